@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+FOLDERS := api cli exports migrations store
+
+.PHONY: test lint types layers demo stress test-agents bench docs
+
+test: lint types layers
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow an editable install's finder, so it reads the folders through links.
+types: $(VENV)/installed
+	mkdir -p $(VENV)/types/passdown
+	for folder in $(FOLDERS); do ln -sfn "$(CURDIR)/$$folder" $(VENV)/types/passdown/$$folder; done
+	MYPYPATH=$(VENV)/types $(BIN)/mypy --strict -p passdown
+
+layers: $(VENV)/installed
+	$(BIN)/lint-imports
+
+demo: $(VENV)/installed
+	$(BIN)/passdown demo
+
+stress: $(VENV)/installed
+	$(BIN)/pytest -q -n auto -m stress -rP
+
+test-agents: $(VENV)/installed
+	$(BIN)/pytest -q -m agents
+
+bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(VENV)/installed
+	$(BIN)/python -m passdown.cli.reference > docs/commands.md
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,1 @@
+"""File formats, out and in. Data becomes text and text becomes data, with no I/O."""

@@ -1,0 +1,1 @@
+"""The SQLite log, journal files, git and the hub."""

@@ -1,0 +1,1 @@
+"""Everything that passdown asks of git."""

@@ -1,0 +1,48 @@
+"""The settings in `.passdown/config.toml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Seconds = Annotated[float, Meta(gt=0, le=10**7)]
+
+
+class Config(Struct, frozen=True):
+    # Where the views are, from the project's root.
+    features: str = "features.json"
+    progress: str = "progress.txt"
+    handoff: str = "HANDOFF.md"
+    commit_handoff: bool = False
+
+    # Checks.
+    base_check: str = ""
+    base_check_timeout: Seconds = 300
+    check_timeout: Seconds = 1800
+    not_code: list[str] = []  # Glob patterns that the fingerprint leaves out.
+    rerun_setup: str = ""
+
+    # Rules.
+    allow_set_back: bool = True
+    plan_changes: Literal["human", "anyone"] = "human"
+    hand_edits: Literal["adopt", "restore"] = "adopt"
+
+    # A list's dialect, where passdown cannot tell it.
+    id_key: str = ""
+    description_key: str = ""
+    steps_key: str = ""
+    status_key: str = ""
+    passing_words: list[str] = []
+    failing_words: list[str] = []
+
+    # Teams.
+    hub: str = ""
+    max_workers: Annotated[int, Meta(gt=0)] = 18
+    heartbeat_interval: Seconds = 300
+
+    @property
+    def views(self) -> list[str]:
+        return [self.features, self.progress, self.handoff]
+
+    @property
+    def committed_views(self) -> list[str]:
+        return self.views if self.commit_handoff else [self.features, self.progress]

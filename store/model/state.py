@@ -1,0 +1,210 @@
+"""What the events add up to.
+
+The state holds the present, not the past: it grows with the plan and never with the history,
+so that loading a snapshot costs the same in the tenth year as in the first week.
+"""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from passdown.store.model.custody import Custody
+from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import GRADES, DecisionMade, Grade, PlanProposed
+
+STRIKES_TO_STICK = 3
+
+
+class Check(Struct, array_like=True):
+    """The outline of a check. Its event has the output."""
+
+    event: str
+    command: str
+    exit: int | None
+
+    @property
+    def green(self) -> bool:
+        return self.exit == 0
+
+    @property
+    def red(self) -> bool:
+        return self.exit not in (0, None)
+
+    @property
+    def outcome(self) -> str:
+        return "timed out" if self.exit is None else f"exit {self.exit}"
+
+
+class Mark(Struct, array_like=True):
+    """A pass or a fail that nothing has superseded."""
+
+    event: str
+    clock: int
+    grade: Grade | None  # None for a fail.
+    wording: str | None = None
+
+
+class Feature(Struct, omit_defaults=True):
+    key: str  # The id of the event that added it.
+    id: str  # Unique in the state: a second `F05` from another branch becomes `F05-a3f9`.
+    description: str
+    steps: list[str] = []
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] = []
+    priority: int | None = None
+    on_hold: bool = False
+    extra: dict[str, Any] = {}
+    dropped_keys: list[str] = []
+    wording: str | None = None  # The event that last reworded it.
+    marks: list[Mark] = []  # Several after a merge of branches that each marked it.
+    check: Check | None = None
+    strikes: int = 0
+    reviewed_by: str | None = None
+    retired: bool = False
+
+    @property
+    def proof(self) -> Mark | None:
+        """The best pass of the present wording, unless a fail stands beside it."""
+        best, best_rank = None, len(GRADES)
+        for mark in self.marks:
+            if mark.grade is None:
+                return None
+            rank = GRADES.index(mark.grade)
+            if mark.wording == self.wording and rank <= best_rank:
+                best, best_rank = mark, rank
+        return best
+
+    @property
+    def passes(self) -> bool:
+        return self.proof is not None
+
+    @property
+    def grade(self) -> Grade | None:
+        proof = self.proof
+        return proof.grade if proof else None
+
+    @property
+    def stuck(self) -> bool:
+        return self.strikes >= STRIKES_TO_STICK
+
+
+class Evidence(Struct, array_like=True):
+    """A pass or a fail, as its session will report it."""
+
+    feature: str
+    grade: Grade | None
+    text: str
+    check: Check | None
+
+
+class Session(Struct):
+    """An open session."""
+
+    id: str
+    agent: str
+    worktree: str
+    started_at: str
+    last_at: str
+    ritual: bool
+    head: str | None = None
+    feature: str | None = None
+    role: str = ""
+    steps: list[str] = []  # The latest ones.
+    check: Check | None = None
+    base_check: Check | None = None
+    red_checks: dict[str, Check] = {}  # By feature; "" stands for none.
+    evidence: list[Evidence] = []
+    decisions: list[DecisionMade] = []
+    commits: list[str] = []
+
+
+class LastEntry(Struct):
+    """The latest progress entry, ours or adopted."""
+
+    session: str | None
+    state: list[str]
+    broken: list[str]
+    next: list[str]
+    commits: list[str] = []
+    cut: str | None = None
+
+
+class Blocker(Struct):
+    text: str
+    feature: str | None
+
+
+class Batch(Struct):
+    count: int = 0
+    last_key: str = ""
+    total: int | None = None
+
+
+class Notes(Struct):
+    """The running fields of the handoff note."""
+
+    phase: str = ""
+    last_step: str = ""
+    next_step: str = ""
+    # The rest come from an adopted note, and last until a session starts.
+    feature: str | None = None
+    role: str = ""
+    failing: str = ""
+    remarks: str = ""
+
+
+class State(Struct):
+    project: str | None = None  # The id of the first event.
+    name: str = ""
+    events: int = 0
+    heads: list[str] = []  # Events that no other follows: the parents of the next one.
+    unknown: dict[str, int] = {}  # Skipped events, counted by type.
+    features: dict[str, Feature] = {}  # By key, in the order of the list; retired ones too.
+    keys: dict[str, str] = {}  # From id to key.
+    aliases: dict[str, str] = {}  # The same feature, added on two branches.
+    layout: str | None = None  # The latest `list.adopted` event.
+    sessions: dict[str, Session] = {}
+    last_number: int = 0
+    last_entry: LastEntry | None = None
+    base_check: Check | None = None
+    uncommitted: dict[str, str | None] = {}  # Work that the last session owned up to.
+    fingerprint: str | None = None  # The code as the last session or packet left it.
+    notes: Notes = field(default_factory=Notes)
+    decisions: dict[str, DecisionMade] = {}  # The latest ones that stand, by event.
+    decision_count: int = 0
+    blockers: dict[str, Blocker] = {}
+    proposals: dict[str, PlanProposed] = {}
+    batches: dict[str, Batch] = {}  # The latest ones, most recently used last.
+    custody: Custody = field(default_factory=Custody)
+
+    @property
+    def plan(self) -> list[Feature]:
+        """The features on the list, in its order."""
+        return [feature for feature in self.features.values() if not feature.retired]
+
+    def feature(self, key: str | None) -> Feature | None:
+        """The feature that an event refers to. After a cherry-pick there may be none."""
+        return self.features.get(self.aliases.get(key, key)) if key else None
+
+    def find(self, name: str) -> Feature:
+        """The feature that a person means."""
+        if name in self.keys:
+            return self.features[self.keys[name]]
+        matches = [f for f in self.features.values() if f.id.casefold() == name.casefold()]
+        if len(matches) != 1:
+            raise BadInput(f"There is no feature {name!r}.", "See `passdown feature list`.")
+        return matches[0]
+
+
+def session_number(session: str) -> int:
+    """The 4 of `4-a3f91c`."""
+    number = session.partition("-")[0]
+    return int(number) if number.isdecimal() and len(number) < 19 else 0
+
+
+def is_session(name: str, session: str | None) -> bool:
+    """Whether a person who says `name` can mean this session."""
+    if session is None:
+        return False
+    return session.startswith(name) if "-" in name else session.partition("-")[0] == name

@@ -1,0 +1,88 @@
+"""Which sessions are open in this work tree, whose they are, and whether they are alive.
+
+One small JSON file a session, under `local/sessions/`; its modification time is the heartbeat.
+Tool-call hooks use this module, so it imports next to nothing.
+"""
+
+import json
+import os
+import time
+
+
+class Presence:
+    """One open session's sign of life."""
+
+    def __init__(self, local: str, session: str) -> None:
+        self.session = session
+        self.tool: str | None = None  # `claude`, `codex`, ...
+        self.conversation: str | None = None  # The tool's own id for the chat.
+        self.model: str | None = None
+        self.pid: int | None = None  # The tool's process.
+        self.cut: str | None = None  # Why the session is known to be cut off.
+        self._path = os.path.join(local, "sessions", f"{session}.json")
+
+    @classmethod
+    def all(cls, local: str) -> "list[Presence]":
+        try:
+            names = sorted(os.listdir(os.path.join(local, "sessions")))
+        except OSError:
+            return []
+        found = [cls(local, name[:-5]) for name in names if name.endswith(".json")]
+        return [presence for presence in found if presence._load()]
+
+    def save(self) -> None:
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        draft = f"{self._path}.{os.getpid()}.tmp"
+        with open(draft, "w", encoding="utf-8") as file:
+            json.dump({key: getattr(self, key) for key in _SAVED}, file)
+        os.replace(draft, self._path)
+
+    def beat(self) -> None:
+        """Says that the session is alive, even if it was given up for cut off."""
+        if self.cut:
+            self.cut = None
+            self.save()
+        elif os.path.exists(self._path):
+            os.utime(self._path)
+
+    def remove(self) -> None:
+        if os.path.exists(self._path):
+            os.remove(self._path)
+
+    def silence(self) -> float:
+        """Seconds since the last heartbeat."""
+        try:
+            return max(0.0, time.time() - os.stat(self._path).st_mtime)
+        except OSError:
+            return float("inf")
+
+    def cut_off(self) -> str | None:
+        """Why the session is cut off, or None while it may still be at work."""
+        if self.cut is None and self.pid is not None and not is_running(self.pid):
+            return "its agent's process is gone"
+        return self.cut
+
+    def _load(self) -> bool:
+        try:
+            with open(self._path, encoding="utf-8") as file:
+                saved = json.load(file)
+            for key in _SAVED:
+                setattr(self, key, saved.get(key))
+        except (OSError, ValueError, AttributeError):
+            return False
+        return True
+
+
+_SAVED = ("tool", "conversation", "model", "pid", "cut")
+
+
+def is_running(pid: int) -> bool:
+    if os.name == "nt":
+        return True  # There, signal 0 would interrupt the process. The heartbeat has to do.
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
