@@ -1,0 +1,1 @@
+"""Feature lists in every dialect: found, read, compared and written back."""

@@ -1,0 +1,1 @@
+"""Progress logs and handoff notes that others wrote: found, split and read."""
