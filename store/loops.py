@@ -9,7 +9,7 @@ import os
 import time
 from contextlib import suppress
 
-from passdown.store.presence import is_running
+from passdown.store.presence import is_gone, pid_space
 
 
 class Loop:
@@ -18,6 +18,7 @@ class Loop:
     def __init__(self, local: str, id: str) -> None:
         self.id = id
         self.pid = os.getpid()
+        self._pid_space = pid_space()
         self.state = "working"  # Or `waiting`, while every agent is at its limit.
         self.detail = ""
         self._path = os.path.join(local, "loops", f"{id}.json")
@@ -33,14 +34,15 @@ class Loop:
 
     @property
     def dead(self) -> bool:
-        return not is_running(self.pid)
+        return is_gone(self.pid, self._pid_space)
 
     def report(self, state: str, detail: str) -> None:
         self.state, self.detail = state, detail
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         draft = f"{self._path}.tmp"
         with open(draft, "w", encoding="utf-8") as file:
-            json.dump({"pid": self.pid, "state": state, "detail": detail}, file)
+            process = {"pid": self.pid, "pid_space": self._pid_space}
+            json.dump({**process, "state": state, "detail": detail}, file)
         os.replace(draft, self._path)
 
     def beat(self) -> None:
@@ -65,6 +67,7 @@ class Loop:
             with open(self._path, encoding="utf-8") as file:
                 saved = json.load(file)
             self.pid, self.state, self.detail = int(saved["pid"]), saved["state"], saved["detail"]
+            self._pid_space = saved.get("pid_space")
         except (OSError, ValueError, KeyError, TypeError):
             return False
         return True

@@ -18,6 +18,8 @@ class Presence:
         self.conversation: str | None = None  # The tool's own id for the chat.
         self.model: str | None = None
         self.pid: int | None = None  # The tool's process.
+        self.pid_space: str | None = None  # The namespace in which `pid` means that process.
+        self.transcript: str | None = None  # The path, where only that file tells of a limit.
         self.cut: str | None = None  # Why the session is known to be cut off.
         self._path = os.path.join(local, "sessions", f"{session}.json")
 
@@ -31,6 +33,8 @@ class Presence:
         return [presence for presence in found if presence._load()]
 
     def save(self) -> None:
+        if self.pid is not None and self.pid_space is None:
+            self.pid_space = pid_space() or "unknown"
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         draft = f"{self._path}.{os.getpid()}.tmp"
         with open(draft, "w", encoding="utf-8") as file:
@@ -56,9 +60,17 @@ class Presence:
         except OSError:
             return float("inf")
 
+    def mark_cut(self, why: str) -> None:
+        """Records a cut-off. The first cause stands, and so does the last heartbeat."""
+        if self.cut is None and os.path.exists(self._path):
+            last_beat = time.time() - self.silence()
+            self.cut = why
+            self.save()
+            os.utime(self._path, (last_beat, last_beat))
+
     def cut_off(self) -> str | None:
         """Why the session is cut off, or None while it may still be at work."""
-        if self.cut is None and self.pid is not None and not is_running(self.pid):
+        if self.cut is None and is_gone(self.pid, self.pid_space):
             return "its agent's process is gone"
         return self.cut
 
@@ -73,7 +85,23 @@ class Presence:
         return True
 
 
-_SAVED = ("tool", "conversation", "model", "pid", "cut")
+_SAVED = ("tool", "conversation", "model", "pid", "pid_space", "transcript", "cut")
+
+
+def pid_space() -> str | None:
+    """Names our pid namespace. None in an agent's sandbox, which hides the agent itself."""
+    try:
+        with open("/proc/1/comm", "rb") as file:
+            if file.read().startswith((b"bwrap", b"codex")):
+                return None
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return "host"
+
+
+def is_gone(pid: int | None, space: str | None) -> bool:
+    """Whether a process has surely ended. From another namespace, nobody can tell."""
+    return pid is not None and space in (None, pid_space() or "") and not is_running(pid)
 
 
 def is_running(pid: int) -> bool:
@@ -85,4 +113,8 @@ def is_running(pid: int) -> bool:
         return False
     except PermissionError:
         pass
-    return True
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2][:1] != b"Z"  # Containers often reap nothing.
+    except OSError:
+        return True
