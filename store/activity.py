@@ -57,11 +57,7 @@ class Summary:
 
 def record(local: str, session: str | None, kind: str, **fields: object) -> None:
     """Appends an entry, in one write, so that parallel hooks never mix their lines."""
-    entry: dict[str, object] = {
-        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        "session": session,
-        "kind": kind,
-    }
+    entry: dict[str, object] = {"at": now(), "session": session, "kind": kind}
     for key, value in fields.items():
         entry[key] = _fit(value, tail=key == "output") if isinstance(value, str) else value
     # The line end comes first, so that a line torn by a full disk spoils no other.
@@ -124,6 +120,12 @@ def newest_first(local: str, session: str | None = None) -> "Iterator[Entry]":
                 chats.discard(chat)
             elif chat is not None and chat in chats:
                 yield entry
+
+
+def now() -> str:
+    """The time as events spell it, so that the two can be compared as text."""
+    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))
 
 
 def _paths(local: str) -> tuple[str, str]:

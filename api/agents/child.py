@@ -1,0 +1,166 @@
+"""An agent's process under `run`: started with a prompt, watched, and ended with all it began."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Thread
+
+from passdown.store.presence import is_running
+from passdown.store.process import kill_tree
+
+PLACEHOLDER = "{prompt}"
+_PROMPT = "PASSDOWN_PROMPT"
+_TAG = "PASSDOWN_RUN"  # Inherited, so it still marks a server that has left its parent.
+_TAIL_BYTES = 4096
+_GRACE_SECONDS = 2
+
+
+class Child:
+    def __init__(self, process: "subprocess.Popen[bytes]", echo: Callable[[bytes], None]) -> None:
+        self.process = process
+        self.bytes_written = 0
+        self._tail = b""
+        self._echo = echo
+        self.reader = Thread(target=self._read, daemon=True)
+        self.reader.start()
+
+    @property
+    def tail(self) -> str:
+        return self._tail.decode(errors="replace").strip()
+
+    def exits_within(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        return self.process.returncode is not None
+
+    def _read(self) -> None:
+        assert self.process.stdout is not None
+        with self.process.stdout as pipe:
+            while chunk := pipe.read(65536):
+                self.bytes_written += len(chunk)
+                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+                with suppress(OSError):  # The agent works on when nobody reads our output.
+                    self._echo(chunk)
+
+
+@contextmanager
+def started(
+    command: str,
+    prompt: str,
+    folder: Path,
+    variables: dict[str, str],
+    echo: Callable[[bytes], None],
+) -> Iterator[Child]:
+    """Runs a shell line. However the block is left, none of its processes survives."""
+    tag = os.urandom(8).hex()
+    variables = {**variables, _TAG: tag}
+    with TemporaryFile() as stdin:  # Unlike a pipe, a file waits for no reader.
+        if PLACEHOLDER in command:
+            variables[_PROMPT] = prompt
+        else:
+            stdin.write(prompt.encode())
+            stdin.seek(0)
+        process = subprocess.Popen(
+            _with_prompt(command),
+            shell=True,
+            cwd=folder,
+            env=os.environ | variables,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+    child = Child(process, echo)
+    try:
+        yield child
+    finally:
+        with handling(signal.SIG_IGN):  # A second Ctrl-C must not leave processes behind.
+            _end_all(process, tag)
+        child.reader.join(_GRACE_SECONDS)
+
+
+def program_of(command: str) -> str:
+    """The name of the program that a shell line runs. Raises ValueError on open quotes."""
+    words = (word for word in shlex.split(command) if not re.match(r"\w+=", word))
+    return next(words, "")
+
+
+def _with_prompt(command: str) -> str:
+    """The prompt holds stored text, so it reaches the shell as a variable and never as code."""
+    if sys.platform == "win32":
+        return command.replace(PLACEHOLDER, f"%{_PROMPT}%")
+
+    def replace(match: re.Match[str]) -> str:
+        around = {"'": "'\"{}\"'", '"': "{}"}.get(match[0][0], '"{}"')
+        return match[0].replace(PLACEHOLDER, around.format(f"${{{_PROMPT}}}"))
+
+    return re.sub(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|\{prompt\}""", replace, command)
+
+
+def _end_all(process: "subprocess.Popen[bytes]", tag: str) -> None:
+    """Agents give their commands process groups of their own, which ending the agent's misses."""
+    if sys.platform == "win32":
+        return kill_tree(process)
+    family = _family(process.pid, tag)
+    _signal(family, signal.SIGTERM)
+    kill_tree(process)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(map(is_running, family)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    _signal({*filter(is_running, family), *_family(None, tag)}, signal.SIGKILL)
+    return None
+
+
+def _signal(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _family(root: int | None, tag: str) -> set[int]:
+    """The processes that carry the tag or descend from `root`, with their descendants."""
+    table = list(_processes())
+    mark = f"{_TAG}={tag}".encode()
+    found = {pid for pid, parent, variables in table if mark in variables or parent == root}
+    while more := {pid for pid, parent, _ in table if parent in found} - found:
+        found |= more
+    return found
+
+
+def _processes() -> Iterator[tuple[int, int, bytes]]:
+    """Each of the user's processes, with its parent and its environment."""
+    if not os.path.exists("/proc/self/stat"):
+        listing = subprocess.run(["ps", "-xEwwo", "pid=,ppid=,command="], capture_output=True)
+        for row in re.finditer(rb"(?m)^ *(\d+) +(\d+) (.*)", listing.stdout):
+            yield int(row[1]), int(row[2]), row[3]
+        return
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            parent = (folder / "stat").read_bytes().rpartition(b") ")[2].split()[1]
+            yield int(folder.name), int(parent), (folder / "environ").read_bytes()
+
+
+@contextmanager
+def handling(handler: "signal._HANDLER") -> Iterator[None]:
+    """Sets what the signals that ask us to stop do. Only the main thread may."""
+    names = ("SIGINT", "SIGTERM", "SIGHUP")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    previous = {}
+    with suppress(ValueError):
+        for number in numbers:
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                previous[number] = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        for number, old in previous.items():
+            signal.signal(number, old)

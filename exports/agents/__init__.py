@@ -1,0 +1,1 @@
+"""What passdown writes for agent tools: their settings, their rules and their prompts."""
