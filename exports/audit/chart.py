@@ -1,0 +1,87 @@
+"""The geometry of the chart of passing and total features.
+
+Each change to the list is one step along the x axis. A true time axis would crush an afternoon's
+hundred commits into one pixel, beside an empty weekend.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import accumulate, count
+
+from msgspec import Struct
+
+from passdown.exports.audit.report import Finding, Report, Severity, Tally
+
+WIDTH, HEIGHT = 1000, 280
+LEFT, RIGHT, TOP, BOTTOM = 44, 984, 18, 250
+_MARK_ROOM = 14  # Findings that are closer than this share a mark.
+
+
+class Mark(Struct):
+    x: float
+    y: float
+    severity: Severity
+    findings: list[Finding]  # Worst first.
+
+
+class Chart(Struct):
+    passing: str  # SVG paths.
+    total: str
+    floor: str  # Closes either of them into an area.
+    levels: list[tuple[float, int]]
+    dates: list[tuple[float, str]]
+    marks: list[Mark]
+    steps: list[tuple[float, Tally]]
+
+
+def chart(report: Report) -> Chart | None:
+    if not (trend := report.trend):
+        return None
+    most = max(tally.total for tally in trend)
+    unit = next(n for power in count() for base in (1, 2, 5) if (n := base * 10**power) * 5 >= most)
+    top = max(-(-most // unit), 1) * unit
+    xs = [round(LEFT + (RIGHT - LEFT) * step / len(trend), 1) for step in range(len(trend))]
+
+    def y(value: int) -> float:
+        return round(BOTTOM - (BOTTOM - TOP) * value / top, 1)
+
+    def stairs(values: list[int]) -> str:
+        steps = "".join(f"H{x}V{y(value)}" for x, value in zip(xs, values, strict=True))
+        return f"M{LEFT} {y(values[0])}{steps}H{RIGHT}"
+
+    marks = [
+        Mark(xs[step], y(trend[step].passing), findings[0].severity, findings)
+        for step, findings in _findings_by_step(report, xs).items()
+    ]
+    return Chart(
+        passing=stairs([tally.passing for tally in trend]),
+        total=stairs([tally.total for tally in trend]),
+        floor=f"V{BOTTOM}H{LEFT}Z",
+        levels=[(y(value), value) for value in range(0, top + 1, unit)],
+        dates=_dates(trend, xs),
+        marks=marks[::-1],  # The worst are drawn last, on top.
+        steps=list(zip(xs, trend, strict=True)),
+    )
+
+
+def _findings_by_step(report: Report, xs: list[float]) -> dict[int, list[Finding]]:
+    by_commit = {tally.commit: step for step, tally in enumerate(report.trend) if tally.commit}
+    times = list(accumulate((tally.at for tally in report.trend), max))
+    leaders: dict[int, int] = {}
+    found = defaultdict(list)
+    for finding in report.findings:
+        by_time = max(bisect_right(times, finding.at or times[-1]) - 1, 0)
+        step = by_commit.get(finding.commit or "", by_time)
+        found[leaders.setdefault(int(xs[step] // _MARK_ROOM), step)].append(finding)
+    return found
+
+
+def _dates(trend: list[Tally], xs: list[float]) -> list[tuple[float, str]]:
+    """Labels where the date changes, as far as there is room. Within one day they give the time."""
+    one_day = trend[0].at[:10] == trend[-1].at[:10]
+    labels: list[tuple[float, str]] = []
+    for x, tally in zip(xs, trend, strict=True):
+        label = tally.at[: 16 if one_day else 10].replace("T", " ")
+        if not labels or (label != labels[-1][1] and labels[-1][0] + 140 <= x <= RIGHT - 100):
+            labels.append((x, label))
+    return labels

@@ -1,0 +1,100 @@
+"""The report for a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from passdown.exports.audit import summary
+from passdown.exports.audit.report import Exhibit, Finding, Report
+from passdown.store.model.text import harmless, one_line
+
+MAX_CHARACTERS = 65_000  # GitHub refuses a longer comment.
+# From generous to terse: findings of each kind, exhibits of each finding, and sessions.
+_LAYOUTS = ((20, 5, 50), (5, 2, 20), (3, 0, 10))
+
+
+def render(report: Report) -> str:
+    for layout in _LAYOUTS:
+        if len(text := "\n".join(_lines(report, *layout))) <= MAX_CHARACTERS:
+            break
+    return text
+
+
+def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
+    yield f"## Audit of {_text(report.project)}\n"
+    yield f"**{summary.verdict(report)}.** {summary.standing(report)}. {summary.reruns(report)}".strip()
+    yield f"\nRead: {_text(summary.sources(report))}."
+    for group in summary.groups(report):
+        yield f"\n### {group.severity.capitalize()}: `{group.kind}` ({len(group.findings):,})\n"
+        yield f"{group.meaning}\n"
+        for finding in group.findings[:findings]:
+            yield from _finding(finding, exhibits)
+        if len(group.findings) > findings:
+            yield f"- and {len(group.findings) - findings:,} more"
+    if rows := report.sessions[-sessions:]:
+        names, count = summary.session_names(report), len(report.sessions)
+        yield "\n### Claims" + (f" (latest {len(rows)} of {count:,})" if count > len(rows) else "")
+        yield from _table(
+            ("Session or commit", "When (UTC)", "Agent", "Passed", "Said"),
+            (
+                (
+                    f"{names[row.id]} {summary.state(row)}",
+                    summary.minute(row.at),
+                    f"{row.agent} {row.model or ''}",
+                    summary.passes(row, 5) or "nothing",
+                    " ".join(row.said),
+                )
+                for row in rows
+            ),
+        )
+    if report.custody:
+        yield "\n### Chain of custody"
+        yield from _table(
+            ("When (UTC)", "Who", "What"),
+            (
+                (summary.minute(link.at), link.by, f"{link.action} {link.packet[:7]} {link.detail}")
+                for link in report.custody[-sessions:]
+            ),
+        )
+    for remark in summary.remarks(report)[:sessions]:
+        yield f"\n> {_text(remark)}"
+
+
+def _finding(finding: Finding, exhibits: int) -> Iterator[str]:
+    place = summary.place(finding)
+    yield f"- {_text(f'{place}: {finding.message}' if place else finding.message)}"
+    if shown := finding.exhibits[:exhibits]:
+        lines = [line for exhibit in shown for line in _diff(exhibit)]
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", "".join(lines))))
+        block = (
+            "<details><summary>Details</summary>",
+            "",
+            f"{fence}diff",
+            *lines,
+            fence,
+            "",
+            "</details>",
+            "",
+        )
+        yield from (f"  {line}".rstrip() for line in block)
+
+
+def _diff(exhibit: Exhibit) -> Iterator[str]:
+    before, after = (harmless(text).splitlines() for text in (exhibit.before, exhibit.after))
+    yield f"@@ {one_line(exhibit.subject, 200)} @@"
+    for sign, lines, others in (("-", before, after), ("+", after, before)):
+        yield from [f"{sign} {one_line(line, 300)}" for line in lines if line not in others][:10]
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Iterator[str]:
+    yield f"\n| {' | '.join(header)} |"
+    yield "|---" * len(header) + "|"
+    for row in rows:
+        yield f"| {' | '.join(_text(cell, 200) for cell in row)} |"
+
+
+def _text(text: str, width: int = 400) -> str:
+    """Stored text that stays text: no markup, no link, and nobody is mentioned."""
+    escaped = re.sub(
+        r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, width)
+    )
+    return re.sub(r"@|:(?=//)|www(?=\.)", r"\g<0>&#8203;", escaped)

@@ -1,0 +1,113 @@
+"""The groupings and phrases that every form of the report shares."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from passdown.exports.audit.report import (
+    KINDS,
+    SEVERITIES,
+    Claim,
+    Finding,
+    Report,
+    SessionRow,
+    Severity,
+)
+from passdown.store.model.text import counted, some
+
+
+class Group(Struct):
+    """The findings of one kind."""
+
+    kind: str
+    severity: Severity
+    meaning: str
+    findings: list[Finding]
+
+
+def groups(report: Report) -> list[Group]:
+    """Worst first."""
+    return [
+        Group(kind, severity, meaning, found)
+        for kind, (severity, meaning) in KINDS.items()
+        if (found := [finding for finding in report.findings if finding.kind == kind])
+    ]
+
+
+def standing(report: Report) -> str:
+    """`3 of 8 features pass: 2 verified, 1 claimed`."""
+    grades = ", ".join(f"{count:,} {grade}" for grade, count in report.grades.items() if count)
+    passing = f"{report.passing:,} of {counted(report.total, 'feature')} passing"
+    return f"{passing}: {grades}" if grades else passing
+
+
+def verdict(report: Report) -> str:
+    """`3 findings: 1 high, 2 low`."""
+    if not report.findings:
+        return "No findings"
+    counts = Counter(finding.severity for finding in report.findings)
+    parts = ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
+    early = sum(finding.before_init for finding in report.findings)
+    aside = f" ({early:,} from before init)" if early else ""
+    return f"{counted(len(report.findings), 'finding')}: {parts}{aside}"
+
+
+def sources(report: Report) -> str:
+    """What the audit read."""
+    parts = [report.list_path, report.log_path, counted(report.commits, "commit")]
+    if report.adopted_at:
+        parts.append(counted(sum(row.status != "commit" for row in report.sessions), "session"))
+    return ", ".join(part for part in (*parts, report.scope) if part)
+
+
+def reruns(report: Report) -> str:
+    """`Reran 3 checks: 2 succeeded, 1 could not run`, or nothing."""
+    counts = Counter(claim.rerun.outcome for claim in report.claims if claim.rerun)
+    parts = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items())[::-1])
+    return f"Reran {counted(counts.total(), 'check')}: {parts}." if counts else ""
+
+
+def remarks(report: Report) -> list[str]:
+    """What a reader must know of the report's limits."""
+    left_out = (
+        f"Left out: {counted(report.left_out, 'session')} on other branches or work trees. "
+        "See `passdown audit --all`."
+    )
+    return [*([left_out] if report.left_out else []), *report.notes]
+
+
+def place(finding: Finding) -> str:
+    """`41c9e07, session 4`."""
+    parts = [
+        finding.commit and finding.commit[:7],
+        finding.session and f"session {finding.session.partition('-')[0]}",
+        finding.before_init and "before init",
+    ]
+    return ", ".join(part for part in parts if part)
+
+
+def session_names(report: Report) -> dict[str, str]:
+    """Each session's number, or its whole id where two branches used the number."""
+    numbers = {row.id: row.id.partition("-")[0] for row in report.sessions}
+    uses = Counter(numbers.values())
+    return {full: number if uses[number] == 1 else full for full, number in numbers.items()}
+
+
+def passes(row: SessionRow, most: int = 3) -> str:
+    """`F01 verified, F02 attested (set back)`."""
+    return some([_pass(claim) for claim in row.passes], most)
+
+
+def state(row: SessionRow) -> str:
+    """What is unusual about a session, if anything."""
+    status = row.status if row.status in ("cut off", "open") else ""
+    return ", ".join(part for part in (status, row.elsewhere) if part)
+
+
+def minute(at: str) -> str:
+    return at[:16].replace("T", " ")
+
+
+def _pass(claim: Claim) -> str:
+    fate = "" if claim.fate == "stands" else f" ({claim.fate})"
+    return f"{claim.feature} {claim.grade}{fate}"
