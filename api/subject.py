@@ -1,11 +1,13 @@
 """The base of the method groups that make up `Project`."""
 
-from __future__ import annotations
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from passdown.api.workspace import Workspace
+from passdown.api.caller import Caller
+from passdown.api.workspace import Workspace
+from passdown.store.progress import Track, untracked
 
 
 class Subject:
@@ -14,4 +16,32 @@ class Subject:
     Each method imports its use case when it is called, so that `note` never pays for `audit`.
     """
 
-    _workspace: Workspace
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] = ".",
+        *,
+        caller: Caller | None = None,
+        tell: Callable[[str], None] | None = None,
+        track: Track = untracked,
+    ) -> Self:
+        """The project that `path` is in. Nothing is read until a method needs it.
+
+        `caller` is told from the environment by default. `tell` gets warnings and notices, which
+        otherwise go to the `passdown` logger. `track` wraps long loops, to show their progress.
+        """
+        return cls(Workspace(Path(path), caller or Caller.from_environment(), tell or _log, track))
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds `.passdown/`."""
+        return self._workspace.home.root
+
+
+def _log(message: str) -> None:
+    import logging
+
+    logging.getLogger("passdown").warning(message)

@@ -69,6 +69,7 @@ class EditNoticed(Fact, frozen=True):
     features: list[str] = []
     commit: str | None = None
     adopted: bool = True
+    changes: dict[str, str] = {}  # What was edited, and a digest of the value that it was given.
 
 
 class SessionStarted(Fact, frozen=True):

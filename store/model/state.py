@@ -117,6 +117,9 @@ class Session(Struct):
     evidence: list[Evidence] = []
     decisions: list[DecisionMade] = []
     commits: list[str] = []
+    proposals: list[str] = []
+    takes_over: str | None = None
+    closed_phase: str = ""
 
 
 class LastEntry(Struct):
@@ -128,6 +131,7 @@ class LastEntry(Struct):
     next: list[str]
     commits: list[str] = []
     cut: str | None = None
+    unfinished: Session | None = None  # A session that was cut off, for the one that takes over.
 
 
 class Blocker(Struct):
@@ -163,8 +167,10 @@ class State(Struct):
     features: dict[str, Feature] = {}  # By key, in the order of the list; retired ones too.
     keys: dict[str, str] = {}  # From id to key.
     aliases: dict[str, str] = {}  # The same feature, added on two branches.
+    recent_passes: list[str] = []  # Keys, latest last.
     layout: str | None = None  # The latest `list.adopted` event.
     sessions: dict[str, Session] = {}
+    current: str | None = None  # The session that recorded last, while it is open.
     last_number: int = 0
     last_entry: LastEntry | None = None
     base_check: Check | None = None

@@ -11,7 +11,7 @@ MAX_NESTING = 64
 _CONTROLS = frozenset([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)])
 # These break or reorder lines in terminals and editors without being control characters.
 _LAYOUT = [0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS} | {c: f"\\u{c:04x}" for c in _LAYOUT}
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*_CONTROLS, *_LAYOUT)}
 
 
 def accept(text: str, name: str, *, required: bool = True) -> str:
@@ -32,8 +32,13 @@ def accept(text: str, name: str, *, required: bool = True) -> str:
 
 
 def harmless(text: str) -> str:
-    """Spells out the characters that a terminal would obey. Tabs and newlines stay."""
-    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_ESCAPES)
+    """Spells out the characters that a terminal would obey. Tabs and newlines stay.
+
+    They are spelled as JSON spells them, so JSON text keeps its meaning.
+    """
+    if text.replace("\n", "").isprintable():
+        return text
+    return text.replace("\r\n", "\n").translate(_ESCAPES)
 
 
 def one_line(text: str, width: int | None = None) -> str:

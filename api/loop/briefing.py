@@ -1,0 +1,128 @@
+"""Gathers the briefing: the state, and what only this work tree knows."""
+
+import time
+
+from passdown.api import sessions
+from passdown.api.loop import cautions
+from passdown.api.sessions import Seat
+from passdown.api.team import coordination
+from passdown.api.workspace import Workspace
+from passdown.exports.views.briefing import write_briefing
+from passdown.exports.views.status import Card, Seen, Status, Work
+from passdown.store import running_checks
+from passdown.store.journal.journal import Journal
+from passdown.store.model.facts import CheckRan
+from passdown.store.model.rules.picking import candidates
+from passdown.store.model.state import Check, Session, State
+
+
+def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = False) -> Status:
+    with workspace.journal(thorough=thorough) as journal:
+        state = journal.state
+        here = sessions.seats(workspace, journal)
+        own = [] if as_stranger else sessions.callers(workspace, journal, here)
+        focus = next(reversed(own or here or sessions.elsewhere(workspace, journal, here)), None)
+        is_local = focus is not None and (focus in here or focus in own)
+        held = held_by_others(workspace, journal, focus.id if focus and is_local else None)
+        result = outline(state, focus.session if focus and is_local else None, held)
+        result.warnings = cautions.gather(workspace, journal, thorough)
+        result.warnings += coordination.warnings(workspace, journal, focus if own else None)
+        base_check = (focus and focus.session and focus.session.base_check) or state.base_check
+        if workspace.config.base_check and base_check:
+            result.base_check = (
+                "green" if base_check.green else "red" if base_check.red else "unknown"
+            )
+        if focus:
+            result.session = focus.id
+            result.work = _work(workspace, journal, focus, _standing(workspace, focus, own, here))
+    result.briefing = write_briefing(result)
+    return result
+
+
+def outline(state: State, session: Session | None, held: dict[str, str]) -> Status:
+    result = Status.of(state)
+    upcoming = next(iter(candidates(state, held)), None)
+    feature = state.feature(session.feature if session else None) or upcoming
+    result.next = upcoming.id if upcoming else None
+    result.feature = Card.of(state, feature) if feature else None
+    return result
+
+
+def held_by_others(workspace: Workspace, journal: Journal, own: str | None) -> dict[str, str]:
+    """From feature to the session on it. One in another work tree holds on until it is quiet."""
+    here = sessions.seats(workspace, journal)
+    quiet_since = time.gmtime(time.time() - 2 * workspace.config.heartbeat_interval)
+    recently = time.strftime("%Y-%m-%dT%H:%M:%S", quiet_since)
+    away = sessions.elsewhere(workspace, journal, here)
+    active = [seat.session for seat in away if seat.session and seat.session.last_at > recently]
+    return {
+        session.feature: session.id
+        for session in [*active, *(seat.session for seat in here)]
+        if session and session.feature and session.id != own
+    }
+
+
+def _standing(workspace: Workspace, seat: Seat, own: list[Seat], here: list[Seat]) -> str:
+    caller, presence = workspace.caller, seat.presence
+    if seat.cut_off(caller):
+        return "cut off"
+    if seat in own and seat.is_callers(caller):
+        return "yours"
+    if seat not in here:
+        return "elsewhere"
+    if presence and presence.silence() > 2 * workspace.config.heartbeat_interval:
+        return "quiet"
+    return "yours" if seat in own and (not presence or presence.tool == caller.tool) else "live"
+
+
+def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> Work:
+    session, state = seat.session, journal.state
+    if session is None:
+        return Work(seat.id, "started on another branch", "", standing)
+    work = Work(seat.id, session.agent, session.role, standing, said=session.steps)
+    work.why_cut = seat.cut_off(workspace.caller)
+    if session.base_check and not session.base_check.green:
+        work.seen += _checks(journal, "base check", session.base_check)
+    work.seen += _checks(journal, "last check", session.check)
+    last = state.last_entry
+    if last and session.takes_over and last.session == session.takes_over:
+        work.took_over, work.why_cut = last.session, work.why_cut or last.cut
+        work.changed = list(state.uncommitted)
+    if standing in ("cut off", "quiet", "live"):
+        _add_activity(workspace, work, seat.id)
+        _add_changes(workspace, work)
+    elif work.took_over:
+        _add_activity(workspace, work, work.took_over)
+    return work
+
+
+def _checks(journal: Journal, what: str, check: Check | None) -> list[Seen]:
+    event = journal.log.get(check.event) if check else None
+    if not (check and event and isinstance(event.data, CheckRan)):
+        return []
+    return [Seen(what, check.command, check.outcome, "" if check.green else event.data.output_tail)]
+
+
+def _add_activity(workspace: Workspace, work: Work, session: str) -> None:
+    from passdown.store import activity
+
+    if partial := running_checks.unfinished(workspace.home, session):
+        work.seen.append(Seen("check", partial.command, "did not finish", partial.output_tail))
+    summary = activity.summary(workspace.local, session)
+    commands = {"last failure": summary.failed, "last command": summary.last}
+    if summary.failed and summary.last and summary.failed.command == summary.last.command:
+        del commands["last failure"]
+    work.seen += [
+        Seen(what, command.command, command.outcome, command.output)
+        for what, command in commands.items()
+        if command and not command.command.startswith("passdown check")
+    ]
+    work.changed = list(dict.fromkeys([*summary.edited, *work.changed]))
+
+
+def _add_changes(workspace: Workspace, work: Work) -> None:
+    """Hooks see only the edit tools. git also sees what a shell command changed."""
+    from passdown.store.git.code import Code, printable
+
+    changed = map(printable, Code(workspace.git, workspace.config).uncommitted)
+    work.changed = list(dict.fromkeys([*work.changed, *changed]))

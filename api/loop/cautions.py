@@ -1,0 +1,121 @@
+"""What would mislead a reader of the checkout: views that lag, and passes without their code."""
+
+from hashlib import sha256
+
+from passdown.api import views
+from passdown.api.workspace import Workspace
+from passdown.exports.views.handoff import write_handoff
+from passdown.store.disk import read_if_there, signature
+from passdown.store.git.code import blob_id
+from passdown.store.journal.journal import Journal
+from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import FeaturePassed
+from passdown.store.model.state import Feature
+from passdown.store.model.text import counted, some
+
+
+def gather(workspace: Workspace, journal: Journal, thorough: bool) -> list[str]:
+    state, warnings = journal.state, _lagging_views(workspace, journal)
+    handoff = read_if_there(workspace.home.inside(workspace.config.handoff))
+    is_live = handoff is not None and not workspace.config.commit_handoff
+    if is_live and handoff != write_handoff(state, workspace.config).encode():
+        warnings.append(f"{workspace.config.handoff} disagrees with the journal; the journal wins.")
+    if missing := journal.checkout.missing:
+        warnings.append(f"{counted(len(missing), 'journal file')} deleted: run `passdown rebuild`.")
+    if state.unknown:
+        skipped = counted(sum(state.unknown.values()), "event")
+        warnings.append(f"Skipped {skipped} of a newer passdown ({some(list(state.unknown), 3)}).")
+    features = state.plan if thorough else [state.features[key] for key in state.recent_passes]
+    if absent := [f.id for f in features if _lacks_its_code(workspace, journal, f)]:
+        cause = f"{some(absent)} passed on code that is not in this checkout."
+        warnings.append(f"{cause} Bring it back, or run `passdown recheck {absent[0]}`.")
+    return warnings
+
+
+def _lagging_views(workspace: Workspace, journal: Journal) -> list[str]:
+    """Comparing takes a while, so the answer is kept until the files or their facts change."""
+    state, config = journal.state, workspace.config
+    files = [workspace.home.inside(path) for path in (config.features, config.progress)]
+    signatures = [signature(file.stat()) if file.exists() else "absent" for file in files]
+    marks = [(feature.key, feature.wording, feature.passes) for feature in state.plan]
+    last = state.last_entry.session if state.last_entry else None
+    key = sha256(repr((signatures, marks, last)).encode()).hexdigest()
+    remembered = journal.memory.get("lagging", list[str], [])
+    if remembered[:1] == [key]:
+        return remembered[1:]
+    warnings = _compare(workspace, journal, *map(read_if_there, files))
+    if all(signatures):
+        journal.memory.set("lagging", [key, *warnings])
+    return warnings
+
+
+def _compare(
+    workspace: Workspace, journal: Journal, features: bytes | None, progress: bytes | None
+) -> list[str]:
+    config, projection = workspace.config, views.projection(journal)
+    wanted = projection.views(config)
+    problems = {
+        config.features: _list_problem(workspace, journal, features, wanted[config.features]),
+        config.progress: _log_problem(progress, wanted[config.progress]),
+    }
+    return [f"{path} {problem}." for path, problem in problems.items() if problem]
+
+
+def _list_problem(
+    workspace: Workspace, journal: Journal, found: bytes | None, wanted: bytes
+) -> str | None:
+    from passdown.exports.lists.reading import read_list
+
+    if not journal.state.features:
+        return "is not adopted yet: run `passdown import`" if found else None
+    if found is None:
+        return "is missing: run `passdown rebuild`"
+    if found == wanted or not journal.state.plan:
+        return None
+    try:
+        on_disk, projected = (
+            {(e.description, e.passes) for e in read_list(text, "it", workspace.config).entries}
+            for text in (found, wanted)
+        )
+    except BadInput:
+        return "cannot be read: run `passdown rebuild`"
+    if differing := {description for description, _ in on_disk ^ projected}:
+        remedy = "`passdown import` adopts hand edits, and `passdown rebuild` rewrites it"
+        return f"differs from the journal in {counted(len(differing), 'feature')}: {remedy}"
+    return None
+
+
+def _log_problem(found: bytes | None, wanted: bytes) -> str | None:
+    lines = set((found or b"").splitlines())
+    if any(line.startswith(b"<<<<<<< ") for line in lines - set(wanted.splitlines())):
+        return "holds conflict markers: run `passdown rebuild`"
+    # A merge may give a colliding session its full id, which misleads nobody.
+    lacking = [
+        line for line in set(wanted.splitlines()) - lines if not line.startswith(b"SESSION:")
+    ]
+    return "lacks text that the journal has: run `passdown rebuild`" if any(lacking) else None
+
+
+def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) -> bool:
+    """Whether the files that the pass changed are all as before, or a new one never arrived."""
+    proof = feature.proof
+    event = journal.log.get(proof.event) if proof and proof.grade != "claimed" else None
+    if not (event and isinstance(event.data, FeaturePassed) and event.data.files):
+        return False
+    files = event.data.files
+    if all(_holds(workspace, path, before) for path, (before, _) in files.items()):
+        return True
+    if feature.key not in journal.state.recent_passes:
+        return False
+    gone = [p for p, (before, _) in files.items() if not before and _holds(workspace, p, None)]
+    return bool(gone) and not workspace.git.ask("log", "-1", "--format=%h", "--", *gone[:20])
+
+
+def _holds(workspace: Workspace, path: str, blob: str | None) -> bool:
+    file = workspace.home.root / path
+    if blob is None:
+        return not file.exists() and not file.is_symlink()
+    if not file.is_file() or file.stat().st_size > 10**7:
+        return False
+    content = file.read_bytes()
+    return any(blob == blob_id(form, blob) for form in (content, content.replace(b"\r\n", b"\n")))

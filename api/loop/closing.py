@@ -1,0 +1,86 @@
+"""Ends a session: with its own words, or on its behalf after a cut."""
+
+from msgspec import Struct, structs
+
+from passdown.api.loop import checking, committing, opening
+from passdown.api.recorder import Recorder, recording
+from passdown.api.sessions import Seat
+from passdown.api.team import coordination
+from passdown.api.workspace import Workspace
+from passdown.exports.views.progress import write_entry
+from passdown.store.git.code import Code, printable
+from passdown.store.model.event import Event
+from passdown.store.model.facts import SessionEnded
+from passdown.store.model.rules import entries
+from passdown.store.model.state import Session, State, session_number
+from passdown.store.model.text import accept
+from passdown.store.presence import Presence
+
+
+class Ended(Struct):
+    session: str
+    entry: str
+    commit: str | None  # None when no commit was asked for, or when it is pending.
+
+
+def end(
+    workspace: Workspace, state: str, next: str, broken: str, commit: bool, base_check: bool
+) -> Ended:
+    said, next_step = accept(state, "--state"), accept(next, "--next")
+    broken = accept(broken, "--broken", required=False)
+    if base_check and workspace.config.base_check:
+        checking.run_base_check(workspace)
+    with recording(workspace, publish=True) as recorder:
+        session = opening.enter(recorder)
+        code = Code(workspace.git, workspace.config)
+        committing.record_commits(recorder, session)
+        entry = entries.entry(
+            recorder.state,
+            session,
+            said=[said],
+            next_steps=[next_step],
+            broken=[broken] if broken else [],
+            uncommitted=uncommitted(code),
+        )
+        event = close(recorder, session, entry, code)
+        advice = _closed_phase(recorder.state, session)
+    number = session_number(session.id)
+    made = committing.commit_own_files(workspace, f"log: session {number}") if commit else None
+    if advice:
+        workspace.tell(advice)
+    return Ended(session.id, write_entry(event, str(number)), made)
+
+
+def close_cut_session(recorder: Recorder, seat: Seat, why: str) -> Session:
+    """Writes the entry that the session could not. Its uncommitted work stays, accounted for."""
+    session = opening.bring_into_view(recorder, seat)
+    code = Code(recorder.workspace.git, recorder.workspace.config)
+    is_here = session.worktree == recorder.workspace.home.worktree
+    if is_here:
+        committing.record_commits(recorder, session)
+    left = uncommitted(code) if is_here else {}
+    entry = entries.cut_entry(recorder.state, session, why, left)
+    close(recorder, session, entry, code if is_here else None)
+    return session
+
+
+def close(recorder: Recorder, session: Session, entry: SessionEnded, code: Code | None) -> Event:
+    workspace = recorder.workspace
+    fingerprint = code.fingerprint if code and entry.uncommitted else None
+    entry = structs.replace(entry, head=workspace.git.head(), fingerprint=fingerprint)
+    recorder.once_stored.append(Presence(workspace.local, session.id).remove)
+    recorder.once_stored.append(lambda: coordination.release(workspace, session.id))
+    return recorder.record_in(session.id, entry)
+
+
+def uncommitted(code: Code) -> entries.Uncommitted:
+    return {printable(path): blob for path, blob in code.uncommitted.items()}
+
+
+def _closed_phase(state: State, session: Session) -> str | None:
+    """Advice for when this session's pass was the last of its category, or it changed the phase."""
+    passed = [state.feature(item.feature) for item in session.evidence if item.grade]
+    unfinished = {feature.category for feature in state.plan if not feature.passes}
+    closed = [f.category for f in passed if f and f.category and f.category not in unfinished]
+    name = session.closed_phase or next(iter(closed), None)
+    return f"The phase '{name}' is closed. Begin the next one in a fresh session." if name else None

@@ -1,0 +1,85 @@
+"""Makes commits, and records those that plain git made."""
+
+import os
+
+from msgspec import Struct
+
+from passdown.api.loop import opening
+from passdown.api.recorder import Recorder, recording
+from passdown.api.workspace import Workspace
+from passdown.store.git.repository import GitFailed
+from passdown.store.home import FOLDER
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import CommitRecorded
+from passdown.store.model.masking import mask
+from passdown.store.model.state import Session
+from passdown.store.model.text import accept, one_line
+
+
+class Committed(Struct):
+    commit: str
+    message: str
+
+
+def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
+    message = accept(message, "The message")
+    git = workspace.git
+    if not git.usable:
+        raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
+    pathspec = [f":(literal){_from_root(workspace, path)}" for path in paths]
+    if not git.run("status", "--porcelain", "--untracked-files=all", "--", *pathspec):
+        raise Refused("Those paths hold no change to commit.", "See `git status`.")
+    with recording(workspace, publish=True) as recorder:
+        session = opening.enter(recorder)
+        keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
+        feature = next(filter(None, map(recorder.state.feature, keys)), None)
+    if feature and feature.id not in message.replace(":", " ").split():
+        message = f"{feature.id}: {message}"
+    # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
+    git.add(pathspec)
+    made = git.commit(message, [*pathspec, *own_paths(workspace)])
+    if made is None:
+        raise Refused("Those paths hold no change to commit.", "See `git status`.")
+    with recording(workspace) as recorder:
+        record_commits(recorder, opening.enter(recorder))
+    return Committed(made, message)
+
+
+def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
+    """Commits passdown's files alone. Where git will not, they wait for the next commit."""
+    if workspace.git.top is None:
+        return None
+    try:
+        return workspace.git.commit(message, [*own_paths(workspace), *also])
+    except GitFailed as error:
+        workspace.tell(f"Recorded, but the commit is pending. {error.cause}")
+        return None
+
+
+def own_paths(workspace: Workspace) -> list[str]:
+    """Those of passdown's files that git knows."""
+    views = [f":(literal){view}" for view in workspace.config.committed_views]
+    known = workspace.git.indexed(FOLDER, *views)
+    folder = [FOLDER] if any(path.startswith(FOLDER) for path in known) else []
+    return folder + [f":(literal){path}" for path in known if not path.startswith(FOLDER)]
+
+
+def record_commits(recorder: Recorder, session: Session) -> None:
+    for name, subject in recorder.workspace.git.commits_since(session.head).items():
+        if not _is_recorded(recorder, name) and not subject.startswith("log: session "):
+            recorder.record_in(session.id, CommitRecorded(name, one_line(mask(subject), 200)))
+
+
+def _is_recorded(recorder: Recorder, name: str) -> bool:
+    """By this session, a parallel one, or the one that it took over."""
+    last = recorder.state.last_entry
+    others = [other.commits for other in recorder.state.sessions.values()]
+    return any(name in commits for commits in [*others, last.commits if last else []])
+
+
+def _from_root(workspace: Workspace, path: str) -> str:
+    whole = os.path.normpath(workspace.folder / path)
+    relative = os.path.relpath(whole, workspace.home.root)
+    if not os.path.lexists(whole) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
+        raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
+    return relative

@@ -1,0 +1,172 @@
+"""The start ritual."""
+
+from msgspec import Struct
+
+from passdown.api import sessions
+from passdown.api.loop import briefing, checking, closing, opening
+from passdown.api.recorder import Recorder, recording
+from passdown.api.sessions import Seat
+from passdown.api.team import coordination
+from passdown.api.workspace import Workspace
+from passdown.exports.views.status import Status
+from passdown.store import running_checks
+from passdown.store.git.code import Code
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import CheckRan
+from passdown.store.model.rules import picking
+from passdown.store.model.state import Feature, Session
+from passdown.store.model.text import accept, some
+
+RECHECK_SECONDS = 120
+
+
+class Started(Struct):
+    session: str
+    feature: str | None
+    took_over: str | None
+    status: Status
+
+
+class Occupied(Refused):
+    """Another session may still be at work here. The briefing comes with the refusal."""
+
+    briefing = ""
+
+
+class Options(Struct, kw_only=True):
+    feature: str | None
+    agent: str | None
+    keep_changes: bool
+    take_over: bool
+    parallel: bool
+    recheck: bool
+    base_check: bool
+
+
+def start(workspace: Workspace, options: Options) -> Started:
+    if options.take_over and options.parallel:
+        raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
+    try:
+        with recording(workspace, thorough=True) as recorder:
+            session, before = _open(recorder, options)
+            rerun = _check_to_rerun(recorder, before) if before and options.recheck else None
+    except Occupied as refusal:
+        refusal.briefing = briefing.status(workspace, as_stranger=True).briefing
+        raise
+    # With parallel sessions around, the rest must not have to guess which one is ours.
+    workspace = workspace.in_session(session.id)
+    if options.base_check and workspace.config.base_check:
+        checking.run_base_check(workspace)
+    if rerun:
+        checking.run(workspace, rerun)
+    status = briefing.status(workspace, thorough=True)
+    feature = recorder.state.feature(session.feature)
+    return Started(
+        session.id, feature.id if feature else None, before.id if before else None, status
+    )
+
+
+def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None]:
+    workspace, state = recorder.workspace, recorder.state
+    agent = accept(options.agent, "--agent") if options.agent is not None else None
+    named = _named_feature(recorder, options.feature) if options.feature else None
+    here = sessions.seats(workspace, recorder.journal)
+    own = None if options.parallel else _own_seat(recorder, here, options.take_over)
+    session = opening.resume(recorder, own) if own else None
+    if session and session.ritual and not named:
+        return session, None
+    others = [seat for seat in here if seat is not own]
+    before = _take_over(recorder, others, options)
+    kept = [] if session or others else _unexplained_changes(recorder, options.keep_changes)
+    recorder.session = recorder.session or opening.new_id(recorder)
+    last = state.last_entry
+    inherited = before or session or (last.unfinished if last else None)
+    feature = _pick(
+        recorder, named, state.feature(inherited.feature) if inherited else None, before
+    )
+    key = feature.key if feature else None
+    opened = opening.begin(
+        recorder, ritual=True, feature=key, before=before, agent=agent, kept_changes=kept
+    )
+    return opened, before
+
+
+def _named_feature(recorder: Recorder, name: str) -> Feature:
+    feature = recorder.state.find(name)
+    picking.require_on_list(feature)
+    picking.require_unstuck(feature)
+    return feature
+
+
+def _own_seat(recorder: Recorder, here: list[Seat], take_over: bool) -> Seat | None:
+    """A session that this `start` continues: the caller's own, or one that a record opened."""
+    caller = recorder.workspace.caller
+    for seat in sessions.callers(recorder.workspace, recorder.journal, here):
+        tool = seat.presence.tool if seat.presence else None
+        informal = seat.session and not seat.session.ritual and tool in (None, caller.tool)
+        if seat.is_callers(caller) or (informal and not take_over and not seat.cut_off(caller)):
+            return seat
+    return None
+
+
+def _take_over(recorder: Recorder, others: list[Seat], options: Options) -> Session | None:
+    workspace = recorder.workspace
+    reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
+    due = [(seat, why) for seat, why in reasons if why]
+    if not due and options.take_over:
+        open_ones = others or sessions.elsewhere(workspace, recorder.journal, others)
+        due = [(s, "it never ended") for s in open_ones[-1:] if s.id != recorder.session]
+    if due:
+        recorder.publish()
+        return closing.close_cut_session(recorder, *due[0])
+    if others and not options.parallel and not recorder.session:
+        raise Occupied(
+            f"Session {others[-1].id} is still open in this work tree.",
+            "Run `passdown start --take-over` if its agent is gone, or `--parallel` to join it.",
+        )
+    return None
+
+
+def _unexplained_changes(recorder: Recorder, keep: bool) -> list[str]:
+    state, code = recorder.state, Code(recorder.workspace.git, recorder.workspace.config)
+    changes = closing.uncommitted(code)
+    paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
+    if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
+        return []
+    if not keep:
+        raise Refused(
+            f"No session accounts for the changes in {some(paths)}.",
+            "Commit or stash them, or accept them with `passdown start --keep-changes`.",
+        )
+    return paths[:200]
+
+
+def _pick(
+    recorder: Recorder, named: Feature | None, inherited: Feature | None, before: Session | None
+) -> Feature | None:
+    held = briefing.held_by_others(recorder.workspace, recorder.journal, recorder.session)
+    if named and named.key in held:
+        cause = f"{named.id} is held by session {held[named.key]}."
+        raise Refused(cause, "Pick another, or run `passdown start --take-over`.")
+    choices = picking.candidates(recorder.state, held)
+    if inherited and not inherited.retired and (before or inherited in choices):
+        choices.insert(0, inherited)
+    return coordination.claim(recorder, [named] if named else choices, insist=named is not None)
+
+
+def _check_to_rerun(recorder: Recorder, before: Session) -> checking.Job | None:
+    """Only a finished check of this work tree: one from elsewhere is a stranger's command."""
+    home = recorder.workspace.home
+    event = recorder.journal.log.get(before.check.event) if before.check else None
+    check = event.data if event else None
+    if not (event and isinstance(check, CheckRan)) or check.masked or check.exit is None:
+        return None
+    # Any event can claim to be from this work tree, so it is the local database that vouches.
+    ran_here = event.id in recorder.journal.memory.get("checks_run", list[str], [])
+    if not ran_here or running_checks.unfinished(home, before.id):
+        return None
+    folder = home.root / check.folder
+    timeout = min(RECHECK_SECONDS, recorder.workspace.config.check_timeout)
+    feature = recorder.state.feature(check.feature)
+    job = checking.Job(command=check.command, folder=folder, timeout=timeout, feature=feature)
+    return job if folder.is_dir() else None

@@ -1,0 +1,46 @@
+"""The list, and one feature's card."""
+
+from passdown.api.workspace import Workspace
+from passdown.exports.views.cards import FullCard
+from passdown.exports.views.history import LogEntry, feature_key, summarize
+from passdown.exports.views.status import Card
+from passdown.store.journal.journal import Journal
+from passdown.store.model import facts
+from passdown.store.model.state import Feature
+
+_ABOUT_FEATURES = (
+    facts.FeatureAdded,
+    facts.FeatureEdited,
+    facts.FeatureMoved,
+    facts.FeatureRetired,
+    facts.FeaturePassed,
+    facts.FeatureFailed,
+    facts.CheckRan,
+    facts.BlockerRaised,
+    facts.Reviewed,
+)
+
+
+def feature_list(workspace: Workspace, retired: bool) -> list[Card]:
+    with workspace.journal() as journal:
+        state = journal.state
+    return [Card.of(state, f) for f in (state.features.values() if retired else state.plan)]
+
+
+def feature_show(workspace: Workspace, name: str) -> FullCard:
+    with workspace.journal() as journal:
+        state = journal.state
+        feature = state.find(name)
+        events = journal.log.events(*_ABOUT_FEATURES)
+        history = [
+            LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
+        ]
+        return FullCard.around(Card.of(state, feature), _evidence(journal, feature), history)
+
+
+def _evidence(journal: Journal, feature: Feature) -> str | None:
+    event = journal.log.get(feature.proof.event) if feature.proof else None
+    if not (event and isinstance(event.data, facts.FeaturePassed)):
+        return None
+    check = journal.log.get(event.data.check)
+    return "; ".join(summarize(item.data) for item in (event, check) if item)

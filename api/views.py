@@ -1,0 +1,88 @@
+"""Writes the views, and knows which of the files on disk are passdown's own work."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from passdown.api.workspace import Workspace
+from passdown.exports.views.handoff import write_handoff
+from passdown.store.disk import read_if_there, signature
+from passdown.store.journal.journal import Journal
+from passdown.store.model.facts import ListAdopted
+
+if TYPE_CHECKING:
+    from passdown.exports.views.projection import Projection
+
+Contents = dict[str, bytes | None]  # By path; None for a file that is not there.
+
+_ABSENT = "absent"
+
+
+def projection(journal: Journal) -> Projection:
+    from passdown.exports.views.progress import ENTRY_FACTS
+    from passdown.exports.views.projection import Projection
+
+    return Projection(journal.state, layout(journal), list(journal.log.events(*ENTRY_FACTS)))
+
+
+def layout(journal: Journal) -> ListAdopted | None:
+    event = journal.log.get(journal.state.layout)
+    return event.data if event and isinstance(event.data, ListAdopted) else None
+
+
+def publish(workspace: Workspace, journal: Journal) -> bool:
+    """Rewrites the committed views, and stages them with the pending events."""
+    config, home = workspace.config, workspace.home
+    contents = projection(journal).views(config)
+    # Until there is a list, an empty file would only be in the way of whoever writes one.
+    paths = [p for p in config.committed_views if p != config.features or journal.state.features]
+    for path in paths:
+        if read_if_there(home.inside(path)) != contents[path]:
+            home.write(path, contents[path])
+    remember(journal, {path: contents[path] for path in paths})
+    return journal.publish([home.inside(path).relative_to(home.root).as_posix() for path in paths])
+
+
+def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
+    """The live handoff note, if it needs writing. Call this before the events are committed.
+
+    Its digest is then stored with them, and the note is familiar whether or not a kill lets it
+    be written. A committed note is left to `publish`: rewritten at each step, it would block git.
+    """
+    config = workspace.config
+    if config.commit_handoff:
+        return None
+    content = write_handoff(journal.state, config).encode()
+    on_disk = read_if_there(workspace.home.inside(config.handoff))
+    if on_disk == content:
+        return None
+    journal.memory.set(f"view {config.handoff}", [_digest(content), _digest(on_disk)])
+    return content
+
+
+def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
+    """The views that are not as passdown last wrote or examined them: stale, edited or damaged."""
+    found: Contents = {}
+    for path in workspace.config.views:
+        file = workspace.home.inside(path)
+        known = journal.memory.get(f"view {path}", list[str], [])
+        seen = signature(file.stat()) if file.exists() else _ABSENT
+        if seen and seen in known:
+            continue
+        content = read_if_there(file)
+        if _digest(content) not in known:
+            found[path] = content
+        elif seen and path != workspace.config.handoff:
+            journal.memory.set(f"view {path}", [_digest(content), seen])  # Spares the next read.
+    return found
+
+
+def remember(journal: Journal, contents: Contents) -> None:
+    """From now on these contents are familiar, and may be overwritten."""
+    for path, content in contents.items():
+        journal.memory.set(f"view {path}", [_digest(content)])
+
+
+def _digest(content: bytes | None) -> str:
+    return _ABSENT if content is None else sha256(content).hexdigest()

@@ -1,0 +1,86 @@
+"""What every use case works with: a project's folders, its git, its journal and the caller."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import structs
+
+from passdown.api.caller import Caller
+from passdown.store import settings
+from passdown.store.disk import read_if_there
+from passdown.store.git.repository import Repository
+from passdown.store.home import Home
+from passdown.store.journal.journal import Journal, open_journal
+from passdown.store.model.config import Config
+from passdown.store.model.errors import BadInput, EnvironmentFailed
+from passdown.store.progress import Track
+
+
+class Workspace:
+    def __init__(
+        self, folder: Path, caller: Caller, tell: Callable[[str], None], track: Track
+    ) -> None:
+        if not folder.is_dir():
+            raise BadInput(f"There is no folder {folder}.", "Check the path.")
+        self.folder = folder.resolve()  # Where the caller stands, at or below the root.
+        self.home = Home.around(self.folder)
+        self.git = Repository(self.home.root)
+        self.caller = caller
+        self.tell = tell
+        self.track = track
+        self._loaded: tuple[bytes | None, Config] | None = None
+
+    @property
+    def config(self) -> Config:
+        """Follows the file, since a `Project` can outlive many edits of it."""
+        content = read_if_there(self.home.config)
+        if self._loaded is None or self._loaded[0] != content:
+            self._loaded = content, settings.load(self.home, self.tell)
+        return self._loaded[1]
+
+    @property
+    def local(self) -> str:
+        """The local folder, in the form that the modules shared with hooks take."""
+        return str(self.home.local)
+
+    def require_project(self) -> Config:
+        """Raises unless passdown is set up here, with a config that can be read."""
+        return self.config
+
+    def in_session(self, session: str) -> "Workspace":
+        """The same workspace, for a caller that names this session."""
+        caller = structs.replace(self.caller, session=session)
+        return Workspace(self.folder, caller, self.tell, self.track)
+
+    @contextmanager
+    def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
+        """The journal, locked and caught up. To add events, use `recording` instead.
+
+        `thorough` looks at every file of a large journal, not only at folders that changed.
+        """
+        try:
+            config = self.require_project()
+            with open_journal(
+                self.home, self.git, self.tell, self.track, thorough=thorough
+            ) as open:
+                if not damaged_ok:
+                    open.require_intact()
+                self._install_merge_drivers(open, config)
+                yield open
+                open.commit()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = f"Cannot use {error.filename or self.home.root}: {error.strerror or error}."
+            remedy = "Free some space or mend the permissions, then try again."
+            raise EnvironmentFailed(cause, remedy) from error
+
+    def _install_merge_drivers(self, journal: Journal, config: Config) -> None:
+        wanted = [str(self.git.directory), *config.views]
+        if self.git.top and journal.memory.get("drivers", list[str], []) != wanted:
+            from passdown.store.git import drivers
+
+            if drivers.install(self.git, config):
+                journal.memory.set("drivers", wanted)
+                journal.commit()

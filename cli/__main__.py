@@ -1,0 +1,3 @@
+from passdown.cli.entry import main
+
+main()

@@ -1,0 +1,127 @@
+"""The steps of a session."""
+
+import signal
+import sys
+from contextlib import suppress
+
+import click
+
+from passdown.api.loop.marking import Marked
+from passdown.cli.common import TEXT, command, invocation, project, report, tell
+
+TIMED_OUT = 124  # As with timeout(1).
+
+
+@command("start", "passdown start\npassdown start F07 --agent codex")
+@click.argument("feature", required=False)
+@click.option("--agent", metavar="NAME", help="Who works, where the environment does not say.")
+@click.option("--keep-changes", is_flag=True, help="Accept changes that no session accounts for.")
+@click.option("--take-over", is_flag=True, help="Close the open session, and go on with its work.")
+@click.option("--parallel", is_flag=True, help="Work beside the open session.")
+@click.option("--no-recheck", is_flag=True, help="Do not rerun a cut-off session's last check.")
+def start(
+    feature: str | None,
+    agent: str | None,
+    keep_changes: bool,
+    take_over: bool,
+    parallel: bool,
+    no_recheck: bool,
+) -> None:
+    """Open a session: run the base check, pick a feature, get the briefing."""
+    from passdown.api.loop.starting import Occupied
+
+    try:
+        started = project().start(
+            feature,
+            agent=agent,
+            keep_changes=keep_changes,
+            take_over=take_over,
+            parallel=parallel,
+            recheck=not no_recheck,
+        )
+    except Occupied as refusal:
+        report({"session": None, "feature": None, "briefing": refusal.briefing}, refusal.briefing)
+        raise
+    report(started, started.status.briefing)
+
+
+@command(
+    "check",
+    "passdown check -- pytest tests/e2e/test_renew.py",
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("cmd", nargs=-1, type=click.UNPROCESSED)
+@click.option("-f", "--feature", metavar="FEATURE", help="By default, the session's.")
+@click.option("--step", type=int, metavar="N", help="The step that it proves.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="In seconds.")
+@click.option("--base", is_flag=True, help="Run the base check.")
+def check(
+    cmd: tuple[str, ...], feature: str | None, step: int | None, timeout: float | None, base: bool
+) -> int:
+    """Run a command and record it as evidence.
+
+    Without CMD, the feature's `verify` command runs. The exit status is the command's own, or 124
+    after a time-out.
+    """
+    if base and (cmd or feature):
+        raise click.UsageError("--base takes no command and no feature.")
+    stream = (sys.stderr if invocation().as_json else sys.stdout).buffer
+
+    def show(chunk: bytes) -> None:
+        with suppress(BrokenPipeError):  # `| head` must not cost the evidence.
+            stream.write(chunk)
+            stream.flush()
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the command ends with us.
+    done = project().check(
+        cmd, feature=feature, step=step, timeout=timeout, base=base, on_output=show
+    )
+    subject = "the base check" if done.base else done.feature or "no feature"
+    outcome = "Timed out, result unknown" if done.exit is None else f"Exit {done.exit}"
+    tell(f"{outcome}; recorded for {subject}.")
+    report(done, "")
+    return TIMED_OUT if done.exit is None else done.exit
+
+
+@command("pass", 'passdown pass F01 --observed "the due date moved by 21 days"')
+@click.argument("feature")
+@click.option("--observed", type=TEXT, required=True, help="What you saw.")
+@click.option("--manual", is_flag=True, help="You followed the steps yourself; graded `attested`.")
+def pass_feature(feature: str, observed: str, manual: bool) -> None:
+    """Mark a feature passing. Its latest check must be green on this code."""
+    _report_mark(project().pass_feature(feature, observed, manual=manual))
+
+
+@command("fail", 'passdown fail F01 --why "renewing twice gives a 500"')
+@click.argument("feature")
+@click.option("--why", type=TEXT, required=True, help="What is wrong.")
+def fail_feature(feature: str, why: str) -> None:
+    """Set a feature back."""
+    _report_mark(project().fail_feature(feature, why))
+
+
+@command("commit", 'passdown commit -m "Renew a loan" src tests')
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
+@click.option("-m", "--message", type=TEXT, required=True, metavar="MSG", help="The message.")
+def commit(paths: tuple[str, ...], message: str) -> None:
+    """Commit these paths, together with passdown's own files."""
+    done = project().commit(message, paths)
+    report(done, f"Committed {done.commit[:7]} {done.message.splitlines()[0]}")
+
+
+@command("end", 'passdown end --state "Renewal works" --next "F02; renew an overdue loan"')
+@click.option("--state", type=TEXT, required=True, help="What works now.")
+@click.option(
+    "--next", "next_step", type=TEXT, required=True, help="The next session's first step."
+)
+@click.option("--broken", type=TEXT, default="", help="What is broken or unknown.")
+@click.option("--no-commit", is_flag=True, help="Stage passdown's files, but do not commit them.")
+def end(state: str, next_step: str, broken: str, no_commit: bool) -> None:
+    """Close the session: write its entry, and commit passdown's files."""
+    done = project().end(state, next_step, broken=broken, commit=not no_commit)
+    report(done, done.entry)
+
+
+def _report_mark(mark: Marked) -> None:
+    verdict = f"passes ({mark.grade})" if mark.passes else "does not pass"
+    report(mark, f"{mark.feature} {verdict}. {mark.passing} of {mark.total} passing.")

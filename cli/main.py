@@ -1,0 +1,101 @@
+"""The command group, and the one place where errors become messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from passdown.cli.common import Group, Invocation, tell
+from passdown.store.model.errors import PassdownError
+
+# By heading in the help: each module in `cli.commands`, and the commands that it defines.
+SECTIONS = {
+    "The session loop": {
+        "adoption": ["init"],
+        "everyday": ["status", "note", "decide"],
+        "loop": ["start", "check", "pass", "fail", "commit", "end"],
+        "plan": ["feature", "approve", "reject"],
+    },
+    "Replay": {
+        "replay": ["log", "export"],
+        "recovery": ["verify", "rebuild"],
+        "adoption": ["import"],
+    },
+    "Audit": {"audit": ["audit", "recheck"]},
+    "Handing over, agents and teams": {
+        "handoff": ["handoff"],
+        "agents": ["install", "uninstall", "hook", "mcp", "run"],
+        "team": ["result", "heartbeat", "watchdog", "sync"],
+    },
+    "Getting started": {"welcome": ["demo", "completion"]},
+}
+_MODULES = {
+    name: module
+    for modules in SECTIONS.values()
+    for module, names in modules.items()
+    for name in names
+}
+
+
+class LazyGroup(Group):
+    """Imports only the command that is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"passdown.cli.commands.{_MODULES[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            guesses = [
+                f" Did you mean `{name}`?" for name in get_close_matches(args[0], _MODULES, 1)
+            ]
+            raise click.UsageError(f"There is no command {args[0]!r}.{''.join(guesses)}", ctx)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, modules in SECTIONS.items():
+            names = [name for names in modules.values() for name in names]
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(heading):
+                formatter.write_dl([(c.name or "", c.get_short_help_str(66)) for c in commands])
+
+
+@click.group("passdown", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="passdown", message="passdown %(version)s")
+def passdown() -> None:
+    """The journal of long-running agent work: hand it over, audit it, rebuild it."""
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        status = passdown.main(arguments, "passdown", standalone_mode=False, obj=Invocation())
+        return status if isinstance(status, int) else 0
+    except PassdownError as error:
+        tell(str(error))
+        return error.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        cause = " ".join(error.format_message().split())
+        tell(f"{cause} See `{context.command_path if context else 'passdown'} --help`.")
+        return 2
+    except click.Abort:
+        tell("Interrupted.")
+        return 130
+    except OSError as error:
+        tell(f"Cannot use {error.filename or os.curdir}: {error.strerror or error}.")
+        return 3
+    finally:
+        sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""The three views, and the other texts that are projected from the events."""

@@ -1,0 +1,138 @@
+"""The briefing: what a session that starts blank needs to know, in few words."""
+
+from collections.abc import Iterator
+
+from passdown.exports.views.status import Card, Entry, Item, Status, Work
+from passdown.store.model.state import session_number
+from passdown.store.model.text import one_line, some
+
+BUDGET = 2000
+
+_STOP_RULES = (
+    "Stop and ask when the base check fails for an outside reason, a feature cannot be checked end"
+    " to end, or the plan looks wrong; and before a push, deploy, publish, deletion or new"
+    " credentials."
+)
+
+
+def write_briefing(status: Status) -> str:
+    """Every section stays; lines get shorter and lists lose items until the whole fits."""
+    for width, items in ((400, 12), (240, 8), (160, 5), (120, 3), (90, 2), (64, 1)):
+        text = "\n".join(_Briefing(width, items).lines(status))
+        if len(text) <= BUDGET:
+            break
+    return text
+
+
+def tally(status: Status) -> str:
+    grades = ", ".join(f"{count} {grade}" for grade, count in status.grades.items() if count)
+    return f"{status.passing} of {status.total} passing" + (f" ({grades})" if grades else "")
+
+
+class _Briefing:
+    def __init__(self, width: int, most_items: int) -> None:
+        self._width = width
+        self._most = most_items
+
+    def lines(self, status: Status) -> Iterator[str]:
+        phase = f" Phase: {one_line(status.phase, 60)}." if status.phase else ""
+        yield f"{one_line(status.project, 40)}: {tally(status)}.{phase}"
+        yield from (f"! {one_line(warning, 300)}" for warning in status.warnings[: self._most + 2])
+        if status.base_check == "red":
+            yield "! The base check fails. Repair it first, then run `passdown check --base`."
+        elif status.base_check == "unknown":
+            yield "! The base check timed out, so the state of the app is unknown."
+        yield from self._feature(status)
+        if status.work:
+            yield from self._work(status.work)
+        if status.last_entry and not (status.work and status.work.took_over):
+            yield from self._entry(status.last_entry, status.next_step)
+        if status.next_step:
+            yield f"Next step: {one_line(status.next_step, self._width * 2)}"
+        yield from self._items("Decision", status.decisions)
+        yield from self._items("Blocker", status.blockers)
+        yield from self._items("Waiting for a human: proposal", status.proposals)
+        if status.stuck:
+            yield self._line(f"Stuck until a human approves: {some(status.stuck)}")
+        yield from (self._line(f"Batch {batch}") for batch in status.batches[-self._most :])
+        if status.ownership:
+            yield self._line(f"Handoff: {'; '.join(status.ownership)}")
+        yield _STOP_RULES
+
+    def _feature(self, status: Status) -> Iterator[str]:
+        if (card := status.feature) is None:
+            yield _nothing_to_do(status)
+            return
+        label = "Feature" if status.work else "Next feature"
+        yield f"{label} {one_line(card.id, 80)}: {one_line(card.description, self._width * 2)}"
+        if card.passes:
+            yield f"  It passes ({card.grade}). Commit the work, then run `passdown end`."
+            return
+        shown = card.steps[: self._most + 2]
+        yield from (f"  {number}. {self._line(step)}" for number, step in enumerate(shown, 1))
+        if len(card.steps) > len(shown):
+            yield f"  All {len(card.steps)} steps: `passdown feature show {one_line(card.id, 80)}`"
+        yield self._proof(card, in_session=status.work is not None)
+
+    def _proof(self, card: Card, in_session: bool) -> str:
+        check = "`passdown check -- COMMAND`"
+        if card.verify:
+            check = f"`passdown check` (runs `{self._line(card.verify)}`)"
+        begin = "" if in_session else "`passdown start`, "
+        mark = f"`passdown pass {one_line(card.id, 80)} --observed TEXT`"
+        return f"  Proof: {begin}{check}, then {mark}."
+
+    def _work(self, work: Work) -> Iterator[str]:
+        who = one_line(", ".join(filter(None, [work.agent, work.role])), 60)
+        yield f"Session {one_line(work.session, 30)} ({who}) {_standing(work)}"
+        if work.seen or work.changed:
+            yield "  passdown saw:"
+        for seen in work.seen:
+            yield f"  - {seen.what}: `{self._line(seen.command)}` {seen.outcome}"
+            lines = [line for line in seen.output.splitlines() if line.strip()]
+            yield from (f"    | {self._line(line)}" for line in lines[-self._most - 1 :])
+        if work.changed:
+            yield f"  - changed: {one_line(some(work.changed, self._most * 2), self._width * 2)}"
+        if work.said:
+            yield "  The agent said (finished steps; do not redo them):"
+            yield from (f"  - {self._line(step)}" for step in work.said[-self._most - 1 :])
+
+    def _entry(self, entry: Entry, next_step: str) -> Iterator[str]:
+        source = f"session {session_number(entry.session)}" if entry.session else "adopted"
+        yield f"Last entry ({source}): {self._line('; '.join(entry.state)) or 'none'}"
+        if entry.broken:
+            yield f"  Broken or unknown: {self._line('; '.join(entry.broken))}"
+        if entry.commits:
+            commits = [commit[:7] for commit in entry.commits[-5:]]
+            yield f"  Commits: {self._line(', '.join(commits))}"
+        if entry.next and "; ".join(entry.next) != next_step:
+            yield f"  Planned next: {self._line('; '.join(entry.next))}"
+
+    def _items(self, label: str, items: list[Item]) -> Iterator[str]:
+        shown = items[-min(self._most, 5) :]
+        yield from (f"{label} {item.id}: {self._line(item.text)}" for item in shown)
+        if len(items) > len(shown):
+            yield f"  Earlier ones: `passdown log --type {label.split()[-1].lower()}`"
+
+    def _line(self, text: str) -> str:
+        return one_line(text, self._width)
+
+
+def _standing(work: Work) -> str:
+    if work.standing == "cut off":
+        return f"was cut off: {one_line(work.why_cut or '', 100)}. `passdown start` takes it over."
+    if work.standing == "yours":
+        if work.took_over is None:
+            return "is open."
+        why = one_line(work.why_cut or "it never ended", 100)
+        return f"took over session {session_number(work.took_over)}, which was cut off: {why}."
+    how = {"live": "is open", "quiet": "is quiet", "elsewhere": "is open in another work tree"}
+    return f"{how[work.standing]}. If its agent is gone, run `passdown start --take-over`."
+
+
+def _nothing_to_do(status: Status) -> str:
+    if status.total == 0:
+        return "There are no features yet. Add one with `passdown feature add DESCRIPTION`."
+    if status.passing == status.total:
+        return "Every feature passes."
+    return "No feature is free to start; `passdown feature list` says why."

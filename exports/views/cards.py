@@ -1,0 +1,47 @@
+"""Features as `passdown feature list` and `show` print them."""
+
+from msgspec import structs
+
+from passdown.exports.views.history import LogEntry
+from passdown.exports.views.status import Card
+from passdown.store.model.text import one_line
+
+
+class FullCard(Card):
+    evidence: str | None  # What the standing pass rests on.
+    history: list[LogEntry]
+
+    @classmethod
+    def around(cls, card: Card, evidence: str | None, history: list[LogEntry]) -> "FullCard":
+        return cls(**structs.asdict(card), evidence=evidence, history=history)
+
+
+def write_table(cards: list[Card]) -> str:
+    rows = [(one_line(card.id), _standing(card), one_line(card.description, 100)) for card in cards]
+    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+    return "\n".join(f"{id:{widths[0]}}  {how:{widths[1]}}  {what}" for id, how, what in rows)
+
+
+def write_card(card: FullCard) -> str:
+    reviewed = f", approved by {card.reviewed_by}" if card.reviewed_by else ""
+    facts = {
+        "Status": _standing(card) + reviewed,
+        "Evidence": card.evidence,
+        "Verify": card.verify,
+        "Depends on": ", ".join(card.depends_on),
+        "Priority": "" if card.priority is None else str(card.priority),
+        "Category": card.category,
+    }
+    return "\n".join(
+        [
+            one_line(f"{card.id}: {card.description}"),
+            *(f"  {number}. {one_line(step)}" for number, step in enumerate(card.steps, 1)),
+            *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
+            "History:",
+            *(f"  {entry.line()}" for entry in card.history),
+        ]
+    )
+
+
+def _standing(card: Card) -> str:
+    return "retired" if card.retired else card.grade or one_line(card.obstacle or "not passing")

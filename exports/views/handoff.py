@@ -1,0 +1,99 @@
+"""`HANDOFF.md`: where things stand now, in at most 300 words."""
+
+from passdown.store.model.config import Config
+from passdown.store.model.rules.picking import candidates
+from passdown.store.model.state import Check, Session, State
+from passdown.store.model.text import counted, one_line
+
+# With the labels and the links, these add up to less than 300.
+_MOST_WORDS = {
+    "Phase": 20,
+    "Current card": 40,
+    "Status": 15,
+    "Last step": 45,
+    "Next step": 50,
+    "Failing checks": 30,
+    "Notes": 65,
+}
+
+
+def write_handoff(state: State, config: Config) -> str:
+    session = state.sessions.get(state.current or "")
+    fields = {
+        "Phase": _phase(state, config),
+        "Current card": _card(state, session),
+        "Status": _status(state, session),
+        "Last step": state.notes.last_step,
+        "Next step": state.notes.next_step,
+        "Failing checks": _failing(state, session),
+        "Notes": _notes(state),
+    }
+    lines = [f"- **{name}:** {_fitted(text, _MOST_WORDS[name])}" for name, text in fields.items()]
+    up = "../" * config.handoff.count("/")
+    links = [f"[{path}]({up}{path.replace(' ', '%20')})" for path in config.views[:2]]
+    return "\n".join(["# Handoff", "", *lines, "", f"Plan: {links[0]}. History: {links[1]}.", ""])
+
+
+def _phase(state: State, config: Config) -> str:
+    mode = "(agents approve their own plan changes)" if config.plan_changes == "anyone" else ""
+    return f"{one_line(state.notes.phase, 60)} {mode}"
+
+
+def _card(state: State, session: Session | None) -> str:
+    unfinished = state.last_entry.unfinished if state.last_entry else None
+    at_work = session or unfinished
+    feature = state.feature(at_work.feature if at_work else state.notes.feature)
+    feature = feature or next(iter(candidates(state)), None)
+    return f"{feature.id} {feature.description}" if feature else ""
+
+
+def _status(state: State, session: Session | None) -> str:
+    if session is None:
+        cut = state.last_entry and state.last_entry.cut
+        done = state.plan and all(feature.passes for feature in state.plan)
+        idle = "cut off" if cut else "all features pass" if done else "between sessions"
+        return state.notes.role or idle
+    feature = state.feature(session.feature)
+    role = session.role or "implementing"
+    return f"{role}; {feature.id} passes ({feature.grade})" if feature and feature.passes else role
+
+
+def _failing(state: State, session: Session | None) -> str:
+    checks: list[Check | None] = [state.base_check]
+    checks += session.red_checks.values() if session else []
+    checks += [feature.check for feature in state.plan if not feature.passes]
+    red = [f"`{check.command}` ({check.outcome})" for check in checks if check and check.red]
+    return ", ".join(dict.fromkeys(red)) or state.notes.failing
+
+
+def _notes(state: State) -> str:
+    """The most pressing first, since the end may be cut."""
+    notes = state.custody.summary()
+    notes += [
+        f"{one_line(blocker.text, 100)} (blocker {event[:7]})"
+        for event, blocker in reversed(state.blockers.items())
+    ][:2]
+    notes += [
+        f"{one_line(proposal.summary, 80)} (proposal {event[:7]}, waits for a human)"
+        for event, proposal in reversed(state.proposals.items())
+    ][:2]
+    if stuck := [feature.id for feature in state.plan if feature.stuck]:
+        notes.append(f"stuck: {', '.join(stuck)}")
+    if len(state.sessions) > 1:
+        notes.append(f"{counted(len(state.sessions), 'session')} open")
+    notes += [
+        f"{one_line(decision.choice, 100)} (decision {event[:7]})"
+        for event, decision in reversed(state.decisions.items())
+    ][:3]
+    return "; ".join(filter(None, [*notes, state.notes.remarks]))
+
+
+def _fitted(text: str, most_words: int) -> str:
+    """On one line, so that it cannot pose as a field, and with no live markup but code spans."""
+    words = one_line(text, most_words * 12).split()
+    line = " ".join(words[:most_words]) + ("…" if len(words) > most_words else "")
+    spans = line.split("`")
+    for index, span in enumerate(spans):
+        if index % 2 == 0 or index == len(spans) - 1 or "``" in line or "\\`" in line:
+            spans[index] = span.replace("<", "&lt;").replace("**", r"\*\*").replace("](", r"]\(")
+    return "`".join(spans) or "none"

@@ -1,0 +1,86 @@
+"""The progress log, in passdown's format and in the Markdown that other harnesses read."""
+
+from collections.abc import Iterable, Iterator
+
+from passdown.store.model.event import Event
+from passdown.store.model.facts import LogAdopted, SessionEnded
+from passdown.store.model.state import session_number
+from passdown.store.model.text import harmless, one_line
+
+ENTRY_FACTS = (LogAdopted, SessionEnded)
+
+
+def write_progress(events: Iterable[Event]) -> str:
+    """Adopted text stays byte for byte, and our entries take on its line ends."""
+    parts: list[str] = []
+    newline = "\n"
+    for text, adopted in _blocks(events):
+        if not parts and adopted and text.count("\r\n") * 2 > text.count("\n"):
+            newline = "\r\n"
+        if parts:
+            ending = parts[-1][-4:].replace("\r", "")
+            parts.append(newline * (2 - min(2, len(ending) - len(ending.rstrip("\n")))))
+        parts.append(text if adopted else text.replace("\n", newline))
+    return "".join(parts)
+
+
+def write_entry(event: Event, name: str) -> str:
+    """One session's entry, under the number or full id in `name`."""
+    ended = event.data
+    assert isinstance(ended, SessionEnded)
+    fields = {
+        "STATE": ended.state,
+        "EVIDENCE": ended.evidence,
+        "DECIDED": ended.decided,
+        "COMMITS": [", ".join(commit[:7] for commit in ended.commits)],
+        "BROKEN OR UNKNOWN": ended.broken,
+        "NEXT": ended.next,
+    }
+    heading = one_line(f"SESSION: {name} | {_minute(event)} UTC | {ended.subject}")
+    return "\n".join([heading, *(f"{k}: {_indented(v)}" for k, v in fields.items()), ""])
+
+
+def write_claude_progress(events: Iterable[Event]) -> str:
+    parts = ["# Session Progress\n"]
+    for event in events:
+        if isinstance(event.data, LogAdopted):
+            text = harmless(event.data.text).lstrip("\ufeff").removeprefix("# Session Progress")
+            parts.append(text.strip("\n") + "\n")
+        elif isinstance(ended := event.data, SessionEnded):
+            decided = [f"Decided: {decision}" for decision in ended.decided]
+            parts += [
+                f"## Session {session_number(event.session or '')} - {_minute(event)}\n",
+                _section("Accomplishments", [*ended.state, *ended.evidence, *decided]),
+                _section("Blockers", ended.broken),
+                _section("Next Steps", ended.next),
+            ]
+    return "\n".join(parts)
+
+
+def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
+    texts, numbers = {""}, set[int]()
+    for event in events:
+        if isinstance(event.data, LogAdopted):
+            if event.data.text not in texts:  # Two clones can adopt the same edit.
+                texts.add(event.data.text)
+                yield event.data.text, True
+        elif isinstance(event.data, SessionEnded):
+            # Two branches can each have a session 4. The later one goes by its full id.
+            number = session_number(event.session or "")
+            yield write_entry(event, str(event.session if number in numbers else number)), False
+            numbers.add(number)
+
+
+def _indented(items: list[str]) -> str:
+    """Further lines are indented, and none is blank, so no text can pose as a field or entry."""
+    lines = harmless("\n".join(items)).split("\n")
+    return "\n  ".join(filter(None, map(str.rstrip, lines))) or "none"
+
+
+def _section(title: str, items: list[str]) -> str:
+    bullets = [f"- {one_line(item)}\n" for item in items]
+    return f"### {title}\n" + "".join(bullets or ["- None\n"])
+
+
+def _minute(event: Event) -> str:
+    return event.at[:16].replace("T", " ")

@@ -1,0 +1,148 @@
+"""The facts of a briefing. `passdown status --json` prints them as they are."""
+
+from msgspec import Struct
+
+from passdown.store.model.facts import GRADES, Grade
+from passdown.store.model.rules.picking import obstacle
+from passdown.store.model.state import Feature, State
+
+
+class Card(Struct):
+    """A feature as people see it."""
+
+    id: str
+    description: str
+    passes: bool
+    grade: Grade | None
+    steps: list[str]
+    category: str | None
+    verify: str | None
+    depends_on: list[str]
+    priority: int | None
+    obstacle: str | None  # Why it is not handed out.
+    reviewed_by: str | None
+    retired: bool
+
+    @classmethod
+    def of(cls, state: State, feature: Feature) -> "Card":
+        return cls(
+            feature.id,
+            feature.description,
+            feature.passes,
+            feature.grade,
+            feature.steps,
+            feature.category,
+            feature.verify,
+            feature.depends_on,
+            feature.priority,
+            None if feature.passes else obstacle(state, feature),
+            feature.reviewed_by,
+            feature.retired,
+        )
+
+
+class Item(Struct):
+    """A decision, blocker or proposal."""
+
+    id: str
+    text: str
+
+
+class Seen(Struct):
+    """A command that passdown or a hook watched."""
+
+    what: str
+    command: str
+    outcome: str
+    output: str = ""
+
+
+class Work(Struct):
+    """A session's work in progress: what passdown saw, apart from what the agent said."""
+
+    session: str
+    agent: str
+    role: str
+    standing: str  # yours, live, quiet, cut off or elsewhere.
+    why_cut: str | None = None
+    took_over: str | None = None
+    seen: list[Seen] = []
+    changed: list[str] = []
+    said: list[str] = []
+
+
+class Entry(Struct):
+    """The latest progress entry."""
+
+    session: str | None
+    state: list[str]
+    broken: list[str]
+    next: list[str]
+    commits: list[str]
+
+
+class Status(Struct):
+    project: str
+    total: int
+    passing: int
+    grades: dict[str, int]
+    next: str | None = None
+    session: str | None = None
+    feature: Card | None = None  # The session's, or else the next.
+    phase: str = ""
+    next_step: str = ""
+    base_check: str | None = None  # green, red or unknown.
+    work: Work | None = None
+    last_entry: Entry | None = None
+    decisions: list[Item] = []
+    blockers: list[Item] = []
+    proposals: list[Item] = []
+    stuck: list[str] = []
+    batches: list[str] = []
+    ownership: list[str] = []
+    warnings: list[str] = []
+    briefing: str = ""  # All of the above as text.
+
+    @classmethod
+    def of(cls, state: State) -> "Status":
+        """All that the events alone can tell."""
+        plan = state.plan
+        grades = [feature.grade for feature in plan]
+        return cls(
+            project=state.name,
+            total=len(plan),
+            passing=len(plan) - grades.count(None),
+            grades={grade: grades.count(grade) for grade in GRADES},
+            phase=state.notes.phase,
+            next_step=state.notes.next_step,
+            last_entry=_last_entry(state),
+            decisions=_decisions(state),
+            blockers=[Item(event[:7], blocker.text) for event, blocker in state.blockers.items()],
+            proposals=[
+                Item(event[:7], change.summary) for event, change in state.proposals.items()
+            ],
+            stuck=[feature.id for feature in plan if feature.stuck],
+            batches=_batches(state),
+            ownership=state.custody.summary(),
+        )
+
+
+def _last_entry(state: State) -> Entry | None:
+    last = state.last_entry
+    return Entry(last.session, last.state, last.broken, last.next, last.commits) if last else None
+
+
+def _decisions(state: State) -> list[Item]:
+    return [
+        Item(event[:7], f"{d.choice}: {d.why}" + (d.revisit_if and f" (revisit if {d.revisit_if})"))
+        for event, d in state.decisions.items()
+    ]
+
+
+def _batches(state: State) -> list[str]:
+    return [
+        f"{name}: {batch.count}{f' of {batch.total}' if batch.total else ''} done,"
+        f" last {batch.last_key}"
+        for name, batch in state.batches.items()
+        if batch.total is None or batch.count < batch.total
+    ]

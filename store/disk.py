@@ -1,0 +1,79 @@
+"""The few things that we need from a file system, done safely."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+UNSETTLED = ""
+
+
+def replace_file(path: Path, content: bytes, drafts: Path, *, sync: bool = True) -> None:
+    """Readers see the old content or the new, never a part.
+
+    The draft is made in `drafts`, an ignored folder, so that a kill leaves git nothing to find.
+    """
+    draft = drafts / f"{os.getpid()}-{os.urandom(4).hex()}.draft"
+    try:
+        with open(draft, "wb") as file:
+            file.write(content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(draft, path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def signature(stat: os.stat_result) -> str:
+    """Changes whenever the file does. `UNSETTLED` while a change could still go unseen.
+
+    File times move in ticks, so a second change within the same tick would leave them as they are.
+    """
+    changed = max(stat.st_mtime_ns, stat.st_ctime_ns)
+    tick_ns = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    if abs(time.time_ns() - changed) < tick_ns:
+        return UNSETTLED
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits for an exclusive lock. The system drops it when its holder dies."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        _lock(descriptor)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(descriptor: int) -> None:
+        while True:
+            try:
+                return msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            except PermissionError:
+                time.sleep(0.01)
+
+else:
+    import fcntl
+
+    def _lock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)

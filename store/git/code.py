@@ -1,0 +1,144 @@
+"""The code as it stands: what is uncommitted, and a fingerprint of all of it.
+
+"Code" is every tracked or unignored file but passdown's own. Files are named by their git blob
+ids, so the index answers for unchanged ones, and a commit changes nothing. No object is written.
+"""
+
+import os
+from functools import cached_property
+from hashlib import sha1, sha256
+from pathlib import Path
+
+from passdown.store.git.repository import Repository, split_paths
+from passdown.store.home import FOLDER
+from passdown.store.model.config import Config
+
+Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
+
+# With no git there are no ignore rules, and these hold no code.
+_NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
+
+
+class Code:
+    """One look at the work tree. Make a new one to look again."""
+
+    def __init__(self, git: Repository, config: Config) -> None:
+        self._git = git
+        self._config = config
+        own = [f":(exclude,literal){path}" for path in (FOLDER, *config.views)]
+        self.pathspec = [".", *own, *(f":(exclude){glob}" for glob in config.not_code)]
+
+    @cached_property
+    def uncommitted(self) -> Blobs:
+        """Every file that differs from HEAD."""
+        return self._blobs(sorted(self._status))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        if self._git.usable:
+            listing = self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
+            changed = self.uncommitted
+        else:
+            listing, changed = b"", self._blobs(self._walk())
+        # Each row is `mode id stage<tab>path`.
+        rows = (row.partition(b"\t") for row in listing.split(b"\0")[:-1])
+        blobs = {path: entry[7:-2] for entry, _, path in rows}
+        blobs |= {os.fsencode(path): (blob or "").encode() for path, blob in changed.items()}
+        lines = [b"%b\0%b" % (path, blobs[path]) for path in sorted(blobs) if blobs[path]]
+        return sha256(b"\0".join(lines)).hexdigest()
+
+    def unstaged(self) -> Blobs:
+        """Tracked files that differ from the index: a quick look, for before a check."""
+        if not self._git.usable:
+            return {}
+        names = self._git.run("diff-files", "--name-only", "--relative", "-z", "--", *self.pathspec)
+        return self._blobs(split_paths(names))
+
+    def changed_since_look(self, before: Blobs) -> list[str]:
+        """Tracked files whose content has changed since `unstaged` returned `before`."""
+        now = {p: self.uncommitted[p] for p, flags in self._status.items() if flags[1] in "MD"}
+        return sorted(path for path in now if path not in before or before[path] != now[path])
+
+    def changed_since_commit(self, commit: str | None) -> dict[str, tuple[str | None, str | None]]:
+        """Blob ids in that commit and now, for each file that differs."""
+        if not self._git.usable:
+            return {}
+        before: Blobs = dict.fromkeys(self._status)
+        if commit := self._git.resolve(commit or "HEAD"):
+            options = ("--raw", "--no-abbrev", "--no-renames", "--relative", "-z")
+            rows = split_paths(self._git.run("diff-index", *options, commit, "--", *self.pathspec))
+            for entry, path in zip(rows[::2], rows[1::2], strict=True):
+                blob = entry.split()[2]
+                before[path] = blob if blob.strip("0") else None
+        now = self._blobs(sorted(before))
+        return {path: (before[path], blob) for path, blob in now.items() if before[path] != blob}
+
+    @cached_property
+    def _status(self) -> dict[str, str]:
+        """The two status letters of each path."""
+        top = self._git.top
+        if top is None or not self._git.usable:
+            return {}
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        rows = split_paths(self._git.run("status", *options, "--", *self.pathspec))
+        prefix = "".join(f"{part}/" for part in self._git.root.relative_to(top).parts)
+        return {row[3:].removeprefix(prefix).rstrip("/"): row[:2] for row in rows}
+
+    def _blobs(self, paths: list[str]) -> Blobs:
+        root = self._git.root
+        blobs: Blobs = dict.fromkeys(paths)
+        plain = []
+        for path in paths:
+            if (root / path).is_symlink():
+                blobs[path] = self._blob_id(os.fsencode(os.readlink(root / path)))
+            elif (root / path).is_dir():
+                blobs[path] = self._nested_repository(root / path)
+            elif (root / path).is_file():
+                plain.append(path)
+        return blobs | dict(zip(plain, self._hash_files(plain), strict=True))
+
+    def _hash_files(self, paths: list[str]) -> list[str]:
+        root = self._git.root
+        if not paths or not self._git.usable:
+            return [blob_id((root / path).read_bytes()) for path in paths]
+        # git applies line-end conversion and filters, so the ids are those that a commit gets.
+        names = b"".join(_quoted(os.fsencode(root / path)) + b"\n" for path in paths)
+        return self._git.run("hash-object", "--stdin-paths", stdin=names).decode().split()
+
+    def _blob_id(self, content: bytes) -> str:
+        if not self._git.usable:
+            return blob_id(content)
+        return self._git.run("hash-object", "--stdin", stdin=content).decode().strip()
+
+    def _nested_repository(self, folder: Path) -> str | None:
+        """A submodule counts as its commit, or as its content while it holds changes."""
+        if not (folder / ".git").exists():
+            return None
+        nested = Code(Repository(folder), Config())
+        return nested.fingerprint if nested.uncommitted else nested._git.head()
+
+    def _walk(self) -> list[str]:
+        from fnmatch import fnmatch
+
+        paths = []
+        for folder, subfolders, names in os.walk(self._git.root):
+            subfolders[:] = [name for name in subfolders if name not in _NEVER_CODE]
+            paths += [Path(folder, name).relative_to(self._git.root).as_posix() for name in names]
+        left_out = [*self._config.views, *self._config.not_code]
+        return [path for path in paths if not any(fnmatch(path, glob) for glob in left_out)]
+
+
+def blob_id(content: bytes, like: str = "") -> str:
+    """The id that git gives this content, in the hash format of the id `like`."""
+    digest = sha256 if len(like) == 64 else sha1
+    return digest(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def printable(path: str) -> str:
+    """A path that can be stored in an event, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _quoted(path: bytes) -> bytes:
+    escaped = path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"' + escaped + b'"'

@@ -1,0 +1,80 @@
+"""Where passdown keeps things in a user's project."""
+
+import os
+import time
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from passdown.store.disk import read_if_there, replace_file
+from passdown.store.model.errors import BadInput
+
+FOLDER = ".passdown"
+CONFIG = f"{FOLDER}/config.toml"
+JOURNAL = f"{FOLDER}/journal"
+
+
+class Home:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.config = root / CONFIG
+        self.journal = root / JOURNAL
+        self.local = root / FOLDER / "local"
+        self.database = self.local / "journal.db"
+        self.pending = self.local / "pending.jsonl"
+
+    @classmethod
+    def around(cls, folder: Path) -> "Home":
+        """The nearest project, else the top of the repository, else the folder itself."""
+        for candidate in (folder, *folder.parents):
+            if (candidate / FOLDER).is_dir() or (candidate / ".git").exists():
+                return cls(candidate)
+        return cls(folder)
+
+    def is_set_up(self) -> bool:
+        """`local/` alone does not count: it stays behind on a branch from before `init`."""
+        return self.config.exists() or self.journal.exists()
+
+    def make_local(self) -> None:
+        ignore = self.inside(f"{FOLDER}/local") / ".gitignore"
+        if read_if_there(ignore) != b"*\n":
+            self.local.mkdir(parents=True, exist_ok=True)
+            replace_file(ignore, b"*\n", self.local, sync=False)
+
+    def inside(self, relative: str) -> Path:
+        """The real path of one of our files. No link or `..` may lead out of the project."""
+        path = os.path.realpath(os.path.join(self.root, relative))
+        if not path.startswith(os.path.join(self.root, "")) or ".git" in self._parts(path):
+            raise BadInput(
+                f"{relative} leads outside the project's files, to {path}.",
+                f"Replace the link with a real file, or mend the path in {CONFIG}.",
+            )
+        return Path(path)
+
+    def write(self, relative: str, content: bytes, *, sync: bool = True) -> None:
+        replace_file(self.inside(relative), content, self.local, sync=sync)
+
+    def save_aside(self, name: str, content: bytes) -> str:
+        """Keeps what is about to be overwritten, and returns where it is."""
+        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+        saved = f"{FOLDER}/local/saved/{stamp}-{sha256(content).hexdigest()[:6]}-{Path(name).name}"
+        self.write(saved, content)
+        return saved
+
+    @cached_property
+    def worktree(self) -> str:
+        """Names this work tree in events, without giving away its path.
+
+        It is stored so that it survives a move, and derived so that it survives losing `local/`.
+        """
+        stored = read_if_there(self.local / "worktree") or b""
+        if len(stored) == 12 and stored.isalnum():
+            return stored.decode()
+        host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+        name = sha256(os.fsencode(f"{host}:{self.root}")).hexdigest()[:12]
+        if os.access(self.local, os.W_OK):
+            replace_file(self.local / "worktree", name.encode(), self.local, sync=False)
+        return name
+
+    def _parts(self, path: str) -> list[str]:
+        return path[len(str(self.root)) :].lower().split(os.sep)

@@ -1,0 +1,109 @@
+"""Keeps the database's view in step with the journal files that git has checked out."""
+
+import sqlite3
+
+from passdown.store.disk import UNSETTLED
+from passdown.store.git.repository import GitFailed, Repository
+from passdown.store.home import JOURNAL, Home
+from passdown.store.journal import files
+from passdown.store.journal.database import Memory
+from passdown.store.journal.log import Log
+from passdown.store.model.event import Event
+from passdown.store.progress import Track
+
+# With more folders than this (some 400 files), a quick look skips those that are unchanged.
+FOLDERS_ALWAYS_SEARCHED = 200
+
+
+class Checkout:
+    def __init__(
+        self, connection: sqlite3.Connection, log: Log, memory: Memory, home: Home, git: Repository
+    ) -> None:
+        self._sql = connection.execute
+        self._log = log
+        self._memory = memory
+        self._home = home
+        self._git = git
+        self.damaged: list[str] = []  # Files whose content is not what their name says.
+        self.missing: list[str] = []  # Files that git's index holds and the folder does not.
+
+    def scan(self, thorough: bool, track: Track) -> list[int]:
+        """Notes which files came and went. Returns the rows of the events in them."""
+        now = files.folders(self._home)
+        before = self._memory.get("folders", dict[str, str], {})
+        search_all = thorough or len(now) <= FOLDERS_ALWAYS_SEARCHED or not before
+        folders = [
+            folder
+            for folder in now.keys() | before.keys()
+            if search_all or not now.get(folder) or now[folder] != before.get(folder)
+        ]
+        found = {n: s for folder in folders for n, s in files.in_folder(self._home, folder).items()}
+        known = self._in_view(None if search_all else folders)
+        changed = [name for name, seen in found.items() if not seen or seen != known.get(name)]
+        rows = []
+        for name in track(changed, "Reading journal files", len(changed)):
+            rows += self._take_in(name, found[name], is_new=name not in known)
+        rows += self._let_go(sorted(known.keys() - found.keys()))
+        # A folder with trouble in it is searched again by every command until that is mended.
+        troubled = dict.fromkeys(map(files.folder_of, self.damaged + self.missing), UNSETTLED)
+        self._memory.set("folders", dict(sorted((now | troubled).items())))
+        return rows
+
+    def add(self, name: str, events: list[Event], signature: str = UNSETTLED) -> list[int]:
+        """Notes that a file with these events is in view."""
+        self._sql(
+            "REPLACE INTO files VALUES (?, ?, 1, ?)", (name, files.folder_of(name), signature)
+        )
+        rows = [self._log.store(event) for event in events]
+        for number, seq in enumerate(rows, 1):
+            self._sql("REPLACE INTO file_events VALUES (?, ?, ?)", (name, number, seq))
+        return rows
+
+    def remove(self, name: str) -> list[int]:
+        """Notes that a file is out of view."""
+        self._sql("UPDATE files SET in_view = 0 WHERE name = ?", (name,))
+        return [seq for (seq,) in self._sql("SELECT seq FROM file_events WHERE name = ?", (name,))]
+
+    def write_back(self, name: str) -> None:
+        """Restores a file from the database."""
+        self._home.write(files.path_of(name), files.content_of(self._log.in_file(name)))
+
+    def holding_pending(self) -> list[str]:
+        """Files in view whose events are still pending: written, but not known to be staged."""
+        query = "SELECT DISTINCT name FROM pending CROSS JOIN file_events USING (seq)"
+        return [name for (name,) in self._sql(query + " JOIN files USING (name) WHERE in_view")]
+
+    def mark_published(self, name: str) -> None:
+        query = "DELETE FROM pending WHERE seq IN (SELECT seq FROM file_events WHERE name = ?)"
+        self._sql(query, (name,))
+
+    def held_by_index(self, names: list[str]) -> list[str]:
+        """Without git to ask, nothing but an accident can have removed a file."""
+        if not names or not self._git.usable:
+            return names
+        try:
+            indexed = self._git.indexed(JOURNAL)
+        except GitFailed:
+            return names
+        return [name for name in names if files.path_of(name) in indexed]
+
+    def _in_view(self, folders: list[str] | None) -> dict[str, str]:
+        query = "SELECT name, signature FROM files WHERE in_view"
+        if folders is None:
+            return dict(self._sql(query))
+        return dict(row for f in folders for row in self._sql(query + " AND folder = ?", (f,)))
+
+    def _take_in(self, name: str, signature: str, is_new: bool) -> list[int]:
+        events = files.parse(name, (self._home.journal / name).read_bytes())
+        if events is None:
+            self.damaged.append(name)
+            events, signature = self._log.in_file(name), UNSETTLED
+        if events and is_new:
+            return self.add(name, events, signature)
+        query = "UPDATE files SET signature = ?1 WHERE name = ?2 AND signature != ?1"
+        self._sql(query, (signature, name))
+        return []
+
+    def _let_go(self, gone: list[str]) -> list[int]:
+        self.missing = self.held_by_index(gone)
+        return [seq for name in set(gone) - set(self.missing) for seq in self.remove(name)]

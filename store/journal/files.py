@@ -1,0 +1,68 @@
+"""Journal files: events in the form that git can carry.
+
+A file is named by the hash of its content and is never written again, so a merge is a union of
+files. Names are relative to `.passdown/journal/`.
+"""
+
+import os
+from collections.abc import Iterable
+from hashlib import sha256
+
+from passdown.store.disk import signature
+from passdown.store.home import JOURNAL, Home
+from passdown.store.model.event import Event, NotAnEvent, decode
+
+SUFFIX = ".jsonl"
+
+
+def content_of(events: Iterable[Event]) -> bytes:
+    return b"".join(event.line + b"\n" for event in events)
+
+
+def name_of(content: bytes) -> str:
+    """128 bits of the hash keep paths short. Folders of the first 8 keep git's trees small."""
+    digest = sha256(content).hexdigest()
+    return f"{digest[:2]}/{digest[:32]}{SUFFIX}"
+
+
+def path_of(name: str) -> str:
+    return f"{JOURNAL}/{name}"
+
+
+def folder_of(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else ""
+
+
+def parse(name: str, content: bytes) -> list[Event] | None:
+    """The file's events, or None if it is not what its name says."""
+    content = content.replace(b"\r\n", b"\n")  # A copy through Windows alters no event.
+    if os.path.basename(name_of(content)) != os.path.basename(name):
+        return None
+    try:
+        return [decode(line) for line in content.split(b"\n")[:-1]]
+    except NotAnEvent:
+        return None
+
+
+def folders(home: Home) -> dict[str, str]:
+    """The signature of each folder. It changes when a file in it comes or goes."""
+    try:
+        with os.scandir(home.journal) as entries:
+            found = {entry.name: signature(entry.stat()) for entry in entries if entry.is_dir()}
+        return found | {"": signature(home.journal.stat())}
+    except FileNotFoundError:
+        return {}
+
+
+def in_folder(home: Home, folder: str) -> dict[str, str]:
+    """The signature of each journal file in one folder."""
+    prefix = f"{folder}/" if folder else ""
+    try:
+        with os.scandir(os.path.join(home.journal, folder)) as entries:
+            return {
+                prefix + entry.name: signature(entry.stat())
+                for entry in entries
+                if entry.name.endswith(SUFFIX) and entry.is_file()
+            }
+    except (FileNotFoundError, NotADirectoryError):
+        return {}

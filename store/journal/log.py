@@ -1,0 +1,133 @@
+"""The events in the database, and which of them are in view."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+
+from passdown.store.model.errors import Damaged
+from passdown.store.model.event import TYPE_NAMES, Event, NotAnEvent, decode
+from passdown.store.model.facts import Fact, FeatureFailed, FeaturePassed
+
+Position = tuple[int, str]
+START: Position = (-1, "")
+DETACHED = "HEAD"  # No branch can have this name.
+
+_BELONGS_IN_VIEW = """
+    EXISTS (SELECT 1 FROM file_events JOIN files USING (name)
+            WHERE file_events.seq = e.seq AND files.in_view)
+    OR EXISTS (SELECT 1 FROM pending
+               WHERE pending.seq = e.seq AND (only_on IS NULL OR only_on = ?))
+"""
+_IS_IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = e.clock AND v.id = e.id)"
+
+
+class Log:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+
+    def store(self, event: Event) -> int:
+        """Keeps an event, once, and returns its row number. It is not in view yet."""
+        if known := self._sql("SELECT seq FROM events WHERE id = ?", (event.id,)).fetchone():
+            return int(known[0])
+        row = (event.id, event.clock, event.type, event.session, event.line)
+        added = self._sql("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        return added.lastrowid or 0
+
+    def add_pending(self, event: Event, *, on_any_branch: bool = False) -> int:
+        """A mark speaks of one branch's code, so while pending it stays on that branch."""
+        is_mark = isinstance(event.data, FeaturePassed | FeatureFailed)
+        only_on = (event.branch or DETACHED) if is_mark and not on_any_branch else None
+        seq = self.store(event)
+        self._sql("REPLACE INTO pending VALUES (?, ?)", (seq, only_on))
+        return seq
+
+    def update_view(self, rows: Iterable[int], branch: str | None) -> list[tuple[str, str | None]]:
+        """Settles whether these events are in view. Returns type and session of those that left."""
+        query = f"SELECT clock, id, type, session, {_BELONGS_IN_VIEW}, {_IS_IN_VIEW}"
+        query += " FROM events e WHERE seq = ?"
+        left, earliest = [], None
+        for seq in rows:
+            row = self._sql(query, (branch or DETACHED, seq)).fetchone()
+            if row is None:
+                raise Damaged(f"The database has lost the event in row {seq}.")
+            clock, event, kind, session, belongs, is_in = row
+            if belongs == is_in:
+                continue
+            if belongs:
+                self._sql("INSERT INTO in_view VALUES (?, ?, ?)", (clock, event, seq))
+            else:
+                self._sql("DELETE FROM in_view WHERE clock = ? AND id = ?", (clock, event))
+                left.append((kind, session))
+            earliest = min(earliest or (clock, event), (clock, event))
+        if earliest:  # A snapshot is the fold of everything in view up to its position.
+            self._sql("DELETE FROM snapshots WHERE (clock, id) >= (?, ?)", earliest)
+        return left
+
+    def next_clock(self) -> int:
+        """Later than every event ever seen here, so that order holds across branches too."""
+        return int(self._sql("SELECT coalesce(max(clock), 0) + 1 FROM events").fetchone()[0])
+
+    def count_after(self, position: Position) -> int:
+        query = "SELECT count(*) FROM in_view WHERE (clock, id) > (?, ?)"
+        return int(self._sql(query, position).fetchone()[0])
+
+    def after(self, position: Position = START) -> Iterator[Event]:
+        """The events in view behind a position, in replay order."""
+        return self._read(
+            "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
+            " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id",
+            position,
+        )
+
+    def events(
+        self,
+        *kinds: type[Fact],
+        session: str | None = None,
+        everything: bool = False,
+        newest_first: bool = False,
+    ) -> Iterator[Event]:
+        """Events in replay order. `everything` includes those that are out of view."""
+        conditions, values = ["1" if everything else _IS_IN_VIEW], [TYPE_NAMES[k] for k in kinds]
+        if kinds:
+            conditions.append(f"type IN ({', '.join('?' * len(kinds))})")
+        if session:
+            conditions.append("session = ?")
+            values.append(session)
+        order = "clock DESC, id DESC" if newest_first else "clock, id"
+        where = " AND ".join(conditions)
+        return self._read(f"SELECT id, line FROM events e WHERE {where} ORDER BY {order}", values)
+
+    def get(self, event_id: str | None) -> Event | None:
+        """An event by its whole id, in view or not."""
+        return next(self._read("SELECT id, line FROM events WHERE id = ?", [event_id]), None)
+
+    def starting_with(self, prefix: str) -> list[Event]:
+        """Up to two events whose ids start so: enough to tell one from many."""
+        query = "SELECT id, line FROM events WHERE id >= ? AND id < ? LIMIT 2"
+        return list(self._read(query, [prefix, prefix + "g"]))
+
+    def is_in_view(self, event: Event) -> bool:
+        found = self._sql("SELECT 1 FROM in_view WHERE clock = ? AND id = ?", event.position)
+        return found.fetchone() is not None
+
+    def pending(self, *, in_view: bool = False) -> list[Event]:
+        where = _IS_IN_VIEW if in_view else "1"
+        query = f"SELECT id, line FROM pending CROSS JOIN events e USING (seq) WHERE {where}"
+        return list(self._read(query + " ORDER BY clock, id", []))
+
+    def pending_marks(self) -> list[int]:
+        return [seq for (seq,) in self._sql("SELECT seq FROM pending WHERE only_on IS NOT NULL")]
+
+    def in_file(self, name: str) -> list[Event]:
+        query = "SELECT id, line FROM file_events JOIN events USING (seq) WHERE name = ?"
+        return list(self._read(query + " ORDER BY number", [name]))
+
+    def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
+        """Every event that leaves the database is checked against its id."""
+        for stored_id, line in self._sql(query, tuple(values)):
+            try:
+                event = decode(line)
+            except (NotAnEvent, TypeError):
+                event = None
+            if event is None or event.id != stored_id:
+                raise Damaged(f"Event {str(stored_id)[:12]} is damaged in the database.")
+            yield event

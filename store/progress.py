@@ -1,0 +1,14 @@
+"""How long work reports its progress, without knowing who is watching."""
+
+from collections.abc import Iterable
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Track(Protocol):
+    def __call__(self, items: Iterable[T], label: str, total: int | None, /) -> Iterable[T]: ...
+
+
+def untracked(items: Iterable[T], label: str, total: int | None, /) -> Iterable[T]:
+    return items
