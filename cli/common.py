@@ -33,7 +33,7 @@ class Command(click.Command):
         super().__init__(*args, **kwargs)
         self.example = example
         taken = {flag for parameter in self.params for flag in parameter.opts}
-        self.params += [option for option in _COMMON if option.opts[0] not in taken]
+        self.params += [option for option in COMMON_OPTIONS if option.opts[0] not in taken]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if self.example:
@@ -138,7 +138,7 @@ def _common(flag: str, name: str, help: str, **settings: Any) -> click.Option:
     return click.Option([flag], help=help, expose_value=False, callback=_remember(name), **settings)
 
 
-_COMMON = [
+COMMON_OPTIONS = [
     _common("-C", "folder", "Work in this folder.", metavar="DIR"),
     _common("--session", "session", "Act in this session.", metavar="S"),
     _common("--json", "as_json", "Print data, not text.", is_flag=True),

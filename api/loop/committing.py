@@ -36,7 +36,10 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     if feature and feature.id not in message.replace(":", " ").split():
         message = f"{feature.id}: {message}"
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
-    git.add(pathspec)
+    if present := [
+        spec for spec, path in zip(pathspec, paths, strict=True) if _exists(workspace, path)
+    ]:
+        git.add(present)  # The commit itself takes care of those that were deleted.
     made = git.commit(message, [*pathspec, *own_paths(workspace)])
     if made is None:
         raise Refused("Those paths hold no change to commit.", "See `git status`.")
@@ -77,9 +80,12 @@ def _is_recorded(recorder: Recorder, name: str) -> bool:
     return any(name in commits for commits in [*others, last.commits if last else []])
 
 
+def _exists(workspace: Workspace, path: str) -> bool:
+    return os.path.lexists(workspace.folder / path)
+
+
 def _from_root(workspace: Workspace, path: str) -> str:
-    whole = os.path.normpath(workspace.folder / path)
-    relative = os.path.relpath(whole, workspace.home.root)
-    if not os.path.lexists(whole) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
+    relative = os.path.relpath(workspace.folder / path, workspace.home.root)
+    if not _exists(workspace, path) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
         raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
     return relative

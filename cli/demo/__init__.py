@@ -1,0 +1,1 @@
+"""`passdown demo`: a story of several sessions, played for real."""

@@ -1,0 +1,64 @@
+"""Prints the command reference, `docs/commands.md`, from the commands' own help."""
+
+from collections.abc import Iterator
+from inspect import cleandoc
+
+import click
+
+from passdown.cli.common import COMMON_OPTIONS, Command
+from passdown.cli.main import SECTIONS, passdown
+
+_PREFACE = """\
+# Commands
+
+`make docs` writes this page from `--help`.
+
+Every command works from any subfolder, and takes `-C DIR` (work in that folder), `--session S` (act
+in that session) and `--json` (data on stdout, messages on stderr). A `TEXT` of `-` is read from
+stdin. A `POINT` is an event id, `session:N` (its end), a git revision, or an ISO time, which is UTC
+unless it names a zone.
+
+| Exit code | Meaning |
+|---|---|
+| 0 | Yes. |
+| 1 | No: a rule refused, or there are findings, damage or an alarm. |
+| 2 | Bad usage, or input that cannot be read. |
+| 3 | The environment failed: the disk, git or a server. |
+
+`check` returns its command's status, and `hook` always returns 0.
+"""
+
+
+def reference() -> str:
+    root, parts = click.Context(passdown, info_name="passdown"), [_PREFACE]
+    for heading, modules in SECTIONS.items():
+        parts.append(f"## {heading}\n")
+        for name in (name for names in modules.values() for name in names):
+            parts += _pages(root, name)
+    return "\n".join(parts)
+
+
+def _pages(parent: click.Context, name: str) -> Iterator[str]:
+    assert isinstance(parent.command, click.Group)
+    command = parent.command.get_command(parent, name)
+    assert isinstance(command, Command)
+    context = click.Context(command, parent, name)
+    if isinstance(command, click.Group):
+        for subcommand in command.commands:
+            yield from _pages(context, subcommand)
+        return
+    arguments = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
+    yield f"### `{' '.join([context.command_path, *arguments])}`\n"
+    yield cleandoc(command.help or "").replace("\b\n", "") + "\n"
+    records = (p.get_help_record(context) for p in command.params if p not in COMMON_OPTIONS)
+    if rows := [_row(f"`{flags}`", text) for flags, text in filter(None, records)]:
+        yield "\n".join([_row("Option", "Meaning"), "|---|---|", *rows, ""])
+    yield f"```sh\n{command.example}\n```\n"
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
