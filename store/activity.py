@@ -59,7 +59,7 @@ def record(local: str, session: str | None, kind: str, **fields: object) -> None
     """Appends an entry, in one write, so that parallel hooks never mix their lines."""
     entry: dict[str, object] = {"at": now(), "session": session, "kind": kind}
     for key, value in fields.items():
-        entry[key] = _fit(value, tail=key == "output") if isinstance(value, str) else value
+        entry[key] = fit(value, tail=key == "output") if isinstance(value, str) else value
     # The line end comes first, so that a line torn by a full disk spoils no other.
     line = b"\n" + json.dumps(entry, ensure_ascii=False).encode(errors="replace")
     present, previous = _paths(local)
@@ -132,7 +132,8 @@ def _paths(local: str) -> tuple[str, str]:
     return os.path.join(local, "activity.jsonl"), os.path.join(local, "activity.old.jsonl")
 
 
-def _fit(text: str, *, tail: bool) -> str:
+def fit(text: str, *, tail: bool = False) -> str:
+    """A text as it is stored: masked, and cut to its head or its tail."""
     text = text[-_MASKED_CHARS:] if tail else text[:_MASKED_CHARS]
     if "\x1b" in text:
         import re

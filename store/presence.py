@@ -8,6 +8,8 @@ import json
 import os
 import time
 
+USAGE_LIMIT = "it hit a usage limit"
+
 
 class Presence:
     """One open session's sign of life."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
 
+from passdown.store.model.errors import BadInput
 from passdown.store.presence import is_running
 from passdown.store.process import kill_tree
 
@@ -88,10 +89,15 @@ def started(
         child.reader.join(_GRACE_SECONDS)
 
 
-def program_of(command: str) -> str:
-    """The name of the program that a shell line runs. Raises ValueError on open quotes."""
-    words = (word for word in shlex.split(command) if not re.match(r"\w+=", word))
-    return next(words, "")
+def words_of(command: str) -> list[str]:
+    """A shell line's words, without the variables that it sets."""
+    try:
+        words = [word for word in shlex.split(command) if not re.match(r"\w+=", word)]
+    except ValueError as error:
+        raise BadInput(f"An --agent cannot be read: {error}.", "Mend its quotes.") from None
+    if not words:
+        raise BadInput("An --agent is empty.", "Give the command that starts the agent.")
+    return words
 
 
 def _with_prompt(command: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import DecodeError, json
 
+from passdown.api.workspace import Workspace
 from passdown.exports.agents.pieces import Piece, Setting
 from passdown.exports.agents.reports import Installed, ToolCheck, Uninstalled
 from passdown.exports.agents.tools import TOOLS, Setup
@@ -22,12 +23,12 @@ _EXISTED = "(itself)"  # In a receipt: the file or folder was there before us.
 class Draft:
     """The project's settings files, as they will be."""
 
-    def __init__(self, root: Path, local: Path) -> None:
-        self._root = root.resolve()
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.home.root
         self._before: dict[str, str] = {}
         self._after: dict[str, str] = {}
         # What each file held before our first change, of the things that uninstall would remove.
-        self._receipt_path = local / "installed.json"
+        self._receipt_path = workspace.home.local / "installed.json"
         try:
             self._receipt = json.decode(self._receipt_path.read_bytes(), type=dict[str, list[str]])
         except (OSError, DecodeError):
@@ -86,7 +87,8 @@ class Draft:
                 self._delete(Path(name))
             if "passdown" not in self._after[name]:
                 self._receipt.pop(name, None)
-        _replace(self._receipt_path, json.encode(self._receipt))
+        if self._receipt_path.parent.is_dir():
+            _replace(self._receipt_path, json.encode(self._receipt))
         return changed
 
     def _original(self, name: str) -> str:
@@ -101,10 +103,12 @@ class Draft:
                     (self._root / folder).rmdir()
 
 
-def install(root: Path, local: Path, tools: Sequence[str], mcp: bool) -> Installed:
+def install(workspace: Workspace, tools: Sequence[str], mcp: bool) -> Installed:
     if not tools:
         raise BadInput("No tool is named.", f"Name one or more of: {', '.join(TOOLS)}.")
-    draft, trust = Draft(root, local), {}
+    workspace.require_project()
+    workspace.home.make_local()
+    draft, trust = Draft(workspace), {}
     for tool in _known(tools):
         setup = TOOLS[tool](draft.read)
         if not _has_hooks(setup, draft):
@@ -115,8 +119,8 @@ def install(root: Path, local: Path, tools: Sequence[str], mcp: bool) -> Install
     return Installed(draft.save(), trust, on_path=shutil.which("passdown") is not None)
 
 
-def uninstall(root: Path, local: Path, tools: Sequence[str]) -> Uninstalled:
-    draft = Draft(root, local)
+def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
+    draft = Draft(workspace)
     leaving = _known(tools) or _mentioned(draft)
     staying = [TOOLS[tool](draft.read) for tool in _mentioned(draft) if tool not in leaving]
     shared = {
@@ -132,12 +136,12 @@ def uninstall(root: Path, local: Path, tools: Sequence[str]) -> Uninstalled:
     return Uninstalled(draft.save())
 
 
-def check(root: Path, local: Path, tools: Sequence[str]) -> list[ToolCheck]:
+def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
     """The named tools, or else each that has any hook of ours."""
-    draft = Draft(root, local)
+    draft = Draft(workspace)
     setups = {tool: TOOLS[tool](draft.read) for tool in _known(tools) or _mentioned(draft)}
     return [
-        _check(tool, setup, draft, str(local))
+        _check(tool, setup, draft, workspace.local)
         for tool, setup in setups.items()
         if tools or _has_hooks(setup, draft)
     ]

@@ -44,7 +44,7 @@ class ToolCheck(Struct):
         return self.installed and self.on_path
 
 
-Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "failing", "interrupted"]
+Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "interrupted"]
 
 
 class RunResult(Struct):

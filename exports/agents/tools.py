@@ -98,7 +98,7 @@ def gemini(read: Read) -> Setup:
 def cursor(read: Read) -> Setup:
     path = ".cursor/hooks.json"
     events = {"sessionStart": "", "beforeSubmitPrompt": "", "preToolUse": "Shell|Write|Delete"}
-    events |= {"postToolUse": "Shell|Write|Delete", "postToolUseFailure": "Shell"}
+    events |= {"postToolUse": "Shell|Delete", "postToolUseFailure": "Shell"}
     events |= dict.fromkeys(["afterFileEdit", "preCompact", "stop", "sessionEnd"], "")
     handler = {"command": _command("cursor"), "timeout": _TIMEOUT_SECONDS}
     # No allow-list: Cursor's goes by a command's first word, which would allow all of passdown.

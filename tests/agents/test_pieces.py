@@ -2,7 +2,7 @@ import json
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from passdown.exports.agents import jsonc
@@ -14,11 +14,9 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=3),
     max_leaves=8,
 )
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 ITEM = Item("settings.json", {"x": [1]}, ("hooks", "Stop"))
 
 
-@seeded
 @given(
     document=st.fixed_dictionaries(
         {},
@@ -62,7 +60,6 @@ def test_broken_json_is_refused(text):
         jsonc.parse(text)
 
 
-@seeded
 @given(lines=st.lists(st.sampled_from(["", "a", " "])), newline=st.sampled_from(["\n", "\r\n"]))
 def test_removing_a_block_gives_back_the_same_bytes(lines, newline):
     text, block = newline.join(lines), Block("AGENTS.md", "rules\n")

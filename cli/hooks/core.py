@@ -1,0 +1,126 @@
+"""What passdown does at each moment, whichever vendor reports it.
+
+`journal` loads the API, so it is imported only by the steps that need it.
+"""
+
+import os
+
+from passdown.cli.hooks.moment import CHAT_ENDED, Moment
+from passdown.cli.hooks.process import agent_pid
+from passdown.cli.hooks.site import Site
+from passdown.store import activity, hook_marks
+from passdown.store.presence import Presence, is_gone, pid_space
+
+_RECENT = 6  # How many entries back a doubled event is looked for.
+
+
+def react(site: Site, moment: Moment) -> str:
+    """Returns what the agent should hear: a briefing, a denial or a question. Mostly nothing."""
+    if not os.path.isdir(site.local):
+        site.config()  # In a fresh clone, this makes the folder.
+    hook_marks.fired(site.local, moment.tool, moment.kind).set()
+    presence = _own_presence(site, moment)
+    if moment.kind == "cut":
+        # A chat that only looked on while a person held the session does not take it along.
+        if presence and (presence.tool or moment.why != CHAT_ENDED):
+            presence.mark_cut(moment.why)
+        return ""
+    # Some tools still report a stop after the error that cut them off.
+    if presence and not (moment.kind == "stop" and presence.cut):
+        _heartbeat(site, moment, presence)
+    if moment.kind == "before":
+        return _before_call(site, moment, presence)
+    if moment.kind == "after":
+        _after_call(site, moment, presence)
+    if moment.kind == "stop":
+        from passdown.cli.hooks import journal
+
+        return journal.at_stop(site, moment, presence)
+    return _briefing_if_due(site, moment, presence)
+
+
+def _before_call(site: Site, moment: Moment, presence: Presence | None) -> str:
+    if moment.command:
+        _record(site, moment, presence, "started", command=moment.command)
+    return next(filter(None, map(site.objection, moment.paths)), "")
+
+
+def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
+    if moment.command:
+        result = {"command": moment.command, "exit": moment.exit, "output": moment.output}
+        _record(site, moment, presence, "finished", **result)
+    paths = list(filter(None, map(site.relative, moment.paths)))
+    if paths and not (presence and presence.tool):
+        from passdown.cli.hooks import journal
+
+        if presence := presence or journal.open_session(site, moment):
+            presence.tool = moment.tool
+            _identify(moment, presence, is_new=True)
+            presence.save()
+    for path in paths:
+        _record(site, moment, presence, "edited", path=path)
+
+
+def _briefing_if_due(site: Site, moment: Moment, presence: Presence | None) -> str:
+    """Not every tool listens after a clear or a compaction. Then the briefing waits."""
+    due = hook_marks.of_chat(site.local, moment.conversation, "due")
+    if moment.kind in ("start", "compact") and not moment.listens:
+        due.set("briefing")
+    elif moment.listens and (moment.kind == "start" or due.get()):
+        from passdown.cli.hooks import journal
+
+        due.clear()
+        return journal.briefing(site, moment, presence)
+    return ""
+
+
+def _own_presence(site: Site, moment: Moment) -> Presence | None:
+    """The named session, the chat's own, or one that a shell with no chat id has opened."""
+    named, presences = os.environ.get("PASSDOWN_SESSION"), Presence.all(site.local)
+    found = [p for p in presences if named in (p.session, p.session.partition("-")[0])]
+    found += [p for p in presences if p.conversation and p.conversation == moment.conversation]
+    if found:
+        return found[0]
+    unclaimed = [p for p in presences if not p.conversation and not p.cut_off()]
+    found = [p for p in unclaimed if p.tool == moment.tool] or [p for p in unclaimed if not p.tool]
+    return found[0] if len(found) == 1 else None
+
+
+def _heartbeat(site: Site, moment: Moment, presence: Presence) -> None:
+    if presence.tool:
+        known = dict(vars(presence))
+        is_new = presence.conversation != moment.conversation or moment.kind in ("start", "prompt")
+        _identify(moment, presence, is_new=is_new)
+        if vars(presence) != known:
+            presence.save()
+    presence.beat()
+
+
+def _identify(moment: Moment, presence: Presence, *, is_new: bool) -> None:
+    """Tells the session what only a hook, outside the agent's sandbox, can know."""
+    space = pid_space()
+    is_stale = presence.pid_space != space or is_gone(presence.pid, space)
+    if is_new or is_stale:
+        pid = moment.pid or agent_pid(moment.tool, may_wait=is_new)
+        if pid and not is_gone(pid, space):
+            presence.pid, presence.pid_space = pid, space
+        elif is_stale:
+            presence.pid, presence.pid_space = None, None
+    presence.conversation = moment.conversation or presence.conversation
+    presence.model = moment.model or presence.model
+    presence.transcript = moment.transcript or presence.transcript
+
+
+def _record(
+    site: Site, moment: Moment, presence: Presence | None, kind: str, **fields: object
+) -> None:
+    """Records a tool call once, though two settings files may report it."""
+    call = {"conversation": moment.conversation, "call": moment.call}
+    if moment.call:
+        same = {"kind": kind, "path": fields.get("path"), **call}
+        same["command"] = activity.fit(moment.command) or None
+        for entry in activity.read(site.local, last=_RECENT):
+            if all(entry.get(key) == value for key, value in same.items()):
+                return
+    session = presence.session if presence else None
+    activity.record(site.local, session, kind, **fields, tool=moment.tool, **call)

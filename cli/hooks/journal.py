@@ -1,0 +1,89 @@
+"""The rare steps of a hook, which need the API: the briefing, the first edit and the stop."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from passdown.api import Caller, PassdownError, Project
+from passdown.cli.hooks import codex
+from passdown.cli.hooks.moment import Moment
+from passdown.cli.hooks.site import Site
+from passdown.store import activity, hook_marks, settings
+from passdown.store.home import Home
+from passdown.store.model.config import Config
+from passdown.store.model.text import harmless
+from passdown.store.presence import USAGE_LIMIT, Presence
+
+MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
+_HEADING = "passdown briefing (the journal's record; `passdown status` repeats it):"
+_QUESTION = (
+    "passdown: there is work since your last note, and the next session may be another agent's."
+    ' Record it with `passdown note "what is done" --next "the next step"`, or close the session'
+    " with `passdown end --state TEXT --next TEXT`. Then stop."
+)
+_ASKED = "asked"
+
+
+def config(site: Site) -> dict[str, Any]:
+    """The settings. Reading them makes `local/`, and leaves a copy there for the next hook."""
+    home = Home(Path(site.root))
+    home.make_local()
+    try:
+        return structs.asdict(settings.load(home, tell=lambda _: None))
+    except PassdownError:
+        cached = settings.last_good(home)
+        return structs.asdict(cached.config if cached else Config())
+
+
+def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
+    hook_marks.forget_old_chats(site.local)
+    _notice_cut_offs(site, presence)
+    try:
+        text = _project(site, moment, presence).status().briefing
+    except PassdownError as error:
+        text = f"There is none, because passdown cannot read this project. {error}"
+    return harmless(f"{_HEADING}\n{text}")[:MAX_BRIEFING]
+
+
+def open_session(site: Site, moment: Moment) -> Presence | None:
+    session = _project(site, moment, None).open_session()
+    return next((p for p in Presence.all(site.local) if p.session == session), None)
+
+
+def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
+    project = _project(site, moment, presence)
+    project.publish_left_over()
+    if presence is None or presence.cut:
+        return ""
+    # The stop after a question always passes, whatever the vendor's own guard says.
+    last = hook_marks.of_chat(site.local, presence.session, "stop")
+    if last.get() == _ASKED:
+        last.set(activity.now())
+    elif moment.listens and project.has_unnoted_work(presence.session, since=last.get()):
+        last.set(_ASKED)
+        return _QUESTION
+    return ""
+
+
+def _notice_cut_offs(site: Site, own: Presence | None) -> None:
+    """A hook sees what the agent's sandbox will hide from `passdown start`."""
+    for presence in Presence.all(site.local):
+        if own and presence.session == own.session:
+            continue
+        if presence.tool == "codex" and codex.is_limited(presence.transcript or ""):
+            presence.mark_cut(USAGE_LIMIT)
+        elif why := presence.cut_off():
+            presence.mark_cut(why)
+
+
+def _project(site: Site, moment: Moment, presence: Presence | None) -> Project:
+    """The payload says who calls. Vendors' variables may be those of an agent further out."""
+    caller = Caller(
+        tool=moment.tool,
+        conversation=moment.conversation,
+        pid=moment.pid,
+        model=moment.model,
+        session=presence.session if presence else None,
+    )
+    return Project.open(site.root, caller=caller, tell=lambda _: None)

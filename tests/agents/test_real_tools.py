@@ -1,0 +1,157 @@
+"""The real tools against a mock model. Run these with `make test-agents`."""
+
+import json
+import time
+
+import pytest
+from agents import real_tools
+from agents.mock_model import HANG, LIMIT, MockModel
+from agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
+
+from passdown.store.presence import USAGE_LIMIT, Presence
+
+pytestmark = pytest.mark.agents
+EVERY_TOOL = [Codex, Gemini, OpenCode, OpenCode2]
+PATIENCE = 180
+FAILING = "sh test_loans.sh"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fetched():
+    real_tools.fetch()
+
+
+@pytest.fixture
+def library(repo):
+    repo.write("test_loans.sh", "echo FAILED due date is $((20 + 1)) days late\nexit 3\n")
+    repo.run("install", "codex", "gemini", "opencode")
+    repo.commit_all("Install passdown's hooks")
+    return repo
+
+
+def converse(tool, steps):
+    """Lets the tool run to its end, and returns the requests that it made."""
+    with MockModel(steps) as model, tool.running(model) as process:
+        assert process.wait(PATIENCE) == 0, tool.log.read_text()
+    assert not model.steps, tool.log.read_text()
+    return model.requests
+
+
+def presences(repo):
+    return Presence.all(str(repo.path / ".passdown/local"))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (Codex, Gemini),
+        (Gemini, OpenCode),
+        (OpenCode, Codex),
+        (OpenCode2, Codex),
+        (Codex, OpenCode2),
+    ],
+)
+def test_the_next_tool_knows_what_a_killed_one_was_doing(library, tmp_path, first, second):
+    first, second = first(library.path, tmp_path), second(library.path, tmp_path)
+    steps = [
+        first.shell("passdown start F02"),
+        first.write("loans.py", "DAYS = 21"),
+        first.shell("echo 21 > made_by_shell.txt"),
+        first.shell(FAILING),
+        HANG,
+    ]
+    with MockModel(steps) as model, first.running(model):
+        assert model.stalled.wait(PATIENCE), first.log.read_text()
+        assert [presence.cut_off() for presence in presences(library)] == [None]
+    eventually(presences(library)[0].cut_off)
+
+    steps = [second.shell("passdown start"), second.shell("passdown note 'read the briefing'")]
+    opening = converse(second, steps)[0]
+
+    assert "F02: A member can renew a loan" in opening
+    assert "was cut off" in opening
+    assert f"`{FAILING}` exit 3" in opening
+    assert "FAILED due date is 21 days late" in opening
+    assert "changed: loans.py, made_by_shell.txt" in opening
+    status = library.status()
+    assert (status["feature"]["id"], status["work"]["agent"]) == ("F02", second.name)
+    assert status["work"]["took_over"].startswith("1-")
+    assert status["work"]["said"] == ["read the briefing"]
+
+
+@pytest.mark.parametrize("tool", EVERY_TOOL)
+def test_a_view_is_guarded_and_the_next_step_is_asked_for_once(library, tmp_path, tool):
+    tool, features = tool(library.path, tmp_path), library.read("features.json")
+
+    requests = converse(tool, [tool.write("features.json", "[]"), tool.write("loans.py", "x = 1")])
+
+    assert library.read("features.json") == features
+    assert "features.json is written by passdown" in requests[1]
+    questions = requests[-1].count("there is work since your last note")
+    assert questions == (0 if type(tool) is OpenCode else 1)  # There a stop cannot be held up.
+    assert [presence.cut for presence in presences(library)] == ["its conversation ended"]
+
+
+@pytest.mark.parametrize("tool", EVERY_TOOL)
+def test_a_chat_that_only_reads_leaves_no_trace(library, tmp_path, tool):
+    tool, events = tool(library.path, tmp_path), library.events()
+
+    requests = converse(tool, [tool.shell("cat app.txt")])
+
+    assert "Next feature F01" in requests[0]
+    assert "Begin with `passdown start`" in requests[0]
+    assert (library.git("status", "--porcelain"), library.events()) == ("", events)
+
+
+@pytest.mark.parametrize("tool", [Codex, OpenCode, OpenCode2])
+def test_a_usage_limit_is_named_as_the_cause(library, tmp_path, tool):
+    tool = tool(library.path, tmp_path)
+
+    with MockModel([tool.write("loans.py", "x = 1"), LIMIT]) as model, tool.running(model):
+        eventually(lambda: any(presence.cut for presence in presences(library)))
+
+    assert library.status()["work"]["why_cut"] == USAGE_LIMIT
+
+
+@pytest.mark.parametrize("tool", [Codex, OpenCode])
+def test_a_fresh_briefing_follows_compaction(library, tmp_path, tool):
+    tool = tool(library.path, tmp_path)
+    start = tool.shell("passdown start F03 > /dev/null")
+    start.tokens = 10_000_000
+
+    requests = converse(tool, [start, tool.shell("ls"), tool.shell("ls")])
+
+    assert "Feature F03" not in requests[0]
+    assert "Feature F03" in requests[-1]
+
+
+def test_a_pass_from_inside_codexs_sandbox_is_published_at_the_stop(library, tmp_path):
+    codex = Codex(library.path, tmp_path)
+    commands = ["start F01", "pass F01 --manual --observed works", "end --state done --next F02"]
+
+    requests = converse(codex, [codex.shell(f"passdown {command}") for command in commands])
+
+    assert "pending" in requests[-1]
+    assert json.loads(library.git("show", ":features.json"))[0]["passes"]
+    assert ".passdown/journal/" in library.git("diff", "--cached", "--name-only")
+
+
+@pytest.mark.parametrize("tool", [Codex, Gemini, OpenCode])
+def test_the_mcp_server_and_the_hooks_share_one_session(library, tmp_path, tool):
+    tool = tool(library.path, tmp_path)
+    library.run("install", tool.name, "--mcp")
+    library.commit_all("Add the server")
+    steps = [tool.mcp("start", {}), tool.write("loans.py", "x"), tool.mcp("note", {"text": "hi"})]
+
+    converse(tool, steps)
+
+    work = library.status()["work"]
+    assert (work["session"][:2], work["agent"], work["said"]) == ("1-", tool.name, ["hi"])
+    assert len(presences(library)) == 1
