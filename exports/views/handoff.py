@@ -1,6 +1,7 @@
 """`HANDOFF.md`: where things stand now, in at most 300 words."""
 
 from passdown.store.model.config import Config
+from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.rules.picking import candidates
 from passdown.store.model.state import Check, Session, State
 from passdown.store.model.text import counted, one_line
@@ -40,9 +41,7 @@ def _phase(state: State, config: Config) -> str:
 
 
 def _card(state: State, session: Session | None) -> str:
-    unfinished = state.last_entry.unfinished if state.last_entry else None
-    at_work = session or unfinished
-    feature = state.feature(at_work.feature if at_work else state.notes.feature)
+    feature = state.feature(session.feature if session else state.notes.feature)
     feature = feature or next(iter(candidates(state)), None)
     return f"{feature.id} {feature.description}" if feature else ""
 
@@ -51,8 +50,9 @@ def _status(state: State, session: Session | None) -> str:
     if session is None:
         cut = state.last_entry and state.last_entry.cut
         done = state.plan and all(feature.passes for feature in state.plan)
-        idle = "cut off" if cut else "all features pass" if done else "between sessions"
-        return state.notes.role or idle
+        idle = "all features pass" if done else "between sessions"
+        ending = HANDED_OVER if cut and cut.startswith(HANDED_OVER) else "cut off"
+        return state.notes.role or (ending if cut else idle)
     feature = state.feature(session.feature)
     role = session.role or "implementing"
     return f"{role}; {feature.id} passes ({feature.grade})" if feature and feature.passes else role

@@ -258,7 +258,7 @@ def _feature_retired(state: State, event: Event, fact: facts.FeatureRetired) -> 
 def _feature_passed(state: State, event: Event, fact: facts.FeaturePassed) -> None:
     if not (feature := state.feature(fact.feature)):
         return
-    _mark(feature, Mark(event.id, event.clock, fact.grade, fact.wording), fact.supersedes)
+    _mark(state, feature, Mark(event.id, event.clock, fact.grade, fact.wording), fact.supersedes)
     feature.strikes = 0
     if fact.files:
         others = [key for key in state.recent_passes if key != feature.key]
@@ -272,14 +272,15 @@ def _feature_passed(state: State, event: Event, fact: facts.FeaturePassed) -> No
 def _feature_failed(state: State, event: Event, fact: facts.FeatureFailed) -> None:
     if not (feature := state.feature(fact.feature)):
         return
-    _mark(feature, Mark(event.id, event.clock, None), fact.supersedes)
+    _mark(state, feature, Mark(event.id, event.clock, None), fact.supersedes)
     if session := _session(state, event):
         session.evidence.append(Evidence(feature.key, None, fact.why, None))
 
 
-def _mark(feature: Feature, mark: Mark, supersedes: list[str]) -> None:
+def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:
     feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
     feature.reviewed_by = None
+    state.custody.marked(feature.id)
 
 
 def _plan_proposed(state: State, event: Event, fact: facts.PlanProposed) -> None:
@@ -307,7 +308,9 @@ def _packet_offered(state: State, event: Event, fact: custody.PacketOffered) -> 
 
 def _packet_answered(state: State, event: Event, fact: custody.PacketAnswered) -> None:
     state.notes.next_step = state.custody.answer(fact) or state.notes.next_step
+    state.notes.feature = fact.feature or state.notes.feature
     state.fingerprint = fact.fingerprint or state.fingerprint
+    state.uncommitted = state.uncommitted | fact.uncommitted
 
 
 def _keep_latest(items: dict[str, Any], most: int) -> None:

@@ -1,5 +1,6 @@
 """What a session's progress entry says."""
 
+from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.facts import DecisionMade, SessionEnded
 from passdown.store.model.state import Check, Evidence, Feature, Session, State
 from passdown.store.model.text import some
@@ -39,7 +40,8 @@ def entry(
 
 def cut_entry(state: State, session: Session, why: str, uncommitted: Uncommitted) -> SessionEnded:
     """The entry that a session could not write for itself."""
-    said = [f"Cut off: {why}.", *(f"It said: {step}" for step in session.steps[-3:])]
+    how = "Closed" if why.startswith(HANDED_OVER) else "Cut off"
+    said = [f"{how}: {why}.", *(f"It said: {step}" for step in session.steps[-3:])]
     next_steps = [state.notes.next_step] if state.notes.next_step else []
     return entry(
         state,

@@ -14,7 +14,11 @@ def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
         if not feature.passes and feature.key not in held and not obstacle(state, feature)
     ]
     # The sort is stable, so the list's order decides between equal priorities.
-    return sorted(ready, key=lambda feature: (feature.priority is None, feature.priority or 0))
+    ready.sort(key=lambda feature: (feature.priority is None, feature.priority or 0))
+    # Work that was handed over, or cut off, comes before new work.
+    unfinished = state.last_entry.unfinished if state.last_entry else None
+    begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
+    return sorted(ready, key=lambda feature: feature is not begun) if begun else ready
 
 
 def obstacle(state: State, feature: Feature) -> str | None:

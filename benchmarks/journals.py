@@ -1,0 +1,82 @@
+"""Builds realistic journals: 200 features, and sessions of 50 events in two journal files.
+
+Events take the real way in (append, commit, publish), but many to a transaction, and git gets the
+files in one commit at the end. A million separate commands would take a day.
+"""
+
+import json
+import subprocess
+from hashlib import sha256
+from pathlib import Path
+
+from passdown.api import Caller, Project
+from passdown.api.recorder import Recorder, recording
+from passdown.store.model import facts
+from passdown.store.model.rules import entries, marks
+
+FEATURES = 200
+OPEN_FEATURES = 50  # Left for the sessions that the benchmarks time.
+STEPS_A_SESSION = 15  # Three events each.
+
+
+def feature_list() -> list[dict[str, object]]:
+    return [
+        {
+            "id": f"F{number:03}",
+            "category": "functional",
+            "description": f"A member can finish task {number} and see the result on the dashboard",
+            "steps": [f"Open page {number}", "Fill in the form and press Save", "See the result"],
+            "passes": False,
+        }
+        for number in range(1, FEATURES + 1)
+    ]
+
+
+def build(folder: Path, events: int) -> Path:
+    folder.mkdir()
+    (folder / "features.json").write_text(json.dumps(feature_list(), indent=2) + "\n")
+    (folder / "app.txt").write_text("works\n")
+    (folder / ".gitignore").write_text("/HANDOFF.md\n")
+    Project.init(folder, commit=False)
+    project = Project.open(folder, caller=Caller(tool="claude", model="a-model"))
+    with recording(project._workspace, publish=True) as recorder:
+        while recorder.state.events < events:
+            _session(recorder)
+    for git in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "-m", "History"]):
+        subprocess.run(["git", *git], cwd=folder, check=True)
+    project.publish()
+    return folder
+
+
+def _session(recorder: Recorder) -> None:
+    state = recorder.state
+    number = state.last_number + 1
+    feature = state.plan[number % (FEATURES - OPEN_FEATURES)]
+    digest = sha256(b"%d" % number).hexdigest()
+    recorder.session = f"{number}-{digest[:6]}"
+    recorder.record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
+    for step in range(STEPS_A_SESSION):
+        recorder.record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
+        recorder.record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
+        output = f"tests/test_{feature.id}.py {'.' * 40} [100%]\n{step + 1} passed in 1.52s\n"
+        command = f"pytest tests/test_{feature.id}.py"
+        recorder.record(
+            facts.CheckRan(
+                command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key
+            )
+        )
+    recorder.record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
+    recorder.record(marks.passed(feature, "checked", "The result shows on the dashboard"))
+    _publish(recorder)
+    recorder.record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
+    session = state.sessions[recorder.session]
+    said, next_steps = [f"{feature.id} works end to end."], ["The next feature; open its page."]
+    recorder.record(
+        entries.entry(state, session, said=said, next_steps=next_steps, broken=[], uncommitted={})
+    )
+    _publish(recorder)
+
+
+def _publish(recorder: Recorder) -> None:
+    recorder.journal.commit()
+    recorder.journal.publish([])
