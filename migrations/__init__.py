@@ -1,3 +1,3 @@
 """Alembic revisions for every passdown database."""
 
-NEWEST = 1  # The number of the last revision, for those who must not import Alembic to ask.
+NEWEST = 2  # The number of the last revision, for those who must not import Alembic to ask.

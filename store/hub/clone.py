@@ -1,0 +1,89 @@
+"""The work trees of one clone, and the folder that they share.
+
+Tool-call hooks use this module, so it imports next to nothing and never starts git.
+"""
+
+import os
+
+_LOCAL = os.path.join(".passdown", "local")
+
+
+class Clone:
+    def __init__(self, root: str, common: str, inner: str) -> None:
+        self.root = root  # The project's root in the work tree that we came from.
+        self.common = common  # The git directory that the work trees share; empty without git.
+        self.inner = inner  # From the top of a work tree to the project's root.
+        self.main: str | None = root
+        if os.path.basename(common) == ".git":
+            self.main = self._root_beside(common)
+        elif common and os.path.isdir(os.path.join(common, "worktrees")):
+            self.main = None  # A bare repository, a submodule or a separate git directory.
+        self.base = self.main or os.path.normpath(os.path.join(common, "passdown", inner))
+        self.default_hub = os.path.join(self.base, _LOCAL, "hub.db")
+        self.shared = os.path.join(self.base, _LOCAL, "hub")
+
+    @classmethod
+    def around(cls, root: str) -> "Clone":
+        top = root
+        while not os.path.exists(entry := os.path.join(top, ".git")):
+            if top == os.path.dirname(top):
+                return cls(root, "", os.curdir)
+            top = os.path.dirname(top)
+        if os.path.isfile(entry):
+            own = os.path.join(top, read_text(entry).removeprefix("gitdir:").strip())
+            entry = os.path.realpath(os.path.join(own, read_text(os.path.join(own, "commondir"))))
+        return cls(root, entry, os.path.relpath(root, top))
+
+    def has_company(self) -> bool:
+        """Whether there are other work trees, or were some that left work behind."""
+        return bool(self._linked()) or os.path.isdir(self.shared)
+
+    def roots(self) -> list[str]:
+        """The project's root in each work tree, ours first."""
+        found = [self.root, self.main or read_text(os.path.join(self.shared, "main"))]
+        for folder in self._linked():
+            if entry := read_text(os.path.join(folder, "gitdir")):
+                found.append(self._root_beside(os.path.join(folder, entry)))
+        return list(dict.fromkeys(os.path.realpath(root) for root in found if root))
+
+    def make_shared(self) -> None:
+        if not os.path.isdir(self.shared):
+            os.makedirs(self.shared, exist_ok=True)
+            ignore = os.path.join(self.base, _LOCAL, ".gitignore")
+            if not os.path.exists(ignore):
+                write_text(ignore, "*\n")
+        # git does not say where a submodule's own work tree is, so that one says it itself.
+        if self.main is None and self.root not in self._without_us().roots():
+            write_text(os.path.join(self.shared, "main"), self.root)
+
+    def _without_us(self) -> "Clone":
+        return Clone("", self.common, self.inner)
+
+    def _linked(self) -> list[str]:
+        if not self.common:
+            return []
+        folder = os.path.join(self.common, "worktrees")
+        try:
+            return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+        except OSError:
+            return []
+
+    def _root_beside(self, git_entry: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(git_entry), self.inner))
+
+
+def read_text(path: str) -> str:
+    """Empty for a file that is not there."""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read()).strip()
+    except OSError:
+        return ""
+
+
+def write_text(path: str, text: str) -> None:
+    """Atomic, and never makes a folder: one that was removed must stay so."""
+    draft = f"{path}.{os.urandom(4).hex()}.draft"
+    with open(draft, "wb") as file:
+        file.write(os.fsencode(text))
+    os.replace(draft, path)
