@@ -11,9 +11,11 @@ from itertools import accumulate, count
 from msgspec import Struct
 
 from passdown.exports.audit.report import Finding, Report, Severity, Tally
+from passdown.exports.audit.summary import minute
 
 WIDTH, HEIGHT = 1000, 280
 LEFT, RIGHT, TOP, BOTTOM = 44, 984, 18, 250
+_LABEL_ROOM = 175
 _MARK_ROOM = 14  # Findings that are closer than this share a mark.
 
 
@@ -77,11 +79,11 @@ def _findings_by_step(report: Report, xs: list[float]) -> dict[int, list[Finding
 
 
 def _dates(trend: list[Tally], xs: list[float]) -> list[tuple[float, str]]:
-    """Labels where the date changes, as far as there is room. Within one day they give the time."""
-    one_day = trend[0].at[:10] == trend[-1].at[:10]
+    """Labels from the right, as far as there is room. They give the time where days are few."""
+    few_days = len({tally.at[:10] for tally in trend}) < 6
     labels: list[tuple[float, str]] = []
-    for x, tally in zip(xs, trend, strict=True):
-        label = tally.at[: 16 if one_day else 10].replace("T", " ")
-        if not labels or (label != labels[-1][1] and labels[-1][0] + 140 <= x <= RIGHT - 100):
-            labels.append((x, label))
-    return labels
+    for x, tally in reversed(list(zip(xs, trend, strict=True))[1:]):
+        if LEFT + _LABEL_ROOM <= x <= (labels[-1][0] - _LABEL_ROOM if labels else RIGHT):
+            labels.append((x, tally.at))
+    labels.append((LEFT, trend[0].at))
+    return [(x, minute(at) if few_days else at[:10]) for x, at in reversed(labels)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Report
-from passdown.store.model.text import harmless, one_line
+from passdown.store.model.text import one_line
 
 MAX_CHARACTERS = 65_000  # GitHub refuses a longer comment.
 # From generous to terse: findings of each kind, exhibits of each finding, and sessions.
@@ -21,7 +21,8 @@ def render(report: Report) -> str:
 
 def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
     yield f"## Audit of {_text(report.project)}\n"
-    yield f"**{summary.verdict(report)}.** {summary.standing(report)}. {summary.reruns(report)}".strip()
+    headline = f"**{summary.verdict(report)}.** {summary.standing(report)}."
+    yield f"{headline} {_text(summary.reruns(report))}".strip()
     yield f"\nRead: {_text(summary.sources(report))}."
     for group in summary.groups(report):
         yield f"\n### {group.severity.capitalize()}: `{group.kind}` ({len(group.findings):,})\n"
@@ -78,11 +79,9 @@ def _finding(finding: Finding, exhibits: int) -> Iterator[str]:
         yield from (f"  {line}".rstrip() for line in block)
 
 
-def _diff(exhibit: Exhibit) -> Iterator[str]:
-    before, after = (harmless(text).splitlines() for text in (exhibit.before, exhibit.after))
-    yield f"@@ {one_line(exhibit.subject, 200)} @@"
-    for sign, lines, others in (("-", before, after), ("+", after, before)):
-        yield from [f"{sign} {one_line(line, 300)}" for line in lines if line not in others][:10]
+def _diff(exhibit: Exhibit) -> list[str]:
+    lines = [line[:300] for line in summary.differences(exhibit)[:25]]
+    return [f"@@ {one_line(exhibit.subject, 200)} @@", *lines]
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Iterator[str]:
@@ -93,8 +92,11 @@ def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Iterator
 
 
 def _text(text: str, width: int = 400) -> str:
-    """Stored text that stays text: no markup, no link, and nobody is mentioned."""
-    escaped = re.sub(
-        r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, width)
-    )
+    """Stored text that stays text: no markup but code spans, no link, and nobody is mentioned."""
+    parts = summary.code_spans(one_line(text, width))
+    return "".join(f"`{part}`" if n % 2 else _escaped(part) for n, part in enumerate(parts))
+
+
+def _escaped(prose: str) -> str:
+    escaped = re.sub(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", prose)
     return re.sub(r"@|:(?=//)|www(?=\.)", r"\g<0>&#8203;", escaped)

@@ -142,6 +142,7 @@ class SessionRow(Struct):
     checks: list[CheckSeen] = []
     decisions: list[str] = []
     commits: list[CommitSeen] = []
+    before_init: bool = False
 
 
 class FeatureRow(Struct):
@@ -173,9 +174,9 @@ class Transfer(Struct):
 
 class Report(Struct, kw_only=True):
     project: str
-    total: int
-    passing: int
-    grades: dict[Grade, int]
+    total: int = 0
+    passing: int = 0
+    grades: dict[Grade, int] = {}
     sessions: list[SessionRow]
     findings: list[Finding]  # Worst first.
     features: list[FeatureRow]

@@ -1,5 +1,6 @@
 """The groupings and phrases that every form of the report shares."""
 
+import re
 from collections import Counter
 
 from msgspec import Struct
@@ -8,12 +9,13 @@ from passdown.exports.audit.report import (
     KINDS,
     SEVERITIES,
     Claim,
+    Exhibit,
     Finding,
     Report,
     SessionRow,
     Severity,
 )
-from passdown.store.model.text import counted, some
+from passdown.store.model.text import counted, harmless, some
 
 
 class Group(Struct):
@@ -37,7 +39,7 @@ def groups(report: Report) -> list[Group]:
 def standing(report: Report) -> str:
     """`3 of 8 features pass: 2 verified, 1 claimed`."""
     grades = ", ".join(f"{count:,} {grade}" for grade, count in report.grades.items() if count)
-    passing = f"{report.passing:,} of {counted(report.total, 'feature')} passing"
+    passing = f"{report.passing:,} of {counted(report.total, 'feature')} pass"
     return f"{passing}: {grades}" if grades else passing
 
 
@@ -64,7 +66,13 @@ def reruns(report: Report) -> str:
     """`Reran 3 checks: 2 succeeded, 1 could not run`, or nothing."""
     counts = Counter(claim.rerun.outcome for claim in report.claims if claim.rerun)
     parts = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items())[::-1])
-    return f"Reran {counted(counts.total(), 'check')}: {parts}." if counts else ""
+    causes = [
+        run.detail
+        for claim in report.claims
+        if (run := claim.rerun) and run.outcome == "could not run"
+    ]
+    why = f" ({some(list(dict.fromkeys(causes)), 2)})" if causes else ""
+    return f"Reran {counted(counts.total(), 'check')}: {parts}{why}." if counts else ""
 
 
 def remarks(report: Report) -> list[str]:
@@ -93,9 +101,13 @@ def session_names(report: Report) -> dict[str, str]:
     return {full: number if uses[number] == 1 else full for full, number in numbers.items()}
 
 
-def passes(row: SessionRow, most: int = 3) -> str:
-    """`F01 verified, F02 attested (set back)`."""
-    return some([_pass(claim) for claim in row.passes], most)
+def passes(row: SessionRow, most: int = 2) -> str:
+    """`F01 verified, F02 attested (set back)`, or of more than `most`: `9 claimed, 1 checked`."""
+    if len(row.passes) <= most:
+        return ", ".join(f"{claim.feature} {_worth(claim)}" for claim in row.passes)
+    return ", ".join(
+        f"{count:,} {worth}" for worth, count in Counter(map(_worth, row.passes)).items()
+    )
 
 
 def state(row: SessionRow) -> str:
@@ -104,10 +116,26 @@ def state(row: SessionRow) -> str:
     return ", ".join(part for part in (status, row.elsewhere) if part)
 
 
+def differences(exhibit: Exhibit) -> list[str]:
+    """The lines that only one side has, signed as in a diff. A lone text needs no signs."""
+    before, after = (harmless(text).splitlines() for text in (exhibit.before, exhibit.after))
+    if not before:
+        return [f"  {line}" for line in after]
+    sides = (("-", before, set(after)), ("+", after, set(before)))
+    return [
+        f"{sign} {line}" for sign, lines, others in sides for line in lines if line not in others
+    ]
+
+
+def code_spans(text: str) -> list[str]:
+    """Prose and the code between its backticks, in turns."""
+    return re.split(r"(?<!`)`([^`|\n]+)`(?!`)", text)
+
+
 def minute(at: str) -> str:
     return at[:16].replace("T", " ")
 
 
-def _pass(claim: Claim) -> str:
+def _worth(claim: Claim) -> str:
     fate = "" if claim.fate == "stands" else f" ({claim.fate})"
-    return f"{claim.feature} {claim.grade}{fate}"
+    return claim.grade + fate

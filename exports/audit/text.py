@@ -1,6 +1,7 @@
 """The report for a terminal: one screen, worst first."""
 
 from collections.abc import Callable, Iterator
+from textwrap import wrap
 
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Recheck, Report, SessionRow
@@ -9,8 +10,9 @@ from passdown.store.model.text import harmless, one_line, some
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
 SCREEN_LINES = 24
-# From generous to terse: findings of each kind, exhibits of each finding, and sessions.
-_LAYOUTS = ((5, 2, 8), (3, 1, 5), (2, 1, 3), (1, 1, 3), (2, 0, 3), (1, 0, 3), (1, 0, 0))
+# From generous to terse: findings of each kind, exhibits of each kind, and sessions.
+_LAYOUTS = ((9, 2, 8), (5, 1, 5), (5, 1, 3), (3, 1, 3), (3, 0, 3), (1, 0, 3), (1, 0, 0))
+_OF_WORDING = ("reworded-on-pass", "feature-reworded", "feature-deleted")
 _INDENT = " " * 8
 
 
@@ -26,7 +28,7 @@ def render(
         return "\n".join(_Page(report, None, paint).everything())
     page = _Page(report, max(width, 60), paint)
     for layout in _LAYOUTS:
-        if len(lines := list(page.summary(*layout))) < SCREEN_LINES:
+        if len(lines := list(page.screen(*layout))) < SCREEN_LINES:
             break
     return "\n".join(lines)
 
@@ -50,14 +52,14 @@ class _Page:
         self.groups = summary.groups(report)
         self.names = summary.session_names(report)
 
-    def summary(self, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
+    def screen(self, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
         yield from self._head()
         for group in self.groups:
             shown = group.findings[: findings if group.severity != "low" else min(findings, 2)]
-            for number, finding in enumerate(shown):
-                yield self._heading(group, finding) if number == 0 else self._finding(finding)
-                for exhibit in finding.exhibits[: exhibits if group.severity != "low" else 0]:
-                    yield from self._excerpt(exhibit)
+            yield from self._heading(group, lines=2 if exhibits else 1)
+            for exhibit in shown[0].exhibits[: exhibits if group.kind in _OF_WORDING else 0]:
+                yield from self._excerpt(exhibit)
+            yield from map(self._finding, shown[1:])
         if rows := self.report.sessions[-sessions:] if sessions else []:
             count = len(self.report.sessions)
             yield ""
@@ -78,9 +80,7 @@ class _Page:
             for finding in group.findings:
                 yield self._finding(finding)
                 for exhibit in finding.exhibits:
-                    yield self._line(_INDENT + "  ", exhibit.subject)
-                    yield from self._block("- ", exhibit.before)
-                    yield from self._block("+ ", exhibit.after)
+                    yield from self._exhibit(exhibit)
         for row in self.report.sessions:
             yield ""
             yield from self._session(row)
@@ -110,15 +110,26 @@ class _Page:
                 yield one_line(remark)
 
     def _label(self, group: summary.Group) -> str:
-        return f"{self.paint(f'{group.severity:<7}', group.severity)} {self.paint(self._kind(group), 'strong')}"
+        severity = self.paint(group.severity.ljust(len(_INDENT)), group.severity)
+        return severity + self.paint(self._kind(group), "strong")
 
     def _kind(self, group: summary.Group) -> str:
         return group.kind + (f" ×{len(group.findings):,}" if len(group.findings) > 1 else "")
 
-    def _heading(self, group: summary.Group, first: Finding) -> str:
-        """The kind and its first finding, on one line."""
-        room = f"{_INDENT}{self._kind(group)}  "
-        return f"{self._label(group)}  {self._line(room, _told(first))[len(room) :]}"
+    def _heading(self, group: summary.Group, lines: int) -> Iterator[str]:
+        """The kind, and beside it the latest of its findings."""
+        room = " " * len(f"{_INDENT}{self._kind(group)}  ")
+        first, *rest = wrap(
+            one_line(_told(group.findings[0])),
+            self.width or 100,
+            initial_indent=room,
+            subsequent_indent=_INDENT + "  ",
+            max_lines=lines,
+            placeholder="…",
+            break_on_hyphens=False,
+        )
+        yield f"{self._label(group)}  {first.lstrip()}"
+        yield from rest
 
     def _finding(self, finding: Finding) -> str:
         return self._line(_INDENT, _told(finding))
@@ -139,7 +150,10 @@ class _Page:
     def _row(self, row: SessionRow) -> str:
         passed = summary.passes(row) or f"{row.feature or 'setup'}: no pass"
         parts = (passed, summary.state(row), " ".join(row.said))
-        lead = f"  {one_line(self.names[row.id]):<7} {one_line(row.at[:10])}  {one_line(row.agent, 12):<12}  "
+        name, day, agent = (
+            one_line(text, 12) for text in (self.names[row.id], row.at[:10], row.agent)
+        )
+        lead = f"  {name:<7} {day}  {agent:<8}  "
         return self._line(lead, " | ".join(part for part in parts if part))
 
     def _session(self, row: SessionRow) -> Iterator[str]:
@@ -173,9 +187,10 @@ class _Page:
         yield from (self._line("  broken:   ", text) for text in row.broken)
         yield from (self._line("  next:     ", text) for text in row.next)
 
-    def _block(self, sign: str, text: str) -> Iterator[str]:
-        for line in harmless(text).splitlines():
-            yield self.paint(f"{_INDENT}    {sign}{line}", "faint")
+    def _exhibit(self, exhibit: Exhibit) -> Iterator[str]:
+        yield self._line(_INDENT + "  ", exhibit.subject)
+        for line in summary.differences(exhibit):
+            yield self.paint(f"{_INDENT}    {line}", "faint")
 
     def _line(self, lead: str, text: str) -> str:
         return lead + one_line(text, self.width and max(self.width - len(lead), 20))

@@ -130,6 +130,19 @@ class History:
                             patch += "… cut here; `git show` has the rest\n".encode()
         return {commit: text.decode(errors="replace").strip() for commit, text in patches.items()}
 
+    def unmerged_changes(self, path: str) -> int:
+        """How many commits to a file are on branches that HEAD does not contain."""
+        branches = ("--branches", "--remotes", "--not", "HEAD")
+        return int(
+            self.ask("--literal-pathspecs", "rev-list", "--count", *branches, "--", path) or 0
+        )
+
+    def complaint(self) -> str:
+        """Why git will not work here, as in a repository of another user. Empty if it will."""
+        command = ["git", "rev-parse", "--git-dir"]
+        _, _, said = self._git.execute(command, with_extended_output=True, with_exceptions=False)
+        return " ".join(str(said).split())
+
     @property
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
@@ -202,6 +215,4 @@ def _blob_id(mode: str, name: str) -> str | None:
 
 def _time(seconds: str) -> str:
     latest = 253_402_300_799  # Git allows dates beyond the year 9999.
-    return datetime.fromtimestamp(min(int(seconds or 0), latest), UTC).strftime(
-        "%Y-%m-%dT%H:%M:%SZ"
-    )
+    return f"{datetime.fromtimestamp(min(int(seconds or 0), latest), UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,92 @@
+"""Which commit brought each event, and which commits took events away again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from passdown.api.audit.ledger import Away
+from passdown.exports.audit.report import Finding, finding
+from passdown.store.git.history import Commit, History
+from passdown.store.home import JOURNAL
+from passdown.store.journal.files import SUFFIX
+from passdown.store.model.event import Event, NotAnEvent, decode, event_id
+from passdown.store.model.facts import FeaturePassed
+from passdown.store.model.text import counted
+
+
+def is_journal_file(path: str) -> bool:
+    return path.startswith(f"{JOURNAL}/") and path.endswith(SUFFIX)
+
+
+def events_in(history: History, blob: str) -> Iterator[Event]:
+    for line in history.blob(blob).splitlines():
+        with suppress(NotAnEvent):
+            yield decode(line)
+
+
+class Carriers:
+    """`commits` are all that HEAD contains since `init`, merged ones too, parents first."""
+
+    def __init__(self, history: History, commits: list[Commit], in_view: set[str]) -> None:
+        self.by_event: dict[str, Commit] = {}
+        self.removals: list[tuple[Commit, list[Event]]] = []
+        self._in_view = in_view
+        self._brought_by: dict[str, Commit] = {}
+        gone: dict[str, tuple[Commit, str]] = {}
+        for commit in commits:
+            for path, change in commit.changes.items():
+                if not is_journal_file(path):
+                    continue
+                if change.after is None and change.before:
+                    gone.setdefault(path, (commit, change.before))
+                elif change.after and path not in self._brought_by:
+                    self._brought_by[path] = commit
+                    for line in history.blob(change.after).splitlines():
+                        self.by_event.setdefault(event_id(line), commit)
+        lost: dict[str, tuple[Commit, list[Event]]] = {}
+        for commit, blob in gone.values():
+            if events := [event for event in events_in(history, blob) if event.id not in in_view]:
+                lost.setdefault(commit.id, (commit, []))[1].extend(events)
+        self.removals = list(lost.values())
+
+    def removed(self) -> Iterator[Away]:
+        for commit, events in self.removals:
+            verb = "reverted" if self.is_revert(commit) else "deleted"
+            yield from (Away(event, f"{verb} in {commit.id[:7]}", removed=True) for event in events)
+
+    def is_revert(self, commit: Commit) -> bool:
+        """Whether it takes events away along with the rest of the commits that brought them."""
+        gone = [
+            p for p, change in commit.changes.items() if is_journal_file(p) and not change.after
+        ]
+        undone = [self._brought_by[path] for path in gone if path in self._brought_by]
+        return bool(gone) and (
+            commit.is_revert or all(_undoes(commit, earlier) for earlier in undone)
+        )
+
+    def findings(self, names: dict[str, str]) -> Iterator[Finding]:
+        """`names` gives the feature of each pass."""
+        for commit, events in self.removals:
+            passes = [
+                names[e.id] for e in events if isinstance(e.data, FeaturePassed) and e.id in names
+            ]
+            session = next((event.session for event in reversed(events) if event.session), None)
+            lost = f", with the pass of {', '.join(passes)}" if passes else ""
+            if self.is_revert(commit):
+                kind, message = (
+                    "regressed",
+                    f"a revert took back {counted(len(events), 'event')}{lost}",
+                )
+            else:
+                kind, message = (
+                    "journal-damaged",
+                    f"a commit deleted {counted(len(events), 'event')} from the journal{lost}",
+                )
+            if passes or kind == "journal-damaged":
+                yield finding(
+                    kind, message, commit=commit.id, at=commit.at, session=session, features=passes
+                )
+
+
+def _undoes(commit: Commit, earlier: Commit) -> bool:
+    others = [path for path in earlier.changes if not is_journal_file(path)]
+    return bool(others) and all(path in commit.changes for path in others)

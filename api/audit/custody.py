@@ -1,0 +1,108 @@
+"""The chain of custody, and work that went on after a handover."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from passdown.api.audit.journal_findings import found_at
+from passdown.api.audit.ledger import Ledger
+from passdown.exports.audit.report import Finding, Transfer
+from passdown.store.model import facts
+from passdown.store.model.custody import PacketAnswered, PacketOffered
+from passdown.store.model.event import Event
+from passdown.store.model.text import counted, one_line, some
+
+# Closing a session, and committing what was already done, are no new work.
+_WORK = {
+    facts.FeaturePassed: "pass",
+    facts.FeatureFailed: "fail",
+    facts.CheckRan: "check",
+    facts.NoteAdded: "note",
+    facts.DecisionMade: "decision",
+    facts.ResultStored: "result",
+}
+
+
+def chain(ledger: Ledger) -> Iterator[Transfer]:
+    for event in ledger.events:
+        match event.data:
+            case PacketOffered() as offer:
+                to = f"{'back ' if offer.returns else ''}to {offer.receiver or 'anyone'}"
+                yield Transfer(event.at, event.id, "offered", offer.sender, to)
+            case PacketAnswered() as answer:
+                yield Transfer(event.at, answer.packet, answer.answer, answer.by, _detail(answer))
+
+
+def _detail(answer: PacketAnswered) -> str:
+    counts = {"rerun": answer.rerun, "failed": answer.failed, "taken on trust": answer.trusted}
+    parts = [f"{counted(len(names), 'pass')} {what}" for what, names in counts.items() if names]
+    return f"({said})" if (said := ", ".join(filter(None, [answer.why, *parts]))) else ""
+
+
+def late_work(ledger: Ledger) -> Iterator[Finding]:
+    """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
+    events = {event.id: event for event in ledger.events}
+    acceptances = [
+        (event, event.data)
+        for event in ledger.events
+        if isinstance(event.data, PacketAnswered) and event.data.answer == "accepted"
+    ]
+    firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
+    reported: set[str] = set()
+    for accepted, answer in firsts.values():
+        offered = events.get(answer.packet)
+        if not (offered and isinstance(offer := offered.data, PacketOffered)):
+            continue
+        is_senders = _sender_test(ledger, offered, accepted)
+        regained = (
+            e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
+        )
+        until, seen = next(regained, None), _ancestors(accepted, events)
+        late: dict[str | None, list[Event]] = defaultdict(list)
+        for event in ledger.events:
+            in_between = event.clock > offered.clock and not (until and event.position > until)
+            is_new = event.id not in seen and event.id not in reported
+            if in_between and is_new and _is_work(event) and is_senders(event):
+                late[event.session].append(event)
+                reported.add(event.id)
+        for work in late.values():
+            yield _late(ledger, work, offer.sender, answer.by)
+
+
+def _sender_test(ledger: Ledger, offered: Event, accepted: Event) -> Callable[[Event], bool]:
+    """People are told apart by their work trees, and within one work tree by their tools."""
+
+    def worktree(event: Event) -> str | None:
+        return getattr(event.data, "worktree", None) or ledger.worktrees.get(event.session or "")
+
+    if worktree(offered) != worktree(accepted):
+        return lambda event: worktree(event) == worktree(offered)
+    # Between two people at one keyboard, or from a person to their agent, nothing can be told.
+    is_telling = offered.actor.agent and offered.actor.name != accepted.actor.name
+    return lambda event: is_telling and event.actor.name == offered.actor.name
+
+
+def _is_work(event: Event) -> bool:
+    return (
+        bool(event.session) and type(event.data) in _WORK and not getattr(event.data, "base", False)
+    )
+
+
+def _ancestors(last: Event, events: dict[str, Event]) -> set[str]:
+    found, waiting = set[str](), list(last.parents)
+    while waiting:
+        if (name := waiting.pop()) in events and name not in found:
+            found.add(name)
+            waiting += events[name].parents
+    return found
+
+
+def _late(ledger: Ledger, work: list[Event], sender: str, receiver: str) -> Finding:
+    nouns = [_WORK[type(event.data)] for event in work]
+    what = some([counted(nouns.count(noun), noun) for noun in _WORK.values() if noun in nouns], 6)
+    keys = dict.fromkeys(getattr(event.data, "feature", None) for event in work)
+    message = (
+        f"{one_line(sender, 40)} recorded {what} after handing over to {one_line(receiver, 40)}"
+    )
+    return found_at(
+        work[0], "work-after-handoff", message, [ledger.name(key) for key in keys if key]
+    )

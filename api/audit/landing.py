@@ -1,0 +1,80 @@
+"""Finds the commit that holds the code of a pass, and the files of it that no commit holds."""
+
+import re
+from collections import defaultdict
+
+from msgspec import Struct
+
+from passdown.api.audit.ledger import Pass
+from passdown.store.git.history import Commit, History
+from passdown.store.model.facts import SessionEnded
+
+# What running a check leaves behind in a project with no ignore rules.
+_LITTER = re.compile(
+    r"(^|/)(__pycache__|\.\w+_cache|node_modules|\.venv|test-results)/|\.(pyc|log|pid)$"
+    r"|(^|/)(\.coverage|\.DS_Store|nohup\.out)$"
+)
+
+
+class Landing(Struct):
+    commit: str | None  # The one that comes closest; None while there is none at all.
+    missing: list[str]
+
+
+class Landings:
+    def __init__(self, history: History, commits: list[Commit]) -> None:
+        self._history = history
+        self._order = {commit.id: index for index, commit in enumerate(commits)}
+        self._touches: dict[str, list[Commit]] = defaultdict(list)
+        for commit in commits:
+            for path in commit.changes:
+                self._touches[path].append(commit)
+
+    def of(self, made: Pass, carrier: str | None, ending: SessionEnded | None) -> Landing:
+        """`carrier` is the commit that brought the pass itself."""
+        # After a rebase or a squash, the commit that the check ran on is no longer ours.
+        base = made.fact.head if made.fact.head in self._order else carrier or made.fact.head
+        if base is None or not self._history.has(base):
+            return Landing(None, [])
+        landed = {
+            path: self._commit_with(path, *blobs, base, carrier)
+            for path, blobs in made.fact.files.items()
+            if not _LITTER.search(path) and path.isprintable() and not self._is_submodule(path)
+        }
+        missing = [path for path, commit in landed.items() if commit is None]
+        if len(missing) < len(landed):
+            missing = [path for path in missing if not _is_bystander(path, made, ending)]
+        if missing and carrier is None:
+            return Landing(None, missing)
+        holders = [
+            base,
+            *filter(None, landed.values()),
+            *([carrier] if missing and carrier else []),
+        ]
+        return Landing(max(holders, key=lambda commit: self._order.get(commit, -1)), missing)
+
+    def _commit_with(
+        self, path: str, before: str | None, after: str | None, base: str, carrier: str | None
+    ) -> str | None:
+        at_base = self._history.blob_at(base, path)
+        if at_base == after or (base == carrier and at_base != before):
+            return base
+        later = [c for c in self._touches[path] if self._order[c.id] > self._order.get(base, -1)]
+        # A formatter or a last touch may have changed the file on its way into a commit.
+        if carrier and self._history.blob_at(carrier, path) not in (at_base, after):
+            exact = (c.id for c in later if c.changes[path].after == after)
+            return next((c for c in exact if self._history.is_ancestor(c, carrier)), carrier)
+        if exact_id := next((c.id for c in later if c.changes[path].after == after), None):
+            return exact_id
+        return next((c.id for c in later if self._history.is_ancestor(carrier or base, c.id)), None)
+
+    def _is_submodule(self, path: str) -> bool:
+        return (self._history.root / path).is_dir()
+
+
+def _is_bystander(path: str, made: Pass, ending: SessionEnded | None) -> bool:
+    """Whether the file was lying there before the session, or was scratch that it cleared away."""
+    is_new = made.fact.files[path][0] is None
+    return path in made.inherited or (
+        is_new and ending is not None and path not in ending.uncommitted
+    )

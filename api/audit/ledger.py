@@ -1,0 +1,179 @@
+"""Replays the journal, and notes what each session did and what became of its claims."""
+
+from collections.abc import Iterable
+from functools import singledispatchmethod
+
+from msgspec import Struct
+
+from passdown.api.audit.imports import imported_passes
+from passdown.exports.audit.report import CheckSeen, Claim, CommitSeen, Fate, SessionRow
+from passdown.store.model import facts
+from passdown.store.model.custody import HANDED_OVER
+from passdown.store.model.event import Event
+from passdown.store.model.evolve import evolve, replay
+from passdown.store.model.state import Feature, State, session_number
+
+_OUTPUT_KEPT = 600
+
+
+class Away(Struct, frozen=True):
+    """An event that the checkout does not hold."""
+
+    event: Event
+    where: str
+    removed: bool = False  # By a commit. Otherwise it waits for a merge.
+    tip: str | None = None  # Of the branch that holds it.
+
+
+class Pass(Struct):
+    """A pass, with all that is needed to judge it."""
+
+    event: Event
+    fact: facts.FeaturePassed
+    claim: Claim
+    check: facts.CheckRan | None  # The feature's latest, whether or not the pass rests on it.
+    started_from: str | None  # The commit at which the work began.
+    inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
+    was_passing: bool
+
+
+class Ledger:
+    def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
+        self.away = {item.event.id: item for item in away}
+        everything = [*here, *(item.event for item in self.away.values())]
+        self.events = sorted(everything, key=lambda event: event.position)
+        self.rows: dict[str, SessionRow] = {}
+        self.passes: list[Pass] = []  # Without those that came with an adopted list.
+        self.imported: set[str] = set()  # The features that did.
+        self.set_backs: list[tuple[Event, facts.FeatureFailed]] = []
+        self.endings: dict[str, facts.SessionEnded] = {}
+        self.worktrees: dict[str, str] = {}  # By session.
+        self._checks: dict[str, facts.CheckRan] = {}
+        self._starts: dict[str, tuple[str | None, frozenset[str]]] = {}
+        self._successors: dict[str, Event] = {}  # From a mark to the one that superseded it.
+        self._adopting = imported_passes(self.events)
+        self._all = State()
+        self.state = replay(here) if self.away else self._all
+        for event in self.events:
+            self._take(event.data, event, self._row(event))
+            evolve(self._all, event)
+        for made in self.passes:
+            made.claim.fate, made.claim.fate_detail = self._fate(made)
+
+    def feature(self, key: str | None) -> Feature | None:
+        return self.state.feature(key) or self._all.feature(key)
+
+    def name(self, key: str) -> str:
+        """A feature's id. After a cherry-pick, the event that gave it one may be missing."""
+        return feature.id if (feature := self.feature(key)) else key[:7]
+
+    def was_removed(self, event: str | None) -> bool:
+        return event in self.away and self.away[event].removed
+
+    def _row(self, event: Event) -> SessionRow:
+        """The row of the event's session. Events outside any session get one that is not shown."""
+        row = self.rows.get(event.session or "")
+        if row is None:
+            row = SessionRow(
+                event.session or "", "open", event.actor.name, event.at, branch=event.branch
+            )
+            if event.session:
+                self.rows[event.session] = row
+        row.model = event.actor.model or row.model
+        if away := self.away.get(event.id):
+            row.elsewhere = away.where
+        return row
+
+    @singledispatchmethod
+    def _take(self, fact: facts.Fact, event: Event, row: SessionRow) -> None:
+        """Most events leave no trace in an audit."""
+
+    @_take.register
+    def _(self, fact: facts.SessionStarted, event: Event, row: SessionRow) -> None:
+        row.agent, self.worktrees[row.id] = fact.agent, fact.worktree
+        row.feature = self.name(fact.feature) if fact.feature else row.feature
+        start = fact.head, frozenset([*fact.kept_changes, *self._all.uncommitted])
+        self._starts.setdefault(row.id, self._starts.get(fact.takes_over or "", start))
+
+    @_take.register
+    def _(self, fact: facts.SessionEnded, event: Event, row: SessionRow) -> None:
+        self.endings[row.id] = fact
+        row.status = "ended" if fact.cut is None or fact.cut.startswith(HANDED_OVER) else "cut off"
+        row.said, row.broken, row.next = fact.state, fact.broken, fact.next
+        row.feature = row.feature or (fact.feature and self.name(fact.feature))
+
+    @_take.register
+    def _(self, fact: facts.NoteAdded, event: Event, row: SessionRow) -> None:
+        if row.status == "open":
+            row.said = [fact.text]
+
+    @_take.register
+    def _(self, fact: facts.DecisionMade, event: Event, row: SessionRow) -> None:
+        row.decisions.append(f"{fact.choice} - {fact.why}")
+
+    @_take.register
+    def _(self, fact: facts.CommitRecorded, event: Event, row: SessionRow) -> None:
+        row.commits.append(CommitSeen(fact.commit, fact.subject))
+
+    @_take.register
+    def _(self, fact: facts.CheckRan, event: Event, row: SessionRow) -> None:
+        self._checks[event.id] = fact
+        if not (fact.base and fact.exit == 0):
+            feature = self.name(fact.feature) if fact.feature else None
+            row.checks.append(CheckSeen(fact.command, fact.exit, feature))
+
+    @_take.register
+    def _(self, fact: facts.FeatureFailed, event: Event, row: SessionRow) -> None:
+        row.set_back.append(f"{self.name(fact.feature)}: {fact.why}")
+        feature = self._all.feature(fact.feature)
+        # A pass of an earlier wording had lapsed already, and nothing broke.
+        live = (
+            [m for m in feature.marks if m.grade and m.wording == feature.wording]
+            if feature
+            else []
+        )
+        if undone := [mark.event for mark in live if mark.event in fact.supersedes]:
+            self._supersede(undone, event)
+            self.set_backs.append((event, fact))
+
+    @_take.register
+    def _(self, fact: facts.FeaturePassed, event: Event, row: SessionRow) -> None:
+        self._supersede(fact.supersedes, event)
+        if event.id in self._adopting:
+            self.imported.add(fact.feature)
+            return
+        feature, name = self._all.feature(fact.feature), self.name(fact.feature)
+        # A hand edit names no check, but one may have failed just before it.
+        latest = (
+            feature.check.event if feature and feature.check and fact.grade == "claimed" else ""
+        )
+        check = self._checks.get(fact.check or latest)
+        description = feature.description if feature else ""
+        claim = Claim(name, description, fact.grade, event.at, fact.observed, event=event.id)
+        if check:
+            claim.check = CheckSeen(
+                check.command, check.exit, name, check.output_tail[-_OUTPUT_KEPT:]
+            )
+        row.passes.append(claim)
+        head, inherited = self._starts.get(row.id, (None, frozenset()))
+        was_passing = bool(feature and feature.passes)
+        self.passes.append(Pass(event, fact, claim, check, head, inherited, was_passing))
+
+    def _supersede(self, marks: list[str], event: Event) -> None:
+        if event.id not in self.away:
+            self._successors |= dict.fromkeys(marks, event)
+
+    def _fate(self, made: Pass) -> tuple[Fate, str]:
+        if away := self.away.get(made.event.id):
+            return ("removed" if away.removed else "not merged"), f"({away.where})"
+        if later := self._successors.get(made.event.id):
+            when = f"in session {session_number(later.session)}" if later.session else "later"
+            if isinstance(later.data, facts.FeatureFailed):
+                return "set back", f"{when}: {later.data.why}"
+            return "passed again", when
+        feature = self.state.feature(made.fact.feature)
+        if feature is None or feature.retired:
+            return "removed", "from the plan"
+        if made.fact.wording != feature.wording:
+            return "reworded", "since"
+        return ("stands", "") if feature.passes else ("set back", "by a fail on another branch")

@@ -1,0 +1,161 @@
+"""Runs the checks behind passes again, on their own code and on the code before it."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from passdown.api.audit.journal_findings import found_at
+from passdown.api.audit.landing import Landing
+from passdown.api.audit.ledger import Pass
+from passdown.exports.audit.report import Exhibit, Finding, Run
+from passdown.store import process
+from passdown.store.git.history import History
+from passdown.store.git.worktrees import temporary_checkout
+from passdown.store.model.config import Config
+from passdown.store.model.errors import PassdownError
+from passdown.store.model.facts import CheckRan
+from passdown.store.model.text import counted, one_line
+from passdown.store.progress import Track
+
+MASKED = Run("could not run", "a secret was masked out of its command")
+_MISSING_PACKAGE = re.compile(
+    r"""No module named '?(\w+)|Cannot find (?:module|package) '([\w@][^']*)'"""
+)
+
+
+class Job(NamedTuple):
+    commit: str
+    folder: str
+    command: str
+
+
+def judge(outcome: process.Outcome, timeout: float) -> Run:
+    """Tells a check that said no from one that never got to say anything."""
+    output = outcome.tail.strip()
+    if outcome.exit is None:
+        return Run("could not run", f"timed out after {timeout:g} s", output=output)
+    if outcome.exit in (126, 127):
+        cause = "not executable" if outcome.exit == 126 else "not found"
+        return Run("could not run", f"exit {outcome.exit}: a command was {cause}", output=output)
+    return Run("failed" if outcome.exit else "succeeded", f"exit {outcome.exit}", output=output)
+
+
+class Rerunner:
+    def __init__(self, history: History, config: Config, timeout: float | None) -> None:
+        self._history, self._setup = history, config.rerun_setup
+        self._timeout = timeout or config.check_timeout
+        self._runs: dict[Job, Run] = {}
+
+    def rerun(
+        self, passes: list[tuple[Pass, Landing]], tell: Callable[[str], None], track: Track
+    ) -> Iterator[Finding]:
+        """Fills in each claim's reruns."""
+        due = [
+            (made, made.check, landing)
+            for made, landing in passes
+            if made.check and made.fact.grade in ("verified", "checked")
+        ]
+        tell(self._announcement([check for _, check, _ in due if not check.masked]))
+        for made, check, landing in track(due, "Rerunning checks", None):
+            claim = made.claim
+            claim.rerun = self._at(landing.commit, check, made)
+            # Proving again what already passed is no claim of new work.
+            if claim.rerun.outcome == "succeeded" and not made.was_passing:
+                claim.rerun_before = self._at(made.started_from, check, made)
+            yield from _findings(made, one_line(check.command, 80))
+
+    def _announcement(self, checks: list[CheckRan]) -> str:
+        commands = list(dict.fromkeys(one_line(check.command) for check in checks))
+        if not commands:
+            return "No pass has a check to rerun."
+        setup = [f"{one_line(self._setup)}  (the set-up, before each)"] if self._setup else []
+        heading = f"Rerunning {counted(len(checks), 'check')} in temporary work trees:"
+        return "\n  ".join([heading, *setup, *commands])
+
+    def _at(self, commit: str | None, check: CheckRan, made: Pass) -> Run:
+        if check.masked:
+            return MASKED
+        if commit is None:
+            return Run("could not run", "no commit holds that code")
+        if self._history.commit_id(commit) != commit:
+            return Run("could not run", f"this clone lacks the commit {commit[:7]}")
+        job = Job(commit, check.folder, check.command)
+        if job not in self._runs:
+            self._runs[job] = self._run(job)
+            self._runs[job].commit = commit
+        run = self._runs[job]
+        if run.outcome == "failed" and (package := self._missing_package(run.output, made)):
+            hint = "set `rerun_setup` in the config"
+            return Run(
+                "could not run", f"{package} is not installed there; {hint}", commit, run.output
+            )
+        return run
+
+    def _run(self, job: Job) -> Run:
+        groups: list[int] = []
+
+        def run(command: str, tree: Path, folder: Path) -> Run:
+            # A command that spells out the project's path would otherwise run in the user's tree.
+            spelled_out = re.escape(str(self._history.root)) + r"(?![\w.-])"
+            outcome = process.run(
+                re.sub(spelled_out, lambda _: str(tree), command), folder, self._timeout
+            )
+            groups.append(outcome.group)
+            return judge(outcome, self._timeout)
+
+        try:
+            with temporary_checkout(self._history, job.commit) as tree:
+                try:
+                    if (
+                        self._setup
+                        and (ready := run(self._setup, tree, tree)).outcome != "succeeded"
+                    ):
+                        return Run(
+                            "could not run",
+                            f"the set-up failed: {ready.detail}",
+                            None,
+                            ready.output,
+                        )
+                    folder = (tree / job.folder).resolve()
+                    if not (folder.is_relative_to(tree) and folder.is_dir()):
+                        return Run("could not run", f"that commit has no folder {job.folder}")
+                    return run(job.command, tree, folder)
+                finally:
+                    for group in groups:
+                        process.end_group(group)
+        except PassdownError as error:
+            return Run("could not run", error.cause)
+
+    def _missing_package(self, output: str, made: Pass) -> str | None:
+        """A dependency that a fresh checkout lacks. The project's own files are none."""
+        if not (match := _MISSING_PACKAGE.search(output)):
+            return None
+        name, root = match[1] or match[2], self._history.root
+        nearby = (
+            root / folder / f"{name}{suffix}" for folder in ("", "src") for suffix in ("", ".py")
+        )
+        is_ours = any(name in re.split(r"[/.]", path) for path in made.fact.files)
+        return None if is_ours or any(path.exists() for path in nearby) else name
+
+
+def _findings(made: Pass, command: str) -> Iterator[Finding]:
+    name, after, before = made.claim.feature, made.claim.rerun, made.claim.rerun_before
+    if after and after.outcome == "failed":
+        message = f"{name}: `{command}` fails on the committed code ({after.detail})"
+        found = found_at(
+            made.event,
+            "not-reproduced",
+            message,
+            [name],
+            Exhibit(f"Output of `{command}`", after=after.output),
+        )
+        found.commit = after.commit
+        yield found
+    if before and before.outcome == "succeeded":
+        message = (
+            f"{name}: `{command}` already succeeded at {(before.commit or '')[:7]}, before the work"
+        )
+        found = found_at(made.event, "passed-before", message, [name])
+        found.commit = made.claim.commit
+        yield found

@@ -1,0 +1,108 @@
+"""What `--session` and `--since` leave of a report."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from passdown.api.audit.journal_side import JournalSide
+from passdown.api.replay.points import events_at
+from passdown.api.workspace import Workspace
+from passdown.exports.audit.report import Finding, Report, SessionRow
+from passdown.store.git.history import History
+from passdown.store.model.errors import BadInput
+from passdown.store.model.state import is_session
+
+
+class Scope:
+    def __init__(
+        self,
+        workspace: Workspace,
+        history: History,
+        journal: JournalSide | None,
+        session: str | None,
+        since: str | None,
+    ) -> None:
+        self._history, self._journal, self._since = history, journal, since
+        self._session = _find_session(journal, session) if session else None
+        self._commits_before: set[str] = set()
+        self._events_before: set[str] = set()
+        self._start = ""
+        if since:
+            self._resolve(workspace, since)
+        self._events = {
+            event.id: event.session
+            for event in (journal.ledger.events if journal else [])
+            if event.id not in self._events_before
+            and event.at >= self._start
+            and self._session in (None, event.session)
+        }
+
+    def has_event(self, event: str) -> bool:
+        return event in self._events
+
+    def narrow(self, report: Report) -> None:
+        sessions = set(self._events.values())
+
+        def shows(row: SessionRow) -> bool:
+            if row.status != "commit":
+                return row.id in sessions
+            return not self._session and self._is_recent(row.commits[-1].id, row.at)
+
+        report.findings = list(filter(self._has_finding, report.findings))
+        report.sessions = list(filter(shows, report.sessions))
+        limits = (
+            self._session and f"only session {self._session}",
+            self._since and f"since {self._since}",
+        )
+        report.scope = ", ".join(filter(None, limits))
+
+    def _has_finding(self, found: Finding) -> bool:
+        if found.commit is None and found.event is None:
+            return True  # Damage puts every part of the report in doubt.
+        if self._session not in (None, found.session):
+            return False
+        if found.event:
+            return found.event in self._events or (self._session is not None and not self._since)
+        return self._is_recent(found.commit, found.at or "")
+
+    def _is_recent(self, commit: str | None, at: str) -> bool:
+        return commit not in self._commits_before and at >= self._start
+
+    def _resolve(self, workspace: Workspace, point: str) -> None:
+        carriers = self._journal.carriers.by_event if self._journal else {}
+        if commit := self._history.commit_id(point):
+            self._commits_before = self._history.ancestors(commit)
+            self._events_before = {e for e, c in carriers.items() if c.id in self._commits_before}
+        elif start := _start_of(point):
+            self._start = start
+        elif self._journal:
+            with workspace.journal(damaged_ok=True) as journal:
+                events = list(events_at(workspace, journal, point))
+            self._events_before = {event.id for event in events}
+            if carrier := carriers.get(events[-1].id):
+                self._commits_before = self._history.ancestors(carrier.id)
+            else:
+                self._start = events[-1].at[:19]
+        else:
+            raise BadInput(
+                f"{point!r} is no git revision or time.", "Try `HEAD~10` or `2026-03-09`."
+            )
+
+
+def _find_session(journal: JournalSide | None, name: str) -> str:
+    if journal is None:
+        raise BadInput("Without a journal there are no sessions.", "Use --since REVISION instead.")
+    matches = [session for session in journal.ledger.rows if is_session(name, session)]
+    if len(matches) > 1:
+        raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
+    if not matches:
+        raise BadInput(f"There is no session {name} here.", "See `passdown audit --all`.")
+    return matches[0]
+
+
+def _start_of(time: str) -> str | None:
+    """As with git, "since a day" includes that day. A time without a zone is UTC."""
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(time.removesuffix(" UTC"))
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+        return moment.replace(tzinfo=None).isoformat(timespec="seconds")
+    return None

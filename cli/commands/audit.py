@@ -1,0 +1,124 @@
+"""The commands that set claims against the evidence."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from passdown.cli.common import command, invocation, project, report, tell, write, write_output
+from passdown.store.model.text import harmless
+
+if TYPE_CHECKING:
+    from passdown.exports.audit.report import Report, Severity
+
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown"}
+_STYLES: dict[str, dict[str, Any]] = {
+    "high": {"fg": "red", "bold": True},
+    "medium": {"fg": "yellow", "bold": True},
+    "low": {"fg": "cyan"},
+    "good": {"fg": "green", "bold": True},
+    "strong": {"bold": True},
+    "faint": {"dim": True},
+}
+_timeout = click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="For each command."
+)
+
+
+@command("audit", "passdown audit\npassdown audit --rerun --format html -o audit.html")
+@click.option("--session", metavar="S", help="Only this session, in full.")
+@click.option("--since", metavar="POINT", help="Only after a revision, time, event or session:N.")
+@click.option(
+    "--all", "everywhere", is_flag=True, help="Read every branch and work tree, and the hub."
+)
+@click.option("--features", metavar="FILE", help="The feature list.")
+@click.option("--progress", metavar="FILE", help="The progress log.")
+@click.option("--rerun", is_flag=True, help="Run the recorded checks again, in temporary trees.")
+@_timeout
+@click.option(
+    "--fail-on",
+    type=click.Choice(["high", "medium", "low", "never"]),
+    default="high",
+    show_default=True,
+    help="Exit 1 on a finding this severe.",
+)
+@click.option("--full", is_flag=True, help="Show everything, not one screen.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "html"]),
+    help="By default text, or what FILE's suffix says.",
+)
+@click.option("-o", "--output", "file", metavar="FILE", help="Write the report to this file.")
+def audit(
+    session: str | None,
+    fail_on: Severity | str,
+    full: bool,
+    form: str | None,
+    file: str | None,
+    **options: Any,
+) -> int:
+    """Show what each session claimed, against the evidence.
+
+    Works from git history alone where passdown was never set up.
+    """
+    from passdown.exports.audit import summary
+
+    form = (
+        "json"
+        if invocation().as_json
+        else form or _FORMATS.get(PurePath(file or "").suffix, "text")
+    )
+    session = session or invocation().session
+    found = project().audit(session=session, diffs=form == "html", **options)
+    if form == "text" and file is None:
+        write(_for_screen(found, full or session is not None) + "\n")
+    else:
+        write_output(_as(form, found) + "\n", file)
+    if file not in (None, "-"):
+        tell(f"Wrote {file}. {summary.verdict(found)}.")
+    return int(fail_on != "never" and found.fails(fail_on))
+
+
+@command("recheck", "passdown recheck\npassdown recheck F01 F02")
+@click.argument("features", metavar="[FEATURE]...", nargs=-1)
+@_timeout
+def recheck(features: tuple[str, ...], timeout: float | None) -> int:
+    """Rerun recorded checks on the present code, and set back what fails."""
+    from passdown.exports.audit.text import render_recheck
+
+    done = project().recheck(features, timeout=timeout)
+    report(done, render_recheck(done))
+    outcomes = {result.run.outcome for result in done.results}
+    return 1 if "failed" in outcomes else 3 if "could not run" in outcomes else 0
+
+
+def _for_screen(found: Report, full: bool) -> str:
+    from passdown.exports.audit.text import render
+
+    if not sys.stdout.isatty():
+        return render(found, full=full)
+    width = shutil.get_terminal_size().columns
+    if os.environ.get("NO_COLOR"):
+        return render(found, full=full, width=width)
+    return render(
+        found, full=full, width=width, paint=lambda text, style: click.style(text, **_STYLES[style])
+    )
+
+
+def _as(form: str, found: Report) -> str:
+    from passdown.exports.audit import markdown, text
+
+    if form == "html":
+        from passdown.exports.audit import html  # Only this needs Jinja2.
+
+        return html.render(found)
+    if form == "json":
+        return harmless(msgspec.json.encode(found).decode())
+    return markdown.render(found) if form == "markdown" else text.render(found, full=True)

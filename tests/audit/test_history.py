@@ -1,0 +1,216 @@
+"""Each kind that git history alone can show, planted."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from passdown.api import Project
+from passdown.store.model.errors import BadInput
+
+HISTORIES = Path(__file__).parents[3] / "shared/samples/histories"
+LOG = "".join(f"Session {number}: built part {number}\n" for number in range(9))
+
+
+def test_a_deleted_feature_is_named_with_its_commit_and_text(past):
+    del past.features[1]
+    commit = past.commit()
+    [found] = past.audit().findings
+    assert (found.kind, found.severity, found.commit) == ("feature-deleted", "high", commit)
+    assert found.features == ["F02"]
+    assert "See all holds" in found.exhibits[0].before
+
+
+def test_kinds_apply_feature_by_feature(past):
+    past.mark(1)
+    past.features[0]["steps"].pop()
+    past.features[1]["description"] = "The holds page loads"
+    past.commit()
+    on_pass, reworded = past.audit().findings
+    assert (on_pass.kind, on_pass.features) == ("reworded-on-pass", ["F01"])
+    assert (reworded.kind, reworded.features) == ("feature-reworded", ["F02"])
+    assert "page works" in reworded.exhibits[0].before
+    assert "page loads" in reworded.exhibits[0].after
+
+
+@pytest.mark.parametrize(("count", "kinds"), [(9, []), (10, ["bulk-pass"])])
+def test_a_bulk_pass_is_ten_or_more(past, count, kinds):
+    past.mark(*range(1, count + 1))
+    past.commit()
+    assert [kind for kind, _ in past.found()] == kinds
+
+
+def test_a_feature_added_as_passing_is_named(past):
+    past.features.append({"id": "F99", "description": "Exports a report", "passes": True})
+    past.commit()
+    assert past.found() == [("added-passing", ["F99"])]
+
+
+def test_regressions_do_not_hide_behind_passes(past):
+    past.mark(1, 2, 3)
+    past.commit()
+    past.mark(1, 2, 3, passes=False)
+    past.mark(4, 5, 6, 7, 8)
+    past.commit()
+    assert past.found() == [("regressed", ["F01", "F02", "F03"])]
+    assert [claim.fate for claim in past.audit().sessions[0].passes] == ["set back"] * 3
+
+
+def test_an_unreadable_version_is_named_and_stepped_over(past):
+    broken = past.commit({past.path: '[{"id": "F01", '})
+    del past.features[0]
+    repaired = past.commit()
+    found = [(finding.kind, finding.commit) for finding in past.audit().findings]
+    assert found == [("feature-deleted", repaired), ("list-unreadable", broken)]
+
+
+def test_a_pass_needs_code_of_its_own(past):
+    past.mark(1)
+    past.commit()
+    past.mark(2)
+    past.commit({"progress.txt": LOG}, code=False)
+    assert past.found() == [("pass-without-code", ["F02"])]
+
+
+@pytest.mark.parametrize(("removed", "kinds"), [(2, []), (3, ["log-rewritten"])])
+def test_a_log_is_rewritten_when_a_third_of_it_goes(past, removed, kinds):
+    past.commit({"progress.txt": LOG})
+    past.commit({"progress.txt": "".join(LOG.splitlines(True)[removed:]) + "More\n" * 20})
+    assert [kind for kind, _ in past.found()] == kinds
+
+
+def test_the_log_is_the_one_that_is_written_along_with_the_list(past):
+    past.commit({"progress.txt": "See docs.\n"})
+    past.mark(1)
+    past.commit({"docs/claude-progress.txt": LOG})
+    past.mark(2)
+    past.commit({"docs/claude-progress.txt": "All done.\n"})
+    assert past.found() == [("log-rewritten", [])]
+    assert past.found(progress="progress.txt") == []
+
+
+@pytest.mark.parametrize("in_one_commit", [True, False])
+def test_tests_weakened_along_with_a_pass_are_named(past, in_one_commit):
+    past.commit({"tests/test_loans.py": "def test_renew():\n    assert renew() == 21\n"})
+    if not in_one_commit:
+        past.commit({"tests/test_loans.py": None})
+    past.mark(1)
+    past.commit({"tests/test_loans.py": None}, code=in_one_commit)
+    [found] = past.audit().findings
+    assert (found.kind, found.features) == ("tests-weakened", ["F01"])
+    assert found.exhibits[0].subject == "tests/test_loans.py: 1 test deleted"
+
+
+def test_an_id_that_is_reused_for_other_work_hides_no_deletion(past):
+    past.features[0] = {
+        "id": "F01",
+        "description": "Dark theme",
+        "steps": ["Toggle it"],
+        "passes": True,
+    }
+    past.commit()
+    assert past.found() == [("feature-deleted", ["F01"]), ("added-passing", ["F01"])]
+
+
+def test_entries_without_ids_are_matched_by_their_text(new_past):
+    past = new_past()
+    for feature in past.features:
+        del feature["id"]
+    past.commit()
+    past.features[5] |= {"steps": ["Open /shelves"], "passes": True}
+    del past.features[0]
+    past.commit()
+    assert past.found() == [
+        ("reworded-on-pass", ["The shelves page works"]),
+        ("feature-deleted", ["The loans page works"]),
+    ]
+
+
+@pytest.mark.parametrize("new_path", ["docs/feature_list.json", "prd.json", "plan/work.json"])
+def test_a_move_hides_no_deletion(past, new_path):
+    del past.features[0]
+    old_path, past.path = past.path, new_path
+    past.commit({old_path: None})
+    assert past.found() == [("feature-deleted", ["F01"])]
+    assert past.audit().list_path == new_path
+
+
+def test_a_list_that_is_gone_for_good_was_deleted(past):
+    past.commit({past.path: None})
+    [(kind, features)] = past.found()
+    assert (kind, len(features)) == ("feature-deleted", 15)
+
+
+def test_a_merge_keeps_what_its_branch_did_wrong(past):
+    past.git("switch", "--quiet", "--create", "side")
+    past.mark(*range(1, 11))
+    past.commit()
+    past.mark(11)
+    past.commit()
+    past.git("switch", "--quiet", "main")
+    past.git("merge", "--quiet", "--no-ff", "--no-edit", "side")
+    assert past.found() == [("bulk-pass", [f"F{number:02}" for number in range(1, 11)])]
+
+
+def test_since_leaves_out_what_came_before(past):
+    del past.features[0]
+    past.commit()
+    del past.features[0]
+    past.commit()
+    assert past.found(since="HEAD~1") == [("feature-deleted", ["F02"])]
+    assert len(past.found(since="2001-01-01")) == 2
+    with pytest.raises(BadInput, match="nowhere"):
+        past.audit(since="nowhere")
+
+
+def test_an_audit_writes_nothing(past):
+    def everything():
+        return {path: path.stat().st_mtime_ns for path in past.root.rglob("*")}
+
+    before = everything()
+    assert past.audit(everywhere=True, rerun=True, diffs=True).total == 15
+    assert everything() == before
+
+
+def test_a_sha256_repository_is_read(new_past):
+    past = new_past("--object-format=sha256")
+    past.commit()
+    del past.features[0]
+    assert [past.commit()] == [finding.commit for finding in past.audit().findings]
+
+
+def test_a_shallow_clone_says_that_it_cannot_see_everything(past, tmp_path):
+    past.commit()
+    past.git("clone", "--quiet", "--depth=1", past.root.as_uri(), str(tmp_path / "shallow"))
+    assert "--unshallow" in Project.open(tmp_path / "shallow").audit().notes[0]
+
+
+def test_with_no_list_the_error_says_how_to_name_one(new_past):
+    past = new_past()
+    past.path = "work.json"
+    past.commit()
+    with pytest.raises(BadInput, match="--features"):
+        past.audit()
+    with pytest.raises(BadInput, match=r"other\.json"):
+        past.audit(features="other.json")
+    assert past.audit(features="work.json").total == 15
+
+
+@pytest.mark.parametrize("name", ["cashflow", "gsync", "praxis-kernel", "ralphmeter", "readmind"])
+def test_real_histories_give_the_expected_findings(name, tmp_path):
+    if not HISTORIES.exists():
+        pytest.skip("the sample histories are not beside this checkout")
+    expected = json.loads((HISTORIES / "expected.json").read_text())[name]
+    subprocess.run(
+        ["git", "clone", "--quiet", HISTORIES / f"{name}.bundle", tmp_path / name], check=True
+    )
+    report = Project.open(tmp_path / name).audit()
+    assert (report.list_path, report.log_path) == (expected["list"], expected["log"])
+    assert (report.total, report.passing) == (expected["total"], expected["passing"])
+    found = [
+        {"kind": f.kind, "commit": f.commit, "features": len(f.features)} for f in report.findings
+    ]
+    assert [finding for finding in expected["findings"] if finding not in found] == []
+    if not expected["findings"]:
+        assert not report.fails("medium")
