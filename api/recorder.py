@@ -9,7 +9,6 @@ from passdown.api import views
 from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
-from passdown.store.model.errors import EnvironmentFailed
 from passdown.store.model.event import Event
 from passdown.store.model.facts import Fact
 from passdown.store.model.state import State
@@ -49,7 +48,7 @@ class Recorder:
             self.journal.memory.set("publish_due", True)
         handoff = views.announce_handoff(self.workspace, self.journal)
         stored = self.journal.commit()
-        try:
+        with self.journal.after_storing():
             for action in self.once_stored:
                 action()
             if self.journal.memory.get("publish_due", bool, False):
@@ -57,21 +56,19 @@ class Recorder:
                 self.journal.memory.set("publish_due", False)
             if handoff is not None:
                 self.workspace.home.write(self.workspace.config.handoff, handoff, sync=False)
-        except (OSError, EnvironmentFailed) as error:
-            # The events are stored. An error now would invite a retry that doubles them.
-            self.workspace.tell(f"Recorded, but the files lag until the next command: {error}")
         return stored
 
 
 @contextmanager
 def recording(
-    workspace: Workspace, *, publish: bool = False, thorough: bool = False
+    workspace: Workspace, *, publish: bool = False, thorough: bool = False, adopt: bool = True
 ) -> Iterator[Recorder]:
     """What the block records is stored when it ends, or not at all if it raises."""
     with workspace.journal(thorough=thorough or publish) as journal:
+        workspace.require_writable()
         recorder = Recorder(workspace, journal)
         _write_back_missing_files(workspace, journal)
-        adopted = _adopt_hand_edits(recorder)
+        adopted = _adopt_hand_edits(recorder) if adopt else []
         if publish:
             recorder.publish()
         yield recorder

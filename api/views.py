@@ -9,6 +9,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.disk import read_if_there, signature
 from passdown.store.journal.journal import Journal
+from passdown.store.model.config import Config
 from passdown.store.model.facts import ListAdopted
 
 if TYPE_CHECKING:
@@ -31,12 +32,16 @@ def layout(journal: Journal) -> ListAdopted | None:
     return event.data if event and isinstance(event.data, ListAdopted) else None
 
 
+def committed(config: Config, journal: Journal) -> list[str]:
+    """Until there is a list, an empty file would only be in the way of whoever writes one."""
+    return [p for p in config.committed_views if p != config.features or journal.state.features]
+
+
 def publish(workspace: Workspace, journal: Journal) -> bool:
     """Rewrites the committed views, and stages them with the pending events."""
     config, home = workspace.config, workspace.home
     contents = projection(journal).views(config)
-    # Until there is a list, an empty file would only be in the way of whoever writes one.
-    paths = [p for p in config.committed_views if p != config.features or journal.state.features]
+    paths = committed(config, journal)
     for path in paths:
         if read_if_there(home.inside(path)) != contents[path]:
             home.write(path, contents[path])
@@ -76,6 +81,10 @@ def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
         elif seen and path != workspace.config.handoff:
             journal.memory.set(f"view {path}", [_digest(content), seen])  # Spares the next read.
     return found
+
+
+def is_familiar(journal: Journal, path: str, content: bytes | None) -> bool:
+    return _digest(content) in journal.memory.get(f"view {path}", list[str], [])
 
 
 def remember(journal: Journal, contents: Contents) -> None:

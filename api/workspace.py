@@ -1,7 +1,7 @@
 """What every use case works with: a project's folders, its git, its journal and the caller."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from msgspec import structs
@@ -9,9 +9,10 @@ from msgspec import structs
 from passdown.api.caller import Caller
 from passdown.store import settings
 from passdown.store.disk import read_if_there
+from passdown.store.git import drivers
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
-from passdown.store.journal.journal import Journal, open_journal
+from passdown.store.journal.journal import Journal, lock, open_journal
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, EnvironmentFailed
 from passdown.store.progress import Track
@@ -58,29 +59,50 @@ class Workspace:
         """The journal, locked and caught up. To add events, use `recording` instead.
 
         `thorough` looks at every file of a large journal, not only at folders that changed.
+        In a read-only folder this works on a copy in memory.
         """
-        try:
+        with _explaining(self.home):
             config = self.require_project()
-            with open_journal(
-                self.home, self.git, self.tell, self.track, thorough=thorough
-            ) as open:
-                if not damaged_ok:
-                    open.require_intact()
-                self._install_merge_drivers(open, config)
-                yield open
-                open.commit()
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            cause = f"Cannot use {error.filename or self.home.root}: {error.strerror or error}."
-            remedy = "Free some space or mend the permissions, then try again."
-            raise EnvironmentFailed(cause, remedy) from error
+        scratch = not self.home.is_writable()
+        with self.locked(), self.opened(thorough=thorough, scratch=scratch) as journal:
+            if not damaged_ok:
+                journal.require_intact()
+            if not scratch:
+                self._install_merge_drivers(journal, config)
+            yield journal
+            journal.commit()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The journal's lock alone, for those who look at its files without opening it."""
+        with _explaining(self.home), lock(self.home):
+            yield
+
+    def opened(self, *, thorough: bool, scratch: bool) -> AbstractContextManager[Journal]:
+        """The journal, for those who hold the lock already."""
+        return open_journal(
+            self.home, self.git, self.tell, self.track, thorough=thorough, scratch=scratch
+        )
+
+    def require_writable(self) -> None:
+        if not self.home.is_writable():
+            cause = f"Cannot record anything: {self.home.local} is read-only."
+            raise EnvironmentFailed(cause, "Mend the permissions, then try again.")
 
     def _install_merge_drivers(self, journal: Journal, config: Config) -> None:
-        wanted = [str(self.git.directory), *config.views]
-        if self.git.top and journal.memory.get("drivers", list[str], []) != wanted:
-            from passdown.store.git import drivers
+        is_due = journal.memory.get("drivers", list[str], []) != drivers.stamp(self.git, config)
+        if is_due and drivers.install(self.git, config):
+            journal.memory.set("drivers", drivers.stamp(self.git, config))
+            journal.commit()
 
-            if drivers.install(self.git, config):
-                journal.memory.set("drivers", wanted)
-                journal.commit()
+
+@contextmanager
+def _explaining(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = f"Cannot use {error.filename or home.root}: {error.strerror or error}."
+        remedy = "Free some space or mend the permissions, then try again."
+        raise EnvironmentFailed(cause, remedy) from error

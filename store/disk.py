@@ -52,9 +52,15 @@ def signature(stat: os.stat_result) -> str:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Waits for an exclusive lock. The system drops it when its holder dies."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+def locked(path: Path, *, create: bool = True) -> Iterator[None]:
+    """Waits for an exclusive lock. The system drops it when its holder dies.
+
+    Without `create` this works in a read-only folder, where no file means that nobody writes.
+    """
+    if not create and not path.exists():
+        yield
+        return
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT if create else os.O_RDONLY, 0o666)
     try:
         _lock(descriptor)
         yield

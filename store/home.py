@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -12,6 +13,8 @@ from passdown.store.model.errors import BadInput
 FOLDER = ".passdown"
 CONFIG = f"{FOLDER}/config.toml"
 JOURNAL = f"{FOLDER}/journal"
+DATABASE = f"{FOLDER}/local/journal.db"
+PENDING = f"{FOLDER}/local/pending.jsonl"
 
 
 class Home:
@@ -20,8 +23,9 @@ class Home:
         self.config = root / CONFIG
         self.journal = root / JOURNAL
         self.local = root / FOLDER / "local"
-        self.database = self.local / "journal.db"
-        self.pending = self.local / "pending.jsonl"
+        self.database = root / DATABASE
+        self.pending = root / PENDING
+        self.lock = self.local / "lock"
 
     @classmethod
     def around(cls, folder: Path) -> "Home":
@@ -35,8 +39,19 @@ class Home:
         """`local/` alone does not count: it stays behind on a branch from before `init`."""
         return self.config.exists() or self.journal.exists()
 
+    def is_writable(self) -> bool:
+        present = [path for path in (self.local, self.database) if path.exists()]
+        return all(os.access(path, os.W_OK) for path in present or [self.local.parent])
+
+    def has_recorded(self) -> bool:
+        """Whether a session has ever worked with this `local/`."""
+        return (self.local / "worktree").exists()
+
     def make_local(self) -> None:
         ignore = self.inside(f"{FOLDER}/local") / ".gitignore"
+        for file in (self.database, self.pending, self.lock):  # These are written in place.
+            if file.is_symlink():
+                self.inside(str(file.relative_to(self.root)))
         if read_if_there(ignore) != b"*\n":
             self.local.mkdir(parents=True, exist_ok=True)
             replace_file(ignore, b"*\n", self.local, sync=False)
@@ -60,6 +75,13 @@ class Home:
         saved = f"{FOLDER}/local/saved/{stamp}-{sha256(content).hexdigest()[:6]}-{Path(name).name}"
         self.write(saved, content)
         return saved
+
+    def sweep_drafts(self) -> None:
+        """Removes what killed commands left half written. A young draft may be in use."""
+        for draft in self.local.glob("*.draft"):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > 3600:
+                    draft.unlink()
 
     @cached_property
     def worktree(self) -> str:

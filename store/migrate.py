@@ -1,10 +1,11 @@
 """Brings a database to the newest schema. Heavy: import it only when that is needed."""
 
-from pathlib import Path
+import sqlite3
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.exc import DBAPIError
 
 from passdown import migrations
 
@@ -20,14 +21,13 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
         connection.exec_driver_sql(f"PRAGMA user_version = {int(reached)}")
 
 
-def upgrade_file(path: Path, revision: str = "head") -> None:
-    """Migrates a SQLite file, wholly or not at all."""
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        poolclass=NullPool,
-        # The driver would not begin a transaction for DDL, so we begin it ourselves.
-        connect_args={"isolation_level": None, "timeout": 60},
-    )
-    with engine.begin() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        upgrade(connection, revision)
+def upgrade_sqlite(database: sqlite3.Connection, revision: str = "head") -> None:
+    """Migrates an open SQLite database, wholly or not at all, and leaves it open."""
+    engine = create_engine("sqlite://", creator=lambda: database, poolclass=StaticPool)
+    try:
+        with engine.begin() as connection:
+            # The driver would not begin a transaction for DDL, so we begin it ourselves.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            upgrade(connection, revision)
+    except DBAPIError as error:
+        raise error.orig or error from None

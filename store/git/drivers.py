@@ -5,6 +5,8 @@ The settings go under `.git/`, where they hold for every branch. The drivers are
 the journal, and the next publish puts it right.
 """
 
+import os
+
 from passdown.store.disk import read_if_there
 from passdown.store.git.repository import GitFailed, Repository
 from passdown.store.model.config import Config
@@ -16,10 +18,17 @@ _DRIVERS = {
 }
 
 
+def stamp(git: Repository, config: Config) -> list[str]:
+    """Changes when the settings may need installing again, as after `.git` was replaced."""
+    common = git.common_directory
+    files = [common / "config", common / "info" / "attributes"] if common else []
+    return [*config.views, *(str(file.stat().st_mtime_ns) for file in files if file.exists())]
+
+
 def install(git: Repository, config: Config) -> bool:
     """False where that cannot be done now, as in a sandbox that makes `.git` read-only."""
     top, common = git.top, git.common_directory
-    if top is None or common is None:
+    if top is None or common is None or not os.access(common, os.W_OK):
         return False
     drivers = ["passdown-ours", "passdown-both", "passdown-ours"]
     lines = [

@@ -71,6 +71,18 @@ class Repository:
     def resolve(self, revision: str) -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
+    def was_just_made_from(self, branch: str, old: str) -> bool:
+        """Whether the way from `old` to this branch was `git switch -c`, or a renaming."""
+        moves = (self.ask("log", "-g", "-n100", "--format=%gs") or "").split("\n")
+        arrivals = [m for m in moves if m.endswith((f" to {branch}", f" to refs/heads/{branch}"))]
+        if len(arrivals) != 1 or any(f"moving from {branch} to" in move for move in moves):
+            return False
+        if arrivals[0].startswith("Branch: renamed"):
+            return f" refs/heads/{old} to" in arrivals[0]
+        # The first line of a branch's own log says where it began.
+        began = self.ask("log", "-g", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+        return f"moving from {old} to" in arrivals[0] and began.endswith("Created from HEAD")
+
     def commits_since(self, commit: str | None) -> dict[str, str]:
         """The subjects of the latest commits made here on top of that one, oldest first."""
         span = f"{commit}..HEAD" if commit and commit.isalnum() else "HEAD"
@@ -90,7 +102,8 @@ class Repository:
 
     def stage(self, paths: list[str]) -> None:
         """Stages exactly these files, all or none, whatever the ignore rules say."""
-        self._change_index("update-index", "--add", "-z", "--stdin", stdin=join_paths(paths))
+        options = ("--add", "--remove", "-z", "--stdin")
+        self._change_index("update-index", *options, stdin=join_paths(paths))
 
     def ignored(self, paths: list[str]) -> set[str]:
         found = self.run("check-ignore", "-z", "--stdin", stdin=join_paths(paths), ok=(0, 1))
@@ -109,9 +122,11 @@ class Repository:
     def run(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         import subprocess
 
+        # Staging would fire `post-index-change`, which may be a script that a packet just brought.
+        no_hooks = ["-c", f"core.hooksPath={os.devnull}"] if arguments[0] == "update-index" else []
         try:
             done = subprocess.run(
-                ["git", "--no-optional-locks", *arguments],
+                ["git", "--no-optional-locks", *no_hooks, *arguments],
                 cwd=self.root,
                 input=stdin,
                 capture_output=True,

@@ -3,11 +3,12 @@
 import sqlite3
 
 from passdown.store.disk import UNSETTLED
-from passdown.store.git.repository import GitFailed, Repository
-from passdown.store.home import JOURNAL, Home
+from passdown.store.git.repository import Repository
+from passdown.store.home import Home
 from passdown.store.journal import files
 from passdown.store.journal.database import Memory
 from passdown.store.journal.log import Log
+from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.progress import Track
 
@@ -26,6 +27,7 @@ class Checkout:
         self._git = git
         self.damaged: list[str] = []  # Files whose content is not what their name says.
         self.missing: list[str] = []  # Files that git's index holds and the folder does not.
+        self.unstaged: list[str] = []  # The reverse. Only a thorough scan looks for these.
 
     def scan(self, thorough: bool, track: Track) -> list[int]:
         """Notes which files came and went. Returns the rows of the events in them."""
@@ -44,29 +46,23 @@ class Checkout:
         for name in track(changed, "Reading journal files", len(changed)):
             rows += self._take_in(name, found[name], is_new=name not in known)
         rows += self._let_go(sorted(known.keys() - found.keys()))
+        if thorough or not before:
+            rows += self._compare_with_index(found.keys() | known.keys())
         # A folder with trouble in it is searched again by every command until that is mended.
         troubled = dict.fromkeys(map(files.folder_of, self.damaged + self.missing), UNSETTLED)
         self._memory.set("folders", dict(sorted((now | troubled).items())))
         return rows
 
-    def add(self, name: str, events: list[Event], signature: str = UNSETTLED) -> list[int]:
+    def add(self, name: str, events: list[Event]) -> list[int]:
         """Notes that a file with these events is in view."""
-        self._sql(
-            "REPLACE INTO files VALUES (?, ?, 1, ?)", (name, files.folder_of(name), signature)
-        )
-        rows = [self._log.store(event) for event in events]
-        for number, seq in enumerate(rows, 1):
-            self._sql("REPLACE INTO file_events VALUES (?, ?, ?)", (name, number, seq))
-        return rows
-
-    def remove(self, name: str) -> list[int]:
-        """Notes that a file is out of view."""
-        self._sql("UPDATE files SET in_view = 0 WHERE name = ?", (name,))
-        return [seq for (seq,) in self._sql("SELECT seq FROM file_events WHERE name = ?", (name,))]
+        return self._log.add_file(name, events)
 
     def write_back(self, name: str) -> None:
         """Restores a file from the database."""
-        self._home.write(files.path_of(name), files.content_of(self._log.in_file(name)))
+        content = files.content_of(self._log.in_file(name))
+        if not files.is_named(name, content):
+            raise Damaged(f"{files.path_of(name)} is gone, and the database's copy is damaged.")
+        self._home.write(files.path_of(name), content)
 
     def holding_pending(self) -> list[str]:
         """Files in view whose events are still pending: written, but not known to be staged."""
@@ -79,13 +75,26 @@ class Checkout:
 
     def held_by_index(self, names: list[str]) -> list[str]:
         """Without git to ask, nothing but an accident can have removed a file."""
-        if not names or not self._git.usable:
-            return names
-        try:
-            indexed = self._git.indexed(JOURNAL)
-        except GitFailed:
-            return names
-        return [name for name in names if files.path_of(name) in indexed]
+        indexed = self._indexed() if names else None
+        return names if indexed is None else [name for name in names if name in indexed]
+
+    def _indexed(self) -> dict[str, str] | None:
+        from passdown.store.journal import in_git
+
+        return in_git.indexed(self._git)
+
+    def _compare_with_index(self, seen: set[str]) -> list[int]:
+        """Takes from git the files that were deleted before this database could read them."""
+        from passdown.store.journal import in_git
+
+        if (indexed := self._indexed()) is None:
+            return []
+        self.unstaged = [n for n in seen - indexed.keys() if (self._home.journal / n).exists()]
+        unseen = {name: blob for name, blob in indexed.items() if name not in seen}
+        sound = in_git.sound_files(self._git, unseen.items())
+        self.missing += sound
+        self.damaged += unseen.keys() - sound.keys()
+        return [seq for name, events in sound.items() for seq in self.add(name, events)]
 
     def _in_view(self, folders: list[str] | None) -> dict[str, str]:
         query = "SELECT name, signature FROM files WHERE in_view"
@@ -99,11 +108,13 @@ class Checkout:
             self.damaged.append(name)
             events, signature = self._log.in_file(name), UNSETTLED
         if events and is_new:
-            return self.add(name, events, signature)
+            return self._log.add_file(name, events, signature)
         query = "UPDATE files SET signature = ?1 WHERE name = ?2 AND signature != ?1"
         self._sql(query, (signature, name))
         return []
 
     def _let_go(self, gone: list[str]) -> list[int]:
         self.missing = self.held_by_index(gone)
-        return [seq for name in set(gone) - set(self.missing) for seq in self.remove(name)]
+        return [
+            seq for name in set(gone) - set(self.missing) for seq in self._log.remove_file(name)
+        ]

@@ -17,13 +17,17 @@ _ENVIRONMENT = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "BUSY", "LOCKED
 
 
 @contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """The caller holds the journal's lock. What it has not committed by the end is rolled back."""
+def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection]:
+    """The caller holds the journal's lock. What it has not committed by the end is rolled back.
+
+    With `scratch` it gets a copy in memory, and the file stays as it is.
+    """
     try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level="IMMEDIATE")) as connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version != NEWEST:
-                _upgrade(connection, path, version)
+        with closing(_copy_in_memory(path) if scratch else _open(path)) as connection:
+            if (version := _version(connection, path)) < NEWEST:
+                if version and not scratch:
+                    _back_up(connection, path.with_name(f"{path.name}.v{version}.backup"))
+                _upgrade(connection)
             # The rollback journal, since WAL can lose commits before SQLite 3.51.3 and needs
             # shared memory that container mounts lack. Truncating it is a commit that FULL syncs.
             connection.execute("PRAGMA journal_mode = TRUNCATE")
@@ -31,6 +35,28 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
             yield connection
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
+
+
+def open_as_it_is(path: Path) -> sqlite3.Connection:
+    """For looking at a database that may be old or damaged."""
+    connection = None
+    try:
+        connection = _open(path)
+        _version(connection, path)
+    except (sqlite3.DatabaseError, PassdownError) as error:
+        if connection:
+            connection.close()
+        raise error if isinstance(error, PassdownError) else _explained(error, path) from None
+    return connection
+
+
+def rollback_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}-journal")
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    rollback_file(path).unlink(missing_ok=True)
 
 
 class Memory:
@@ -52,26 +78,50 @@ class Memory:
             self._connection.execute("REPLACE INTO memory VALUES (?, ?)", (key, encoded))
             self._values[key] = encoded
 
+    def take_over(self, values: dict[str, bytes], *prefixes: str) -> None:
+        """Keeps some of what an earlier database remembered."""
+        for key, value in values.items():
+            if isinstance(key, str) and key.startswith(prefixes) and isinstance(value, bytes):
+                self.set(key, msgspec.Raw(value))
 
-def _upgrade(connection: sqlite3.Connection, path: Path, version: int) -> None:
-    from sqlalchemy.exc import DBAPIError
 
-    from passdown.store.migrate import upgrade_file
+def _open(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=60, isolation_level="IMMEDIATE")
 
+
+def _copy_in_memory(path: Path) -> sqlite3.Connection:
+    copy = sqlite3.connect(":memory:", isolation_level="IMMEDIATE")
+    if path.exists():
+        with closing(_open(path)) as original:
+            original.backup(copy)
+    return copy
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    """The number is stored twice, so that damage to it is never taken for another release."""
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version == NEWEST or not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return version
+    if (f"{version:04}",) not in connection.execute("SELECT version_num FROM alembic_version"):
+        raise Damaged(f"{path} has lost its schema version.")
     if version > NEWEST:
         raise EnvironmentFailed(
             f"{path} was written by a newer passdown (schema {version}; this one knows {NEWEST}).",
             "Upgrade passdown. Nothing was changed.",
         )
-    if version:
-        with closing(sqlite3.connect(path.with_name(f"{path.name}.v{version}.backup"))) as backup:
-            connection.backup(backup)
-    elif connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise Damaged(f"{path} has lost its schema version.")
-    try:
-        upgrade_file(path)
-    except DBAPIError as error:
-        raise error.orig or error from None
+    return version
+
+
+def _back_up(connection: sqlite3.Connection, path: Path) -> None:
+    remove(path)  # A kill may have left half of one.
+    with closing(sqlite3.connect(path)) as backup:
+        connection.backup(backup)
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    from passdown.store.migrate import upgrade_sqlite
+
+    upgrade_sqlite(connection)
 
 
 def _explained(error: sqlite3.DatabaseError, path: Path) -> PassdownError:

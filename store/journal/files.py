@@ -20,9 +20,17 @@ def content_of(events: Iterable[Event]) -> bytes:
 
 
 def name_of(content: bytes) -> str:
+    return name_from(sha256(content).hexdigest())
+
+
+def name_from(digest: str) -> str:
     """128 bits of the hash keep paths short. Folders of the first 8 keep git's trees small."""
-    digest = sha256(content).hexdigest()
     return f"{digest[:2]}/{digest[:32]}{SUFFIX}"
+
+
+def is_named(name: str, content: bytes) -> bool:
+    """A copy through Windows alters no event, so line ends do not count."""
+    return os.path.basename(name_of(content.replace(b"\r\n", b"\n"))) == os.path.basename(name)
 
 
 def path_of(name: str) -> str:
@@ -35,11 +43,10 @@ def folder_of(name: str) -> str:
 
 def parse(name: str, content: bytes) -> list[Event] | None:
     """The file's events, or None if it is not what its name says."""
-    content = content.replace(b"\r\n", b"\n")  # A copy through Windows alters no event.
-    if os.path.basename(name_of(content)) != os.path.basename(name):
+    if not is_named(name, content):
         return None
     try:
-        return [decode(line) for line in content.split(b"\n")[:-1]]
+        return [decode(line) for line in content.splitlines()] or None
     except NotAnEvent:
         return None
 

@@ -8,12 +8,12 @@ from functools import cached_property
 
 from passdown.store.disk import locked
 from passdown.store.git.repository import GitFailed, Repository
-from passdown.store.home import Home
+from passdown.store.home import PENDING, Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.checkout import Checkout
-from passdown.store.journal.log import Log
+from passdown.store.journal.log import DETACHED, Log
 from passdown.store.journal.snapshots import Snapshots
-from passdown.store.model.errors import Damaged
+from passdown.store.model.errors import Damaged, PassdownError
 from passdown.store.model.event import Actor, Event, seal
 from passdown.store.model.evolve import evolve
 from passdown.store.model.facts import Fact
@@ -21,20 +21,38 @@ from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
 from passdown.store.progress import Track
 
+BOTH_LOST = (
+    "The database and the copy of the pending events were both lost, and with them any notes,"
+    " checks or decisions since the last publish. See where `passdown log` ends."
+)
+
+
+@contextmanager
+def lock(home: Home) -> Iterator[None]:
+    """One lock covers the database and the files, readers included.
+
+    Nobody then meets SQLite's own locks, and no view can be overwritten by an older one.
+    """
+    if writable := home.is_writable():
+        home.make_local()
+    with locked(home.lock, create=writable):
+        yield
+
 
 @contextmanager
 def open_journal(
-    home: Home, git: Repository, tell: Callable[[str], None], track: Track, *, thorough: bool
+    home: Home,
+    git: Repository,
+    tell: Callable[[str], None],
+    track: Track,
+    *,
+    thorough: bool,
+    scratch: bool,
 ) -> Iterator["Journal"]:
-    """Takes the lock and catches up with the checkout.
-
-    One lock covers the database and the files, readers included. Nobody then meets SQLite's own
-    locks, and no view can be overwritten by an older one.
-    """
-    home.make_local()
-    with locked(home.local / "lock"), database.connect(home.database) as connection:
+    """Catches up with the checkout. The caller holds the lock. A `scratch` one writes no file."""
+    with database.connect(home.database, scratch=scratch) as connection:
         journal = Journal(connection, home, git, tell, track)
-        journal.catch_up(thorough)
+        journal.catch_up(thorough, scratch)
         yield journal
 
 
@@ -63,13 +81,15 @@ class Journal:
     def state(self) -> State:
         return self._snapshots.load(self.log, self._track)
 
-    def catch_up(self, thorough: bool) -> None:
+    def catch_up(self, thorough: bool, scratch: bool) -> None:
         rows = self.checkout.scan(thorough, self._track)
-        if not self.memory.get("filled", bool, False):
-            rows += self._recover_pending()
-        if self.memory.get("branch", str, "") != (self.branch or ""):
-            self.memory.set("branch", self.branch or "")
-            rows += self.log.pending_marks()
+        if not pending_copy.is_as_expected(self._home, self.memory):
+            rows += self._reconcile_copy(scratch)
+        if (before := self.memory.get("branch", str, "")) != (self.branch or DETACHED):
+            self.memory.set("branch", self.branch or DETACHED)
+            rows += (marks := self.log.pending_marks())
+            if marks and self.branch and self._git.was_just_made_from(self.branch, before):
+                self.log.move_pending_marks(before, self.branch)
         if left := self.log.update_view(rows, self.branch):
             self._tell(_left_the_view(left))
         self._connection.commit()
@@ -114,15 +134,22 @@ class Journal:
             return added
         if self.state.heads[-1:] == [added[-1].id]:
             self._snapshots.save_if_due(self.state, added[-1].position)
-        copy, copied = pending_copy.content_of(added), self.memory.get("copied", int, 0)
-        self.memory.set("copied", copied + len(copy))
+        copy = pending_copy.content_of(added)
+        pending_copy.expect(self.memory, copy)
         self._connection.commit()
-        if pending_copy.size(self._home) == copied:
+        with self.after_storing():
             pending_copy.append(self._home, copy)
-        else:
-            self._tell("The copy of the pending events was incomplete, and was written again.")
-            self.copy_pending()
         return added
+
+    @contextmanager
+    def after_storing(self) -> Iterator[None]:
+        """For what follows a commit. An error now would invite a retry that doubles the events."""
+        try:
+            yield
+            self._connection.commit()
+        except (OSError, sqlite3.DatabaseError, PassdownError) as error:
+            self._connection.rollback()
+            self._tell(f"Recorded, but the files lag until the next command: {error}")
 
     def publish(self, views: list[str]) -> bool:
         """Writes the pending events as one journal file, and stages it together with the views.
@@ -137,23 +164,19 @@ class Journal:
             names.append(files.name_of(content))
             self._home.write(files.path_of(names[-1]), content)
             self.checkout.add(names[-1], events)
-        staged = self._stage([files.path_of(name) for name in names], views)
+        staged = self._stage([files.path_of(n) for n in names + self.checkout.unstaged], views)
         published = names if staged else self.checkout.held_by_index(names)
         for name in names:
             if name in published:
                 self.checkout.mark_published(name)
             else:
                 (self._home.journal / name).unlink(missing_ok=True)
-                self.log.update_view(self.checkout.remove(name), self.branch)
-        self.copy_pending()
-        return staged
-
-    def copy_pending(self) -> None:
-        """Commits, and writes the copy of the pending events afresh."""
-        content = pending_copy.content_of(self.log.pending())
-        self.memory.set("copied", len(content))
+                self.log.update_view(self.log.remove_file(name), self.branch)
+        # The copy first: a stale one could bring published events back as pending.
+        pending_copy.rewrite(self._home, self.memory, self.log.pending())
         self._connection.commit()
-        pending_copy.rewrite(self._home, content)
+        self._home.sweep_drafts()
+        return staged
 
     def _stage(self, journal_files: list[str], views: list[str]) -> bool:
         if self._git.top is None:
@@ -166,21 +189,26 @@ class Journal:
             return False
         return True
 
-    def _recover_pending(self) -> list[int]:
-        """Fills a new database from the copy that an earlier one left."""
-        events, damaged = pending_copy.read(self._home)
-        if self._home.pending.exists():
-            self._tell(
-                "The database was missing or empty, and was rebuilt from the journal files"
-                f" and {counted(len(events), 'pending event')}."
-            )
+    def _reconcile_copy(self, scratch: bool) -> list[int]:
+        """Makes the pending copy and the database agree. Each keeps what the other has lost."""
+        home, is_new = self._home, not self.memory.get("branch", str, "")
+        events, damaged = pending_copy.read(home)
+        rows = [self.log.add_pending(event) for event in events if not self.log.get(event.id)]
+        if scratch:
+            return rows
+        if is_new and damaged:
+            raise Damaged(f"The database is gone, and line {min(damaged)} of {PENDING} is damaged.")
+        if is_new and not home.pending.exists():
+            if home.has_recorded():
+                self._tell(BOTH_LOST)
+        elif is_new or rows:
+            taken = f"the journal files and {counted(len(rows), 'pending event')}"
+            self._tell(f"The database was missing or behind, and was rebuilt from {taken}.")
+        else:
+            self._tell("The copy of the pending events was not whole, and was written again.")
         if damaged:
-            saved = self._home.save_aside(self._home.pending.name, self._home.pending.read_bytes())
-            lines = some([str(number) for number in damaged])
-            self._tell(f"Pending events are lost: line {lines} of {saved} is damaged.")
-        rows = [self.log.add_pending(event) for event in events]
-        self.memory.set("filled", True)
-        self.memory.set("copied", -1 if damaged else pending_copy.size(self._home))
+            home.save_aside(PENDING, home.pending.read_bytes())
+        pending_copy.rewrite(home, self.memory, self.log.pending())
         return rows
 
 

@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 
+from passdown.store.disk import UNSETTLED
+from passdown.store.journal.files import folder_of
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import TYPE_NAMES, Event, NotAnEvent, decode
 from passdown.store.model.facts import Fact, FeatureFailed, FeaturePassed
@@ -39,6 +41,19 @@ class Log:
         seq = self.store(event)
         self._sql("REPLACE INTO pending VALUES (?, ?)", (seq, only_on))
         return seq
+
+    def add_file(self, name: str, events: list[Event], signature: str = UNSETTLED) -> list[int]:
+        """Notes that the checkout has a file with these events, and returns their rows."""
+        self._sql("REPLACE INTO files VALUES (?, ?, 1, ?)", (name, folder_of(name), signature))
+        rows = [self.store(event) for event in events]
+        for number, seq in enumerate(rows, 1):
+            self._sql("REPLACE INTO file_events VALUES (?, ?, ?)", (name, number, seq))
+        return rows
+
+    def remove_file(self, name: str) -> list[int]:
+        """Notes that the checkout no longer has a file, and returns the rows of its events."""
+        self._sql("UPDATE files SET in_view = 0 WHERE name = ?", (name,))
+        return [seq for (seq,) in self._sql("SELECT seq FROM file_events WHERE name = ?", (name,))]
 
     def update_view(self, rows: Iterable[int], branch: str | None) -> list[tuple[str, str | None]]:
         """Settles whether these events are in view. Returns type and session of those that left."""
@@ -116,6 +131,9 @@ class Log:
 
     def pending_marks(self) -> list[int]:
         return [seq for (seq,) in self._sql("SELECT seq FROM pending WHERE only_on IS NOT NULL")]
+
+    def move_pending_marks(self, old_branch: str, new_branch: str) -> None:
+        self._sql("UPDATE pending SET only_on = ? WHERE only_on = ?", (new_branch, old_branch))
 
     def in_file(self, name: str) -> list[Event]:
         query = "SELECT id, line FROM file_events JOIN events USING (seq) WHERE name = ?"

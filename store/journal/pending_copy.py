@@ -1,44 +1,73 @@
 """A second copy of the pending events, so that losing the database loses none of them.
 
 Each line is an event's id, a space and its bytes: no file name vouches for these lines, so each
-vouches for itself.
+vouches for itself. The database remembers the copy's size and checksum.
 """
 
 from collections.abc import Iterable
+from zlib import crc32
+
+import msgspec
 
 from passdown.store.disk import read_if_there, replace_file
 from passdown.store.home import Home
+from passdown.store.journal.database import Memory
 from passdown.store.model.event import Event, NotAnEvent, decode
+
+STAMP = "copied"
+_CHECKED_IN_FULL = 1 << 20  # Of a larger copy, everyday commands check only the size.
 
 
 def content_of(events: Iterable[Event]) -> bytes:
     return b"".join(b"%b %b\n" % (event.id.encode(), event.line) for event in events)
 
 
-def size(home: Home) -> int:
-    return home.pending.stat().st_size if home.pending.exists() else 0
+def stamp_of(events: Iterable[Event]) -> bytes:
+    """What the database remembers when the copy holds just these events."""
+    content = content_of(events)
+    return msgspec.json.encode((len(content), crc32(content)))
 
 
-def append(home: Home, content: bytes) -> None:
+def is_as_expected(home: Home, memory: Memory) -> bool:
+    size, checksum = _stamp(memory)
+    if not home.pending.exists() or home.pending.stat().st_size != size:
+        return False
+    return size > _CHECKED_IN_FULL or crc32(home.pending.read_bytes()) == checksum
+
+
+def expect(memory: Memory, more: bytes) -> None:
+    """Call this before the events are committed, and `append` after."""
+    size, checksum = _stamp(memory)
+    memory.set(STAMP, (size + len(more), crc32(more, checksum)))
+
+
+def append(home: Home, more: bytes) -> None:
     with open(home.pending, "ab") as file:
-        file.write(content)
+        file.write(more)
 
 
-def rewrite(home: Home, content: bytes) -> None:
+def rewrite(home: Home, memory: Memory, events: Iterable[Event]) -> None:
+    content = content_of(events)
     replace_file(home.pending, content, home.local, sync=False)
+    memory.set(STAMP, (len(content), crc32(content)))
 
 
-def read(home: Home) -> tuple[list[Event], list[int]]:
-    """The intact events, and the numbers of the lines that are not."""
-    events, damaged = [], []
+def read(home: Home) -> tuple[list[Event], dict[int, str]]:
+    """The intact events; and the numbers of the other lines, with the id that each gives."""
+    events, damaged = [], {}
     for number, line in enumerate((read_if_there(home.pending) or b"").splitlines(), 1):
-        stored_id, _, encoded = line.partition(b" ")
+        stored_id, encoded = line[:64].decode("ascii", "replace"), line[65:]
         try:
             event = decode(encoded)
         except NotAnEvent:
             event = None
-        if event and event.id.encode() == stored_id:
+        # Where the damage is in the id, the other half of it still vouches for the event.
+        if event and (event.id[:32] == stored_id[:32] or event.id[32:] == stored_id[32:]):
             events.append(event)
-        else:
-            damaged.append(number)
+        if not event or line != content_of([event])[:-1]:
+            damaged[number] = stored_id
     return events, damaged
+
+
+def _stamp(memory: Memory) -> tuple[int, int]:
+    return memory.get(STAMP, tuple[int, int], (-1, 0))

@@ -45,14 +45,13 @@ class Snapshots:
     def save_if_due(self, current: State, position: Position) -> None:
         if current.events - self._saved_events >= EVERY:
             self._save(current, position)
-            self._thin_out(current.events)
 
     def _newest(self) -> tuple[State, Position]:
         query = "SELECT events, clock, id, model, checksum, state FROM snapshots"
         while row := self._sql(query + " ORDER BY events DESC LIMIT 1").fetchone():
             events, clock, last_id, model, checksum, body = row
             if model == _model_stamp():
-                if isinstance(body, bytes) and checksum == _checksum(body, (clock, last_id)):
+                if is_sound((clock, last_id), checksum, body):
                     return msgpack.decode(body, type=State), (clock, last_id)
                 self._tell("A snapshot was damaged; the state was replayed from the events.")
             self._sql("DELETE FROM snapshots WHERE events = ?", (events,))
@@ -63,6 +62,7 @@ class Snapshots:
         row = (current.events, *position, _model_stamp(), _checksum(body, position), body)
         self._sql("REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?)", row)
         self._saved_events = current.events
+        self._thin_out(current.events)
 
     def _thin_out(self, newest: int) -> None:
         """Keeps the oldest snapshot in each doubling of the distance from the newest."""
@@ -72,6 +72,10 @@ class Snapshots:
             if distance in distances:
                 self._sql("DELETE FROM snapshots WHERE events = ?", (events,))
             distances.add(distance)
+
+
+def is_sound(position: Position, checksum: int, body: object) -> bool:
+    return isinstance(body, bytes) and checksum == _checksum(body, position)
 
 
 def _checksum(body: bytes, position: Position) -> int:

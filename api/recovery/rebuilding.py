@@ -1,0 +1,138 @@
+"""`passdown rebuild`: gets every file back from whatever survives."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.api import setting_up, views
+from passdown.api.adoption import edits
+from passdown.api.recorder import Recorder, recording
+from passdown.api.recovery import config, restoring
+from passdown.api.replay.exporting import projection_at
+from passdown.api.workspace import Workspace
+from passdown.store.disk import read_if_there, replace_file
+from passdown.store.home import CONFIG
+from passdown.store.journal import in_git
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import Event
+from passdown.store.recovery import tampering
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.repair import Repair
+from passdown.store.recovery.survey import Survey
+
+
+class Rebuilt(Struct):
+    events: int = 0  # How many are in view now.
+    done: list[str] = []
+    saved: list[str] = []  # Copies of what was replaced.
+    lost: list[Problem] = []  # What no copy held.
+
+
+def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
+    result = _repair_store(workspace)
+    spares = _spares(workspace) if restore else []
+    with recording(workspace, thorough=True, adopt=False) as recorder:
+        contents = views.projection(recorder.journal).views(workspace.config)
+        result.saved += _save_views_aside(recorder, contents)
+        if _adopt_committed_edits(recorder, contents):
+            result.done.append("Adopted the hand edits that were committed.")
+        if restore and (said := restoring.restore(recorder, restore, spares)):
+            result.done.append(said)
+        _rewrite_views(recorder, result)
+        result.events = recorder.state.events
+    return result
+
+
+def rebuild_at(workspace: Workspace, point: str, out: str | os.PathLike[str]) -> Rebuilt:
+    projection, folder = projection_at(workspace, point), Path(out).resolve()
+    contents = projection.views(workspace.config)
+    live = {workspace.home.inside(path) for path in contents}
+    targets = {Path(os.path.normpath(folder / path)): content for path, content in contents.items()}
+    if live & targets.keys() or (folder.exists() and not folder.is_dir()):
+        raise BadInput(f"--out {out} must be a folder other than the project.", "Name a new one.")
+    result = Rebuilt(projection.state.events)
+    for file, content in targets.items():
+        if read_if_there(file) not in (None, content):
+            result.saved.append(workspace.home.save_aside(file.name, file.read_bytes()))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, content, file.parent)
+        result.done.append(f"Wrote {Path(out) / file.relative_to(folder)}.")
+    return result
+
+
+def _repair_store(workspace: Workspace) -> Rebuilt:
+    home = workspace.home
+    if fault := config.fault(workspace):
+        home.local.parent.mkdir(exist_ok=True)
+    workspace.require_writable()
+    with workspace.locked():
+        survey = Survey(home, workspace.git, workspace.track, lambda: _spares(workspace))
+        repair = Repair(home, survey)
+        if fault:
+            source, content = config.last_good(workspace, survey)
+            repair.save_aside(CONFIG)
+            home.write(CONFIG, content)
+            repair.done.append(f"Restored {CONFIG} from {source}.")
+        if not home.inside(setting_up.ATTRIBUTES).exists():
+            setting_up.write_files(workspace, {})
+        repair.run()
+        if hint := removal_hint(tampering.problems(survey)):
+            workspace.tell(hint)
+    return Rebuilt(0, repair.done, repair.saved, repair.lost)
+
+
+def removal_hint(problems: list[Problem]) -> str | None:
+    """State follows the commit, so what a commit removed comes back only when someone asks."""
+    removed = next((problem for problem in problems if problem.kind == "removed"), None)
+    if removed is None:
+        return None
+    return (
+        f"A commit removed events. To bring them back, run `git checkout {removed.commit:.7}^ --"
+        f" {removed.file}`, then `passdown rebuild`."
+    )
+
+
+def _spares(workspace: Workspace) -> list[Event]:
+    return []
+
+
+def _save_views_aside(recorder: Recorder, wanted: dict[str, bytes]) -> list[str]:
+    """Those that passdown did not write, has not dealt with, and git does not keep."""
+    workspace, journal, saved = recorder.workspace, recorder.journal, []
+    for path in {*views.committed(workspace.config, journal), workspace.config.handoff}:
+        found = read_if_there(workspace.home.inside(path))
+        if found and found != wanted[path] and not views.is_familiar(journal, path, found):
+            committed = in_git.content_at(workspace.git, "HEAD", path) or b""
+            if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
+                saved.append(workspace.home.save_aside(path, found))
+    return sorted(saved)
+
+
+def _adopt_committed_edits(recorder: Recorder, wanted: dict[str, bytes]) -> list[Event]:
+    workspace, journal = recorder.workspace, recorder.journal
+    committed: views.Contents = {
+        path: content
+        for path in workspace.config.committed_views
+        if (content := in_git.content_at(workspace.git, "HEAD", path)) not in (None, wanted[path])
+    }
+    edits.adopt(recorder, committed)
+    return journal.commit()
+
+
+def _rewrite_views(recorder: Recorder, result: Rebuilt) -> None:
+    workspace, journal = recorder.workspace, recorder.journal
+    home, git, settings = workspace.home, workspace.git, workspace.config
+    committed = views.committed(settings, journal)
+    contents = views.projection(journal).views(settings)
+    for path in dict.fromkeys([*committed, settings.handoff]):
+        if read_if_there(home.inside(path)) != contents[path]:
+            home.write(path, contents[path])
+            result.done.append(f"Wrote {path}.")
+        views.remember(journal, {path: contents[path]})
+    # With nothing for git to take, a rebuild leaves the index and the pending events alone.
+    paths = [f":(literal){path}" for path in committed]
+    status = git.ask("status", "--porcelain=2", "--untracked-files=all", "--", *paths) or ""
+    is_unstaged = any(row[0] != "1" or row[3] != "." for row in status.splitlines())
+    if is_unstaged or journal.checkout.unstaged or (result.done and not git.usable):
+        recorder.publish()

@@ -1,0 +1,40 @@
+"""Brings back a session that left the view."""
+
+from collections.abc import Iterable
+
+from passdown.api.recorder import Recorder
+from passdown.store.journal import in_git
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import Event
+from passdown.store.model.state import is_session
+from passdown.store.model.text import counted
+
+
+def restore(recorder: Recorder, name: str, spares: Iterable[Event]) -> str:
+    """`name` is a session, or the id of an event that belongs to none."""
+    log = recorder.journal.log
+    everything = [*log.events(everything=True), *_in_git(recorder), *spares]
+    named = [event for event in everything if is_session(name, event.session)]
+    if not named and len(name) >= 6:
+        named = [event for event in everything if event.id.startswith(name)]
+    if not named:
+        raise BadInput(f"There is no session {name}.", "See `passdown log --all --type session`.")
+    absent = [event for event in named if not log.is_in_view(event)]
+    if not absent:
+        recorder.workspace.tell(f"All of {name} is in view already.")
+        return ""
+    sessions = sorted({event.session or event.id[:12] for event in absent})
+    if len(sessions) > 1:
+        raise BadInput(f"{name} can mean {' or '.join(sessions)}.", "Give it in full.")
+    back = recorder.journal.receive(sorted(absent, key=lambda event: event.position))
+    recorder.publish()
+    return f"Brought back {counted(len(back), 'event')} of {sessions[0]}, but not its code."
+
+
+def _in_git(recorder: Recorder) -> list[Event]:
+    """What other branches and earlier commits hold, and this database never saw."""
+    git, log = recorder.workspace.git, recorder.journal.log
+    changes = in_git.changes(git, "--all", "--reflog")
+    copies = {copy for change in changes for copy in change.added.items()}
+    unseen = in_git.sound_files(git, (copy for copy in copies if not log.in_file(copy[0])))
+    return [event for events in unseen.values() for event in events]

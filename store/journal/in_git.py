@@ -1,0 +1,94 @@
+"""The copies of passdown's files that git holds. Without git there are none."""
+
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+
+from msgspec import Struct
+
+from passdown.store.git.repository import GitFailed, Repository, split_paths
+from passdown.store.home import JOURNAL
+from passdown.store.journal import files
+from passdown.store.model.event import Event
+
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
+
+
+class Change(Struct):
+    """The journal files that one commit took away and brought."""
+
+    commit: str | None  # None for what is staged.
+    is_revert: bool
+    removed: dict[str, str] = {}  # From name to blob.
+    added: dict[str, str] = {}
+
+
+def indexed(git: Repository) -> dict[str, str] | None:
+    """The blob of each journal file in the index, or None where git cannot say."""
+    if not git.usable:
+        return None
+    try:
+        rows = split_paths(git.run("ls-files", "-z", "--stage", "--", JOURNAL))
+    except GitFailed:
+        return None
+    entries = (row.split("\t", 1) for row in rows)
+    return {name: entry.split()[1] for entry, path in entries if (name := _name(path))}
+
+
+def changes(git: Repository, *revisions: str) -> list[Change]:
+    """Oldest first. A merge is compared with each parent, so that none can hide a removal."""
+    layout = "--format=%x00commit %H %s%n%b"
+    walk = ("--full-history", "--diff-merges=separate", "--topo-order", "--reverse", "--root")
+    command = ("log", *walk, *_RAW, "--no-show-signature", layout, *revisions, "--", JOURNAL)
+    return _parse(git.ask(*command) or "", [])
+
+
+def staged(git: Repository) -> Change:
+    """In the middle of a revert or a merge, git itself is doing the removing."""
+    at_work = git.directory and any(
+        (git.directory / marker).exists() for marker in ("REVERT_HEAD", "MERGE_HEAD")
+    )
+    output = git.ask("diff", "--cached", *_RAW, "--", JOURNAL) or ""
+    return _parse(output, [Change(None, bool(at_work))])[0]
+
+
+def sound_files(git: Repository, copies: Iterable[tuple[str, str]]) -> dict[str, list[Event]]:
+    """Those of these names and blobs whose content is what the name says."""
+    wanted = list(dict.fromkeys(copies))
+    contents = zip(wanted, read(git, [blob for _, blob in wanted]), strict=False)
+    parsed = ((name, files.parse(name, content or b"")) for (name, _), content in contents)
+    return {name: events for name, events in parsed if events}
+
+
+def content_at(git: Repository, revision: str, path: str) -> bytes | None:
+    """A file as a commit has it. The revision "" means the index."""
+    return next(read(git, [f"{revision}:./{path}"]), None)
+
+
+def read(git: Repository, objects: list[str]) -> Iterator[bytes | None]:
+    if not objects or not git.usable:
+        return
+    request = "".join(f"{name}\n" for name in objects).encode()
+    # git gives up at a damaged object. What it said until then still counts.
+    output = BytesIO(git.run("cat-file", "--batch", stdin=request, ok=(0, 128)))
+    while header := output.readline().split():
+        yield output.read(int(header[-1]) + 1)[:-1] if header[-1].isdigit() else None
+
+
+def _parse(output: str, found: list[Change]) -> list[Change]:
+    fields = iter(output.split("\0"))
+    for field in fields:
+        if field.startswith("commit "):
+            _, commit, message = field.split(" ", 2)
+            is_revert = message.startswith('Revert "') or "This reverts commit" in message
+            found.append(Change(commit, is_revert))
+        elif field.lstrip().startswith(":") and (name := _name(next(fields))):
+            _, _, before, after, status = field.split()
+            if status == "D":
+                found[-1].removed[name] = before
+            else:
+                found[-1].added[name] = after
+    return found
+
+
+def _name(path: str) -> str | None:
+    return path.removeprefix(f"{JOURNAL}/") if path.endswith(files.SUFFIX) else None

@@ -1,0 +1,1 @@
+"""Compares every copy of the events, and puts together what survives."""

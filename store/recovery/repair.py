@@ -1,0 +1,165 @@
+"""Puts the journal files, the pending copy and the database right, from a survey of them.
+
+Each step adds a copy before it takes one away, so a kill loses nothing and a rerun finishes.
+"""
+
+import os
+from contextlib import suppress
+
+from passdown.store.disk import read_if_there
+from passdown.store.git.repository import GitFailed
+from passdown.store.home import DATABASE, PENDING, Home
+from passdown.store.journal import database, files, pending_copy
+from passdown.store.journal.log import DETACHED, Log
+from passdown.store.model import custody, facts
+from passdown.store.model.event import Event
+from passdown.store.model.text import counted
+from passdown.store.recovery import tampering
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.survey import Survey
+
+# Recording one of these publishes it, so neither it nor an earlier event is likely to be pending.
+_PUBLISHING = (
+    *(facts.SessionEnded, facts.FeaturePassed, facts.FeatureFailed, facts.FeatureAdded),
+    *(facts.FeatureEdited, facts.FeatureMoved, facts.FeatureRetired, custody.PacketOffered),
+)
+
+
+class Repair:
+    def __init__(self, home: Home, survey: Survey) -> None:
+        self._home = home
+        self._survey = survey
+        self._had_recorded = home.has_recorded()
+        self.done: list[str] = []
+        self.saved: list[str] = []
+        self.lost: list[Problem] = []
+        self.rescued: list[Event] = []  # From files that could not be restored whole.
+
+    def run(self) -> None:
+        survey = self._survey
+        restore, discard = self._plan_files()
+        held = survey.database.files | survey.sound | restore
+        events = survey.known | {e.id: e for file in [*held.values(), self.rescued] for e in file}
+        pending = self._pending(events, {e.id for file in held.values() for e in file})
+        self._name_lost_rows(events)
+        for name in {*survey.damaged, *discard}:
+            self.save_aside(files.path_of(name))
+        self._replace_database(events, held, pending, discard)
+        for name, original in restore.items():
+            self._home.write(files.path_of(name), files.content_of(original))
+        if restore:
+            self.done.append(f"Restored {counted(len(restore), 'journal file')}.")
+        for name in discard:
+            (self._home.journal / name).unlink(missing_ok=True)
+        self._stage([*restore, *discard])
+
+    def _plan_files(self) -> tuple[dict[str, list[Event]], list[str]]:
+        """The files to write, and those to take away. A commit's removals stand."""
+        survey = self._survey
+        forged = tampering.forgeries(survey)
+        restore, discard = dict(forged.values()), list(forged)
+        staged = [n for n, c in survey.removals.items() if not c.commit and not c.is_revert]
+        for name in [*survey.damaged, *survey.deleted, *staged]:
+            if name in survey.originals:
+                restore[name] = survey.originals[name]
+            elif name in survey.damaged:
+                kept, faults = survey.judge(name)
+                self.rescued += kept
+                self.lost += faults
+                discard.append(name)
+            elif name not in staged:
+                self.lost.append(Problem("deleted", files.path_of(name), "no copy of it is left"))
+                discard.append(name)
+        if self.rescued:
+            self.done.append(f"Kept {counted(len(self.rescued), 'event')} from damaged files.")
+        return restore, discard
+
+    def _pending(self, events: dict[str, Event], filed: set[str]) -> dict[str, bool]:
+        """The pending events, each with whether any branch shows it. Adds spares to `events`."""
+        survey, stored = self._survey, self._survey.database
+        pending = {event.id: False for event in survey.copied if event.id not in filed}
+        copy_is_whole = stored.memory.get(pending_copy.STAMP) == pending_copy.stamp_of(
+            survey.copied
+        )
+        for name, only_on in stored.pending.items():
+            if name in pending or name in filed or not copy_is_whole or not stored.problems:
+                pending[name] = only_on is None
+        if (stored.problems or not stored.exists) and not copy_is_whole:
+            events |= _own(survey.spares | events, self._home.worktree)
+            pending = dict.fromkeys(_trailing(events, filed), False) | pending
+        return pending | {event.id: True for event in self.rescued}
+
+    def _name_lost_rows(self, events: dict[str, Event]) -> None:
+        """What the database and the pending copy have both lost, as far as anything tells."""
+        survey, stored = self._survey, self._survey.database
+        if stored.exists and not stored.problems:
+            return
+        named = stored.unreadable | set(filter(str.isalnum, survey.bad_copy_lines.values()))
+        named |= {parent for event in survey.copied for parent in event.parents}
+        for name in sorted(named - events.keys()):
+            if name in survey.spares:
+                events[name] = survey.spares[name]
+            elif not any(known[:32] == name[:32] or known[32:] == name[32:] for known in events):
+                where = DATABASE if name in stored.unreadable else PENDING
+                self.lost.append(Problem("dropped", where, f"event {name[:12]}", event=name))
+        if not (survey.copy_exists or stored.events or survey.spares) and self._had_recorded:
+            self.lost.append(Problem("dropped", DATABASE, "any events since the last publish"))
+
+    def _replace_database(
+        self,
+        events: dict[str, Event],
+        held: dict[str, list[Event]],
+        pending: dict[str, bool],
+        discard: list[str],
+    ) -> None:
+        """Always, since a new one is right even where no check has noticed the damage."""
+        home, stored = self._home, self._survey.database
+        if self._survey.bad_copy_lines:
+            self.save_aside(PENDING)
+            self.done.append("Wrote the copy of the pending events again.")
+        if stored.problems:
+            self.save_aside(DATABASE)
+        if stored.problems or not stored.exists:
+            self.done.append(f"Rebuilt the database, with {counted(len(events), 'event')}.")
+        draft = home.local / "journal.db.draft"
+        database.remove(draft)
+        with database.connect(draft) as connection:
+            log, memory = Log(connection), database.Memory(connection)
+            rows = [log.store(event) for event in events.values()]
+            for name, file in held.items():
+                log.add_file(name, file)
+                if name in discard or name not in stored.files_in_view:
+                    log.remove_file(name)
+            for name, on_any_branch in pending.items():
+                log.add_pending(events[name], on_any_branch=on_any_branch)
+            log.update_view(rows, self._survey.git.branch())
+            memory.take_over(stored.memory, "view ", "publish_due")
+            memory.set("branch", self._survey.git.branch() or DETACHED)
+            pending_copy.rewrite(home, memory, log.pending())
+            connection.commit()
+        database.rollback_file(home.database).unlink(missing_ok=True)
+        os.replace(draft, home.database)
+        database.remove(draft)
+
+    def save_aside(self, path: str) -> None:
+        if content := read_if_there(self._home.root / path):
+            self.saved.append(self._home.save_aside(path, content))
+
+    def _stage(self, names: list[str]) -> None:
+        if names and self._survey.index is not None:
+            with suppress(GitFailed):  # The next publish stages them.
+                self._survey.git.stage([files.path_of(name) for name in names])
+
+
+def _own(events: dict[str, Event], worktree: str) -> dict[str, Event]:
+    """The events of this work tree's sessions."""
+    starts = ((e.session, e.data) for e in events.values())
+    ours = {s for s, d in starts if isinstance(d, facts.SessionStarted) and d.worktree == worktree}
+    return {name: event for name, event in events.items() if event.session in ours}
+
+
+def _trailing(events: dict[str, Event], filed: set[str]) -> list[str]:
+    """The events since the last publish, for when no list of the pending ones is left."""
+    published = (e for e in events.values() if e.id in filed or isinstance(e.data, _PUBLISHING))
+    last = max((event.clock for event in published), default=-1)
+    return [event.id for event in events.values() if event.clock > last]

@@ -1,0 +1,111 @@
+"""Reads all that the local database still holds, trusting none of it."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from passdown.store.home import DATABASE, Home
+from passdown.store.journal import database, files
+from passdown.store.journal.snapshots import is_sound
+from passdown.store.model.errors import Damaged
+from passdown.store.model.event import Event
+from passdown.store.recovery import pages
+from passdown.store.recovery.lines import event_in
+from passdown.store.recovery.problem import Problem
+
+_TRIGGERS = {"events_no_update", "events_no_delete", "events_no_replace"}
+
+
+class Salvage:
+    def __init__(self, home: Home) -> None:
+        self.events: dict[str, Event] = {}
+        self.files: dict[str, list[Event]] = {}  # Only those that match their name.
+        self.files_in_view: set[str] = set()
+        self.pending: dict[str, str | None] = {}  # From id to the one branch that shows it.
+        self.memory: dict[str, bytes] = {}
+        self.unreadable: set[str] = set()  # The ids of damaged rows.
+        self.problems: list[Problem] = []
+        self.exists = home.database.exists() and home.database.stat().st_size > 0
+        if not self.exists:
+            return
+        try:
+            with closing(database.open_as_it_is(home.database)) as self._connection:
+                self._read()
+        except Damaged as error:
+            self._note(error.cause.removeprefix(f"{home.database} ").rstrip("."))
+        if self.problems:
+            # Only now, since closing any descriptor of the file would drop SQLite's locks.
+            self.events |= {e.id: e for e in pages.events_in(home.database.read_bytes())}
+
+    def _read(self) -> None:
+        self._connection.text_factory = lambda text: text.decode(errors="replace")
+        if not self._rows("SELECT 1 FROM sqlite_master") and not self.problems:
+            self.exists = False  # The command that was making it was killed.
+            return
+        for (verdict,) in self._rows("PRAGMA integrity_check(1)"):
+            if verdict != "ok":
+                self._note(f"is damaged: {' '.join(verdict.split())}")
+        triggers = self._rows("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+        if lacking := _TRIGGERS.difference(name for (name,) in triggers):
+            self._note(f"has lost the trigger {min(lacking)}, which keeps events from changing")
+        rows = dict(self._events())
+        self._read_files(rows)
+        for seq, only_on in self._rows("SELECT seq, only_on FROM pending"):
+            if seq in rows:
+                self.pending[rows[seq].id] = only_on
+            elif not self.unreadable:
+                self._note(f"has lost the pending event in row {seq}")
+        self.memory = dict(self._rows("SELECT key, value FROM memory"))
+        self._check_caches(rows)
+
+    def _events(self) -> Iterator[tuple[int, Event]]:
+        query = "SELECT seq, id, clock, type, session, CAST(line AS BLOB) FROM events"
+        for seq, stored_id, *columns, line in self._rows(query):
+            event = event_in(line or b"")
+            if event and event.id == stored_id:
+                self.events[event.id] = event
+                yield seq, event
+                if columns == [event.clock, event.type, event.session]:
+                    continue
+            self.unreadable.add(name := str(stored_id))
+            what = f"event {name[:12]} in row {seq} was altered"
+            self.problems.append(Problem("database", DATABASE, what, event=name))
+
+    def _read_files(self, rows: dict[int, Event]) -> None:
+        held: dict[str, list[Event]] = defaultdict(list)
+        for name, seq in self._rows("SELECT name, seq FROM file_events ORDER BY name, number"):
+            held[name] += [rows[seq]] if seq in rows else []
+        for name, in_view in self._rows("SELECT name, in_view FROM files"):
+            if isinstance(name, str) and files.is_named(name, files.content_of(held[name])):
+                self.files[name] = held[name]
+            elif not self.unreadable:
+                self._note(f"has lost events of {files.path_of(name)}")
+            if in_view and isinstance(name, str):
+                self.files_in_view.add(name)
+
+    def _check_caches(self, rows: dict[int, Event]) -> None:
+        stored = self._rows("SELECT seq, clock, id FROM in_view")
+        shown = {i for seq, c, i in stored if seq in rows and rows[seq].position == (c, i)}
+        needed = {e.id for name in self.files_in_view for e in self.files.get(name, [])}
+        needed |= {name for name, only_on in self.pending.items() if only_on is None}
+        is_right = len(shown) == len(stored) and needed <= shown <= needed | self.pending.keys()
+        if not is_right and not self.problems:
+            self._note("is wrong about which events are in view")
+        for clock, last, *rest in self._rows("SELECT clock, id, checksum, state FROM snapshots"):
+            if not is_sound((clock, last), *rest):
+                self._note(f"the snapshot at event {str(last)[:12]} is damaged")
+
+    def _rows(self, query: str) -> list[Any]:
+        """As many as can be read."""
+        rows: list[Any] = []
+        try:
+            rows.extend(self._connection.execute(query))
+        except (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError) as error:
+            if not self.problems:
+                self._note(f"is damaged: {error}")
+        return rows
+
+    def _note(self, what: str) -> None:
+        self.problems.append(Problem("database", DATABASE, what))
