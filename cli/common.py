@@ -1,29 +1,18 @@
-"""What every command shares: the common options, the project, and how to print."""
+"""What every click command shares: the common options, and an example in its help."""
 
 import os
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import click
-import msgspec
 
-from passdown.api.caller import Caller
 from passdown.api.project import Project
+from passdown.cli.terminal import Invocation
+from passdown.cli.terminal import tell as tell
+from passdown.cli.terminal import write as write
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import MAX_TEXT_BYTES, harmless
-
-T = TypeVar("T")
-
-_WORTH_A_BAR = 500
-
-
-class Invocation:
-    """The common options, which may come before or after the command's name."""
-
-    folder = "."
-    session: str | None = None
-    as_json = False
 
 
 class Command(click.Command):
@@ -75,27 +64,12 @@ def invocation() -> Invocation:
 
 
 def project() -> Project:
-    options, caller = invocation(), Caller.from_environment()
-    caller = msgspec.structs.replace(caller, session=options.session or caller.session)
-    return Project.open(options.folder, caller=caller, tell=tell, track=track)
+    return invocation().project()
 
 
 def report(data: object, text: str) -> None:
     """Prints the result: `data` with --json, and otherwise `text`."""
-    if invocation().as_json:
-        print_json(data)
-    elif text:
-        write(harmless(text).removesuffix("\n") + "\n")
-
-
-def print_json(data: object) -> None:
-    write(harmless(msgspec.json.encode(data).decode()) + "\n")
-
-
-def write(text: str) -> None:
-    """UTF-8 whatever the locale, so that the same events give the same bytes."""
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+    invocation().report(data, text)
 
 
 def write_output(text: str, file: str | None) -> None:
@@ -110,20 +84,6 @@ def write_output(text: str, file: str | None) -> None:
 def path_from_folder(path: str) -> str:
     """A path that the user gave. As with git, -C applies to it."""
     return os.path.join(invocation().folder, path)
-
-
-def tell(message: str) -> None:
-    print(f"passdown: {harmless(message)}", file=sys.stderr)
-
-
-def track(items: Iterable[T], label: str, total: int | None, /) -> Iterable[T]:
-    """Shows a progress bar for long work, on a terminal only."""
-    if not sys.stderr.isatty() or (total is not None and total < _WORTH_A_BAR):
-        return items
-    from rich.console import Console
-    from rich.progress import track as show
-
-    return show(items, label, total, console=Console(stderr=True), transient=True)
 
 
 def _remember(name: str) -> Callable[[click.Context, click.Parameter, Any], None]:

@@ -7,15 +7,37 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage, so collecting meanwhile is wasted work.
     gc.disable()
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
         from passdown.cli.hooks.main import main as hook
 
-        hook(sys.argv[2:])
+        hook(arguments[1:])
         return
-    from passdown.cli.main import run
+    try:
+        status = _run(arguments)
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()  # Spares the interpreter a last full collection on its way out.
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    _import_msgspec_lightly()
+    from passdown.cli import shortcut
 
     gc.freeze()
     gc.enable()
-    status = run(sys.argv[1:])
-    gc.freeze()  # Spares the interpreter a last full collection on its way out.
-    sys.exit(status)
+    if (status := shortcut.run(arguments)) is not None:
+        return status
+    from passdown.cli.main import run
+
+    return run(arguments)
+
+
+def _import_msgspec_lightly() -> None:
+    """msgspec uses `typing_extensions` if it is there, which doubles its import for nothing here."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        __import__("msgspec")
+    finally:
+        del sys.modules["typing_extensions"]

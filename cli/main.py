@@ -1,20 +1,18 @@
-"""The command group, and the one place where errors become messages and exit codes."""
+"""The command group, which loads a command only when it is called."""
 
-import os
-import sys
 from importlib import import_module
 
 import click
 
-from passdown.cli.common import Group, Invocation, tell
+from passdown.cli.common import Group
+from passdown.cli.terminal import Invocation, explain, tell
 from passdown.store.model.errors import PassdownError
 
 # By heading in the help: each module in `cli.commands`, and the commands that it defines.
 SECTIONS = {
     "The session loop": {
         "adoption": ["init"],
-        "everyday": ["status", "note", "decide"],
-        "loop": ["start", "check", "pass", "fail", "commit", "end"],
+        "loop": ["status", "start", "check", "pass", "fail", "decide", "note", "commit", "end"],
         "plan": ["feature", "approve", "reject"],
     },
     "Replay": {
@@ -80,9 +78,8 @@ def run(arguments: list[str]) -> int:
     try:
         status = passdown.main(arguments, "passdown", standalone_mode=False, obj=Invocation())
         return status if isinstance(status, int) else 0
-    except PassdownError as error:
-        tell(str(error))
-        return error.exit_code
+    except (PassdownError, OSError) as error:
+        return explain(error)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -94,8 +91,3 @@ def run(arguments: list[str]) -> int:
     except click.Abort:
         tell("Interrupted.")
         return 130
-    except OSError as error:
-        tell(f"Cannot use {error.filename or os.curdir}: {error.strerror or error}.")
-        return 3
-    finally:
-        sys.stdout.flush()

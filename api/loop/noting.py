@@ -15,6 +15,9 @@ class Recorded(Struct):
     type: str
     session: str | None
 
+    def receipt(self) -> str:
+        return f"{self.type.partition('.')[0].capitalize()} {self.id[:7]} recorded."
+
 
 def note(
     workspace: Workspace,

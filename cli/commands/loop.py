@@ -1,15 +1,33 @@
-"""The steps of a session."""
+"""The commands of the session loop."""
 
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
-from passdown.api.loop.marking import Marked
-from passdown.cli.common import TEXT, command, invocation, project, report, tell
+from passdown.cli.common import TEXT, command, invocation, project, report
+from passdown.cli.terminal import tell
+
+if TYPE_CHECKING:
+    from passdown.api.loop.marking import Marked
 
 TIMED_OUT = 124  # As with timeout(1).
+
+
+@command("status", "passdown status\npassdown status --at session:3")
+@click.option("--at", metavar="POINT", help="At an event, session:N, git revision or time.")
+@click.option("--all", "everyone", is_flag=True, help="Show every worker.")
+def status(at: str | None, everyone: bool) -> None:
+    """Show the briefing: where the work stands, and what is next."""
+    if everyone:
+        from passdown.cli.commands.team import show_workers
+
+        show_workers()
+        return
+    found = project().status(at)
+    report(found, found.briefing)
 
 
 @command("start", "passdown start\npassdown start F07 --agent codex")
@@ -100,6 +118,33 @@ def fail_feature(feature: str, why: str) -> None:
     _report_mark(project().fail_feature(feature, why))
 
 
+@command("note", 'passdown note "the test is written and fails" --next "make it pass"')
+@click.argument("text", type=TEXT)
+@click.option("--next", "next_step", type=TEXT, default="", help="The step that comes next.")
+@click.option("--role", default="", metavar="R", help="Your role from now on, such as reviewing.")
+@click.option("--phase", default="", metavar="P", help="The project's phase from now on.")
+@click.option("--blocker", is_flag=True, help="TEXT blocks the session's feature.")
+@click.option("--resolves", metavar="ID", help="A blocker that is gone, or a decision that is.")
+def note(
+    text: str, next_step: str, role: str, phase: str, blocker: bool, resolves: str | None
+) -> None:
+    """Record the step just finished, or a blocker."""
+    done = project().note(
+        text, next=next_step, role=role, phase=phase, blocker=blocker, resolves=resolves
+    )
+    report(done, done.receipt())
+
+
+@command("decide", 'passdown decide "count from today" --why "members renew early"')
+@click.argument("choice", type=TEXT)
+@click.option("--why", type=TEXT, required=True, help="The reason.")
+@click.option("--revisit-if", type=TEXT, default="", help="What would reopen the question.")
+def decide(choice: str, why: str, revisit_if: str) -> None:
+    """Record a decision, so that later sessions do not make it again."""
+    done = project().decide(choice, why, revisit_if=revisit_if)
+    report(done, done.receipt())
+
+
 @command("commit", 'passdown commit -m "Renew a loan" src tests')
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
 @click.option("-m", "--message", type=TEXT, required=True, metavar="MSG", help="The message.")
@@ -122,6 +167,6 @@ def end(state: str, next_step: str, broken: str, no_commit: bool) -> None:
     report(done, done.entry)
 
 
-def _report_mark(mark: Marked) -> None:
+def _report_mark(mark: "Marked") -> None:
     verdict = f"passes ({mark.grade})" if mark.passes else "does not pass"
     report(mark, f"{mark.feature} {verdict}. {mark.passing} of {mark.total} passing.")

@@ -35,12 +35,12 @@ def test_version_and_completion(repo):
     assert repo.spawn(env=typed).out.split() == ["plain,status", "plain,start"]
 
 
-@pytest.mark.parametrize("arguments", [["note", "a step"], ["status"]])
+@pytest.mark.parametrize("arguments", [["note", "a step"], ["note", "-C.", "a step"], ["status"]])
 def test_everyday_commands_import_nothing_heavy(repo, arguments):
     repo.run("start")
     trace = repo.spawn(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in trace.splitlines()}
-    assert {"click", "sqlite3"} <= imported
+    assert {"msgspec", "sqlite3"} <= imported
     assert not imported & {
         "alembic",
         "git",
@@ -50,6 +50,20 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
         "subprocess",
         "tomllib",
     }
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["status"], ["status", "--json"], ["note", "a"], ["note", "a", "--next", "b"], ["note", ""]],
+)
+def test_the_shortcut_does_what_click_does(repo, arguments):
+    def outcome(run):
+        result = run(*arguments, code=None)
+        latest = repo.events()[-1]
+        return result.code, result.out.replace(latest["id"][:7], "ID"), result.err, latest["data"]
+
+    repo.run("start")
+    assert outcome(repo.spawn) == outcome(repo.run)
 
 
 def test_the_demo_plays_to_its_end(tmp_path):
