@@ -115,6 +115,7 @@ def _adopt_committed_edits(recorder: Recorder, wanted: dict[str, bytes]) -> list
         path: content
         for path in workspace.config.committed_views
         if (content := in_git.content_at(workspace.git, "HEAD", path)) not in (None, wanted[path])
+        and content == in_git.content_at(workspace.git, "", path)
     }
     edits.adopt(recorder, committed)
     return journal.commit()
