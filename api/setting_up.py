@@ -1,29 +1,33 @@
 """The files and the first event that make a folder a passdown project."""
 
+from msgspec import convert
+
 from passdown.api.recorder import Recorder
 from passdown.api.workspace import Workspace
 from passdown.store import settings
 from passdown.store.disk import read_if_there
-from passdown.store.home import CONFIG, FOLDER
+from passdown.store.home import CONFIG, FOLDER, Home
 from passdown.store.model.config import Config
 from passdown.store.model.facts import ProjectCreated
 from passdown.store.model.masking import mask
 from passdown.store.model.text import one_line
 
 ATTRIBUTES = f"{FOLDER}/.gitattributes"
+_ATTRIBUTES = "# A journal file is named by the hash of its bytes.\njournal/** -text\n"
 
 
-def write_files(workspace: Workspace, config: Config) -> list[str]:
-    """Writes what is missing, and returns the paths that it wrote."""
+def write_files(workspace: Workspace, chosen: dict[str, str] | None = None) -> list[str]:
+    """Writes the chosen settings and what is missing. Returns the paths that need staging."""
     home = workspace.home
     home.make_local()
-    wanted = {
-        CONFIG: settings.first_text(config),
-        ATTRIBUTES: "# A journal file is named by the hash of its bytes.\njournal/** -text\n",
-    }
-    written = [path for path in wanted if not home.inside(path).exists()]
-    for path in written:
-        home.write(path, wanted[path].encode())
+    if not home.inside(CONFIG).exists():
+        home.write(CONFIG, settings.first_text(convert(chosen or {}, Config)).encode())
+    elif chosen:
+        _update_config(home, chosen)
+    written = [CONFIG] if chosen else []
+    if not home.inside(ATTRIBUTES).exists():
+        home.write(ATTRIBUTES, _ATTRIBUTES.encode())
+        written.append(ATTRIBUTES)
     return written + _ignore_handoff(workspace)
 
 
@@ -47,3 +51,11 @@ def _ignore_handoff(workspace: Workspace) -> list[str]:
     gap = newline if present and not present.endswith(b"\n") else b""
     home.write(path, present + gap + line + newline)
     return [path]
+
+
+def _update_config(home: Home, chosen: dict[str, str]) -> None:
+    import tomlkit
+
+    document = tomlkit.parse(home.config.read_bytes().decode("utf-8-sig"))
+    document.update(chosen)
+    home.write(CONFIG, tomlkit.dumps(document).encode())

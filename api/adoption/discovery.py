@@ -44,7 +44,9 @@ class Discovery:
         return list(dict.fromkeys(paths))
 
     def feature_list(self) -> Source | None:
-        candidates = self._read(rank_lists(self.paths))
+        if named := self._named(self.config.features, Config().features):
+            return named
+        candidates = self._read(self._lists)
         lists = [source for source in candidates if self._is_list(source)]
         if not lists:
             if candidates:
@@ -59,6 +61,8 @@ class Discovery:
         return chosen
 
     def log(self, list_path: str) -> Source | None:
+        if named := self._named(self.config.progress, Config().progress):
+            return named
         candidates = self._read(rank_logs(self.paths, list_path))
         logs = [source for source in candidates if self._is_log(source, list_path)]
         if not logs:
@@ -66,7 +70,7 @@ class Discovery:
         chosen, why = logs[0], "it is nearest to the list"
         largest = max(logs, key=lambda source: len(source.content))
         near = dirname(largest.path) == dirname(chosen.path)
-        if len(largest.content) > len(chosen.content) * (1 if near else _MUCH_LARGER) or near:
+        if len(largest.content) > len(chosen.content) * (1 if near else _MUCH_LARGER):
             chosen, why = largest, "it is the largest"
         self._explain(chosen, logs, why, "--progress")
         return chosen
@@ -82,6 +86,10 @@ class Discovery:
             for source in self._read(sorted(filter(prompts.is_prompt, self.paths), key=len))
             for line, text in prompts.hand_edit_orders(decode_prose(source.content, "")[0], views)
         ]
+
+    def _named(self, path: str, default: str) -> Source | None:
+        """A file that a config written beforehand names."""
+        return None if path == default else sources.found(self.workspace, path)
 
     def _is_list(self, source: Source) -> bool:
         """Apps keep map data and sales copy in a `features.json` too. A plan has statuses."""

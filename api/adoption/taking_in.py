@@ -1,20 +1,50 @@
-"""Records a whole list, log or handoff note. Each function returns a phrase for what it did."""
+"""Records a whole list, log or handoff note."""
 
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
+from msgspec import structs
+
+from passdown.api import setting_up
+from passdown.api.adoption import sources
 from passdown.api.recorder import Recorder
+from passdown.api.workspace import Workspace
 from passdown.exports.lists.encoding import UTF8
 from passdown.exports.lists.entries import Entry
 from passdown.exports.lists.reading import FeatureFile
 from passdown.exports.logs.handoffs import adopted_handoff
+from passdown.exports.logs.reading import adopted_log
+from passdown.exports.views.handoff import write_handoff
+from passdown.store.home import JOURNAL
+from passdown.store.model.errors import Damaged
 from passdown.store.model.facts import FeatureAdded, HandoffAdopted, ListAdopted
 from passdown.store.model.rules import marks
 from passdown.store.model.text import counted, one_line
 
 
-def first_list(recorder: Recorder, file: FeatureFile) -> str:
+def whole_project(recorder: Recorder) -> None:
+    """The first events: the project, and the list and log that the config names."""
+    workspace, config = recorder.workspace, recorder.workspace.config
+    require_no_lost_journal(workspace)
+    setting_up.record_creation(recorder)
+    if source := sources.found(workspace, config.features):
+        first_list(recorder, sources.as_list(workspace, source, config), source.content)
+    if (source := sources.found(workspace, config.progress)) and source.content:
+        text, encoding = sources.as_prose(source)
+        recorder.record(adopted_log(source.path, text))
+        _announce_encoding(recorder, source.path, source.content, encoding)
+    if source := sources.found(workspace, config.handoff):
+        handoff(recorder, source.path, sources.as_prose(source)[0])
+
+
+def require_no_lost_journal(workspace: Workspace) -> None:
+    """Starting afresh would record every feature twice."""
+    if workspace.git.ask("ls-files", "--", JOURNAL):
+        raise Damaged(f"git holds a journal, but the files in {JOURNAL} are missing.")
+
+
+def first_list(recorder: Recorder, file: FeatureFile, content: bytes) -> str:
     """The list becomes the plan, and its text the layout of the list view."""
     workspace, keys = recorder.workspace, []
     named = zip(file.entries, _ids(file.entries), strict=True)
@@ -25,17 +55,27 @@ def first_list(recorder: Recorder, file: FeatureFile) -> str:
     recorder.record(ListAdopted(file.name, file.text, keys))
     for warning in file.warnings:
         workspace.tell(warning)
+    _announce_encoding(recorder, file.name, content, file.encoding)
     passing = sum(entry.passes for entry in file.entries)
     return f"Adopted {file.name}: {counted(len(keys), 'feature')}, {passing} passing."
 
 
-def handoff(recorder: Recorder, path: str, text: str) -> str | None:
-    if any(
-        getattr(e.data, "text", "") == text for e in recorder.journal.log.events(HandoffAdopted)
-    ):
-        return None
-    recorder.record(adopted_handoff(path, text, recorder.state))
-    return f"Adopted {path} as the current state."
+def handoff(recorder: Recorder, path: str, text: str, *, outranks_log: bool = True) -> list[str]:
+    earlier = recorder.journal.log.events(HandoffAdopted)
+    if not text.strip() or any(getattr(event.data, "text", "") == text for event in earlier):
+        return []
+    state, config = recorder.state, recorder.workspace.config
+    note = write_handoff(state, config)
+    if text.split() == note.split():
+        return []
+    # A field that our own note has already would be pinned, and no longer follow the journal.
+    fact, ours = adopted_handoff(path, text, state), adopted_handoff(path, note, state)
+    spare = [f for f in ("role", "failing", "notes") if getattr(fact, f) == getattr(ours, f)]
+    if not outranks_log and state.notes.next_step:
+        spare.append("next_step")
+    fact = structs.replace(fact, **dict.fromkeys(spare, ""))
+    recorder.record(fact)
+    return [f"Adopted {path} as the current state."]
 
 
 def addition(entry: Entry, name: str, **more: Any) -> FeatureAdded:
@@ -52,7 +92,7 @@ def own_id(entry: Entry) -> str:
     return one_line(entry.id or "", 200)
 
 
-def announce_encoding(recorder: Recorder, path: str, content: bytes, encoding: str) -> None:
+def _announce_encoding(recorder: Recorder, path: str, content: bytes, encoding: str) -> None:
     if encoding != UTF8:
         saved = recorder.workspace.home.save_aside(path, content)
         recorder.workspace.tell(

@@ -6,6 +6,7 @@ from passdown.exports.lists.entries import Entry
 from passdown.exports.lists.matching import match
 from passdown.exports.lists.reading import FeatureFile
 from passdown.store.model import facts
+from passdown.store.model.event import Event
 from passdown.store.model.state import Feature, State
 
 DETAILS = ("category", "depends_on", "priority")
@@ -17,9 +18,6 @@ class Topic(NamedTuple):
 
     aspect: str
     subject: str = ""  # A feature's key; for the aspect `new`, the entry's description.
-
-    def __str__(self) -> str:
-        return f"{self.aspect}:{self.subject}"
 
 
 ORDER = Topic("order")
@@ -68,28 +66,39 @@ def new_topic(description: str) -> Topic:
     return Topic("new", " ".join(description.split()))
 
 
-def topics_of(fact: facts.Fact, state: State) -> list[Topic]:
-    """The topics on which this fact changes the list."""
-    feature = state.feature(getattr(fact, "feature", None))
+def topics_of(event: Event, state: State) -> list[Topic]:
+    """The topics on which this event changes the list."""
+    feature = state.feature(getattr(event.data, "feature", event.id))
     key = feature.key if feature else ""
-    match fact:
+    match event.data:
         case facts.ListAdopted():
-            return [WRAPPER, ORDER]
+            return [WRAPPER]
         case facts.FeatureMoved():
             return [ORDER]
-        case facts.FeatureAdded():
-            return [new_topic(fact.description), ORDER]
+        case facts.FeatureAdded(description=description):
+            return [new_topic(description), Topic("gone", key), ORDER]
         case facts.FeatureRetired() if feature:
             return [Topic("gone", key), new_topic(feature.description)]
         case facts.FeaturePassed() | facts.FeatureFailed():
             return [Topic("status", key)]
-        case facts.FeatureEdited():
-            return [Topic(aspect, key) for aspect in _edited(fact)]
+        case facts.FeatureEdited() as edit:
+            return [Topic(aspect, key) for aspect in _edited(edit)]
     return []
 
 
-def status_words(entry: Entry) -> dict[str, Any]:
-    return {key: entry.raw[key] for key in entry.keys.status}
+def would_write(fact: facts.Fact, topic: Topic, entry: Entry | None) -> bool:
+    """Whether a fact on this topic leaves the list as the entry has it."""
+    match fact:
+        case facts.FeatureAdded():
+            return topic.aspect != "gone"
+        case facts.FeaturePassed() | facts.FeatureFailed() if entry:
+            return entry.passes == isinstance(fact, facts.FeaturePassed)
+        case facts.FeatureEdited() if entry:
+            names = ("description", "steps", "on_hold", *DETAILS)
+            fields = all(getattr(fact, name) in (None, getattr(entry, name)) for name in names)
+            keys = all(entry.raw.get(key) == value for key, value in fact.extra.items())
+            return fields and keys and fact.verify in (None, entry.verify or "")
+    return True
 
 
 def _edited(fact: facts.FeatureEdited) -> list[str]:
@@ -108,7 +117,7 @@ def _changes(ours: Entry, entry: Entry) -> dict[str, Any]:
 
 def _aspects(entry: Entry) -> dict[str, Any]:
     aspects = {name: getattr(entry, name) for name in ("id", "wording", "verify", *DETAILS)}
-    aspects["status"] = (entry.passes, status_words(entry))
+    aspects["status"] = (entry.passes, [entry.raw[key] for key in entry.keys.status])
     # Each value is in a list, so that a key set to null differs from one that was removed.
     unknown = {KEY + k: [value] for k, value in entry.unknown.items() if k != entry.keys.detail}
     return aspects | unknown

@@ -113,7 +113,7 @@ def _status_doubts(file: FeatureFile) -> list[str]:
         if doubt := _status_doubt(entry, file.dialect):
             doubted.setdefault(doubt, []).append(_label(file, index))
     return [
-        f"{cause}, so these do not pass: {some(labels)}. {remedy}"
+        f"{cause}, so these do not pass: {some(labels)}. {remedy}, then run `passdown import`."
         for (cause, remedy), labels in list(doubted.items())[:10]
     ]
 
@@ -121,13 +121,13 @@ def _status_doubts(file: FeatureFile) -> list[str]:
 def _status_doubt(entry: Entry, dialect: Dialect) -> tuple[str, str] | None:
     meanings = {key: dialect.meaning(entry.raw[key]) for key in entry.keys.status}
     if not meanings:
-        return "no status key was found", f"If there is one, set status_key in {_CONFIG}."
+        return "no status key was found", f"If there is one, set status_key in {_CONFIG}"
     for key, meaning in meanings.items():
         if meaning == "unknown":
             word = one_line(str(entry.raw[key]), 40)
-            remedy = f'Set passing_words = ["{word}"] or failing_words = ["{word}"] in {_CONFIG}.'
+            remedy = f'Set passing_words = ["{word}"] or failing_words = ["{word}"] in {_CONFIG}'
             return f'the status "{word}" is unknown', remedy
     if "passing" in meanings.values() and not entry.passes:
         keys = " and ".join(f"`{one_line(key)}`" for key in meanings)
-        return f"{keys} disagree", f"Make them agree, or set status_key in {_CONFIG}."
+        return f"{keys} disagree", f"Make them agree, or set status_key in {_CONFIG}"
     return None

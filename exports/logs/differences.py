@@ -17,9 +17,14 @@ class Prose(NamedTuple):
     text: str
     within: LogEntry  # The entry that it is, or is part of.
 
+    @property
+    def is_whole(self) -> bool:
+        return letters(self.text) == letters(self.within.text)
+
 
 def letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
+    # After a merge, a session may go by its full id.
+    return re.sub(r"[\W_]+", "", re.sub(r"(SESSION: \d+)-\w+", r"\1", text))
 
 
 def new_prose(text: str, projection: str, taken: list[str]) -> list[Prose]:

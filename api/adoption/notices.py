@@ -1,0 +1,37 @@
+"""`edit.noticed` events: the journal's memory of edits, by which none is taken up twice."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+
+from msgspec import json
+
+from passdown.api.adoption.provenance import Origin
+from passdown.api.recorder import Recorder
+from passdown.store.model.event import Event
+from passdown.store.model.facts import EditNoticed
+from passdown.store.model.masking import mask
+
+
+def digest(value: Any) -> str:
+    return sha256(json.encode(value, order="sorted")).hexdigest()[:12]
+
+
+def noticed(events: Iterable[Event]) -> dict[str, str]:
+    """The latest edit that these events know on each topic."""
+    notices = [e.data for e in sorted(events, key=lambda event: event.position)]
+    return {t: d for n in notices if isinstance(n, EditNoticed) for t, d in n.changes.items()}
+
+
+def record(
+    recorder: Recorder,
+    path: str,
+    summary: str,
+    origin: Origin,
+    changes: dict[str, str],
+    features: Iterable[str] = (),
+    adopted: bool = True,
+) -> None:
+    keys = list(dict.fromkeys(features))
+    recorder.record(EditNoticed(path, mask(summary), keys, origin.commit, adopted, changes))
+    recorder.workspace.tell(f"{path} was edited by hand: {mask(summary)}.")
