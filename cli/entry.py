@@ -35,7 +35,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _import_msgspec_lightly() -> None:
-    """msgspec uses `typing_extensions` if it is there, which doubles its import for nothing here."""
+    """msgspec uses `typing_extensions` if it is there, which doubles its import for no gain."""
     sys.modules["typing_extensions"] = None  # type: ignore[assignment]
     try:
         __import__("msgspec")
