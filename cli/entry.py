@@ -7,14 +7,8 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage, so collecting meanwhile is wasted work.
     gc.disable()
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
-        from passdown.cli.hooks.main import main as hook
-
-        hook(arguments[1:])
-        return
     try:
-        status = _run(arguments)
+        status = _run(sys.argv[1:])
     except KeyboardInterrupt:
         status = 130
     gc.freeze()  # Spares the interpreter a last full collection on its way out.
@@ -22,6 +16,11 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from passdown.cli.hooks.main import main as hook
+
+        hook(arguments[1:])
+        return 0
     _import_msgspec_lightly()
     from passdown.cli import shortcut
 

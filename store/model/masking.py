@@ -9,7 +9,9 @@ import re
 MASK = "[masked]"
 
 _NAME = r"(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private)[_-]?key)"
-_NAME_CUES = ("passw", "passphrase", "secret", "token", "key")
+_ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "key")
+_SETTING_CUES = tuple(ending + sign for ending in _ENDINGS for sign in "=:")
+_OPTION_CUES = tuple(f"{ending} " for ending in _ENDINGS)
 # A reference to a secret (`$TOKEN`, `<token>`) or a stand-in for one is no secret.
 _REAL = r"(?![$<{*%(]|\[masked\]|(?:true|false|none|null)\b|your[_-]|xxx|\.\.\.)"
 _VALUE = rf"""(?:"{_REAL}([^"\n]+)"|'{_REAL}([^'\n]+)'|{_REAL}([^\s"'`;&=][^\s"'`;&]*))"""
@@ -48,12 +50,12 @@ _PATTERNS = (
         r"([\w.~+/=-]{6,})",
     ),
     ("a password", ("curl ",), rf"curl [^\n]{{0,500}}?(?:-u|--user) +[\"']?[\w.@-]+:{_VALUE}"),
-    ("a secret setting", _NAME_CUES, rf"(?i){_NAME}(?:_key)?={_VALUE}"),
-    ("a secret option", _NAME_CUES, rf"(?i)--(?:[a-z]+-){{0,3}}{_NAME} +(?!-){_VALUE}"),
+    ("a secret setting", _SETTING_CUES, rf"(?i){_NAME}(?:_key)?={_VALUE}"),
+    ("a secret option", _OPTION_CUES, rf"(?i)--(?:[a-z]+-){{0,3}}{_NAME} +(?!-){_VALUE}"),
     (
         # Prose says "token: expired", so after a colon or a space the value must look made up.
         "a secret setting",
-        _NAME_CUES,
+        _SETTING_CUES,
         rf"""(?i){_NAME}(?:_key)?["']? *[:=] *["']?{_REAL}(?=[^\s"']*\d)(?=[^\s"']*[a-z])"""
         r"""([^\s"'`,;()]{7,})""",
     ),
@@ -77,6 +79,7 @@ def find_secret(text: str) -> tuple[int, str] | None:
 
 def _cued_patterns(text: str) -> list[tuple[str, str]]:
     lowered = text.lower()
+    lowered += lowered.replace(" ", "").replace('"', "").replace("'", "")  # `"token" : 1`
     return [
         (kind, pattern) for kind, cues, pattern in _PATTERNS if any(cue in lowered for cue in cues)
     ]
