@@ -45,7 +45,7 @@ class Start(Tool):
         )
         return (
             f"{started.status.briefing}\nSkipped the base check and any recheck: this server runs"
-            " no command. If the project has a base check, run `passdown check --base` in the shell."
+            " no command. Where there is a base check, run `passdown check --base` in the shell."
         )
 
 

@@ -20,6 +20,7 @@ from passdown.store.process import kill_tree
 PLACEHOLDER = "{prompt}"
 _PROMPT = "PASSDOWN_PROMPT"
 _TAG = "PASSDOWN_RUN"  # Inherited, so it still marks a server that has left its parent.
+_INNER_SHELL = re.compile(r"sh +-\w*c +$")  # What follows is read as code once more.
 _TAIL_BYTES = 4096
 _GRACE_SECONDS = 2
 
@@ -106,6 +107,8 @@ def _with_prompt(command: str) -> str:
         return command.replace(PLACEHOLDER, f"%{_PROMPT}%")
 
     def replace(match: re.Match[str]) -> str:
+        if PLACEHOLDER in match[0] and _INNER_SHELL.search(command, 0, match.start()):
+            return shlex.quote(_with_prompt(shlex.split(match[0])[0]))
         around = {"'": "'\"{}\"'", '"': "{}"}.get(match[0][0], '"{}"')
         return match[0].replace(PLACEHOLDER, around.format(f"${{{_PROMPT}}}"))
 

@@ -13,7 +13,6 @@ from passdown.api.caller import TOOLS, Caller
 from passdown.api.loop import closing, opening, starting
 from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace
-from passdown.exports.views.status import Status
 from passdown.store.model.state import Session
 from passdown.store.presence import USAGE_LIMIT, Presence
 
@@ -48,7 +47,7 @@ class Round:
         self._agent = agent
         self.session = ""
 
-    def open(self, *, keep_changes: bool, take_over: bool, reuse: str | None) -> Status:
+    def open(self, *, keep_changes: bool, take_over: bool, reuse: str | None) -> starting.Started:
         """`reuse` is a wasted session: a night of retries should not fill the progress log."""
         if reuse:
             self._workspace = self._workspace.in_session(reuse)
@@ -67,7 +66,7 @@ class Round:
         started = starting.start(self._workspace, options)
         self.session = started.session
         self._workspace = self._workspace.in_session(started.session)
-        return started.status
+        return started
 
     def play(
         self,

@@ -14,9 +14,9 @@ from passdown.api.agents import child, prompts, stopping
 from passdown.api.agents.rounds import Agent, Outcome, Round
 from passdown.api.agents.watching import Patience
 from passdown.api.recorder import recording
-from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.agents.reports import RunResult, Stop
+from passdown.store.hub.nudge import nudge
 from passdown.store.loops import Loop
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.rules import picking
@@ -52,11 +52,13 @@ def run(workspace: Workspace, options: Options) -> RunResult:
             stop, reason = runner.until_stop(loop)
     except KeyboardInterrupt:
         stop, reason = "interrupted", "interrupted. Run it again to go on."
-    except (BadInput, Refused):
+    except (BadInput, Refused) as error:
         if not runner.rounds:
-            loop.remove()  # It never began. After a later error the watchdog should find it dead.
-        raise
-    loop.remove()
+            loop.remove()
+            raise
+        stop, reason = "ask", str(error)
+    loop.remove()  # After any other error the file stays, and the watchdog finds the loop dead.
+    nudge(workspace.local, now=True)
     plan = runner.look().plan
     return RunResult(stop, reason, runner.rounds, sum(f.passes for f in plan), len(plan))
 
@@ -90,11 +92,14 @@ class Runner:
         while not (stop := _plan_says_stop(first, state) or self._rounds_say_stop()):
             self._wait_if_all_are_limited(loop)
             if (outcome := self._play(loop, state)) is None:
-                return "stuck", "every open feature is held by another session."
+                return (
+                    "stuck",
+                    "every open feature is held by another session or waits for a merge.",
+                )
             stopping.publish_left_over(self._workspace)
             if awaits_script and os.access(script, os.X_OK):
                 awaits_script = False
-                initialize(self._workspace, None, None, f"./{base_check.SCRIPT}", True)
+                initialize(self._workspace, None, None, base_check.COMMAND, True)
             state = self.look()
             self._count(outcome, state)
         return stop
@@ -102,27 +107,22 @@ class Runner:
     def _play(self, loop: Loop, state: State) -> Outcome | None:
         options, agent, last = self._options, self._agents[0], self._last
         round = Round(self._workspace, agent)
-        status = round.open(
+        started = round.open(
             # After the first round, whatever is in the tree is the work of our own agents.
             keep_changes=options.keep_changes or last is not None or not state.plan,
             take_over=options.take_over and last is None,
             reuse=last.session if last and last.wasted else None,
         )
-        if state.plan and status.feature is None:
+        if state.plan and started.feature is None:
             round.close("No feature was free to start.")
             return None
-        subject = status.feature.id if status.feature else "the plan"
+        subject = started.feature or "the plan"
         doing = f"session {session_number(round.session)}: {agent.name} works on {subject}"
         self._report(loop, "working", doing)
         self.rounds += 1
-
-        def tick() -> None:
-            loop.beat()
-            coordination.after_heartbeat(self._workspace)
-
-        prompt = self._prompts.write(status, self._workspace.config)
+        prompt = self._prompts.write(started.status, self._workspace.config)
         patience = Patience(options.hang_timeout, options.session_timeout)
-        return round.play(prompt, patience, options.on_output, tick)
+        return round.play(prompt, patience, options.on_output, lambda: self._beat(loop))
 
     def _count(self, outcome: Outcome, state: State) -> None:
         self._last = outcome
@@ -158,10 +158,15 @@ class Runner:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, 1))
-            loop.beat()
+            self._beat(loop)
+
+    def _beat(self, loop: Loop) -> None:
+        loop.beat()
+        nudge(self._workspace.local)
 
     def _report(self, loop: Loop, state: str, detail: str) -> None:
         loop.report(state, detail)
+        nudge(self._workspace.local, now=True)
         self._workspace.tell(f"{detail[0].upper()}{detail[1:]}.")
 
 

@@ -6,6 +6,7 @@ from passdown.cli.hooks.moment import (
     Moment,
     edited_paths,
     fields,
+    number,
     status_after,
     text,
 )
@@ -32,7 +33,7 @@ def read(event: str, payload: "Payload") -> Moment | None:
         return None
     moment = Moment("claude", KINDS[event], payload.get("session_id"), payload)
     if (pid := os.environ.get("CLAUDE_PID", "")).isdecimal():
-        moment.pid = int(pid)
+        moment.pid = number(int(pid))
     tool, failed = payload.get("tool_name"), event == "PostToolUseFailure"
     if tool in ("Bash", "PowerShell"):
         moment.command = text(fields(payload.get("tool_input")).get("command"))

@@ -1,9 +1,15 @@
 """OpenAI Codex CLI. It shares Claude's events and answers, and keeps the rest in a transcript."""
 
-import os
-
 from passdown.cli.hooks import claude
-from passdown.cli.hooks.moment import Moment, edited_paths, fields, number, text
+from passdown.cli.hooks.moment import (
+    Moment,
+    edited_paths,
+    fields,
+    number,
+    status_after,
+    tail_of,
+    text,
+)
 from passdown.store.presence import USAGE_LIMIT
 
 TYPE_CHECKING = False
@@ -22,7 +28,7 @@ def read(event: str, payload: "Payload") -> Moment | None:
     moment.transcript = text(payload.get("transcript_path"))
     tool, command = payload.get("tool_name"), text(fields(payload.get("tool_input")).get("command"))
     response = text(payload.get("tool_response"))
-    if tool == "apply_patch":
+    if tool == "apply_patch" and not status_after("Exit code:", response.partition("\n")[0]):
         moment.paths = edited_paths(command)
     elif tool == "Bash" and not command.startswith("apply_patch"):  # That comes again, as a patch.
         moment.command, moment.output = command, response
@@ -53,10 +59,5 @@ def _exit_status(transcript: str, call: str) -> int | None:
 
 def _latest_records(transcript: str, cue: str, size: int) -> "list[Payload]":
     """The records that hold the cue, newest first."""
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-            lines = file.read().decode(errors="replace").split("\n")
-    except OSError:
-        return []
+    lines = tail_of(transcript, size).split("\n")
     return [fields(fields(line).get("payload")) for line in reversed(lines) if cue in line]

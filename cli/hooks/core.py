@@ -9,6 +9,7 @@ from passdown.cli.hooks.moment import CHAT_ENDED, Moment
 from passdown.cli.hooks.process import agent_pid
 from passdown.cli.hooks.site import Site
 from passdown.store import activity, hook_marks
+from passdown.store.hub.nudge import nudge
 from passdown.store.presence import Presence, is_gone, pid_space
 
 _RECENT = 6  # How many entries back a doubled event is looked for.
@@ -24,6 +25,7 @@ def react(site: Site, moment: Moment) -> str:
         # A chat that only looked on while a person held the session does not take it along.
         if presence and (presence.tool or moment.why != CHAT_ENDED):
             presence.mark_cut(moment.why)
+            nudge(site.local, now=True)
         return ""
     # Some tools still report a stop after the error that cut them off.
     if presence and not (moment.kind == "stop" and presence.cut):
@@ -64,6 +66,10 @@ def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
 def _briefing_if_due(site: Site, moment: Moment, presence: Presence | None) -> str:
     """Not every tool listens after a clear or a compaction. Then the briefing waits."""
     due = hook_marks.of_chat(site.local, moment.conversation, "due")
+    known = hook_marks.of_chat(site.local, moment.conversation, "compaction")
+    if moment.compaction and moment.compaction != known.get():
+        known.set(moment.compaction)
+        due.set("briefing")
     if moment.kind in ("start", "compact") and not moment.listens:
         due.set("briefing")
     elif moment.listens and (moment.kind == "start" or due.get()):
@@ -94,6 +100,7 @@ def _heartbeat(site: Site, moment: Moment, presence: Presence) -> None:
         if vars(presence) != known:
             presence.save()
     presence.beat()
+    nudge(site.local)
 
 
 def _identify(moment: Moment, presence: Presence, *, is_new: bool) -> None:

@@ -1,6 +1,6 @@
 """Gemini CLI."""
 
-from passdown.cli.hooks.moment import Moment, edited_paths, fields, status_after, text
+from passdown.cli.hooks.moment import Moment, edited_paths, fields, status_after, tail_of, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ KINDS: "dict[str, Kind]" = {
     "AfterAgent": "stop",
     "SessionEnd": "cut",
 }
+_AFTER_SUMMARY = '"content":[{"text":"Got it. Thanks for the additional context!"}]'
+_TAIL_BYTES = 512 * 1024
 _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
 
 
@@ -25,6 +27,7 @@ def read(event: str, payload: "Payload") -> Moment | None:
     moment = Moment("gemini", KINDS[event], payload.get("session_id"), payload)
     if moment.kind in ("start", "prompt", "after"):
         moment.listens = payload.get("source") != "clear"  # There, Gemini drops the answer.
+        moment.compaction = _latest_compression(text(payload.get("transcript_path")))
     tool, response = payload.get("tool_name"), fields(payload.get("tool_response"))
     if tool == "run_shell_command":
         moment.command = text(fields(payload.get("tool_input")).get("command"))
@@ -39,6 +42,12 @@ def write(moment: Moment, answer: str) -> "Payload":
         return {"decision": "deny" if moment.kind == "before" else "block", "reason": answer}
     event = next(name for name, kind in KINDS.items() if kind == moment.kind)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": answer}}
+
+
+def _latest_compression(transcript: str) -> str:
+    """The id of the reply that Gemini makes up after a summary, which is its only trace."""
+    before, found, _ = tail_of(transcript, _TAIL_BYTES).rpartition(_AFTER_SUMMARY)
+    return before[before.rfind("\n") + 1 :][:44] if found else ""
 
 
 def _result(content: str) -> tuple[int | None, str]:

@@ -1,7 +1,6 @@
 """The entry of `passdown hook TOOL [EVENT]`. Whatever happens, it lets the agent's work go on."""
 
 import json
-import os
 import sys
 
 from passdown.cli.hooks import core
@@ -25,14 +24,14 @@ def main(argv: list[str]) -> None:
         return
     try:
         if reply := respond(argv[0], "".join(argv[1:2]), sys.stdin.buffer.read()):
-            os.write(sys.stdout.fileno(), json.dumps(reply).encode() + b"\n")
+            print(json.dumps(reply), flush=True)
     except (Exception, KeyboardInterrupt) as error:
         _keep_failure(argv[0], error)
 
 
 def respond(tool: str, event: str, raw: bytes) -> "Payload | None":
     """Takes in one event, and returns what its tool should be told."""
-    payload = json.loads(raw.decode("utf-8-sig", errors="replace"))
+    payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     sender = _sender(tool, payload)

@@ -1,5 +1,8 @@
 """What a vendor reports, in terms that all of them share."""
 
+import json
+import os
+
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
 if TYPE_CHECKING:
     from typing import Any, Literal
@@ -19,17 +22,18 @@ class Moment:
     def __init__(self, tool: str, kind: "Kind", conversation: object, payload: "Payload") -> None:
         self.tool = tool
         self.kind = kind
-        self.conversation = text(conversation) or None
+        self.conversation = label(conversation)
         self.cwd = text(payload.get("cwd"))
-        self.model = text(payload.get("model")) or None
+        self.model = label(payload.get("model"))
         self.pid: int | None = None  # Where the vendor names its process.
-        self.call = text(payload.get("tool_use_id")) or None
+        self.call = label(payload.get("tool_use_id"))
         self.command = ""
         self.exit: int | None = None
         self.output = ""
         self.paths: list[str] = []
         self.why = CHAT_ENDED  # Of a cut.
         self.transcript = ""  # Only where it is the one place that tells of a usage limit.
+        self.compaction = ""  # Names the latest one, where no event tells of it.
         # Whether the tool would pass an answer on to the model.
         self.listens = kind in ("start", "stop") and not payload.get("stop_hook_active")
 
@@ -38,15 +42,18 @@ def text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def label(value: object) -> str | None:
+    """A name or an id that is fit to store."""
+    return text(value)[:200] or None if text(value).isprintable() else None
+
+
 def number(value: object) -> int | None:
-    return value if isinstance(value, int) else None
+    return value if isinstance(value, int) and abs(value) < 2**31 else None
 
 
 def fields(value: object) -> "Payload":
     """An object, which some vendors send as JSON inside a string."""
     if isinstance(value, str) and value.startswith("{"):
-        import json
-
         try:
             value = json.loads(value)
         except ValueError:
@@ -64,8 +71,18 @@ def edited_paths(arguments: object) -> list[str]:
     return [line.partition(": ")[2].strip() for line in lines]
 
 
-def status_after(label: str, line: str) -> int | None:
+def tail_of(path: str, size: int) -> str:
+    """The end of a transcript, or nothing."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def status_after(words: str, line: str) -> int | None:
     """The 3 of `... exit code 3>`."""
-    _, found, rest = line.rpartition(label)
+    _, found, rest = line.rpartition(words)
     digits = rest.strip().rstrip(">.")
     return int(digits) if found and digits.removeprefix("-").isdecimal() else None

@@ -1,6 +1,6 @@
 """OpenCode. Our plugin (exports/agents/opencode.js) sends these payloads and reads the answers."""
 
-from passdown.cli.hooks.moment import Moment, edited_paths, fields, number, text
+from passdown.cli.hooks.moment import Moment, edited_paths, fields, label, number, text
 from passdown.store.presence import USAGE_LIMIT
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ def read(event: str, payload: "Payload") -> Moment | None:
     if event not in KINDS:
         return None
     moment = Moment("opencode", KINDS[event], payload.get("session"), payload)
-    moment.pid, moment.call = number(payload.get("pid")), text(payload.get("call")) or None
+    moment.pid, moment.call = number(payload.get("pid")), label(payload.get("call"))
     moment.listens &= event != "idle"
     if payload.get("tool") in ("bash", "shell"):
         moment.command = text(fields(payload.get("args")).get("command"))

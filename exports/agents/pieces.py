@@ -85,7 +85,8 @@ class TomlServer(Block):
 
     def add(self, text: str) -> str:
         # Codex appends its own tables, also between our marks, so a block is never replaced.
-        if "passdown" in self._parse(text).get("mcp_servers", {}):
+        servers = self._parse(text).get("mcp_servers")
+        if isinstance(servers, dict) and "passdown" in servers:
             return text
         self._parse(added := super().add(text))
         return added

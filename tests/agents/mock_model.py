@@ -97,8 +97,9 @@ def _responses(call, number):
 
 
 def _gemini(call, number):
-    text = {"text": "Done."}
-    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else text
+    part = {"text": "Done."}
+    if call and call.name:  # A call with no name ends the turn, and still reports its tokens.
+        part = {"functionCall": {"name": call.name, "args": call.arguments}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     tokens = call.tokens if call else 10
     usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}

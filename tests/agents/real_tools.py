@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shlex
 import signal
 import subprocess
 import sys
@@ -43,14 +44,7 @@ class Tool:
     @contextmanager
     def running(self, model):
         """The tool's process, in an empty environment. On leaving, it is killed without warning."""
-        command, variables = self.prepare(model.url)
-        environment = {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "HOME": str(self.home),
-            "TMPDIR": str(self.home / "tmp"),
-            "LANG": "C.UTF-8",
-            **variables,
-        }
+        command, environment = self._launch(model)
         with self.log.open("w") as log:
             process = subprocess.Popen(
                 command,
@@ -67,6 +61,26 @@ class Tool:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+    def as_agent(self, model):
+        """The shell line for `passdown run`."""
+        command, environment = self._launch(model)
+        settings = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
+        return " ".join([*settings, shlex.join(map(str, command[:-1])), "{prompt}"])
+
+    def _launch(self, model):
+        command, variables = self.prepare(model.url)
+        environment = {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.home / "tmp"),
+            "LANG": "C.UTF-8",
+            # Whatever a tool would fetch from elsewhere ends at the mock, which refuses it.
+            **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), model.url),
+            "NO_PROXY": "127.0.0.1,localhost",
+            **variables,
+        }
+        return command, environment
 
     def configure(self, path, text):
         (self.home / path).parent.mkdir(parents=True, exist_ok=True)

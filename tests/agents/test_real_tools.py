@@ -5,7 +5,7 @@ import time
 
 import pytest
 from agents import real_tools
-from agents.mock_model import HANG, LIMIT, MockModel
+from agents.mock_model import HANG, LIMIT, Call, MockModel
 from agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
 
 from passdown.store.presence import USAGE_LIMIT, Presence
@@ -130,6 +130,33 @@ def test_a_fresh_briefing_follows_compaction(library, tmp_path, tool):
 
     assert "Feature F03" not in requests[0]
     assert "Feature F03" in requests[-1]
+
+
+def test_gemini_is_briefed_once_after_its_silent_compression(library, tmp_path):
+    gemini = Gemini(library.path, tmp_path)
+    long_turn = [gemini.write("loans.py", "x"), Call("", {}, tokens=900_000)]
+
+    requests = converse(gemini, [*long_turn, gemini.shell("ls"), gemini.shell("ls")])
+
+    assert [request.count("passdown briefing") for request in requests] == [1, 1, 0, 1, 1]
+
+
+def test_run_hands_a_feature_from_a_limited_codex_to_gemini(library, tmp_path):
+    codex, gemini = Codex(library.path, tmp_path), Gemini(library.path, tmp_path)
+    finish = ["start", "pass F01 --manual --observed works", "end --state done --next F02"]
+    cut_short = [codex.write("loans.py", "x"), codex.shell(FAILING), LIMIT]
+
+    with (
+        MockModel(cut_short) as first,
+        MockModel([gemini.shell(f"passdown {command}") for command in finish]) as second,
+    ):
+        agents = ["--agent", codex.as_agent(first), "--agent", gemini.as_agent(second)]
+        log = library.spawn("run", *agents, "--max-sessions", "2", code=1).err
+
+    assert f"Session 1 was cut off: {USAGE_LIMIT}" in log
+    assert "Work on F01" in second.requests[0]
+    assert "FAILED due date is 21 days late" in second.requests[0]
+    assert (library.passing(), presences(library)) == (["F01"], [])
 
 
 def test_a_pass_from_inside_codexs_sandbox_is_published_at_the_stop(library, tmp_path):
