@@ -18,6 +18,7 @@ from passdown.store.model.errors import BadInput
 
 MOMENTS = ("start", "prompt", "before", "after", "compact", "stop", "cut")
 _EXISTED = "(itself)"  # In a receipt: the file or folder was there before us.
+_HAD_TEXT = "(text)"
 
 
 class Draft:
@@ -55,7 +56,8 @@ class Draft:
         found: dict[str, list[str]] = {}
         for piece in pieces:
             name = self.name(piece.path)
-            found.setdefault(name, []).extend(piece.found(self.read(name)))
+            text = self.read(name)
+            found.setdefault(name, []).extend([*piece.found(text), _HAD_TEXT] if text else [])
             for place in (Path(name), *Path(name).parents[:-1]):
                 existed = [_EXISTED] if (self._root / place).exists() else []
                 found.setdefault(place.as_posix(), []).extend(existed)
@@ -75,7 +77,7 @@ class Draft:
         text = self.read(name)
         rest = piece.remove(text, kept)
         emptied = rest != text and isinstance(piece, Setting) and rest.strip() == "{}"
-        self._after[name] = "" if emptied and _EXISTED not in kept else rest
+        self._after[name] = "" if emptied and _HAD_TEXT not in kept else rest
 
     def save(self) -> list[str]:
         """Writes the files that changed, and returns their names."""

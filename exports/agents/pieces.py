@@ -230,4 +230,4 @@ def parse_settings(path: str, text: str) -> jsonc.Node:
 
 
 def _newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"

@@ -22,7 +22,13 @@ USERS_FILES = {
     "AGENTS.md": "# Rules\n\nBe kind.\n",
     "CLAUDE.md": "\ufeffNo line end",
 }
-EMPTY_FILES = {".claude/settings.json": '{"hooks": {}}', ".mcp.json": "{}\n", "AGENTS.md": ""}
+EMPTY_FILES = {
+    ".claude/settings.json": '{"hooks": {}}',
+    ".mcp.json": "{}\n",
+    "AGENTS.md": "",
+    ".cursor/hooks.json": "",
+    "GEMINI.md": "old Mac\r",
+}
 
 
 def tree(repo):
