@@ -6,7 +6,7 @@ from typing import Literal
 from passdown.api.adoption import list_changes, log_edits, sources, taking_in
 from passdown.api.adoption.list_edits import ListEdits
 from passdown.api.adoption.log_edits import LogEdits
-from passdown.api.adoption.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
+from passdown.api.adoption.provenance import INDEX, WORK_TREE, Events, Provenance, Question
 from passdown.api.adoption.sources import Source
 from passdown.api.recorder import Recorder
 from passdown.api.views import Contents, projection
@@ -19,19 +19,19 @@ from passdown.store.model.errors import BadInput, PassdownError
 from passdown.store.model.facts import FeatureAdded
 
 
-def adopt(recorder: Recorder, strange: Contents, *, committed_only: bool = False) -> None:
+def adopt(recorder: Recorder, strange: Contents, *, committed_only: str | None = None) -> None:
     """Afterwards the views may be overwritten: what is neither adopted nor in git is saved aside.
 
     A corrupt view is restored at once, and its content in `strange` is replaced to match.
-    With `committed_only` the contents are HEAD's, and no file is written.
+    `committed_only` names the commit that the contents come from. Then no file is written.
     """
     workspace, config = recorder.workspace, recorder.workspace.config
     found = [Source(path, content) for path, content in strange.items() if content is not None]
     if committed_only:
         for source in found:
             with suppress(BadInput):
-                _adopt_committed(recorder, source)
-    elif not recorder.state.events:
+                _adopt_committed(recorder, source, committed_only)
+    elif taking_in.is_blank(workspace, recorder.state):
         taking_in.whole_project(recorder)  # `init` is under way, or was killed.
     else:
         for source in found:
@@ -95,14 +95,14 @@ def _adopt_or_restore(recorder: Recorder, source: Source) -> bytes:
     return source.content
 
 
-def _adopt_committed(recorder: Recorder, source: Source) -> None:
+def _adopt_committed(recorder: Recorder, source: Source, commit: str) -> None:
     workspace, config = recorder.workspace, recorder.workspace.config
     if source.path == config.handoff or recorder.state.project is None:
         return
     if source.path == config.features and not recorder.state.features:
         with suppress(PassdownError):
-            _first_list(recorder, source, HEAD)
-    elif edits := _examine(workspace, recorder.journal, source, HEAD):
+            _first_list(recorder, source, commit)
+    elif edits := _examine(workspace, recorder.journal, source, commit):
         edits.adopt(recorder)
 
 

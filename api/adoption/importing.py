@@ -87,11 +87,8 @@ def _events(recorder: Recorder, source: Source, text: str) -> list[str]:
 
 def _log(recorder: Recorder, source: Source, text: str) -> list[str]:
     log = recorder.journal.log
-    ours = (
-        log_edits.projected(recorder.journal)
-        + "\n"
-        + write_claude_progress(log.events(*ENTRY_FACTS))
-    )
+    if ours := log_edits.projected(recorder.journal):
+        ours += "\n" + write_claude_progress(log.events(*ENTRY_FACTS))
     found = [prose.text for prose in new_prose(text, ours, [])]
     if not found:
         return []
@@ -143,7 +140,7 @@ def _list(recorder: Recorder, source: Source) -> list[str]:
         additions = changes.additions(new)
         names = some([added.id for added in additions])
         if plan.may_change(state, recorder.actor, workspace.config):
-            changes.add(new, in_place=False, trusted=True)
+            changes.add(new, by_hand=False)
             said.append(f"Added {names} from {source.path}.")
         else:
             changes.propose(PlanProposed(f"add {names} from {source.path}", add=additions))

@@ -14,7 +14,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.adoption import Initialized
 from passdown.exports.logs.reading import read_log
 from passdown.store.git.repository import GitFailed
-from passdown.store.home import JOURNAL
+from passdown.store.home import CONFIG, JOURNAL
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.state import State
 from passdown.store.model.text import accept
@@ -47,14 +47,16 @@ def initialize(
         _withdraw(workspace)
 
     written = _write(workspace, choice, check)
-    with recording(workspace, publish=bool(written), thorough=True) as recorder:
-        if not recorder.state.events:
+    # An earlier `init` may have been killed, or told not to commit.
+    is_due = bool(written) or not workspace.git.ask("ls-tree", "HEAD", "--", CONFIG)
+    with recording(workspace, publish=is_due, thorough=True) as recorder:
+        if taking_in.is_blank(workspace, recorder.state):
             taking_in.whole_project(recorder)
         if choice.note and choice.note.path != workspace.config.handoff:
             text, _ = sources.as_prose(choice.note)
             taking_in.handoff(recorder, choice.note.path, text, outranks_log=False)
         plan, log = recorder.state.plan, log_edits.projected(recorder.journal)
-    made = commit_own_files(workspace, "Set up passdown", written) if commit and written else None
+    made = commit_own_files(workspace, "Set up passdown", written) if commit and is_due else None
 
     base_check.mention_if_off(workspace)
     config = workspace.config
@@ -77,7 +79,7 @@ def _state(workspace: Workspace) -> State | None:
     home = workspace.home
     if home.journal.exists() or (home.config.exists() and home.database.exists()):
         with workspace.journal() as journal:
-            if journal.state.events:
+            if not taking_in.is_blank(workspace, journal.state):
                 return journal.state
     taking_in.require_no_lost_journal(workspace)
     return None

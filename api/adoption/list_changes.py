@@ -12,6 +12,7 @@ from passdown.exports.lists.arranging import Row, arrange, in_order
 from passdown.exports.lists.differences import DETAILS, KEY, Comparison, Topic, new_topic
 from passdown.exports.lists.entries import Entry
 from passdown.exports.lists.reading import FeatureFile, read_text
+from passdown.exports.lists.spelling import Speller
 from passdown.exports.lists.writing import write_list
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
@@ -42,33 +43,36 @@ class ListChanges:
         wanted = set(topics)
         return [entry for entry in self.comparison.added if new_topic(entry.description) in wanted]
 
-    def additions(self, entries: list[Entry]) -> list[FeatureAdded]:
+    def additions(self, entries: list[Entry], *, as_typed: bool = False) -> list[FeatureAdded]:
         """An entry keeps its id if that is free."""
         taken = {added.id for p in self.state.proposals.values() for added in p.add}
         taken.update(self.state.keys)
         wished = {taking_in.own_id(entry) for entry in entries}
         free = (name for name in plan.free_ids(self.state) if name not in wished)
-        made = []
+        made, speller = [], Speller(self.comparison.projection)
         for entry in entries:
             own = taking_in.own_id(entry)
             taken.add(name := own if own and own not in taken else next(free))
-            made.append(taking_in.addition(entry, name, extra=entry.unknown | self._words(entry)))
+            extra = entry.unknown | self._words(entry)
+            if as_typed and self.state.layout:
+                extra |= speller.peculiar(entry)
+            made.append(taking_in.addition(entry, name, extra=extra))
         return made
 
-    def add(self, entries: list[Entry], *, in_place: bool, trusted: bool) -> None:
-        """Unless the author is `trusted`, a verify command waits for a human."""
+    def add(self, entries: list[Entry], *, by_hand: bool) -> None:
+        """An entry typed `by_hand` keeps its place and spelling, and its verify command waits."""
         order = self.comparison.file.entries
         before = dict(zip(order[1:], order, strict=False))
-        for entry, fact in zip(entries, self.additions(entries), strict=True):
-            after = self.keys.get(before.get(entry, entry)) if in_place else None
+        for entry, fact in zip(entries, self.additions(entries, as_typed=by_hand), strict=True):
+            after = self.keys.get(before.get(entry, entry)) if by_hand else None
             after = None if after == next(reversed(self.state.features), None) else after
-            fact = structs.replace(fact, after=after, verify=fact.verify if trusted else None)
+            fact = structs.replace(fact, after=after, verify=None if by_hand else fact.verify)
             self.keys[entry] = key = self.recorder.record(fact).id
-            if in_place and entry is order[0]:
+            if by_hand and entry is order[0]:
                 self.recorder.record(facts.FeatureMoved(key))
             if entry.passes:
                 taking_in.claim(self.recorder, key, self.why)
-        if not trusted:
+        if by_hand:
             self.propose_verify([entry for entry in entries if entry.verify])
 
     def mark(self, key: str) -> None:

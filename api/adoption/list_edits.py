@@ -150,7 +150,7 @@ def _apply(changes: ListChanges, topics: list[Topic]) -> None:
     def keys(aspect: str) -> list[str]:
         return [topic.subject for topic in topics if topic.aspect == aspect]
 
-    changes.add(changes.added(topics), in_place=True, trusted=False)
+    changes.add(changes.added(topics), by_hand=True)
     changes.propose_wording(keys("wording"))
     changes.propose_verify([changes.comparison.entries[key] for key in keys("verify")])
     changes.propose_retiring(keys("gone"))

@@ -39,7 +39,7 @@ class Question(NamedTuple):
 
 
 class Provenance:
-    """`start` is the version that is examined: the work tree, or HEAD."""
+    """`start` is the version that is examined: the work tree, or a commit."""
 
     def __init__(
         self, workspace: Workspace, journal: Journal, path: str, start: str = WORK_TREE
@@ -59,7 +59,7 @@ class Provenance:
 
     def origin(self, question: Question) -> Origin | None:
         """Where the difference was typed, or None if the view is only stale."""
-        if self.start == WORK_TREE and self.content(INDEX) is None:
+        if self.start == WORK_TREE and self.content(INDEX) is None and self.content(HEAD) is None:
             # A file that git does not track stays behind when the branch changes.
             return None if question.is_explained(self._out_of_view) else Origin(None)
         version = self.start
@@ -103,7 +103,8 @@ class Provenance:
     def _step(self, version: str) -> tuple[str, list[str]]:
         """The latest step up to this version that changed the view, and the versions before it."""
         if version == WORK_TREE:
-            return WORK_TREE, [INDEX]
+            # While a merge is stopped on the view, the index has no one version of it.
+            return WORK_TREE, self._step(INDEX)[1] if self.content(INDEX) is None else [INDEX]
         if version not in self._steps:
             if version == INDEX:
                 step, parents = (

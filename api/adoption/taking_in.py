@@ -20,7 +20,13 @@ from passdown.store.home import JOURNAL
 from passdown.store.model.errors import Damaged
 from passdown.store.model.facts import FeatureAdded, HandoffAdopted, ListAdopted
 from passdown.store.model.rules import marks
+from passdown.store.model.state import State
 from passdown.store.model.text import counted, one_line
+
+
+def is_blank(workspace: Workspace, state: State) -> bool:
+    """Pending events do not count: they come along from a branch that was set up."""
+    return state.project is None and not any(workspace.home.journal.rglob("*.jsonl"))
 
 
 def whole_project(recorder: Recorder) -> None:

@@ -34,6 +34,7 @@ class Comparison:
         file: FeatureFile,
         trust_ids: bool = True,
     ) -> None:
+        self.projection = projection
         self.file = file
         features = dict(zip(projection.entries, plan, strict=True))
         pairs, removed, self.added = match(projection.entries, file.entries, trust_ids=trust_ids)

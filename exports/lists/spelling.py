@@ -43,14 +43,26 @@ class Speller:
             return entry.raw
         return {k: v for k, v in (entry.raw | changes).items() if v is not None or k not in changes}
 
+    def peculiar(self, entry: Entry) -> dict[str, Any]:
+        """The known keys of a new entry that `created` would spell otherwise."""
+        return {
+            key: entry.raw[key]
+            for field in FIELDS
+            if (key := getattr(entry.keys, field)) and field != "verify"
+            if (key, entry.raw[key]) != (self._key(self._model, field), getattr(entry, field))
+        }
+
     def created(self, feature: Feature) -> dict[str, Any]:
         """A new entry that looks like the last one."""
         model = self._model
         raw: dict[str, Any] = {}
         if model.keys.id:
             raw[model.keys.id] = self._id(feature.id)
+        typed = read_entry(feature.extra, self.dialect)
         for field in FIELDS:
             value = getattr(feature, field)
+            if getattr(typed.keys, field) and getattr(typed, field) == value:
+                continue  # It was added by hand, under a key or in a form of its own.
             if value not in (None, []) or (value == [] and getattr(model.keys, field)):
                 raw[self._key(model, field)] = self._value(model, field, value)
         for key in model.keys.status:

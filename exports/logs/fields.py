@@ -10,7 +10,7 @@ Labels = Mapping[str, re.Pattern[str]]
 
 _INLINE = re.compile(r"(?:\*\*)?([^:：`]{1,48}?)(?:\*\*)?(?:：|:(?=\s|\*\*|$))(?:\*\*)?\s*(.*)")
 _BOLD_ALONE = re.compile(r"\*\*([^*]{1,60})\*\*()")
-_NOTHING = re.compile(r"(?i)\W*(none|n/a|nothing|no blockers|无|暂无|없음|なし|нет|keine)?\W*")
+_NOTHING = re.compile(r"(?i)\W*+(none|n/a|nothing|no blockers|无|暂无|없음|なし|нет|keine)?\W*")
 
 
 def labels(**patterns: str) -> Labels:

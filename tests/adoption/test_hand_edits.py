@@ -100,6 +100,36 @@ def test_additions_order_and_unknown_keys_are_adopted(repo, leave):
     assert not saved(repo)
 
 
+def test_an_entry_added_in_another_spelling_keeps_it(repo):
+    new = {
+        "id": "X1",
+        "title": "Quit",
+        "acceptance": [{"step": "Ask", "by": "QA"}],
+        "passes": False,
+    }
+    rewrite(repo, lambda entries: entries.append(new | {"verify": "make quit"}))
+    repo.run("import")
+    assert listed(repo)[-1] == new
+    assert len(events(repo, "proposal.made")) == 1
+
+
+def test_an_edit_undone_by_git_leaves_no_proposal(repo):
+    rewrite(repo, lambda entries: entries.append({"id": "X1", "description": "Quit"}))
+    repo.git("commit", "-qam", "By hand")
+    repo.run("note", "Looking")
+    repo.git("switch", "-qc", "earlier", "HEAD^")
+    repo.run("note", "Looking again")
+    assert not events(repo, "proposal.made")
+
+
+def test_rebuild_adopts_committed_edits_and_saves_the_others(repo):
+    edit(repo, 0, passes=True)
+    repo.git("commit", "-qam", "By hand")
+    edit(repo, 1, passes=True)
+    repo.run("rebuild")
+    assert (repo.passing(), len(saved(repo))) == (["F01"], 1)
+
+
 def test_wrapper_edits_and_status_words_are_kept(plain_repo):
     repo, stories = plain_repo, [{"title": t, "description": "d", "status": "todo"} for t in "ab"]
     repo.write("features.json", json.dumps({"done": 0, "stories": stories}))
@@ -199,10 +229,10 @@ def test_an_edited_handoff_is_saved_or_on_request_adopted(repo):
     repo.write("HANDOFF.md", note)
     assert "journal wins" in repo.run("note", "Looking").err
     assert saved(repo) == [note]
-    repo.write("HANDOFF.md", note)
+    repo.write("HANDOFF.md", note.replace("fees", "holds"))
     repo.run("import")
     repo.run("note", "Looking again")
-    assert "mend fees" in repo.read("HANDOFF.md")
+    assert "mend holds" in repo.read("HANDOFF.md")
 
 
 def test_an_edit_on_a_branch_is_adopted_after_the_merge(repo):
