@@ -1,0 +1,1 @@
+"""Moves commits and unfinished work between clones, as a bundle and patches."""

@@ -1,0 +1,160 @@
+"""Works out what a checkout becomes when another's work arrives, and whether that loses anything.
+
+Nothing here changes the repository.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from passdown.store.git.repository import GitFailed, split_paths
+from passdown.store.git.transfer.workbench import (
+    LINK,
+    SUBMODULE,
+    Entry,
+    Listing,
+    Work,
+    Workbench,
+    differing,
+)
+from passdown.store.model.errors import Refused
+from passdown.store.model.text import some
+
+# By path, versions that were handed over from here. They live on in the work that comes back.
+HandedOver = dict[str, list[Entry | None]]
+
+_PAUSED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Plan(NamedTuple):
+    head: str | None
+    merged: bool  # Whether `head` is a new merge commit.
+    before: Work
+    after: Work
+    paths: list[str]  # All that may change.
+
+    @property
+    def rewritten(self) -> list[str]:
+        """The files to write or delete. A submodule's folder is left alone, as a pull leaves it."""
+        return [p for p in self.paths if _file(self.before, p) != _file(self.after, p)]
+
+    @property
+    def written(self) -> list[str]:
+        return [path for path in self.rewritten if _file(self.after, path)]
+
+
+class Planner:
+    """`views` are files that are written afresh afterwards, so nothing in them can be lost."""
+
+    def __init__(self, bench: Workbench, views: Collection[str], handed_over: HandedOver) -> None:
+        self._bench = bench
+        self._views = views
+        self._handed_over = handed_over
+
+    def plan(self, head: str | None, theirs: Work, message: str) -> Plan:
+        bench = self._bench
+        if any(bench.git_path(name).exists() for name in _PAUSED):
+            raise Refused("git is in the middle of a merge or a rebase.", "Finish it first.")
+        ours = bench.listing(bench.head)
+        new_head = self._join(head, ours, theirs.committed, message)
+        committed = bench.listing(new_head)
+        layers = (self._merge(theirs.committed, committed, layer) for layer in theirs[1:])
+        after = Work(committed, *layers)
+        needed = set(differing(ours, *after))
+        before = bench.look(lambda path: path in needed or path in self._handed_over)
+        at_risk = {path for path in before.unfinished if self._would_lose(path, before, after)}
+        # What was handed over and came back undone is undone here too, unless it changed since.
+        paths = sorted(needed | (self._handed_over.keys() - at_risk))
+        plan = Plan(new_head, new_head not in (head, bench.head), before, after, paths)
+        if lost := sorted({*(at_risk & needed), *self._hidden_obstacles(plan)}):
+            raise Refused(
+                f"Applying the packet would overwrite your own {some(lost)}. Nothing was changed.",
+                "Commit, stash or move that, then accept again.",
+            )
+        return plan
+
+    def _join(self, head: str | None, ours: Listing, theirs: Listing, message: str) -> str | None:
+        """A commit that holds both histories."""
+        bench = self._bench
+        if head is None or bench.head is None:
+            return head or bench.head
+        base = bench.ask("merge-base", bench.head, head)
+        if base is None:
+            cause = "The packet's commits share no history with this branch."
+            raise Refused(cause, "Accept it in a full clone of the sender's repository.")
+        if base in (head, bench.head):
+            return bench.head if base == head else head
+        tree = bench.load(self._merge(bench.listing(base), ours, theirs))
+        return bench.line("commit-tree", "-p", bench.head, "-p", head, "-m", message, tree)
+
+    def _merge(self, base: Listing, ours: Listing, theirs: Listing) -> Listing:
+        result, conflicts = dict(ours), []
+        for path in differing(ours, theirs):
+            old, mine, new = base.get(path), ours.get(path), theirs.get(path)
+            if mine != old and mine not in self._handed_over.get(path, []):
+                if new == old:
+                    continue
+                new = self._merge_file(old, mine, new) if old and mine and new else None
+                if new is None:
+                    conflicts += [] if path in self._views else [path]
+                    continue
+            if new:
+                result[path] = new
+            else:
+                del result[path]
+        if conflicts:
+            start = "`git switch -c NAME COMMIT`, on the base commit that `handoff show` names"
+            raise Refused(
+                f"This branch has moved on, and conflicts with the packet in {some(conflicts)}.",
+                f"Nothing was changed. Run {start}; accept there, and merge afterwards.",
+            )
+        return result
+
+    def _merge_file(self, old: Entry, mine: Entry, new: Entry) -> Entry | None:
+        bench = self._bench
+        if {old.mode, mine.mode, new.mode} & {LINK, SUBMODULE}:
+            return None
+        sides = [bench.scratch / name for name in ("mine", "old", "new")]
+        for side, entry in zip(sides, (mine, old, new), strict=True):
+            side.write_bytes(bench.blob(entry.id))
+        try:
+            bench.git("merge-file", *map(str, sides))
+        except GitFailed:
+            return None
+        merged = bench.line("hash-object", "-w", "--no-filters", str(sides[0]))
+        return Entry(new.mode if mine.mode == old.mode else mine.mode, merged)
+
+    def _would_lose(self, path: str, before: Work, after: Work) -> bool:
+        kept = [layer.get(path) for layer in (before.committed, *after)]
+        kept += self._handed_over.get(path, [])
+        return path not in self._views and any(layer.get(path) not in kept for layer in before)
+
+    def _hidden_obstacles(self, plan: Plan) -> Iterator[str]:
+        """What stands in the way without `git status` telling of it, such as an ignored file."""
+        bench, rewritten = self._bench, set(plan.rewritten)
+        replaced = {path.casefold() for path in rewritten if path in plan.before.files}
+        for path in plan.written:
+            folders = map(str, reversed(PurePosixPath(path).parents))
+            not_a_folder = next(filter(bench.is_file, folders), None)
+            in_the_way = [not_a_folder] if not_a_folder else self._files_at(path)
+            yield from (found for found in in_the_way if found.casefold() not in replaced)
+        for row in split_paths(bench.git("ls-files", "-v", "-z", real=True)):
+            # These letters mark a file as assume-unchanged or skip-worktree.
+            is_overlooked, path = row[0].islower() or row[0] == "S", row[2:]
+            if is_overlooked and path in rewritten and (bench.root / path).is_file():
+                indexed = plan.before.staged.get(path)
+                if not indexed or indexed.id != bench.line("hash-object", "--", path):
+                    yield path
+
+    def _files_at(self, path: str) -> Iterator[str]:
+        if self._bench.is_file(path):
+            yield path
+        elif (folder := self._bench.root / path).is_dir():
+            for name in os.listdir(folder):
+                yield from self._files_at(f"{path}/{name}")
+
+
+def _file(work: Work, path: str) -> Entry | None:
+    entry = work.files.get(path)
+    return entry if entry and entry.mode != SUBMODULE else None

@@ -1,0 +1,161 @@
+"""A place to build trees and commits beside a repository, without changing it.
+
+New objects go to a scratch folder, and so does the index. Paths are relative to the top of the
+work tree.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from passdown.store.git.history import History
+from passdown.store.git.repository import GitFailed, Repository, join_paths, split_paths
+from passdown.store.model.errors import Refused
+from passdown.store.model.text import one_line, some
+
+LINK, SUBMODULE = "120000", "160000"
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+Listing = dict[str, Entry]  # A tree, by path.
+
+
+class Work(NamedTuple):
+    """A checkout's three layers."""
+
+    committed: Listing
+    staged: Listing
+    files: Listing
+
+    @property
+    def unfinished(self) -> list[str]:
+        return differing(*self)
+
+
+class Workbench(History):
+    def __init__(self, top: Path, prefix: str, objects: Path, scratch: Path) -> None:
+        super().__init__(top, {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")})
+        self.prefix = prefix  # From the top to the project's root: empty, or ending in a slash.
+        self.scratch = scratch
+        self.head = self.commit_id("HEAD")
+        self._objects = objects
+        self._index = scratch / "index"
+
+    def listing(self, tree: str | None) -> Listing:
+        rows = split_paths(self.git("ls-tree", "-r", "-z", tree)) if tree else []
+        parts = (row.split("\t", 1) for row in rows)
+        return {path: Entry(*about.split()[::2]) for about, path in parts}
+
+    def load(self, listing: Listing) -> str:
+        """Fills the scratch index with exactly these files, and returns their tree."""
+        self._index.unlink(missing_ok=True)
+        self.git("update-index", "-z", "--index-info", stdin=index_rows(listing, list(listing)))
+        tree = self.line("write-tree")
+        # git silently drops a path that it will not check out, or a file that is also a folder.
+        if dropped := differing(listing, self.listing(tree)):
+            raise Refused(f"git cannot hold {some(dropped)} in a tree.", "Rename or remove it.")
+        return tree
+
+    def look(self, wanted: Callable[[str], bool]) -> Work:
+        """The checkout as it stands. Changes to paths that are not wanted are overlooked."""
+        status = {path: flags for path, flags in self.status() if wanted(path)}
+        if unmerged := [p for p, flags in status.items() if "U" in flags or flags in ("AA", "DD")]:
+            raise Refused(f"{some(unmerged)} has a merge conflict.", "Settle it first.")
+        self._index.unlink(missing_ok=True)
+        if (index := self.git_path("index")).exists():
+            shutil.copy2(index, self._index)
+        staged = self.listing(self.line("write-tree"))
+        gone = [path for path, flags in status.items() if flags[1] == "D"]
+        there = [p for p, flags in status.items() if flags[1] not in " D" and self.is_file(p)]
+        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(gone))
+        self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(there))
+        committed, files = self.listing(self.head), self.listing(self.line("write-tree"))
+        return Work(committed, *(overlay(committed, layer, wanted) for layer in (staged, files)))
+
+    def status(self) -> list[tuple[str, str]]:
+        """Each changed or untracked path, with git's two status letters."""
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        rows = split_paths(self.git("status", *options, real=True))
+        return [(row[3:].rstrip("/"), row[:2]) for row in rows]
+
+    def is_file(self, path: str) -> bool:
+        """A link counts as a file, as it does for git."""
+        return (self.root / path).is_symlink() or (self.root / path).is_file()
+
+    def git_path(self, name: str) -> Path:
+        return self.root / self.line("rev-parse", "--git-path", name, real=True)
+
+    def keep(self, objects: list[str]) -> None:
+        """Copies these commits and trees, and what they need, into the repository."""
+        known = [f"^{self.head}"] if self.head else []
+        wanted = "".join(f"{name}\n" for name in [*objects, *known]).encode()
+        pack = self.git("pack-objects", "--quiet", "--revs", "--local", "--stdout", stdin=wanted)
+        if int.from_bytes(pack[8:12]):  # The header's count of objects.
+            self.git("index-pack", "--stdin", stdin=pack, real=True)
+
+    def line(self, *arguments: str, real: bool = False) -> str:
+        return os.fsdecode(self.git(*arguments, real=real)).strip()
+
+    def git(self, *arguments: str, stdin: bytes = b"", real: bool = False) -> bytes:
+        """Runs git on the scratch index and objects, or with `real` on the repository's own."""
+        # A project can track its hooks, so a hook may be a script that a packet has just brought.
+        settings = ["-c", f"core.hooksPath={os.devnull}"]
+        environment = {"GIT_OBJECT_DIRECTORY": str(self._objects)}
+        if not real:
+            settings += ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]
+            environment = {"GIT_INDEX_FILE": str(self._index)}
+        process = self._git.execute(
+            ["git", *settings, *arguments], istream=PIPE, as_process=True, env=environment
+        )
+        output, said = process.communicate(stdin)
+        if process.returncode:
+            cause = one_line(said.decode(errors="replace"), 400) or f"exit {process.returncode}"
+            raise GitFailed(f"`git {arguments[0]}` failed: {cause}")
+        return bytes(output)
+
+
+@contextmanager
+def workbench(git: Repository) -> Iterator[Workbench]:
+    top = git.top or git.root
+    prefix = "".join(f"{part}/" for part in git.root.relative_to(top).parts)
+    location = os.fsdecode(git.run("rev-parse", "--git-path", "objects")).strip()
+    objects = (git.root / location).resolve()
+    with TemporaryDirectory(prefix="passdown-handoff-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder)
+        for name in ("info", "pack"):
+            (scratch / "objects" / name).mkdir(parents=True)
+        (scratch / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
+        with Workbench(top, prefix, objects, scratch) as bench:
+            yield bench
+
+
+def differing(first: Listing, *others: Listing) -> list[str]:
+    """The paths on which the listings do not all agree."""
+    return sorted({path for other in others for path, _ in first.items() ^ other.items()})
+
+
+def overlay(below: Listing, above: Listing, wanted: Callable[[str], bool]) -> Listing:
+    """`above` for the paths that are wanted, and `below` for the rest."""
+    result = dict(below)
+    for path in filter(wanted, differing(below, above)):
+        if path in above:
+            result[path] = above[path]
+        else:
+            del result[path]
+    return result
+
+
+def index_rows(listing: Listing, paths: list[str], id_length: int = 40) -> bytes:
+    """Input for `update-index --index-info`. A path that the listing lacks is removed, first."""
+    absent = Entry("0", "0" * id_length)
+    ordered = sorted(paths, key=listing.__contains__)
+    return join_paths([f"{' '.join(listing.get(path, absent))}\t{path}" for path in ordered])
