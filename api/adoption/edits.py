@@ -6,7 +6,7 @@ from typing import Literal
 from passdown.api.adoption import list_changes, log_edits, sources, taking_in
 from passdown.api.adoption.list_edits import ListEdits
 from passdown.api.adoption.log_edits import LogEdits
-from passdown.api.adoption.provenance import INDEX, WORK_TREE, Events, Provenance, Question
+from passdown.api.adoption.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
 from passdown.api.adoption.sources import Source
 from passdown.api.recorder import Recorder
 from passdown.api.views import Contents, projection
@@ -19,18 +19,20 @@ from passdown.store.model.errors import BadInput, PassdownError
 from passdown.store.model.facts import FeatureAdded
 
 
-def adopt(recorder: Recorder, strange: Contents, *, committed_only: str | None = None) -> None:
+def adopt(recorder: Recorder, strange: Contents, *, committed_only: str | bool = False) -> None:
     """Afterwards the views may be overwritten: what is neither adopted nor in git is saved aside.
 
     A corrupt view is restored at once, and its content in `strange` is replaced to match.
-    `committed_only` names the commit that the contents come from. Then no file is written.
+    `committed_only` names the contents' commit (True for HEAD). Then no file is written.
     """
     workspace, config = recorder.workspace, recorder.workspace.config
     found = [Source(path, content) for path, content in strange.items() if content is not None]
     if committed_only:
         for source in found:
             with suppress(BadInput):
-                _adopt_committed(recorder, source, committed_only)
+                _adopt_committed(
+                    recorder, source, HEAD if committed_only is True else committed_only
+                )
     elif taking_in.is_blank(workspace, recorder.state):
         taking_in.whole_project(recorder)  # `init` is under way, or was killed.
     else:
