@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passdown.api.audit.git_side import GitSide
-from passdown.api.audit.journal_side import JournalSide
 from passdown.api.audit.scope import Scope
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import KINDS, Report
@@ -39,19 +38,25 @@ def audit(workspace: Workspace, request: Request) -> Report:
         raise BadInput(cause, "Name one with `passdown -C DIR audit`.")
     config = workspace.config if adopted else Config()
     with History(root) as history:
+        views = [
+            str(root / view) if adopted else None for view in (config.features, config.progress)
+        ]
+        named = (request.features or views[0], request.progress or views[1])
+        features, progress = (_named(workspace, path) for path in named)
         git = GitSide(
-            history,
-            config,
-            _named(workspace, request.features) or (config.features if adopted else None),
-            _named(workspace, request.progress) or (config.progress if adopted else None),
+            history, config, features, progress, workspace.folder.relative_to(root).as_posix()
         )
         if request.features or not adopted:
             git.require_list()
         if request.progress:
             git.require_log()
-        journal = JournalSide(workspace, history, git, request.everywhere) if adopted else None
+        journal = None
+        if adopted:
+            from passdown.api.audit.journal_side import JournalSide  # Its imports are many.
+
+            journal = JournalSide(workspace, history, git, request.everywhere)
         scope = Scope(workspace, history, journal, request.session, request.since)
-        git.read(journal and journal.explain, workspace.track, request.everywhere)
+        git.read(journal.explain if journal else None, workspace.track, request.everywhere)
         report = _from_git(root, git)
         if journal:
             journal.add_to(report)

@@ -1,14 +1,13 @@
 """Which commit brought each event, and which commits took events away again."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from passdown.api.audit.ledger import Away
 from passdown.exports.audit.report import Finding, finding
 from passdown.store.git.history import Commit, History
 from passdown.store.home import JOURNAL
-from passdown.store.journal.files import SUFFIX
-from passdown.store.model.event import Event, NotAnEvent, decode, event_id
+from passdown.store.journal.files import SUFFIX, parse
+from passdown.store.model.event import Event, event_id
 from passdown.store.model.facts import FeaturePassed
 from passdown.store.model.text import counted
 
@@ -17,10 +16,9 @@ def is_journal_file(path: str) -> bool:
     return path.startswith(f"{JOURNAL}/") and path.endswith(SUFFIX)
 
 
-def events_in(history: History, blob: str) -> Iterator[Event]:
-    for line in history.blob(blob).splitlines():
-        with suppress(NotAnEvent):
-            yield decode(line)
+def events_in(history: History, path: str, blob: str) -> list[Event]:
+    """None of a file that is not what its name says."""
+    return parse(path, history.blob(blob)) or []
 
 
 class Carriers:
@@ -28,8 +26,7 @@ class Carriers:
 
     def __init__(self, history: History, commits: list[Commit], in_view: set[str]) -> None:
         self.by_event: dict[str, Commit] = {}
-        self.removals: list[tuple[Commit, list[Event]]] = []
-        self._in_view = in_view
+        self.once_removed: set[str] = set()  # Events, whether or not they came back.
         self._brought_by: dict[str, Commit] = {}
         gone: dict[str, tuple[Commit, str]] = {}
         for commit in commits:
@@ -43,8 +40,10 @@ class Carriers:
                     for line in history.blob(change.after).splitlines():
                         self.by_event.setdefault(event_id(line), commit)
         lost: dict[str, tuple[Commit, list[Event]]] = {}
-        for commit, blob in gone.values():
-            if events := [event for event in events_in(history, blob) if event.id not in in_view]:
+        for path, (commit, blob) in gone.items():
+            held = events_in(history, path, blob)
+            self.once_removed.update(event.id for event in held)
+            if events := [event for event in held if event.id not in in_view]:
                 lost.setdefault(commit.id, (commit, []))[1].extend(events)
         self.removals = list(lost.values())
 

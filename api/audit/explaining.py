@@ -16,12 +16,12 @@ Wording = tuple[str, ...]
 class Explainer:
     """Knows every wording that each feature has had in the journal, and how it was marked."""
 
-    def __init__(self, ledger: Ledger, config: Config) -> None:
+    def __init__(self, ledger: Ledger, config: Config, once_removed: set[str]) -> None:
         self._keys: dict[Wording, set[str]] = defaultdict(set)
         self._by_id: dict[str, set[str]] = defaultdict(set)
         self._details: set[str] = {""}
         self._retired: set[str] = set()
-        self._failed: set[str] = set()
+        self._failed = {m.fact.feature for m in ledger.passes if m.event.id in once_removed}
         self._reworded: set[str] = set()
         self._proven = ledger.imported | {
             m.fact.feature for m in ledger.passes if m.fact.grade != "claimed"
@@ -45,7 +45,8 @@ class Explainer:
                 case "bulk-pass" | "added-passing":
                     return bool(keys & self._proven)
                 case "regressed":
-                    return bool(keys & (self._failed | self._reworded))
+                    # passdown also takes back a flip that it did not adopt.
+                    return bool(keys & (self._failed | self._reworded)) or not keys & self._marked
                 case "pass-without-code":
                     return bool(keys & self._marked)
             return False

@@ -1,23 +1,59 @@
-"""Collects the events to audit: those of this checkout, and those that lie elsewhere."""
+"""Collects the events to audit, here and elsewhere, and the damage among them."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator
 
 from passdown.api.audit.carriers import events_in, is_journal_file
 from passdown.api.audit.ledger import Away
+from passdown.api.recovery.verifying import journal_problems
+from passdown.api.team import elsewhere
 from passdown.api.workspace import Workspace
-from passdown.exports.audit.report import Finding
+from passdown.exports.audit.report import Exhibit, Finding, finding
 from passdown.store.git.history import History
-from passdown.store.home import JOURNAL
+from passdown.store.home import DATABASE, JOURNAL
+from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.survey import Survey
+
+_PROBLEMS_SHOWN = 20
 
 
-def events_here(workspace: Workspace) -> tuple[list[Event], list[Finding]]:
-    """The events in view, and the damage among them."""
-    with workspace.journal(thorough=True, damaged_ok=True) as journal:
-        return list(journal.log.after()), []
+def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
+    """The events in view, and what `verify` holds against them."""
+    damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
+    try:
+        with workspace.journal(thorough=True, damaged_ok=True) as journal:
+            return list(journal.log.after()), damage
+    except Damaged as error:
+        with workspace.locked():
+            events = Survey(workspace.home, workspace.git, workspace.track).published.values()
+        in_order = sorted(events, key=lambda event: event.position)
+        return in_order, damage or [Problem("database", DATABASE, error.cause)]
+
+
+def damage_findings(damage: list[Problem], told: Container[str | None]) -> Iterator[Finding]:
+    """One finding a file. `told` are the events whose removal has a finding already."""
+    by_file = defaultdict(list)
+    for problem in damage:
+        if not (problem.kind == "removed" and problem.event in told):
+            by_file[problem.file].append(problem)
+    for file, (first, *more) in by_file.items():
+        others = f", and {len(more):,} more" if more else ""
+        lines = "\n".join(map(str, [first, *more][:_PROBLEMS_SHOWN]))
+        yield finding(
+            "journal-damaged",
+            f"{first.what}{others}, in {file}; see `passdown verify`",
+            commit=first.commit,
+            session=first.session,
+            exhibits=[Exhibit(file, after=lines)],
+        )
 
 
 def events_elsewhere(
     workspace: Workspace, history: History, known: set[str], *, hub: bool
 ) -> list[Away]:
+    """Those of unmerged branches, other work trees and the hub, less the `known` ones."""
     found: dict[str, Away] = {}
     branches = history.unmerged_branches()
     read = set(history.files("HEAD", JOURNAL).values()) if branches else set()
@@ -25,6 +61,8 @@ def events_elsewhere(
         for path, blob in history.files(tip, JOURNAL).items():
             if is_journal_file(path) and blob not in read:
                 read.add(blob)
-                for event in events_in(history, blob):
+                for event in events_in(history, path, blob):
                     found.setdefault(event.id, Away(event, f"branch {branch}", tip=tip))
+    for where, event in elsewhere.events_elsewhere(workspace, hub=hub, known=known | found.keys()):
+        found[event.id] = Away(event, where)
     return [away for name, away in found.items() if name not in known]

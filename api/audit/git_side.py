@@ -18,11 +18,16 @@ Explain = Callable[[Step], None] | None  # Takes out of a step what the journal 
 
 class GitSide:
     def __init__(
-        self, history: History, config: Config, list_name: str | None, log_name: str | None
+        self,
+        history: History,
+        config: Config,
+        list_name: str | None,
+        log_name: str | None,
+        folder: str,
     ) -> None:
         self.head = history.commit_id("HEAD")
         self.commits = history.commits(self.head) if self.head else []
-        self.sources = find_sources(history, self.commits, config, list_name, log_name)
+        self.sources = find_sources(history, self.commits, config, list_name, log_name, folder)
         self.list_name, self.log_name = list_name, log_name
         self.findings: list[Finding] = []
         self.rows: list[SessionRow] = []

@@ -18,14 +18,7 @@ def journal_findings(ledger: Ledger) -> Iterator[Finding]:
     for event, failed in ledger.set_backs:
         name = ledger.name(failed.feature)
         yield found_at(event, "regressed", f"{name} set back: {one_line(failed.why, 200)}", [name])
-    for event in ledger.events:
-        if isinstance(edit := event.data, facts.EditNoticed):
-            names = [ledger.name(key) for key in edit.features]
-            found = found_at(
-                event, "hand-edit", f"{edit.path}: {one_line(edit.summary, 200)}", names
-            )
-            found.commit = edit.commit
-            yield found
+    yield from _hand_edits(ledger)
 
 
 def found_at(
@@ -63,6 +56,21 @@ def _unfounded_passes(ledger: Ledger) -> Iterator[Finding]:
         yield found_at(
             events[0], "no-evidence", told(features, "marked passing with no evidence"), features
         )
+
+
+def _hand_edits(ledger: Ledger) -> Iterator[Finding]:
+    """One edit can be noticed in several parts, and is one finding."""
+    edits: dict[tuple[str, str], list[tuple[Event, facts.EditNoticed]]] = {}
+    for event in ledger.events:
+        if isinstance(edit := event.data, facts.EditNoticed):
+            edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
+    for (path, _), parts in edits.items():
+        names = list(dict.fromkeys(ledger.name(key) for _, edit in parts for key in edit.features))
+        summary = one_line("; ".join(edit.summary for _, edit in parts), 300)
+        event, edit = parts[0]
+        found = found_at(event, "hand-edit", f"{path}: {summary}", names)
+        found.commit = edit.commit
+        yield found
 
 
 def _conflicts(ledger: Ledger) -> Iterator[Finding]:

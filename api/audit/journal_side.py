@@ -11,7 +11,7 @@ from passdown.api.audit.landing import Landing, Landings
 from passdown.api.audit.ledger import Ledger, Pass
 from passdown.api.audit.rerun import Rerunner
 from passdown.api.audit.steps import Step
-from passdown.api.audit.weakening import weakenings_in
+from passdown.api.audit.weakening import may_hold_tests, weakenings_in
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import FeatureRow, Finding, Report, Tally
 from passdown.store.git.history import Change, History
@@ -29,18 +29,23 @@ class JournalSide:
         self._bound = [f"^{commit}" for commit in earlier[-1:]]
         commits = history.commits(git.head, *self._bound, first_parent=False) if git.head else []
 
-        here, self._damage = gathering.events_here(workspace)
+        here, damage = gathering.events_here(workspace)
         self.carriers = Carriers(history, commits, {event.id for event in here})
         removed = list(self.carriers.removed())
-        known = {event.id for event in here} | {away.event.id for away in removed}
+        gone = {away.event.id for away in removed}
+        self._damage = list(gathering.damage_findings(damage, told=gone))
+        known = gone | {event.id for event in here}
         others = gathering.events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
         self.ledger = Ledger(here, removed + others if everywhere else removed)
-        self._explainer = Explainer(self.ledger, workspace.config)
+        self._explainer = Explainer(self.ledger, workspace.config, self.carriers.once_removed)
         # By the tip of each unmerged branch; None stands for this checkout.
         self._branches: dict[str | None, tuple[Carriers, Landings]] = {
             None: (self.carriers, Landings(history, commits))
         }
+        init = next((c.id for c in commits if any(map(is_journal_file, c.changes))), None)
+        for made in self.ledger.passes:
+            made.started_from = made.started_from or init
         self._landed = [(made, self._landing(made)) for made in self.ledger.passes]
 
     def explain(self, step: Step) -> None:
@@ -52,13 +57,8 @@ class JournalSide:
         ledger, state = self.ledger, self.ledger.state
         weakened = list(self._weakened_tests())
         self._place_in_time(report)
-        told = {(found.kind, name) for found in weakened for name in found.features}
         report.findings = [
-            *(
-                f
-                for f in report.findings
-                if f.before_init or not told & {(f.kind, n) for n in f.features}
-            ),
+            *(found for found in report.findings if not self._is_told_better(found, weakened)),
             *weakened,
             *self._damage,
             *self.carriers.findings({made.event.id: made.claim.feature for made in ledger.passes}),
@@ -91,6 +91,13 @@ class JournalSide:
         ]
         rerunner = Rerunner(self._history, workspace.config, timeout)
         return rerunner.rerun(due, workspace.tell, workspace.track)
+
+    def _is_told_better(self, found: Finding, weakened: list[Finding]) -> bool:
+        if found.kind == "log-rewritten":
+            return any(commit.id == found.commit for commit, _ in self.carriers.removals)
+        if found.kind == "tests-weakened" and not found.before_init:
+            return any(other.features[0] in found.features for other in weakened)
+        return False
 
     def _landing(self, made: Pass) -> Landing:
         away = self.ledger.away.get(made.event.id)
@@ -146,10 +153,17 @@ class JournalSide:
         """Over all of a session's work, which may span many commits."""
         reported: set[tuple[str | None, str]] = set()
         for made in self.ledger.passes:
-            changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
+            changes = {
+                path: Change(*blobs)
+                for path, blobs in made.fact.files.items()
+                if may_hold_tests(path)
+            }
+            blobs = [blob for c in changes.values() for blob in (c.before, c.after) if blob]
+            if not all(map(self._history.has, blobs)):
+                continue  # They never reached git in that form. The commits will tell.
             found = weakenings_in(self._history, changes)
-            new = [one for one in found if (made.started_from, one.subject) not in reported]
-            reported.update((made.started_from, one.subject) for one in new)
+            new = [one for one in found if (made.event.session, one.subject) not in reported]
+            reported.update((made.event.session, one.subject) for one in new)
             if new and made.claim.fate != "removed":
                 name = made.claim.feature
                 message = (

@@ -19,6 +19,7 @@ _LITTER = re.compile(
 class Landing(Struct):
     commit: str | None  # The one that comes closest; None while there is none at all.
     missing: list[str]
+    is_rewritten: bool = False  # By a rebase or a squash, so that it may hold later work too.
 
 
 class Landings:
@@ -32,7 +33,8 @@ class Landings:
 
     def of(self, made: Pass, carrier: str | None, ending: SessionEnded | None) -> Landing:
         """`carrier` is the commit that brought the pass itself."""
-        # After a rebase or a squash, the commit that the check ran on is no longer ours.
+        heads = [made.fact.head, *([ending.head] if ending and ending.head else [])]
+        is_rewritten = carrier is not None and not all(head in self._order for head in heads)
         base = made.fact.head if made.fact.head in self._order else carrier or made.fact.head
         if base is None or not self._history.has(base):
             return Landing(None, [])
@@ -44,6 +46,8 @@ class Landings:
         missing = [path for path, commit in landed.items() if commit is None]
         if len(missing) < len(landed):
             missing = [path for path in missing if not _is_bystander(path, made, ending)]
+        if is_rewritten and ending and ending.commits:
+            missing = [path for path in missing if path in ending.uncommitted]
         if missing and carrier is None:
             return Landing(None, missing)
         holders = [
@@ -51,7 +55,9 @@ class Landings:
             *filter(None, landed.values()),
             *([carrier] if missing and carrier else []),
         ]
-        return Landing(max(holders, key=lambda commit: self._order.get(commit, -1)), missing)
+        return Landing(
+            max(holders, key=lambda commit: self._order.get(commit, -1)), missing, is_rewritten
+        )
 
     def _commit_with(
         self, path: str, before: str | None, after: str | None, base: str, carrier: str | None

@@ -32,7 +32,7 @@ class Pass(Struct):
     fact: facts.FeaturePassed
     claim: Claim
     check: facts.CheckRan | None  # The feature's latest, whether or not the pass rests on it.
-    started_from: str | None  # The commit at which the work began.
+    started_from: str | None  # The commit at which the work began; None means at `init`.
     inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
     was_passing: bool
 
@@ -50,6 +50,8 @@ class Ledger:
         self.worktrees: dict[str, str] = {}  # By session.
         self._checks: dict[str, facts.CheckRan] = {}
         self._starts: dict[str, tuple[str | None, frozenset[str]]] = {}
+        self._began: dict[str, str | None] = {}  # By feature: its work may span sessions.
+        self._last_head: str | None = None
         self._successors: dict[str, Event] = {}  # From a mark to the one that superseded it.
         self._adopting = imported_passes(self.events)
         self._all = State()
@@ -92,12 +94,16 @@ class Ledger:
     def _(self, fact: facts.SessionStarted, event: Event, row: SessionRow) -> None:
         row.agent, self.worktrees[row.id] = fact.agent, fact.worktree
         row.feature = self.name(fact.feature) if fact.feature else row.feature
-        start = fact.head, frozenset([*fact.kept_changes, *self._all.uncommitted])
+        # Where `start` was skipped, the work may have been committed before the session opened.
+        head = fact.head if fact.ritual else self._last_head
+        start = head, frozenset([*fact.kept_changes, *self._all.uncommitted])
         self._starts.setdefault(row.id, self._starts.get(fact.takes_over or "", start))
+        if fact.feature:
+            self._began.setdefault(fact.feature, self._starts[row.id][0])
 
     @_take.register
     def _(self, fact: facts.SessionEnded, event: Event, row: SessionRow) -> None:
-        self.endings[row.id] = fact
+        self.endings[row.id], self._last_head = fact, fact.head
         row.status = "ended" if fact.cut is None or fact.cut.startswith(HANDED_OVER) else "cut off"
         row.said, row.broken, row.next = fact.state, fact.broken, fact.next
         row.feature = row.feature or (fact.feature and self.name(fact.feature))
@@ -125,6 +131,7 @@ class Ledger:
     @_take.register
     def _(self, fact: facts.FeatureFailed, event: Event, row: SessionRow) -> None:
         row.set_back.append(f"{self.name(fact.feature)}: {fact.why}")
+        self._began.pop(fact.feature, None)
         feature = self._all.feature(fact.feature)
         # A pass of an earlier wording had lapsed already, and nothing broke.
         live = (
@@ -156,6 +163,7 @@ class Ledger:
             )
         row.passes.append(claim)
         head, inherited = self._starts.get(row.id, (None, frozenset()))
+        head = self._began.pop(fact.feature, head)
         was_passing = bool(feature and feature.passes)
         self.passes.append(Pass(event, fact, claim, check, head, inherited, was_passing))
 

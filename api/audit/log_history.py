@@ -23,14 +23,13 @@ def rewrites(
     history: History, commits: list[Commit], versions: dict[str, Version]
 ) -> Iterator[Finding]:
     before, is_first = b"", True
-    still_there = set(list(versions)[-1:])
+    last = next(reversed(versions), None)
+    contents = history.blobs([version.blob for version in versions.values() if version.blob])
     for commit in commits:
         # A log that is removed and comes back is judged by what it comes back with.
-        if not (version := versions.get(commit.id)) or not (
-            version.blob or commit.id in still_there
-        ):
+        if not (version := versions.get(commit.id)) or not (version.blob or commit.id == last):
             continue
-        after = history.blob(version.blob) if version.blob else b""
+        after = next(contents) if version.blob else b""
         if not (after.startswith(before) or after.endswith(before) or commit.is_revert):
             old, new = lines_of(before), lines_of(after)
             lost = old - new

@@ -45,22 +45,16 @@ def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -
 
 
 def _command(journal: Journal, feature: Feature) -> Command | None:
-    """The plan's command, or the check behind the pass, or of a feature without one its latest."""
+    """The plan's command, or the check behind the pass, or the latest if it does not pass."""
     if feature.verify:
         return Command(feature.verify)
     check = feature.check.event if feature.check else None
     if (proof := feature.proof) and (event := journal.log.get(proof.event)):
-        rests_on_check = isinstance(event.data, FeaturePassed) and proof.grade in (
-            "verified",
-            "checked",
-        )
-        check = event.data.check if rests_on_check else None
-    ran = journal.log.get(check)
-    return (
-        Command(ran.data.command, ran.data.folder)
-        if ran and isinstance(ran.data, CheckRan)
-        else None
-    )
+        is_checked = proof.grade in ("verified", "checked")
+        check = event.data.check if is_checked and isinstance(event.data, FeaturePassed) else None
+    if (ran := journal.log.get(check)) and isinstance(ran.data, CheckRan):
+        return Command(ran.data.command, ran.data.folder)
+    return None
 
 
 def _run(workspace: Workspace, command: Command, timeout: float) -> tuple[Run, CheckRan | None]:

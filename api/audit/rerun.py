@@ -1,5 +1,6 @@
 """Runs the checks behind passes again, on their own code and on the code before it."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ from passdown.store.model.text import counted, one_line
 from passdown.store.progress import Track
 
 MASKED = Run("could not run", "a secret was masked out of its command")
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _MISSING_PACKAGE = re.compile(
     r"""No module named '?(\w+)|Cannot find (?:module|package) '([\w@][^']*)'"""
 )
@@ -60,6 +62,8 @@ class Rerunner:
         for made, check, landing in track(due, "Rerunning checks", None):
             claim = made.claim
             claim.rerun = self._at(landing.commit, check, made)
+            if claim.rerun.outcome == "failed" and landing.is_rewritten and claim.fate != "stands":
+                claim.rerun = Run("could not run", "a rebase or a squash replaced its commit")
             # Proving again what already passed is no claim of new work.
             if claim.rerun.outcome == "succeeded" and not made.was_passing:
                 claim.rerun_before = self._at(made.started_from, check, made)
@@ -96,11 +100,7 @@ class Rerunner:
         groups: list[int] = []
 
         def run(command: str, tree: Path, folder: Path) -> Run:
-            # A command that spells out the project's path would otherwise run in the user's tree.
-            spelled_out = re.escape(str(self._history.root)) + r"(?![\w.-])"
-            outcome = process.run(
-                re.sub(spelled_out, lambda _: str(tree), command), folder, self._timeout
-            )
+            outcome = process.run(self._confined(command, tree), folder, self._timeout)
             groups.append(outcome.group)
             return judge(outcome, self._timeout)
 
@@ -126,6 +126,15 @@ class Rerunner:
                         process.end_group(group)
         except PassdownError as error:
             return Run("could not run", error.cause)
+
+    def _confined(self, command: str, tree: Path) -> str:
+        """A command can reach the user's tree by its path, or by what git exports to its hooks."""
+        spelled_out = re.escape(str(self._history.root)) + r"(?![\w.-])"
+        command = re.sub(spelled_out, lambda _: str(tree), command)
+        exported = [name for name in _GIT_LOCATIONS if name in os.environ]
+        return (
+            f"unset {' '.join(exported)}; {command}" if exported and os.name == "posix" else command
+        )
 
     def _missing_package(self, output: str, made: Pass) -> str | None:
         """A dependency that a fresh checkout lacks. The project's own files are none."""

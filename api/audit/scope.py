@@ -1,15 +1,19 @@
 """What `--session` and `--since` leave of a report."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from passdown.api.audit.journal_side import JournalSide
-from passdown.api.replay.points import events_at
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import Finding, Report, SessionRow
 from passdown.store.git.history import History
 from passdown.store.model.errors import BadInput
 from passdown.store.model.state import is_session
+
+if TYPE_CHECKING:
+    from passdown.api.audit.journal_side import JournalSide
 
 
 class Scope:
@@ -56,12 +60,12 @@ class Scope:
         report.scope = ", ".join(filter(None, limits))
 
     def _has_finding(self, found: Finding) -> bool:
-        if found.commit is None and found.event is None:
-            return True  # Damage puts every part of the report in doubt.
+        if found.at is None:
+            return True  # It is about the present: damage, or an edit that is not committed.
         if self._session not in (None, found.session):
             return False
         if found.event:
-            return found.event in self._events or (self._session is not None and not self._since)
+            return found.event in self._events
         return self._is_recent(found.commit, found.at or "")
 
     def _is_recent(self, commit: str | None, at: str) -> bool:
@@ -75,6 +79,8 @@ class Scope:
         elif start := _start_of(point):
             self._start = start
         elif self._journal:
+            from passdown.api.replay.points import events_at
+
             with workspace.journal(damaged_ok=True) as journal:
                 events = list(events_at(workspace, journal, point))
             self._events_before = {event.id for event in events}

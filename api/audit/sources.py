@@ -41,10 +41,12 @@ def find_sources(
     config: Config,
     features: str | None,
     progress: str | None,
+    folder: str,
 ) -> Sources:
-    """Where a path is not given, takes the likeliest file."""
+    """Where a path is not given, takes the likeliest file, and a list in `folder` before others."""
     latest = {path: change.after for commit in commits for path, change in commit.changes.items()}
     names = [] if features else rank_lists(latest)
+    names = [path for path in names if path.startswith(f"{folder}/")] or names
     lists = [p for p in names if (blob := latest[p]) and _has_marks(history.blob(blob), config)]
     # A list that is broken or gone today has a history, and is a better guess than an archive.
     guesses = sorted(

@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import compress
+from operator import is_not
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -81,6 +84,7 @@ class Walker:
         start: FeatureFile | None = None,
     ) -> Iterator[Step]:
         previous, code, last = start, None, next(reversed(versions), None)
+        contents = self._history.blobs([v.blob for v in versions.values() if v.blob])
         for commit in commits:
             if self._has_code(commit):
                 code = commit
@@ -89,7 +93,11 @@ class Walker:
                 continue
             before = previous.entries if previous else []
             try:
-                current = self._read(version, previous)
+                current = (
+                    read_list(next(contents), version.path, self._config, previous)
+                    if version.blob
+                    else None
+                )
             except BadInput as error:
                 yield Step(commit, before, error=error.cause)
                 continue
@@ -113,11 +121,6 @@ class Walker:
         step = _compare(Commit("", [], "", "", "", False, {}), committed.entries, current.entries)
         self._inspect(step, None, committed.name)
         return step
-
-    def _read(self, version: Version, previous: FeatureFile | None) -> FeatureFile | None:
-        if version.blob is None:
-            return None
-        return read_list(self._history.blob(version.blob), version.path, self._config, previous)
 
     def _has_code(self, commit: Commit) -> bool:
         return any(
@@ -179,10 +182,10 @@ class Walker:
         changes: dict[str, Change] = {c.id: c.changes[path] for c in commits if path in c.changes}
         if not changes:
             return iter(())
-        try:
-            start = self._read(Version(path, next(iter(changes.values())).before), None)
-        except BadInput:
-            start = None
+        start = None
+        if forked := next(iter(changes.values())).before:
+            with suppress(BadInput):
+                start = read_list(self._history.blob(forked), path, self._config)
         return self.walk(commits, {c: Version(path, to.after) for c, to in changes.items()}, start)
 
 
@@ -197,7 +200,12 @@ _OF_ONE_COMMIT = (
 
 
 def _compare(commit: Commit, before: list[Entry], after: list[Entry]) -> Step:
-    pairs, removed, added = match(before, after)
+    # Most commits only flip a mark. The reader hands back unchanged entries as the same objects.
+    pairs = list(compress(zip(before, after, strict=False), map(is_not, before, after)))
+    removed: list[Entry] = []
+    added: list[Entry] = []
+    if len(before) != len(after) or any((a.id, a.wording) != (b.id, b.wording) for a, b in pairs):
+        pairs, removed, added = match(before, after)
     changed = [Edit(old, new) for old, new in pairs if old is not new]
     passed = [new for old, new in changed if new.passes and not old.passes]
     passed += [entry for entry in added if entry.passes]

@@ -58,12 +58,12 @@ class Test(Struct):
 Suite = dict[str, Test]
 
 
+def may_hold_tests(path: str) -> bool:
+    return bool(_TEST_NAME.search(path) or _TEST_PLACE.search(path)) and not is_foreign(path)
+
+
 def weakenings_in(history: History, changes: Mapping[str, Change]) -> list[Exhibit]:
-    tests = {
-        path: change
-        for path, change in changes.items()
-        if (_TEST_NAME.search(path) or _TEST_PLACE.search(path)) and not is_foreign(path)
-    }
+    tests = {path: change for path, change in changes.items() if may_hold_tests(path)}
     if not any(change.before for change in tests.values()):
         return []
 
@@ -100,7 +100,7 @@ def _only_grew(old: str, new: str) -> bool:
 def _suite(text: str) -> Suite:
     """A file's tests by name."""
     suite = {_OUTSIDE: Test()}
-    test, skips_ahead, announced = suite[_OUTSIDE], [], False
+    test, skips_ahead, announced = suite[_OUTSIDE], list[str](), False
     for line in (line.strip()[:300] for line in text.splitlines()):
         if not line or _COMMENT.match(line):
             continue

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 import msgspec
@@ -58,7 +58,7 @@ _timeout = click.option(
 @click.option("-o", "--output", "file", metavar="FILE", help="Write the report to this file.")
 def audit(
     session: str | None,
-    fail_on: Severity | str,
+    fail_on: Severity | Literal["never"],
     full: bool,
     form: str | None,
     file: str | None,

@@ -40,7 +40,9 @@ def chart(report: Report) -> Chart | None:
     if not (trend := report.trend):
         return None
     most = max(tally.total for tally in trend)
-    unit = next(n for power in count() for base in (1, 2, 5) if (n := base * 10**power) * 5 >= most)
+    unit: int = next(
+        n for power in count() for base in (1, 2, 5) if (n := base * 10**power) * 5 >= most
+    )
     top = max(-(-most // unit), 1) * unit
     xs = [round(LEFT + (RIGHT - LEFT) * step / len(trend), 1) for step in range(len(trend))]
 

@@ -78,7 +78,7 @@ def reruns(report: Report) -> str:
 def remarks(report: Report) -> list[str]:
     """What a reader must know of the report's limits."""
     left_out = (
-        f"Left out: {counted(report.left_out, 'session')} on other branches or work trees. "
+        f"Left out: {counted(report.left_out, 'session')} that this checkout does not hold. "
         "See `passdown audit --all`."
     )
     return [*([left_out] if report.left_out else []), *report.notes]

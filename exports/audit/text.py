@@ -25,12 +25,12 @@ def render(
 ) -> str:
     """The most generous layout that fits a screen, or with `full` everything."""
     if full:
-        return "\n".join(_Page(report, None, paint).everything())
+        return "\n".join(_Page(report, None, paint).everything()).rstrip()
     page = _Page(report, max(width, 60), paint)
     for layout in _LAYOUTS:
         if len(lines := list(page.screen(*layout))) < SCREEN_LINES:
             break
-    return "\n".join(lines)
+    return "\n".join(lines).rstrip()
 
 
 def render_recheck(recheck: Recheck) -> str:

@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from subprocess import PIPE
-from typing import IO, Any, Self
+from tempfile import TemporaryFile
+from typing import IO, Any, Self, cast
 
 from msgspec import Struct
 
@@ -47,15 +48,16 @@ class History:
         self.root = root
         self._git = Git(root)
         self._git.update_environment(GIT_OPTIONAL_LOCKS="0", **environment or {})
+        self._running: list[Any] = []
         self._readers: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for reader in self._readers.values():
-            reader.kill()
-            reader.communicate()
+        for process in self._running:
+            process.kill()
+            process.communicate()
 
     def commit_id(self, revision: str) -> str | None:
         """The full id of a commit, or None where this clone has no such commit."""
@@ -95,13 +97,15 @@ class History:
         return blob.isalnum() and self._object_id(blob) is not None
 
     def blob(self, blob: str) -> bytes:
-        output, header = self._look_up("--batch", blob)
-        if header is None:
-            cause = f"git cannot read the object {blob}."
-            raise EnvironmentFailed(cause, "Run `git fsck`, or fetch it again.")
-        content = output.read(int(header[2]))
-        output.read(1)
-        return content
+        return _content(self._look_up("--batch", blob), blob)
+
+    def blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
+        """Many blobs in turn. git unpacks the next one while the caller works on this one."""
+        with TemporaryFile() as names:
+            names.write("".join(f"{blob}\n" for blob in blobs).encode())
+            names.seek(0)
+            output = self._start("cat-file", "--batch", stdin=names).stdout
+        return (_content(output, blob) for blob in blobs)
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""
@@ -155,20 +159,22 @@ class History:
         return None if status else str(output)
 
     def _object_id(self, name: str) -> str | None:
-        _, header = self._look_up("--batch-check", name)
+        header = _header(self._look_up("--batch-check", name))
         return header[0].decode() if header else None
 
-    def _look_up(self, mode: str, name: str) -> tuple[IO[bytes], list[bytes] | None]:
+    def _look_up(self, mode: str, name: str) -> IO[bytes]:
         """GitPython's own reader of objects refuses SHA-256 ids."""
         if mode not in self._readers:
-            command = ["git", "cat-file", mode]
-            self._readers[mode] = self._git.execute(command, istream=PIPE, as_process=True)
+            self._readers[mode] = self._start("cat-file", mode, stdin=PIPE)
         reader = self._readers[mode]
         with suppress(BrokenPipeError):
             reader.stdin.write(name.encode() + b"\n")
             reader.stdin.flush()
-        header = reader.stdout.readline().split()
-        return reader.stdout, header if len(header) == 3 and header[2].isdigit() else None
+        return cast(IO[bytes], reader.stdout)
+
+    def _start(self, *arguments: str, stdin: Any) -> Any:
+        self._running.append(self._git.execute(["git", *arguments], istream=stdin, as_process=True))
+        return self._running[-1]
 
     @contextmanager
     def _stream(self, *arguments: str) -> Iterator[IO[bytes]]:
@@ -181,6 +187,20 @@ class History:
         except GitCommandError as error:
             cause = f"git cannot read the history: {' '.join(error.stderr.split())}."
             raise EnvironmentFailed(cause, "Run `git fsck`.") from None
+
+
+def _header(output: IO[bytes]) -> list[bytes] | None:
+    """An object's id, type and size, or None if git has no such object."""
+    header = output.readline().split()
+    return header if len(header) == 3 and header[2].isdigit() else None
+
+
+def _content(output: IO[bytes], blob: str) -> bytes:
+    if (header := _header(output)) is None:
+        raise EnvironmentFailed(f"git cannot read the object {blob}.", "Run `git fsck`.")
+    content = output.read(int(header[2]))
+    output.read(1)
+    return content
 
 
 def _fields(output: IO[bytes]) -> Iterator[str]:

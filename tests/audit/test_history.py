@@ -214,3 +214,12 @@ def test_real_histories_give_the_expected_findings(name, tmp_path):
     assert [finding for finding in expected["findings"] if finding not in found] == []
     if not expected["findings"]:
         assert not report.fails("medium")
+
+
+def test_of_several_lists_the_nearest_is_taken_and_the_others_are_named(past):
+    past.commit({"app/prd.json": json.dumps(past.features[:2])})
+    assert (past.audit().total, past.audit().notes) == (
+        15,
+        ["Other lists, for --features: app/prd.json."],
+    )
+    assert Project.open(past.root / "app").audit().total == 2

@@ -136,3 +136,12 @@ def test_recheck_sets_nothing_back_when_it_could_not_run_or_may_not(repo):
     assert "could not run" in repo.run("recheck", code=3).out
     assert repo.passing() == ["F01"]
     assert "no feature" in repo.run("recheck", "F99", code=2).err
+
+
+def test_from_a_git_hook_a_check_still_sees_the_temporary_tree(repo):
+    finish(repo, "test -f F01.txt && git tag --force checked")
+    repo.git("tag", "--delete", "checked")
+    hook = {"GIT_DIR": f"{repo.path}/.git", "GIT_INDEX_FILE": f"{repo.path}/.git/index"}
+    assert "1 succeeded" in repo.run("audit", "--rerun", env=hook).out
+    assert (repo.git("tag"), repo.git("status", "--porcelain")) == ("", "")
+    assert repo.git("branch", "--show-current") == "main"
