@@ -24,9 +24,10 @@ def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = 
         focus = next(reversed(own or here or sessions.elsewhere(workspace, journal, here)), None)
         is_local = focus is not None and (focus in here or focus in own)
         held = held_by_others(workspace, journal, focus.id if focus and is_local else None)
-        result = outline(state, focus.session if focus and is_local else None, held)
+        session = focus.session if focus and is_local else None
+        result = outline(state, session, held)
         result.warnings = cautions.gather(workspace, journal, thorough)
-        result.warnings += coordination.warnings(workspace, journal, focus if own else None)
+        coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
         if workspace.config.base_check and base_check:
             result.base_check = (

@@ -5,7 +5,6 @@ from msgspec import Struct, structs
 from passdown.api.loop import checking, committing, opening
 from passdown.api.recorder import Recorder, recording
 from passdown.api.sessions import Seat
-from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.views.progress import write_entry
 from passdown.store.git.code import Code, printable
@@ -69,7 +68,6 @@ def close(recorder: Recorder, session: Session, entry: SessionEnded, code: Code 
     fingerprint = code.fingerprint if code and entry.uncommitted else None
     entry = structs.replace(entry, head=workspace.git.head(), fingerprint=fingerprint)
     recorder.once_stored.append(Presence(workspace.local, session.id).remove)
-    recorder.once_stored.append(lambda: coordination.release(workspace, session.id))
     return recorder.record_in(session.id, entry)
 
 

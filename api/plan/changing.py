@@ -1,11 +1,13 @@
 """Changes to the plan. Each is made at once, or proposed, by the one rule in `carry_out`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct, structs
 
 from passdown.api.loop import opening
 from passdown.api.recorder import Recorder, recording
+from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.views.history import describe_edit, summarize
 from passdown.store.model.errors import BadInput
@@ -164,7 +166,9 @@ def review(workspace: Workspace, name: str, *, approved: bool, why: str) -> Chan
     why = accept(why, "--why", required=not approved)
     with recording(workspace, publish=True) as recorder:
         state = recorder.state
-        facts = plan.review(state, name, approved, why, recorder.actor, workspace.config)
+        plan.require_may_review(name, approved, recorder.actor, workspace.config)
+        stuck_elsewhere = partial(coordination.is_stuck_elsewhere, recorder)
+        facts = plan.review(state, name, approved, why, workspace.config, stuck_elsewhere)
         opening.join(recorder)
         subjects = [state.feature(getattr(fact, "feature", None)) for fact in facts]
         ids = [fact.id for fact in facts if isinstance(fact, FeatureAdded)]

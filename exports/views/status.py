@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from passdown.store.model.facts import GRADES, Grade
 from passdown.store.model.rules.picking import obstacle
-from passdown.store.model.state import Feature, State
+from passdown.store.model.state import Batch, Feature, State
 
 
 class Card(Struct):
@@ -122,7 +122,7 @@ class Status(Struct):
                 Item(event[:7], change.summary) for event, change in state.proposals.items()
             ],
             stuck=[feature.id for feature in plan if feature.stuck],
-            batches=_batches(state),
+            batches=open_batches(state.batches),
             ownership=state.custody.summary(),
         )
 
@@ -139,10 +139,10 @@ def _decisions(state: State) -> list[Item]:
     ]
 
 
-def _batches(state: State) -> list[str]:
+def open_batches(batches: dict[str, Batch]) -> list[str]:
     return [
         f"{name}: {batch.count}{f' of {batch.total}' if batch.total else ''} done,"
         f" last {batch.last_key}"
-        for name, batch in state.batches.items()
+        for name, batch in batches.items()
         if batch.total is None or batch.count < batch.total
     ]

@@ -175,6 +175,8 @@ def _check_ran(state: State, event: Event, fact: facts.CheckRan) -> None:
         return
     if feature := state.feature(fact.feature):
         feature.check = check
+        if check.green and fact.worktree == state.custody.worktree:
+            state.custody.marked(feature.id)  # The new owner has now seen it work.
     if session:
         session.check = check
         if check.red:
@@ -190,7 +192,8 @@ def _commit_recorded(state: State, event: Event, fact: facts.CommitRecorded) -> 
 
 def _result_stored(state: State, event: Event, fact: facts.ResultStored) -> None:
     before = state.batches.pop(fact.batch, None) or Batch()
-    state.batches[fact.batch] = Batch(before.count + 1, fact.key, fact.total or before.total)
+    count = before.count + (not fact.again)
+    state.batches[fact.batch] = Batch(count, fact.key, fact.total or before.total)
     _keep_latest(state.batches, BATCHES_KEPT)
 
 

@@ -251,3 +251,4 @@ class ResultStored(Fact, frozen=True):
     key: str
     value: str = ""
     total: int | None = None  # The size of the batch, where its worker knows it.
+    again: bool = False  # It replaces an earlier result for the key, so the count stays.

@@ -47,7 +47,7 @@ _PATTERNS = (
         "an authorization header",
         ("authorization", "bearer "),
         r"(?i)(?:authorization[\"']?: *[\"']?(?:basic|bearer|token) +|bearer +(?=[\w.~+/-]{20}))"
-        r"([\w.~+/=-]{6,})",
+        r"(?=[a-z]*[\d=]|\S{16})([\w.~+/=-]{6,})",
     ),
     ("a password", ("curl ",), rf"curl [^\n]{{0,500}}?(?:-u|--user) +[\"']?[\w.@-]+:{_VALUE}"),
     ("a secret setting", _SETTING_CUES, rf"(?i){_NAME}(?:_key)?={_VALUE}"),

@@ -41,6 +41,7 @@ def test_a_secret_is_masked_and_the_rest_is_kept(template, secret):
         "task-list-with-a-very-long-name-indeed",
         "https://example.com:8080/a@b",
         "assert token == expected",
+        "it adds an Authorization: Bearer header",
         "commit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
     ],
 )

@@ -1,7 +1,7 @@
 """How the plan changes, and who may change it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Refused
@@ -76,15 +76,23 @@ def require_no_cycle(state: State, feature: Feature, depends_on: list[str]) -> N
             waiting += needed.depends_on
 
 
-def review(
-    state: State, name: str, approved: bool, why: str, actor: Actor, config: Config
-) -> list[Fact]:
-    """Answers a proposal, reviews a pass, or releases a stuck feature."""
+def require_may_review(name: str, approved: bool, actor: Actor, config: Config) -> None:
     if actor.agent and approved and config.plan_changes == "human":
         raise Refused(
             f"Only a human can approve, and this is {actor.name}.",
             f"Ask one to run `passdown approve {name}` in their own terminal.",
         )
+
+
+def review(
+    state: State,
+    name: str,
+    approved: bool,
+    why: str,
+    config: Config,
+    stuck_elsewhere: Callable[[Feature], bool],
+) -> list[Fact]:
+    """Answers a proposal, reviews a pass, or releases a stuck feature."""
     if name not in state.keys and (proposal := _find_proposal(state, name)):
         changes = apply(state, state.proposals[proposal]) if approved else []
         return [Reviewed("proposal", proposal, approved, why), *changes]
@@ -93,7 +101,7 @@ def review(
     except BadInput:
         cause = f"{name!r} is neither an open proposal nor a feature."
         raise BadInput(cause, "See `passdown status`.") from None
-    if feature.stuck:
+    if feature.stuck or (not feature.passes and stuck_elsewhere(feature)):
         return [Reviewed("stuck", feature.key, approved, why)]
     if not feature.passes:
         cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
