@@ -74,16 +74,16 @@ def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None
     own = None if options.parallel else _own_seat(recorder, here, options.take_over)
     session = opening.resume(recorder, own) if own else None
     if session and session.ritual and not named:
+        coordination.refresh(workspace, state.project)
         return session, None
     others = [seat for seat in here if seat is not own]
-    before = _take_over(recorder, others, options)
+    # Asked first: it would tidy away a closed session's presence, though we may yet be refused.
+    held = briefing.held_by_others(workspace, recorder.journal, recorder.session)
+    before = _take_over(recorder, others, named, options)
+    held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
     kept = [] if session or others else _unexplained_changes(recorder, options.keep_changes)
     recorder.session = recorder.session or opening.new_id(recorder)
-    last = state.last_entry
-    inherited = before or session or (last.unfinished if last else None)
-    feature = _pick(
-        recorder, named, state.feature(inherited.feature) if inherited else None, before
-    )
+    feature = _pick(recorder, named, before or session, held, options.take_over)
     key = feature.key if feature else None
     opened = opening.begin(
         recorder, ritual=True, feature=key, before=before, agent=agent, kept_changes=kept
@@ -109,12 +109,18 @@ def _own_seat(recorder: Recorder, here: list[Seat], take_over: bool) -> Seat | N
     return None
 
 
-def _take_over(recorder: Recorder, others: list[Seat], options: Options) -> Session | None:
+def _take_over(
+    recorder: Recorder, others: list[Seat], named: Feature | None, options: Options
+) -> Session | None:
     workspace = recorder.workspace
     reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
     due = [(seat, why) for seat, why in reasons if why]
     if not due and options.take_over:
-        open_ones = others or sessions.elsewhere(workspace, recorder.journal, others)
+        away = sessions.elsewhere(workspace, recorder.journal, others)
+        on_it = [
+            s for s in [*away, *others] if named and s.session and s.session.feature == named.key
+        ]
+        open_ones = on_it or others or ([] if named else away)
         due = [(s, "it never ended") for s in open_ones[-1:] if s.id != recorder.session]
     if due:
         recorder.publish()
@@ -142,16 +148,24 @@ def _unexplained_changes(recorder: Recorder, keep: bool) -> list[str]:
 
 
 def _pick(
-    recorder: Recorder, named: Feature | None, inherited: Feature | None, before: Session | None
+    recorder: Recorder,
+    named: Feature | None,
+    continued: Session | None,
+    held: dict[str, str],
+    by_force: bool,
 ) -> Feature | None:
-    held = briefing.held_by_others(recorder.workspace, recorder.journal, recorder.session)
     if named and named.key in held:
         cause = f"{named.id} is held by session {held[named.key]}."
-        raise Refused(cause, "Pick another, or run `passdown start --take-over`.")
+        raise Refused(cause, f"Pick another, or run `passdown start {named.id} --take-over`.")
+    if named:
+        return coordination.claim(recorder, [named], insist=True, by_force=by_force)
     choices = picking.candidates(recorder.state, held)
-    if inherited and not inherited.retired and (before or inherited in choices):
+    inherited = recorder.state.feature(continued.feature) if continued else None
+    # A session that is taken over keeps its feature even if that passes: there is work to commit.
+    is_taken_over = continued is not None and continued.id != recorder.session
+    if inherited and not inherited.retired and (is_taken_over or inherited in choices):
         choices.insert(0, inherited)
-    return coordination.claim(recorder, [named] if named else choices, insist=named is not None)
+    return coordination.claim(recorder, choices, insist=False)
 
 
 def _check_to_rerun(recorder: Recorder, before: Session) -> checking.Job | None:

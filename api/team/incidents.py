@@ -1,0 +1,118 @@
+"""Tells someone once when an incident begins, and once when it is over."""
+
+import os
+import subprocess
+import time
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct, json
+
+from passdown.api.team.link import Link
+from passdown.exports.team import Alert, Problem, alert
+from passdown.store import activity, process
+from passdown.store.disk import locked, replace_file
+
+EXEC_SECONDS = 60
+
+
+class Incident(Struct):
+    told: list[str] = []  # The problems that an alert has covered, and that still stand.
+    horizon: float = 0  # Whoever fell silent before this time was part of the same cut.
+    undelivered: Alert | None = None
+
+
+def follow(link: Link, problems: list[Problem], command: str) -> str | None:
+    """Runs `command` if an alert is due. Returns which one, or that it failed."""
+    with ExitStack() as stack:
+        try:
+            path = _state_file(link, command)
+            stack.enter_context(locked(path.with_suffix(".lock")))  # Passes of cron can overlap.
+        except OSError as error:
+            link.workspace.tell(f"Cannot remember alerts, so they will repeat: {error}")
+            return _advance(link, Incident(), problems, command)
+        try:
+            incident = json.decode(path.read_bytes(), type=Incident)
+        except (OSError, ValueError):
+            incident = Incident()
+        before = json.encode(incident)
+        outcome = _advance(link, incident, problems, command)
+        if (after := json.encode(incident)) != before:
+            replace_file(path, after, path.parent)
+        return outcome
+
+
+def _advance(link: Link, incident: Incident, problems: list[Problem], command: str) -> str | None:
+    if problems:
+        return _raise_alarm(link, incident, problems, command)
+    if missed := incident.undelivered:  # It came and went while nobody could be reached.
+        if not _deliver(link, command, missed):
+            return "failed"
+        incident.told, incident.undelivered = [problem.key for problem in missed.problems], None
+    if not incident.told:
+        return None
+    if not _deliver(link, command, alert([], activity.now())):
+        return "failed"
+    incident.told, incident.horizon = [], 0
+    return "recovery"
+
+
+def _raise_alarm(
+    link: Link, incident: Incident, problems: list[Problem], command: str
+) -> str | None:
+    """The victims of one cut become overdue one by one, since their last heartbeats differ.
+
+    So a new problem earns a new alert only if it was alive when the earlier ones were overdue.
+    """
+    now, outcome = time.time(), None
+    new = [problem for problem in problems if problem.key not in incident.told]
+    if incident.undelivered or any(
+        p.heartbeat_age is None or now - p.heartbeat_age > incident.horizon for p in new
+    ):
+        incident.undelivered = alert(problems, activity.now())
+        if not _deliver(link, command, incident.undelivered):
+            return "failed"
+        overdue = [
+            now - p.heartbeat_age + 2 * p.interval
+            for p in new
+            if p.heartbeat_age is not None and p.interval
+        ]
+        incident.horizon, incident.undelivered = max([incident.horizon, *overdue]), None
+        outcome = "alarm"
+    # What cannot be seen for now has not recovered.
+    hidden = incident.told if any(p.heartbeat_age is None for p in problems) else []
+    incident.told = sorted({*hidden, *(problem.key for problem in problems)})
+    return outcome
+
+
+def _deliver(link: Link, command: str, message: Alert) -> bool:
+    """The alert goes to stdin alone: it holds agents' words, which must never meet a shell."""
+    folder = link.workspace.folder
+    with subprocess.Popen(
+        command, shell=True, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True
+    ) as child:
+        try:
+            child.communicate(json.encode(message) + b"\n", EXEC_SECONDS)
+            failure = f"exited with {child.returncode}" if child.returncode else None
+        except subprocess.TimeoutExpired:
+            process.kill_tree(child)
+            failure = f"did not finish in {EXEC_SECONDS} seconds"
+    if failure:
+        link.workspace.tell(f"The --exec command {failure}. The next pass tries again.")
+    return failure is None
+
+
+def _state_file(link: Link, command: str) -> Path:
+    """One for each command, so that two ways of alerting do not silence each other."""
+    home = link.workspace.home
+    if home.is_set_up() and os.access(home.local if home.local.is_dir() else home.root, os.W_OK):
+        home.make_local()
+        folder, watched = home.local / "watchdog", ""
+    else:
+        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        folder, watched = Path(state, "passdown"), str(home.root) if home.is_set_up() else ""
+    folder.mkdir(parents=True, exist_ok=True)
+    hub = link.url.rpartition("@")[2].partition("?")[0]
+    name = sha256(os.fsencode(f"{watched}\0{hub or home.root}\0{command}")).hexdigest()[:16]
+    return folder / f"{name}.json"

@@ -1,0 +1,122 @@
+"""The table of workers, and the watchdog's alerts."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from passdown.exports.views.briefing import tally
+from passdown.exports.views.status import Status
+from passdown.store.model.team import RunLoop, Worker
+from passdown.store.model.text import counted, one_line, some
+
+
+class Problem(Struct):
+    kind: str  # quiet, loop-dead, loop-waiting, journal-unreadable or hub-unreadable.
+    project: str
+    session: str | None = None
+    loop: str | None = None
+    agent: str | None = None
+    feature: str | None = None
+    branch: str | None = None
+    last_step: str | None = None
+    detail: str = ""
+    host: str | None = None
+    path: str | None = None
+    heartbeat_age: float | None = None  # Seconds; None for what cannot be read.
+    interval: float | None = None
+
+    @property
+    def key(self) -> str:
+        """The same for as long as the problem is."""
+        return f"{self.kind} {self.project} {self.session or self.loop or ''}"
+
+
+class Alert(Struct):
+    """What `watchdog --exec` gets."""
+
+    status: str  # alarm or recovered.
+    at: str
+    text: str  # Under the key that chat webhooks read.
+    problems: list[Problem]
+
+
+def alert(problems: list[Problem], at: str) -> Alert:
+    if not problems:
+        return Alert("recovered", at, "passdown: the alarm is over.", [])
+    return Alert("alarm", at, f"passdown: {write_problems(problems)}", problems)
+
+
+def write_problems(problems: list[Problem]) -> str:
+    if not problems:
+        return ""
+    projects = list(dict.fromkeys(problem.project for problem in problems if problem.project))
+    where = f" in {one_line(some(projects))}" if projects else ""
+    lines = [
+        one_line(f"- {f'{p.project}: ' if len(projects) > 1 else ''}{_problem(p)}")
+        for p in problems
+    ]
+    return "\n".join([f"{counted(len(problems), 'problem')}{where}.", *lines])
+
+
+def write_workers(
+    status: Status,
+    workers: list[Worker],
+    loops: list[RunLoop],
+    waiting: dict[str, str | None],
+    interval: float,
+) -> str:
+    lines = [f"{one_line(status.project, 40)}: {tally(status)}; {counted(len(workers), 'worker')}."]
+    if workers:
+        heading = ["SESSION", "AGENT", "BRANCH", "FEATURE", "HEARTBEAT", "LAST STEP"]
+        lines += _table([heading, *(_row(worker, interval) for worker in workers)])
+    for loop in loops:
+        state = f"{loop.state} ({loop.detail})" if loop.detail else loop.state
+        lines.append(one_line(f"Loop {loop.id} in {loop.path} on {loop.host}: {state}"))
+    if waiting:
+        names = [f"{feature} ({branch or 'detached'})" for feature, branch in waiting.items()]
+        lines.append(one_line(f"Passed elsewhere, waiting for a merge: {', '.join(names)}"))
+    if status.stuck:
+        lines.append(one_line(f"Stuck until a human approves: {', '.join(status.stuck)}"))
+    return "\n".join([*lines, *(one_line(f"Batch {batch}") for batch in status.batches)])
+
+
+def _problem(problem: Problem) -> str:
+    if problem.heartbeat_age is None:
+        return problem.detail
+    place, silence = f"{problem.path} on {problem.host}", _age(problem.heartbeat_age)
+    detail = f": {problem.detail}" if problem.detail else ""
+    if problem.kind == "loop-waiting":
+        return f"Loop {problem.loop} in {place} is waiting on a limit{detail}."
+    if problem.kind == "loop-dead":
+        return f"Loop {problem.loop} in {place} died {silence} ago{detail}."
+    who = f"{problem.agent or 'unknown'}, {problem.feature or 'no feature'}"
+    return (
+        f"Session {problem.session} ({who})"
+        f" in {place} has been silent for {silence}{detail}."
+        f" Last step: {problem.last_step or 'none'}"
+    )
+
+
+def _row(worker: Worker, interval: float) -> list[str]:
+    standing = "cut off" if worker.cut else "quiet" if worker.is_quiet(interval) else ""
+    return [
+        worker.session,
+        worker.agent,
+        worker.branch or "-",
+        (worker.feature or "-") + (" (lost)" if worker.lost_to else ""),
+        f"{_age(worker.heartbeat_age)} ago" + (f", {standing}" if standing else ""),
+        worker.last_step or "-",
+    ]
+
+
+def _table(rows: Sequence[list[str]]) -> list[str]:
+    cells = [[one_line(cell, 60) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _age(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{seconds:.0f}s"

@@ -1,0 +1,124 @@
+"""Reads a work tree's log without its lock, so that any other work tree, or a watchdog, can."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from passdown.store.home import Home
+from passdown.store.hub.spool import sound
+from passdown.store.model.event import Event
+
+HOST = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+CHUNK = 900  # Events at a time. Older SQLite takes no more than 999 values in a statement.
+
+# Spelled as in the index `events_by_result`, or SQLite would not use it.
+_BATCH, _KEY = (
+    "(CASE WHEN json_valid(CAST(line AS TEXT))"
+    f" THEN json_extract(CAST(line AS TEXT), '$.data.{field}') END)"
+    for field in ("batch", "key")
+)
+_RESULTS = "events INDEXED BY events_by_result WHERE type = 'result.stored'"
+_IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = events.clock AND v.id = events.id)"
+
+
+class Tree:
+    """A log that cannot be read counts as empty, and `trouble` says why."""
+
+    def __init__(self, root: str | Path) -> None:
+        self.home = Home(Path(root))
+        self.name = sha256(os.fsencode(f"{HOST}:{root}")).hexdigest()[:16]
+        self.trouble = ""
+
+    @cached_property
+    def project(self) -> str | None:
+        """The id of the first event, as in the state; else of any that was ever seen here."""
+        order = f"ORDER BY {_IN_VIEW} DESC, clock, id LIMIT 1"
+        rows = self._rows(f"SELECT id FROM events WHERE type = 'project.created' {order}")
+        return rows[0][0] if rows and str(rows[0][0]).isalnum() else None
+
+    def ids_after(self, seq: int) -> Iterator[list[tuple[int, str]]]:
+        """Row numbers and ids, in chunks, so that no read holds up the tree's own writers."""
+        query = f"SELECT seq, id FROM events WHERE seq > ? ORDER BY seq LIMIT {CHUNK}"
+        while rows := self._rows(query, seq):
+            yield rows
+            if len(rows) < CHUNK:
+                return
+            seq = rows[-1][0]
+
+    def has(self, seq: int, event: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM events WHERE seq = ? AND id = ?", seq, event))
+
+    def get(self, ids: Collection[str]) -> list[Event]:
+        return self._events(f"events WHERE id IN ({_marks(ids)})", *ids) if ids else []
+
+    def in_view(self, ids: Collection[str]) -> set[str]:
+        return self._among(f"SELECT id FROM events WHERE {_IN_VIEW} AND id", ids)
+
+    def ended(self, sessions: Collection[str]) -> set[str]:
+        query = "SELECT session FROM events WHERE type = 'session.ended' AND session"
+        return self._among(query, sessions)
+
+    def outline(self, session: str) -> list[Event]:
+        """Each start of a session, and its latest events of the types that tell how it goes."""
+        latest = " UNION ALL ".join(
+            "SELECT * FROM (SELECT seq FROM events INDEXED BY events_by_session"
+            f" WHERE session = ?1 AND type = '{kind}' ORDER BY seq DESC LIMIT {most})"
+            for kind, most in (
+                ("session.started", 50),
+                ("note.added", 1),
+                ("result.stored", 1),
+                ("check.ran", 5),
+            )
+        )
+        return self._events(f"events WHERE seq IN ({latest}) ORDER BY clock, id", session)
+
+    def results(self, batch: str, key: str | None = None) -> list[Event]:
+        """On any branch."""
+        if key is None:
+            return self._events(f"{_RESULTS} AND {_BATCH} = ?", batch)
+        return self._events(f"{_RESULTS} AND {_BATCH} = ? AND {_KEY} = ?", batch, key)
+
+    def results_after(self, seq: int) -> list[Event]:
+        return self._events("events WHERE type = 'result.stored' AND seq > ? ORDER BY seq", seq)
+
+    def examine(self) -> None:
+        """Reads the whole file, to find trouble where no query has been."""
+        for (verdict,) in self._rows("PRAGMA quick_check(1)"):
+            if verdict != "ok":
+                self.trouble = f"{self.home.database} is damaged"
+
+    def _among(self, query: str, values: Collection[str]) -> set[str]:
+        listed = list(values)
+        parts = (listed[start : start + CHUNK] for start in range(0, len(listed), CHUNK))
+        return {row[0] for p in parts for row in self._rows(f"{query} IN ({_marks(p)})", *p)}
+
+    def _events(self, source: str, *values: object) -> list[Event]:
+        rows = self._rows(f"SELECT id, line FROM {source}", *values)
+        events = list(sound(rows))
+        if len(events) < len(rows):
+            self.trouble = f"{self.home.database} holds a damaged event"
+        return events
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        path = self.home.database
+        try:
+            if not path.exists():
+                return []
+            # Not `ro`, which could not roll back what a killed writer left. It creates nothing.
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", 10, uri=True)) as connection:
+                version = connection.execute("PRAGMA user_version").fetchone()[0]
+                if version < 2:  # Not yet created, or not yet upgraded.
+                    query = query.replace("INDEXED BY events_by_result", "")
+                return connection.execute(query, values).fetchall() if version else []
+        except (sqlite3.Error, OSError) as error:
+            self.trouble = f"{path} cannot be read: {error}"
+            return []
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))
