@@ -17,7 +17,8 @@ from passdown.exports.logs.differences import letters, new_prose
 from passdown.exports.logs.finding import rank_handoffs
 from passdown.exports.logs.handoffs import is_handoff
 from passdown.exports.logs.reading import adopted_log, read_log
-from passdown.exports.views.progress import ENTRY_FACTS, write_claude_progress
+from passdown.exports.views.claude_progress import write_claude_progress
+from passdown.exports.views.progress import ENTRY_FACTS
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import NotAnEvent, decode
 from passdown.store.model.facts import EditNoticed, ListAdopted, PlanProposed, SessionEnded

@@ -6,8 +6,9 @@ from passdown.api.replay.points import events_at
 from passdown.api.workspace import Workspace
 from passdown.exports.lists.writing import plain_entries, plain_json
 from passdown.exports.schema import event_schema
+from passdown.exports.views.claude_progress import write_claude_progress
 from passdown.exports.views.handoff import write_handoff
-from passdown.exports.views.progress import write_claude_progress, write_progress
+from passdown.exports.views.progress import write_progress
 from passdown.exports.views.projection import Projection
 from passdown.store.journal import files
 from passdown.store.model.errors import BadInput

@@ -1,4 +1,4 @@
-"""The progress log, in passdown's format and in the Markdown that other harnesses read."""
+"""`progress.txt`: one entry for each ended or cut-off session, below any adopted text."""
 
 from collections.abc import Iterable, Iterator
 
@@ -36,25 +36,8 @@ def write_entry(event: Event, name: str) -> str:
         "BROKEN OR UNKNOWN": ended.broken,
         "NEXT": ended.next,
     }
-    heading = one_line(f"SESSION: {name} | {_minute(event)} UTC | {ended.subject}")
+    heading = one_line(f"SESSION: {name} | {minute(event)} UTC | {ended.subject}")
     return "\n".join([heading, *(f"{k}: {_indented(v)}" for k, v in fields.items()), ""])
-
-
-def write_claude_progress(events: Iterable[Event]) -> str:
-    parts = ["# Session Progress\n"]
-    for event in events:
-        if isinstance(event.data, LogAdopted):
-            text = harmless(event.data.text).lstrip("\ufeff").removeprefix("# Session Progress")
-            parts.append(text.strip("\n") + "\n")
-        elif isinstance(ended := event.data, SessionEnded):
-            decided = [f"Decided: {decision}" for decision in ended.decided]
-            parts += [
-                f"## Session {session_number(event.session or '')} - {_minute(event)}\n",
-                _section("Accomplishments", [*ended.state, *ended.evidence, *decided]),
-                _section("Blockers", ended.broken),
-                _section("Next Steps", ended.next),
-            ]
-    return "\n".join(parts)
 
 
 def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
@@ -77,10 +60,5 @@ def _indented(items: list[str]) -> str:
     return "\n  ".join(filter(None, map(str.rstrip, lines))) or "none"
 
 
-def _section(title: str, items: list[str]) -> str:
-    bullets = [f"- {one_line(item)}\n" for item in items]
-    return f"### {title}\n" + "".join(bullets or ["- None\n"])
-
-
-def _minute(event: Event) -> str:
+def minute(event: Event) -> str:
     return event.at[:16].replace("T", " ")

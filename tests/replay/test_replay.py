@@ -86,6 +86,17 @@ def test_exports_for_other_harnesses(story, tmp_path):
     assert headings[2:5] == ["### Accomplishments", "### Blockers", "### Next Steps"]
 
 
+def test_an_adopted_log_is_exported_in_the_form_that_harnesses_read(plain_repo):
+    plain_repo.write("progress.txt", "=== SESSION 2 (2026/03/12) ===\nDone: loans\nNext: fees\n")
+    plain_repo.run("init")
+    assert plain_repo.run("export", "claude-progress").out.split("\n\n")[1:] == [
+        "## Session 2 - 2026-03-12 00:00",
+        "### Accomplishments\n- loans",
+        "### Blockers\n- None",
+        "### Next Steps\n- fees\n",
+    ]
+
+
 def test_the_state_from_snapshots_equals_a_full_replay(repo):
     project = repo.project()
     for number in range(120):
