@@ -28,7 +28,7 @@ stress: $(VENV)/installed
 	$(BIN)/pytest -q -n auto -m stress -rP
 
 test-agents: $(VENV)/installed
-	$(BIN)/pytest -q -m agents
+	$(BIN)/pytest -q -m agents tests/agents
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ARGS)
