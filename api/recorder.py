@@ -90,6 +90,9 @@ def _adopt_hand_edits(recorder: Recorder) -> list[Event]:
         return []
     from passdown.api.adoption import edits
 
+    for path in views.committed(recorder.workspace.config, recorder.journal):
+        if strange.get(path, b"") is None and recorder.state.project:
+            recorder.workspace.tell(f"{path} is missing; the next publish writes it again.")
     edits.adopt(recorder, strange)
     views.remember(recorder.journal, strange)
     return recorder.journal.commit()

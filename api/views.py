@@ -69,6 +69,7 @@ def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
 def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
     """The views that are not as passdown last wrote or examined them: stale, edited or damaged."""
     found: Contents = {}
+    _forget_list_if_read_otherwise(workspace.config, journal)
     for path in workspace.config.views:
         file = workspace.home.inside(path)
         known = journal.memory.get(f"view {path}", list[str], [])
@@ -91,6 +92,16 @@ def remember(journal: Journal, contents: Contents) -> None:
     """From now on these contents are familiar, and may be overwritten."""
     for path, content in contents.items():
         journal.memory.set(f"view {path}", [_digest(content)])
+
+
+def _forget_list_if_read_otherwise(config: Config, journal: Journal) -> None:
+    """Under new keys or status words, the same bytes may say something new."""
+    keys = [config.id_key, config.description_key, config.steps_key, config.status_key]
+    dialect = [*keys, *config.passing_words, "", *config.failing_words]
+    known = journal.memory.get("view dialect", list[str], dialect)
+    journal.memory.set("view dialect", dialect)
+    if known != dialect:
+        remember(journal, {config.features: None})
 
 
 def _digest(content: bytes | None) -> str:

@@ -11,7 +11,7 @@ from passdown.store import settings
 from passdown.store.disk import read_if_there
 from passdown.store.git import drivers
 from passdown.store.git.repository import Repository
-from passdown.store.home import Home
+from passdown.store.home import JOURNAL, Home
 from passdown.store.journal.journal import Journal, lock, open_journal
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, EnvironmentFailed
@@ -85,13 +85,15 @@ class Workspace:
         )
 
     def require_writable(self) -> None:
+        self.home.inside(JOURNAL)
         if not self.home.is_writable():
             cause = f"Cannot record anything: {self.home.local} is read-only."
             raise EnvironmentFailed(cause, "Mend the permissions, then try again.")
 
     def _install_merge_drivers(self, journal: Journal, config: Config) -> None:
-        is_due = journal.memory.get("drivers", list[str], []) != drivers.stamp(self.git, config)
-        if is_due and drivers.install(self.git, config):
+        if journal.memory.get("drivers", list[str], []) == drivers.stamp(self.git, config):
+            return
+        if drivers.install(self.git, [self.home.inside(view) for view in config.views]):
             journal.memory.set("drivers", drivers.stamp(self.git, config))
             journal.commit()
 
@@ -102,6 +104,8 @@ def _explaining(home: Home) -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
+    except MemoryError:
+        raise EnvironmentFailed("There is not enough memory.", "Free some and try again.") from None
     except OSError as error:
         cause = f"Cannot use {error.filename or home.root}: {error.strerror or error}."
         remedy = "Free some space or mend the permissions, then try again."

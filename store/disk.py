@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from passdown.store.model.errors import BadInput
+
 UNSETTLED = ""
+_LARGEST = 1 << 30
 
 
 def replace_file(path: Path, content: bytes, drafts: Path, *, sync: bool = True) -> None:
@@ -34,7 +37,11 @@ def replace_file(path: Path, content: bytes, drafts: Path, *, sync: bool = True)
 
 def read_if_there(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > _LARGEST:
+                cause = f"{path} is over 1 GB, so it is no file of passdown's."
+                raise BadInput(cause, "Move it away, then run `passdown rebuild`.")
+            return file.read()
     except FileNotFoundError:
         return None
 

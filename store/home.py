@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from passdown.store.disk import read_if_there, replace_file
+from passdown.store.git.repository import is_work_tree
 from passdown.store.model.errors import BadInput
 
 FOLDER = ".passdown"
@@ -31,7 +32,7 @@ class Home:
     def around(cls, folder: Path) -> "Home":
         """The nearest project, else the top of the repository, else the folder itself."""
         for candidate in (folder, *folder.parents):
-            if (candidate / FOLDER).is_dir() or (candidate / ".git").exists():
+            if (candidate / FOLDER).is_dir() or is_work_tree(candidate):
                 return cls(candidate)
         return cls(folder)
 

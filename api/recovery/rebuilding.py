@@ -10,6 +10,7 @@ from passdown.api.adoption import edits
 from passdown.api.recorder import Recorder, recording
 from passdown.api.recovery import config, restoring
 from passdown.api.replay.exporting import projection_at
+from passdown.api.team.elsewhere import events_elsewhere
 from passdown.api.workspace import Workspace
 from passdown.store.disk import read_if_there, replace_file
 from passdown.store.home import CONFIG
@@ -75,7 +76,7 @@ def _repair_store(workspace: Workspace) -> Rebuilt:
             home.write(CONFIG, content)
             repair.done.append(f"Restored {CONFIG} from {source}.")
         if not home.inside(setting_up.ATTRIBUTES).exists():
-            setting_up.write_files(workspace, {})
+            setting_up.write_files(workspace)
         repair.run()
         if hint := removal_hint(tampering.problems(survey)):
             workspace.tell(hint)
@@ -94,7 +95,8 @@ def removal_hint(problems: list[Problem]) -> str | None:
 
 
 def _spares(workspace: Workspace) -> list[Event]:
-    return []
+    """What the hub and the other work trees hold."""
+    return [event for _, event in events_elsewhere(workspace)]
 
 
 def _save_views_aside(recorder: Recorder, wanted: dict[str, bytes]) -> list[str]:
@@ -111,13 +113,13 @@ def _save_views_aside(recorder: Recorder, wanted: dict[str, bytes]) -> list[str]
 
 def _adopt_committed_edits(recorder: Recorder, wanted: dict[str, bytes]) -> list[Event]:
     workspace, journal = recorder.workspace, recorder.journal
-    committed: views.Contents = {
-        path: content
-        for path in workspace.config.committed_views
-        if (content := in_git.content_at(workspace.git, "HEAD", path)) not in (None, wanted[path])
-        and content == in_git.content_at(workspace.git, "", path)
-    }
-    edits.adopt(recorder, committed)
+    for commit in ("HEAD", "MERGE_HEAD"):
+        committed: views.Contents = {
+            path: content
+            for path in workspace.config.committed_views
+            if (content := in_git.content_at(workspace.git, commit, path)) != wanted[path]
+        }
+        edits.adopt(recorder, committed, committed_only=commit)
     return journal.commit()
 
 

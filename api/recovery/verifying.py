@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from passdown.api import views
+from passdown.api.adoption import edits
 from passdown.api.recovery import config
 from passdown.api.workspace import Workspace
 from passdown.store.disk import read_if_there
@@ -84,14 +85,12 @@ def _differing_view(
 ) -> Problem:
     pairs = zip([*found.splitlines(), None], wanted.splitlines(), strict=False)
     line = next((n for n, (a, b) in enumerate(pairs, 1) if a != b), wanted.count(b"\n") + 1)
+    if not found.strip():
+        return Problem("view", path, "is empty")
     is_ours = views.is_familiar(journal, path, found)
-    verdict = "stale" if is_ours else _judge(found)
+    verdict = "stale" if is_ours else edits.judge(workspace, journal, path, found)
     if verdict == "stale":
         return Problem("stale", path, "lags behind the journal until the next publish", line)
     if verdict == "edited":
         return Problem("view", path, "was edited by hand; `passdown import` adopts that", line)
     return Problem("view", path, "is damaged", line)
-
-
-def _judge(found: bytes) -> str:
-    return "corrupt" if not found or b"<<<<<<<" in found else "stale"

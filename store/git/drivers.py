@@ -6,6 +6,7 @@ the journal, and the next publish puts it right.
 """
 
 import os
+from pathlib import Path
 
 from passdown.store.disk import read_if_there
 from passdown.store.git.repository import GitFailed, Repository
@@ -25,15 +26,15 @@ def stamp(git: Repository, config: Config) -> list[str]:
     return [*config.views, *(str(file.stat().st_mtime_ns) for file in files if file.exists())]
 
 
-def install(git: Repository, config: Config) -> bool:
+def install(git: Repository, views: list[Path]) -> bool:
     """False where that cannot be done now, as in a sandbox that makes `.git` read-only."""
     top, common = git.top, git.common_directory
     if top is None or common is None or not os.access(common, os.W_OK):
         return False
     drivers = ["passdown-ours", "passdown-both", "passdown-ours"]
     lines = [
-        f"{_pattern((git.root / view).relative_to(top).as_posix())} merge={driver}".encode()
-        for view, driver in zip(config.views, drivers, strict=True)
+        f"{_pattern(view.relative_to(top).as_posix())} merge={driver}".encode()
+        for view, driver in zip(views, drivers, strict=True)
     ]
     attributes = common / "info" / "attributes"
     try:

@@ -27,7 +27,7 @@ class Repository:
     def top(self) -> Path | None:
         """The top of the work tree, or None where there is no repository."""
         for folder in (self.root, *self.root.parents):
-            if (folder / ".git").exists():
+            if is_work_tree(folder):
                 return folder
         return None
 
@@ -130,8 +130,7 @@ class Repository:
                 cwd=self.root,
                 input=stdin,
                 capture_output=True,
-                # Outside our process group, git survives a kill and removes its own lock files.
-                start_new_session=arguments[0] in ("update-index", "add", "config"),
+                start_new_session=_must_outlive_a_kill(arguments[0]),
             )
         except FileNotFoundError:
             raise GitFailed("git is not installed.", "Install it and try again.") from None
@@ -167,6 +166,22 @@ class Repository:
     def _git_is_installed(self) -> bool:
         names = ("git", "git.exe")
         return any(os.path.exists(os.path.join(f, n)) for f in os.get_exec_path() for n in names)
+
+
+def is_work_tree(folder: Path) -> bool:
+    """An empty `.git` folder, such as a sandbox's mount point, is no repository."""
+    entry = os.path.join(folder, ".git")
+    return os.path.exists(os.path.join(entry, "HEAD")) or os.path.isfile(entry)
+
+
+def _must_outlive_a_kill(command: str) -> bool:
+    """Outside our process group, git survives a kill and removes its own lock files.
+
+    A commit at a terminal stays in the group, since a hook or a signing key may ask for input.
+    """
+    if command == "commit":
+        return not os.isatty(2)
+    return command in ("update-index", "add", "config")
 
 
 def _only_moves_head(reflog_message: str) -> bool:

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from passdown.store.disk import UNSETTLED
+from passdown.store.disk import UNSETTLED, read_if_there
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import files
@@ -103,7 +103,7 @@ class Checkout:
         return dict(row for f in folders for row in self._sql(query + " AND folder = ?", (f,)))
 
     def _take_in(self, name: str, signature: str, is_new: bool) -> list[int]:
-        events = files.parse(name, (self._home.journal / name).read_bytes())
+        events = files.parse(name, read_if_there(self._home.journal / name) or b"")
         if events is None:
             self.damaged.append(name)
             events, signature = self._log.in_file(name), UNSETTLED

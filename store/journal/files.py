@@ -37,6 +37,10 @@ def path_of(name: str) -> str:
     return f"{JOURNAL}/{name}"
 
 
+def name_at(path: str) -> str:
+    return path.removeprefix(f"{JOURNAL}/")
+
+
 def folder_of(name: str) -> str:
     return name.partition("/")[0] if "/" in name else ""
 

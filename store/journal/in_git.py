@@ -91,4 +91,4 @@ def _parse(output: str, found: list[Change]) -> list[Change]:
 
 
 def _name(path: str) -> str | None:
-    return path.removeprefix(f"{JOURNAL}/") if path.endswith(files.SUFFIX) else None
+    return files.name_at(path) if path.endswith(files.SUFFIX) else None

@@ -44,7 +44,9 @@ class Log:
 
     def add_file(self, name: str, events: list[Event], signature: str = UNSETTLED) -> list[int]:
         """Notes that the checkout has a file with these events, and returns their rows."""
-        self._sql("REPLACE INTO files VALUES (?, ?, 1, ?)", (name, folder_of(name), signature))
+        # The row keeps its number, which tells the older of two files.
+        upsert = "INSERT INTO files VALUES (?1, ?2, 1, ?3) ON CONFLICT (name) DO UPDATE"
+        self._sql(upsert + " SET in_view = 1, signature = ?3", (name, folder_of(name), signature))
         rows = [self.store(event) for event in events]
         for number, seq in enumerate(rows, 1):
             self._sql("REPLACE INTO file_events VALUES (?, ?, ?)", (name, number, seq))

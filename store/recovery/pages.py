@@ -1,7 +1,7 @@
 """Reads events straight from the pages of a database that SQLite will no longer open.
 
-The layout is that of https://sqlite.org/fileformat2.html. Nothing here needs to be trusted: a
-row counts only if it holds a line together with that line's hash.
+This follows SQLite's file format for table leaves and overflow pages. Nothing here needs to be
+trusted: a row counts only if it holds a line together with that line's hash.
 """
 
 from collections.abc import Iterator

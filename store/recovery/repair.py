@@ -6,7 +6,6 @@ Each step adds a copy before it takes one away, so a kill loses nothing and a re
 import os
 from contextlib import suppress
 
-from passdown.store.disk import read_if_there
 from passdown.store.git.repository import GitFailed
 from passdown.store.home import DATABASE, PENDING, Home
 from passdown.store.journal import database, files, pending_copy
@@ -56,23 +55,26 @@ class Repair:
     def _plan_files(self) -> tuple[dict[str, list[Event]], list[str]]:
         """The files to write, and those to take away. A commit's removals stand."""
         survey = self._survey
-        forged = tampering.forgeries(survey)
-        restore, discard = dict(forged.values()), list(forged)
-        staged = [n for n, c in survey.removals.items() if not c.commit and not c.is_revert]
-        for name in [*survey.damaged, *survey.deleted, *staged]:
+        forged = {n: was for n, was in tampering.forgeries(survey) if n in survey.sound}
+        restore, discard = {was: survey.gone[was] for was in forged.values()}, list(forged)
+        problems = tampering.problems(survey)
+        for name in dict.fromkeys(files.name_at(p.file) for p in problems if _is_ours_to_mend(p)):
+            faults = [p for p in problems if p.file == files.path_of(name) and p.is_damage]
             if name in survey.originals:
                 restore[name] = survey.originals[name]
-            elif name in survey.damaged:
-                kept, faults = survey.judge(name)
-                self.rescued += kept
+            elif name not in forged:
+                self.rescued += self._sound_lines(name, faults)
                 self.lost += faults
-                discard.append(name)
-            elif name not in staged:
-                self.lost.append(Problem("deleted", files.path_of(name), "no copy of it is left"))
                 discard.append(name)
         if self.rescued:
             self.done.append(f"Kept {counted(len(self.rescued), 'event')} from damaged files.")
         return restore, discard
+
+    def _sound_lines(self, name: str, faults: list[Problem]) -> list[Event]:
+        if name in self._survey.damaged:
+            return self._survey.judge(name)[0]
+        lines = enumerate(self._survey.sound.get(name, []), 1)
+        return [event for number, event in lines if all(f.line != number for f in faults)]
 
     def _pending(self, events: dict[str, Event], filed: set[str]) -> dict[str, bool]:
         """The pending events, each with whether any branch shows it. Adds spares to `events`."""
@@ -142,13 +144,18 @@ class Repair:
         database.remove(draft)
 
     def save_aside(self, path: str) -> None:
-        if content := read_if_there(self._home.root / path):
+        file = self._home.root / path
+        if file.exists() and (content := file.read_bytes()):
             self.saved.append(self._home.save_aside(path, content))
 
     def _stage(self, names: list[str]) -> None:
         if names and self._survey.index is not None:
             with suppress(GitFailed):  # The next publish stages them.
                 self._survey.git.stage([files.path_of(name) for name in names])
+
+
+def _is_ours_to_mend(problem: Problem) -> bool:
+    return problem.is_damage and problem.kind != "removed"
 
 
 def _own(events: dict[str, Event], worktree: str) -> dict[str, Event]:

@@ -77,7 +77,7 @@ class Salvage:
         held: dict[str, list[Event]] = defaultdict(list)
         for name, seq in self._rows("SELECT name, seq FROM file_events ORDER BY name, number"):
             held[name] += [rows[seq]] if seq in rows else []
-        for name, in_view in self._rows("SELECT name, in_view FROM files"):
+        for name, in_view in self._rows("SELECT name, in_view FROM files ORDER BY rowid"):
             if isinstance(name, str) and files.is_named(name, files.content_of(held[name])):
                 self.files[name] = held[name]
             elif not self.unreadable:

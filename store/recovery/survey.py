@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 
+from passdown.store.disk import read_if_there
 from passdown.store.git.repository import Repository
 from passdown.store.home import PENDING, Home
 from passdown.store.journal import files, in_git, pending_copy
@@ -34,7 +35,7 @@ class Survey:
         self._spares = spares
         names = sorted(n for folder in files.folders(home) for n in files.in_folder(home, folder))
         for name in track(names, "Checking journal files", len(names)):
-            content = (home.journal / name).read_bytes()
+            content = read_if_there(home.journal / name) or b""
             known = self.database.files.get(name) if files.is_named(name, content) else None
             if events := known or files.parse(name, content):
                 self.sound[name] = events
@@ -88,6 +89,18 @@ class Survey:
                 found |= source(lacking)
         return found
 
+    @cached_property
+    def gone(self) -> dict[str, list[Event]]:
+        """The files that are known, and are not sound in the checkout."""
+        known = self.database.files | self.originals
+        return {name: events for name, events in known.items() if name not in self.sound}
+
+    def came_first(self, gone: str, here: str) -> bool:
+        """By this branch's history where it has had the file, else by when the database saw it."""
+        in_history = [name for change in self.history for name in change.added]
+        order = [*(in_history if gone in in_history else self.database.files), here, gone]
+        return order.index(gone) < order.index(here)
+
     def judge(self, name: str) -> tuple[list[Event], list[Problem]]:
         """What can be kept of a damaged file, and what is wrong with it."""
         path, content = files.path_of(name), self.damaged[name]
@@ -102,7 +115,7 @@ class Survey:
         if not self.database.exists:
             return
         for number, event in enumerate(self.copied, 1):
-            if event.id not in self.database.events and not self.database.problems:
+            if event.id not in self.database.events and event.id not in self.database.unreadable:
                 yield Problem.about(event, "database", PENDING, number, "is not in the database")
 
     def _from_this_branch(self, names: set[str]) -> dict[str, list[Event]]:

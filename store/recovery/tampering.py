@@ -1,15 +1,24 @@
 """Names what is wrong with the journal files, and tells tampering from git's ordinary work."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import structs
 
 from passdown.store.journal import files
 from passdown.store.journal.in_git import Change
 from passdown.store.model.event import Event
+from passdown.store.model.facts import ProjectCreated
 from passdown.store.recovery import lines
 from passdown.store.recovery.problem import Kind, Problem
 from passdown.store.recovery.survey import Survey
+
+
+class Forgery(NamedTuple):
+    """A file that was edited and then renamed to fit."""
+
+    name: str
+    original: str
 
 
 def problems(survey: Survey) -> list[Problem]:
@@ -17,32 +26,51 @@ def problems(survey: Survey) -> list[Problem]:
     for name in survey.deleted:
         found += _absent(survey, name, "deleted", "is gone: the file was deleted", None)
     forged = forgeries(survey)
-    for name, (_, original) in forged.items():
-        differences = lines.compare(
-            files.path_of(name), files.content_of(survey.sound[name]), original
-        )
-        found += _blamed(survey, name, differences)
-    replaced = {name for name, _ in forged.values()}
+    for name, original in forged:
+        if name in survey.sound:
+            content, events = files.content_of(survey.sound[name]), survey.gone[original]
+            found += _blamed(survey, name, lines.compare(files.path_of(name), content, events))
+    suspects = stand_ins(survey)
     for name, change in survey.removals.items():
-        if name not in replaced:
+        is_forged = any(event.id in suspects for event in survey.originals.get(name, []))
+        if is_forged or name not in survey.originals or name in dict(forged):
+            what = f"was damaged, and {_by(change)} took it away"
+            found.append(Problem("set-aside", files.path_of(name), what, commit=change.commit))
+        elif name not in dict(forged).values():
             found += _removed(survey, name, change)
     explained = {event.id for events in survey.originals.values() for event in events}
-    return found + list(_broken_links(survey, explained | {p.event or "" for p in found}))
+    explained |= {problem.event for problem in found if problem.event}
+    return found + list(_broken_links(survey, explained, suspects))
 
 
-def forgeries(survey: Survey) -> dict[str, tuple[str, list[Event]]]:
-    """Files that were edited and then renamed to fit, each with the name and events it had."""
-    stamps = {_stamp(event): name for name, events in survey.sound.items() for event in events}
+def forgeries(survey: Survey) -> set[Forgery]:
+    """Pairs of files, one of them in the checkout, that tell one story in two ways."""
+    stamps = {_stamp(e): (name, e) for name, events in survey.sound.items() for e in events}
+    found = set()
+    for gone, events in survey.gone.items():
+        removal = survey.removals.get(gone)
+        for event in events:
+            if _stamp(event) not in stamps:
+                continue
+            here, twin = stamps[_stamp(event)]
+            if twin != event or (removal and not removal.is_revert and here in removal.added):
+                is_older = survey.came_first(gone, here)
+                found.add(Forgery(here, gone) if is_older else Forgery(gone, here))
+    return found
+
+
+def stand_ins(survey: Survey) -> dict[str, str]:
+    """Events that nothing follows, each with the absent event in whose very place it sits."""
+    events = [e for file in (survey.sound | survey.originals).values() for e in file if e.session]
+    places = {(event.clock, event.session, event.branch): event for event in events}
+    known = survey.known.keys() | {event.id for event in events}
+    named = survey.named | {parent for event in events for parent in event.parents}
     found = {}
-    for name, original in (survey.database.files | survey.originals).items():
-        if name in survey.sound:
-            continue
-        removal = survey.removals.get(name)
-        for event in original:
-            twin = stamps.get(_stamp(event))
-            took_its_place = removal and not removal.is_revert and twin in removal.added
-            if twin and (took_its_place or event.id not in survey.published):
-                found[twin] = name, original
+    for event in events:
+        before = places.get((event.clock - 1, event.session, event.branch))
+        absent = [parent for parent in event.parents if parent not in known]
+        if absent and before and before.id not in named and absent[0] not in before.parents:
+            found[before.id] = absent[0]
     return found
 
 
@@ -64,14 +92,25 @@ def _blamed(survey: Survey, name: str, found: list[Problem]) -> list[Problem]:
 
 
 def _removed(survey: Survey, name: str, change: Change) -> list[Problem]:
-    by = f"commit {change.commit[:7]}" if change.commit else "a staged change"
-    if name not in survey.originals:
-        what = f"was removed by {by}, and no sound copy of it exists"
-        return [Problem("set-aside", files.path_of(name), what, commit=change.commit)]
+    if _is_second_init(survey, name, change):
+        return []
     if change.is_revert:
-        return _absent(survey, name, "reverted", f"was reverted by {by}", change.commit)
+        return _absent(survey, name, "reverted", f"was reverted by {_by(change)}", change.commit)
     kind: Kind = "removed" if change.commit else "deleted"
-    return _absent(survey, name, kind, f"was removed by {by}", change.commit)
+    return _absent(survey, name, kind, f"was removed by {_by(change)}", change.commit)
+
+
+def _is_second_init(survey: Survey, name: str, change: Change) -> bool:
+    """`init` may be run again with other files before any work, and withdraws its first file."""
+    removed = survey.originals[name]
+    added = [event for name in change.added for event in survey.sound.get(name, [])]
+    return not any(event.session for event in removed) and all(
+        any(isinstance(event.data, ProjectCreated) for event in file) for file in (removed, added)
+    )
+
+
+def _by(change: Change) -> str:
+    return f"commit {change.commit[:7]}" if change.commit else "a staged change"
 
 
 def _absent(survey: Survey, name: str, kind: Kind, what: str, commit: str | None) -> list[Problem]:
@@ -86,34 +125,24 @@ def _absent(survey: Survey, name: str, kind: Kind, what: str, commit: str | None
     ]
 
 
-def _broken_links(survey: Survey, explained: set[str]) -> Iterator[Problem]:
+def _broken_links(
+    survey: Survey, explained: set[str], suspects: dict[str, str]
+) -> Iterator[Problem]:
     kept = {event.id for name in survey.damaged for event in survey.judge(name)[0]}
     present = explained | kept | survey.published.keys() | survey.database.pending.keys()
-    by_clock = {(e.clock, e.session, e.branch): e for e in survey.published.values()}
+    present |= {was for name, was in suspects.items() if name in survey.published}
     for name, events in survey.sound.items():
+        path = files.path_of(name)
         for number, event in enumerate(events, 1):
-            for parent in event.parents:
-                if parent in present:
-                    continue
+            if was := suspects.get(event.id):
+                yield _renamed(path, number, event, was)
+            for parent in (p for p in event.parents if p not in present):
                 present.add(parent)
-                before = by_clock.get((event.clock - 1, event.session, event.branch))
-                if before and _stands_in_for(survey, before, parent):
-                    yield _altered(survey, before, parent)
-                else:
-                    what = f"follows {parent[:12]}, which is not on this branch"
-                    what += " (a gap, as a cherry-pick or a switch leaves)"
-                    yield Problem.about(event, "gap", files.path_of(name), number, what)
+                what = f"follows {parent[:12]}, which is not on this branch"
+                what += " (a gap, as a cherry-pick or a switch leaves)"
+                yield Problem.about(event, "gap", path, number, what)
 
 
-def _stands_in_for(survey: Survey, event: Event, absent: str) -> bool:
-    """Whether an event that nothing follows sits just where the absent one must have been."""
-    return bool(event.session) and not (
-        event.id in survey.named or absent in event.parents or absent in survey.known
-    )
-
-
-def _altered(survey: Survey, event: Event, was: str) -> Problem:
-    name = next(name for name, events in survey.sound.items() if event in events)
+def _renamed(path: str, number: int, event: Event, was: str) -> Problem:
     what = f"event {was[:12]} ({event.type}) was altered, and the file renamed to fit"
-    number = survey.sound[name].index(event) + 1
-    return Problem("altered", files.path_of(name), what, number, was, event.session)
+    return Problem("altered", path, what, number, was, event.session)

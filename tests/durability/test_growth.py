@@ -1,0 +1,63 @@
+"""Everyday commands do the same work however long the history is. Work is counted, not timed."""
+
+import sqlite3
+import time
+from collections import Counter
+
+import pytest
+from durability_support import sql
+
+from passdown.store.journal import checkout, files
+from passdown.store.model import facts
+from passdown.store.model.event import Actor, seal
+
+
+def add_history(repo, sessions):
+    """Commits that many more sessions, of 25 events and one file each."""
+    clock, parents = sql(repo, "SELECT max(clock) FROM events")[0][0], [repo.events()[-1]["id"]]
+    story = [facts.SessionStarted("tester", "elsewhere"), *[facts.NoteAdded("a step")] * 23]
+    for _ in range(sessions):
+        session, events = f"{clock}-abcdef", []
+        for fact in [*story, facts.SessionEnded(["done"], ["more"])]:
+            clock += 1
+            rest = {"at": "2026-01-01T00:00:00.000Z", "actor": Actor("tester"), "branch": "main"}
+            events.append(seal(fact, clock=clock, session=session, parents=parents, **rest))
+            parents = [events[-1].id]
+        content = files.content_of(events)
+        repo.write(files.path_of(files.name_of(content)), content)
+    repo.run("rebuild")
+    repo.commit_all("History")
+
+
+def work_of(repo, monkeypatch):
+    """SQLite's instructions, and the folders searched, for a `note` and a `status`."""
+    work, connect, in_folder = Counter(), sqlite3.connect, files.in_folder
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: work.update(["instructions"]), 1)
+        return connection
+
+    for is_measured in (False, False, True):
+        time.sleep(0.05)  # File times have to settle before they are trusted.
+        with monkeypatch.context() as patch:
+            if is_measured:
+                patch.setattr(sqlite3, "connect", counting)
+                patch.setattr(
+                    files, "in_folder", lambda *a: work.update(["folders"]) or in_folder(*a)
+                )
+            repo.run("note", "a step")
+            repo.run("status")
+    return work
+
+
+@pytest.mark.parametrize("sessions", [200, pytest.param(4000, marks=pytest.mark.stress)])
+def test_note_and_status_do_not_grow_with_history(repo, tmp_path, monkeypatch, sessions):
+    monkeypatch.setattr(checkout, "FOLDERS_ALWAYS_SEARCHED", 5)
+    young = repo.copy(tmp_path / "young")
+    add_history(young, 10)
+    add_history(repo, sessions)
+    before, after = work_of(young, monkeypatch), work_of(repo, monkeypatch)
+    assert after["folders"] == 0
+    assert 0 < after["instructions"] < 2 * before["instructions"]
+    print(dict(before), dict(after))

@@ -1,0 +1,158 @@
+"""A seeded random walk of git and passdown across two clones.
+
+Each mark is staged together with a file of code, so the work tree says what must be passing.
+"""
+
+import json
+import random
+
+import pytest
+from durability_support import assert_settles
+
+from passdown.api import Caller, Project
+from support import Repo
+
+STEPS = 20
+PLAN = [{"id": f"F{n:02}", "description": f"Thing {n}", "passes": False} for n in range(STEPS)]
+
+
+class Clone:
+    def __init__(self, repo, other, chance, unused):
+        self.repo, self.git, self.other = repo, repo.git, other
+        self.chance, self.unused = chance, unused
+        self.said, self.ever, self.in_view = [], set(), set()
+        self.project = Project.open(repo.path, caller=Caller(), tell=self.said.append)
+        self.start = self.git("rev-parse", "HEAD")
+        self.check()
+
+    def check(self):
+        everything = [event.id for event in self.project.log(all=True)]
+        assert len(everything) == len(set(everything)), "an event was doubled"
+        assert self.ever <= set(everything), "an event was lost"
+        in_view = {event.id for event in self.project.log()}
+        if self.in_view - in_view:
+            assert any("left the view" in line for line in self.said), "events left in silence"
+        assert not [line for line in self.said if "left the view" not in line], "a false alarm"
+        assert set(self.repo.passing()) == self.working(), "a pass is not where its code is"
+        self.ever, self.in_view = set(everything), in_view
+        self.said.clear()
+
+    def working(self):
+        built, broken = ({f.stem for f in self.repo.path.glob(p)} for p in ("*.code", "*.bug"))
+        return built - broken
+
+    def stage(self, name):
+        self.repo.write(name, name)
+        self.git("add", name)
+
+    def branch_name(self):
+        return self.chance.choice(self.git("branch", "--format=%(refname:short)").split())
+
+    def note(self):
+        before = self.git("status", "--porcelain")
+        self.ever.add(self.project.note(f"step {self.chance.random()}").id)
+        assert self.git("status", "--porcelain") == before, "a note changed a tracked file"
+
+    def pass_(self):
+        self.stage(f"{(feature := self.unused.pop())}.code")
+        self.repo.run("pass", feature, "--manual", "--observed", "seen")
+
+    def fail(self):
+        if working := sorted(self.working()):
+            self.stage(f"{(feature := self.chance.choice(working))}.bug")
+            self.repo.run("fail", feature, "--why", "it broke")
+
+    def end(self):
+        # Left to itself, `end` would commit a staged pass without its code.
+        self.repo.run("end", "--state", f"{self.chance.random()}", "--next", "on", "--no-commit")
+
+    def rebuild(self):
+        self.project.rebuild()
+
+    def commit(self):
+        self.git("commit", "-qam", "Work", "--allow-empty")
+
+    def amend(self):
+        if self.git("rev-parse", "HEAD") != self.start:
+            self.git("commit", "-qa", "--amend", "--no-edit", "--allow-empty")
+
+    def branch(self):
+        self.git("switch", "-qc", f"b{self.chance.getrandbits(24)}")
+
+    def switch(self):
+        self.commit()
+        self.git("switch", "-q", self.branch_name())
+
+    def merge(self):
+        self.commit()
+        self.git("merge", self.branch_name())
+
+    def rebase(self):
+        self.commit()
+        self.git("rebase", self.branch_name())
+
+    def squash(self):
+        self.commit()
+        self.git("merge", "--squash", self.branch_name())
+        self.commit()
+
+    def pull(self):
+        self.commit()
+        self.git("pull", self.chance.choice(["--rebase", "--no-rebase"]), str(self.other), "HEAD")
+
+    def stash(self):
+        self.git("stash", *self.chance.choice([[], ["-u"]]))
+
+    def pop(self):
+        if self.git("stash", "list"):
+            self.commit()
+            self.git("stash", "pop")
+
+    def reset(self):
+        back = "HEAD" if self.git("rev-parse", "HEAD") == self.start else "HEAD~1"
+        self.git("reset", "-q", self.chance.choice(["--hard", "--soft"]), back)
+
+    def clean(self):
+        self.git("clean", "-qfd")
+
+
+MOVES = [
+    *[Clone.pass_] * 5,
+    *[Clone.note, Clone.end, Clone.commit, Clone.branch, Clone.switch, Clone.pull] * 2,
+    *(Clone.fail, Clone.rebuild, Clone.amend, Clone.merge, Clone.rebase, Clone.squash),
+    *(Clone.stash, Clone.pop, Clone.reset, Clone.clean),
+]
+
+
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    repo = Repo.create(tmp_path_factory.mktemp("walk") / "origin")
+    repo.write("features.json", json.dumps(PLAN, indent=2) + "\n")
+    repo.commit_all("Plan")
+    repo.run("init")
+    return repo
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.stress) for n in range(100, 300))]
+)
+def test_the_promises_hold_after_every_step(origin, tmp_path, seed):
+    chance, unused = random.Random(seed), [entry["id"] for entry in PLAN]
+    clones = [
+        Clone(origin.clone(tmp_path / name), tmp_path / other, chance, unused)
+        for name, other in ("ab", "ba")
+    ]
+    trail = []
+    try:
+        for _ in range(STEPS):
+            clone, move = chance.choice(clones), chance.choice(MOVES)
+            trail.append(f"{clone.repo.path.name}.{move.__name__}")
+            move(clone)
+            clone.check()
+        clones[1].commit()
+        clones[0].pull()
+        clones[0].check()
+        assert_settles(clones[0].repo, tmp_path / "fresh")
+    except AssertionError as error:
+        error.add_note(" ".join(trail))
+        raise
