@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -23,26 +24,37 @@ from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.rules import entries
 
 
+class _Survey(NamedTuple):
+    """How things stand before anything changes."""
+
+    result: Answered
+    restores: bool
+    is_due: bool  # False when all that is asked for was done before.
+    owned_up_to: entries.Uncommitted  # By the receiver's last session; the sender's will follow it.
+
+
 def accept(
     workspace: Workspace, name: str | Path, by: str | None, apply: bool, recheck: bool
 ) -> Answered:
     by = name_of(by, "--as")
     with inspecting.arriving(workspace, name) as arrival, ExitStack() as undo:
         found = arrival.found
-        result, apply, is_due = _survey(workspace, arrival, by, apply, recheck)
-        if not is_due:
+        survey = _survey(workspace, arrival, by, apply, recheck)
+        result = survey.result
+        if not survey.is_due:
             return result
 
         def keep_what_was_applied() -> None:
             undo.pop_all()
 
-        result.applied = restoring.restore(workspace, arrival, undo) if apply else None
-        acceptance = _acceptance(workspace, found, result.applied)
+        result.applied = restoring.restore(workspace, arrival, undo) if survey.restores else None
+        acceptance = _acceptance(workspace, found, result.applied, survey.owned_up_to)
         # Views that came with the commits may lag behind the events, but they are no hand edits.
         with recording(workspace, publish=True, adopt=result.applied is None) as recorder:
             _require_open(recorder.journal, found, by)
             recorder.once_stored.append(keep_what_was_applied)
-            result.events = _bring_in(recorder, found.archive) if found.archive else 0
+            if found.archive:
+                _bring_in(recorder, found.archive)
             if result.applied:
                 handed_over.forget(recorder.journal)
             if not recheck:
@@ -52,28 +64,29 @@ def accept(
         return _record(recorder, found, by, acceptance, result)
 
 
-def _survey(
-    workspace: Workspace, arrival: Arrival, by: str, apply: bool, recheck: bool
-) -> tuple[Answered, bool, bool]:
-    """How things stand, whether there is work to restore, and whether there is anything to do."""
+def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, recheck: bool) -> _Survey:
     found = arrival.found
     with inspecting.journal_if_any(workspace) as journal:
         packet, checkout = found.packet(journal), inspecting.compare(workspace, arrival, journal)
         result = Answered(id=found.id, status=packet.status, owner=packet.owner, checkout=checkout)
+        arriving = found.archive.events if found.archive else []
+        result.events = len({e.id for e in arriving if not (journal and journal.log.is_in_view(e))})
         if journal is None:
             if not apply:
                 cause = f"There is no passdown project in {workspace.home.root} yet."
                 raise BadInput(cause, "Accept with --apply, or pull the sender's commits first.")
-            return result, True, True
+            return _Survey(result, restores=True, is_due=True, owned_up_to={})
         _require_open(journal, found, by)
         here = (a for a in found.answers(journal) if a.worktree == workspace.home.worktree)
         apply = apply and not any(answer.applied for answer in here)
         is_held = packet.status == "accepted" and journal.state.custody.packet == found.id
+        owned_up_to = journal.state.uncommitted
     if apply and found.archive is None and checkout.lacks_work:
         cause = "This checkout lacks the packet's work, and an id alone cannot restore it."
         raise BadInput(cause, "Name the packet's zip, or pull the sender's commits.")
     apply = apply and found.archive is not None and found.archive.has_code
-    return result, apply, packet.status == "offered" or (is_held and (apply or recheck))
+    is_due = packet.status == "offered" or (is_held and (apply or recheck))
+    return _Survey(result, apply, is_due, owned_up_to)
 
 
 def _require_open(journal: Journal, found: Found, by: str) -> None:
@@ -88,15 +101,17 @@ def _require_open(journal: Journal, found: Found, by: str) -> None:
         raise Refused(f"{name} was accepted by {takers[-1]}.", "Ask the owner for a new one.")
 
 
-def _acceptance(workspace: Workspace, found: Found, applied: Applied | None) -> PacketAnswered:
-    """An acceptance that explains the packet's changes to `start`, and none of the receiver's."""
+def _acceptance(
+    workspace: Workspace, found: Found, applied: Applied | None, owned_up_to: entries.Uncommitted
+) -> PacketAnswered:
+    """An acceptance that accounts for the packet's changes, and for no unexplained one."""
     code, sent = Code(workspace.git, workspace.config), found.offer.code
     changes, restored = closing.uncommitted(code), set(applied.files if applied else [])
     explained = {
         path: blob
         for path, blob in changes.items()
         if path in restored
-        or sent.uncommitted.get(path, "") == blob
+        or blob in (sent.uncommitted.get(path, ""), owned_up_to.get(path, ""))
         or archive.is_packet(workspace.home.root / path)
     }
     is_all = code.fingerprint == sent.fingerprint or explained == changes
@@ -112,7 +127,7 @@ def _acceptance(workspace: Workspace, found: Found, applied: Applied | None) -> 
     )
 
 
-def _bring_in(recorder: Recorder, portable: Archive) -> int:
+def _bring_in(recorder: Recorder, portable: Archive) -> None:
     """The events arrive in the sender's own journal files, which a later merge then finds equal."""
     journal = recorder.journal
     new = {event.id for event in journal.receive(portable.events)}
@@ -126,7 +141,6 @@ def _bring_in(recorder: Recorder, portable: Archive) -> int:
                 journal.checkout.add(name, events)
 
     recorder.once_stored.append(write_files)
-    return len(new)
 
 
 def _recheck(workspace: Workspace, result: Answered) -> None:

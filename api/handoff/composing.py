@@ -111,9 +111,9 @@ class Composer:
         if notes.last_step:
             yield f"Last step: {notes.last_step}"
         if code.head:
-            yield f"Code: commit {code.head[:7]}" + (
-                f" on `{code.branch}`." if code.branch else "."
-            )
+            branch = f" on `{code.branch}`" if code.branch else ""
+            base = f" You need commit {code.base[:7]}; the zip has the rest." if code.base else ""
+            yield f"Code: commit {code.head[:7]}{branch}.{base}"
         if uncommitted:
             yield f"Uncommitted: {some(uncommitted)}."
 

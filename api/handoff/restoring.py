@@ -11,6 +11,7 @@ from passdown.store.disk import read_if_there
 from passdown.store.git.code import printable
 from passdown.store.git.transfer import applying
 from passdown.store.git.transfer.planning import Planner
+from passdown.store.home import CONFIG
 from passdown.store.model.errors import Refused
 
 
@@ -38,6 +39,8 @@ def restore(workspace: Workspace, arrival: Arrival, undo: ExitStack) -> Applied:
     if not workspace.home.is_set_up():
         cause = "Neither this checkout nor the packet's code has passdown set up."
         raise Refused(cause, "Nothing was changed. Ask the sender to commit `.passdown/`.")
+    if bench.prefix + CONFIG in plan.rewritten:
+        workspace.tell(f"The packet brought a new {CONFIG}. `start` runs its base check.")
     _save_aside(workspace, [view for view in workspace.config.views if view not in views])
     restored = [printable(path.removeprefix(bench.prefix)) for path in plan.after.unfinished]
     return Applied(plan.head, commits, plan.merged, restored)

@@ -16,6 +16,7 @@ from passdown.store.model.text import one_line
 _SECRET_NAME = re.compile(r"(^|/)(\.env(\.(local|prod\w*))?|\.netrc|\.pgpass|[^/]+\.(p12|pfx))$")
 # In source code, `connect(password=password)` passes a variable on.
 _VARIABLE = re.compile(r"= *[A-Za-z_][\w.]*(?=[,()\[])")
+_LEGIBLE = re.compile(rb"[\t\n\r -~]{14,}")
 
 
 class Suspect(NamedTuple):
@@ -88,4 +89,8 @@ def _in_text(text: str) -> str | None:
 
 
 def _text(bench: Workbench, blob: str) -> str:
-    return bench.blob(blob).replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
+    """Of a binary or UTF-16 file, only what is legible."""
+    content = bench.blob(blob)
+    if b"\0" in content:
+        content = b"\n".join(_LEGIBLE.findall(content.replace(b"\0", b"")))
+    return content.decode(errors="replace")

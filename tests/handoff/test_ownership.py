@@ -172,3 +172,27 @@ def test_nothing_in_a_packet_runs_without_recheck(pair, tmp_path):
 @pytest.mark.parametrize("name", ["abcdef1", "ab", "missing.zip", "."])
 def test_a_packet_that_is_not_there_is_bad_input(repo, name):
     repo.run("handoff", "show", name, code=2)
+
+
+def test_a_sender_may_end_its_session_after_exporting(sent):
+    sent.sender.run("end", "--state", "half done", "--next", "wait for the return")
+    sent.accept("--apply")
+    back = sent.zip.with_name("back.zip")
+    sent.receiver.run("handoff", "return", sent.zip, "--next", "review F03", "-o", back)
+    sent.sender.run("handoff", "accept", back, "--apply")
+    sent.sender.run("verify")
+    assert sent.doubled(sent.sender) == 0
+    assert "Next step: review F03" in sent.sender.run("start").out
+
+
+def test_what_the_receivers_last_session_owned_up_to_stays_accounted_for(sent):
+    sent.receiver.write("mine.txt", "mine")
+    sent.receiver.run("end", "--state", "began something", "--next", "go on")
+    sent.accept("--apply")
+    sent.receiver.run("start")
+
+
+def test_a_plain_recheck_also_ends_the_trust(sent):
+    sent.accept("--apply")
+    sent.receiver.run("recheck")
+    assert sent.receiver.status()["ownership"] == ["owner: night"]
