@@ -17,7 +17,6 @@ from passdown.store.home import CONFIG
 from passdown.store.journal import in_git
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
-from passdown.store.recovery import tampering
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.repair import Repair
 from passdown.store.recovery.survey import Survey
@@ -78,7 +77,7 @@ def _repair_store(workspace: Workspace) -> Rebuilt:
         if not home.inside(setting_up.ATTRIBUTES).exists():
             setting_up.write_files(workspace)
         repair.run()
-        if hint := removal_hint(tampering.problems(survey)):
+        if hint := removal_hint(repair.problems):
             workspace.tell(hint)
     return Rebuilt(0, repair.done, repair.saved, repair.lost)
 
@@ -88,10 +87,8 @@ def removal_hint(problems: list[Problem]) -> str | None:
     removed = next((problem for problem in problems if problem.kind == "removed"), None)
     if removed is None:
         return None
-    return (
-        f"A commit removed events. To bring them back, run `git checkout {removed.commit:.7}^ --"
-        f" {removed.file}`, then `passdown rebuild`."
-    )
+    name = removed.session or f"{removed.event:.12}"
+    return f"A commit removed events; `passdown rebuild --restore {name}` brings them back."
 
 
 def _spares(workspace: Workspace) -> list[Event]:

@@ -16,19 +16,29 @@ def restore(recorder: Recorder, name: str, spares: Iterable[Event]) -> str:
     everything = [*log.events(everything=True), *_in_git(recorder), *spares]
     named = [event for event in everything if is_session(name, event.session)]
     if not named and len(name) >= 6:
-        named = [event for event in everything if event.id.startswith(name)]
+        named = _run_from(name, everything)
     if not named:
         raise BadInput(f"There is no session {name}.", "See `passdown log --all --type session`.")
     absent = [event for event in named if not log.is_in_view(event)]
     if not absent:
         recorder.workspace.tell(f"All of {name} is in view already.")
         return ""
-    sessions = sorted({event.session or event.id[:12] for event in absent})
+    sessions = sorted({event.session or name for event in absent})
     if len(sessions) > 1:
         raise BadInput(f"{name} can mean {' or '.join(sessions)}.", "Give it in full.")
     back = recorder.journal.receive(sorted(absent, key=lambda event: event.position))
     recorder.publish()
     return f"Brought back {counted(len(back), 'event')} of {sessions[0]}, but not its code."
+
+
+def _run_from(prefix: str, events: list[Event]) -> list[Event]:
+    """An event, and those outside any session that follow it."""
+    run: dict[str, Event] = {}
+    for event in sorted(events, key=lambda event: event.position):
+        follows = event.session is None and not run.keys().isdisjoint(event.parents)
+        if event.id.startswith(prefix) or follows:
+            run[event.id] = event
+    return list(run.values())
 
 
 def _in_git(recorder: Recorder) -> list[Event]:

@@ -10,6 +10,7 @@ from passdown.store.model.text import counted
 from passdown.store.recovery.problem import Problem
 
 LINES_A_FILE = 5
+MOST_LINES = 40
 
 
 @command("verify", "passdown verify")
@@ -62,4 +63,6 @@ def _lines(prefix: str, problems: list[Problem]) -> list[str]:
         lines += [f"{prefix}{problem}" for problem in same[:LINES_A_FILE]]
         if rest := same[LINES_A_FILE:]:
             lines.append(f"{prefix}{file}: and {len(rest):,} more; --json lists them")
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"{prefix}and more; --json lists all {len(problems):,}"]
     return lines

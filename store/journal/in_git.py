@@ -1,6 +1,6 @@
 """The copies of passdown's files that git holds. Without git there are none."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from io import BytesIO
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color"
 class Change(Struct):
     """The journal files that one commit took away and brought."""
 
-    commit: str | None  # None for what is staged.
+    commit: str  # Empty for what is staged.
     is_revert: bool
     removed: dict[str, str] = {}  # From name to blob.
     added: dict[str, str] = {}
@@ -48,7 +48,21 @@ def staged(git: Repository) -> Change:
         (git.directory / marker).exists() for marker in ("REVERT_HEAD", "MERGE_HEAD")
     )
     output = git.ask("diff", "--cached", *_RAW, "--", JOURNAL) or ""
-    return _parse(output, [Change(None, bool(at_work))])[0]
+    return _parse(output, [Change("", bool(at_work))])[0]
+
+
+def undoes(changed: Container[str], earlier: Iterable[str]) -> bool:
+    """Whether a commit that removes an earlier one's events takes back the rest of it too.
+
+    That tells a revert from `git rm`, whatever its message. Both commits are given as paths.
+    """
+    others = [path for path in earlier if not path.startswith(f"{JOURNAL}/")]
+    return bool(others) and all(path in changed for path in others)
+
+
+def paths_changed(git: Repository, commit: str) -> list[str]:
+    options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")
+    return (git.ask("diff-tree", *options, commit) or "").split("\0")[:-1]
 
 
 def sound_files(git: Repository, copies: Iterable[tuple[str, str]]) -> dict[str, list[Event]]:

@@ -198,7 +198,7 @@ class Journal:
             return rows
         if is_new and damaged:
             raise Damaged(f"The database is gone, and line {min(damaged)} of {PENDING} is damaged.")
-        if is_new and not home.pending.exists():
+        if is_new and not pending_copy.is_there(home):
             if home.has_recorded():
                 self._tell(BOTH_LOST)
         elif is_new or rows:

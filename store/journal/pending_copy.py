@@ -15,6 +15,7 @@ from passdown.store.journal.database import Memory
 from passdown.store.model.event import Event, NotAnEvent, decode
 
 STAMP = "copied"
+_HEADING = b"# pending events\n"  # It tells a copy of no events from one that was emptied.
 _CHECKED_IN_FULL = 1 << 20  # Of a larger copy, everyday commands check only the size.
 
 
@@ -24,8 +25,12 @@ def content_of(events: Iterable[Event]) -> bytes:
 
 def stamp_of(events: Iterable[Event]) -> bytes:
     """What the database remembers when the copy holds just these events."""
-    content = content_of(events)
+    content = _HEADING + content_of(events)
     return msgspec.json.encode((len(content), crc32(content)))
+
+
+def is_there(home: Home) -> bool:
+    return home.pending.exists() and home.pending.stat().st_size >= len(_HEADING)
 
 
 def is_as_expected(home: Home, memory: Memory) -> bool:
@@ -47,7 +52,7 @@ def append(home: Home, more: bytes) -> None:
 
 
 def rewrite(home: Home, memory: Memory, events: Iterable[Event]) -> None:
-    content = content_of(events)
+    content = _HEADING + content_of(events)
     replace_file(home.pending, content, home.local, sync=False)
     memory.set(STAMP, (len(content), crc32(content)))
 
@@ -56,6 +61,8 @@ def read(home: Home) -> tuple[list[Event], dict[int, str]]:
     """The intact events; and the numbers of the other lines, with the id that each gives."""
     events, damaged = [], {}
     for number, line in enumerate((read_if_there(home.pending) or b"").splitlines(), 1):
+        if line == _HEADING.strip():
+            continue
         stored_id, encoded = line[:64].decode("ascii", "replace"), line[65:]
         try:
             event = decode(encoded)

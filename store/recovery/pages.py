@@ -17,6 +17,7 @@ _LEAST_IN_PAGE = (_PAGE - 12) * 32 // 255 - 23
 
 
 def events_in(database: bytes) -> Iterator[Event]:
+    database = database[max(database.find(b"SQLite format 3\0"), 0) :]  # Behind a conflict marker.
     for page in range(_PAGE, len(database), _PAGE):
         if database[page] != _TABLE_LEAF:
             continue

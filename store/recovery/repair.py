@@ -4,6 +4,7 @@ Each step adds a copy before it takes one away, so a kill loses nothing and a re
 """
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 
 from passdown.store.git.repository import GitFailed
@@ -29,6 +30,7 @@ class Repair:
         self._home = home
         self._survey = survey
         self._had_recorded = home.has_recorded()
+        self.problems = tampering.problems(survey)
         self.done: list[str] = []
         self.saved: list[str] = []
         self.lost: list[Problem] = []
@@ -37,10 +39,11 @@ class Repair:
     def run(self) -> None:
         survey = self._survey
         restore, discard = self._plan_files()
-        held = survey.database.files | survey.sound | restore
+        # Originals go before their forgeries, since the order tells which is which.
+        held = survey.database.files | restore | survey.sound
         events = survey.known | {e.id: e for file in [*held.values(), self.rescued] for e in file}
         pending = self._pending(events, {e.id for file in held.values() for e in file})
-        self._name_lost_rows(events)
+        self._name_lost_rows(events, [events[name] for name in pending])
         for name in {*survey.damaged, *discard}:
             self.save_aside(files.path_of(name))
         self._replace_database(events, held, pending, discard)
@@ -57,9 +60,11 @@ class Repair:
         survey = self._survey
         forged = {n: was for n, was in tampering.forgeries(survey) if n in survey.sound}
         restore, discard = {was: survey.gone[was] for was in forged.values()}, list(forged)
-        problems = tampering.problems(survey)
-        for name in dict.fromkeys(files.name_at(p.file) for p in problems if _is_ours_to_mend(p)):
-            faults = [p for p in problems if p.file == files.path_of(name) and p.is_damage]
+        by_file = defaultdict(list)
+        for problem in self.problems:
+            if problem.is_damage and problem.kind != "removed":
+                by_file[files.name_at(problem.file)].append(problem)
+        for name, faults in by_file.items():
             if name in survey.originals:
                 restore[name] = survey.originals[name]
             elif name not in forged:
@@ -91,7 +96,7 @@ class Repair:
             pending = dict.fromkeys(_trailing(events, filed), False) | pending
         return pending | {event.id: True for event in self.rescued}
 
-    def _name_lost_rows(self, events: dict[str, Event]) -> None:
+    def _name_lost_rows(self, events: dict[str, Event], pending: list[Event]) -> None:
         """What the database and the pending copy have both lost, as far as anything tells."""
         survey, stored = self._survey, self._survey.database
         if stored.exists and not stored.problems:
@@ -104,8 +109,13 @@ class Repair:
             elif not any(known[:32] == name[:32] or known[32:] == name[32:] for known in events):
                 where = DATABASE if name in stored.unreadable else PENDING
                 self.lost.append(Problem("dropped", where, f"event {name[:12]}", event=name))
-        if not (survey.copy_exists or stored.events or survey.spares) and self._had_recorded:
-            self.lost.append(Problem("dropped", DATABASE, "any events since the last publish"))
+        is_complete = stored.memory.get(pending_copy.STAMP) == pending_copy.stamp_of(pending)
+        if self._had_recorded and not (survey.copy_exists or is_complete or survey.spares):
+            newest = max(events.values(), key=lambda event: event.position, default=None)
+            since = newest.id[:12] if newest else "the start"
+            self.lost.append(
+                Problem("dropped", DATABASE, f"events after {since}, if there were any")
+            )
 
     def _replace_database(
         self,
@@ -152,10 +162,6 @@ class Repair:
         if names and self._survey.index is not None:
             with suppress(GitFailed):  # The next publish stages them.
                 self._survey.git.stage([files.path_of(name) for name in names])
-
-
-def _is_ours_to_mend(problem: Problem) -> bool:
-    return problem.is_damage and problem.kind != "removed"
 
 
 def _own(events: dict[str, Event], worktree: str) -> dict[str, Event]:

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from passdown.store.disk import read_if_there
 from passdown.store.git.repository import Repository
-from passdown.store.home import PENDING, Home
+from passdown.store.home import DATABASE, PENDING, Home
 from passdown.store.journal import files, in_git, pending_copy
 from passdown.store.model.event import Event
 from passdown.store.progress import Track
@@ -28,7 +28,7 @@ class Survey:
         self.git = git
         self.database = Salvage(home)
         self.copied, self.bad_copy_lines = pending_copy.read(home)
-        self.copy_exists = home.pending.exists()
+        self.copy_exists = pending_copy.is_there(home)
         self.index = in_git.indexed(git)
         self.sound: dict[str, list[Event]] = {}  # The files of the checkout, by name.
         self.damaged: dict[str, bytes] = {}
@@ -65,7 +65,16 @@ class Survey:
 
     @cached_property
     def history(self) -> list[in_git.Change]:
-        return [*in_git.changes(self.git, "HEAD"), in_git.staged(self.git)]
+        changes, brought_by = in_git.changes(self.git, "HEAD"), dict[str, str]()
+        for change in changes:
+            for name in change.added:
+                brought_by.setdefault(name, change.commit)
+            undone = {brought_by[name] for name in change.removed if name in brought_by}
+            if undone and not change.is_revert:
+                paths = set(in_git.paths_changed(self.git, change.commit))
+                earlier = (in_git.paths_changed(self.git, commit) for commit in undone)
+                change.is_revert = all(in_git.undoes(paths, others) for others in earlier)
+        return [*changes, in_git.staged(self.git)]
 
     @cached_property
     def removals(self) -> dict[str, in_git.Change]:
@@ -96,9 +105,11 @@ class Survey:
         return {name: events for name, events in known.items() if name not in self.sound}
 
     def came_first(self, gone: str, here: str) -> bool:
-        """By this branch's history where it has had the file, else by when the database saw it."""
+        """By when the database saw them, if it saw both, and else by this branch's history."""
         in_history = [name for change in self.history for name in change.added]
-        order = [*(in_history if gone in in_history else self.database.files), here, gone]
+        saw_both = self.database.files.keys() >= {gone, here}
+        seen = self.database.files if saw_both or gone not in in_history else in_history
+        order = [*seen, here, gone]
         return order.index(gone) < order.index(here)
 
     def judge(self, name: str) -> tuple[list[Event], list[Problem]]:
@@ -114,14 +125,15 @@ class Survey:
             yield Problem("pending-copy", PENDING, "this line is no sound event", number)
         if not self.database.exists:
             return
-        for number, event in enumerate(self.copied, 1):
+        for event in self.copied:
             if event.id not in self.database.events and event.id not in self.database.unreadable:
-                yield Problem.about(event, "database", PENDING, number, "is not in the database")
+                what = (
+                    f"has lost event {event.id[:12]} ({event.type}), which the pending copy holds"
+                )
+                yield Problem("database", DATABASE, what, None, event.id, event.session)
 
     def _from_this_branch(self, names: set[str]) -> dict[str, list[Event]]:
-        return self._in_git(
-            names, [in_git.Change(None, False, {}, self.index or {}), *self.history]
-        )
+        return self._in_git(names, [in_git.Change("", False, {}, self.index or {}), *self.history])
 
     def _from_all_of_git(self, names: set[str]) -> dict[str, list[Event]]:
         return self._in_git(names, in_git.changes(self.git, "--all", "--reflog"))

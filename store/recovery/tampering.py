@@ -35,7 +35,9 @@ def problems(survey: Survey) -> list[Problem]:
         is_forged = any(event.id in suspects for event in survey.originals.get(name, []))
         if is_forged or name not in survey.originals or name in dict(forged):
             what = f"was damaged, and {_by(change)} took it away"
-            found.append(Problem("set-aside", files.path_of(name), what, commit=change.commit))
+            found.append(
+                Problem("set-aside", files.path_of(name), what, commit=change.commit or None)
+            )
         elif name not in dict(forged).values():
             found += _removed(survey, name, change)
     explained = {event.id for events in survey.originals.values() for event in events}
@@ -54,7 +56,9 @@ def forgeries(survey: Survey) -> set[Forgery]:
                 continue
             here, twin = stamps[_stamp(event)]
             if twin != event or (removal and not removal.is_revert and here in removal.added):
-                is_older = survey.came_first(gone, here)
+                # Later events name the honest one. Where none does, it is the older.
+                vouched = event.id in survey.named, twin.id in survey.named
+                is_older = vouched[0] if len(set(vouched)) > 1 else survey.came_first(gone, here)
                 found.add(Forgery(here, gone) if is_older else Forgery(gone, here))
     return found
 
@@ -85,7 +89,7 @@ def _damaged(survey: Survey, name: str) -> list[Problem]:
 
 def _blamed(survey: Survey, name: str, found: list[Problem]) -> list[Problem]:
     """Adds the commit that last wrote the file, unless the damage is not committed."""
-    commit = next((c.commit for c in reversed(survey.history) if name in c.added), None)
+    commit = next((c.commit or None for c in reversed(survey.history) if name in c.added), None)
     if commit and survey.git.ask("diff", "--name-only", "HEAD", "--", files.path_of(name)):
         return found
     return [structs.replace(problem, commit=commit) for problem in found]
@@ -95,9 +99,11 @@ def _removed(survey: Survey, name: str, change: Change) -> list[Problem]:
     if _is_second_init(survey, name, change):
         return []
     if change.is_revert:
-        return _absent(survey, name, "reverted", f"was reverted by {_by(change)}", change.commit)
+        return _absent(
+            survey, name, "reverted", f"was reverted by {_by(change)}", change.commit or None
+        )
     kind: Kind = "removed" if change.commit else "deleted"
-    return _absent(survey, name, kind, f"was removed by {_by(change)}", change.commit)
+    return _absent(survey, name, kind, f"was removed by {_by(change)}", change.commit or None)
 
 
 def _is_second_init(survey: Survey, name: str, change: Change) -> bool:

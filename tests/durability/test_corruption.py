@@ -119,7 +119,7 @@ def test_events_are_read_from_a_database_that_sqlite_refuses(worked, whole):
     database.write_bytes(bytes(4096) + database.read_bytes()[4096:])
     (worked.path / PENDING).unlink()
     shutil.rmtree(worked.path / ".passdown/journal")
-    worked.run("rebuild")
+    assert f"events after {whole[0][-1][:12]}, if" in worked.run("rebuild", code=1).out
     assert_whole(worked, whole)
 
 
@@ -143,7 +143,7 @@ def test_a_database_put_back_from_a_backup_catches_up(worked):
     worked.run("note", "after the backup")
     before = ids(worked)
     worked.write(DATABASE, backup)
-    assert "is not in the database" in worked.run("verify", code=1).out
+    assert "which the pending copy holds" in worked.run("verify", code=1).out
     assert "1 pending event" in worked.run("note", "goes on").err
     assert ids(worked)[:-1] == before
 

@@ -201,6 +201,15 @@ def test_restore_finds_a_session_that_only_git_holds(repo, tmp_path):
     assert clone.passing() == ["F01", "F02"]
 
 
+def test_restore_brings_back_plan_changes_made_outside_any_session(repo):
+    for name in ("Search", "Export"):
+        repo.run("feature", "add", name)
+    first = ids(repo)[-2]
+    repo.git("reset", "-q", "--hard")
+    repo.run("rebuild", "--restore", first[:7])
+    assert repo.status()["total"] == 6
+
+
 def test_restore_asks_which_of_two_sessions_is_meant(repo):
     start = repo.git("rev-parse", "HEAD")
     for feature in ("F01", "F02"):
@@ -209,9 +218,11 @@ def test_restore_asks_which_of_two_sessions_is_meant(repo):
     assert "Give it in full" in repo.run("rebuild", "--restore", "1", code=2).err
 
 
-def test_state_follows_a_revert_and_verify_raises_no_alarm(repo, settles):
+@pytest.mark.parametrize("message", [["--no-edit"], ["-m", "Not this way"]])
+def test_state_follows_a_revert_and_verify_raises_no_alarm(repo, settles, message):
     repo.session("F01")
     repo.git("revert", "--no-edit", "HEAD~1")
+    repo.git("commit", "-q", "--amend", *message)
     assert repo.passing() == []
     notices = repo.run("verify", "--json").json["notices"]
     assert {n["commit"] for n in notices if n["kind"] == "reverted"} == {
@@ -232,7 +243,7 @@ def test_state_follows_git_rm_and_verify_names_it_until_it_is_back(repo, settles
     assert repo.passing() == list_says(repo) == []
     said = repo.run("verify", code=1).out
     assert f"(feature.passed) was removed by commit {removal[:7]}" in said
-    repo.git(*said.split("`git ")[1].split("`")[0].split())
+    repo.run(*said.split("`passdown ")[1].split("`")[0].split())
     assert repo.passing() == ["F01"]
     settles(repo)
 

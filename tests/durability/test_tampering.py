@@ -104,6 +104,18 @@ def test_a_link_names_an_edit_although_the_file_was_renamed_too(worked, tmp_path
     assert not [event for event in clone.events() if "someone" in json.dumps(event)]
 
 
+@pytest.mark.parametrize("at", [7, NEWEST])
+def test_the_database_undoes_a_forgery_that_was_amended_into_history(worked, at):
+    before, blamed = ids(worked), tamper(worked, edit, at, rename=True)
+    worked.git("add", "-A")
+    worked.git("commit", "-q", "--amend", "--no-edit")
+    assert_named(worked, edit, *blamed)
+    for _ in range(2):
+        worked.run("rebuild")
+        worked.run("verify")
+        assert ids(worked) == before
+
+
 def test_the_newest_event_is_named_with_no_other_copy_anywhere(worked, tmp_path):
     path, _, _ = tamper(worked, edit, NEWEST)
     worked.git("commit", "-qa", "--amend", "--no-edit")
