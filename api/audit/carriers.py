@@ -7,6 +7,7 @@ from passdown.exports.audit.report import Finding, finding
 from passdown.store.git.history import Commit, History
 from passdown.store.home import JOURNAL
 from passdown.store.journal.files import SUFFIX, parse
+from passdown.store.journal.in_git import undoes
 from passdown.store.model.event import Event, event_id
 from passdown.store.model.facts import FeaturePassed
 from passdown.store.model.text import counted
@@ -59,7 +60,7 @@ class Carriers:
         ]
         undone = [self._brought_by[path] for path in gone if path in self._brought_by]
         return bool(gone) and (
-            commit.is_revert or all(_undoes(commit, earlier) for earlier in undone)
+            commit.is_revert or all(undoes(commit.changes, earlier.changes) for earlier in undone)
         )
 
     def findings(self, names: dict[str, str]) -> Iterator[Finding]:
@@ -84,8 +85,3 @@ class Carriers:
                 yield finding(
                     kind, message, commit=commit.id, at=commit.at, session=session, features=passes
                 )
-
-
-def _undoes(commit: Commit, earlier: Commit) -> bool:
-    others = [path for path in earlier.changes if not is_journal_file(path)]
-    return bool(others) and all(path in commit.changes for path in others)
