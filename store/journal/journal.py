@@ -3,12 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from passdown.store.disk import locked
+from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.git.repository import GitFailed, Repository
-from passdown.store.home import PENDING, Home
+from passdown.store.home import DATABASE, PENDING, Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.checkout import Checkout
 from passdown.store.journal.log import DETACHED, Log
@@ -50,10 +50,26 @@ def open_journal(
     scratch: bool,
 ) -> Iterator["Journal"]:
     """Catches up with the checkout. The caller holds the lock. A `scratch` one writes no file."""
+    seal_file = home.local / "journal.db.seal"
+    left_as, found_as = read_if_there(seal_file), _seal(home)
     with database.connect(home.database, scratch=scratch) as connection:
         journal = Journal(connection, home, git, tell, track)
-        journal.catch_up(thorough, scratch)
-        yield journal
+        # SQLite's pages have no checksums, and checking them all is too slow for every command.
+        if found_as != left_as and not journal.log.is_consistent(journal.last_branch):
+            raise Damaged(f"{DATABASE} is damaged: its tables disagree.")
+        try:
+            journal.catch_up(thorough, scratch)
+            yield journal
+        finally:
+            with suppress(OSError):
+                if not scratch and _seal(home) != left_as:
+                    replace_file(seal_file, _seal(home), home.local, sync=False)
+
+
+def _seal(home: Home) -> bytes:
+    """Differs from the last command's if that was killed, or another program wrote meanwhile."""
+    stat = home.database.stat() if home.database.exists() else None
+    return b"%d %d" % (stat.st_size, stat.st_mtime_ns) if stat else b""
 
 
 class Journal:
@@ -69,6 +85,7 @@ class Journal:
         self.memory = database.Memory(connection)
         self.checkout = Checkout(connection, self.log, self.memory, home, git)
         self.branch = git.branch()
+        self.last_branch = self.memory.get("branch", str, "")  # Empty in a new database.
         self._connection = connection
         self._home = home
         self._git = git
@@ -85,7 +102,7 @@ class Journal:
         rows = self.checkout.scan(thorough, self._track)
         if not pending_copy.is_as_expected(self._home, self.memory):
             rows += self._reconcile_copy(scratch)
-        if (before := self.memory.get("branch", str, "")) != (self.branch or DETACHED):
+        if (before := self.last_branch) != (self.branch or DETACHED):
             self.memory.set("branch", self.branch or DETACHED)
             rows += (marks := self.log.pending_marks())
             if marks and self.branch and self._git.was_just_made_from(self.branch, before):
@@ -191,7 +208,7 @@ class Journal:
 
     def _reconcile_copy(self, scratch: bool) -> list[int]:
         """Makes the pending copy and the database agree. Each keeps what the other has lost."""
-        home, is_new = self._home, not self.memory.get("branch", str, "")
+        home, is_new = self._home, not self.last_branch
         events, damaged = pending_copy.read(home)
         rows = [self.log.add_pending(event) for event in events if not self.log.get(event.id)]
         if scratch:

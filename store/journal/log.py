@@ -79,6 +79,15 @@ class Log:
             self._sql("DELETE FROM snapshots WHERE (clock, id) >= (?, ?)", earliest)
         return left
 
+    def is_consistent(self, branch: str) -> bool:
+        """Whether the tables agree with each other. This reads all of them."""
+        if self._sql("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            return False
+        belonging = f"SELECT clock, id, seq FROM events e WHERE {_BELONGS_IN_VIEW}"
+        query = f"SELECT count(*), count(v.seq) FROM ({belonging}) LEFT JOIN in_view v"
+        wanted, shown = self._sql(query + " USING (clock, id, seq)", (branch,)).fetchone()
+        return bool(wanted == shown == self.count_after(START))
+
     def next_clock(self) -> int:
         """Later than every event ever seen here, so that order holds across branches too."""
         return int(self._sql("SELECT coalesce(max(clock), 0) + 1 FROM events").fetchone()[0])

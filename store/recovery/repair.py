@@ -101,7 +101,8 @@ class Repair:
         survey, stored = self._survey, self._survey.database
         if stored.exists and not stored.problems:
             return
-        named = stored.unreadable | set(filter(str.isalnum, survey.bad_copy_lines.values()))
+        named = {*stored.unreadable, *survey.bad_copy_lines.values()}
+        named = {name for name in named if len(name) == 64 and name.isalnum()}
         named |= {parent for event in survey.copied for parent in event.parents}
         for name in sorted(named - events.keys()):
             if name in survey.spares:

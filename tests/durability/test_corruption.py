@@ -132,10 +132,20 @@ def test_no_flipped_bit_in_the_database_loses_an_event(worked, whole, flips):
     for _ in range(flips):
         position = chance.choice(chance.choice([used, heads]))
         database.write_bytes(flip(sound, position))
-        for command in ("verify", "status", "log"):
+        for command in ("verify", "status"):
             assert worked.run(command, code=None).code in (0, 1), position
+        log = worked.run("log", "--json", code=None)
+        assert log.code == 1 or log.out.count("\n") == len(whole[0]), position
         worked.run("rebuild")
         assert (ids(worked), views(worked)) == whole[:2], position
+
+
+def test_a_row_that_vanished_from_the_view_stops_every_command(worked, whole):
+    sql(worked, "DELETE FROM in_view WHERE clock = 9")
+    for command in (["log"], ["status"], ["note", "goes on"]):
+        assert "passdown rebuild" in worked.run(*command, code=1).err
+    worked.run("rebuild")
+    assert_whole(worked, whole)
 
 
 def test_a_database_put_back_from_a_backup_catches_up(worked):
