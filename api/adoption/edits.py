@@ -91,6 +91,7 @@ def _adopt_or_restore(recorder: Recorder, source: Source) -> bytes:
         return restored
     if edits:
         edits.adopt(recorder)
+        recorder.session = None  # The command itself has not entered a session yet.
         if edits.loses_something():
             saved = home.save_aside(source.path, source.content)
             workspace.tell(f"{source.path} will be rewritten from the journal; yours is {saved}.")

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import json
 
 from passdown.api.adoption.provenance import Origin
+from passdown.api.loop import opening
 from passdown.api.recorder import Recorder
 from passdown.store.model.event import Event
 from passdown.store.model.facts import EditNoticed
@@ -32,6 +33,10 @@ def record(
     features: Iterable[str] = (),
     adopted: bool = True,
 ) -> None:
+    """Notes an edit. It, and the events that follow from it, belong to whoever made it."""
+    recorder.session = None
+    if origin.commit is None:  # Uncommitted, in the work tree of an agent's open session.
+        opening.join(recorder)
     keys = list(dict.fromkeys(features))
     recorder.record(EditNoticed(path, mask(summary), keys, origin.commit, adopted, changes))
     recorder.workspace.tell(f"{path} was edited by hand: {mask(summary)}.")

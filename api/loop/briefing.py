@@ -17,7 +17,7 @@ from passdown.store.model.state import Check, Session, State
 
 
 def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = False) -> Status:
-    with workspace.journal(thorough=thorough) as journal:
+    with workspace.journal() as journal:
         state = journal.state
         here = sessions.seats(workspace, journal)
         own = [] if as_stranger else sessions.callers(workspace, journal, here)
@@ -26,7 +26,7 @@ def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = 
         held = held_by_others(workspace, journal, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
         result = outline(state, session, held)
-        result.warnings = cautions.gather(workspace, journal, thorough)
+        result.warnings = cautions.gather(workspace, journal, every_pass=thorough)
         coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
         if workspace.config.base_check and base_check:
@@ -81,7 +81,8 @@ def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> 
     if session is None:
         return Work(seat.id, "started on another branch", "", standing)
     work = Work(seat.id, session.agent, session.role, standing, said=session.steps)
-    work.why_cut = seat.cut_off(workspace.caller)
+    feature = state.feature(session.feature)
+    work.feature, work.why_cut = feature.id if feature else None, seat.cut_off(workspace.caller)
     if session.base_check and not session.base_check.green:
         work.seen += _checks(journal, "base check", session.base_check)
     work.seen += _checks(journal, "last check", session.check)

@@ -14,7 +14,7 @@ from passdown.store.model.state import Feature
 from passdown.store.model.text import counted, some
 
 
-def gather(workspace: Workspace, journal: Journal, thorough: bool) -> list[str]:
+def gather(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
     state, warnings = journal.state, _lagging_views(workspace, journal)
     handoff = read_if_there(workspace.home.inside(workspace.config.handoff))
     is_live = handoff is not None and not workspace.config.commit_handoff
@@ -25,7 +25,7 @@ def gather(workspace: Workspace, journal: Journal, thorough: bool) -> list[str]:
     if state.unknown:
         skipped = counted(sum(state.unknown.values()), "event")
         warnings.append(f"Skipped {skipped} of a newer passdown ({some(list(state.unknown), 3)}).")
-    features = state.plan if thorough else [state.features[key] for key in state.recent_passes]
+    features = state.plan if every_pass else [state.features[key] for key in state.recent_passes]
     if absent := [f.id for f in features if _lacks_its_code(workspace, journal, f)]:
         cause = f"{some(absent)} passed on code that is not in this checkout."
         warnings.append(f"{cause} Bring it back, or run `passdown recheck {absent[0]}`.")
@@ -105,9 +105,14 @@ def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) ->
     files = event.data.files
     if all(_holds(workspace, path, before) for path, (before, _) in files.items()):
         return True
-    if feature.key not in journal.state.recent_passes:
-        return False
-    gone = [p for p, (before, _) in files.items() if not before and _holds(workspace, p, None)]
+    # A scratch file that its session deleted is gone too, but no session owns up to that one.
+    state = journal.state
+    session = state.sessions.get(event.session or "")
+    is_away = session is not None and session.worktree != workspace.home.worktree
+    new = [
+        p for p, (before, _) in files.items() if not before and (is_away or p in state.uncommitted)
+    ]
+    gone = [path for path in new if _holds(workspace, path, None)]
     return bool(gone) and not workspace.git.ask("log", "-1", "--format=%h", "--", *gone[:20])
 
 

@@ -8,7 +8,6 @@ from time import monotonic
 
 from msgspec import Struct
 
-from passdown.api import sessions
 from passdown.api.loop import opening
 from passdown.api.recorder import recording
 from passdown.api.team import coordination
@@ -50,6 +49,11 @@ class Job(Struct, kw_only=True):
     def text(self) -> str:
         return self.command if isinstance(self.command, str) else shlex.join(self.command)
 
+    @property
+    def is_verify(self) -> bool:
+        verify = self.feature.verify if self.feature else None
+        return verify is not None and is_same_command(self.text, verify)
+
 
 def check(
     workspace: Workspace,
@@ -60,15 +64,13 @@ def check(
     on_output: OnOutput,
 ) -> Checked:
     config = workspace.config
-    with workspace.journal() as journal:
-        state = journal.state
-        own = sessions.callers(workspace, journal, sessions.seats(workspace, journal))
-    current = own[0].session.feature if len(own) == 1 and own[0].session else None
-    feature = state.find(feature_id) if feature_id else state.feature(current)
-    job = _job(workspace, command, feature, step, timeout or config.check_timeout)
+    with recording(workspace) as recorder:  # Bad input rolls back a session that this opens.
+        session, state = opening.enter(recorder), recorder.state
+        feature = state.find(feature_id) if feature_id else state.feature(session.feature)
+        job = _job(workspace, command, feature, step, timeout or config.check_timeout)
     if config.base_check and not feature_id and _is_base_check(workspace, job):
         return run_base_check(workspace, timeout, on_output)
-    checked = run(workspace, job, on_output)
+    checked = _run_in(session.id, workspace, job, on_output)
     if checked.exit == 0 and not can_fail(job.text):
         workspace.tell("That command cannot fail, so `passdown pass` will not accept it.")
     elif checked.exit == 0 and config.base_check and _base_is_red(state):
@@ -89,11 +91,13 @@ def run_base_check(
 
 
 def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
-    stored_command = accept(job.text, "The command")
-    if not isinstance(job.command, str):
-        process.require_program(job.command[0], job.folder)
     with recording(workspace) as recorder:
         session = opening.enter(recorder).id
+    return _run_in(session, workspace, job, on_output)
+
+
+def _run_in(session: str, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
+    stored_command = accept(job.text, "The command")
     before = Code(workspace.git, workspace.config).unstaged()
     with running_checks.kept(workspace.home, session, stored_command) as keep:
         on_wait = _while_waiting(workspace, session, keep)
@@ -114,6 +118,8 @@ def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
             masked=MASK in stored_command,
             head=workspace.git.head(),
             changed_meanwhile=[printable(path) for path in code.changed_since_look(before)[:20]],
+            is_verify=job.is_verify,
+            cannot_fail=not can_fail(job.text),
         )
         with recording(workspace) as recorder:
             opening.reenter(recorder, session)
@@ -144,8 +150,13 @@ def _job(
         line, folder = feature.verify, workspace.home.root
     else:
         lack = f"{feature.id} has no `verify` command to run" if feature else "No feature is open"
-        raise BadInput(f"{lack}.", "Name a command: `passdown check -- COMMAND`.")
-    return Job(command=line, folder=folder, timeout=timeout, feature=feature, step=step)
+        usage = f"passdown check -f {feature.id if feature else 'FEATURE'} -- COMMAND"
+        raise BadInput(f"{lack}.", f"Run `{usage}`.")
+    job = Job(command=line, folder=folder, timeout=timeout, feature=feature, step=step)
+    accept(job.text, "The command")
+    if not isinstance(line, str):
+        process.require_program(line[0], folder)
+    return job
 
 
 def _as_typed(command: str | Sequence[str]) -> str | list[str]:
@@ -158,9 +169,8 @@ def _as_typed(command: str | Sequence[str]) -> str | list[str]:
 
 
 def _is_base_check(workspace: Workspace, job: Job) -> bool:
-    is_verify = job.feature is not None and job.feature.verify == job.text
     same = is_same_command(job.text, workspace.config.base_check)
-    return same and job.folder == workspace.home.root and not is_verify
+    return same and job.folder == workspace.home.root and not job.is_verify
 
 
 def _base_is_red(state: State) -> bool:

@@ -66,7 +66,10 @@ def close_cut_session(recorder: Recorder, seat: Seat, why: str) -> Session:
 def close(recorder: Recorder, session: Session, entry: SessionEnded, code: Code | None) -> Event:
     workspace = recorder.workspace
     fingerprint = code.fingerprint if code and entry.uncommitted else None
-    entry = structs.replace(entry, head=workspace.git.head(), fingerprint=fingerprint)
+    commits = committing.surviving(workspace, entry.commits)
+    entry = structs.replace(
+        entry, commits=commits, head=workspace.git.head(), fingerprint=fingerprint
+    )
     recorder.once_stored.append(Presence(workspace.local, session.id).remove)
     return recorder.record_in(session.id, entry)
 

@@ -1,6 +1,7 @@
 """Makes commits, and records those that plain git made."""
 
 import os
+import re
 
 from msgspec import Struct
 
@@ -26,6 +27,10 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     git = workspace.git
     if not git.usable:
         raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
+    if git.resolve("MERGE_HEAD"):
+        raise Refused(
+            "A merge is under way.", "Conclude it with `git commit`, which is recorded too."
+        )
     pathspec = [f":(literal){_from_root(workspace, path)}" for path in paths]
     if not git.run("status", "--porcelain", "--untracked-files=all", "--", *pathspec):
         raise Refused("Those paths hold no change to commit.", "See `git status`.")
@@ -33,7 +38,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
         session = opening.enter(recorder)
         keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
         feature = next(filter(None, map(recorder.state.feature, keys)), None)
-    if feature and feature.id not in message.replace(":", " ").split():
+    if feature and not re.search(rf"(?<!\w){re.escape(feature.id)}(?!\w)", message):
         message = f"{feature.id}: {message}"
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
     if present := [
@@ -73,6 +78,15 @@ def record_commits(recorder: Recorder, session: Session) -> None:
             recorder.record_in(session.id, CommitRecorded(name, one_line(mask(subject), 200)))
 
 
+def surviving(workspace: Workspace, commits: list[str]) -> list[str]:
+    """Leaves out the commits that were amended or rebased away."""
+    known = [name for name in commits if name.isalnum()]
+    if not known:
+        return commits
+    lost = workspace.git.ask("rev-list", "--ignore-missing", *known, "--not", "--all", "--")
+    return [name for name in commits if name not in (lost or "")]
+
+
 def _is_recorded(recorder: Recorder, name: str) -> bool:
     """By this session, a parallel one, or the one that it took over."""
     last = recorder.state.last_entry
@@ -86,6 +100,10 @@ def _exists(workspace: Workspace, path: str) -> bool:
 
 def _from_root(workspace: Workspace, path: str) -> str:
     relative = os.path.relpath(workspace.folder / path, workspace.home.root)
+    if relative.split(os.sep)[0] == os.pardir:
+        raise BadInput(f"{path} is outside {workspace.home.root}.", "Commit it with plain git.")
+    if relative != os.curdir and workspace.git.ignored([relative]):
+        raise BadInput(f"git ignores {path}.", "Leave it out, or take it out of .gitignore.")
     if not _exists(workspace, path) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
         raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
     return relative

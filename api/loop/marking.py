@@ -1,5 +1,6 @@
 """Passes and fails."""
 
+from datetime import datetime
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -67,7 +68,13 @@ def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
 def _grade(recorder: Recorder, feature: Feature, code: Code) -> Grade:
     event = recorder.journal.log.get(feature.check.event) if feature.check else None
     check = event.data if event and isinstance(event.data, CheckRan) else None
-    return marks.grade_by_check(feature, check, code.fingerprint)
+    is_stale = event and check and check.fingerprint != code.fingerprint
+    touched = code.touched_since(_seconds(event.at)) if event and is_stale else []
+    return marks.grade_by_check(feature, check, code.fingerprint, touched)
+
+
+def _seconds(at: str) -> float:
+    return datetime.fromisoformat(at).timestamp()
 
 
 def _warnings(state: State, session: Session, feature: Feature) -> list[str]:

@@ -185,7 +185,10 @@ def carry_out(recorder: Recorder, change: PlanProposed, ids: list[str]) -> Chang
         for fact in plan.apply(state, change):
             recorder.record(fact)
         return Changed(change.summary, ids)
-    return Changed(change.summary, ids, applied=False, proposal=_propose(recorder, change))
+    event = _propose(recorder, change)
+    standing = state.proposals[event]
+    ids = sorted(added.id for added in standing.add) or ids
+    return Changed(standing.summary, ids, applied=False, proposal=event[:7])
 
 
 def _relay(recorder: Recorder, added: FeatureAdded, summary: str) -> Changed:
@@ -196,12 +199,15 @@ def _relay(recorder: Recorder, added: FeatureAdded, summary: str) -> Changed:
         return Changed(summary, [added.id])
     verify = FeatureEdited(event.id, verify=added.verify)
     change = PlanProposed(f"verify {added.id} with `{added.verify}`", edit=[verify])
-    return Changed(summary, [added.id], proposal=_propose(recorder, change))
+    return Changed(summary, [added.id], proposal=_propose(recorder, change)[:7])
 
 
 def _propose(recorder: Recorder, change: PlanProposed) -> str:
-    repeated = (event for event, open in recorder.state.proposals.items() if open == change)
-    return (next(repeated, None) or recorder.record(change).id)[:7]
+    """Returns the id of the proposal's event. One that is open already is not made again."""
+    for event, proposed in recorder.state.proposals.items():
+        if plan.is_same_change(proposed, change):
+            return event
+    return recorder.record(change).id
 
 
 def _on_list(state: State, name: str) -> Feature:

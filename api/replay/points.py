@@ -28,6 +28,7 @@ def status_at(workspace: Workspace, point: str) -> Status:
     if session:
         status.session = session.id
         status.work = Work(session.id, session.agent, session.role, "yours", said=session.steps)
+        status.work.feature = status.feature.id if session.feature and status.feature else None
     status.briefing = write_briefing(status)
     return status
 

@@ -63,22 +63,25 @@ class _Briefing:
         if (card := status.feature) is None:
             yield _nothing_to_do(status)
             return
-        label = "Feature" if status.work else "Next feature"
+        is_begun = status.work is not None and status.work.feature == card.id
+        label = "Feature" if is_begun else "Next feature"
         yield f"{label} {one_line(card.id, 80)}: {one_line(card.description, self._width * 2)}"
         if card.passes:
             yield f"  It passes ({card.grade}). Commit the work, then run `passdown end`."
             return
+        if card.why_failed:
+            yield f"  It was set back: {self._line(card.why_failed)}"
         shown = card.steps[: self._most + 2]
         yield from (f"  {number}. {self._line(step)}" for number, step in enumerate(shown, 1))
         if len(card.steps) > len(shown):
             yield f"  All {len(card.steps)} steps: `passdown feature show {one_line(card.id, 80)}`"
-        yield self._proof(card, in_session=status.work is not None)
+        yield self._proof(card, is_begun)
 
-    def _proof(self, card: Card, in_session: bool) -> str:
+    def _proof(self, card: Card, is_begun: bool) -> str:
         check = "`passdown check -- COMMAND`"
         if card.verify:
             check = f"`passdown check` (runs `{self._line(card.verify)}`)"
-        begin = "" if in_session else "`passdown start`, "
+        begin = "" if is_begun else "`passdown start`, "
         mark = f"`passdown pass {one_line(card.id, 80)} --observed TEXT`"
         return f"  Proof: {begin}{check}, then {mark}."
 

@@ -3,7 +3,7 @@
 from passdown.store.model.config import Config
 from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.rules.picking import candidates
-from passdown.store.model.state import Check, Session, State
+from passdown.store.model.state import Check, Feature, Session, State
 from passdown.store.model.text import counted, one_line
 
 # With the labels and the links, these add up to less than 300.
@@ -20,14 +20,15 @@ _MOST_WORDS = {
 
 def write_handoff(state: State, config: Config) -> str:
     session = state.sessions.get(state.current or "")
+    card = _current_card(state, session)
     fields = {
         "Phase": _phase(state, config),
-        "Current card": _card(state, session),
+        "Current card": f"{card.id} {card.description}" if card else "",
         "Status": _status(state, session),
         "Last step": state.notes.last_step,
         "Next step": state.notes.next_step,
         "Failing checks": _failing(state, session),
-        "Notes": _notes(state),
+        "Notes": _notes(state, card),
     }
     lines = [f"- **{name}:** {_fitted(text, _MOST_WORDS[name])}" for name, text in fields.items()]
     up = "../" * config.handoff.count("/")
@@ -40,10 +41,9 @@ def _phase(state: State, config: Config) -> str:
     return f"{one_line(state.notes.phase, 60)} {mode}"
 
 
-def _card(state: State, session: Session | None) -> str:
+def _current_card(state: State, session: Session | None) -> Feature | None:
     feature = state.feature(session.feature if session else state.notes.feature)
-    feature = feature or next(iter(candidates(state)), None)
-    return f"{feature.id} {feature.description}" if feature else ""
+    return feature or next(iter(candidates(state)), None)
 
 
 def _status(state: State, session: Session | None) -> str:
@@ -66,9 +66,11 @@ def _failing(state: State, session: Session | None) -> str:
     return ", ".join(dict.fromkeys(red)) or state.notes.failing
 
 
-def _notes(state: State) -> str:
+def _notes(state: State, card: Feature | None) -> str:
     """The most pressing first, since the end may be cut."""
     notes = state.custody.summary()
+    if card and card.why_failed:
+        notes.append(f"{card.id} was set back: {one_line(card.why_failed, 150)}")
     notes += [
         f"{one_line(blocker.text, 100)} (blocker {event[:7]})"
         for event, blocker in reversed(state.blockers.items())

@@ -20,6 +20,7 @@ class Card(Struct):
     depends_on: list[str]
     priority: int | None
     obstacle: str | None  # Why it is not handed out.
+    why_failed: str
     reviewed_by: str | None
     retired: bool
 
@@ -36,6 +37,7 @@ class Card(Struct):
             feature.depends_on,
             feature.priority,
             None if feature.passes else obstacle(state, feature),
+            feature.why_failed,
             feature.reviewed_by,
             feature.retired,
         )
@@ -64,6 +66,7 @@ class Work(Struct):
     agent: str
     role: str
     standing: str  # yours, live, quiet, cut off or elsewhere.
+    feature: str | None = None
     why_cut: str | None = None
     took_over: str | None = None
     seen: list[Seen] = []

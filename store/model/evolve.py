@@ -170,18 +170,23 @@ def _check_ran(state: State, event: Event, fact: facts.CheckRan) -> None:
     session = _session(state, event)
     if fact.base:
         state.base_check = check
-        if session:
+        # A time-out says nothing new, so it does not lift a red result.
+        if session and not (fact.exit is None and session.base_check and session.base_check.red):
             session.base_check = check
         return
+    is_hollow = check.green and fact.cannot_fail
     if feature := state.feature(fact.feature):
-        feature.check = check
-        if check.green and fact.worktree == state.custody.worktree:
+        if not (is_hollow and feature.check and feature.check.red):
+            feature.check = check
+        if check.green and not is_hollow and fact.worktree == state.custody.worktree:
             state.custody.marked(feature.id)  # The new owner has now seen it work.
     if session:
         session.check = check
+        if feature and not feature.passes and not session.ritual:
+            session.feature = feature.key  # With no `start`, its checks say what it works on.
         if check.red:
             session.red_checks[fact.feature or ""] = check
-        else:
+        elif not is_hollow:
             session.red_checks.pop(fact.feature or "", None)
 
 
@@ -231,8 +236,10 @@ def _feature_edited(state: State, event: Event, fact: facts.FeatureEdited) -> No
     for name in ("description", "steps", "category", "depends_on", "priority", "on_hold"):
         if (value := getattr(fact, name)) is not None:
             setattr(feature, name, value)
-    if fact.verify is not None:
+    if fact.verify is not None and (fact.verify or None) != feature.verify:
         feature.verify = fact.verify or None
+        for mark in feature.marks:  # What was run is no longer the plan's command.
+            mark.grade = "checked" if mark.grade == "verified" else mark.grade
     if (feature.description, feature.steps) != wording:
         feature.wording = event.id
     extra = feature.extra | fact.extra
@@ -262,7 +269,7 @@ def _feature_passed(state: State, event: Event, fact: facts.FeaturePassed) -> No
     if not (feature := state.feature(fact.feature)):
         return
     _mark(state, feature, Mark(event.id, event.clock, fact.grade, fact.wording), fact.supersedes)
-    feature.strikes = 0
+    feature.strikes, feature.why_failed = 0, ""
     if fact.files:
         others = [key for key in state.recent_passes if key != feature.key]
         state.recent_passes = [*others, feature.key][-PASSES_KEPT:]
@@ -276,6 +283,7 @@ def _feature_failed(state: State, event: Event, fact: facts.FeatureFailed) -> No
     if not (feature := state.feature(fact.feature)):
         return
     _mark(state, feature, Mark(event.id, event.clock, None), fact.supersedes)
+    feature.why_failed = fact.why[:300]
     if session := _session(state, event):
         session.evidence.append(Evidence(feature.key, None, fact.why, None))
 

@@ -150,6 +150,8 @@ class CheckRan(Fact, frozen=True):
     masked: bool = False  # A secret was taken out of the command, so it cannot be rerun.
     head: str | None = None
     changed_meanwhile: list[str] = []
+    is_verify: bool = False  # Before any masking, the command was the feature's `verify`.
+    cannot_fail: bool = False  # As with `pytest | tail`. Its success clears no red check.
 
 
 class CommitRecorded(Fact, frozen=True):

@@ -59,6 +59,7 @@ class Feature(Struct, omit_defaults=True):
     wording: str | None = None  # The event that last reworded it.
     marks: list[Mark] = []  # Several after a merge of branches that each marked it.
     check: Check | None = None
+    why_failed: str = ""  # The reason of its latest fail, until it passes.
     strikes: int = 0
     reviewed_by: str | None = None
     retired: bool = False

@@ -28,13 +28,23 @@ def features(project):
             if twin and not twin["retired"] and twin["description"] == data["description"]:
                 by_event[id] = twin
                 continue
-            feature = {"steps": [], "wording": None, "marks": {}, "retired": False} | data
+            feature = {
+                "steps": [],
+                "verify": "",
+                "wording": None,
+                "marks": {},
+                "retired": False,
+            } | data
             by_event[id] = by_name[f"{data['id']}-{id[:4]}" if twin else data["id"]] = feature
         elif not (feature := by_event.get(data.get("feature"))):
             continue
         elif kind == "feature.edited":
             if any(data.get(key, feature[key]) != feature[key] for key in ("description", "steps")):
                 feature["wording"] = id
+            if data.get("verify", feature["verify"]) != feature["verify"]:
+                for mark in feature["marks"].values():
+                    if mark.get("grade") == "verified":
+                        mark["grade"] = "checked"
             feature.update(data)
         elif kind == "feature.retired":
             feature["retired"] = True

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -181,3 +182,59 @@ def test_evidence_works_without_git(repo):
     assert grade(repo) == "checked"
     repo.run("end", "--state", "s", "--next", "n")
     assert repo.read("progress.txt").startswith("SESSION: 1 ")
+
+
+def test_a_check_that_cannot_fail_does_not_clear_a_red_one(repo):
+    repo.run("start")
+    repo.run("check", *RED, code=1)
+    repo.run("check", "--", "grep absent app.txt | tail -5")
+    assert "(exit 1)" in repo.read("HANDOFF.md")
+    grade(repo, "--manual")
+    assert "red-check-ignored" in repo.run("audit", code=1).out
+
+
+def test_a_masked_command_verifies_only_if_it_was_the_plans(plain_repo):
+    repo, entry = plain_repo, {"id": "F01", "description": "d", "passes": False}
+    repo.write("features.json", json.dumps([entry | {"verify": "API_TOKEN=one test -f app.txt"}]))
+    repo.commit_all("Verify")
+    repo.run("init")
+    repo.run("check", "-f", "F01", "--", "API_TOKEN=two test -f app.txt")
+    assert "proves F01" in refusal(repo)
+    repo.run("check", "-f", "F01")
+    assert grade(repo) == "verified"
+    assert "secret" in repo.run("feature", "add", "x", "--verify", "API_TOKEN=a ls", code=1).err
+
+
+def test_a_new_verify_command_has_verified_nothing(repo):
+    repo.run("feature", "edit", "F01", "--verify", "test -f app.txt")
+    repo.run("check", "-f", "F01")
+    assert grade(repo) == "verified"
+    repo.run("feature", "edit", "F01", "--verify", "test -f other.txt")
+    assert repo.status()["grades"] == {"verified": 0, "checked": 1, "attested": 0, "claimed": 0}
+
+
+def test_a_time_out_does_not_lift_a_red_base_check(repo):
+    repo.configure(base_check="test -f slow && sleep 60")
+    repo.run("start")
+    repo.write("slow", "")
+    repo.run("check", "--base", "--timeout", "0.2", code=124)
+    assert "base check is failing" in refusal(repo, "--manual")
+
+
+def test_a_deleted_scratch_file_is_no_alarm_but_a_new_file_left_behind_is(repo, tmp_path):
+    repo.run("start")
+    repo.write("app.txt", "start, improved\n")
+    repo.implement("F01")
+    repo.git("commit", "-qam", "All but the new file")
+    assert "not in this checkout" in repo.clone(tmp_path / "clone").run("status").out
+
+    (repo.path / "F01.txt").unlink()
+    repo.run("end", "--state", "s", "--next", "n")
+    assert repo.status()["warnings"] == []
+
+
+def test_the_reason_for_a_set_back_reaches_the_next_session(repo):
+    repo.session("F01")
+    repo.run("reject", "F01", "--why", "it crashes on empty input")
+    assert "F01 was set back: it crashes on empty input" in repo.read("HANDOFF.md")
+    assert "set back: it crashes on empty input" in repo.run("start").out

@@ -109,3 +109,14 @@ def test_the_plan_refuses_what_cannot_work(repo):
     assert "taken" in repo.run("feature", "add", "x", "--id", "f01", code=1).err
     assert "cannot fail" in repo.run("feature", "add", "x", "--verify", "true", code=1).err
     assert "Nothing to change" in repo.run("feature", "edit", "F01", code=2).err
+
+
+def test_a_repeated_proposal_is_one_and_an_outdated_one_is_refused(repo):
+    def propose(*parts):
+        return repo.run("feature", "split", "F02", *parts, "--json", env=CLAUDE).json
+
+    first, again, other = propose("a", "b"), propose("a", "b"), propose("c", "d")
+    assert first == again
+    repo.run("approve", first["proposal"])
+    assert "retired since" in repo.run("approve", other["proposal"], code=1).err
+    assert len(ids(repo)) == 5

@@ -194,6 +194,8 @@ def test_a_note_cannot_forge_an_entry_or_a_field(repo):
         (["check", "-f", "F01"], "no `verify` command"),
         (["check", "-f", "F01", "--step", "9", "--", "ls"], "no step 9"),
         (["commit", "-m", "x", "absent.txt"], "no file absent.txt"),
+        (["commit", "-m", "x", "../library.txt"], "outside"),
+        (["commit", "-m", "x", "HANDOFF.md"], "git ignores"),
         (["end", "--state", "x"], "--next"),
         (["status", "--at", "yesteryear"], "no event, session, git revision or time"),
         (["log", "--type", "gossip"], "no event type"),
@@ -230,3 +232,19 @@ def test_secrets_reach_no_file(repo):
     files = [path for path in repo.path.rglob("*") if path.is_file()]
     assert [path for path in files if secret.encode() in path.read_bytes()] == []
     assert "[masked]" in json.dumps(repo.events("--type", "check"))
+
+
+def test_the_entry_names_only_commits_that_still_exist(repo):
+    repo.run("start")
+    repo.write("new.txt", "x")
+    assert repo.run("commit", "-m", "feat(F01): x", "new.txt", "--json").json["message"][0] == "f"
+    repo.git("commit", "-q", "--amend", "-m", "Better")
+    amended = repo.git("rev-parse", "--short=7", "HEAD")
+    assert f"COMMITS: {amended}\n" in repo.run("end", "--state", "s", "--next", "n").out
+
+
+def test_an_agents_hand_flip_is_a_claim_of_its_session(repo):
+    repo.run("start", env=CODEX)
+    repo.write("features.json", repo.read("features.json").replace("false", "true", 1))
+    assert "EVIDENCE: claimed" in repo.run("end", "--state", "s", "--next", "n", env=CODEX).out
+    assert re.search(r"codex +F01 claimed", repo.run("audit").out)

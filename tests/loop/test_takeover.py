@@ -114,3 +114,11 @@ def test_where_the_handoff_note_disagrees_the_journal_wins(repo):
     briefing = repo.run("status").out
     assert "the journal wins" in briefing
     assert "Next step: the real next step" in briefing
+
+
+def test_a_session_that_skipped_start_hands_on_the_feature_that_it_checked(repo, tool):
+    repo.run("note", "looking around", env=tool.env)
+    assert "Proof: `passdown start`" in repo.run("status", env=tool.env).out
+    repo.run("check", "-f", "F02", "--", "false", code=1, env=tool.env)
+    kill(tool)
+    assert repo.run("check", "--json", "--", "ls", env=CODEX).json["feature"] == "F02"

@@ -26,6 +26,10 @@ from passdown.store.model.rules.shell import can_fail, is_same_command
         "sh -c 'pytest || true'",
         "bash -lc 'echo ok'",
         "for t in a b; do pytest $t; done || true",
+        "for t in a b; do pytest $t; done; echo done",
+        "if pytest; then echo PASS; else echo FAIL; fi",
+        "pytest | sed s/a/b/",
+        "pytest; rc=$?",
     ],
 )
 def test_a_command_that_always_succeeds_is_recognised(command):
@@ -50,6 +54,12 @@ def test_a_command_that_always_succeeds_is_recognised(command):
         "grep -q '|| true' Makefile",
         "python -c 'assert 1'",
         "if pytest; then echo ok; else false; fi",
+        "for t in a b; do pytest $t; done",
+        "if test -f a; then\n pytest\nfi",
+        "until curl -f localhost; do sleep 1; done; pytest",
+        "pytest; rc=$?; echo done; exit $rc",
+        "out=$(pytest)",
+        "grep if notes.txt",
         "sh -ec 'pytest; echo done'",
         "echo 'unbalanced",
     ],

@@ -8,8 +8,13 @@ from passdown.store.model.state import Check, Feature
 from passdown.store.model.text import one_line, some
 
 
-def grade_by_check(feature: Feature, check: CheckRan | None, fingerprint: str) -> Grade:
-    """The grade that the feature's latest check earns on the code with this fingerprint."""
+def grade_by_check(
+    feature: Feature, check: CheckRan | None, fingerprint: str, touched: list[str]
+) -> Grade:
+    """The grade that the feature's latest check earns on the code with this fingerprint.
+
+    `touched` has the files that seem to have changed since the check, for the refusal to name.
+    """
     run = f"passdown check -f {feature.id}" + ("" if feature.verify else " -- COMMAND")
     if check is None:
         by_hand = "" if feature.verify else ", or pass with --manual if you followed the steps"
@@ -23,8 +28,9 @@ def grade_by_check(feature: Feature, check: CheckRan | None, fingerprint: str) -
         cause = f"{command} cannot fail, so it proves nothing about {feature.id}."
         raise Refused(cause, f"Run `{run}` with a command whose own exit status decides.")
     if check.fingerprint != fingerprint:
-        cause = f"The code has changed since the latest check of {feature.id}."
-        raise Refused(cause, f"Run `{run}` again.")
+        which = f": {some(touched, 3)}" if touched else ""
+        cause = f"The code has changed since the latest check of {feature.id}{which}."
+        raise Refused(cause, f"Run `{run}` again. If that is no code, have git ignore it.")
     if check.changed_meanwhile:
         raise Refused(
             f"{some(check.changed_meanwhile)} changed while the check of {feature.id} ran.",
@@ -32,7 +38,8 @@ def grade_by_check(feature: Feature, check: CheckRan | None, fingerprint: str) -
         )
     if feature.verify is None:
         return "checked"
-    if check.folder != "." or not is_same_command(check.command, feature.verify):
+    same = check.is_verify if check.masked else is_same_command(check.command, feature.verify)
+    if check.folder != "." or not same:
         raise _needs_verify(feature)
     return "verified"
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from msgspec import structs
+
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Actor
@@ -13,6 +15,7 @@ from passdown.store.model.facts import (
     PlanProposed,
     Reviewed,
 )
+from passdown.store.model.masking import mask
 from passdown.store.model.rules import marks
 from passdown.store.model.rules.shell import can_fail
 from passdown.store.model.state import Feature, State
@@ -63,6 +66,9 @@ def require_addable(state: State, addition: FeatureAdded) -> None:
 def require_real_verify(verify: str | None) -> None:
     if verify and not can_fail(verify):
         raise Refused(f"`{verify}` cannot fail, so it can verify nothing.", "Give a real test.")
+    if verify and mask(verify) != verify:
+        cause = f"`{mask(verify)}` seems to hold a secret, and the plan is committed."
+        raise Refused(cause, "Refer to a variable instead, or put the command in a script.")
 
 
 def require_no_cycle(state: State, feature: Feature, depends_on: list[str]) -> None:
@@ -94,8 +100,11 @@ def review(
 ) -> list[Fact]:
     """Answers a proposal, reviews a pass, or releases a stuck feature."""
     if name not in state.keys and (proposal := _find_proposal(state, name)):
-        changes = apply(state, state.proposals[proposal]) if approved else []
-        return [Reviewed("proposal", proposal, approved, why), *changes]
+        verdict = Reviewed("proposal", proposal, approved, why)
+        if not approved:
+            return [verdict]
+        _require_current(state, name, state.proposals[proposal])
+        return [verdict, *apply(state, state.proposals[proposal])]
     try:
         feature = state.find(name)
     except BadInput:
@@ -111,6 +120,25 @@ def review(
         return [verdict]
     marks.require_set_back_allowed(feature, config)
     return [verdict, marks.failed(feature, why)]
+
+
+def is_same_change(one: PlanProposed, other: PlanProposed) -> bool:
+    """A retry gets fresh ids for its new features, and is the same proposal all the same."""
+
+    def essence(change: PlanProposed) -> object:
+        if not change.add:
+            return change
+        added = [structs.replace(addition, id="") for addition in change.add]
+        return added, [retirement.feature for retirement in change.retire]
+
+    return essence(one) == essence(other)
+
+
+def _require_current(state: State, name: str, change: PlanProposed) -> None:
+    for retirement in change.retire:
+        if (feature := state.feature(retirement.feature)) and feature.retired:
+            cause = f"{feature.id} has been retired since this was proposed."
+            raise Refused(cause, f"Close it with `passdown reject {name} --why outdated`.")
 
 
 def _find_proposal(state: State, prefix: str) -> str | None:

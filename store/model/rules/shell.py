@@ -7,9 +7,10 @@ import shlex
 from itertools import pairwise
 
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf", "pwd", "date", "sleep", "whoami"}
-_FILTERS = {"cat", "head", "sort", "tail", "tee", "uniq", "wc"}
+_FILTERS = {"cat", "cut", "head", "sed", "sort", "tail", "tee", "tr", "uniq", "wc"}
 _SHELLS = {"sh", "bash", "dash", "zsh"}
-_COMPOUND = {"if", "for", "while", "until", "case", "trap", "exec", "<<"}
+_OPENERS, _CLOSERS = {"if", "for", "while", "until"}, {"fi", "done"}
+_OPAQUE = {"case", "trap", "exec", "<<"}
 _EXPANDED = set("|&;<>()$`*?[~\n")
 
 
@@ -18,9 +19,9 @@ def can_fail(command: str) -> bool:
     words = _words(command)
     if words is None or _exits_with_failure(words):
         return True
-    if _COMPOUND.intersection(words):
+    if _OPAQUE.intersection(words):
         return words[-2:] not in (["||", "true"], ["||", ":"])
-    statements = _split(words, {";", "\n"})
+    statements = _split(_without_blocks(words), {";"})
     options = [word for first, *rest in statements if first == "set" for word in rest]
     stops_at_errors = any(word.startswith("-") and "e" in word for word in options)
     deciding = statements if stops_at_errors else statements[-1:]
@@ -54,6 +55,32 @@ def _split(words: list[str], separators: set[str]) -> list[list[str]]:
     return [part for part in parts if part]
 
 
+def _without_blocks(words: list[str]) -> list[str]:
+    """Each `if` or loop becomes `true` or `false`, for whether its bodies can fail."""
+    blocks: list[list[str]] = [[]]
+    for before, word in pairwise([";", *words]):
+        is_keyword = before in (";", "&&", "||", "|", "then", "else", "do")
+        if is_keyword and word in _OPENERS:
+            blocks.append([word])
+        elif is_keyword and word in _CLOSERS and len(blocks) > 1:
+            block = blocks.pop()
+            blocks[-1].append("false" if _body_can_fail(block) else "true")
+        else:
+            blocks[-1].append(word)
+    return blocks[0] if len(blocks) == 1 else ["false"]
+
+
+def _body_can_fail(block: list[str]) -> bool:
+    """A condition's own status is never the block's."""
+    in_body = False
+    for statement in _split(block, {";"}):
+        if statement[0] in ("then", "else", "do", "elif"):
+            in_body, statement = statement[0] != "elif", statement[1:]
+        if in_body and statement and _list_can_fail(statement, pipefail=True):
+            return True
+    return False
+
+
 def _exits_with_failure(words: list[str]) -> bool:
     return any(word == "exit" and status != "0" for word, status in pairwise(words))
 
@@ -81,6 +108,8 @@ def _pipeline_can_fail(words: list[str], pipefail: bool) -> bool:
 
 def _program_can_fail(words: list[str]) -> bool:
     program, arguments = words[0].rpartition("/")[2], words[1:]
+    if "=" in words[0] and not arguments:
+        return "$(" in words[0] or "`" in words[0]
     if arguments and (program in ("env", "command") or "=" in words[0]):
         return _program_can_fail(arguments)
     if program in _SHELLS and len(arguments) == 2 and arguments[0] in ("-c", "-lc"):
