@@ -1,6 +1,7 @@
 """What the durability tests share: ways to break things, and the checks that follow."""
 
 import errno
+import io
 import json
 import os
 import shutil
@@ -95,15 +96,15 @@ def at_step(step, action, effects=EFFECTS):
 
     def watch(frame, event, function):
         is_effect = event == "c_call" and function.__name__ in effects
-        in_memory = isinstance(getattr(function, "__self__", None), str | bytes)
-        if is_effect and not in_memory and not _is_output(frame) and next(steps) == step:
+        if is_effect and not _is_in_memory(function.__self__) and next(steps) == step:
             action(function)
 
     return lambda: sys.setprofile(watch)
 
 
-def _is_output(frame):
-    return frame.f_code.co_filename.endswith(("cli/common.py", "cli/main.py", "support.py"))
+def _is_in_memory(receiver):
+    """Text has a `replace` too, and the command's own output goes to a buffer."""
+    return isinstance(getattr(receiver, "buffer", receiver), str | bytes | io.BytesIO)
 
 
 def die(_):
@@ -112,6 +113,8 @@ def die(_):
 
 def run_out_of_space(function):
     if isinstance(function.__self__, sqlite3.Connection):
+        if not function.__self__.in_transaction:
+            return  # Such a commit writes nothing.
         error = sqlite3.OperationalError("database or disk is full")
         error.sqlite_errorname = "SQLITE_FULL"
         raise error

@@ -87,8 +87,8 @@ def judge_by_links(
         elif lost is None:
             faults.append(Problem.about(event, "inserted", path, number, "was inserted"))
         elif after.clock > event.clock + 1:
-            kept.append(event)
-            faults.append(Problem("dropped", path, f"event {lost[:12]} is gone", number + 1, lost))
+            what = f"event {lost[:12]} is gone, and nothing else vouches for the line before it"
+            faults.append(Problem("dropped", path, what, number + 1, lost))
         else:
             what = f"event {lost[:12]} ({event.type}) was altered"
             faults.append(Problem("altered", path, what, number, lost, event.session))

@@ -250,3 +250,9 @@ def test_a_session_of_a_removed_worktree_can_be_restored(repo, tmp_path):
     repo.git("worktree", "remove", "--force", str(tmp_path / "tree"))
     repo.run("rebuild", "--restore", "1")
     assert repo.events("--grep", "from the other tree")
+
+
+def test_an_event_survives_the_database_from_the_moment_it_is_acknowledged(repo):
+    recorded = repo.run("note", "the very last thing", "--json").json["id"]
+    (repo.path / DATABASE).unlink()
+    assert ids(repo)[-1] == recorded

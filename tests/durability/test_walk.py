@@ -13,7 +13,7 @@ from passdown.api import Caller, Project
 from support import Repo
 
 STEPS = 20
-PLAN = [{"id": f"F{n:02}", "description": f"Thing {n}", "passes": False} for n in range(STEPS)]
+PLAN = [{"id": f"F{n:02}", "description": f"Thing {n}", "passes": False} for n in range(STEPS + 2)]
 
 
 class Clone:
@@ -144,8 +144,9 @@ def test_the_promises_hold_after_every_step(origin, tmp_path, seed):
     ]
     trail = []
     try:
-        for _ in range(STEPS):
-            clone, move = chance.choice(clones), chance.choice(MOVES)
+        opening = [(c, move) for c in clones for move in (Clone.branch, Clone.pass_, Clone.commit)]
+        rest = [(chance.choice(clones), chance.choice(MOVES)) for _ in range(STEPS)]
+        for clone, move in opening + rest:
             trail.append(f"{clone.repo.path.name}.{move.__name__}")
             move(clone)
             clone.check()
