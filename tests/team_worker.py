@@ -3,10 +3,6 @@
 import os
 import time
 
-import psycopg  # noqa: F401
-
-import passdown.store.hub.hub
-import passdown.store.migrate  # noqa: F401
 from support import Repo
 
 

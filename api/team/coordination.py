@@ -114,11 +114,3 @@ def _link(workspace: Workspace) -> Link | None:
 
     link = Link(workspace, configured)
     return None if link.is_alone else link
-
-
-def release(workspace: Workspace, session: str) -> None:
-    """Called once a session's end is stored."""
-
-
-def warnings(workspace: Workspace, journal: Journal, own: object) -> list[str]:
-    return []

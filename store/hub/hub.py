@@ -46,7 +46,7 @@ class Hub:
             book, now = Ledger(connection, survey.project), self._database.now(connection)
             board = book.board(now, without_loops_of=survey.origin)
             board.counted = counted
-            survey.update(board, book.ended([worker.session for worker in reports]))
+            survey.update(board, book.ended({*board.workers, *(w.session for w in reports)}))
             survey.forget_abandoned_passes(board)
             try:
                 decision = decide(board)
@@ -116,7 +116,7 @@ class Hub:
                 return Board()
             book = Ledger(connection, project)
             board = book.board(self._database.now(connection), without_loops_of)
-            board.take_in([], book.ended([]))
+            board.take_in([], book.ended(board.workers.keys()))
             return board
 
     def projects(self) -> dict[str, str]:

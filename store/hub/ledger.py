@@ -134,24 +134,20 @@ class Ledger:
 
     def board(self, now: float, without_loops_of: str = "") -> Board:
         board = Board(standings=standings(self._marks()), batches=self._batches())
-        for row in self._rows(schema.workers):
-            self._stored[row.session] = (row.beat_at, row.details)
-            board.workers[row.session] = worker = _decode(row.details, Worker)
-            worker.heartbeat_age = max(0, now - row.beat_at)
+        for _, session, _, beat_at, details in self._rows(schema.workers):
+            self._stored[session] = (beat_at, details)
+            board.workers[session] = worker = _decode(details, Worker)
+            worker.heartbeat_age = max(0, now - beat_at)
         for row in self._rows(schema.loops, schema.loops.c.clone != without_loops_of):
             for loop in _decode(row.loops, list[RunLoop]):
                 loop.heartbeat_age += max(0, now - row.reported_at)
                 board.loops.append(loop)
         return board
 
-    def ended(self, also: Collection[str]) -> set[str]:
-        """Which of the workers, and of these sessions, have ended."""
-        listed = select(workers.session).where(workers.project == self._project)
-        query = select(events.session).where(
-            events.project == self._project, events.type == "session.ended"
-        )
-        among = (events.session.in_(listed), events.session.in_(also))
-        return {name for test in among for name in self.connection.scalars(query.where(test))}
+    def ended(self, sessions: Collection[str]) -> set[str]:
+        query = select(events.session).where(events.project == self._project)
+        query = query.where(events.type == "session.ended", events.session.in_(sessions))
+        return set(self.connection.scalars(query))
 
     def save_workers(self, board: Board, now: float) -> None:
         """Writes the rows that differ from those that `board` read."""

@@ -75,6 +75,8 @@ class Survey:
 
     def forget_abandoned_passes(self, board: Board) -> None:
         """A pass of this clone that no work tree or branch holds any more waits for no merge."""
+        if not self.clone.common:
+            return
         passes = {
             standing.passed.event: standing
             for standing in board.standings.values()

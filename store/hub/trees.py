@@ -3,7 +3,6 @@
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -33,6 +32,11 @@ class Tree:
         self.home = Home(Path(root))
         self.name = sha256(os.fsencode(f"{HOST}:{root}")).hexdigest()[:16]
         self.trouble = ""
+        self._connection: sqlite3.Connection | None = None
+
+    def __del__(self) -> None:
+        if self._connection:
+            self._connection.close()
 
     @cached_property
     def project(self) -> str | None:
@@ -105,19 +109,24 @@ class Tree:
         return events
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        path = self.home.database
+        """Each query is read to its end, so that we hold no lock between two of them."""
         try:
-            if not path.exists():
-                return []
-            # Not `ro`, which could not roll back what a killed writer left. It creates nothing.
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", 10, uri=True)) as connection:
-                version = connection.execute("PRAGMA user_version").fetchone()[0]
-                if version < 2:  # Not yet created, or not yet upgraded.
-                    query = query.replace("INDEXED BY events_by_result", "")
-                return connection.execute(query, values).fetchall() if version else []
+            connection, version = self._opened
+            if version < 2:  # Its own next command upgrades it.
+                query = query.replace("INDEXED BY events_by_result", "")
+            return connection.execute(query, values).fetchall() if connection and version else []
         except (sqlite3.Error, OSError) as error:
-            self.trouble = f"{path} cannot be read: {error}"
+            self.trouble = f"{self.home.database} cannot be read: {error}"
             return []
+
+    @cached_property
+    def _opened(self) -> tuple[sqlite3.Connection | None, int]:
+        if not self.home.database.exists():
+            return None, 0
+        # Not `ro`, which could not roll back what a killed writer left. It creates nothing.
+        address = f"{self.home.database.as_uri()}?mode=rw"
+        self._connection = sqlite3.connect(address, 10, check_same_thread=False, uri=True)
+        return self._connection, self._connection.execute("PRAGMA user_version").fetchone()[0]
 
 
 def _marks(values: Collection[object]) -> str:

@@ -7,6 +7,7 @@ import signal
 from contextlib import suppress
 
 import pytest
+import team_worker
 from team_support import add_tree, eventually, fall_silent
 
 from support import Repo
@@ -17,18 +18,18 @@ FEATURES = [f"F{number:02}" for number in range(1, WORKERS + 1)]
 
 # Real processes, forked from one that has paid for the imports.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["team_worker"])
+_OURS = ("cli.commands.loop", "api.loop.starting", "store.hub.hub", "store.migrate")
+processes.set_forkserver_preload(
+    ["psycopg", "pytest", "sqlalchemy.dialects.postgresql", *(f"passdown.{name}" for name in _OURS)]
+)
 
 
 @pytest.fixture
 def crew():
     """Starts a process in each work tree, all at the same moment."""
-    import team_worker
-
-    started = []
+    started, gate = [], processes.Barrier(WORKERS)
 
     def start(job, trees):
-        gate = processes.Barrier(len(trees))
         for tree in trees:
             arguments = (job, tree.path, KEYS, dict(os.environ), gate)
             started.append(processes.Process(target=team_worker.main, args=arguments))
