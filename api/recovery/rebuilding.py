@@ -68,7 +68,7 @@ def _repair_store(workspace: Workspace) -> Rebuilt:
     workspace.require_writable()
     with workspace.locked():
         survey = Survey(home, workspace.git, workspace.track, lambda: _spares(workspace))
-        repair = Repair(home, survey)
+        repair = Repair(home, survey, workspace.track)
         if fault:
             source, content = config.last_good(workspace, survey)
             repair.save_aside(CONFIG)

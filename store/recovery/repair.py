@@ -14,6 +14,7 @@ from passdown.store.journal.log import DETACHED, Log
 from passdown.store.model import custody, facts
 from passdown.store.model.event import Event
 from passdown.store.model.text import counted
+from passdown.store.progress import Track
 from passdown.store.recovery import tampering
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.survey import Survey
@@ -26,8 +27,9 @@ _PUBLISHING = (
 
 
 class Repair:
-    def __init__(self, home: Home, survey: Survey) -> None:
+    def __init__(self, home: Home, survey: Survey, track: Track) -> None:
         self._home = home
+        self._track = track
         self._survey = survey
         self._had_recorded = home.has_recorded()
         self.problems = tampering.problems(survey)
@@ -138,7 +140,8 @@ class Repair:
         database.remove(draft)
         with database.connect(draft) as connection:
             log, memory = Log(connection), database.Memory(connection)
-            rows = [log.store(event) for event in events.values()]
+            every = self._track(events.values(), "Writing the database", len(events))
+            rows = [log.store(event) for event in every]
             for name, file in held.items():
                 log.add_file(name, file)
                 if name in discard or name not in stored.files_in_view:
