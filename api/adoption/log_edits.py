@@ -48,7 +48,8 @@ class LogEdits:
 
     def loses_something(self) -> bool:
         """Whether the file says something that neither the journal nor git will keep."""
-        lost = _lines(self.text) - _lines(projected(self.git.journal))
+        kept = {"", *map(letters, _lines(projected(self.git.journal)))}
+        lost = {*map(letters, _lines(self.text))} - kept
         return bool(lost) and not self.git.keeps(self.content, is_edit=bool(self.found))
 
     def _origin(self, prose: Prose) -> Origin | None:
