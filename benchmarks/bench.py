@@ -1,6 +1,7 @@
 """What the benchmarks share: an installed passdown, journals of each size, and a stopwatch."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -53,6 +54,7 @@ class Bench:
     @cached_property
     def programs(self) -> Path:
         """passdown as a user has it. An editable install would add its finder to every start."""
+        shutil.rmtree(ROOT / "build", ignore_errors=True)  # setuptools would keep removed modules.
         return self.install("passdown", "--constraint", str(ROOT / "constraints.txt"), str(ROOT))
 
     def passdown(self, *arguments: str) -> Command:

@@ -39,6 +39,6 @@ class Audit(Subject):
 
     def recheck(self, features: Sequence[str] = (), *, timeout: float | None = None) -> Recheck:
         """Reruns the checks of passing features on the present code, and sets back what fails."""
-        from passdown.api.audit.rechecking import recheck
+        from passdown.api.audit.reruns.rechecking import recheck
 
         return recheck(self._workspace, features, timeout)

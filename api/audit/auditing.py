@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.api.audit.git_side import GitSide
+from passdown.api.audit.commits.git_side import GitSide
 from passdown.api.audit.scope import Scope
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import KINDS, Report
@@ -52,7 +52,7 @@ def audit(workspace: Workspace, request: Request) -> Report:
             git.require_log()
         journal = None
         if adopted:
-            from passdown.api.audit.journal_side import JournalSide  # Its imports are many.
+            from passdown.api.audit.events.journal_side import JournalSide  # Its imports are many.
 
             journal = JournalSide(workspace, history, git, request.everywhere)
         scope = Scope(workspace, history, journal, request.session, request.since)

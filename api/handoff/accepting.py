@@ -144,7 +144,7 @@ def _bring_in(recorder: Recorder, portable: Archive) -> None:
 
 
 def _recheck(workspace: Workspace, result: Answered) -> None:
-    from passdown.api.audit.rechecking import recheck
+    from passdown.api.audit.reruns.rechecking import recheck
 
     if result.checkout and result.checkout.lacks_work and not result.applied:
         workspace.tell("The packet's work is not all here, so its checks run without it.")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from passdown.api.audit.list_history import ListHistory, findings_of
-from passdown.api.audit.log_history import rewrites
-from passdown.api.audit.sources import find_sources
-from passdown.api.audit.steps import Step, Walker, label
+from passdown.api.audit.commits.list_history import ListHistory, findings_of
+from passdown.api.audit.commits.log_history import rewrites
+from passdown.api.audit.commits.sources import find_sources
+from passdown.api.audit.commits.steps import Step, Walker, label
 from passdown.exports.audit.report import FeatureRow, Finding, SessionRow, Tally
 from passdown.store.git.history import History
 from passdown.store.model.config import Config

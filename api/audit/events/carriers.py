@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from passdown.api.audit.ledger import Away
+from passdown.api.audit.events.ledger import Away
 from passdown.exports.audit.report import Finding, finding
 from passdown.store.git.history import Commit, History
 from passdown.store.home import JOURNAL

@@ -6,8 +6,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from passdown.api.audit.log_history import lines_of
-from passdown.api.audit.tracking import Tracker, Version
+from passdown.api.audit.commits.log_history import lines_of
+from passdown.api.audit.commits.tracking import Tracker, Version
 from passdown.exports.lists.finding import is_set_aside, rank_lists
 from passdown.exports.lists.reading import Entry, read_list
 from passdown.exports.logs.finding import rank_logs

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.api.audit.journal_findings import found_at
-from passdown.api.audit.landing import Landing
-from passdown.api.audit.ledger import Pass
+from passdown.api.audit.events.journal_findings import found_at
+from passdown.api.audit.events.landing import Landing
+from passdown.api.audit.events.ledger import Pass
 from passdown.exports.audit.report import Exhibit, Finding, Run
 from passdown.store import process
 from passdown.store.git.history import History

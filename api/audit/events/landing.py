@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from passdown.api.audit.ledger import Pass
+from passdown.api.audit.events.ledger import Pass
 from passdown.store.git.history import Commit, History
 from passdown.store.model.facts import SessionEnded
 

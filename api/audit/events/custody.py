@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from passdown.api.audit.journal_findings import found_at
-from passdown.api.audit.ledger import Ledger
+from passdown.api.audit.events.journal_findings import found_at
+from passdown.api.audit.events.ledger import Ledger
 from passdown.exports.audit.report import Finding, Transfer
 from passdown.store.model import facts
 from passdown.store.model.custody import PacketAnswered, PacketOffered

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from passdown.api.audit.ledger import Ledger
-from passdown.api.audit.list_history import told
+from passdown.api.audit.commits.list_history import told
+from passdown.api.audit.events.ledger import Ledger
 from passdown.exports.audit.report import Exhibit, Finding, finding
 from passdown.store.model import facts
 from passdown.store.model.custody import HANDED_OVER

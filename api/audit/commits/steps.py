@@ -11,8 +11,8 @@ from unicodedata import normalize
 
 from msgspec import Struct, field
 
-from passdown.api.audit.tracking import Version
-from passdown.api.audit.weakening import weakenings_in
+from passdown.api.audit.commits.tracking import Version
+from passdown.api.audit.commits.weakening import weakenings_in
 from passdown.exports.audit.report import Exhibit
 from passdown.exports.lists.matching import match
 from passdown.exports.lists.reading import Entry, FeatureFile, read_list

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from passdown.api.audit.tracking import Version
+from passdown.api.audit.commits.tracking import Version
 from passdown.exports.audit.report import Exhibit, Finding, finding
 from passdown.exports.lists.finding import is_set_aside
 from passdown.exports.logs.reading import decode_prose

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from passdown.api.audit.steps import Edit, Step, is_reworded, label
+from passdown.api.audit.commits.steps import Edit, Step, is_reworded, label
 from passdown.exports.audit.report import (
     Claim,
     CommitSeen,

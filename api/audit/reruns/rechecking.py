@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from passdown.api.audit.rerun import MASKED, judge
+from passdown.api.audit.reruns.rerun import MASKED, judge
 from passdown.api.loop import opening
 from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace

@@ -5,7 +5,7 @@ from functools import singledispatchmethod
 
 from msgspec import Struct
 
-from passdown.api.audit.imports import imported_passes
+from passdown.api.audit.events.imports import imported_passes
 from passdown.exports.audit.report import CheckSeen, Claim, CommitSeen, Fate, SessionRow
 from passdown.store.model import facts
 from passdown.store.model.custody import HANDED_OVER

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator
 
-from passdown.api.audit.carriers import events_in, is_journal_file
-from passdown.api.audit.ledger import Away
+from passdown.api.audit.events.carriers import events_in, is_journal_file
+from passdown.api.audit.events.ledger import Away
 from passdown.api.recovery.verifying import journal_problems
 from passdown.api.team import elsewhere
 from passdown.api.workspace import Workspace

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 
-from passdown.api.audit import custody, gathering
-from passdown.api.audit.carriers import Carriers, is_journal_file
-from passdown.api.audit.explaining import Explainer
-from passdown.api.audit.git_side import GitSide
-from passdown.api.audit.journal_findings import found_at, journal_findings
-from passdown.api.audit.landing import Landing, Landings
-from passdown.api.audit.ledger import Ledger, Pass
-from passdown.api.audit.rerun import Rerunner
-from passdown.api.audit.steps import Step
-from passdown.api.audit.weakening import may_hold_tests, weakenings_in
+from passdown.api.audit.commits.git_side import GitSide
+from passdown.api.audit.commits.steps import Step
+from passdown.api.audit.commits.weakening import may_hold_tests, weakenings_in
+from passdown.api.audit.events import custody, gathering
+from passdown.api.audit.events.carriers import Carriers, is_journal_file
+from passdown.api.audit.events.explaining import Explainer
+from passdown.api.audit.events.journal_findings import found_at, journal_findings
+from passdown.api.audit.events.landing import Landing, Landings
+from passdown.api.audit.events.ledger import Ledger, Pass
+from passdown.api.audit.reruns.rerun import Rerunner
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import FeatureRow, Finding, Report, Tally
 from passdown.store.git.history import Change, History

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from passdown.api.audit.ledger import Ledger
-from passdown.api.audit.steps import Edit, Step
+from passdown.api.audit.commits.steps import Edit, Step
+from passdown.api.audit.events.ledger import Ledger
 from passdown.exports.lists.reading import Entry, read_text
 from passdown.store.model import facts
 from passdown.store.model.config import Config

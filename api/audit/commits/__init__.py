@@ -1,0 +1,1 @@
+"""What git history alone can tell."""
