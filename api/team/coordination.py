@@ -89,7 +89,6 @@ def amend(
 
 
 def _pass_on(link: Link, events: list[Event]) -> None:
-    from passdown.api.team import outlook
     from passdown.store.hub.spool import Spool
     from passdown.store.hub.trees import Tree
 
@@ -101,7 +100,7 @@ def _pass_on(link: Link, events: list[Event]) -> None:
     else:
         link.nudge()
     if not isinstance(events[-1].data, facts.SessionStarted | facts.SessionEnded):
-        outlook.tell_if_replaced(link, project, events[-1].session)
+        link.tell_if_replaced(project, events[-1].session)
 
 
 def _link(workspace: Workspace) -> Link | None:

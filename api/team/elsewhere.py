@@ -15,7 +15,7 @@ from passdown.store.hub.trees import Tree
 from passdown.store.journal import files
 from passdown.store.model.errors import PassdownError
 from passdown.store.model.event import Event
-from passdown.store.model.facts import ProjectCreated, SessionStarted
+from passdown.store.model.facts import ProjectCreated
 
 
 def events_elsewhere(
@@ -37,19 +37,6 @@ def events_elsewhere(
             yield from ((where, event) for event in fresh.values())
     except HubFailed as error:
         link.warn(f"{error} Its events are left out.")
-
-
-def own_events(
-    workspace: Workspace, project: str | None = None, known: Collection[str] = ()
-) -> list[tuple[str, Event]]:
-    """Of those, the ones in sessions that this work tree started."""
-    found = list(events_elsewhere(workspace, project=project))
-    ours = {
-        event.session
-        for _, event in found
-        if isinstance(event.data, SessionStarted) and event.data.worktree == workspace.home.worktree
-    }
-    return [(where, e) for where, e in found if e.session in ours and e.id not in known]
 
 
 def configured_hub(workspace: Workspace) -> str:

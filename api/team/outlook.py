@@ -11,7 +11,6 @@ from passdown.store.model.team import DISMISSED, Board, Mark, Worker
 from passdown.store.model.text import one_line, some
 
 if TYPE_CHECKING:
-    from passdown.api.team.link import Link
     from passdown.api.workspace import Workspace
     from passdown.exports.views.status import Status
     from passdown.store.journal.journal import Journal
@@ -95,15 +94,9 @@ class Outlook:
         return open_batches(batches | ahead)
 
 
-def tell_if_replaced(link: Link, project: str | None, session: str | None) -> None:
-    worker = link.survey(project).remembered().workers.get(session or "")
-    if worker and worker.lost_to not in (None, DISMISSED):
-        link.workspace.tell(replaced(worker))
-
-
 def replaced(worker: Worker) -> str:
     if worker.lost_to == DISMISSED:
-        return f"Session {worker.session} was given up for gone."
+        return "This session was given up for gone, so another may be handed its feature."
     return (
         f"This session has lost its lease on {worker.feature} to session {worker.lost_to}."
         " Commit what is worth keeping, then run `passdown end`."

@@ -7,7 +7,7 @@ from msgspec import Struct, field, structs
 
 from passdown.api import sessions
 from passdown.api.team.link import Link
-from passdown.api.team.outlook import Outlook, tell_if_replaced
+from passdown.api.team.outlook import Outlook
 from passdown.api.workspace import Workspace
 from passdown.exports.team import write_workers
 from passdown.exports.views.status import Status
@@ -93,7 +93,7 @@ def heartbeat(workspace: Workspace) -> Beat:
     link = Link(workspace, workspace.config.hub)
     if link.url:
         link.deliver(project)
-    tell_if_replaced(link, project, own[0].id)
+    link.tell_if_replaced(project, own[0].id)
     return Beat(own[0].id)
 
 

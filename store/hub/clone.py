@@ -40,11 +40,7 @@ class Clone:
 
     def roots(self) -> list[str]:
         """The project's root in each work tree, ours first."""
-        found = [self.root, self.main or read_text(os.path.join(self.shared, "main"))]
-        for folder in self._linked():
-            if entry := read_text(os.path.join(folder, "gitdir")):
-                found.append(self._root_beside(os.path.join(folder, entry)))
-        return list(dict.fromkeys(os.path.realpath(root) for root in found if root))
+        return list(dict.fromkeys([self.root, *self._known_roots()]))
 
     def make_shared(self) -> None:
         if not os.path.isdir(self.shared):
@@ -53,11 +49,19 @@ class Clone:
             if not os.path.exists(ignore):
                 write_text(ignore, "*\n")
         # git does not say where a submodule's own work tree is, so that one says it itself.
-        if self.main is None and self.root not in self._without_us().roots():
+        if self.main is None and os.path.isdir(self.root) and self.root not in self._known_roots():
             write_text(os.path.join(self.shared, "main"), self.root)
 
-    def _without_us(self) -> "Clone":
-        return Clone("", self.common, self.inner)
+    def replaced_file(self, project: str | None) -> str:
+        """Lists the sessions that lost their lease, so that a write can look without the board."""
+        return os.path.join(self.shared, f"{project}.replaced")
+
+    def _known_roots(self) -> list[str]:
+        found = [self.main or read_text(os.path.join(self.shared, "main"))]
+        for folder in self._linked():
+            if entry := read_text(os.path.join(folder, "gitdir")):
+                found.append(self._root_beside(os.path.join(folder, entry)))
+        return [os.path.realpath(root) for root in found if root]
 
     def _linked(self) -> list[str]:
         if not self.common:

@@ -134,7 +134,9 @@ class Ledger:
 
     def board(self, now: float, without_loops_of: str = "") -> Board:
         board = Board(standings=standings(self._marks()), batches=self._batches())
-        for _, session, _, beat_at, details in self._rows(schema.workers):
+        query = select(workers.session, workers.beat_at, workers.details)
+        query = query.where(workers.project == self._project)
+        for session, beat_at, details in self.connection.execute(query):
             self._stored[session] = (beat_at, details)
             board.workers[session] = worker = _decode(details, Worker)
             worker.heartbeat_age = max(0, now - beat_at)

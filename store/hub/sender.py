@@ -25,7 +25,8 @@ def main(clone: Clone, url: str) -> None:
         except HubFailed as error:  # The URL is of no use, so waiting is of none either.
             os.remove(bell.due)
             bell.note_contact(str(error))
-    if os.path.exists(bell.due):  # It rang while we were leaving, and took us for alive.
+    # It may have rung while we were leaving, and taken us for alive.
+    if os.path.exists(bell.due) and os.path.exists(bell.lock):
         bell.ring()
 
 

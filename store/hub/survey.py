@@ -12,7 +12,7 @@ from msgspec import Struct, json, structs
 
 from passdown.store.git.repository import GitFailed, Repository
 from passdown.store.home import JOURNAL
-from passdown.store.hub.clone import Clone, write_text
+from passdown.store.hub.clone import Clone, read_text, write_text
 from passdown.store.hub.nudge import cached_config, heartbeat_interval
 from passdown.store.hub.spool import Spool
 from passdown.store.hub.trees import HOST, Tree
@@ -94,6 +94,9 @@ class Survey:
         with suppress(OSError):
             content = json.encode(_Remembered(time.time(), structs.replace(board, loops=[])))
             write_text(self._board_file, os.fsdecode(content))
+            replaced = " ".join(sorted(id for id, w in board.workers.items() if w.lost_to))
+            if replaced != read_text(path := self.clone.replaced_file(self.project)):
+                write_text(path, replaced)
 
     def remembered(self) -> Board:
         try:

@@ -1,5 +1,6 @@
 """A named hub: separate clones, sending, outages and passwords."""
 
+import json
 import os
 import shutil
 import socket
@@ -14,9 +15,8 @@ from passdown.api.team import elsewhere
 from passdown.store.disk import locked
 from passdown.store.hub import ledger, trees
 from passdown.store.hub.hub import Hub
-from passdown.store.hub.nudge import nudge
 from passdown.store.presence import Presence
-from support import PASSDOWN
+from support import CLAUDE, PASSDOWN
 
 
 def on_hub(url):
@@ -94,16 +94,19 @@ def test_sync_brings_along_what_the_default_hub_holds(no_sender, repo, one, tmp_
 
 
 def test_writes_and_hook_heartbeats_arrive_unasked(named_hub, repo):
-    repo.run("start")
+    repo.run("start", env=CLAUDE)
     fall_silent(repo)
     repo.run("sync")
-    [presence] = Presence.all(local := str(repo.path / ".passdown/local"))
+    [presence] = Presence.all(str(repo.path / ".passdown/local"))
     eventually(lambda: not sender_is_alive(repo))
     assert board(named_hub).workers[presence.session].is_quiet()
-    presence.beat()
-    nudge(local, now=True)
+    [bell] = repo.path.glob(".passdown/local/hub/*.lock")
+    os.utime(bell, (0, 0))  # Hooks ring only a few times an interval.
+    call = {"hook_event_name": "PostToolUse", "session_id": "chat-1", "cwd": str(repo.path)}
+    call |= {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {}}
+    repo.spawn("hook", "claude", stdin=json.dumps(call).encode(), env=CLAUDE)
     eventually(lambda: not board(named_hub).workers[presence.session].is_quiet())
-    note = repo.spawn("note", "on its way", "--json").json["id"]
+    note = repo.spawn("note", "on its way", "--json", env=CLAUDE).json["id"]
     eventually(lambda: note in {event.id for event in on_hub(named_hub)})
 
 
@@ -219,6 +222,22 @@ def test_events_come_back_from_the_hub_when_nothing_else_is_left(named_hub, no_s
         shutil.rmtree(repo.path / ".passdown" / folder)
     found = elsewhere.events_elsewhere(repo.project()._workspace)
     assert {event.id for _, event in found} == ids
+
+
+def test_rebuild_restores_pending_events_from_the_hub(named_hub, no_sender, repo):
+    repo.run("result", "put", "pages", "a", "fine")
+    repo.run("sync")
+    ids = {event["id"] for event in repo.events()}
+    shutil.rmtree(repo.path / ".passdown/local")
+    repo.run("rebuild")
+    assert {event["id"] for event in repo.events()} >= ids
+
+
+def test_audit_all_reads_the_hub(named_hub, no_sender, repo, tmp_path):
+    far = repo.clone(tmp_path / "far")
+    session = far.run("start", "--json").json["session"]
+    far.implement("F01")
+    assert session in repo.run("audit", "--all", "--json").out
 
 
 @pytest.mark.parametrize("setting", ["alone", "work trees", "named hub"])
