@@ -14,7 +14,7 @@ from passdown.store.git.repository import Repository
 from passdown.store.home import JOURNAL, Home
 from passdown.store.journal.journal import Journal, lock, open_journal
 from passdown.store.model.config import Config
-from passdown.store.model.errors import BadInput, EnvironmentFailed
+from passdown.store.model.errors import EnvironmentFailed
 from passdown.store.progress import Track
 
 
@@ -22,10 +22,8 @@ class Workspace:
     def __init__(
         self, folder: Path, caller: Caller, tell: Callable[[str], None], track: Track
     ) -> None:
-        if not folder.is_dir():
-            raise BadInput(f"There is no folder {folder}.", "Check the path.")
         self.folder = folder.resolve()  # Where the caller stands, at or below the root.
-        self.home = Home.around(self.folder)
+        self.home = Home.around(self.folder) if folder.is_dir() else Home(self.folder)
         self.git = Repository(self.home.root)
         self.caller = caller
         self.tell = tell

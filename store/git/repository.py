@@ -120,24 +120,27 @@ class Repository:
         self._change_index("add", "--all", "--", *paths)
 
     def run(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-        import subprocess
+        from subprocess import PIPE, Popen
 
         # Staging would fire `post-index-change`, which may be a script that a packet just brought.
         no_hooks = ["-c", f"core.hooksPath={os.devnull}"] if arguments[0] == "update-index" else []
         try:
-            done = subprocess.run(
+            git = Popen(
                 ["git", "--no-optional-locks", *no_hooks, *arguments],
                 cwd=self.root,
-                input=stdin,
-                capture_output=True,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
                 start_new_session=_must_outlive_a_kill(arguments[0]),
             )
         except FileNotFoundError:
             raise GitFailed("git is not installed.", "Install it and try again.") from None
-        if done.returncode not in ok:
-            said = one_line((done.stderr or done.stdout).decode(errors="replace"), 400)
-            raise GitFailed(f"`git {arguments[0]}` failed: {said or f'exit {done.returncode}'}")
-        return done.stdout
+        with git:  # `subprocess.run` would kill git on an interrupt, and leave its lock behind.
+            output, errors = git.communicate(stdin)
+        if git.returncode not in ok:
+            said = one_line((errors or output).decode(errors="replace"), 400)
+            raise GitFailed(f"`git {arguments[0]}` failed: {said or f'exit {git.returncode}'}")
+        return output
 
     def ask(self, *arguments: str) -> str | None:
         """git's answer, or None when it has none."""

@@ -136,7 +136,9 @@ def origin(tmp_path_factory):
 @pytest.mark.parametrize(
     "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.stress) for n in range(100, 300))]
 )
-def test_the_promises_hold_after_every_step(origin, tmp_path, seed):
+def test_the_promises_hold_after_every_step(origin, tmp_path, monkeypatch, seed):
+    # git counts in seconds, and here a commit and the next event fall within one.
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")
     chance, unused = random.Random(seed), [entry["id"] for entry in PLAN]
     clones = [
         Clone(origin.clone(tmp_path / name), tmp_path / other, chance, unused)
