@@ -5,6 +5,7 @@ followed back from the work tree, through the index and the commits, to the step
 in. It is an edit only if no event of that step accounts for it, and none has overruled it since.
 """
 
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -72,7 +73,9 @@ class Provenance:
                 explained = any(question.is_explained(self._between(p, step)) for p in parents)
                 if explained or (step == INDEX and self._was_checked_out):
                     return None
-                return Origin(None if step in (WORK_TREE, INDEX) else step)
+                if step in (WORK_TREE, INDEX):
+                    return Origin(None)
+                return None if question.is_overruled(self._since_authored(step)) else Origin(step)
             version = older
         return None
 
@@ -126,6 +129,20 @@ class Provenance:
             events += [event for name in after - before for event in self._events(name, newer)]
             self._spans[older, newer] = (*events, *(self.pending if newer == WORK_TREE else ()))
         return self._spans[older, newer]
+
+    def _since_authored(self, commit: str) -> Events:
+        """The events that are newer than a rebased commit, although they come before it.
+
+        A rebase drops the journal files that the new base has already, and keeps the change to
+        the view. That looks like a hand edit, and must not undo what was recorded since.
+        """
+        if (commit, commit) not in self._spans:
+            times = self._git.ask("log", "-1", "--no-show-signature", "--format=%at %ct", commit)
+            authored, committed = map(int, (times or "0 0").split())
+            then = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(authored + 1))
+            events = self._log.events() if authored < committed else ()
+            self._spans[commit, commit] = tuple(event for event in events if event.at >= then)
+        return self._spans[commit, commit]
 
     def _journal_files(self, version: str) -> set[str]:
         if version not in self._listings:
