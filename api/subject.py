@@ -7,6 +7,7 @@ from typing import Self
 
 from passdown.api.caller import Caller
 from passdown.api.workspace import Workspace
+from passdown.store.model.errors import BadInput
 from passdown.store.progress import Track, untracked
 
 
@@ -27,12 +28,16 @@ class Subject:
         caller: Caller | None = None,
         tell: Callable[[str], None] | None = None,
         track: Track = untracked,
+        must_exist: bool = True,
     ) -> Self:
         """The project that `path` is in. Nothing is read until a method needs it.
 
         `caller` is told from the environment by default. `tell` gets warnings and notices, which
         otherwise go to the `passdown` logger. `track` wraps long loops, to show their progress.
+        A watchdog passes `must_exist=False`, so that a folder that has vanished is an alarm.
         """
+        if must_exist and not Path(path).is_dir():
+            raise BadInput(f"There is no folder {path}.", "Check the path.")
         return cls(Workspace(Path(path), caller or Caller.from_environment(), tell or _log, track))
 
     @property

@@ -8,9 +8,7 @@ from typing import Any
 import click
 
 from passdown.api.project import Project
-from passdown.cli.terminal import Invocation
-from passdown.cli.terminal import tell as tell
-from passdown.cli.terminal import write as write
+from passdown.cli.terminal import Invocation, write
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import MAX_TEXT_BYTES, harmless
 

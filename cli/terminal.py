@@ -24,10 +24,12 @@ class Invocation:
     session: str | None = None
     as_json = False
 
-    def project(self) -> Project:
+    def project(self, *, must_exist: bool = True) -> Project:
         caller = Caller.from_environment()
         caller = msgspec.structs.replace(caller, session=self.session or caller.session)
-        return Project.open(self.folder, caller=caller, tell=tell, track=track)
+        return Project.open(
+            self.folder, caller=caller, tell=tell, track=track, must_exist=must_exist
+        )
 
     def report(self, data: object, text: str) -> None:
         if self.as_json:

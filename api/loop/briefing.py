@@ -16,7 +16,7 @@ from passdown.store.model.rules.picking import candidates
 from passdown.store.model.state import Check, Session, State
 
 
-def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = False) -> Status:
+def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool = False) -> Status:
     with workspace.journal() as journal:
         state = journal.state
         here = sessions.seats(workspace, journal)
@@ -26,7 +26,7 @@ def status(workspace: Workspace, *, thorough: bool = False, as_stranger: bool = 
         held = held_by_others(workspace, journal, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
         result = outline(state, session, held)
-        result.warnings = cautions.gather(workspace, journal, every_pass=thorough)
+        result.warnings = cautions.gather(workspace, journal, every_pass)
         coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
         if workspace.config.base_check and base_check:

@@ -1,6 +1,5 @@
 """Passes and fails."""
 
-from datetime import datetime
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -69,12 +68,8 @@ def _grade(recorder: Recorder, feature: Feature, code: Code) -> Grade:
     event = recorder.journal.log.get(feature.check.event) if feature.check else None
     check = event.data if event and isinstance(event.data, CheckRan) else None
     is_stale = event and check and check.fingerprint != code.fingerprint
-    touched = code.touched_since(_seconds(event.at)) if event and is_stale else []
+    touched = code.touched_since(event.at) if event and is_stale else []
     return marks.grade_by_check(feature, check, code.fingerprint, touched)
-
-
-def _seconds(at: str) -> float:
-    return datetime.fromisoformat(at).timestamp()
 
 
 def _warnings(state: State, session: Session, feature: Feature) -> list[str]:

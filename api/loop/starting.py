@@ -9,7 +9,7 @@ from passdown.api.sessions import Seat
 from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.views.status import Status
-from passdown.store import running_checks
+from passdown.store import activity, running_checks
 from passdown.store.git.code import Code
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.facts import CheckRan
@@ -59,7 +59,7 @@ def start(workspace: Workspace, options: Options) -> Started:
         checking.run_base_check(workspace)
     if rerun:
         checking.run(workspace, rerun)
-    status = briefing.status(workspace, thorough=True)
+    status = briefing.status(workspace, every_pass=True)
     feature = recorder.state.feature(session.feature)
     return Started(
         session.id, feature.id if feature else None, before.id if before else None, status
@@ -71,7 +71,7 @@ def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None
     agent = accept(options.agent, "--agent") if options.agent is not None else None
     named = _named_feature(recorder, options.feature) if options.feature else None
     here = sessions.seats(workspace, recorder.journal)
-    own = None if options.parallel else _own_seat(recorder, here, options.take_over)
+    own = _own_seat(recorder, here, options)
     session = opening.resume(recorder, own) if own else None
     if session and session.ritual and not named:
         coordination.refresh(workspace, state.project)
@@ -81,7 +81,8 @@ def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None
     held = briefing.held_by_others(workspace, recorder.journal, recorder.session)
     before = _take_over(recorder, others, named, options)
     held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
-    kept = [] if session or others else _unexplained_changes(recorder, options.keep_changes)
+    is_first_look = not others and not (session and (session.ritual or session.takes_over))
+    kept = _unexplained_changes(recorder, session, options.keep_changes) if is_first_look else []
     recorder.session = recorder.session or opening.new_id(recorder)
     feature = _pick(recorder, named, before or session, held, options.take_over)
     key = feature.key if feature else None
@@ -98,13 +99,15 @@ def _named_feature(recorder: Recorder, name: str) -> Feature:
     return feature
 
 
-def _own_seat(recorder: Recorder, here: list[Seat], take_over: bool) -> Seat | None:
+def _own_seat(recorder: Recorder, here: list[Seat], options: Options) -> Seat | None:
     """A session that this `start` continues: the caller's own, or one that a record opened."""
     caller = recorder.workspace.caller
     for seat in sessions.callers(recorder.workspace, recorder.journal, here):
         tool = seat.presence.tool if seat.presence else None
         informal = seat.session and not seat.session.ritual and tool in (None, caller.tool)
-        if seat.is_callers(caller) or (informal and not take_over and not seat.cut_off(caller)):
+        if seat.is_callers(caller) and (informal or not options.parallel):
+            return seat
+        if informal and not (options.take_over or options.parallel or seat.cut_off(caller)):
             return seat
     return None
 
@@ -125,7 +128,8 @@ def _take_over(
     if due:
         recorder.publish()
         return closing.close_cut_session(recorder, *due[0])
-    if others and not options.parallel and not recorder.session:
+    own = recorder.state.sessions.get(recorder.session or "")
+    if others and not options.parallel and not (own and own.ritual):
         raise Occupied(
             f"Session {others[-1].id} is still open in this work tree.",
             "Run `passdown start --take-over` if its agent is gone, or `--parallel` to join it.",
@@ -133,10 +137,15 @@ def _take_over(
     return None
 
 
-def _unexplained_changes(recorder: Recorder, keep: bool) -> list[str]:
+def _unexplained_changes(recorder: Recorder, informal: Session | None, keep: bool) -> list[str]:
+    """`informal` is the caller's session, if a record or an edit has opened it already."""
     state, code = recorder.state, Code(recorder.workspace.git, recorder.workspace.config)
     changes = closing.uncommitted(code)
     paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
+    if paths and informal:
+        edited = activity.summary(recorder.workspace.local, informal.id).edited
+        own = {*edited, *code.touched_since(informal.started_at)}
+        paths = [path for path in paths if path not in own]
     if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
         return []
     if not keep:

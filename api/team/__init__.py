@@ -34,7 +34,7 @@ class Team(Subject):
 
         return sync(self._workspace)
 
-    def put_result(
+    def result_put(
         self, batch: str, key: str, value: str = "", *, total: int | None = None
     ) -> Result:
         """Stores one item's result. `total` is the batch's size, by which it is known to close."""
@@ -42,13 +42,13 @@ class Team(Subject):
 
         return put(self._workspace, batch, key, value, total)
 
-    def pending(self, batch: str, keys: Iterable[str]) -> list[str]:
+    def result_pending(self, batch: str, keys: Iterable[str]) -> list[str]:
         """Those of the keys that no work tree has a result for, each once and in their order."""
         from passdown.api.team.results import pending
 
         return pending(self._workspace, batch, keys)
 
-    def results(self, batch: str) -> list[Result]:
+    def result_list(self, batch: str) -> list[Result]:
         """The latest result for each key of a batch, from every work tree."""
         from passdown.api.team.results import results
 

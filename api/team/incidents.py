@@ -88,7 +88,7 @@ def _raise_alarm(
 
 def _deliver(link: Link, command: str, message: Alert) -> bool:
     """The alert goes to stdin alone: it holds agents' words, which must never meet a shell."""
-    folder = link.workspace.folder
+    folder = link.workspace.folder if link.workspace.folder.is_dir() else None
     with subprocess.Popen(
         command, shell=True, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True
     ) as child:

@@ -54,7 +54,7 @@ def hook(arguments: tuple[str, ...]) -> None:
         main(list(arguments))
 
 
-@command("mcp", "passdown install codex --mcp")
+@command("mcp", "passdown mcp\npassdown install codex --mcp  # has the tool start it")
 def mcp() -> None:
     """Serve the session loop over MCP, on stdio. Tools call this."""
     from passdown.cli.mcp import Server

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import msgspec
 
-from passdown.cli.common import command, invocation, project, report, tell, write, write_output
+from passdown.cli.common import command, invocation, project, report, write_output
+from passdown.cli.terminal import tell, write
 from passdown.store.model.text import harmless
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from passdown.cli.common import TEXT, group, project, report, tell
+from passdown.cli.common import TEXT, group, project, report
+from passdown.cli.terminal import tell
 from passdown.exports.packets.reports import Packet, describe_answer, describe_packet
 
 if TYPE_CHECKING:

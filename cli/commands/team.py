@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from passdown.cli.common import TEXT, command, group, invocation, project, report, write
+from passdown.cli.common import TEXT, command, group, invocation, project, report
+from passdown.cli.terminal import write
 from passdown.store.model.text import counted, one_line
 
 
@@ -20,7 +21,7 @@ def result() -> None:
 @click.option("--total", type=click.IntRange(1), metavar="N", help="The size of the batch.")
 def put(batch: str, key: str, value: str, total: int | None) -> None:
     """Store one item's result, at once and durably."""
-    stored = project().put_result(batch, key, value, total=total)
+    stored = project().result_put(batch, key, value, total=total)
     report(stored, f"Result {stored.id[:7]} stored.")
 
 
@@ -31,7 +32,9 @@ def pending(batch: str) -> None:
     if sys.stdin.isatty():
         raise click.UsageError("Give the keys on standard input, one a line.")
     lines = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").split("\n")
-    keys = project().pending(batch, [line.removesuffix("\r") for line in lines if line.strip()])
+    keys = project().result_pending(
+        batch, [line.removesuffix("\r") for line in lines if line.strip()]
+    )
     if invocation().as_json or sys.stdout.isatty():
         report(keys, "\n".join(keys))
     else:
@@ -42,7 +45,7 @@ def pending(batch: str) -> None:
 @click.argument("batch")
 def list_results(batch: str) -> None:
     """Show a batch's results, from every work tree."""
-    found = project().results(batch)
+    found = project().result_list(batch)
     report(found, "\n".join(f"{item.key}\t{one_line(item.value)}" for item in found))
 
 
@@ -69,7 +72,7 @@ def watchdog(
     """Raise the alarm when workers go silent. One pass, for cron."""
     if dismiss:
         project().dismiss(dismiss, hub=hub)
-    watch = project().watchdog(interval=interval, exec=notify, hub=hub)
+    watch = invocation().project(must_exist=False).watchdog(interval=interval, exec=notify, hub=hub)
     report(watch, watch.text)
     return 1 if watch.problems else 3 if watch.delivery == "failed" else 0
 

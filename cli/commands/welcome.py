@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from passdown.cli.common import command, path_from_folder, write
+from passdown.cli.common import command, path_from_folder
+from passdown.cli.terminal import write
 
 
 @command("demo", "passdown demo\npassdown demo ./scratch")

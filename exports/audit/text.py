@@ -149,7 +149,8 @@ class _Page:
 
     def _row(self, row: SessionRow) -> str:
         passed = summary.passes(row) or f"{row.feature or 'setup'}: no pass"
-        parts = (passed, summary.state(row), " ".join(row.said))
+        said = row.said[1:] if row.status == "cut off" else row.said  # The first line says so too.
+        parts = (passed, summary.state(row), " ".join(said))
         name, day, agent = (
             one_line(text, 12) for text in (self.names[row.id], row.at[:10], row.agent)
         )

@@ -56,7 +56,10 @@ def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
 
 def _indented(items: list[str]) -> str:
     """Further lines are indented, and none is blank, so no text can pose as a field or entry."""
-    lines = harmless("\n".join(items)).split("\n")
+    text = "\n".join(items)
+    if text.isprintable():  # Nearly always, and a log can have thousands of entries.
+        return text.rstrip() or "none"
+    lines = harmless(text).split("\n")
     return "\n  ".join(filter(None, map(str.rstrip, lines))) or "none"
 
 

@@ -5,6 +5,7 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 """
 
 import os
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha1, sha256
 from pathlib import Path
@@ -59,10 +60,11 @@ class Code:
         now = {p: self.uncommitted[p] for p, flags in self._status.items() if flags[1] in "MD"}
         return sorted(path for path in now if path not in before or before[path] != now[path])
 
-    def touched_since(self, moment: float) -> list[str]:
-        """Uncommitted files that were written after that time."""
+    def touched_since(self, at: str) -> list[str]:
+        """Uncommitted files that were written after an event's time, or deleted at any."""
+        moment = datetime.fromisoformat(at).timestamp()
         files = {path: self._git.root / path for path in self.uncommitted}
-        return [path for path, f in files.items() if f.exists() and f.stat().st_mtime > moment]
+        return [path for path, f in files.items() if not f.exists() or f.stat().st_mtime > moment]
 
     def changed_since_commit(self, commit: str | None) -> dict[str, tuple[str | None, str | None]]:
         """Blob ids in that commit and now, for each file that differs."""

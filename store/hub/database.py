@@ -47,7 +47,7 @@ class Database:
         try:
             self._engine = create_engine(url, connect_args=settings)
         except ImportError:
-            remedy = "Run `pip install 'passdown[postgres]'`."
+            remedy = "Install passdown with its `postgres` extra, or add `psycopg[binary]`."
             raise HubFailed("A hub on PostgreSQL needs psycopg.", remedy) from None
 
     def close(self) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import pytest
@@ -248,3 +249,15 @@ def test_an_agents_hand_flip_is_a_claim_of_its_session(repo):
     repo.write("features.json", repo.read("features.json").replace("false", "true", 1))
     assert "EVIDENCE: claimed" in repo.run("end", "--state", "s", "--next", "n", env=CODEX).out
     assert re.search(r"codex +F01 claimed", repo.run("audit").out)
+
+
+def test_a_record_before_start_does_not_switch_off_its_refusals(repo):
+    os.utime(repo.write("app.txt", "who did this?"), (1, 1))
+    repo.run("note", "looked around", env=CLAUDE)
+    repo.write("mine.txt", "x")
+    assert "changes in app.txt." in repo.run("start", code=1, env=CLAUDE).err
+    repo.run("start", "--keep-changes", env=CLAUDE)
+
+    informal = repo.run("note", "me too", "--json", env=CODEX).json["session"]
+    assert "--parallel" in repo.run("start", code=1, env=CODEX).err
+    assert repo.run("start", "--parallel", "--json", env=CODEX).json["session"] == informal

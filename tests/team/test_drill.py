@@ -96,4 +96,4 @@ def test_the_drill(kind, request, monkeypatch, tmp_path, crew, inbox):
     repo.run("verify")
     for feature in FEATURES:
         assert not set(acknowledged[feature]) & set(finished[feature])
-        assert sorted(result.key for result in repo.project().results(feature)) == KEYS
+        assert sorted(result.key for result in repo.project().result_list(feature)) == KEYS

@@ -184,3 +184,10 @@ def test_the_right_to_read_is_enough(postgres, no_sender, repo, outside, tmp_pat
     shown = viewer.run("status", "--all", env={"PASSDOWN_HUB": url})
     assert "F01" in shown.out and shown.err == ""
     sql(postgres, f"DROP OWNED BY {role}", f"DROP ROLE {role}")
+
+
+def test_a_project_folder_that_has_vanished_is_an_alarm(tmp_path):
+    alert = tmp_path / "alert.json"
+    Repo(tmp_path / "unmounted").run("watchdog", "--exec", f"cat > {alert}", code=1)
+    assert "journal-unreadable" in alert.read_text()
+    assert not (tmp_path / "unmounted").exists()
