@@ -88,6 +88,11 @@ def is_familiar(journal: Journal, path: str, content: bytes | None) -> bool:
     return _digest(content) in journal.memory.get(f"view {path}", list[str], [])
 
 
+def is_known(journal: Journal, path: str) -> bool:
+    """Whether this database has ever written or examined that view."""
+    return bool(journal.memory.get(f"view {path}", list[str], []))
+
+
 def remember(journal: Journal, contents: Contents) -> None:
     """From now on these contents are familiar, and may be overwritten."""
     for path, content in contents.items():

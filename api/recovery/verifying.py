@@ -88,6 +88,11 @@ def _differing_view(
     if not found.strip():
         return Problem("view", path, "is empty")
     is_ours = views.is_familiar(journal, path, found)
+    # git never held the live note, so once `local/` is gone nothing says who wrote it.
+    is_live_note = path not in workspace.config.committed_views
+    is_ours |= (
+        is_live_note and found.startswith(b"# Handoff\n") and not views.is_known(journal, path)
+    )
     verdict = "stale" if is_ours else edits.judge(workspace, journal, path, found)
     if verdict == "stale":
         return Problem("stale", path, "lags behind the journal until the next publish", line)

@@ -83,17 +83,24 @@ class Repository:
         began = self.ask("log", "-g", "--format=%gs", f"refs/heads/{branch}", "--") or ""
         return f"moving from {old} to" in arrivals[0] and began.endswith("Created from HEAD")
 
-    def commits_since(self, commit: str | None) -> dict[str, str]:
-        """The subjects of the latest commits made here on top of that one, oldest first."""
+    def commits_since(self, commit: str | None, seconds: float) -> dict[str, str]:
+        """The subjects of the latest commits made here on top of that one, oldest first.
+
+        A rebase makes old commits anew. Those authored before the time in `seconds` are left out.
+        """
         span = f"{commit}..HEAD" if commit and commit.isalnum() else "HEAD"
         rows = self.ask("log", "--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
         subjects = dict(row.partition(" ")[::2] for row in (rows or "").split("\n") if row)
         # A switch or a pull brings in other people's commits. The reflog tells them from ours.
-        reflog = self.ask("log", "-g", "-n1000", "--format=%H %gs") if subjects else None
+        reflog = self.ask("log", "-g", "-n1000", "--format=%H %at %gs") if subjects else None
         if reflog is None:
             return subjects
-        moves = [row.partition(" ")[::2] for row in reflog.split("\n")]
-        made = {name for name, how in moves if not _only_moves_head(how)}
+        made = {
+            name
+            for name, authored, how in (f"{row} ".split(" ", 2) for row in reflog.split("\n"))
+            if not _only_moves_head(how.strip())
+            and not (how.startswith(("rebase", "pull")) and int(authored) < int(seconds))
+        }
         return {name: subject for name, subject in subjects.items() if name in made}
 
     def indexed(self, *paths: str) -> set[str]:

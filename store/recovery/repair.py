@@ -101,7 +101,8 @@ class Repair:
     def _name_lost_rows(self, events: dict[str, Event], pending: list[Event]) -> None:
         """What the database and the pending copy have both lost, as far as anything tells."""
         survey, stored = self._survey, self._survey.database
-        if stored.exists and not stored.problems:
+        # A database that a refused command has only just created knows of no loss.
+        if stored.exists and not stored.problems and "branch" in stored.memory:
             return
         named = {*stored.unreadable, *survey.bad_copy_lines.values()}
         named = {name for name in named if len(name) == 64 and name.isalnum()}

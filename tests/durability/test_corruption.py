@@ -256,3 +256,17 @@ def test_an_event_survives_the_database_from_the_moment_it_is_acknowledged(repo)
     recorded = repo.run("note", "the very last thing", "--json").json["id"]
     (repo.path / DATABASE).unlink()
     assert ids(repo)[-1] == recorded
+
+
+def test_a_refused_command_does_not_hide_a_loss_from_rebuild(repo):
+    lost = repo.run("decide", "keep me", "--why", "it matters", "--json").json["id"]
+    (repo.path / ".passdown/local/journal.db").unlink()
+    repo.write(".passdown/local/pending.jsonl", repo.read(".passdown/local/pending.jsonl")[:-30])
+    repo.run("status", code=1)
+    assert lost[:12] in repo.run("rebuild", code=1).out
+
+
+def test_a_lagging_handoff_note_is_no_alarm_once_local_is_gone(repo):
+    repo.run("note", "this was only pending")
+    shutil.rmtree(repo.path / ".passdown/local")
+    assert [notice["kind"] for notice in repo.run("verify", "--json").json["notices"]] == ["stale"]

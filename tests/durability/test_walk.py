@@ -13,6 +13,8 @@ from passdown.api import Caller, Project
 from support import Repo
 
 STEPS = 20
+QUICK = (100, 101, 184)  # 184 rebases a pass onto its own failure.
+SEEDS = [pytest.param(n, marks=[pytest.mark.stress] * (n not in QUICK)) for n in range(100, 300)]
 PLAN = [{"id": f"F{n:02}", "description": f"Thing {n}", "passes": False} for n in range(STEPS + 2)]
 
 
@@ -133,9 +135,7 @@ def origin(tmp_path_factory):
     return repo
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.stress) for n in range(100, 300))]
-)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_promises_hold_after_every_step(origin, tmp_path, monkeypatch, seed):
     # git counts in seconds, and here a commit and the next event fall within one.
     monkeypatch.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")
