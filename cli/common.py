@@ -51,7 +51,7 @@ class _Text(click.types.StringParamType):
             raise BadInput(
                 "The text is over the limit of 64 KB.", "Put it in a file and name that."
             )
-        return content.decode("utf-8-sig", "surrogateescape")
+        return content.decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
 
 
 TEXT = _Text()

@@ -9,7 +9,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.views.progress import write_entry
 from passdown.store.git.code import Code, printable
 from passdown.store.model.event import Event
-from passdown.store.model.facts import SessionEnded
+from passdown.store.model.facts import FeaturePassed, SessionEnded
 from passdown.store.model.rules import entries
 from passdown.store.model.state import Session, State, session_number
 from passdown.store.model.text import accept
@@ -38,7 +38,7 @@ def end(
             session,
             said=[said],
             next_steps=[next_step],
-            broken=[broken] if broken else [],
+            broken=[*filter(None, [broken]), *_out_of_view(recorder, session)],
             uncommitted=uncommitted(code),
         )
         event = close(recorder, session, entry, code)
@@ -76,6 +76,18 @@ def close(recorder: Recorder, session: Session, entry: SessionEnded, code: Code 
 
 def uncommitted(code: Code) -> entries.Uncommitted:
     return {printable(path): blob for path, blob in code.uncommitted.items()}
+
+
+def _out_of_view(recorder: Recorder, session: Session) -> list[str]:
+    """Passes that the session made on another branch, or that a stash or a reset took away."""
+    log, lines = recorder.journal.log, []
+    for event in log.events(FeaturePassed, session=session.id, everything=True):
+        if isinstance(mark := event.data, FeaturePassed) and not log.is_in_view(event):
+            feature = recorder.state.feature(mark.feature)
+            where = f"on branch {event.branch}" if event.branch else "on a detached HEAD"
+            name = feature.id if feature else "a feature"
+            lines.append(f"not in this checkout: {name} passed ({mark.grade}) {where}")
+    return lines
 
 
 def _closed_phase(state: State, session: Session) -> str | None:

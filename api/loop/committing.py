@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -73,7 +74,8 @@ def own_paths(workspace: Workspace) -> list[str]:
 
 
 def record_commits(recorder: Recorder, session: Session) -> None:
-    for name, subject in recorder.workspace.git.commits_since(session.head).items():
+    started = datetime.fromisoformat(session.started_at).timestamp()
+    for name, subject in recorder.workspace.git.commits_since(session.head, started).items():
         if not _is_recorded(recorder, name) and not subject.startswith("log: session "):
             recorder.record_in(session.id, CommitRecorded(name, one_line(mask(subject), 200)))
 

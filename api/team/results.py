@@ -29,7 +29,7 @@ class Result(Struct):
 
 def put(workspace: Workspace, batch: str, key: str, value: str, total: int | None) -> Result:
     batch, key = _name(batch, "The batch's name"), _name(key, "The key")
-    value = accept(value, "The value", required=False)
+    value = accept(value, "The value", required=False, trim=False)
     if total is not None and not 0 < total < 2**62:
         raise BadInput(f"A batch cannot have {total} items.", "Give its size, or leave it out.")
     with recording(workspace) as recorder:

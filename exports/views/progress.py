@@ -41,7 +41,7 @@ def write_entry(event: Event, name: str) -> str:
 
 
 def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
-    texts, numbers = {""}, set[int]()
+    texts, first_with = {""}, dict[int, str | None]()
     for event in events:
         if isinstance(event.data, LogAdopted):
             if event.data.text not in texts:  # Two clones can adopt the same edit.
@@ -50,8 +50,8 @@ def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
         elif isinstance(event.data, SessionEnded):
             # Two branches can each have a session 4. The later one goes by its full id.
             number = session_number(event.session or "")
-            yield write_entry(event, str(event.session if number in numbers else number)), False
-            numbers.add(number)
+            is_first = first_with.setdefault(number, event.session) == event.session
+            yield write_entry(event, str(number if is_first else event.session)), False
 
 
 def _indented(items: list[str]) -> str:

@@ -86,7 +86,7 @@ class Repository:
     def commits_since(self, commit: str | None, seconds: float) -> dict[str, str]:
         """The subjects of the latest commits made here on top of that one, oldest first.
 
-        A rebase makes old commits anew. Those authored before the time in `seconds` are left out.
+        A rebase brings in old commits, so after one, those authored before `seconds` are left out.
         """
         span = f"{commit}..HEAD" if commit and commit.isalnum() else "HEAD"
         rows = self.ask("log", "--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
@@ -95,11 +95,10 @@ class Repository:
         reflog = self.ask("log", "-g", "-n1000", "--format=%H %at %gs") if subjects else None
         if reflog is None:
             return subjects
+        moves = [f"{row} ".split(" ", 2) for row in reflog.split("\n")]
+        oldest = int(seconds) if any("(start)" in how for _, _, how in moves) else 0
         made = {
-            name
-            for name, authored, how in (f"{row} ".split(" ", 2) for row in reflog.split("\n"))
-            if not _only_moves_head(how.strip())
-            and not (how.startswith(("rebase", "pull")) and int(authored) < int(seconds))
+            n for n, at, how in moves if int(at) >= oldest and not _only_moves_head(how.strip())
         }
         return {name: subject for name, subject in subjects.items() if name in made}
 

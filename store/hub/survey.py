@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -117,12 +118,15 @@ class Survey:
 
     @cached_property
     def _on_other_branches(self) -> set[str]:
-        """The events that commits outside the checkout's own history add."""
+        """The events that commits outside the checkout's own history add, and do not revert."""
         tips = ("--branches", "--remotes", "--not", "HEAD")
         patch = ("--format=", "--patch", "--text", "--no-color", "--no-ext-diff", "--no-textconv")
         output = Repository(Path(self.clone.root)).run("log", *patch, *tips, "--", JOURNAL)
-        lines = (line[1:] for line in output.splitlines() if line.startswith(b"+{"))
-        return {event_id(line) for line in lines if b'"feature.passed"' in line}
+        balance = Counter[str]()
+        for line in output.splitlines():
+            if line.startswith((b"+{", b"-{")) and b'"feature.passed"' in line:
+                balance[event_id(line[1:])] += 1 if line.startswith(b"+") else -1
+        return set(+balance)
 
 
 def _workers_in(tree: Tree) -> Iterator[Worker]:

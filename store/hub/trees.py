@@ -61,7 +61,16 @@ class Tree:
         return self._events(f"events WHERE id IN ({_marks(ids)})", *ids) if ids else []
 
     def in_view(self, ids: Collection[str]) -> set[str]:
-        return self._among(f"SELECT id FROM events WHERE {_IN_VIEW} AND id", ids)
+        """git may have taken a file away since passdown last ran there, so the disk is asked."""
+        query = "SELECT name FROM events JOIN file_events USING (seq) WHERE id = ?"
+
+        def is_there(event: str) -> bool:
+            names = [name for (name,) in self._rows(query, event)]
+            return not names or any((self.home.journal / name).exists() for name in names)
+
+        return set(
+            filter(is_there, self._among(f"SELECT id FROM events WHERE {_IN_VIEW} AND id", ids))
+        )
 
     def ended(self, sessions: Collection[str]) -> set[str]:
         query = "SELECT session FROM events WHERE type = 'session.ended' AND session"

@@ -136,7 +136,7 @@ class Custody(Struct):
         """The owner and the open offers, as phrases for the briefing and the handoff note."""
         phrases = [f"owner: {_name(self.owner)}"] if self.owner else []
         phrases += [
-            f"packet {packet[:7]} is {'returned' if offer.is_return else 'offered'}"
+            f"packet {packet[:7]} is {'offered back' if offer.is_return else 'offered'}"
             f" to {_name(offer.receiver)}"
             for packet, offer in reversed(self.offers.items())
         ][:2]

@@ -14,9 +14,10 @@ _LAYOUT = [0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*_CONTROLS, *_LAYOUT)}
 
 
-def accept(text: str, name: str, *, required: bool = True) -> str:
+def accept(text: str, name: str, *, required: bool = True, trim: bool = True) -> str:
     """What a caller typed, ready to store. `name` says which text it is, for the error."""
-    text = text.replace("\r\n", "\n").strip()
+    text = text.replace("\r\n", "\n")
+    text = text.strip() if trim else text
     if required and not text:
         raise BadInput(f"{name} is empty.", "Say it in a few words.")
     try:

@@ -26,7 +26,7 @@ def test_status_and_the_note_show_the_owner_and_the_open_offer(repo):
     assert repo.status()["ownership"] == ["owner: night"]
     back = repo.run("handoff", "return", packet, "--json").json["id"][:7]
     assert standing(repo, packet) == "returned"
-    assert repo.status()["ownership"] == ["owner: night", f"packet {back} is returned to day"]
+    assert repo.status()["ownership"] == ["owner: night", f"packet {back} is offered back to day"]
     repo.run("handoff", "accept", back)
     repo.run("handoff", "accept", packet)
     assert repo.status()["ownership"] == ["owner: day"]

@@ -261,3 +261,25 @@ def test_a_record_before_start_does_not_switch_off_its_refusals(repo):
     informal = repo.run("note", "me too", "--json", env=CODEX).json["session"]
     assert "--parallel" in repo.run("start", code=1, env=CODEX).err
     assert repo.run("start", "--parallel", "--json", env=CODEX).json["session"] == informal
+
+
+def test_a_rebase_does_not_make_earlier_commits_the_sessions_own(repo):
+    repo.git("switch", "-q", "-c", "work")
+    repo.write("earlier.txt", "x")
+    repo.git("add", "-A")
+    repo.git("commit", "-q", "-m", "Earlier", "--date", "2020-01-01T00:00Z")
+    repo.git("switch", "-q", "main")
+    repo.git("commit", "-q", "--allow-empty", "-m", "Theirs", "--date", "2020-01-02T00:00Z")
+    repo.git("switch", "-q", "work")
+    repo.run("start")
+    repo.git("rebase", "-q", "main")
+    assert "COMMITS: none" in repo.run("end", "--state", "s", "--next", "n").out
+
+
+def test_an_entry_names_a_pass_that_the_session_left_on_another_branch(repo):
+    repo.git("switch", "-q", "-c", "side")
+    repo.implement("F01")
+    repo.commit_all("Work")
+    repo.git("switch", "-q", "main")
+    entry = repo.run("end", "--state", "s", "--next", "n").out
+    assert "not in this checkout: F01 passed (checked) on branch side" in entry

@@ -189,3 +189,12 @@ def test_a_project_below_the_top_of_its_repository(plain_repo):
     inner.run("init")
     other = Repo(add_tree(plain_repo, "other").path / "app")
     assert [start(tree)["feature"] for tree in (inner, other)] == ["F01", "F02"]
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_reverted_pass_waits_for_no_merge(repo, one, merged):
+    one.session("F01")
+    one.git("revert", "--no-edit", "HEAD~1")
+    if merged:
+        repo.git("merge", "-q", "one")
+    assert start(repo)["feature"] == "F01"

@@ -94,3 +94,8 @@ def test_the_loop_helper_resumes_after_a_crash(repo):
     assert calls == ["a", "b", "b", "c"]
     with pytest.raises(BadInput):
         project.run_batch("pages", "abc", work)
+
+
+def test_a_value_keeps_its_indentation(repo):
+    repo.run("result", "put", "pages", "/loans", "-", stdin=b"  a:\n    b \n")
+    assert repo.run("result", "list", "pages", "--json").json[0]["value"] == "  a:\n    b "
