@@ -31,6 +31,7 @@ class LogEdits:
     def __init__(self, git: Provenance, text: str, content: bytes, ours: str) -> None:
         self.git = git
         self.content = content
+        self._ours = ours
         # After a conflict both sides are there, and either may hold an edit.
         self.has_conflict = len(_MARKER.findall(text)) > len(_MARKER.findall(ours))
         self.text = _CONFLICT_LINE.sub("", text) if self.has_conflict else text
@@ -48,8 +49,10 @@ class LogEdits:
 
     def loses_something(self) -> bool:
         """Whether the file says something that neither the journal nor git will keep."""
-        kept = {"", *map(letters, _lines(projected(self.git.journal)))}
-        lost = {*map(letters, _lines(self.text))} - kept
+        ours = _lines(projected(self.git.journal) if self.found else self._ours)
+        theirs = _lines(self.text)
+        lost = {*map(letters, theirs - ours)} - {"", *map(letters, ours - theirs)}
+        lost = lost and lost - {*map(letters, ours)}  # Slow on a long log, so it comes last.
         return bool(lost) and not self.git.keeps(self.content, is_edit=bool(self.found))
 
     def _origin(self, prose: Prose) -> Origin | None:
@@ -100,4 +103,4 @@ def _name(prose: Prose) -> str:
 
 
 def _lines(text: str) -> set[str]:
-    return {line.strip("\ufeff \t") for line in text.splitlines()} - {""}
+    return {line.strip("\ufeff \t") for line in set(text.splitlines())} - {""}

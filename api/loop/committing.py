@@ -10,12 +10,14 @@ from passdown.api.loop import opening
 from passdown.api.recorder import Recorder, recording
 from passdown.api.workspace import Workspace
 from passdown.store.git.repository import GitFailed
-from passdown.store.home import FOLDER
+from passdown.store.home import CONFIG, FOLDER
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.facts import CommitRecorded
 from passdown.store.model.masking import mask
 from passdown.store.model.state import Session
 from passdown.store.model.text import accept, one_line
+
+_MOST_NAMED = 100  # Files on one command line.
 
 
 class Committed(Struct):
@@ -42,10 +44,10 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     if feature and not re.search(rf"(?<!\w){re.escape(feature.id)}(?!\w)", message):
         message = f"{feature.id}: {message}"
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
-    if present := [
-        spec for spec, path in zip(pathspec, paths, strict=True) if _exists(workspace, path)
-    ]:
-        git.add(present)  # The commit itself takes care of those that were deleted.
+    # `git add` fails on a path whose deletion is staged already.
+    specs = zip(pathspec, paths, strict=True)
+    if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
+        git.add(addable)
     made = git.commit(message, [*pathspec, *own_paths(workspace)])
     if made is None:
         raise Refused("Those paths hold no change to commit.", "See `git status`.")
@@ -59,18 +61,20 @@ def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] =
     if workspace.git.top is None:
         return None
     try:
-        return workspace.git.commit(message, [*own_paths(workspace), *also])
+        paths = [*own_paths(workspace), *also]
+        return workspace.git.commit(message, paths) if paths else None
     except GitFailed as error:
         workspace.tell(f"Recorded, but the commit is pending. {error.cause}")
         return None
 
 
 def own_paths(workspace: Workspace) -> list[str]:
-    """Those of passdown's files that git knows."""
-    views = [f":(literal){view}" for view in workspace.config.committed_views]
-    known = workspace.git.indexed(FOLDER, *views)
-    folder = [FOLDER] if any(path.startswith(FOLDER) for path in known) else []
-    return folder + [f":(literal){path}" for path in known if not path.startswith(FOLDER)]
+    """passdown's staged files, and its config. Naming the folder would make git reread it all."""
+    git, views = workspace.git, workspace.config.committed_views
+    staged = git.staged(FOLDER, *(f":(literal){view}" for view in views))
+    if len(staged) > _MOST_NAMED:
+        staged = {FOLDER, *(path for path in staged if not path.startswith(FOLDER))}
+    return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
 
 
 def record_commits(recorder: Recorder, session: Session) -> None:

@@ -23,12 +23,13 @@ class Prose(NamedTuple):
 
 
 def letters(text: str) -> str:
-    # After a merge, a session may go by its full id.
-    return re.sub(r"[\W_]+", "", re.sub(r"(SESSION: \d+)-\w+", r"\1", text))
+    return re.sub(r"[\W_]+", "", _by_number(text))
 
 
 def new_prose(text: str, projection: str, taken: list[str]) -> list[Prose]:
     """`taken` holds passages that were adopted before, and may stand anywhere in the text."""
+    if _blocks(text) <= _blocks(projection):  # As after most merges; reading a long log is slow.
+        return []
     ours, theirs = _parts(projection), _parts(text)
     known, present = {letters(e.text) for e in ours}, {letters(e.text) for e in theirs}
     changed = {letters(e.title): e for e in reversed(ours) if letters(e.text) not in present}
@@ -44,6 +45,16 @@ def new_prose(text: str, projection: str, taken: list[str]) -> list[Prose]:
         if letters(prose := "".join(lines)):
             found.append(Prose(prose.lstrip("\ufeff\r\n"), entry))
     return found
+
+
+def _by_number(text: str) -> str:
+    """After a merge, a session may go by its full id."""
+    return re.sub(r"(SESSION: \d+)-\w+", r"\1", text)
+
+
+def _blocks(text: str) -> set[str]:
+    """passdown's own entries, and whatever stands above the first."""
+    return {block.strip() for block in f"\n{_by_number(text)}".split("\nSESSION: ")}
 
 
 def _parts(text: str) -> list[LogEntry]:

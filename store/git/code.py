@@ -5,6 +5,7 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 """
 
 import os
+from bisect import bisect_left, bisect_right
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha1, sha256
@@ -16,6 +17,7 @@ from passdown.store.model.config import Config
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
 
+_MODES = (b"100644", b"100755", b"120000", b"160000")
 # With no git there are no ignore rules, and these hold no code.
 _NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
 
@@ -36,17 +38,22 @@ class Code:
 
     @cached_property
     def fingerprint(self) -> str:
+        """The hash of the index's listing, as it would be with every change staged."""
         if self._git.usable:
             listing = self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
             changed = self.uncommitted
         else:
             listing, changed = b"", self._blobs(self._walk())
-        # Each row is `mode id stage<tab>path`.
-        rows = (row.partition(b"\t") for row in listing.split(b"\0")[:-1])
-        blobs = {path: entry[7:-2] for entry, _, path in rows}
-        blobs |= {os.fsencode(path): (blob or "").encode() for path, blob in changed.items()}
-        lines = [b"%b\0%b" % (path, blobs[path]) for path in sorted(blobs) if blobs[path]]
-        return sha256(b"\0".join(lines)).hexdigest()
+        # Each row is `mode id stage<tab>path`, in order of path. Modes are no part of the content.
+        listing = b"\0" + listing
+        for mode in _MODES:
+            listing = listing.replace(b"\0%b " % mode, b"\0")
+        rows = listing.split(b"\0")[1:-1]
+        for path, blob in changed.items():
+            name = os.fsencode(path)
+            place = slice(bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path))
+            rows[place] = [b"%b 0\t%b" % (blob.encode(), name)] if blob else []
+        return sha256(b"\0".join(rows)).hexdigest()
 
     def unstaged(self) -> Blobs:
         """Tracked files that differ from the index: a quick look, for before a check."""
@@ -144,6 +151,10 @@ def blob_id(content: bytes, like: str = "") -> str:
 def printable(path: str) -> str:
     """A path that can be stored in an event, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _path(row: bytes) -> bytes:
+    return row.partition(b"\t")[2]
 
 
 def _quoted(path: bytes) -> bytes:

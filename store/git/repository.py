@@ -106,6 +106,11 @@ class Repository:
         """The files at or under these paths that the index holds."""
         return set(split_paths(self.run("ls-files", "-z", "--", *paths)))
 
+    def staged(self, *paths: str) -> set[str]:
+        """The files at or under these paths that the next commit would change."""
+        options = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
+        return set(split_paths(self.run("diff", *options, "--", *paths)))
+
     def stage(self, paths: list[str]) -> None:
         """Stages exactly these files, all or none, whatever the ignore rules say."""
         options = ("--add", "--remove", "-z", "--stdin")
@@ -117,7 +122,7 @@ class Repository:
 
     def commit(self, message: str, paths: list[str]) -> str | None:
         """Commits these paths alone, leaving what else is staged. None if they hold no change."""
-        if not self.run("diff", "--cached", "--name-only", "--", *paths):
+        if not self.staged(*paths):
             return None
         self._change_index("commit", "--quiet", "--only", "--message", message, "--", *paths)
         return self.head()
@@ -200,7 +205,7 @@ def _only_moves_head(reflog_message: str) -> bool:
 
 
 def split_paths(output: bytes) -> list[str]:
-    return [os.fsdecode(path) for path in output.split(b"\0") if path]
+    return [path for path in os.fsdecode(output).split("\0") if path]
 
 
 def join_paths(paths: list[str]) -> bytes:

@@ -87,6 +87,15 @@ def test_commit_takes_deleted_files_and_paths_from_a_subfolder_and_nothing_else(
     assert repo.git("status", "--porcelain") == "?? other.txt"
 
 
+def test_commit_takes_a_deletion_that_is_not_staged(repo):
+    repo.run("start")
+    repo.project().publish()
+    repo.commit_all("Nothing of passdown's is left to commit")
+    (repo.path / "app.txt").unlink()
+    repo.run("commit", "-m", "Remove", "app.txt")
+    assert repo.git("status", "--porcelain") == ""
+
+
 def test_start_refuses_changes_that_no_session_accounts_for(repo):
     repo.write("app.txt", "who did this?")
     assert "app.txt" in repo.run("start", code=1).err
