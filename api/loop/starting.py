@@ -73,7 +73,7 @@ def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None
     here = sessions.seats(workspace, recorder.journal)
     own = _own_seat(recorder, here, options)
     session = opening.resume(recorder, own) if own else None
-    if session and session.ritual and not named:
+    if session and session.ritual and session.feature and not named:
         coordination.refresh(workspace, state.project)
         return session, None
     others = [seat for seat in here if seat is not own]
@@ -104,7 +104,9 @@ def _own_seat(recorder: Recorder, here: list[Seat], options: Options) -> Seat | 
     caller = recorder.workspace.caller
     for seat in sessions.callers(recorder.workspace, recorder.journal, here):
         tool = seat.presence.tool if seat.presence else None
-        informal = seat.session and not seat.session.ritual and tool in (None, caller.tool)
+        # Opened by a record, or before there was any feature to pick.
+        is_unsettled = seat.session and not (seat.session.ritual and seat.session.feature)
+        informal = is_unsettled and tool in (None, caller.tool)
         if seat.is_callers(caller) and (informal or not options.parallel):
             return seat
         if informal and not (options.take_over or options.parallel or seat.cut_off(caller)):

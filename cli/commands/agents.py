@@ -83,7 +83,7 @@ def mcp() -> None:
 @click.option("--keep-changes", is_flag=True, help="Accept changes that no session accounts for.")
 @click.option("--take-over", is_flag=True, help="Close the open session, and go on with its work.")
 def run(agents: tuple[str, ...], **options: Any) -> int:
-    """Work through the plan unattended, with a fresh agent for each feature.
+    """Work through the plan unattended, one fresh agent a session.
 
     Exits 0 when every feature passes, and otherwise 1, with the reason.
     """

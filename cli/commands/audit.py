@@ -91,7 +91,7 @@ def audit(
 @click.argument("features", metavar="[FEATURE]...", nargs=-1)
 @_timeout
 def recheck(features: tuple[str, ...], timeout: float | None) -> int:
-    """Rerun recorded checks on the present code, and set back what fails."""
+    """Rerun checks on the present code, and set back what fails."""
     from passdown.exports.audit.text import render_recheck
 
     done = project().recheck(features, timeout=timeout)

@@ -45,7 +45,7 @@ def start(
     parallel: bool,
     no_recheck: bool,
 ) -> None:
-    """Open a session: run the base check, pick a feature, get the briefing."""
+    """Open a session: the base check, a feature and the briefing."""
     from passdown.api.loop.starting import Occupied
 
     try:

@@ -40,7 +40,7 @@ def verify() -> int:
 @click.option("--out", metavar="DIR", help="The folder for --at.")
 @click.option("--restore", metavar="SESSION", help="Bring back a session that left the view.")
 def rebuild(at: str | None, out: str | None, restore: str | None) -> int:
-    """Repair the database, journal files and views from whatever survives.
+    """Repair database, journal and views from whatever survives.
 
     What it replaces is saved under .passdown/local/saved/. Exit 1 names what no copy held.
     """

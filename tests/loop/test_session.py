@@ -56,6 +56,15 @@ def test_a_record_without_a_session_opens_one_which_start_then_continues(repo):
     assert repo.run("start", "--json").json["session"] == session
 
 
+def test_a_session_that_began_with_no_plan_picks_up_its_first_feature(tmp_path):
+    empty = Repo(tmp_path)
+    empty.run("init")
+    first = empty.run("start", "--json").json
+    empty.run("feature", "add", "Say hello")
+    again = empty.run("start", "--json").json
+    assert (first["feature"], again["feature"], again["session"]) == (None, "F01", first["session"])
+
+
 def test_commits_made_with_plain_git_are_recorded_and_other_peoples_are_not(repo, tmp_path):
     other = repo.clone(tmp_path / "other")
     other.write("theirs.txt", "x")
