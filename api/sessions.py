@@ -5,10 +5,10 @@ from msgspec import Struct
 from passdown.api.caller import Caller
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
+from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import SessionEnded, SessionStarted
 from passdown.store.model.state import Session, is_session
-from passdown.store.presence import Presence
 
 
 class Seat(Struct):

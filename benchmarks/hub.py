@@ -18,10 +18,10 @@ from threading import Barrier
 
 from sqlalchemy import make_url
 
-from passdown.store import activity
 from passdown.store.hub.clone import Clone
 from passdown.store.hub.hub import Hub
 from passdown.store.hub.survey import Survey
+from passdown.store.local import activity
 from passdown.store.model.event import Actor, Event, seal
 from passdown.store.model.facts import Fact, FeaturePassed, SessionEnded
 from passdown.store.model.team import Board, Worker

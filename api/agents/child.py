@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
 
+from passdown.store.local.presence import is_running
 from passdown.store.model.errors import BadInput
-from passdown.store.presence import is_running
 from passdown.store.process import kill_tree
 
 PLACEHOLDER = "{prompt}"

@@ -13,7 +13,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.agents.pieces import Piece, Setting
 from passdown.exports.agents.reports import Installed, ToolCheck, Uninstalled
 from passdown.exports.agents.tools import TOOLS, Setup
-from passdown.store import hook_marks
+from passdown.store.local import hook_marks
 from passdown.store.model.errors import BadInput
 
 MOMENTS = ("start", "prompt", "before", "after", "compact", "stop", "cut")

@@ -13,8 +13,8 @@ from passdown.api.caller import TOOLS, Caller
 from passdown.api.loop import closing, opening, starting
 from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace
+from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.model.state import Session
-from passdown.store.presence import USAGE_LIMIT, Presence
 
 _LAUNCHERS = ("bash", "env", "node", "npx", "python", "python3", "sh", "uv", "uvx")
 

@@ -17,7 +17,7 @@ from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace
 from passdown.exports.agents.reports import RunResult, Stop
 from passdown.store.hub.nudge import nudge
-from passdown.store.loops import Loop
+from passdown.store.local.loops import Loop
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.rules import picking
 from passdown.store.model.state import State, session_number

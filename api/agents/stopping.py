@@ -4,7 +4,7 @@ import re
 
 from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace
-from passdown.store import activity
+from passdown.store.local import activity
 from passdown.store.model.facts import NoteAdded
 
 # Events whose commands publish. One that is still pending was recorded where git is read-only.

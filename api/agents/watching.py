@@ -10,9 +10,9 @@ from msgspec import Struct
 from passdown.api.agents.child import Child
 from passdown.api.workspace import Workspace
 from passdown.store.git.code import Code
+from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.model.errors import PassdownError
 from passdown.store.model.limits import tells_of_limit
-from passdown.store.presence import USAGE_LIMIT, Presence
 
 _TICK_SECONDS = 1.0
 _LIMIT_GRACE_SECONDS = 60  # Some tools retry a limit for ever; a short one may pass.

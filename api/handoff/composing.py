@@ -9,8 +9,8 @@ from msgspec import Struct
 from passdown.api.handoff.packing import Cargo
 from passdown.api.workspace import Workspace
 from passdown.exports.views.status import Status
-from passdown.store import activity
 from passdown.store.journal.journal import Journal
+from passdown.store.local import activity
 from passdown.store.model import facts
 from passdown.store.model.custody import Brief, PacketOffered, Probe, Sent
 from passdown.store.model.event import Event

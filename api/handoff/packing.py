@@ -16,13 +16,13 @@ from passdown.api.handoff.handed_over import HandedOver, versions_in
 from passdown.api.workspace import Workspace
 from passdown.exports.packets import manifest
 from passdown.exports.packets.reports import Contents
-from passdown.store import activity
 from passdown.store.git.code import printable
 from passdown.store.git.transfer import parcel
 from passdown.store.git.transfer.workbench import Workbench, workbench
 from passdown.store.home import CONFIG, FOLDER, JOURNAL
 from passdown.store.journal import files
 from passdown.store.journal.journal import Journal
+from passdown.store.local import activity
 from passdown.store.model.custody import PacketOffered
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event

@@ -9,8 +9,8 @@ from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Card, Seen, Status, Work
-from passdown.store import running_checks
 from passdown.store.journal.journal import Journal
+from passdown.store.local import running_checks
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules.picking import candidates
 from passdown.store.model.state import Check, Session, State
@@ -106,7 +106,7 @@ def _checks(journal: Journal, what: str, check: Check | None) -> list[Seen]:
 
 
 def _add_activity(workspace: Workspace, work: Work, session: str) -> None:
-    from passdown.store import activity
+    from passdown.store.local import activity
 
     if partial := running_checks.unfinished(workspace.home, session):
         work.seen.append(Seen("check", partial.command, "did not finish", partial.output_tail))

@@ -12,15 +12,16 @@ from passdown.api.loop import opening
 from passdown.api.recorder import recording
 from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
-from passdown.store import process, running_checks
+from passdown.store import process
 from passdown.store.git.code import Code, printable
+from passdown.store.local import running_checks
+from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.masking import MASK
 from passdown.store.model.rules.shell import can_fail, is_same_command
 from passdown.store.model.state import Feature, State
 from passdown.store.model.text import accept
-from passdown.store.presence import Presence
 
 OnOutput = Callable[[bytes], None] | None
 

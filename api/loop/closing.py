@@ -8,12 +8,12 @@ from passdown.api.sessions import Seat
 from passdown.api.workspace import Workspace
 from passdown.exports.views.progress import write_entry
 from passdown.store.git.code import Code, printable
+from passdown.store.local.presence import Presence
 from passdown.store.model.event import Event
 from passdown.store.model.facts import FeaturePassed, SessionEnded
 from passdown.store.model.rules import entries
 from passdown.store.model.state import Session, State, session_number
 from passdown.store.model.text import accept
-from passdown.store.presence import Presence
 
 
 class Ended(Struct):

@@ -6,10 +6,10 @@ from passdown.api import sessions
 from passdown.api.caller import TOOLS
 from passdown.api.recorder import Recorder
 from passdown.api.sessions import Seat
+from passdown.store.local.presence import Presence, is_running
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import SessionStarted
 from passdown.store.model.state import Session
-from passdown.store.presence import Presence, is_running
 
 
 def enter(recorder: Recorder) -> Session:

@@ -9,8 +9,8 @@ from passdown.api.sessions import Seat
 from passdown.api.team import coordination
 from passdown.api.workspace import Workspace
 from passdown.exports.views.status import Status
-from passdown.store import activity, running_checks
 from passdown.store.git.code import Code
+from passdown.store.local import activity, running_checks
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules import picking

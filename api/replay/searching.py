@@ -7,7 +7,7 @@ from msgspec import Struct, json
 
 from passdown.api.workspace import Workspace
 from passdown.exports.views.history import LogEntry, feature_key
-from passdown.store import activity as local_activity
+from passdown.store.local import activity as local_activity
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import TYPES, Event
 from passdown.store.model.state import State, is_session

@@ -11,8 +11,9 @@ from msgspec import Struct, json
 
 from passdown.api.team.link import Link
 from passdown.exports.team import Alert, Problem, alert
-from passdown.store import activity, process
+from passdown.store import process
 from passdown.store.disk import locked, replace_file
+from passdown.store.local import activity
 
 EXEC_SECONDS = 60
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from passdown.store.local.presence import Presence
 from passdown.store.model.errors import Refused
 from passdown.store.model.state import STRIKES_TO_STICK, Feature, Session
 from passdown.store.model.text import counted
-from passdown.store.presence import Presence
 
 if TYPE_CHECKING:
     from passdown.api.recorder import Recorder

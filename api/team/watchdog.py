@@ -13,12 +13,12 @@ from passdown.store import settings
 from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.survey import Survey
 from passdown.store.journal import files
-from passdown.store.loops import Loop
+from passdown.store.local.loops import Loop
+from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput, PassdownError
 from passdown.store.model.state import is_session
 from passdown.store.model.team import Board
 from passdown.store.model.text import some
-from passdown.store.presence import Presence
 
 
 class Watch(Struct):

@@ -10,7 +10,7 @@ from passdown.cli.hooks.moment import (
     status_after,
     text,
 )
-from passdown.store.presence import USAGE_LIMIT
+from passdown.store.local.presence import USAGE_LIMIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

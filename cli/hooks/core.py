@@ -8,9 +8,9 @@ import os
 from passdown.cli.hooks.moment import CHAT_ENDED, Moment
 from passdown.cli.hooks.process import agent_pid
 from passdown.cli.hooks.site import Site
-from passdown.store import activity, hook_marks
 from passdown.store.hub.nudge import nudge
-from passdown.store.presence import Presence, is_gone, pid_space
+from passdown.store.local import activity, hook_marks
+from passdown.store.local.presence import Presence, is_gone, pid_space
 
 _RECENT = 6  # How many entries back a doubled event is looked for.
 

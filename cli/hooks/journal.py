@@ -9,11 +9,12 @@ from passdown.api import Caller, PassdownError, Project
 from passdown.cli.hooks import codex
 from passdown.cli.hooks.moment import Moment
 from passdown.cli.hooks.site import Site
-from passdown.store import activity, hook_marks, settings
+from passdown.store import settings
 from passdown.store.home import Home
+from passdown.store.local import activity, hook_marks
+from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.model.config import Config
 from passdown.store.model.text import harmless
-from passdown.store.presence import USAGE_LIMIT, Presence
 
 MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
 _HEADING = "passdown briefing (the journal's record; `passdown status` repeats it):"

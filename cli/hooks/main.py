@@ -6,7 +6,7 @@ import sys
 from passdown.cli.hooks import core
 from passdown.cli.hooks.moment import text
 from passdown.cli.hooks.site import Site
-from passdown.store import hook_marks
+from passdown.store.local import hook_marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """OpenCode. Our plugin (exports/agents/opencode.js) sends these payloads and reads the answers."""
 
 from passdown.cli.hooks.moment import Moment, edited_paths, fields, label, number, text
-from passdown.store.presence import USAGE_LIMIT
+from passdown.store.local.presence import USAGE_LIMIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -17,13 +17,13 @@ from passdown.store.hub.clone import Clone, read_text, write_text
 from passdown.store.hub.nudge import cached_config, heartbeat_interval
 from passdown.store.hub.spool import Spool
 from passdown.store.hub.trees import HOST, Tree
-from passdown.store.loops import Loop
+from passdown.store.local.loops import Loop
+from passdown.store.local.presence import Presence
 from passdown.store.model.event import Event, event_id
 from passdown.store.model.facts import FeatureAdded, SessionEnded, SessionStarted
 from passdown.store.model.masking import mask
 from passdown.store.model.team import Board, RunLoop, Worker
 from passdown.store.model.text import one_line
-from passdown.store.presence import Presence
 
 
 class _Remembered(Struct):

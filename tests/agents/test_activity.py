@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from passdown.store import activity
+from passdown.store.local import activity
 
 
 @pytest.fixture

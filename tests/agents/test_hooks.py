@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passdown.cli.hooks import main
-from passdown.store import activity
-from passdown.store.presence import USAGE_LIMIT, Presence
+from passdown.store.local import activity
+from passdown.store.local.presence import USAGE_LIMIT, Presence
 from support import CLAUDE, PASSDOWN
 
 every_vendor = pytest.mark.parametrize("vendor", VENDORS)
@@ -329,5 +329,5 @@ def test_a_tool_call_imports_only_small_modules_of_ours(repo, event, tool):
     extra = imports(PASSDOWN, "hook", "claude", stdin=json.dumps(payload))
     extra -= imports("-c", "import json, gc")
 
-    assert "passdown.store.activity" in extra
+    assert "passdown.store.local.activity" in extra
     assert [name for name in extra if not name.startswith("passdown")] == []

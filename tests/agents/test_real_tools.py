@@ -8,7 +8,7 @@ from agents import real_tools
 from agents.mock_model import HANG, LIMIT, Call, MockModel
 from agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
 
-from passdown.store.presence import USAGE_LIMIT, Presence
+from passdown.store.local.presence import USAGE_LIMIT, Presence
 
 pytestmark = pytest.mark.agents
 EVERY_TOOL = [Codex, Gemini, OpenCode, OpenCode2]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from passdown.store.loops import Loop
-from passdown.store.presence import is_running
+from passdown.store.local.loops import Loop
+from passdown.store.local.presence import is_running
 from support import PASSDOWN, Repo
 
 AGENT = Path(__file__).with_name("scripted_agent.sh")

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from passdown.api import Project
-from passdown.store.presence import is_running
+from passdown.store.local.presence import is_running
 
 
 def finish(repo, command, feature="F01", files=None):

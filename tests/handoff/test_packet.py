@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from passdown.api.recorder import recording
-from passdown.store import activity
+from passdown.store.local import activity
 from passdown.store.model import facts
 
 WORDS = ("--next", "make the test pass", "--return-when", "F02 passes")

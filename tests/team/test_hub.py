@@ -15,7 +15,7 @@ from passdown.api.team import elsewhere
 from passdown.store.disk import locked
 from passdown.store.hub import ledger, trees
 from passdown.store.hub.hub import Hub
-from passdown.store.presence import Presence
+from passdown.store.local.presence import Presence
 from support import CLAUDE, PASSDOWN
 
 

@@ -3,7 +3,7 @@
 import pytest
 from team_support import add_tree, fall_silent, workers
 
-from passdown.store.presence import Presence
+from passdown.store.local.presence import Presence
 from support import CLAUDE, CODEX, Repo
 
 pytestmark = pytest.mark.usefixtures("hub")

@@ -8,7 +8,7 @@ import pytest
 from team_support import changed, fall_silent, sql
 
 from passdown.store.disk import locked
-from passdown.store.loops import Loop
+from passdown.store.local.loops import Loop
 from support import Repo
 
 

@@ -9,7 +9,7 @@ import os
 import time
 from contextlib import suppress
 
-from passdown.store.presence import is_gone, pid_space
+from passdown.store.local.presence import is_gone, pid_space
 
 
 class Loop:
