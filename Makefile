@@ -25,7 +25,7 @@ demo: $(VENV)/installed
 	$(BIN)/passdown demo
 
 stress: $(VENV)/installed
-	$(BIN)/pytest -q -n auto -m stress -rP
+	$(BIN)/pytest -q -n auto -m stress -rP --show-capture=stdout
 
 test-agents: $(VENV)/installed
 	$(BIN)/pytest -q -m agents tests/agents

@@ -134,7 +134,7 @@ class Tree:
             return None, 0
         # Not `ro`, which could not roll back what a killed writer left. It creates nothing.
         address = f"{self.home.database.as_uri()}?mode=rw"
-        self._connection = sqlite3.connect(address, 10, check_same_thread=False, uri=True)
+        self._connection = sqlite3.connect(address, timeout=10, check_same_thread=False, uri=True)
         return self._connection, self._connection.execute("PRAGMA user_version").fetchone()[0]
 
 

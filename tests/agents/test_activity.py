@@ -72,7 +72,7 @@ def test_a_torn_line_spoils_no_other(local, tmp_path):
 
 def test_parallel_writers_lose_nothing_across_a_rotation(local):
     script = (
-        "import sys; from passdown.store import activity\n"
+        "import sys; from passdown.store.local import activity\n"
         "for n in range(200): activity.record(sys.argv[1], None, 'finished', output='x' * 2000)"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, local]) for _ in range(4)]
