@@ -27,6 +27,26 @@ def projection(journal: Journal) -> Projection:
     return Projection(journal.state, layout(journal), list(journal.log.events(*ENTRY_FACTS)))
 
 
+def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
+    """What each view should hold now, by path.
+
+    The log is the one view that grows with history. While it has no new entry, and the file is
+    still what was rendered last, it is not rendered again.
+    """
+    from passdown.exports.views.progress import ENTRY_FACTS
+    from passdown.exports.views.projection import Projection
+
+    config = workspace.config
+    entries = _digest(repr(journal.log.ids(*ENTRY_FACTS)).encode())
+    on_disk = read_if_there(workspace.home.inside(config.progress))
+    if on_disk and journal.memory.get("log", list[str], []) == [entries, _digest(on_disk)]:
+        others = Projection(journal.state, layout(journal), entries=[]).views(config)
+        return others | {config.progress: on_disk}
+    contents = projection(journal).views(config)
+    journal.memory.set("log", [entries, _digest(contents[config.progress])])
+    return contents
+
+
 def layout(journal: Journal) -> ListAdopted | None:
     event = journal.log.get(journal.state.layout)
     return event.data if event and isinstance(event.data, ListAdopted) else None
@@ -40,7 +60,7 @@ def committed(config: Config, journal: Journal) -> list[str]:
 def publish(workspace: Workspace, journal: Journal) -> bool:
     """Rewrites the committed views, and stages them with the pending events."""
     config, home = workspace.config, workspace.home
-    contents = projection(journal).views(config)
+    contents = current(workspace, journal)
     paths = committed(config, journal)
     for path in paths:
         if read_if_there(home.inside(path)) != contents[path]:

@@ -9,7 +9,7 @@ from benchmarks.bench import Bench, peak_megabytes, race, run
 from benchmarks.startup import hook_payload
 from passdown.api import Project
 
-EVERYDAY_ROUNDS, SESSION_ROUNDS = 40, 9
+EVERYDAY_ROUNDS, SESSION_ROUNDS = 40, 21
 
 
 def measure(bench: Bench) -> dict[str, float]:
@@ -25,9 +25,9 @@ def measure(bench: Bench) -> dict[str, float]:
     for (name, size), value in sorted((everyday_ms | ms).items()):
         figures[f"{name} at {size:,}, ms"] = value
         if size != smallest:
-            target = 2 if (name, size) in ms else 1.2
+            target = f" (target {2 if (name, size) in ms else 1.2})" if size == 100_000 else ""
             ratio = value / (everyday_ms | ms)[name, smallest]
-            figures[f"{name} at {size:,} / at {smallest:,} (target {target})"] = ratio
+            figures[f"{name} at {size:,} / at {smallest:,}{target}"] = ratio
     return figures
 
 

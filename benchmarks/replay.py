@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks.bench import Bench, Command, peak_megabytes, race
 
-ROUNDS = 5
+ROUNDS = 7
 PEER_EVENTS = 100_000
 
 _OURS = """

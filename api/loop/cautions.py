@@ -52,8 +52,7 @@ def _lagging_views(workspace: Workspace, journal: Journal) -> list[str]:
 def _compare(
     workspace: Workspace, journal: Journal, features: bytes | None, progress: bytes | None
 ) -> list[str]:
-    config, projection = workspace.config, views.projection(journal)
-    wanted = projection.views(config)
+    config, wanted = workspace.config, views.current(workspace, journal)
     problems = {
         config.features: _list_problem(workspace, journal, features, wanted[config.features]),
         config.progress: _log_problem(progress, wanted[config.progress]),
@@ -86,6 +85,8 @@ def _list_problem(
 
 
 def _log_problem(found: bytes | None, wanted: bytes) -> str | None:
+    if found == wanted:
+        return None
     lines = set((found or b"").splitlines())
     if any(line.startswith(b"<<<<<<< ") for line in lines - set(wanted.splitlines())):
         return "holds conflict markers: run `passdown rebuild`"

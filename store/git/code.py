@@ -6,12 +6,13 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 
 import os
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha1, sha256
 from pathlib import Path
 
-from passdown.store.git.repository import Repository, split_paths
+from passdown.store.git.repository import GitFailed, Repository, split_paths
 from passdown.store.home import FOLDER
 from passdown.store.model.config import Config
 
@@ -40,15 +41,9 @@ class Code:
     def fingerprint(self) -> str:
         """The hash of the index's listing, as it would be with every change staged."""
         if self._git.usable:
-            listing = self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
-            changed = self.uncommitted
+            rows, changed = self._index_rows_and_changes()
         else:
-            listing, changed = b"", self._blobs(self._walk())
-        # Each row is `mode id stage<tab>path`, in order of path. Modes are no part of the content.
-        listing = b"\0" + listing
-        for mode in _MODES:
-            listing = listing.replace(b"\0%b " % mode, b"\0")
-        rows = listing.split(b"\0")[1:-1]
+            rows, changed = [], self._blobs(self._walk())
         for path, blob in changed.items():
             name = os.fsencode(path)
             place = slice(bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path))
@@ -86,6 +81,24 @@ class Code:
                 before[path] = blob if blob.strip("0") else None
         now = self._blobs(sorted(before))
         return {path: (before[path], blob) for path, blob in now.items() if before[path] != blob}
+
+    def _index_rows_and_changes(self) -> tuple[list[bytes], Blobs]:
+        """Both take a while in a large repository, so git is asked for them side by side."""
+        from threading import Thread
+
+        def look_ahead() -> None:
+            with suppress(GitFailed, OSError):  # Asking again below raises it where it is seen.
+                _ = self.uncommitted
+
+        ahead = Thread(target=look_ahead)
+        ahead.start()
+        listing = b"\0" + self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
+        # Each row is `mode id stage<tab>path`, in order of path. Modes are not content.
+        for mode in _MODES:
+            listing = listing.replace(b"\0%b " % mode, b"\0")
+        rows = listing.split(b"\0")[1:-1]
+        ahead.join()
+        return rows, self.uncommitted
 
     @cached_property
     def _status(self) -> dict[str, str]:

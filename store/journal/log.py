@@ -122,6 +122,12 @@ class Log:
         where = " AND ".join(conditions)
         return self._read(f"SELECT id, line FROM events e WHERE {where} ORDER BY {order}", values)
 
+    def ids(self, *kinds: type[Fact]) -> list[str]:
+        """The ids of the events of these kinds that are in view, without reading the events."""
+        names = [TYPE_NAMES[kind] for kind in kinds]
+        query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
+        return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
+
     def get(self, event_id: str | None) -> Event | None:
         """An event by its whole id, in view or not."""
         return next(self._read("SELECT id, line FROM events WHERE id = ?", [event_id]), None)

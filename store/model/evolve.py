@@ -43,7 +43,7 @@ def evolve(state: State, event: Event) -> None:
         state.heads = [event.id]
     else:
         state.heads = [head for head in state.heads if head not in event.parents] + [event.id]
-    if session := _session(state, event):
+    if session := state.sessions.get(event.session or ""):
         session.last_at = event.at
         state.current = session.id
     if handler := _HANDLERS.get(type(event.data)):
