@@ -11,10 +11,13 @@ from passdown.store.model.errors import PassdownError
 def run(arguments: list[str]) -> int | None:
     """The exit code, or None if this is a job for click."""
     invocation = Invocation()
+    if arguments[:1] == ["-C"] and len(arguments) > 2 and arguments[1]:
+        _, invocation.folder, *arguments = arguments
+    if arguments[-1:] == ["--json"]:
+        invocation.as_json, arguments = True, arguments[:-1]
     try:
         match arguments:
-            case ["status"] | ["status", "--json"]:
-                invocation.as_json = "--json" in arguments
+            case ["status"]:
                 status = invocation.project().status()
                 invocation.report(status, status.briefing)
             case ["note", text] if _is_text(text):

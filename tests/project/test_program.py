@@ -54,13 +54,23 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["status"], ["status", "--json"], ["note", "a"], ["note", "a", "--next", "b"], ["note", ""]],
+    [
+        ["status"],
+        ["status", "--json"],
+        ["-C", "/no/such/folder", "status"],
+        ["note", "a"],
+        ["note", "a", "--json"],
+        ["note", "a", "--next", "b"],
+        ["note", "a", "--next", "--json"],
+        ["note", ""],
+    ],
 )
 def test_the_shortcut_does_what_click_does(repo, arguments):
     def outcome(run):
         result = run(*arguments, code=None)
         latest = repo.events()[-1]
-        return result.code, result.out.replace(latest["id"][:7], "ID"), result.err, latest["data"]
+        out = result.out.replace(latest["id"], "ID").replace(latest["id"][:7], "ID")
+        return result.code, out, result.err, latest["data"]
 
     repo.run("start")
     assert outcome(repo.spawn) == outcome(repo.run)
