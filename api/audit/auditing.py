@@ -75,7 +75,7 @@ def audit(workspace: Workspace, request: Request) -> Report:
     report.grades = {grade: grades[grade] for grade in GRADES}
     report.total = len(report.features)
     report.passing = sum(report.grades.values())
-    report.sessions.sort(key=lambda row: (not row.before_init, row.at[:19]))
+    report.sessions.sort(key=lambda row: (not row.before_init, row.at.removesuffix("Z")))
     _worst_first(report)
     return report
 
