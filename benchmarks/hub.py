@@ -18,10 +18,10 @@ from threading import Barrier
 
 from sqlalchemy import make_url
 
+from passdown.store import clock
 from passdown.store.hub.clone import Clone
 from passdown.store.hub.hub import Hub
 from passdown.store.hub.survey import Survey
-from passdown.store.local import activity
 from passdown.store.model.event import Actor, Event, seal
 from passdown.store.model.facts import Fact, FeaturePassed, SessionEnded
 from passdown.store.model.team import Board, Worker
@@ -67,7 +67,7 @@ class Simulated:
 
     def _event(self, fact: Fact) -> Event:
         session = self._worker.session if self._worker else None
-        stamps = {"clock": 1, "at": activity.now(), "branch": "work", "parents": []}
+        stamps = {"clock": 1, "at": clock.now(), "branch": "work", "parents": []}
         return seal(fact, session=session, actor=Actor("worker"), **stamps)
 
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 from passdown.api.handoff.packing import Cargo
 from passdown.api.workspace import Workspace
 from passdown.exports.views.status import Status
+from passdown.store import clock
 from passdown.store.journal.journal import Journal
-from passdown.store.local import activity
 from passdown.store.model import facts
 from passdown.store.model.custody import Brief, PacketOffered, Probe, Sent
 from passdown.store.model.event import Event
@@ -62,7 +62,7 @@ class Composer:
         ]
         return Brief(
             project=state.name,
-            at=activity.now(),
+            at=clock.now(),
             goal=words.goal or self._goal(),
             total=status.total,
             passing=status.passing,

@@ -23,7 +23,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         own = [] if as_stranger else sessions.callers(workspace, journal, here)
         focus = next(reversed(own or here or sessions.elsewhere(workspace, journal, here)), None)
         is_local = focus is not None and (focus in here or focus in own)
-        held = held_by_others(workspace, journal, focus.id if focus and is_local else None)
+        held = held_by_others(workspace, journal, here, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
         result = outline(state, session, held)
         result.warnings = cautions.gather(workspace, journal, every_pass)
@@ -49,9 +49,10 @@ def outline(state: State, session: Session | None, held: dict[str, str]) -> Stat
     return result
 
 
-def held_by_others(workspace: Workspace, journal: Journal, own: str | None) -> dict[str, str]:
+def held_by_others(
+    workspace: Workspace, journal: Journal, here: list[Seat], own: str | None
+) -> dict[str, str]:
     """From feature to the session on it. One in another work tree holds on until it is quiet."""
-    here = sessions.seats(workspace, journal)
     quiet_since = time.gmtime(time.time() - 2 * workspace.config.heartbeat_interval)
     recently = time.strftime("%Y-%m-%dT%H:%M:%S", quiet_since)
     away = sessions.elsewhere(workspace, journal, here)

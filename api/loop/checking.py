@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.api.loop import opening
 from passdown.api.recorder import recording
@@ -97,28 +97,42 @@ def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
     return _run_in(session, workspace, job, on_output)
 
 
+def observe(
+    workspace: Workspace,
+    job: Job,
+    on_output: OnOutput = None,
+    on_wait: Callable[[str], None] | None = None,
+) -> tuple[process.Outcome, CheckRan]:
+    """Runs a job, and says what came of it and on which code. It records nothing."""
+    before = Code(workspace.git, workspace.config).unstaged()
+    outcome = process.run(job.command, job.folder, job.timeout, on_output, on_wait)
+    code = Code(workspace.git, workspace.config)
+    return outcome, CheckRan(
+        command=job.text,
+        exit=outcome.exit,
+        milliseconds=outcome.milliseconds,
+        output_tail=outcome.tail,
+        output_sha256=outcome.sha256,
+        fingerprint=code.fingerprint,
+        worktree=workspace.home.worktree,
+        folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
+        feature=job.feature.key if job.feature else None,
+        step=job.step,
+        base=job.base,
+        head=workspace.git.head(),
+        changed_meanwhile=[printable(path) for path in code.changed_since_look(before)[:20]],
+    )
+
+
 def _run_in(session: str, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
     stored_command = accept(job.text, "The command")
-    before = Code(workspace.git, workspace.config).unstaged()
     with running_checks.kept(workspace.home, session, stored_command) as keep:
         on_wait = _while_waiting(workspace, session, keep)
-        outcome = process.run(job.command, job.folder, job.timeout, on_output, on_wait)
-        code = Code(workspace.git, workspace.config)
-        fact = CheckRan(
+        outcome, seen = observe(workspace, job, on_output, on_wait)
+        fact = structs.replace(
+            seen,
             command=stored_command,
-            exit=outcome.exit,
-            milliseconds=outcome.milliseconds,
-            output_tail=outcome.tail,
-            output_sha256=outcome.sha256,
-            fingerprint=code.fingerprint,
-            worktree=workspace.home.worktree,
-            folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
-            feature=job.feature.key if job.feature else None,
-            step=job.step,
-            base=job.base,
             masked=MASK in stored_command,
-            head=workspace.git.head(),
-            changed_meanwhile=[printable(path) for path in code.changed_since_look(before)[:20]],
             is_verify=job.is_verify,
             cannot_fail=not can_fail(job.text),
         )

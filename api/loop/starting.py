@@ -77,8 +77,7 @@ def _open(recorder: Recorder, options: Options) -> tuple[Session, Session | None
         coordination.refresh(workspace, state.project)
         return session, None
     others = [seat for seat in here if seat is not own]
-    # Asked first: it would tidy away a closed session's presence, though we may yet be refused.
-    held = briefing.held_by_others(workspace, recorder.journal, recorder.session)
+    held = briefing.held_by_others(workspace, recorder.journal, here, recorder.session)
     before = _take_over(recorder, others, named, options)
     held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
     is_first_look = not others and not (session and (session.ritual or session.takes_over))

@@ -14,7 +14,7 @@ from passdown.store.home import JOURNAL
 from passdown.store.journal import files
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput, Damaged
-from passdown.store.model.event import Event
+from passdown.store.model.event import Event, ancestors
 from passdown.store.model.evolve import replay
 from passdown.store.model.facts import SessionEnded, SessionStarted
 from passdown.store.model.state import is_session
@@ -55,12 +55,8 @@ def _up_to(journal: Journal, last: Event) -> Iterator[Event]:
     if journal.log.is_in_view(last):
         return takewhile(lambda event: event.position <= last.position, journal.log.after())
     # It left the view, so its past is what its author could see: its ancestors.
-    past, waiting = {last.id: last}, list(last.parents)
-    while waiting:
-        if (name := waiting.pop()) not in past and (event := journal.log.get(name)):
-            past[name] = event
-            waiting += event.parents
-    return iter(sorted(past.values(), key=lambda event: event.position))
+    past = [*ancestors(last, journal.log.get).values(), last]
+    return iter(sorted(past, key=lambda event: event.position))
 
 
 def _end_of_session(journal: Journal, name: str) -> Event:

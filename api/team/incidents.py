@@ -11,9 +11,8 @@ from msgspec import Struct, json
 
 from passdown.api.team.link import Link
 from passdown.exports.team import Alert, Problem, alert
-from passdown.store import process
+from passdown.store import clock, process
 from passdown.store.disk import locked, replace_file
-from passdown.store.local import activity
 
 EXEC_SECONDS = 60
 
@@ -53,7 +52,7 @@ def _advance(link: Link, incident: Incident, problems: list[Problem], command: s
         incident.told, incident.undelivered = [problem.key for problem in missed.problems], None
     if not incident.told:
         return None
-    if not _deliver(link, command, alert([], activity.now())):
+    if not _deliver(link, command, alert([], clock.now())):
         return "failed"
     incident.told, incident.horizon = [], 0
     return "recovery"
@@ -71,7 +70,7 @@ def _raise_alarm(
     if incident.undelivered or any(
         p.heartbeat_age is None or now - p.heartbeat_age > incident.horizon for p in new
     ):
-        incident.undelivered = alert(problems, activity.now())
+        incident.undelivered = alert(problems, clock.now())
         if not _deliver(link, command, incident.undelivered):
             return "failed"
         overdue = [

@@ -9,9 +9,9 @@ from passdown.api import Caller, PassdownError, Project
 from passdown.cli.hooks import codex
 from passdown.cli.hooks.moment import Moment
 from passdown.cli.hooks.site import Site
-from passdown.store import settings
+from passdown.store import clock, settings
 from passdown.store.home import Home
-from passdown.store.local import activity, hook_marks
+from passdown.store.local import hook_marks
 from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.model.config import Config
 from passdown.store.model.text import harmless
@@ -60,7 +60,7 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     # The stop after a question always passes, whatever the vendor's own guard says.
     last = hook_marks.of_chat(site.local, presence.session, "stop")
     if last.get() == _ASKED:
-        last.set(activity.now())
+        last.set(clock.now())
     elif moment.listens and project.has_unnoted_work(presence.session, since=last.get()):
         last.set(_ASKED)
         return _QUESTION

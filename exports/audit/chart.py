@@ -11,7 +11,7 @@ from itertools import accumulate, count
 from msgspec import Struct
 
 from passdown.exports.audit.report import Finding, Report, Severity, Tally
-from passdown.exports.audit.summary import minute
+from passdown.store.model.text import minute
 
 WIDTH, HEIGHT = 1000, 280
 LEFT, RIGHT, TOP, BOTTOM = 44, 984, 18, 250

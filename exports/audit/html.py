@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from passdown.exports.audit import chart, summary
 from passdown.exports.audit.report import SEVERITIES, Claim, Exhibit, Finding, Report, SessionRow
-from passdown.store.model.text import counted, harmless, one_line
+from passdown.store.model.text import counted, harmless, minute, one_line
 
 GRADE_MEANINGS = {
     "verified": "passdown ran the plan's own command",
@@ -34,7 +34,7 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         finalize=lambda value: harmless(value) if type(value) is str else value,
     )
-    environment.filters.update(counted=counted, one_line=one_line, minute=summary.minute)
+    environment.filters.update(counted=counted, one_line=one_line, minute=minute)
     script = _asset("page.js")
     return environment.get_template("page.html").render(
         report=report,

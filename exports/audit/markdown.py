@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Report
-from passdown.store.model.text import one_line
+from passdown.store.model.text import minute, one_line
 
 MAX_CHARACTERS = 65_000  # GitHub refuses a longer comment.
 # From generous to terse: findings of each kind, exhibits of each finding, and sessions.
@@ -39,7 +39,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
             (
                 (
                     f"{names[row.id]} {summary.state(row)}",
-                    summary.minute(row.at),
+                    minute(row.at),
                     f"{row.agent} {row.model or ''}",
                     summary.passes(row, 5) or "nothing",
                     " ".join(row.said),
@@ -52,7 +52,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
         yield from _table(
             ("When (UTC)", "Who", "What"),
             (
-                (summary.minute(link.at), link.by, f"{link.action} {link.packet[:7]} {link.detail}")
+                (minute(link.at), link.by, f"{link.action} {link.packet[:7]} {link.detail}")
                 for link in report.custody[-sessions:]
             ),
         )

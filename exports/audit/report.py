@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.store.model.facts import Grade
+from passdown.store.model.text import how_it_ended
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
@@ -84,7 +85,7 @@ class CheckSeen(Struct):
 
     @property
     def outcome(self) -> str:
-        return "timed out" if self.exit is None else f"exit {self.exit}"
+        return how_it_ended(self.exit)
 
 
 class Run(Struct):

@@ -132,10 +132,6 @@ def code_spans(text: str) -> list[str]:
     return re.split(r"(?<!`)`([^`|\n]+)`(?!`)", text)
 
 
-def minute(at: str) -> str:
-    return at[:16].replace("T", " ")
-
-
 def _worth(claim: Claim) -> str:
     fate = "" if claim.fate == "stands" else f" ({claim.fate})"
     return claim.grade + fate

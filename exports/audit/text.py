@@ -5,7 +5,7 @@ from textwrap import wrap
 
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Recheck, Report, SessionRow
-from passdown.store.model.text import harmless, one_line, some
+from passdown.store.model.text import harmless, minute, one_line, some
 
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
@@ -101,9 +101,7 @@ class _Page:
     def _foot(self, transfers: int) -> Iterator[str]:
         yield ""
         for link in self.report.custody[-transfers:]:
-            said = (
-                f"{summary.minute(link.at)} {link.by} {link.action} {link.packet[:7]} {link.detail}"
-            )
+            said = f"{minute(link.at)} {link.by} {link.action} {link.packet[:7]} {link.detail}"
             yield self._line("Custody: ", said)
         for remark in (summary.reruns(self.report), *summary.remarks(self.report)):
             if remark:
@@ -161,7 +159,7 @@ class _Page:
         title = f"{'Commit' if row.status == 'commit' else 'Session'} {self.names[row.id]}"
         about = (
             title,
-            summary.minute(row.at),
+            minute(row.at),
             row.agent,
             row.model,
             row.feature,

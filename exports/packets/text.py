@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from passdown.store.model.custody import Brief, PacketOffered
 from passdown.store.model.facts import DecisionMade
-from passdown.store.model.text import one_line
+from passdown.store.model.text import minute, one_line
 
 BUDGET = 3500
 
@@ -38,7 +38,7 @@ class _Page:
         yield f"# Handoff packet: {_inert(brief.project, 60)}\n"
         yield f"- **From:** {_inert(offer.sender)}{back}"
         yield f"- **To:** {_inert(offer.receiver) or 'anyone'}"
-        yield f"- **When:** {brief.at[:16].replace('T', ' ')} UTC"
+        yield f"- **When:** {minute(brief.at)} UTC"
         yield f"- **To take it up:** {_how_to_accept(offer)}"
         yield from _section("Goal", [_inert(brief.goal)])
         yield from _section("Where the work stands", self._standing())

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from passdown.exports.logs.reading import read_log
-from passdown.exports.views.progress import minute
 from passdown.store.model.event import Event
 from passdown.store.model.facts import LogAdopted, SessionEnded
 from passdown.store.model.state import session_number
-from passdown.store.model.text import harmless, one_line
+from passdown.store.model.text import harmless, minute, one_line
 
 _TITLE = "# Session Progress"
 
@@ -16,11 +15,11 @@ def write_claude_progress(events: Iterable[Event]) -> str:
     parts = [f"{_TITLE}\n"]
     for event in events:
         if isinstance(event.data, LogAdopted):
-            parts += _adopted(event.data.text.lstrip("\ufeff"), minute(event))
+            parts += _adopted(event.data.text.lstrip("\ufeff"), minute(event.at))
         elif isinstance(ended := event.data, SessionEnded):
             done = [*ended.state, *ended.evidence, *(f"Decided: {d}" for d in ended.decided)]
             number = session_number(event.session or "")
-            parts.append(_entry(number, minute(event), done, ended.broken, ended.next))
+            parts.append(_entry(number, minute(event.at), done, ended.broken, ended.next))
     return "\n".join(parts)
 
 

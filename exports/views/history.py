@@ -8,7 +8,7 @@ from msgspec import Struct
 from passdown.store.model import custody, facts
 from passdown.store.model.event import Actor, Event
 from passdown.store.model.state import State
-from passdown.store.model.text import counted, one_line
+from passdown.store.model.text import counted, how_it_ended, minute, one_line
 
 
 class LogEntry(Struct):
@@ -40,7 +40,7 @@ class LogEntry(Struct):
         )
 
     def line(self) -> str:
-        where = f"{self.id[:7]} {self.at[:16].replace('T', ' ')} {self.session or '-'}"
+        where = f"{self.id[:7]} {minute(self.at)} {self.session or '-'}"
         gone = "" if self.in_view else "(out of view) "
         what = " ".join(filter(None, [self.type, self.feature]))
         return one_line(f"{where} {gone}{what}: {self.summary}", 300)
@@ -78,8 +78,7 @@ def summarize(fact: facts.Fact) -> str:
         case facts.Resolved():
             return fact.subject[:7]
         case facts.CheckRan():
-            outcome = "timed out" if fact.exit is None else f"exit {fact.exit}"
-            return f"{'base check ' if fact.base else ''}`{fact.command}` {outcome}"
+            return f"{'base check ' if fact.base else ''}`{fact.command}` {how_it_ended(fact.exit)}"
         case facts.CommitRecorded():
             return f"{fact.commit[:7]} {fact.subject}"
         case facts.FeatureAdded():

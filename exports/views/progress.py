@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from passdown.store.model.event import Event
 from passdown.store.model.facts import LogAdopted, SessionEnded
 from passdown.store.model.state import session_number
-from passdown.store.model.text import harmless, one_line
+from passdown.store.model.text import harmless, minute, one_line
 
 ENTRY_FACTS = (LogAdopted, SessionEnded)
 
@@ -36,7 +36,7 @@ def write_entry(event: Event, name: str) -> str:
         "BROKEN OR UNKNOWN": ended.broken,
         "NEXT": ended.next,
     }
-    heading = one_line(f"SESSION: {name} | {minute(event)} UTC | {ended.subject}")
+    heading = one_line(f"SESSION: {name} | {minute(event.at)} UTC | {ended.subject}")
     return "\n".join([heading, *(f"{k}: {_indented(v)}" for k, v in fields.items()), ""])
 
 
@@ -61,7 +61,3 @@ def _indented(items: list[str]) -> str:
         return text.rstrip() or "none"
     lines = harmless(text).split("\n")
     return "\n  ".join(filter(None, map(str.rstrip, lines))) or "none"
-
-
-def minute(event: Event) -> str:
-    return event.at[:16].replace("T", " ")

@@ -1,11 +1,11 @@
 """One work tree's journal, open and locked: its state, and the way that events get in."""
 
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
+from passdown.store import clock
 from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.git.repository import GitFailed, Repository
 from passdown.store.home import DATABASE, PENDING, Home
@@ -123,7 +123,7 @@ class Journal:
         event = seal(
             fact,
             clock=self.log.next_clock(),
-            at=_now(),
+            at=clock.now(),
             session=session,
             actor=actor,
             branch=self.branch,
@@ -239,8 +239,3 @@ def _left_the_view(left: list[tuple[str, str | None]]) -> str:
         f"{what} of session {some(sessions, 3)} left the view with the checkout;"
         f" `passdown rebuild --restore {sessions[-1]}` brings a session back."
     )
-
-
-def _now() -> str:
-    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
-    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))

@@ -12,8 +12,8 @@ They use this module on every tool call, so it imports next to nothing.
 
 import json
 import os
-import time
 
+from passdown.store import clock
 from passdown.store.model.masking import mask
 
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
@@ -57,7 +57,7 @@ class Summary:
 
 def record(local: str, session: str | None, kind: str, **fields: object) -> None:
     """Appends an entry, in one write, so that parallel hooks never mix their lines."""
-    entry: dict[str, object] = {"at": now(), "session": session, "kind": kind}
+    entry: dict[str, object] = {"at": clock.now(), "session": session, "kind": kind}
     for key, value in fields.items():
         entry[key] = fit(value, tail=key == "output") if isinstance(value, str) else value
     # The line end comes first, so that a line torn by a full disk spoils no other.
@@ -120,12 +120,6 @@ def newest_first(local: str, session: str | None = None) -> "Iterator[Entry]":
                 chats.discard(chat)
             elif chat is not None and chat in chats:
                 yield entry
-
-
-def now() -> str:
-    """The time as events spell it, so that the two can be compared as text."""
-    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
-    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))
 
 
 def _paths(local: str) -> tuple[str, str]:

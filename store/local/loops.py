@@ -6,9 +6,9 @@ A loop removes its file when it stops with a reason, so a file without a process
 
 import json
 import os
-import time
 from contextlib import suppress
 
+from passdown.store import clock
 from passdown.store.local.presence import is_gone, pid_space
 
 
@@ -53,10 +53,7 @@ class Loop:
 
     def silence(self) -> float:
         """Seconds since the last heartbeat."""
-        try:
-            return max(0.0, time.time() - os.stat(self._path).st_mtime)
-        except OSError:
-            return float("inf")
+        return clock.seconds_since_touched(self._path)
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):

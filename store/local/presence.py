@@ -8,6 +8,8 @@ import json
 import os
 import time
 
+from passdown.store import clock
+
 USAGE_LIMIT = "it hit a usage limit"
 
 
@@ -57,10 +59,7 @@ class Presence:
 
     def silence(self) -> float:
         """Seconds since the last heartbeat."""
-        try:
-            return max(0.0, time.time() - os.stat(self._path).st_mtime)
-        except OSError:
-            return float("inf")
+        return clock.seconds_since_touched(self._path)
 
     def mark_cut(self, why: str) -> None:
         """Records a cut-off. The first cause stands, and so does the last heartbeat."""

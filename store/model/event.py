@@ -1,5 +1,6 @@
 """The envelope around a fact, and its one encoding: a line of JSON, named by its SHA-256."""
 
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 
@@ -87,6 +88,16 @@ class NotAnEvent(ValueError):
 
 def event_id(line: bytes) -> str:
     return sha256(line).hexdigest()
+
+
+def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Event]:
+    """By id, all that its author could see, as far as `find` knows them."""
+    found, waiting = dict[str, Event](), list(last.parents)
+    while waiting:
+        if (name := waiting.pop()) not in found and (event := find(name)):
+            found[name] = event
+            waiting += event.parents
+    return found
 
 
 def seal(

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from passdown.store.model.custody import Custody
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import GRADES, DecisionMade, Grade, PlanProposed
+from passdown.store.model.text import how_it_ended
 
 STRIKES_TO_STICK = 3
 
@@ -32,7 +33,7 @@ class Check(Struct, array_like=True):
 
     @property
     def outcome(self) -> str:
-        return "timed out" if self.exit is None else f"exit {self.exit}"
+        return how_it_ended(self.exit)
 
 
 class Mark(Struct, array_like=True):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from passdown.store.model import facts
 from passdown.store.model.event import Event
 from passdown.store.model.state import STRIKES_TO_STICK, Batch
-from passdown.store.model.text import one_line
+from passdown.store.model.text import how_it_ended, one_line
 
 DISMISSED = "nobody"  # Stands in `lost_to` for a session that a person gave up.
 _REMEMBERED_SECONDS = 30 * 86400  # How long a successor can still be told of a replaced worker.
@@ -50,8 +50,7 @@ class Worker(Struct):
         elif isinstance(fact, facts.ResultStored):
             self.last_step = one_line(f"result {fact.key} of batch {fact.batch}", _WIDTH)
         elif isinstance(fact, facts.CheckRan) and not (fact.base and fact.exit == 0):
-            outcome = "timed out" if fact.exit is None else f"exit {fact.exit}"
-            self.last_check = f"`{one_line(fact.command, _WIDTH)}` {outcome}"
+            self.last_check = f"`{one_line(fact.command, _WIDTH)}` {how_it_ended(fact.exit)}"
 
 
 class RunLoop(Struct):

@@ -48,6 +48,16 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def minute(at: str) -> str:
+    """`2026-03-09 16:20`, from an event's time."""
+    return at[:16].replace("T", " ")
+
+
+def how_it_ended(exit: int | None) -> str:
+    """A check's `exit 1` or `timed out`."""
+    return "timed out" if exit is None else f"exit {exit}"
+
+
 def counted(count: int, noun: str) -> str:
     """`1 event`, `2 events`, `2 passes`."""
     plural = "es" if noun.endswith(("s", "ch")) else "s"

@@ -8,7 +8,7 @@ from passdown.api.audit.events.ledger import Ledger
 from passdown.exports.audit.report import Finding, Transfer
 from passdown.store.model import facts
 from passdown.store.model.custody import PacketAnswered, PacketOffered
-from passdown.store.model.event import Event
+from passdown.store.model.event import Event, ancestors
 from passdown.store.model.text import counted, one_line, some
 
 # Closing a session, and committing what was already done, are no new work.
@@ -56,7 +56,7 @@ def late_work(ledger: Ledger) -> Iterator[Finding]:
         regained = (
             e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
         )
-        until, seen = next(regained, None), _ancestors(accepted, events)
+        until, seen = next(regained, None), ancestors(accepted, events.get)
         late: dict[str | None, list[Event]] = defaultdict(list)
         for event in ledger.events:
             in_between = event.clock > offered.clock and not (until and event.position > until)
@@ -85,15 +85,6 @@ def _is_work(event: Event) -> bool:
     return (
         bool(event.session) and type(event.data) in _WORK and not getattr(event.data, "base", False)
     )
-
-
-def _ancestors(last: Event, events: dict[str, Event]) -> set[str]:
-    found, waiting = set[str](), list(last.parents)
-    while waiting:
-        if (name := waiting.pop()) in events and name not in found:
-            found.add(name)
-            waiting += events[name].parents
-    return found
 
 
 def _late(ledger: Ledger, work: list[Event], sender: str, receiver: str) -> Finding:

@@ -6,12 +6,10 @@ from typing import NamedTuple
 from msgspec import structs
 
 from passdown.api.audit.reruns.rerun import MASKED, judge
-from passdown.api.loop import opening
+from passdown.api.loop import checking, opening
 from passdown.api.recorder import recording
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import Recheck, Rechecked, Run
-from passdown.store import process
-from passdown.store.git.code import Code
 from passdown.store.journal.journal import Journal
 from passdown.store.model.facts import CheckRan, FeaturePassed
 from passdown.store.model.masking import MASK
@@ -64,21 +62,9 @@ def _run(workspace: Workspace, command: Command, timeout: float) -> tuple[Run, C
         return MASKED, None
     if not (folder.is_relative_to(root) and folder.is_dir()):
         return Run("could not run", f"there is no folder {command.folder}"), None
-    before = Code(workspace.git, workspace.config).unstaged()
-    outcome = process.run(command.text, folder, timeout)
-    code = Code(workspace.git, workspace.config)
-    return judge(outcome, timeout), CheckRan(
-        command=command.text,
-        exit=outcome.exit,
-        milliseconds=outcome.milliseconds,
-        output_tail=outcome.tail,
-        output_sha256=outcome.sha256,
-        fingerprint=code.fingerprint,
-        worktree=workspace.home.worktree,
-        folder=command.folder,
-        head=workspace.git.head(),
-        changed_meanwhile=code.changed_since_look(before)[:20],
-    )
+    job = checking.Job(command=command.text, folder=folder, timeout=timeout)
+    outcome, check = checking.observe(workspace, job)
+    return judge(outcome, timeout), check
 
 
 def _record(workspace: Workspace, features: list[Feature], check: CheckRan, run: Run) -> set[str]:
