@@ -9,18 +9,20 @@ import msgspec
 from msgspec import Struct, structs
 
 from passdown.api import views
-from passdown.api.loop import closing, opening
-from passdown.api.plan.changing import carry_out
+from passdown.api.loop import end
+from passdown.api.plan.changes import carry_out
 from passdown.api.project import Project
-from passdown.api.recorder import recording
-from passdown.exports.lists.reading import read_list
-from passdown.exports.lists.writing import plain_entries
+from passdown.api.sessions import lifecycle
+from passdown.api.write_path import transaction
+from passdown.exports.plans.reader import read_list
+from passdown.exports.plans.writer import plain_entries
 from passdown.store.git.code import Code
-from passdown.store.home import FOLDER, Home
+from passdown.store.home import Home
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import FeatureAdded, PlanProposed
 from passdown.store.model.rules import entries, marks, picking, plan
 from passdown.store.model.text import accept
+from passdown.store.places import FOLDER
 
 
 class Progress(Struct):
@@ -51,14 +53,14 @@ class StateTracker(_InFolder):
         """Ends the current session with this entry. It runs no check and makes no commit."""
         said, broken = _texts(accomplishments, "An accomplishment"), _texts(blockers, "A blocker")
         steps = _texts(next_steps, "A next step")
-        with recording(self._workspace, publish=True) as recorder:
-            session = opening.enter(recorder)
+        with transaction(self._workspace, publish=True) as tx:
+            session = lifecycle.enter(tx)
             code = Code(self._workspace.git, self._workspace.config)
-            left = closing.uncommitted(code)
+            left = end.uncommitted(code)
             entry = entries.entry(
-                recorder.state, session, said=said, next_steps=steps, broken=[], uncommitted=left
+                tx.state, session, said=said, next_steps=steps, broken=[], uncommitted=left
             )
-            closing.close(recorder, session, structs.replace(entry, broken=broken), code)
+            end.close(tx, session, structs.replace(entry, broken=broken), code)
 
     def load_progress(self) -> Progress | None:
         """The latest entry, or None before the first."""
@@ -76,8 +78,8 @@ class FeatureList(_InFolder):
             return
         content = msgspec.json.encode([{"passes": False} | item for item in items])
         given = read_list(content, "The list", self._workspace.config).entries
-        with recording(self._workspace, publish=True) as recorder:
-            state = recorder.state
+        with transaction(self._workspace, publish=True) as tx:
+            state = tx.state
             known = {feature.description for feature in state.features.values()}
             for entry in given:
                 if entry.id in state.keys or (entry.id is None and entry.description in known):
@@ -96,23 +98,23 @@ class FeatureList(_InFolder):
                 plan.require_addable(state, added)
                 change = PlanProposed(f"add {added.id}: {added.description}", add=[added])
                 if not known:  # The first list is anyone's to write.
-                    recorder.record(*plan.apply(state, change))
-                elif not carry_out(recorder, change, [added.id]).applied:
+                    tx.record(*plan.apply(state, change))
+                elif not carry_out(tx, change, [added.id]).applied:
                     continue
                 if entry.passes:
-                    recorder.record(marks.passed(state.find(added.id), "claimed", _CLAIM))
+                    tx.record(marks.passed(state.find(added.id), "claimed", _CLAIM))
 
     def update_status(self, id: str | int, passes: bool = True) -> None:
         """Records a `claimed` pass, or sets the feature back."""
-        with recording(self._workspace, publish=True) as recorder:
-            feature = recorder.state.find(str(id))
+        with transaction(self._workspace, publish=True) as tx:
+            feature = tx.state.find(str(id))
             picking.require_on_list(feature)
             if feature.passes == passes:
                 return
             marks.require_set_back_allowed(feature, self._workspace.config)
-            opening.enter(recorder)
+            lifecycle.enter(tx)
             claim = marks.passed(feature, "claimed", _CLAIM)
-            recorder.record(claim if passes else marks.failed(feature, "Set back by a script."))
+            tx.record(claim if passes else marks.failed(feature, "Set back by a script."))
 
     def load(self) -> list[dict[str, Any]]:
         """The entries, as in `features.json`."""

@@ -11,10 +11,11 @@ from passdown.store import settings
 from passdown.store.disk import read_if_there
 from passdown.store.git import drivers
 from passdown.store.git.repository import Repository
-from passdown.store.home import JOURNAL, Home
+from passdown.store.home import Home
 from passdown.store.journal.journal import Journal, lock, open_journal
 from passdown.store.model.config import Config
 from passdown.store.model.errors import EnvironmentFailed
+from passdown.store.places import JOURNAL
 from passdown.store.progress import Track
 
 
@@ -54,7 +55,7 @@ class Workspace:
 
     @contextmanager
     def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
-        """The journal, locked and caught up. To add events, use `recording` instead.
+        """The journal, locked and caught up. To add events, use `transaction` instead.
 
         `thorough` looks at every file of a large journal, not only at folders that changed.
         In a read-only folder this works on a copy in memory.

@@ -10,7 +10,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from passdown.api import Caller, Project
-from passdown.api.recorder import Recorder, recording
+from passdown.api.transaction import Transaction
+from passdown.api.write_path import transaction
 from passdown.store.model import facts
 from passdown.store.model.rules import entries, marks
 
@@ -39,44 +40,44 @@ def build(folder: Path, events: int) -> Path:
     (folder / ".gitignore").write_text("/HANDOFF.md\n")
     Project.init(folder, commit=False)
     project = Project.open(folder, caller=Caller(tool="claude", model="a-model"))
-    with recording(project._workspace, publish=True) as recorder:
-        while recorder.state.events < events:
-            _session(recorder)
+    with transaction(project._workspace, publish=True) as tx:
+        while tx.state.events < events:
+            _session(tx)
     for git in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "-m", "History"]):
         subprocess.run(["git", *git], cwd=folder, check=True)
     project.publish()
     return folder
 
 
-def _session(recorder: Recorder) -> None:
-    state = recorder.state
+def _session(tx: Transaction) -> None:
+    state = tx.state
     number = state.last_number + 1
     feature = state.plan[number % (FEATURES - OPEN_FEATURES)]
     digest = sha256(b"%d" % number).hexdigest()
-    recorder.session = f"{number}-{digest[:6]}"
-    recorder.record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
+    tx.session = f"{number}-{digest[:6]}"
+    tx.record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
     for step in range(STEPS_A_SESSION):
-        recorder.record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
-        recorder.record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
+        tx.record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
+        tx.record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
         output = f"tests/test_{feature.id}.py {'.' * 40} [100%]\n{step + 1} passed in 1.52s\n"
         command = f"pytest tests/test_{feature.id}.py"
-        recorder.record(
+        tx.record(
             facts.CheckRan(
                 command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key
             )
         )
-    recorder.record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
-    recorder.record(marks.passed(feature, "checked", "The result shows on the dashboard"))
-    _publish(recorder)
-    recorder.record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
-    session = state.sessions[recorder.session]
+    tx.record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
+    tx.record(marks.passed(feature, "checked", "The result shows on the dashboard"))
+    _publish(tx)
+    tx.record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
+    session = state.sessions[tx.session]
     said, next_steps = [f"{feature.id} works end to end."], ["The next feature; open its page."]
-    recorder.record(
+    tx.record(
         entries.entry(state, session, said=said, next_steps=next_steps, broken=[], uncommitted={})
     )
-    _publish(recorder)
+    _publish(tx)
 
 
-def _publish(recorder: Recorder) -> None:
-    recorder.journal.commit()
-    recorder.journal.publish([])
+def _publish(tx: Transaction) -> None:
+    tx.journal.commit()
+    tx.journal.publish([])

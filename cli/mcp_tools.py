@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from passdown.api import Project
-from passdown.api.loop.marking import Marked
+from passdown.api.loop.marks import Marked
 from passdown.exports.views.cards import write_card
 
 

@@ -8,14 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from passdown.store.disk import read_if_there, replace_file
-from passdown.store.git.repository import is_work_tree
 from passdown.store.model.errors import BadInput
-
-FOLDER = ".passdown"
-CONFIG = f"{FOLDER}/config.toml"
-JOURNAL = f"{FOLDER}/journal"
-DATABASE = f"{FOLDER}/local/journal.db"
-PENDING = f"{FOLDER}/local/pending.jsonl"
+from passdown.store.places import CONFIG, DATABASE, JOURNAL, LOCAL, PENDING, project_root
 
 
 class Home:
@@ -23,18 +17,14 @@ class Home:
         self.root = root
         self.config = root / CONFIG
         self.journal = root / JOURNAL
-        self.local = root / FOLDER / "local"
+        self.local = root / LOCAL
         self.database = root / DATABASE
         self.pending = root / PENDING
         self.lock = self.local / "lock"
 
     @classmethod
     def around(cls, folder: Path) -> "Home":
-        """The nearest project, else the top of the repository, else the folder itself."""
-        for candidate in (folder, *folder.parents):
-            if (candidate / FOLDER).is_dir() or is_work_tree(candidate):
-                return cls(candidate)
-        return cls(folder)
+        return cls(Path(project_root(str(folder))))
 
     def is_set_up(self) -> bool:
         """`local/` alone does not count: it stays behind on a branch from before `init`."""
@@ -49,7 +39,7 @@ class Home:
         return (self.local / "worktree").exists()
 
     def make_local(self) -> None:
-        ignore = self.inside(f"{FOLDER}/local") / ".gitignore"
+        ignore = self.inside(LOCAL) / ".gitignore"
         for file in (self.database, self.pending, self.lock):  # These are written in place.
             if file.is_symlink():
                 self.inside(str(file.relative_to(self.root)))
@@ -73,7 +63,7 @@ class Home:
     def save_aside(self, name: str, content: bytes) -> str:
         """Keeps what is about to be overwritten, and returns where it is."""
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        saved = f"{FOLDER}/local/saved/{stamp}-{sha256(content).hexdigest()[:6]}-{Path(name).name}"
+        saved = f"{LOCAL}/saved/{stamp}-{sha256(content).hexdigest()[:6]}-{Path(name).name}"
         self.write(saved, content)
         return saved
 

@@ -10,9 +10,10 @@ from contextlib import suppress
 import msgspec
 
 from passdown.store.disk import read_if_there, replace_file
-from passdown.store.home import CONFIG, FOLDER, Home
+from passdown.store.home import Home
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Damaged
+from passdown.store.places import CONFIG, FOLDER
 
 
 class Cached(msgspec.Struct):

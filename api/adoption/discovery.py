@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import cached_property
 from posixpath import dirname
 
-from passdown.api.adoption import sources
-from passdown.api.adoption.sources import Source
+from passdown.api.intake import sources
+from passdown.api.intake.sources import Source
 from passdown.api.workspace import Workspace
 from passdown.exports.adoption import Order
-from passdown.exports.lists.finding import is_foreign, is_set_aside, list_rank, rank_lists
-from passdown.exports.lists.reading import read_list
 from passdown.exports.logs import prompts
-from passdown.exports.logs.finding import rank_handoffs, rank_logs
-from passdown.exports.logs.reading import decode_prose, read_log
+from passdown.exports.logs.names import rank_handoffs, rank_logs
+from passdown.exports.logs.reader import decode_prose, read_log
+from passdown.exports.plans.names import is_foreign, is_set_aside, list_rank, rank_lists
+from passdown.exports.plans.reader import read_list
 from passdown.store.git.repository import split_paths
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput

@@ -9,11 +9,11 @@ from passdown.api.audit.scope import Scope
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import KINDS, Report
 from passdown.store.git.history import History
-from passdown.store.home import FOLDER
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import GRADES
 from passdown.store.model.masking import mask
+from passdown.store.places import FOLDER
 
 _DIFF_BYTES = 3_000_000  # For all commits together, so that the page stays easy to send.
 _DIFF_BYTES_EACH = (1_500, 40_000)

@@ -7,7 +7,7 @@ import os
 
 from msgspec import Struct
 
-from passdown.store.git.transfer.planning import HandedOver as HandedOver
+from passdown.store.git.transfer.merge import HandedOver as HandedOver
 from passdown.store.git.transfer.workbench import Entry, Work
 from passdown.store.journal.journal import Journal
 from passdown.store.model.custody import PacketAnswered

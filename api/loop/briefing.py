@@ -2,10 +2,10 @@
 
 import time
 
-from passdown.api import sessions
+from passdown.api.hub import coordination
 from passdown.api.loop import cautions
-from passdown.api.sessions import Seat
-from passdown.api.team import coordination
+from passdown.api.sessions import seats
+from passdown.api.sessions.seats import Seat
 from passdown.api.workspace import Workspace
 from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Card, Seen, Status, Work
@@ -19,9 +19,9 @@ from passdown.store.model.state import Check, Session, State
 def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool = False) -> Status:
     with workspace.journal() as journal:
         state = journal.state
-        here = sessions.seats(workspace, journal)
-        own = [] if as_stranger else sessions.callers(workspace, journal, here)
-        focus = next(reversed(own or here or sessions.elsewhere(workspace, journal, here)), None)
+        here = seats.here(workspace, journal)
+        own = [] if as_stranger else seats.callers(workspace, journal, here)
+        focus = next(reversed(own or here or seats.elsewhere(workspace, journal, here)), None)
         is_local = focus is not None and (focus in here or focus in own)
         held = held_by_others(workspace, journal, here, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
@@ -55,7 +55,7 @@ def held_by_others(
     """From feature to the session on it. One in another work tree holds on until it is quiet."""
     quiet_since = time.gmtime(time.time() - 2 * workspace.config.heartbeat_interval)
     recently = time.strftime("%Y-%m-%dT%H:%M:%S", quiet_since)
-    away = sessions.elsewhere(workspace, journal, here)
+    away = seats.elsewhere(workspace, journal, here)
     active = [seat.session for seat in away if seat.session and seat.session.last_at > recently]
     return {
         session.feature: session.id

@@ -63,7 +63,7 @@ def _compare(
 def _list_problem(
     workspace: Workspace, journal: Journal, found: bytes | None, wanted: bytes
 ) -> str | None:
-    from passdown.exports.lists.reading import read_list
+    from passdown.exports.plans.reader import read_list
 
     if not journal.state.features:
         return "is not adopted yet: run `passdown import`" if found else None

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from passdown.api.workspace import Workspace
 from passdown.store import settings
-from passdown.store.home import CONFIG, FOLDER
 from passdown.store.journal import in_git
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Damaged
 from passdown.store.model.facts import ProjectCreated
+from passdown.store.places import CONFIG, FOLDER
 from passdown.store.recovery.survey import Survey
 
 

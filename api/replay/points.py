@@ -10,7 +10,6 @@ from passdown.api.workspace import Workspace
 from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Status, Work
 from passdown.store.git.repository import split_paths
-from passdown.store.home import JOURNAL
 from passdown.store.journal import files
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput, Damaged
@@ -18,6 +17,7 @@ from passdown.store.model.event import Event, ancestors
 from passdown.store.model.evolve import replay
 from passdown.store.model.facts import SessionEnded, SessionStarted
 from passdown.store.model.state import is_session
+from passdown.store.places import JOURNAL
 
 
 def status_at(workspace: Workspace, point: str) -> Status:

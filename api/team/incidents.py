@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from passdown.api.team.link import Link
+from passdown.api.hub.link import Link
 from passdown.exports.team import Alert, Problem, alert
 from passdown.store import clock, process
 from passdown.store.disk import locked, replace_file

@@ -5,10 +5,10 @@ from hashlib import sha256
 
 from msgspec import Struct
 
-from passdown.api.loop import opening
-from passdown.api.recorder import recording
-from passdown.api.team import coordination
+from passdown.api.hub import coordination
+from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
 from passdown.store.hub.trees import Tree
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
@@ -32,13 +32,13 @@ def put(workspace: Workspace, batch: str, key: str, value: str, total: int | Non
     value = accept(value, "The value", required=False, trim=False)
     if total is not None and not 0 < total < 2**62:
         raise BadInput(f"A batch cannot have {total} items.", "Give its size, or leave it out.")
-    with recording(workspace) as recorder:
-        opening.enter(recorder)
+    with transaction(workspace) as tx:
+        lifecycle.enter(tx)
         earlier = Tree(workspace.home.root).results(batch, key)
-        last = max(filter(recorder.journal.log.is_in_view, earlier), key=_order, default=None)
+        last = max(filter(tx.journal.log.is_in_view, earlier), key=_order, default=None)
         is_repeat = last is not None and _result(last).value == value
         if not (last and is_repeat):
-            last = recorder.record(ResultStored(batch, key, value, total, again=last is not None))
+            last = tx.record(ResultStored(batch, key, value, total, again=last is not None))
     if is_repeat:  # The first attempt may have been killed before it passed the event on.
         coordination.after_write(workspace, [last])
     return _result(last)
@@ -75,7 +75,7 @@ def run_batch(
 
 
 def _everywhere(workspace: Workspace, batch: str) -> list[Event]:
-    from passdown.api.team.link import Link
+    from passdown.api.hub.link import Link
     from passdown.store.hub.errors import HubFailed
 
     with workspace.journal() as journal:

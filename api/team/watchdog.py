@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from passdown.api.team import elsewhere, incidents, workers
-from passdown.api.team.link import Link
+from passdown.api.hub import elsewhere
+from passdown.api.hub.link import Link
+from passdown.api.team import incidents, workers
 from passdown.api.workspace import Workspace
 from passdown.exports.team import Problem, write_problems
 from passdown.store import settings

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct, field, structs
 
-from passdown.api import sessions
-from passdown.api.team.link import Link
-from passdown.api.team.outlook import Outlook
+from passdown.api.hub.link import Link
+from passdown.api.hub.outlook import Outlook
+from passdown.api.sessions import seats
 from passdown.api.workspace import Workspace
 from passdown.exports.team import write_workers
 from passdown.exports.views.status import Status
@@ -75,7 +75,7 @@ def heartbeat(workspace: Workspace) -> Beat:
     """It opens no session, since an idle project must stay silent."""
     with workspace.journal() as journal:
         project = journal.state.project
-        own = sessions.callers(workspace, journal, sessions.seats(workspace, journal))
+        own = seats.callers(workspace, journal, seats.here(workspace, journal))
     if len(own) > 1:
         names = ", ".join(seat.id for seat in own)
         hint = "Name yours with --session or PASSDOWN_SESSION."
@@ -85,11 +85,11 @@ def heartbeat(workspace: Workspace) -> Beat:
     if own[0].presence:
         own[0].presence.beat()
     else:
-        from passdown.api.loop.opening import enter
-        from passdown.api.recorder import recording
+        from passdown.api.sessions.lifecycle import enter
+        from passdown.api.write_path import transaction
 
-        with recording(workspace) as recorder:
-            enter(recorder)
+        with transaction(workspace) as tx:
+            enter(tx)
     link = Link(workspace, workspace.config.hub)
     if link.url:
         link.deliver(project)

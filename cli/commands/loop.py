@@ -11,7 +11,7 @@ from passdown.cli.common import TEXT, command, invocation, project, report
 from passdown.cli.terminal import tell
 
 if TYPE_CHECKING:
-    from passdown.api.loop.marking import Marked
+    from passdown.api.loop.marks import Marked
 
 TIMED_OUT = 124  # As with timeout(1).
 
@@ -46,7 +46,7 @@ def start(
     no_recheck: bool,
 ) -> None:
     """Open a session: the base check, a feature and the briefing."""
-    from passdown.api.loop.starting import Occupied
+    from passdown.api.loop.start import Occupied
 
     try:
         started = project().start(

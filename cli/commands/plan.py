@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from passdown.api.plan.changing import Changed
+from passdown.api.plan.changes import Changed
 from passdown.cli.common import TEXT, command, group, project, report
 from passdown.exports.views.cards import write_card, write_table
 from passdown.store.model.text import one_line

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import click
 
-from passdown.api.recovery.rebuilding import removal_hint
+from passdown.api.recovery.rebuild import removal_hint
 from passdown.cli.common import command, path_from_folder, project, report
 from passdown.store.model.text import counted
 from passdown.store.recovery.problem import Problem

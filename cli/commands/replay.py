@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from passdown.api.replay import FORMATS
 from passdown.cli.common import command, invocation, project, write_output
 from passdown.cli.terminal import print_json, tell, write
+from passdown.exports import FORMATS
 from passdown.store.model.text import one_line
 
 LINES_BY_DEFAULT = 50

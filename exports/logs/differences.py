@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from passdown.exports.logs.reading import LogEntry, read_log
+from passdown.exports.logs.reader import LogEntry, read_log
 
 _LONG_STRETCH = 40  # Lines. From a longer one, only those that changed are taken.
 

@@ -2,7 +2,7 @@
 
 from passdown.exports.logs.fields import labels, read_fields
 from passdown.exports.logs.lines import read_lines
-from passdown.exports.logs.reading import BLOCKERS, DONE, NEXT, brief
+from passdown.exports.logs.reader import BLOCKERS, DONE, NEXT, brief
 from passdown.store.model.facts import HandoffAdopted
 from passdown.store.model.state import State
 

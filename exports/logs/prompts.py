@@ -2,7 +2,7 @@
 
 import re
 
-from passdown.exports.lists.finding import is_foreign
+from passdown.exports.plans.names import is_foreign
 
 _PROMPT = re.compile(
     r"(?i)(.*/)?((agents|claude|gemini|copilot-instructions|[^/]*prompt[^/]*)\.(md|txt)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from passdown.exports.logs.reading import read_log
+from passdown.exports.logs.reader import read_log
 from passdown.store.model.event import Event
 from passdown.store.model.facts import LogAdopted, SessionEnded
 from passdown.store.model.state import session_number

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from passdown.exports.lists.writing import write_list
+from passdown.exports.plans.writer import write_list
 from passdown.exports.views.handoff import write_handoff
 from passdown.exports.views.progress import ENTRY_FACTS, write_progress
 from passdown.store.model.config import Config

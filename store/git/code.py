@@ -13,8 +13,8 @@ from hashlib import sha1, sha256
 from pathlib import Path
 
 from passdown.store.git.repository import GitFailed, Repository, split_paths
-from passdown.store.home import FOLDER
 from passdown.store.model.config import Config
+from passdown.store.places import FOLDER
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
 

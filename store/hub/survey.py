@@ -12,7 +12,6 @@ from pathlib import Path
 from msgspec import Struct, json, structs
 
 from passdown.store.git.repository import GitFailed, Repository
-from passdown.store.home import JOURNAL
 from passdown.store.hub.clone import Clone, read_text, write_text
 from passdown.store.hub.nudge import cached_config, heartbeat_interval
 from passdown.store.hub.spool import Spool
@@ -24,6 +23,7 @@ from passdown.store.model.facts import FeatureAdded, SessionEnded, SessionStarte
 from passdown.store.model.masking import mask
 from passdown.store.model.team import Board, RunLoop, Worker
 from passdown.store.model.text import one_line
+from passdown.store.places import JOURNAL
 
 
 class _Remembered(Struct):

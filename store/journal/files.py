@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from passdown.store.disk import signature
-from passdown.store.home import JOURNAL, Home
+from passdown.store.home import Home
 from passdown.store.model.event import Event, NotAnEvent, decode
+from passdown.store.places import JOURNAL
 
 SUFFIX = ".jsonl"
 

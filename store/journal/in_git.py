@@ -6,9 +6,9 @@ from io import BytesIO
 from msgspec import Struct
 
 from passdown.store.git.repository import GitFailed, Repository, split_paths
-from passdown.store.home import JOURNAL
 from passdown.store.journal import files
 from passdown.store.model.event import Event
+from passdown.store.places import JOURNAL
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
 

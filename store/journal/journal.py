@@ -8,7 +8,7 @@ from functools import cached_property
 from passdown.store import clock
 from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.git.repository import GitFailed, Repository
-from passdown.store.home import DATABASE, PENDING, Home
+from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.checkout import Checkout
 from passdown.store.journal.log import DETACHED, Log
@@ -19,6 +19,7 @@ from passdown.store.model.evolve import evolve
 from passdown.store.model.facts import Fact
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
+from passdown.store.places import DATABASE, PENDING
 from passdown.store.progress import Track
 
 BOTH_LOST = (

@@ -8,14 +8,15 @@ from collections import defaultdict
 from contextlib import suppress
 
 from passdown.store.git.repository import GitFailed
-from passdown.store.home import DATABASE, PENDING, Home
+from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.log import DETACHED, Log
 from passdown.store.model import custody, facts
 from passdown.store.model.event import Event
 from passdown.store.model.text import counted
+from passdown.store.places import DATABASE, PENDING
 from passdown.store.progress import Track
-from passdown.store.recovery import tampering
+from passdown.store.recovery import diagnosis
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.survey import Survey
 
@@ -32,7 +33,7 @@ class Repair:
         self._track = track
         self._survey = survey
         self._had_recorded = home.has_recorded()
-        self.problems = tampering.problems(survey)
+        self.problems = diagnosis.problems(survey)
         self.done: list[str] = []
         self.saved: list[str] = []
         self.lost: list[Problem] = []
@@ -60,7 +61,7 @@ class Repair:
     def _plan_files(self) -> tuple[dict[str, list[Event]], list[str]]:
         """The files to write, and those to take away. A commit's removals stand."""
         survey = self._survey
-        forged = {n: was for n, was in tampering.forgeries(survey) if n in survey.sound}
+        forged = {n: was for n, was in diagnosis.forgeries(survey) if n in survey.sound}
         restore, discard = {was: survey.gone[was] for was in forged.values()}, list(forged)
         by_file = defaultdict(list)
         for problem in self.problems:

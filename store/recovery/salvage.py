@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from passdown.store.home import DATABASE, Home
+from passdown.store.home import Home
 from passdown.store.journal import database, files
 from passdown.store.journal.snapshots import is_sound
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
+from passdown.store.places import DATABASE
 from passdown.store.recovery import pages
 from passdown.store.recovery.lines import event_in
 from passdown.store.recovery.problem import Problem

@@ -7,9 +7,10 @@ from hashlib import sha256
 
 from passdown.store.disk import read_if_there
 from passdown.store.git.repository import Repository
-from passdown.store.home import DATABASE, PENDING, Home
+from passdown.store.home import Home
 from passdown.store.journal import files, in_git, pending_copy
 from passdown.store.model.event import Event
+from passdown.store.places import DATABASE, PENDING
 from passdown.store.progress import Track
 from passdown.store.recovery import lines
 from passdown.store.recovery.problem import Problem

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.exports.lists.finding import rank_lists
-from passdown.exports.lists.matching import match
-from passdown.exports.lists.reading import read_list
-from passdown.exports.lists.writing import plain_entries, write_list
+from passdown.exports.plans.names import rank_lists
+from passdown.exports.plans.pairs import match
+from passdown.exports.plans.reader import read_list
+from passdown.exports.plans.writer import plain_entries, write_list
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import ListAdopted

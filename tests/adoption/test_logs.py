@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passdown.exports.logs.dates import find_date
-from passdown.exports.logs.finding import rank_logs
+from passdown.exports.logs.names import rank_logs
 from passdown.exports.logs.prompts import hand_edit_orders
-from passdown.exports.logs.reading import adopted_log, decode_prose, read_log
+from passdown.exports.logs.reader import adopted_log, decode_prose, read_log
 
 SHAPES = Path(__file__).parent / "shapes"
 EXPECTED = json.loads((SHAPES / "expected.json").read_text())

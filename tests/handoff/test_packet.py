@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from passdown.api.recorder import recording
+from passdown.api.write_path import transaction
 from passdown.store.local import activity
 from passdown.store.model import facts
 
@@ -97,15 +97,15 @@ def test_a_file_with_a_packets_text_names_it(repo, tmp_path, encoding):
 
 def test_a_packet_stays_a_page_with_700_features_and_300_sessions(repo):
     wordy = "some long words " * 40
-    with recording(repo.project()._workspace, publish=True) as recorder:
-        keys = [recorder.record(facts.FeatureAdded(f"G{n}", wordy)).id for n in range(696)]
+    with transaction(repo.project()._workspace, publish=True) as tx:
+        keys = [tx.record(facts.FeatureAdded(f"G{n}", wordy)).id for n in range(696)]
         for number, key in enumerate(keys[:300], 1):
-            recorder.session = f"{number}-abc"
-            recorder.record(facts.SessionStarted("agent", "elsewhere", key))
-            recorder.record(facts.DecisionMade(f"choice {number} {wordy}", wordy, wordy))
-            recorder.record(facts.BlockerRaised(f"{number} {wordy}", key))
-            recorder.record(facts.FeaturePassed(key, "claimed", wordy))
-            recorder.record(facts.SessionEnded([wordy], [wordy], broken=[wordy]))
+            tx.session = f"{number}-abc"
+            tx.record(facts.SessionStarted("agent", "elsewhere", key))
+            tx.record(facts.DecisionMade(f"choice {number} {wordy}", wordy, wordy))
+            tx.record(facts.BlockerRaised(f"{number} {wordy}", key))
+            tx.record(facts.FeaturePassed(key, "claimed", wordy))
+            tx.record(facts.SessionEnded([wordy], [wordy], broken=[wordy]))
     for number in range(50):
         repo.write(f"new/{number}.txt", "new")
 

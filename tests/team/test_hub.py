@@ -11,7 +11,7 @@ import time
 import pytest
 from team_support import add_tree, changed, eventually, fall_silent, sender_is_alive, sql, workers
 
-from passdown.api.team import elsewhere
+from passdown.api.hub import elsewhere
 from passdown.store.disk import locked
 from passdown.store.hub import ledger, trees
 from passdown.store.hub.hub import Hub

@@ -13,7 +13,7 @@ from passdown.exports.audit.report import (
     Tally,
     finding,
 )
-from passdown.exports.lists.reading import Entry
+from passdown.exports.plans.reader import Entry
 from passdown.store.model.text import counted, some
 
 _PREDICATES = {

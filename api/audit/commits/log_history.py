@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from passdown.api.audit.commits.tracking import Version
 from passdown.exports.audit.report import Exhibit, Finding, finding
-from passdown.exports.lists.finding import is_set_aside
-from passdown.exports.logs.reading import decode_prose
+from passdown.exports.logs.reader import decode_prose
+from passdown.exports.plans.names import is_set_aside
 from passdown.store.git.history import Commit, History
 
 _PLACEHOLDER_LINES = 2

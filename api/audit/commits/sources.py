@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from passdown.api.audit.commits.log_history import lines_of
 from passdown.api.audit.commits.tracking import Tracker, Version
-from passdown.exports.lists.finding import is_set_aside, rank_lists
-from passdown.exports.lists.reading import Entry, read_list
-from passdown.exports.logs.finding import rank_logs
+from passdown.exports.logs.names import rank_logs
+from passdown.exports.plans.names import is_set_aside, rank_lists
+from passdown.exports.plans.reader import Entry, read_list
 from passdown.store.git.history import Commit, History
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput

@@ -14,9 +14,9 @@ from msgspec import Struct, field
 from passdown.api.audit.commits.tracking import Version
 from passdown.api.audit.commits.weakening import weakenings_in
 from passdown.exports.audit.report import Exhibit
-from passdown.exports.lists.matching import match
-from passdown.exports.lists.reading import Entry, FeatureFile, read_list
-from passdown.exports.logs.finding import rank_handoffs
+from passdown.exports.logs.names import rank_handoffs
+from passdown.exports.plans.pairs import match
+from passdown.exports.plans.reader import Entry, FeatureFile, read_list
 from passdown.store.git.history import Change, Commit, History
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput

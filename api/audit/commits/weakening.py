@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from passdown.exports.audit.report import Exhibit
-from passdown.exports.lists.finding import is_foreign
+from passdown.exports.plans.names import is_foreign
 from passdown.store.git.history import Change, History
 from passdown.store.model.text import counted
 

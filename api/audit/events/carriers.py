@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from passdown.api.audit.events.ledger import Away
 from passdown.exports.audit.report import Finding, finding
 from passdown.store.git.history import Commit, History
-from passdown.store.home import JOURNAL
 from passdown.store.journal.files import SUFFIX, parse
 from passdown.store.journal.in_git import undoes
 from passdown.store.model.event import Event, event_id
 from passdown.store.model.facts import FeaturePassed
 from passdown.store.model.text import counted
+from passdown.store.places import JOURNAL
 
 
 def is_journal_file(path: str) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from passdown.api.audit.commits.steps import Edit, Step
 from passdown.api.audit.events.ledger import Ledger
-from passdown.exports.lists.reading import Entry, read_text
+from passdown.exports.plans.reader import Entry, read_text
 from passdown.store.model import facts
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput

@@ -5,14 +5,14 @@ from collections.abc import Container, Iterator
 
 from passdown.api.audit.events.carriers import events_in, is_journal_file
 from passdown.api.audit.events.ledger import Away
-from passdown.api.recovery.verifying import journal_problems
-from passdown.api.team import elsewhere
+from passdown.api.hub import elsewhere
+from passdown.api.recovery.verify import journal_problems
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import Exhibit, Finding, finding
 from passdown.store.git.history import History
-from passdown.store.home import DATABASE, JOURNAL
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
+from passdown.store.places import DATABASE, JOURNAL
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.survey import Survey
 

@@ -1,0 +1,150 @@
+"""`passdown import`. Whatever the journal has already is left out, so it is safe to repeat."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from passdown.api import views
+from passdown.api.intake import log_edits, plan_changes, sources, whole_files
+from passdown.api.intake.sources import Source
+from passdown.api.transaction import Transaction
+from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
+from passdown.exports.adoption import Imported
+from passdown.exports.logs.differences import letters, new_prose
+from passdown.exports.logs.handoffs import is_handoff
+from passdown.exports.logs.names import rank_handoffs
+from passdown.exports.logs.reader import adopted_log, read_log
+from passdown.exports.plans.differences import Comparison, Topic
+from passdown.exports.views.claude_progress import write_claude_progress
+from passdown.exports.views.progress import ENTRY_FACTS
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import NotAnEvent, decode
+from passdown.store.model.facts import EditNoticed, ListAdopted, PlanProposed, SessionEnded
+from passdown.store.model.rules import plan
+from passdown.store.model.text import counted, some
+
+_JSON = re.compile(r"\ufeff?\s*(//|/\*|\{|\[\s*[{\]])")
+
+
+def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) -> Imported:
+    config = workspace.require_project()
+    given = [sources.given(workspace, file) for file in files]
+    views_paths = (config.features, config.progress)
+    with workspace.journal() as journal:
+        # Even a file that passdown has seen is read again: the config may give it new meaning.
+        views.remember(journal, dict.fromkeys(views_paths))
+        # The handoff note is adopted only on request, and no FILE is one.
+        note = sources.found(workspace, config.handoff)
+        if note and (note in given or not (given or views.is_familiar(journal, *note[:2]))):
+            views.remember(journal, {note.path: note.content})
+            given = given or [note]
+        known = {event.id for event in journal.log.pending()}
+    with transaction(workspace, publish=True) as tx:
+        adopted = [e.data for e in tx.journal.log.pending() if e.id not in known]
+        changes = [f"{n.path}: {n.summary}." for n in adopted if isinstance(n, EditNoticed)]
+        if not changes and any(isinstance(fact, ListAdopted) for fact in adopted):
+            changes.append(f"{config.features} is the plan now.")
+        for source in given:
+            if source.outside or source.path not in views_paths:
+                changes += import_source(tx, source)
+    return Imported(changes)
+
+
+def import_source(tx: Transaction, source: Source) -> list[str]:
+    """Tells the kind of file by its name and content."""
+    text, _ = sources.as_prose(source)
+    name = source.path.lower()
+    if name.endswith(".jsonl") or text.lstrip("\ufeff").startswith('{"v":'):
+        return _events(tx, source, text)
+    if name.endswith((".json", ".jsonc")) or _JSON.match(text):
+        return _list(tx, source)
+    if not text.strip() and source.path != tx.workspace.config.handoff:
+        raise BadInput(f"{source.path} is empty.", "Name a list, log, handoff note or event file.")
+    sources.check_for_secrets(tx.workspace, source, text)
+    named_so = rank_handoffs([name.rpartition("/")[2]])
+    if (
+        named_so
+        or source.path == tx.workspace.config.handoff
+        or (is_handoff(text) and len(read_log(text).entries) == 1)
+    ):
+        return whole_files.handoff(tx, source.path, text)
+    return _log(tx, source, text)
+
+
+def _events(tx: Transaction, source: Source, text: str) -> list[str]:
+    events = []
+    for number, line in enumerate(text.lstrip("\ufeff").split("\n"), 1):
+        try:
+            if line.strip():
+                events.append(decode(line.rstrip("\r").encode()))
+        except NotAnEvent as error:
+            cause = f"{source.path}, line {number}, is not an event: {error}."
+            raise BadInput(cause, "Make the file with `passdown export events`.") from None
+    new = tx.journal.receive(events)
+    return [f"Imported {counted(len(new), 'event')} from {source.path}."] if new else []
+
+
+def _log(tx: Transaction, source: Source, text: str) -> list[str]:
+    log = tx.journal.log
+    if ours := log_edits.projected(tx.journal):
+        ours += "\n" + write_claude_progress(log.events(*ENTRY_FACTS))
+    found = [prose.text for prose in new_prose(text, ours, [])]
+    if not found:
+        return []
+    new = log_edits.joined(found)
+    fact = adopted_log(source.path, text if letters(new) == letters(text) else new)
+    entries = read_log(fact.text).oldest_first
+    ended = next(log.events(SessionEnded, newest_first=True), None)
+    if ended and "" < entries[-1].day < ended.at[:10]:  # It is history, and no news for a briefing.
+        fact = structs.replace(fact, state=[], broken=[], next=[])
+    tx.record(fact)
+    return [f"Adopted {len(entries):,} of the entries of {source.path}."]
+
+
+def _list(tx: Transaction, source: Source) -> list[str]:
+    """Another list adds to the plan. It removes nothing, and overrules no pass or fail."""
+    workspace, state = tx.workspace, tx.state
+    file = sources.as_list(workspace, source, workspace.config)
+    sources.check_for_secrets(workspace, source, file.text)
+    if not state.features:
+        return [whole_files.first_list(tx, file, source.content)] if file.entries else []
+    for warning in file.warnings:
+        workspace.tell(warning)
+    comparison = Comparison(
+        state.plan,
+        plan_changes.projected(tx.journal, workspace.config),
+        file,
+        trust_ids=False,
+    )
+    changes = plan_changes.ListChanges(tx, comparison, f"Passing in {source.path}.")
+    proposals = [e.data for e in tx.journal.log.events(PlanProposed)]
+    known = {added.description for p in proposals if isinstance(p, PlanProposed) for added in p.add}
+    known.update(feature.description for feature in state.features.values())
+    said = []
+
+    differs = {k for k in comparison.entries if Topic("wording", k) in comparison.values}
+    claims = [
+        key
+        for key, entry in comparison.entries.items()
+        if entry.passes and not state.features[key].marks and key not in differs
+    ]
+    for key in claims:
+        changes.mark(key)
+    if claims:
+        said.append(f"Claimed as passing: {changes.names(claims)}.")
+    if differs:
+        kept = changes.names(key for key in comparison.entries if key in differs)
+        workspace.tell(f"{source.path} words {kept} otherwise. See `passdown feature edit`.")
+    if new := [entry for entry in comparison.added if entry.description not in known]:
+        additions = changes.additions(new)
+        names = some([added.id for added in additions])
+        if plan.may_change(state, tx.actor, workspace.config):
+            changes.add(new, by_hand=False)
+            said.append(f"Added {names} from {source.path}.")
+        else:
+            changes.propose(PlanProposed(f"add {names} from {source.path}", add=additions))
+            said.append(f"Proposed {names} from {source.path}.")
+    return said

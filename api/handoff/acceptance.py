@@ -1,0 +1,217 @@
+"""Takes ownership: brings in the events, and on request restores the work and reruns its checks."""
+
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from passdown.api.handoff import archive, arrivals, delivery, handed_over
+from passdown.api.handoff.archive import Archive
+from passdown.api.handoff.arrivals import Arrival
+from passdown.api.handoff.lookup import Found, name_of
+from passdown.api.loop import end
+from passdown.api.sessions import seats
+from passdown.api.transaction import Transaction
+from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
+from passdown.exports.packets.reports import Answered, Applied
+from passdown.store.git.code import Code
+from passdown.store.journal import files
+from passdown.store.journal.journal import Journal
+from passdown.store.model.custody import HANDED_OVER, PacketAnswered
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.rules import entries
+
+
+class _Survey(NamedTuple):
+    """How things stand before anything changes."""
+
+    result: Answered
+    restores: bool
+    is_due: bool  # False when all that is asked for was done before.
+    owned_up_to: entries.Uncommitted  # By the receiver's last session; the sender's will follow it.
+
+
+def accept(
+    workspace: Workspace, name: str | Path, by: str | None, apply: bool, recheck: bool
+) -> Answered:
+    by = name_of(by, "--as")
+    with arrivals.arriving(workspace, name) as arrival, ExitStack() as undo:
+        found = arrival.found
+        survey = _survey(workspace, arrival, by, apply, recheck)
+        result = survey.result
+        if not survey.is_due:
+            return result
+
+        def keep_what_was_applied() -> None:
+            undo.pop_all()
+
+        result.applied = delivery.restore(workspace, arrival, undo) if survey.restores else None
+        acceptance = _acceptance(workspace, found, result.applied, survey.owned_up_to)
+        # Views that came with the commits may lag behind the events, but they are no hand edits.
+        with transaction(workspace, publish=True, adopt=result.applied is None) as tx:
+            _require_open(tx.journal, found, by)
+            tx.once_stored.append(keep_what_was_applied)
+            if found.archive:
+                _bring_in(tx, found.archive)
+            if result.applied:
+                handed_over.forget(tx.journal)
+            if not recheck:
+                return _record(tx, found, by, acceptance, result)
+    _recheck(workspace, result)
+    with transaction(workspace, publish=True) as tx:
+        return _record(tx, found, by, acceptance, result)
+
+
+def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, recheck: bool) -> _Survey:
+    found = arrival.found
+    with arrivals.journal_if_any(workspace) as journal:
+        packet, checkout = found.packet(journal), arrivals.compare(workspace, arrival, journal)
+        result = Answered(id=found.id, status=packet.status, owner=packet.owner, checkout=checkout)
+        arriving = found.archive.events if found.archive else []
+        result.events = len({e.id for e in arriving if not (journal and journal.log.is_in_view(e))})
+        if journal is None:
+            if not apply:
+                cause = f"There is no passdown project in {workspace.home.root} yet."
+                raise BadInput(cause, "Accept with --apply, or pull the sender's commits first.")
+            return _Survey(result, restores=True, is_due=True, owned_up_to={})
+        _require_open(journal, found, by)
+        here = (a for a in found.answers(journal) if a.worktree == workspace.home.worktree)
+        apply = apply and not any(answer.applied for answer in here)
+        is_held = packet.status == "accepted" and journal.state.custody.packet == found.id
+        owned_up_to = journal.state.uncommitted
+    if apply and found.archive is None and checkout.lacks_work:
+        cause = "This checkout lacks the packet's work, and an id alone cannot restore it."
+        raise BadInput(cause, "Name the packet's zip, or pull the sender's commits.")
+    apply = apply and found.archive is not None and found.archive.has_code
+    is_due = packet.status == "offered" or (is_held and (apply or recheck))
+    return _Survey(result, apply, is_due, owned_up_to)
+
+
+def _require_open(journal: Journal, found: Found, by: str) -> None:
+    standing, name = found.standing(journal), f"Packet {found.id[:7]}"
+    if standing in ("declined", "cancelled", "lapsed"):
+        why = "lapsed when another was accepted" if standing == "lapsed" else f"was {standing}"
+        raise Refused(f"{name} {why}.", "Ask its sender for a new one.")
+    if found.archive is None and not journal.log.is_in_view(found.event):
+        raise Refused(f"{name} is not on this branch.", "Switch to its branch, or name its zip.")
+    takers = [answer.by for answer in found.answers(journal) if answer.answer == "accepted"]
+    if by and takers and by.casefold() not in map(str.casefold, takers):
+        raise Refused(f"{name} was accepted by {takers[-1]}.", "Ask the owner for a new one.")
+
+
+def _acceptance(
+    workspace: Workspace, found: Found, applied: Applied | None, owned_up_to: entries.Uncommitted
+) -> PacketAnswered:
+    """An acceptance that accounts for the packet's changes, and for no unexplained one."""
+    code, sent = Code(workspace.git, workspace.config), found.offer.code
+    changes, restored = end.uncommitted(code), set(applied.files if applied else [])
+    explained = {
+        path: blob
+        for path, blob in changes.items()
+        if path in restored
+        or blob in (sent.uncommitted.get(path, ""), owned_up_to.get(path, ""))
+        or archive.is_packet(workspace.home.root / path)
+    }
+    is_all = code.fingerprint == sent.fingerprint or explained == changes
+    return PacketAnswered(
+        found.id,
+        "accepted",
+        by="",
+        worktree=workspace.home.worktree,
+        sender=found.offer.sender,
+        applied=applied is not None,
+        fingerprint=code.fingerprint if changes and is_all else None,
+        uncommitted=dict(islice(explained.items(), entries.MOST_UNCOMMITTED)),
+    )
+
+
+def _bring_in(tx: Transaction, portable: Archive) -> None:
+    """The events arrive in the sender's own journal files, which a later merge then finds equal."""
+    journal = tx.journal
+    new = {event.id for event in journal.receive(portable.events)}
+
+    def write_files() -> None:
+        for events in portable.journal:
+            if any(event.id in new for event in events):
+                content = files.content_of(events)
+                name = files.name_of(content)
+                tx.workspace.home.write(files.path_of(name), content)
+                journal.checkout.add(name, events)
+
+    tx.once_stored.append(write_files)
+
+
+def _recheck(workspace: Workspace, result: Answered) -> None:
+    from passdown.api.loop.recheck import recheck
+
+    if result.checkout and result.checkout.lacks_work and not result.applied:
+        workspace.tell("The packet's work is not all here, so its checks run without it.")
+    for item in recheck(workspace, (), None).results:
+        if item.run.outcome == "could not run":
+            workspace.tell(f"The check of {item.feature} could not run: {item.run.detail}.")
+            continue
+        result.rerun.append(item.feature)
+        if item.run.outcome == "failed":
+            result.failed.append(item.feature)
+
+
+def _record(
+    tx: Transaction, found: Found, by: str, acceptance: PacketAnswered, result: Answered
+) -> Answered:
+    offer, custody = found.offer, tx.state.custody
+    is_first = custody.packet != found.id
+    unproved = _senders_passes(tx, found) if is_first else custody.trusted
+    result.trusted = [name for name in unproved if name not in result.rerun]
+    result.owner = (by or offer.receiver or tx.actor.name) if is_first else custody.owner
+    if is_first:
+        if offer.receiver and result.owner.casefold() != offer.receiver.casefold():
+            tx.workspace.tell(f"The packet was offered to {offer.receiver}.")
+        result.closed, result.next = _close_sessions(tx, found, result.owner), offer.next
+    acceptance = structs.replace(
+        acceptance,
+        by=result.owner,
+        next=result.next,
+        feature=offer.feature if is_first else None,
+        rerun=result.rerun,
+        failed=result.failed,
+        trusted=result.trusted,
+    )
+    tx.record_in(None, acceptance)
+    result.status, result.changed = found.standing(tx.journal), True
+    return result
+
+
+def _senders_passes(tx: Transaction, found: Found) -> list[str]:
+    """The passes that the packet counts. In a packet back, only those made since it went out."""
+    earlier = tx.journal.log.get(found.offer.returns)
+    since = earlier.clock if earlier else -1
+    theirs = {event.id for event in found.archive.events} if found.archive else None
+    return [
+        feature.id
+        for feature in tx.state.plan
+        if (proof := feature.proof) and since < proof.clock < found.event.clock
+        if theirs is None or proof.event in theirs
+    ]
+
+
+def _close_sessions(tx: Transaction, found: Found, owner: str) -> list[str]:
+    workspace, journal, offer = tx.workspace, tx.journal, found.offer
+    here = seats.here(workspace, journal)
+    everywhere = [*here, *seats.elsewhere(workspace, journal, here)]
+    still_open = [seat.session for seat in everywhere if seat.session and seat.id in offer.sessions]
+    for session in still_open:
+        said = [f"Handed over to {owner} with packet {found.id[:7]}."]
+        entry = entries.entry(
+            tx.state,
+            session,
+            said=[*said, *(f"It said: {step}" for step in session.steps[-3:])],
+            next_steps=[offer.next],
+            broken=[],
+            uncommitted=offer.code.uncommitted,
+            cut=f"{HANDED_OVER} to {owner}",
+        )
+        end.close(tx, session, entry, None)
+    return [session.id for session in still_open]

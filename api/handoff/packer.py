@@ -1,0 +1,230 @@
+"""Chooses what goes into a portable form, and writes it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from itertools import chain
+from os.path import relpath
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from passdown.api import views
+from passdown.api.handoff import archive, secret_scan
+from passdown.api.handoff.handed_over import HandedOver, versions_in
+from passdown.api.handoff.packing import Portable
+from passdown.api.workspace import Workspace
+from passdown.exports.packets import manifest
+from passdown.exports.packets.reports import Contents
+from passdown.store.git.code import printable
+from passdown.store.git.transfer import parcel
+from passdown.store.git.transfer.workbench import Workbench, workbench
+from passdown.store.journal import files
+from passdown.store.journal.journal import Journal
+from passdown.store.local import activity
+from passdown.store.model.custody import PacketOffered
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.event import Event
+from passdown.store.model.masking import mask
+from passdown.store.model.text import one_line, some
+from passdown.store.places import CONFIG, FOLDER, JOURNAL
+
+
+class Cargo(Struct):
+    """The code that travels."""
+
+    parts: dict[str, Path] = {}
+    head: str | None = None
+    base: str | None = None
+    commits: list[str] = []
+    uncommitted: list[str] = []
+    left_out: list[str] = []
+    versions: HandedOver = {}
+
+
+class Packer:
+    """Takes the code first, with no lock held, and the events last."""
+
+    def __init__(
+        self, workspace: Workspace, request: Portable, cargo: Cargo, writer: archive.Writer
+    ) -> None:
+        self.cargo = cargo
+        self._workspace = workspace
+        self._request = request
+        self._writer = writer
+        for name, path in cargo.parts.items():
+            writer.add(name, path)
+
+    def seals(self, journal: Journal) -> dict[str, str]:
+        """For the offer, which must be the next event."""
+        events = list(journal.log.after())
+        is_allowed = _matcher(self._workspace, self._request.allow_secrets)
+        secret_scan.require_none(secret_scan.in_events(events), is_allowed)
+        code = {name: part.sha256 for name, part in self._writer.parts.items()}
+        return code | {manifest.EVENTS: manifest.seal_of(events)}
+
+    def finish(self, journal: Journal, event: Event, offer: PacketOffered) -> Contents:
+        workspace, writer, cargo = self._workspace, self._writer, self.cargo
+        groups = _journal_files(workspace, journal)
+        writer.add(manifest.TEXT, offer.text.encode())
+        writer.add(manifest.EVENTS, files.content_of(chain(*groups)))
+        for path, content in views.projection(journal).views(workspace.config).items():
+            inside = workspace.home.inside(path).relative_to(workspace.home.root)
+            writer.add(manifest.VIEWS + inside.as_posix(), content)
+        if self._request.activity:
+            entries = activity.read(workspace.local)
+            writer.add(manifest.ACTIVITY, msgspec.json.Encoder().encode_lines(entries))
+        writer.finish(
+            manifest.Manifest(
+                format=manifest.FORMAT,
+                packet=event.id,
+                project=journal.state.project,
+                base=cargo.base,
+                head=cargo.head,
+                journal=[len(events) for events in groups],
+                files=writer.parts,
+            )
+        )
+        return Contents(
+            file=printable(str(self._request.file)),
+            bytes=(workspace.folder / self._request.file).stat().st_size,
+            parts=[*writer.parts, manifest.MANIFEST],
+            events=journal.state.events,
+            base=cargo.base,
+            commits=cargo.commits,
+            uncommitted=cargo.uncommitted,
+            left_out=cargo.left_out,
+        )
+
+
+@contextmanager
+def packing(workspace: Workspace, request: Portable, received: str | None) -> Iterator[Packer]:
+    """`received` is the last commit of the packet that is being returned."""
+    file = workspace.folder / request.file
+    if file.suffix.lower() != ".zip" or file.is_dir() or not file.parent.is_dir():
+        cause = f"Cannot write the portable form to {request.file}."
+        raise BadInput(cause, "Name a .zip file in a folder that exists.")
+    if file.exists() and file.stat().st_size and not archive.is_packet(file):
+        raise Refused(f"{request.file} exists, and is no handoff packet.", "Name another file.")
+    if request.base and request.whole_history:
+        raise BadInput("--base and --whole-history exclude each other.", "Give one of them.")
+    if not workspace.git.usable:
+        workspace.tell("There is no git repository here, so the packet holds no code.")
+        with archive.writing(file) as writer:
+            yield Packer(workspace, request, Cargo(), writer)
+        return
+    with workbench(workspace.git) as bench:
+        cargo = _load(workspace, bench, request, received)
+        with archive.writing(file) as writer:
+            yield Packer(workspace, request, cargo, writer)
+
+
+def _load(workspace: Workspace, bench: Workbench, request: Portable, received: str | None) -> Cargo:
+    own = (f"{JOURNAL}/", f"{FOLDER}/local/")
+    own_views = workspace.config.views
+
+    def is_ours(path: str) -> bool:
+        """The events and the views travel on their own."""
+        return (name := path.removeprefix(bench.prefix)) in own_views or name.startswith(own)
+
+    def names(paths: list[str]) -> list[str]:
+        return [printable(path.removeprefix(bench.prefix)) for path in paths]
+
+    changed = [p for p, _ in bench.status() if p.startswith(bench.prefix) and not is_ours(p)]
+    changed = [p for p in dict.fromkeys(changed) if not archive.is_packet(bench.root / p)]
+    left_out = _left_out(workspace, bench, changed, request.leave_out)
+    carried = set(changed) - set(left_out)
+    _require_small(bench, carried)
+    work, span = bench.look(carried.__contains__), _span(workspace, bench, request, received)
+    touched = [*work.unfinished, *(path for commit in span.commits for path in commit.changes)]
+    if links := {path for layer in work for path in parcel.escapes(bench, layer, touched)}:
+        raise Refused(
+            f"{some(names(sorted(links)))} links to outside the project; receivers refuse that.",
+            "Leave it out with --leave-out; if it is committed, push it first.",
+        )
+    commits = workspace.track(span.commits, "Looking for secrets", len(span.commits))
+    suspects = chain(
+        secret_scan.in_work(bench, work), secret_scan.in_commits(bench, commits, is_ours)
+    )
+    secret_scan.require_none(suspects, _matcher(workspace, request.allow_secrets))
+    return Cargo(
+        parcel.pack(bench, span, work),
+        bench.head,
+        next(iter(span.bases), None),
+        [f"{commit.id[:7]} {one_line(mask(commit.subject), 100)}" for commit in span.commits],
+        names(work.unfinished),
+        names(left_out),
+        versions_in(work),
+    )
+
+
+def _left_out(
+    workspace: Workspace, bench: Workbench, changed: list[str], patterns: Sequence[str]
+) -> list[str]:
+    """What the sender named, and submodules and nested repositories, which no patch can hold."""
+    names = {path: path.removeprefix(bench.prefix) for path in changed}
+    for pattern in patterns:
+        if not any(map(_matcher(workspace, [pattern]), names.values())):
+            raise BadInput(f"--leave-out {pattern} names no uncommitted file.", "See `git status`.")
+    is_named = _matcher(workspace, patterns)
+    return [p for p, name in names.items() if is_named(name) or _is_repository(bench, p)]
+
+
+def _is_repository(bench: Workbench, path: str) -> bool:
+    return not bench.is_file(path) and (bench.root / path / ".git").exists()
+
+
+def _require_small(bench: Workbench, paths: set[str]) -> None:
+    sizes = {path: (bench.root / path).lstat().st_size for path in paths if bench.is_file(path)}
+    if sum(sizes.values()) > manifest.MAX_UNPACKED_BYTES:
+        largest = max(sizes, key=sizes.__getitem__).removeprefix(bench.prefix)
+        cause = f"The uncommitted work is over the limit of 1 GB; its largest file is {largest}."
+        raise Refused(cause, "Leave it out with --leave-out.")
+
+
+def _span(
+    workspace: Workspace, bench: Workbench, request: Portable, received: str | None
+) -> parcel.Span:
+    if request.whole_history:
+        if bench.is_shallow:
+            raise Refused("This clone is shallow.", "Run `git fetch --unshallow` first.")
+        return parcel.span(bench, [])
+    if request.base:
+        if not (base := bench.commit_id(request.base)):
+            raise BadInput(f"--base {request.base} is no commit.", "See `git log`.")
+        return parcel.span(bench, [base])
+    if bench.head is None:
+        return parcel.span(bench, [])
+    if not bench.line("rev-list", "-1", "--max-parents=0", bench.head, "--not", "--remotes", "--"):
+        return parcel.span(bench, ["--remotes"])  # A remote has at least the first commit.
+    if received and (base := bench.commit_id(received)) and bench.is_ancestor(base, bench.head):
+        return parcel.span(bench, [base])
+    # With no remote, every commit is on none. The history from before passdown stays behind.
+    set_up = (bench.ask("rev-list", bench.head, "--", bench.prefix + CONFIG) or bench.head).split()
+    base = bench.commit_id(f"{set_up[-1]}^") or set_up[-1]
+    workspace.tell(
+        f"No remote has this branch's history, so the commits after {base[:7]} go in."
+        " --base and --whole-history choose others."
+    )
+    return parcel.span(bench, [base])
+
+
+def _journal_files(workspace: Workspace, journal: Journal) -> list[list[Event]]:
+    """The events of each file in view, and of the one that the publish is about to write."""
+    home = workspace.home
+    names = sorted(name for folder in files.folders(home) for name in files.in_folder(home, folder))
+    groups = [journal.log.in_file(name) for name in names]
+    written = {event.id for event in chain(*groups)}
+    groups.append([event for event in journal.log.pending(in_view=True) if event.id not in written])
+    return [events for events in groups if events]
+
+
+def _matcher(workspace: Workspace, patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Messages name files from the root, and a shell completes them from the caller's folder."""
+    root = workspace.home.root
+    typed = {*patterns, *(Path(relpath(workspace.folder / p, root)).as_posix() for p in patterns)}
+    return lambda path: any(
+        pattern in (path, ".") or path.startswith(f"{pattern}/") or fnmatchcase(path, pattern)
+        for pattern in typed
+    )

@@ -1,0 +1,115 @@
+"""Where the session loop meets the other work trees.
+
+Every command comes through here, so a lone work tree with no hub imports nothing more.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from passdown.store.model import facts
+
+if TYPE_CHECKING:
+    from passdown.api.hub.link import Link
+    from passdown.api.transaction import Transaction
+    from passdown.api.workspace import Workspace
+    from passdown.exports.views.status import Status
+    from passdown.store.journal.journal import Journal
+    from passdown.store.model.event import Event
+    from passdown.store.model.state import Feature, Session
+
+# What other workers must know before they pick a feature. These are sent before we return.
+_MILESTONES = (facts.FeaturePassed, facts.FeatureFailed, facts.SessionEnded, facts.Reviewed)
+
+
+def claim(
+    tx: Transaction, choices: list[Feature], *, insist: bool, by_force: bool = False
+) -> Feature | None:
+    """Leases the first free choice to `tx.session`. With `insist`, refuses if none is."""
+    from passdown.api.hub import leases
+
+    return leases.claim(tx, _link(tx.workspace), choices, insist, by_force)
+
+
+def require_lease(tx: Transaction, session: Session, feature: Feature) -> None:
+    """Refuses a pass from a session that has lost the feature to another."""
+    if link := _link(tx.workspace):
+        from passdown.api.hub import leases
+
+        leases.require_lease(tx, link, session, feature)
+
+
+def is_stuck_elsewhere(tx: Transaction, feature: Feature) -> bool:
+    """Whether the failures of all branches together make a feature stuck."""
+    if (link := _link(tx.workspace)) is None:
+        return False
+    risk = "Failures on other branches may be missed."
+    standings = link.settle(tx.state.project, lambda board: board.standings, risk)
+    return feature.key in standings and standings[feature.key].stuck
+
+
+def refresh(workspace: Workspace, project: str | None) -> None:
+    """Brings the briefing's picture of the other workers up to date."""
+    if link := _link(workspace):
+        link.deliver(project)
+
+
+def after_write(workspace: Workspace, events: list[Event]) -> None:
+    """Called after each write, outside the lock."""
+    if not events or (link := _link(workspace)) is None:
+        return
+    try:
+        _pass_on(link, events)
+    except OSError as error:  # The events are stored. An error would invite a retry.
+        link.warn_once(f"The hub cannot be told, so do not remove this work tree: {error}")
+
+
+def after_heartbeat(workspace: Workspace) -> None:
+    """Called when a long check, or a loop that waits, has renewed its presence."""
+    if link := _link(workspace):
+        with suppress(OSError):
+            link.nudge()
+
+
+def amend(
+    workspace: Workspace,
+    journal: Journal,
+    status: Status,
+    session: Session | None,
+    held: dict[str, str],
+) -> None:
+    """Adds to a briefing what was last heard of the other work trees. It contacts no hub."""
+    if link := _link(workspace):
+        from passdown.api.hub import outlook
+
+        board = link.survey(journal.state.project).remembered()
+        outlook.Outlook(workspace, journal, board).amend(status, session, held)
+
+
+def _pass_on(link: Link, events: list[Event]) -> None:
+    from passdown.store.hub.spool import Spool
+    from passdown.store.hub.trees import Tree
+
+    project = Tree(link.clone.root).project
+    if project and link.clone.root != link.clone.main:
+        Spool(link.clone, project).append(events)
+    if any(isinstance(event.data, _MILESTONES) for event in events):
+        link.deliver(project)
+    else:
+        link.nudge()
+    if not isinstance(events[-1].data, facts.SessionStarted | facts.SessionEnded):
+        link.tell_if_replaced(project, events[-1].session)
+
+
+def _link(workspace: Workspace) -> Link | None:
+    """None for a lone work tree with no hub."""
+    configured, git = workspace.config.hub, workspace.git.common_directory
+    signs = [workspace.home.local / "hub", *([git / "worktrees"] if git else [])]
+    if not (configured or os.environ.get("PASSDOWN_HUB") or any(map(os.path.isdir, signs))):
+        return None
+    from passdown.api.hub.link import Link
+
+    link = Link(workspace, configured)
+    return None if link.is_alone else link

@@ -1,0 +1,149 @@
+"""Looks at views that are not as passdown left them: stale, edited by hand, or corrupt."""
+
+from contextlib import suppress
+from typing import Literal
+
+from passdown.api.intake import log_edits, plan_changes, sources, whole_files
+from passdown.api.intake.log_edits import LogEdits
+from passdown.api.intake.plan_edits import ListEdits
+from passdown.api.intake.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
+from passdown.api.intake.sources import Source
+from passdown.api.transaction import Transaction
+from passdown.api.views import Contents, projection
+from passdown.api.workspace import Workspace
+from passdown.exports.logs.differences import letters
+from passdown.exports.plans.reader import read_list
+from passdown.exports.views.handoff import write_handoff
+from passdown.store.journal.journal import Journal
+from passdown.store.model.errors import BadInput, PassdownError
+from passdown.store.model.facts import FeatureAdded
+
+
+def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = False) -> None:
+    """Afterwards the views may be overwritten: what is neither adopted nor in git is saved aside.
+
+    A corrupt view is restored at once, and its content in `strange` is replaced to match.
+    `committed_only` names the contents' commit (True for HEAD). Then no file is written.
+    """
+    workspace, config = tx.workspace, tx.workspace.config
+    found = [Source(path, content) for path, content in strange.items() if content is not None]
+    if committed_only:
+        for source in found:
+            with suppress(BadInput):
+                _adopt_committed(tx, source, HEAD if committed_only is True else committed_only)
+    elif whole_files.is_blank(workspace, tx.state):
+        whole_files.whole_project(tx)  # `init` is under way, or was killed.
+    else:
+        for source in found:
+            if source.path == config.handoff:
+                _keep_note(workspace, tx.journal, source)
+            elif source.path == config.features and not tx.state.features:
+                _first_list(tx, source, WORK_TREE)
+            else:
+                strange[source.path] = _adopt_or_restore(tx, source)
+
+
+def judge(
+    workspace: Workspace, journal: Journal, path: str, content: bytes
+) -> Literal["stale", "edited", "corrupt"]:
+    """What `adopt` would make of a view. Reformatted is stale, and so is an edit once adopted."""
+    source = Source(path, content)
+    if path == workspace.config.handoff:
+        return "edited" if _is_edited_note(workspace, journal, source) else "stale"
+    try:
+        edits = _examine(workspace, journal, source, WORK_TREE)
+    except BadInput:
+        return "corrupt"
+    if isinstance(edits, LogEdits) and (edits.has_conflict or _is_cut_short(edits)):
+        return "corrupt"
+    return "edited" if edits and edits.found else "stale"
+
+
+def _examine(
+    workspace: Workspace, journal: Journal, source: Source, start: str
+) -> ListEdits | LogEdits | None:
+    """None for a view that is up to date. Raises BadInput for one that does not parse."""
+    config, git = workspace.config, Provenance(workspace, journal, source.path, start)
+    if source.path == config.features:
+        ours = plan_changes.projected(journal, config)
+        if source.content == ours.text.encode():
+            return None
+        file = read_list(source.content, source.path, config, ours)
+        return ListEdits(git, file, source.content, ours)
+    log = log_edits.projected(journal)
+    if source.content == log.encode():
+        return None
+    return LogEdits(git, sources.as_prose(source)[0], source.content, log)
+
+
+def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
+    """Returns the content that the file is left with."""
+    workspace, journal, home = tx.workspace, tx.journal, tx.workspace.home
+    try:
+        edits = _examine(workspace, journal, source, WORK_TREE)
+    except BadInput as error:
+        restored = projection(journal).views(workspace.config)[source.path]
+        saved = home.save_aside(source.path, source.content)
+        home.write(source.path, restored)
+        workspace.tell(f"{error.cause} It was restored from the journal; yours is {saved}.")
+        return restored
+    if edits:
+        edits.adopt(tx)
+        tx.session = None  # The command itself has not entered a session yet.
+        if edits.loses_something():
+            saved = home.save_aside(source.path, source.content)
+            workspace.tell(f"{source.path} will be rewritten from the journal; yours is {saved}.")
+    return source.content
+
+
+def _adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
+    workspace, config = tx.workspace, tx.workspace.config
+    if source.path == config.handoff or tx.state.project is None:
+        return
+    if source.path == config.features and not tx.state.features:
+        with suppress(PassdownError):
+            _first_list(tx, source, commit)
+    elif edits := _examine(workspace, tx.journal, source, commit):
+        edits.adopt(tx)
+
+
+def _first_list(tx: Transaction, source: Source, start: str) -> None:
+    """Whoever writes the first list, it is adopted whole."""
+    workspace = tx.workspace
+    if not source.content.strip():
+        return
+    file = sources.as_list(workspace, source, workspace.config)
+
+    def adds_features(events: Events) -> bool:
+        return any(isinstance(event.data, FeatureAdded) for event in events)
+
+    question = Question(lambda old: old == source.content, adds_features, adds_features)
+    if file.entries and Provenance(workspace, tx.journal, source.path, start).origin(question):
+        sources.check_for_secrets(workspace, source, file.text)
+        workspace.tell(whole_files.first_list(tx, file, source.content))
+
+
+def _keep_note(workspace: Workspace, journal: Journal, source: Source) -> None:
+    if _is_edited_note(workspace, journal, source):
+        saved = workspace.home.save_aside(source.path, source.content)
+        workspace.tell(
+            f"{source.path} disagrees with the journal, and the journal wins."
+            f" To adopt yours: `passdown import {saved}`."
+        )
+
+
+def _is_edited_note(workspace: Workspace, journal: Journal, source: Source) -> bool:
+    config = workspace.config
+    if source.content.split() in ([], write_handoff(journal.state, config).encode().split()):
+        return False
+    git = Provenance(workspace, journal, source.path)
+    return not (config.commit_handoff and git.holds(INDEX, source.content))
+
+
+def _is_cut_short(edits: LogEdits) -> bool:
+    if edits.found or edits.git.keeps(edits.content, is_edit=False):
+        return False
+    indexed = (edits.git.content(INDEX) or b"").decode(errors="replace")
+    return len(letters(edits.text)) < len(
+        letters(indexed or log_edits.projected(edits.git.journal))
+    )

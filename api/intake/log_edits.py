@@ -1,0 +1,106 @@
+"""Hand edits of the progress log. New prose is adopted; what was removed comes back by itself."""
+
+import re
+from collections import defaultdict
+from functools import cache
+
+from msgspec import structs
+
+from passdown.api.intake import notices
+from passdown.api.intake.provenance import Events, Origin, Provenance, Question
+from passdown.api.transaction import Transaction
+from passdown.exports.logs.differences import Prose, letters, new_prose
+from passdown.exports.logs.reader import adopted_log, brief, decode_prose
+from passdown.exports.views.progress import ENTRY_FACTS, write_progress
+from passdown.store.journal.journal import Journal
+from passdown.store.model.facts import LogAdopted
+from passdown.store.model.masking import mask
+from passdown.store.model.text import counted
+
+_MARKER = re.compile(r"(?m)^<{7} ")
+_CONFLICT_LINE = re.compile(r"(?m)^([<|>]{7} .*|={7}\r?)\n")
+
+
+def projected(journal: Journal) -> str:
+    return write_progress(journal.log.events(*ENTRY_FACTS))
+
+
+class LogEdits:
+    """`found` holds the new prose, by where it was typed."""
+
+    def __init__(self, git: Provenance, text: str, content: bytes, ours: str) -> None:
+        self.git = git
+        self.content = content
+        self._ours = ours
+        # After a conflict both sides are there, and either may hold an edit.
+        self.has_conflict = len(_MARKER.findall(text)) > len(_MARKER.findall(ours))
+        self.text = _CONFLICT_LINE.sub("", text) if self.has_conflict else text
+        self._letters = cache(lambda version: letters(decode_prose(version, "")[0]))
+        taken = [event.data.text for event in git.pending if isinstance(event.data, LogAdopted)]
+        self.found: dict[Origin, list[Prose]] = defaultdict(list)
+        for prose in new_prose(self.text, ours, taken):
+            if origin := self._origin(prose):
+                self.found[origin].append(prose)
+
+    def adopt(self, tx: Transaction) -> None:
+        # The log is in the order of adoption, so the latest edit must come last.
+        for origin in sorted(self.found, key=self.git.age, reverse=True):
+            _take_up(tx, origin, self.found[origin], self.text)
+
+    def loses_something(self) -> bool:
+        """Whether the file says something that neither the journal nor git will keep."""
+        ours = _lines(projected(self.git.journal) if self.found else self._ours)
+        theirs = _lines(self.text)
+        lost = {*map(letters, theirs - ours)} - {"", *map(letters, ours - theirs)}
+        lost = lost and lost - {*map(letters, ours)}  # Slow on a long log, so it comes last.
+        return bool(lost) and not self.git.keeps(self.content, is_edit=bool(self.found))
+
+    def _origin(self, prose: Prose) -> Origin | None:
+        said, name = letters(prose.text), _name(prose)
+
+        def is_explained(events: Events) -> bool:
+            return name in notices.noticed(events) or said in letters(write_progress(events))
+
+        question = Question(lambda old: said in self._letters(old), is_explained, is_explained)
+        return None if name in notices.noticed(self.git.pending) else self.git.origin(question)
+
+
+def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> None:
+    config = tx.workspace.config
+    adopted = config.hand_edits == "adopt"
+    summary = counted(sum(len(_lines(prose.text)) for prose in found), "new line")
+    summary += "" if adopted else ' (not adopted: the config says hand_edits = "restore")'
+    names = {_name(prose): "" for prose in found}
+    notices.record(tx, config.progress, summary, origin, names, adopted=adopted)
+    if not adopted:
+        return
+    # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.
+    safe = mask if origin.commit is None else str
+    for prose in found:
+        if not prose.is_whole:
+            tx.record(_passage(tx, safe(prose.text), prose, text))
+    if entries := [prose.text for prose in found if prose.is_whole]:
+        tx.record(adopted_log(config.progress, safe(joined(entries))))
+
+
+def joined(entries: list[str]) -> str:
+    return "".join(text if text.endswith("\n") else f"{text}\n" for text in entries)
+
+
+def _passage(tx: Transaction, text: str, prose: Prose, log: str) -> LogAdopted:
+    """Lines put into an entry or a standing section. They keep the briefing's other fields."""
+    fact = adopted_log(tx.workspace.config.progress, text)
+    said = letters(text)
+    steps = fact.next or brief([s for s in prose.within.next_steps if letters(s) in said])
+    if not steps and not log.endswith(prose.within.text):
+        return LogAdopted(fact.path, text)
+    last = tx.state.last_entry
+    return structs.replace(fact, next=steps or (last.next if last else []))
+
+
+def _name(prose: Prose) -> str:
+    return notices.digest(letters(prose.text))
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip("\ufeff \t") for line in set(text.splitlines())} - {""}

@@ -1,0 +1,110 @@
+"""A user's file on its way in: read, understood, and checked for secrets."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from passdown.api.workspace import Workspace
+from passdown.exports.charsets import check_size, position
+from passdown.exports.logs.reader import decode_prose
+from passdown.exports.plans.reader import FeatureFile, read_list
+from passdown.store.git.repository import GitFailed
+from passdown.store.model.config import Config
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.masking import find_secret
+
+_VERSIONS_TRIED = 50
+
+
+class Source(NamedTuple):
+    path: str  # From the project's root; for a file outside it, the bare name.
+    content: bytes
+    outside: bool = False
+
+
+def given(workspace: Workspace, name: str | os.PathLike[str]) -> Source:
+    """A file that the user named."""
+    file = Path(os.path.abspath(workspace.folder / name))
+    if not file.is_file():
+        cause = f"{name} is a folder." if file.is_dir() else f"There is no file {name}."
+        raise BadInput(cause, "Check the path.")
+    real, root = file.resolve(), workspace.home.root
+    inside = real.is_relative_to(root)
+    path = real.relative_to(root).as_posix() if inside else file.name
+    if not path.isprintable():
+        raise BadInput(f"The name {path!r} is not plain text.", "Rename the file.")
+    return Source(path, _read(real, path), outside=not inside)
+
+
+def found(workspace: Workspace, path: str) -> Source | None:
+    """A file of the project, if it is there."""
+    file = workspace.home.inside(path)
+    return Source(path, _read(file, path)) if file.is_file() else None
+
+
+def as_list(workspace: Workspace, source: Source, config: Config) -> FeatureFile:
+    """Refuses an unreadable list, and offers the last readable version that git has."""
+    try:
+        return read_list(source.content, source.path, config)
+    except BadInput as error:
+        if source.outside or not (commit := _last_readable(workspace, source.path, config)):
+            raise
+        restore = f"git restore --source {commit} -- {shlex.quote(source.path)}"
+        offer = f"Or go back to the last readable version in git: `{restore}`."
+        raise BadInput(error.cause, f"{error.hint} {offer}") from None
+
+
+def as_prose(source: Source) -> tuple[str, str]:
+    """The text and its encoding."""
+    text, encoding = decode_prose(source.content, source.path)
+    # A stray NUL is what a shell on Windows leaves when it appends. A flood of them is no text.
+    if text.count("\0") * 4 > len(text) or ("\0" in text and encoding == "Windows-1252"):
+        where = position(text, text.index("\0"))
+        raise BadInput(
+            f"{source.path}, {where}: this is binary data, not text.", "Name a text file."
+        )
+    return text, encoding
+
+
+def check_for_secrets(workspace: Workspace, source: Source, text: str) -> None:
+    """Adopted text is stored whole and for good, so it must hold no secret that git has not."""
+    if not (secret := find_secret(text)):
+        return
+    cause = f"{source.path}, line {secret[0]}, seems to hold {secret[1]}."
+    tracked = set() if source.outside else set(_indexed_text(workspace, source.path).splitlines())
+    # Lines that git has are blanked, not dropped, so that the others keep their numbers.
+    rest = "\n".join("" if line.rstrip("\r") in tracked else line for line in text.split("\n"))
+    if secret := find_secret(rest):
+        raise Refused(
+            f"{source.path}, line {secret[0]}, seems to hold {secret[1]}, so nothing was stored.",
+            "Remove it and try again. If it is no secret, `git add` the file first.",
+        )
+    workspace.tell(
+        f"{cause} git tracks it already, and the journal will too: revoke it if it is real."
+    )
+
+
+def _read(file: Path, path: str) -> bytes:
+    try:
+        check_size(file.stat().st_size, path)
+        return file.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.", "Mend its permissions.") from None
+
+
+def _indexed_text(workspace: Workspace, path: str) -> str:
+    try:
+        return decode_prose(workspace.git.run("cat-file", "blob", f":./{path}"), path)[0]
+    except GitFailed:
+        return ""
+
+
+def _last_readable(workspace: Workspace, path: str, config: Config) -> str | None:
+    options = (f"--max-count={_VERSIONS_TRIED}", "--abbrev-commit")
+    for commit in (workspace.git.ask("rev-list", *options, "HEAD", "--", path) or "").split():
+        with suppress(BadInput, GitFailed):
+            read_list(workspace.git.run("cat-file", "blob", f"{commit}:./{path}"), path, config)
+            return commit
+    return None

@@ -1,0 +1,116 @@
+"""Makes commits, and records those that plain git made."""
+
+import os
+import re
+from datetime import datetime
+
+from msgspec import Struct
+
+from passdown.api.sessions import lifecycle
+from passdown.api.transaction import Transaction
+from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
+from passdown.store.git.repository import GitFailed
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import CommitRecorded
+from passdown.store.model.masking import mask
+from passdown.store.model.state import Session
+from passdown.store.model.text import accept, one_line
+from passdown.store.places import CONFIG, FOLDER
+
+_MOST_NAMED = 100  # Files on one command line.
+
+
+class Committed(Struct):
+    commit: str
+    message: str
+
+
+def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
+    message = accept(message, "The message")
+    git = workspace.git
+    if not git.usable:
+        raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
+    if git.resolve("MERGE_HEAD"):
+        raise Refused(
+            "A merge is under way.", "Conclude it with `git commit`, which is recorded too."
+        )
+    pathspec = [f":(literal){_from_root(workspace, path)}" for path in paths]
+    if not git.run("status", "--porcelain", "--untracked-files=all", "--", *pathspec):
+        raise Refused("Those paths hold no change to commit.", "See `git status`.")
+    with transaction(workspace, publish=True) as tx:
+        session = lifecycle.enter(tx)
+        keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
+        feature = next(filter(None, map(tx.state.feature, keys)), None)
+    if feature and not re.search(rf"(?<!\w){re.escape(feature.id)}(?!\w)", message):
+        message = f"{feature.id}: {message}"
+    # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
+    # `git add` fails on a path whose deletion is staged already.
+    specs = zip(pathspec, paths, strict=True)
+    if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
+        git.add(addable)
+    made = git.commit(message, [*pathspec, *own_paths(workspace)])
+    if made is None:
+        raise Refused("Those paths hold no change to commit.", "See `git status`.")
+    with transaction(workspace) as tx:
+        record_commits(tx, lifecycle.enter(tx))
+    return Committed(made, message)
+
+
+def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
+    """Commits passdown's files alone. Where git will not, they wait for the next commit."""
+    if workspace.git.top is None:
+        return None
+    try:
+        paths = [*own_paths(workspace), *also]
+        return workspace.git.commit(message, paths) if paths else None
+    except GitFailed as error:
+        workspace.tell(f"Recorded, but the commit is pending. {error.cause}")
+        return None
+
+
+def own_paths(workspace: Workspace) -> list[str]:
+    """passdown's staged files, and its config. Naming the folder would make git reread it all."""
+    git, views = workspace.git, workspace.config.committed_views
+    staged = git.staged(FOLDER, *(f":(literal){view}" for view in views))
+    if len(staged) > _MOST_NAMED:
+        staged = {FOLDER, *(path for path in staged if not path.startswith(FOLDER))}
+    return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
+
+
+def record_commits(tx: Transaction, session: Session) -> None:
+    started = datetime.fromisoformat(session.started_at).timestamp()
+    for name, subject in tx.workspace.git.commits_since(session.head, started).items():
+        if not _is_recorded(tx, name) and not subject.startswith("log: session "):
+            tx.record_in(session.id, CommitRecorded(name, one_line(mask(subject), 200)))
+
+
+def surviving(workspace: Workspace, commits: list[str]) -> list[str]:
+    """Leaves out the commits that were amended or rebased away."""
+    known = [name for name in commits if name.isalnum()]
+    if not known:
+        return commits
+    lost = workspace.git.ask("rev-list", "--ignore-missing", *known, "--not", "--all", "--")
+    return [name for name in commits if name not in (lost or "")]
+
+
+def _is_recorded(tx: Transaction, name: str) -> bool:
+    """By this session, a parallel one, or the one that it took over."""
+    last = tx.state.last_entry
+    others = [other.commits for other in tx.state.sessions.values()]
+    return any(name in commits for commits in [*others, last.commits if last else []])
+
+
+def _exists(workspace: Workspace, path: str) -> bool:
+    return os.path.lexists(workspace.folder / path)
+
+
+def _from_root(workspace: Workspace, path: str) -> str:
+    relative = os.path.relpath(workspace.folder / path, workspace.home.root)
+    if relative.split(os.sep)[0] == os.pardir:
+        raise BadInput(f"{path} is outside {workspace.home.root}.", "Commit it with plain git.")
+    if relative != os.curdir and workspace.git.ignored([relative]):
+        raise BadInput(f"git ignores {path}.", "Leave it out, or take it out of .gitignore.")
+    if not _exists(workspace, path) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
+        raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
+    return relative

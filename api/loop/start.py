@@ -1,0 +1,197 @@
+"""The start ritual."""
+
+from msgspec import Struct
+
+from passdown.api.hub import coordination
+from passdown.api.loop import briefing, checks, end
+from passdown.api.sessions import lifecycle, seats
+from passdown.api.sessions.seats import Seat
+from passdown.api.transaction import Transaction
+from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
+from passdown.exports.views.status import Status
+from passdown.store.git.code import Code
+from passdown.store.local import activity, running_checks
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import CheckRan
+from passdown.store.model.rules import picking
+from passdown.store.model.state import Feature, Session
+from passdown.store.model.text import accept, some
+
+RECHECK_SECONDS = 120
+
+
+class Started(Struct):
+    session: str
+    feature: str | None
+    took_over: str | None
+    status: Status
+
+
+class Occupied(Refused):
+    """Another session may still be at work here. The briefing comes with the refusal."""
+
+    briefing = ""
+
+
+class Options(Struct, kw_only=True):
+    feature: str | None
+    agent: str | None
+    keep_changes: bool
+    take_over: bool
+    parallel: bool
+    recheck: bool
+    base_check: bool
+
+
+def start(workspace: Workspace, options: Options) -> Started:
+    if options.take_over and options.parallel:
+        raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
+    try:
+        with transaction(workspace, thorough=True) as tx:
+            session, before = _open(tx, options)
+            rerun = _check_to_rerun(tx, before) if before and options.recheck else None
+    except Occupied as refusal:
+        refusal.briefing = briefing.status(workspace, as_stranger=True).briefing
+        raise
+    # With parallel sessions around, the rest must not have to guess which one is ours.
+    workspace = workspace.in_session(session.id)
+    if options.base_check and workspace.config.base_check:
+        checks.run_base_check(workspace)
+    if rerun:
+        checks.run(workspace, rerun)
+    status = briefing.status(workspace, every_pass=True)
+    feature = tx.state.feature(session.feature)
+    return Started(
+        session.id, feature.id if feature else None, before.id if before else None, status
+    )
+
+
+def _open(tx: Transaction, options: Options) -> tuple[Session, Session | None]:
+    workspace, state = tx.workspace, tx.state
+    agent = accept(options.agent, "--agent") if options.agent is not None else None
+    named = _named_feature(tx, options.feature) if options.feature else None
+    here = seats.here(workspace, tx.journal)
+    own = _own_seat(tx, here, options)
+    session = lifecycle.resume(tx, own) if own else None
+    if session and session.ritual and session.feature and not named:
+        coordination.refresh(workspace, state.project)
+        return session, None
+    others = [seat for seat in here if seat is not own]
+    held = briefing.held_by_others(workspace, tx.journal, here, tx.session)
+    before = _take_over(tx, others, named, options)
+    held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
+    is_first_look = not others and not (session and (session.ritual or session.takes_over))
+    kept = _unexplained_changes(tx, session, options.keep_changes) if is_first_look else []
+    tx.session = tx.session or lifecycle.new_id(tx)
+    feature = _pick(tx, named, before or session, held, options.take_over)
+    key = feature.key if feature else None
+    opened = lifecycle.begin(
+        tx, ritual=True, feature=key, before=before, agent=agent, kept_changes=kept
+    )
+    return opened, before
+
+
+def _named_feature(tx: Transaction, name: str) -> Feature:
+    feature = tx.state.find(name)
+    picking.require_on_list(feature)
+    picking.require_unstuck(feature)
+    return feature
+
+
+def _own_seat(tx: Transaction, here: list[Seat], options: Options) -> Seat | None:
+    """A session that this `start` continues: the caller's own, or one that a record opened."""
+    caller = tx.workspace.caller
+    for seat in seats.callers(tx.workspace, tx.journal, here):
+        tool = seat.presence.tool if seat.presence else None
+        # Opened by a record, or before there was any feature to pick.
+        is_unsettled = seat.session and not (seat.session.ritual and seat.session.feature)
+        informal = is_unsettled and tool in (None, caller.tool)
+        if seat.is_callers(caller) and (informal or not options.parallel):
+            return seat
+        if informal and not (options.take_over or options.parallel or seat.cut_off(caller)):
+            return seat
+    return None
+
+
+def _take_over(
+    tx: Transaction, others: list[Seat], named: Feature | None, options: Options
+) -> Session | None:
+    workspace = tx.workspace
+    reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
+    due = [(seat, why) for seat, why in reasons if why]
+    if not due and options.take_over:
+        away = seats.elsewhere(workspace, tx.journal, others)
+        on_it = [
+            s for s in [*away, *others] if named and s.session and s.session.feature == named.key
+        ]
+        open_ones = on_it or others or ([] if named else away)
+        due = [(s, "it never ended") for s in open_ones[-1:] if s.id != tx.session]
+    if due:
+        tx.publish()
+        return end.close_cut_session(tx, *due[0])
+    own = tx.state.sessions.get(tx.session or "")
+    if others and not options.parallel and not (own and own.ritual):
+        raise Occupied(
+            f"Session {others[-1].id} is still open in this work tree.",
+            "Run `passdown start --take-over` if its agent is gone, or `--parallel` to join it.",
+        )
+    return None
+
+
+def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) -> list[str]:
+    """`informal` is the caller's session, if a record or an edit has opened it already."""
+    state, code = tx.state, Code(tx.workspace.git, tx.workspace.config)
+    changes = end.uncommitted(code)
+    paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
+    if paths and informal:
+        edited = activity.summary(tx.workspace.local, informal.id).edited
+        own = {*edited, *code.touched_since(informal.started_at)}
+        paths = [path for path in paths if path not in own]
+    if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
+        return []
+    if not keep:
+        raise Refused(
+            f"No session accounts for the changes in {some(paths)}.",
+            "Commit or stash them, or accept them with `passdown start --keep-changes`.",
+        )
+    return paths[:200]
+
+
+def _pick(
+    tx: Transaction,
+    named: Feature | None,
+    continued: Session | None,
+    held: dict[str, str],
+    by_force: bool,
+) -> Feature | None:
+    if named and named.key in held:
+        cause = f"{named.id} is held by session {held[named.key]}."
+        raise Refused(cause, f"Pick another, or run `passdown start {named.id} --take-over`.")
+    if named:
+        return coordination.claim(tx, [named], insist=True, by_force=by_force)
+    choices = picking.candidates(tx.state, held)
+    inherited = tx.state.feature(continued.feature) if continued else None
+    # A session that is taken over keeps its feature even if that passes: there is work to commit.
+    is_taken_over = continued is not None and continued.id != tx.session
+    if inherited and not inherited.retired and (is_taken_over or inherited in choices):
+        choices.insert(0, inherited)
+    return coordination.claim(tx, choices, insist=False)
+
+
+def _check_to_rerun(tx: Transaction, before: Session) -> checks.Job | None:
+    """Only a finished check of this work tree: one from elsewhere is a stranger's command."""
+    home = tx.workspace.home
+    event = tx.journal.log.get(before.check.event) if before.check else None
+    check = event.data if event else None
+    if not (event and isinstance(check, CheckRan)) or check.masked or check.exit is None:
+        return None
+    # Any event can claim to be from this work tree, so it is the local database that vouches.
+    ran_here = event.id in tx.journal.memory.get("checks_run", list[str], [])
+    if not ran_here or running_checks.unfinished(home, before.id):
+        return None
+    folder = home.root / check.folder
+    timeout = min(RECHECK_SECONDS, tx.workspace.config.check_timeout)
+    feature = tx.state.feature(check.feature)
+    job = checks.Job(command=check.command, folder=folder, timeout=timeout, feature=feature)
+    return job if folder.is_dir() else None

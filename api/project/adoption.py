@@ -1,0 +1,54 @@
+"""Taking in files that others wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from passdown.api.project.subject import Subject
+
+if TYPE_CHECKING:
+    from passdown.api.caller import Caller
+    from passdown.exports.adoption import Imported, Initialized
+
+File = str | os.PathLike[str]
+
+
+class Adoption(Subject):
+    """Taking in files that others wrote. A relative path starts from the folder that was opened."""
+
+    @classmethod
+    def init(
+        cls,
+        path: File = ".",
+        features: File | None = None,
+        progress: File | None = None,
+        base_check: str | None = None,
+        commit: bool = True,
+        *,
+        caller: Caller | None = None,
+        tell: Callable[[str], None] | None = None,
+    ) -> Self:
+        """Sets passdown up, as `set_up` does, and opens the project."""
+        project = cls.open(path, caller=caller, tell=tell)
+        project.set_up(features, progress, base_check, commit)
+        return project
+
+    def set_up(
+        self,
+        features: File | None = None,
+        progress: File | None = None,
+        base_check: str | None = None,
+        commit: bool = True,
+    ) -> Initialized:
+        """Adopts the list and log that it finds or is given. Safe to repeat."""
+        from passdown.api.adoption.init import initialize
+
+        return initialize(self._workspace, features, progress, base_check, commit)
+
+    def import_files(self, *files: File) -> Imported:
+        """Adopts lists, logs, handoff notes and event files; with none, hand edits of the views."""
+        from passdown.api.adoption.imports import import_files
+
+        return import_files(self._workspace, files)

@@ -1,0 +1,44 @@
+"""What each session claimed, and whether it is true."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from passdown.api.project.subject import Subject
+
+if TYPE_CHECKING:
+    from passdown.exports.audit.report import Recheck, Report
+
+
+class Audit(Subject):
+    """What each session claimed, and whether it is true."""
+
+    def audit(
+        self,
+        *,
+        session: str | None = None,
+        since: str | None = None,
+        everywhere: bool = False,
+        features: str | None = None,
+        progress: str | None = None,
+        rerun: bool = False,
+        timeout: float | None = None,
+        diffs: bool = False,
+    ) -> Report:
+        """Sets the claims against the evidence. Needs no set-up, and changes no tracked file.
+
+        `everywhere` adds other branches, work trees and the hub. `features` and `progress` name
+        the list and the log. `rerun` runs the recorded checks again in temporary checkouts, each
+        for at most `timeout` seconds. `diffs` adds the commits' diffs, as the HTML page shows them.
+        """
+        from passdown.api.audit.auditing import Request, audit
+
+        request = Request(session, since, everywhere, features, progress, rerun, timeout, diffs)
+        return audit(self._workspace, request)
+
+    def recheck(self, features: Sequence[str] = (), *, timeout: float | None = None) -> Recheck:
+        """Reruns the checks of passing features on the present code, and sets back what fails."""
+        from passdown.api.loop.recheck import recheck
+
+        return recheck(self._workspace, features, timeout)

@@ -1,0 +1,142 @@
+"""The session loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from passdown.api.project.subject import Subject
+
+if TYPE_CHECKING:
+    from passdown.api.loop.checks import Checked
+    from passdown.api.loop.commits import Committed
+    from passdown.api.loop.end import Ended
+    from passdown.api.loop.marks import Marked
+    from passdown.api.loop.notes import Recorded
+    from passdown.api.loop.start import Started
+    from passdown.exports.views.status import Status
+
+
+class Loop(Subject):
+    """The session loop."""
+
+    def status(self, at: str | None = None) -> Status:
+        """The briefing, now or at an earlier point. It changes no tracked file."""
+        if at is not None:
+            from passdown.api.replay.points import status_at
+
+            return status_at(self._workspace, at)
+        from passdown.api.loop.briefing import status
+
+        return status(self._workspace)
+
+    def start(
+        self,
+        feature: str | None = None,
+        *,
+        agent: str | None = None,
+        keep_changes: bool = False,
+        take_over: bool = False,
+        parallel: bool = False,
+        recheck: bool = True,
+        base_check: bool = True,
+    ) -> Started:
+        """Opens a session on a feature, taking over one that was cut off."""
+        from passdown.api.loop.start import Options, start
+
+        options = Options(
+            feature=feature,
+            agent=agent,
+            keep_changes=keep_changes,
+            take_over=take_over,
+            parallel=parallel,
+            recheck=recheck,
+            base_check=base_check,
+        )
+        return start(self._workspace, options)
+
+    def open_session(self) -> str:
+        """The id of the caller's session, which is opened without the ritual if need be."""
+        from passdown.api.sessions.lifecycle import enter
+        from passdown.api.write_path import transaction
+
+        with transaction(self._workspace) as tx:
+            return enter(tx).id
+
+    def check(
+        self,
+        command: str | Sequence[str] | None = None,
+        *,
+        feature: str | None = None,
+        step: int | None = None,
+        timeout: float | None = None,
+        base: bool = False,
+        on_output: Callable[[bytes], None] | None = None,
+    ) -> Checked:
+        """Runs a shell line or an argument list, by default the feature's `verify`, as evidence."""
+        from passdown.api.loop.checks import check, run_base_check
+
+        if base:
+            return run_base_check(self._workspace, timeout, on_output)
+        return check(self._workspace, command, feature, step, timeout, on_output)
+
+    def pass_feature(self, feature: str, observed: str, *, manual: bool = False) -> Marked:
+        """Marks a feature passing, on its latest check or, with `manual`, on the caller's word."""
+        from passdown.api.loop.marks import pass_feature
+
+        return pass_feature(self._workspace, feature, observed, manual)
+
+    def fail_feature(self, feature: str, why: str) -> Marked:
+        """Sets a feature back."""
+        from passdown.api.loop.marks import fail_feature
+
+        return fail_feature(self._workspace, feature, why)
+
+    def decide(self, choice: str, why: str, *, revisit_if: str = "") -> Recorded:
+        """Records a decision."""
+        from passdown.api.loop.notes import decide
+
+        return decide(self._workspace, choice, why, revisit_if)
+
+    def note(
+        self,
+        text: str,
+        *,
+        next: str = "",
+        role: str = "",
+        phase: str = "",
+        blocker: bool = False,
+        resolves: str | None = None,
+    ) -> Recorded:
+        """Records the step just finished, or a blocker. `resolves` names a blocker or decision."""
+        from passdown.api.loop.notes import note
+
+        return note(self._workspace, text, next, role, phase, blocker, resolves)
+
+    def commit(self, message: str, paths: Sequence[str]) -> Committed:
+        """Commits these paths and passdown's own, with the feature's id in the message."""
+        from passdown.api.loop.commits import commit
+
+        return commit(self._workspace, message, list(paths))
+
+    def end(
+        self,
+        state: str,
+        next: str,
+        *,
+        broken: str = "",
+        commit: bool = True,
+        base_check: bool = True,
+    ) -> Ended:
+        """Closes the session with its progress entry, and commits passdown's files."""
+        from passdown.api.loop.end import end
+
+        return end(self._workspace, state, next, broken, commit, base_check)
+
+    def publish(self) -> bool:
+        """Stages the pending events with the views. False if git would not take them."""
+        from passdown.api.write_path import transaction
+
+        with transaction(self._workspace, publish=True) as tx:
+            pass
+        return tx.staged

@@ -1,0 +1,139 @@
+"""`passdown rebuild`: gets every file back from whatever survives."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.api import views
+from passdown.api.hub.elsewhere import events_elsewhere
+from passdown.api.intake import hand_edits, project_files
+from passdown.api.recovery import config, lost_sessions
+from passdown.api.replay.export import projection_at
+from passdown.api.transaction import Transaction
+from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
+from passdown.store.disk import read_if_there, replace_file
+from passdown.store.journal import in_git
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import Event
+from passdown.store.places import CONFIG
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.repair import Repair
+from passdown.store.recovery.survey import Survey
+
+
+class Rebuilt(Struct):
+    events: int = 0  # How many are in view now.
+    done: list[str] = []
+    saved: list[str] = []  # Copies of what was replaced.
+    lost: list[Problem] = []  # What no copy held.
+
+
+def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
+    result = _repair_store(workspace)
+    spares = _spares(workspace) if restore else []
+    with transaction(workspace, thorough=True, adopt=False) as tx:
+        contents = views.projection(tx.journal).views(workspace.config)
+        result.saved += _save_views_aside(tx, contents)
+        if _adopt_committed_edits(tx, contents):
+            result.done.append("Adopted the hand edits that were committed.")
+        if restore and (said := lost_sessions.restore(tx, restore, spares)):
+            result.done.append(said)
+        _rewrite_views(tx, result)
+        result.events = tx.state.events
+    return result
+
+
+def rebuild_at(workspace: Workspace, point: str, out: str | os.PathLike[str]) -> Rebuilt:
+    projection, folder = projection_at(workspace, point), Path(out).resolve()
+    contents = projection.views(workspace.config)
+    live = {workspace.home.inside(path) for path in contents}
+    targets = {Path(os.path.normpath(folder / path)): content for path, content in contents.items()}
+    if live & targets.keys() or (folder.exists() and not folder.is_dir()):
+        raise BadInput(f"--out {out} must be a folder other than the project.", "Name a new one.")
+    result = Rebuilt(projection.state.events)
+    for file, content in targets.items():
+        if read_if_there(file) not in (None, content):
+            result.saved.append(workspace.home.save_aside(file.name, file.read_bytes()))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, content, file.parent)
+        result.done.append(f"Wrote {Path(out) / file.relative_to(folder)}.")
+    return result
+
+
+def _repair_store(workspace: Workspace) -> Rebuilt:
+    home = workspace.home
+    if fault := config.fault(workspace):
+        home.local.parent.mkdir(exist_ok=True)
+    workspace.require_writable()
+    with workspace.locked():
+        survey = Survey(home, workspace.git, workspace.track, lambda: _spares(workspace))
+        repair = Repair(home, survey, workspace.track)
+        if fault:
+            source, content = config.last_good(workspace, survey)
+            repair.save_aside(CONFIG)
+            home.write(CONFIG, content)
+            repair.done.append(f"Restored {CONFIG} from {source}.")
+        if not home.inside(project_files.ATTRIBUTES).exists():
+            project_files.write_files(workspace)
+        repair.run()
+        if hint := removal_hint(repair.problems):
+            workspace.tell(hint)
+    return Rebuilt(0, repair.done, repair.saved, repair.lost)
+
+
+def removal_hint(problems: list[Problem]) -> str | None:
+    """State follows the commit, so what a commit removed comes back only when someone asks."""
+    removed = next((problem for problem in problems if problem.kind == "removed"), None)
+    if removed is None:
+        return None
+    name = removed.session or f"{removed.event:.12}"
+    return f"A commit removed events; `passdown rebuild --restore {name}` brings them back."
+
+
+def _spares(workspace: Workspace) -> list[Event]:
+    """What the hub and the other work trees hold."""
+    return [event for _, event in events_elsewhere(workspace)]
+
+
+def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
+    """Those that passdown did not write, has not dealt with, and git does not keep."""
+    workspace, journal, saved = tx.workspace, tx.journal, []
+    for path in {*views.committed(workspace.config, journal), workspace.config.handoff}:
+        found = read_if_there(workspace.home.inside(path))
+        if found and found != wanted[path] and not views.is_familiar(journal, path, found):
+            committed = in_git.content_at(workspace.git, "HEAD", path) or b""
+            if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
+                saved.append(workspace.home.save_aside(path, found))
+    return sorted(saved)
+
+
+def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Event]:
+    workspace, journal = tx.workspace, tx.journal
+    for commit in ("HEAD", "MERGE_HEAD"):
+        committed: views.Contents = {
+            path: content
+            for path in workspace.config.committed_views
+            if (content := in_git.content_at(workspace.git, commit, path)) != wanted[path]
+        }
+        hand_edits.adopt(tx, committed, committed_only=commit)
+    return journal.commit()
+
+
+def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
+    workspace, journal = tx.workspace, tx.journal
+    home, git, settings = workspace.home, workspace.git, workspace.config
+    committed = views.committed(settings, journal)
+    contents = views.projection(journal).views(settings)
+    for path in dict.fromkeys([*committed, settings.handoff]):
+        if read_if_there(home.inside(path)) != contents[path]:
+            home.write(path, contents[path])
+            result.done.append(f"Wrote {path}.")
+        views.remember(journal, {path: contents[path]})
+    # With nothing for git to take, a rebuild leaves the index and the pending events alone.
+    paths = [f":(literal){path}" for path in committed]
+    status = git.ask("status", "--porcelain=2", "--untracked-files=all", "--", *paths) or ""
+    is_unstaged = any(row[0] != "1" or row[3] != "." for row in status.splitlines())
+    if is_unstaged or journal.checkout.unstaged or (result.done and not git.usable):
+        tx.publish()

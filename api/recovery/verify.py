@@ -1,0 +1,101 @@
+"""`passdown verify`: names what is not as it was written, and repairs nothing."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from passdown.api import views
+from passdown.api.intake import hand_edits
+from passdown.api.recovery import config
+from passdown.api.workspace import Workspace
+from passdown.store.disk import read_if_there
+from passdown.store.journal.journal import Journal
+from passdown.store.model.errors import Damaged
+from passdown.store.model.evolve import replay
+from passdown.store.model.text import counted, some
+from passdown.store.places import CONFIG, DATABASE, JOURNAL
+from passdown.store.recovery import diagnosis
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.survey import Survey
+
+
+class Verified(Struct):
+    ok: bool
+    events: int
+    files: int
+    problems: list[Problem]
+    notices: list[Problem]  # What ordinary work with git leads to.
+
+
+def verify(workspace: Workspace) -> Verified:
+    fault = config.fault(workspace)
+    with workspace.locked():
+        survey = Survey(workspace.home, workspace.git, workspace.track)
+        found = _in_the_copies(survey)
+        if fault:
+            found.append(Problem("config", CONFIG, fault))
+        elif not survey.database.problems and not survey.damaged:
+            found += _in_what_they_give(workspace)
+    problems = [problem for problem in found if problem.is_damage]
+    notices = [problem for problem in found if not problem.is_damage]
+    pending = survey.database.pending.keys() | {event.id for event in survey.copied}
+    events = len(survey.published.keys() | pending)
+    return Verified(not problems, events, len(survey.sound), problems, notices)
+
+
+def journal_problems(workspace: Workspace) -> list[Problem]:
+    """What `verify` finds in the journal files, the database and the pending copy."""
+    with workspace.locked():
+        return _in_the_copies(Survey(workspace.home, workspace.git, workspace.track))
+
+
+def _in_the_copies(survey: Survey) -> list[Problem]:
+    return [*diagnosis.problems(survey), *survey.database.problems, *survey.copy_problems()]
+
+
+def _in_what_they_give(workspace: Workspace) -> list[Problem]:
+    try:
+        with workspace.opened(thorough=True, scratch=True) as journal:
+            if journal.state != replay(workspace.track(journal.log.after(), "Replaying", None)):
+                return [Problem("database", DATABASE, "a snapshot disagrees with the events")]
+            return [*_unknown_events(journal), *_views(workspace, journal)]
+    except Damaged as error:
+        return [Problem("database", DATABASE, error.cause.rstrip("."))]
+
+
+def _unknown_events(journal: Journal) -> Iterator[Problem]:
+    if unknown := journal.state.unknown:
+        what = f"{counted(sum(unknown.values()), 'event')} of a newer passdown"
+        yield Problem("newer", JOURNAL, f"keeps and skips {what} ({some(list(unknown), 3)})")
+
+
+def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
+    settings = workspace.config
+    for path, wanted in views.projection(journal).views(settings).items():
+        found = read_if_there(workspace.home.inside(path))
+        if found is None:
+            if path in views.committed(settings, journal):
+                yield Problem("view", path, "is missing")
+        elif found.replace(b"\r\n", b"\n") != wanted.replace(b"\r\n", b"\n"):
+            yield _differing_view(workspace, journal, path, found, wanted)
+
+
+def _differing_view(
+    workspace: Workspace, journal: Journal, path: str, found: bytes, wanted: bytes
+) -> Problem:
+    pairs = zip([*found.splitlines(), None], wanted.splitlines(), strict=False)
+    line = next((n for n, (a, b) in enumerate(pairs, 1) if a != b), wanted.count(b"\n") + 1)
+    if not found.strip():
+        return Problem("view", path, "is empty")
+    is_ours = views.is_familiar(journal, path, found)
+    # git never held the live note, so once `local/` is gone nothing says who wrote it.
+    is_live_note = path not in workspace.config.committed_views
+    is_ours |= (
+        is_live_note and found.startswith(b"# Handoff\n") and not views.is_known(journal, path)
+    )
+    verdict = "stale" if is_ours else hand_edits.judge(workspace, journal, path, found)
+    if verdict == "stale":
+        return Problem("stale", path, "lags behind the journal until the next publish", line)
+    if verdict == "edited":
+        return Problem("view", path, "was edited by hand; `passdown import` adopts that", line)
+    return Problem("view", path, "is damaged", line)

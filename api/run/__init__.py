@@ -1,0 +1,1 @@
+"""`passdown run`: the unattended loop."""

@@ -1,0 +1,1 @@
+"""Which session a command belongs to, and how sessions open and close."""

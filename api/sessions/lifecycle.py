@@ -1,0 +1,127 @@
+"""Puts the caller in a session: its own, one that it takes over, or a new one."""
+
+import os
+
+from passdown.api.caller import TOOLS
+from passdown.api.sessions import seats
+from passdown.api.sessions.seats import Seat
+from passdown.api.transaction import Transaction
+from passdown.store.local.presence import Presence, is_running
+from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import SessionStarted
+from passdown.store.model.state import Session
+
+
+def enter(tx: Transaction) -> Session:
+    """The caller's session. With none open one begins, so a skipped ritual never loses a fact."""
+    workspace, caller = tx.workspace, tx.workspace.caller
+    here = seats.here(workspace, tx.journal)
+    possible = seats.callers(workspace, tx.journal, here)
+    # A person may add to a session that was cut off. An agent that is not its owner takes it over.
+    own = [seat for seat in possible if not (caller.tool and seat.cut_off(caller))]
+    if len(own) > 1:
+        names = ", ".join(seat.id for seat in own)
+        hint = "Name yours with --session or PASSDOWN_SESSION."
+        raise BadInput(f"Several sessions are open here: {names}.", hint)
+    if own:
+        return resume(tx, own[0])
+    before = None
+    for seat in here:
+        if why := seat.cut_off(caller):
+            from passdown.api.loop.end import close_cut_session
+
+            before = close_cut_session(tx, seat, why)
+            workspace.tell(f"Took over session {seat.id}, which was cut off: {why}.")
+            break
+    return begin(tx, ritual=False, feature=before.feature if before else None, before=before)
+
+
+def reenter(tx: Transaction, session: str) -> None:
+    """Goes back into a session after a long command, unless it was closed meanwhile."""
+    tx.session = session
+    for seat in seats.here(tx.workspace, tx.journal):
+        if seat.id == session:
+            resume(tx, seat)
+
+
+def join(tx: Transaction) -> None:
+    """Attributes an agent's events to its session, if it has one. This opens none."""
+    workspace = tx.workspace
+    if workspace.caller.tool or workspace.caller.session:
+        here = seats.here(workspace, tx.journal)
+        if len(own := seats.callers(workspace, tx.journal, here)) == 1:
+            resume(tx, own[0])
+
+
+def resume(tx: Transaction, seat: Seat) -> Session:
+    tx.session = seat.id
+    session = bring_into_view(tx, seat)
+    if seat.presence is None:
+        tx.once_stored.append(_presence(tx, session).save)
+        return session
+    caller = tx.workspace.caller
+    if caller.tool:
+        tx.name_model(seat.presence.model)
+    if not seat.cut_off(caller):
+        if seat.is_callers(caller) and caller.pid not in (None, seat.presence.pid):
+            seat.presence.pid = _presence(tx, session).pid  # The chat was resumed.
+            tx.once_stored.append(seat.presence.save)
+        tx.once_stored.append(seat.presence.beat)
+    return session
+
+
+def bring_into_view(tx: Transaction, seat: Seat) -> Session:
+    """Says again that a session started, where git has taken the first saying out of view."""
+    if seat.id not in tx.state.sessions:
+        starts = list(tx.journal.log.events(SessionStarted, session=seat.id, everything=True))
+        tx.record_in(seat.id, starts[-1].data)
+    return tx.state.sessions[seat.id]
+
+
+def new_id(tx: Transaction) -> str:
+    """Branches number their sessions alike, so a random part tells them apart."""
+    return f"{tx.state.last_number + 1}-{os.urandom(3).hex()}"
+
+
+def begin(
+    tx: Transaction,
+    *,
+    ritual: bool,
+    feature: str | None,
+    before: Session | None = None,
+    agent: str | None = None,
+    kept_changes: list[str] | None = None,
+) -> Session:
+    """Records the start of `tx.session`, or of a new session. `before` is taken over."""
+    workspace = tx.workspace
+    tx.session = tx.session or new_id(tx)
+    tx.record(
+        SessionStarted(
+            agent=agent or tx.actor.name,
+            worktree=workspace.home.worktree,
+            feature=feature,
+            head=(before and before.head) or workspace.git.head(),
+            ritual=ritual,
+            role=before.role if before else "",
+            takes_over=before.id if before else None,
+            kept_changes=kept_changes or [],
+        )
+    )
+    session = tx.state.sessions[tx.session]
+    tx.once_stored.append(_presence(tx, session).save)
+    return session
+
+
+def _presence(tx: Transaction, session: Session) -> Presence:
+    local, caller = tx.workspace.local, tx.workspace.caller
+    known = (presence for presence in Presence.all(local) if presence.session == session.id)
+    presence = next(known, None) or Presence(local, session.id)
+    presence.tool = (
+        caller.tool or presence.tool or (session.agent if session.agent in TOOLS else None)
+    )
+    presence.conversation = caller.conversation or presence.conversation
+    presence.model = caller.model or presence.model
+    presence.cut = None
+    if caller.pid and is_running(caller.pid):  # From inside a sandbox it may not be visible.
+        presence.pid = caller.pid
+    return presence

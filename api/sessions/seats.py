@@ -1,0 +1,87 @@
+"""Which sessions are open in this work tree, and which of them is calling."""
+
+from msgspec import Struct
+
+from passdown.api.caller import Caller
+from passdown.api.workspace import Workspace
+from passdown.store.journal.journal import Journal
+from passdown.store.local.presence import Presence
+from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import SessionEnded, SessionStarted
+from passdown.store.model.state import Session, is_session
+
+
+class Seat(Struct):
+    """An open session, with this work tree's sign of life for it."""
+
+    id: str
+    session: Session | None  # None while its start is on another branch, or in a stash.
+    presence: Presence | None  # None if it is open elsewhere, or `local/` was deleted.
+
+    def cut_off(self, caller: Caller) -> str | None:
+        """Why it is known to be cut off, as far as this caller can tell."""
+        presence = self.presence
+        if presence is None or self.is_callers(caller):
+            return None
+        # Claude Code holds one conversation at a time, so a new one means that the old is gone.
+        same_process = caller.tool == "claude" and caller.pid and caller.pid == presence.pid
+        if same_process and caller.conversation and presence.conversation:
+            return "its conversation is gone"
+        return presence.cut_off()
+
+    def is_callers(self, caller: Caller) -> bool:
+        """Whether the caller is known to be its owner, and not merely the likeliest."""
+        if caller.session:
+            return is_session(caller.session, self.id)
+        chat = self.presence.conversation if self.presence else None
+        return chat is not None and chat == caller.conversation
+
+    def is_anothers(self, caller: Caller) -> bool:
+        if self.presence is None or self.is_callers(caller):
+            return False
+        pairs = (self.presence.tool, caller.tool), (self.presence.conversation, caller.conversation)
+        return any(theirs and ours and theirs != ours for theirs, ours in pairs)
+
+
+def here(workspace: Workspace, journal: Journal) -> list[Seat]:
+    """The sessions open in this work tree, oldest first. They stay open across branches."""
+    presences = {presence.session: presence for presence in Presence.all(workspace.local)}
+    sessions = journal.state.sessions
+    ours = [name for name, s in sessions.items() if s.worktree == workspace.home.worktree]
+    found = []
+    for name in dict.fromkeys([*ours, *presences]):
+        if _has(journal, name, SessionStarted) and not _has(journal, name, SessionEnded):
+            found.append(Seat(name, sessions.get(name), presences.get(name)))
+        elif name in presences:
+            presences[name].remove()
+    return found
+
+
+def elsewhere(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Seat]:
+    """Open sessions that came in through git, from other work trees."""
+    return [
+        Seat(name, session, None)
+        for name, session in journal.state.sessions.items()
+        if all(seat.id != name for seat in here) and not _has(journal, name, SessionEnded)
+    ]
+
+
+def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Seat]:
+    """The sessions that may be the caller's: the one it names, its conversation's, or the rest."""
+    caller = workspace.caller
+    if known := [seat for seat in here if seat.is_callers(caller)]:
+        return known
+    if caller.session:
+        if named := [s for s in elsewhere(workspace, journal, here) if s.is_callers(caller)]:
+            return named
+        ended = journal.log.events(SessionEnded, everything=True, newest_first=True)
+        if not any(is_session(caller.session, event.session) for event in ended):
+            hint = "Leave out --session and PASSDOWN_SESSION, or see `passdown status`."
+            raise BadInput(f"There is no session {caller.session}.", hint)
+    possible = [seat for seat in here if not seat.is_anothers(caller)]
+    same_tool = [s for s in possible if (s.presence.tool if s.presence else None) == caller.tool]
+    return same_tool or possible
+
+
+def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnded]) -> bool:
+    return any(journal.log.events(kind, session=session, everything=True))

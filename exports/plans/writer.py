@@ -1,0 +1,86 @@
+"""The list view: the plan in passdown's own format, or in the dialect of an adopted list."""
+
+from typing import Any
+
+from msgspec import json
+
+from passdown.exports.plans.entries import Entry, read_entry
+from passdown.exports.plans.reader import FeatureFile, read_text
+from passdown.exports.plans.rows import Row, arrange
+from passdown.exports.plans.speller import Speller
+from passdown.store.model.config import Config
+from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import ListAdopted
+from passdown.store.model.state import Feature, State
+
+
+def write_list(state: State, layout: ListAdopted | None, config: Config) -> str:
+    """With a layout, the adopted text, changed only where it no longer says what is so."""
+    if layout is None:
+        return plain_json(plain_entries(state, None, config))
+    file = _read_layout(layout, config)
+    return arrange(file, _rows(state, layout, file))
+
+
+def plain_entries(state: State, layout: ListAdopted | None, config: Config) -> list[dict[str, Any]]:
+    """The plan in passdown's own spelling, with the keys that it does not know."""
+    if layout is None:
+        return [_plain(feature, feature.extra) for feature in state.plan]
+    file = _read_layout(layout, config)
+    entries = [read_entry(row.raw, file.dialect) for row in _rows(state, layout, file)]
+    return [_plain(f, _unknown(entry)) for f, entry in zip(state.plan, entries, strict=True)]
+
+
+def plain_json(value: Any) -> str:
+    """Indented by 2, in unescaped UTF-8."""
+    return json.format(json.encode(value), indent=2).decode() + "\n"
+
+
+def _read_layout(layout: ListAdopted, config: Config) -> FeatureFile:
+    # The names in config may have changed since, and with them what counts as an entry.
+    for names in (config, Config()):
+        try:
+            file = read_text(layout.text, layout.path, names)
+        except BadInput:
+            continue
+        if len(file.entries) == len(layout.features):
+            return file
+    raise BadInput(
+        f"The key names in .passdown/config.toml no longer fit {layout.path} as it was adopted.",
+        "Put id_key, description_key and status_key back as they were.",
+    )
+
+
+def _rows(state: State, layout: ListAdopted, file: FeatureFile) -> list[Row]:
+    sources: dict[str, Entry] = {}
+    for key, entry in zip(layout.features, file.entries, strict=True):
+        if feature := state.feature(key):
+            sources.setdefault(feature.key, entry)
+    speller = Speller(file)
+    return [
+        Row(speller.updated(source, feature), source, feature.id)
+        if (source := sources.get(feature.key))
+        else Row(speller.created(feature), None, feature.id)
+        for feature in state.plan
+    ]
+
+
+def _unknown(entry: Entry) -> dict[str, Any]:
+    # The title has taken the key `description`, so the longer text needs another.
+    return {"details" if key == "description" else key: v for key, v in entry.unknown.items()}
+
+
+def _plain(feature: Feature, unknown: dict[str, Any]) -> dict[str, Any]:
+    known = {
+        "id": feature.id,
+        "category": feature.category,
+        "description": feature.description,
+        "steps": feature.steps,
+        "verify": feature.verify or None,
+        "depends_on": feature.depends_on or None,
+        "priority": feature.priority,
+        "status": "blocked" if feature.on_hold and not feature.passes else None,
+        "passes": feature.passes,
+    }
+    entry = {key: value for key, value in known.items() if value is not None}
+    return entry | {key: value for key, value in unknown.items() if key not in entry}
