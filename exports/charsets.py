@@ -1,17 +1,11 @@
 """From a file's bytes to its text."""
 
-import codecs
+from json import detect_encoding
 
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import MAX_FILE_BYTES
 
 UTF8 = "UTF-8"
-
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "UTF-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "UTF-16"),
-)
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
@@ -33,14 +27,7 @@ def check_size(size: int, name: str) -> None:
 
 
 def encoding_of(data: bytes) -> str:
-    for marks, encoding in _MARKS:
-        if data.startswith(marks):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero half of each ASCII character.
-    even, odd = data[:200:2].count(0), data[1:200:2].count(0)
-    if max(even, odd) > min(len(data), 200) // 4 and min(even, odd) * 4 < max(even, odd):
-        return "UTF-16-BE" if even > odd else "UTF-16-LE"
-    return UTF8
+    return detect_encoding(data).removesuffix("-sig").upper()
 
 
 def position(text: str, offset: int) -> str:

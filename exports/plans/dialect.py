@@ -63,10 +63,6 @@ class Keys(Struct, frozen=True):
     priority: str | None = "priority"
     status: tuple[str, ...] = ("passes",)
 
-    @property
-    def is_feature(self) -> bool:
-        return bool(self.description or self.id or self.status)
-
 
 class Dialect:
     """The usual names and words, with those from config before them."""
@@ -85,7 +81,8 @@ class Dialect:
         return self._known[names]
 
     def is_feature(self, value: Any) -> bool:
-        return type(value) is dict and self.keys(value).is_feature
+        keys = self.keys(value) if type(value) is dict else None
+        return bool(keys and (keys.description or keys.id or keys.status))
 
     def meaning(self, value: Any) -> Meaning:
         if isinstance(value, dict | list):

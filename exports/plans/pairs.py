@@ -7,6 +7,8 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import compress, starmap
+from operator import is_not
 from typing import NamedTuple
 
 from passdown.exports.plans.entries import Entry
@@ -25,13 +27,24 @@ _CERTAIN: tuple[Callable[[Entry], Hashable], ...] = (
 
 
 class Matching(NamedTuple):
+    """How a later version of a plan differs from an earlier one."""
+
     pairs: list[tuple[Entry, Entry]]  # Before and after, in the order of the later version.
     removed: list[Entry]
     added: list[Entry]
 
+    @property
+    def changed(self) -> list[tuple[Entry, Entry]]:
+        """The pairs that may differ. A reader hands back an unchanged entry as the same object."""
+        return [*compress(self.pairs, starmap(is_not, self.pairs))]
+
 
 def match(before: list[Entry], after: list[Entry], *, trust_ids: bool = False) -> Matching:
     """With `trust_ids`, an entry that keeps its id is the same one however it is reworded."""
+    if len(before) == len(after):  # Most edits only flip a mark.
+        in_place = Matching([*zip(before, after, strict=True)], [], [])
+        if all((old.id, old.wording) == (new.id, new.wording) for old, new in in_place.changed):
+            return in_place
     matcher = _Matcher(before, after)
     for key in _CERTAIN:
         matcher.pair_equal(key)

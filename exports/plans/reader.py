@@ -3,12 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from msgspec import Struct
-
 from passdown.exports.charsets import UTF8, decode
 from passdown.exports.jsonc import syntax
 from passdown.exports.plans.dialect import Dialect
 from passdown.exports.plans.entries import Entry, read_entry
+from passdown.exports.plans.format import PlanFile
 from passdown.exports.plans.shapes import Group, find_groups
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
@@ -19,11 +18,9 @@ __all__ = ["Entry", "FeatureFile", "read_list", "read_text"]
 _CONFIG = ".passdown/config.toml"
 
 
-class FeatureFile(Struct, frozen=True):
-    name: str
+class FeatureFile(PlanFile, frozen=True):
     text: str
     encoding: str  # Of the bytes that it came from.
-    entries: list[Entry]
     document: Any
     strict: str  # The text without comments and trailing commas, at the same offsets.
     groups: list[Group]
@@ -63,7 +60,7 @@ def read_text(
     # Entries are left out here: their nesting is checked only when they are new.
     syntax.check_nesting(document, name, skip={id(group.container) for group in groups})
     entries = _entries(groups, dialect, previous.entries if previous else [], name)
-    return FeatureFile(name, text, encoding, entries, document, strict, groups, dialect)
+    return FeatureFile(name, entries, text, encoding, document, strict, groups, dialect)
 
 
 def _entries(groups: list[Group], dialect: Dialect, old: list[Entry], name: str) -> list[Entry]:

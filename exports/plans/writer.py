@@ -5,7 +5,9 @@ from typing import Any
 from msgspec import json
 
 from passdown.exports.plans.entries import Entry, read_entry
-from passdown.exports.plans.reader import FeatureFile, read_text
+from passdown.exports.plans.format import Files, PlanFile, Wanted
+from passdown.exports.plans.names import rank_lists
+from passdown.exports.plans.reader import FeatureFile, read_list, read_text
 from passdown.exports.plans.rows import Row, arrange
 from passdown.exports.plans.speller import Speller
 from passdown.store.model.config import Config
@@ -14,20 +16,31 @@ from passdown.store.model.facts import ListAdopted
 from passdown.store.model.state import Feature, State
 
 
+class JsonList:
+    name = "json"
+    find = staticmethod(rank_lists)
+
+    def read(self, files: Files, path: str, config: Config) -> FeatureFile:
+        return read_list(files[path], path, config)
+
+    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
+        assert isinstance(file, FeatureFile)
+        return {file.name: arrange(file, _rows(file, wanted))}
+
+
 def write_list(state: State, layout: ListAdopted | None, config: Config) -> str:
     """With a layout, the adopted text, changed only where it no longer says what is so."""
     if layout is None:
         return plain_json(plain_entries(state, None, config))
-    file = _read_layout(layout, config)
-    return arrange(file, _rows(state, layout, file))
+    return JsonList().patch(*_laid_out(state, layout, config))[layout.path]
 
 
 def plain_entries(state: State, layout: ListAdopted | None, config: Config) -> list[dict[str, Any]]:
     """The plan in passdown's own spelling, with the keys that it does not know."""
     if layout is None:
         return [_plain(feature, feature.extra) for feature in state.plan]
-    file = _read_layout(layout, config)
-    entries = [read_entry(row.raw, file.dialect) for row in _rows(state, layout, file)]
+    file, wanted = _laid_out(state, layout, config)
+    entries = [read_entry(row.raw, file.dialect) for row in _rows(file, wanted)]
     return [_plain(f, _unknown(entry)) for f, entry in zip(state.plan, entries, strict=True)]
 
 
@@ -36,7 +49,7 @@ def plain_json(value: Any) -> str:
     return json.format(json.encode(value), indent=2).decode() + "\n"
 
 
-def _read_layout(layout: ListAdopted, config: Config) -> FeatureFile:
+def _laid_out(state: State, layout: ListAdopted, config: Config) -> tuple[FeatureFile, Wanted]:
     # The names in config may have changed since, and with them what counts as an entry.
     for names in (config, Config()):
         try:
@@ -44,24 +57,20 @@ def _read_layout(layout: ListAdopted, config: Config) -> FeatureFile:
         except BadInput:
             continue
         if len(file.entries) == len(layout.features):
-            return file
+            pairs = zip(map(state.feature, layout.features), file.entries, strict=True)
+            sources = {feature.key: entry for feature, entry in reversed([*pairs]) if feature}
+            return file, [(feature, sources.get(feature.key)) for feature in state.plan]
     raise BadInput(
         f"The key names in .passdown/config.toml no longer fit {layout.path} as it was adopted.",
         "Put id_key, description_key and status_key back as they were.",
     )
 
 
-def _rows(state: State, layout: ListAdopted, file: FeatureFile) -> list[Row]:
-    sources: dict[str, Entry] = {}
-    for key, entry in zip(layout.features, file.entries, strict=True):
-        if feature := state.feature(key):
-            sources.setdefault(feature.key, entry)
+def _rows(file: FeatureFile, wanted: Wanted) -> list[Row]:
     speller = Speller(file)
     return [
-        Row(speller.updated(source, feature), source, feature.id)
-        if (source := sources.get(feature.key))
-        else Row(speller.created(feature), None, feature.id)
-        for feature in state.plan
+        Row(speller.updated(source, f) if source else speller.created(f), source, f.id)
+        for f, source in wanted
     ]
 
 

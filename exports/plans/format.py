@@ -1,0 +1,31 @@
+"""What every plan format can do."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from passdown.exports.plans.entries import Entry
+from passdown.store.model.config import Config
+from passdown.store.model.state import Feature
+
+Files = Mapping[str, bytes]  # By path from the root: a work tree, a commit, or a dict.
+Wanted = list[tuple[Feature, Entry | None]]  # Each feature, and the entry that stands for it.
+
+
+class PlanFile(Struct, frozen=True):
+    name: str  # Its path.
+    entries: list[Entry]
+
+
+class PlanFormat(Protocol):
+    name: str
+
+    def find(self, paths: Iterable[str]) -> list[str]:
+        """Where these files may hold plans, likeliest first."""
+
+    def read(self, files: Files, path: str, config: Config) -> PlanFile:
+        """Raises BadInput where there is no plan to read."""
+
+    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
+        """The text of each file, changed only where it no longer says what is so."""
