@@ -5,19 +5,11 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from passdown.api.vendors import TOOLS as TOOLS
+from passdown.api.vendors import vendor_named
+from passdown.api.vendors.vendor import Vendor
 from passdown.store.model.event import Actor
 from passdown.store.model.text import one_line
-
-# Each tool's marker variable, and those with its conversation id and its process id. An agent
-# that another launched inherits both sets; Claude Code is most often the outer one, so it is last.
-TOOLS = {
-    "codex": ("CODEX_THREAD_ID", "CODEX_THREAD_ID", ""),
-    "gemini": ("GEMINI_CLI", "GEMINI_SESSION_ID", ""),
-    "cursor": ("CURSOR_AGENT", "CURSOR_CONVERSATION_ID", ""),
-    "copilot": ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID", ""),
-    "opencode": ("OPENCODE", "OPENCODE_SESSION_ID", "OPENCODE_PID"),
-    "claude": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"),
-}
 
 
 class Caller(Struct, frozen=True, kw_only=True):
@@ -35,13 +27,17 @@ class Caller(Struct, frozen=True, kw_only=True):
                 one_line(environment.get(name, ""), 200).encode(errors="replace").decode() or None
             )
 
-        present = [tool for tool, (mark, chat, _) in TOOLS.items() if get(mark) or get(chat)]
-        tool = get("PASSDOWN_AGENT") or next(iter(present), get("AI_AGENT"))
-        _, conversation, pid = TOOLS.get(tool or "", ("", "", ""))
-        process = get(pid) or ""
+        # Only a vendor after which some variable is named is worth importing.
+        names = "\0" + "\0".join(environment)
+        suspects = [vendor_named(name) for name in TOOLS if f"\0{name.upper()}" in names]
+        present = [v for v in suspects if any(map(get, (v.mark_variable, *v.chat_variables)))]
+        innermost = min(present, key=lambda vendor: vendor.launches_others, default=None)
+        tool = get("PASSDOWN_AGENT") or (innermost.name if innermost else get("AI_AGENT"))
+        vendor = next((vendor for vendor in suspects if vendor.name == tool), Vendor(""))
+        process = get(vendor.pid_variable) or ""
         return cls(
             tool=tool,
-            conversation=get(conversation),
+            conversation=next(filter(None, map(get, vendor.chat_variables)), None),
             pid=int(process) if process.isdecimal() and len(process) < 10 else None,
             model=get("PASSDOWN_MODEL"),
             session=get("PASSDOWN_SESSION"),

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from passdown.api import Caller, PassdownError, Project
-from passdown.api.caller import TOOLS as VENDORS
+from passdown.api.vendors import TOOLS as VENDORS
 from passdown.cli.mcp_tools import TOOLS, describe
 from passdown.store.model.text import harmless, one_line
 

@@ -2,18 +2,21 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import DecodeError, json
+from msgspec import json
 
+from passdown.api.vendors import TOOLS, vendor_named
 from passdown.api.workspace import Workspace
 from passdown.exports.agents.pieces import Piece, Setting
 from passdown.exports.agents.reports import Installed, ToolCheck, Uninstalled
-from passdown.exports.agents.tools import TOOLS, Setup
+from passdown.exports.agents.setup import Setup
+from passdown.store.disk import replace_file
 from passdown.store.local import hook_marks
+from passdown.store.local.slot import Slot
 from passdown.store.model.errors import BadInput
 
 MOMENTS = ("start", "prompt", "before", "after", "compact", "stop", "cut")
@@ -29,11 +32,8 @@ class Draft:
         self._before: dict[str, str] = {}
         self._after: dict[str, str] = {}
         # What each file held before our first change, of the things that uninstall would remove.
-        self._receipt_path = workspace.home.local / "installed.json"
-        try:
-            self._receipt = json.decode(self._receipt_path.read_bytes(), type=dict[str, list[str]])
-        except (OSError, DecodeError):
-            self._receipt = {}
+        self._slot = Slot(workspace.local, "installed.json")
+        self._receipt = self._slot.load(dict[str, list[str]]) or {}
 
     def read(self, path: str) -> str:
         name = self.name(path)
@@ -84,13 +84,14 @@ class Draft:
         changed = [name for name, text in self._after.items() if text != self._before[name]]
         for name in changed:
             if self._after[name] or _EXISTED in self._receipt.get(name, []):
-                _replace(self._root / name, self._after[name].encode())
+                (path := self._root / name).parent.mkdir(parents=True, exist_ok=True)
+                replace_file(path, self._after[name].encode(), path.parent)
             else:
                 self._delete(Path(name))
             if "passdown" not in self._after[name]:
                 self._receipt.pop(name, None)
-        if self._receipt_path.parent.is_dir():
-            _replace(self._receipt_path, json.encode(self._receipt))
+        if Path(self._slot.path).parent.is_dir():
+            self._slot.write(json.encode(self._receipt))
         return changed
 
     def _original(self, name: str) -> str:
@@ -112,19 +113,19 @@ def install(workspace: Workspace, tools: Sequence[str], mcp: bool) -> Installed:
     workspace.home.make_local()
     draft, trust = Draft(workspace), {}
     for tool in _known(tools):
-        setup = TOOLS[tool](draft.read)
+        setup = _setup(tool, draft.read)
         if not _has_hooks(setup, draft):
             draft.remember(setup.pieces(mcp=True))
         for piece in setup.pieces(mcp=mcp):
             draft.add(piece)
-        trust[tool] = setup.trust + (" Approve the MCP server if it asks." if mcp else "")
+        trust[tool] = vendor_named(tool).trust + " Approve the MCP server if it asks." * mcp
     return Installed(draft.save(), trust, on_path=shutil.which("passdown") is not None)
 
 
 def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
     draft = Draft(workspace)
     leaving = _known(tools) or _mentioned(draft)
-    staying = [TOOLS[tool](draft.read) for tool in _mentioned(draft) if tool not in leaving]
+    staying = [_setup(tool, draft.read) for tool in _mentioned(draft) if tool not in leaving]
     shared = {
         draft.name(piece.path)
         for setup in staying
@@ -132,7 +133,7 @@ def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
         for piece in (setup.rules, setup.mcp)
     }
     for tool in leaving:
-        for piece in TOOLS[tool](draft.read).pieces(mcp=True):
+        for piece in _setup(tool, draft.read).pieces(mcp=True):
             if draft.name(piece.path) not in shared:
                 draft.remove(piece)
     return Uninstalled(draft.save())
@@ -141,7 +142,7 @@ def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
 def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
     """The named tools, or else each that has any hook of ours."""
     draft = Draft(workspace)
-    setups = {tool: TOOLS[tool](draft.read) for tool in _known(tools) or _mentioned(draft)}
+    setups = {tool: _setup(tool, draft.read) for tool in _known(tools) or _mentioned(draft)}
     return [
         _check(tool, setup, draft, workspace.local)
         for tool, setup in setups.items()
@@ -149,12 +150,18 @@ def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
     ]
 
 
+def _setup(tool: str, read: Callable[[str], str]) -> Setup:
+    vendor = vendor_named(tool)
+    vendor.set_up(setup := Setup(tool, vendor.hooks_file, read))
+    return setup
+
+
 def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:
     def lacks(piece: Piece) -> bool:
         return not piece.is_in(draft.read(piece.path))
 
     missing = [p.keys[-1] if isinstance(p, Setting) else p.path for p in setup.hooks if lacks(p)]
-    times = {moment: hook_marks.fired(local, tool, moment).time() for moment in MOMENTS}
+    times = {moment: hook_marks.fired(local, tool, moment).touched_at() for moment in MOMENTS}
     failure = hook_marks.failure(local, tool)
     return ToolCheck(
         tool=tool,
@@ -164,8 +171,8 @@ def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:
         mcp=not lacks(setup.mcp),
         on_path=shutil.which("passdown") is not None,
         fired={moment: _stamp(at) for moment, at in times.items() if at},
-        failure=f"{_stamp(at)} {failure.get()}" if (at := failure.time()) else None,
-        trust=setup.trust,
+        failure=f"{_stamp(at)} {failure.text()}" if (at := failure.touched_at()) else None,
+        trust=vendor_named(tool).trust,
     )
 
 
@@ -178,7 +185,7 @@ def _mentioned(draft: Draft) -> list[str]:
         except BadInput:
             return False
 
-    blank = {tool: setup(lambda _: "") for tool, setup in TOOLS.items()}
+    blank = {tool: _setup(tool, lambda _: "") for tool in TOOLS}
     return [
         tool
         for tool, setup in blank.items()
@@ -199,12 +206,3 @@ def _known(tools: Sequence[str]) -> list[str]:
 
 def _stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    draft.write_bytes(content)
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)

@@ -6,7 +6,7 @@ from string import Template
 
 from msgspec import Struct
 
-from passdown.exports.agents.tools import template
+from passdown.exports.agents.setup import template
 from passdown.exports.logs.reader import decode_prose
 from passdown.exports.views.status import Status
 from passdown.store.model.config import Config

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from passdown.api.caller import TOOLS
+from passdown.api.vendors import TOOLS
 from passdown.store.model.errors import EnvironmentFailed
 
 _PROGRAMS = {"passdown": [sys.executable, "-m", "passdown.cli"]}
-_NOT_INHERITED = ("PASSDOWN_", "GIT_", "AI_AGENT", *(n for ns in TOOLS.values() for n in ns if n))
+_NOT_INHERITED = ("PASSDOWN_", "GIT_", "AI_AGENT", *map(str.upper, TOOLS))
 
 
 def scene(title: str) -> None:

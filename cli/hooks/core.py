@@ -5,8 +5,7 @@
 
 import os
 
-from passdown.cli.hooks.moment import CHAT_ENDED, Moment
-from passdown.cli.hooks.process import agent_pid
+from passdown.api.vendors.moment import CHAT_ENDED, Moment
 from passdown.cli.hooks.site import Site
 from passdown.store.hub.nudge import nudge
 from passdown.store.local import activity, hook_marks
@@ -19,7 +18,8 @@ def react(site: Site, moment: Moment) -> str:
     """Returns what the agent should hear: a briefing, a denial or a question. Mostly nothing."""
     if not os.path.isdir(site.local):
         site.config()  # In a fresh clone, this makes the folder.
-    hook_marks.fired(site.local, moment.tool, moment.kind).set()
+    if not (fired := hook_marks.fired(site.local, moment.tool, moment.kind)).touch():
+        fired.write("")
     presence = _own_presence(site, moment)
     if moment.kind == "cut":
         # A chat that only looked on while a person held the session does not take it along.
@@ -67,15 +67,15 @@ def _briefing_if_due(site: Site, moment: Moment, presence: Presence | None) -> s
     """Not every tool listens after a clear or a compaction. Then the briefing waits."""
     due = hook_marks.of_chat(site.local, moment.conversation, "due")
     known = hook_marks.of_chat(site.local, moment.conversation, "compaction")
-    if moment.compaction and moment.compaction != known.get():
-        known.set(moment.compaction)
-        due.set("briefing")
+    if moment.compaction and moment.compaction != known.text():
+        known.write(moment.compaction)
+        due.write("briefing")
     if moment.kind in ("start", "compact") and not moment.listens:
-        due.set("briefing")
-    elif moment.listens and (moment.kind == "start" or due.get()):
+        due.write("briefing")
+    elif moment.listens and (moment.kind == "start" or due.text()):
         from passdown.cli.hooks import journal
 
-        due.clear()
+        due.remove()
         return journal.briefing(site, moment, presence)
     return ""
 
@@ -108,6 +108,8 @@ def _identify(moment: Moment, presence: Presence, *, is_new: bool) -> None:
     space = pid_space()
     is_stale = presence.pid_space != space or is_gone(presence.pid, space)
     if is_new or is_stale:
+        from passdown.cli.hooks.process import agent_pid
+
         pid = moment.pid or agent_pid(moment.tool, may_wait=is_new)
         if pid and not is_gone(pid, space):
             presence.pid, presence.pid_space = pid, space

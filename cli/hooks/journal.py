@@ -1,19 +1,12 @@
 """The rare steps of a hook, which need the API: the briefing, the first edit and the stop."""
 
-from pathlib import Path
-from typing import Any
-
-from msgspec import structs
-
 from passdown.api import Caller, PassdownError, Project
-from passdown.cli.hooks import codex
-from passdown.cli.hooks.moment import Moment
+from passdown.api.vendors import TOOLS, vendor_named
+from passdown.api.vendors.moment import Moment
 from passdown.cli.hooks.site import Site
-from passdown.store import clock, settings
-from passdown.store.home import Home
+from passdown.store import clock
 from passdown.store.local import hook_marks
 from passdown.store.local.presence import USAGE_LIMIT, Presence
-from passdown.store.model.config import Config
 from passdown.store.model.text import harmless
 
 MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
@@ -24,17 +17,6 @@ _QUESTION = (
     " with `passdown end --state TEXT --next TEXT`. Then stop."
 )
 _ASKED = "asked"
-
-
-def config(site: Site) -> dict[str, Any]:
-    """The settings. Reading them makes `local/`, and leaves a copy there for the next hook."""
-    home = Home(Path(site.root))
-    home.make_local()
-    try:
-        return structs.asdict(settings.load(home, tell=lambda _: None))
-    except PassdownError:
-        cached = settings.last_good(home)
-        return structs.asdict(cached.config if cached else Config())
 
 
 def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
@@ -59,10 +41,10 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
         return ""
     # The stop after a question always passes, whatever the vendor's own guard says.
     last = hook_marks.of_chat(site.local, presence.session, "stop")
-    if last.get() == _ASKED:
-        last.set(clock.now())
-    elif moment.listens and project.has_unnoted_work(presence.session, since=last.get()):
-        last.set(_ASKED)
+    if last.text() == _ASKED:
+        last.write(clock.now())
+    elif moment.listens and project.has_unnoted_work(presence.session, since=last.text()):
+        last.write(_ASKED)
         return _QUESTION
     return ""
 
@@ -72,7 +54,8 @@ def _notice_cut_offs(site: Site, own: Presence | None) -> None:
     for presence in Presence.all(site.local):
         if own and presence.session == own.session:
             continue
-        if presence.tool == "codex" and codex.is_limited(presence.transcript or ""):
+        vendor = vendor_named(presence.tool) if presence.tool in TOOLS else None
+        if vendor and vendor.sits_at_limit(presence.transcript or ""):
             presence.mark_cut(USAGE_LIMIT)
         elif why := presence.cut_off():
             presence.mark_cut(why)

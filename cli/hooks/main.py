@@ -3,18 +3,12 @@
 import json
 import sys
 
+from passdown.api.vendors import TOOLS, vendor_named
+from passdown.api.vendors.values import Payload, text
 from passdown.cli.hooks import core
-from passdown.cli.hooks.moment import text
 from passdown.cli.hooks.site import Site
 from passdown.store.local import hook_marks
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-
-    from passdown.cli.hooks.moment import Payload
-
-TOOLS = ("claude", "codex", "gemini", "cursor", "copilot", "opencode")
 USAGE = f"Usage: passdown hook {'|'.join(TOOLS)} [EVENT] < payload.json"
 
 
@@ -29,32 +23,20 @@ def main(argv: list[str]) -> None:
         _keep_failure(argv[0], error)
 
 
-def respond(tool: str, event: str, raw: bytes) -> "Payload | None":
+def respond(tool: str, event: str, raw: bytes) -> Payload | None:
     """Takes in one event, and returns what its tool should be told."""
     payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
-    sender = _sender(tool, payload)
-    moment = _adapter(sender).read(text(payload.get("hook_event_name")) or event, payload)
+    vendor = vendor_named(tool)
+    sender = vendor_named(vendor.sender(payload))
+    moment = sender.moment(text(payload.get("hook_event_name")) or event, payload)
     if moment is None or (site := Site.find(moment.cwd)) is None:
         return None
-    if sender != tool and site.has_hooks(_adapter(sender).SETTINGS):
+    if sender.name != tool and site.has_hooks(sender.hooks_file):
         return None  # The same event also comes through the sender's own settings.
     answer = core.react(site, moment)
-    return _adapter(tool).write(moment, answer) if answer else None
-
-
-def _sender(tool: str, payload: "Payload") -> str:
-    """Cursor and Copilot also run the hooks in Claude's settings."""
-    if tool == "claude" and "cursor_version" in payload:
-        return "cursor"
-    if tool == "claude" and ("timestamp" in payload or "tool_result" in payload):
-        return "copilot"
-    return tool
-
-
-def _adapter(tool: str) -> "ModuleType":
-    return __import__(f"passdown.cli.hooks.{tool}", fromlist=["read"])  # Cheaper than importlib.
+    return vendor.answer(moment, answer) if answer else None
 
 
 def _keep_failure(tool: str, error: BaseException) -> None:
@@ -65,4 +47,5 @@ def _keep_failure(tool: str, error: BaseException) -> None:
 
     with suppress(Exception):
         if site := Site.find(""):
-            hook_marks.failure(site.local, tool).set(mask(f"{type(error).__name__}: {error}")[:300])
+            cause = mask(f"{type(error).__name__}: {error}")[:300]
+            hook_marks.failure(site.local, tool).write(cause)

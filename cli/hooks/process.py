@@ -9,15 +9,15 @@ def agent_pid(tool: str, *, may_wait: bool) -> int | None:
     """The first ancestor that is no shell, if it bears the tool's name.
 
     Anything else may be a wrapper that ends with the hook, and would pass for a vanished agent.
-    Without /proc the answer takes a process of its own, for which a tool call should not wait.
+    Without /proc the answer takes psutil, for which a tool call should not wait.
     """
     has_proc = os.path.exists("/proc/self/stat")
-    if os.name == "nt" or not (has_proc or may_wait):
+    if not (has_proc or may_wait):
         return None
     pid = os.getppid()
     try:
         while pid > 1:
-            parent, command = _from_proc(pid) if has_proc else _from_ps(pid)
+            parent, command = _from_proc(pid) if has_proc else _from_psutil(pid)
             if os.path.basename(command.partition(" ")[0]).lstrip("-") not in _SHELLS:
                 return pid if tool in command.lower() and f"hook {tool}" not in command else None
             pid = parent
@@ -32,9 +32,8 @@ def _from_proc(pid: int) -> tuple[int, str]:
         return parent, words.read().replace(b"\0", b" ").decode(errors="replace")
 
 
-def _from_ps(pid: int) -> tuple[int, str]:
-    import subprocess
+def _from_psutil(pid: int) -> tuple[int, str]:
+    import psutil
 
-    listing = subprocess.run(["ps", "-o", "ppid=,args=", "-p", str(pid)], capture_output=True)
-    parent, command = listing.stdout.decode(errors="replace").split(maxsplit=1)
-    return int(parent), command
+    facts = psutil.Process(pid).as_dict(["ppid", "cmdline"])
+    return facts["ppid"] or 0, " ".join(facts["cmdline"] or [])

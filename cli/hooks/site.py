@@ -1,7 +1,9 @@
 """The project that a hook fires in, as far as it can be known without the API."""
 
-import json
 import os
+
+from passdown.store.local.slot import Slot
+from passdown.store.places import CONFIG, JOURNAL, LOCAL, project_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,35 +21,28 @@ _INSTEAD_OF_JOURNAL = "`passdown note TEXT` to add to it, or `passdown rebuild` 
 class Site:
     def __init__(self, root: str, cwd: str) -> None:
         self.root = root
-        self.local = os.path.join(root, ".passdown", "local")
+        self.local = os.path.join(root, LOCAL)
         self._cwd = cwd
 
     @classmethod
     def find(cls, cwd: str) -> "Site | None":
         """The project around the agent's folder or, if the agent has wandered off, the hook's."""
         cwd = os.path.realpath(cwd)
-        for start in (cwd, os.getcwd()):
-            folder, previous = start, None
-            while folder != previous:
-                if os.path.isfile(os.path.join(folder, ".passdown", "config.toml")):
-                    return cls(folder, cwd)
-                if os.path.exists(os.path.join(folder, ".git")):
-                    break
-                folder, previous = os.path.dirname(folder), folder
-        return None
+        roots = map(project_root, (cwd, os.getcwd()))
+        return next((cls(r, cwd) for r in roots if os.path.isfile(os.path.join(r, CONFIG))), None)
 
     def relative(self, path: str) -> str | None:
         """The path from the project's root, or None for one outside it."""
         whole = os.path.realpath(os.path.join(self._cwd, path))
         inside = whole.removeprefix(os.path.join(self.root, ""))
-        return None if inside == whole else inside.replace(os.sep, "/")
+        return None if inside == whole else inside
 
     def objection(self, path: str) -> str:
         """Why an edit tool may not touch this file, if it may not."""
         inside = self.relative(path)
         if inside is None:
             return ""
-        if inside.lower().startswith((".passdown/journal/", ".passdown/local/")):
+        if inside.lower().startswith((f"{JOURNAL}/", f"{LOCAL}/")):
             return f"{inside} is part of passdown's journal. Use {_INSTEAD_OF_JOURNAL}."
         config = self.config()
         if inside == config["features"] and not os.path.exists(os.path.join(self.root, inside)):
@@ -58,7 +53,7 @@ class Site:
         return ""
 
     def has_hooks(self, settings: str) -> bool:
-        return "passdown hook " in self._read(settings)
+        return "passdown hook " in Slot(self.root, settings).text()
 
     def _same_file(self, one: str, other: str) -> bool:
         """Asks the file system, which may ignore case."""
@@ -68,19 +63,10 @@ class Site:
             return os.path.normpath(one) == os.path.normpath(other)
 
     def config(self) -> "dict[str, Any]":
-        try:
-            cached = json.loads(self._read(".passdown/local/config.json"))
-            if cached["text"] == self._read(".passdown/config.toml"):
-                return dict(cached["config"])
-        except (ValueError, KeyError, TypeError):
-            pass
-        from passdown.cli.hooks import journal
+        """The settings. Reading them makes `local/`, and leaves a copy there for the next hook."""
+        cached = Slot(self.local, "config.json").fields()
+        if "config" in cached and cached.get("text") == Slot(self.root, CONFIG).text():
+            return dict(cached["config"])
+        from passdown.api.agents.usable_config import usable_config
 
-        return journal.config(self)
-
-    def _read(self, path: str) -> str:
-        try:
-            with open(os.path.join(self.root, path), encoding="utf-8", errors="replace") as file:
-                return file.read()
-        except OSError:
-            return ""
+        return usable_config(self.root)

@@ -5,11 +5,12 @@ A missing file is the empty text. `kept` names what the user had before, which s
 
 import json
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from passdown.exports.agents import jsonc
+from passdown.exports.jsonc.patches import Patcher
+from passdown.exports.jsonc.syntax import Route, parse
 from passdown.store.model.errors import BadInput
 
 HOOK_COMMAND = "passdown hook "
@@ -121,27 +122,26 @@ class Setting(Piece):
         if self.is_in(text):
             return text
         text = text if text.strip() else "{}\n"
-        trail = self._trail(text)
-        missing, value = list(self.keys[len(trail) - 1 :]), self._whole()
-        if not missing:
-            return jsonc.append(text, trail[-1], None, self.value)
-        for key in reversed(missing[1:]):
+        depth, value = len(self._trail(text)), self._whole()
+        if depth == len(self.keys):
+            return self._patcher(text).appended(self.keys, -1, self.value)
+        for key in reversed(self.keys[depth + 1 :]):
             value = {key: value}
-        return jsonc.append(text, trail[-1], missing[0], value)
+        return self._patcher(text).appended(self.keys[:depth], self.keys[depth], value)
 
     def remove(self, text: str, kept: Collection[str]) -> str:
         if self._name() in kept:
             return text
-        while (place := self._locate(text)) and self._is_ours(place[1].value):
-            text = jsonc.delete(text, *place)
-        while len(trail := self._trail(text)) > 1 and trail[-1].value in ({}, []):
-            if "/".join(self.keys[: len(trail) - 1]) in kept:
+        while (place := self._locate(text)) and self._is_ours(place[1]):
+            text = self._patcher(text).without(place[0])
+        while (trail := self._trail(text)) and trail[-1] in ({}, []):
+            if "/".join(route := self.keys[: len(trail)]) in kept:
                 break
-            text = jsonc.delete(text, trail[-2], trail[-1])
+            text = self._patcher(text).without(route)
         return text
 
     def found(self, text: str) -> list[str]:
-        containers = ["/".join(self.keys[:depth]) for depth in range(1, len(self._trail(text)))]
+        containers = ["/".join(self.keys[: depth + 1]) for depth in range(len(self._trail(text)))]
         return [*containers, self._name()] if self.is_in(text) else containers
 
     def _name(self) -> str:
@@ -154,25 +154,26 @@ class Setting(Piece):
     def _is_ours(self, value: object) -> bool:
         return bool(value == self.value)
 
-    def _locate(self, text: str) -> tuple[jsonc.Node, jsonc.Node] | None:
-        """Our node's parent, and our node."""
+    def _locate(self, text: str) -> tuple[Route, Any] | None:
+        """The way to our value, and that value."""
         trail = self._trail(text)
-        return (trail[-2], trail[-1]) if len(trail) > len(self.keys) else None
+        return (self.keys, trail[-1]) if len(trail) == len(self.keys) else None
 
-    def _trail(self, text: str) -> list[jsonc.Node]:
-        """The root, and the node of each key, as far as they exist."""
+    def _trail(self, text: str) -> list[Any]:
+        """The value of each key, as far as they exist."""
         trail = [parse_settings(self.path, text)]
-        for key in self.keys:
-            self._expect(trail[-1], dict)
-            if (child := trail[-1].child(key)) is None:
+        for depth, key in enumerate(self.keys):
+            if not isinstance(trail[-1], dict):
+                raise BadInput(
+                    f"In {self.path}, `{self.keys[depth - 1]}` must be an object.", _MEND
+                )
+            if key not in trail[-1]:
                 break
-            trail.append(child)
-        return trail
+            trail.append(trail[-1][key])
+        return trail[1:]
 
-    def _expect(self, node: jsonc.Node, kind: type) -> None:
-        if not isinstance(node.value, kind):
-            wanted = "an object" if kind is dict else "an array"
-            raise BadInput(f"In {self.path}, `{node.key}` must be {wanted}.", _MEND)
+    def _patcher(self, text: str) -> Patcher:
+        return Patcher(text, parse(text, self.path)[1])
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ class Version(Setting):
     """A format's version, which stays for as long as the file holds anything else."""
 
     def remove(self, text: str, kept: Collection[str]) -> str:
-        alone = len(parse_settings(self.path, text).children) == 1
+        alone = len(parse_settings(self.path, text)) == 1
         return super().remove(text, kept) if alone else text
 
 
@@ -191,14 +192,19 @@ class Item(Setting):
     def _whole(self) -> Any:
         return [self.value]
 
-    def _locate(self, text: str) -> tuple[jsonc.Node, jsonc.Node] | None:
+    def _locate(self, text: str) -> tuple[Route, Any] | None:
         if (place := super()._locate(text)) is None:
             return None
-        self._expect(array := place[1], list)
-        return self._search(array)
+        if not isinstance(place[1], list):
+            raise BadInput(f"In {self.path}, `{self.keys[-1]}` must be an array.", _MEND)
+        return next((found for found in self._items(*place) if self._is_ours(found[1])), None)
 
-    def _search(self, array: jsonc.Node) -> tuple[jsonc.Node, jsonc.Node] | None:
-        return next(((array, item) for item in array.children if self._is_ours(item.value)), None)
+    def _items(self, route: Route, array: list[Any]) -> Iterator[tuple[Route, Any]]:
+        """The items, and those of their groups: a user may have put a handler into ours."""
+        for index, item in enumerate(array):
+            yield (*route, index), item
+            if isinstance(item, dict) and isinstance(item.get("hooks"), list):
+                yield from self._items((*route, index, "hooks"), item["hooks"])
 
 
 @dataclass(frozen=True)
@@ -212,19 +218,10 @@ class Hook(Item):
             return bool(group) and all(map(self._is_ours, group))
         return HOOK_COMMAND in str(value.get("command", value.get("bash")))
 
-    def _search(self, array: jsonc.Node) -> tuple[jsonc.Node, jsonc.Node] | None:
-        # A user may have put a handler of their own into our group.
-        groups = [group for item in array.children if (group := item.child("hooks"))]
-        return next(filter(None, map(super()._search, [array, *groups])), None)
 
-
-def parse_settings(path: str, text: str) -> jsonc.Node:
-    try:
-        root = jsonc.parse(text if text.strip() else "{}")
-    except json.JSONDecodeError as error:
-        cause = f"{path} is not valid JSON at line {error.lineno}: {error.msg}."
-        raise BadInput(cause, _MEND) from None
-    if not isinstance(root.value, dict):
+def parse_settings(path: str, text: str) -> dict[str, Any]:
+    root, _ = parse(text if text.strip() else "{}", path)
+    if not isinstance(root, dict):
         raise BadInput(f"{path} must hold a JSON object.", _MEND)
     return root
 

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from passdown.exports.jsonc.syntax import Member, members
+from passdown.exports.jsonc.syntax import Member, Route, comma_after, locate, members
 
 
 class Piece(NamedTuple):
@@ -90,6 +90,36 @@ class Patcher:
             gap = text[old[piece.was - 1].end : old[piece.was].start] if piece.was else usual
             parts += [gap, piece.text]
         return "".join([*parts, closing])
+
+    def appended(self, route: Route, key: str | int, value: Any) -> str:
+        """The whole text, with one more member in a container. Comments stay where they are."""
+        text, [start] = self.text, locate(self.strict, [route])
+        old, end = members(self.strict, start)
+        at, outer = len(text[: end - 1].rstrip()), self.margin(start)
+        spread = not old or "\n" in text[start:end]
+        new = self.newline + outer + self.unit if spread else " "
+        new += self.label(key) + self.dumped(value, outer + self.unit, spread)
+        if not old:
+            return text[:at] + new + (self.newline + outer) * ("\n" not in text[at:end]) + text[at:]
+        if comma_after(text, old[-1]):
+            return f"{text[:at]}{new},{text[at:]}"
+        return f"{text[: old[-1].end]},{text[old[-1].end : at]}{new}{text[at:]}"
+
+    def without(self, route: Route) -> str:
+        """The whole text without one member: the inverse of `appended`."""
+        text = self.text
+        old, _ = members(self.strict, *locate(self.strict, [route[:-1]]))
+        member = next(member for member in reversed(old) if member.key == route[-1])
+        before, after = text[: member.start].rstrip(), text[member.end :]
+        gap = text[len(before) : member.start]
+        if comma := comma_after(text, member):
+            after = text[member.end : comma] + text[comma + 1 :]
+        elif len(old) > 1 and (comma := comma_after(text, old[-2])):
+            before = before[:comma] + before[comma + 1 :]
+        if len(old) == 1 and before[-1] + after.lstrip()[0] in ("{}", "[]"):
+            return before + after.lstrip()
+        ends_comment = "//" in before.rpartition("\n")[2] and not after.startswith(("\n", "\r"))
+        return before + gap * ends_comment + after
 
     def label(self, key: str | int) -> str:
         return self.dumped(key, "", False) + self.colon if isinstance(key, str) else ""

@@ -86,6 +86,12 @@ def skip_gap(strict: str, at: int) -> int:
     return gap.end() if gap else at
 
 
+def comma_after(text: str, member: Member) -> int | None:
+    """Where the comma after a member is, be it a trailing one."""
+    comma = re.compile(rf"(?s)(?:\s|{_COMMENT})*+,").match(text, member.end)
+    return comma.end() - 1 if comma else None
+
+
 def check_nesting(value: Any, name: str, depth: int = 0, skip: Container[int] = ()) -> None:
     """Refuses a value, found inside `depth` containers, that nests beyond the limit."""
     values = [value]
@@ -103,8 +109,8 @@ def too_deep(name: str) -> BadInput:
 def _strict(text: str) -> str:
     if text.startswith("\ufeff"):
         text = " " + text[1:]
-    for pattern in (_COMMENT, r",(?=\s*+[\]}])"):
-        text = re.sub(f"(?s){_STRING}|({pattern})", _blank, text)
+    text = re.sub(f"(?s){_STRING}|({_COMMENT})", _blank, text)
+    text = re.sub(rf"(?s){_STRING}|[\[{{]\s*+,|(,(?=\s*+[\]}}]))", _blank, text)
     # Half of a surrogate pair is what remains of a cut emoji. It cannot be stored as text.
     return re.sub(_HALF_A_PAIR, lambda match: r"\ufffd" if match[1] else match[0], text)
 

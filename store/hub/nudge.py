@@ -4,12 +4,15 @@ The default hub needs no sender: whoever consults it reads the other work trees 
 Tool-call hooks use this module, so it imports next to nothing.
 """
 
-import json
 import os
 import sys
 import time
 
-from passdown.store.hub.clone import Clone, read_text, write_text
+from passdown.store.local.slot import Slot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.store.hub.clone import Clone
 
 VARIABLE = "PASSDOWN_HUB"
 _BEATS_AN_INTERVAL = 4
@@ -22,6 +25,8 @@ def nudge(local: str, *, now: bool = False) -> None:
         named, configured = os.environ.get(VARIABLE, "").strip(), str(config.get("hub", ""))
         if not named and (not configured or holds_password(configured)):
             return
+        from passdown.store.hub.clone import Clone
+
         clone = Clone.around(os.path.dirname(os.path.dirname(os.path.realpath(local))))
         bell = Bell(clone, named or configured)
         if now or bell.silence() > heartbeat_interval(config) / _BEATS_AN_INTERVAL:
@@ -31,10 +36,8 @@ def nudge(local: str, *, now: bool = False) -> None:
 
 
 def cached_config(local: str) -> dict[str, object]:
-    try:
-        return dict(json.loads(read_text(os.path.join(local, "config.json")))["config"])
-    except (ValueError, KeyError, TypeError):
-        return {}
+    config = Slot(local, "config.json").fields().get("config")
+    return config if isinstance(config, dict) else {}
 
 
 def heartbeat_interval(config: dict[str, object]) -> float:
@@ -50,7 +53,7 @@ def holds_password(url: str) -> bool:
 class Bell:
     """The three files through which writers and the one sender of a clone and hub talk."""
 
-    def __init__(self, clone: Clone, url: str) -> None:
+    def __init__(self, clone: "Clone", url: str) -> None:
         from zlib import crc32
 
         self._clone, self._url = clone, url
@@ -73,17 +76,14 @@ class Bell:
 
     def silence(self) -> float:
         """Seconds since it last rang."""
-        try:
-            return abs(time.time() - os.stat(self.lock).st_mtime)
-        except OSError:
-            return float("inf")
+        return abs(time.time() - (Slot(self.lock).touched_at() or 0))
 
     def outage(self) -> str:
-        return read_text(self.verdict)
+        return Slot(self.verdict).text()
 
     def note_contact(self, outage: str = "") -> None:
         if outage != self.outage() or not os.path.exists(self.verdict):
-            write_text(self.verdict, outage)
+            Slot(self.verdict).write(outage, make_folder=False)
 
     def _start_sender(self, lock: int) -> bool:
         clone = self._clone
@@ -93,34 +93,22 @@ class Bell:
         return _detach(command, environment, lock)
 
 
-if sys.platform == "win32":
+def _detach(command: list[str], environment: dict[str, str], lock: int) -> bool:
+    """Hands the lock to a new sender, as its descriptor 3, unless one is alive."""
+    import fcntl
 
-    def _detach(command: list[str], environment: dict[str, str], lock: int) -> bool:
-        """No lock can be handed over here, so senders queue for it, and find the news taken."""
-        import subprocess
-
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
-        subprocess.Popen(command, env=environment, creationflags=flags)
-        return True
-
-else:
-
-    def _detach(command: list[str], environment: dict[str, str], lock: int) -> bool:
-        """Hands the lock to a new sender, as its descriptor 3, unless one is alive."""
-        import fcntl
-
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        os.set_inheritable(lock, True)
-        # The shell exits at once, so a caller that lives long is left with no child to reap.
-        shell = os.posix_spawn(
-            "/bin/sh",
-            ["sh", "-c", '"$@" <>/dev/null >&0 2>&0 &', "sh", *command],
-            environment,
-            file_actions=[(os.POSIX_SPAWN_DUP2, lock, 3)],
-            setpgroup=0,
-        )
-        os.waitpid(shell, 0)
-        return True
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    os.set_inheritable(lock, True)
+    # The shell exits at once, so a caller that lives long is left with no child to reap.
+    shell = os.posix_spawn(
+        "/bin/sh",
+        ["sh", "-c", '"$@" <>/dev/null >&0 2>&0 &', "sh", *command],
+        environment,
+        file_actions=[(os.POSIX_SPAWN_DUP2, lock, 3)],
+        setpgroup=0,
+    )
+    os.waitpid(shell, 0)
+    return True

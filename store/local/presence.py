@@ -6,87 +6,86 @@ Tool-call hooks use this module, so it imports next to nothing.
 
 import json
 import os
-import time
 
-from passdown.store import clock
+from passdown.store.local.slot import Slot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Self
 
 USAGE_LIMIT = "it hit a usage limit"
 
 
-class Presence:
-    """One open session's sign of life."""
+class Heartbeat:
+    """A process's sign of life. A subclass names its folder, and adds the fields that it saves."""
 
-    def __init__(self, local: str, session: str) -> None:
-        self.session = session
-        self.tool: str | None = None  # `claude`, `codex`, ...
-        self.conversation: str | None = None  # The tool's own id for the chat.
-        self.model: str | None = None
-        self.pid: int | None = None  # The tool's process.
-        self.pid_space: str | None = None  # The namespace in which `pid` means that process.
-        self.transcript: str | None = None  # The path, where only that file tells of a limit.
-        self.cut: str | None = None  # Why the session is known to be cut off.
-        self._path = os.path.join(local, "sessions", f"{session}.json")
+    folder: str
+    pid: int | None = None
+    pid_space: str | None = None  # The namespace in which `pid` means that process.
+
+    def __init__(self, local: str, name: str) -> None:
+        self._name = name
+        self._slot = Slot(local, self.folder, f"{name}.json")
 
     @classmethod
-    def all(cls, local: str) -> "list[Presence]":
-        try:
-            names = sorted(os.listdir(os.path.join(local, "sessions")))
-        except OSError:
-            return []
-        found = [cls(local, name[:-5]) for name in names if name.endswith(".json")]
-        return [presence for presence in found if presence._load()]
+    def all(cls, local: str) -> "list[Self]":
+        names = [name[:-5] for name in Slot(local, cls.folder).names() if name.endswith(".json")]
+        return [each for name in names if (each := cls(local, name))._load()]
 
     def save(self) -> None:
         if self.pid is not None and self.pid_space is None:
             self.pid_space = pid_space() or "unknown"
-        os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        draft = f"{self._path}.{os.getpid()}.tmp"
-        with open(draft, "w", encoding="utf-8") as file:
-            json.dump({key: getattr(self, key) for key in _SAVED}, file)
-        os.replace(draft, self._path)
+        self._slot.write(json.dumps({key: getattr(self, key) for key in self._saved()}))
+
+    def remove(self) -> None:
+        self._slot.remove()
+
+    def silence(self) -> float:
+        """Seconds since the last heartbeat."""
+        return self._slot.age()
+
+    def _load(self) -> bool:
+        saved = self._slot.fields()
+        vars(self).update({key: saved[key] for key in self._saved() if key in saved})
+        return bool(saved)
+
+    def _saved(self) -> list[str]:
+        return ["pid", "pid_space", *type(self).__annotations__]
+
+
+class Presence(Heartbeat):
+    """One open session. Its process is the tool's."""
+
+    folder = "sessions"
+    tool: str | None = None  # `claude`, `codex`, ...
+    conversation: str | None = None  # The tool's own id for the chat.
+    model: str | None = None
+    transcript: str | None = None  # The path, where only that file tells of a limit.
+    cut: str | None = None  # Why the session is known to be cut off.
+
+    @property
+    def session(self) -> str:
+        return self._name
 
     def beat(self) -> None:
         """Says that the session is alive, even if it was given up for cut off."""
         if self.cut:
             self.cut = None
             self.save()
-        elif os.path.exists(self._path):
-            os.utime(self._path)
-
-    def remove(self) -> None:
-        if os.path.exists(self._path):
-            os.remove(self._path)
-
-    def silence(self) -> float:
-        """Seconds since the last heartbeat."""
-        return clock.seconds_since_touched(self._path)
+        self._slot.touch()
 
     def mark_cut(self, why: str) -> None:
         """Records a cut-off. The first cause stands, and so does the last heartbeat."""
-        if self.cut is None and os.path.exists(self._path):
-            last_beat = time.time() - self.silence()
+        if self.cut is None and (last_beat := self._slot.touched_at()) is not None:
             self.cut = why
             self.save()
-            os.utime(self._path, (last_beat, last_beat))
+            self._slot.touch(last_beat)
 
     def cut_off(self) -> str | None:
         """Why the session is cut off, or None while it may still be at work."""
         if self.cut is None and is_gone(self.pid, self.pid_space):
             return "its agent's process is gone"
         return self.cut
-
-    def _load(self) -> bool:
-        try:
-            with open(self._path, encoding="utf-8") as file:
-                saved = json.load(file)
-            for key in _SAVED:
-                setattr(self, key, saved.get(key))
-        except (OSError, ValueError, AttributeError):
-            return False
-        return True
-
-
-_SAVED = ("tool", "conversation", "model", "pid", "pid_space", "transcript", "cut")
 
 
 def pid_space() -> str | None:
@@ -106,8 +105,6 @@ def is_gone(pid: int | None, space: str | None) -> bool:
 
 
 def is_running(pid: int) -> bool:
-    if os.name == "nt":
-        return True  # There, signal 0 would interrupt the process. The heartbeat has to do.
     try:
         os.kill(pid, 0)
     except ProcessLookupError:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from msgspec import Struct, json
 
-from passdown.store.disk import replace_file
 from passdown.store.home import Home
+from passdown.store.local.slot import Slot
 
 
 class Partial(Struct):
@@ -17,22 +17,19 @@ class Partial(Struct):
 @contextmanager
 def kept(home: Home, session: str, command: str) -> Iterator[Callable[[str], None]]:
     """Yields a function that saves the tail so far. It stays unless the block runs to its end."""
-    path = home.local / "checks" / f"{session}.json"
+    slot = Slot(home.local, "checks", f"{session}.json")
     saved = None
 
     def keep(tail: str) -> None:
         nonlocal saved
         if tail != saved:
-            replace_file(path, json.encode(Partial(command, tail)), home.local, sync=False)
+            slot.write(json.encode(Partial(command, tail)))
             saved = tail
 
     keep("")
     yield keep
-    path.unlink(missing_ok=True)
+    slot.remove()
 
 
 def unfinished(home: Home, session: str) -> Partial | None:
-    try:
-        return json.decode((home.local / "checks" / f"{session}.json").read_bytes(), type=Partial)
-    except (OSError, ValueError):
-        return None
+    return Slot(home.local, "checks", f"{session}.json").load(Partial)

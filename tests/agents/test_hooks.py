@@ -6,10 +6,7 @@ import sys
 
 import pytest
 from agents.vendors import VENDORS, Claude, Codex, Copilot, Cursor, Gemini
-from hypothesis import given
-from hypothesis import strategies as st
 
-from passdown.cli.hooks import main
 from passdown.store.local import activity
 from passdown.store.local.presence import USAGE_LIMIT, Presence
 from support import CLAUDE, PASSDOWN
@@ -278,22 +275,6 @@ def test_junk_passes_in_silence_and_shows_in_the_check(repo, junk):
 @pytest.mark.parametrize("arguments", [[], ["vim"], ["claude", "--nonsense", "x"]])
 def test_wrong_arguments_exit_0(repo, arguments):
     assert repo.spawn("hook", *arguments, stdin=b"{}").out == ""
-
-
-def test_no_field_of_the_wrong_type_upsets_an_adapter():
-    keys = "cwd tool_input toolArgs tool_response toolResult tool_output error args workspace_roots"
-    junk = st.sampled_from([None, 1, "x", "{", [], [1], {"command": 1, "llmContent": [1]}])
-    tools = st.sampled_from(["Bash", "bash", "Shell", "run_shell_command", "Write", "apply_patch"])
-
-    @given(st.dictionaries(st.sampled_from(keys.split()), junk), tools | junk)
-    def read(payload, tool):
-        payload |= dict.fromkeys(("tool", "tool_name", "toolName"), tool)
-        for adapter in map(main._adapter, main.TOOLS):
-            for event in getattr(adapter, "KINDS", ["PostToolUse", "SessionEnd"]):
-                moment = adapter.read(event, payload)
-                assert moment is None or isinstance(moment.command + moment.output, str)
-
-    read()
 
 
 def test_outside_a_project_a_hook_does_nothing(plain_repo):

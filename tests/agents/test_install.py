@@ -5,8 +5,8 @@ import tomllib
 import pytest
 from agents.vendors import Claude
 
-from passdown.cli.hooks.main import TOOLS
-from passdown.exports.agents import jsonc
+from passdown.api.vendors import TOOLS
+from passdown.exports.agents.pieces import parse_settings
 
 MINE = {"hooks": [{"type": "command", "command": "./lint.sh"}]}
 USERS_FILES = {
@@ -43,7 +43,7 @@ def write_all(repo, files):
 
 
 @pytest.mark.parametrize("files", [{}, USERS_FILES, EMPTY_FILES], ids=["none", "own", "empty"])
-@pytest.mark.parametrize("tools", [*([tool] for tool in TOOLS), TOOLS], ids="+".join)
+@pytest.mark.parametrize("tools", [*([tool] for tool in TOOLS), [*TOOLS]], ids="+".join)
 def test_install_is_safe_to_repeat_and_uninstall_leaves_the_same_bytes(repo, files, tools):
     write_all(repo, files)
     before = tree(repo)
@@ -67,7 +67,7 @@ def test_uninstall_works_in_another_clone_and_tool_by_tool(repo, files):
 
     for number, tool in enumerate(TOOLS):
         checks = repo.run("install", "--check", "--json").json
-        assert [c["tool"] for c in checks if c["rules"] and c["mcp"]] == [*TOOLS[number:]]
+        assert [c["tool"] for c in checks if c["rules"] and c["mcp"]] == [*TOOLS][number:]
         repo.run("uninstall", tool)
 
     assert tree(repo) == before
@@ -83,7 +83,7 @@ def test_the_users_entries_stay_beside_ours(repo):
     assert settings["hooks"]["Stop"][0] == MINE
     assert settings["permissions"]["allow"][1:] == [f"Bash(passdown {c}:*)" for c in commands]
     assert [*tomllib.loads(repo.read(".codex/config.toml"))["mcp_servers"]] == ["other", "passdown"]
-    assert len(jsonc.parse(repo.read("opencode.jsonc")).value["permission"]["bash"]) == 7
+    assert len(parse_settings("", repo.read("opencode.jsonc"))["permission"]["bash"]) == 7
     assert repo.read("AGENTS.md").count("passdown:begin") == 1
 
 

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passdown.exports.agents import jsonc
-from passdown.exports.agents.pieces import Block, Item
-from passdown.exports.agents.tools import codex
+from passdown.exports.agents.pieces import Block, Item, TomlServer, parse_settings
+from passdown.store.model.errors import BadInput
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text('a/"\\{*é ', max_size=5),
@@ -34,7 +33,7 @@ def test_removing_an_item_gives_back_the_same_bytes(document, indent, newline):
     added = ITEM.add(text)
 
     assert json.loads(added)["hooks"]["Stop"][-1] == ITEM.value
-    assert jsonc.parse(added).value == json.loads(added)
+    assert parse_settings("", added) == json.loads(added)
     assert ITEM.add(added) == added
     assert ITEM.remove(added, ITEM.found(text)) == text
 
@@ -50,14 +49,14 @@ def test_removing_an_item_gives_back_the_same_bytes(document, indent, newline):
 def test_comments_and_trailing_commas_survive(text):
     added = ITEM.add(text)
 
-    assert jsonc.parse(added).value["hooks"]["Stop"][-1] == ITEM.value
+    assert parse_settings("", added)["hooks"]["Stop"][-1] == ITEM.value
     assert ITEM.remove(added, ITEM.found(text)) == text
 
 
 @pytest.mark.parametrize("text", ["{", '{"a" 1}', '{"a": 1 "b": 2}', "{,}", "{} x", "[" * 9999])
 def test_broken_json_is_refused(text):
-    with pytest.raises(json.JSONDecodeError):
-        jsonc.parse(text)
+    with pytest.raises(BadInput):
+        parse_settings("settings.json", text)
 
 
 @given(lines=st.lists(st.sampled_from(["", "a", " "])), newline=st.sampled_from(["\n", "\r\n"]))
@@ -71,7 +70,7 @@ def test_removing_a_block_gives_back_the_same_bytes(lines, newline):
 
 
 def test_a_table_that_codex_put_between_our_marks_stays():
-    server = codex(lambda _: "").mcp
+    server = TomlServer("config.toml", '[mcp_servers.passdown]\ncommand = "passdown"\n')
     text = server.add('model = "m"\n').replace(server.end, f"\n[tui]\nx = 1\n{server.end}")
 
     assert tomllib.loads(server.remove(text, ())) == {"model": "m", "tui": {"x": 1}}
