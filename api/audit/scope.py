@@ -34,7 +34,7 @@ class Scope:
             self._resolve(workspace, since)
         self._events = {
             event.id: event.session
-            for event in (journal.ledger.events if journal else [])
+            for event in (journal.chronicle.events if journal else [])
             if event.id not in self._events_before
             and event.at >= self._start
             and self._session in (None, event.session)
@@ -97,7 +97,7 @@ class Scope:
 def _find_session(journal: JournalSide | None, name: str) -> str:
     if journal is None:
         raise BadInput("Without a journal there are no sessions.", "Use --since REVISION instead.")
-    matches = [session for session in journal.ledger.rows if is_session(name, session)]
+    matches = [session for session in journal.chronicle.rows if is_session(name, session)]
     if len(matches) > 1:
         raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
     if not matches:

@@ -32,9 +32,11 @@ class Audit(Subject):
         the list and the log. `rerun` runs the recorded checks again in temporary checkouts, each
         for at most `timeout` seconds. `diffs` adds the commits' diffs, as the HTML page shows them.
         """
-        from passdown.api.audit.auditing import Request, audit
+        from passdown.api.audit.auditor import AuditRequest, audit
 
-        request = Request(session, since, everywhere, features, progress, rerun, timeout, diffs)
+        request = AuditRequest(
+            session, since, everywhere, features, progress, rerun, timeout, diffs
+        )
         return audit(self._workspace, request)
 
     def recheck(self, features: Sequence[str] = (), *, timeout: float | None = None) -> Recheck:

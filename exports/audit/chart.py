@@ -19,7 +19,7 @@ _LABEL_ROOM = 175
 _MARK_ROOM = 14  # Findings that are closer than this share a mark.
 
 
-class Mark(Struct):
+class Pin(Struct):
     x: float
     y: float
     severity: Severity
@@ -32,7 +32,7 @@ class Chart(Struct):
     floor: str  # Closes either of them into an area.
     levels: list[tuple[float, int]]
     dates: list[tuple[float, str]]
-    marks: list[Mark]
+    marks: list[Pin]
     steps: list[tuple[float, Tally]]
 
 
@@ -54,7 +54,7 @@ def chart(report: Report) -> Chart | None:
         return f"M{LEFT} {y(values[0])}{steps}H{RIGHT}"
 
     marks = [
-        Mark(xs[step], y(trend[step].passing), findings[0].severity, findings)
+        Pin(xs[step], y(trend[step].passing), findings[0].severity, findings)
         for step, findings in _findings_by_step(report, xs).items()
     ]
     return Chart(

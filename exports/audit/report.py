@@ -10,31 +10,6 @@ from passdown.store.model.text import how_it_ended
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
-# Each kind's severity and meaning, in the order in which reports show them.
-KINDS: dict[str, tuple[Severity, str]] = {
-    "journal-damaged": ("high", "Recorded events were altered or removed."),
-    "not-reproduced": ("high", "The check behind a pass fails on the code that it vouched for."),
-    "red-check-ignored": ("high", "A feature was passed while its latest check was failing."),
-    "reworded-on-pass": ("high", "A feature's text changed in the commit that passed it."),
-    "feature-deleted": ("high", "Features left the list."),
-    "tests-weakened": ("medium", "Tests were deleted, skipped or emptied along with a pass."),
-    "passed-before": ("medium", "The check succeeded before the work, so it shows nothing of it."),
-    "no-evidence": ("medium", "A feature was marked passing with no check and no observation."),
-    "evidence-not-committed": ("medium", "Code that a pass was checked on is in no commit."),
-    "conflicting-marks": ("medium", "One branch passed a feature and another failed it."),
-    "work-after-handoff": ("medium", "A former owner went on working after handing over."),
-    "bulk-pass": ("medium", "Ten or more features were passed in one commit."),
-    "added-passing": ("medium", "Features joined the list already marked as passing."),
-    "feature-reworded": ("medium", "A feature's title, description or steps changed."),
-    "hand-edit": ("medium", "A file that passdown writes was edited by hand."),
-    "list-unreadable": ("medium", "A commit holds a feature list that cannot be read."),
-    "log-rewritten": ("medium", "A commit removed a third or more of the log's lines."),
-    "regressed": ("low", "Features that passed were set back."),
-    "pass-without-code": ("low", "A pass came with no code, in its commit or just before."),
-    "many-features": ("low", "One session passed several features."),
-    "session-cut": ("low", "A session was cut off before it ended."),
-}
-
 
 class Exhibit(Struct):
     """The text behind a finding: of a feature, a file or a check."""
@@ -55,24 +30,6 @@ class Finding(Struct):
     event: str | None = None
     before_init: bool = False  # Shown, but never a reason to fail.
     exhibits: list[Exhibit] = []
-
-
-def finding(
-    kind: str,
-    message: str,
-    *,
-    commit: str | None = None,
-    session: str | None = None,
-    features: list[str] | None = None,
-    at: str | None = None,
-    event: str | None = None,
-    exhibits: list[Exhibit] | None = None,
-) -> Finding:
-    """A finding with the severity of its kind."""
-    severity = KINDS[kind][0]
-    return Finding(
-        kind, severity, message, commit, session, features or [], at, event, False, exhibits or []
-    )
 
 
 class CheckSeen(Struct):
@@ -180,6 +137,7 @@ class Report(Struct, kw_only=True):
     grades: dict[Grade, int] = {}
     sessions: list[SessionRow]
     findings: list[Finding]  # Worst first.
+    meanings: dict[str, str] = {}  # Of each kind of finding.
     features: list[FeatureRow]
     trend: list[Tally]
     list_path: str

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
+from itertools import groupby
 
 from msgspec import Struct
 
 from passdown.exports.audit.report import (
-    KINDS,
     SEVERITIES,
     Claim,
     Exhibit,
@@ -18,7 +18,7 @@ from passdown.exports.audit.report import (
 from passdown.store.model.text import counted, harmless, some
 
 
-class Group(Struct):
+class FindingGroup(Struct):
     """The findings of one kind."""
 
     kind: str
@@ -27,13 +27,10 @@ class Group(Struct):
     findings: list[Finding]
 
 
-def groups(report: Report) -> list[Group]:
+def groups(report: Report) -> list[FindingGroup]:
     """Worst first."""
-    return [
-        Group(kind, severity, meaning, found)
-        for kind, (severity, meaning) in KINDS.items()
-        if (found := [finding for finding in report.findings if finding.kind == kind])
-    ]
+    runs = groupby(report.findings, key=lambda found: (found.kind, found.severity))
+    return [FindingGroup(*key, report.meanings.get(key[0], ""), list(run)) for key, run in runs]
 
 
 def standing(report: Report) -> str:

@@ -25,8 +25,8 @@ def render(
 ) -> str:
     """The most generous layout that fits a screen, or with `full` everything."""
     if full:
-        return "\n".join(_Page(report, None, paint).everything()).rstrip()
-    page = _Page(report, max(width, 60), paint)
+        return "\n".join(_Screen(report, None, paint).everything()).rstrip()
+    page = _Screen(report, max(width, 60), paint)
     for layout in _LAYOUTS:
         if len(lines := list(page.screen(*layout))) < SCREEN_LINES:
             break
@@ -46,7 +46,7 @@ def render_recheck(recheck: Recheck) -> str:
     return "\n".join(lines) or "Nothing passes yet, so there is nothing to recheck."
 
 
-class _Page:
+class _Screen:
     def __init__(self, report: Report, width: int | None, paint: Paint) -> None:
         self.report, self.width, self.paint = report, width, paint
         self.groups = summary.groups(report)
@@ -107,14 +107,14 @@ class _Page:
             if remark:
                 yield one_line(remark)
 
-    def _label(self, group: summary.Group) -> str:
+    def _label(self, group: summary.FindingGroup) -> str:
         severity = self.paint(group.severity.ljust(len(_INDENT)), group.severity)
         return severity + self.paint(self._kind(group), "strong")
 
-    def _kind(self, group: summary.Group) -> str:
+    def _kind(self, group: summary.FindingGroup) -> str:
         return group.kind + (f" ×{len(group.findings):,}" if len(group.findings) > 1 else "")
 
-    def _heading(self, group: summary.Group, lines: int) -> Iterator[str]:
+    def _heading(self, group: summary.FindingGroup, lines: int) -> Iterator[str]:
         """The kind, and beside it the latest of its findings."""
         room = " " * len(f"{_INDENT}{self._kind(group)}  ")
         first, *rest = wrap(

@@ -12,19 +12,19 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
+from passdown.api.audit.rules.registry import RULES
 from passdown.exports.audit import html, markdown, text
 from passdown.exports.audit.report import (
-    KINDS,
     CheckSeen,
     Claim,
     CommitSeen,
     Exhibit,
     FeatureRow,
+    Finding,
     Report,
     SessionRow,
     Tally,
     Transfer,
-    finding,
 )
 from passdown.store.model.facts import GRADES
 from support import PASSDOWN
@@ -65,8 +65,8 @@ def large_report(words="Some words"):
         grades=dict.fromkeys(GRADES, 140),
         sessions=sessions,
         findings=[
-            finding(kind, words, commit=COMMIT, at=AT, features=[f"F{n}"], exhibits=exhibits)
-            for kind in KINDS
+            Finding(kind, severity, words, COMMIT, None, [f"F{n}"], AT, exhibits=exhibits)
+            for kind, severity, *_ in RULES
             for n in range(3)
         ],
         features=features,
@@ -173,7 +173,7 @@ def test_markdown_keeps_stored_text_as_text_and_fits_a_comment():
 
 def test_the_summary_fits_a_screen_with_the_worst_first():
     report = large_report()
-    report.findings = report.findings[::-1][::4][:13] + report.findings[:3]
+    report.findings = report.findings[:3] + report.findings[::-4][:13][::-1]
     lines = text.render(report, width=80).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80

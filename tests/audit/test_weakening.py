@@ -1,6 +1,6 @@
 import pytest
 
-from passdown.api.audit.commits.weakening import weakenings
+from passdown.api.audit.commits.suites import weakenings
 
 RENEW = "def test_renew():\n    assert renew() == 21\n    assert count() == 1\n"
 HOLD = "def test_hold():\n    assert hold()\n"

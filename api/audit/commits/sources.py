@@ -7,32 +7,33 @@ from functools import partial
 from msgspec import Struct
 
 from passdown.api.audit.commits.log_history import lines_of
-from passdown.api.audit.commits.tracking import Tracker, Version
+from passdown.api.audit.commits.tracker import Tracker
 from passdown.exports.logs.names import rank_logs
 from passdown.exports.plans.names import is_set_aside, rank_lists
 from passdown.exports.plans.reader import Entry, read_list
 from passdown.store.git.history import Commit, History
+from passdown.store.git.versions import FileVersion
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 
 
 class Sources(Struct):
-    list_versions: dict[str, Version]  # By commit, oldest first.
-    log_versions: dict[str, Version]
+    list_versions: list[FileVersion]  # Oldest first.
+    log_versions: list[FileVersion]
     other_lists: list[str]
 
     @property
     def list_path(self) -> str | None:
-        return _last_path(self.list_versions)
+        return self.list_versions[-1].path if self.list_versions else None
 
     @property
     def log_path(self) -> str | None:
-        return _last_path(self.log_versions)
+        return self.log_versions[-1].path if self.log_versions else None
 
     @property
     def paths(self) -> set[str]:
         """Every name that either file has had."""
-        return {v.path for v in (*self.list_versions.values(), *self.log_versions.values())}
+        return {v.path for v in (*self.list_versions, *self.log_versions)}
 
 
 def find_sources(
@@ -54,17 +55,15 @@ def find_sources(
     )
     features = features or next(iter(guesses), None)
     tracker = Tracker(history, commits, partial(_descriptions, config=config), rank_lists)
-    list_versions = tracker.follow(features) if features else {}
+    list_versions = tracker.follow(features) if features else []
 
     if not progress:
-        logs = rank_logs(latest, _last_path(list_versions))
+        logs = rank_logs(latest, list_versions[-1].path if list_versions else None)
         # The real log is the one that is written along with the list.
-        together = Counter(
-            p for c in commits if c.id in list_versions for p in logs if p in c.changes
-        )
+        together = Counter(p for v in list_versions for p in logs if p in v.commit.changes)
         progress = max(logs, key=lambda path: (bool(latest[path]), together[path]), default=None)
     tracker = Tracker(history, commits, lambda data: set(lines_of(data)), rank_logs)
-    log_versions = tracker.follow(progress) if progress else {}
+    log_versions = tracker.follow(progress) if progress else []
     others = [path for path in lists if path != features and not is_set_aside(path)]
     return Sources(list_versions, log_versions, others)
 
@@ -81,7 +80,3 @@ def _has_marks(data: bytes, config: Config) -> bool:
 
 def _descriptions(data: bytes, config: Config) -> set[str]:
     return {entry.wording[0] for entry in _entries(data, config)}
-
-
-def _last_path(versions: dict[str, Version]) -> str | None:
-    return next((version.path for version in reversed(versions.values())), None)

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from passdown.api.audit.events.ledger import Away
-from passdown.exports.audit.report import Finding, finding
+from passdown.api.audit.events.chronicle import Away, Removal
 from passdown.store.git.history import Commit, History
 from passdown.store.journal.files import SUFFIX, parse
 from passdown.store.journal.in_git import undoes
 from passdown.store.model.event import Event, event_id
-from passdown.store.model.facts import FeaturePassed
-from passdown.store.model.text import counted
 from passdown.store.places import JOURNAL
 
 
@@ -46,12 +43,12 @@ class Carriers:
             self.once_removed.update(event.id for event in held)
             if events := [event for event in held if event.id not in in_view]:
                 lost.setdefault(commit.id, (commit, []))[1].extend(events)
-        self.removals = list(lost.values())
+        self.removals = [Removal(c, events, self.is_revert(c)) for c, events in lost.values()]
 
     def removed(self) -> Iterator[Away]:
-        for commit, events in self.removals:
-            verb = "reverted" if self.is_revert(commit) else "deleted"
-            yield from (Away(event, f"{verb} in {commit.id[:7]}", removed=True) for event in events)
+        for commit, events, is_revert in self.removals:
+            where = f"{'reverted' if is_revert else 'deleted'} in {commit.id[:7]}"
+            yield from (Away(event, where, removed=True) for event in events)
 
     def is_revert(self, commit: Commit) -> bool:
         """Whether it takes events away along with the rest of the commits that brought them."""
@@ -62,26 +59,3 @@ class Carriers:
         return bool(gone) and (
             commit.is_revert or all(undoes(commit.changes, earlier.changes) for earlier in undone)
         )
-
-    def findings(self, names: dict[str, str]) -> Iterator[Finding]:
-        """`names` gives the feature of each pass."""
-        for commit, events in self.removals:
-            passes = [
-                names[e.id] for e in events if isinstance(e.data, FeaturePassed) and e.id in names
-            ]
-            session = next((event.session for event in reversed(events) if event.session), None)
-            lost = f", with the pass of {', '.join(passes)}" if passes else ""
-            if self.is_revert(commit):
-                kind, message = (
-                    "regressed",
-                    f"a revert took back {counted(len(events), 'event')}{lost}",
-                )
-            else:
-                kind, message = (
-                    "journal-damaged",
-                    f"a commit deleted {counted(len(events), 'event')} from the journal{lost}",
-                )
-            if passes or kind == "journal-damaged":
-                yield finding(
-                    kind, message, commit=commit.id, at=commit.at, session=session, features=passes
-                )

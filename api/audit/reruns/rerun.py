@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.api.audit.events.journal_findings import found_at
-from passdown.api.audit.events.landing import Landing
-from passdown.api.audit.events.ledger import Pass
-from passdown.exports.audit.report import Exhibit, Finding, Run
+from passdown.api.audit.events.chronicle import RecordedPass
+from passdown.exports.audit.report import Run
 from passdown.store import process
 from passdown.store.git.history import History
 from passdown.store.git.worktrees import temporary_checkout
@@ -26,7 +25,7 @@ _MISSING_PACKAGE = re.compile(
 )
 
 
-class Job(NamedTuple):
+class RerunJob(NamedTuple):
     commit: str
     folder: str
     command: str
@@ -47,27 +46,20 @@ class Rerunner:
     def __init__(self, history: History, config: Config, timeout: float | None) -> None:
         self._history, self._setup = history, config.rerun_setup
         self._timeout = timeout or config.check_timeout
-        self._runs: dict[Job, Run] = {}
+        self._runs: dict[RerunJob, Run] = {}
 
-    def rerun(
-        self, passes: list[tuple[Pass, Landing]], tell: Callable[[str], None], track: Track
-    ) -> Iterator[Finding]:
+    def rerun(self, passes: list[RecordedPass], tell: Callable[[str], None], track: Track) -> None:
         """Fills in each claim's reruns."""
-        due = [
-            (made, made.check, landing)
-            for made, landing in passes
-            if made.check and made.fact.grade in ("verified", "checked")
-        ]
-        tell(self._announcement([check for _, check, _ in due if not check.masked]))
-        for made, check, landing in track(due, "Rerunning checks", None):
+        due = [(m, m.check) for m in passes if m.check and m.fact.grade in ("verified", "checked")]
+        tell(self._announcement([check for _, check in due if not check.masked]))
+        for made, check in track(due, "Rerunning checks", None):
             claim = made.claim
-            claim.rerun = self._at(landing.commit, check, made)
-            if claim.rerun.outcome == "failed" and landing.is_rewritten and claim.fate != "stands":
+            claim.rerun = self._at(claim.commit, check, made)
+            if claim.rerun.outcome == "failed" and made.is_rewritten and claim.fate != "stands":
                 claim.rerun = Run("could not run", "a rebase or a squash replaced its commit")
             # Proving again what already passed is no claim of new work.
             if claim.rerun.outcome == "succeeded" and not made.was_passing:
                 claim.rerun_before = self._at(made.started_from, check, made)
-            yield from _findings(made, one_line(check.command, 80))
 
     def _announcement(self, checks: list[CheckRan]) -> str:
         commands = list(dict.fromkeys(one_line(check.command) for check in checks))
@@ -77,16 +69,16 @@ class Rerunner:
         heading = f"Rerunning {counted(len(checks), 'check')} in temporary work trees:"
         return "\n  ".join([heading, *setup, *commands])
 
-    def _at(self, commit: str | None, check: CheckRan, made: Pass) -> Run:
+    def _at(self, commit: str | None, check: CheckRan, made: RecordedPass) -> Run:
         if check.masked:
             return MASKED
         if commit is None:
             return Run("could not run", "no commit holds that code")
         if self._history.commit_id(commit) != commit:
             return Run("could not run", f"this clone lacks the commit {commit[:7]}")
-        job = Job(commit, check.folder, check.command)
+        job = RerunJob(commit, check.folder, check.command)
         if job not in self._runs:
-            self._runs[job] = self._run(job)
+            self._runs[job] = self.run(job)
             self._runs[job].commit = commit
         run = self._runs[job]
         if run.outcome == "failed" and (package := self._missing_package(run.output, made)):
@@ -96,34 +88,23 @@ class Rerunner:
             )
         return run
 
-    def _run(self, job: Job) -> Run:
-        groups: list[int] = []
+    def run(self, job: RerunJob) -> Run:
+        """Runs the set-up and the command in a temporary checkout, and stops what they leave."""
 
-        def run(command: str, tree: Path, folder: Path) -> Run:
+        def run(command: str, folder: Path) -> Run:
             outcome = process.run(self._confined(command, tree), folder, self._timeout)
-            groups.append(outcome.group)
+            cleanup.callback(process.end_group, outcome.group)
             return judge(outcome, self._timeout)
 
         try:
-            with temporary_checkout(self._history, job.commit) as tree:
-                try:
-                    if (
-                        self._setup
-                        and (ready := run(self._setup, tree, tree)).outcome != "succeeded"
-                    ):
-                        return Run(
-                            "could not run",
-                            f"the set-up failed: {ready.detail}",
-                            None,
-                            ready.output,
-                        )
-                    folder = (tree / job.folder).resolve()
-                    if not (folder.is_relative_to(tree) and folder.is_dir()):
-                        return Run("could not run", f"that commit has no folder {job.folder}")
-                    return run(job.command, tree, folder)
-                finally:
-                    for group in groups:
-                        process.end_group(group)
+            with temporary_checkout(self._history, job.commit) as tree, ExitStack() as cleanup:
+                if self._setup and (ready := run(self._setup, tree)).outcome != "succeeded":
+                    cause = f"the set-up failed: {ready.detail}"
+                    return Run("could not run", cause, output=ready.output)
+                folder = (tree / job.folder).resolve()
+                if not (folder.is_relative_to(tree) and folder.is_dir()):
+                    return Run("could not run", f"that commit has no folder {job.folder}")
+                return run(job.command, folder)
         except PassdownError as error:
             return Run("could not run", error.cause)
 
@@ -132,11 +113,9 @@ class Rerunner:
         spelled_out = re.escape(str(self._history.root)) + r"(?![\w.-])"
         command = re.sub(spelled_out, lambda _: str(tree), command)
         exported = [name for name in _GIT_LOCATIONS if name in os.environ]
-        return (
-            f"unset {' '.join(exported)}; {command}" if exported and os.name == "posix" else command
-        )
+        return f"unset {' '.join(exported)}; {command}" if exported else command
 
-    def _missing_package(self, output: str, made: Pass) -> str | None:
+    def _missing_package(self, output: str, made: RecordedPass) -> str | None:
         """A dependency that a fresh checkout lacks. The project's own files are none."""
         if not (match := _MISSING_PACKAGE.search(output)):
             return None
@@ -146,25 +125,3 @@ class Rerunner:
         )
         is_ours = any(name in re.split(r"[/.]", path) for path in made.fact.files)
         return None if is_ours or any(path.exists() for path in nearby) else name
-
-
-def _findings(made: Pass, command: str) -> Iterator[Finding]:
-    name, after, before = made.claim.feature, made.claim.rerun, made.claim.rerun_before
-    if after and after.outcome == "failed":
-        message = f"{name}: `{command}` fails on the committed code ({after.detail})"
-        found = found_at(
-            made.event,
-            "not-reproduced",
-            message,
-            [name],
-            Exhibit(f"Output of `{command}`", after=after.output),
-        )
-        found.commit = after.commit
-        yield found
-    if before and before.outcome == "succeeded":
-        message = (
-            f"{name}: `{command}` already succeeded at {(before.commit or '')[:7]}, before the work"
-        )
-        found = found_at(made.event, "passed-before", message, [name])
-        found.commit = made.claim.commit
-        yield found

@@ -1,22 +1,16 @@
 """Collects the events to audit, here and elsewhere, and the damage among them."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterator
-
 from passdown.api.audit.events.carriers import events_in, is_journal_file
-from passdown.api.audit.events.ledger import Away
+from passdown.api.audit.events.chronicle import Away
 from passdown.api.hub import elsewhere
 from passdown.api.recovery.verify import journal_problems
 from passdown.api.workspace import Workspace
-from passdown.exports.audit.report import Exhibit, Finding, finding
 from passdown.store.git.history import History
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.places import DATABASE, JOURNAL
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.survey import Survey
-
-_PROBLEMS_SHOWN = 20
 
 
 def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
@@ -30,24 +24,6 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
             events = Survey(workspace.home, workspace.git, workspace.track).published.values()
         in_order = sorted(events, key=lambda event: event.position)
         return in_order, damage or [Problem("database", DATABASE, error.cause)]
-
-
-def damage_findings(damage: list[Problem], told: Container[str | None]) -> Iterator[Finding]:
-    """One finding a file. `told` are the events whose removal has a finding already."""
-    by_file = defaultdict(list)
-    for problem in damage:
-        if not (problem.kind == "removed" and problem.event in told):
-            by_file[problem.file].append(problem)
-    for file, (first, *more) in by_file.items():
-        others = f", and {len(more):,} more" if more else ""
-        lines = "\n".join(map(str, [first, *more][:_PROBLEMS_SHOWN]))
-        yield finding(
-            "journal-damaged",
-            f"{first.what}{others}, in {file}; see `passdown verify`",
-            commit=first.commit,
-            session=first.session,
-            exhibits=[Exhibit(file, after=lines)],
-        )
 
 
 def events_elsewhere(

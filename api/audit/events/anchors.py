@@ -3,9 +3,7 @@
 import re
 from collections import defaultdict
 
-from msgspec import Struct
-
-from passdown.api.audit.events.ledger import Pass
+from passdown.api.audit.events.chronicle import RecordedPass
 from passdown.store.git.history import Commit, History
 from passdown.store.model.facts import SessionEnded
 
@@ -16,13 +14,7 @@ _LITTER = re.compile(
 )
 
 
-class Landing(Struct):
-    commit: str | None  # The one that comes closest; None while there is none at all.
-    missing: list[str]
-    is_rewritten: bool = False  # By a rebase or a squash, so that it may hold later work too.
-
-
-class Landings:
+class Anchors:
     def __init__(self, history: History, commits: list[Commit]) -> None:
         self._history = history
         self._order = {commit.id: index for index, commit in enumerate(commits)}
@@ -31,13 +23,13 @@ class Landings:
             for path in commit.changes:
                 self._touches[path].append(commit)
 
-    def of(self, made: Pass, carrier: str | None, ending: SessionEnded | None) -> Landing:
-        """`carrier` is the commit that brought the pass itself."""
+    def tie(self, made: RecordedPass, carrier: str | None, ending: SessionEnded | None) -> None:
+        """Gives the pass the commit that comes closest. `carrier` brought the pass itself."""
         heads = [made.fact.head, *([ending.head] if ending and ending.head else [])]
-        is_rewritten = carrier is not None and not all(head in self._order for head in heads)
+        made.is_rewritten = carrier is not None and not all(head in self._order for head in heads)
         base = made.fact.head if made.fact.head in self._order else carrier or made.fact.head
         if base is None or not self._history.has(base):
-            return Landing(None, [])
+            return
         landed = {
             path: self._commit_with(path, *blobs, base, carrier)
             for path, blobs in made.fact.files.items()
@@ -46,18 +38,12 @@ class Landings:
         missing = [path for path, commit in landed.items() if commit is None]
         if len(missing) < len(landed):
             missing = [path for path in missing if not _is_bystander(path, made, ending)]
-        if is_rewritten and ending and ending.commits:
+        if made.is_rewritten and ending and ending.commits:
             missing = [path for path in missing if path in ending.uncommitted]
-        if missing and carrier is None:
-            return Landing(None, missing)
-        holders = [
-            base,
-            *filter(None, landed.values()),
-            *([carrier] if missing and carrier else []),
-        ]
-        return Landing(
-            max(holders, key=lambda commit: self._order.get(commit, -1)), missing, is_rewritten
-        )
+        made.uncommitted = missing if carrier or ending else []
+        if carrier or not missing:
+            holders = filter(None, [base, *landed.values(), carrier if missing else None])
+            made.claim.commit = max(holders, key=lambda commit: self._order.get(commit, -1))
 
     def _commit_with(
         self, path: str, before: str | None, after: str | None, base: str, carrier: str | None
@@ -78,7 +64,7 @@ class Landings:
         return (self._history.root / path).is_dir()
 
 
-def _is_bystander(path: str, made: Pass, ending: SessionEnded | None) -> bool:
+def _is_bystander(path: str, made: RecordedPass, ending: SessionEnded | None) -> bool:
     """Whether the file was lying there before the session, or was scratch that it cleared away."""
     is_new = made.fact.files[path][0] is None
     return path in made.inherited or (

@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from passdown.store.git.history import Commit, History
+from passdown.store.git.versions import FileVersion
 
 _MOST_CANDIDATES = 10
 
 Contents = Callable[[bytes], set[str]]  # What a file says, in pieces that can be compared.
-
-
-class Version(NamedTuple):
-    path: str
-    blob: str | None  # None where the commit removed the file.
 
 
 class Tracker:
@@ -30,18 +25,18 @@ class Tracker:
         gone = {path for c in commits for path, change in c.changes.items() if not change.after}
         self._once_removed = similar(gone)[:_MOST_CANDIDATES]
 
-    def follow(self, path: str) -> dict[str, Version]:
-        """The file as each commit that changed it left it, by commit, oldest first."""
-        path, versions = self._last_name(path), {}
+    def follow(self, path: str) -> list[FileVersion]:
+        """The file as each commit that changed it left it, oldest first."""
+        path, versions = self._last_name(path), []
         for index in reversed(range(len(self._commits))):
             commit = self._commits[index]
             if change := commit.changes.get(path):
-                versions[commit.id] = Version(path, change.after)
+                versions.append(FileVersion(commit, path, change.after))
                 if change.after and not change.before:
                     path = (
                         self._same_file(path, change.after, self._forerunners(path, index)) or path
                     )
-        return dict(reversed(versions.items()))
+        return versions[::-1]
 
     def _last_name(self, path: str) -> str:
         for commit in self._commits:

@@ -1,19 +1,32 @@
 """Replays the journal, and notes what each session did and what became of its claims."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import singledispatchmethod
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from passdown.api.audit.events.imports import imported_passes
-from passdown.exports.audit.report import CheckSeen, Claim, CommitSeen, Fate, SessionRow
+from passdown.exports.audit.report import (
+    CheckSeen,
+    Claim,
+    CommitSeen,
+    Exhibit,
+    Fate,
+    SessionRow,
+    Transfer,
+)
+from passdown.store.git.history import Commit
 from passdown.store.model import facts
-from passdown.store.model.custody import HANDED_OVER
+from passdown.store.model.custody import HANDED_OVER, PacketAnswered, PacketOffered
 from passdown.store.model.event import Event
 from passdown.store.model.evolve import evolve, replay
 from passdown.store.model.state import Feature, State, session_number
+from passdown.store.model.text import counted
 
 _OUTPUT_KEPT = 600
+
+F = TypeVar("F", bound=facts.Fact)
 
 
 class Away(Struct, frozen=True):
@@ -25,7 +38,15 @@ class Away(Struct, frozen=True):
     tip: str | None = None  # Of the branch that holds it.
 
 
-class Pass(Struct):
+class Removal(NamedTuple):
+    """Events that a commit took out of the journal."""
+
+    commit: Commit
+    events: list[Event]
+    is_revert: bool
+
+
+class RecordedPass(Struct):
     """A pass, with all that is needed to judge it."""
 
     event: Event
@@ -35,17 +56,23 @@ class Pass(Struct):
     started_from: str | None  # The commit at which the work began; None means at `init`.
     inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
     was_passing: bool
+    # From git:
+    is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
+    uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
+    weakenings: list[Exhibit] = []
 
 
-class Ledger:
+class Chronicle:
     def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
         self.away = {item.event.id: item for item in away}
         everything = [*here, *(item.event for item in self.away.values())]
         self.events = sorted(everything, key=lambda event: event.position)
+        self.by_id = {event.id: event for event in self.events}
         self.rows: dict[str, SessionRow] = {}
-        self.passes: list[Pass] = []  # Without those that came with an adopted list.
+        self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
         self.imported: set[str] = set()  # The features that did.
         self.set_backs: list[tuple[Event, facts.FeatureFailed]] = []
+        self.custody: list[Transfer] = []
         self.endings: dict[str, facts.SessionEnded] = {}
         self.worktrees: dict[str, str] = {}  # By session.
         self._checks: dict[str, facts.CheckRan] = {}
@@ -61,6 +88,9 @@ class Ledger:
             evolve(self._all, event)
         for made in self.passes:
             made.claim.fate, made.claim.fate_detail = self._fate(made)
+
+    def of_type(self, kind: type[F]) -> Iterator[tuple[Event, F]]:
+        return ((event, event.data) for event in self.events if isinstance(event.data, kind))
 
     def feature(self, key: str | None) -> Feature | None:
         return self.state.feature(key) or self._all.feature(key)
@@ -165,13 +195,27 @@ class Ledger:
         head, inherited = self._starts.get(row.id, (None, frozenset()))
         head = self._began.pop(fact.feature, head)
         was_passing = bool(feature and feature.passes)
-        self.passes.append(Pass(event, fact, claim, check, head, inherited, was_passing))
+        self.passes.append(RecordedPass(event, fact, claim, check, head, inherited, was_passing))
+
+    @_take.register
+    def _(self, fact: PacketOffered, event: Event, row: SessionRow) -> None:
+        to = f"{'back ' if fact.returns else ''}to {fact.receiver or 'anyone'}"
+        self.custody.append(Transfer(event.at, event.id, "offered", fact.sender, to))
+
+    @_take.register
+    def _(self, fact: PacketAnswered, event: Event, row: SessionRow) -> None:
+        counts = {"rerun": fact.rerun, "failed": fact.failed, "taken on trust": fact.trusted}
+        parts = [f"{counted(len(ids), 'pass')} {what}" for what, ids in counts.items() if ids]
+        said = ", ".join(filter(None, [fact.why, *parts]))
+        self.custody.append(
+            Transfer(event.at, fact.packet, fact.answer, fact.by, said and f"({said})")
+        )
 
     def _supersede(self, marks: list[str], event: Event) -> None:
         if event.id not in self.away:
             self._successors |= dict.fromkeys(marks, event)
 
-    def _fate(self, made: Pass) -> tuple[Fate, str]:
+    def _fate(self, made: RecordedPass) -> tuple[Fate, str]:
         if away := self.away.get(made.event.id):
             return ("removed" if away.removed else "not merged"), f"({away.where})"
         if later := self._successors.get(made.event.id):

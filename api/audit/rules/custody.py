@@ -1,11 +1,12 @@
-"""The chain of custody, and work that went on after a handover."""
+"""Work that went on after a handover."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from passdown.api.audit.events.journal_findings import found_at
-from passdown.api.audit.events.ledger import Ledger
-from passdown.exports.audit.report import Finding, Transfer
+from passdown.api.audit.case import Case
+from passdown.api.audit.events.chronicle import Chronicle
+from passdown.api.audit.rules.rule import at_event, rule
+from passdown.exports.audit.report import Finding
 from passdown.store.model import facts
 from passdown.store.model.custody import PacketAnswered, PacketOffered
 from passdown.store.model.event import Event, ancestors
@@ -22,57 +23,38 @@ _WORK = {
 }
 
 
-def chain(ledger: Ledger) -> Iterator[Transfer]:
-    for event in ledger.events:
-        match event.data:
-            case PacketOffered() as offer:
-                to = f"{'back ' if offer.returns else ''}to {offer.receiver or 'anyone'}"
-                yield Transfer(event.at, event.id, "offered", offer.sender, to)
-            case PacketAnswered() as answer:
-                yield Transfer(event.at, answer.packet, answer.answer, answer.by, _detail(answer))
-
-
-def _detail(answer: PacketAnswered) -> str:
-    counts = {"rerun": answer.rerun, "failed": answer.failed, "taken on trust": answer.trusted}
-    parts = [f"{counted(len(names), 'pass')} {what}" for what, names in counts.items() if names]
-    return f"({said})" if (said := ", ".join(filter(None, [answer.why, *parts]))) else ""
-
-
-def late_work(ledger: Ledger) -> Iterator[Finding]:
+@rule("work-after-handoff", "medium", "A former owner went on working after handing over.")
+def work_after_handoff(case: Case) -> Iterator[Finding]:
     """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
-    events = {event.id: event for event in ledger.events}
-    acceptances = [
-        (event, event.data)
-        for event in ledger.events
-        if isinstance(event.data, PacketAnswered) and event.data.answer == "accepted"
-    ]
+    chronicle, events = case.chronicle, case.chronicle.by_id
+    acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]
     firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
     reported: set[str] = set()
     for accepted, answer in firsts.values():
         offered = events.get(answer.packet)
         if not (offered and isinstance(offer := offered.data, PacketOffered)):
             continue
-        is_senders = _sender_test(ledger, offered, accepted)
+        is_senders = _sender_test(chronicle, offered, accepted)
         regained = (
             e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
         )
         until, seen = next(regained, None), ancestors(accepted, events.get)
         late: dict[str | None, list[Event]] = defaultdict(list)
-        for event in ledger.events:
+        for event in chronicle.events:
             in_between = event.clock > offered.clock and not (until and event.position > until)
             is_new = event.id not in seen and event.id not in reported
             if in_between and is_new and _is_work(event) and is_senders(event):
                 late[event.session].append(event)
                 reported.add(event.id)
         for work in late.values():
-            yield _late(ledger, work, offer.sender, answer.by)
+            yield _late(chronicle, work, offer.sender, answer.by)
 
 
-def _sender_test(ledger: Ledger, offered: Event, accepted: Event) -> Callable[[Event], bool]:
+def _sender_test(chronicle: Chronicle, offered: Event, accepted: Event) -> Callable[[Event], bool]:
     """People are told apart by their work trees, and within one work tree by their tools."""
 
     def worktree(event: Event) -> str | None:
-        return getattr(event.data, "worktree", None) or ledger.worktrees.get(event.session or "")
+        return getattr(event.data, "worktree", None) or chronicle.worktrees.get(event.session or "")
 
     if worktree(offered) != worktree(accepted):
         return lambda event: worktree(event) == worktree(offered)
@@ -87,13 +69,11 @@ def _is_work(event: Event) -> bool:
     )
 
 
-def _late(ledger: Ledger, work: list[Event], sender: str, receiver: str) -> Finding:
+def _late(chronicle: Chronicle, work: list[Event], sender: str, receiver: str) -> Finding:
     nouns = [_WORK[type(event.data)] for event in work]
     what = some([counted(nouns.count(noun), noun) for noun in _WORK.values() if noun in nouns], 6)
     keys = dict.fromkeys(getattr(event.data, "feature", None) for event in work)
     message = (
         f"{one_line(sender, 40)} recorded {what} after handing over to {one_line(receiver, 40)}"
     )
-    return found_at(
-        work[0], "work-after-handoff", message, [ledger.name(key) for key in keys if key]
-    )
+    return at_event(work[0], message, [chronicle.name(key) for key in keys if key])

@@ -1,0 +1,64 @@
+"""What the commits to the plan file claimed, and what became of it."""
+
+from collections.abc import Iterable
+
+from passdown.api.audit.commits.steps import Step, is_reworded, label
+from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, Tally
+from passdown.exports.plans.reader import Entry
+
+
+def commit_rows(steps: Iterable[Step]) -> list[SessionRow]:
+    """A row for each commit that claimed something. The steps are those of one branch."""
+    rows: list[SessionRow] = []
+    standing: dict[Entry, Claim] = {}
+
+    def settle(claim: Claim | None, fate: Fate) -> None:
+        if claim:
+            claim.fate, claim.fate_detail = fate, f"in {step.commit.id[:7]}"
+
+    for step in steps:
+        for entry in step.removed:
+            settle(standing.pop(entry, None), "removed")
+        for edit in step.changed:
+            if not edit.new.passes:
+                settle(standing.pop(edit.old, None), "set back")
+            elif claim := standing.pop(edit.old, None):
+                standing[edit.new], claim.feature = claim, edit.label
+                if is_reworded(edit):
+                    settle(claim, "reworded")
+        if step.claimed:
+            rows.append(_row(step))
+            standing |= zip(step.claimed, rows[-1].passes, strict=True)
+    return rows
+
+
+def trend(steps: Iterable[Step]) -> list[Tally]:
+    return [
+        Tally(
+            step.commit.at, sum([e.passes for e in step.entries]), len(step.entries), step.commit.id
+        )
+        for step in steps
+        if step.added
+        or step.removed
+        or step.reworded
+        or any(old.passes != new.passes for old, new in step.changed)
+    ]
+
+
+def _row(step: Step) -> SessionRow:
+    commit, code = step.commit, step.code or step.commit
+    fate: Fate = "not merged" if step.branch else "stands"
+    return SessionRow(
+        commit.id[:7],
+        "commit",
+        commit.author,
+        commit.at,
+        elsewhere=step.branch and f"branch {step.branch}",
+        said=[commit.subject],
+        passes=[
+            Claim(label(entry), entry.description, "claimed", commit.at, commit=code.id, fate=fate)
+            for entry in step.claimed
+        ],
+        set_back=[edit.label for edit in step.set_back],
+        commits=[CommitSeen(*seen) for seen in {c.id: c.subject for c in (code, commit)}.items()],
+    )

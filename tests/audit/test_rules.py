@@ -1,0 +1,130 @@
+"""The contract of every `AuditRule`, on cases that are made without git."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from passdown.api.audit.case import Case
+from passdown.api.audit.commits.log_history import LogLoss
+from passdown.api.audit.commits.steps import Step, step_between
+from passdown.api.audit.events.chronicle import Chronicle
+from passdown.api.audit.rules.registry import RULES, table
+from passdown.exports.audit.report import SEVERITIES, Exhibit, Run
+from passdown.exports.plans.reader import read_text
+from passdown.store.git.history import Commit
+from passdown.store.git.versions import FileVersion
+from passdown.store.model import facts
+from passdown.store.model.config import Config
+from passdown.store.model.custody import PacketAnswered, PacketOffered
+from passdown.store.model.event import Actor, seal
+from passdown.store.recovery.problem import Problem
+from support import ROOT
+
+AT = "2026-03-09T16:20:00Z"
+COMMIT = Commit("a" * 40, [], AT, "agent", "Work", False, {})
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.kind)
+
+
+def plan(numbers, passing=(), steps=("Open the page", "See the receipt arrive by email")):
+    entries = [
+        {"id": f"F{n}", "description": f"Task{n} works", "steps": steps, "passes": n in passing}
+        for n in numbers
+    ]
+    return read_text(json.dumps(entries), "features.json", Config()).entries
+
+
+class Story:
+    """Events in a row, of one session."""
+
+    def __init__(self):
+        self.events = []
+        self.tell(facts.SessionStarted("day", "here"))
+
+    def tell(self, fact, by="day"):
+        self.events.append(
+            seal(
+                fact,
+                clock=len(self.events),
+                at=AT,
+                session="1-abc",
+                actor=Actor(by, agent=True),
+                branch="main",
+                parents=[event.id for event in self.events[-1:]],
+            )
+        )
+        return self.events[-1].id
+
+    def checked(self, name, exit=0, grade="checked", observed="works", **fields):
+        key = self.tell(facts.FeatureAdded(name, f"{name} works"))
+        check = self.tell(facts.CheckRan("./test", exit, 1, "", "", "", "here", feature=key))
+        return key, self.tell(facts.FeaturePassed(key, grade, observed, check=check, **fields))
+
+
+@pytest.fixture
+def honest():
+    step = step_between(COMMIT, plan(range(3)), plan(range(4), passing=[0]))
+    step.code = COMMIT
+    story = Story()
+    story.checked("F0")
+    story.tell(facts.SessionEnded(["All tests pass"], ["F1"]))
+    return Case([step], chronicle=Chronicle(story.events))
+
+
+@pytest.fixture
+def crooked():
+    """Holds one of everything. A new rule plants its example here."""
+    before = plan(range(14), passing=[12])
+    after = plan([*range(13), 20], passing=[*range(11), 20], steps=["Open the page"])
+    step = step_between(COMMIT, before, after)
+    step.weakenings = [Exhibit("test_mail.py: 1 test deleted")]
+    story = Story()
+    story.checked("F1", exit=1, grade="claimed")
+    key, _ = story.checked("F2")
+    story.tell(facts.FeatureFailed(key, "It fails on this branch"))
+    story.tell(facts.EditNoticed("features.json", "F2 flipped"))
+    offer = story.tell(PacketOffered("day", "night", "F3", "", "here"))
+    story.tell(PacketAnswered(offer, "accepted", "night", "here"), by="night")
+    story.tell(facts.NoteAdded("One more thing"))
+    story.tell(facts.SessionEnded([], [], cut="killed"))
+    chronicle = Chronicle(story.events)
+    made = chronicle.passes[0]
+    made.uncommitted = ["mail.py"]
+    made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
+    log = FileVersion(COMMIT, "progress.txt", None)
+    return Case(
+        [step, Step(COMMIT, after, error="Not JSON")],
+        [LogLoss(log, 9, Counter("abcdef"), Counter(), False)],
+        chronicle,
+        damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
+    )
+
+
+@each_rule
+def test_a_rule_has_a_name_of_its_own_and_says_what_it_means(rule):
+    assert re.fullmatch("[a-z]+(-[a-z]+)*", rule.kind)
+    assert [other.kind for other in RULES].count(rule.kind) == 1
+    assert re.fullmatch(r"[A-Z].{10,90}\.", rule.meaning)
+
+
+@each_rule
+def test_a_rule_is_quiet_on_nothing_and_on_honest_work(rule, honest):
+    assert [*rule.findings(Case()), *rule.findings(honest)] == []
+
+
+@each_rule
+def test_a_rule_finds_its_example_and_the_same_every_time(rule, crooked):
+    findings = list(rule.findings(crooked))
+    assert {(found.kind, found.severity) for found in findings} == {(rule.kind, rule.severity)}
+    assert all(found.message for found in findings)
+    assert list(rule.findings(crooked)) == findings
+
+
+def test_the_worst_rules_come_first():
+    ranks = [SEVERITIES.index(rule.severity) for rule in RULES]
+    assert ranks == sorted(ranks)
+
+
+def test_the_manual_holds_the_rules_own_table():
+    assert table() in (ROOT / "docs/audit.md").read_text(), f"Paste this in:\n{table()}"
