@@ -23,7 +23,8 @@ SECTIONS = {
     "Audit": {"audit": ["audit", "recheck"]},
     "Handing over, agents and teams": {
         "handoff": ["handoff"],
-        "agents": ["install", "uninstall", "hook", "mcp", "run"],
+        "agents": ["install", "uninstall", "hook", "mcp"],
+        "run": ["run"],
         "team": ["result", "heartbeat", "watchdog", "sync"],
     },
     "Getting started": {"welcome": ["demo", "completion"]},

@@ -80,21 +80,17 @@ def require_program(program: str, folder: Path) -> None:
 
 def kill_tree(process: "subprocess.Popen[bytes]") -> None:
     """Ends a process that was started in a session of its own, and all that it started."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGTERM)
-            process.wait(2)
-        end_group(process.pid)
+    with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+        os.killpg(process.pid, signal.SIGTERM)
+        process.wait(2)
+    end_group(process.pid)
     process.wait()
 
 
 def end_group(group: int) -> None:
     """Kills whatever a finished command left running."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
 
 
 def _spawn(command: str | list[str], folder: Path) -> "subprocess.Popen[bytes]":

@@ -8,10 +8,11 @@ from passdown.api.project.loop import Loop
 from passdown.api.project.plan import Plan
 from passdown.api.project.recovery import Recovery
 from passdown.api.project.replay import Replay
+from passdown.api.project.run import Unattended
 from passdown.api.project.team import Team
 
 
-class Project(Adoption, Loop, Plan, Replay, Recovery, Audit, Handoffs, Agents, Team):
+class Project(Adoption, Loop, Plan, Replay, Recovery, Audit, Handoffs, Agents, Unattended, Team):
     """A passdown project, with a method for each command. Get one from `Project.open(path)`.
 
     It holds nothing open between calls, so it may be kept for as long as you like.

@@ -5,13 +5,14 @@ import re
 import shlex
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
+
+import psutil
 
 from passdown.store.local.presence import is_running
 from passdown.store.model.errors import BadInput
@@ -103,8 +104,6 @@ def words_of(command: str) -> list[str]:
 
 def _with_prompt(command: str) -> str:
     """The prompt holds stored text, so it reaches the shell as a variable and never as code."""
-    if sys.platform == "win32":
-        return command.replace(PLACEHOLDER, f"%{_PROMPT}%")
 
     def replace(match: re.Match[str]) -> str:
         if PLACEHOLDER in match[0] and _INNER_SHELL.search(command, 0, match.start()):
@@ -117,55 +116,37 @@ def _with_prompt(command: str) -> str:
 
 def _end_all(process: "subprocess.Popen[bytes]", tag: str) -> None:
     """Agents give their commands process groups of their own, which ending the agent's misses."""
-    if sys.platform == "win32":
-        return kill_tree(process)
     family = _family(process.pid, tag)
     _signal(family, signal.SIGTERM)
     kill_tree(process)
     deadline = time.monotonic() + _GRACE_SECONDS
-    while any(map(is_running, family)) and time.monotonic() < deadline:
+    while any(is_running(member.pid) for member in family) and time.monotonic() < deadline:
         time.sleep(0.05)
-    _signal({*filter(is_running, family), *_family(None, tag)}, signal.SIGKILL)
-    return None
+    _signal(family | _family(None, tag), signal.SIGKILL)
 
 
-def _signal(pids: set[int], number: int) -> None:
-    for pid in pids:
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, number)
+def _signal(family: set[psutil.Process], number: int) -> None:
+    for member in family:
+        with suppress(psutil.Error):
+            member.send_signal(number)
 
 
-def _family(root: int | None, tag: str) -> set[int]:
-    """The processes that carry the tag or descend from `root`, with their descendants."""
-    table = list(_processes())
-    mark = f"{_TAG}={tag}".encode()
-    found = {pid for pid, parent, variables in table if mark in variables or parent == root}
-    while more := {pid for pid, parent, _ in table if parent in found} - found:
-        found |= more
-    return found
-
-
-def _processes() -> Iterator[tuple[int, int, bytes]]:
-    """Each of the user's processes, with its parent and its environment."""
-    if not os.path.exists("/proc/self/stat"):
-        listing = subprocess.run(["ps", "-xEwwo", "pid=,ppid=,command="], capture_output=True)
-        for row in re.finditer(rb"(?m)^ *(\d+) +(\d+) (.*)", listing.stdout):
-            yield int(row[1]), int(row[2]), row[3]
-        return
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):
-            parent = (folder / "stat").read_bytes().rpartition(b") ")[2].split()[1]
-            yield int(folder.name), int(parent), (folder / "environ").read_bytes()
+def _family(root: int | None, tag: str) -> set[psutil.Process]:
+    """`root` and the processes that carry the tag, with their descendants."""
+    family: set[psutil.Process] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid == root or process.environ().get(_TAG) == tag:
+                family.update([process, *process.children(recursive=True)])
+    return family
 
 
 @contextmanager
 def handling(handler: "signal._HANDLER") -> Iterator[None]:
     """Sets what the signals that ask us to stop do. Only the main thread may."""
-    names = ("SIGINT", "SIGTERM", "SIGHUP")
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     previous = {}
     with suppress(ValueError):
-        for number in numbers:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 previous[number] = signal.signal(number, handler)
     try:

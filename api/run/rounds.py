@@ -20,12 +20,12 @@ from passdown.store.model.state import Session
 _LAUNCHERS = ("bash", "env", "node", "npx", "python", "python3", "sh", "uv", "uvx")
 
 
-class Agent(Struct, frozen=True):
+class AgentCommand(Struct, frozen=True):
     command: str
     name: str
 
     @classmethod
-    def of(cls, command: str) -> "Agent":
+    def of(cls, command: str) -> "AgentCommand":
         """Named after the vendor whose tool it starts, or else after its program."""
         words = [os.path.basename(word) for word in child.words_of(command)[:3]]
         program = next((w for w in words if w not in _LAUNCHERS and w[:1] != "-"), "")
@@ -33,7 +33,7 @@ class Agent(Struct, frozen=True):
         return cls(command, vendor or (program if 0 < len(program.split()) < 2 else "agent"))
 
 
-class Outcome(Struct):
+class Played(Struct):
     session: str
     cut: str | None  # Why the session is left open and cut off.
     limited: bool
@@ -42,7 +42,7 @@ class Outcome(Struct):
 
 
 class Round:
-    def __init__(self, workspace: Workspace, agent: Agent) -> None:
+    def __init__(self, workspace: Workspace, agent: AgentCommand) -> None:
         caller = Caller(tool=agent.name, pid=os.getpid())
         self._workspace = Workspace(workspace.home.root, caller, workspace.tell, workspace.track)
         self._agent = agent
@@ -75,7 +75,7 @@ class Round:
         patience: vigil.Patience,
         echo: Callable[[bytes], None],
         tick: Callable[[], None],
-    ) -> Outcome:
+    ) -> Played:
         workspace = self._workspace
         known = {presence.session for presence in Presence.all(workspace.local)} - {self.session}
         before, code = self._open_session(), vigil.fingerprint(workspace)
@@ -96,7 +96,7 @@ class Round:
             self.close(f"Closed by `passdown run`: {why}.")
         cut = why if after and not after.evidence else None
         idle = bool(before and after and after.takes_over and after.last_at == before.last_at)
-        return Outcome(self.session, cut, why == USAGE_LIMIT, changed, idle and not changed)
+        return Played(self.session, cut, why == USAGE_LIMIT, changed, idle and not changed)
 
     def close(self, state: str) -> None:
         next_step = "See `passdown status`."

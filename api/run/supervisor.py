@@ -12,11 +12,11 @@ from passdown.api.adoption import base_check
 from passdown.api.adoption.init import initialize
 from passdown.api.agents import turn_end
 from passdown.api.run import child, prompts
-from passdown.api.run.rounds import Agent, Outcome, Round
+from passdown.api.run.rounds import AgentCommand, Played, Round
 from passdown.api.run.vigil import Patience
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.exports.agents.reports import RunResult, Stop
+from passdown.exports.run import RunResult, Stop
 from passdown.store.hub.nudge import nudge
 from passdown.store.local.loops import Loop
 from passdown.store.model.errors import BadInput, Refused
@@ -29,7 +29,7 @@ ROUNDS_WITHOUT_A_PASS = 10
 LONGEST_WAIT_SECONDS = 1800
 
 
-class Options(Struct, kw_only=True):
+class RunOptions(Struct, kw_only=True):
     agents: list[str]
     goal: str | Path | None
     max_sessions: int | None
@@ -43,39 +43,39 @@ class Options(Struct, kw_only=True):
     on_output: Callable[[bytes], None]
 
 
-def run(workspace: Workspace, options: Options) -> RunResult:
-    runner = Runner(workspace, options)
+def run(workspace: Workspace, options: RunOptions) -> RunResult:
+    supervisor = Supervisor(workspace, options)
     if options.goal is not None and not workspace.home.is_set_up():
         initialize(workspace, None, None, None, True)
     loop = _only_loop(workspace)
     try:
         with child.handling(signal.default_int_handler):
-            stop, reason = runner.until_stop(loop)
+            stop, reason = supervisor.until_stop(loop)
     except KeyboardInterrupt:
         stop, reason = "interrupted", "interrupted. Run it again to go on."
     except (BadInput, Refused) as error:
-        if not runner.rounds:
+        if not supervisor.rounds:
             loop.remove()
             raise
         stop, reason = "ask", str(error)
     loop.remove()  # After any other error the file stays, and the watchdog finds the loop dead.
     nudge(workspace.local, now=True)
-    plan = runner.look().plan
-    return RunResult(stop, reason, runner.rounds, sum(f.passes for f in plan), len(plan))
+    plan = supervisor.look().plan
+    return RunResult(stop, reason, supervisor.rounds, sum(f.passes for f in plan), len(plan))
 
 
-class Runner:
-    def __init__(self, workspace: Workspace, options: Options) -> None:
+class Supervisor:
+    def __init__(self, workspace: Workspace, options: RunOptions) -> None:
         if not options.agents:
             raise BadInput("No agent is given.", "Name its command with --agent.")
         self.rounds = 0
         self._workspace = workspace
         self._options = options
-        self._agents = [Agent.of(command) for command in options.agents]
+        self._agents = [AgentCommand.of(command) for command in options.agents]
         self._prompts = prompts.Prompts.read(
             options.goal, options.initializer_prompt, options.coding_prompt
         )
-        self._last: Outcome | None = None
+        self._last: Played | None = None
         self._limited_rounds = self._idle_rounds = self._rounds_without_a_pass = 0
         self._best_score = (False, 0)
 
@@ -105,7 +105,7 @@ class Runner:
             self._count(outcome, state)
         return stop
 
-    def _play(self, loop: Loop, state: State) -> Outcome | None:
+    def _play(self, loop: Loop, state: State) -> Played | None:
         options, agent, last = self._options, self._agents[0], self._last
         round = Round(self._workspace, agent)
         started = round.open(
@@ -125,7 +125,7 @@ class Runner:
         patience = Patience(options.hang_timeout, options.session_timeout)
         return round.play(prompt, patience, options.on_output, lambda: self._beat(loop))
 
-    def _count(self, outcome: Outcome, state: State) -> None:
+    def _count(self, outcome: Played, state: State) -> None:
         self._last = outcome
         scored = _score(state) > self._best_score
         self._best_score = max(self._best_score, _score(state))

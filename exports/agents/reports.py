@@ -1,10 +1,8 @@
-"""What `install`, `uninstall` and `run` report, and its text."""
-
-from typing import Literal
+"""What `install` and `uninstall` report, and its text."""
 
 from msgspec import Struct
 
-from passdown.store.model.text import counted, one_line
+from passdown.store.model.text import one_line
 
 _OFF_PATH = "`passdown` is not on PATH, so the hooks do nothing. Install it where agents find it."
 _MOMENTS = {
@@ -44,17 +42,6 @@ class ToolCheck(Struct):
         return self.installed and self.on_path
 
 
-Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "interrupted"]
-
-
-class RunResult(Struct):
-    stop: Stop
-    reason: str
-    sessions: int
-    passing: int
-    total: int
-
-
 def installed_text(result: Installed) -> str:
     changed = f"Wrote {', '.join(result.changed)}. Commit them before the next session."
     lines = [changed if result.changed else "Already installed."]
@@ -72,11 +59,6 @@ def checks_text(checks: list[ToolCheck]) -> str:
     if not all(check.on_path for check in checks):
         lines.append(_OFF_PATH)
     return "\n".join(lines) or "No hooks are installed. Run `passdown install TOOL`."
-
-
-def run_text(result: RunResult) -> str:
-    score = f"{result.passing} of {result.total} passing"
-    return f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"
 
 
 def _check_lines(check: ToolCheck) -> list[str]:
