@@ -29,6 +29,7 @@ class Workspace:
         self.caller = caller
         self.tell = tell
         self.track = track
+        self.has_stored = False  # Whether a command has recorded anything through this object.
         self._loaded: tuple[bytes | None, Config] | None = None
 
     @property
@@ -64,6 +65,9 @@ class Workspace:
             config = self.require_project()
         scratch = not self.home.is_writable()
         with self.locked(), self.opened(thorough=thorough, scratch=scratch) as journal:
+            if self.git.usable:
+                known = journal.memory.get("git", str, "")
+                journal.memory.set("git", self.git.require_supported(known))
             if not damaged_ok:
                 journal.require_intact()
             if not scratch:

@@ -26,6 +26,7 @@ def transaction(
             tx.publish()
         yield tx
         stored = tx.store()
+    workspace.has_stored |= bool(stored)
     coordination.after_write(workspace, adopted + stored)
 
 

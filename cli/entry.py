@@ -1,6 +1,7 @@
 """The `passdown` program. It picks a path before importing anything, since imports are its cost."""
 
 import gc
+import os
 import sys
 
 
@@ -21,6 +22,9 @@ def _run(arguments: list[str]) -> int:
 
         hook(arguments[1:])
         return 0
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed, as by `>&-`.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     _import_msgspec_lightly()
     from passdown.cli import shortcut
 

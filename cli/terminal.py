@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
+from contextlib import suppress
+from typing import TextIO, TypeVar
 
 import msgspec
 
@@ -23,33 +24,58 @@ class Invocation:
     folder = "."
     session: str | None = None
     as_json = False
+    _opened: Project | None = None
 
     def project(self, *, must_exist: bool = True) -> Project:
         caller = Caller.from_environment()
         caller = msgspec.structs.replace(caller, session=self.session or caller.session)
-        return Project.open(
+        self._opened = Project.open(
             self.folder, caller=caller, tell=tell, track=track, must_exist=must_exist
         )
+        return self._opened
 
     def report(self, data: object, text: str) -> None:
-        if self.as_json:
-            print_json(data)
-        elif text:
-            write(harmless(text).removesuffix("\n") + "\n")
+        try:
+            if self.as_json:
+                print_json(data)
+            elif text:
+                write(harmless(text).removesuffix("\n") + "\n")
+        except OSError as error:
+            if not (self._opened and self._opened._workspace.has_stored):
+                raise
+            # Any other exit code than 0 would invite a retry that doubles the events.
+            tell(f"Recorded, but the result cannot be printed: {error.strerror}.")
 
 
-def print_json(data: object) -> None:
-    write(harmless(msgspec.json.encode(data).decode()) + "\n")
+def print_json(data: object) -> bool:
+    return write(harmless(msgspec.json.encode(data).decode()) + "\n")
 
 
-def write(text: str) -> None:
-    """UTF-8 whatever the locale, so that the same events give the same bytes."""
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+def write(text: str) -> bool:
+    """UTF-8 whatever the locale, so that the same events give the same bytes.
+
+    False if the reader has gone, as `head` does. That is no failure of the command.
+    """
+    try:
+        send(sys.stdout, text.encode(errors="backslashreplace"))
+    except BrokenPipeError:
+        return False
+    return True
 
 
 def tell(message: str) -> None:
-    print(f"passdown: {harmless(message)}", file=sys.stderr)
+    with suppress(OSError):
+        send(sys.stderr, f"passdown: {harmless(message)}\n".encode(errors="backslashreplace"))
+
+
+def send(stream: TextIO, content: bytes) -> None:
+    try:
+        stream.buffer.write(content)
+        stream.buffer.flush()
+    except OSError:
+        # Python flushes once more on its way out, and would then exit 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
 
 
 def explain(error: PassdownError | OSError) -> int:

@@ -16,3 +16,29 @@ def seconds_since_touched(path: str) -> float:
         return max(0.0, time.time() - os.stat(path).st_mtime)
     except OSError:
         return float("inf")
+
+
+def span(text: str) -> tuple[str, str] | None:
+    """The first instant of a time that a person gives, and the first instant after it.
+
+    It is taken as exactly as it is given: a date means all that day, and `12h` one instant.
+    A time without a zone is UTC, like every time that passdown prints.
+    """
+    import re
+    from datetime import UTC, datetime, timedelta
+
+    text, present = text.removesuffix(" UTC"), datetime.now(UTC)
+    try:
+        if text in ("today", "yesterday"):
+            text = str(present.date() - timedelta(days=text == "yesterday"))
+        elif ago := re.fullmatch(r"([0-9]{1,5})([mhdw])", text):
+            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[ago[2]]
+            text = (present - timedelta(**{unit: int(ago[1])})).isoformat("T", "milliseconds")
+        start = datetime.fromisoformat(text)
+        start = start.astimezone(UTC).replace(tzinfo=None) if start.tzinfo else start
+        given = re.search(r"[T ]\d\d(:\d\d)?(:\d\d)?(\.\d+)?", text)
+        units = ("days", "hours", "minutes", "seconds", "milliseconds")
+        end = start + timedelta(**{units[1 + (given.lastindex or 0) if given else 0]: 1})
+    except (ValueError, OverflowError):
+        return None
+    return f"{start.isoformat('T', 'milliseconds')}Z", f"{end.isoformat('T', 'milliseconds')}Z"

@@ -83,8 +83,7 @@ class Home:
         stored = read_if_there(self.local / "worktree") or b""
         if len(stored) == 12 and stored.isalnum():
             return stored.decode()
-        host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
-        name = sha256(os.fsencode(f"{host}:{self.root}")).hexdigest()[:12]
+        name = sha256(os.fsencode(f"{os.uname().nodename}:{self.root}")).hexdigest()[:12]
         if os.access(self.local, os.W_OK):
             replace_file(self.local / "worktree", name.encode(), self.local, sync=False)
         return name

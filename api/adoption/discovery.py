@@ -15,7 +15,7 @@ from passdown.exports.logs.names import rank_handoffs, rank_logs
 from passdown.exports.logs.reader import decode_prose, read_log
 from passdown.exports.plans.names import is_foreign, is_set_aside, list_rank, rank_lists
 from passdown.exports.plans.reader import read_list
-from passdown.store.git.repository import split_paths
+from passdown.store.git.command import split_paths
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.masking import mask

@@ -13,7 +13,7 @@ from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.adoption import Initialized
 from passdown.exports.logs.reader import read_log
-from passdown.store.git.repository import GitFailed
+from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.state import State
 from passdown.store.model.text import accept
@@ -46,7 +46,7 @@ def initialize(
 
     written = _write(workspace, chosen, check)
     # An earlier `init` may have been killed, or told not to commit.
-    is_due = bool(written) or not workspace.git.ask("ls-tree", "HEAD", "--", CONFIG)
+    is_due = bool(written) or not workspace.git.is_committed(CONFIG)
     with transaction(workspace, publish=is_due, thorough=True) as tx:
         if whole_files.is_blank(workspace, tx.state):
             whole_files.whole_project(tx)

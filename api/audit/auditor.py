@@ -99,7 +99,7 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
     )
     if (request.features or not adopted) and not git.sources.list_versions:
         if not git.head:
-            cause = history.complaint() or "This repository has no commit yet."
+            cause = "This repository has no commit yet."
             raise BadInput(cause, "An audit reads git history.")
         lack = features or "a feature list, such as features.json or prd.json"
         raise BadInput(f"No commit on this branch holds {lack}.", "Name it with --features FILE.")

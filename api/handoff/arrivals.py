@@ -103,7 +103,7 @@ def _unpack(bench: Workbench, found: Found) -> Arrival:
     base = bench.listing(sent.base and bench.commit_id(sent.base))
     paths = differing(base, *work)
     archive.require_small(parcel.size(bench, work.files, paths))
-    local = f"{bench.prefix}{FOLDER}/local/".casefold()
+    local = f"{bench.inner}{FOLDER}/local/".casefold()
     escaping = {path for layer in work for path in parcel.escapes(bench, layer, paths)}
     if escaping:
         cause = f"The packet's {some(sorted(escaping))} is a path or link that leaves the folder."
@@ -129,7 +129,7 @@ def _own_changes(
     workspace: Workspace, arrival: Arrival, journal: Journal | None, here: dict[str, str | None]
 ) -> list[str]:
     """Uncommitted changes that are neither the packet's nor what was handed over from here."""
-    found, prefix = arrival.found, arrival.bench.prefix if arrival.bench else ""
+    found, prefix = arrival.found, arrival.bench.inner if arrival.bench else ""
     sent = handed_over.recall(journal, found.archive.events) if journal and found.archive else {}
 
     def is_known(path: str, blob: str | None) -> bool:
@@ -169,7 +169,7 @@ def _contents(arrival: Arrival, name: str) -> Contents | None:
     )
     if bench and arrival.work:
         contents.uncommitted = [
-            printable(p.removeprefix(bench.prefix)) for p in arrival.work.unfinished
+            printable(p.removeprefix(bench.inner)) for p in arrival.work.unfinished
         ]
     if bench and arrival.head and (bundle := portable.code.get(parcel.BUNDLE)):
         known = (f"^{commit}" for commit in parcel.prerequisites(bundle))

@@ -31,7 +31,7 @@ def restore(workspace: Workspace, arrival: Arrival, undo: ExitStack) -> Applied:
         # Every write adopts hand edits first. After this empty one, the views may be overwritten.
         with transaction(workspace) as tx:
             sent_from_here = handed_over.recall(tx.journal, found.archive.events)
-    planner = Planner(bench, [bench.prefix + view for view in views], sent_from_here)
+    planner = Planner(bench, [bench.inner + view for view in views], sent_from_here)
     plan = planner.plan(sent.head, work, f"Merge handoff packet {found.id[:7]}")
     known = [f"^{bench.head}"] if bench.head else []
     commits = int(bench.line("rev-list", "--count", sent.head, *known, "--")) if sent.head else 0
@@ -39,10 +39,10 @@ def restore(workspace: Workspace, arrival: Arrival, undo: ExitStack) -> Applied:
     if not workspace.home.is_set_up():
         cause = "Neither this checkout nor the packet's code has passdown set up."
         raise Refused(cause, "Nothing was changed. Ask the sender to commit `.passdown/`.")
-    if bench.prefix + CONFIG in plan.rewritten:
+    if bench.inner + CONFIG in plan.rewritten:
         workspace.tell(f"The packet brought a new {CONFIG}. `start` runs its base check.")
     _save_aside(workspace, [view for view in workspace.config.views if view not in views])
-    restored = [printable(path.removeprefix(bench.prefix)) for path in plan.after.unfinished]
+    restored = [printable(path.removeprefix(bench.inner)) for path in plan.after.unfinished]
     return Applied(plan.head, commits, plan.merged, restored)
 
 
@@ -51,6 +51,6 @@ def _save_aside(workspace: Workspace, new_views: list[str]) -> None:
     home = workspace.home
     for view in new_views:
         content = read_if_there(home.inside(view))
-        if content and workspace.git.ask("status", "--short", "--ignored", f":(literal){view}"):
+        if content and workspace.git.ask("status", "--porcelain", "--ignored", f":(literal){view}"):
             home.make_local()
             workspace.tell(f"{view} is a view now. Yours is in {home.save_aside(view, content)}.")

@@ -126,12 +126,12 @@ def _load(workspace: Workspace, bench: Workbench, request: Portable, received: s
 
     def is_ours(path: str) -> bool:
         """The events and the views travel on their own."""
-        return (name := path.removeprefix(bench.prefix)) in own_views or name.startswith(own)
+        return (name := path.removeprefix(bench.inner)) in own_views or name.startswith(own)
 
     def names(paths: list[str]) -> list[str]:
-        return [printable(path.removeprefix(bench.prefix)) for path in paths]
+        return [printable(path.removeprefix(bench.inner)) for path in paths]
 
-    changed = [p for p, _ in bench.status() if p.startswith(bench.prefix) and not is_ours(p)]
+    changed = [p for p, _ in bench.status() if p.startswith(bench.inner) and not is_ours(p)]
     changed = [p for p in dict.fromkeys(changed) if not archive.is_packet(bench.root / p)]
     left_out = _left_out(workspace, bench, changed, request.leave_out)
     carried = set(changed) - set(left_out)
@@ -163,7 +163,7 @@ def _left_out(
     workspace: Workspace, bench: Workbench, changed: list[str], patterns: Sequence[str]
 ) -> list[str]:
     """What the sender named, and submodules and nested repositories, which no patch can hold."""
-    names = {path: path.removeprefix(bench.prefix) for path in changed}
+    names = {path: path.removeprefix(bench.inner) for path in changed}
     for pattern in patterns:
         if not any(map(_matcher(workspace, [pattern]), names.values())):
             raise BadInput(f"--leave-out {pattern} names no uncommitted file.", "See `git status`.")
@@ -178,7 +178,7 @@ def _is_repository(bench: Workbench, path: str) -> bool:
 def _require_small(bench: Workbench, paths: set[str]) -> None:
     sizes = {path: (bench.root / path).lstat().st_size for path in paths if bench.is_file(path)}
     if sum(sizes.values()) > manifest.MAX_UNPACKED_BYTES:
-        largest = max(sizes, key=sizes.__getitem__).removeprefix(bench.prefix)
+        largest = max(sizes, key=sizes.__getitem__).removeprefix(bench.inner)
         cause = f"The uncommitted work is over the limit of 1 GB; its largest file is {largest}."
         raise Refused(cause, "Leave it out with --leave-out.")
 
@@ -201,7 +201,7 @@ def _span(
     if received and (base := bench.commit_id(received)) and bench.is_ancestor(base, bench.head):
         return parcel.span(bench, [base])
     # With no remote, every commit is on none. The history from before passdown stays behind.
-    set_up = (bench.ask("rev-list", bench.head, "--", bench.prefix + CONFIG) or bench.head).split()
+    set_up = (bench.ask("rev-list", bench.head, "--", bench.inner + CONFIG) or bench.head).split()
     base = bench.commit_id(f"{set_up[-1]}^") or set_up[-1]
     workspace.tell(
         f"No remote has this branch's history, so the commits after {base[:7]} go in."

@@ -31,7 +31,7 @@ def in_work(bench: Workbench, work: Work) -> Iterator[Suspect]:
         before = old.id if old and old.mode != SUBMODULE else None
         for new in filter(None, dict.fromkeys(versions)):
             if new != old and (what := _in_change(bench, path, before, new.id)):
-                yield Suspect(path.removeprefix(bench.prefix), what, can_leave_out=True)
+                yield Suspect(path.removeprefix(bench.inner), what, can_leave_out=True)
                 break
 
 
@@ -46,7 +46,7 @@ def in_commits(
         for path, change in commit.changes.items():
             is_new = change.after and not is_ours(path)
             if is_new and (what := _in_change(bench, path, change.before, change.after or "")):
-                yield Suspect(path.removeprefix(bench.prefix), f"{what}, in commit {commit.id[:7]}")
+                yield Suspect(path.removeprefix(bench.inner), f"{what}, in commit {commit.id[:7]}")
 
 
 def in_events(events: Iterable[Event]) -> Iterator[Suspect]:

@@ -11,11 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from passdown.api.workspace import Workspace
-from passdown.store.git.repository import GitFailed, split_paths
-from passdown.store.journal import files
+from passdown.store.git.objects import file_at
+from passdown.store.journal import files, in_git
 from passdown.store.journal.journal import Journal
 from passdown.store.model.event import Event
-from passdown.store.places import JOURNAL
 
 # Versions are named by their commit, apart from these.
 WORK_TREE = "work tree"
@@ -83,7 +82,7 @@ class Provenance:
         """How many commits lie between the edit and now."""
         if origin.commit is None:
             return -1
-        return int(self._git.ask("rev-list", "--count", f"{origin.commit}..HEAD") or 0)
+        return int(self._git.ask("rev-list", "--count", f"{origin.commit}..HEAD", "--") or 0)
 
     def keeps(self, content: bytes, *, is_edit: bool) -> bool:
         """Whether nothing typed is lost if this is overwritten, in the index too."""
@@ -96,7 +95,7 @@ class Provenance:
 
     def content(self, version: str) -> bytes | None:
         if version not in self._contents:
-            self._contents[version] = self._show(version, self._path)
+            self._contents[version] = file_at(self._git, version, self._path)
         return self._contents[version]
 
     def _has(self, version: str, question: Question) -> bool:
@@ -110,15 +109,13 @@ class Provenance:
             return WORK_TREE, self._step(INDEX)[1] if self.content(INDEX) is None else [INDEX]
         if version not in self._steps:
             if version == INDEX:
-                step, parents = (
-                    INDEX,
-                    self._git.ask("rev-parse", "--revs-only", "HEAD", "MERGE_HEAD"),
-                )
+                step = INDEX
+                parents = " ".join(filter(None, map(self._git.commit_id, (HEAD, "MERGE_HEAD"))))
             else:
                 literal = f":(literal){self._path}"
                 step = self._git.ask("rev-list", "-1", version, "--", literal) or version
-                parents = self._git.ask("rev-parse", f"{step}^@")
-            self._steps[version] = step, [p for p in (parents or "").split() if p.isalnum()]
+                parents = self._git.ask("rev-parse", f"{step}^@") or ""
+            self._steps[version] = step, parents.split()
         return self._steps[version]
 
     def _between(self, older: str, newer: str) -> Events:
@@ -137,7 +134,7 @@ class Provenance:
         the view. That looks like a hand edit, and must not undo what was recorded since.
         """
         if (commit, commit) not in self._spans:
-            times = self._git.ask("log", "-1", "--no-show-signature", "--format=%at %ct", commit)
+            times = self._git.ask("log", "-1", "--format=%at %ct", commit)
             authored, committed = map(int, (times or "0 0").split())
             then = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(authored + 1))
             events = self._log.events() if authored < committed else ()
@@ -150,26 +147,18 @@ class Provenance:
                 folders = files.folders(self._home)
                 names = {name for f in folders for name in files.in_folder(self._home, f)}
             else:
-                listing = (
-                    ["ls-files"] if version == INDEX else ["ls-tree", "-r", "--name-only", version]
-                )
-                paths = split_paths(self._git.run(listing[0], "-z", *listing[1:], "--", JOURNAL))
-                names = {path.removeprefix(f"{JOURNAL}/") for path in paths}
+                names = set(in_git.files_at(self._git, version))
             self._listings[version] = names
         return self._listings[version]
 
     def _events(self, name: str, version: str) -> list[Event]:
         """From the database, or from git where this work tree never saw the file."""
         known = self._log.in_file(name)
-        return known or files.parse(name, self._show(version, files.path_of(name)) or b"") or []
-
-    def _show(self, version: str, path: str) -> bytes | None:
-        if not self._git.usable:
-            return None
-        try:
-            return self._git.run("cat-file", "blob", f"{version}:./{path}")
-        except GitFailed:
-            return None
+        return (
+            known
+            or files.parse(name, file_at(self._git, version, files.path_of(name)) or b"")
+            or []
+        )
 
     @cached_property
     def _out_of_view(self) -> Events:
@@ -178,6 +167,6 @@ class Provenance:
     @cached_property
     def _was_checked_out(self) -> bool:
         """`git checkout COMMIT -- FILE` stages an older version whole. Nobody types one."""
-        blob = self._git.ask("rev-parse", f":./{self._path}")
+        blob = self._git.object_id(f":./{self._path}")
         search = ("log", "-1", "--all", "--format=%H", f"--find-object={blob}")
         return bool(blob and self._git.ask(*search, "--", f":(literal){self._path}"))

@@ -10,7 +10,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.charsets import check_size, position
 from passdown.exports.logs.reader import decode_prose
 from passdown.exports.plans.reader import FeatureFile, read_list
-from passdown.store.git.repository import GitFailed
+from passdown.store.git.objects import file_at
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.masking import find_secret
@@ -95,16 +95,12 @@ def _read(file: Path, path: str) -> bytes:
 
 
 def _indexed_text(workspace: Workspace, path: str) -> str:
-    try:
-        return decode_prose(workspace.git.run("cat-file", "blob", f":./{path}"), path)[0]
-    except GitFailed:
-        return ""
+    return decode_prose(file_at(workspace.git, "", path) or b"", path)[0]
 
 
 def _last_readable(workspace: Workspace, path: str, config: Config) -> str | None:
-    options = (f"--max-count={_VERSIONS_TRIED}", "--abbrev-commit")
-    for commit in (workspace.git.ask("rev-list", *options, "HEAD", "--", path) or "").split():
-        with suppress(BadInput, GitFailed):
-            read_list(workspace.git.run("cat-file", "blob", f"{commit}:./{path}"), path, config)
-            return commit
+    for commit in workspace.git.versions(path, _VERSIONS_TRIED):
+        with suppress(BadInput):
+            read_list(file_at(workspace.git, commit, path) or b"", path, config)
+            return commit[:7]
     return None

@@ -114,7 +114,7 @@ def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) ->
         p for p, (before, _) in files.items() if not before and (is_away or p in state.uncommitted)
     ]
     gone = [path for path in new if _holds(workspace, path, None)]
-    return bool(gone) and not workspace.git.ask("log", "-1", "--format=%h", "--", *gone[:20])
+    return bool(gone) and not any(workspace.git.versions(path, 1) for path in gone[:20])
 
 
 def _holds(workspace: Workspace, path: str, blob: str | None) -> bool:

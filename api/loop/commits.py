@@ -10,7 +10,7 @@ from passdown.api.sessions import lifecycle
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.store.git.repository import GitFailed
+from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.facts import CommitRecorded
 from passdown.store.model.masking import mask
@@ -31,7 +31,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     git = workspace.git
     if not git.usable:
         raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
-    if git.resolve("MERGE_HEAD"):
+    if git.commit_id("MERGE_HEAD"):
         raise Refused(
             "A merge is under way.", "Conclude it with `git commit`, which is recorded too."
         )
@@ -111,6 +111,6 @@ def _from_root(workspace: Workspace, path: str) -> str:
         raise BadInput(f"{path} is outside {workspace.home.root}.", "Commit it with plain git.")
     if relative != os.curdir and workspace.git.ignored([relative]):
         raise BadInput(f"git ignores {path}.", "Leave it out, or take it out of .gitignore.")
-    if not _exists(workspace, path) and not workspace.git.ask("ls-tree", "HEAD", "--", relative):
+    if not _exists(workspace, path) and not workspace.git.is_committed(relative):
         raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
     return relative

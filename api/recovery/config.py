@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from passdown.api.workspace import Workspace
 from passdown.store import settings
-from passdown.store.journal import in_git
+from passdown.store.git.objects import file_at
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Damaged
 from passdown.store.model.facts import ProjectCreated
@@ -39,9 +39,9 @@ def _candidates(workspace: Workspace, survey: Survey) -> Iterator[tuple[str, byt
     if cached := settings.last_good(workspace.home):
         yield "the last one in use", cached.text.encode()
     git = workspace.git
-    yield "git's index", in_git.content_at(git, "", CONFIG)
-    for commit in (git.ask("log", "-n20", "--format=%H", "--", CONFIG) or "").split():
-        yield f"commit {commit[:7]}", in_git.content_at(git, commit, CONFIG)
+    yield "git's index", file_at(git, "", CONFIG)
+    for commit in git.versions(CONFIG, 20):
+        yield f"commit {commit[:7]}", file_at(git, commit, CONFIG)
     for event in survey.known.values():
         if isinstance(event.data, ProjectCreated):
             yield "the first event", event.data.config.encode()
@@ -52,4 +52,4 @@ def _was_set_up(workspace: Workspace) -> bool:
     git = workspace.git
     if not git.usable:
         return workspace.home.database.exists()
-    return bool(git.ask("ls-files", "--", FOLDER) or git.ask("ls-tree", "HEAD", "--", FOLDER))
+    return bool(git.ask("ls-files", "--", FOLDER) or git.is_committed(FOLDER))

@@ -14,7 +14,7 @@ from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.disk import read_if_there, replace_file
-from passdown.store.journal import in_git
+from passdown.store.git.objects import file_at
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
 from passdown.store.places import CONFIG
@@ -103,7 +103,7 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
     for path in {*views.committed(workspace.config, journal), workspace.config.handoff}:
         found = read_if_there(workspace.home.inside(path))
         if found and found != wanted[path] and not views.is_familiar(journal, path, found):
-            committed = in_git.content_at(workspace.git, "HEAD", path) or b""
+            committed = file_at(workspace.git, "HEAD", path) or b""
             if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
                 saved.append(workspace.home.save_aside(path, found))
     return sorted(saved)
@@ -115,7 +115,7 @@ def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Ev
         committed: views.Contents = {
             path: content
             for path in workspace.config.committed_views
-            if (content := in_git.content_at(workspace.git, commit, path)) != wanted[path]
+            if (content := file_at(workspace.git, commit, path)) != wanted[path]
         }
         hand_edits.adopt(tx, committed, committed_only=commit)
     return journal.commit()

@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from passdown.api.loop import briefing
 from passdown.api.workspace import Workspace
 from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Status, Work
-from passdown.store.git.repository import split_paths
-from passdown.store.journal import files
+from passdown.store import clock
+from passdown.store.journal import files, in_git
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput, Damaged
 from passdown.store.model.event import Event, ancestors
 from passdown.store.model.evolve import replay
 from passdown.store.model.facts import SessionEnded, SessionStarted
 from passdown.store.model.state import is_session
-from passdown.store.places import JOURNAL
 
 
 def status_at(workspace: Workspace, point: str) -> Status:
@@ -41,13 +39,13 @@ def events_at(workspace: Workspace, journal: Journal, point: str) -> Iterator[Ev
         if len(found) > 1:
             raise BadInput(f"Several events start with {point}.", "Give more of the id.")
         return _up_to(journal, found[0])
-    if commit := workspace.git.resolve(point):
+    if commit := workspace.git.commit_id(point):
         return iter(_in_commit(workspace, journal, commit))
-    if limit := _time_limit(point):
-        return (event for event in journal.log.after() if event.at < limit)
+    if span := clock.span(point):
+        return (event for event in journal.log.after() if event.at < span[1])
     raise BadInput(
         f"{point!r} is no event, session, git revision or time.",
-        "Try an id from `passdown log`, `session:3`, `HEAD~2` or `2026-03-09T16:20`.",
+        "Try an id from `passdown log`, `session:3`, `HEAD~2`, `2026-03-09T16:20` or `3d`.",
     )
 
 
@@ -73,33 +71,13 @@ def _end_of_session(journal: Journal, name: str) -> Event:
 
 
 def _in_commit(workspace: Workspace, journal: Journal, commit: str) -> list[Event]:
-    git, events = workspace.git, dict[str, Event]()
-    for path in split_paths(git.run("ls-tree", "-r", "-z", "--name-only", commit, "--", JOURNAL)):
-        name = path.removeprefix(f"{JOURNAL}/")
-        if name.endswith(files.SUFFIX):
-            held = journal.log.in_file(name) or files.parse(
-                name, git.run("show", f"{commit}:./{path}")
-            )
-            if held is None:
-                raise Damaged(f"{path} is damaged in commit {commit[:7]}.", "Try another point.")
-            events |= {event.id: event for event in held}
+    held = in_git.files_at(workspace.git, commit)
+    known = {name: file for name in held if (file := journal.log.in_file(name))}
+    known |= in_git.sound_files(workspace.git, (c for c in held.items() if c[0] not in known))
+    if damaged := held.keys() - known.keys():
+        cause = f"{files.path_of(min(damaged))} is damaged in commit {commit[:7]}."
+        raise Damaged(cause, "Try another point.")
+    events = {event.id: event for file in known.values() for event in file}
     if not events:
         raise BadInput(f"Commit {commit[:7]} holds no journal.", "Name a later one.")
     return sorted(events.values(), key=lambda event: event.position)
-
-
-def _time_limit(text: str) -> str | None:
-    """The first instant after a time, taken as exactly as it is given: a date means all that day.
-
-    A time without a zone is UTC, like every time that passdown prints.
-    """
-    text = text.removesuffix(" UTC")
-    try:
-        moment = datetime.fromisoformat(text)
-        clock = re.search(r"[T ]\d\d(:\d\d)?(:\d\d)?(\.\d+)?", text)
-        units = ("days", "hours", "minutes", "seconds", "milliseconds")
-        moment += timedelta(**{units[1 + (clock.lastindex or 0) if clock else 0]: 1})
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
-        return None
-    return moment.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"

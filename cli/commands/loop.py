@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from passdown.cli.common import TEXT, command, invocation, project, report
-from passdown.cli.terminal import tell
+from passdown.cli.terminal import send, tell
 
 if TYPE_CHECKING:
     from passdown.api.loop.marks import Marked
@@ -83,12 +83,11 @@ def check(
     """
     if base and (cmd or feature):
         raise click.UsageError("--base takes no command and no feature.")
-    stream = (sys.stderr if invocation().as_json else sys.stdout).buffer
+    stream = sys.stderr if invocation().as_json else sys.stdout
 
     def show(chunk: bytes) -> None:
-        with suppress(BrokenPipeError):  # `| head` must not cost the evidence.
-            stream.write(chunk)
-            stream.flush()
+        with suppress(OSError):  # `| head` must not cost the evidence.
+            send(stream, chunk)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the command ends with us.
     done = project().check(

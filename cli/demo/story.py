@@ -68,8 +68,7 @@ def _cut_off(folder: Path) -> None:
 
 def _take_over(agent: Terminal) -> None:
     scene("Session 3: another vendor's agent takes over")
-    # On Windows a dead process is not noticed, so the takeover has to be asked for.
-    agent.show("passdown start" + (" --take-over" if sys.platform == "win32" else ""))
+    agent.show("passdown start")
     aside("the agent mends renew()")
     agent.write("library.py", (agent.folder / "library.py").read_text().replace(*app.RENEW_MEND))
     agent.show("passdown check")

@@ -6,15 +6,18 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 
 import os
 from bisect import bisect_left, bisect_right
-from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from hashlib import sha1, sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from passdown.store.git.repository import GitFailed, Repository, split_paths
+from passdown.store.git.command import split_paths
+from passdown.store.git.repository import Repository
 from passdown.store.model.config import Config
 from passdown.store.places import FOLDER
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
 
@@ -31,17 +34,27 @@ class Code:
         self._config = config
         own = [f":(exclude,literal){path}" for path in (FOLDER, *config.views)]
         self.pathspec = [".", *own, *(f":(exclude){glob}" for glob in config.not_code)]
+        # Not `cached_property`: in Python 3.11 all instances share its lock, and submodules nest.
+        self._flags: dict[str, str] | None = None
+        self._uncommitted: Blobs | None = None
+        self._fingerprint = ""
 
-    @cached_property
+    @property
     def uncommitted(self) -> Blobs:
         """Every file that differs from HEAD."""
-        return self._blobs(sorted(self._status))
+        if self._uncommitted is None:
+            self._uncommitted = self._blobs(sorted(self._status()))
+        return self._uncommitted
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """The hash of the index's listing, as it would be with every change staged."""
+        self._fingerprint = self._fingerprint or self._hash_listing()
+        return self._fingerprint
+
+    def _hash_listing(self) -> str:
         if self._git.usable:
-            rows, changed = self._index_rows_and_changes()
+            rows, changed = self._index_rows(), self.uncommitted
         else:
             rows, changed = [], self._blobs(self._walk())
         for path, blob in changed.items():
@@ -59,7 +72,7 @@ class Code:
 
     def changed_since_look(self, before: Blobs) -> list[str]:
         """Tracked files whose content has changed since `unstaged` returned `before`."""
-        now = {p: self.uncommitted[p] for p, flags in self._status.items() if flags[1] in "MD"}
+        now = {p: self.uncommitted[p] for p, flags in self._status().items() if flags[1] in "MD"}
         return sorted(path for path in now if path not in before or before[path] != now[path])
 
     def touched_since(self, at: str) -> list[str]:
@@ -72,8 +85,8 @@ class Code:
         """Blob ids in that commit and now, for each file that differs."""
         if not self._git.usable:
             return {}
-        before: Blobs = dict.fromkeys(self._status)
-        if commit := self._git.resolve(commit or "HEAD"):
+        before: Blobs = dict.fromkeys(self._status())
+        if commit := self._git.commit_id(commit or "HEAD"):
             options = ("--raw", "--no-abbrev", "--no-renames", "--relative", "-z")
             rows = split_paths(self._git.run("diff-index", *options, commit, "--", *self.pathspec))
             for entry, path in zip(rows[::2], rows[1::2], strict=True):
@@ -82,34 +95,26 @@ class Code:
         now = self._blobs(sorted(before))
         return {path: (before[path], blob) for path, blob in now.items() if before[path] != blob}
 
-    def _index_rows_and_changes(self) -> tuple[list[bytes], Blobs]:
-        """Both take a while in a large repository, so git is asked for them side by side."""
-        from threading import Thread
-
-        def look_ahead() -> None:
-            with suppress(GitFailed, OSError):  # Asking again below raises it where it is seen.
-                _ = self.uncommitted
-
-        ahead = Thread(target=look_ahead)
-        ahead.start()
+    def _index_rows(self) -> list[bytes]:
+        """This and the status both take a while in a large repository, so they run side by side."""
+        status = self._start_status() if self._flags is None else None
         listing = b"\0" + self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
         # Each row is `mode id stage<tab>path`, in order of path. Modes are not content.
         for mode in _MODES:
             listing = listing.replace(b"\0%b " % mode, b"\0")
-        rows = listing.split(b"\0")[1:-1]
-        ahead.join()
-        return rows, self.uncommitted
+        self._status(status)
+        return listing.split(b"\0")[1:-1]
 
-    @cached_property
-    def _status(self) -> dict[str, str]:
-        """The two status letters of each path."""
-        top = self._git.top
-        if top is None or not self._git.usable:
-            return {}
+    def _start_status(self) -> "Popen[bytes]":
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        rows = split_paths(self._git.run("status", *options, "--", *self.pathspec))
-        prefix = "".join(f"{part}/" for part in self._git.root.relative_to(top).parts)
-        return {row[3:].removeprefix(prefix).rstrip("/"): row[:2] for row in rows}
+        return self._git.start("status", *options, "--", *self.pathspec)
+
+    def _status(self, started: "Popen[bytes] | None" = None) -> dict[str, str]:
+        """The two status letters of each path."""
+        if self._flags is None and self._git.usable:
+            rows, prefix = self._git.finish(started or self._start_status()), self._git.prefix
+            self._flags = {r[3:].removeprefix(prefix).rstrip("/"): r[:2] for r in split_paths(rows)}
+        return self._flags or {}
 
     def _blobs(self, paths: list[str]) -> Blobs:
         root = self._git.root

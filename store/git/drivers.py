@@ -9,7 +9,8 @@ import os
 from pathlib import Path
 
 from passdown.store.disk import read_if_there
-from passdown.store.git.repository import GitFailed, Repository
+from passdown.store.git.command import GitFailed
+from passdown.store.git.repository import Repository
 from passdown.store.model.config import Config
 
 _DRIVERS = {

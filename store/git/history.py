@@ -2,21 +2,20 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from subprocess import PIPE
-from tempfile import TemporaryFile
-from typing import IO, Any, Self, cast
+from typing import IO, Self, cast
 
 from msgspec import Struct
 
-from passdown.store.model.errors import EnvironmentFailed
+from passdown.store.git.command import Git, GitFailed
+from passdown.store.git.objects import Objects
 
 _FIELDS = ("%H", "%P", "%ct", "%an", "%s", "%b")
 _SUBMODULE = "160000"
-# A user's configuration must neither change what we parse nor make git run other programs.
-_PLAIN = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature", "--encoding=UTF-8")
+# A user's configuration must not make git run other programs.
+_PLAIN = ("--no-ext-diff", "--no-textconv")
 _FIRST_PARENT_DIFF = ("--root", "--diff-merges=first-parent", "--relative")
 
 
@@ -37,32 +36,18 @@ class Commit(Struct, frozen=True, gc=False):
     changes: dict[str, Change]  # Against the first parent, by path from the project's root.
 
 
-class History:
+class History(Git):
     """The past of the files below one folder. Use it in a `with` block: it keeps git running."""
 
     def __init__(self, root: Path, environment: dict[str, str] | None = None) -> None:
-        try:
-            from git import Git
-        except ImportError:  # GitPython runs git when it is imported.
-            raise EnvironmentFailed("git is not installed.", "Install it and try again.") from None
-        self.root = root
-        self._git = Git(root)
-        self._git.update_environment(GIT_OPTIONAL_LOCKS="0", **environment or {})
-        self._running: list[Any] = []
-        self._readers: dict[str, Any] = {}
+        super().__init__(root, environment)
+        self.objects = Objects(self)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._running:
-            process.kill()
-            process.communicate()
-
-    def commit_id(self, revision: str) -> str | None:
-        """The full id of a commit, or None where this clone has no such commit."""
-        name = f"{revision}^{{commit}}"
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        self.objects.__exit__()
 
     def commits(self, *revisions: str, first_parent: bool = True) -> list[Commit]:
         """The commits in a range, oldest first."""
@@ -91,21 +76,16 @@ class History:
         """One file's blob id. This starts no process, so it suits thousands of questions."""
         if not path.isprintable() or path.startswith("/") or ".." in path.split("/"):
             return None  # It would end the request early, or make git give up.
-        return self._object_id(f"{commit}:./{path}")
+        return self.objects.id_of(f"{commit}:./{path}")
 
     def has(self, blob: str) -> bool:
-        return blob.isalnum() and self._object_id(blob) is not None
+        return blob.isalnum() and self.objects.id_of(blob) is not None
 
     def blob(self, blob: str) -> bytes:
-        return _content(self._look_up("--batch", blob), blob)
+        return _required(blob, self.objects.read(blob))
 
     def blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
-        """Many blobs in turn. git unpacks the next one while the caller works on this one."""
-        with TemporaryFile() as names:
-            names.write("".join(f"{blob}\n" for blob in blobs).encode())
-            names.seek(0)
-            output = self._start("cat-file", "--batch", stdin=names).stdout
-        return (_content(output, blob) for blob in blobs)
+        return map(_required, blobs, self.objects.read_each(blobs))
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""
@@ -136,70 +116,25 @@ class History:
 
     def unmerged_changes(self, path: str) -> int:
         """How many commits to a file are on branches that HEAD does not contain."""
-        branches = ("--branches", "--remotes", "--not", "HEAD")
+        branches = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
         return int(
             self.ask("--literal-pathspecs", "rev-list", "--count", *branches, "--", path) or 0
         )
-
-    def complaint(self) -> str:
-        """Why git will not work here, as in a repository of another user. Empty if it will."""
-        command = ["git", "rev-parse", "--git-dir"]
-        _, _, said = self._git.execute(command, with_extended_output=True, with_exceptions=False)
-        return " ".join(str(said).split())
 
     @property
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
-    def ask(self, *arguments: str) -> str | None:
-        """A git command's output, or None where it fails."""
-        status, output, _ = self._git.execute(
-            ["git", *arguments], with_extended_output=True, with_exceptions=False
-        )
-        return None if status else str(output)
-
-    def _object_id(self, name: str) -> str | None:
-        header = _header(self._look_up("--batch-check", name))
-        return header[0].decode() if header else None
-
-    def _look_up(self, mode: str, name: str) -> IO[bytes]:
-        """GitPython's own reader of objects refuses SHA-256 ids."""
-        if mode not in self._readers:
-            self._readers[mode] = self._start("cat-file", mode, stdin=PIPE)
-        reader = self._readers[mode]
-        with suppress(BrokenPipeError):
-            reader.stdin.write(name.encode() + b"\n")
-            reader.stdin.flush()
-        return cast(IO[bytes], reader.stdout)
-
-    def _start(self, *arguments: str, stdin: Any) -> Any:
-        self._running.append(self._git.execute(["git", *arguments], istream=stdin, as_process=True))
-        return self._running[-1]
-
     @contextmanager
     def _stream(self, *arguments: str) -> Iterator[IO[bytes]]:
-        from git import GitCommandError
-
-        process = self._git.execute(["git", *arguments], as_process=True)
-        yield process.stdout
-        try:
-            process.wait()
-        except GitCommandError as error:
-            cause = f"git cannot read the history: {' '.join(error.stderr.split())}."
-            raise EnvironmentFailed(cause, "Run `git fsck`.") from None
+        with self.start(*arguments) as git:
+            yield cast(IO[bytes], git.stdout)
+            self.finish(git)
 
 
-def _header(output: IO[bytes]) -> list[bytes] | None:
-    """An object's id, type and size, or None if git has no such object."""
-    header = output.readline().split()
-    return header if len(header) == 3 and header[2].isdigit() else None
-
-
-def _content(output: IO[bytes], blob: str) -> bytes:
-    if (header := _header(output)) is None:
-        raise EnvironmentFailed(f"git cannot read the object {blob}.", "Run `git fsck`.")
-    content = output.read(int(header[2]))
-    output.read(1)
+def _required(blob: str, content: bytes | None) -> bytes:
+    if content is None:
+        raise GitFailed(f"git cannot read the object {blob}.", "Run `git fsck`.")
     return content
 
 

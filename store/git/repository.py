@@ -1,58 +1,27 @@
-"""The git commands of the session loop.
+"""What the session loop asks of git.
 
-These run many times a minute, so they use plain subprocesses, and the branch is read without
-starting git at all. Paths are relative to the project's root, which may be below git's own.
+The branch is read without starting git at all. Paths are relative to the project's root, which may
+be below git's own.
 """
 
 import os
 import time
-from functools import cached_property
 from pathlib import Path
 
-from passdown.store.model.errors import EnvironmentFailed
-from passdown.store.model.text import one_line
+from passdown.store import places
+from passdown.store.git.command import Git, GitFailed, join_paths, split_paths
 
 INDEX_LOCK_RETRIES = 20
 
 
-class GitFailed(EnvironmentFailed):
-    """git ran and said no, or could not run."""
-
-
-class Repository:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
-    @property
-    def top(self) -> Path | None:
-        """The top of the work tree, or None where there is no repository."""
-        for folder in (self.root, *self.root.parents):
-            if is_work_tree(folder):
-                return folder
-        return None
-
-    @property
-    def usable(self) -> bool:
-        """Whether there is a repository, and a git to ask about it."""
-        return self.top is not None and self._git_is_installed
-
+class Repository(Git):
     @property
     def directory(self) -> Path | None:
-        """This work tree's own git directory."""
-        if (top := self.top) is None:
-            return None
-        entry = top / ".git"
-        if entry.is_dir():
-            return entry
-        return top / os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip()
+        return Path(places.git_directory(str(top))) if (top := self.top) else None
 
     @property
     def common_directory(self) -> Path | None:
-        """The git directory that all work trees of the clone share."""
-        directory = self.directory
-        if directory is None or not (directory / "commondir").exists():
-            return directory
-        return (directory / os.fsdecode((directory / "commondir").read_bytes()).strip()).resolve()
+        return Path(places.common_directory(str(top))) if (top := self.top) else None
 
     def branch(self) -> str | None:
         """None on a detached HEAD, and without git."""
@@ -66,21 +35,30 @@ class Repository:
 
     def head(self) -> str | None:
         """None before the first commit."""
-        return self.resolve("HEAD")
+        return self.commit_id("HEAD")
 
-    def resolve(self, revision: str) -> str | None:
-        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    def is_committed(self, path: str) -> bool:
+        return self.object_id(f"HEAD:./{path}") is not None
+
+    def log(self, *arguments: str) -> list[str]:
+        """The lines of `git log`. A commit that is not there, such as an unborn HEAD, has none."""
+        said = self.ask("log", "--ignore-missing", *arguments)
+        return said.split("\n") if said else []
+
+    def versions(self, path: str, most: int) -> list[str]:
+        """The latest commits that changed a file, newest first."""
+        return self.log(f"-n{most}", "--format=%H", "HEAD", "--", f":(literal){path}")
 
     def was_just_made_from(self, branch: str, old: str) -> bool:
         """Whether the way from `old` to this branch was `git switch -c`, or a renaming."""
-        moves = (self.ask("log", "-g", "-n100", "--format=%gs") or "").split("\n")
+        moves = self.log("-g", "-n100", "--format=%gs", "HEAD", "--")
         arrivals = [m for m in moves if m.endswith((f" to {branch}", f" to refs/heads/{branch}"))]
         if len(arrivals) != 1 or any(f"moving from {branch} to" in move for move in moves):
             return False
         if arrivals[0].startswith("Branch: renamed"):
             return f" refs/heads/{old} to" in arrivals[0]
         # The first line of a branch's own log says where it began.
-        began = self.ask("log", "-g", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+        began = "".join(self.log("-g", "--format=%gs", f"refs/heads/{branch}", "--")[-1:])
         return f"moving from {old} to" in arrivals[0] and began.endswith("Created from HEAD")
 
     def commits_since(self, commit: str | None, seconds: float) -> dict[str, str]:
@@ -89,13 +67,13 @@ class Repository:
         A rebase brings in old commits, so after one, those authored before `seconds` are left out.
         """
         span = f"{commit}..HEAD" if commit and commit.isalnum() else "HEAD"
-        rows = self.ask("log", "--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
-        subjects = dict(row.partition(" ")[::2] for row in (rows or "").split("\n") if row)
+        rows = self.log("--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
+        subjects = dict(row.partition(" ")[::2] for row in rows)
         # A switch or a pull brings in other people's commits. The reflog tells them from ours.
-        reflog = self.ask("log", "-g", "-n1000", "--format=%H %at %gs") if subjects else None
-        if reflog is None:
+        reflog = self.log("-g", "-n1000", "--format=%H %at %gs") if subjects else []
+        if not reflog:
             return subjects
-        moves = [f"{row} ".split(" ", 2) for row in reflog.split("\n")]
+        moves = [f"{row} ".split(" ", 2) for row in reflog]
         oldest = int(seconds) if any("(start)" in how for _, _, how in moves) else 0
         made = {
             n for n, at, how in moves if int(at) >= oldest and not _only_moves_head(how.strip())
@@ -130,38 +108,6 @@ class Repository:
     def add(self, paths: list[str]) -> None:
         self._change_index("add", "--all", "--", *paths)
 
-    def run(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-        from subprocess import PIPE, Popen
-
-        # Staging would fire `post-index-change`, which may be a script that a packet just brought.
-        no_hooks = ["-c", f"core.hooksPath={os.devnull}"] if arguments[0] == "update-index" else []
-        try:
-            git = Popen(
-                ["git", "--no-optional-locks", *no_hooks, *arguments],
-                cwd=self.root,
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                start_new_session=_must_outlive_a_kill(arguments[0]),
-            )
-        except FileNotFoundError:
-            raise GitFailed("git is not installed.", "Install it and try again.") from None
-        with git:  # `subprocess.run` would kill git on an interrupt, and leave its lock behind.
-            output, errors = git.communicate(stdin)
-        if git.returncode not in ok:
-            said = one_line((errors or output).decode(errors="replace"), 400)
-            raise GitFailed(f"`git {arguments[0]}` failed: {said or f'exit {git.returncode}'}")
-        return output
-
-    def ask(self, *arguments: str) -> str | None:
-        """git's answer, or None when it has none."""
-        if not self.usable:
-            return None
-        try:
-            return self.run(*arguments).decode(errors="replace").strip() or None
-        except GitFailed:
-            return None
-
     def _change_index(self, *arguments: str, stdin: bytes = b"") -> None:
         """Editors and other agents run git too, so a locked index gets a moment to come free."""
         for retries_left in reversed(range(INDEX_LOCK_RETRIES)):
@@ -176,37 +122,8 @@ class Repository:
     def _index_is_busy(self) -> bool:
         return self.directory is not None and os.access(self.directory, os.W_OK)
 
-    @cached_property
-    def _git_is_installed(self) -> bool:
-        names = ("git", "git.exe")
-        return any(os.path.exists(os.path.join(f, n)) for f in os.get_exec_path() for n in names)
-
-
-def is_work_tree(folder: Path) -> bool:
-    """An empty `.git` folder, such as a sandbox's mount point, is no repository."""
-    entry = os.path.join(folder, ".git")
-    return os.path.exists(os.path.join(entry, "HEAD")) or os.path.isfile(entry)
-
-
-def _must_outlive_a_kill(command: str) -> bool:
-    """Outside our process group, git survives a kill and removes its own lock files.
-
-    A commit at a terminal stays in the group, since a hook or a signing key may ask for input.
-    """
-    if command == "commit":
-        return not os.isatty(2)
-    return command in ("update-index", "add", "config")
-
 
 def _only_moves_head(reflog_message: str) -> bool:
     action = reflog_message.partition(":")[0]
     moved = action in ("checkout", "reset", "clone") or action.endswith("(start)")
     return moved or reflog_message.endswith(": Fast-forward")
-
-
-def split_paths(output: bytes) -> list[str]:
-    return [path for path in os.fsdecode(output).split("\0") if path]
-
-
-def join_paths(paths: list[str]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)

@@ -5,7 +5,9 @@ Tool-call hooks use this module, so it imports next to nothing and never starts 
 
 import os
 
-_LOCAL = os.path.join(".passdown", "local")
+from passdown.store import places
+from passdown.store.places import LOCAL
+from passdown.store.places import read_text as read_text
 
 
 class Clone:
@@ -19,20 +21,14 @@ class Clone:
         elif common and os.path.isdir(os.path.join(common, "worktrees")):
             self.main = None  # A bare repository, a submodule or a separate git directory.
         self.base = self.main or os.path.normpath(os.path.join(common, "passdown", inner))
-        self.default_hub = os.path.join(self.base, _LOCAL, "hub.db")
-        self.shared = os.path.join(self.base, _LOCAL, "hub")
+        self.default_hub = os.path.join(self.base, LOCAL, "hub.db")
+        self.shared = os.path.join(self.base, LOCAL, "hub")
 
     @classmethod
     def around(cls, root: str) -> "Clone":
-        top = root
-        while not os.path.exists(entry := os.path.join(top, ".git")):
-            if top == os.path.dirname(top):
-                return cls(root, "", os.curdir)
-            top = os.path.dirname(top)
-        if os.path.isfile(entry):
-            own = os.path.join(top, read_text(entry).removeprefix("gitdir:").strip())
-            entry = os.path.realpath(os.path.join(own, read_text(os.path.join(own, "commondir"))))
-        return cls(root, entry, os.path.relpath(root, top))
+        if (top := places.work_tree_top(root)) is None:
+            return cls(root, "", os.curdir)
+        return cls(root, places.common_directory(top), os.path.relpath(root, top))
 
     def has_company(self) -> bool:
         """Whether there are other work trees, or were some that left work behind."""
@@ -45,7 +41,7 @@ class Clone:
     def make_shared(self) -> None:
         if not os.path.isdir(self.shared):
             os.makedirs(self.shared, exist_ok=True)
-            ignore = os.path.join(self.base, _LOCAL, ".gitignore")
+            ignore = os.path.join(self.base, LOCAL, ".gitignore")
             if not os.path.exists(ignore):
                 write_text(ignore, "*\n")
         # git does not say where a submodule's own work tree is, so that one says it itself.
@@ -74,15 +70,6 @@ class Clone:
 
     def _root_beside(self, git_entry: str) -> str:
         return os.path.normpath(os.path.join(os.path.dirname(git_entry), self.inner))
-
-
-def read_text(path: str) -> str:
-    """Empty for a file that is not there."""
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read()).strip()
-    except OSError:
-        return ""
 
 
 def write_text(path: str, text: str) -> None:

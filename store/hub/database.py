@@ -3,10 +3,13 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from socket import SHUT_RDWR, socket
+from threading import Timer
+from typing import Any
 from zlib import crc32
 
-from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
+from sqlalchemy import URL, Connection, Dialect, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from passdown.migrations import NEWEST
@@ -16,9 +19,10 @@ from passdown.store.model.text import one_line
 
 CONNECT_SECONDS = 3
 LOCK_SECONDS = 30
+ANSWER_SECONDS = 10  # For one transaction, besides its wait for the lock.
 
 _FORMS = "Write it as postgresql://USER@HOST/DATABASE or sqlite:///PATH."
-# A server that falls silent in mid-conversation must not hang us either.
+# These find a dead network. A server that is alive and silent is left to `_hang_up`.
 _POSTGRESQL = {
     "connect_timeout": CONNECT_SECONDS,
     "tcp_user_timeout": 5000,
@@ -49,6 +53,9 @@ class Database:
         except ImportError:
             remedy = "Install passdown with its `postgres` extra, or add `psycopg[binary]`."
             raise HubFailed("A hub on PostgreSQL needs psycopg.", remedy) from None
+        self._driver: Any = None  # PostgreSQL's connection, from before its first query.
+        if not self._is_file:
+            event.listen(self._engine, "do_connect", self._connect)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -117,13 +124,30 @@ class Database:
 
     @contextmanager
     def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+        seconds = ANSWER_SECONDS + (LOCK_SECONDS if sqlite_begin == "BEGIN IMMEDIATE" else 0)
+        alarm, began = Timer(seconds, self._hang_up), time.monotonic()
+        alarm.start()
         try:
             with self._engine.begin() as connection:
                 if self._is_file:
                     connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except SQLAlchemyError as error:
+            if not self._is_file and time.monotonic() - began >= seconds:
+                raise HubFailed(f"The hub at {self.name} gave no answer in {seconds} s.") from None
             raise self._explained(error) from None  # A chained error could show the password.
+        finally:
+            alarm.cancel()
+
+    def _connect(self, dialect: Dialect, _: object, words: Any, settings: Any) -> Any:
+        self._driver = dialect.connect(*words, **settings)
+        return self._driver
+
+    def _hang_up(self) -> None:
+        """psycopg waits for an answer without limit, but it notices a closed socket."""
+        if self._driver is not None and not self._driver.closed:
+            with suppress(OSError), socket(fileno=os.dup(self._driver.fileno())) as line:
+                line.shutdown(SHUT_RDWR)
 
     def _explained(self, error: SQLAlchemyError) -> HubFailed:
         cause = error.orig if isinstance(error, DBAPIError) else error

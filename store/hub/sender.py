@@ -4,9 +4,7 @@ import os
 import sys
 import time
 from contextlib import AbstractContextManager, suppress
-from pathlib import Path
 
-from passdown.store.disk import locked
 from passdown.store.hub.clone import Clone
 from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.nudge import VARIABLE, Bell
@@ -19,7 +17,7 @@ _PAUSE_SECONDS = 0.1
 
 def main(clone: Clone, url: str) -> None:
     bell = Bell(clone, url)
-    with _lock(bell):
+    with _lock():
         try:
             _serve(clone, url, bell)
         except HubFailed as error:  # The URL is of no use, so waiting is of none either.
@@ -60,9 +58,7 @@ def _wait_for_news(bell: Bell) -> bool:
     return False
 
 
-def _lock(bell: Bell) -> AbstractContextManager[object]:
-    if sys.platform == "win32":
-        return locked(Path(bell.lock))
+def _lock() -> AbstractContextManager[object]:
     with suppress(OSError):
         os.setsid()
     os.closerange(_LOCK + 1, 4096)  # Whoever waits for the end of a pipe must not wait for us.

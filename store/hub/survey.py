@@ -11,7 +11,8 @@ from pathlib import Path
 
 from msgspec import Struct, json, structs
 
-from passdown.store.git.repository import GitFailed, Repository
+from passdown.store.git.command import GitFailed
+from passdown.store.git.repository import Repository
 from passdown.store.hub.clone import Clone, read_text, write_text
 from passdown.store.hub.nudge import cached_config, heartbeat_interval
 from passdown.store.hub.spool import Spool
@@ -119,8 +120,8 @@ class Survey:
     @cached_property
     def _on_other_branches(self) -> set[str]:
         """The events that commits outside the checkout's own history add, and do not revert."""
-        tips = ("--branches", "--remotes", "--not", "HEAD")
-        patch = ("--format=", "--patch", "--text", "--no-color", "--no-ext-diff", "--no-textconv")
+        tips = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
+        patch = ("--format=", "--patch", "--text", "--no-ext-diff", "--no-textconv")
         output = Repository(Path(self.clone.root)).run("log", *patch, *tips, "--", JOURNAL)
         balance = Counter[str]()
         for line in output.splitlines():

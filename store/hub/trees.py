@@ -12,7 +12,7 @@ from passdown.store.home import Home
 from passdown.store.hub.spool import sound
 from passdown.store.model.event import Event
 
-HOST = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+HOST = os.uname().nodename
 CHUNK = 900  # Events at a time. Older SQLite takes no more than 999 values in a statement.
 
 # Spelled as in the index `events_by_result`, or SQLite would not use it.

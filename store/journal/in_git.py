@@ -1,16 +1,18 @@
 """The copies of passdown's files that git holds. Without git there are none."""
 
-from collections.abc import Container, Iterable, Iterator
-from io import BytesIO
+from collections.abc import Container, Iterable
+from contextlib import suppress
 
 from msgspec import Struct
 
-from passdown.store.git.repository import GitFailed, Repository, split_paths
+from passdown.store.git.command import GitFailed, split_paths
+from passdown.store.git.objects import Objects
+from passdown.store.git.repository import Repository
 from passdown.store.journal import files
 from passdown.store.model.event import Event
 from passdown.store.places import JOURNAL
 
-_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
 
 
 class Change(Struct):
@@ -27,18 +29,16 @@ def indexed(git: Repository) -> dict[str, str] | None:
     if not git.usable:
         return None
     try:
-        rows = split_paths(git.run("ls-files", "-z", "--stage", "--", JOURNAL))
+        return files_at(git, "")
     except GitFailed:
         return None
-    entries = (row.split("\t", 1) for row in rows)
-    return {name: entry.split()[1] for entry, path in entries if (name := _name(path))}
 
 
 def changes(git: Repository, *revisions: str) -> list[Change]:
     """Oldest first. A merge is compared with each parent, so that none can hide a removal."""
     layout = "--format=%x00commit %H %s%n%b"
     walk = ("--full-history", "--diff-merges=separate", "--topo-order", "--reverse", "--root")
-    command = ("log", *walk, *_RAW, "--no-show-signature", layout, *revisions, "--", JOURNAL)
+    command = ("log", *walk, *_RAW, "--ignore-missing", layout, *revisions, "--", JOURNAL)
     return _parse(git.ask(*command) or "", [])
 
 
@@ -68,24 +68,22 @@ def paths_changed(git: Repository, commit: str) -> list[str]:
 def sound_files(git: Repository, copies: Iterable[tuple[str, str]]) -> dict[str, list[Event]]:
     """Those of these names and blobs whose content is what the name says."""
     wanted = list(dict.fromkeys(copies))
-    contents = zip(wanted, read(git, [blob for _, blob in wanted]), strict=False)
-    parsed = ((name, files.parse(name, content or b"")) for (name, _), content in contents)
-    return {name: events for name, events in parsed if events}
-
-
-def content_at(git: Repository, revision: str, path: str) -> bytes | None:
-    """A file as a commit has it. The revision "" means the index."""
-    return next(read(git, [f"{revision}:./{path}"]), None)
-
-
-def read(git: Repository, objects: list[str]) -> Iterator[bytes | None]:
-    if not objects or not git.usable:
-        return
-    request = "".join(f"{name}\n" for name in objects).encode()
+    found: dict[str, list[Event]] = {}
+    if not wanted:
+        return found
     # git gives up at a damaged object. What it said until then still counts.
-    output = BytesIO(git.run("cat-file", "--batch", stdin=request, ok=(0, 128)))
-    while header := output.readline().split():
-        yield output.read(int(header[-1]) + 1)[:-1] if header[-1].isdigit() else None
+    with Objects(git) as objects, suppress(GitFailed):
+        for (name, _), content in zip(wanted, objects.read_each(b for _, b in wanted), strict=True):
+            if events := files.parse(name, content or b""):
+                found[name] = events
+    return found
+
+
+def files_at(git: Repository, revision: str) -> dict[str, str]:
+    """The blob of each journal file in a commit. The revision "" means the index."""
+    listing = ("ls-tree", "-r", revision) if revision else ("ls-files", "--stage")
+    rows = (row.split("\t", 1) for row in split_paths(git.run(*listing, "-z", "--", JOURNAL)))
+    return {name: row.split()[2 if revision else 1] for row, path in rows if (name := _name(path))}
 
 
 def _parse(output: str, found: list[Change]) -> list[Change]:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from passdown.store import clock
 from passdown.store.disk import locked, read_if_there, replace_file
-from passdown.store.git.repository import GitFailed, Repository
+from passdown.store.git.command import GitFailed
+from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.checkout import Checkout

@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 
-from passdown.store.git.repository import GitFailed
+from passdown.store.git.command import GitFailed
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.log import DETACHED, Log

@@ -191,3 +191,14 @@ def test_a_project_folder_that_has_vanished_is_an_alarm(tmp_path):
     Repo(tmp_path / "unmounted").run("watchdog", "--exec", f"cat > {alert}", code=1)
     assert "journal-unreadable" in alert.read_text()
     assert not (tmp_path / "unmounted").exists()
+
+
+def test_a_hub_that_stays_silent_is_an_alarm(postgres, no_sender, repo, monkeypatch):
+    import psycopg
+
+    monkeypatch.setenv("PASSDOWN_HUB", postgres)
+    repo.run("sync")
+    monkeypatch.setattr("passdown.store.hub.database.ANSWER_SECONDS", 2)
+    with psycopg.connect(postgres) as blocker:
+        blocker.execute("LOCK TABLE hub_workers")
+        assert "gave no answer in 2 s" in repo.run("watchdog", code=1).out

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from passdown.store.git.repository import GitFailed, split_paths
+from passdown.store.git.command import GitFailed, split_paths
 from passdown.store.git.transfer.workbench import (
     LINK,
     SUBMODULE,
@@ -54,7 +54,7 @@ class Planner:
 
     def plan(self, head: str | None, theirs: Work, message: str) -> Plan:
         bench = self._bench
-        if any(bench.git_path(name).exists() for name in _PAUSED):
+        if any(bench.real.path(name).exists() for name in _PAUSED):
             raise Refused("git is in the middle of a merge or a rebase.", "Finish it first.")
         ours = bench.listing(bench.head)
         new_head = self._join(head, ours, theirs.committed, message)
@@ -119,7 +119,7 @@ class Planner:
         for side, entry in zip(sides, (mine, old, new), strict=True):
             side.write_bytes(bench.blob(entry.id))
         try:
-            bench.git("merge-file", *map(str, sides))
+            bench.run("merge-file", *map(str, sides))
         except GitFailed:
             return None
         merged = bench.line("hash-object", "-w", "--no-filters", str(sides[0]))
@@ -139,7 +139,7 @@ class Planner:
             not_a_folder = next(filter(bench.is_file, folders), None)
             in_the_way = [not_a_folder] if not_a_folder else self._files_at(path)
             yield from (found for found in in_the_way if found.casefold() not in replaced)
-        for row in split_paths(bench.git("ls-files", "-v", "-z", real=True)):
+        for row in split_paths(bench.real.run("ls-files", "-v", "-z")):
             # These letters mark a file as assume-unchanged or skip-worktree.
             is_overlooked, path = row[0].islower() or row[0] == "S", row[2:]
             if is_overlooked and path in rewritten and (bench.root / path).is_file():

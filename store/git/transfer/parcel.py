@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from passdown.store.git.command import GitFailed
 from passdown.store.git.history import Commit
-from passdown.store.git.repository import GitFailed
 from passdown.store.git.transfer.workbench import LINK, SUBMODULE, Listing, Work, Workbench
 from passdown.store.model.errors import BadInput
 
@@ -42,13 +42,13 @@ def pack(bench: Workbench, span: Span, work: Work) -> dict[str, Path]:
     parts = {}
     if span.commits:
         parts[BUNDLE] = bench.scratch / BUNDLE
-        bench.git("bundle", "create", "-q", str(parts[BUNDLE]), "HEAD", "--not", *span.bases)
+        bench.run("bundle", "create", "-q", str(parts[BUNDLE]), "HEAD", "--not", *span.bases)
     for name, layer in ((PATCH, work.files), (STAGED_PATCH, work.staged)):
         if layer != work.committed:
             parts[name] = bench.scratch / name
             options = ("--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
             trees = bench.head or bench.load({}), bench.load(layer)
-            bench.git("diff-tree", "-r", "--patch", *options, f"--output={parts[name]}", *trees)
+            bench.run("diff-tree", "-r", "--patch", *options, f"--output={parts[name]}", *trees)
     return parts
 
 
@@ -73,7 +73,7 @@ def unpack(bench: Workbench, head: str | None, parts: dict[str, Path]) -> Work:
     """The sender's checkout, on the workbench."""
     try:
         if BUNDLE in parts:
-            bench.git("bundle", "unbundle", str(parts[BUNDLE]))
+            bench.run("bundle", "unbundle", str(parts[BUNDLE]))
         committed = bench.listing(head)
         staged, files = (_patched(bench, committed, parts.get(n)) for n in (STAGED_PATCH, PATCH))
     except GitFailed as error:
@@ -85,7 +85,7 @@ def unpack(bench: Workbench, head: str | None, parts: dict[str, Path]) -> Work:
 def size(bench: Workbench, listing: Listing, paths: list[str]) -> int:
     entries = filter(None, map(listing.get, paths))
     names = "".join(f"{entry.id}\n" for entry in entries if entry.mode != SUBMODULE)
-    sizes = bench.git("cat-file", "--batch-check=%(objectsize)", stdin=names.encode())
+    sizes = bench.run("cat-file", "--batch-check=%(objectsize)", stdin=names.encode())
     return sum(int(line) for line in sizes.splitlines() if line.isdigit())
 
 
@@ -123,5 +123,5 @@ def _patched(bench: Workbench, listing: Listing, patch: Path | None) -> Listing:
     if patch is None:
         return listing
     bench.load(listing)
-    bench.git("apply", "--cached", "--whitespace=nowarn", str(patch))
+    bench.run("apply", "--cached", "--whitespace=nowarn", str(patch))
     return bench.listing(bench.line("write-tree"))

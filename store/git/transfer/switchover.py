@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from passdown.store.git.repository import join_paths
+from passdown.store.git.command import join_paths
 from passdown.store.git.transfer.merge import Plan
 from passdown.store.git.transfer.workbench import Listing, Workbench, index_rows
 
@@ -21,21 +21,21 @@ def apply(bench: Workbench, plan: Plan, undo: ExitStack) -> None:
 
     def stage(listing: Listing) -> None:
         rows = index_rows(listing, plan.paths, len(files))
-        bench.git("update-index", "-z", "--index-info", stdin=rows, real=True)
+        bench.real.run("update-index", "-z", "--index-info", stdin=rows)
 
     stage(plan.before.staged)  # Changes nothing, and finds a locked index before a file is touched.
     undo.callback(_refresh, bench)
     undo.callback(_back_up(bench, plan))
     _remove(bench, [path for path in plan.rewritten if path not in plan.after.files])
-    bench.git("checkout-index", "--force", "-z", "--stdin", stdin=join_paths(plan.written))
+    bench.run("checkout-index", "--force", "-z", "--stdin", stdin=join_paths(plan.written))
     stage(plan.after.staged)
     undo.callback(stage, plan.before.staged)
     if plan.head and plan.head != bench.head:
         # The reflog's last words tell a session that these commits are not its own.
         reason = f"passdown handoff: {'Merge' if plan.merged else 'Fast-forward'}"
-        bench.git("update-ref", "-m", reason, "HEAD", plan.head, bench.head or "", real=True)
+        bench.real.run("update-ref", "-m", reason, "HEAD", plan.head, bench.head or "")
         back = ("HEAD", bench.head) if bench.head else ("-d", "HEAD")
-        undo.callback(bench.git, "update-ref", *back, real=True)
+        undo.callback(bench.real.run, "update-ref", *back)
     _refresh(bench)
 
 
@@ -68,4 +68,4 @@ def _remove(bench: Workbench, paths: list[str]) -> None:
 
 
 def _refresh(bench: Workbench) -> None:
-    bench.git("update-index", "-q", "--unmerged", "--refresh", real=True)
+    bench.real.run("update-index", "-q", "--unmerged", "--refresh")

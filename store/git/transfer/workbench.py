@@ -9,14 +9,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import Popen
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
+from passdown.store.git.command import Git, join_paths, split_paths
 from passdown.store.git.history import History
-from passdown.store.git.repository import GitFailed, Repository, join_paths, split_paths
 from passdown.store.model.errors import Refused
-from passdown.store.model.text import one_line, some
+from passdown.store.model.text import some
 
 LINK, SUBMODULE = "120000", "160000"
 
@@ -42,23 +42,26 @@ class Work(NamedTuple):
 
 
 class Workbench(History):
-    def __init__(self, top: Path, prefix: str, objects: Path, scratch: Path) -> None:
-        super().__init__(top, {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")})
-        self.prefix = prefix  # From the top to the project's root: empty, or ending in a slash.
+    """Runs git on the scratch index and objects. `real` runs it on the repository's own."""
+
+    def __init__(self, project: Git, scratch: Path) -> None:
+        self.real = Git(project.top or project.root)
+        self._index = scratch / "index"
+        places = {"GIT_OBJECT_DIRECTORY": scratch / "objects", "GIT_INDEX_FILE": self._index}
+        super().__init__(self.real.root, {name: str(path) for name, path in places.items()})
+        self.inner = project.prefix  # From the top to the project's root.
         self.scratch = scratch
         self.head = self.commit_id("HEAD")
-        self._objects = objects
-        self._index = scratch / "index"
 
     def listing(self, tree: str | None) -> Listing:
-        rows = split_paths(self.git("ls-tree", "-r", "-z", tree)) if tree else []
+        rows = split_paths(self.run("ls-tree", "-r", "-z", tree)) if tree else []
         parts = (row.split("\t", 1) for row in rows)
         return {path: Entry(*about.split()[::2]) for about, path in parts}
 
     def load(self, listing: Listing) -> str:
         """Fills the scratch index with exactly these files, and returns their tree."""
         self._index.unlink(missing_ok=True)
-        self.git("update-index", "-z", "--index-info", stdin=index_rows(listing, list(listing)))
+        self.run("update-index", "-z", "--index-info", stdin=index_rows(listing, list(listing)))
         tree = self.line("write-tree")
         # git silently drops a path that it will not check out, or a file that is also a folder.
         if dropped := differing(listing, self.listing(tree)):
@@ -71,70 +74,51 @@ class Workbench(History):
         if unmerged := [p for p, flags in status.items() if "U" in flags or flags in ("AA", "DD")]:
             raise Refused(f"{some(unmerged)} has a merge conflict.", "Settle it first.")
         self._index.unlink(missing_ok=True)
-        if (index := self.git_path("index")).exists():
+        if (index := self.real.path("index")).exists():
             shutil.copy2(index, self._index)
         staged = self.listing(self.line("write-tree"))
         gone = [path for path, flags in status.items() if flags[1] == "D"]
         there = [p for p, flags in status.items() if flags[1] not in " D" and self.is_file(p)]
-        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(gone))
-        self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(there))
+        self.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(gone))
+        self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(there))
         committed, files = self.listing(self.head), self.listing(self.line("write-tree"))
         return Work(committed, *(overlay(committed, layer, wanted) for layer in (staged, files)))
 
     def status(self) -> list[tuple[str, str]]:
         """Each changed or untracked path, with git's two status letters."""
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        rows = split_paths(self.git("status", *options, real=True))
+        rows = split_paths(self.real.run("status", *options))
         return [(row[3:].rstrip("/"), row[:2]) for row in rows]
 
     def is_file(self, path: str) -> bool:
         """A link counts as a file, as it does for git."""
         return (self.root / path).is_symlink() or (self.root / path).is_file()
 
-    def git_path(self, name: str) -> Path:
-        return self.root / self.line("rev-parse", "--git-path", name, real=True)
-
     def keep(self, objects: list[str]) -> None:
         """Copies these commits and trees, and what they need, into the repository."""
         known = [f"^{self.head}"] if self.head else []
         wanted = "".join(f"{name}\n" for name in [*objects, *known]).encode()
-        pack = self.git("pack-objects", "--quiet", "--revs", "--local", "--stdout", stdin=wanted)
+        pack = self.run("pack-objects", "--quiet", "--revs", "--local", "--stdout", stdin=wanted)
         if int.from_bytes(pack[8:12]):  # The header's count of objects.
-            self.git("index-pack", "--stdin", stdin=pack, real=True)
+            self.real.run("index-pack", "--stdin", stdin=pack)
 
-    def line(self, *arguments: str, real: bool = False) -> str:
-        return os.fsdecode(self.git(*arguments, real=real)).strip()
+    def line(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).strip()
 
-    def git(self, *arguments: str, stdin: bytes = b"", real: bool = False) -> bytes:
-        """Runs git on the scratch index and objects, or with `real` on the repository's own."""
-        # A project can track its hooks, so a hook may be a script that a packet has just brought.
-        settings = ["-c", f"core.hooksPath={os.devnull}"]
-        environment = {"GIT_OBJECT_DIRECTORY": str(self._objects)}
-        if not real:
-            settings += ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]
-            environment = {"GIT_INDEX_FILE": str(self._index)}
-        process = self._git.execute(
-            ["git", *settings, *arguments], istream=PIPE, as_process=True, env=environment
-        )
-        output, said = process.communicate(stdin)
-        if process.returncode:
-            cause = one_line(said.decode(errors="replace"), 400) or f"exit {process.returncode}"
-            raise GitFailed(f"`git {arguments[0]}` failed: {cause}")
-        return bytes(output)
+    def start(self, *arguments: str, stdin: IO[bytes] | None = None) -> Popen[bytes]:
+        settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+        return super().start(*settings, *arguments, stdin=stdin)
 
 
 @contextmanager
-def workbench(git: Repository) -> Iterator[Workbench]:
-    top = git.top or git.root
-    prefix = "".join(f"{part}/" for part in git.root.relative_to(top).parts)
-    location = os.fsdecode(git.run("rev-parse", "--git-path", "objects")).strip()
-    objects = (git.root / location).resolve()
+def workbench(git: Git) -> Iterator[Workbench]:
+    objects = git.path("objects").resolve()
     with TemporaryDirectory(prefix="passdown-handoff-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         for name in ("info", "pack"):
             (scratch / "objects" / name).mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
-        with Workbench(top, prefix, objects, scratch) as bench:
+        with Workbench(git, scratch) as bench:
             yield bench
 
 
