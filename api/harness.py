@@ -6,21 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from passdown.api import views
-from passdown.api.loop import end
-from passdown.api.plan.changes import carry_out
+from passdown.api.intake import whole_files
 from passdown.api.project import Project
-from passdown.api.sessions import lifecycle
+from passdown.api.sessions import endings, lifecycle
 from passdown.api.write_path import transaction
+from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.reader import read_list
 from passdown.exports.plans.writer import plain_entries
-from passdown.store.git.code import Code
 from passdown.store.home import Home
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import FeatureAdded, PlanProposed
-from passdown.store.model.rules import entries, marks, picking, plan
+from passdown.store.model.rules import picking, plan
+from passdown.store.model.rules.marks import ClaimPass, Fail
+from passdown.store.model.rules.sessions import End
+from passdown.store.model.state import State
 from passdown.store.model.text import accept
 from passdown.store.places import FOLDER
 
@@ -54,13 +55,8 @@ class StateTracker(_InFolder):
         said, broken = _texts(accomplishments, "An accomplishment"), _texts(blockers, "A blocker")
         steps = _texts(next_steps, "A next step")
         with transaction(self._workspace, publish=True) as tx:
-            session = lifecycle.enter(tx)
-            code = Code(self._workspace.git, self._workspace.config)
-            left = end.uncommitted(code)
-            entry = entries.entry(
-                tx.state, session, said=said, next_steps=steps, broken=[], uncommitted=left
-            )
-            end.close(tx, session, structs.replace(entry, broken=broken), code)
+            entry = End(said=said, next=steps, broken=broken, adds_loose_ends=False)
+            endings.close(tx, lifecycle.enter(tx), entry)
 
     def load_progress(self) -> Progress | None:
         """The latest entry, or None before the first."""
@@ -76,45 +72,30 @@ class FeatureList(_InFolder):
         items = [{"description": f} if isinstance(f, str) else dict(f) for f in features]
         if not items:
             return
-        content = msgspec.json.encode([{"passes": False} | item for item in items])
+        try:
+            content = msgspec.json.encode([{"passes": False} | item for item in items])
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BadInput(f"The features are not JSON: {error}.", "Give plain data.") from None
         given = read_list(content, "The list", self._workspace.config).entries
         with transaction(self._workspace, publish=True) as tx:
-            state = tx.state
-            known = {feature.description for feature in state.features.values()}
-            for entry in given:
-                if entry.id in state.keys or (entry.id is None and entry.description in known):
-                    continue
-                taken = {other.id for other in given}
-                added = FeatureAdded(
-                    entry.id or next(id for id in plan.free_ids(state) if id not in taken),
-                    accept(entry.description, "A description"),
-                    _texts(entry.steps, "A step"),
-                    entry.category,
-                    entry.verify and accept(entry.verify, "A verify command"),
-                    entry.depends_on,
-                    entry.priority,
-                    extra={key: value for key, value in entry.raw.items() if key not in _OWN_KEYS},
-                )
-                plan.require_addable(state, added)
-                change = PlanProposed(f"add {added.id}: {added.description}", add=[added])
-                if not known:  # The first list is anyone's to write.
-                    tx.record(*plan.apply(state, change))
-                elif not carry_out(tx, change, [added.id]).applied:
-                    continue
-                if entry.passes:
-                    tx.record(marks.passed(state.find(added.id), "claimed", _CLAIM))
+            lifecycle.join(tx)
+            new = _new_entries(tx.state, given)
+            # The first plan is anyone's to write, so it is one change. Later, each entry is one.
+            for ids in [[id] for id in new] if tx.state.features else [list(new)]:
+                summary = f"add {ids[0]}: {new[ids[0]].description}"
+                tx.execute(plan.Revise(summary, {id: _fields(new[id]) for id in ids}))
+            for id in (id for id, entry in new.items() if entry.passes and id in tx.state.keys):
+                tx.execute(ClaimPass(id, _CLAIM))
 
     def update_status(self, id: str | int, passes: bool = True) -> None:
         """Records a `claimed` pass, or sets the feature back."""
+        name = str(id)
         with transaction(self._workspace, publish=True) as tx:
-            feature = tx.state.find(str(id))
-            picking.require_on_list(feature)
-            if feature.passes == passes:
-                return
-            marks.require_set_back_allowed(feature, self._workspace.config)
-            lifecycle.enter(tx)
-            claim = marks.passed(feature, "claimed", _CLAIM)
-            tx.record(claim if passes else marks.failed(feature, "Set back by a script."))
+            if picking.in_plan(tx.state, name).passes != passes:
+                lifecycle.enter(tx)
+                tx.execute(
+                    ClaimPass(name, _CLAIM) if passes else Fail(name, "Set back by a script.")
+                )
 
     def load(self) -> list[dict[str, Any]]:
         """The entries, as in `features.json`."""
@@ -124,6 +105,22 @@ class FeatureList(_InFolder):
 
 _CLAIM = "Marked by a script."
 _OWN_KEYS = {"id", "description", "steps", "category", "verify", "depends_on", "priority", "passes"}
+
+
+def _new_entries(state: State, given: list[Entry]) -> dict[str, Entry]:
+    """By the id that each is to get."""
+    known, wished = {f.description for f in state.features.values()}, {e.id for e in given}
+    free, new = (id for id in plan.free_ids(state) if id not in wished), dict[str, Entry]()
+    for entry in given:
+        if not (entry.id in state.keys or (entry.id is None and entry.description in known)):
+            new.setdefault(entry.id or next(free), entry)
+    plan.require_free(state, list(new))
+    return new
+
+
+def _fields(entry: Entry) -> plan.Fields:
+    extra = {key: value for key, value in entry.raw.items() if key not in _OWN_KEYS}
+    return whole_files.fields_of(entry, on_hold=None, extra=extra).checked()
 
 
 def _texts(items: Sequence[str], name: str) -> list[str]:

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from msgspec import structs
 
 from passdown.api import views
+from passdown.api.hub import coordination
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
+from passdown.store.model.decide import Context, Intent, decide
+from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
-from passdown.store.model.facts import Fact
+from passdown.store.model.facts import FeaturePassed
 from passdown.store.model.state import State
 
 
@@ -26,11 +29,37 @@ class Transaction:
     def state(self) -> State:
         return self.journal.state
 
-    def record(self, fact: Fact) -> Event:
-        return self.record_in(self.session, fact)
+    def execute(
+        self,
+        command: Intent,
+        *,
+        session: str | None = None,
+        whole: bool = False,
+        by_hand: bool = False,
+    ) -> list[Event]:
+        """Has the model decide, and adds the facts to the journal. Nothing else makes an event.
 
-    def record_in(self, session: str | None, fact: Fact) -> Event:
-        return self.journal.append(fact, session, self.actor)
+        `session` is for a command on behalf of another than the caller's. `whole` and `by_hand`
+        say that the command's words come from an adopted file, or from an edit of a view.
+        """
+        facts = decide(self.state, command, self._context(session or self.session, by_hand))
+        for fact in facts:
+            if isinstance(fact, FeaturePassed) and not whole:
+                # The hub decides this under its own lock, on the board of that moment.
+                coordination.require_lease(self.workspace, self.journal, self.session, fact.feature)
+        return [self.journal.append(f, session or self.session, self.actor, whole) for f in facts]
+
+    def objection(self, command: Intent, *, by_hand: bool = False) -> str:
+        """Why the model would refuse a command, if it would. Nothing is recorded."""
+        try:
+            decide(self.state, command, self._context(self.session, by_hand))
+        except (Refused, BadInput) as refusal:
+            return refusal.cause
+        return ""
+
+    def _context(self, session: str | None, by_hand: bool) -> Context:
+        workspace = self.workspace
+        return Context(self.actor, workspace.config, session, workspace.home.worktree, by_hand)
 
     def name_model(self, model: str | None) -> None:
         self.actor = structs.replace(self.actor, model=self.actor.model or model)

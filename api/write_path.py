@@ -1,4 +1,4 @@
-"""The write path of every event: adopt hand edits, decide, store, then write the files."""
+"""The way of every command that writes: lock, adopt hand edits, run, store, tell the hub."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

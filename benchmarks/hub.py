@@ -22,7 +22,8 @@ from passdown.store import clock
 from passdown.store.hub.clone import Clone
 from passdown.store.hub.hub import Hub
 from passdown.store.hub.survey import Survey
-from passdown.store.model.event import Actor, Event, seal
+from passdown.store.model.codec import seal
+from passdown.store.model.event import Actor, Event
 from passdown.store.model.facts import Fact, FeaturePassed, SessionEnded
 from passdown.store.model.team import Board, Worker
 

@@ -50,29 +50,32 @@ def build(folder: Path, events: int) -> Path:
 
 
 def _session(tx: Transaction) -> None:
+    def record(fact: facts.Fact) -> None:
+        tx.journal.append(fact, tx.session, tx.actor)
+
     state = tx.state
     number = state.last_number + 1
     feature = state.plan[number % (FEATURES - OPEN_FEATURES)]
     digest = sha256(b"%d" % number).hexdigest()
     tx.session = f"{number}-{digest[:6]}"
-    tx.record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
+    record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
     for step in range(STEPS_A_SESSION):
-        tx.record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
-        tx.record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
+        record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
+        record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
         output = f"tests/test_{feature.id}.py {'.' * 40} [100%]\n{step + 1} passed in 1.52s\n"
         command = f"pytest tests/test_{feature.id}.py"
-        tx.record(
+        record(
             facts.CheckRan(
                 command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key
             )
         )
-    tx.record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
-    tx.record(marks.passed(feature, "checked", "The result shows on the dashboard"))
+    record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
+    record(marks.passed(feature, "checked", "The result shows on the dashboard"))
     _publish(tx)
-    tx.record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
+    record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
     session = state.sessions[tx.session]
     said, next_steps = [f"{feature.id} works end to end."], ["The next feature; open its page."]
-    tx.record(
+    record(
         entries.entry(state, session, said=said, next_steps=next_steps, broken=[], uncommitted={})
     )
     _publish(tx)

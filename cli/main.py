@@ -16,7 +16,7 @@ SECTIONS = {
         "plan": ["feature", "approve", "reject"],
     },
     "Replay": {
-        "replay": ["log", "export"],
+        "replay": ["log", "show", "record", "export"],
         "recovery": ["verify", "rebuild"],
         "adoption": ["import"],
     },

@@ -4,7 +4,9 @@ from typing import Any
 
 from msgspec import json
 
-from passdown.store.model.event import FORMAT_VERSION, TYPES, Actor
+from passdown.store.model.codec import FORMAT_VERSION
+from passdown.store.model.event import Actor
+from passdown.store.model.facts import TYPES
 
 _EVENT_ID = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 

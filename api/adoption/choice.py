@@ -67,7 +67,7 @@ def for_first_list(discovery: Discovery, features: Source | None) -> Choice:
 
 
 def _check(workspace: Workspace, source: Source, text: str) -> None:
-    sources.check_for_secrets(workspace, source, text)
+    sources.require_no_new_secret(workspace, source, text)
     present = read_if_there(workspace.home.inside(source.path)) if source.outside else None
     if present and present != source.content:
         cause = f"{source.path} cannot be copied in: the project has another file of that name."

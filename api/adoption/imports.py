@@ -20,10 +20,12 @@ from passdown.exports.logs.reader import adopted_log, read_log
 from passdown.exports.plans.differences import Comparison, Topic
 from passdown.exports.views.claude_progress import write_claude_progress
 from passdown.exports.views.progress import ENTRY_FACTS
+from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.errors import BadInput
-from passdown.store.model.event import NotAnEvent, decode
 from passdown.store.model.facts import EditNoticed, ListAdopted, PlanProposed, SessionEnded
-from passdown.store.model.rules import plan
+from passdown.store.model.rules.files import AdoptProse
+from passdown.store.model.rules.marks import ClaimPass
+from passdown.store.model.rules.plan import Revise
 from passdown.store.model.text import counted, some
 
 _JSON = re.compile(r"\ufeff?\s*(//|/\*|\{|\[\s*[{\]])")
@@ -63,14 +65,13 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
         return _list(tx, source)
     if not text.strip() and source.path != tx.workspace.config.handoff:
         raise BadInput(f"{source.path} is empty.", "Name a list, log, handoff note or event file.")
-    sources.check_for_secrets(tx.workspace, source, text)
     named_so = rank_handoffs([name.rpartition("/")[2]])
     if (
         named_so
         or source.path == tx.workspace.config.handoff
         or (is_handoff(text) and len(read_log(text).entries) == 1)
     ):
-        return whole_files.handoff(tx, source.path, text)
+        return whole_files.handoff(tx, source)
     return _log(tx, source, text)
 
 
@@ -100,7 +101,8 @@ def _log(tx: Transaction, source: Source, text: str) -> list[str]:
     ended = next(log.events(SessionEnded, newest_first=True), None)
     if ended and "" < entries[-1].day < ended.at[:10]:  # It is history, and no news for a briefing.
         fact = structs.replace(fact, state=[], broken=[], next=[])
-    tx.record(fact)
+    sources.admit(tx.workspace, source, text)
+    tx.execute(AdoptProse(fact), whole=True)
     return [f"Adopted {len(entries):,} of the entries of {source.path}."]
 
 
@@ -108,9 +110,9 @@ def _list(tx: Transaction, source: Source) -> list[str]:
     """Another list adds to the plan. It removes nothing, and overrules no pass or fail."""
     workspace, state = tx.workspace, tx.state
     file = sources.as_list(workspace, source, workspace.config)
-    sources.check_for_secrets(workspace, source, file.text)
     if not state.features:
-        return [whole_files.first_list(tx, file, source.content)] if file.entries else []
+        return [whole_files.first_list(tx, file, source)] if file.entries else []
+    sources.admit(workspace, source, file.text)
     for warning in file.warnings:
         workspace.tell(warning)
     comparison = Comparison(
@@ -119,7 +121,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         file,
         trust_ids=False,
     )
-    changes = plan_changes.ListChanges(tx, comparison, f"Passing in {source.path}.")
+    changes = plan_changes.PlanChanges(tx, comparison, f"Passing in {source.path}.", False)
     proposals = [e.data for e in tx.journal.log.events(PlanProposed)]
     known = {added.description for p in proposals if isinstance(p, PlanProposed) for added in p.add}
     known.update(feature.description for feature in state.features.values())
@@ -132,7 +134,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         if entry.passes and not state.features[key].marks and key not in differs
     ]
     for key in claims:
-        changes.mark(key)
+        changes.execute(ClaimPass(state.features[key].id, changes.why))
     if claims:
         said.append(f"Claimed as passing: {changes.names(claims)}.")
     if differs:
@@ -140,11 +142,10 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         workspace.tell(f"{source.path} words {kept} otherwise. See `passdown feature edit`.")
     if new := [entry for entry in comparison.added if entry.description not in known]:
         additions = changes.additions(new)
-        names = some([added.id for added in additions])
-        if plan.may_change(state, tx.actor, workspace.config):
-            changes.add(new, by_hand=False)
-            said.append(f"Added {names} from {source.path}.")
-        else:
-            changes.propose(PlanProposed(f"add {names} from {source.path}", add=additions))
-            said.append(f"Proposed {names} from {source.path}.")
+        names = f"{some(list(additions))} from {source.path}"
+        changes.execute(Revise(f"add {names}", additions))
+        added = {id: entry for id, entry in zip(additions, new, strict=True) if id in state.keys}
+        for id in (id for id, entry in added.items() if entry.passes):
+            changes.execute(ClaimPass(id, changes.why))
+        said.append(f"{'Added' if added else 'Proposed'} {names}.")
     return said

@@ -51,8 +51,7 @@ def initialize(
         if whole_files.is_blank(workspace, tx.state):
             whole_files.whole_project(tx)
         if chosen.note and chosen.note.path != workspace.config.handoff:
-            text, _ = sources.as_prose(chosen.note)
-            whole_files.handoff(tx, chosen.note.path, text, outranks_log=False)
+            whole_files.handoff(tx, chosen.note, outranks_log=False)
         plan, log = tx.state.plan, log_edits.projected(tx.journal)
     made = commit_own_files(workspace, "Set up passdown", written) if commit and is_due else None
 

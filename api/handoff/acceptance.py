@@ -11,8 +11,7 @@ from passdown.api.handoff import archive, arrivals, delivery, handed_over
 from passdown.api.handoff.archive import Archive
 from passdown.api.handoff.arrivals import Arrival
 from passdown.api.handoff.lookup import Found, name_of
-from passdown.api.loop import end
-from passdown.api.sessions import seats
+from passdown.api.sessions import endings, seats
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
@@ -20,9 +19,10 @@ from passdown.exports.packets.reports import Answered, Applied
 from passdown.store.git.code import Code
 from passdown.store.journal import files
 from passdown.store.journal.journal import Journal
-from passdown.store.model.custody import HANDED_OVER, PacketAnswered
+from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.rules import entries
+from passdown.store.model.rules.packets import Accept, Known
+from passdown.store.model.rules.sessions import MOST_UNCOMMITTED, Uncommitted, on_behalf
 
 
 class _Survey(NamedTuple):
@@ -31,7 +31,7 @@ class _Survey(NamedTuple):
     result: Answered
     restores: bool
     is_due: bool  # False when all that is asked for was done before.
-    owned_up_to: entries.Uncommitted  # By the receiver's last session; the sender's will follow it.
+    owned_up_to: Uncommitted  # By the receiver's last session; the sender's will follow it.
 
 
 def accept(
@@ -91,23 +91,18 @@ def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, rechec
 
 
 def _require_open(journal: Journal, found: Found, by: str) -> None:
-    standing, name = found.standing(journal), f"Packet {found.id[:7]}"
-    if standing in ("declined", "cancelled", "lapsed"):
-        why = "lapsed when another was accepted" if standing == "lapsed" else f"was {standing}"
-        raise Refused(f"{name} {why}.", "Ask its sender for a new one.")
+    found.known(journal).require_open(by)
     if found.archive is None and not journal.log.is_in_view(found.event):
-        raise Refused(f"{name} is not on this branch.", "Switch to its branch, or name its zip.")
-    takers = [answer.by for answer in found.answers(journal) if answer.answer == "accepted"]
-    if by and takers and by.casefold() not in map(str.casefold, takers):
-        raise Refused(f"{name} was accepted by {takers[-1]}.", "Ask the owner for a new one.")
+        cause = f"Packet {found.id[:7]} is not on this branch."
+        raise Refused(cause, "Switch to its branch, or name its zip.")
 
 
 def _acceptance(
-    workspace: Workspace, found: Found, applied: Applied | None, owned_up_to: entries.Uncommitted
-) -> PacketAnswered:
+    workspace: Workspace, found: Found, applied: Applied | None, owned_up_to: Uncommitted
+) -> Accept:
     """An acceptance that accounts for the packet's changes, and for no unexplained one."""
     code, sent = Code(workspace.git, workspace.config), found.offer.code
-    changes, restored = end.uncommitted(code), set(applied.files if applied else [])
+    changes, restored = code.changes, set(applied.files if applied else [])
     explained = {
         path: blob
         for path, blob in changes.items()
@@ -116,15 +111,11 @@ def _acceptance(
         or archive.is_packet(workspace.home.root / path)
     }
     is_all = code.fingerprint == sent.fingerprint or explained == changes
-    return PacketAnswered(
-        found.id,
-        "accepted",
-        by="",
-        worktree=workspace.home.worktree,
-        sender=found.offer.sender,
+    return Accept(
+        packet=Known(found.id, found.offer),
         applied=applied is not None,
         fingerprint=code.fingerprint if changes and is_all else None,
-        uncommitted=dict(islice(explained.items(), entries.MOST_UNCOMMITTED)),
+        uncommitted=dict(islice(explained.items(), MOST_UNCOMMITTED)),
     )
 
 
@@ -159,27 +150,25 @@ def _recheck(workspace: Workspace, result: Answered) -> None:
 
 
 def _record(
-    tx: Transaction, found: Found, by: str, acceptance: PacketAnswered, result: Answered
+    tx: Transaction, found: Found, by: str, acceptance: Accept, result: Answered
 ) -> Answered:
-    offer, custody = found.offer, tx.state.custody
-    is_first = custody.packet != found.id
-    unproved = _senders_passes(tx, found) if is_first else custody.trusted
-    result.trusted = [name for name in unproved if name not in result.rerun]
-    result.owner = (by or offer.receiver or tx.actor.name) if is_first else custody.owner
+    offer, is_first = found.offer, tx.state.custody.packet != found.id
     if is_first:
-        if offer.receiver and result.owner.casefold() != offer.receiver.casefold():
+        owner = by or offer.receiver or tx.actor.name
+        if offer.receiver and owner.casefold() != offer.receiver.casefold():
             tx.workspace.tell(f"The packet was offered to {offer.receiver}.")
-        result.closed, result.next = _close_sessions(tx, found, result.owner), offer.next
-    acceptance = structs.replace(
-        acceptance,
-        by=result.owner,
-        next=result.next,
-        feature=offer.feature if is_first else None,
-        rerun=result.rerun,
-        failed=result.failed,
-        trusted=result.trusted,
+        result.closed, result.next = _close_sessions(tx, found, owner), offer.next
+    tx.execute(
+        structs.replace(
+            acceptance,
+            packet=found.known(tx.journal),
+            by=by,
+            passes=_senders_passes(tx, found),
+            rerun=result.rerun,
+            failed=result.failed,
+        )
     )
-    tx.record_in(None, acceptance)
+    result.owner, result.trusted = tx.state.custody.owner, list(tx.state.custody.trusted)
     result.status, result.changed = found.standing(tx.journal), True
     return result
 
@@ -203,15 +192,8 @@ def _close_sessions(tx: Transaction, found: Found, owner: str) -> list[str]:
     everywhere = [*here, *seats.elsewhere(workspace, journal, here)]
     still_open = [seat.session for seat in everywhere if seat.session and seat.id in offer.sessions]
     for session in still_open:
-        said = [f"Handed over to {owner} with packet {found.id[:7]}."]
-        entry = entries.entry(
-            tx.state,
-            session,
-            said=[*said, *(f"It said: {step}" for step in session.steps[-3:])],
-            next_steps=[offer.next],
-            broken=[],
-            uncommitted=offer.code.uncommitted,
-            cut=f"{HANDED_OVER} to {owner}",
-        )
-        end.close(tx, session, entry, None)
+        said = f"Handed over to {owner} with packet {found.id[:7]}."
+        entry = on_behalf(session, f"{HANDED_OVER} to {owner}", offer.next, said)
+        entry = structs.replace(entry, uncommitted=offer.code.uncommitted)
+        endings.close(tx, session, entry, is_here=False)
     return [session.id for session in still_open]

@@ -17,10 +17,10 @@ from passdown.store.git.transfer import parcel
 from passdown.store.git.transfer.workbench import Work, Workbench, differing, workbench
 from passdown.store.journal.journal import Journal
 from passdown.store.model.config import Config
-from passdown.store.model.custody import HANDED_OVER, PacketAnswered, PacketOffered
+from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
-from passdown.store.model.facts import SessionEnded
+from passdown.store.model.facts import PacketAnswered, PacketOffered, SessionEnded
 from passdown.store.model.text import one_line, some
 from passdown.store.places import FOLDER
 
@@ -77,7 +77,7 @@ def compare(workspace: Workspace, arrival: Arrival, journal: Journal | None) -> 
         known = arrival.head or (sent.base and bench.commit_id(sent.base))
         if known or sent.head is None:
             result.commits = _count(workspace, bench, code, bench.head, known)
-        here = {printable(path): blob for path, blob in code.uncommitted.items()}
+        here = code.changes
         is_same = code.fingerprint == sent.fingerprint
         result.changed = [] if is_same else _own_changes(workspace, arrival, journal, here)
         lacks_commits = arrival.head is None or _count(

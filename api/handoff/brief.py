@@ -12,8 +12,8 @@ from passdown.exports.views.status import Status
 from passdown.store import clock
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
-from passdown.store.model.custody import Brief, PacketOffered, Probe, Sent
 from passdown.store.model.event import Event
+from passdown.store.model.facts import Brief, PacketOffered, Probe, Sent
 from passdown.store.model.state import Check, Feature, Session, State
 from passdown.store.model.text import counted, one_line, some
 

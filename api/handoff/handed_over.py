@@ -10,8 +10,8 @@ from msgspec import Struct
 from passdown.store.git.transfer.merge import HandedOver as HandedOver
 from passdown.store.git.transfer.workbench import Entry, Work
 from passdown.store.journal.journal import Journal
-from passdown.store.model.custody import PacketAnswered
 from passdown.store.model.event import Event
+from passdown.store.model.facts import PacketAnswered
 
 _KEY = "handed over"
 _PACKETS_KEPT = 5

@@ -12,12 +12,14 @@ from msgspec import structs
 from passdown.api.handoff import archive
 from passdown.api.handoff.archive import Archive
 from passdown.api.workspace import Workspace
-from passdown.exports.packets.reports import Packet, Standing
+from passdown.exports.logs.reader import decode_prose
+from passdown.exports.packets.reports import Packet
 from passdown.store.journal.journal import Journal
-from passdown.store.model.custody import PacketAnswered, PacketOffered
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
-from passdown.store.model.facts import ProjectCreated
+from passdown.store.model.facts import PacketAnswered, PacketOffered, ProjectCreated
+from passdown.store.model.masking import mask
+from passdown.store.model.rules.packets import Known, PacketStatus
 from passdown.store.model.text import MAX_FILE_BYTES, accept, one_line
 
 _MOST_NAME_CHARACTERS = 100
@@ -36,7 +38,7 @@ class Found(NamedTuple):
         said = (event.data for event in journal.log.events(PacketAnswered))
         return [a for a in said if isinstance(a, PacketAnswered) and a.packet == self.id]
 
-    def standing(self, journal: Journal) -> Standing:
+    def standing(self, journal: Journal) -> PacketStatus:
         answers = [answer.answer for answer in self.answers(journal)]
         if "accepted" in answers:  # As in `Custody`, it outweighs a refusal made out of sight.
             return "returned" if "returned" in answers else "accepted"
@@ -44,6 +46,10 @@ class Found(NamedTuple):
             return answers[-1]
         is_open = self.id in journal.state.custody.offers
         return "lapsed" if journal.log.is_in_view(self.event) and not is_open else "offered"
+
+    def known(self, journal: Journal) -> Known:
+        takers = [answer.by for answer in self.answers(journal) if answer.answer == "accepted"]
+        return Known(self.id, self.offer, self.standing(journal), takers)
 
     def packet(self, journal: Journal | None) -> Packet:
         offer = self.offer
@@ -80,7 +86,7 @@ def finding(workspace: Workspace, name: str | Path) -> Iterator[Found]:
 
 def name_of(name: str | None, flag: str) -> str:
     """A sender's or a receiver's. Empty if none was given."""
-    line = one_line(accept(name, flag)) if name is not None else ""
+    line = one_line(mask(accept(name, flag))) if name is not None else ""
     if len(line) > _MOST_NAME_CHARACTERS:
         raise BadInput(f"{flag} is over {_MOST_NAME_CHARACTERS} characters.", "Give a name.")
     return line
@@ -99,8 +105,7 @@ def _by_id(workspace: Workspace, prefix: str) -> Found:
 def _by_text(workspace: Workspace, file: Path) -> Found:
     with open(file, "rb") as stream:
         content = stream.read(MAX_FILE_BYTES)
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    words = content.decode(encoding, "replace").split()
+    words = decode_prose(content, file.name)[0].removeprefix("\ufeff").split()
     for found in _known(workspace):
         if found.offer.text.split() == words:
             return found

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 from msgspec import structs
 
@@ -11,17 +12,17 @@ from passdown.api.handoff.brief import Composer, Words
 from passdown.api.handoff.lookup import Found, finding, name_of
 from passdown.api.handoff.packer import Cargo, packing
 from passdown.api.handoff.packing import Portable
-from passdown.api.loop import commits, end
-from passdown.api.sessions import lifecycle, seats
+from passdown.api.sessions import endings, lifecycle, seats
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.packets.reports import Packet
 from passdown.exports.packets.text import write_packet
 from passdown.store.git.code import Code
-from passdown.store.model.custody import PacketAnswered, PacketOffered, Sent
 from passdown.store.model.errors import Refused
-from passdown.store.model.rules.entries import MOST_UNCOMMITTED
+from passdown.store.model.facts import PacketOffered, Sent
+from passdown.store.model.rules.packets import GiveBack, Offer
+from passdown.store.model.rules.sessions import MOST_UNCOMMITTED
 from passdown.store.model.state import Session
 from passdown.store.model.text import accept
 
@@ -49,7 +50,7 @@ def offer(
 ) -> Packet:
     words, sender, receiver = _checked(words), name_of(sender, "--as"), name_of(receiver, "--to")
     code = Code(workspace.git, workspace.config)
-    root, changes = workspace.home.root, end.uncommitted(code)
+    root, changes = workspace.home.root, code.changes
     changes = {path: blob for path, blob in changes.items() if not archive.is_packet(root / path)}
     sent = Sent(
         head=workspace.git.head(), branch=workspace.git.branch(), fingerprint=code.fingerprint
@@ -70,15 +71,14 @@ def offer(
         sender = _sender(tx, sender)
         at_work = _senders_sessions(tx)
         if returns:
-            _mark_returned(tx, returns, sender)
+            tx.execute(GiveBack(returns.known(tx.journal), sender))
         composer = Composer(workspace, tx.journal, sent, at_work)
         feature = composer.feature_of(words.next)
-        fact = PacketOffered(
-            sender,
-            receiver,
-            words.next,
-            text="",
-            worktree=workspace.home.worktree,
+        command = Offer(
+            sender=sender,
+            receiver=receiver,
+            next=words.next,
+            write=write_packet,
             returns=returns.id if returns else None,
             feature=feature.key if feature else None,
             sessions=[session.id for session in at_work],
@@ -86,8 +86,8 @@ def offer(
             code=sent,
             seals=packer.seals(tx.journal) if packer else {},
         )
-        fact = structs.replace(fact, text=write_packet(fact))
-        event = tx.record(fact)
+        [event] = tx.execute(command)
+        fact = cast(PacketOffered, event.data)
         packet = Found(event, fact).packet(tx.journal)
         if packer is None:
             return packet
@@ -123,23 +123,7 @@ def _senders_sessions(tx: Transaction) -> list[Session]:
     lifecycle.join(tx)
     here = seats.here(workspace, journal)
     own = seats.callers(workspace, journal, here) or here
-    at_work = [lifecycle.bring_into_view(tx, seat) for seat in own]
+    at_work = [seats.make_visible(tx, seat) for seat in own]
     for session in at_work:
-        commits.record_commits(tx, session)
+        endings.record_commits(tx, session)
     return at_work
-
-
-def _mark_returned(tx: Transaction, found: Found, by: str) -> None:
-    if tx.state.custody.packet != found.id:
-        standing = found.standing(tx.journal)
-        if standing == "offered":
-            hint = "Accept it first, or run `passdown handoff decline`."
-            raise Refused(
-                f"Packet {found.id[:7]} is not accepted, so there is no work to return.", hint
-            )
-        hint = "`passdown handoff export` makes a new packet."
-        raise Refused(
-            f"Packet {found.id[:7]} is {standing}, and the work is not held under it.", hint
-        )
-    if found.standing(tx.journal) != "returned":
-        tx.record(PacketAnswered(found.id, "returned", by, tx.workspace.home.worktree))

@@ -23,9 +23,9 @@ from passdown.store.git.transfer.workbench import Workbench, workbench
 from passdown.store.journal import files
 from passdown.store.journal.journal import Journal
 from passdown.store.local import activity
-from passdown.store.model.custody import PacketOffered
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
+from passdown.store.model.facts import PacketOffered
 from passdown.store.model.masking import mask
 from passdown.store.model.text import one_line, some
 from passdown.store.places import CONFIG, FOLDER, JOURNAL

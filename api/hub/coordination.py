@@ -13,7 +13,6 @@ from passdown.store.model import facts
 
 if TYPE_CHECKING:
     from passdown.api.hub.link import Link
-    from passdown.api.transaction import Transaction
     from passdown.api.workspace import Workspace
     from passdown.exports.views.status import Status
     from passdown.store.journal.journal import Journal
@@ -25,28 +24,36 @@ _MILESTONES = (facts.FeaturePassed, facts.FeatureFailed, facts.SessionEnded, fac
 
 
 def claim(
-    tx: Transaction, choices: list[Feature], *, insist: bool, by_force: bool = False
+    workspace: Workspace,
+    journal: Journal,
+    session: str,
+    choices: list[Feature],
+    insist: bool,
+    by_force: bool,
 ) -> Feature | None:
-    """Leases the first free choice to `tx.session`. With `insist`, refuses if none is."""
+    """Leases the first free choice to a session. With `insist`, refuses if none is."""
     from passdown.api.hub import leases
 
-    return leases.claim(tx, _link(tx.workspace), choices, insist, by_force)
+    if link := _link(workspace):
+        return leases.claim(link, journal, session, choices, insist, by_force)
+    leases.require_room_here(workspace, journal.state, session)
+    return next(iter(choices), None)
 
 
-def require_lease(tx: Transaction, session: Session, feature: Feature) -> None:
-    """Refuses a pass from a session that has lost the feature to another."""
-    if link := _link(tx.workspace):
+def require_lease(workspace: Workspace, journal: Journal, session: str | None, key: str) -> None:
+    """Refuses a pass of a feature that is another worker's, or stuck over all branches."""
+    if link := _link(workspace):
         from passdown.api.hub import leases
 
-        leases.require_lease(tx, link, session, feature)
+        leases.admit_pass(link, journal, session, journal.state.features[key])
 
 
-def is_stuck_elsewhere(tx: Transaction, feature: Feature) -> bool:
+def is_stuck_elsewhere(workspace: Workspace, project: str | None, feature: Feature) -> bool:
     """Whether the failures of all branches together make a feature stuck."""
-    if (link := _link(tx.workspace)) is None:
+    if (link := _link(workspace)) is None:
         return False
     risk = "Failures on other branches may be missed."
-    standings = link.settle(tx.state.project, lambda board: board.standings, risk)
+    standings = link.settle(project, lambda board: board.standings, risk)
     return feature.key in standings and standings[feature.key].stuck
 
 
@@ -85,7 +92,7 @@ def amend(
         from passdown.api.hub import outlook
 
         board = link.survey(journal.state.project).remembered()
-        outlook.Outlook(workspace, journal, board).amend(status, session, held)
+        outlook.amend(workspace, journal, board, status, session, held)
 
 
 def _pass_on(link: Link, events: list[Event]) -> None:

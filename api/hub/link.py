@@ -107,11 +107,9 @@ class Link:
 
     def tell_if_replaced(self, project: str | None, session: str | None) -> None:
         if session in read_text(self.clone.replaced_file(project)).split():
-            from passdown.api.hub.outlook import replaced
-
             worker = self.survey(project).remembered().workers.get(session or "")
             if worker and worker.lost_to:
-                self.workspace.tell(replaced(worker))
+                self.workspace.tell(worker.loss)
 
     def warn(self, message: str) -> None:
         self.workspace.tell(message)

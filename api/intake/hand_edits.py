@@ -119,8 +119,7 @@ def _first_list(tx: Transaction, source: Source, start: str) -> None:
 
     question = Question(lambda old: old == source.content, adds_features, adds_features)
     if file.entries and Provenance(workspace, tx.journal, source.path, start).origin(question):
-        sources.check_for_secrets(workspace, source, file.text)
-        workspace.tell(whole_files.first_list(tx, file, source.content))
+        workspace.tell(whole_files.first_list(tx, file, source))
 
 
 def _keep_note(workspace: Workspace, journal: Journal, source: Source) -> None:

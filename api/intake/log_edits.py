@@ -15,6 +15,7 @@ from passdown.exports.views.progress import ENTRY_FACTS, write_progress
 from passdown.store.journal.journal import Journal
 from passdown.store.model.facts import LogAdopted
 from passdown.store.model.masking import mask
+from passdown.store.model.rules.files import AdoptProse, NoticeEdit
 from passdown.store.model.text import counted
 
 _MARKER = re.compile(r"(?m)^<{7} ")
@@ -67,20 +68,20 @@ class LogEdits:
 
 def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> None:
     config = tx.workspace.config
-    adopted = config.hand_edits == "adopt"
+    objection = "" if config.hand_edits == "adopt" else notices.RESTORED
     summary = counted(sum(len(_lines(prose.text)) for prose in found), "new line")
-    summary += "" if adopted else ' (not adopted: the config says hand_edits = "restore")'
     names = {_name(prose): "" for prose in found}
-    notices.record(tx, config.progress, summary, origin, names, adopted=adopted)
-    if not adopted:
+    notices.record(tx, NoticeEdit(config.progress, summary, origin.commit, names, [], objection))
+    if objection:
         return
     # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.
-    safe = mask if origin.commit is None else str
+    whole = origin.commit is not None
+    safe = str if whole else mask  # Before the reading, which cuts long lines.
     for prose in found:
         if not prose.is_whole:
-            tx.record(_passage(tx, safe(prose.text), prose, text))
+            tx.execute(AdoptProse(_passage(tx, safe(prose.text), prose, text)), whole=whole)
     if entries := [prose.text for prose in found if prose.is_whole]:
-        tx.record(adopted_log(config.progress, safe(joined(entries))))
+        tx.execute(AdoptProse(adopted_log(config.progress, safe(joined(entries)))), whole=whole)
 
 
 def joined(entries: list[str]) -> str:
@@ -93,7 +94,7 @@ def _passage(tx: Transaction, text: str, prose: Prose, log: str) -> LogAdopted:
     said = letters(text)
     steps = fact.next or brief([s for s in prose.within.next_steps if letters(s) in said])
     if not steps and not log.endswith(prose.within.text):
-        return LogAdopted(fact.path, text)
+        return structs.replace(fact, last_number=0, state=[], broken=[], next=[])
     last = tx.state.last_entry
     return structs.replace(fact, next=steps or (last.next if last else []))
 

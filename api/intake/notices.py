@@ -6,12 +6,13 @@ from typing import Any
 
 from msgspec import json
 
-from passdown.api.intake.provenance import Origin
 from passdown.api.sessions import lifecycle
 from passdown.api.transaction import Transaction
 from passdown.store.model.event import Event
 from passdown.store.model.facts import EditNoticed
-from passdown.store.model.masking import mask
+from passdown.store.model.rules.files import NoticeEdit
+
+RESTORED = 'the config says hand_edits = "restore"'
 
 
 def digest(value: Any) -> str:
@@ -24,19 +25,11 @@ def noticed(events: Iterable[Event]) -> dict[str, str]:
     return {t: d for n in notices if isinstance(n, EditNoticed) for t, d in n.changes.items()}
 
 
-def record(
-    tx: Transaction,
-    path: str,
-    summary: str,
-    origin: Origin,
-    changes: dict[str, str],
-    features: Iterable[str] = (),
-    adopted: bool = True,
-) -> None:
+def record(tx: Transaction, notice: NoticeEdit) -> None:
     """Notes an edit. It, and the events that follow from it, belong to whoever made it."""
     tx.session = None
-    if origin.commit is None:  # Uncommitted, in the work tree of an agent's open session.
+    if notice.commit is None:  # Uncommitted, in the work tree of an agent's open session.
         lifecycle.join(tx)
-    keys = list(dict.fromkeys(features))
-    tx.record(EditNoticed(path, mask(summary), keys, origin.commit, adopted, changes))
-    tx.workspace.tell(f"{path} was edited by hand: {mask(summary)}.")
+    [event] = tx.execute(notice)
+    summary = event.data.describe().removeprefix(f"{notice.path}: ")
+    tx.workspace.tell(f"{notice.path} was edited by hand: {summary}.")

@@ -1,11 +1,12 @@
 """Hand edits of the feature list: which differences are edits, and what becomes of each."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from msgspec import json
 
 from passdown.api.intake import notices
-from passdown.api.intake.plan_changes import ListChanges, projected
+from passdown.api.intake.plan_changes import PlanChanges, projected
 from passdown.api.intake.provenance import WORK_TREE, Events, Origin, Provenance, Question
 from passdown.api.transaction import Transaction
 from passdown.exports.plans.differences import (
@@ -19,9 +20,11 @@ from passdown.exports.plans.differences import (
     would_write,
 )
 from passdown.exports.plans.reader import FeatureFile, read_list
+from passdown.store.model.decide import Intent
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
 from passdown.store.model.masking import find_secret
+from passdown.store.model.rules.files import NoticeEdit
 from passdown.store.model.text import counted
 
 _SAID = {"gone": "deleted", "wording": "reworded", "verify": "changed the verify command of"}
@@ -48,7 +51,7 @@ class ListEdits:
 
     def adopt(self, tx: Transaction) -> None:
         file = self.comparison.file
-        changes = ListChanges(tx, self.comparison, f"Edited by hand in {file.name}.")
+        changes = PlanChanges(tx, self.comparison, f"Edited by hand in {file.name}.", by_hand=True)
         for origin, topics in self.found.items():
             _take_up(changes, origin, [topic for topic in topics if topic != WRAPPER])
         # Last, since the new layout must name the entries that were just added.
@@ -112,56 +115,58 @@ class ListEdits:
         return self._indexes[id(events)]
 
 
-def _take_up(changes: ListChanges, origin: Origin, topics: list[Topic]) -> None:
+def _take_up(changes: PlanChanges, origin: Origin, topics: list[Topic]) -> None:
     by_objection: dict[str, list[Topic]] = defaultdict(list)
     for topic in topics:
         by_objection[_objection(changes, origin, topic)].append(topic)
-    comparison = changes.comparison
+    comparison, changes.whole = changes.comparison, origin.commit is not None
     for objection, group in by_objection.items():
-        summary = _summary(changes, group) + (objection and f" (not adopted: {objection})")
         digests = {_name(topic): notices.digest(comparison.values[topic]) for topic in group}
         keys = [topic.subject for topic in group if topic.subject in comparison.ours]
+        path, summary = comparison.file.name, _summary(changes, group)
         notices.record(
-            changes.tx, comparison.file.name, summary, origin, digests, keys, not objection
+            changes.tx, NoticeEdit(path, summary, origin.commit, digests, keys, objection)
         )
-        if not objection:
-            _apply(changes, group)
+        if objection:
+            continue
+        changes.add_in_place(changes.added(group))
+        for command in _commands(changes, group):
+            changes.execute(command)
+        if WRAPPER in group:  # What is new in it has been looked at, and the rest was admitted.
+            changes.tx.execute(changes.layout(), whole=True)
 
 
-def _objection(changes: ListChanges, origin: Origin, topic: Topic) -> str:
+def _objection(changes: PlanChanges, origin: Origin, topic: Topic) -> str:
     config, comparison = changes.tx.workspace.config, changes.comparison
     if config.hand_edits == "restore":
-        return 'the config says hand_edits = "restore"'
-    if topic.aspect == "status":
-        passes, passed = comparison.values[topic][0], comparison.ours[topic.subject].passes
-        reworded = Topic("wording", topic.subject) in comparison.values
-        if passed and not passes and not config.allow_set_back:
-            return "the config forbids setting a pass back"
-        if passes and not passed and reworded and config.plan_changes == "human":
-            return "the pass is of a wording that no human has approved"
+        return notices.RESTORED
     typed = [e.raw for e in changes.added([topic])] if topic.aspect == "new" else None
     text = json.encode([topic.aspect, typed or comparison.values[topic]]).decode()
     if origin.commit is None and (secret := find_secret(text.replace('",["', '": "', 1))):
         return f"it seems to hold {secret[1]}"
-    return ""
+    if topic.aspect == "status" and Topic("wording", topic.subject) in comparison.values:
+        is_claim = comparison.values[topic][0] and not comparison.ours[topic.subject].passes
+        if is_claim and config.plan_changes != "anyone":
+            return "the pass is of a wording that no human has approved"
+    refusals = (changes.tx.objection(each, by_hand=True) for each in _commands(changes, [topic]))
+    return next(filter(None, refusals), "").rstrip(".")
 
 
-def _apply(changes: ListChanges, topics: list[Topic]) -> None:
+def _commands(changes: PlanChanges, topics: list[Topic]) -> Iterator[Intent]:
+    """For all but new entries. Each is made only when the one before has been carried out."""
+
     def keys(aspect: str) -> list[str]:
         return [topic.subject for topic in topics if topic.aspect == aspect]
 
-    changes.add(changes.added(topics), by_hand=True)
-    changes.propose_wording(keys("wording"))
-    changes.propose_verify([changes.comparison.entries[key] for key in keys("verify")])
-    changes.propose_retiring(keys("gone"))
-    for key in keys("status"):
-        changes.mark(key)
-    for key, aspects in _details(topics).items():
-        changes.edit(key, aspects)
+    if reworded := keys("wording"):
+        yield changes.wording(reworded)
+    yield from (changes.verify(changes.comparison.entries[key]) for key in keys("verify"))
+    if gone := keys("gone"):
+        yield changes.removal(gone)
+    yield from (command for key in keys("status") for command in changes.mark(key))
+    yield from (changes.details(key, aspects) for key, aspects in _details(topics).items())
     if ORDER in topics:
-        changes.reorder()
-    if WRAPPER in topics:
-        changes.take_wrapper()
+        yield changes.order()
 
 
 def _details(topics: list[Topic]) -> dict[str, list[str]]:
@@ -172,7 +177,7 @@ def _details(topics: list[Topic]) -> dict[str, list[str]]:
     return aspects
 
 
-def _summary(changes: ListChanges, topics: list[Topic]) -> str:
+def _summary(changes: PlanChanges, topics: list[Topic]) -> str:
     comparison, keys = changes.comparison, defaultdict(list)
     for aspect, key in topics:
         if key in comparison.ours:

@@ -8,8 +8,7 @@ from passdown.store import settings
 from passdown.store.disk import read_if_there
 from passdown.store.home import Home
 from passdown.store.model.config import Config
-from passdown.store.model.facts import ProjectCreated
-from passdown.store.model.masking import mask
+from passdown.store.model.rules.files import CreateProject
 from passdown.store.model.text import one_line
 from passdown.store.places import CONFIG, FOLDER
 
@@ -33,10 +32,9 @@ def write_files(workspace: Workspace, chosen: dict[str, str] | None = None) -> l
 
 
 def record_creation(tx: Transaction) -> None:
-    if tx.state.project is None:
-        home = tx.workspace.home
-        name = one_line(home.root.name.encode(errors="replace").decode())
-        tx.record(ProjectCreated(name, mask(home.config.read_text("utf-8"))))
+    home = tx.workspace.home
+    name = one_line(home.root.name.encode(errors="replace").decode())
+    tx.execute(CreateProject(name, home.config.read_text("utf-8")))
 
 
 def _ignore_handoff(workspace: Workspace) -> list[str]:

@@ -68,11 +68,19 @@ def as_prose(source: Source) -> tuple[str, str]:
     return text, encoding
 
 
-def check_for_secrets(workspace: Workspace, source: Source, text: str) -> None:
-    """Adopted text is stored whole and for good, so it must hold no secret that git has not."""
-    if not (secret := find_secret(text)):
-        return
-    cause = f"{source.path}, line {secret[0]}, seems to hold {secret[1]}."
+def admit(workspace: Workspace, source: Source, text: str) -> None:
+    """Adopted text is stored whole, so the door warns of a secret or refuses, and masks nothing."""
+    if known := require_no_new_secret(workspace, source, text):
+        remedy = "git tracks it already, and the journal will too: revoke it if it is real."
+        workspace.tell(f"{source.path}, line {known[0]}, seems to hold {known[1]}. {remedy}")
+
+
+def require_no_new_secret(
+    workspace: Workspace, source: Source, text: str
+) -> tuple[int, str] | None:
+    """Returns the first secret that git has already."""
+    if not (known := find_secret(text)):
+        return None
     tracked = set() if source.outside else set(_indexed_text(workspace, source.path).splitlines())
     # Lines that git has are blanked, not dropped, so that the others keep their numbers.
     rest = "\n".join("" if line.rstrip("\r") in tracked else line for line in text.split("\n"))
@@ -81,9 +89,7 @@ def check_for_secrets(workspace: Workspace, source: Source, text: str) -> None:
             f"{source.path}, line {secret[0]}, seems to hold {secret[1]}, so nothing was stored.",
             "Remove it and try again. If it is no secret, `git add` the file first.",
         )
-    workspace.tell(
-        f"{cause} git tracks it already, and the journal will too: revoke it if it is real."
-    )
+    return known
 
 
 def _read(file: Path, path: str) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from passdown.api.intake import project_files, sources
+from passdown.api.intake.sources import Source
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.exports.charsets import UTF8
@@ -16,8 +17,11 @@ from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.reader import FeatureFile
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.model.errors import Damaged
-from passdown.store.model.facts import FeatureAdded, HandoffAdopted, ListAdopted
-from passdown.store.model.rules import marks
+from passdown.store.model.facts import HandoffAdopted
+from passdown.store.model.rules.files import AdoptLayout, AdoptProse
+from passdown.store.model.rules.marks import ClaimPass
+from passdown.store.model.rules.plan import AdoptPlan, Fields
+from passdown.store.model.rules.shell import can_fail
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, one_line
 from passdown.store.places import JOURNAL
@@ -34,13 +38,14 @@ def whole_project(tx: Transaction) -> None:
     require_no_lost_journal(workspace)
     project_files.record_creation(tx)
     if source := sources.found(workspace, config.features):
-        first_list(tx, sources.as_list(workspace, source, config), source.content)
+        first_list(tx, sources.as_list(workspace, source, config), source)
     if (source := sources.found(workspace, config.progress)) and source.content:
         text, encoding = sources.as_prose(source)
-        tx.record(adopted_log(source.path, text))
+        sources.admit(workspace, source, text)
+        tx.execute(AdoptProse(adopted_log(source.path, text)), whole=True)
         _announce_encoding(tx, source.path, source.content, encoding)
     if source := sources.found(workspace, config.handoff):
-        handoff(tx, source.path, sources.as_prose(source)[0])
+        handoff(tx, source)
 
 
 def require_no_lost_journal(workspace: Workspace) -> None:
@@ -49,23 +54,30 @@ def require_no_lost_journal(workspace: Workspace) -> None:
         raise Damaged(f"git holds a journal, but the files in {JOURNAL} are missing.")
 
 
-def first_list(tx: Transaction, file: FeatureFile, content: bytes) -> str:
+def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
     """The list becomes the plan, and its text the layout of the list view."""
-    workspace, keys = tx.workspace, []
-    named = zip(file.entries, _ids(file.entries), strict=True)
-    for entry, name in workspace.track(named, "Adopting features", len(file.entries)):
-        keys.append(tx.record(addition(entry, name)).id)
+    workspace, entries = tx.workspace, dict(zip(_ids(file.entries), file.entries, strict=True))
+    sources.admit(workspace, source, file.text)
+    added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), whole=True)
+    observed, keys = f"Passing in {file.name} when that was adopted.", [e.id for e in added]
+    for id, entry in workspace.track(entries.items(), "Adopting features", len(entries)):
         if entry.passes:
-            claim(tx, keys[-1], f"Passing in {file.name} when that was adopted.")
-    tx.record(ListAdopted(file.name, file.text, keys))
+            tx.execute(ClaimPass(id, observed), whole=True)
+        elif entry.verify and not can_fail(entry.verify):
+            remedy = f"Mend it with `passdown feature edit {id} --verify COMMAND`."
+            workspace.tell(
+                f"The verify command of {id} cannot fail, so it proves nothing. {remedy}"
+            )
+    tx.execute(AdoptLayout(file.name, file.text, keys), whole=True)
     for warning in file.warnings:
         workspace.tell(warning)
-    _announce_encoding(tx, file.name, content, file.encoding)
+    _announce_encoding(tx, file.name, source.content, file.encoding)
     passing = sum(entry.passes for entry in file.entries)
     return f"Adopted {file.name}: {counted(len(keys), 'feature')}, {passing} passing."
 
 
-def handoff(tx: Transaction, path: str, text: str, *, outranks_log: bool = True) -> list[str]:
+def handoff(tx: Transaction, source: Source, *, outranks_log: bool = True) -> list[str]:
+    path, text = source.path, sources.as_prose(source)[0]
     earlier = tx.journal.log.events(HandoffAdopted)
     if not text.strip() or any(getattr(event.data, "text", "") == text for event in earlier):
         return []
@@ -78,19 +90,14 @@ def handoff(tx: Transaction, path: str, text: str, *, outranks_log: bool = True)
     spare = [f for f in ("role", "failing", "notes") if getattr(fact, f) == getattr(ours, f)]
     if not outranks_log and state.notes.next_step:
         spare.append("next_step")
-    fact = structs.replace(fact, **dict.fromkeys(spare, ""))
-    tx.record(fact)
+    sources.admit(tx.workspace, source, text)
+    tx.execute(AdoptProse(structs.replace(fact, **dict.fromkeys(spare, ""))), whole=True)
     return [f"Adopted {path} as the current state."]
 
 
-def addition(entry: Entry, name: str, **more: Any) -> FeatureAdded:
-    fields = ("description", "steps", "category", "verify", "depends_on", "priority", "on_hold")
-    return FeatureAdded(id=name, **{field: getattr(entry, field) for field in fields} | more)
-
-
-def claim(tx: Transaction, key: str, observed: str) -> None:
-    if feature := tx.state.feature(key):
-        tx.record(marks.passed(feature, "claimed", observed))
+def fields_of(entry: Entry, **more: Any) -> Fields:
+    names = ("description", "steps", "category", "verify", "depends_on", "priority", "on_hold")
+    return Fields(**{name: getattr(entry, name) for name in names} | more)
 
 
 def own_id(entry: Entry) -> str:

@@ -11,6 +11,7 @@ from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Card, Seen, Status, Work
 from passdown.store.journal.journal import Journal
 from passdown.store.local import running_checks
+from passdown.store.model.evolve import replay
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules.picking import candidates
 from passdown.store.model.state import Check, Session, State
@@ -38,6 +39,21 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
             result.work = _work(workspace, journal, focus, _standing(workspace, focus, own, here))
     result.briefing = write_briefing(result)
     return result
+
+
+def status_at(workspace: Workspace, point: str) -> Status:
+    from passdown.api.replay.points import events_at
+
+    with workspace.journal() as journal:
+        state = replay(events_at(workspace, journal, point))
+    session = state.sessions.get(state.current or "")
+    status = outline(state, session, {})
+    if session:
+        status.session = session.id
+        status.work = Work(session.id, session.agent, session.role, "yours", said=session.steps)
+        status.work.feature = status.feature.id if session.feature and status.feature else None
+    status.briefing = write_briefing(status)
+    return status
 
 
 def outline(state: State, session: Session | None, held: dict[str, str]) -> Status:

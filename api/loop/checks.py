@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from passdown.api.hub import coordination
 from passdown.api.sessions import lifecycle
@@ -17,8 +17,8 @@ from passdown.store.git.code import Code, printable
 from passdown.store.local import running_checks
 from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import CheckRan
-from passdown.store.model.masking import MASK
+from passdown.store.model.masking import MASK, mask
+from passdown.store.model.rules.marks import RecordCheck
 from passdown.store.model.rules.shell import can_fail, is_same_command
 from passdown.store.model.state import Feature, State
 from passdown.store.model.text import accept
@@ -102,19 +102,18 @@ def observe(
     job: Job,
     on_output: OnOutput = None,
     on_wait: Callable[[str], None] | None = None,
-) -> tuple[process.Outcome, CheckRan]:
+) -> tuple[process.Outcome, RecordCheck]:
     """Runs a job, and says what came of it and on which code. It records nothing."""
     before = Code(workspace.git, workspace.config).unstaged()
     outcome = process.run(job.command, job.folder, job.timeout, on_output, on_wait)
     code = Code(workspace.git, workspace.config)
-    return outcome, CheckRan(
-        command=job.text,
+    return outcome, RecordCheck(
+        command=job.text.strip(),
         exit=outcome.exit,
         milliseconds=outcome.milliseconds,
         output_tail=outcome.tail,
         output_sha256=outcome.sha256,
         fingerprint=code.fingerprint,
-        worktree=workspace.home.worktree,
         folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
         feature=job.feature.key if job.feature else None,
         step=job.step,
@@ -125,27 +124,20 @@ def observe(
 
 
 def _run_in(session: str, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
-    stored_command = accept(job.text, "The command")
+    stored_command = mask(accept(job.text, "The command"))
     with running_checks.kept(workspace.home, session, stored_command) as keep:
         on_wait = _while_waiting(workspace, session, keep)
         outcome, seen = observe(workspace, job, on_output, on_wait)
-        fact = structs.replace(
-            seen,
-            command=stored_command,
-            masked=MASK in stored_command,
-            is_verify=job.is_verify,
-            cannot_fail=not can_fail(job.text),
-        )
         with transaction(workspace) as tx:
             lifecycle.reenter(tx, session)
-            event = tx.record(fact)
+            [event] = tx.execute(seen)
             memory = tx.journal.memory
             memory.set("checks_run", [*memory.get("checks_run", list[str], [])[-31:], event.id])
     if not outcome.valid_utf8:
         workspace.tell("The output is not valid UTF-8; its stored tail has \ufffd in those places.")
     name = job.feature.id if job.feature else None
     return Checked(
-        event.id, fact.command, fact.exit, fact.milliseconds, outcome.tail, name, job.base
+        event.id, stored_command, seen.exit, seen.milliseconds, outcome.tail, name, job.base
     )
 
 

@@ -1,21 +1,18 @@
-"""Makes commits, and records those that plain git made."""
+"""Commits: the user's paths, and passdown's own files."""
 
 import os
 import re
-from datetime import datetime
 
 from msgspec import Struct
 
 from passdown.api.sessions import lifecycle
-from passdown.api.transaction import Transaction
+from passdown.api.sessions.endings import record_commits
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.facts import CommitRecorded
 from passdown.store.model.masking import mask
-from passdown.store.model.state import Session
-from passdown.store.model.text import accept, one_line
+from passdown.store.model.text import accept
 from passdown.store.places import CONFIG, FOLDER
 
 _MOST_NAMED = 100  # Files on one command line.
@@ -27,7 +24,7 @@ class Committed(Struct):
 
 
 def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
-    message = accept(message, "The message")
+    message = mask(accept(message, "The message"))
     git = workspace.git
     if not git.usable:
         raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
@@ -76,29 +73,6 @@ def own_paths(workspace: Workspace) -> list[str]:
     if len(staged) > _MOST_NAMED:
         staged = {FOLDER, *(path for path in staged if not path.startswith(FOLDER))}
     return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
-
-
-def record_commits(tx: Transaction, session: Session) -> None:
-    started = datetime.fromisoformat(session.started_at).timestamp()
-    for name, subject in tx.workspace.git.commits_since(session.head, started).items():
-        if not _is_recorded(tx, name) and not subject.startswith("log: session "):
-            tx.record_in(session.id, CommitRecorded(name, one_line(mask(subject), 200)))
-
-
-def surviving(workspace: Workspace, commits: list[str]) -> list[str]:
-    """Leaves out the commits that were amended or rebased away."""
-    known = [name for name in commits if name.isalnum()]
-    if not known:
-        return commits
-    lost = workspace.git.ask("rev-list", "--ignore-missing", *known, "--not", "--all", "--")
-    return [name for name in commits if name not in (lost or "")]
-
-
-def _is_recorded(tx: Transaction, name: str) -> bool:
-    """By this session, a parallel one, or the one that it took over."""
-    last = tx.state.last_entry
-    others = [other.commits for other in tx.state.sessions.values()]
-    return any(name in commits for commits in [*others, last.commits if last else []])
 
 
 def _exists(workspace: Workspace, path: str) -> bool:

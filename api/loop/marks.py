@@ -1,22 +1,16 @@
 """Passes and fails."""
 
-from itertools import islice
-
 from msgspec import Struct, structs
 
-from passdown.api.hub import coordination
-from passdown.api.loop import commits
-from passdown.api.sessions import lifecycle
+from passdown.api.sessions import endings, lifecycle
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.git.code import Code, printable
-from passdown.store.model.facts import CheckRan, Grade
-from passdown.store.model.rules import marks, picking
-from passdown.store.model.state import Feature, Session, State
-from passdown.store.model.text import accept
-
-MOST_FILES = 200
+from passdown.store.model.facts import CheckRan
+from passdown.store.model.rules import picking
+from passdown.store.model.rules.marks import Fail, Pass
+from passdown.store.model.state import Feature, Grade, Session, State
 
 
 class Marked(Struct):
@@ -29,49 +23,34 @@ class Marked(Struct):
 
 
 def pass_feature(workspace: Workspace, feature_id: str, observed: str, manual: bool) -> Marked:
-    observed = accept(observed, "--observed")
     with transaction(workspace, publish=True) as tx:
-        state = tx.state
-        feature = state.find(feature_id)
-        picking.require_on_list(feature)
-        if tx.actor.agent:
-            picking.require_unstuck(feature)
-        session = lifecycle.enter(tx)
-        marks.require_green_base(session.base_check or state.base_check, workspace.config)
-        code = Code(workspace.git, workspace.config)
-        grade = marks.grade_by_hand(feature) if manual else _grade(tx, feature, code)
-        coordination.require_lease(tx, session, feature)
+        state, session = tx.state, lifecycle.enter(tx)
+        feature, code = state.find(feature_id), Code(workspace.git, workspace.config)
         warnings = _warnings(state, session, feature)
-        commits.record_commits(tx, session)
-        changed = islice(code.changed_since_commit(session.head).items(), MOST_FILES)
-        fact = structs.replace(
-            marks.passed(feature, grade, observed),
-            head=workspace.git.head(),
-            files={printable(path): blobs for path, blobs in changed},
-        )
-        event = tx.record(fact)
+        endings.record_commits(tx, session)
+        command = Pass(feature.id, observed, manual)
+        if not manual:
+            command = _with_check(tx, feature, code, command)
+        files = {printable(p): b for p, b in code.changed_since_commit(session.head).items()}
+        [event] = tx.execute(structs.replace(command, head=workspace.git.head(), files=files))
     for warning in warnings:
         workspace.tell(warning)
     return _marked(state, feature, event.id)
 
 
 def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
-    why = accept(why, "--why")
     with transaction(workspace, publish=True) as tx:
-        feature = tx.state.find(feature_id)
-        picking.require_on_list(feature)
-        marks.require_set_back_allowed(feature, workspace.config)
         lifecycle.enter(tx)
-        event = tx.record(marks.failed(feature, why))
-    return _marked(tx.state, feature, event.id)
+        [event] = tx.execute(Fail(feature_id, why))
+    return _marked(tx.state, tx.state.find(feature_id), event.id)
 
 
-def _grade(tx: Transaction, feature: Feature, code: Code) -> Grade:
+def _with_check(tx: Transaction, feature: Feature, code: Code, command: Pass) -> Pass:
     event = tx.journal.log.get(feature.check.event) if feature.check else None
-    check = event.data if event and isinstance(event.data, CheckRan) else None
-    is_stale = event and check and check.fingerprint != code.fingerprint
-    touched = code.touched_since(event.at) if event and is_stale else []
-    return marks.grade_by_check(feature, check, code.fingerprint, touched)
+    if not (event and isinstance(check := event.data, CheckRan)):
+        return command
+    touched = code.touched_since(event.at) if check.fingerprint != code.fingerprint else []
+    return structs.replace(command, check=check, fingerprint=code.fingerprint, touched=touched)
 
 
 def _warnings(state: State, session: Session, feature: Feature) -> list[str]:

@@ -13,20 +13,20 @@ from passdown.api.write_path import transaction
 from passdown.exports.audit.report import Recheck, Rechecked, Run
 from passdown.store.journal.journal import Journal
 from passdown.store.model.facts import CheckRan, FeaturePassed
-from passdown.store.model.masking import MASK
-from passdown.store.model.rules import marks
+from passdown.store.model.masking import MASK, mask
+from passdown.store.model.rules.marks import Fail, RecordCheck
 from passdown.store.model.state import Feature
 from passdown.store.model.text import counted, one_line
 
 
-class Command(NamedTuple):
+class Line(NamedTuple):
     text: str
     folder: str = "."
 
 
 def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -> Recheck:
     # Features often share one command, and it runs once for all of them.
-    due: dict[Command | None, list[Feature]] = {}
+    due: dict[Line | None, list[Feature]] = {}
     with workspace.journal() as journal:
         state = journal.state
         named = {feature.key: feature for feature in map(state.find, names)}
@@ -43,20 +43,20 @@ def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -
     return Recheck(results, [feature.id for feature in due.get(None, [])])
 
 
-def _command(journal: Journal, feature: Feature) -> Command | None:
+def _command(journal: Journal, feature: Feature) -> Line | None:
     """The plan's command, or the check behind the pass, or the latest if it does not pass."""
     if feature.verify:
-        return Command(feature.verify)
+        return Line(feature.verify)
     check = feature.check.event if feature.check else None
     if (proof := feature.proof) and (event := journal.log.get(proof.event)):
         is_checked = proof.grade in ("verified", "checked")
         check = event.data.check if is_checked and isinstance(event.data, FeaturePassed) else None
     if (ran := journal.log.get(check)) and isinstance(ran.data, CheckRan):
-        return Command(ran.data.command, ran.data.folder)
+        return Line(ran.data.command, ran.data.folder)
     return None
 
 
-def _run(workspace: Workspace, command: Command, timeout: float) -> tuple[Run, CheckRan | None]:
+def _run(workspace: Workspace, command: Line, timeout: float) -> tuple[Run, RecordCheck | None]:
     root = workspace.home.root
     folder = (root / command.folder).resolve()
     if MASK in command.text:
@@ -68,18 +68,20 @@ def _run(workspace: Workspace, command: Command, timeout: float) -> tuple[Run, C
     return judge(outcome, timeout), check
 
 
-def _record(workspace: Workspace, features: list[Feature], check: CheckRan, run: Run) -> set[str]:
+def _record(
+    workspace: Workspace, features: list[Feature], check: RecordCheck, run: Run
+) -> set[str]:
     """Returns the features that were set back."""
     if run.outcome == "could not run":
         return set()  # It says nothing about them, and must not stand as their latest check.
-    set_back = set()
+    set_back, command = set(), one_line(mask(check.command), 200)
     with transaction(workspace) as tx:
         lifecycle.join(tx)
         for feature in filter(None, (tx.state.feature(old.key) for old in features)):
-            tx.record(structs.replace(check, feature=feature.key))
-            if run.outcome == "failed" and feature.passes and workspace.config.allow_set_back:
-                why = f"recheck: `{one_line(check.command, 200)}` failed ({run.detail})"
-                tx.record(marks.failed(feature, why))
+            tx.execute(structs.replace(check, feature=feature.key))
+            fail = Fail(feature.id, f"recheck: `{command}` failed ({run.detail})")
+            if run.outcome == "failed" and feature.passes and not tx.objection(fail):
+                tx.execute(fail)
                 tx.publish()
                 set_back.add(feature.key)
     if run.outcome == "failed" and not workspace.config.allow_set_back:

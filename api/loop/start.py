@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from passdown.api.hub import coordination
-from passdown.api.loop import briefing, checks, end
-from passdown.api.sessions import lifecycle, seats
+from passdown.api.loop import briefing, checks
+from passdown.api.sessions import endings, lifecycle, seats
 from passdown.api.sessions.seats import Seat
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
@@ -15,8 +15,8 @@ from passdown.store.local import activity, running_checks
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules import picking
+from passdown.store.model.rules.sessions import Start, require_explained
 from passdown.store.model.state import Feature, Session
-from passdown.store.model.text import accept, some
 
 RECHECK_SECONDS = 120
 
@@ -34,7 +34,7 @@ class Occupied(Refused):
     briefing = ""
 
 
-class Options(Struct, kw_only=True):
+class StartOptions(Struct, kw_only=True):
     feature: str | None
     agent: str | None
     keep_changes: bool
@@ -44,7 +44,7 @@ class Options(Struct, kw_only=True):
     base_check: bool
 
 
-def start(workspace: Workspace, options: Options) -> Started:
+def start(workspace: Workspace, options: StartOptions) -> Started:
     if options.take_over and options.parallel:
         raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
     try:
@@ -67,9 +67,8 @@ def start(workspace: Workspace, options: Options) -> Started:
     )
 
 
-def _open(tx: Transaction, options: Options) -> tuple[Session, Session | None]:
+def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | None]:
     workspace, state = tx.workspace, tx.state
-    agent = accept(options.agent, "--agent") if options.agent is not None else None
     named = _named_feature(tx, options.feature) if options.feature else None
     here = seats.here(workspace, tx.journal)
     own = _own_seat(tx, here, options)
@@ -86,20 +85,16 @@ def _open(tx: Transaction, options: Options) -> tuple[Session, Session | None]:
     tx.session = tx.session or lifecycle.new_id(tx)
     feature = _pick(tx, named, before or session, held, options.take_over)
     key = feature.key if feature else None
-    opened = lifecycle.begin(
-        tx, ritual=True, feature=key, before=before, agent=agent, kept_changes=kept
-    )
-    return opened, before
+    command = Start(ritual=True, feature=key, agent=options.agent, before=before, kept_changes=kept)
+    return lifecycle.begin(tx, command), before
 
 
 def _named_feature(tx: Transaction, name: str) -> Feature:
-    feature = tx.state.find(name)
-    picking.require_on_list(feature)
-    picking.require_unstuck(feature)
+    picking.require_unstuck(feature := picking.in_plan(tx.state, name))
     return feature
 
 
-def _own_seat(tx: Transaction, here: list[Seat], options: Options) -> Seat | None:
+def _own_seat(tx: Transaction, here: list[Seat], options: StartOptions) -> Seat | None:
     """A session that this `start` continues: the caller's own, or one that a record opened."""
     caller = tx.workspace.caller
     for seat in seats.callers(tx.workspace, tx.journal, here):
@@ -115,7 +110,7 @@ def _own_seat(tx: Transaction, here: list[Seat], options: Options) -> Seat | Non
 
 
 def _take_over(
-    tx: Transaction, others: list[Seat], named: Feature | None, options: Options
+    tx: Transaction, others: list[Seat], named: Feature | None, options: StartOptions
 ) -> Session | None:
     workspace = tx.workspace
     reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
@@ -129,7 +124,7 @@ def _take_over(
         due = [(s, "it never ended") for s in open_ones[-1:] if s.id != tx.session]
     if due:
         tx.publish()
-        return end.close_cut_session(tx, *due[0])
+        return endings.close_cut_session(tx, *due[0])
     own = tx.state.sessions.get(tx.session or "")
     if others and not options.parallel and not (own and own.ritual):
         raise Occupied(
@@ -142,7 +137,7 @@ def _take_over(
 def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) -> list[str]:
     """`informal` is the caller's session, if a record or an edit has opened it already."""
     state, code = tx.state, Code(tx.workspace.git, tx.workspace.config)
-    changes = end.uncommitted(code)
+    changes = code.changes
     paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
     if paths and informal:
         edited = activity.summary(tx.workspace.local, informal.id).edited
@@ -151,11 +146,8 @@ def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) 
     if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
         return []
     if not keep:
-        raise Refused(
-            f"No session accounts for the changes in {some(paths)}.",
-            "Commit or stash them, or accept them with `passdown start --keep-changes`.",
-        )
-    return paths[:200]
+        require_explained(paths)
+    return paths
 
 
 def _pick(
@@ -165,18 +157,11 @@ def _pick(
     held: dict[str, str],
     by_force: bool,
 ) -> Feature | None:
-    if named and named.key in held:
-        cause = f"{named.id} is held by session {held[named.key]}."
-        raise Refused(cause, f"Pick another, or run `passdown start {named.id} --take-over`.")
+    workspace, session = tx.workspace, tx.session or ""
     if named:
-        return coordination.claim(tx, [named], insist=True, by_force=by_force)
-    choices = picking.candidates(tx.state, held)
-    inherited = tx.state.feature(continued.feature) if continued else None
-    # A session that is taken over keeps its feature even if that passes: there is work to commit.
-    is_taken_over = continued is not None and continued.id != tx.session
-    if inherited and not inherited.retired and (is_taken_over or inherited in choices):
-        choices.insert(0, inherited)
-    return coordination.claim(tx, choices, insist=False)
+        picking.require_unheld(named, held)
+    choices = [named] if named else picking.choices(tx.state, held, continued, session)
+    return coordination.claim(workspace, tx.journal, session, choices, bool(named), by_force)
 
 
 def _check_to_rerun(tx: Transaction, before: Session) -> checks.Job | None:

@@ -2,7 +2,7 @@
 
 from passdown.api.workspace import Workspace
 from passdown.exports.views.cards import FullCard
-from passdown.exports.views.history import LogEntry, feature_key, summarize
+from passdown.exports.views.history import LogEntry, feature_key
 from passdown.exports.views.status import Card
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
@@ -43,4 +43,4 @@ def _evidence(journal: Journal, feature: Feature) -> str | None:
     if not (event and isinstance(event.data, facts.FeaturePassed)):
         return None
     check = journal.log.get(event.data.check)
-    return "; ".join(summarize(item.data) for item in (event, check) if item)
+    return "; ".join(item.data.describe() for item in (event, check) if item)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from passdown.api.project.subject import Subject
+from passdown.store.model.rules.notes import Decide, Note, RecordOwn
 
 if TYPE_CHECKING:
     from passdown.api.loop.checks import Checked
@@ -23,7 +24,7 @@ class Loop(Subject):
     def status(self, at: str | None = None) -> Status:
         """The briefing, now or at an earlier point. It changes no tracked file."""
         if at is not None:
-            from passdown.api.replay.points import status_at
+            from passdown.api.loop.briefing import status_at
 
             return status_at(self._workspace, at)
         from passdown.api.loop.briefing import status
@@ -42,9 +43,9 @@ class Loop(Subject):
         base_check: bool = True,
     ) -> Started:
         """Opens a session on a feature, taking over one that was cut off."""
-        from passdown.api.loop.start import Options, start
+        from passdown.api.loop.start import StartOptions, start
 
-        options = Options(
+        options = StartOptions(
             feature=feature,
             agent=agent,
             keep_changes=keep_changes,
@@ -96,7 +97,7 @@ class Loop(Subject):
         """Records a decision."""
         from passdown.api.loop.notes import decide
 
-        return decide(self._workspace, choice, why, revisit_if)
+        return decide(self._workspace, Decide(choice, why, revisit_if))
 
     def note(
         self,
@@ -111,7 +112,15 @@ class Loop(Subject):
         """Records the step just finished, or a blocker. `resolves` names a blocker or decision."""
         from passdown.api.loop.notes import note
 
-        return note(self._workspace, text, next, role, phase, blocker, resolves)
+        return note(self._workspace, Note(text, next, role, phase, blocker), resolves)
+
+    def record(self, type: str, data: Mapping[str, Any]) -> Recorded:
+        """Stores an event of your own type, `x.NAME`. Its data is masked and limited as any is."""
+        from passdown.api.loop.notes import record
+
+        return record(
+            self._workspace, RecordOwn(type, dict(data) if isinstance(data, Mapping) else data)
+        )
 
     def commit(self, message: str, paths: Sequence[str]) -> Committed:
         """Commits these paths and passdown's own, with the feature's id in the message."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from passdown.api.plan.changes import Changed
     from passdown.exports.views.cards import FullCard
     from passdown.exports.views.status import Card
+    from passdown.store.model.rules.plan import PlanChange
 
 
 class Plan(Subject):
@@ -42,10 +43,10 @@ class Plan(Subject):
         asked_by: str = "",
     ) -> Changed:
         """Adds a feature at the end, or behind `after`. `asked_by` relays a person's request."""
-        from passdown.api.plan.changes import Fields, add
+        from passdown.store.model.rules.plan import Add, Fields
 
-        fields = Fields(description, list(steps), verify, list(depends_on), priority, category)
-        return add(self._workspace, fields, id, after, asked_by)
+        fields = Fields(description, list(steps), category, verify, list(depends_on), priority)
+        return self._change(Add(fields, id, after, asked_by))
 
     def feature_edit(
         self,
@@ -59,30 +60,31 @@ class Plan(Subject):
         category: str | None = None,
     ) -> Changed:
         """Changes the fields that are given. Rewording a passing feature sets it back."""
-        from passdown.api.plan.changes import Fields, edit
+        from passdown.store.model.rules.plan import Edit, Fields
 
-        fields = Fields(description, steps, verify, depends_on, priority, category)
-        return edit(self._workspace, feature, fields)
+        steps, needs = (None if items is None else list(items) for items in (steps, depends_on))
+        fields = Fields(description, steps, category, verify, needs, priority)
+        return self._change(Edit(feature, fields))
 
     def feature_split(self, feature: str, parts: Sequence[str]) -> Changed:
         """Retires a feature, and puts one for each description in its place."""
-        from passdown.api.plan.changes import split
+        from passdown.store.model.rules.plan import Split
 
-        return split(self._workspace, feature, list(parts))
+        return self._change(Split(feature, parts))
 
     def feature_move(
         self, feature: str, *, after: str | None = None, before: str | None = None
     ) -> Changed:
         """Moves a feature next to another or, with neither given, to the top."""
-        from passdown.api.plan.changes import move
+        from passdown.store.model.rules.plan import Move
 
-        return move(self._workspace, feature, after, before)
+        return self._change(Move(feature, after, before))
 
     def feature_retire(self, feature: str, why: str) -> Changed:
         """Takes a feature off the list. The journal and its card keep it."""
-        from passdown.api.plan.changes import retire
+        from passdown.store.model.rules.plan import Retire
 
-        return retire(self._workspace, feature, why)
+        return self._change(Retire(feature, why))
 
     def approve(self, id: str) -> Changed:
         """Accepts a proposal, endorses a pass, or releases a stuck feature."""
@@ -95,3 +97,8 @@ class Plan(Subject):
         from passdown.api.plan.changes import review
 
         return review(self._workspace, id, approved=False, why=why)
+
+    def _change(self, command: PlanChange) -> Changed:
+        from passdown.api.plan.changes import change
+
+        return change(self._workspace, command)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from passdown.api.project.subject import Subject
+from passdown.store.model.event import Event, Fact
 
 if TYPE_CHECKING:
     from passdown.exports.views.history import LogEntry
@@ -22,11 +24,62 @@ class Replay(Subject):
         grep: str | None = None,
         last: int | None = None,
         all: bool = False,
+        since: str | None = None,
+        after: str | None = None,
+        cursors: bool = True,
     ) -> list[LogEntry]:
-        """The matching events, oldest first. `all` includes those that left the view."""
+        """The matching events, oldest first. `all` includes those that are not visible.
+
+        `after` is a cursor, as for `events`. Without `cursors`, a long journal is read faster.
+        """
+        from passdown.api.replay.feed import entries
         from passdown.api.replay.search import Query, log
 
-        return log(self._workspace, Query(session, feature, type, grep), last, all)
+        query = Query(session, feature, [type] if type else [], grep, since)
+        if after is None:
+            return log(self._workspace, query, last, all, cursors)
+        return list(entries(self._workspace, query, after, False, last))
+
+    def follow(
+        self,
+        *,
+        session: str | None = None,
+        feature: str | None = None,
+        type: str | None = None,
+        grep: str | None = None,
+        last: int | None = None,
+        since: str | None = None,
+        after: str | None = None,
+    ) -> Iterator[LogEntry]:
+        """The entries of `log`, and then each new one as it comes, for ever."""
+        from passdown.api.replay.feed import entries
+        from passdown.api.replay.search import Query
+
+        query = Query(session, feature, [type] if type else [], grep, since)
+        return entries(self._workspace, query, after, True, last)
+
+    def events(
+        self,
+        after: str | None = None,
+        types: Iterable[str | type[Fact]] = (),
+        follow: bool = False,
+    ) -> Iterator[Event]:
+        """The events that became visible after a cursor, in the order in which they did.
+
+        `types` holds names or classes. With `follow` it waits for more, and never ends.
+        """
+        from passdown.api.replay.feed import feed
+        from passdown.api.replay.search import Query
+
+        kinds = [types] if isinstance(types, str) else types
+        query = Query(types=[kind if isinstance(kind, str) else kind.TYPE for kind in kinds])
+        return (event for _, event in feed(self._workspace, query, after, follow))
+
+    def show(self, id: str) -> LogEntry:
+        """One event, by its id or the start of that."""
+        from passdown.api.replay.search import show
+
+        return show(self._workspace, id)
 
     def activity(
         self, *, session: str | None = None, grep: str | None = None, last: int | None = None

@@ -1,44 +1,75 @@
-"""`passdown log`: the events, or the local activity, that match."""
+"""`passdown log` and `show`: the events, or the local activity, that match."""
 
+import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
+from passdown.api.replay import points
 from passdown.api.workspace import Workspace
 from passdown.exports.views.history import LogEntry, feature_key
+from passdown.store.journal.journal import Journal
+from passdown.store.journal.stream import Stream
 from passdown.store.local import activity as local_activity
 from passdown.store.model.errors import BadInput
-from passdown.store.model.event import TYPES, Event
-from passdown.store.model.state import State, is_session
+from passdown.store.model.event import CUSTOM, Event
+from passdown.store.model.facts import TYPES
+from passdown.store.model.state import is_session
+
+Test = Callable[[Event], bool]
 
 
 class Query(Struct):
-    session: str | None
-    feature: str | None
-    type: str | None
-    grep: str | None
+    session: str | None = None
+    feature: str | None = None
+    types: list[str] = []
+    grep: str | None = None
+    since: str | None = None
 
-
-def log(workspace: Workspace, query: Query, last: int | None, everything: bool) -> list[LogEntry]:
-    with workspace.journal() as journal:
+    def test(self, workspace: Workspace, journal: Journal) -> Test:
+        """It needs no lock, and holds for later events too."""
         state = journal.state
-        feature = state.find(query.feature) if query.feature else None
-        types = _types(state, query.type) if query.type else None
+        feature = state.find(self.feature) if self.feature else None
+        keys = {key for key in [*state.features, *state.aliases] if state.feature(key) is feature}
+        is_recent = points.since(workspace, journal, self.since) if self.since else None
+        known = [*TYPES, *state.unknown]
+        for word in self.types:
+            if not f"{word}.".startswith(CUSTOM) and not any(_names(word, name) for name in known):
+                hint = f"Use x.NAME, or one of: {', '.join(known)}."
+                raise BadInput(f"There is no event type {word!r}.", hint)
+        return lambda event: (
+            (not self.session or is_session(self.session, event.session))
+            and (not feature or feature_key(event) in keys)
+            and (not self.types or any(_names(word, event.type) for word in self.types))
+            and (not is_recent or is_recent(event))
+            and (not self.grep or _holds(json.decode(event.line)["data"], self.grep))
+        )
 
-        def matches(event: Event) -> bool:
-            return (
-                (not query.session or is_session(query.session, event.session))
-                and (not feature or state.feature(feature_key(event)) is feature)
-                and (not types or event.type in types)
-                and (not query.grep or _holds(json.decode(event.line)["data"], query.grep))
-            )
 
+def log(
+    workspace: Workspace, query: Query, last: int | None, everything: bool, cursors: bool
+) -> list[LogEntry]:
+    with workspace.journal() as journal:
         events = journal.log.events(everything=everything, newest_first=True)
+        if cursors:
+            events = _with_cursors(Stream(workspace.home, journal.log.visible()), events)
         return [
-            LogEntry.of(state, event, not everything or journal.log.is_in_view(event))
-            for event in islice(filter(matches, events), last)
+            LogEntry.of(journal.state, event, not everything or journal.log.is_in_view(event))
+            for event in islice(filter(query.test(workspace, journal), events), last)
         ][::-1]
+
+
+def show(workspace: Workspace, name: str) -> LogEntry:
+    with workspace.journal() as journal:
+        is_id = re.fullmatch("[0-9a-f]{4,64}", name)
+        if not (event := points.event_named(journal, name) if is_id else None):
+            hint = "Give four or more digits of an id from `passdown log`."
+            raise BadInput(f"There is no event {name[:80]!r}.", hint)
+        stream = Stream(workspace.home, journal.log.visible())
+        event = structs.replace(event, cursor=stream.cursor(stream.places.get(event.id, 0)))
+        return LogEntry.of(journal.state, event, event.id in stream.places)
 
 
 def activity(
@@ -53,18 +84,23 @@ def activity(
     return list(islice(found, last))[::-1]
 
 
-def _types(state: State, word: str) -> set[str]:
-    """`feature.passed`, `feature` and `pass` all name types."""
-    known = [*TYPES, *state.unknown]
-    types = {t for t in known if t == word or any(part.startswith(word) for part in t.split("."))}
-    if not types:
-        raise BadInput(f"There is no event type {word!r}.", f"Use one of: {', '.join(known)}.")
-    return types
+def _with_cursors(stream: Stream, newest_first: Iterable[Event]) -> Iterator[Event]:
+    """In replay order, a line's cursor stands before every line below it, whenever those came."""
+    place = max(stream.places.values(), default=0)
+    for event in newest_first:
+        yield structs.replace(event, cursor=stream.cursor(place))
+        place = min(place, stream.places.get(event.id, place + 1) - 1)
+
+
+def _names(word: str, type: str) -> bool:
+    """`feature.passed`, `feature` and `pass` all name types. Users' own go by their beginning."""
+    if type.startswith(CUSTOM):
+        return f"{type}.".startswith(f"{word.rstrip('.')}.")
+    return type == word or any(part.startswith(word) for part in type.split("."))
 
 
 def _holds(value: object, text: str) -> bool:
     if isinstance(value, dict | list):
-        return any(
-            _holds(item, text) for item in (value.values() if isinstance(value, dict) else value)
-        )
+        items = value.values() if isinstance(value, dict) else value
+        return any(_holds(item, text) for item in items)
     return isinstance(value, str) and text.casefold() in value.casefold()

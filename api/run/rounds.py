@@ -15,6 +15,7 @@ from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.local.presence import USAGE_LIMIT, Presence
+from passdown.store.model.rules.sessions import Start
 from passdown.store.model.state import Session
 
 _LAUNCHERS = ("bash", "env", "node", "npx", "python", "python3", "sh", "uv", "uvx")
@@ -54,8 +55,8 @@ class Round:
             self._workspace = self._workspace.in_session(reuse)
             with transaction(self._workspace) as tx:
                 feature = lifecycle.enter(tx).feature
-                lifecycle.begin(tx, ritual=True, feature=feature)
-        options = start.Options(
+                lifecycle.begin(tx, Start(ritual=True, feature=feature))
+        options = start.StartOptions(
             feature=None,
             agent=None,
             keep_changes=keep_changes,

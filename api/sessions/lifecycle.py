@@ -2,13 +2,14 @@
 
 import os
 
+from msgspec import structs
+
 from passdown.api.caller import TOOLS
 from passdown.api.sessions import seats
 from passdown.api.sessions.seats import Seat
 from passdown.api.transaction import Transaction
 from passdown.store.local.presence import Presence, is_running
-from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import SessionStarted
+from passdown.store.model.rules.sessions import Start
 from passdown.store.model.state import Session
 
 
@@ -19,21 +20,17 @@ def enter(tx: Transaction) -> Session:
     possible = seats.callers(workspace, tx.journal, here)
     # A person may add to a session that was cut off. An agent that is not its owner takes it over.
     own = [seat for seat in possible if not (caller.tool and seat.cut_off(caller))]
-    if len(own) > 1:
-        names = ", ".join(seat.id for seat in own)
-        hint = "Name yours with --session or PASSDOWN_SESSION."
-        raise BadInput(f"Several sessions are open here: {names}.", hint)
-    if own:
-        return resume(tx, own[0])
+    if seat := seats.only_one(own):
+        return resume(tx, seat)
     before = None
     for seat in here:
         if why := seat.cut_off(caller):
-            from passdown.api.loop.end import close_cut_session
+            from passdown.api.sessions.endings import close_cut_session
 
             before = close_cut_session(tx, seat, why)
             workspace.tell(f"Took over session {seat.id}, which was cut off: {why}.")
             break
-    return begin(tx, ritual=False, feature=before.feature if before else None, before=before)
+    return begin(tx, Start(ritual=False, feature=before.feature if before else None, before=before))
 
 
 def reenter(tx: Transaction, session: str) -> None:
@@ -55,7 +52,7 @@ def join(tx: Transaction) -> None:
 
 def resume(tx: Transaction, seat: Seat) -> Session:
     tx.session = seat.id
-    session = bring_into_view(tx, seat)
+    session = seats.make_visible(tx, seat)
     if seat.presence is None:
         tx.once_stored.append(_presence(tx, session).save)
         return session
@@ -70,43 +67,15 @@ def resume(tx: Transaction, seat: Seat) -> Session:
     return session
 
 
-def bring_into_view(tx: Transaction, seat: Seat) -> Session:
-    """Says again that a session started, where git has taken the first saying out of view."""
-    if seat.id not in tx.state.sessions:
-        starts = list(tx.journal.log.events(SessionStarted, session=seat.id, everything=True))
-        tx.record_in(seat.id, starts[-1].data)
-    return tx.state.sessions[seat.id]
-
-
 def new_id(tx: Transaction) -> str:
     """Branches number their sessions alike, so a random part tells them apart."""
     return f"{tx.state.last_number + 1}-{os.urandom(3).hex()}"
 
 
-def begin(
-    tx: Transaction,
-    *,
-    ritual: bool,
-    feature: str | None,
-    before: Session | None = None,
-    agent: str | None = None,
-    kept_changes: list[str] | None = None,
-) -> Session:
-    """Records the start of `tx.session`, or of a new session. `before` is taken over."""
-    workspace = tx.workspace
+def begin(tx: Transaction, start: Start) -> Session:
+    """Records the start of `tx.session`, or of a new session."""
     tx.session = tx.session or new_id(tx)
-    tx.record(
-        SessionStarted(
-            agent=agent or tx.actor.name,
-            worktree=workspace.home.worktree,
-            feature=feature,
-            head=(before and before.head) or workspace.git.head(),
-            ritual=ritual,
-            role=before.role if before else "",
-            takes_over=before.id if before else None,
-            kept_changes=kept_changes or [],
-        )
-    )
+    tx.execute(structs.replace(start, head=tx.workspace.git.head()))
     session = tx.state.sessions[tx.session]
     tx.once_stored.append(_presence(tx, session).save)
     return session

@@ -1,13 +1,17 @@
 """Which sessions are open in this work tree, and which of them is calling."""
 
+from typing import cast
+
 from msgspec import Struct
 
 from passdown.api.caller import Caller
+from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
 from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import SessionEnded, SessionStarted
+from passdown.store.model.rules.sessions import Restart
 from passdown.store.model.state import Session, is_session
 
 
@@ -81,6 +85,22 @@ def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Se
     possible = [seat for seat in here if not seat.is_anothers(caller)]
     same_tool = [s for s in possible if (s.presence.tool if s.presence else None) == caller.tool]
     return same_tool or possible
+
+
+def only_one(own: list[Seat]) -> Seat | None:
+    if len(own) > 1:
+        names = ", ".join(seat.id for seat in own)
+        hint = "Name yours with --session or PASSDOWN_SESSION."
+        raise BadInput(f"Several sessions are open here: {names}.", hint)
+    return next(iter(own), None)
+
+
+def make_visible(tx: Transaction, seat: Seat) -> Session:
+    """The seat's session, even if git has taken its start away."""
+    if seat.id not in tx.state.sessions:
+        *_, last = tx.journal.log.events(SessionStarted, session=seat.id, everything=True)
+        tx.execute(Restart(cast(SessionStarted, last.data)), session=seat.id)
+    return tx.state.sessions[seat.id]
 
 
 def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnded]) -> bool:

@@ -13,6 +13,8 @@ from passdown.store.hub.trees import Tree
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
 from passdown.store.model.facts import ResultStored
+from passdown.store.model.masking import mask
+from passdown.store.model.rules.notes import StoreResult
 from passdown.store.model.text import accept
 
 MAX_NAME_BYTES = 900
@@ -29,19 +31,17 @@ class Result(Struct):
 
 def put(workspace: Workspace, batch: str, key: str, value: str, total: int | None) -> Result:
     batch, key = _name(batch, "The batch's name"), _name(key, "The key")
-    value = accept(value, "The value", required=False, trim=False)
-    if total is not None and not 0 < total < 2**62:
-        raise BadInput(f"A batch cannot have {total} items.", "Give its size, or leave it out.")
     with transaction(workspace) as tx:
         lifecycle.enter(tx)
         earlier = Tree(workspace.home.root).results(batch, key)
         last = max(filter(tx.journal.log.is_in_view, earlier), key=_order, default=None)
-        is_repeat = last is not None and _result(last).value == value
-        if not (last and is_repeat):
-            last = tx.record(ResultStored(batch, key, value, total, again=last is not None))
-    if is_repeat:  # The first attempt may have been killed before it passed the event on.
+        stored = tx.execute(
+            StoreResult(batch, key, value, total, _result(last).value if last else None)
+        )
+    if last and not stored:  # The first attempt may have been killed before it passed the event on.
         coordination.after_write(workspace, [last])
-    return _result(last)
+        return _result(last)
+    return _result(stored[0])
 
 
 def results(workspace: Workspace, batch: str) -> list[Result]:
@@ -101,7 +101,7 @@ def _everywhere(workspace: Workspace, batch: str) -> list[Event]:
 
 
 def _name(text: str, what: str) -> str:
-    name = accept(text, what)
+    name = mask(accept(text, what))
     if "\n" in name or len(name.encode()) > MAX_NAME_BYTES:
         cause = f"{what} must be one line of at most {MAX_NAME_BYTES} bytes."
         raise BadInput(cause, "Shorten it, or use its hash.")

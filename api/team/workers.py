@@ -5,15 +5,17 @@ from typing import Any
 
 from msgspec import Struct, field, structs
 
+from passdown.api.hub import outlook
 from passdown.api.hub.link import Link
-from passdown.api.hub.outlook import Outlook
-from passdown.api.sessions import seats
+from passdown.api.loop.briefing import status
+from passdown.api.sessions import lifecycle, seats
 from passdown.api.workspace import Workspace
+from passdown.api.write_path import transaction
 from passdown.exports.team import write_workers
 from passdown.exports.views.status import Status
 from passdown.store.hub.errors import HubFailed, HubReadOnly
 from passdown.store.hub.survey import Survey
-from passdown.store.model.errors import BadInput, Damaged
+from passdown.store.model.errors import Damaged
 from passdown.store.model.team import Board, RunLoop, Worker
 
 
@@ -34,7 +36,6 @@ class Synced(Struct):
 
 
 def status_all(workspace: Workspace) -> TeamStatus:
-    from passdown.api.loop.briefing import status
 
     with workspace.journal() as journal:
         project = journal.state.project
@@ -42,7 +43,7 @@ def status_all(workspace: Workspace) -> TeamStatus:
     board = _board(link, link.survey(project))
     fields: dict[str, Any] = structs.asdict(status(workspace))
     with workspace.journal() as journal:
-        waiting = Outlook(workspace, journal, board).waiting()
+        waiting = outlook.waiting(workspace, journal, board)
     shown = [w for w in board.workers.values() if not (w.lost_to and w.is_quiet(interval))]
     shown.sort(key=lambda worker: (worker.feature is None, worker.feature, worker.session))
     for worker in shown:
@@ -75,26 +76,19 @@ def heartbeat(workspace: Workspace) -> Beat:
     """It opens no session, since an idle project must stay silent."""
     with workspace.journal() as journal:
         project = journal.state.project
-        own = seats.callers(workspace, journal, seats.here(workspace, journal))
-    if len(own) > 1:
-        names = ", ".join(seat.id for seat in own)
-        hint = "Name yours with --session or PASSDOWN_SESSION."
-        raise BadInput(f"Several sessions are open here: {names}.", hint)
-    if not own:
+        own = seats.only_one(seats.callers(workspace, journal, seats.here(workspace, journal)))
+    if own is None:
         return Beat(None)
-    if own[0].presence:
-        own[0].presence.beat()
+    if own.presence:
+        own.presence.beat()
     else:
-        from passdown.api.sessions.lifecycle import enter
-        from passdown.api.write_path import transaction
-
         with transaction(workspace) as tx:
-            enter(tx)
+            lifecycle.enter(tx)
     link = Link(workspace, workspace.config.hub)
     if link.url:
         link.deliver(project)
-    link.tell_if_replaced(project, own[0].id)
-    return Beat(own[0].id)
+    link.tell_if_replaced(project, own.id)
+    return Beat(own.id)
 
 
 def sync(workspace: Workspace) -> Synced:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from passdown.store.model.facts import Grade
+from passdown.store.model.state import Grade
 from passdown.store.model.text import how_it_ended
 
 Severity = Literal["high", "medium", "low"]

@@ -8,10 +8,10 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from passdown.store.model.custody import PacketOffered
+from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.event import Event, NotAnEvent, decode
-from passdown.store.model.facts import Unknown
+from passdown.store.model.event import Event, Unknown
+from passdown.store.model.facts import PacketOffered
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 10**9

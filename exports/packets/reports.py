@@ -1,14 +1,12 @@
 """What the handoff commands return, and how each reads as text."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from msgspec import Struct
 
-from passdown.store.model.custody import Answer, Brief
+from passdown.store.model.facts import Brief
+from passdown.store.model.rules.packets import PacketStatus
 from passdown.store.model.text import counted, one_line, some
-
-Standing = Answer | Literal["offered", "lapsed"]  # An offer lapses when another is accepted.
 
 
 class Contents(Struct, kw_only=True):
@@ -39,7 +37,7 @@ class Packet(Brief, frozen=True, kw_only=True):
     """A packet's facts, its text, and what has become of it."""
 
     id: str
-    status: Standing
+    status: PacketStatus
     owner: str
     sender: str
     receiver: str
@@ -61,7 +59,7 @@ class Applied(Struct):
 
 class Answered(Struct, kw_only=True):
     id: str  # The packet's.
-    status: Standing
+    status: PacketStatus
     owner: str
     changed: bool = False  # It stays so when all this had been done before.
     next: str = ""

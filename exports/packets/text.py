@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from passdown.store.model.custody import Brief, PacketOffered
-from passdown.store.model.facts import DecisionMade
+from passdown.store.model.facts import Brief, DecisionMade, PacketOffered
 from passdown.store.model.text import minute, one_line
 
 BUDGET = 3500

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from passdown.store.model.facts import GRADES, Grade
 from passdown.store.model.rules.picking import obstacle
-from passdown.store.model.state import Batch, Feature, State
+from passdown.store.model.state import GRADES, Batch, Feature, Grade, State
 
 
 class Card(Struct):

@@ -47,6 +47,11 @@ class Code:
         return self._uncommitted
 
     @property
+    def changes(self) -> Blobs:
+        """The same, with paths that an event can hold."""
+        return {printable(path): blob for path, blob in self.uncommitted.items()}
+
+    @property
     def fingerprint(self) -> str:
         """The hash of the index's listing, as it would be with every change staged."""
         self._fingerprint = self._fingerprint or self._hash_listing()

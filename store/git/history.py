@@ -34,6 +34,7 @@ class Commit(Struct, frozen=True, gc=False):
     subject: str
     is_revert: bool
     changes: dict[str, Change]  # Against the first parent, by path from the project's root.
+    body: str = ""
 
 
 class History(Git):
@@ -60,6 +61,9 @@ class History(Git):
     def ancestors(self, commit: str) -> set[str]:
         """The commit, and all that came before it."""
         return set((self.ask("rev-list", commit, "--") or "").split())
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.ask("merge-base", one, other)
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", earlier, later) is not None
@@ -159,7 +163,7 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
             yield commit
         parents, seconds, author, subject, body = (next(fields) for _ in _FIELDS[1:])
         is_revert = subject.startswith('Revert "') or "This reverts commit" in body
-        commit = Commit(field, parents.split(), _time(seconds), author, subject, is_revert, {})
+        commit = Commit(field, parents.split(), _time(seconds), author, subject, is_revert, {}, body)
     if commit:
         yield commit
 

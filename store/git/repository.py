@@ -80,6 +80,11 @@ class Repository(Git):
         }
         return {name: subject for name, subject in subjects.items() if name in made}
 
+    def unreachable(self, commits: list[str]) -> list[str]:
+        """Those of the commits that were amended or rebased away."""
+        known = [name for name in commits if name.isalnum()]
+        return self.log("--format=%H", *known, "--not", "--all", "--") if known else []
+
     def indexed(self, *paths: str) -> set[str]:
         """The files at or under these paths that the index holds."""
         return set(split_paths(self.run("ls-files", "-z", "--", *paths)))

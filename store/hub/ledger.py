@@ -22,10 +22,10 @@ from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.spool import sound
 from passdown.store.hub.trees import CHUNK
 from passdown.store.model.event import Event
-from passdown.store.model.evolve import BATCHES_KEPT
 from passdown.store.model.facts import ProjectCreated, ResultStored
+from passdown.store.model.facts.sessions import BATCHES_KEPT
 from passdown.store.model.state import Batch
-from passdown.store.model.team import Board, Mark, RunLoop, Worker, marks_of, standings
+from passdown.store.model.team import Board, BranchMark, RunLoop, Worker, marks_of, standings
 
 T = TypeVar("T")
 Cursor = tuple[int, str]  # A row of a work tree's log, and the event in it.
@@ -181,10 +181,10 @@ class Ledger:
                 return True
         return False
 
-    def _marks(self) -> list[Mark]:
+    def _marks(self) -> list[BranchMark]:
         marks = schema.marks.c
         rows = self.connection.scalars(select(marks.marks).where(marks.project == self._project))
-        lists = _decode(f"[{','.join(rows.all())}]", list[list[Mark]])
+        lists = _decode(f"[{','.join(rows.all())}]", list[list[BranchMark]])
         return [mark for marks in lists for mark in marks]
 
     def _batches(self) -> dict[str, Batch]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.hub.clone import Clone
 from passdown.store.journal import pending_copy
-from passdown.store.model.event import Event, NotAnEvent, decode, event_id
+from passdown.store.model.codec import NotAnEvent, decode, event_id
+from passdown.store.model.event import Event
 
 _SUFFIX = ".spool"
 

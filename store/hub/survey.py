@@ -19,7 +19,8 @@ from passdown.store.hub.spool import Spool
 from passdown.store.hub.trees import HOST, Tree
 from passdown.store.local.loops import Loop
 from passdown.store.local.presence import Presence
-from passdown.store.model.event import Event, event_id
+from passdown.store.model.codec import event_id
+from passdown.store.model.event import Event
 from passdown.store.model.facts import FeatureAdded, SessionEnded, SessionStarted
 from passdown.store.model.masking import mask
 from passdown.store.model.team import Board, RunLoop, Worker

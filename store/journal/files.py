@@ -10,7 +10,8 @@ from hashlib import sha256
 
 from passdown.store.disk import signature
 from passdown.store.home import Home
-from passdown.store.model.event import Event, NotAnEvent, decode
+from passdown.store.model.codec import NotAnEvent, decode
+from passdown.store.model.event import Event
 from passdown.store.places import JOURNAL
 
 SUFFIX = ".jsonl"

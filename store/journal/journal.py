@@ -14,10 +14,11 @@ from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.checkout import Checkout
 from passdown.store.journal.log import DETACHED, Log
 from passdown.store.journal.snapshots import Snapshots
+from passdown.store.model.codec import seal
 from passdown.store.model.errors import Damaged, PassdownError
-from passdown.store.model.event import Actor, Event, seal
+from passdown.store.model.event import Actor, Data, Event
 from passdown.store.model.evolve import evolve
-from passdown.store.model.facts import Fact
+from passdown.store.model.screen import screened
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
 from passdown.store.places import DATABASE, PENDING
@@ -119,11 +120,15 @@ class Journal:
             remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
             raise Damaged(f"The journal is damaged: {names} is not as it was written.", remedy)
 
-    def append(self, fact: Fact, session: str | None, actor: Actor) -> Event:
-        """Adds a pending event. It is stored once `commit` returns."""
+    def append(self, fact: Data, session: str | None, actor: Actor, whole: bool = False) -> Event:
+        """The one door for new events. The event is pending, and stored once `commit` returns.
+
+        Every text is masked and held to its limit, unless the fact is part of a file that is
+        adopted `whole`. Such a file has been warned of or refused instead.
+        """
         state = self.state
         event = seal(
-            fact,
+            fact if whole else screened(fact),
             clock=self.log.next_clock(),
             at=clock.now(),
             session=session,

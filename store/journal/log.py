@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from passdown.store.disk import UNSETTLED
 from passdown.store.journal.files import folder_of
+from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.errors import Damaged
-from passdown.store.model.event import TYPE_NAMES, Event, NotAnEvent, decode
+from passdown.store.model.event import Event
 from passdown.store.model.facts import Fact, FeatureFailed, FeaturePassed
 
 Position = tuple[int, str]
@@ -112,7 +113,7 @@ class Log:
         newest_first: bool = False,
     ) -> Iterator[Event]:
         """Events in replay order. `everything` includes those that are out of view."""
-        conditions, values = ["1" if everything else _IS_IN_VIEW], [TYPE_NAMES[k] for k in kinds]
+        conditions, values = ["1" if everything else _IS_IN_VIEW], [k.TYPE for k in kinds]
         if kinds:
             conditions.append(f"type IN ({', '.join('?' * len(kinds))})")
         if session:
@@ -124,9 +125,13 @@ class Log:
 
     def ids(self, *kinds: type[Fact]) -> list[str]:
         """The ids of the events of these kinds that are in view, without reading the events."""
-        names = [TYPE_NAMES[kind] for kind in kinds]
+        names = [kind.TYPE for kind in kinds]
         query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
         return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
+
+    def visible(self) -> list[str]:
+        """The ids of all visible events, in replay order."""
+        return [id for (id,) in self._sql("SELECT id FROM in_view ORDER BY clock, id")]
 
     def get(self, event_id: str | None) -> Event | None:
         """An event by its whole id, in view or not."""

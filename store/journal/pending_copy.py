@@ -12,7 +12,8 @@ import msgspec
 from passdown.store.disk import read_if_there, replace_file
 from passdown.store.home import Home
 from passdown.store.journal.database import Memory
-from passdown.store.model.event import Event, NotAnEvent, decode
+from passdown.store.model.codec import NotAnEvent, decode
+from passdown.store.model.event import Event
 
 STAMP = "copied"
 _HEADING = b"# pending events\n"  # It tells a copy of no events from one that was emptied.

@@ -5,6 +5,7 @@ ones are kept too, each about twice as far back as the last: the cost of a chang
 on how far back it reaches, and not on the length of the history.
 """
 
+import os
 import sqlite3
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +15,7 @@ from zlib import crc32
 from msgspec import msgpack
 
 from passdown.store.journal.log import START, Log, Position
-from passdown.store.model import custody, event, evolve, facts, state
+from passdown.store.model import evolve
 from passdown.store.model.state import State
 from passdown.store.progress import Track
 
@@ -85,5 +86,7 @@ def _checksum(body: bytes, position: Position) -> int:
 @cache
 def _model_stamp() -> int:
     """Changes with the model's source, so that no release trusts another's snapshots."""
-    modules = (custody, event, evolve, facts, state)
-    return crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in modules))
+    folder = Path(evolve.__file__).parent
+    facts = [f"facts/{name}" for name in os.listdir(folder / "facts") if name.endswith(".py")]
+    sources = ["custody.py", "event.py", "evolve.py", "state.py", *sorted(facts)]
+    return crc32(b"".join((folder / name).read_bytes() for name in sources))

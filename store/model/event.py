@@ -1,43 +1,61 @@
-"""The envelope around a fact, and its one encoding: a line of JSON, named by its SHA-256."""
+"""An event: a fact, in an envelope that says who recorded it, when, and after what."""
 
 from collections.abc import Callable
-from functools import cache
-from hashlib import sha256
+from typing import Any, ClassVar
 
-from msgspec import DecodeError, Raw, Struct, json
+from msgspec import Struct, json
 
-from passdown.store.model import custody, facts
-from passdown.store.model.facts import Fact
+from passdown.store.model.state import State
 
-FORMAT_VERSION = 1
+CUSTOM = "x."  # How the names of users' own types begin.
 
-TYPES: dict[str, type[Fact]] = {
-    "project.created": facts.ProjectCreated,
-    "list.adopted": facts.ListAdopted,
-    "log.adopted": facts.LogAdopted,
-    "handoff.adopted": facts.HandoffAdopted,
-    "edit.noticed": facts.EditNoticed,
-    "session.started": facts.SessionStarted,
-    "session.ended": facts.SessionEnded,
-    "note.added": facts.NoteAdded,
-    "decision.made": facts.DecisionMade,
-    "blocker.raised": facts.BlockerRaised,
-    "item.resolved": facts.Resolved,
-    "check.ran": facts.CheckRan,
-    "commit.recorded": facts.CommitRecorded,
-    "feature.added": facts.FeatureAdded,
-    "feature.edited": facts.FeatureEdited,
-    "feature.moved": facts.FeatureMoved,
-    "feature.retired": facts.FeatureRetired,
-    "feature.passed": facts.FeaturePassed,
-    "feature.failed": facts.FeatureFailed,
-    "proposal.made": facts.PlanProposed,
-    "review.given": facts.Reviewed,
-    "result.stored": facts.ResultStored,
-    "packet.offered": custody.PacketOffered,
-    "packet.answered": custody.PacketAnswered,
-}
-TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
+
+class Fact(Struct, frozen=True, omit_defaults=True):
+    """The base of all event data. A subclass is all that a new type of event takes."""
+
+    TYPE: ClassVar[str] = ""
+    # Fields that passdown puts together from other texts, so that no limit on size applies.
+    COMPOSED: ClassVar[tuple[str, ...]] = ()
+
+    def describe(self) -> str:
+        """One line for `passdown log`."""
+        raise NotImplementedError
+
+    def evolve(self, state: State, event: "Event") -> None:
+        """Changes the state.
+
+        It never refuses: merged history holds things that no single writer would have allowed,
+        and a cherry-pick leaves events whose feature or session is missing.
+        """
+
+
+class Unknown(Fact, frozen=True):
+    """Stands in for data that a newer passdown wrote."""
+
+    def describe(self) -> str:
+        return "written by a newer passdown, and skipped"
+
+    def evolve(self, state: State, event: "Event") -> None:
+        state.unknown[event.type] = state.unknown.get(event.type, 0) + 1
+
+
+class Custom(dict[str, Any]):
+    """The data of a user's own type: their object, as a dictionary. It changes no state."""
+
+    COMPOSED = ()
+
+    def __init__(self, name: str, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.TYPE = name
+
+    def describe(self) -> str:
+        return json.encode(self).decode()
+
+    def evolve(self, state: State, event: "Event") -> None:
+        pass
+
+
+Data = Fact | Custom
 
 
 class Actor(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -46,20 +64,6 @@ class Actor(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     agent: bool = False
     model: str | None = None
-
-
-class Envelope(Struct, frozen=True, gc=False):
-    """An event as it is stored. Every later format keeps these keys."""
-
-    v: int
-    type: str
-    clock: int
-    at: str
-    session: str | None
-    actor: Actor
-    branch: str | None
-    parents: list[str]
-    data: Raw
 
 
 class Event(Struct, frozen=True, gc=False):
@@ -73,21 +77,14 @@ class Event(Struct, frozen=True, gc=False):
     actor: Actor
     branch: str | None
     parents: list[str]
-    data: Fact
+    data: Data
     line: bytes
+    cursor: str = ""  # Its place in the stream, for an event that was read from there.
 
     @property
     def position(self) -> tuple[int, str]:
         """Events are replayed in this order, whatever the order of their arrival."""
         return self.clock, self.id
-
-
-class NotAnEvent(ValueError):
-    """A line is not the encoding of an event."""
-
-
-def event_id(line: bytes) -> str:
-    return sha256(line).hexdigest()
 
 
 def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Event]:
@@ -98,51 +95,3 @@ def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Eve
             found[name] = event
             waiting += event.parents
     return found
-
-
-def seal(
-    fact: Fact,
-    *,
-    clock: int,
-    at: str,
-    session: str | None,
-    actor: Actor,
-    branch: str | None,
-    parents: list[str],
-) -> Event:
-    """Encodes a new event. This happens once: from here on only the bytes are passed around."""
-    kind, data = TYPE_NAMES[type(fact)], Raw(json.encode(fact))
-    envelope = Envelope(FORMAT_VERSION, kind, clock, at, session, actor, branch, parents, data)
-    return decode(json.encode(envelope))
-
-
-def decode(line: bytes) -> Event:
-    """Reads a stored line. Data of a type or version that we do not know becomes `Unknown`."""
-    try:
-        head = _envelopes.decode(line)
-        data = _decoder(head.type, head.v).decode(head.data)
-    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise NotAnEvent(str(error)) from None
-    if not 0 <= head.clock < 2**62:
-        raise NotAnEvent("the clock is out of range")
-    return Event(
-        sha256(line).hexdigest(),
-        head.type,
-        head.clock,
-        head.at,
-        head.session,
-        head.actor,
-        head.branch,
-        head.parents,
-        data,
-        line,
-    )
-
-
-_envelopes = json.Decoder(Envelope)
-
-
-@cache
-def _decoder(kind: str, version: int) -> "json.Decoder[Fact]":
-    known = TYPES.get(kind) if version <= FORMAT_VERSION else None
-    return json.Decoder(known or facts.Unknown)

@@ -4,15 +4,16 @@ The state holds the present, not the past: it grows with the plan and never with
 so that loading a snapshot costs the same in the tenth year as in the first week.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
 from passdown.store.model.custody import Custody
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import GRADES, DecisionMade, Grade, PlanProposed
 from passdown.store.model.text import how_it_ended
 
+Grade = Literal["verified", "checked", "attested", "claimed"]
+GRADES: tuple[Grade, ...] = ("verified", "checked", "attested", "claimed")
 STRIKES_TO_STICK = 3
 
 
@@ -100,6 +101,18 @@ class Evidence(Struct, array_like=True):
     check: Check | None
 
 
+class Decision(Struct):
+    choice: str
+    why: str
+    revisit_if: str
+
+
+class Proposal(Struct):
+    summary: str
+    ids: list[str]  # Of the features that it would add.
+    change: bytes  # The event's data.
+
+
 class Session(Struct):
     """An open session."""
 
@@ -117,7 +130,7 @@ class Session(Struct):
     base_check: Check | None = None
     red_checks: dict[str, Check] = {}  # By feature; "" stands for none.
     evidence: list[Evidence] = []
-    decisions: list[DecisionMade] = []
+    decisions: list[Decision] = []
     commits: list[str] = []
     proposals: list[str] = []
     takes_over: str | None = None
@@ -179,10 +192,10 @@ class State(Struct):
     uncommitted: dict[str, str | None] = {}  # Work that the last session owned up to.
     fingerprint: str | None = None  # The code as the last session or packet left it.
     notes: Notes = field(default_factory=Notes)
-    decisions: dict[str, DecisionMade] = {}  # The latest ones that stand, by event.
+    decisions: dict[str, Decision] = {}  # The latest ones that stand, by event.
     decision_count: int = 0
     blockers: dict[str, Blocker] = {}
-    proposals: dict[str, PlanProposed] = {}
+    proposals: dict[str, Proposal] = {}
     batches: dict[str, Batch] = {}  # The latest ones, most recently used last.
     custody: Custody = field(default_factory=Custody)
 
@@ -194,6 +207,10 @@ class State(Struct):
     def feature(self, key: str | None) -> Feature | None:
         """The feature that an event refers to. After a cherry-pick there may be none."""
         return self.features.get(self.aliases.get(key, key)) if key else None
+
+    def session(self, name: str | None) -> Session | None:
+        """An open session, by its full id."""
+        return self.sessions.get(name or "")
 
     def find(self, name: str) -> Feature:
         """The feature that a person means."""

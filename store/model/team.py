@@ -37,6 +37,20 @@ class Worker(Struct):
     def lease(self) -> str | None:
         return None if self.lost_to else self.feature_key
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}, branch {self.branch or 'none'}, on {self.host}"
+
+    @property
+    def loss(self) -> str:
+        """What to tell a worker that has lost its lease."""
+        if self.lost_to == DISMISSED:
+            return "This session was given up for gone, so another may be handed its feature."
+        return (
+            f"This session has lost its lease on {self.feature} to session {self.lost_to}."
+            " Commit what is worth keeping, then run `passdown end`."
+        )
+
     def is_quiet(self, interval: float | None = None) -> bool:
         return self.heartbeat_age > 2 * (interval or self.interval)
 
@@ -65,7 +79,7 @@ class RunLoop(Struct):
     interval: float
 
 
-class Mark(Struct, omit_defaults=True):
+class BranchMark(Struct, omit_defaults=True):
     """What one event means for one feature."""
 
     feature: str
@@ -81,7 +95,7 @@ class Standing(Struct, omit_defaults=True):
     """A feature, over all branches."""
 
     strikes: int = 0
-    passed: Mark | None = None  # Its latest mark, if that is a pass.
+    passed: BranchMark | None = None  # Its latest mark, if that is a pass.
 
     @property
     def stuck(self) -> bool:
@@ -146,14 +160,14 @@ class Board(Struct):
             self.grant(report)
 
 
-def marks_of(event: Event, origin: str) -> list[Mark]:
-    def mark(feature: str, kind: Literal["failed", "strike", "spared", "released"]) -> Mark:
-        return Mark(feature, kind, event.id, event.at)
+def marks_of(event: Event, origin: str) -> list[BranchMark]:
+    def mark(feature: str, kind: Literal["failed", "strike", "spared", "released"]) -> BranchMark:
+        return BranchMark(feature, kind, event.id, event.at)
 
     match fact := event.data:
         case facts.FeaturePassed():
             where = (event.branch, fact.wording, origin)
-            return [Mark(fact.feature, "passed", event.id, event.at, *where)]
+            return [BranchMark(fact.feature, "passed", event.id, event.at, *where)]
         case facts.FeatureFailed():
             return [mark(fact.feature, "failed")]
         case facts.Reviewed(of="stuck", approved=True):
@@ -164,7 +178,7 @@ def marks_of(event: Event, origin: str) -> list[Mark]:
     return []
 
 
-def standings(marks: Iterable[Mark]) -> dict[str, Standing]:
+def standings(marks: Iterable[BranchMark]) -> dict[str, Standing]:
     """The rules of `evolve`, in order of time: logical clocks do not compare across branches."""
     found: dict[str, Standing] = {}
     for mark in sorted(marks, key=lambda mark: (mark.at, mark.event)):

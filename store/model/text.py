@@ -1,7 +1,6 @@
-"""Text on its way in (checked and masked) and on its way out (made harmless)."""
+"""Text on its way in (checked) and on its way out (made harmless)."""
 
 from passdown.store.model.errors import BadInput
-from passdown.store.model.masking import mask
 
 MAX_TEXT_BYTES = 64 * 1024
 MAX_FILE_BYTES = 50 * 1024 * 1024
@@ -15,21 +14,25 @@ _ESCAPES = {code: f"\\u{code:04x}" for code in (*_CONTROLS, *_LAYOUT)}
 
 
 def accept(text: str, name: str, *, required: bool = True, trim: bool = True) -> str:
-    """What a caller typed, ready to store. `name` says which text it is, for the error."""
+    """What a caller typed, tidied and checked. `name` says which text it is, for the error."""
     text = text.replace("\r\n", "\n")
     text = text.strip() if trim else text
     if required and not text:
         raise BadInput(f"{name} is empty.", "Say it in a few words.")
+    require_storable(text, name)
+    if controls := _CONTROLS.intersection(map(ord, text)):
+        cause = f"{name} holds the control character U+{min(controls):04X}."
+        raise BadInput(cause, "Remove it and try again.")
+    return text
+
+
+def require_storable(text: str, name: str) -> None:
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
         raise BadInput(f"{name} is not valid UTF-8.", "Convert it and try again.") from None
     if size > MAX_TEXT_BYTES:
         raise BadInput(f"{name} is over the limit of 64 KB.", "Put it in a file and name that.")
-    if controls := _CONTROLS.intersection(map(ord, text)):
-        cause = f"{name} holds the control character U+{min(controls):04X}."
-        raise BadInput(cause, "Remove it and try again.")
-    return mask(text)
 
 
 def harmless(text: str) -> str:

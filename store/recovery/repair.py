@@ -11,7 +11,7 @@ from passdown.store.git.command import GitFailed
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
 from passdown.store.journal.log import DETACHED, Log
-from passdown.store.model import custody, facts
+from passdown.store.model import facts
 from passdown.store.model.event import Event
 from passdown.store.model.text import counted
 from passdown.store.places import DATABASE, PENDING
@@ -23,7 +23,7 @@ from passdown.store.recovery.survey import Survey
 # Recording one of these publishes it, so neither it nor an earlier event is likely to be pending.
 _PUBLISHING = (
     *(facts.SessionEnded, facts.FeaturePassed, facts.FeatureFailed, facts.FeatureAdded),
-    *(facts.FeatureEdited, facts.FeatureMoved, facts.FeatureRetired, custody.PacketOffered),
+    *(facts.FeatureEdited, facts.FeatureMoved, facts.FeatureRetired, facts.PacketOffered),
 )
 
 

@@ -26,7 +26,7 @@ from passdown.exports.audit.report import (
     Tally,
     Transfer,
 )
-from passdown.store.model.facts import GRADES
+from passdown.store.model.state import GRADES
 from support import PASSDOWN
 
 BROWSER = next(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from passdown.store.model.config import Config
-from passdown.store.model.event import TYPES
+from passdown.store.model.facts import TYPES
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

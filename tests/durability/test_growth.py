@@ -9,7 +9,8 @@ from durability_support import sql
 
 from passdown.store.journal import checkout, files
 from passdown.store.model import facts
-from passdown.store.model.event import Actor, seal
+from passdown.store.model.codec import seal
+from passdown.store.model.event import Actor
 
 
 def add_history(repo, sessions):

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from passdown.exports.views.projection import Projection
 from passdown.store import settings as config_file
 from passdown.store.journal import files, snapshots
+from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
-from passdown.store.model.event import NotAnEvent, decode
 from passdown.store.recovery import lines, pages
 from support import Repo
 

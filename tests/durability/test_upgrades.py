@@ -33,7 +33,7 @@ from sqlalchemy import create_engine
 from passdown.migrations import NEWEST
 from passdown.store.hub.schema import metadata
 from passdown.store.journal import files
-from passdown.store.model.event import TYPES
+from passdown.store.model.facts import TYPES
 from support import Repo
 
 GOLDEN = Path(__file__).with_name("golden")

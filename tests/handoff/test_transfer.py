@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from passdown.api import EnvironmentFailed
-from passdown.store.git.transfer.workbench import Workbench
+from passdown.store.git.command import Git
 from support import Repo
 
 
@@ -189,7 +189,7 @@ def test_a_clone_without_the_base_commit_is_told_to_fetch(pair):
 
 @pytest.mark.parametrize("failing", ["checkout-index", "update-ref", "the journal"])
 def test_a_failure_at_any_step_puts_everything_back(sent, monkeypatch, failing):
-    before, git = sent.everything(sent.receiver), Workbench.git
+    before, git = sent.everything(sent.receiver), Git.run
 
     def fail(*_):
         raise EnvironmentFailed("The disk is full.")
@@ -201,7 +201,7 @@ def test_a_failure_at_any_step_puts_everything_back(sent, monkeypatch, failing):
         return fail() if arguments[0] == failing else output
 
     with monkeypatch.context() as patch:
-        patch.setattr(Workbench, "git", unreliable)
+        patch.setattr(Git, "run", unreliable)
         patch.setattr("passdown.api.handoff.acceptance._close_sessions", fail)
         sent.accept("--apply", code=3)
     assert sent.everything(sent.receiver) == before
@@ -215,12 +215,12 @@ def test_accepting_again_finishes_what_a_kill_left(sent, step):
     script = f"""
 import os, sys
 from passdown.cli.main import run
-from passdown.store.git.transfer.workbench import Workbench
-git = Workbench.git
+from passdown.store.git.command import Git
+git = Git.run
 def dying(bench, *arguments, **options):
     output = git(bench, *arguments, **options)
     return os._exit(9) if arguments[0] == {step!r} else output
-Workbench.git = dying
+Git.run = dying
 run(sys.argv[1:])
 """
     command = ["python", "-c", script, "handoff", "accept", sent.zip, "--apply"]

@@ -3,7 +3,8 @@
 from itertools import permutations
 
 from passdown.store.model import facts
-from passdown.store.model.event import Actor, decode, seal
+from passdown.store.model.codec import decode, seal
+from passdown.store.model.event import Actor
 from passdown.store.model.evolve import replay
 
 

@@ -4,7 +4,7 @@ import json
 import jsonschema
 import pytest
 
-from passdown.store.model.event import TYPES
+from passdown.store.model.facts import TYPES
 from support import CLAUDE, FEATURES
 
 VIEWS = ("features.json", "progress.txt", "HANDOFF.md")

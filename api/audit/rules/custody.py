@@ -8,8 +8,8 @@ from passdown.api.audit.events.chronicle import Chronicle
 from passdown.api.audit.rules.rule import at_event, rule
 from passdown.exports.audit.report import Finding
 from passdown.store.model import facts
-from passdown.store.model.custody import PacketAnswered, PacketOffered
 from passdown.store.model.event import Event, ancestors
+from passdown.store.model.facts import PacketAnswered, PacketOffered
 from passdown.store.model.text import counted, one_line, some
 
 # Closing a session, and committing what was already done, are no new work.

@@ -79,7 +79,7 @@ class Planner:
         bench = self._bench
         if head is None or bench.head is None:
             return head or bench.head
-        base = bench.ask("merge-base", bench.head, head)
+        base = bench.merge_base(bench.head, head)
         if base is None:
             cause = "The packet's commits share no history with this branch."
             raise Refused(cause, "Accept it in a full clone of the sender's repository.")

@@ -1,1 +1,1 @@
-"""The deciding half of the model: given the state, return facts or refuse."""
+"""The commands, each beside the rules that decide it."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from passdown.store.model.errors import Refused
-from passdown.store.model.state import STRIKES_TO_STICK, Feature, State
+from passdown.store.model.state import STRIKES_TO_STICK, Feature, Session, State
 
 
 def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
@@ -19,6 +19,19 @@ def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
     unfinished = state.last_entry.unfinished if state.last_entry else None
     begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
     return sorted(ready, key=lambda feature: feature is not begun) if begun else ready
+
+
+def choices(
+    state: State, held: Collection[str], continued: Session | None, own: str
+) -> list[Feature]:
+    """The same for the session `own`, which goes on with the work of `continued` if it can."""
+    found = candidates(state, held)
+    inherited = state.feature(continued.feature) if continued else None
+    # A session that is taken over keeps its feature even if that passes: there is work to commit.
+    is_taken_over = continued is not None and continued.id != own
+    if inherited and not inherited.retired and (is_taken_over or inherited in found):
+        found.insert(0, inherited)
+    return found
 
 
 def obstacle(state: State, feature: Feature) -> str | None:
@@ -37,9 +50,21 @@ def obstacle(state: State, feature: Feature) -> str | None:
     return None
 
 
-def require_on_list(feature: Feature) -> None:
+def require_in_plan(feature: Feature) -> None:
     if feature.retired:
         raise Refused(f"{feature.id} is retired.", "See `passdown feature list`.")
+
+
+def in_plan(state: State, name: str) -> Feature:
+    """The feature that a person means, unless it is retired."""
+    require_in_plan(feature := state.find(name))
+    return feature
+
+
+def require_unheld(feature: Feature, held: dict[str, str]) -> None:
+    if feature.key in held:
+        cause = f"{feature.id} is held by session {held[feature.key]}."
+        raise Refused(cause, f"Pick another, or run `passdown start {feature.id} --take-over`.")
 
 
 def require_unstuck(feature: Feature) -> None:

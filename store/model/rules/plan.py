@@ -1,52 +1,217 @@
-"""How the plan changes, and who may change it."""
+"""The ways to change the plan. Each describes a change, and `proposals.settle` decides it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from passdown.store.model.config import Config
+from passdown.store.model.decide import Context, Facts, Intent
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.event import Actor
 from passdown.store.model.facts import (
-    Fact,
     FeatureAdded,
     FeatureEdited,
+    FeatureMoved,
+    FeatureRetired,
     PlanProposed,
-    Reviewed,
 )
 from passdown.store.model.masking import mask
-from passdown.store.model.rules import marks
-from passdown.store.model.rules.shell import can_fail
-from passdown.store.model.state import Feature, State
-from passdown.store.model.text import MAX_FEATURES
+from passdown.store.model.rules import picking, proposals
+from passdown.store.model.screen import screened
+from passdown.store.model.state import State
+from passdown.store.model.text import accept
 
 
-def may_change(state: State, actor: Actor, config: Config) -> bool:
-    """The plan is a human's, once the first list exists."""
-    return not actor.agent or config.plan_changes == "anyone" or not state.features
+class Fields(Struct, frozen=True):
+    """What is said of a feature. None means "not given"."""
+
+    description: str | None = None
+    steps: list[str] | None = None
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] | None = None
+    priority: int | None = None
+    on_hold: bool | None = None
+    extra: dict[str, Any] = {}
+    dropped_keys: list[str] = []
+
+    def checked(self) -> "Fields":
+        """The fields as a caller typed them, tidied."""
+        if self.priority is not None and abs(self.priority) > 10**9:
+            raise BadInput(f"The priority {self.priority} is out of range.", "Use a small number.")
+        names = {"description": "The description", "category": "--category", "verify": "--verify"}
+        texts = {
+            field: accept(text, name, required=field != "verify")
+            for field, name in names.items()
+            if (text := getattr(self, field)) is not None
+        }
+        steps = self.steps and [accept(step, "A step") for step in self.steps]
+        return structs.replace(self, steps=steps, **texts)
+
+    def resolved(self, state: State) -> "Fields":
+        """With each dependency spelled as the plan spells it."""
+        needs = self.depends_on and [state.find(name).id for name in self.depends_on if name]
+        return structs.replace(self, depends_on=needs)
+
+    def as_addition(self, id: str, **more: Any) -> FeatureAdded:
+        given = {name: value for name, value in structs.asdict(self).items() if value or value == 0}
+        return FeatureAdded(id, **given | {"description": self.description or ""} | more)
+
+    def as_edit(self, key: str) -> FeatureEdited:
+        return FeatureEdited(key, **structs.asdict(self))
 
 
-def apply(state: State, change: PlanProposed) -> list[Fact]:
-    """The facts that carry out a change, whether it was approved or made at once."""
-    if len(state.features) + len(change.add) > MAX_FEATURES:
-        raise Refused(f"A plan holds at most {MAX_FEATURES:,} features.", "Split the project.")
-    set_back = [
-        marks.failed(feature, "It was reworded, so its pass no longer applies.")
-        for edit in change.edit
-        if (feature := state.feature(edit.feature)) and feature.passes and rewords(feature, edit)
-    ]
-    return [*change.add, *change.edit, *set_back, *change.move, *change.retire]
+class PlanChange(Intent, frozen=True):
+    def change(self, state: State) -> PlanProposed:
+        raise NotImplementedError
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return proposals.settle(state, self.change(state), context)
 
 
-def rewords(feature: Feature, edit: FeatureEdited) -> bool:
-    same_description = edit.description in (None, feature.description)
-    return not (same_description and edit.steps in (None, feature.steps))
+class Add(PlanChange, frozen=True):
+    fields: Fields
+    id: str | None = None
+    after: str | None = None
+    asked_by: str = ""
+
+    def change(self, state: State) -> PlanProposed:
+        fields = self.fields.checked().resolved(state)
+        anchor = state.find(self.after) if self.after else None
+        added = fields.as_addition(
+            accept(self.id, "--id") if self.id is not None else next(free_ids(state)),
+            priority=anchor.priority if anchor and fields.priority is None else fields.priority,
+            after=anchor.key if anchor else None,
+            asked_by=accept(self.asked_by, "--asked-by", required=False),
+        )
+        require_free(state, [added.id])
+        command = f", verified by `{added.verify}`" if added.verify else ""
+        return PlanProposed(f"add {added.id}: {added.description}{command}", add=[added])
+
+    def decide(self, state: State, context: Context) -> Facts:
+        """A person's request counts at once. A command that passdown would run does not."""
+        change = self.change(state)
+        if not change.add[0].asked_by or proposals.may_make(state, change, context):
+            return proposals.settle(state, change, context)
+        proposals.carry_out(state, change, context.config)
+        return [structs.replace(change.add[0], verify=None)]
+
+
+class Edit(PlanChange, frozen=True):
+    feature: str
+    fields: Fields
+
+    def change(self, state: State) -> PlanProposed:
+        feature = picking.in_plan(state, self.feature)
+        if self.fields == Fields():
+            raise BadInput("Nothing to change was given.", "See `passdown feature edit --help`.")
+        edited = self.fields.checked().resolved(state).as_edit(feature.key)
+        # Screened first, since quoting a secret as JSON would hide it from the door.
+        return PlanProposed(f"edit {feature.id}: {screened(edited).describe()}", edit=[edited])
+
+
+class Split(PlanChange, frozen=True):
+    feature: str
+    parts: Sequence[str]
+
+    def change(self, state: State) -> PlanProposed:
+        if len(self.parts) < 2:
+            raise BadInput("A split needs at least two parts.", "Give a description for each.")
+        old = picking.in_plan(state, self.feature)
+        ids = [id for id, _ in zip(free_ids(state), self.parts, strict=False)]
+        kept = Fields(category=old.category, depends_on=old.depends_on, priority=old.priority)
+        added = [
+            kept.as_addition(id, description=accept(part, "A part"), after=old.key)
+            for id, part in zip(ids, self.parts, strict=True)
+        ]
+        rewired = [
+            FeatureEdited(other.key, depends_on=[d for d in other.depends_on if d != old.id] + ids)
+            for other in state.plan
+            if old.id in other.depends_on
+        ]
+        return PlanProposed(
+            f"split {old.id} into {'; '.join(f'{new.id} {new.description}' for new in added)}",
+            add=added[::-1],  # Each goes directly behind the old one, so the last goes in first.
+            edit=rewired,
+            retire=[FeatureRetired(old.key, f"split into {', '.join(ids)}")],
+        )
+
+
+class Move(PlanChange, frozen=True):
+    """Next to another feature or, with none given, to the top."""
+
+    feature: str
+    after: str | None = None
+    before: str | None = None
+
+    def change(self, state: State) -> PlanProposed:
+        after, before = self.after, self.before
+        if after and before:
+            raise BadInput("--after and --before exclude each other.", "Give one of them.")
+        feature = picking.in_plan(state, self.feature)
+        others = [other for other in state.plan if other is not feature]
+        neighbour = picking.in_plan(state, beside) if (beside := after or before) else None
+        if neighbour is feature:
+            raise BadInput(f"{feature.id} cannot move next to itself.", "Name another feature.")
+        place = others.index(neighbour) + bool(after) if neighbour else 0
+        # Priorities outrank the plan's order, so the feature takes on that of its new place.
+        ranks = [
+            f.priority for f in ([neighbour] if neighbour else others) if f.priority is not None
+        ]
+        reranked = ranks and min(ranks) != feature.priority
+        where = f"{'after' if after else 'before'} {neighbour.id}" if neighbour else "to the top"
+        return PlanProposed(
+            f"move {feature.id} {where}",
+            edit=[FeatureEdited(feature.key, priority=min(ranks))] if reranked else [],
+            move=[FeatureMoved(feature.key, others[place - 1].key if place else None)],
+        )
+
+
+class Retire(PlanChange, frozen=True):
+    feature: str
+    why: str
+
+    def change(self, state: State) -> PlanProposed:
+        why, feature = accept(self.why, "--why"), picking.in_plan(state, self.feature)
+        return PlanProposed(
+            f"retire {feature.id}: {why}", retire=[FeatureRetired(feature.key, why)]
+        )
+
+
+class Revise(PlanChange, frozen=True):
+    """A change in a file's or a script's own words. Features that exist are named by key."""
+
+    summary: str
+    add: dict[str, Fields] = {}  # By id.
+    after: str | None = None  # Where the additions go, if not at the end.
+    edit: dict[str, Fields] = {}
+    move: dict[str, str | None] = {}  # Behind which feature each goes.
+    retire: dict[str, str] = {}  # With the reason.
+
+    def change(self, state: State) -> PlanProposed:
+        return PlanProposed(
+            self.summary,
+            [fields.as_addition(id, after=self.after) for id, fields in self.add.items()],
+            [fields.as_edit(key) for key, fields in self.edit.items()],
+            [FeatureMoved(*move) for move in self.move.items()],
+            [FeatureRetired(*retirement) for retirement in self.retire.items()],
+        )
+
+
+class AdoptPlan(Intent, frozen=True):
+    """The first plan file is taken as it is: to refuse one entry would be to refuse them all."""
+
+    features: dict[str, Fields]  # By id.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        if state.features:
+            raise Refused("There is a plan already.", "Add to it with `passdown import`.")
+        return [fields.as_addition(id) for id, fields in self.features.items()]
 
 
 def free_ids(state: State) -> Iterator[str]:
     """New ids in the style of the last numbered one: F08 after F07, US-004 after US-003."""
-    taken = _taken_ids(state)
+    taken = taken_ids(state)
     numbered = [m for name in taken if (m := re.fullmatch(r"(\D*)([0-9]{1,18})", name))]
     prefix, digits = numbered[-1].groups() if numbered else ("F", "00")
     number = max((int(match[2]) for match in numbered if match[1] == prefix), default=0)
@@ -55,97 +220,15 @@ def free_ids(state: State) -> Iterator[str]:
         yield f"{prefix}{number:0{len(digits) if digits[0] == '0' else 1}}"
 
 
-def require_addable(state: State, addition: FeatureAdded) -> None:
-    if not re.fullmatch(r"[^\s|-][^\s|]{0,79}", addition.id):
-        raise BadInput(f"{addition.id!r} cannot be an id.", "Use one short word, such as F12.")
-    if addition.id.casefold() in map(str.casefold, _taken_ids(state)):
-        raise Refused(f"The id {addition.id} is taken.", "Leave out --id to get the next free one.")
-    require_real_verify(addition.verify)
+def require_free(state: State, ids: list[str]) -> None:
+    taken = set(map(str.casefold, taken_ids(state)))
+    for id in ids:
+        if not re.fullmatch(r"[^\s|-][^\s|]{0,79}", id) or mask(id) != id:
+            raise BadInput(f"{mask(id)!r} cannot be an id.", "Use one short word, such as F12.")
+        if id.casefold() in taken:
+            raise Refused(f"The id {id} is taken.", "Leave out --id to get the next free one.")
+        taken.add(id.casefold())
 
 
-def require_real_verify(verify: str | None) -> None:
-    if verify and not can_fail(verify):
-        raise Refused(f"`{verify}` cannot fail, so it can verify nothing.", "Give a real test.")
-    if verify and mask(verify) != verify:
-        cause = f"`{mask(verify)}` seems to hold a secret, and the plan is committed."
-        raise Refused(cause, "Refer to a variable instead, or put the command in a script.")
-
-
-def require_no_cycle(state: State, feature: Feature, depends_on: list[str]) -> None:
-    waiting, seen = list(depends_on), set[str]()
-    while waiting:
-        name = waiting.pop()
-        if name == feature.id:
-            raise Refused(f"{feature.id} would wait for itself.", "Drop one of the dependencies.")
-        if name not in seen and (needed := state.feature(state.keys.get(name))):
-            seen.add(name)
-            waiting += needed.depends_on
-
-
-def require_may_review(name: str, approved: bool, actor: Actor, config: Config) -> None:
-    if actor.agent and approved and config.plan_changes == "human":
-        raise Refused(
-            f"Only a human can approve, and this is {actor.name}.",
-            f"Ask one to run `passdown approve {name}` in their own terminal.",
-        )
-
-
-def review(
-    state: State,
-    name: str,
-    approved: bool,
-    why: str,
-    config: Config,
-    stuck_elsewhere: Callable[[Feature], bool],
-) -> list[Fact]:
-    """Answers a proposal, reviews a pass, or releases a stuck feature."""
-    if name not in state.keys and (proposal := _find_proposal(state, name)):
-        verdict = Reviewed("proposal", proposal, approved, why)
-        if not approved:
-            return [verdict]
-        _require_current(state, name, state.proposals[proposal])
-        return [verdict, *apply(state, state.proposals[proposal])]
-    try:
-        feature = state.find(name)
-    except BadInput:
-        cause = f"{name!r} is neither an open proposal nor a feature."
-        raise BadInput(cause, "See `passdown status`.") from None
-    if feature.stuck or (not feature.passes and stuck_elsewhere(feature)):
-        return [Reviewed("stuck", feature.key, approved, why)]
-    if not feature.passes:
-        cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
-        raise Refused(cause, f"See `passdown feature show {feature.id}`.")
-    verdict = Reviewed("pass", feature.key, approved, why)
-    if approved:
-        return [verdict]
-    marks.require_set_back_allowed(feature, config)
-    return [verdict, marks.failed(feature, why)]
-
-
-def is_same_change(one: PlanProposed, other: PlanProposed) -> bool:
-    """A retry gets fresh ids for its new features, and is the same proposal all the same."""
-
-    def essence(change: PlanProposed) -> object:
-        if not change.add:
-            return change
-        added = [structs.replace(addition, id="") for addition in change.add]
-        return added, [retirement.feature for retirement in change.retire]
-
-    return essence(one) == essence(other)
-
-
-def _require_current(state: State, name: str, change: PlanProposed) -> None:
-    for retirement in change.retire:
-        if (feature := state.feature(retirement.feature)) and feature.retired:
-            cause = f"{feature.id} has been retired since this was proposed."
-            raise Refused(cause, f"Close it with `passdown reject {name} --why outdated`.")
-
-
-def _find_proposal(state: State, prefix: str) -> str | None:
-    matches = [event for event in state.proposals if event.startswith(prefix)]
-    return matches[0] if len(matches) == 1 and len(prefix) >= 4 else None
-
-
-def _taken_ids(state: State) -> list[str]:
-    proposed = [added.id for proposal in state.proposals.values() for added in proposal.add]
-    return [*state.keys, *proposed]
+def taken_ids(state: State) -> list[str]:
+    return [*state.keys, *(id for proposal in state.proposals.values() for id in proposal.ids)]

@@ -1,0 +1,108 @@
+"""The project begins, and files that others wrote come in."""
+
+from passdown.store.model.event import Event, Fact
+from passdown.store.model.state import (
+    LastEntry,
+    Notes,
+    State,
+)
+from passdown.store.model.text import counted, one_line
+
+
+class ProjectCreated(Fact, frozen=True):
+    """The first event. It holds the config's text, so that a lost config can be restored."""
+
+    TYPE = "project.created"
+    COMPOSED = ("config",)
+    name: str
+    config: str
+
+    def describe(self) -> str:
+        return self.name
+
+    def evolve(self, state: State, event: Event) -> None:
+        if state.project is None:
+            state.project, state.name = event.id, self.name
+
+
+class ListAdopted(Fact, frozen=True):
+    """A user's feature list, whole. The list view is this text with the changes since."""
+
+    TYPE = "list.adopted"
+    path: str
+    text: str
+    features: list[str]  # One for each entry of the text, in order.
+
+    def describe(self) -> str:
+        return f"{self.path}, {counted(len(self.features), 'feature')}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.layout = event.id
+
+
+class LogAdopted(Fact, frozen=True):
+    """Prose that someone else wrote, whole, and what could be told of its latest entry."""
+
+    TYPE = "log.adopted"
+    COMPOSED = ("text", "state", "broken", "next")
+    path: str
+    text: str
+    last_number: int = 0
+    state: list[str] = []
+    broken: list[str] = []
+    next: list[str] = []
+
+    def describe(self) -> str:
+        return f"{self.path}: {one_line(self.text[:400], 120)}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.last_number = max(state.last_number, self.last_number)
+        if self.state or self.broken or self.next:
+            state.last_entry = LastEntry(None, self.state, self.broken, self.next)
+        if self.next:
+            state.notes.next_step = "; ".join(self.next)
+
+
+class HandoffAdopted(Fact, frozen=True):
+    """A handoff note that someone else wrote, whole, and the fields that could be told."""
+
+    TYPE = "handoff.adopted"
+    path: str
+    text: str
+    phase: str = ""
+    feature: str | None = None
+    role: str = ""
+    last_step: str = ""
+    next_step: str = ""
+    failing: str = ""
+    notes: str = ""
+
+    def describe(self) -> str:
+        return f"{self.path}: {one_line(self.text[:400], 120)}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        old = state.notes
+        state.notes = Notes(
+            phase=self.phase or old.phase,
+            last_step=self.last_step or old.last_step,
+            next_step=self.next_step or old.next_step,
+            feature=self.feature,
+            role=self.role,
+            failing=self.failing,
+            remarks=self.notes,
+        )
+
+
+class EditNoticed(Fact, frozen=True):
+    """A view was edited by hand. The events that follow say what became of the edit."""
+
+    TYPE = "edit.noticed"
+    path: str
+    summary: str
+    features: list[str] = []
+    commit: str | None = None
+    adopted: bool = True
+    changes: dict[str, str] = {}  # What was edited, and a digest of the value that it was given.
+
+    def describe(self) -> str:
+        return f"{self.path}: {self.summary}"

@@ -1,0 +1,174 @@
+"""The plan changes, or a change waits for a person."""
+
+from typing import Any, Literal
+
+from msgspec import json, to_builtins
+
+from passdown.store.model.event import Event, Fact
+from passdown.store.model.state import (
+    Feature,
+    Proposal,
+    State,
+)
+
+
+class FeatureAdded(Fact, frozen=True):
+    """A feature joins the plan: at the end, or behind the feature in `after`."""
+
+    TYPE = "feature.added"
+    id: str
+    description: str
+    steps: list[str] = []
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] = []  # Ids as people see them.
+    priority: int | None = None
+    on_hold: bool = False  # The list calls it blocked or deferred, so it is not handed out.
+    extra: dict[str, Any] = {}  # Keys that passdown does not know, beyond an adopted list's text.
+    after: str | None = None
+    asked_by: str = ""
+
+    def describe(self) -> str:
+        return self.description + (f" (asked by {self.asked_by})" if self.asked_by else "")
+
+    def evolve(self, state: State, event: Event) -> None:
+        name = self.id
+        if namesake := state.feature(state.keys.get(name)):
+            if namesake.description == self.description and not namesake.retired:
+                state.aliases[event.id] = namesake.key
+                return
+            name = f"{name}-{event.id[:4]}"
+        state.keys[name] = event.id
+        state.features[event.id] = feature = Feature(
+            key=event.id,
+            id=name,
+            description=self.description,
+            steps=self.steps,
+            category=self.category,
+            verify=self.verify,
+            depends_on=self.depends_on,
+            priority=self.priority,
+            on_hold=self.on_hold,
+            extra=self.extra,
+        )
+        if anchor := state.feature(self.after):
+            _place(state, feature, anchor)
+
+
+class FeatureEdited(Fact, frozen=True):
+    """The fields that are present change. An empty `verify` removes the command."""
+
+    TYPE = "feature.edited"
+    feature: str
+    description: str | None = None
+    steps: list[str] | None = None
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] | None = None
+    priority: int | None = None
+    on_hold: bool | None = None
+    extra: dict[str, Any] = {}
+    dropped_keys: list[str] = []
+
+    def describe(self) -> str:
+        changes = {key: new for key, new in to_builtins(self).items() if key != "feature"}
+        return "; ".join(f"{key}: {json.encode(new).decode()}" for key, new in changes.items())
+
+    def evolve(self, state: State, event: Event) -> None:
+        if not (feature := state.feature(self.feature)):
+            return
+        wording = (feature.description, feature.steps)
+        for name in ("description", "steps", "category", "depends_on", "priority", "on_hold"):
+            if (value := getattr(self, name)) is not None:
+                setattr(feature, name, value)
+        if self.verify is not None and (self.verify or None) != feature.verify:
+            feature.verify = self.verify or None
+            for mark in feature.marks:  # What was run is no longer the plan's command.
+                mark.grade = "checked" if mark.grade == "verified" else mark.grade
+        if (feature.description, feature.steps) != wording:
+            feature.wording = event.id
+        extra = feature.extra | self.extra
+        feature.extra = {key: value for key, value in extra.items() if key not in self.dropped_keys}
+        dropped = [key for key in feature.dropped_keys if key not in self.extra]
+        feature.dropped_keys = list(dict.fromkeys(dropped + self.dropped_keys))
+
+
+class FeatureMoved(Fact, frozen=True):
+    """A feature goes behind another, or to the top."""
+
+    TYPE = "feature.moved"
+    feature: str
+    after: str | None = None
+
+    def describe(self) -> str:
+        return "moved" if self.after else "to the top"
+
+    def evolve(self, state: State, event: Event) -> None:
+        feature, anchor = state.feature(self.feature), state.feature(self.after)
+        if feature and feature is not anchor and (anchor or self.after is None):
+            _place(state, feature, anchor)
+
+
+class FeatureRetired(Fact, frozen=True):
+    """A feature leaves the list. The journal keeps it."""
+
+    TYPE = "feature.retired"
+    feature: str
+    why: str
+
+    def describe(self) -> str:
+        return self.why
+
+    def evolve(self, state: State, event: Event) -> None:
+        if feature := state.feature(self.feature):
+            feature.retired = True
+
+
+class PlanProposed(Fact, frozen=True):
+    """Changes to the plan that wait for a human. Approval records them in the order below."""
+
+    TYPE = "proposal.made"
+    COMPOSED = ("summary",)
+    summary: str
+    add: list[FeatureAdded] = []
+    edit: list[FeatureEdited] = []
+    move: list[FeatureMoved] = []
+    retire: list[FeatureRetired] = []
+
+    def describe(self) -> str:
+        return self.summary
+
+    def evolve(self, state: State, event: Event) -> None:
+        ids = [added.id for added in self.add]
+        state.proposals[event.id] = Proposal(self.summary, ids, json.encode(self))
+        if session := state.session(event.session):
+            session.proposals.append(event.id)
+
+
+class Reviewed(Fact, frozen=True):
+    """A verdict on a proposal, on a pass, or on a stuck feature."""
+
+    TYPE = "review.given"
+    of: Literal["proposal", "pass", "stuck"]
+    subject: str  # The proposal's event, or the feature.
+    approved: bool
+    why: str = ""
+
+    def describe(self) -> str:
+        verdict = f"{self.of} {self.subject[:7]} {'approved' if self.approved else 'rejected'}"
+        return verdict + (f": {self.why}" if self.why else "")
+
+    def evolve(self, state: State, event: Event) -> None:
+        if self.of == "proposal":
+            state.proposals.pop(self.subject, None)
+        elif self.approved and (feature := state.feature(self.subject)):
+            if self.of == "stuck":
+                feature.strikes = 0
+            else:
+                feature.reviewed_by = event.actor.name
+
+
+def _place(state: State, feature: Feature, anchor: Feature | None) -> None:
+    order = [key for key in state.features if key != feature.key]
+    order.insert(order.index(anchor.key) + 1 if anchor else 0, feature.key)
+    state.features = {key: state.features[key] for key in order}

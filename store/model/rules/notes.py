@@ -1,0 +1,97 @@
+"""What anyone may put on record: notes, blockers, decisions, results and their own events."""
+
+import re
+from typing import Any
+
+from msgspec import json
+
+from passdown.store.model.decide import Context, Facts, Intent
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import CUSTOM, Custom, Data, Event
+from passdown.store.model.facts import (
+    BlockerRaised,
+    DecisionMade,
+    NoteAdded,
+    Resolved,
+    ResultStored,
+)
+from passdown.store.model.masking import mask
+from passdown.store.model.state import State
+from passdown.store.model.text import accept, require_storable
+
+
+class Note(Intent, frozen=True):
+    text: str
+    next: str = ""
+    role: str = ""
+    phase: str = ""
+    blocker: bool = False
+
+    def decide(self, state: State, context: Context) -> Facts:
+        text = accept(self.text, "The note")
+        flags = {"--next": self.next, "--role": self.role, "--phase": self.phase}
+        rest = [accept(value, flag, required=False) for flag, value in flags.items()]
+        if not self.blocker:
+            return [NoteAdded(text, *rest)]
+        session = state.session(context.session)
+        blocker: Data = BlockerRaised(text, session.feature if session else None)
+        return [blocker, NoteAdded(f"Blocked: {text}", *rest)] if any(rest) else [blocker]
+
+
+class Resolve(Intent, frozen=True):
+    name: str
+    matches: list[Event]  # The events whose ids start with the name.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        found = self.matches[0] if len(self.matches) == 1 and len(self.name) >= 4 else None
+        if found and (found.id in state.blockers or isinstance(found.data, DecisionMade)):
+            return [Resolved(found.id)]
+        raise BadInput(f"{self.name!r} is no open blocker or decision.", "See `passdown status`.")
+
+
+class Decide(Intent, frozen=True):
+    choice: str
+    why: str
+    revisit_if: str = ""
+
+    def decide(self, state: State, context: Context) -> Facts:
+        choice, why = accept(self.choice, "The choice"), accept(self.why, "--why")
+        return [DecisionMade(choice, why, accept(self.revisit_if, "--revisit-if", required=False))]
+
+
+class StoreResult(Intent, frozen=True):
+    batch: str
+    key: str
+    value: str
+    total: int | None = None
+    earlier: str | None = None  # The value that the key has so far.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        value = accept(self.value, "The value", required=False, trim=False)
+        if self.total is not None and not 0 < self.total < 2**62:
+            hint = "Give its size, or leave it out."
+            raise BadInput(f"A batch cannot have {self.total} items.", hint)
+        if mask(value) == self.earlier:
+            return []  # A retry must not count twice.
+        return [ResultStored(self.batch, self.key, value, self.total, self.earlier is not None)]
+
+
+class RecordOwn(Intent, frozen=True):
+    """An event of the user's own type. No other type can be written at will."""
+
+    type: str
+    data: Any
+
+    def decide(self, state: State, context: Context) -> Facts:
+        is_name = re.fullmatch(re.escape(CUSTOM) + r"\w[\w.-]{0,97}", self.type)
+        if not is_name or mask(self.type) != self.type:
+            hint = "Call it x.NAME, with letters, digits, dots and hyphens: x.deploy.done."
+            raise BadInput(f"{mask(self.type)[:100]!r} cannot be a type of your own.", hint)
+        try:
+            encoded = json.encode(self.data)
+            data = json.decode(encoded, type=dict[str, Any])
+        except (TypeError, ValueError, RecursionError) as error:
+            hint = """Give one, such as {"version": "1.4"}."""
+            raise BadInput(f"The data is no JSON object: {error}.", hint) from None
+        require_storable(encoded.decode(), "The data")
+        return [Custom(self.type, data)]

@@ -1,0 +1,141 @@
+"""Who may change the plan, what no change may do, and how a person answers what waits."""
+
+from msgspec import json, structs
+
+from passdown.store.model.config import Config
+from passdown.store.model.decide import Context, Facts, Intent
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed, Reviewed
+from passdown.store.model.masking import mask
+from passdown.store.model.rules import marks, picking
+from passdown.store.model.rules.shell import can_fail
+from passdown.store.model.screen import screened
+from passdown.store.model.state import Feature, Proposal, State
+from passdown.store.model.text import MAX_FEATURES, accept
+
+
+class Review(Intent, frozen=True):
+    """Answers a proposal, reviews a pass, or releases a stuck feature."""
+
+    name: str
+    approved: bool
+    why: str = ""
+    stuck_elsewhere: bool = False  # By the failures of all branches together.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        name, approved, actor = self.name, self.approved, context.actor
+        why = accept(self.why, "--why", required=not approved)
+        if actor.agent and approved and context.config.plan_changes != "anyone":
+            raise Refused(
+                f"Only a human can approve, and this is {actor.name}.",
+                f"Ask one to run `passdown approve {name}` in their own terminal.",
+            )
+        if proposal := find(state, name):
+            verdict = Reviewed("proposal", proposal, approved, why)
+            change = change_of(state.proposals[proposal])
+            try:
+                return [verdict, *(carry_out(state, change, context.config) if approved else [])]
+            except Refused as refusal:
+                hint = f"Close the proposal with `passdown reject {name} --why TEXT`."
+                raise Refused(refusal.cause, hint) from None
+        try:
+            feature = state.find(name)
+        except BadInput:
+            cause = f"{name!r} is neither an open proposal nor a feature."
+            raise BadInput(cause, "See `passdown status`.") from None
+        if feature.stuck or (self.stuck_elsewhere and not feature.passes):
+            return [Reviewed("stuck", feature.key, approved, why)]
+        if not feature.passes:
+            cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
+            raise Refused(cause, f"See `passdown feature show {feature.id}`.")
+        verdict = Reviewed("pass", feature.key, approved, why)
+        return [verdict] if approved else [verdict, marks.set_back(feature, why, context.config)]
+
+
+def settle(state: State, change: PlanProposed, context: Context) -> Facts:
+    """Makes a change at once, or proposes it. One that waits already is not proposed again."""
+    if may_make(state, change, context):
+        return carry_out(state, change, context.config)
+    if not context.by_hand:  # A refused edit has no author to tell. Its approval will be refused.
+        carry_out(state, change, context.config)
+    return [] if waiting(state, change) else [change]
+
+
+def may_make(state: State, change: PlanProposed, context: Context) -> bool:
+    """The plan is a person's, once it exists. An edit by hand may be anyone's."""
+    if context.config.plan_changes == "anyone" or not state.features:
+        return True
+    if not context.by_hand:
+        return not context.actor.agent
+    asks = (part for edit in change.edit for part in (edit.description, edit.steps, edit.verify))
+    commands = (added.verify for added in change.add)
+    return not change.retire and all(part is None for part in (*asks, *commands))
+
+
+def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
+    """The facts of a change, whether it was approved or is made at once, on the present state."""
+    if len(state.features) + len(change.add) > MAX_FEATURES:
+        raise Refused(f"A plan holds at most {MAX_FEATURES:,} features.", "Split the project.")
+    edits = [(feature, e) for e in change.edit if (feature := state.feature(e.feature))]
+    for key in [e.feature for e in change.edit] + [r.feature for r in change.retire]:
+        if feature := state.feature(key):
+            picking.require_in_plan(feature)
+    for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
+        require_real_verify(verify)
+    needs = {added.id: added.depends_on for added in change.add if added.depends_on}
+    _require_no_cycle(state, needs | {f.id: e.depends_on for f, e in edits if e.depends_on}, change)
+    set_back = [
+        marks.set_back(feature, "It was reworded, so its pass no longer applies.", config)
+        for feature, edit in edits
+        if feature.passes and _rewords(feature, edit)
+    ]
+    return [*change.add, *change.edit, *set_back, *change.move, *change.retire]
+
+
+def find(state: State, name: str) -> str | None:
+    """The open proposal that a person means."""
+    matches = [event for event in state.proposals if event.startswith(name)]
+    return matches[0] if len(matches) == 1 and len(name) >= 4 and name not in state.keys else None
+
+
+def waiting(state: State, change: PlanProposed) -> str | None:
+    """The open proposal of this change. A retry has fresh ids for its new features."""
+
+    def essence(change: PlanProposed) -> object:
+        added = [structs.replace(addition, id="") for addition in change.add]
+        return (added, [retirement.feature for retirement in change.retire]) if added else change
+
+    forms = [essence(change), essence(screened(change))]
+    same = (event for event, other in state.proposals.items() if essence(change_of(other)) in forms)
+    return next(same, None)
+
+
+def change_of(proposal: Proposal) -> PlanProposed:
+    return json.decode(proposal.change, type=PlanProposed)
+
+
+def require_real_verify(verify: str | None) -> None:
+    if verify and not can_fail(verify):
+        raise Refused(f"`{verify}` cannot fail, so it can verify nothing.", "Give a real test.")
+    if verify and mask(verify) != verify:
+        cause = f"`{mask(verify)}` seems to hold a secret, and the plan is committed."
+        raise Refused(cause, "Refer to a variable instead, or put the command in a script.")
+
+
+def _require_no_cycle(state: State, changed: dict[str, list[str]], change: PlanProposed) -> None:
+    leaving = {retirement.feature for retirement in change.retire}
+    needs = {f.id: f.depends_on for f in state.plan if f.key not in leaving} if changed else {}
+    needs |= changed
+    for first in changed:
+        ahead, seen = list(needs[first]), set[str]()
+        while ahead:
+            if (name := ahead.pop()) == first:
+                raise Refused(f"{first} would wait for itself.", "Drop one of the dependencies.")
+            if name not in seen:
+                seen.add(name)
+                ahead += needs.get(name, [])
+
+
+def _rewords(feature: Feature, edit: FeatureEdited) -> bool:
+    same_description = edit.description in (None, feature.description)
+    return not (same_description and edit.steps in (None, feature.steps))
