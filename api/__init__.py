@@ -6,40 +6,31 @@ without paying for the rest.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.api.caller import Caller
-    from passdown.api.harness import FeatureList, StateTracker
-    from passdown.api.project import Project
-    from passdown.store.model.errors import (
-        BadInput,
-        Damaged,
-        EnvironmentFailed,
-        PassdownError,
-        Refused,
+    from passdown.api.caller import Caller as Caller
+    from passdown.api.harness import (
+        FeatureList as FeatureList,
+        Progress as Progress,
+        StateTracker as StateTracker,
     )
-
-__all__ = [
-    "BadInput",
-    "Caller",
-    "Damaged",
-    "EnvironmentFailed",
-    "FeatureList",
-    "PassdownError",
-    "Project",
-    "Refused",
-    "StateTracker",
-]
+    from passdown.api.project import Project as Project
+    from passdown.api.results import *
+    from passdown.store.model.errors import *
 
 _MODULES = {
-    "Caller": "api.caller",
-    "FeatureList": "api.harness",
-    "Project": "api.project",
-    "StateTracker": "api.harness",
+    "api.caller": ["Caller"],
+    "api.project": ["Project"],
+    "api.harness": ["FeatureList", "Progress", "StateTracker"],
+    "store.model.errors": ["BadInput", "Damaged", "EnvironmentFailed", "PassdownError", "Refused"],
 }
 
 
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    if name not in __all__:
+    if name == "__all__":
+        results = [name for name in vars(import_module("passdown.api.results")) if name[0] != "_"]
+        return sorted([*results, *(name for names in _MODULES.values() for name in names)])
+    if not name[:1].isupper():  # Python asks here first for a submodule that is not loaded yet.
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"passdown.{_MODULES.get(name, 'store.model.errors')}"), name)
+    module = next((module for module, names in _MODULES.items() if name in names), "api.results")
+    return getattr(import_module(f"passdown.{module}"), name)

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from passdown.api.vendors import TOOLS as TOOLS
-from passdown.api.vendors import vendor_named
+from passdown.api.vendors import TOOLS as TOOLS, vendor_named
 from passdown.api.vendors.vendor import Vendor
 from passdown.store.model.event import Actor
 from passdown.store.model.text import one_line

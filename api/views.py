@@ -24,7 +24,7 @@ def projection(journal: Journal) -> Projection:
     from passdown.exports.views.progress import ENTRY_FACTS
     from passdown.exports.views.projection import Projection
 
-    return Projection(journal.state, layout(journal), list(journal.log.events(*ENTRY_FACTS)))
+    return Projection(journal.state, layout(journal), list(journal.table.events(*ENTRY_FACTS)))
 
 
 def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
@@ -37,7 +37,7 @@ def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     from passdown.exports.views.projection import Projection
 
     config = workspace.config
-    entries = _digest(repr(journal.log.ids(*ENTRY_FACTS)).encode())
+    entries = _digest(repr(journal.table.ids(*ENTRY_FACTS)).encode())
     on_disk = read_if_there(workspace.home.inside(config.progress))
     if on_disk and journal.memory.get("log", list[str], []) == [entries, _digest(on_disk)]:
         others = Projection(journal.state, layout(journal), entries=[]).views(config)
@@ -48,7 +48,7 @@ def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
 
 
 def layout(journal: Journal) -> ListAdopted | None:
-    event = journal.log.get(journal.state.layout)
+    event = journal.table.get(journal.state.layout)
     return event.data if event and isinstance(event.data, ListAdopted) else None
 
 

@@ -13,7 +13,7 @@ from passdown.api import Caller, Project
 from passdown.api.transaction import Transaction
 from passdown.api.write_path import transaction
 from passdown.store.model import facts
-from passdown.store.model.rules import entries, marks
+from passdown.store.model.rules.sessions import End
 
 FEATURES = 200
 OPEN_FEATURES = 50  # Left for the sessions that the benchmarks time.
@@ -70,14 +70,12 @@ def _session(tx: Transaction) -> None:
             )
         )
     record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
-    record(marks.passed(feature, "checked", "The result shows on the dashboard"))
+    seen = [mark.event for mark in feature.marks]
+    record(facts.FeaturePassed(feature.key, "checked", "The result shows on the dashboard", seen))
     _publish(tx)
     record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
-    session = state.sessions[tx.session]
     said, next_steps = [f"{feature.id} works end to end."], ["The next feature; open its page."]
-    record(
-        entries.entry(state, session, said=said, next_steps=next_steps, broken=[], uncommitted={})
-    )
+    tx.execute(End(said=said, next=next_steps))
     _publish(tx)
 
 

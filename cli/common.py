@@ -28,7 +28,7 @@ class Command(click.Command):
                 formatter.write("".join(f"  {line}\n" for line in self.example.splitlines()))
 
 
-class Group(Command, click.Group):
+class CommandGroup(Command, click.Group):
     command_class = Command
 
 
@@ -36,8 +36,8 @@ def command(name: str, example: str, **settings: Any) -> Callable[[Callable[...,
     return click.command(name, cls=Command, example=example, **settings)
 
 
-def group(name: str, example: str) -> Callable[[Callable[..., Any]], Group]:
-    return click.group(name, cls=Group, example=example)
+def group(name: str, example: str) -> Callable[[Callable[..., Any]], CommandGroup]:
+    return click.group(name, cls=CommandGroup, example=example)
 
 
 class _Text(click.types.StringParamType):

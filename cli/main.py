@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from passdown.cli.common import Group
+from passdown.cli.common import CommandGroup
 from passdown.cli.terminal import Invocation, explain, tell
 from passdown.store.model.errors import PassdownError
 
@@ -37,7 +37,7 @@ _MODULES = {
 }
 
 
-class LazyGroup(Group):
+class LazyGroup(CommandGroup):
     """Imports only the command that is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -10,7 +10,7 @@ from passdown.store.model.team import RunLoop, Worker
 from passdown.store.model.text import counted, one_line, some
 
 
-class Problem(Struct):
+class Trouble(Struct):
     kind: str  # quiet, loop-dead, loop-waiting, journal-unreadable or hub-unreadable.
     project: str
     session: str | None = None
@@ -37,16 +37,16 @@ class Alert(Struct):
     status: str  # alarm or recovered.
     at: str
     text: str  # Under the key that chat webhooks read.
-    problems: list[Problem]
+    problems: list[Trouble]
 
 
-def alert(problems: list[Problem], at: str) -> Alert:
+def alert(problems: list[Trouble], at: str) -> Alert:
     if not problems:
         return Alert("recovered", at, "passdown: the alarm is over.", [])
     return Alert("alarm", at, f"passdown: {write_problems(problems)}", problems)
 
 
-def write_problems(problems: list[Problem]) -> str:
+def write_problems(problems: list[Trouble]) -> str:
     if not problems:
         return ""
     projects = list(dict.fromkeys(problem.project for problem in problems if problem.project))
@@ -80,7 +80,7 @@ def write_workers(
     return "\n".join([*lines, *(one_line(f"Batch {batch}") for batch in status.batches)])
 
 
-def _problem(problem: Problem) -> str:
+def _problem(problem: Trouble) -> str:
     if problem.heartbeat_age is None:
         return problem.detail
     place, silence = f"{problem.path} on {problem.host}", _age(problem.heartbeat_age)

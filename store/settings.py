@@ -9,8 +9,9 @@ from contextlib import suppress
 
 import msgspec
 
-from passdown.store.disk import read_if_there, replace_file
+from passdown.store.disk import read_if_there
 from passdown.store.home import Home
+from passdown.store.local.slot import Slot
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Damaged
 from passdown.store.places import CONFIG, FOLDER
@@ -36,15 +37,12 @@ def load(home: Home, tell: Callable[[str], None]) -> Config:
         with suppress(OSError):  # A read-only checkout does without the cache.
             home.make_local()
             cache = msgspec.json.encode(Cached(content.decode(), config))
-            replace_file(home.local / "config.json", cache, home.local, sync=False)
+            Slot(home.local, "config.json").write(cache)
     return config
 
 
 def last_good(home: Home) -> Cached | None:
-    try:
-        return msgspec.json.decode((home.local / "config.json").read_bytes(), type=Cached)
-    except (OSError, ValueError):
-        return None
+    return Slot(home.local, "config.json").load(Cached)
 
 
 def parse(content: bytes) -> tuple[Config, list[str]]:

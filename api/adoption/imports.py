@@ -43,9 +43,9 @@ def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) 
         if note and (note in given or not (given or views.is_familiar(journal, *note[:2]))):
             views.remember(journal, {note.path: note.content})
             given = given or [note]
-        known = {event.id for event in journal.log.pending()}
+        known = {event.id for event in journal.table.pending()}
     with transaction(workspace, publish=True) as tx:
-        adopted = [e.data for e in tx.journal.log.pending() if e.id not in known]
+        adopted = [e.data for e in tx.journal.table.pending() if e.id not in known]
         changes = [f"{n.path}: {n.summary}." for n in adopted if isinstance(n, EditNoticed)]
         if not changes and any(isinstance(fact, ListAdopted) for fact in adopted):
             changes.append(f"{config.features} is the plan now.")
@@ -89,7 +89,7 @@ def _events(tx: Transaction, source: Source, text: str) -> list[str]:
 
 
 def _log(tx: Transaction, source: Source, text: str) -> list[str]:
-    log = tx.journal.log
+    log = tx.journal.table
     if ours := log_edits.projected(tx.journal):
         ours += "\n" + write_claude_progress(log.events(*ENTRY_FACTS))
     found = [prose.text for prose in new_prose(text, ours, [])]
@@ -122,7 +122,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         trust_ids=False,
     )
     changes = plan_changes.PlanChanges(tx, comparison, f"Passing in {source.path}.", False)
-    proposals = [e.data for e in tx.journal.log.events(PlanProposed)]
+    proposals = [e.data for e in tx.journal.table.events(PlanProposed)]
     known = {added.description for p in proposals if isinstance(p, PlanProposed) for added in p.add}
     known.update(feature.description for feature in state.features.values())
     said = []

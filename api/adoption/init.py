@@ -91,7 +91,7 @@ def _chooses_again(
     for source, view in named:
         if source and workspace.home.inside(source.path) != workspace.home.inside(view):
             with workspace.journal() as journal:
-                untouched = not journal.log.pending() and not state.sessions
+                untouched = not journal.table.pending() and not state.sessions
             if untouched and len(list(workspace.home.journal.rglob("*.jsonl"))) == 1:
                 return True
             raise Refused(

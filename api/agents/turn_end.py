@@ -17,7 +17,7 @@ _ONLY_LOOKS = re.compile(
 
 def publish_left_over(workspace: Workspace) -> bool:
     with workspace.journal() as journal:
-        pending = journal.log.pending(in_view=True)
+        pending = journal.table.pending(in_view=True)
     if not any(event.type.startswith(_PUBLISHED_AT_ONCE) for event in pending):
         return False
     with transaction(workspace, publish=True) as tx:
@@ -27,7 +27,7 @@ def publish_left_over(workspace: Workspace) -> bool:
 
 def has_unnoted_work(workspace: Workspace, session: str, since: str) -> bool:
     with workspace.journal() as journal:
-        note = next(journal.log.events(NoteAdded, session=session, newest_first=True), None)
+        note = next(journal.table.events(NoteAdded, session=session, newest_first=True), None)
     since = max(since, note.at if note else "")
     for entry in activity.newest_first(workspace.local, session):
         if entry["at"] <= since:

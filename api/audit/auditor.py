@@ -15,8 +15,8 @@ from passdown.exports.audit.report import FeatureRow, Report
 from passdown.store.git.history import History
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import GRADES
 from passdown.store.model.masking import mask
+from passdown.store.model.state import GRADES
 from passdown.store.places import FOLDER
 
 _DIFF_BYTES = 3_000_000  # For all commits together, so that the page stays easy to send.

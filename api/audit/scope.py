@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import Finding, Report, SessionRow
+from passdown.store import clock
 from passdown.store.git.history import History
 from passdown.store.model.errors import BadInput
 from passdown.store.model.state import is_session
@@ -76,8 +75,8 @@ class Scope:
         if commit := self._history.commit_id(point):
             self._commits_before = self._history.ancestors(commit)
             self._events_before = {e for e, c in carriers.items() if c.id in self._commits_before}
-        elif start := _start_of(point):
-            self._start = start
+        elif span := clock.span(point):
+            self._start = span[0][:19]
         elif self._journal:
             from passdown.api.replay.points import events_at
 
@@ -103,12 +102,3 @@ def _find_session(journal: JournalSide | None, name: str) -> str:
     if not matches:
         raise BadInput(f"There is no session {name} here.", "See `passdown audit --all`.")
     return matches[0]
-
-
-def _start_of(time: str) -> str | None:
-    """As with git, "since a day" includes that day. A time without a zone is UTC."""
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(time.removesuffix(" UTC"))
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment
-        return moment.replace(tzinfo=None).isoformat(timespec="seconds")
-    return None

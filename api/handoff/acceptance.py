@@ -71,7 +71,9 @@ def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, rechec
         packet, checkout = found.packet(journal), arrivals.compare(workspace, arrival, journal)
         result = Answered(id=found.id, status=packet.status, owner=packet.owner, checkout=checkout)
         arriving = found.archive.events if found.archive else []
-        result.events = len({e.id for e in arriving if not (journal and journal.log.is_in_view(e))})
+        result.events = len(
+            {e.id for e in arriving if not (journal and journal.table.is_visible(e))}
+        )
         if journal is None:
             if not apply:
                 cause = f"There is no passdown project in {workspace.home.root} yet."
@@ -92,7 +94,7 @@ def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, rechec
 
 def _require_open(journal: Journal, found: Found, by: str) -> None:
     found.known(journal).require_open(by)
-    if found.archive is None and not journal.log.is_in_view(found.event):
+    if found.archive is None and not journal.table.is_visible(found.event):
         cause = f"Packet {found.id[:7]} is not on this branch."
         raise Refused(cause, "Switch to its branch, or name its zip.")
 
@@ -175,7 +177,7 @@ def _record(
 
 def _senders_passes(tx: Transaction, found: Found) -> list[str]:
     """The passes that the packet counts. In a packet back, only those made since it went out."""
-    earlier = tx.journal.log.get(found.offer.returns)
+    earlier = tx.journal.table.get(found.offer.returns)
     since = earlier.clock if earlier else -1
     theirs = {event.id for event in found.archive.events} if found.archive else None
     return [

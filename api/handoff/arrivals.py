@@ -14,7 +14,7 @@ from passdown.exports.packets.manifest import ASK_AGAIN, MANIFEST
 from passdown.exports.packets.reports import Checkout, Contents, Packet
 from passdown.store.git.code import Code, printable
 from passdown.store.git.transfer import parcel
-from passdown.store.git.transfer.workbench import Work, Workbench, differing, workbench
+from passdown.store.git.transfer.workbench import Layers, Workbench, differing, workbench
 from passdown.store.journal.journal import Journal
 from passdown.store.model.config import Config
 from passdown.store.model.custody import HANDED_OVER
@@ -31,7 +31,7 @@ class Arrival(NamedTuple):
     found: Found
     bench: Workbench | None = None  # None without git.
     head: str | None = None  # None where neither the clone nor the packet holds that commit.
-    work: Work | None = None  # None without a portable form, or without its base commit.
+    work: Layers | None = None  # None without a portable form, or without its base commit.
     lacks_base: bool = False
 
 
@@ -144,9 +144,9 @@ def _own_changes(
 def _newer(found: Found, journal: Journal) -> int:
     """Events that the packet's sender had not seen, apart from those of the handoff itself."""
     if found.archive is None:
-        return sum(map(_is_work, journal.log.after(found.event.position)))
+        return sum(map(_is_work, journal.table.after(found.event.position)))
     seen = {event.id for event in found.archive.events}
-    return sum(_is_work(event) for event in journal.log.after() if event.id not in seen)
+    return sum(_is_work(event) for event in journal.table.after() if event.id not in seen)
 
 
 def _is_work(event: Event) -> bool:

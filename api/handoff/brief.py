@@ -91,7 +91,7 @@ class Composer:
         return next(unfinished, None) or self._in_progress()
 
     def _goal(self) -> str:
-        for event in self._journal.log.events(PacketOffered, newest_first=True):
+        for event in self._journal.table.events(PacketOffered, newest_first=True):
             if isinstance(event.data, PacketOffered) and event.data.brief.goal:
                 return event.data.brief.goal
         return f"Make every feature in `{self._workspace.config.features}` work, and prove it."
@@ -119,7 +119,7 @@ class Composer:
 
     def _decisions(self) -> list[facts.DecisionMade]:
         standing = {}
-        for event in self._journal.log.events(facts.DecisionMade, facts.Resolved):
+        for event in self._journal.table.events(facts.DecisionMade, facts.Resolved):
             if isinstance(made := event.data, facts.DecisionMade):
                 parts = map(_short, (made.choice, made.why, made.revisit_if))
                 standing[event.id] = facts.DecisionMade(*parts)
@@ -167,7 +167,7 @@ class Composer:
 
     def _command(self, check: Check) -> str | None:
         """Exactly as it ran, or not at all."""
-        event = self._journal.log.get(check.event)
+        event = self._journal.table.get(check.event)
         if not (event and isinstance(ran := event.data, facts.CheckRan)) or ran.masked:
             return None
         line = ran.command
@@ -175,7 +175,7 @@ class Composer:
         return line if line == one_line(line, 200) else None
 
     def _changes(self, offer: Event) -> Iterator[str]:
-        events = list(self._journal.log.after(offer.position))
+        events = list(self._journal.table.after(offer.position))
         started = (e for e in events if isinstance(e.data, facts.SessionStarted))
         counts = {
             "commit": self._commits_since(offer),

@@ -8,7 +8,7 @@ import os
 from msgspec import Struct
 
 from passdown.store.git.transfer.merge import HandedOver as HandedOver
-from passdown.store.git.transfer.workbench import Entry, Work
+from passdown.store.git.transfer.workbench import Layers, TreeEntry
 from passdown.store.journal.journal import Journal
 from passdown.store.model.event import Event
 from passdown.store.model.facts import PacketAnswered
@@ -19,10 +19,10 @@ _PACKETS_KEPT = 5
 
 class _Sent(Struct):
     packet: str
-    versions: list[tuple[bytes, list[Entry | None]]]  # A path need not be valid UTF-8.
+    versions: list[tuple[bytes, list[TreeEntry | None]]]  # A path need not be valid UTF-8.
 
 
-def versions_in(work: Work) -> HandedOver:
+def versions_in(work: Layers) -> HandedOver:
     return {path: [work.staged.get(path), work.files.get(path)] for path in work.unfinished}
 
 

@@ -35,7 +35,7 @@ class Found(NamedTuple):
         return self.event.id
 
     def answers(self, journal: Journal) -> list[PacketAnswered]:
-        said = (event.data for event in journal.log.events(PacketAnswered))
+        said = (event.data for event in journal.table.events(PacketAnswered))
         return [a for a in said if isinstance(a, PacketAnswered) and a.packet == self.id]
 
     def standing(self, journal: Journal) -> PacketStatus:
@@ -45,7 +45,7 @@ class Found(NamedTuple):
         if answers:
             return answers[-1]
         is_open = self.id in journal.state.custody.offers
-        return "lapsed" if journal.log.is_in_view(self.event) and not is_open else "offered"
+        return "lapsed" if journal.table.is_visible(self.event) and not is_open else "offered"
 
     def known(self, journal: Journal) -> Known:
         takers = [answer.by for answer in self.answers(journal) if answer.answer == "accepted"]
@@ -115,7 +115,7 @@ def _by_text(workspace: Workspace, file: Path) -> Found:
 
 def _known(workspace: Workspace) -> list[Found]:
     with workspace.journal() as journal:
-        return _offers(journal.log.events(PacketOffered, everything=True, newest_first=True))
+        return _offers(journal.table.events(PacketOffered, everything=True, newest_first=True))
 
 
 def _offers(events: Iterable[Event]) -> list[Found]:
@@ -128,7 +128,7 @@ def _require_same_project(workspace: Workspace, portable: Archive) -> None:
         return
     theirs = {e.id: e.data.name for e in portable.events if isinstance(e.data, ProjectCreated)}
     with workspace.journal() as journal:
-        ours = {event.id for event in journal.log.events(ProjectCreated)}
+        ours = {event.id for event in journal.table.events(ProjectCreated)}
     if ours and not ours & theirs.keys():
         name = one_line(next(iter(theirs.values()), "unnamed"), 60)
         raise Refused(

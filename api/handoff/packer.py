@@ -58,7 +58,7 @@ class Packer:
 
     def seals(self, journal: Journal) -> dict[str, str]:
         """For the offer, which must be the next event."""
-        events = list(journal.log.after())
+        events = list(journal.table.after())
         is_allowed = _matcher(self._workspace, self._request.allow_secrets)
         secret_scan.require_none(secret_scan.in_events(events), is_allowed)
         code = {name: part.sha256 for name, part in self._writer.parts.items()}
@@ -214,9 +214,11 @@ def _journal_files(workspace: Workspace, journal: Journal) -> list[list[Event]]:
     """The events of each file in view, and of the one that the publish is about to write."""
     home = workspace.home
     names = sorted(name for folder in files.folders(home) for name in files.in_folder(home, folder))
-    groups = [journal.log.in_file(name) for name in names]
+    groups = [journal.table.in_file(name) for name in names]
     written = {event.id for event in chain(*groups)}
-    groups.append([event for event in journal.log.pending(in_view=True) if event.id not in written])
+    groups.append(
+        [event for event in journal.table.pending(in_view=True) if event.id not in written]
+    )
     return [events for events in groups if events]
 
 

@@ -6,7 +6,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from passdown.store.git.history import Commit
-from passdown.store.git.transfer.workbench import SUBMODULE, Work, Workbench
+from passdown.store.git.transfer.workbench import SUBMODULE, Layers, Workbench
 from passdown.store.model.errors import Refused
 from passdown.store.model.event import Event
 from passdown.store.model.facts import HandoffAdopted, ListAdopted, LogAdopted
@@ -25,7 +25,7 @@ class Suspect(NamedTuple):
     can_leave_out: bool = False
 
 
-def in_work(bench: Workbench, work: Work) -> Iterator[Suspect]:
+def in_work(bench: Workbench, work: Layers) -> Iterator[Suspect]:
     for path in work.unfinished:
         old, *versions = (layer.get(path) for layer in work)
         before = old.id if old and old.mode != SUBMODULE else None

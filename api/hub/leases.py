@@ -33,7 +33,7 @@ def claim(
                 path=os.fsencode(workspace.home.root).decode(errors="replace"),
                 interval=workspace.config.heartbeat_interval,
                 feature_key=feature.key,
-                clock=journal.log.next_clock(),
+                clock=journal.table.next_clock(),
             )
             board.grant(worker)
         return feature
@@ -68,7 +68,7 @@ def require_room_here(workspace: Workspace, state: State, own: str) -> None:
 
 def on_board(workspace: Workspace, journal: Journal, board: Board, session: str | None) -> Leases:
     def is_visible(name: str) -> bool | None:
-        return journal.log.is_in_view(event) if (event := journal.log.get(name)) else None
+        return journal.table.is_visible(event) if (event := journal.table.get(name)) else None
 
     return Leases(board, workspace.config, session, is_visible)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from passdown.store.hub.clone import Clone, read_text
+from passdown.store.hub.clone import Clone
 from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.nudge import VARIABLE, Bell, holds_password
 
@@ -106,7 +106,7 @@ class Link:
             self._warned.unlink(missing_ok=True)
 
     def tell_if_replaced(self, project: str | None, session: str | None) -> None:
-        if session in read_text(self.clone.replaced_file(project)).split():
+        if session in self.clone.replaced(project).text().split():
             worker = self.survey(project).remembered().workers.get(session or "")
             if worker and worker.lost_to:
                 self.workspace.tell(worker.loss)

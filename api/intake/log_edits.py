@@ -23,7 +23,7 @@ _CONFLICT_LINE = re.compile(r"(?m)^([<|>]{7} .*|={7}\r?)\n")
 
 
 def projected(journal: Journal) -> str:
-    return write_progress(journal.log.events(*ENTRY_FACTS))
+    return write_progress(journal.table.events(*ENTRY_FACTS))
 
 
 class LogEdits:

@@ -76,7 +76,7 @@ class ListEdits:
             # passdown has not written the file since that edit, so a new value is another.
             is_new = self.unpublished[name] != digest and self.git.start == WORK_TREE
             return Origin(None) if is_new else None
-        log = self.journal.log
+        log = self.journal.table
 
         def is_in(content: bytes) -> bool:
             version = self._version(content)
@@ -85,7 +85,7 @@ class ListEdits:
         def is_explained(events: Events) -> bool:
             by_topic, noticed = self._index(events)
             return noticed.get(name) == digest or any(
-                would_write(event.data, topic, entry) or not log.is_in_view(event)
+                would_write(event.data, topic, entry) or not log.is_visible(event)
                 for event in by_topic[topic]
             )
 

@@ -49,7 +49,7 @@ class Provenance:
         self.journal = journal
         self._home = home = workspace.home
         self._git = workspace.git
-        self._log = journal.log
+        self._log = journal.table
         self._path = home.inside(path).relative_to(home.root).as_posix()
         self.pending: Events = tuple(self._log.pending(in_view=True))
         self._contents: dict[str, bytes | None] = {}
@@ -162,7 +162,7 @@ class Provenance:
 
     @cached_property
     def _out_of_view(self) -> Events:
-        return tuple(e for e in self._log.events(everything=True) if not self._log.is_in_view(e))
+        return tuple(e for e in self._log.events(everything=True) if not self._log.is_visible(e))
 
     @cached_property
     def _was_checked_out(self) -> bool:

@@ -78,7 +78,7 @@ def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
 
 def handoff(tx: Transaction, source: Source, *, outranks_log: bool = True) -> list[str]:
     path, text = source.path, sources.as_prose(source)[0]
-    earlier = tx.journal.log.events(HandoffAdopted)
+    earlier = tx.journal.table.events(HandoffAdopted)
     if not text.strip() or any(getattr(event.data, "text", "") == text for event in earlier):
         return []
     state, config = tx.state, tx.workspace.config

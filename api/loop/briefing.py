@@ -116,7 +116,7 @@ def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> 
 
 
 def _checks(journal: Journal, what: str, check: Check | None) -> list[Seen]:
-    event = journal.log.get(check.event) if check else None
+    event = journal.table.get(check.event) if check else None
     if not (check and event and isinstance(event.data, CheckRan)):
         return []
     return [Seen(what, check.command, check.outcome, "" if check.green else event.data.output_tail)]

@@ -100,7 +100,7 @@ def _log_problem(found: bytes | None, wanted: bytes) -> str | None:
 def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) -> bool:
     """Whether the files that the pass changed are all as before, or a new one never arrived."""
     proof = feature.proof
-    event = journal.log.get(proof.event) if proof and proof.grade != "claimed" else None
+    event = journal.table.get(proof.event) if proof and proof.grade != "claimed" else None
     if not (event and isinstance(event.data, FeaturePassed) and event.data.files):
         return False
     files = event.data.files

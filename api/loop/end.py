@@ -41,9 +41,9 @@ def end(
 
 def _hidden_passes(tx: Transaction, session: Session) -> list[str]:
     """Passes that the session made on another branch, or that a stash or a reset took away."""
-    log, lines = tx.journal.log, []
+    log, lines = tx.journal.table, []
     for event in log.events(FeaturePassed, session=session.id, everything=True):
-        if isinstance(mark := event.data, FeaturePassed) and not log.is_in_view(event):
+        if isinstance(mark := event.data, FeaturePassed) and not log.is_visible(event):
             feature = tx.state.feature(mark.feature)
             where = f"on branch {event.branch}" if event.branch else "on a detached HEAD"
             name = feature.id if feature else "a feature"

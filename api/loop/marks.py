@@ -46,7 +46,7 @@ def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
 
 
 def _with_check(tx: Transaction, feature: Feature, code: Code, command: Pass) -> Pass:
-    event = tx.journal.log.get(feature.check.event) if feature.check else None
+    event = tx.journal.table.get(feature.check.event) if feature.check else None
     if not (event and isinstance(check := event.data, CheckRan)):
         return command
     touched = code.touched_since(event.at) if check.fingerprint != code.fingerprint else []

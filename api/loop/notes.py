@@ -23,7 +23,7 @@ def note(workspace: Workspace, command: Note, resolves: str | None) -> Recorded:
     with transaction(workspace) as tx:
         lifecycle.enter(tx)
         if resolves:
-            tx.execute(Resolve(resolves, tx.journal.log.starting_with(resolves)))
+            tx.execute(Resolve(resolves, tx.journal.table.starting_with(resolves)))
         return _recorded(tx.execute(command))
 
 

@@ -19,14 +19,14 @@ from passdown.store.model.state import Feature
 from passdown.store.model.text import counted, one_line
 
 
-class Line(NamedTuple):
+class CheckLine(NamedTuple):
     text: str
     folder: str = "."
 
 
 def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -> Recheck:
     # Features often share one command, and it runs once for all of them.
-    due: dict[Line | None, list[Feature]] = {}
+    due: dict[CheckLine | None, list[Feature]] = {}
     with workspace.journal() as journal:
         state = journal.state
         named = {feature.key: feature for feature in map(state.find, names)}
@@ -43,20 +43,22 @@ def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -
     return Recheck(results, [feature.id for feature in due.get(None, [])])
 
 
-def _command(journal: Journal, feature: Feature) -> Line | None:
+def _command(journal: Journal, feature: Feature) -> CheckLine | None:
     """The plan's command, or the check behind the pass, or the latest if it does not pass."""
     if feature.verify:
-        return Line(feature.verify)
+        return CheckLine(feature.verify)
     check = feature.check.event if feature.check else None
-    if (proof := feature.proof) and (event := journal.log.get(proof.event)):
+    if (proof := feature.proof) and (event := journal.table.get(proof.event)):
         is_checked = proof.grade in ("verified", "checked")
         check = event.data.check if is_checked and isinstance(event.data, FeaturePassed) else None
-    if (ran := journal.log.get(check)) and isinstance(ran.data, CheckRan):
-        return Line(ran.data.command, ran.data.folder)
+    if (ran := journal.table.get(check)) and isinstance(ran.data, CheckRan):
+        return CheckLine(ran.data.command, ran.data.folder)
     return None
 
 
-def _run(workspace: Workspace, command: Line, timeout: float) -> tuple[Run, RecordCheck | None]:
+def _run(
+    workspace: Workspace, command: CheckLine, timeout: float
+) -> tuple[Run, RecordCheck | None]:
     root = workspace.home.root
     folder = (root / command.folder).resolve()
     if MASK in command.text:

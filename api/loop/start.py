@@ -167,7 +167,7 @@ def _pick(
 def _check_to_rerun(tx: Transaction, before: Session) -> checks.Job | None:
     """Only a finished check of this work tree: one from elsewhere is a stranger's command."""
     home = tx.workspace.home
-    event = tx.journal.log.get(before.check.event) if before.check else None
+    event = tx.journal.table.get(before.check.event) if before.check else None
     check = event.data if event else None
     if not (event and isinstance(check, CheckRan)) or check.masked or check.exit is None:
         return None

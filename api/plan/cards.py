@@ -31,7 +31,7 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
     with workspace.journal() as journal:
         state = journal.state
         feature = state.find(name)
-        events = journal.log.events(*_ABOUT_FEATURES)
+        events = journal.table.events(*_ABOUT_FEATURES)
         history = [
             LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
         ]
@@ -39,8 +39,8 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
 
 
 def _evidence(journal: Journal, feature: Feature) -> str | None:
-    event = journal.log.get(feature.proof.event) if feature.proof else None
+    event = journal.table.get(feature.proof.event) if feature.proof else None
     if not (event and isinstance(event.data, facts.FeaturePassed)):
         return None
-    check = journal.log.get(event.data.check)
+    check = journal.table.get(event.data.check)
     return "; ".join(item.data.describe() for item in (event, check) if item)

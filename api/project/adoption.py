@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.api.caller import Caller
-    from passdown.exports.adoption import Imported, Initialized
+from passdown.api.caller import Caller
+from passdown.api.project.subject import Subject, results
 
 File = str | os.PathLike[str]
 
 
-class Adoption(Subject):
+class AdoptionMethods(Subject):
     """Taking in files that others wrote. A relative path starts from the folder that was opened."""
 
     @classmethod
@@ -41,13 +38,13 @@ class Adoption(Subject):
         progress: File | None = None,
         base_check: str | None = None,
         commit: bool = True,
-    ) -> Initialized:
+    ) -> results.Initialized:
         """Adopts the list and log that it finds or is given. Safe to repeat."""
         from passdown.api.adoption.init import initialize
 
         return initialize(self._workspace, features, progress, base_check, commit)
 
-    def import_files(self, *files: File) -> Imported:
+    def import_files(self, *files: File) -> results.Imported:
         """Adopts lists, logs, handoff notes and event files; with none, hand edits of the views."""
         from passdown.api.adoption.imports import import_files
 

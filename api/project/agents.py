@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.exports.agents.reports import Installed, ToolCheck, Uninstalled
+from passdown.api.project.subject import Subject, results
 
 
-class Agents(Subject):
+class AgentsMethods(Subject):
     """Agent tools."""
 
-    def install(self, tools: Sequence[str], *, mcp: bool = False) -> Installed:
+    def install(self, tools: Sequence[str], *, mcp: bool = False) -> results.Installed:
         """Adds hooks and rules to the project's settings for these tools. Safe to repeat."""
         from passdown.api.agents.installation import install
 
         return install(self._workspace, tools, mcp)
 
-    def install_check(self, tools: Sequence[str] = ()) -> list[ToolCheck]:
+    def install_check(self, tools: Sequence[str] = ()) -> list[results.ToolCheck]:
         """Whether the hooks of these tools, or of all installed ones, are in place and fire."""
         from passdown.api.agents.installation import check
 
         return check(self._workspace, tools)
 
-    def uninstall(self, tools: Sequence[str] = ()) -> Uninstalled:
+    def uninstall(self, tools: Sequence[str] = ()) -> results.Uninstalled:
         """Takes out what `install` put in, for these tools or for all."""
         from passdown.api.agents.installation import uninstall
 

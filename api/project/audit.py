@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.exports.audit.report import Recheck, Report
+from passdown.api.project.subject import Subject, results
 
 
-class Audit(Subject):
+class AuditMethods(Subject):
     """What each session claimed, and whether it is true."""
 
     def audit(
@@ -25,7 +21,7 @@ class Audit(Subject):
         rerun: bool = False,
         timeout: float | None = None,
         diffs: bool = False,
-    ) -> Report:
+    ) -> results.Report:
         """Sets the claims against the evidence. Needs no set-up, and changes no tracked file.
 
         `everywhere` adds other branches, work trees and the hub. `features` and `progress` name
@@ -39,7 +35,9 @@ class Audit(Subject):
         )
         return audit(self._workspace, request)
 
-    def recheck(self, features: Sequence[str] = (), *, timeout: float | None = None) -> Recheck:
+    def recheck(
+        self, features: Sequence[str] = (), *, timeout: float | None = None
+    ) -> results.Recheck:
         """Reruns the checks of passing features on the present code, and sets back what fails."""
         from passdown.api.loop.recheck import recheck
 

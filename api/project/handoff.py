@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.api.handoff.packing import Portable
-    from passdown.exports.packets.reports import Answered, Packet
+from passdown.api.project.subject import Subject, results
 
 
-class Handoffs(Subject):
+class HandoffsMethods(Subject):
     """Packets that transfer ownership. A `packet` is named by its id or by its file."""
 
     def handoff_export(
@@ -26,8 +21,8 @@ class Handoffs(Subject):
         goal: str = "",
         may: Sequence[str] = (),
         questions: Sequence[str] = (),
-        portable: str | Path | Portable | None = None,
-    ) -> Packet:
+        portable: str | Path | results.Portable | None = None,
+    ) -> results.Packet:
         """Offers ownership. `portable` names a zip to write, or says what goes into one."""
         from passdown.api.handoff.brief import Words
         from passdown.api.handoff.offers import offer
@@ -35,7 +30,7 @@ class Handoffs(Subject):
         words = Words(next, return_when, goal, may, questions)
         return offer(self._workspace, words, by, to, portable)
 
-    def handoff_show(self, packet: str | Path) -> Packet:
+    def handoff_show(self, packet: str | Path) -> results.Packet:
         """Checks a packet, and compares it with this checkout. It changes no tracked file."""
         from passdown.api.handoff.arrivals import show
 
@@ -48,7 +43,7 @@ class Handoffs(Subject):
         by: str | None = None,
         apply: bool = False,
         recheck: bool = False,
-    ) -> Answered:
+    ) -> results.Answered:
         """Takes ownership. `apply` restores the work, and `recheck` reruns the sender's checks."""
         from passdown.api.handoff.acceptance import accept
 
@@ -56,7 +51,7 @@ class Handoffs(Subject):
 
     def handoff_decline(
         self, packet: str | Path, *, by: str | None = None, why: str = ""
-    ) -> Answered:
+    ) -> results.Answered:
         """Turns an offer down. None of its events come in."""
         from passdown.api.handoff.refusals import refuse
 
@@ -64,7 +59,7 @@ class Handoffs(Subject):
 
     def handoff_cancel(
         self, packet: str | Path, *, by: str | None = None, why: str = ""
-    ) -> Answered:
+    ) -> results.Answered:
         """Withdraws an offer."""
         from passdown.api.handoff.refusals import refuse
 
@@ -80,8 +75,8 @@ class Handoffs(Subject):
         goal: str = "",
         may: Sequence[str] = (),
         questions: Sequence[str] = (),
-        portable: str | Path | Portable | None = None,
-    ) -> Packet:
+        portable: str | Path | results.Portable | None = None,
+    ) -> results.Packet:
         """Offers the work back to the sender of an accepted packet, with what changed since."""
         from passdown.api.handoff.brief import Words
         from passdown.api.handoff.offers import give_back

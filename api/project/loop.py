@@ -3,25 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from passdown.api.project.subject import Subject
+from passdown.api.project.subject import Subject, results
 from passdown.store.model.rules.notes import Decide, Note, RecordOwn
 
-if TYPE_CHECKING:
-    from passdown.api.loop.checks import Checked
-    from passdown.api.loop.commits import Committed
-    from passdown.api.loop.end import Ended
-    from passdown.api.loop.marks import Marked
-    from passdown.api.loop.notes import Recorded
-    from passdown.api.loop.start import Started
-    from passdown.exports.views.status import Status
 
-
-class Loop(Subject):
+class LoopMethods(Subject):
     """The session loop."""
 
-    def status(self, at: str | None = None) -> Status:
+    def status(self, at: str | None = None) -> results.Status:
         """The briefing, now or at an earlier point. It changes no tracked file."""
         if at is not None:
             from passdown.api.loop.briefing import status_at
@@ -41,7 +32,7 @@ class Loop(Subject):
         parallel: bool = False,
         recheck: bool = True,
         base_check: bool = True,
-    ) -> Started:
+    ) -> results.Started:
         """Opens a session on a feature, taking over one that was cut off."""
         from passdown.api.loop.start import StartOptions, start
 
@@ -73,7 +64,7 @@ class Loop(Subject):
         timeout: float | None = None,
         base: bool = False,
         on_output: Callable[[bytes], None] | None = None,
-    ) -> Checked:
+    ) -> results.Checked:
         """Runs a shell line or an argument list, by default the feature's `verify`, as evidence."""
         from passdown.api.loop.checks import check, run_base_check
 
@@ -81,19 +72,19 @@ class Loop(Subject):
             return run_base_check(self._workspace, timeout, on_output)
         return check(self._workspace, command, feature, step, timeout, on_output)
 
-    def pass_feature(self, feature: str, observed: str, *, manual: bool = False) -> Marked:
+    def pass_feature(self, feature: str, observed: str, *, manual: bool = False) -> results.Marked:
         """Marks a feature passing, on its latest check or, with `manual`, on the caller's word."""
         from passdown.api.loop.marks import pass_feature
 
         return pass_feature(self._workspace, feature, observed, manual)
 
-    def fail_feature(self, feature: str, why: str) -> Marked:
+    def fail_feature(self, feature: str, why: str) -> results.Marked:
         """Sets a feature back."""
         from passdown.api.loop.marks import fail_feature
 
         return fail_feature(self._workspace, feature, why)
 
-    def decide(self, choice: str, why: str, *, revisit_if: str = "") -> Recorded:
+    def decide(self, choice: str, why: str, *, revisit_if: str = "") -> results.Recorded:
         """Records a decision."""
         from passdown.api.loop.notes import decide
 
@@ -108,13 +99,13 @@ class Loop(Subject):
         phase: str = "",
         blocker: bool = False,
         resolves: str | None = None,
-    ) -> Recorded:
+    ) -> results.Recorded:
         """Records the step just finished, or a blocker. `resolves` names a blocker or decision."""
         from passdown.api.loop.notes import note
 
         return note(self._workspace, Note(text, next, role, phase, blocker), resolves)
 
-    def record(self, type: str, data: Mapping[str, Any]) -> Recorded:
+    def record(self, type: str, data: Mapping[str, Any]) -> results.Recorded:
         """Stores an event of your own type, `x.NAME`. Its data is masked and limited as any is."""
         from passdown.api.loop.notes import record
 
@@ -122,7 +113,7 @@ class Loop(Subject):
             self._workspace, RecordOwn(type, dict(data) if isinstance(data, Mapping) else data)
         )
 
-    def commit(self, message: str, paths: Sequence[str]) -> Committed:
+    def commit(self, message: str, paths: Sequence[str]) -> results.Committed:
         """Commits these paths and passdown's own, with the feature's id in the message."""
         from passdown.api.loop.commits import commit
 
@@ -136,7 +127,7 @@ class Loop(Subject):
         broken: str = "",
         commit: bool = True,
         base_check: bool = True,
-    ) -> Ended:
+    ) -> results.Ended:
         """Closes the session with its progress entry, and commits passdown's files."""
         from passdown.api.loop.end import end
 

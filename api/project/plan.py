@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.api.plan.changes import Changed
-    from passdown.exports.views.cards import FullCard
-    from passdown.exports.views.status import Card
-    from passdown.store.model.rules.plan import PlanChange
+from passdown.api.project.subject import Subject, results
 
 
-class Plan(Subject):
+class PlanMethods(Subject):
     """The plan. Once the first list exists, an agent's change becomes a proposal."""
 
-    def feature_list(self, *, retired: bool = False) -> list[Card]:
+    def feature_list(self, *, retired: bool = False) -> list[results.Card]:
         """The features, in the list's order."""
         from passdown.api.plan.cards import feature_list
 
         return feature_list(self._workspace, retired)
 
-    def feature_show(self, feature: str) -> FullCard:
+    def feature_show(self, feature: str) -> results.FullCard:
         """One feature, with its evidence and history."""
         from passdown.api.plan.cards import feature_show
 
@@ -41,12 +34,13 @@ class Plan(Subject):
         priority: int | None = None,
         category: str | None = None,
         asked_by: str = "",
-    ) -> Changed:
+    ) -> results.Changed:
         """Adds a feature at the end, or behind `after`. `asked_by` relays a person's request."""
+        from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Add, Fields
 
         fields = Fields(description, list(steps), category, verify, list(depends_on), priority)
-        return self._change(Add(fields, id, after, asked_by))
+        return change(self._workspace, Add(fields, id, after, asked_by))
 
     def feature_edit(
         self,
@@ -58,47 +52,46 @@ class Plan(Subject):
         depends_on: Sequence[str] | None = None,
         priority: int | None = None,
         category: str | None = None,
-    ) -> Changed:
+    ) -> results.Changed:
         """Changes the fields that are given. Rewording a passing feature sets it back."""
+        from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Edit, Fields
 
         steps, needs = (None if items is None else list(items) for items in (steps, depends_on))
         fields = Fields(description, steps, category, verify, needs, priority)
-        return self._change(Edit(feature, fields))
+        return change(self._workspace, Edit(feature, fields))
 
-    def feature_split(self, feature: str, parts: Sequence[str]) -> Changed:
+    def feature_split(self, feature: str, parts: Sequence[str]) -> results.Changed:
         """Retires a feature, and puts one for each description in its place."""
+        from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Split
 
-        return self._change(Split(feature, parts))
+        return change(self._workspace, Split(feature, parts))
 
     def feature_move(
         self, feature: str, *, after: str | None = None, before: str | None = None
-    ) -> Changed:
+    ) -> results.Changed:
         """Moves a feature next to another or, with neither given, to the top."""
+        from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Move
 
-        return self._change(Move(feature, after, before))
+        return change(self._workspace, Move(feature, after, before))
 
-    def feature_retire(self, feature: str, why: str) -> Changed:
+    def feature_retire(self, feature: str, why: str) -> results.Changed:
         """Takes a feature off the list. The journal and its card keep it."""
+        from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Retire
 
-        return self._change(Retire(feature, why))
+        return change(self._workspace, Retire(feature, why))
 
-    def approve(self, id: str) -> Changed:
+    def approve(self, id: str) -> results.Changed:
         """Accepts a proposal, endorses a pass, or releases a stuck feature."""
         from passdown.api.plan.changes import review
 
         return review(self._workspace, id, approved=True, why="")
 
-    def reject(self, id: str, why: str) -> Changed:
+    def reject(self, id: str, why: str) -> results.Changed:
         """Turns down a proposal, or sets back a pass."""
         from passdown.api.plan.changes import review
 
         return review(self._workspace, id, approved=False, why=why)
-
-    def _change(self, command: PlanChange) -> Changed:
-        from passdown.api.plan.changes import change
-
-        return change(self._workspace, command)

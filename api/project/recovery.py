@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.api.recovery.rebuild import Rebuilt
-    from passdown.api.recovery.verify import Verified
+from passdown.api.project.subject import Subject, results
 
 
-class Recovery(Subject):
+class RecoveryMethods(Subject):
     """Finding damage and repairing it."""
 
-    def verify(self) -> Verified:
+    def verify(self) -> results.Verified:
         """Checks hashes, links, the database and the views, and repairs nothing."""
         from passdown.api.recovery.verify import verify
 
         return verify(self._workspace)
 
-    def rebuild(self, *, restore: str | None = None) -> Rebuilt:
+    def rebuild(self, *, restore: str | None = None) -> results.Rebuilt:
         """Repairs the database, the journal files and the views from whatever survives.
 
         `restore` names a session, or a single event, that left the view and is to come back.
@@ -30,7 +25,7 @@ class Recovery(Subject):
 
         return rebuild(self._workspace, restore)
 
-    def rebuild_at(self, point: str, out: str | os.PathLike[str]) -> Rebuilt:
+    def rebuild_at(self, point: str, out: str | os.PathLike[str]) -> results.Rebuilt:
         """Writes the views as they were at an earlier point into a folder of their own."""
         from passdown.api.recovery.rebuild import rebuild_at
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from passdown.api.project.subject import Subject
+from passdown.api.project.subject import Subject, results
 from passdown.store.model.event import Event, Fact
 
-if TYPE_CHECKING:
-    from passdown.exports.views.history import LogEntry
 
-
-class Replay(Subject):
+class ReplayMethods(Subject):
     """Reading the past. A point is an event id, `session:N`, a git revision or a time."""
 
     def log(
@@ -27,7 +24,7 @@ class Replay(Subject):
         since: str | None = None,
         after: str | None = None,
         cursors: bool = True,
-    ) -> list[LogEntry]:
+    ) -> list[results.LogEntry]:
         """The matching events, oldest first. `all` includes those that are not visible.
 
         `after` is a cursor, as for `events`. Without `cursors`, a long journal is read faster.
@@ -50,7 +47,7 @@ class Replay(Subject):
         last: int | None = None,
         since: str | None = None,
         after: str | None = None,
-    ) -> Iterator[LogEntry]:
+    ) -> Iterator[results.LogEntry]:
         """The entries of `log`, and then each new one as it comes, for ever."""
         from passdown.api.replay.feed import entries
         from passdown.api.replay.search import Query
@@ -75,7 +72,7 @@ class Replay(Subject):
         query = Query(types=[kind if isinstance(kind, str) else kind.TYPE for kind in kinds])
         return (event for _, event in feed(self._workspace, query, after, follow))
 
-    def show(self, id: str) -> LogEntry:
+    def show(self, id: str) -> results.LogEntry:
         """One event, by its id or the start of that."""
         from passdown.api.replay.search import show
 

@@ -2,13 +2,26 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from passdown.api.caller import Caller
 from passdown.api.workspace import Workspace
 from passdown.store.model.errors import BadInput
 from passdown.store.progress import Track, untracked
+
+if TYPE_CHECKING:
+    from passdown.api import results as results
+else:
+
+    class _Results:
+        """Stands for `api.results` in annotations, and loads it only if they are evaluated."""
+
+        def __getattr__(self, name: str) -> object:
+            return getattr(import_module("passdown.api.results"), name)
+
+    results = _Results()
 
 
 class Subject:

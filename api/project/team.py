@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-from passdown.api.project.subject import Subject
-
-if TYPE_CHECKING:
-    from passdown.api.team.results import Result
-    from passdown.api.team.watchdog import Watch
-    from passdown.api.team.workers import Beat, Synced, TeamStatus
+from passdown.api.project.subject import Subject, results
 
 
-class Team(Subject):
+class TeamMethods(Subject):
     """Many workers: the hub, partial results and the watchdog."""
 
-    def status_all(self) -> TeamStatus:
+    def status_all(self) -> results.TeamStatus:
         """The status, with every worker and the features that wait for a merge."""
         from passdown.api.team.workers import status_all
 
         return status_all(self._workspace)
 
-    def heartbeat(self) -> Beat:
+    def heartbeat(self) -> results.Beat:
         """Says that the caller's session is alive, which renews its lease."""
         from passdown.api.team.workers import heartbeat
 
         return heartbeat(self._workspace)
 
-    def sync(self) -> Synced:
+    def sync(self) -> results.Synced:
         """Sends the hub whatever it lacks of this clone's events."""
         from passdown.api.team.workers import sync
 
@@ -36,7 +30,7 @@ class Team(Subject):
 
     def result_put(
         self, batch: str, key: str, value: str = "", *, total: int | None = None
-    ) -> Result:
+    ) -> results.Result:
         """Stores one item's result. `total` is the batch's size, by which it is known to close."""
         from passdown.api.team.results import put
 
@@ -48,7 +42,7 @@ class Team(Subject):
 
         return pending(self._workspace, batch, keys)
 
-    def result_list(self, batch: str) -> list[Result]:
+    def result_list(self, batch: str) -> list[results.Result]:
         """The latest result for each key of a batch, from every work tree."""
         from passdown.api.team.results import results
 
@@ -67,7 +61,7 @@ class Team(Subject):
 
     def watchdog(
         self, *, interval: float | None = None, exec: str | None = None, hub: str | None = None
-    ) -> Watch:
+    ) -> results.Watch:
         """One pass of the alarm. The shell line `exec` gets each alert as JSON on stdin."""
         from passdown.api.team.watchdog import watchdog
 

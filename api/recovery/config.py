@@ -10,7 +10,7 @@ from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Damaged
 from passdown.store.model.facts import ProjectCreated
 from passdown.store.places import CONFIG, FOLDER
-from passdown.store.recovery.survey import Survey
+from passdown.store.recovery.copies import Copies
 
 
 def fault(workspace: Workspace) -> str | None:
@@ -26,7 +26,7 @@ def fault(workspace: Workspace) -> str | None:
     return None
 
 
-def last_good(workspace: Workspace, survey: Survey) -> tuple[str, bytes]:
+def last_good(workspace: Workspace, survey: Copies) -> tuple[str, bytes]:
     """Where the latest readable config is, and its text."""
     for source, content in _candidates(workspace, survey):
         with suppress(BadInput):
@@ -35,7 +35,7 @@ def last_good(workspace: Workspace, survey: Survey) -> tuple[str, bytes]:
     return "the defaults", settings.first_text(Config()).encode()
 
 
-def _candidates(workspace: Workspace, survey: Survey) -> Iterator[tuple[str, bytes | None]]:
+def _candidates(workspace: Workspace, survey: Copies) -> Iterator[tuple[str, bytes | None]]:
     if cached := settings.last_good(workspace.home):
         yield "the last one in use", cached.text.encode()
     git = workspace.git

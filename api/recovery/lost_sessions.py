@@ -12,14 +12,14 @@ from passdown.store.model.text import counted
 
 def restore(tx: Transaction, name: str, spares: Iterable[Event]) -> str:
     """`name` is a session, or the id of an event that belongs to none."""
-    log = tx.journal.log
+    log = tx.journal.table
     everything = [*log.events(everything=True), *_in_git(tx), *spares]
     named = [event for event in everything if is_session(name, event.session)]
     if not named and len(name) >= 6:
         named = _run_from(name, everything)
     if not named:
         raise BadInput(f"There is no session {name}.", "See `passdown log --all --type session`.")
-    absent = [event for event in named if not log.is_in_view(event)]
+    absent = [event for event in named if not log.is_visible(event)]
     if not absent:
         tx.workspace.tell(f"All of {name} is in view already.")
         return ""
@@ -43,7 +43,7 @@ def _run_from(prefix: str, events: list[Event]) -> list[Event]:
 
 def _in_git(tx: Transaction) -> list[Event]:
     """What other branches and earlier commits hold, and this database never saw."""
-    git, log = tx.workspace.git, tx.journal.log
+    git, log = tx.workspace.git, tx.journal.table
     changes = in_git.changes(git, "--all", "--reflog")
     copies = {copy for change in changes for copy in change.added.items()}
     unseen = in_git.sound_files(git, (copy for copy in copies if not log.in_file(copy[0])))

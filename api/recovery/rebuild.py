@@ -18,9 +18,9 @@ from passdown.store.git.objects import file_at
 from passdown.store.model.errors import BadInput
 from passdown.store.model.event import Event
 from passdown.store.places import CONFIG
+from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.repair import Repair
-from passdown.store.recovery.survey import Survey
 
 
 class Rebuilt(Struct):
@@ -68,7 +68,7 @@ def _repair_store(workspace: Workspace) -> Rebuilt:
         home.local.parent.mkdir(exist_ok=True)
     workspace.require_writable()
     with workspace.locked():
-        survey = Survey(home, workspace.git, workspace.track, lambda: _spares(workspace))
+        survey = Copies(home, workspace.git, workspace.track, lambda: _spares(workspace))
         repair = Repair(home, survey, workspace.track)
         if fault:
             source, content = config.last_good(workspace, survey)

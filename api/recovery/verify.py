@@ -15,8 +15,8 @@ from passdown.store.model.evolve import replay
 from passdown.store.model.text import counted, some
 from passdown.store.places import CONFIG, DATABASE, JOURNAL
 from passdown.store.recovery import diagnosis
+from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
-from passdown.store.recovery.survey import Survey
 
 
 class Verified(Struct):
@@ -30,7 +30,7 @@ class Verified(Struct):
 def verify(workspace: Workspace) -> Verified:
     fault = config.fault(workspace)
     with workspace.locked():
-        survey = Survey(workspace.home, workspace.git, workspace.track)
+        survey = Copies(workspace.home, workspace.git, workspace.track)
         found = _in_the_copies(survey)
         if fault:
             found.append(Problem("config", CONFIG, fault))
@@ -46,17 +46,17 @@ def verify(workspace: Workspace) -> Verified:
 def journal_problems(workspace: Workspace) -> list[Problem]:
     """What `verify` finds in the journal files, the database and the pending copy."""
     with workspace.locked():
-        return _in_the_copies(Survey(workspace.home, workspace.git, workspace.track))
+        return _in_the_copies(Copies(workspace.home, workspace.git, workspace.track))
 
 
-def _in_the_copies(survey: Survey) -> list[Problem]:
+def _in_the_copies(survey: Copies) -> list[Problem]:
     return [*diagnosis.problems(survey), *survey.database.problems, *survey.copy_problems()]
 
 
 def _in_what_they_give(workspace: Workspace) -> list[Problem]:
     try:
         with workspace.opened(thorough=True, scratch=True) as journal:
-            if journal.state != replay(workspace.track(journal.log.after(), "Replaying", None)):
+            if journal.state != replay(workspace.track(journal.table.after(), "Replaying", None)):
                 return [Problem("database", DATABASE, "a snapshot disagrees with the events")]
             return [*_unknown_events(journal), *_views(workspace, journal)]
     except Damaged as error:

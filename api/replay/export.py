@@ -21,7 +21,7 @@ def export(workspace: Workspace, format: str, at: str | None) -> str:
         return plain_json(event_schema())
     if format == "events":
         with workspace.journal() as journal:
-            events = journal.log.after() if at is None else events_at(workspace, journal, at)
+            events = journal.table.after() if at is None else events_at(workspace, journal, at)
             return files.content_of(events).decode()
     projection = projection_at(workspace, at)
     if format == "progress":

@@ -32,15 +32,15 @@ def feed(
         signs = _database_sign(workspace), _checkout_signs(workspace)
         with workspace.journal() as journal:
             test = test or query.test(workspace, journal)
-            state, stream = journal.state, Stream(workspace.home, journal.log.visible())
+            state, stream = journal.state, Stream(workspace.home, journal.table.visible())
             due = stream.after(after)
             if backlog is not None:
-                latest = filter(test, filter(None, map(journal.log.get, reversed(due))))
+                latest = filter(test, filter(None, map(journal.table.get, reversed(due))))
                 due = {e.id: due[e.id] for e in reversed(list(islice(latest, backlog)))}
         after, backlog, ids = stream.cursor(stream.end), None, iter(due)
         while batch := list(islice(ids, _BATCH)):
             with workspace.journal() as journal:
-                events = list(filter(test, filter(None, map(journal.log.get, batch))))
+                events = list(filter(test, filter(None, map(journal.table.get, batch))))
             yield from ((state, structs.replace(e, cursor=due[e.id])) for e in events)
         if not follow:
             return

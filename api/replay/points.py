@@ -27,7 +27,7 @@ def events_at(
             raise BadInput(f"Commit {commit[:7]} holds no journal.", "Name a later one.")
         return iter(events)
     if span := clock.span(point):
-        return (event for event in journal.log.after() if event.at < span[1])
+        return (event for event in journal.table.after() if event.at < span[1])
     raise BadInput(
         f"{point!r} is no event, session, git revision or time.",
         "Try an id from `passdown log`, `session:3`, `HEAD~2`, `2026-03-09T16:20` or `3d`.",
@@ -43,35 +43,35 @@ def since(workspace: Workspace, journal: Journal, point: str) -> Callable[[Event
 
 
 def event_named(journal: Journal, prefix: str) -> Event | None:
-    if len(found := journal.log.starting_with(prefix)) > 1:
+    if len(found := journal.table.starting_with(prefix)) > 1:
         raise BadInput(f"Several events start with {prefix}.", "Give more of the id.")
     return next(iter(found), None)
 
 
 def _up_to(journal: Journal, last: Event) -> Iterator[Event]:
-    if journal.log.is_in_view(last):
-        return takewhile(lambda event: event.position <= last.position, journal.log.after())
+    if journal.table.is_visible(last):
+        return takewhile(lambda event: event.position <= last.position, journal.table.after())
     # It left the view, so its past is what its author could see: its ancestors.
-    past = [*ancestors(last, journal.log.get).values(), last]
+    past = [*ancestors(last, journal.table.get).values(), last]
     return iter(sorted(past, key=lambda event: event.position))
 
 
 def _end_of_session(journal: Journal, name: str) -> Event:
     for everything in (False, True):
-        bounds = journal.log.events(SessionStarted, SessionEnded, everything=everything)
+        bounds = journal.table.events(SessionStarted, SessionEnded, everything=everything)
         matches = sorted({e.session for e in bounds if e.session and is_session(name, e.session)})
         if len(matches) > 1:
             raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
         if matches:
             return next(
-                journal.log.events(session=matches[0], everything=everything, newest_first=True)
+                journal.table.events(session=matches[0], everything=everything, newest_first=True)
             )
     raise BadInput(f"There is no session {name}.", "See `passdown log --type session`.")
 
 
 def _in_commit(workspace: Workspace, journal: Journal, commit: str) -> list[Event]:
     held = in_git.files_at(workspace.git, commit)
-    known = {name: file for name in held if (file := journal.log.in_file(name))}
+    known = {name: file for name in held if (file := journal.table.in_file(name))}
     known |= in_git.sound_files(workspace.git, (c for c in held.items() if c[0] not in known))
     if damaged := held.keys() - known.keys():
         cause = f"{files.path_of(min(damaged))} is damaged in commit {commit[:7]}."

@@ -52,11 +52,11 @@ def log(
     workspace: Workspace, query: Query, last: int | None, everything: bool, cursors: bool
 ) -> list[LogEntry]:
     with workspace.journal() as journal:
-        events = journal.log.events(everything=everything, newest_first=True)
+        events = journal.table.events(everything=everything, newest_first=True)
         if cursors:
-            events = _with_cursors(Stream(workspace.home, journal.log.visible()), events)
+            events = _with_cursors(Stream(workspace.home, journal.table.visible()), events)
         return [
-            LogEntry.of(journal.state, event, not everything or journal.log.is_in_view(event))
+            LogEntry.of(journal.state, event, not everything or journal.table.is_visible(event))
             for event in islice(filter(query.test(workspace, journal), events), last)
         ][::-1]
 
@@ -67,7 +67,7 @@ def show(workspace: Workspace, name: str) -> LogEntry:
         if not (event := points.event_named(journal, name) if is_id else None):
             hint = "Give four or more digits of an id from `passdown log`."
             raise BadInput(f"There is no event {name[:80]!r}.", hint)
-        stream = Stream(workspace.home, journal.log.visible())
+        stream = Stream(workspace.home, journal.table.visible())
         event = structs.replace(event, cursor=stream.cursor(stream.places.get(event.id, 0)))
         return LogEntry.of(journal.state, event, event.id in stream.places)
 

@@ -78,7 +78,7 @@ def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Se
     if caller.session:
         if named := [s for s in elsewhere(workspace, journal, here) if s.is_callers(caller)]:
             return named
-        ended = journal.log.events(SessionEnded, everything=True, newest_first=True)
+        ended = journal.table.events(SessionEnded, everything=True, newest_first=True)
         if not any(is_session(caller.session, event.session) for event in ended):
             hint = "Leave out --session and PASSDOWN_SESSION, or see `passdown status`."
             raise BadInput(f"There is no session {caller.session}.", hint)
@@ -98,10 +98,10 @@ def only_one(own: list[Seat]) -> Seat | None:
 def make_visible(tx: Transaction, seat: Seat) -> Session:
     """The seat's session, even if git has taken its start away."""
     if seat.id not in tx.state.sessions:
-        *_, last = tx.journal.log.events(SessionStarted, session=seat.id, everything=True)
+        *_, last = tx.journal.table.events(SessionStarted, session=seat.id, everything=True)
         tx.execute(Restart(cast(SessionStarted, last.data)), session=seat.id)
     return tx.state.sessions[seat.id]
 
 
 def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnded]) -> bool:
-    return any(journal.log.events(kind, session=session, everything=True))
+    return any(journal.table.events(kind, session=session, everything=True))

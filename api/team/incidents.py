@@ -10,9 +10,10 @@ from pathlib import Path
 from msgspec import Struct, json
 
 from passdown.api.hub.link import Link
-from passdown.exports.team import Alert, Problem, alert
+from passdown.exports.team import Alert, Trouble, alert
 from passdown.store import clock, process
-from passdown.store.disk import locked, replace_file
+from passdown.store.disk import locked
+from passdown.store.local.slot import Slot
 
 EXEC_SECONDS = 60
 
@@ -23,7 +24,7 @@ class Incident(Struct):
     undelivered: Alert | None = None
 
 
-def follow(link: Link, problems: list[Problem], command: str) -> str | None:
+def follow(link: Link, problems: list[Trouble], command: str) -> str | None:
     """Runs `command` if an alert is due. Returns which one, or that it failed."""
     with ExitStack() as stack:
         try:
@@ -32,18 +33,15 @@ def follow(link: Link, problems: list[Problem], command: str) -> str | None:
         except OSError as error:
             link.workspace.tell(f"Cannot remember alerts, so they will repeat: {error}")
             return _advance(link, Incident(), problems, command)
-        try:
-            incident = json.decode(path.read_bytes(), type=Incident)
-        except (OSError, ValueError):
-            incident = Incident()
+        incident = Slot(path).load(Incident) or Incident()
         before = json.encode(incident)
         outcome = _advance(link, incident, problems, command)
         if (after := json.encode(incident)) != before:
-            replace_file(path, after, path.parent)
+            Slot(path).write(after)
         return outcome
 
 
-def _advance(link: Link, incident: Incident, problems: list[Problem], command: str) -> str | None:
+def _advance(link: Link, incident: Incident, problems: list[Trouble], command: str) -> str | None:
     if problems:
         return _raise_alarm(link, incident, problems, command)
     if missed := incident.undelivered:  # It came and went while nobody could be reached.
@@ -59,7 +57,7 @@ def _advance(link: Link, incident: Incident, problems: list[Problem], command: s
 
 
 def _raise_alarm(
-    link: Link, incident: Incident, problems: list[Problem], command: str
+    link: Link, incident: Incident, problems: list[Trouble], command: str
 ) -> str | None:
     """The victims of one cut become overdue one by one, since their last heartbeats differ.
 

@@ -34,7 +34,7 @@ def put(workspace: Workspace, batch: str, key: str, value: str, total: int | Non
     with transaction(workspace) as tx:
         lifecycle.enter(tx)
         earlier = Tree(workspace.home.root).results(batch, key)
-        last = max(filter(tx.journal.log.is_in_view, earlier), key=_order, default=None)
+        last = max(filter(tx.journal.table.is_visible, earlier), key=_order, default=None)
         stored = tx.execute(
             StoreResult(batch, key, value, total, _result(last).value if last else None)
         )

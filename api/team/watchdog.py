@@ -9,7 +9,7 @@ from passdown.api.hub import elsewhere
 from passdown.api.hub.link import Link
 from passdown.api.team import incidents, workers
 from passdown.api.workspace import Workspace
-from passdown.exports.team import Problem, write_problems
+from passdown.exports.team import Trouble, write_problems
 from passdown.store import settings
 from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.survey import Survey
@@ -23,7 +23,7 @@ from passdown.store.model.text import some
 
 
 class Watch(Struct):
-    problems: list[Problem]
+    problems: list[Trouble]
     text: str
     delivery: str | None = None  # alarm, recovery or failed; None if nothing was due.
 
@@ -70,7 +70,7 @@ def dismiss(workspace: Workspace, name: str, url: str | None) -> str:
     return found[0][1]
 
 
-def _on_hub(link: Link, interval: float | None) -> Iterator[Problem]:
+def _on_hub(link: Link, interval: float | None) -> Iterator[Trouble]:
     try:
         with link.hub() as hub:
             for project, name in hub.projects().items():
@@ -79,7 +79,7 @@ def _on_hub(link: Link, interval: float | None) -> Iterator[Problem]:
         yield _unreadable("hub", "", str(error))
 
 
-def _in_project(link: Link, interval: float | None) -> Iterator[Problem]:
+def _in_project(link: Link, interval: float | None) -> Iterator[Trouble]:
     home = link.workspace.home
     name = home.root.name.encode(errors="replace").decode()
     try:
@@ -105,10 +105,10 @@ def _without_hub(survey: Survey) -> Board:
     return board
 
 
-def _on_board(board: Board, project: str, interval: float | None) -> Iterator[Problem]:
+def _on_board(board: Board, project: str, interval: float | None) -> Iterator[Trouble]:
     for worker in sorted(board.workers.values(), key=lambda w: (w.feature or "", w.session)):
         if worker.is_quiet(interval) and not worker.lost_to:
-            yield Problem(
+            yield Trouble(
                 "quiet",
                 project,
                 session=worker.session,
@@ -125,7 +125,7 @@ def _on_board(board: Board, project: str, interval: float | None) -> Iterator[Pr
     for loop in board.loops:
         is_dead = loop.state == "dead" or loop.heartbeat_age > 2 * (interval or loop.interval)
         if is_dead or loop.state == "waiting":
-            yield Problem(
+            yield Trouble(
                 "loop-dead" if is_dead else "loop-waiting",
                 project,
                 loop=loop.id,
@@ -157,5 +157,5 @@ def _damage(link: Link, survey: Survey) -> Iterator[str]:
         yield f"{error.filename} cannot be read: {error.strerror}."
 
 
-def _unreadable(what: str, project: str, why: str) -> Problem:
-    return Problem(f"{what}-unreadable", project, detail=why.encode(errors="replace").decode())
+def _unreadable(what: str, project: str, why: str) -> Trouble:
+    return Trouble(f"{what}-unreadable", project, detail=why.encode(errors="replace").decode())

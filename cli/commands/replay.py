@@ -1,6 +1,5 @@
 """Reading the past."""
 
-from passdown.exports.views.history import LogEntry
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ from msgspec import json
 from passdown.cli.common import TEXT, command, invocation, project, report, write_output
 from passdown.cli.terminal import print_json, tell, write
 from passdown.exports import FORMATS
+from passdown.exports.views.history import LogEntry
 from passdown.store.model.text import one_line
 
 LINES_BY_DEFAULT = 50

@@ -6,7 +6,7 @@ from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.pairs import match
 from passdown.exports.plans.reader import FeatureFile
 from passdown.store.model import facts
-from passdown.store.model.event import Event
+from passdown.store.model.event import Data, Event
 from passdown.store.model.state import Feature, State
 
 DETAILS = ("category", "depends_on", "priority")
@@ -87,7 +87,7 @@ def topics_of(event: Event, state: State) -> list[Topic]:
     return []
 
 
-def would_write(fact: facts.Fact, topic: Topic, entry: Entry | None) -> bool:
+def would_write(fact: Data, topic: Topic, entry: Entry | None) -> bool:
     """Whether a fact on this topic leaves the list as the entry has it."""
     match fact:
         case facts.FeatureAdded():

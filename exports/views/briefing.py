@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from passdown.exports.views.status import Card, Entry, Item, Status, Work
+from passdown.exports.views.status import Card, Item, LatestEntry, Status, Work
 from passdown.store.model.state import session_number
 from passdown.store.model.text import one_line, some
 
@@ -100,7 +100,7 @@ class _Briefing:
             yield "  The agent said (finished steps; do not redo them):"
             yield from (f"  - {self._line(step)}" for step in work.said[-self._most - 1 :])
 
-    def _entry(self, entry: Entry, next_step: str) -> Iterator[str]:
+    def _entry(self, entry: LatestEntry, next_step: str) -> Iterator[str]:
         source = f"session {session_number(entry.session)}" if entry.session else "adopted"
         yield f"Last entry ({source}): {self._line('; '.join(entry.state)) or 'none'}"
         if entry.broken:

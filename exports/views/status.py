@@ -73,7 +73,7 @@ class Work(Struct):
     said: list[str] = []
 
 
-class Entry(Struct):
+class LatestEntry(Struct):
     """The latest progress entry."""
 
     session: str | None
@@ -95,7 +95,7 @@ class Status(Struct):
     next_step: str = ""
     base_check: str | None = None  # green, red or unknown.
     work: Work | None = None
-    last_entry: Entry | None = None
+    last_entry: LatestEntry | None = None
     decisions: list[Item] = []
     blockers: list[Item] = []
     proposals: list[Item] = []
@@ -129,9 +129,13 @@ class Status(Struct):
         )
 
 
-def _last_entry(state: State) -> Entry | None:
+def _last_entry(state: State) -> LatestEntry | None:
     last = state.last_entry
-    return Entry(last.session, last.state, last.broken, last.next, last.commits) if last else None
+    return (
+        LatestEntry(last.session, last.state, last.broken, last.next, last.commits)
+        if last
+        else None
+    )
 
 
 def _decisions(state: State) -> list[Item]:

@@ -163,7 +163,9 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
             yield commit
         parents, seconds, author, subject, body = (next(fields) for _ in _FIELDS[1:])
         is_revert = subject.startswith('Revert "') or "This reverts commit" in body
-        commit = Commit(field, parents.split(), _time(seconds), author, subject, is_revert, {}, body)
+        commit = Commit(
+            field, parents.split(), _time(seconds), author, subject, is_revert, {}, body
+        )
     if commit:
         yield commit
 

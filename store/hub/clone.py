@@ -5,9 +5,8 @@ Tool-call hooks use this module, so it imports next to nothing and never starts 
 
 import os
 
-from passdown.store import places
-from passdown.store.places import LOCAL
-from passdown.store.places import read_text as read_text
+from passdown.store.local.slot import Slot
+from passdown.store.places import LOCAL, common_directory, read_text, work_tree_top
 
 
 class Clone:
@@ -26,9 +25,9 @@ class Clone:
 
     @classmethod
     def around(cls, root: str) -> "Clone":
-        if (top := places.work_tree_top(root)) is None:
+        if (top := work_tree_top(root)) is None:
             return cls(root, "", os.curdir)
-        return cls(root, places.common_directory(top), os.path.relpath(root, top))
+        return cls(root, common_directory(top), os.path.relpath(root, top))
 
     def has_company(self) -> bool:
         """Whether there are other work trees, or were some that left work behind."""
@@ -43,14 +42,14 @@ class Clone:
             os.makedirs(self.shared, exist_ok=True)
             ignore = os.path.join(self.base, LOCAL, ".gitignore")
             if not os.path.exists(ignore):
-                write_text(ignore, "*\n")
+                Slot(ignore).write("*\n")
         # git does not say where a submodule's own work tree is, so that one says it itself.
         if self.main is None and os.path.isdir(self.root) and self.root not in self._known_roots():
-            write_text(os.path.join(self.shared, "main"), self.root)
+            Slot(self.shared, "main").write(os.fsencode(self.root))
 
-    def replaced_file(self, project: str | None) -> str:
+    def replaced(self, project: str | None) -> Slot:
         """Lists the sessions that lost their lease, so that a write can look without the board."""
-        return os.path.join(self.shared, f"{project}.replaced")
+        return Slot(self.shared, f"{project}.replaced")
 
     def _known_roots(self) -> list[str]:
         found = [self.main or read_text(os.path.join(self.shared, "main"))]
@@ -70,11 +69,3 @@ class Clone:
 
     def _root_beside(self, git_entry: str) -> str:
         return os.path.normpath(os.path.join(os.path.dirname(git_entry), self.inner))
-
-
-def write_text(path: str, text: str) -> None:
-    """Atomic, and never makes a folder: one that was removed must stay so."""
-    draft = f"{path}.{os.urandom(4).hex()}.draft"
-    with open(draft, "wb") as file:
-        file.write(os.fsencode(text))
-    os.replace(draft, path)

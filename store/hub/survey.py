@@ -13,12 +13,13 @@ from msgspec import Struct, json, structs
 
 from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
-from passdown.store.hub.clone import Clone, read_text, write_text
+from passdown.store.hub.clone import Clone
 from passdown.store.hub.nudge import cached_config, heartbeat_interval
 from passdown.store.hub.spool import Spool
 from passdown.store.hub.trees import HOST, Tree
 from passdown.store.local.loops import Loop
 from passdown.store.local.presence import Presence
+from passdown.store.local.slot import Slot
 from passdown.store.model.codec import event_id
 from passdown.store.model.event import Event
 from passdown.store.model.facts import FeatureAdded, SessionEnded, SessionStarted
@@ -38,7 +39,7 @@ class Survey:
         self.clone = clone
         self.project = project
         self.spool = Spool(clone, project)
-        self._board_file = os.path.join(clone.shared, f"{project}.board")
+        self._board = Slot(clone.shared, f"{project}.board")
 
     @cached_property
     def trees(self) -> list[Tree]:
@@ -96,15 +97,13 @@ class Survey:
         """Leaves the board for the commands that must not wait for the hub."""
         with suppress(OSError):
             content = json.encode(_Remembered(time.time(), structs.replace(board, loops=[])))
-            write_text(self._board_file, os.fsdecode(content))
+            self._board.write(content, make_folder=False)  # A removed folder must stay so.
             replaced = " ".join(sorted(id for id, w in board.workers.items() if w.lost_to))
-            if replaced != read_text(path := self.clone.replaced_file(self.project)):
-                write_text(path, replaced)
+            if replaced != (slot := self.clone.replaced(self.project)).text():
+                slot.write(replaced, make_folder=False)
 
     def remembered(self) -> Board:
-        try:
-            saved = json.decode(Path(self._board_file).read_bytes(), type=_Remembered)
-        except (OSError, ValueError):
+        if (saved := self._board.load(_Remembered)) is None:
             return Board()
         for worker in saved.board.workers.values():
             worker.heartbeat_age += max(0, time.time() - saved.at)

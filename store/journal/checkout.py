@@ -7,7 +7,7 @@ from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import files
 from passdown.store.journal.database import Memory
-from passdown.store.journal.log import Log
+from passdown.store.journal.table import EventTable
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.progress import Track
@@ -16,12 +16,17 @@ from passdown.store.progress import Track
 FOLDERS_ALWAYS_SEARCHED = 200
 
 
-class Checkout:
+class JournalFolder:
     def __init__(
-        self, connection: sqlite3.Connection, log: Log, memory: Memory, home: Home, git: Repository
+        self,
+        connection: sqlite3.Connection,
+        table: EventTable,
+        memory: Memory,
+        home: Home,
+        git: Repository,
     ) -> None:
         self._sql = connection.execute
-        self._log = log
+        self._table = table
         self._memory = memory
         self._home = home
         self._git = git
@@ -55,11 +60,11 @@ class Checkout:
 
     def add(self, name: str, events: list[Event]) -> list[int]:
         """Notes that a file with these events is in view."""
-        return self._log.add_file(name, events)
+        return self._table.add_file(name, events)
 
     def write_back(self, name: str) -> None:
         """Restores a file from the database."""
-        content = files.content_of(self._log.in_file(name))
+        content = files.content_of(self._table.in_file(name))
         if not files.is_named(name, content):
             raise Damaged(f"{files.path_of(name)} is gone, and the database's copy is damaged.")
         self._home.write(files.path_of(name), content)
@@ -106,9 +111,9 @@ class Checkout:
         events = files.parse(name, read_if_there(self._home.journal / name) or b"")
         if events is None:
             self.damaged.append(name)
-            events, signature = self._log.in_file(name), UNSETTLED
+            events, signature = self._table.in_file(name), UNSETTLED
         if events and is_new:
-            return self._log.add_file(name, events, signature)
+            return self._table.add_file(name, events, signature)
         query = "UPDATE files SET signature = ?1 WHERE name = ?2 AND signature != ?1"
         self._sql(query, (signature, name))
         return []
@@ -116,5 +121,5 @@ class Checkout:
     def _let_go(self, gone: list[str]) -> list[int]:
         self.missing = self.held_by_index(gone)
         return [
-            seq for name in set(gone) - set(self.missing) for seq in self._log.remove_file(name)
+            seq for name in set(gone) - set(self.missing) for seq in self._table.remove_file(name)
         ]

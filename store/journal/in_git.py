@@ -15,7 +15,7 @@ from passdown.store.places import JOURNAL
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
 
 
-class Change(Struct):
+class JournalChange(Struct):
     """The journal files that one commit took away and brought."""
 
     commit: str  # Empty for what is staged.
@@ -34,7 +34,7 @@ def indexed(git: Repository) -> dict[str, str] | None:
         return None
 
 
-def changes(git: Repository, *revisions: str) -> list[Change]:
+def changes(git: Repository, *revisions: str) -> list[JournalChange]:
     """Oldest first. A merge is compared with each parent, so that none can hide a removal."""
     layout = "--format=%x00commit %H %s%n%b"
     walk = ("--full-history", "--diff-merges=separate", "--topo-order", "--reverse", "--root")
@@ -42,13 +42,13 @@ def changes(git: Repository, *revisions: str) -> list[Change]:
     return _parse(git.ask(*command) or "", [])
 
 
-def staged(git: Repository) -> Change:
+def staged(git: Repository) -> JournalChange:
     """In the middle of a revert or a merge, git itself is doing the removing."""
     at_work = git.directory and any(
         (git.directory / marker).exists() for marker in ("REVERT_HEAD", "MERGE_HEAD")
     )
     output = git.ask("diff", "--cached", *_RAW, "--", JOURNAL) or ""
-    return _parse(output, [Change("", bool(at_work))])[0]
+    return _parse(output, [JournalChange("", bool(at_work))])[0]
 
 
 def undoes(changed: Container[str], earlier: Iterable[str]) -> bool:
@@ -86,13 +86,13 @@ def files_at(git: Repository, revision: str) -> dict[str, str]:
     return {name: row.split()[2 if revision else 1] for row, path in rows if (name := _name(path))}
 
 
-def _parse(output: str, found: list[Change]) -> list[Change]:
+def _parse(output: str, found: list[JournalChange]) -> list[JournalChange]:
     fields = iter(output.split("\0"))
     for field in fields:
         if field.startswith("commit "):
             _, commit, message = field.split(" ", 2)
             is_revert = message.startswith('Revert "') or "This reverts commit" in message
-            found.append(Change(commit, is_revert))
+            found.append(JournalChange(commit, is_revert))
         elif field.lstrip().startswith(":") and (name := _name(next(fields))):
             _, _, before, after, status = field.split()
             if status == "D":

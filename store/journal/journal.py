@@ -11,9 +11,9 @@ from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
-from passdown.store.journal.checkout import Checkout
-from passdown.store.journal.log import DETACHED, Log
+from passdown.store.journal.checkout import JournalFolder
 from passdown.store.journal.snapshots import Snapshots
+from passdown.store.journal.table import DETACHED, EventTable
 from passdown.store.model.codec import seal
 from passdown.store.model.errors import Damaged, PassdownError
 from passdown.store.model.event import Actor, Data, Event
@@ -58,7 +58,7 @@ def open_journal(
     with database.connect(home.database, scratch=scratch) as connection:
         journal = Journal(connection, home, git, tell, track)
         # SQLite's pages have no checksums, and checking them all is too slow for every command.
-        if found_as != left_as and not journal.log.is_consistent(journal.last_branch):
+        if found_as != left_as and not journal.table.is_consistent(journal.last_branch):
             raise Damaged(f"{DATABASE} is damaged: its tables disagree.")
         try:
             journal.catch_up(thorough, scratch)
@@ -84,9 +84,9 @@ class Journal:
         tell: Callable[[str], None],
         track: Track,
     ) -> None:
-        self.log = Log(connection)
+        self.table = EventTable(connection)
         self.memory = database.Memory(connection)
-        self.checkout = Checkout(connection, self.log, self.memory, home, git)
+        self.checkout = JournalFolder(connection, self.table, self.memory, home, git)
         self.branch = git.branch()
         self.last_branch = self.memory.get("branch", str, "")  # Empty in a new database.
         self._connection = connection
@@ -99,7 +99,7 @@ class Journal:
 
     @cached_property
     def state(self) -> State:
-        return self._snapshots.load(self.log, self._track)
+        return self._snapshots.load(self.table, self._track)
 
     def catch_up(self, thorough: bool, scratch: bool) -> None:
         rows = self.checkout.scan(thorough, self._track)
@@ -107,10 +107,10 @@ class Journal:
             rows += self._reconcile_copy(scratch)
         if (before := self.last_branch) != (self.branch or DETACHED):
             self.memory.set("branch", self.branch or DETACHED)
-            rows += (marks := self.log.pending_marks())
+            rows += (marks := self.table.pending_marks())
             if marks and self.branch and self._git.was_just_made_from(self.branch, before):
-                self.log.move_pending_marks(before, self.branch)
-        if left := self.log.update_view(rows, self.branch):
+                self.table.move_pending_marks(before, self.branch)
+        if left := self.table.update_view(rows, self.branch):
             self._tell(_left_the_view(left))
         self._connection.commit()
 
@@ -129,23 +129,23 @@ class Journal:
         state = self.state
         event = seal(
             fact if whole else screened(fact),
-            clock=self.log.next_clock(),
+            clock=self.table.next_clock(),
             at=clock.now(),
             session=session,
             actor=actor,
             branch=self.branch,
             parents=state.heads,
         )
-        self.log.update_view([self.log.add_pending(event)], self.branch)
+        self.table.update_view([self.table.add_pending(event)], self.branch)
         evolve(state, event)
         self._uncommitted.append(event)
         return event
 
     def receive(self, events: Iterable[Event]) -> list[Event]:
         """Brings events from elsewhere into view, as pending ones. Returns those that were not."""
-        new = list({e.id: e for e in events if not self.log.is_in_view(e)}.values())
-        rows = [self.log.add_pending(event, on_any_branch=True) for event in new]
-        self.log.update_view(rows, self.branch)
+        new = list({e.id: e for e in events if not self.table.is_visible(e)}.values())
+        rows = [self.table.add_pending(event, on_any_branch=True) for event in new]
+        self.table.update_view(rows, self.branch)
         self._uncommitted += new
         self.__dict__.pop("state", None)
         return new
@@ -182,8 +182,8 @@ class Journal:
         it would follow the user from branch to branch.
         """
         names = self.checkout.holding_pending()  # Left by a publish that was killed.
-        written = {event.id for name in names for event in self.log.in_file(name)}
-        if events := [e for e in self.log.pending(in_view=True) if e.id not in written]:
+        written = {event.id for name in names for event in self.table.in_file(name)}
+        if events := [e for e in self.table.pending(in_view=True) if e.id not in written]:
             content = files.content_of(events)
             names.append(files.name_of(content))
             self._home.write(files.path_of(names[-1]), content)
@@ -195,9 +195,9 @@ class Journal:
                 self.checkout.mark_published(name)
             else:
                 (self._home.journal / name).unlink(missing_ok=True)
-                self.log.update_view(self.log.remove_file(name), self.branch)
+                self.table.update_view(self.table.remove_file(name), self.branch)
         # The copy first: a stale one could bring published events back as pending.
-        pending_copy.rewrite(self._home, self.memory, self.log.pending())
+        pending_copy.rewrite(self._home, self.memory, self.table.pending())
         self._connection.commit()
         self._home.sweep_drafts()
         return staged
@@ -217,7 +217,7 @@ class Journal:
         """Makes the pending copy and the database agree. Each keeps what the other has lost."""
         home, is_new = self._home, not self.last_branch
         events, damaged = pending_copy.read(home)
-        rows = [self.log.add_pending(event) for event in events if not self.log.get(event.id)]
+        rows = [self.table.add_pending(event) for event in events if not self.table.get(event.id)]
         if scratch:
             return rows
         if is_new and damaged:
@@ -232,7 +232,7 @@ class Journal:
             self._tell("The copy of the pending events was not whole, and was written again.")
         if damaged:
             home.save_aside(PENDING, home.pending.read_bytes())
-        pending_copy.rewrite(home, self.memory, self.log.pending())
+        pending_copy.rewrite(home, self.memory, self.table.pending())
         return rows
 
 

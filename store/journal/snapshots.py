@@ -14,7 +14,7 @@ from zlib import crc32
 
 from msgspec import msgpack
 
-from passdown.store.journal.log import START, Log, Position
+from passdown.store.journal.table import START, EventTable, Position
 from passdown.store.model import evolve
 from passdown.store.model.state import State
 from passdown.store.progress import Track
@@ -28,13 +28,13 @@ class Snapshots:
         self._tell = tell
         self._saved_events = 0
 
-    def load(self, log: Log, track: Track) -> State:
+    def load(self, table: EventTable, track: Track) -> State:
         """The newest sound snapshot, brought up to date."""
         current, position = self._newest()
         self._saved_events = current.events
-        left = log.count_after(position)
+        left = table.count_after(position)
         next_stop = left // 2
-        for item in track(log.after(position), "Replaying", left):
+        for item in track(table.after(position), "Replaying", left):
             evolve.evolve(current, item)
             left -= 1
             if left == next_stop:

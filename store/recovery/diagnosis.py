@@ -6,12 +6,12 @@ from typing import NamedTuple
 from msgspec import structs
 
 from passdown.store.journal import files
-from passdown.store.journal.in_git import Change
+from passdown.store.journal.in_git import JournalChange
 from passdown.store.model.event import Event
 from passdown.store.model.facts import ProjectCreated
 from passdown.store.recovery import lines
+from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Kind, Problem
-from passdown.store.recovery.survey import Survey
 
 
 class Forgery(NamedTuple):
@@ -21,7 +21,7 @@ class Forgery(NamedTuple):
     original: str
 
 
-def problems(survey: Survey) -> list[Problem]:
+def problems(survey: Copies) -> list[Problem]:
     found = [problem for name in survey.damaged for problem in _damaged(survey, name)]
     for name in survey.deleted:
         found += _absent(survey, name, "deleted", "is gone: the file was deleted", None)
@@ -45,7 +45,7 @@ def problems(survey: Survey) -> list[Problem]:
     return found + list(_broken_links(survey, explained, suspects))
 
 
-def forgeries(survey: Survey) -> set[Forgery]:
+def forgeries(survey: Copies) -> set[Forgery]:
     """Pairs of files, one of them in the checkout, that tell one story in two ways."""
     stamps = {_stamp(e): (name, e) for name, events in survey.sound.items() for e in events}
     found = set()
@@ -63,7 +63,7 @@ def forgeries(survey: Survey) -> set[Forgery]:
     return found
 
 
-def stand_ins(survey: Survey) -> dict[str, str]:
+def stand_ins(survey: Copies) -> dict[str, str]:
     """Events that nothing follows, each with the absent event in whose very place it sits."""
     events = [e for file in (survey.sound | survey.originals).values() for e in file if e.session]
     places = {(event.clock, event.session, event.branch): event for event in events}
@@ -83,11 +83,11 @@ def _stamp(event: Event) -> tuple[object, ...]:
     return event.clock, event.at, event.session, event.branch
 
 
-def _damaged(survey: Survey, name: str) -> list[Problem]:
+def _damaged(survey: Copies, name: str) -> list[Problem]:
     return _blamed(survey, name, survey.judge(name)[1])
 
 
-def _blamed(survey: Survey, name: str, found: list[Problem]) -> list[Problem]:
+def _blamed(survey: Copies, name: str, found: list[Problem]) -> list[Problem]:
     """Adds the commit that last wrote the file, unless the damage is not committed."""
     commit = next((c.commit or None for c in reversed(survey.history) if name in c.added), None)
     if commit and survey.git.ask("diff", "--name-only", "HEAD", "--", files.path_of(name)):
@@ -95,7 +95,7 @@ def _blamed(survey: Survey, name: str, found: list[Problem]) -> list[Problem]:
     return [structs.replace(problem, commit=commit) for problem in found]
 
 
-def _removed(survey: Survey, name: str, change: Change) -> list[Problem]:
+def _removed(survey: Copies, name: str, change: JournalChange) -> list[Problem]:
     if _is_second_init(survey, name, change):
         return []
     if change.is_revert:
@@ -106,7 +106,7 @@ def _removed(survey: Survey, name: str, change: Change) -> list[Problem]:
     return _absent(survey, name, kind, f"was removed by {_by(change)}", change.commit or None)
 
 
-def _is_second_init(survey: Survey, name: str, change: Change) -> bool:
+def _is_second_init(survey: Copies, name: str, change: JournalChange) -> bool:
     """`init` may be run again with other files before any work, and withdraws its first file."""
     removed = survey.originals[name]
     added = [event for name in change.added for event in survey.sound.get(name, [])]
@@ -115,11 +115,11 @@ def _is_second_init(survey: Survey, name: str, change: Change) -> bool:
     )
 
 
-def _by(change: Change) -> str:
+def _by(change: JournalChange) -> str:
     return f"commit {change.commit[:7]}" if change.commit else "a staged change"
 
 
-def _absent(survey: Survey, name: str, kind: Kind, what: str, commit: str | None) -> list[Problem]:
+def _absent(survey: Copies, name: str, kind: Kind, what: str, commit: str | None) -> list[Problem]:
     path = files.path_of(name)
     if name not in survey.originals:
         return [Problem(kind, path, "was deleted, and no sound copy of it exists")]
@@ -132,7 +132,7 @@ def _absent(survey: Survey, name: str, kind: Kind, what: str, commit: str | None
 
 
 def _broken_links(
-    survey: Survey, explained: set[str], suspects: dict[str, str]
+    survey: Copies, explained: set[str], suspects: dict[str, str]
 ) -> Iterator[Problem]:
     kept = {event.id for name in survey.damaged for event in survey.judge(name)[0]}
     present = explained | kept | survey.published.keys() | survey.database.pending.keys()

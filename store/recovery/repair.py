@@ -10,15 +10,15 @@ from contextlib import suppress
 from passdown.store.git.command import GitFailed
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
-from passdown.store.journal.log import DETACHED, Log
+from passdown.store.journal.table import DETACHED, EventTable
 from passdown.store.model import facts
 from passdown.store.model.event import Event
 from passdown.store.model.text import counted
 from passdown.store.places import DATABASE, PENDING
 from passdown.store.progress import Track
 from passdown.store.recovery import diagnosis
+from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
-from passdown.store.recovery.survey import Survey
 
 # Recording one of these publishes it, so neither it nor an earlier event is likely to be pending.
 _PUBLISHING = (
@@ -28,7 +28,7 @@ _PUBLISHING = (
 
 
 class Repair:
-    def __init__(self, home: Home, survey: Survey, track: Track) -> None:
+    def __init__(self, home: Home, survey: Copies, track: Track) -> None:
         self._home = home
         self._track = track
         self._survey = survey
@@ -141,19 +141,19 @@ class Repair:
         draft = home.local / "journal.db.draft"
         database.remove(draft)
         with database.connect(draft) as connection:
-            log, memory = Log(connection), database.Memory(connection)
+            table, memory = EventTable(connection), database.Memory(connection)
             every = self._track(events.values(), "Writing the database", len(events))
-            rows = [log.store(event) for event in every]
+            rows = [table.store(event) for event in every]
             for name, file in held.items():
-                log.add_file(name, file)
+                table.add_file(name, file)
                 if name in discard or name not in stored.files_in_view:
-                    log.remove_file(name)
+                    table.remove_file(name)
             for name, on_any_branch in pending.items():
-                log.add_pending(events[name], on_any_branch=on_any_branch)
-            log.update_view(rows, self._survey.git.branch())
+                table.add_pending(events[name], on_any_branch=on_any_branch)
+            table.update_view(rows, self._survey.git.branch())
             memory.take_over(stored.memory, "view ", "publish_due")
             memory.set("branch", self._survey.git.branch() or DETACHED)
-            pending_copy.rewrite(home, memory, log.pending())
+            pending_copy.rewrite(home, memory, table.pending())
             connection.commit()
         database.rollback_file(home.database).unlink(missing_ok=True)
         os.replace(draft, home.database)

@@ -2,8 +2,7 @@ import json
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from passdown.exports.agents.pieces import Block, Item, TomlServer, parse_settings
 from passdown.store.model.errors import BadInput

@@ -16,9 +16,10 @@ from passdown.exports.plans.reader import read_text
 from passdown.store.git.history import Commit
 from passdown.store.git.versions import FileVersion
 from passdown.store.model import facts
+from passdown.store.model.codec import seal
 from passdown.store.model.config import Config
-from passdown.store.model.custody import PacketAnswered, PacketOffered
-from passdown.store.model.event import Actor, seal
+from passdown.store.model.event import Actor
+from passdown.store.model.facts import PacketAnswered, PacketOffered
 from passdown.store.recovery.problem import Problem
 from support import ROOT
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 
 import pytest
 from durability_support import DATABASE, views
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from passdown.exports.views.projection import Projection
 from passdown.store import settings as config_file

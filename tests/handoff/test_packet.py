@@ -98,14 +98,21 @@ def test_a_file_with_a_packets_text_names_it(repo, tmp_path, encoding):
 def test_a_packet_stays_a_page_with_700_features_and_300_sessions(repo):
     wordy = "some long words " * 40
     with transaction(repo.project()._workspace, publish=True) as tx:
-        keys = [tx.record(facts.FeatureAdded(f"G{n}", wordy)).id for n in range(696)]
+        keys = [
+            tx.journal.append(facts.FeatureAdded(f"G{n}", wordy), tx.session, tx.actor).id
+            for n in range(696)
+        ]
         for number, key in enumerate(keys[:300], 1):
             tx.session = f"{number}-abc"
-            tx.record(facts.SessionStarted("agent", "elsewhere", key))
-            tx.record(facts.DecisionMade(f"choice {number} {wordy}", wordy, wordy))
-            tx.record(facts.BlockerRaised(f"{number} {wordy}", key))
-            tx.record(facts.FeaturePassed(key, "claimed", wordy))
-            tx.record(facts.SessionEnded([wordy], [wordy], broken=[wordy]))
+            tx.journal.append(facts.SessionStarted("agent", "elsewhere", key), tx.session, tx.actor)
+            tx.journal.append(
+                facts.DecisionMade(f"choice {number} {wordy}", wordy, wordy), tx.session, tx.actor
+            )
+            tx.journal.append(facts.BlockerRaised(f"{number} {wordy}", key), tx.session, tx.actor)
+            tx.journal.append(facts.FeaturePassed(key, "claimed", wordy), tx.session, tx.actor)
+            tx.journal.append(
+                facts.SessionEnded([wordy], [wordy], broken=[wordy]), tx.session, tx.actor
+            )
     for number in range(50):
         repo.write(f"new/{number}.txt", "new")
 

@@ -6,7 +6,8 @@ from passdown.api.audit.events.chronicle import Away, Removal
 from passdown.store.git.history import Commit, History
 from passdown.store.journal.files import SUFFIX, parse
 from passdown.store.journal.in_git import undoes
-from passdown.store.model.event import Event, event_id
+from passdown.store.model.codec import event_id
+from passdown.store.model.event import Event
 from passdown.store.places import JOURNAL
 
 

@@ -18,9 +18,10 @@ from passdown.exports.audit.report import (
 )
 from passdown.store.git.history import Commit
 from passdown.store.model import facts
-from passdown.store.model.custody import HANDED_OVER, PacketAnswered, PacketOffered
+from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.event import Event
 from passdown.store.model.evolve import evolve, replay
+from passdown.store.model.facts import PacketAnswered, PacketOffered
 from passdown.store.model.state import Feature, State, session_number
 from passdown.store.model.text import counted
 

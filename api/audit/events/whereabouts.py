@@ -9,8 +9,8 @@ from passdown.store.git.history import History
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.places import DATABASE, JOURNAL
+from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
-from passdown.store.recovery.survey import Survey
 
 
 def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
@@ -18,10 +18,10 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
     damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
     try:
         with workspace.journal(thorough=True, damaged_ok=True) as journal:
-            return list(journal.log.after()), damage
+            return list(journal.table.after()), damage
     except Damaged as error:
         with workspace.locked():
-            events = Survey(workspace.home, workspace.git, workspace.track).published.values()
+            events = Copies(workspace.home, workspace.git, workspace.track).published.values()
         in_order = sorted(events, key=lambda event: event.position)
         return in_order, damage or [Problem("database", DATABASE, error.cause)]
 

@@ -13,7 +13,7 @@ from passdown.store.model.facts import PacketAnswered, PacketOffered
 from passdown.store.model.text import counted, one_line, some
 
 # Closing a session, and committing what was already done, are no new work.
-_WORK = {
+_WORK: dict[type, str] = {
     facts.FeaturePassed: "pass",
     facts.FeatureFailed: "fail",
     facts.CheckRan: "check",

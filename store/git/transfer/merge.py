@@ -12,9 +12,9 @@ from passdown.store.git.command import GitFailed, split_paths
 from passdown.store.git.transfer.workbench import (
     LINK,
     SUBMODULE,
-    Entry,
+    Layers,
     Listing,
-    Work,
+    TreeEntry,
     Workbench,
     differing,
 )
@@ -22,16 +22,16 @@ from passdown.store.model.errors import Refused
 from passdown.store.model.text import some
 
 # By path, versions that were handed over from here. They live on in the work that comes back.
-HandedOver = dict[str, list[Entry | None]]
+HandedOver = dict[str, list[TreeEntry | None]]
 
 _PAUSED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-class Plan(NamedTuple):
+class Transfer(NamedTuple):
     head: str | None
     merged: bool  # Whether `head` is a new merge commit.
-    before: Work
-    after: Work
+    before: Layers
+    after: Layers
     paths: list[str]  # All that may change.
 
     @property
@@ -52,7 +52,7 @@ class Planner:
         self._views = views
         self._handed_over = handed_over
 
-    def plan(self, head: str | None, theirs: Work, message: str) -> Plan:
+    def plan(self, head: str | None, theirs: Layers, message: str) -> Transfer:
         bench = self._bench
         if any(bench.real.path(name).exists() for name in _PAUSED):
             raise Refused("git is in the middle of a merge or a rebase.", "Finish it first.")
@@ -60,13 +60,13 @@ class Planner:
         new_head = self._join(head, ours, theirs.committed, message)
         committed = bench.listing(new_head)
         layers = (self._merge(theirs.committed, committed, layer) for layer in theirs[1:])
-        after = Work(committed, *layers)
+        after = Layers(committed, *layers)
         needed = set(differing(ours, *after))
         before = bench.look(lambda path: path in needed or path in self._handed_over)
         at_risk = {path for path in before.unfinished if self._would_lose(path, before, after)}
         # What was handed over and came back undone is undone here too, unless it changed since.
         paths = sorted(needed | (self._handed_over.keys() - at_risk))
-        plan = Plan(new_head, new_head not in (head, bench.head), before, after, paths)
+        plan = Transfer(new_head, new_head not in (head, bench.head), before, after, paths)
         if lost := sorted({*(at_risk & needed), *self._hidden_obstacles(plan)}):
             raise Refused(
                 f"Applying the packet would overwrite your own {some(lost)}. Nothing was changed.",
@@ -111,7 +111,7 @@ class Planner:
             )
         return result
 
-    def _merge_file(self, old: Entry, mine: Entry, new: Entry) -> Entry | None:
+    def _merge_file(self, old: TreeEntry, mine: TreeEntry, new: TreeEntry) -> TreeEntry | None:
         bench = self._bench
         if {old.mode, mine.mode, new.mode} & {LINK, SUBMODULE}:
             return None
@@ -123,14 +123,14 @@ class Planner:
         except GitFailed:
             return None
         merged = bench.line("hash-object", "-w", "--no-filters", str(sides[0]))
-        return Entry(new.mode if mine.mode == old.mode else mine.mode, merged)
+        return TreeEntry(new.mode if mine.mode == old.mode else mine.mode, merged)
 
-    def _would_lose(self, path: str, before: Work, after: Work) -> bool:
+    def _would_lose(self, path: str, before: Layers, after: Layers) -> bool:
         kept = [layer.get(path) for layer in (before.committed, *after)]
         kept += self._handed_over.get(path, [])
         return path not in self._views and any(layer.get(path) not in kept for layer in before)
 
-    def _hidden_obstacles(self, plan: Plan) -> Iterator[str]:
+    def _hidden_obstacles(self, plan: Transfer) -> Iterator[str]:
         """What stands in the way without `git status` telling of it, such as an ignored file."""
         bench, rewritten = self._bench, set(plan.rewritten)
         replaced = {path.casefold() for path in rewritten if path in plan.before.files}
@@ -155,6 +155,6 @@ class Planner:
                 yield from self._files_at(f"{path}/{name}")
 
 
-def _file(work: Work, path: str) -> Entry | None:
+def _file(work: Layers, path: str) -> TreeEntry | None:
     entry = work.files.get(path)
     return entry if entry and entry.mode != SUBMODULE else None

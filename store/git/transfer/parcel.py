@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from passdown.store.git.command import GitFailed
 from passdown.store.git.history import Commit
-from passdown.store.git.transfer.workbench import LINK, SUBMODULE, Listing, Work, Workbench
+from passdown.store.git.transfer.workbench import LINK, SUBMODULE, Layers, Listing, Workbench
 from passdown.store.model.errors import BadInput
 
 BUNDLE = "commits.bundle"
@@ -37,7 +37,7 @@ def span(bench: Workbench, known: list[str]) -> Span:
     return Span(commits, bases)
 
 
-def pack(bench: Workbench, span: Span, work: Work) -> dict[str, Path]:
+def pack(bench: Workbench, span: Span, work: Layers) -> dict[str, Path]:
     """Writes the parts that have something to hold, and returns them by name."""
     parts = {}
     if span.commits:
@@ -69,7 +69,7 @@ def inflated_size(patch: Path) -> int:
         return sum([int(size[1]) for size in sizes if size][::2])
 
 
-def unpack(bench: Workbench, head: str | None, parts: dict[str, Path]) -> Work:
+def unpack(bench: Workbench, head: str | None, parts: dict[str, Path]) -> Layers:
     """The sender's checkout, on the workbench."""
     try:
         if BUNDLE in parts:
@@ -79,7 +79,7 @@ def unpack(bench: Workbench, head: str | None, parts: dict[str, Path]) -> Work:
     except GitFailed as error:
         cause = f"The packet's code cannot be unpacked. {error.cause}"
         raise BadInput(cause, "Nothing was changed. Ask its sender for a new one.") from None
-    return Work(committed, staged, files)
+    return Layers(committed, staged, files)
 
 
 def size(bench: Workbench, listing: Listing, paths: list[str]) -> int:

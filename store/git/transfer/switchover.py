@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from passdown.store.git.command import join_paths
-from passdown.store.git.transfer.merge import Plan
+from passdown.store.git.transfer.merge import Transfer
 from passdown.store.git.transfer.workbench import Listing, Workbench, index_rows
 
 
-def apply(bench: Workbench, plan: Plan, undo: ExitStack) -> None:
+def apply(bench: Workbench, plan: Transfer, undo: ExitStack) -> None:
     """Pushes onto `undo` all that it takes to put the checkout back."""
     staged, files = bench.load(plan.after.staged), bench.load(plan.after.files)
     bench.keep([staged, files, *filter(None, [plan.head])])
@@ -39,7 +39,7 @@ def apply(bench: Workbench, plan: Plan, undo: ExitStack) -> None:
     _refresh(bench)
 
 
-def _back_up(bench: Workbench, plan: Plan) -> Callable[[], None]:
+def _back_up(bench: Workbench, plan: Transfer) -> Callable[[], None]:
     """Copies the files that will change, and returns the function that puts them back."""
     present = [p for p in plan.rewritten if p in plan.before.files and bench.is_file(p)]
     copies = {path: bench.scratch / f"before-{number}" for number, path in enumerate(present)}

@@ -21,15 +21,15 @@ from passdown.store.model.text import some
 LINK, SUBMODULE = "120000", "160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
 
-Listing = dict[str, Entry]  # A tree, by path.
+Listing = dict[str, TreeEntry]  # A tree, by path.
 
 
-class Work(NamedTuple):
+class Layers(NamedTuple):
     """A checkout's three layers."""
 
     committed: Listing
@@ -56,7 +56,7 @@ class Workbench(History):
     def listing(self, tree: str | None) -> Listing:
         rows = split_paths(self.run("ls-tree", "-r", "-z", tree)) if tree else []
         parts = (row.split("\t", 1) for row in rows)
-        return {path: Entry(*about.split()[::2]) for about, path in parts}
+        return {path: TreeEntry(*about.split()[::2]) for about, path in parts}
 
     def load(self, listing: Listing) -> str:
         """Fills the scratch index with exactly these files, and returns their tree."""
@@ -68,7 +68,7 @@ class Workbench(History):
             raise Refused(f"git cannot hold {some(dropped)} in a tree.", "Rename or remove it.")
         return tree
 
-    def look(self, wanted: Callable[[str], bool]) -> Work:
+    def look(self, wanted: Callable[[str], bool]) -> Layers:
         """The checkout as it stands. Changes to paths that are not wanted are overlooked."""
         status = {path: flags for path, flags in self.status() if wanted(path)}
         if unmerged := [p for p, flags in status.items() if "U" in flags or flags in ("AA", "DD")]:
@@ -82,7 +82,7 @@ class Workbench(History):
         self.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(gone))
         self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(there))
         committed, files = self.listing(self.head), self.listing(self.line("write-tree"))
-        return Work(committed, *(overlay(committed, layer, wanted) for layer in (staged, files)))
+        return Layers(committed, *(overlay(committed, layer, wanted) for layer in (staged, files)))
 
     def status(self) -> list[tuple[str, str]]:
         """Each changed or untracked path, with git's two status letters."""
@@ -140,6 +140,6 @@ def overlay(below: Listing, above: Listing, wanted: Callable[[str], bool]) -> Li
 
 def index_rows(listing: Listing, paths: list[str], id_length: int = 40) -> bytes:
     """Input for `update-index --index-info`. A path that the listing lacks is removed, first."""
-    absent = Entry("0", "0" * id_length)
+    absent = TreeEntry("0", "0" * id_length)
     ordered = sorted(paths, key=listing.__contains__)
     return join_paths([f"{' '.join(listing.get(path, absent))}\t{path}" for path in ordered])

@@ -55,7 +55,8 @@ class Fields(Struct, frozen=True):
 
     def as_addition(self, id: str, **more: Any) -> FeatureAdded:
         given = {name: value for name, value in structs.asdict(self).items() if value or value == 0}
-        return FeatureAdded(id, **given | {"description": self.description or ""} | more)
+        given.setdefault("description", "")
+        return FeatureAdded(id, **given | more)
 
     def as_edit(self, key: str) -> FeatureEdited:
         return FeatureEdited(key, **structs.asdict(self))

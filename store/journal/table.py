@@ -1,4 +1,4 @@
-"""The events in the database, and which of them are in view."""
+"""The events in the database, and which of them are visible."""
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
@@ -23,7 +23,7 @@ _BELONGS_IN_VIEW = """
 _IS_IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = e.clock AND v.id = e.id)"
 
 
-class Log:
+class EventTable:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
 
@@ -142,7 +142,7 @@ class Log:
         query = "SELECT id, line FROM events WHERE id >= ? AND id < ? LIMIT 2"
         return list(self._read(query, [prefix, prefix + "g"]))
 
-    def is_in_view(self, event: Event) -> bool:
+    def is_visible(self, event: Event) -> bool:
         found = self._sql("SELECT 1 FROM in_view WHERE clock = ? AND id = ?", event.position)
         return found.fetchone() is not None
 

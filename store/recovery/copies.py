@@ -17,7 +17,7 @@ from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.salvage import Salvage
 
 
-class Survey:
+class Copies:
     def __init__(
         self,
         home: Home,
@@ -65,7 +65,7 @@ class Survey:
         return {parent for event in self.known.values() for parent in event.parents}
 
     @cached_property
-    def history(self) -> list[in_git.Change]:
+    def history(self) -> list[in_git.JournalChange]:
         changes, brought_by = in_git.changes(self.git, "HEAD"), dict[str, str]()
         for change in changes:
             for name in change.added:
@@ -78,9 +78,9 @@ class Survey:
         return [*changes, in_git.staged(self.git)]
 
     @cached_property
-    def removals(self) -> dict[str, in_git.Change]:
+    def removals(self) -> dict[str, in_git.JournalChange]:
         """The files that this branch once had, each with the change that took it away."""
-        found: dict[str, in_git.Change] = {}
+        found: dict[str, in_git.JournalChange] = {}
         for change in self.history:
             for name in change.added:
                 found.pop(name, None)
@@ -134,12 +134,16 @@ class Survey:
                 yield Problem("database", DATABASE, what, None, event.id, event.session)
 
     def _from_this_branch(self, names: set[str]) -> dict[str, list[Event]]:
-        return self._in_git(names, [in_git.Change("", False, {}, self.index or {}), *self.history])
+        return self._in_git(
+            names, [in_git.JournalChange("", False, {}, self.index or {}), *self.history]
+        )
 
     def _from_all_of_git(self, names: set[str]) -> dict[str, list[Event]]:
         return self._in_git(names, in_git.changes(self.git, "--all", "--reflog"))
 
-    def _in_git(self, names: set[str], changes: list[in_git.Change]) -> dict[str, list[Event]]:
+    def _in_git(
+        self, names: set[str], changes: list[in_git.JournalChange]
+    ) -> dict[str, list[Event]]:
         copies = (copy for change in changes for copy in (change.added | change.removed).items())
         return in_git.sound_files(self.git, (copy for copy in copies if copy[0] in names))
 

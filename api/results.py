@@ -1,0 +1,58 @@
+"""What the methods of `Project` take and return. `passdown.api` exports all of these.
+
+Importing this loads every use case, so passdown's own commands never do.
+"""
+
+from passdown.api.handoff.packing import Portable as Portable
+from passdown.api.loop.checks import Checked as Checked
+from passdown.api.loop.commits import Committed as Committed
+from passdown.api.loop.end import Ended as Ended
+from passdown.api.loop.marks import Marked as Marked
+from passdown.api.loop.notes import Recorded as Recorded
+from passdown.api.loop.start import Occupied as Occupied, Started as Started
+from passdown.api.plan.changes import Changed as Changed
+from passdown.api.recovery.rebuild import Rebuilt as Rebuilt
+from passdown.api.recovery.verify import Verified as Verified
+from passdown.api.team.results import Result as Result
+from passdown.api.team.watchdog import Watch as Watch
+from passdown.api.team.workers import Beat as Beat, Synced as Synced, TeamStatus as TeamStatus
+from passdown.exports.adoption import (
+    Imported as Imported,
+    Initialized as Initialized,
+    Order as Order,
+)
+from passdown.exports.agents.reports import (
+    Installed as Installed,
+    ToolCheck as ToolCheck,
+    Uninstalled as Uninstalled,
+)
+from passdown.exports.audit.report import (
+    Claim as Claim,
+    FeatureRow as FeatureRow,
+    Finding as Finding,
+    Recheck as Recheck,
+    Rechecked as Rechecked,
+    Report as Report,
+    Run as Run,
+    SessionRow as SessionRow,
+)
+from passdown.exports.packets.reports import (
+    Answered as Answered,
+    Applied as Applied,
+    Checkout as Checkout,
+    Contents as Contents,
+    Packet as Packet,
+)
+from passdown.exports.team import Trouble as Trouble
+from passdown.exports.views.cards import FullCard as FullCard
+from passdown.exports.views.history import LogEntry as LogEntry
+from passdown.exports.views.status import (
+    Card as Card,
+    Item as Item,
+    LatestEntry as LatestEntry,
+    Seen as Seen,
+    Status as Status,
+    Work as Work,
+)
+from passdown.store.model.team import RunLoop as RunLoop, Worker as Worker
+from passdown.store.recovery.problem import Problem as Problem
