@@ -43,6 +43,7 @@ from passdown.exports.packets.reports import (
     Contents as Contents,
     Packet as Packet,
 )
+from passdown.exports.run import RunResult as RunResult
 from passdown.exports.team import Trouble as Trouble
 from passdown.exports.views.cards import FullCard as FullCard
 from passdown.exports.views.history import LogEntry as LogEntry

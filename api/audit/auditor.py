@@ -40,7 +40,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
     with History(workspace.home.root) as history:
         git, journal = _git_side(workspace, history, request), None
         if workspace.home.is_set_up():
-            from passdown.api.audit.events.journal_side import JournalSide  # Its imports are many.
+            from passdown.api.audit.journal_side import JournalSide  # Its imports are many.
 
             journal = JournalSide(workspace, history, git, request.everywhere)
         scope = Scope(workspace, history, journal, request.session, request.since)

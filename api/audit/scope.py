@@ -12,7 +12,7 @@ from passdown.store.model.errors import BadInput
 from passdown.store.model.state import is_session
 
 if TYPE_CHECKING:
-    from passdown.api.audit.events.journal_side import JournalSide
+    from passdown.api.audit.journal_side import JournalSide
 
 
 class Scope:

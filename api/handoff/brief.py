@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.api.handoff.packer import Cargo
 from passdown.api.workspace import Workspace
@@ -121,8 +121,8 @@ class Composer:
         standing = {}
         for event in self._journal.table.events(facts.DecisionMade, facts.Resolved):
             if isinstance(made := event.data, facts.DecisionMade):
-                parts = map(_short, (made.choice, made.why, made.revisit_if))
-                standing[event.id] = facts.DecisionMade(*parts)
+                parts = {name: _short(text) for name, text in structs.asdict(made).items()}
+                standing[event.id] = structs.replace(made, **parts)
             elif isinstance(event.data, facts.Resolved):
                 standing.pop(event.data.subject, None)
         return list(standing.values())

@@ -12,6 +12,7 @@ from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import FeatureAdded, PlanProposed
 from passdown.store.model.rules import proposals
 from passdown.store.model.rules.plan import Add, Edit, Fields, PlanChange
+from passdown.store.model.rules.reviews import Review
 from passdown.store.model.screen import screened
 
 
@@ -50,7 +51,7 @@ def review(workspace: Workspace, name: str, *, approved: bool, why: str) -> Chan
         with suppress(BadInput):  # It may be a proposal.
             if not ((feature := state.find(name)).passes or feature.stuck):
                 stuck = coordination.is_stuck_elsewhere(workspace, state.project, feature)
-        events = tx.execute(proposals.Review(name, approved, why, stuck))
+        events = tx.execute(Review(name, approved, why, stuck))
     keys = [
         e.id if isinstance(e.data, FeatureAdded) else getattr(e.data, "feature", None)
         for e in events

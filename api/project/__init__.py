@@ -8,7 +8,7 @@ from passdown.api.project.loop import LoopMethods
 from passdown.api.project.plan import PlanMethods
 from passdown.api.project.recovery import RecoveryMethods
 from passdown.api.project.replay import ReplayMethods
-from passdown.api.project.run import Unattended
+from passdown.api.project.run import RunMethods
 from passdown.api.project.team import TeamMethods
 
 
@@ -21,7 +21,7 @@ class Project(
     AuditMethods,
     HandoffsMethods,
     AgentsMethods,
-    Unattended,
+    RunMethods,
     TeamMethods,
 ):
     """A passdown project, with a method for each command. Get one from `Project.open(path)`.

@@ -1,13 +1,14 @@
 """The unattended loop."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from passdown.api.project.subject import Subject
-from passdown.exports.run import RunResult
+from passdown.api.project.subject import Subject, results
 
 
-class Unattended(Subject):
+class RunMethods(Subject):
     def run(
         self,
         agents: Sequence[str],
@@ -22,7 +23,7 @@ class Unattended(Subject):
         keep_changes: bool = False,
         take_over: bool = False,
         on_output: Callable[[bytes], None] | None = None,
-    ) -> RunResult:
+    ) -> results.RunResult:
         """Runs one fresh agent after another, until there is a reason to stop.
 
         `agents` are shell lines. The goal and the prompts are files, and times are in seconds.

@@ -12,7 +12,7 @@ from passdown.store.model.text import MAX_NESTING, require_storable
 T = TypeVar("T", bound=Data)
 
 # These name files, as git does. Masked, they would no longer be found in the checkout.
-_PATHS = ("path", "folder", "files", "uncommitted", "kept_changes", "changed_meanwhile")
+PATHS = ("path", "folder", "files", "uncommitted", "kept_changes", "changed_meanwhile")
 
 
 def screened(fact: T) -> T:
@@ -31,7 +31,7 @@ def _screened(value: Any, name: str, is_limited: bool, depth: int) -> Any:
         changes = {
             field: new
             for field, old in structs.asdict(value).items()
-            if old and field not in _PATHS
+            if old and field not in PATHS
             if (new := _screened(old, f"A text in `{field}`", field not in composed, 0)) != old
         }
         return structs.replace(value, **changes)

@@ -1,55 +1,17 @@
-"""Who may change the plan, what no change may do, and how a person answers what waits."""
+"""Who may change the plan, and what no change may do."""
 
 from msgspec import json, structs
 
 from passdown.store.model.config import Config
-from passdown.store.model.decide import Context, Facts, Intent
-from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed, Reviewed
+from passdown.store.model.decide import Context, Facts
+from passdown.store.model.errors import Refused
+from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed
 from passdown.store.model.masking import mask
 from passdown.store.model.rules import marks, picking
 from passdown.store.model.rules.shell import can_fail
 from passdown.store.model.screen import screened
 from passdown.store.model.state import Feature, Proposal, State
-from passdown.store.model.text import MAX_FEATURES, accept
-
-
-class Review(Intent, frozen=True):
-    """Answers a proposal, reviews a pass, or releases a stuck feature."""
-
-    name: str
-    approved: bool
-    why: str = ""
-    stuck_elsewhere: bool = False  # By the failures of all branches together.
-
-    def decide(self, state: State, context: Context) -> Facts:
-        name, approved, actor = self.name, self.approved, context.actor
-        why = accept(self.why, "--why", required=not approved)
-        if actor.agent and approved and context.config.plan_changes != "anyone":
-            raise Refused(
-                f"Only a human can approve, and this is {actor.name}.",
-                f"Ask one to run `passdown approve {name}` in their own terminal.",
-            )
-        if proposal := find(state, name):
-            verdict = Reviewed("proposal", proposal, approved, why)
-            change = change_of(state.proposals[proposal])
-            try:
-                return [verdict, *(carry_out(state, change, context.config) if approved else [])]
-            except Refused as refusal:
-                hint = f"Close the proposal with `passdown reject {name} --why TEXT`."
-                raise Refused(refusal.cause, hint) from None
-        try:
-            feature = state.find(name)
-        except BadInput:
-            cause = f"{name!r} is neither an open proposal nor a feature."
-            raise BadInput(cause, "See `passdown status`.") from None
-        if feature.stuck or (self.stuck_elsewhere and not feature.passes):
-            return [Reviewed("stuck", feature.key, approved, why)]
-        if not feature.passes:
-            cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
-            raise Refused(cause, f"See `passdown feature show {feature.id}`.")
-        verdict = Reviewed("pass", feature.key, approved, why)
-        return [verdict] if approved else [verdict, marks.set_back(feature, why, context.config)]
+from passdown.store.model.text import MAX_FEATURES
 
 
 def settle(state: State, change: PlanProposed, context: Context) -> Facts:
@@ -90,12 +52,6 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
         if feature.passes and _rewords(feature, edit)
     ]
     return [*change.add, *change.edit, *set_back, *change.move, *change.retire]
-
-
-def find(state: State, name: str) -> str | None:
-    """The open proposal that a person means."""
-    matches = [event for event in state.proposals if event.startswith(name)]
-    return matches[0] if len(matches) == 1 and len(name) >= 4 and name not in state.keys else None
 
 
 def waiting(state: State, change: PlanProposed) -> str | None:

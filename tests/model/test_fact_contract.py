@@ -1,0 +1,85 @@
+"""What every type of event must do."""
+
+import ast
+
+import msgspec
+import pytest
+from msgspec import inspect as shapes
+
+from passdown.api import events
+from passdown.store.model.codec import decode, seal
+from passdown.store.model.errors import BadInput
+from passdown.store.model.event import Actor, Custom
+from passdown.store.model.evolve import replay
+from passdown.store.model.facts import TYPES, NoteAdded
+from passdown.store.model.screen import PATHS, screened
+from support import ROOT
+
+each_type = pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)
+
+
+def filled(shape, text):
+    """A value with this text wherever text can go, paths aside."""
+    match shape:
+        case shapes.StructType():
+            fields = {
+                f.name: filled(f.type, "a" if f.name in PATHS else text) for f in shape.fields
+            }
+            return shape.cls(**fields)
+        case shapes.UnionType():
+            return filled(shape.types[0], text)
+        case shapes.ListType():
+            return [filled(shape.item_type, text)]
+        case shapes.TupleType():
+            return tuple(filled(item, text) for item in shape.item_types)
+        case shapes.DictType():
+            return {text: filled(shape.value_type, text)}
+        case shapes.LiteralType():
+            return shape.values[0]
+        case shapes.StrType() | shapes.AnyType():
+            return text
+    return {shapes.BoolType: True, shapes.FloatType: 1.5}.get(type(shape), 1)
+
+
+@each_type
+def test_it_is_exported_described_stored_and_replayed_alone(kind):
+    fact = filled(shapes.type_info(kind), "a")
+    event = seal(fact, clock=1, at="", session="1-a", actor=Actor("a"), branch=None, parents=[])
+    assert getattr(events, kind.__name__) is kind
+    assert fact.describe()
+    assert decode(event.line).data == fact
+    assert replay([event]).events == 1
+
+
+@each_type
+def test_the_door_masks_every_text_of_it(kind):
+    stored = msgspec.json.encode(screened(filled(shapes.type_info(kind), "password=quince77")))
+    assert b"quince77" not in stored and b"[masked]" in stored
+
+
+@pytest.mark.parametrize("kind", [kind for name, kind in TYPES.items() if name != "log.adopted"])
+def test_the_door_limits_its_texts(kind):
+    """A progress log is held to the limit of a file instead."""
+    with pytest.raises(BadInput, match="64 KB"):
+        screened(filled(shapes.type_info(kind), "a" * 70_000))
+
+
+def test_the_door_reads_a_key_with_its_value():
+    data = {"db": [{"password": "two words", "user": "lead"}], "tokens": 5, "api_key": ["a"]}
+    clean = {"db": [{"password": "[masked]", "user": "lead"}], "tokens": 5, "api_key": ["[masked]"]}
+    assert screened(Custom("x.a", data)) == clean
+    assert screened(NoteAdded("the token: expired")) == NoteAdded("the token: expired")
+
+
+def test_only_the_model_makes_events_and_only_the_transaction_stores_them():
+    names, makers, storers = {kind.__name__ for kind in TYPES.values()}, set(), set()
+    for folder in ("api", "cli", "store"):
+        for file in (ROOT / folder).rglob("*.py"):
+            calls = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.Call))
+            for called in (ast.unparse(call.func) for call in calls):
+                if called.rpartition(".")[2] in names:
+                    makers.add(file.parent.relative_to(ROOT).as_posix())
+                if called == "seal" or called.endswith("journal.append"):
+                    storers.add(file.relative_to(ROOT).as_posix())
+    assert makers == {"store/model/rules"}
+    assert storers == {"api/transaction.py", "store/journal/journal.py"}

@@ -1,0 +1,103 @@
+import pytest
+from rules_support import AGENT, PERSON, Story, types
+
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.rules.marks import ClaimPass, Fail, Pass, RecordCheck
+from passdown.store.model.rules.plan import Retire
+from passdown.store.model.rules.reviews import Review
+
+PASSES = [Pass("F01", "seen", manual=True), ClaimPass("F01", "ticked")]
+
+
+@pytest.mark.parametrize(("feature", "grade"), [("F01", "checked"), ("F03", "verified")])
+def test_a_green_check_on_this_code_earns_a_grade(feature, grade):
+    story = Story()
+    check = story.check(feature)
+    [passed] = story.when(story.pass_of(feature))
+    assert (passed.grade, passed.check) == (grade, check)
+
+
+@pytest.mark.parametrize(
+    ("check", "why"),
+    [
+        ({"exit": 1}, "failed"),
+        ({"exit": None}, "timed out"),
+        ({"command": "./t || true"}, "proves nothing"),
+        ({"fingerprint": "earlier"}, "has changed since"),
+        ({"changed_meanwhile": ["a.py"]}, "a.py changed while"),
+        ({"command": "./other"}, "The plan says"),
+        ({"folder": "web"}, "The plan says"),
+    ],
+)
+def test_other_checks_earn_nothing(check, why):
+    story = Story()
+    story.check("F03", **check)
+    with pytest.raises(Refused, match=why):
+        story.when(story.pass_of("F03"))
+
+
+def test_no_check_is_no_pass_unless_it_is_attested():
+    story = Story()
+    with pytest.raises(Refused, match="no check yet"):
+        story.when(story.pass_of("F01"))
+    assert story.when(PASSES[0])[0].grade == "attested"
+    with pytest.raises(Refused, match="The plan says"):
+        story.when(Pass("F03", "seen", manual=True))
+
+
+def test_a_red_base_check_comes_first():
+    story = Story(base_check="./init.sh")
+    story.given(RecordCheck(command="./init.sh", exit=1, fingerprint="now", base=True))
+    with pytest.raises(Refused, match="base check is failing"):
+        story.when(PASSES[0])
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize("command", PASSES)
+def test_no_agent_passes_a_stuck_feature_until_a_person_releases_it(command, by_hand):
+    story = Story()
+    story.stick("F01")
+    with pytest.raises(Refused, match="stuck"):
+        story.when(command, AGENT, by_hand)
+    assert types(story.when(command, PERSON, by_hand)) == ["feature.passed"]
+    story.given(Review("F01", approved=True), PERSON)
+    assert types(story.when(command, AGENT, by_hand)) == ["feature.passed"]
+
+
+@pytest.mark.parametrize("command", [*PASSES, Fail("F01", "no")])
+def test_a_retired_feature_takes_no_mark(command):
+    story = Story()
+    story.given(Retire("F01", "dropped"), PERSON)
+    with pytest.raises(Refused, match="retired"):
+        story.when(command)
+
+
+def test_a_claim_never_replaces_a_pass():
+    story = Story()
+    story.given(PASSES[0])
+    assert story.when(PASSES[1]) == []
+
+
+@pytest.mark.parametrize("command", [Fail("F01", "no"), Review("F01", False, "no")])
+def test_a_pass_is_set_back_only_where_the_config_allows(command):
+    free, strict = Story(), Story(allow_set_back=False)
+    passed = [story.given(PASSES[0]) for story in (free, strict)]
+    assert free.when(command, PERSON)[-1].supersedes == passed[:1]
+    with pytest.raises(Refused, match="allow_set_back"):
+        strict.when(command, PERSON)
+
+
+@pytest.mark.parametrize(
+    "command", [Pass("F01", " ", manual=True), Fail("F01", ""), Fail("F9", "a")]
+)
+def test_a_mark_needs_a_feature_and_a_reason(command):
+    with pytest.raises(BadInput):
+        Story().when(command)
+
+
+def test_a_check_says_what_its_command_is_worth():
+    story = Story()
+    run = {"exit": 0, "fingerprint": "now", "feature": story.key("F03")}
+    [real], [hollow] = (story.when(RecordCheck(command=c, **run)) for c in ("./t", "echo token=a"))
+    assert (real.is_verify, real.cannot_fail, real.masked) == (True, False, False)
+    assert (hollow.is_verify, hollow.cannot_fail, hollow.masked) == (False, True, True)
