@@ -7,7 +7,7 @@ from passdown.store.model.decide import Context, Facts
 from passdown.store.model.errors import Refused
 from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed
 from passdown.store.model.masking import mask
-from passdown.store.model.rules import marks, picking
+from passdown.store.model.rules import marks
 from passdown.store.model.rules.shell import can_fail
 from passdown.store.model.screen import screened
 from passdown.store.model.state import Feature, Proposal, State
@@ -40,8 +40,8 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
         raise Refused(f"A plan holds at most {MAX_FEATURES:,} features.", "Split the project.")
     edits = [(feature, e) for e in change.edit if (feature := state.feature(e.feature))]
     for key in [e.feature for e in change.edit] + [r.feature for r in change.retire]:
-        if feature := state.feature(key):
-            picking.require_in_plan(feature)
+        if (feature := state.feature(key)) and feature.retired:
+            raise Refused(f"{feature.id} has been retired since this was proposed.")
     for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
         require_real_verify(verify)
     needs = {added.id: added.depends_on for added in change.add if added.depends_on}
