@@ -20,10 +20,14 @@ class Config(Struct, frozen=True):
     check_timeout: Seconds = 1800
     not_code: list[str] = []  # Glob patterns that the fingerprint leaves out.
     rerun_setup: str = ""
+    default_verify: str = ""  # For features that have no `verify` command.
+    check_wrapper: str = ""
+    recheck_budget: Seconds = 120
 
     # Rules.
     allow_set_back: bool = True
-    plan_changes: Literal["human", "anyone"] = "human"
+    plan_changes: Literal["human", "anyone"] | None = None  # Left out, it is a person's.
+    strict: bool = False
     hand_edits: Literal["adopt", "restore"] = "adopt"
 
     # A list's dialect, where passdown cannot tell it.
@@ -34,10 +38,20 @@ class Config(Struct, frozen=True):
     passing_words: list[str] = []
     failing_words: list[str] = []
 
+    # Privacy.
+    mask: list[str] = []  # Further patterns of secrets.
+    capture_prompts: bool = True
+    share_prompts: bool = False
     # Teams.
+    trunk: str = ""
+    commit_format: str = ""
     hub: str = ""
     max_workers: Annotated[int, Meta(gt=0)] = 18
     heartbeat_interval: Seconds = 300
+
+    def verify_of(self, own: str | None) -> str | None:
+        """The command that proves a feature whose own `verify` is this."""
+        return own or self.default_verify or None
 
     @property
     def views(self) -> list[str]:
