@@ -24,9 +24,11 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? +)?"
 _CLOCK = r"(?: +\d\d?:\d\d(?::\d\d)?(?: [ap]m)?(?: [a-z+\d-]{2,5})?(?= ))?"  # As `date` prints it.
+_STAMP = r"^(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?=[_t\] -])"  # As in [20260309_002].
 _SPELLINGS = [
     re.compile(rf"(?i)(?<![\da-z]){_WEEKDAY}{spelling}")
     for spelling in (
+        _STAMP,
         rf"{_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)(?!\d)[日일]?",
         rf"{_NAME} +{_DAY}{_CLOCK},? +{_YEAR}",
         rf"{_DAY}\.?[ -](?:de |of )?{_NAME},?[ -](?:de )?{_YEAR}",
@@ -49,7 +51,7 @@ def find_date(line: str, day_first: bool = False) -> Date | None:
         return None
     for spelling in _SPELLINGS:
         if (match := spelling.search(line)) and (day := _day(match.groupdict(), day_first)):
-            return Date(day, _time(line[match.start() : match.end() + 16]), match.start())
+            return Date(day, _time(line[match.start() : match.end() + 24]), match.start())
     return None
 
 

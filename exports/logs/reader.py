@@ -6,9 +6,10 @@ from itertools import pairwise
 from msgspec import Struct
 
 from passdown.exports.charsets import UTF8, check_size, encoding_of
-from passdown.exports.logs.boundaries import Heading, find_headings, labelled_date
+from passdown.exports.logs.boundaries import find_headings
 from passdown.exports.logs.dates import puts_day_first
 from passdown.exports.logs.fields import items, labels, read_fields
+from passdown.exports.logs.headings import Heading, labelled_date
 from passdown.exports.logs.lines import BOLD, Line, read_lines
 from passdown.store.model.facts import LogAdopted
 
