@@ -8,14 +8,14 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from passdown.exports.logs.reader import LogEntry, read_log
+from passdown.exports.logs.reader import ProgressEntry, read_log
 
 _LONG_STRETCH = 40  # Lines. From a longer one, only those that changed are taken.
 
 
 class Prose(NamedTuple):
     text: str
-    within: LogEntry  # The entry that it is, or is part of.
+    within: ProgressEntry  # The entry that it is, or is part of.
 
     @property
     def is_whole(self) -> bool:
@@ -57,7 +57,7 @@ def _blocks(text: str) -> set[str]:
     return {block.strip() for block in f"\n{_by_number(text)}".split("\nSESSION: ")}
 
 
-def _parts(text: str) -> list[LogEntry]:
+def _parts(text: str) -> list[ProgressEntry]:
     log = read_log(text)
     return [entry for entry in (log.preamble, *log.entries) if entry]
 

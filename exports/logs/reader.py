@@ -47,7 +47,7 @@ _STRAY_BYTES = {
 }
 
 
-class LogEntry(Struct, frozen=True):
+class ProgressEntry(Struct, frozen=True):
     text: str  # Whole, with its heading.
     title: str
     number: int | None
@@ -64,15 +64,15 @@ class LogEntry(Struct, frozen=True):
 class Log(Struct, frozen=True):
     """The preamble's text and the entries' texts, joined, are the log's text."""
 
-    preamble: LogEntry | None  # A title, or a standing section at the top.
-    entries: list[LogEntry]  # In the order of the file.
+    preamble: ProgressEntry | None  # A title, or a standing section at the top.
+    entries: list[ProgressEntry]  # In the order of the file.
 
     @property
     def last_number(self) -> int:
         return max((entry.number or 0 for entry in self.entries), default=0)
 
     @property
-    def oldest_first(self) -> list[LogEntry]:
+    def oldest_first(self) -> list[ProgressEntry]:
         """By number where the numbers tell, or else by date, then by place in the file."""
         entries = self.entries[::-1] if self._is_newest_first else self.entries
         if len({entry.number for entry in entries} - {None}) == len(entries):
@@ -86,7 +86,7 @@ class Log(Struct, frozen=True):
         return [entries[index] for index in sorted(range(len(keys)), key=keys.__getitem__)]
 
     @property
-    def latest(self) -> LogEntry | None:
+    def latest(self) -> ProgressEntry | None:
         return self.oldest_first[-1] if self.entries else None
 
     @property
@@ -146,7 +146,7 @@ def brief(found: list[str]) -> list[str]:
     return [item[:_LONGEST_ITEM] for item in found[:_MOST_ITEMS]]
 
 
-def _gist(entry: LogEntry) -> list[str]:
+def _gist(entry: ProgressEntry) -> list[str]:
     """For an entry that labels no accomplishments: its first words."""
     if _OURS.match(entry.title):
         return []
@@ -154,13 +154,13 @@ def _gist(entry: LogEntry) -> list[str]:
     return items(lines)[:3] or [entry.title]
 
 
-def _entry(text: str, lines: list[Line], heading: Heading | None, day_first: bool) -> LogEntry:
+def _entry(text: str, lines: list[Line], heading: Heading | None, day_first: bool) -> ProgressEntry:
     title = lines[0].title if heading else ""
     body = lines[1:] if heading else lines
     fields = read_fields(body, _LABELS, by_line=bool(_OURS.match(title)))
     dates = (labelled_date(line, day_first) for line in lines[:8])
     date = (heading and heading.date) or next(filter(None, dates), None)
-    return LogEntry(
+    return ProgressEntry(
         text=text,
         title=title,
         number=heading.number if heading else None,
