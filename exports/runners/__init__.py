@@ -1,0 +1,1 @@
+"""Test runners: how their results read, and which files define their tests."""
