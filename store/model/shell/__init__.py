@@ -1,0 +1,1 @@
+"""Reads a shell line without running it."""
