@@ -1,6 +1,8 @@
 """Runs a user's command: in bounded memory, under a time-out, and never hanging on its children."""
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from threading import Thread
 
 from msgspec import Struct
 
+from passdown.store.git.command import LOCATION_VARIABLES
 from passdown.store.model.errors import BadInput
 from passdown.store.model.masking import mask
 
@@ -22,6 +25,7 @@ _WINDOW_BYTES = 16_384  # Wider than the tail, so that a secret is masked before
 _CHUNK_BYTES = 65_536
 _QUEUED_CHUNKS = 16
 _TICK_SECONDS = 0.1
+_NEEDS_BASH = r"pipefail|PIPESTATUS|\[\[ |<\(|<<<|&>|\|&|(?:^|[;&] *)(?:source|pushd) "
 
 
 class Outcome(Struct, frozen=True):
@@ -39,11 +43,12 @@ def run(
     timeout: float,
     on_output: Callable[[bytes], None] | None = None,
     on_wait: Callable[[str], None] | None = None,
+    variables: dict[str, str] | None = None,
 ) -> Outcome:
     """Runs a shell line or an argument list. `on_wait` gets the tail so far, as it goes on."""
     started = reported = time.monotonic()
     digest, window = sha256(), b""
-    process = _spawn(command, folder)
+    process = _spawn(command, folder, variables or {})
     try:
         for chunk in _output(process):
             digest.update(chunk)
@@ -67,6 +72,16 @@ def run(
     return Outcome(
         status, milliseconds, tail, digest.hexdigest(), "\ufffd" not in tail, process.pid
     )
+
+
+def wrapped(line: str, wrapper: str) -> str:
+    """The line that has `wrapper`, such as `docker exec app`, run another."""
+    return f"{wrapper} {_shell_for(line)} -c {shlex.quote(line)}" if wrapper else line
+
+
+def environment() -> dict[str, str]:
+    """Ours, less what git exports to its hooks: that would point a command at their repository."""
+    return {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
 
 
 def require_program(program: str, folder: Path) -> None:
@@ -93,12 +108,21 @@ def end_group(group: int) -> None:
         os.killpg(group, signal.SIGKILL)
 
 
-def _spawn(command: str | list[str], folder: Path) -> "subprocess.Popen[bytes]":
+def _shell_for(line: str) -> str:
+    """People type bash, and where `sh` is dash it would refuse or misread them."""
+    from shutil import which
+
+    return "bash" if re.search(_NEEDS_BASH, line) and which("bash") else "/bin/sh"
+
+
+def _spawn(
+    command: str | list[str], folder: Path, variables: dict[str, str]
+) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
+            [_shell_for(command), "-c", command] if isinstance(command, str) else command,
             cwd=folder,
+            env=environment() | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

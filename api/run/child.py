@@ -16,7 +16,7 @@ import psutil
 
 from passdown.store.local.presence import is_running
 from passdown.store.model.errors import BadInput
-from passdown.store.process import kill_tree
+from passdown.store.process import environment, kill_tree
 
 PLACEHOLDER = "{prompt}"
 _PROMPT = "PASSDOWN_PROMPT"
@@ -75,7 +75,7 @@ def started(
             _with_prompt(command),
             shell=True,
             cwd=folder,
-            env=os.environ | variables,
+            env=environment() | variables,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
