@@ -1,7 +1,7 @@
 """Who is calling: a person, or an agent in some vendor's tool."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -30,6 +30,7 @@ class Caller(Struct, frozen=True, kw_only=True):
         names = "\0" + "\0".join(environment)
         suspects = [vendor_named(name) for name in TOOLS if f"\0{name.upper()}" in names]
         present = [v for v in suspects if any(map(get, (v.mark_variable, *v.chat_variables)))]
+        present = [v for v in present if not (v.proof_variable and _is_persons(v, get))]
         innermost = min(present, key=lambda vendor: vendor.launches_others, default=None)
         tool = get("PASSDOWN_AGENT") or (innermost.name if innermost else get("AI_AGENT"))
         vendor = next((vendor for vendor in suspects if vendor.name == tool), Vendor(""))
@@ -46,3 +47,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     @property
     def actor(self) -> Actor:
         return Actor(self.tool or self.user, agent=self.tool is not None, model=self.model)
+
+
+def _is_persons(vendor: Vendor, get: Callable[[str], str | None]) -> bool:
+    """An editor's extension marks people's terminals too. An agent's command has no terminal."""
+    return not any(map(get, (vendor.proof_variable, *vendor.chat_variables))) and os.isatty(0)

@@ -28,6 +28,21 @@ class AgentsMethods(Subject):
 
         return uninstall(self._workspace, tools)
 
+    def resume(self, source: str | None = None) -> results.Resumed:
+        """The latest conversation in this folder, with a briefing. It needs no project.
+
+        `source` picks one: a tool's name, a conversation's id, or a transcript's path.
+        """
+        from passdown.api.resume.choice import resume
+
+        return resume(self._workspace, source)
+
+    def conversations(self, source: str | None = None) -> list[results.Resumed]:
+        """This folder's conversations, the latest first."""
+        from passdown.api.resume.choice import conversations
+
+        return conversations(self._workspace, source)
+
     def publish_left_over(self) -> bool:
         """Publishes, if a sandbox kept a command from doing so. Returns whether it did."""
         from passdown.api.agents.turn_end import publish_left_over

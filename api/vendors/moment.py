@@ -3,6 +3,7 @@
 from passdown.api.vendors.values import Kind, Payload, fields, label, text
 
 CHAT_ENDED = "its conversation ended"
+OURS = "passdown: "  # What we say to an agent opens so. Some tools send it back as a prompt.
 AGENT_FAILED = "its agent stopped on an error"
 
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
@@ -17,15 +18,20 @@ class Moment:
         self.kind = kind
         self.conversation = label(conversation)
         self.cwd = text(payload.get("cwd"))
-        self.model = label(payload.get("model"))
+        self.is_subagent = bool(payload.get("agent_id"))
+        self.model = None if self.is_subagent else label(payload.get("model"))
         self.pid: int | None = None  # Where the vendor names its process.
         self.call = label(payload.get("tool_use_id"))
         self.command = ""
         self.exit: int | None = None
+        self.failed = False  # Where the tool says so, but gives no status.
         self.output = ""
+        self.prompt = text(payload.get("prompt")) if kind == "prompt" else ""
+        # The name, the arguments and the result of a call that may change the to-do list.
+        self.tool_call = [payload.get(key) for key in ("tool_name", "tool_input", "tool_response")]
         self.paths: list[str] = []
         self.why = CHAT_ENDED  # Of a cut.
-        self.transcript = ""  # Only where it is the one place that tells of a usage limit.
+        self.transcript = text(payload.get("transcript_path") or payload.get("transcriptPath"))
         self.compaction = ""  # Names the latest one, where no event tells of it.
         # Whether the tool would pass an answer on to the model.
         self.listens = kind in ("start", "stop") and not payload.get("stop_hook_active")

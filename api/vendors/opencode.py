@@ -1,10 +1,32 @@
 """OpenCode. Our plugin (exports/agents/opencode.js) sends these payloads and reads the answers."""
 
+import os
+from itertools import groupby
+
 from passdown.api.vendors.moment import Moment, edited_paths
-from passdown.api.vendors.values import Payload, fields, label, number, text
-from passdown.api.vendors.vendor import Setup, Vendor
+from passdown.api.vendors.values import (
+    Payload,
+    amount,
+    count,
+    fields,
+    label,
+    number,
+    objects,
+    text,
+    words,
+)
+from passdown.api.vendors.vendor import Conversation, Path, Search, Setup, Transcript, Vendor
 from passdown.store.local.presence import USAGE_LIMIT
-from passdown.store.model.limits import tells_of_limit
+
+_EDITORS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_MESSAGES = {  # By the table of sessions, of versions 1 and 2: each message, with one part a row.
+    "session": "SELECT m.id, json_extract(m.data, '$.role'),"
+    " json_remove(m.data, '$.summary.diffs'), p.data"
+    " FROM message m LEFT JOIN part p ON p.message_id = m.id WHERE m.session_id = ?"
+    " ORDER BY m.time_created, m.id, p.id",
+    "session_v2": "SELECT id, type, data, NULL FROM session_message WHERE session_id = ?"
+    " ORDER BY seq",
+}
 
 
 class OpenCode(Vendor):
@@ -15,6 +37,7 @@ class OpenCode(Vendor):
     trust = "Restart OpenCode. It needs no trust step."
     events = {
         "start": "start",
+        "prompt": "prompt",
         "before": "before",
         "after": "after",
         "stop": "stop",
@@ -22,6 +45,10 @@ class OpenCode(Vendor):
         "error": "cut",
         "end": "cut",
     }
+    todo_tools = ("todowrite",)
+    signature = rb"^SQLite format 3"
+    writes_json_lines = False
+    program, interactive, headless = "opencode", ("--prompt",), ("run",)
 
     def set_up(self, setup: Setup) -> None:
         setup.plugin("opencode.js")
@@ -34,16 +61,104 @@ class OpenCode(Vendor):
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
         moment.pid, moment.call = number(payload.get("pid")), label(payload.get("call"))
         moment.listens &= event != "idle"
+        moment.tool_call = [payload.get("tool"), payload.get("args"), None]
         if payload.get("tool") in ("bash", "shell"):
             moment.command = text(fields(payload.get("args")).get("command"))
             moment.exit, moment.output = number(payload.get("exit")), text(payload.get("output"))
         elif event == "error":
-            if not tells_of_limit(text(payload.get("error"))):
+            if self.ending_of(text(payload.get("error"))) != "limit":
                 return None
             moment.why = USAGE_LIMIT
         else:
             moment.paths = edited_paths(payload.get("args"))
         return moment
 
-    def answer(self, moment: Moment, text: str) -> Payload:
-        return {{"before": "deny", "stop": "ask"}.get(moment.kind, "context"): text}
+    def answer(self, moment: Moment, message: str) -> Payload:
+        return {{"before": "deny", "stop": "ask"}.get(moment.kind, "context"): message}
+
+    def transcript_files(self, search: Search) -> list[Path]:
+        data = search.place("XDG_DATA_HOME", ".local/share") / "opencode"
+        if named := os.environ.get("OPENCODE_DB"):
+            return search.files(data, named, named=True)
+        return search.files(data, "opencode*.db")
+
+    def conversations(self, file: Transcript) -> list[Transcript]:
+        if not (tables := _tables(file)):
+            raise ValueError("it has no table of sessions")
+        query = "SELECT id, directory, time_updated / 1000.0 FROM {} WHERE parent_id IS NULL"
+        rows = {row[0]: row for table in tables for row in file.rows(query.format(table))}
+        return [
+            file.part(str(id), text(folder) or "unknown", at or 0)
+            for id, folder, at in rows.values()
+        ]
+
+    def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
+        has_it = "SELECT 1 FROM {} WHERE id = ?"
+        tables = [
+            t for t in _tables(transcript) if any(transcript.rows(has_it.format(t), transcript.id))
+        ]
+        family = [transcript.id]
+        for session in family:
+            children = f"SELECT id FROM {tables[-1]} WHERE parent_id = ?"
+            family += [id for (id,) in transcript.rows(children, session) if id not in family]
+            whose = into if session == transcript.id else into.subagent()
+            self._messages(transcript, _MESSAGES[tables[-1]], session, whose)
+            # The session's row also covers requests that have no message, such as for a title.
+            totals = (
+                "SELECT cost, tokens_input, tokens_cache_read, tokens_cache_write,"
+                f" tokens_output + tokens_reasoning FROM {tables[-1]} WHERE id = ?"
+            )
+            for cost, *tokens in transcript.rows(totals, session):
+                into.spend(session, *map(count, tokens))
+                into.cost = amount((into.cost or 0) + (amount(cost) or 0))
+        if tables[-1] == "session":
+            listed = "SELECT content, status FROM todo WHERE session_id = ? ORDER BY position"
+            rows = enumerate(transcript.rows(listed, transcript.id))
+            into.todos = {str(n): (text(a), text(b)) for n, (a, b) in rows} or into.todos
+
+    def _messages(self, file: Transcript, query: str, session: str, into: Conversation) -> None:
+        for _, group in groupby(file.rows(query, session), lambda row: row[0]):
+            rows = list(group)
+            role, message = rows[0][1], fields(rows[0][2])
+            parts = [fields(row[3]) for row in rows if row[3]] or objects(message.get("content"))
+            own = [
+                p
+                for p in parts
+                if p.get("type") == "text" and not (p.get("synthetic") or p.get("ignored"))
+            ]
+            if role == "user":
+                into.prompt(words(own) or text(message.get("text")))
+            elif role == "assistant" and message.get("summary") is not True:
+                into.ended = "unfinished"
+                into.say(words(own), ends_turn=message.get("finish") == "stop")
+                for index, part in enumerate(parts):
+                    self._call(f"{rows[0][0]}.{index}", part, into)
+                if error := fields(message.get("error")):
+                    said = text(fields(error.get("data", error)).get("message"))
+                    status = fields(error.get("data", error)).get("statusCode")
+                    name = str(error.get("name", error.get("type")))
+                    aborted = "abort" in name.lower()
+                    into.fail(
+                        "interrupted" if aborted else self.ending_of(f"{name} {status} {said}"),
+                        said,
+                    )
+            elif role not in ("assistant", "synthetic", "compaction", "system"):
+                into.pass_over(role)
+
+    def _call(self, id: str, part: Payload, into: Conversation) -> None:
+        tool, state = part.get("tool") or part.get("name"), fields(part.get("state"))
+        arguments, status = state.get("input"), state.get("status")
+        if tool in ("bash", "shell"):
+            into.run(id, text(fields(arguments).get("command")))
+            if status in ("completed", "error"):
+                output = words(state.get("output") or state.get("content") or state.get("error"))
+                into.result(id, number(fields(state.get("metadata")).get("exit")), output)
+        elif status == "completed" and tool in _EDITORS:
+            into.edit(edited_paths(arguments))
+        elif status == "completed" and tool in self.todo_tools:
+            into.todos = self.todos_after(into.todos, tool, arguments, None)
+
+
+def _tables(file: Transcript) -> list[str]:
+    names = {name for (name,) in file.rows("SELECT name FROM sqlite_master")}
+    return [table for table in _MESSAGES if table in names]

@@ -29,12 +29,33 @@ def number(value: object) -> int | None:
 
 def fields(value: object) -> Payload:
     """An object, which some vendors send as JSON inside a string."""
+    if type(value) is dict:
+        return value
     if isinstance(value, str) and value.startswith("{"):
         try:
             value = json.loads(value)
         except ValueError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def count(value: object) -> int:
+    return value if type(value) is int and 0 < value < 2**31 else 0
+
+
+def amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 < value < 10**9 else None
+
+
+def objects(value: object) -> list[Payload]:
+    return [item for item in value if type(item) is dict] if type(value) is list else []
+
+
+def words(content: object) -> str:
+    """A message's content, which is a text or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, (text(block.get("text")) for block in objects(content))))
 
 
 def printed(result: Payload) -> str:

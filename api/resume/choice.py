@@ -1,0 +1,105 @@
+"""Picks the conversation to resume."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from passdown.api.resume.digest import digest
+from passdown.api.vendors import VENDORS
+from passdown.api.vendors.conversations import Found, find, in_file, read_own
+from passdown.api.workspace import Workspace
+from passdown.exports.resume.conversation import Conversation
+from passdown.exports.resume.report import GitNow, Resumed
+from passdown.exports.resume.text import predecessor, write_briefing
+from passdown.store.model.errors import BadInput, PassdownError, Refused
+from passdown.store.model.masking import mask
+from passdown.store.transcripts import Search
+
+
+def resume(workspace: Workspace, source: str | None) -> Resumed:
+    search = Search(workspace.folder, workspace.home.root)
+    chosen = None
+    for candidate in _candidates(search, source):
+        chosen = chosen or candidate
+        if not is_callers(workspace, *candidate):  # A new chat that asks wants the one before.
+            chosen = candidate
+            break
+    if chosen is None:
+        raise _nothing(search, source)
+    resumed = digest(*chosen, search)
+    _trace_task(resumed, search)
+    resumed.warnings += search.troubles
+    resumed.git = _git_now(workspace, resumed.warnings)
+    resumed.briefing = write_briefing(resumed)
+    return resumed
+
+
+def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
+    search = Search(workspace.folder, workspace.home.root)
+    if not (found := [digest(*each, search) for each in _candidates(search, source)]):
+        raise _nothing(search, source)
+    for trouble in search.troubles:
+        workspace.tell(trouble)
+    return found
+
+
+def is_callers(workspace: Workspace, found: Found, conversation: Conversation) -> bool:
+    """Not every tool tells its shell the chat's id. Then the chat is the one that is calling us."""
+    caller = workspace.caller
+    if caller.tool != found.vendor.name:
+        return False
+    if caller.conversation:
+        return caller.conversation == found.transcript.id
+    return any(not c.finished and "passdown" in c.command for c in conversation.commands.values())
+
+
+def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Conversation]]:
+    if not source or source in VENDORS:
+        yield from read_own(find(search, [source] if source else VENDORS), search)
+    elif (path := search.folder / source).is_file():
+        found = in_file(path, search)
+        here = [each for each in found if search.owns(each.transcript.folder)]
+        yield from ((each, read) for each in here or found if (read := each.read(search)))
+    elif "/" in source or source.endswith((".jsonl", ".json", ".md", ".db")):
+        raise BadInput(f"There is no file {source}.", "Check the path.")
+    else:
+        named = [each for each in find(search) if each.transcript.id.startswith(source)]
+        named = [each for each in named if each.transcript.id == source] or named
+        if len({each.transcript.id for each in named}) > 1:
+            raise BadInput(f"Several ids begin with {source}.", "See `passdown resume --list`.")
+        yield from read_own(named, search)
+
+
+def _trace_task(resumed: Resumed, search: Search) -> None:
+    """A conversation that began with our briefing has its task in the one before it."""
+    seen = set()
+    while (link := predecessor(resumed.task or "")) and link[0] in VENDORS and link not in seen:
+        seen.add(link)
+        named = [each for each in find(search, link[:1]) if each.transcript.id == link[1]]
+        with suppress(StopIteration):
+            before = digest(*next(read_own(named, search)), search)
+            resumed.task = before.task or resumed.task
+            resumed.amendments = before.amendments + resumed.amendments
+            resumed.files = list(dict.fromkeys(before.files + resumed.files))
+
+
+def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
+    git = workspace.git
+    if not git.usable:
+        return None
+    try:
+        status = git.run("status", "--porcelain", "-z", "--no-renames", "--", ".")
+        head = git.head() and git.run("log", "-1", "--format=%h %s").decode(errors="replace")
+    except PassdownError as error:
+        warnings.append(error.cause)
+        return None
+    changes = [row.strip() for row in status.decode(errors="replace").split("\0") if row]
+    return GitNow(git.branch(), head and mask(head.strip()), changes)
+
+
+def _nothing(search: Search, source: str | None) -> PassdownError:
+    if source and (search.folder / source).is_file() and source not in VENDORS:
+        return BadInput(" ".join(search.troubles) or f"{source} holds no conversation.")
+    which = f"{source} conversation" if source in VENDORS else f"conversation {source or ''}"
+    cause = f"Found no {which.strip()} in {search.folder}. Looked in {', '.join(search.places)}."
+    hint = "Name a transcript with --from FILE, or a tool with --from " + "|".join(VENDORS) + "."
+    return Refused(" ".join([*search.troubles[:3], cause]), hint)

@@ -1,0 +1,91 @@
+"""Finds a folder's conversations in every tool's transcripts, and reads them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.api.vendors import VENDORS, vendor_named
+from passdown.api.vendors.vendor import Vendor
+from passdown.exports.resume.conversation import Conversation
+from passdown.store.model.errors import BadInput
+from passdown.store.transcripts import Search, Transcript
+
+
+class Found(Struct):
+    vendor: Vendor
+    transcript: Transcript
+
+    def read(self, search: Search) -> Conversation | None:
+        """None if there is nothing in it. What cannot be read is one of the search's troubles."""
+        conversation = Conversation(self.vendor.name, self.transcript.folder)
+        try:
+            self.vendor.read(self.transcript, conversation, search)
+            if conversation.prompts or conversation.has_work:
+                return conversation
+            is_garbled = self.vendor.writes_json_lines and _is_garbled(self.transcript)
+        except OSError as error:
+            search.troubles.append(_unreadable(self.vendor, self.transcript.path, error))
+            return None
+        if conversation.strange or is_garbled:
+            kinds = ", ".join(conversation.strange) or "lines that are no JSON"
+            search.troubles.append(
+                _unreadable(self.vendor, self.transcript.path, f"it has {kinds}")
+            )
+        return None
+
+
+def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Found]:
+    """The transcripts that may be this folder's, the latest first. Reading one settles that."""
+    found = []
+    for vendor in map(vendor_named, tools):
+        with suppress(FileNotFoundError):  # A tool is clearing out old ones.
+            for path in vendor.transcript_files(search):
+                found += _within(vendor, path, search)
+    ours = [f for f in found if not f.transcript.folder or search.owns(f.transcript.folder)]
+    recent = [each for each in ours if each.transcript.at >= search.since]
+    return sorted(recent, key=lambda each: -each.transcript.at)
+
+
+def read_own(found: Iterable[Found], search: Search) -> Iterator[tuple[Found, Conversation]]:
+    for each in found:
+        conversation = each.read(search)
+        if conversation and (not conversation.folder or search.owns(conversation.folder)):
+            yield each, conversation
+
+
+def in_file(path: Path, search: Search) -> list[Found]:
+    """The conversations of a file that the user named, whichever folder they are from."""
+    try:
+        head = b"".join(line[:1_000_000] for line in islice(Transcript.of(path).lines(), 30))
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror or error}.") from None
+    for vendor in map(vendor_named, VENDORS):
+        if re.search(vendor.signature, head):
+            return sorted(_within(vendor, path, search), key=lambda each: -each.transcript.at)
+    known = ", ".join(VENDORS)
+    raise BadInput(f"{path} is in no transcript format that passdown knows.", f"It reads {known}.")
+
+
+def _within(vendor: Vendor, path: Path, search: Search) -> list[Found]:
+    try:
+        return [Found(vendor, each) for each in vendor.conversations(Transcript.of(path))]
+    except (OSError, ValueError) as error:
+        search.troubles.append(_unreadable(vendor, path, error))
+        return []
+
+
+def _is_garbled(transcript: Transcript) -> bool:
+    """A single line may merely be torn."""
+    return not transcript.head(1) and any(
+        line.strip() and line.endswith(b"\n") for line in transcript.lines()
+    )
+
+
+def _unreadable(vendor: Vendor, path: Path, why: object) -> str:
+    if isinstance(why, OSError) and why.strerror:
+        return f"The {vendor.name} transcript {path} cannot be read: {why.strerror}."
+    return f"passdown does not understand the format of the {vendor.name} transcript {path}: {why}."

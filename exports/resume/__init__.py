@@ -1,0 +1,1 @@
+"""`passdown resume`: a conversation as its transcript tells it, and the briefing made of that."""

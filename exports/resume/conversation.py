@@ -1,0 +1,131 @@
+"""A conversation, in terms that all tools share. A vendor's reader tells it what happened.
+
+Only what a successor needs is kept, so its size does not follow the transcript's.
+"""
+
+from collections import Counter
+from struct import Struct as Packing
+from typing import Literal
+
+from msgspec import Struct
+
+from passdown.store.model.tokens import Tokens
+
+Ending = Literal["finished", "unfinished", "interrupted", "limit", "overload", "error"]
+Todos = dict[str, tuple[str, str]]  # From the tool's id for an item to its text and status.
+
+KEPT_CHARS = 10_000  # Of any text but the task. Far more than is shown, so no cut halves a secret.
+_MOST_PROMPTS = 1000
+_MOST_COMMANDS = 50
+_USAGE = Packing("4I")  # A long transcript has hundreds of thousands of these.
+
+
+class ShellCall(Struct):
+    command: str
+    finished: bool = False
+    exit: int | None = None
+    failed: bool = False  # Also where the tool gives no status.
+    output: str = ""
+
+
+class _Prompt(Struct):
+    text: str
+    id: object
+    before: tuple[str, Todos, dict[str, ShellCall]]  # What a rewind goes back to.
+
+
+class Conversation:
+    def __init__(self, tool: str, folder: str) -> None:
+        self.tool = tool
+        self.folder = folder
+        self.title = ""  # What stands for the task when there is no prompt: a slash command.
+        self.said = ""
+        self.todos: Todos = {}  # Replaced, never changed in place.
+        self.commands: dict[str, ShellCall] = {}
+        self.files: dict[str, None] = {}
+        self.ended: Ending = "unfinished"
+        self.error = ""
+        self.error_at = ""  # An ISO time, from which a message's "3pm" is counted.
+        self.resets_at: float | None = None
+        self.cost: float | None = None
+        self.strange: Counter[str] = Counter()  # The types of record that the reader passed over.
+        self._prompts: list[_Prompt] = []
+        self._usage: dict[int, bytes] = {}
+
+    @property
+    def prompts(self) -> list[str]:
+        return [prompt.text for prompt in self._prompts] or [self.title] * self.has_work * bool(
+            self.title
+        )
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.said or self.commands or self.files or self.todos)
+
+    @property
+    def tokens(self) -> Tokens | None:
+        if not self._usage:
+            return None
+        numbers = memoryview(b"".join(self._usage.values())).cast("I")
+        return Tokens.of(*(sum(numbers[part::4]) for part in range(4)))
+
+    def prompt(self, text: str, id: object = None) -> None:
+        if not text.strip():
+            return
+        text = text[:KEPT_CHARS] if self._prompts else text
+        self._prompts.append(_Prompt(text, id, (self.said, self.todos, dict(self.commands))))
+        if len(self._prompts) > _MOST_PROMPTS:
+            del self._prompts[_MOST_PROMPTS // 2]
+        self.ended = "unfinished"
+
+    def prompt_number(self, id: object) -> int | None:
+        ids = [prompt.id for prompt in self._prompts]
+        return ids.index(id) if id and id in ids else None
+
+    def rewind(self, number: int | None) -> None:
+        """Takes back that prompt and what followed. The edits may well be on disk still."""
+        if number is not None and (undone := self._prompts[number:]):
+            self.said, self.todos, self.commands = undone[0].before
+            del self._prompts[number:]
+
+    def say(self, text: str, *, ends_turn: bool = False) -> None:
+        if text := text[:KEPT_CHARS].strip():
+            self.said, self.ended = text, "finished" if ends_turn else "unfinished"
+
+    def run(self, id: str, command: str) -> None:
+        if command and id not in self.commands:
+            self.commands[id], self.ended = ShellCall(command[:KEPT_CHARS]), "unfinished"
+            if len(self.commands) > _MOST_COMMANDS:
+                del self.commands[next(iter(self.commands))]
+
+    def result(self, id: str, exit: int | None, output: str, failed: bool = False) -> None:
+        if (call := self.commands.get(id)) and call.exit is None:
+            call.finished, call.exit, call.output = True, exit, output[-KEPT_CHARS:]
+            call.failed = failed if exit is None else exit != 0
+
+    def edit(self, paths: list[str]) -> None:
+        for path in filter(None, paths):
+            self.files[path] = self.files.pop(path, None)  # The latest comes last.
+
+    def fail(self, how: Ending, error: str, at: object = "", resets_at: object = None) -> None:
+        self.ended, self.error, self.error_at = how, error[:KEPT_CHARS], str(at or "")
+        is_time = isinstance(resets_at, int | float) and 0 < resets_at < 10**10
+        self.resets_at = float(resets_at) if is_time else None  # type: ignore[arg-type]
+
+    def spend(self, response: object, input: int, read: int, write: int, output: int) -> None:
+        """A response counts once, at its largest: early lines may hold a placeholder."""
+        key = hash(str(response))
+        usage = _USAGE.pack(input if input > 0 else 0, read, write, output)
+        known = self._usage.setdefault(key, usage)
+        if known != usage and sum(_USAGE.unpack(known)) < sum(_USAGE.unpack(usage)):
+            self._usage[key] = usage
+
+    def pass_over(self, kind: object) -> None:
+        if len(self.strange) < 20:
+            self.strange[str(kind)[:40] if kind else "untyped"] += 1
+
+    def subagent(self) -> "Conversation":
+        """Its tokens and edits are ours. Its prompts were written by a model."""
+        child = Conversation(self.tool, self.folder)
+        child._usage, child.files = self._usage, self.files
+        return child

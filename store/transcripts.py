@@ -1,0 +1,140 @@
+"""The files in which agent tools keep their conversations. They are only ever read."""
+
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+Record = dict[str, Any]
+
+_LONGEST_LINE = 16 * 1024 * 1024  # One that is longer is passed over, to bound the memory.
+_decode = msgspec.json.Decoder(dict).decode
+
+
+class Transcript(msgspec.Struct):
+    """One conversation on disk. A few tools keep several in one file."""
+
+    path: Path
+    id: str
+    folder: str = ""  # Where its agent was started, if that is known before it is read.
+    at: float = 0  # When it was last written to.
+
+    @classmethod
+    def of(cls, path: Path) -> "Transcript":
+        return cls(path, path.name.partition(".")[0], "", path.stat().st_mtime)
+
+    def part(self, id: str, folder: str, at: float) -> "Transcript":
+        return Transcript(self.path, id, folder, at)
+
+    def beside(self, path: Path) -> "Transcript":
+        """Another file of the same conversation, such as a subagent's."""
+        return Transcript(path, self.id)
+
+    def lines(self) -> Iterator[bytes]:
+        with self._open() as file:
+            while line := file.readline(_LONGEST_LINE):
+                if len(line) < _LONGEST_LINE:
+                    yield line
+                    continue
+                while len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
+                    line = file.readline(_LONGEST_LINE)
+
+    def records(self) -> Iterator[Record]:
+        """The lines that are JSON objects. The last may be torn."""
+        return filter(None, map(record, self.lines()))
+
+    def head(self, count: int) -> list[Record]:
+        return list(islice(self.records(), count))
+
+    def whole(self) -> Record:
+        return record(self.path.read_bytes())
+
+    def rows(self, query: str, *arguments: object) -> Iterator[Any]:
+        """From a SQLite file. Raises `OSError`, as for any other that cannot be read."""
+        import sqlite3
+
+        # With no log beside it nobody is writing, and an ordinary reader would create one.
+        mode = "mode=ro" if os.path.exists(f"{self.path}-wal") else "immutable=1"
+        try:
+            with closing(
+                sqlite3.connect(f"{self.path.absolute().as_uri()}?{mode}", uri=True)
+            ) as db:
+                yield from db.execute(query, arguments)
+        except sqlite3.Error as error:
+            raise OSError(str(error)) from None
+
+    def _open(self) -> IO[bytes]:
+        if self.path.suffix != ".zst":
+            return open(self.path, "rb", buffering=1 << 16)
+        return io.BufferedReader(_Unpacked(self.path))
+
+
+class _Unpacked(io.RawIOBase):
+    """A compressed file, whose damage is an `OSError`."""
+
+    def __init__(self, path: Path) -> None:
+        import zstandard
+
+        self._file, self._damage = zstandard.open(path), zstandard.ZstdError
+        self.close = self._file.close  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self._file.readinto(buffer))
+        except self._damage as error:
+            raise OSError(str(error)) from None
+
+
+def record(line: bytes | str) -> Record:
+    """Empty for what is no JSON object."""
+    try:
+        return _decode(line)
+    except (ValueError, RecursionError):
+        pass
+    try:  # JavaScript writes half an emoji where it cuts a text, which only this parser takes.
+        value = json.loads(line if isinstance(line, str) else line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+class Search:
+    """A look for the conversations of one folder. It remembers where it looked."""
+
+    def __init__(self, folder: Path, root: Path, since: float = 0) -> None:
+        self.folder, self.root = folder, root  # The root is the folder's project, or the folder.
+        self.since = since  # What was last written before this time is of no interest.
+        self.home = Path(os.path.expanduser("~"))
+        self.places: dict[str, None] = {}
+        self.troubles: list[str] = []
+        self.memo: dict[str, Any] = {}  # For a reader that would otherwise look again and again.
+
+    def place(self, variable: str, default: str) -> Path:
+        """A tool's own folder. `default` is below the home folder."""
+        return self.home / os.path.expanduser(os.environ.get(variable) or default)
+
+    def files(self, place: Path, pattern: str, *, named: bool = False) -> list[Path]:
+        """With `named`, the pattern is a file's name as it stands."""
+        self.places[str(place / pattern if named else place)] = None
+        paths = [place / pattern] if named else place.glob(pattern)
+        return [path for path in paths if os.path.isfile(path)]
+
+    def is_recent(self, path: Path) -> bool:
+        return not self.since or path.stat().st_mtime >= self.since
+
+    def owns(self, started_in: str) -> bool:
+        """Whether an agent started there worked here: below us, or above us in our project."""
+        if not os.path.isabs(started_in) or "\0" in started_in:
+            return False
+        path = Path(os.path.realpath(started_in))
+        is_above = self.folder.is_relative_to(path) and path.is_relative_to(self.root)
+        return is_above or path.is_relative_to(self.folder)
