@@ -125,7 +125,11 @@ def describe(name: str) -> dict[str, Any]:
         "name": name,
         "description": " ".join((TOOLS[name].__doc__ or "").split()),
         "inputSchema": {"type": "object", "properties": types, "required": required},
-        "annotations": {"readOnlyHint": name == "status", "destructiveHint": False},
+        "annotations": {
+            "readOnlyHint": name == "status",
+            "destructiveHint": False,
+            "openWorldHint": False,
+        },
     }
 
 

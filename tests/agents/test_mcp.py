@@ -3,6 +3,7 @@ import json
 import os
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
+from mcp_types._v2026_07_28 import CallToolResult, DiscoverResult, ListToolsResult
 
 from support import PASSDOWN
 
@@ -81,7 +82,7 @@ def test_bad_messages_get_errors_and_the_server_goes_on(repo):
         b"\xff{",
         b"[1]",
         {"method": "notifications/initialized"},
-        {"id": 1, "method": "server/discover"},
+        {"id": 1, "method": "resources/list"},
         call("check"),
         call("note", text=5),
         call("note", text=""),
@@ -91,3 +92,48 @@ def test_bad_messages_get_errors_and_the_server_goes_on(repo):
     assert [r["error"]["code"] for r in responses[:4]] == [-32700, -32600, -32601, -32602]
     assert [r["result"]["isError"] for r in responses[4:6]] == [True, True]
     assert responses[6:] == [{"jsonrpc": "2.0", "id": "last", "result": {}}]
+
+
+def stateless(message, revision="2026-07-28"):
+    meta = {"protocolVersion": revision, "clientInfo": {"name": "codex"}, "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+    return {"id": 1, **message, "params": {**message.get("params", {}), "_meta": meta}}
+
+
+def test_a_client_of_the_stateless_revision_needs_no_initialize(repo):
+    requests = [{"method": "server/discover"}, {"method": "tools/list"}, call("note", text="hi")]
+
+    *answers, refusal = exchange(repo, *map(stateless, requests), stateless(requests[1], "2099"))
+
+    for kind, answer in zip(
+        (DiscoverResult, ListToolsResult, CallToolResult), answers, strict=True
+    ):
+        assert kind.model_validate(answer["result"]).result_type == "complete"
+    assert "2026-07-28" in answers[0]["result"]["supportedVersions"]
+    assert repo.events()[-1]["actor"] == {"name": "codex", "agent": True}
+    assert (refusal["error"]["code"], refusal["error"]["data"]["requested"]) == (-32022, "2099")
+
+
+def test_a_batch_is_answered_in_the_revision_that_has_them(repo):
+    hello = {"id": 0, "method": "initialize", "params": {"protocolVersion": "2025-03-26"}}
+    silent = {"method": "notifications/initialized"}
+
+    _, batch, empty = exchange(repo, hello, [{"id": 3, "method": "ping"}, silent], [silent], [])
+
+    assert batch == [{"jsonrpc": "2.0", "id": 3, "result": {}}]
+    assert empty["error"]["code"] == -32600
+
+
+def test_an_id_is_never_null(repo):
+    unreadable, null, wrong = exchange(
+        repo, b"x", {"id": None, "method": "ping"}, {"id": 7, "method": "ping", "params": 1}
+    )
+
+    assert ("id" in unreadable, "id" in null, wrong["id"]) == (False, False, 7)
+    assert null["error"]["code"] == -32600
+
+
+def test_no_tool_is_said_to_deal_with_the_outside(repo):
+    [listed] = exchange(repo, {"id": 1, "method": "tools/list"})
+
+    assert {tool["annotations"]["openWorldHint"] for tool in listed["result"]["tools"]} == {False}
