@@ -1,4 +1,4 @@
-"""`passdown resume` on 200 MB transcripts, beside parsing each line: `python -m benchmarks.resume`."""
+"""`python -m benchmarks.resume`: resume on 200 MB transcripts, beside a parse of each line."""
 
 import json
 import os
@@ -29,7 +29,9 @@ def measure(home: str, *command: str) -> tuple[float, float]:
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     runs = []
     for _ in range(3):
-        pid = os.posix_spawn(sys.executable, [sys.executable, *command], {"HOME": home}, file_actions=quiet)
+        pid = os.posix_spawn(
+            sys.executable, [sys.executable, *command], {"HOME": home}, file_actions=quiet
+        )
         _, status, usage = os.wait4(pid, 0)
         assert status == 0
         runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
@@ -43,8 +45,11 @@ def main() -> None:
             for output_bytes in (0, 50_000, 4_000_000):
                 grow(tool, output_bytes, path)
                 floor, _ = measure(home, "-c", PARSE, str(path))
-                took, memory = measure(home, "-m", "passdown.cli", "-C", home, "resume", "--from", str(path))
-                print(f"{tool}, outputs of {output_bytes:,} bytes: {took:.2f} s, {took / floor:.2f} times the parse, {memory:.0f} MB")
+                took, memory = measure(
+                    home, "-m", "passdown.cli", "-C", home, "resume", "--from", str(path)
+                )
+                figures = f"{took:.2f} s, {took / floor:.2f} times the parse, {memory:.0f} MB"
+                print(f"{tool}, outputs of {output_bytes:,} bytes: {figures}")
 
 
 if __name__ == "__main__":

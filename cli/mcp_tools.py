@@ -17,7 +17,7 @@ class Tool(Struct, forbid_unknown_fields=True):
         raise NotImplementedError
 
 
-class Status(Tool):
+class StatusTool(Tool):
     """The briefing: where the work stands and what is next. With `feature`, that feature's card."""
 
     feature: str = ""
@@ -28,7 +28,7 @@ class Status(Tool):
         return project.status().briefing
 
 
-class Start(Tool):
+class StartTool(Tool):
     """Open a session on the next feature, or take over one that was cut off. Runs no check."""
 
     feature: str = ""
@@ -49,7 +49,7 @@ class Start(Tool):
         )
 
 
-class Note(Tool):
+class NoteTool(Tool):
     """Record the step just finished and the next one, or a blocker."""
 
     text: str
@@ -61,7 +61,7 @@ class Note(Tool):
         return f"{'Blocker' if self.blocker else 'Note'} {recorded.id[:7]} recorded."
 
 
-class Decide(Tool):
+class DecideTool(Tool):
     """Record a decision, so that later sessions do not make it again."""
 
     choice: str
@@ -73,7 +73,7 @@ class Decide(Tool):
         return f"Decision {recorded.id[:7]} recorded."
 
 
-class Pass(Tool):
+class PassTool(Tool):
     """Mark a feature passing, after a green `passdown check` in the shell.
 
     `manual`: you followed its steps yourself.
@@ -87,7 +87,7 @@ class Pass(Tool):
         return _verdict(project.pass_feature(self.feature, self.observed, manual=self.manual))
 
 
-class Fail(Tool):
+class FailTool(Tool):
     """Record that a feature does not work."""
 
     feature: str
@@ -97,7 +97,7 @@ class Fail(Tool):
         return _verdict(project.fail_feature(self.feature, self.why))
 
 
-class End(Tool):
+class EndTool(Tool):
     """Close the session: what works now, and the next session's first step. Makes no commit."""
 
     state: str
@@ -114,7 +114,7 @@ class End(Tool):
         )
 
 
-TOOLS = {tool.__name__.lower(): tool for tool in (Status, Start, Note, Decide, Pass, Fail, End)}
+TOOLS = {tool.__name__.removesuffix("Tool").lower(): tool for tool in Tool.__subclasses__()}
 
 
 def describe(name: str) -> dict[str, Any]:

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from pathlib import Path as Path
 
     from passdown.exports.agents.setup import Setup as Setup
-    from passdown.exports.resume.conversation import Conversation as Conversation
-    from passdown.exports.resume.conversation import Ending
-    from passdown.exports.resume.conversation import Todos as Todos
-    from passdown.store.transcripts import Search as Search
-    from passdown.store.transcripts import Transcript as Transcript
+    from passdown.exports.resume.conversation import (
+        Conversation as Conversation,
+        Ending,
+        Todos as Todos,
+    )
+    from passdown.store.transcripts import Search as Search, Transcript as Transcript
 else:
     Conversation = Ending = Path = Search = Setup = Todos = Transcript = object
 

@@ -11,7 +11,6 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     shutil.copy(Path.home() / ".gitconfig", tmp_path / "home")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
     return tmp_path / "home"
 
 
