@@ -43,6 +43,8 @@ from passdown.exports.packets.reports import (
     Contents as Contents,
     Packet as Packet,
 )
+from passdown.exports.resume.conversation import ShellCall as ShellCall
+from passdown.exports.resume.report import GitNow as GitNow, Resumed as Resumed
 from passdown.exports.run import RunResult as RunResult
 from passdown.exports.team import Trouble as Trouble
 from passdown.exports.views.cards import FullCard as FullCard
@@ -55,5 +57,7 @@ from passdown.exports.views.status import (
     Status as Status,
     Work as Work,
 )
+from passdown.store.model.task import Todo as Todo
 from passdown.store.model.team import RunLoop as RunLoop, Worker as Worker
+from passdown.store.model.tokens import Tokens as Tokens
 from passdown.store.recovery.problem import Problem as Problem

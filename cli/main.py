@@ -22,6 +22,7 @@ SECTIONS = {
     },
     "Audit": {"audit": ["audit", "recheck"]},
     "Handing over, agents and teams": {
+        "resume": ["resume"],
         "handoff": ["handoff"],
         "agents": ["install", "uninstall", "hook", "mcp"],
         "run": ["run"],
