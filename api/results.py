@@ -30,12 +30,10 @@ from passdown.exports.audit.report import (
     Claim as Claim,
     FeatureRow as FeatureRow,
     Finding as Finding,
-    Recheck as Recheck,
-    Rechecked as Rechecked,
     Report as Report,
-    Run as Run,
     SessionRow as SessionRow,
 )
+from passdown.exports.blame import Blame as Blame
 from passdown.exports.packets.reports import (
     Answered as Answered,
     Applied as Applied,
@@ -43,6 +41,7 @@ from passdown.exports.packets.reports import (
     Contents as Contents,
     Packet as Packet,
 )
+from passdown.exports.recheck import Recheck as Recheck, Rechecked as Rechecked, Run as Run
 from passdown.exports.resume.conversation import ShellCall as ShellCall
 from passdown.exports.resume.report import GitNow as GitNow, Resumed as Resumed
 from passdown.exports.run import RunResult as RunResult

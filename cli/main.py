@@ -20,7 +20,7 @@ SECTIONS = {
         "recovery": ["verify", "rebuild"],
         "adoption": ["import"],
     },
-    "Audit": {"audit": ["audit", "recheck"]},
+    "Audit": {"audit": ["audit"], "recheck": ["recheck", "blame"]},
     "Handing over, agents and teams": {
         "resume": ["resume"],
         "handoff": ["handoff"],

@@ -6,6 +6,7 @@ from passdown.api.project.audit import AuditMethods
 from passdown.api.project.handoff import HandoffsMethods
 from passdown.api.project.loop import LoopMethods
 from passdown.api.project.plan import PlanMethods
+from passdown.api.project.recheck import RecheckMethods
 from passdown.api.project.recovery import RecoveryMethods
 from passdown.api.project.replay import ReplayMethods
 from passdown.api.project.run import RunMethods
@@ -19,6 +20,7 @@ class Project(
     ReplayMethods,
     RecoveryMethods,
     AuditMethods,
+    RecheckMethods,
     HandoffsMethods,
     AgentsMethods,
     RunMethods,

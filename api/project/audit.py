@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from passdown.api.project.subject import Subject, results
 
 
@@ -34,11 +32,3 @@ class AuditMethods(Subject):
             session, since, everywhere, features, progress, rerun, timeout, diffs
         )
         return audit(self._workspace, request)
-
-    def recheck(
-        self, features: Sequence[str] = (), *, timeout: float | None = None
-    ) -> results.Recheck:
-        """Reruns the checks of passing features on the present code, and sets back what fails."""
-        from passdown.api.loop.recheck import recheck
-
-        return recheck(self._workspace, features, timeout)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import msgspec
 
-from passdown.cli.common import command, invocation, project, report, write_output
+from passdown.cli.common import command, invocation, project, write_output
 from passdown.cli.terminal import tell, write
 from passdown.store.model.text import harmless
 
@@ -85,19 +85,6 @@ def audit(
     if file not in (None, "-"):
         tell(f"Wrote {file}. {summary.verdict(found)}.")
     return int(fail_on != "never" and found.fails(fail_on))
-
-
-@command("recheck", "passdown recheck\npassdown recheck F01 F02")
-@click.argument("features", metavar="[FEATURE]...", nargs=-1)
-@_timeout
-def recheck(features: tuple[str, ...], timeout: float | None) -> int:
-    """Rerun checks on the present code, and set back what fails."""
-    from passdown.exports.audit.text import render_recheck
-
-    done = project().recheck(features, timeout=timeout)
-    report(done, render_recheck(done))
-    outcomes = {result.run.outcome for result in done.results}
-    return 1 if "failed" in outcomes else 3 if "could not run" in outcomes else 0
 
 
 def _for_screen(found: Report, full: bool) -> str:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from passdown.exports.recheck import Run
 from passdown.store.model.state import Grade
 from passdown.store.model.text import how_it_ended
 
@@ -43,15 +44,6 @@ class CheckSeen(Struct):
     @property
     def outcome(self) -> str:
         return how_it_ended(self.exit)
-
-
-class Run(Struct):
-    """One rerun of a check. `could not run` says nothing about the feature."""
-
-    outcome: Literal["succeeded", "failed", "could not run"]
-    detail: str
-    commit: str | None = None
-    output: str = ""
 
 
 Fate = Literal["stands", "passed again", "set back", "reworded", "removed", "not merged"]
@@ -159,21 +151,3 @@ class Report(Struct, kw_only=True):
         """Whether a finding since `init` is at least this severe."""
         failing = SEVERITIES[: SEVERITIES.index(threshold) + 1]
         return any(found.severity in failing and not found.before_init for found in self.findings)
-
-
-class Rechecked(Struct):
-    """What `recheck` made of one feature."""
-
-    feature: str
-    command: str
-    run: Run
-    set_back: bool = False
-
-
-class Recheck(Struct):
-    results: list[Rechecked]
-    without_check: list[str]  # Passing features that have no command to run.
-
-    @property
-    def failed(self) -> list[Rechecked]:
-        return [result for result in self.results if result.run.outcome == "failed"]

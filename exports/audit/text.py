@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from textwrap import wrap
 
 from passdown.exports.audit import summary
-from passdown.exports.audit.report import Exhibit, Finding, Recheck, Report, SessionRow
-from passdown.store.model.text import harmless, minute, one_line, some
+from passdown.exports.audit.report import Exhibit, Finding, Report, SessionRow
+from passdown.store.model.text import minute, one_line
 
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
@@ -31,19 +31,6 @@ def render(
         if len(lines := list(page.screen(*layout))) < SCREEN_LINES:
             break
     return "\n".join(lines).rstrip()
-
-
-def render_recheck(recheck: Recheck) -> str:
-    lines = []
-    for result in recheck.results:
-        action = ", set back" if result.set_back else ""
-        outcome = f"{result.run.outcome} ({result.run.detail}){action}"
-        lines.append(one_line(f"{result.feature}: {outcome}: {result.command}"))
-        if result.run.outcome != "succeeded":
-            lines += [f"    {line}" for line in harmless(result.run.output).splitlines()[-5:]]
-    if recheck.without_check:
-        lines.append(one_line(f"No check to rerun: {some(recheck.without_check)}."))
-    return "\n".join(lines) or "Nothing passes yet, so there is nothing to recheck."
 
 
 class _Screen:

@@ -1,0 +1,1 @@
+"""`passdown blame`: which commit broke a feature."""

@@ -1,0 +1,128 @@
+"""Follows a feature's check from its last pass to the present commit."""
+
+from datetime import datetime
+from functools import partial
+
+from passdown.api.blame.bisection import CONFIRMATIONS, Bisection, Inconclusive
+from passdown.api.reruns.commands import RecordedCommand, command_behind, hindrance
+from passdown.api.reruns.past import RerunJob, run_at
+from passdown.api.workspace import Workspace
+from passdown.exports.blame import Blame
+from passdown.exports.recheck import Run
+from passdown.store.git.history import Commit, History
+from passdown.store.model.errors import Refused
+from passdown.store.model.facts import CommitRecorded, FeaturePassed
+from passdown.store.model.rules.shell import flaw
+from passdown.store.model.text import one_line
+
+
+def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
+    feature, passed, command = _last_pass(workspace, name)
+    found = partial(Blame, feature, command.text)
+    if run := hindrance(workspace, command):
+        return found("could not run", run.detail)
+    with History(workspace.home.root) as history:
+        if not (line := _since_pass(history, passed)):
+            return found("could not run", "there is no commit to run it on")
+        workspace.tell(f"Running `{one_line(command.text)}` in temporary checkouts.")
+        expected_runs = len(line).bit_length() + 3 + 2 * CONFIRMATIONS
+        steps = iter(workspace.track(range(expected_runs), "Bisecting", None))
+
+        def run_on(commit: str) -> Run:
+            next(steps, None)
+            job, config = RerunJob(commit, command.folder, command.text), workspace.config
+            return run_at(history, config, job, timeout or config.check_timeout)
+
+        bisection = Bisection(history, run_on)
+        try:
+            culprit = _culprit(bisection, line)
+        except Inconclusive as end:
+            return found(
+                "flaky" if end.flaky else "could not run", end.detail, output=end.run.output
+            )
+        finally:
+            list(steps)  # The bar goes when its steps are used up.
+        if culprit is None:
+            if fault := flaw(command.text):
+                return found("could not run", f"it {fault}, so its success says nothing")
+            detail = f"at {line[-1].id[:7]}, the last commit; uncommitted changes were not tried"
+            return found("still succeeds", detail)
+        run, session = bisection.at(culprit.id), _session_of(workspace, history, culprit)
+    return found("broken", run.detail, culprit.id, session, culprit.subject, run.output)
+
+
+def _last_pass(workspace: Workspace, name: str) -> tuple[str, FeaturePassed, RecordedCommand]:
+    """A later claim says nothing of the code, so a pass with a check goes first."""
+    with workspace.journal() as journal:
+        feature = journal.state.find(name)
+        passes = [
+            event.data
+            for event in journal.table.events(FeaturePassed, newest_first=True)
+            if isinstance(event.data, FeaturePassed)
+            and journal.state.feature(event.data.feature) is feature
+        ]
+        if not passes:
+            cause = f"{feature.id} has never passed, so nothing broke it."
+            raise Refused(cause, f"See `passdown feature show {feature.id}`.")
+        passed = next((p for p in passes if p.grade in ("verified", "checked")), passes[0])
+        if (command := command_behind(journal, workspace.config, feature, passed)) is None:
+            cause = f"{feature.id} passed without a check, so there is nothing to run."
+            raise Refused(cause, f"Give it one: `passdown feature edit {feature.id} --verify CMD`.")
+    return feature.id, passed, command
+
+
+def _since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
+    """The main line, from the first commit that holds as much as any of the code that passed.
+
+    Work is mostly committed after its pass, and may have been rebased since.
+    """
+    if history.commit_id("HEAD") is None:
+        return []
+    head = history.commit_id(passed.head) if passed.head else None
+    line = history.commits("HEAD", *([f"^{head}^@"] if head else [])) or history.commits("HEAD")
+    wanted = {path: after for path, (_, after) in passed.files.items()}
+    lacking = {path for path in wanted if history.blob_at(line[0].id, path) != wanted[path]}
+    gaps = []
+    for commit in line:
+        for path in wanted.keys() & commit.changes.keys():
+            (lacking.discard if commit.changes[path].after == wanted[path] else lacking.add)(path)
+        gaps.append(len(lacking))
+    return line[gaps.index(min(gaps)) :]
+
+
+def _culprit(bisection: Bisection, line: list[Commit]) -> Commit | None:
+    first, last = line[0], line[-1]
+    if (now := bisection.at(last.id)).outcome == "could not run":
+        raise Inconclusive(f"at {last.id[:7]}, {now.detail}", now)
+    bisection.confirm(last.id, 1)
+    if now.outcome == "succeeded":
+        return None
+    if bisection.succeeds(first.id):
+        return bisection.culprit(first.id, line[1:])
+    bisection.confirm(first.id)
+    # The code that passed may be on a branch that this commit merged.
+    if good := next(filter(bisection.succeeds, first.parents), None):
+        return bisection.culprit(good, [first])
+    detail = f"even at {first.id[:7]}, where it passed, it does not succeed in a fresh checkout"
+    remedy = "if it needs files that git ignores, set `rerun_setup` in the config"
+    raise Inconclusive(f"{detail}; {remedy}", bisection.at(first.id))
+
+
+def _session_of(workspace: Workspace, history: History, commit: Commit) -> str | None:
+    with workspace.journal() as journal:
+        for event in journal.table.events(CommitRecorded, everything=True):
+            if isinstance(event.data, CommitRecorded) and event.data.commit == commit.id:
+                return event.session
+        open_ones = list(journal.state.sessions.values())
+    # What plain git commits is recorded only at the session's next pass, or at its end.
+    made = datetime.fromisoformat(commit.at)
+    for session in open_ones:
+        began = datetime.fromisoformat(session.started_at).replace(microsecond=0)
+        is_new = not (
+            session.head
+            and history.commit_id(session.head)
+            and history.is_ancestor(commit.id, session.head)
+        )
+        if session.worktree == workspace.home.worktree and began <= made and is_new:
+            return session.id
+    return None
