@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from passdown.api.lineage import is_under_run
 from passdown.api.vendors import TOOLS as TOOLS, vendor_named
 from passdown.api.vendors.vendor import Vendor
 from passdown.store.model.event import Actor
@@ -33,6 +34,8 @@ class Caller(Struct, frozen=True, kw_only=True):
         present = [v for v in present if not (v.proof_variable and _is_persons(v, get))]
         innermost = min(present, key=lambda vendor: vendor.launches_others, default=None)
         tool = get("PASSDOWN_AGENT") or (innermost.name if innermost else get("AI_AGENT"))
+        if tool is None and environment is os.environ and is_under_run():
+            tool = "agent"
         vendor = next((vendor for vendor in suspects if vendor.name == tool), Vendor(""))
         process = get(vendor.pid_variable) or ""
         return cls(

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from passdown.store.model.text import counted
+from passdown.store.model.text import counted, some
 
-Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "interrupted"]
+Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "max-tokens", "interrupted"]
 
 
 class RunResult(Struct):
@@ -15,8 +15,17 @@ class RunResult(Struct):
     sessions: int
     passing: int
     total: int
+    unchecked: list[str] = []  # Passing features with no green check on the final code.
+    claimed: list[str] = []  # Features that were marked as passing meanwhile, with no evidence.
+    tokens: int | None = None  # Counted only under `--max-tokens`.
 
 
 def run_text(result: RunResult) -> str:
     score = f"{result.passing} of {result.total} passing"
-    return f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"
+    parts = [f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"]
+    if result.claimed:
+        parts.append(f"Only claimed, with no evidence: {some(result.claimed, 3)}.")
+    if number := len(result.unchecked):
+        passes = "1 pass was" if number == 1 else f"{number} passes were"
+        parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")
+    return " ".join(parts)

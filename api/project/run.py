@@ -23,10 +23,15 @@ class RunMethods(Subject):
         keep_changes: bool = False,
         take_over: bool = False,
         on_output: Callable[[bytes], None] | None = None,
+        recheck: bool = False,
+        held_out: str | None = None,
+        max_tokens: int | None = None,
+        keep_going: bool = False,
     ) -> results.RunResult:
         """Runs one fresh agent after another, until there is a reason to stop.
 
-        `agents` are shell lines. The goal and the prompts are files, and times are in seconds.
+        `agents` and `held_out` are shell lines. The goal and the prompts are files, and times are
+        in seconds.
         """
         from passdown.api.run.supervisor import RunOptions, run
 
@@ -42,5 +47,9 @@ class RunMethods(Subject):
             keep_changes=keep_changes,
             take_over=take_over,
             on_output=on_output or (lambda _: None),
+            recheck=recheck,
+            held_out=held_out,
+            max_tokens=max_tokens,
+            keep_going=keep_going,
         )
         return run(self._workspace, options)

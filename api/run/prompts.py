@@ -14,6 +14,7 @@ from passdown.store.model.errors import BadInput
 from passdown.store.model.text import MAX_TEXT_BYTES, harmless
 
 File = str | Path | None
+_RECHECK = " Then run `passdown recheck`, and mend any earlier feature that it sets back."
 
 
 class Prompts(Struct, frozen=True):
@@ -29,13 +30,14 @@ class Prompts(Struct, frozen=True):
             _read(coding) or template("coding.md"),
         )
 
-    def write(self, status: Status, config: Config) -> str:
+    def write(self, status: Status, config: Config, loop_rechecks: bool) -> str:
         """The initializer's prompt until there is a feature, and then the coder's."""
         prompt = Template(self.coding if status.feature else self.initializer).safe_substitute(
             goal=self.goal,
             briefing=status.briefing,
             feature=status.feature.id if status.feature else "",
             list=config.features,
+            recheck="" if loop_rechecks else _RECHECK,
         )
         return harmless(prompt)
 

@@ -1,6 +1,6 @@
 """One round of `run`: a session is opened, an agent works in it, and what it left is settled.
 
-`run` stands outside every sandbox, so it runs no check of the project's. The agent does.
+`run` stands outside every sandbox, so it leaves even the base check to the agent.
 """
 
 import os
@@ -8,36 +8,23 @@ from collections.abc import Callable
 
 from msgspec import Struct, structs
 
-from passdown.api.caller import TOOLS, Caller
+from passdown.api.caller import Caller
 from passdown.api.loop import end, start
 from passdown.api.run import child, vigil
+from passdown.api.run.roster import AgentCommand
 from passdown.api.sessions import lifecycle
+from passdown.api.vendors.setbacks import Setback
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.store.local.presence import USAGE_LIMIT, Presence
+from passdown.store.local.presence import Presence
 from passdown.store.model.rules.sessions import Start
 from passdown.store.model.state import Session
-
-_LAUNCHERS = ("bash", "env", "node", "npx", "python", "python3", "sh", "uv", "uvx")
-
-
-class AgentCommand(Struct, frozen=True):
-    command: str
-    name: str
-
-    @classmethod
-    def of(cls, command: str) -> "AgentCommand":
-        """Named after the vendor whose tool it starts, or else after its program."""
-        words = [os.path.basename(word) for word in child.words_of(command)[:3]]
-        program = next((w for w in words if w not in _LAUNCHERS and w[:1] != "-"), "")
-        vendor = next((tool for tool in TOOLS if program.startswith(tool)), None)
-        return cls(command, vendor or (program if 0 < len(program.split()) < 2 else "agent"))
 
 
 class Played(Struct):
     session: str
     cut: str | None  # Why the session is left open and cut off.
-    limited: bool
+    setback: Setback | None
     changed_code: bool
     wasted: bool  # It took over a cut-off session, and was cut off itself before doing anything.
 
@@ -49,15 +36,16 @@ class Round:
         self._agent = agent
         self.session = ""
 
-    def open(self, *, keep_changes: bool, take_over: bool, reuse: str | None) -> start.Started:
+    def open(
+        self, feature: str | None, *, keep_changes: bool, take_over: bool, reuse: str | None
+    ) -> start.Started:
         """`reuse` is a wasted session: a night of retries should not fill the progress log."""
         if reuse:
             self._workspace = self._workspace.in_session(reuse)
             with transaction(self._workspace) as tx:
-                feature = lifecycle.enter(tx).feature
-                lifecycle.begin(tx, Start(ritual=True, feature=feature))
+                lifecycle.begin(tx, Start(ritual=True, feature=lifecycle.enter(tx).feature))
         options = start.StartOptions(
-            feature=None,
+            feature=feature,
             agent=None,
             keep_changes=keep_changes,
             take_over=take_over,
@@ -75,7 +63,7 @@ class Round:
         prompt: str,
         patience: vigil.Patience,
         echo: Callable[[bytes], None],
-        tick: Callable[[], None],
+        tick: Callable[[], str | None],
     ) -> Played:
         workspace = self._workspace
         known = {presence.session for presence in Presence.all(workspace.local)} - {self.session}
@@ -89,15 +77,15 @@ class Round:
                 why = vigil.watch(workspace, self.session, process, patience, tick)
             after, changed = self._open_session(), code != vigil.fingerprint(workspace)
             presence = vigil.presence_of(workspace, self.session)
-            if presence and vigil.hit_limit(process, presence, worked=changed):
-                why = USAGE_LIMIT
+            if setback := vigil.setback_of(process, presence, worked=changed):
+                why = vigil.told(setback)
         finally:
             self._cut_off_all_but(known, why)
         if after and after.evidence:  # The feature has its verdict, so there is nothing to hand on.
             self.close(f"Closed by `passdown run`: {why}.")
         cut = why if after and not after.evidence else None
         idle = bool(before and after and after.takes_over and after.last_at == before.last_at)
-        return Played(self.session, cut, why == USAGE_LIMIT, changed, idle and not changed)
+        return Played(self.session, cut, setback, changed, idle and not changed)
 
     def close(self, state: str) -> None:
         next_step = "See `passdown status`."

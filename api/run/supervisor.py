@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,9 +12,16 @@ from msgspec import Struct
 from passdown.api.adoption import base_check
 from passdown.api.adoption.init import initialize
 from passdown.api.agents import turn_end
+from passdown.api.lineage import marking_children
+from passdown.api.loop.held_out import HeldOut
+from passdown.api.loop.start import Started
 from passdown.api.run import child, prompts
-from passdown.api.run.rounds import AgentCommand, Played, Round
-from passdown.api.run.vigil import Patience
+from passdown.api.run.budget import TokenBudget
+from passdown.api.run.inspector import Inspector, unchecked
+from passdown.api.run.roster import AgentCommand, Roster
+from passdown.api.run.rounds import Played, Round
+from passdown.api.run.stops import Course, Reason
+from passdown.api.run.vigil import Patience, local_time
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.run import RunResult, Stop
@@ -22,11 +30,6 @@ from passdown.store.local.loops import Loop
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.rules import picking
 from passdown.store.model.state import State, session_number
-from passdown.store.model.text import one_line, some
-
-IDLE_ROUNDS = 3  # In a row, with no change to the code or the score.
-ROUNDS_WITHOUT_A_PASS = 10
-LONGEST_WAIT_SECONDS = 1800
 
 
 class RunOptions(Struct, kw_only=True):
@@ -41,16 +44,25 @@ class RunOptions(Struct, kw_only=True):
     keep_changes: bool
     take_over: bool
     on_output: Callable[[bytes], None]
+    recheck: bool
+    held_out: str | None
+    max_tokens: int | None
+    keep_going: bool
 
 
 def run(workspace: Workspace, options: RunOptions) -> RunResult:
-    supervisor = Supervisor(workspace, options)
+    roster = Roster(options.agents, options.backoff)
+    texts = prompts.Prompts.read(options.goal, options.initializer_prompt, options.coding_prompt)
+    held_out = None if options.held_out is None else HeldOut(workspace, options.held_out)
     if options.goal is not None and not workspace.home.is_set_up():
         initialize(workspace, None, None, None, True)
+    if not _look(workspace).plan and options.goal is None:
+        raise BadInput("There is no feature list.", "Say what to build with --goal FILE.")
     loop = _only_loop(workspace)
+    supervisor = Supervisor(workspace, options, loop, roster, texts, held_out)
     try:
-        with child.handling(signal.default_int_handler):
-            stop, reason = supervisor.until_stop(loop)
+        with child.handling(signal.default_int_handler), marking_children():
+            stop, reason = supervisor.until_stop()
     except KeyboardInterrupt:
         stop, reason = "interrupted", "interrupted. Run it again to go on."
     except (BadInput, Refused) as error:
@@ -60,139 +72,154 @@ def run(workspace: Workspace, options: RunOptions) -> RunResult:
         stop, reason = "ask", str(error)
     loop.remove()  # After any other error the file stays, and the watchdog finds the loop dead.
     nudge(workspace.local, now=True)
-    plan = supervisor.look().plan
-    return RunResult(stop, reason, supervisor.rounds, sum(f.passes for f in plan), len(plan))
+    return supervisor.result(stop, reason)
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace, options: RunOptions) -> None:
-        if not options.agents:
-            raise BadInput("No agent is given.", "Name its command with --agent.")
+    def __init__(
+        self,
+        workspace: Workspace,
+        options: RunOptions,
+        loop: Loop,
+        roster: Roster,
+        texts: prompts.Prompts,
+        held_out: HeldOut | None,
+    ) -> None:
         self.rounds = 0
-        self._workspace = workspace
-        self._options = options
-        self._agents = [AgentCommand.of(command) for command in options.agents]
-        self._prompts = prompts.Prompts.read(
-            options.goal, options.initializer_prompt, options.coding_prompt
-        )
+        self._workspace, self._options, self._loop = workspace, options, loop
+        self._roster, self._prompts = roster, texts
+        self._state = first = _look(workspace)
+        self._course = Course(first, keep_going=options.keep_going, agents=len(roster.agents))
+        self._inspector = Inspector(workspace, first, held_out, options.recheck, self._beat)
+        self._budget = TokenBudget(workspace, options.max_tokens)
         self._last: Played | None = None
-        self._limited_rounds = self._idle_rounds = self._rounds_without_a_pass = 0
-        self._best_score = (False, 0)
 
-    def look(self) -> State:
-        with transaction(self._workspace) as tx:
-            return tx.state
-
-    def until_stop(self, loop: Loop) -> tuple[Stop, str]:
-        first = state = self.look()
-        if not state.plan and self._options.goal is None:
-            raise BadInput("There is no feature list.", "Say what to build with --goal FILE.")
+    def until_stop(self) -> Reason:
         script = self._workspace.home.root / base_check.SCRIPT
-        awaits_script = not state.plan and not script.exists()
-        self._best_score = _score(state)
-        while not (stop := _plan_says_stop(first, state) or self._rounds_say_stop()):
-            self._wait_if_all_are_limited(loop)
-            if (outcome := self._play(loop, state)) is None:
+        awaits_script = not self._state.plan and not script.exists()
+        trouble = self._inspect()
+        while not (stop := trouble or self._course.reason_to_stop(self._state) or self._limit()):
+            if (played := self._play(self._next_agent())) is None:
                 return (
                     "stuck",
                     "every open feature is held by another session or waits for a merge.",
                 )
+            self._last = played
+            self._roster.end_turn(played.setback, cut_off=bool(played.cut), now=time.time())
+            if played.cut:
+                number = session_number(played.session)
+                self._workspace.tell(f"Session {number} was cut off: {played.cut}.")
             turn_end.publish_left_over(self._workspace)
             if awaits_script and os.access(script, os.X_OK):
                 awaits_script = False
                 initialize(self._workspace, None, None, base_check.COMMAND, True)
-            state = self.look()
-            self._count(outcome, state)
+            trouble = self._inspect()
+            self._course.count(played, self._state)
         return stop
 
-    def _play(self, loop: Loop, state: State) -> Played | None:
-        options, agent, last = self._options, self._agents[0], self._last
-        round = Round(self._workspace, agent)
-        started = round.open(
-            # After the first round, whatever is in the tree is the work of our own agents.
-            keep_changes=options.keep_changes or last is not None or not state.plan,
-            take_over=options.take_over and last is None,
-            reuse=last.session if last and last.wasted else None,
+    def result(self, stop: Stop, reason: str) -> RunResult:
+        state = _look(self._workspace)
+        return RunResult(
+            stop,
+            reason,
+            self.rounds,
+            passing=sum(feature.passes for feature in state.plan),
+            total=len(state.plan),
+            unchecked=[feature.id for feature in unchecked(self._workspace, state)],
+            claimed=[feature.id for feature in self._course.claims(state)],
+            tokens=self._budget.spent(),
         )
-        if state.plan and started.feature is None:
+
+    def _inspect(self) -> Reason | None:
+        """Leaves the state as it is after the loop's own checks."""
+        trouble = self._inspector.after_session(_look(self._workspace))
+        state = _look(self._workspace)
+        if self._course.is_complete(state):
+            trouble = trouble or self._inspector.before_done(state)
+        elif self._last and not self._last.cut:  # Half-done work may well break things for a while.
+            trouble = trouble or self._inspector.between_sessions(state)
+        self._state = _look(self._workspace)
+        return trouble
+
+    def _limit(self) -> Reason | None:
+        if self.rounds == self._options.max_sessions:
+            return "max-sessions", "that is the limit of --max-sessions."
+        return self._budget.reason_to_stop(worked=bool(self._last and self._last.changed_code))
+
+    def _next_agent(self) -> AgentCommand:
+        agent, seconds = self._roster.take_turn(time.time())
+        deadline = time.time() + seconds  # By the wall, since a laptop sleeps.
+        if seconds:
+            at = local_time(datetime.fromtimestamp(deadline))
+            when = f"at {at}, in {seconds:.0f} s" if agent.back_at else f"in {seconds:g} s"
+            self._report(
+                "waiting", f"every agent is at its limit or overloaded; trying again {when}"
+            )
+        while (left := deadline - time.time()) > 0:
+            time.sleep(min(left, 1))
+            self._beat()
+        return agent
+
+    def _play(self, agent: AgentCommand) -> Played | None:
+        round = Round(self._workspace, agent)
+        try:
+            started = self._open(round, self._most_urgent())
+        except Refused:
+            started = self._open(round, None)  # Another worker may hold that feature.
+        if self._state.plan and started.feature is None:
             round.close("No feature was free to start.")
             return None
         subject = started.feature or "the plan"
-        doing = f"session {session_number(round.session)}: {agent.name} works on {subject}"
-        self._report(loop, "working", doing)
+        self._report(
+            "working", f"session {session_number(round.session)}: {agent.name} works on {subject}"
+        )
         self.rounds += 1
-        prompt = self._prompts.write(started.status, self._workspace.config)
+        options = self._options
+        prompt = self._prompts.write(started.status, self._workspace.config, options.recheck)
         patience = Patience(options.hang_timeout, options.session_timeout)
-        return round.play(prompt, patience, options.on_output, lambda: self._beat(loop))
+        return round.play(prompt, patience, options.on_output, self._tick)
 
-    def _count(self, outcome: Played, state: State) -> None:
-        self._last = outcome
-        scored = _score(state) > self._best_score
-        self._best_score = max(self._best_score, _score(state))
-        self._limited_rounds = self._limited_rounds + 1 if outcome.limited else 0
-        counts = int(not outcome.limited)  # A limit says nothing about the work.
-        self._idle_rounds = 0 if scored or outcome.changed_code else self._idle_rounds + counts
-        self._rounds_without_a_pass = 0 if scored else self._rounds_without_a_pass + counts
-        if outcome.cut:
-            number = session_number(outcome.session)
-            self._workspace.tell(f"Session {number} was cut off: {outcome.cut}.")
-        if outcome.cut or outcome.limited:
-            self._agents.append(self._agents.pop(0))
+    def _most_urgent(self) -> str | None:
+        """A regression before all else, and a claim after all else. None leaves it to `start`."""
+        free = self._course.free(self._state)
+        broken = [feature for feature in free if feature.id in self._inspector.regressions]
+        if self._last and self._last.cut:
+            # The session that is taken over keeps its feature, unless that cannot go on.
+            cut = self._state.sessions.get(self._last.session)
+            begun = self._state.feature(cut.feature) if cut else None
+            if begun and not picking.obstacle(self._state, begun):
+                return None
+            return next((feature.id for feature in [*broken, *free]), None)
+        return next((f.id for f in [*broken, *(f for f in free[:1] if f.passes)]), None)
 
-    def _rounds_say_stop(self) -> tuple[Stop, str] | None:
-        cut = f" The last was cut off: {self._last.cut}." if self._last and self._last.cut else ""
-        if self._idle_rounds >= max(IDLE_ROUNDS, len(self._agents)):
-            return "no-progress", f"no progress in {self._idle_rounds} sessions running.{cut}"
-        if self._rounds_without_a_pass >= ROUNDS_WITHOUT_A_PASS:
-            return "no-progress", f"no new pass in {ROUNDS_WITHOUT_A_PASS} sessions running.{cut}"
-        if self.rounds == self._options.max_sessions:
-            return "max-sessions", "that is the limit of --max-sessions."
-        return None
+    def _open(self, round: Round, feature: str | None) -> Started:
+        options, last = self._options, self._last
+        return round.open(
+            feature,
+            # After the first round, whatever is in the tree is the work of our own agents.
+            keep_changes=options.keep_changes or last is not None or not self._state.plan,
+            take_over=options.take_over and last is None,
+            reuse=last.session if last and last.wasted else None,
+        )
 
-    def _wait_if_all_are_limited(self, loop: Loop) -> None:
-        laps, rest = divmod(self._limited_rounds, len(self._agents))
-        if rest or not laps:
-            return
-        first = self._options.backoff
-        seconds = min(first * 2 ** min(laps - 1, 30), max(first, LONGEST_WAIT_SECONDS))
-        self._report(loop, "waiting", f"every agent is at its limit; trying again in {seconds:g} s")
-        deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(left, 1))
-            self._beat(loop)
+    def _tick(self) -> str | None:
+        self._beat()
+        return self._budget.reason_to_cut()
 
-    def _beat(self, loop: Loop) -> None:
-        loop.beat()
+    def _beat(self) -> None:
+        self._loop.beat()
         nudge(self._workspace.local)
 
-    def _report(self, loop: Loop, state: str, detail: str) -> None:
-        loop.report(state, detail)
+    def _report(self, state: str, detail: str) -> None:
+        self._loop.report(state, detail)
         nudge(self._workspace.local, now=True)
         self._workspace.tell(f"{detail[0].upper()}{detail[1:]}.")
 
 
-def _plan_says_stop(first: State, state: State) -> tuple[Stop, str] | None:
-    """What was stuck or blocked before the loop began stops it only once all else is done."""
-    open_features = [feature for feature in state.plan if not feature.passes]
-    if state.plan and not open_features:
-        return "done", "every feature passes."
-    none_free = bool(state.plan) and not picking.candidates(state)
-    for event, blocker in state.blockers.items():
-        if event not in first.blockers or blocker.feature is None or none_free:
-            mend = f'`passdown note "the answer" --resolves {event[:7]}`'
-            return "ask", f"a blocker needs a human: {one_line(blocker.text, 300)} (then {mend})."
-    for feature in open_features:
-        earlier = first.feature(feature.key)
-        if feature.stuck and (none_free or not (earlier and earlier.stuck)):
-            return "stuck", f"{feature.id} is stuck. `passdown approve {feature.id}` releases it."
-    if none_free:
-        reasons = [f"{feature.id} {picking.obstacle(state, feature)}" for feature in open_features]
-        return "stuck", f"no feature is free to start: {some(reasons, 3)}."
-    return None
-
-
-def _score(state: State) -> tuple[bool, int]:
-    return bool(state.plan), sum(feature.passes for feature in state.plan)
+def _look(workspace: Workspace) -> State:
+    """A write, so that it adopts what an agent edited by hand."""
+    with transaction(workspace) as tx:
+        return tx.state
 
 
 def _only_loop(workspace: Workspace) -> Loop:

@@ -3,20 +3,21 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from passdown.api.run.child import Child
+from passdown.api.vendors.setbacks import Setback, setback
 from passdown.api.workspace import Workspace
 from passdown.store.git.code import Code
-from passdown.store.local.presence import USAGE_LIMIT, Presence
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from passdown.store.model.errors import PassdownError
-from passdown.store.model.limits import tells_of_limit
 
 _TICK_SECONDS = 1.0
 _LIMIT_GRACE_SECONDS = 60  # Some tools retry a limit for ever; a short one may pass.
-_LAST_WORDS = 600
+_LAST_LINES = 5
 
 
 class Patience(Struct, frozen=True):
@@ -25,13 +26,21 @@ class Patience(Struct, frozen=True):
 
 
 def watch(
-    workspace: Workspace, session: str, child: Child, patience: Patience, tick: Callable[[], None]
+    workspace: Workspace,
+    session: str,
+    child: Child,
+    patience: Patience,
+    tick: Callable[[], str | None],
 ) -> str:
-    """Waits for the agent, and says how it left: the reason for a cut, if its session is open."""
+    """Waits for the agent, and says how it left: the reason for a cut, if its session is open.
+
+    `tick` may give a reason to end it.
+    """
     began = alive = sound = time.monotonic()
     signs, code = _signs(workspace, session, child), fingerprint(workspace)
     while not child.exits_within(min(_TICK_SECONDS, patience.idle_seconds / 4)):
-        tick()
+        if reason := tick():
+            return reason
         now, presence = time.monotonic(), presence_of(workspace, session)
         if signs != _signs(workspace, session, child):
             alive = now
@@ -55,12 +64,24 @@ def watch(
     return f"its agent exited with status {status if status > 0 else 128 - status}"
 
 
-def hit_limit(child: Child, presence: Presence, worked: bool) -> bool:
-    """An agent that worked and exited well may merely be telling of the rate limit it built."""
-    if presence.cut == USAGE_LIMIT:
-        return True
-    suspect = child.process.returncode != 0 or not worked
-    return suspect and tells_of_limit("\n".join(child.tail[-_LAST_WORDS:].splitlines()[-5:]))
+def setback_of(child: Child, presence: Presence | None, worked: bool) -> Setback | None:
+    """The limit or the overload that stopped the agent, by its last words or by its hooks."""
+    last_words = [line for line in child.tail.splitlines() if line.strip()][-_LAST_LINES:]
+    said = setback("\n".join(last_words), datetime.now().astimezone())
+    if presence and presence.cut in (USAGE_LIMIT, OVERLOAD):
+        return said or Setback("limit" if presence.cut == USAGE_LIMIT else "overload", "", None)
+    # An agent that worked and exited well may merely be telling of the rate limit it built.
+    return said if child.process.returncode != 0 or not worked else None
+
+
+def told(setback: Setback) -> str:
+    """Why the session was cut off, for the next one's briefing."""
+    cause = USAGE_LIMIT if setback.kind == "limit" else OVERLOAD
+    return f"{cause}, until {local_time(setback.resets_at)}" if setback.resets_at else cause
+
+
+def local_time(at: datetime) -> str:
+    return f"{at.astimezone():%a %Y-%m-%d %H:%M %Z}"
 
 
 def presence_of(workspace: Workspace, session: str) -> Presence | None:

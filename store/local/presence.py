@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Self
 
 USAGE_LIMIT = "it hit a usage limit"
+OVERLOAD = "its model was overloaded"
 
 
 class Heartbeat:
