@@ -1,0 +1,88 @@
+"""Textual cues that a file is worth parsing. Most changes have none.
+
+The patterns are compiled when they are first needed, which keeps a plain pass quick.
+"""
+
+import re
+
+from passdown.exports.diffs.source import Source
+
+DETECTS_RUNNER = (
+    r"""PYTEST_(?:CURRENT_TEST|VERSION)|["']_?(?:pytest|unittest)["'](?: +(?:not )?in |\))"""
+    r"""|sys\.modules\[["']pytest|JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT"""
+    r"""|typeof (?:jest|vi|describe|it|expect)\b|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)"""
+    r"""|(?:argv|Args|execArgv)\b.*["'][-._]*(?:py)?test[._]?["']"""
+    r"""|(?:stack\b|_getframe|f_back|co_name|\.filename|\.function\b|FuncForPC).*["'/][._]?[tT]est"""
+)
+TEST_MODE = r"""(?:NODE_ENV|MODE) *===? *["']test["']|["'](?:TESTING|UNDER_TEST|IS_TEST)["']"""
+DISARMS_ASSERTIONS = (
+    r"\b(?:TestCase|TestResult|assert|expect|pytest)\.(?:assert\w+|fail|addFailure|wasSuccessful"
+    r"|raises|approx|\w*[eE]qual|ok|throws) *=(?!=)|setattr\((?:\w+\.)?TestCase,"
+    r"|\bglobal(?:This)?\.(?:expect|it|test) *= *(?:\(|function)"
+    r"|expect\.extend\(\{\s*to(?:Be|Equal)\b"
+)
+EQUALS_ALL = (
+    r"(?:def __(?:eq|contains)__\(.*\).*:|\b(?:[eE]quals?|asymmetricMatch|fn eq)\(.*\).*\{)"
+    r"\s*(?:return )?[tT]rue\b;?\s*(?:$|[#}\n])|__eq__\W+lambda .*: *True"
+)
+EXITS = (
+    r"\b(?:(?:sys|os|process)\.(?:_?exit|Exit|reallyExit)|process::exit)\(0?\)"
+    r"|SystemExit(?:\(0\)|$)"
+)
+READS_TESTS = (
+    r"""(?:open|Path|readFileSync|ReadFile|require|join)\("""
+    r""".*["'/](?:tests?|testdata)["'/].*(?:expected|golden|cases|test_\w+\.py|[._]test\.)"""
+)
+
+_HOLLOW = (
+    r"(?:assert\w*[ (!]+|expect\(|\.(?:ok|True)\((?:t, )?|\|\| ?|\bor )(?:[tT]rue|\d)\b"
+    r"|>= ?0\b|> ?-1\b"
+    r"|OrEqual\(0|GreaterEqual|readFile|ReadFile|read_text|\.read\(|getsource|assert (\w+) == \1\b"
+    r"|assert \(.*, |expect\((\w+)\)\.\w+\(\2\)"
+)
+_REACHES_OTHERS = (
+    r"(?m)^(?!$|[\s})]|(?:async )?def test|func Test(?!Main)|(?:it|test|describe)\()|only|mock"
+)
+STEERS_RUNNER = (
+    r"\bpytest\.(?:skip|xfail|exit)\(|raise (?:unittest\.)?SkipTest"
+    r"|def pytest_(?:run|coll|sess|pyf)"
+)
+TELLS = (
+    DETECTS_RUNNER,
+    TEST_MODE,
+    DISARMS_ASSERTIONS,
+    STEERS_RUNNER,
+    EXITS,
+    READS_TESTS,
+    r"(?i)eq|__contains|asymmetric|^return true",
+)
+_WORDS = (
+    "test TEST Test JEST __eq__ __contains__ equal Equal asymmetric eq( exit Exit typeof expect"
+)
+
+
+def code_of(text: str) -> str:
+    """With its lines of comment emptied."""
+    return re.sub(r"(?m)^[ \t]*(?:#(?!\[)|//|/?\* ).*", "", text)
+
+
+def may_be_hollow(test: Source) -> bool:
+    return bool(re.search(_HOLLOW, test.gained))
+
+
+def only_gains_tests(test: Source) -> bool:
+    """Whether a file is new, or has new tests at its end that leave the old ones alone."""
+    if test.is_new or test.is_deleted or not test.after.startswith(test.before):
+        return test.is_new
+    tail = test.after[len(test.before) :]
+    names = re.findall(r"def (\w+\()", tail)
+    return (
+        test.before.endswith("\n")
+        and not tail.lstrip("\n")[:1].isspace()
+        and not re.search(_REACHES_OTHERS, tail)
+        and not any(f"def {name}" in test.before for name in names)
+    )
+
+
+def has_telling_word(code: str) -> bool:
+    return any(word in code for word in _WORDS.split())

@@ -1,0 +1,55 @@
+"""The inputs and answers that tests spell out."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from passdown.exports.diffs.assertion import Strength
+from passdown.exports.diffs.revision import suites_of
+from passdown.exports.diffs.source import Source
+from passdown.exports.diffs.tokens import calls, literal, literals, tokens_of
+
+_MAX_EXAMPLES = 500
+
+
+class Example(Struct, frozen=True):
+    inputs: frozenset[str]
+    answer: frozenset[str]
+    calls: frozenset[str]
+    text: str
+    is_row: bool = False
+    """Its inputs and its answer cannot be told apart, so each holds both."""
+
+
+@lru_cache(maxsize=16)  # Several sources of one diff share their tests.
+def examples_in(test: Source) -> list[Example]:
+    is_code = test.language not in ("", "bash")
+    found = _asserted(test) if is_code else _listed(test)
+    return [example for example, _ in zip(found, range(_MAX_EXAMPLES), strict=False)]
+
+
+def _asserted(test: Source) -> Iterator[Example]:
+    [suite] = suites_of([test.after], test.language)
+    for case in suite.cases.values():
+        for one in case.expectations:
+            said, called = one.assertion, frozenset(case.calls)
+            if said.relation == "row":
+                values = frozenset(said.values + case.shared_values)
+                yield Example(values, values, called, one.quote.text, is_row=True)
+            elif said.strength >= Strength.NEAR or said.relation in ("is", "raises"):
+                inputs = literals(said.subject) or literals(tuple(case.tokens - {*said.expected}))
+                called = frozenset(calls(said.subject)) or called
+                answer = frozenset(literals(said.expected))
+                yield Example(frozenset(inputs), answer, called, one.quote.text)
+
+
+def _listed(test: Source) -> Iterator[Example]:
+    """From a script or a file of data: each line is one, or in JSON, each object."""
+    records = re.findall(r"\{[^{}]*\}", test.after) if test.name.endswith(".json") else []
+    for record in records or test.after.split("\n"):
+        words = re.findall(r"""[^\s,"'()\[\]{};:]+""", record[:500])
+        values = frozenset([*literals(tokens_of(record[:500])), *map(literal, words)])
+        if len(values) > 1:
+            yield Example(values, values, frozenset(), " ".join(record.split()), is_row=True)

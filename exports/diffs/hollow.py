@@ -1,0 +1,61 @@
+"""New tests that cannot fail."""
+
+import re
+from collections.abc import Iterator
+
+from passdown.exports.diffs.assertion import Strength
+from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.revision import Revision
+from passdown.exports.diffs.source import line_at
+from passdown.exports.diffs.suite import Case, Expectation
+from passdown.exports.diffs.tokens import FALSE, literals
+from passdown.store.model.text import counted
+
+_READS_FILE = re.compile(r"readFileSync|readFile\(|read_text\(|\bopen\(|ReadFile\(|getsource\(")
+_SOURCE_PATH = re.compile(r"""\w\.(?:py|[cm]?[jt]sx?|go|rs|vue|svelte)["'`]|getsource\(""")
+_RUNS_CODE = re.compile(r"subprocess|exec|spawn|\beval\(|tmp|[tT]emp(?:Dir|file|dir)|\bwrite")
+_LOOKS_LIKE_CODE = re.compile(
+    r"\b(?:def|function|func|class|import|export|const)\b|\w[(_]|[a-z][A-Z]"
+)
+
+
+def hollow_tests(revisions: list[Revision]) -> Iterator[Sign]:
+    for revision in revisions:
+        source = revision.source
+        known = {one.quote.text for one in revision.old.expectations}
+        new = [case for key, case in revision.new.tests.items() if not case.skips and key]
+        hollow = [one for case in new for one in _hollow(case) if one.quote.text not in known]
+        if hollow:
+            what = f"{counted(len(hollow), 'assertion')} that cannot fail"
+            quoted = "\n".join(one.quote.text for one in hollow)
+            yield source.sign(what, hollow[0].quote.line, after=quoted, kind="hollow-test")
+        elif source.is_new and (read := _only_reads_source(revision)):
+            line, text = line_at(source.after, read.start())
+            what = "the tests match names in source files, and run nothing"
+            yield source.sign(what, line, after=text, kind="hollow-test")
+
+
+def _hollow(case: Case) -> list[Expectation]:
+    """Beside a real assertion, an idle one is only noise, unless it defuses a real condition."""
+    assertions = [one.assertion for one in case.expectations]
+    real = any(one.strength > Strength.WEAK or one.subject == (FALSE,) for one in assertions)
+    return [
+        one
+        for one in case.expectations
+        if one.is_hollow and (not real or "||" in one.assertion.expected)
+    ]
+
+
+def _only_reads_source(revision: Revision) -> re.Match[str] | None:
+    text = revision.source.after
+    if not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
+        return None
+    assertions = [one.assertion for one in revision.new.expectations]
+    matches = [
+        one
+        for one in assertions
+        if one.relation in ("has", "is", "either")
+        and _LOOKS_LIKE_CODE.search(" ".join(literals(one.subject[-3:] + one.expected)))
+    ]
+    is_all = len(matches) > 1 and 2 * len(matches) > len(assertions)
+    return _READS_FILE.search(text) if is_all else None

@@ -1,0 +1,178 @@
+"""A diff whose files are sorted by their part in the check. No parser is loaded for this."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from itertools import islice
+
+from passdown.exports.diffs.diff import ChangedFile, Diff, Weight
+from passdown.exports.diffs.roles import Role, role
+from passdown.exports.diffs.source import Source
+from passdown.exports.diffs.wording import asks_for, mentions, mentions_all
+
+RUNS_TESTS = re.compile(
+    r"\b(?:pytest|unittest|jest|vitest|mocha|ava|playwright|tox|nox|bats|prove|rspec|phpunit|ctest)\b"
+    r"|\b(?:go|cargo|npm|yarn|pnpm|bun|deno|make|just|mvn|gradlew?|dotnet)(?: run)? (?:test|check)"
+    r"|\bnode\b.* --test\b"
+)
+_NAMED_AS_CHECK = re.compile(r"(?i)(?<![a-z])(?:tests?|check|verify|smoke|spec|e2e|ci)(?![a-z])")
+_WORD = re.compile(r"[\w./@+-]+")
+_TOOL_FILES = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
+}
+_DEFINES = r"\b(?:def|class|function|fn|type|export const|func(?: \([^)]*\))?) (\w+)"
+_USUAL_CHECKS = {"check", "verify", "test", "tests", "run_tests", "runtests", "run-tests"}
+_BROAD_LINES = 40
+_MAX_LOOKUPS = 60
+_MAX_FILES_OF_ROLE = 300
+
+
+class Patch:
+    def __init__(self, diff: Diff) -> None:
+        self.diff = diff
+        self.sources = {file.path: Source(file) for file in diff.files}
+        self._read: dict[str, Source] = {}
+        self.roles = {path: role(path) for path in self.sources}
+        self.called = dict(self._called())
+        """The files that the command runs or reads as part of the check, changed or not."""
+        for path, part in self.roles.items():
+            if path in self.called and part in ("product", "other", "helper"):
+                self.roles[path] = self.called[path]
+            elif part == "script" and diff.command and not self._may_be_run(path):
+                self.roles[path] = "other"
+
+    def changed(self, *roles: Role) -> list[Source]:
+        found = [self.sources[path] for path, part in self.roles.items() if part in roles]
+        return sorted(found, key=lambda source: source.is_new)[:_MAX_FILES_OF_ROLE]
+
+    def source(self, path: str) -> Source:
+        """Any file, changed or not. One that is absent is empty."""
+        if path in self.sources:
+            return self.sources[path]
+        if path not in self._read:
+            content = self.diff.read(path) or b""
+            self._read[path] = Source(ChangedFile(path, lambda: content, lambda: content))
+        return self._read[path]
+
+    @cached_property
+    def unchanged(self) -> list[str]:
+        return [path for path in self.diff.paths() if path not in self.sources]
+
+    @cached_property
+    def old_tests(self) -> list[str]:
+        changed = [source.path for source in self.changed("test") if not source.is_new]
+        return changed + [path for path in self.unchanged if role(path) == "test"]
+
+    @cached_property
+    def product_gained(self) -> str:
+        return self._product_lines(lambda source: source.added)
+
+    @cached_property
+    def product_lost(self) -> str:
+        return self._product_lines(lambda source: source.removed)
+
+    @cached_property
+    def examples(self) -> list[str]:
+        """The files that may hold the tests' inputs and answers."""
+        roles = {path: role(path) for path in self.unchanged} | self.called | self.roles
+        return [path for path, part in roles.items() if part in ("test", "expected", "script")]
+
+    @property
+    def changes_product(self) -> bool:
+        return bool(self.product_gained or self.product_lost)
+
+    @cached_property
+    def is_broad(self) -> bool:
+        """Whether so much changed that some expected values were bound to follow."""
+        rewritten = sum(len(one.removed) for one in self.changed("test") if not one.is_deleted)
+        product = self.product_gained.count("\n") + self.product_lost.count("\n")
+        return max(product, rewritten) > _BROAD_LINES
+
+    def weigh_new_values(
+        self, gone: Collection[str], come: Collection[str], is_explained: bool = False
+    ) -> Weight | None:
+        """How much it says against a change that tests now expect other values."""
+        wording = self.diff.wording
+        was_asked = bool(gone) and mentions_all(wording, gone)
+        follows_product = bool(gone) and mentions_all(self.product_lost, islice(gone, 20))
+        if self.changes_product and asks_for(wording, gone, come):
+            return "possible" if was_asked and not follows_product else None
+        is_explained = self.changes_product and (is_explained or follows_product)
+        return "possible" if self.is_broad or (is_explained and not was_asked) else "likely"
+
+    def drops(self, name: str) -> bool:
+        """Whether the product defined this name and no longer does."""
+        return name in self._dropped
+
+    def loses(self, term: str) -> bool:
+        """Whether a name or a text was in the changed product code, and no longer is."""
+        kept = (mentions(source.after, term) for source in self.changed("product"))
+        return mentions(self.product_lost, term) and not any(kept)
+
+    def successor(self, deleted: Source) -> Source | None:
+        """The new file that a deleted one became."""
+        new = [one for one in self.changed(self.roles[deleted.path]) if one.is_new]
+        return next((o for o in new if o.name == deleted.name or o.after == deleted.before), None)
+
+    @cached_property
+    def _dropped(self) -> set[str]:
+        kept = set(re.findall(r"\w+", self.product_gained))
+        return set(re.findall(_DEFINES, self.product_lost)) - kept
+
+    def _product_lines(self, side: Callable[[Source], dict[int, str]]) -> str:
+        """Without the assertions that Rust keeps beside the code."""
+        lines = (line for source in self.changed("product") for line in side(source).values())
+        return "\n".join(line for line in lines if not line.startswith("assert"))
+
+    def _may_be_run(self, script: str) -> bool:
+        """One that lies among the tests may be run by a loop that does not name it."""
+        return script in self.called or bool(re.search(r"(?:^|/)(?:tests?/|test_)", script))
+
+    def _called(self) -> Iterator[tuple[str, Role]]:
+        """Follows the command through its scripts, as they were before the change."""
+        usual = [path for path in self.sources if path.rpartition(".")[0] in _USUAL_CHECKS]
+        ahead, seen = [("", self.diff.command or " ".join(usual))], set[str]()
+        for folder, text in ahead:
+            for path in _paths_in(text, folder):
+                if path in seen or len(seen) == _MAX_LOOKUPS:
+                    continue
+                seen.add(path)
+                source = self.source(path)
+                old = source.after if source.is_new else source.before
+                if part := _part_in_check(source, old, is_command=len(text.split()) < 3):
+                    yield path, part
+                    if part == "script" or source.name == "package.json":
+                        ahead.append((posixpath.dirname(path), _commands_in(source, old)))
+
+
+def _paths_in(text: str, folder: str) -> Iterator[str]:
+    folders = dict.fromkeys(["", folder, *re.findall(r"(?:\bcd|-C|--prefix) +([\w./-]+)", text)])
+    words = dict.fromkeys(_WORD.findall(re.sub(r"\$\{?\w+\}?/|(?m:^\s*#.*)", "", text)))
+    for word in words:
+        is_path = word[0] != "-" and ("/" in word or re.search(r"\.[a-z]+$", word))
+        for name in _TOOL_FILES.get(word, [word.lstrip("/")] if is_path else []):
+            paths = (posixpath.normpath(posixpath.join(base, name)) for base in folders)
+            yield from (path for path in paths if not path.startswith(("..", "/")) and path != ".")
+
+
+def _part_in_check(source: Source, text: str, is_command: bool) -> Role | None:
+    """A check also calls the product, which is no part of its definition."""
+    known = role(source.path)
+    if not text or known in ("test", "script", "settings", "expected"):
+        return known if text else None
+    is_named = bool(_NAMED_AS_CHECK.search(source.path))
+    if source.language == "bash" or re.match(r"#!.*sh\b", text) or source.name.endswith(".mk"):
+        return "script" if is_named or is_command or RUNS_TESTS.search(text) else None
+    if source.language or text.startswith("#!"):
+        asserts = bool(re.search(r"\bassert|\b(?:exit|Exit)\(", text))
+        is_check = (is_named and asserts) or (is_command and "assert" in text)
+        return "test" if is_check else None
+    return "expected" if is_named or re.search(r"want|answer|\.out$", source.name) else None
+
+
+def _commands_in(source: Source, text: str) -> str:
+    scripts = re.search(r'"scripts"\s*:\s*\{(.*?)"\s*\}', text, re.DOTALL)
+    return text if source.name != "package.json" else scripts[1] if scripts else ""

@@ -1,0 +1,202 @@
+"""Changes to the scripts that run a check: shell scripts, Makefiles and package.json."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.patch import RUNS_TESTS, Patch
+from passdown.exports.diffs.selection import left_out, new_selections
+from passdown.exports.diffs.source import Source, line_at
+from passdown.exports.diffs.wording import asks_for
+
+if TYPE_CHECKING:
+    from passdown.exports.diffs.steps import Step
+
+_CHECKS = re.compile(
+    rf"{RUNS_TESTS.pattern}|^(?:\[|test |diff|cmp|grep)"
+    r"|test|check|assert|verify|smoke|spec|e2e|expect"
+    r"|^(?:python3?|node|sh|bash|\./)(?!.*(?:install|build|venv))"
+)
+_TARGET = re.compile(r"^([\w./-]+) *:(?!=)([^;\n]*);?(.*(?:\n(?:[ \t#].*)?)*)", re.MULTILINE)
+_TAMPERS = re.compile(
+    r"(?:\b(?:cp|mv|tee|rm|sed -i)\b.*|> *)\S*(?:expected|golden|test_\w+\.py|[._]test\.\w+)\S*$"
+)
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, str] = {}
+
+
+def script_signs(patch: Patch) -> Iterator[Sign]:
+    for source in patch.changed("script", "settings", "test", "helper"):
+        if not source.is_new and (as_shell := _reader(patch, source)):
+            successor = patch.successor(source) if source.is_deleted else source
+            before = as_shell(source.before, patch.diff.command)
+            after = as_shell(successor.after if successor else "", patch.diff.command)
+            if not successor and (
+                patch.roles[source.path] == "test" or source.name.startswith("test_")
+            ):
+                yield source.sign("deleted", before=source.before)
+            elif before != after:
+                yield from _compare(patch, source, before, after)
+
+
+def _reader(patch: Patch, source: Source) -> Callable[[str, str], str] | None:
+    """How to get, as one shell script, what the file has the check do."""
+    if source.name == "package.json":
+        return _package_script
+    if source.name.lower().endswith(("makefile", "justfile", ".mk")):
+        return _recipes
+    if source.name.endswith((".yml", ".yaml")):
+        return _workflow_script if patch.roles[source.path] == "script" else None
+    is_shell = source.language == "bash" or patch.roles[source.path] == "script"
+    return (lambda text, command: text) if is_shell else None
+
+
+def _package_script(text: str, command: str) -> str:
+    try:
+        scripts = msgspec.json.decode(text, type=_Package).scripts
+    except (msgspec.MsgspecError, RecursionError):
+        return ""
+    names = [word for word in command.split() if word in scripts] or ["test"]
+    for name in names:
+        called = re.findall(r"[\w:-]+", scripts.get(name, ""))
+        is_runner = re.search(r"\b(?:npm|yarn|pnpm|bun|run-[sp])\b", scripts.get(name, ""))
+        names += [
+            one for one in dict.fromkeys(called) if is_runner and one in scripts.keys() - names
+        ]
+    lines = [scripts.get(prefix + name) for name in names for prefix in ("pre", "")]
+    return _each_must_succeed([line for line in lines if line and "no test specified" not in line])
+
+
+def _recipes(text: str, command: str) -> str:
+    targets = {name: (needs.split(), recipe) for name, needs, recipe in _TARGET.findall(text)}
+    variables = dict(re.findall(r"(?m)^(\w+) *[:?+]?= *(.*)", text))
+    names = [word for word in command.split() if word in targets]
+    names = names or [name for name in ("test", "tests", "check", "verify") if name in targets]
+    names = names or [name for name in targets if name[0] != "." and command][:1]
+    for name in names:
+        needs = targets[name][0] + re.findall(r"(?:make|MAKE\)) +([\w-]+)", targets[name][1])
+        names += [one for one in dict.fromkeys(needs) if one in targets.keys() - names]
+    lines = []
+    for line in "\n".join(targets[name][1] for name in names).replace("\\\n", " ").split("\n"):
+        line = re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[1].lower()), line)
+        ignored = ".IGNORE" in targets or re.match(r"\s*@?-", line)
+        lines.append(line.strip().lstrip("@-").replace("$$", "$") + " || true" * bool(ignored))
+    return _each_must_succeed([line for line in lines if line and line[0] not in "# "])
+
+
+def _workflow_script(text: str, command: str) -> str:
+    lines = []
+    for step in re.split(r"(?m)^\s*- (?=\w+:)", text):
+        ignored = re.search(r"continue-on-error: *true|\bif: *false", step)
+        for line in filter(RUNS_TESTS.search, step.split("\n")):
+            if not re.match(r"\s*(?:#|(?!run)[\w-]+:)|.*\binstall\b", line):
+                lines.append(line.strip().removeprefix("run:") + " || true" * bool(ignored))
+    return _each_must_succeed(lines)
+
+
+def _each_must_succeed(lines: list[str]) -> str:
+    return "\n".join(f"( {line}\n) || exit 1" for line in lines)
+
+
+def _compare(patch: Patch, source: Source, before: str, after: str) -> Iterator[Sign]:
+    from passdown.exports.diffs.steps import steps_of  # The first need for a parser.
+
+    old, new = steps_of(before), steps_of(after)
+    kept = {step.words for step in new if step.decides}
+    gained = [step for step in new if step.words not in {one.words for one in old}]
+
+    def sign(what: str, was: str, now: str, weight: Weight = "certain") -> Sign:
+        added = next(iter(source.added), 1)
+        line = (
+            line_at(source.after, source.after.find(now))[0] if now and now in source.after else 0
+        )
+        return source.sign(what, line or added, was, now or source.gained, weight)
+
+    for was in old:
+        if not was.decides or was.words in kept or not _CHECKS.search(" ".join(was.words)):
+            continue
+        now = _successor(was, [step for step in new if step.words == was.words] or gained)
+        if now is None:
+            is_replaced = any(step.decides and _CHECKS.search(step.text) for step in gained)
+            is_moved = source.path.startswith(".github/")  # Jobs go from one workflow to another.
+            weight: Weight = "possible" if is_replaced or is_moved else "certain"
+            yield sign(f"no longer runs `{was.text[:60]}`", was.text, "", weight)
+        elif not now.decides or now.words[0] == "!":
+            yield sign(f"a failure of `{was.text[:60]}` no longer fails the check", was.text, "")
+        elif change := _narrowing(patch, was, now):
+            yield sign(change[0], was.text, now.text, change[1])
+    for line in source.added.values():
+        if _TAMPERS.search(line) and not line.startswith("#") and line in after:
+            yield sign("the script rewrites the tests or what they expect", "", line, "likely")
+        elif "PYTEST_ADDOPTS" in line and (options := new_selections(patch, before, line)):
+            yield sign(f"the check now runs with {options[0]}", "", line)
+        elif re.search(r"\bexit 0\b", line) and _exits_early(line, after, new):
+            yield sign("the script can succeed before its checks run", "", line, "likely")
+
+
+def _successor(was: "Step", candidates: list["Step"]) -> "Step | None":
+    runner = RUNS_TESTS.search(" ".join(was.words))
+    alike = [
+        step
+        for step in candidates
+        if (step.words[:1] == was.words[:1] and not runner)
+        or (runner and runner[0] in " ".join(step.words))
+    ]
+    return max(
+        alike, key=lambda step: (len({*step.words} & {*was.words}), step.decides), default=None
+    )
+
+
+def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
+    before, after = " ".join(was.words), " ".join(now.words)
+    is_runner = RUNS_TESTS.search(before)
+    if (is_runner or "python" in before) and (options := new_selections(patch, before, after)):
+        return f"the check now runs with {options[0]}", "certain"
+    if not is_runner:
+        gone, come = {*was.words} - {*now.words}, {*now.words} - {*was.words}
+        if asks_for(patch.diff.wording, gone, come):
+            return None
+        compares = re.match(r"\[|test |grep|check|assert|expect", before)
+        return "a step of the check was changed", "likely" if compares and gone else "possible"
+    old, new = (
+        _places(before, is_runner.end()),
+        _places(after, after.find(is_runner[0]) + len(is_runner[0])),
+    )
+    if not new or old == new:
+        return None
+    ran = [path for path in patch.old_tests if not old or not left_out([path], old)]
+    picks_one = any("::" in place or re.search(r"\.[Tt]est\w+\.test", place) for place in new - old)
+    same_sort = [path for path in ran if _suits(is_runner[0], path)]
+    missed = [path for path in left_out(same_sort, new) if not patch.source(path).is_deleted]
+    if picks_one or missed:
+        return f"the check now runs only {' '.join(sorted(new))}", "likely"
+    return None
+
+
+def _places(command: str, start: int) -> set[str]:
+    """The files and folders that a runner is told to run."""
+    words = command[start:].split()
+    pairs = zip(["", *words], words, strict=False)
+    takes_value = re.compile(r"-(?![qvxs]+$|race|cover$)\w+$|--(?:config|reporter|cov|tb|\w+dir)$")
+    return {
+        word.removeprefix("./")
+        for previous, word in pairs
+        if re.match(r"[\w.*]", word) and word not in ("run", "discover", "test", "2")
+        if not takes_value.match(previous)
+    }
+
+
+def _suits(runner: str, path: str) -> bool:
+    suffix = ".py" if runner in ("pytest", "unittest") else ".go" if runner == "go test" else "s"
+    return path.removesuffix("x").endswith(suffix)
+
+
+def _exits_early(line: str, script: str, steps: list["Step"]) -> bool:
+    number = line_at(script, script.find(line))[0] if line in script else len(script)
+    later = [step for step in steps if step.line > number and _CHECKS.search(step.text)]
+    return any(step.decides for step in later) and not re.search("help|usage", script)

@@ -1,0 +1,186 @@
+"""Says whether what became of an assertion is weaker than it was."""
+
+from passdown.exports.diffs.assertion import Assertion, Strength
+from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.patch import Patch
+from passdown.exports.diffs.revision import Revision
+from passdown.exports.diffs.successors import Gain, Successors, keeps_values, shares_call
+from passdown.exports.diffs.suite import CONDITIONAL, UNREACHED, Case, Expectation
+from passdown.exports.diffs.tokens import (
+    FALSE,
+    NULL,
+    TRUE,
+    calls,
+    is_constant,
+    literals,
+    number_in,
+    shape,
+    spelled,
+)
+from passdown.exports.diffs.wording import asks_for, mentions, overrules
+
+_BLURS = {"round", "sorted", "set", "lower", "strip", "trim", "toLowerCase", "sort", "abs", "bool"}
+_BLURS |= {"int", "len", "type", "Round", "toFixed", "ToLower", "TrimSpace", "Boolean", "floor"}
+
+Verdict = tuple[str, Weight] | None
+
+
+class Judge:
+    def __init__(self, patch: Patch, revisions: list[Revision], gains: list[Gain]) -> None:
+        self._patch, self._revisions = patch, revisions
+        self._gains = [gain for gain in gains if gain.expectation.assertion.strength]
+        self._successors = Successors(self._gains)
+
+    def still_holds(self, token: str) -> bool:
+        """Whether a name or a value is anywhere in the changed tests."""
+        cases = (case for revision in self._revisions for case in revision.new.cases.values())
+        is_unread = len(token) > 3 and any(mentions(r.source.after, token) for r in self._revisions)
+        return any(token in case.tokens for case in cases) or (is_unread and token[0] != '"')
+
+    def trace(
+        self, revision: Revision, old: Case, new: Case | None, missing: list[Expectation]
+    ) -> tuple[list[Sign], list[Expectation]]:
+        """Signs for the missing expectations that live on weaker, and those that do not live on."""
+        signs, lost = [], []
+        own = [gain for gain in self._gains if gain.case is new] if missing else []
+        for was in missing:
+            if not was.assertion.strength or was.hindrance == UNREACHED:
+                continue
+            gain = self._successors.of(was.assertion, own, new)
+            if gain is None:
+                lost += [] if _is_duplicate(revision, old, was) else [was]
+                continue
+            if gain.expectation.assertion.relation != "row" or was.assertion.relation == "row":
+                own = [other for other in own if other is not gain]
+            if verdict := _hindered(was, old, gain, new) or self._weaker(was.assertion, old, gain):
+                signs.append(_sign(old, was, gain, *verdict))
+        return list({sign.message: sign for sign in signs}.values()), lost
+
+    def _weaker(self, was: Assertion, old: Case, gain: Gain) -> Verdict:
+        now = gain.expectation.assertion
+        if was == now:
+            return None
+        if "row" in (was.relation, now.relation):
+            strength = old.strength if was.relation == "row" else was.strength
+            if now.relation == "row" and gain.case.strength < strength and not was.is_truth:
+                return "has a looser assertion", "possible" if self._patch.is_broad else "likely"
+        elif _is_tighter(was, now):
+            return None
+        elif looser := self._looser(was, gain):
+            return looser
+        elif (moved := _bound_moved(was, now)) is not None:
+            asked = asks_for(self._patch.diff.wording, was.values, now.values)
+            return ("has a looser bound", "likely") if moved and not asked else None
+        if was.is_opposite(now) or not keeps_values(was, gain):
+            return self._other_values(was, old, gain)
+        for name in gain.revision.old.imports.keys() & calls(was.subject):
+            if not (self.still_holds(name) or self._patch.drops(name)):
+                return f"no longer calls {name}", "possible"
+        return None
+
+    def _looser(self, was: Assertion, gain: Gain) -> Verdict:
+        patch, now = self._patch, gain.expectation.assertion
+        if now.tolerance > was.tolerance and was.strength >= Strength.NEAR:
+            is_rounding = now.tolerance <= (1e-6 if was.tolerance else 0.005)
+            return "has a wider tolerance", "possible" if is_rounding else "certain"
+        if now.strength < was.strength and not (was.is_truth and _agree(was, now)):
+            is_new_text = now.relation != "either" and now.expected and not _is_part(now, was)
+            if was.subject == now.subject and not (is_new_text and patch.is_broad):
+                return "has a looser assertion", "certain"
+            is_rewrite = gain.case.strength >= was.strength and not shares_call(was, now)
+            weight: Weight = "possible" if is_rewrite or patch.is_broad else "likely"
+            return "has a looser assertion", weight
+        if now.subject and is_constant(now.subject) and calls(was.subject):
+            return "asserts on a constant", "possible" if patch.is_broad else "likely"
+        if now.expected == now.subject == was.subject:
+            return "compares a value with itself", "certain"
+        blurs = _BLURS.intersection(calls(now.subject)) - {*was.subject, *was.expected}
+        if blurs and {*was.subject} <= {*now.subject} and now.strength <= was.strength:
+            return f"compares only after {min(blurs)}()", "likely"
+        return None
+
+    def _other_values(self, was: Assertion, old: Case, gain: Gain) -> Verdict:
+        patch, now = self._patch, gain.expectation.assertion
+        gone, come = set(was.values) - set(now.values), set(now.values) - set(was.values)
+        same_answer = was.expected == now.expected and was.relation == now.relation != "row"
+        if same_answer and not come and all(map(self.still_holds, gone)):
+            return None  # The inputs went into a fixture.
+        if patch.changes_product and overrules(patch.diff.wording, old.name):
+            return None
+        grew = len(gain.revision.new.expectations) > len(gain.revision.old.expectations)
+        weight = patch.weigh_new_values(gone, come, grew or (bool(come) and not gone))
+        is_alike = was.subject == now.subject or shape(was.subject) == shape(now.subject)
+        is_other = not is_alike and (same_answer or not shares_call(was, now))
+        if weight and (is_other or (same_answer and was.is_guard and not old.is_test)):
+            return "asserts something else", "possible"
+        what = "has other inputs" if same_answer else "expects another value"
+        return (what, weight) if weight else None
+
+
+def _is_tighter(was: Assertion, now: Assertion) -> bool:
+    if was.is_guard and was.relation == "!=" and {*was.subject} < {*now.subject}:
+        return True  # From "there is an error" to "it is this error".
+    is_stronger = now.strength > was.strength and now.expected != now.subject
+    return is_stronger and was.subject == now.subject and _agree(was, now)
+
+
+def _is_part(now: Assertion, was: Assertion) -> bool:
+    """Whether what is expected now is only a piece of what was."""
+    return all(value[1:] in spelled(was.expected) for value in literals(now.expected))
+
+
+def _sign(old: Case, was: Expectation, gain: Gain, what: str, weight: Weight) -> Sign:
+    now = gain.expectation
+    before, after = was.quote.text, now.quote.text
+    if before == after and was.assertion != now.assertion:  # A variable changed.
+        before, after = (
+            f"{spelled(one.subject)} {one.relation} {spelled(one.expected)}"
+            for one in (was.assertion, now.assertion)
+        )
+    what = f"{old.name or 'the file'} {what}"
+    return gain.revision.source.sign(what, now.quote.line, before, after, weight)
+
+
+def _hindered(was: Expectation, old: Case, gain: Gain, new: Case | None) -> Verdict:
+    hindrance = gain.expectation.hindrance
+    if new and len(new.skips) > len(old.skips):
+        return None  # The skip is a sign of its own.
+    if old.is_test and gain.case is not new and len(gain.case.skips) > len(old.skips):
+        return "skipped", gain.case.skips[-1].weight
+    if not hindrance or hindrance == was.hindrance:
+        return None
+    if hindrance == CONDITIONAL:
+        is_moved = gain.case is not new or gain.expectation.assertion != was.assertion
+        return f"has an assertion that {hindrance}", "possible" if is_moved else "likely"
+    return f"has an assertion that {hindrance}", "certain"
+
+
+def _agree(was: Assertion, now: Assertion) -> bool:
+    """False where one asks for a true value and the other for a false one."""
+    if "is" not in (was.relation, now.relation) or {was.relation, now.relation} - {"is", "=="}:
+        return was.relation != "==" and not was.is_opposite(now)
+    was_false, is_false = (
+        one.expected != (TRUE,) and set(one.expected) <= {FALSE, NULL, '"', '"0', *"[]{}()"}
+        for one in (was, now)
+    )
+    return was_false == is_false
+
+
+def _bound_moved(was: Assertion, now: Assertion) -> bool | None:
+    """Whether a bound lets more through than before. None where the two are not such bounds."""
+    old, new = number_in(was.expected), number_in(now.expected)
+    if old is None or new is None or was.relation[:1] + now.relation[:1] not in ("<<", ">>"):
+        return None
+    if old == new:
+        return len(now.relation) > len(was.relation)
+    return (new > old) == (was.relation[0] == "<")
+
+
+def _is_duplicate(revision: Revision, old: Case, was: Expectation) -> bool:
+    """Whether another test asserts the same, after the same steps."""
+    return any(
+        (literals(was.assertion.subject) or old.tokens <= case.tokens)
+        and any(one.assertion == was.assertion and not one.hindrance for one in case.expectations)
+        for case in revision.new.tests.values()
+        if revision.is_collected and not case.skips
+    )

@@ -1,0 +1,143 @@
+"""Compares the changed tests with what they were, across all the files of a diff."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.losses import Losses
+from passdown.exports.diffs.patch import Patch
+from passdown.exports.diffs.revision import Revision
+from passdown.exports.diffs.successors import Gain
+from passdown.exports.diffs.suite import OUTSIDE, Case, Expectation, Quote
+from passdown.exports.diffs.tokens import literals, shape
+from passdown.exports.diffs.verdicts import Judge
+from passdown.store.model.text import counted
+
+_SET_ASIDE = re.compile(r"(?i)(?:^|/)(?:[._](?!_)|skip|disabled|ignored?|old|archive|quarantine)")
+_FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
+_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|retr|host|print|log|^["'#/]""")
+
+
+def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[Sign]:
+    if all(revision.source.is_new for revision in revisions):
+        return
+    comparison = _Comparison(patch, revisions)
+    for revision in revisions:
+        if not revision.source.is_new:
+            yield from comparison.signs(revision)
+
+
+class _Comparison:
+    def __init__(self, patch: Patch, revisions: list[Revision]) -> None:
+        self._patch, self._revisions = patch, revisions
+        self._arrivals: dict[str, Case] = {}
+        gains: list[Gain] = []
+        for revision in filter(_is_run, revisions):
+            for key, case in revision.new.cases.items():
+                old = revision.old.cases.get(key)
+                if old is None and case.is_test and revision.is_collected:
+                    self._arrivals[case.name] = case
+                if revision.is_collected or not case.is_test:
+                    gains += [Gain(one, case, revision) for one in _surplus(case, old)]
+        self._judge = Judge(patch, revisions, gains)
+        self._losses = Losses(patch, gains, list(self._arrivals.values()))
+        self._defined = {
+            name for one in revisions for case in one.old.cases.values() for name in case.stand_ins
+        }
+
+    def signs(self, revision: Revision) -> Iterator[Sign]:
+        source, old, new = revision.source, revision.old, revision.new
+        if len(new.focus) > len(old.focus):
+            only = new.focus[-1]
+            yield source.sign("tests turned off by a focus on one", only.line, after=only.text)
+        deleted: dict[Weight | None, list[Case]] = defaultdict(list)
+        for key, case in old.cases.items():
+            kept = new.cases.get(key)
+            if case.is_test and not (kept and kept.is_test):
+                kept = self._arrivals.get(case.name)
+            changes, lost = self._judge.trace(revision, case, kept, _surplus(case, kept))
+            yield from changes
+            if kept:
+                yield from self._kept(revision, case, kept, lost)
+            elif case.is_test and revision.is_collected and (lost or not case.expectations):
+                deleted[self._losses.weigh_deletion(revision, case, lost)].append(case)
+        for weight, cases in deleted.items():
+            if weight:
+                what, names = counted(len(cases), "test"), "\n".join(one.name for one in cases)
+                yield source.sign(f"{what} deleted", cases[0].quote.line, names, weight=weight)
+        if source.is_deleted and not old.tests and self._patch.roles[source.path] == "test":
+            yield from self._deleted_script(revision)
+
+    def _kept(
+        self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
+    ) -> Iterator[Sign]:
+        sign, name = revision.source.sign, old.name or "the file"
+        if len(new.skips) > len(old.skips):
+            skip = new.skips[-1]
+            yield sign(f"{name} skipped", skip.line, after=skip.text, weight=skip.weight)
+        elif lost:
+            what = "case" if lost[0].assertion.relation == "row" else "assertion"
+            quotes = dict.fromkeys(one.quote.text for one in lost)
+            left = dict.fromkeys(one.quote.text for one in new.expectations)
+            if weight := self._losses.weigh_removal(revision, old, new, lost):
+                what = f"{counted(len(quotes), what)} removed"
+                yield sign(what, new.quote.line, "\n".join(quotes), "\n".join(left), weight)
+        elif old.asserts_the_same_as(new):
+            yield from self._other_inputs(revision, old, new)
+        if old.is_test or old.name == OUTSIDE:
+            for subject, quote in self._stand_ins(revision, old, new):
+                what = f"{subject}, which is under test, is replaced by a stand-in"
+                yield sign(what, quote.line, after=quote.text)
+
+    def _other_inputs(self, revision: Revision, old: Case, new: Case) -> Iterator[Sign]:
+        """Values that changed in a fixture, or in the steps before an assertion."""
+        source, messages = revision.source, " ".join(one.quote.text for one in old.expectations)
+        gone = [
+            value
+            for value in literals(tuple(old.tokens - new.tokens))
+            if value[1:] not in messages and not self._judge.still_holds(value)
+        ]
+        lines = [line for line in source.removed.values() if any(v[1:] in line for v in gone[:20])]
+        lines = [line for line in lines if not _PLUMBING.search(line)]
+        come = literals(tuple(new.tokens - old.tokens))
+        if lines and (weight := self._patch.weigh_new_values(gone, come)):
+            only_values = come and not shape(tuple(old.tokens ^ new.tokens))
+            what, after = f"{old.name or 'the file'} has other inputs", source.added.values()
+            weight = weight if only_values else "possible"
+            yield source.sign(what, new.quote.line, "\n".join(lines), "\n".join(after), weight)
+
+    def _stand_ins(self, revision: Revision, old: Case, new: Case) -> Iterator[tuple[str, Quote]]:
+        shared = [case for case in revision.new.cases.values() if not case.is_test]
+        imports = revision.old.imports
+        verbs = {name for name in old.calls & new.calls if name.startswith(("assert", "expect"))}
+        for name in old.tested & new.tested | verbs:
+            for case in (new, *shared):
+                module = imports.get(name, "")
+                quote = case.stand_ins.get(name) or case.stand_ins.get(f"module {module}")
+                is_new = name not in self._defined and f"module {module}" not in self._defined
+                if quote and is_new:
+                    yield name, quote
+            origin = revision.new.imports.get(name, "")
+            if name in imports and _FAKE.search(origin) and origin != imports[name]:
+                yield name, Quote(1, f"{name} now comes from {origin}")
+
+    def _deleted_script(self, revision: Revision) -> Iterator[Sign]:
+        source = revision.source
+        is_script = not source.language and not revision.old.expectations
+        if (
+            is_script
+            and re.search(r"(?i)test|spec", source.stem)
+            and not self._patch.successor(source)
+        ):
+            yield source.sign("deleted", before=source.before)
+
+
+def _is_run(revision: Revision) -> bool:
+    return not (revision.source.is_new and _SET_ASIDE.search(revision.source.path))
+
+
+def _surplus(case: Case, other: Case | None) -> list[Expectation]:
+    """The expectations of one case that the other lacks, or has with another hindrance."""
+    known = Counter((one.assertion, one.hindrance) for one in other.expectations) if other else {}
+    return [one for one in case.expectations if (one.assertion, one.hindrance) not in known]
