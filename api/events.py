@@ -3,11 +3,14 @@
 The data of an `x.NAME` event is a `Custom`, which is a dictionary.
 """
 
+from passdown.store.model.counts import Tests
 from passdown.store.model.event import Actor, Custom, Event, Fact, Unknown
 from passdown.store.model.facts import (
+    Attachment,
     BlockerRaised,
     CheckRan,
     CommitRecorded,
+    ConfigLoosened,
     DecisionMade,
     EditNoticed,
     FeatureAdded,
@@ -30,14 +33,18 @@ from passdown.store.model.facts import (
     SessionEnded,
     SessionStarted,
 )
+from passdown.store.model.state import Doubt
 
 __all__ = [
     "Actor",
+    "Attachment",
     "BlockerRaised",
     "CheckRan",
     "CommitRecorded",
+    "ConfigLoosened",
     "Custom",
     "DecisionMade",
+    "Doubt",
     "EditNoticed",
     "Event",
     "Fact",
@@ -60,5 +67,6 @@ __all__ = [
     "Reviewed",
     "SessionEnded",
     "SessionStarted",
+    "Tests",
     "Unknown",
 ]

@@ -46,7 +46,8 @@ class Story:
         """The command, as the API would hand it over."""
         check = self.state.find(feature).check
         latest = self.events[check.event].data if check else None
-        return Pass(feature, "seen", **{"check": latest, "fingerprint": "now"} | more)
+        recent = [e.data for e in self.events.values() if e.type == "check.ran"]
+        return Pass(feature, "seen", check=latest, fingerprint="now", recent=recent, **more)
 
     def stick(self, feature):
         for _ in range(3):

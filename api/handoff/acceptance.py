@@ -17,7 +17,7 @@ from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.packets.reports import Answered, Applied
 from passdown.store.git.code import Code
-from passdown.store.journal import files
+from passdown.store.journal import attachments, files
 from passdown.store.journal.journal import Journal
 from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.errors import BadInput, Refused
@@ -125,6 +125,9 @@ def _bring_in(tx: Transaction, portable: Archive) -> None:
     """The events arrive in the sender's own journal files, which a later merge then finds equal."""
     journal = tx.journal
     new = {event.id for event in journal.receive(portable.events)}
+    for each in attachments.of(portable.events):
+        if attachments.is_sound(each, content := portable.part(attachments.file_name(each))):
+            attachments.keep(tx.workspace.home, each.name, content or b"")
 
     def write_files() -> None:
         for events in portable.journal:

@@ -79,6 +79,10 @@ class Archive(NamedTuple):
     def events(self) -> list[Event]:
         return [event for events in self.journal for event in events]
 
+    def part(self, name: str) -> bytes | None:
+        with ZipFile(self.file) as archive:
+            return archive.read(name) if name in self.manifest.files else None
+
     @property
     def has_code(self) -> bool:
         """False from a project with no git."""

@@ -108,6 +108,7 @@ class Composer:
             yield f"Phase: {notes.phase}"
         if feature := self._in_progress():
             yield f"In progress: {feature.id} {feature.description}"
+        yield from (f"Task: {session.task}" for session in self._sessions if session.task)
         if notes.last_step:
             yield f"Last step: {notes.last_step}"
         if code.head:

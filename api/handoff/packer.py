@@ -20,7 +20,7 @@ from passdown.exports.packets.reports import Contents
 from passdown.store.git.code import printable
 from passdown.store.git.transfer import parcel
 from passdown.store.git.transfer.workbench import Workbench, workbench
-from passdown.store.journal import files
+from passdown.store.journal import attachments, files
 from passdown.store.journal.journal import Journal
 from passdown.store.local import activity
 from passdown.store.model.errors import BadInput, Refused
@@ -72,6 +72,9 @@ class Packer:
         for path, content in views.projection(journal).views(workspace.config).items():
             inside = workspace.home.inside(path).relative_to(workspace.home.root)
             writer.add(manifest.VIEWS + inside.as_posix(), content)
+        for each in attachments.of(chain(*groups)):
+            if (kept := attachments.read(workspace.home, each)) is not None:
+                writer.add(attachments.file_name(each), kept)
         if self._request.activity:
             entries = activity.read(workspace.local)
             writer.add(manifest.ACTIVITY, msgspec.json.Encoder().encode_lines(entries))

@@ -21,7 +21,7 @@ from passdown.store.model.facts import HandoffAdopted
 from passdown.store.model.rules.files import AdoptLayout, AdoptProse
 from passdown.store.model.rules.marks import ClaimPass
 from passdown.store.model.rules.plan import AdoptPlan, Fields
-from passdown.store.model.rules.shell import can_fail
+from passdown.store.model.rules.shell import flaw
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, one_line
 from passdown.store.places import JOURNAL
@@ -63,11 +63,9 @@ def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
     for id, entry in workspace.track(entries.items(), "Adopting features", len(entries)):
         if entry.passes:
             tx.execute(ClaimPass(id, observed), whole=True)
-        elif entry.verify and not can_fail(entry.verify):
+        elif entry.verify and (why := flaw(entry.verify)):
             remedy = f"Mend it with `passdown feature edit {id} --verify COMMAND`."
-            workspace.tell(
-                f"The verify command of {id} cannot fail, so it proves nothing. {remedy}"
-            )
+            workspace.tell(f"The verify command of {id} {why}, so it proves nothing. {remedy}")
     tx.execute(AdoptLayout(file.name, file.text, keys), whole=True)
     for warning in file.warnings:
         workspace.tell(warning)

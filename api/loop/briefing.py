@@ -34,6 +34,11 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
             result.base_check = (
                 "green" if base_check.green else "red" if base_check.red else "unknown"
             )
+        if card := result.feature:
+            card.verify = workspace.config.verify_of(card.verify)
+        left = state.last_entry.unfinished if state.last_entry else None
+        if (tasked := focus.session if focus else left) and tasked.task:
+            result.task, result.feature = tasked.task, None
         if focus:
             result.session = focus.id
             result.work = _work(workspace, journal, focus, _standing(workspace, focus, own, here))

@@ -1,26 +1,34 @@
 """Runs checks and records the evidence. No lock is held while one runs."""
 
+from msgspec import structs
+import os
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
+from typing import cast
 
 from msgspec import Struct
 
+from passdown.api.checkouts import other_checkout
+from passdown.api.evidence import attached
 from passdown.api.hub import coordination
 from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
+from passdown.exports.runners.tally import Tally
 from passdown.store import process
 from passdown.store.git.code import Code, printable
 from passdown.store.local import running_checks
 from passdown.store.local.presence import Presence
+from passdown.store.model.counts import Tests
 from passdown.store.model.errors import BadInput
+from passdown.store.model.facts import Attachment, CheckRan
 from passdown.store.model.masking import MASK, mask
-from passdown.store.model.rules.marks import RecordCheck
-from passdown.store.model.rules.shell import can_fail, is_same_command
-from passdown.store.model.state import Feature, State
+from passdown.store.model.rules.marks import RecordCheck, objection
+from passdown.store.model.rules.shell import is_same_command
+from passdown.store.model.state import Feature, Session, State
 from passdown.store.model.text import accept
 
 OnOutput = Callable[[bytes], None] | None
@@ -34,6 +42,8 @@ class Checked(Struct):
     output_tail: str
     feature: str | None
     base: bool
+    tests: Tests | None = None
+    attachments: list[Attachment] = []
 
 
 class Job(Struct, kw_only=True):
@@ -45,15 +55,16 @@ class Job(Struct, kw_only=True):
     feature: Feature | None = None
     step: int | None = None
     base: bool = False
+    report: Path | None = None  # Where the command writes its results.
+    attach: Sequence[str | os.PathLike[str]] = ()
 
     @property
     def text(self) -> str:
         return self.command if isinstance(self.command, str) else shlex.join(self.command)
 
     @property
-    def is_verify(self) -> bool:
-        verify = self.feature.verify if self.feature else None
-        return verify is not None and is_same_command(self.text, verify)
+    def variables(self) -> dict[str, str]:
+        return {"PASSDOWN_FEATURE": self.feature.id} if self.feature else {}
 
 
 def check(
@@ -63,18 +74,24 @@ def check(
     step: int | None,
     timeout: float | None,
     on_output: OnOutput,
+    report: str | os.PathLike[str] | None = None,
+    attach: attached.Files = (),
 ) -> Checked:
     config = workspace.config
     with transaction(workspace) as tx:  # Bad input rolls back a session that this opens.
         session, state = lifecycle.enter(tx), tx.state
         feature = state.find(feature_id) if feature_id else state.feature(session.feature)
         job = _job(workspace, command, feature, step, timeout or config.check_timeout)
-    if config.base_check and not feature_id and _is_base_check(workspace, job):
+        job.report, job.attach = workspace.folder / report if report else None, attach
+        attached.require_small(workspace, attach)
+    if (
+        config.base_check
+        and not (feature_id or report or attach)
+        and _is_base_check(workspace, job)
+    ):
         return run_base_check(workspace, timeout, on_output)
-    checked = _run_in(session.id, workspace, job, on_output)
-    if checked.exit == 0 and not can_fail(job.text):
-        workspace.tell("That command cannot fail, so `passdown pass` will not accept it.")
-    elif checked.exit == 0 and config.base_check and _base_is_red(state):
+    checked = _run_in(session, workspace, job, on_output)
+    if checked.exit == 0 and config.base_check and _base_is_red(state):
         green = run_base_check(workspace).exit == 0
         workspace.tell(f"The base check {'is green again' if green else 'still fails'}.")
     return checked
@@ -93,7 +110,7 @@ def run_base_check(
 
 def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
     with transaction(workspace) as tx:
-        session = lifecycle.enter(tx).id
+        session = lifecycle.enter(tx)
     return _run_in(session, workspace, job, on_output)
 
 
@@ -102,43 +119,112 @@ def observe(
     job: Job,
     on_output: OnOutput = None,
     on_wait: Callable[[str], None] | None = None,
-) -> tuple[process.Outcome, RecordCheck]:
+) -> tuple[process.Outcome, Code, RecordCheck]:
     """Runs a job, and says what came of it and on which code. It records nothing."""
-    before = Code(workspace.git, workspace.config).unstaged()
-    outcome = process.run(job.command, job.folder, job.timeout, on_output, on_wait)
+    before, tally = Code(workspace.git, workspace.config).unstaged(), Tally()
+
+    def read(chunk: bytes) -> None:
+        tally.feed(chunk)
+        if on_output:
+            on_output(chunk)
+
+    outcome = process.run(job.command, job.folder, job.timeout, read, on_wait, job.variables)
     code = Code(workspace.git, workspace.config)
-    return outcome, RecordCheck(
-        command=job.text.strip(),
-        exit=outcome.exit,
-        milliseconds=outcome.milliseconds,
-        output_tail=outcome.tail,
-        output_sha256=outcome.sha256,
-        fingerprint=code.fingerprint,
-        folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
-        feature=job.feature.key if job.feature else None,
-        step=job.step,
-        base=job.base,
-        head=workspace.git.head(),
-        changed_meanwhile=[printable(path) for path in code.changed_since_look(before)[:20]],
+    outputs = attached.from_root(workspace, [*job.attach, *filter(None, [job.report])])
+    rewritten = [path for path in code.changed_since_look(before) if path not in outputs]
+    return (
+        outcome,
+        code,
+        RecordCheck(
+            command=job.text.strip(),
+            exit=outcome.exit,
+            milliseconds=outcome.milliseconds,
+            output_tail=outcome.tail,
+            output_sha256=outcome.sha256,
+            fingerprint=code.fingerprint,
+            folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
+            feature=job.feature.key if job.feature else None,
+            step=job.step,
+            base=job.base,
+            head=workspace.git.head(),
+            changed_meanwhile=[printable(path) for path in rewritten[:20]],
+            modes=code.modes,
+            elsewhere=(other := other_checkout(workspace, job.text, job.folder))
+            and printable(other),
+            tests=tally.result(outcome.exit),
+        ),
     )
 
 
-def _run_in(session: str, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
+def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
     stored_command = mask(accept(job.text, "The command"))
-    with running_checks.kept(workspace.home, session, stored_command) as keep:
-        on_wait = _while_waiting(workspace, session, keep)
-        outcome, seen = observe(workspace, job, on_output, on_wait)
+    with running_checks.kept(workspace.home, session.id, stored_command) as keep:
+        on_wait, report_was = _while_waiting(workspace, session.id, keep), _stamp(job.report)
+        outcome, code, seen = observe(workspace, job, on_output, on_wait)
+        seen, trouble = _with_files(workspace, job, seen, report_was)
+        if seen.exit == 0:
+            seen = structs.replace(seen, holds_as_before=_as_before(workspace, job, code, session))
         with transaction(workspace) as tx:
-            lifecycle.reenter(tx, session)
+            lifecycle.reenter(tx, session.id)
             [event] = tx.execute(seen)
             memory = tx.journal.memory
             memory.set("checks_run", [*memory.get("checks_run", list[str], [])[-31:], event.id])
     if not outcome.valid_utf8:
         workspace.tell("The output is not valid UTF-8; its stored tail has \ufffd in those places.")
-    name = job.feature.id if job.feature else None
+    if trouble and seen.exit == 0:
+        raise BadInput(trouble.cause, f"The check is on record without it. {trouble.hint}")
+    if trouble:
+        workspace.tell(trouble.cause)
+    if seen.exit == 0 and not job.base and (why := objection(cast(CheckRan, event.data))):
+        workspace.tell(f"That command {why}, so `passdown pass` will not accept it.")
     return Checked(
-        event.id, stored_command, seen.exit, seen.milliseconds, outcome.tail, name, job.base
+        event.id,
+        stored_command,
+        seen.exit,
+        seen.milliseconds,
+        outcome.tail,
+        job.feature.id if job.feature else None,
+        job.base,
+        seen.tests,
+        seen.attachments,
     )
+
+
+def _with_files(
+    workspace: Workspace, job: Job, seen: RecordCheck, report_was: int | None
+) -> tuple[RecordCheck, BadInput | None]:
+    """The command has run, so trouble with its files must not cost the record of that."""
+    try:
+        if report := job.report:
+            from passdown.exports.runners.report import MAX_REPORT_BYTES, read_report
+
+            seen = structs.replace(seen, tests=Tests(0, 0, 0))  # Unread, it is no evidence.
+            if _stamp(report) in (None, report_was):
+                raise BadInput(f"The command did not write {report.name}.", "Check --report.")
+            with open(report, "rb") as file:
+                seen = structs.replace(
+                    seen, tests=read_report(file.read(MAX_REPORT_BYTES + 1), report.name)
+                )
+        return structs.replace(seen, attachments=attached.take(workspace, job.attach)), None
+    except BadInput as trouble:
+        return seen, trouble
+
+
+def _stamp(file: Path | None) -> int | None:
+    return file.stat().st_ctime_ns if file and file.is_file() else None
+
+
+def _as_before(workspace: Workspace, job: Job, code: Code, session: Session) -> bool | None:
+    if job.feature is None or not workspace.git.usable:
+        return None
+    from passdown.api.evidence.work import FeatureWork
+
+    with FeatureWork(workspace, code, job.feature, session, job.text) as work:
+        if not work.is_unclear():
+            return None
+        from passdown.api.evidence.old_check import holds_as_before
+
+        return holds_as_before(workspace, work, job.text, job.folder, job.timeout, job.variables)
 
 
 def _job(
@@ -153,8 +239,8 @@ def _job(
         raise BadInput(f"There is no step {step} in {whose}.", "See `passdown feature show`.")
     if command:
         line, folder = _as_typed(command), workspace.folder
-    elif feature and feature.verify and MASK not in feature.verify:
-        line, folder = feature.verify, workspace.home.root
+    elif feature and (verify := workspace.config.verify_of(feature.verify)) and MASK not in verify:
+        line, folder = verify, workspace.home.root
     else:
         lack = f"{feature.id} has no `verify` command to run" if feature else "No feature is open"
         usage = f"passdown check -f {feature.id if feature else 'FEATURE'} -- COMMAND"
@@ -177,7 +263,9 @@ def _as_typed(command: str | Sequence[str]) -> str | list[str]:
 
 def _is_base_check(workspace: Workspace, job: Job) -> bool:
     same = is_same_command(job.text, workspace.config.base_check)
-    return same and job.folder == workspace.home.root and not job.is_verify
+    verify = workspace.config.verify_of(job.feature.verify) if job.feature else None
+    is_verify = verify is not None and is_same_command(job.text, verify)
+    return same and job.folder == workspace.home.root and not is_verify
 
 
 def _base_is_red(state: State) -> bool:

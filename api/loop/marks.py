@@ -1,16 +1,21 @@
 """Passes and fails."""
 
+import glob
+
 from msgspec import Struct, structs
 
+from passdown.api.evidence import attached
+from passdown.api.evidence.work import FeatureWork, outset_of
 from passdown.api.sessions import endings, lifecycle
-from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.store.git.code import Code, printable
+from passdown.store.git.code import Code
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules import picking
 from passdown.store.model.rules.marks import Fail, Pass
-from passdown.store.model.state import Feature, Grade, Session, State
+from passdown.store.model.state import Doubt, Feature, Grade, Session, State
+
+_NEVER_RUN = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".webm", ".mp4", ".pdf", ".txt", ".log")
 
 
 class Marked(Struct):
@@ -20,19 +25,40 @@ class Marked(Struct):
     grade: Grade | None
     passing: int
     total: int
+    doubts: list[Doubt] = []
 
 
-def pass_feature(workspace: Workspace, feature_id: str, observed: str, manual: bool) -> Marked:
+def pass_feature(
+    workspace: Workspace, feature_id: str, observed: str, manual: bool, attach: attached.Files = ()
+) -> Marked:
     with transaction(workspace, publish=True) as tx:
         state, session = tx.state, lifecycle.enter(tx)
-        feature, code = state.find(feature_id), Code(workspace.git, workspace.config)
+        feature = state.find(feature_id)
         warnings = _warnings(state, session, feature)
         endings.record_commits(tx, session)
-        command = Pass(feature.id, observed, manual)
-        if not manual:
-            command = _with_check(tx, feature, code, command)
-        files = {printable(p): b for p, b in code.changed_since_commit(session.head).items()}
-        [event] = tx.execute(structs.replace(command, head=workspace.git.head(), files=files))
+        ran = tx.journal.table.get(feature.check.event) if feature.check else None
+        check = ran.data if ran and isinstance(ran.data, CheckRan) else None
+        code = _code(workspace, check, attach)
+        is_stale = check is not None and check.fingerprint != code.fingerprint
+        since = tx.journal.table.after((outset_of(feature, session).clock, ""))
+        with FeatureWork(workspace, code, feature, session, check.command if check else "") as work:
+            command = Pass(
+                feature.id,
+                observed,
+                manual,
+                check,
+                fingerprint=code.fingerprint,
+                modes=code.modes,
+                touched=code.touched_since(ran.at) if ran and is_stale else [],
+                head=workspace.git.head(),
+                files=work.since_session_began(),
+                recent=[event.data for event in since if isinstance(event.data, CheckRan)],
+                signs=work.doubts(
+                    tx.journal, check.holds_as_before if check and not is_stale else None
+                ),
+                attachments=attached.take(workspace, attach),
+            )
+        [event] = tx.execute(command)
     for warning in warnings:
         workspace.tell(warning)
     return _marked(state, feature, event.id)
@@ -45,12 +71,14 @@ def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
     return _marked(tx.state, tx.state.find(feature_id), event.id)
 
 
-def _with_check(tx: Transaction, feature: Feature, code: Code, command: Pass) -> Pass:
-    event = tx.journal.table.get(feature.check.event) if feature.check else None
-    if not (event and isinstance(check := event.data, CheckRan)):
-        return command
-    touched = code.touched_since(event.at) if check.fingerprint != code.fingerprint else []
-    return structs.replace(command, check=check, fingerprint=code.fingerprint, touched=touched)
+def _code(workspace: Workspace, check: CheckRan | None, attach: attached.Files) -> Code:
+    """A screenshot that was taken after the check is no change to the code."""
+    code, config = Code(workspace.git, workspace.config), workspace.config
+    if not (attach and check and check.fingerprint != code.fingerprint):
+        return code
+    shots = [path for path in attached.from_root(workspace, attach) if path in code.uncommitted]
+    shots = [glob.escape(path) for path in shots if path.lower().endswith(_NEVER_RUN)]
+    return Code(workspace.git, structs.replace(config, not_code=[*config.not_code, *shots]))
 
 
 def _warnings(state: State, session: Session, feature: Feature) -> list[str]:
@@ -65,5 +93,5 @@ def _warnings(state: State, session: Session, feature: Feature) -> list[str]:
 
 
 def _marked(state: State, feature: Feature, event: str) -> Marked:
-    passing = sum(other.passes for other in state.plan)
-    return Marked(event, feature.id, feature.passes, feature.grade, passing, len(state.plan))
+    passing, total = sum(other.passes for other in state.plan), len(state.plan)
+    return Marked(event, feature.id, feature.passes, feature.grade, passing, total, feature.doubts)

@@ -69,7 +69,7 @@ class Rechecker:
             return hindered, None
         line, tally = process.wrapped(command.text, self._wrapper), Tally()
         job = checks.Job(command=line, folder=folder, timeout=timeout)
-        outcome, check = checks.observe(self._workspace, job, tally.feed, self._on_wait)
+        outcome, _, check = checks.observe(self._workspace, job, tally.feed, self._on_wait)
         self.groups.append(outcome.group)
         check = structs.replace(check, command=command.text)
         run = judge(outcome, timeout, tally.result(outcome.exit))

@@ -42,11 +42,14 @@ class StartOptions(Struct, kw_only=True):
     parallel: bool
     recheck: bool
     base_check: bool
+    task: str | None = None
 
 
 def start(workspace: Workspace, options: StartOptions) -> Started:
     if options.take_over and options.parallel:
         raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
+    if options.feature and options.task is not None:
+        raise BadInput("A feature and --task exclude each other.", "Give one of them.")
     try:
         with transaction(workspace, thorough=True) as tx:
             session, before = _open(tx, options)
@@ -73,7 +76,8 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     here = seats.here(workspace, tx.journal)
     own = _own_seat(tx, here, options)
     session = lifecycle.resume(tx, own) if own else None
-    if session and session.ritual and session.feature and not named:
+    is_new_work = named or options.task is not None
+    if session and session.ritual and (session.feature or session.task) and not is_new_work:
         coordination.refresh(workspace, state.project)
         return session, None
     others = [seat for seat in here if seat is not own]
@@ -83,9 +87,14 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     is_first_look = not others and not (session and (session.ritual or session.takes_over))
     kept = _unexplained_changes(tx, session, options.keep_changes) if is_first_look else []
     tx.session = tx.session or lifecycle.new_id(tx)
-    feature = _pick(tx, named, before or session, held, options.take_over)
+    # A task that was cut off or handed over comes before the plan, as a feature does.
+    left = before or session or (state.last_entry.unfinished if state.last_entry else None)
+    task = options.task if is_new_work else (left and left.task) or None
+    feature = _pick(tx, named, before or session, held, options.take_over) if task is None else None
     key = feature.key if feature else None
-    command = Start(ritual=True, feature=key, agent=options.agent, before=before, kept_changes=kept)
+    command = Start(
+        ritual=True, feature=key, task=task, agent=options.agent, before=before, kept_changes=kept
+    )
     return lifecycle.begin(tx, command), before
 
 
@@ -100,7 +109,9 @@ def _own_seat(tx: Transaction, here: list[Seat], options: StartOptions) -> Seat 
     for seat in seats.callers(tx.workspace, tx.journal, here):
         tool = seat.presence.tool if seat.presence else None
         # Opened by a record, or before there was any feature to pick.
-        is_unsettled = seat.session and not (seat.session.ritual and seat.session.feature)
+        is_unsettled = seat.session and not (
+            seat.session.ritual and (seat.session.feature or seat.session.task)
+        )
         informal = is_unsettled and tool in (None, caller.tool)
         if seat.is_callers(caller) and (informal or not options.parallel):
             return seat

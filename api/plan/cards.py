@@ -1,9 +1,10 @@
 """The list, and one feature's card."""
 
 from passdown.api.workspace import Workspace
-from passdown.exports.views.cards import FullCard
+from passdown.exports.views.cards import Attached, FullCard
 from passdown.exports.views.history import LogEntry, feature_key
 from passdown.exports.views.status import Card
+from passdown.store.journal import attachments
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
 from passdown.store.model.state import Feature
@@ -35,7 +36,14 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
         history = [
             LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
         ]
-        return FullCard.around(Card.of(state, feature), _evidence(journal, feature), history)
+        marks = [feature.check and feature.check.event, feature.proof and feature.proof.event]
+        latest = [event for id in marks if id and (event := journal.table.get(id))]
+        latest += filter(None, [journal.table.get(getattr(e.data, "check", None)) for e in latest])
+        files = [
+            Attached(a.name, a.sha256, a.bytes, attachments.sound_path(workspace.home, a))
+            for a in attachments.of(latest)
+        ]
+        return FullCard.around(Card.of(state, feature), _evidence(journal, feature), history, files)
 
 
 def _evidence(journal: Journal, feature: Feature) -> str | None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from passdown.api.project.subject import Subject, results
 from passdown.store.model.rules.notes import Decide, Note, RecordOwn
+
+File = str | os.PathLike[str]
 
 
 class LoopMethods(Subject):
@@ -32,8 +35,9 @@ class LoopMethods(Subject):
         parallel: bool = False,
         recheck: bool = True,
         base_check: bool = True,
+        task: str | None = None,
     ) -> results.Started:
-        """Opens a session on a feature, taking over one that was cut off."""
+        """Opens a session on a feature or a one-off `task`, taking over one that was cut off."""
         from passdown.api.loop.start import StartOptions, start
 
         options = StartOptions(
@@ -44,6 +48,7 @@ class LoopMethods(Subject):
             parallel=parallel,
             recheck=recheck,
             base_check=base_check,
+            task=task,
         )
         return start(self._workspace, options)
 
@@ -64,19 +69,26 @@ class LoopMethods(Subject):
         timeout: float | None = None,
         base: bool = False,
         on_output: Callable[[bytes], None] | None = None,
+        report: File | None = None,
+        attach: Sequence[File] = (),
     ) -> results.Checked:
-        """Runs a shell line or an argument list, by default the feature's `verify`, as evidence."""
+        """Runs a shell line or an argument list, by default the feature's `verify`, as evidence.
+
+        `report` is a JUnit XML or TAP file that it writes. The files in `attach` are kept with it.
+        """
         from passdown.api.loop.checks import check, run_base_check
 
         if base:
             return run_base_check(self._workspace, timeout, on_output)
-        return check(self._workspace, command, feature, step, timeout, on_output)
+        return check(self._workspace, command, feature, step, timeout, on_output, report, attach)
 
-    def pass_feature(self, feature: str, observed: str, *, manual: bool = False) -> results.Marked:
+    def pass_feature(
+        self, feature: str, observed: str, *, manual: bool = False, attach: Sequence[File] = ()
+    ) -> results.Marked:
         """Marks a feature passing, on its latest check or, with `manual`, on the caller's word."""
         from passdown.api.loop.marks import pass_feature
 
-        return pass_feature(self._workspace, feature, observed, manual)
+        return pass_feature(self._workspace, feature, observed, manual, attach)
 
     def fail_feature(self, feature: str, why: str) -> results.Marked:
         """Sets a feature back."""

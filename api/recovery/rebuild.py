@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.api import views
+from passdown.api.evidence import attached
 from passdown.api.hub.elsewhere import events_elsewhere
 from passdown.api.intake import hand_edits, project_files
 from passdown.api.recovery import config, lost_sessions
@@ -40,6 +41,8 @@ def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
             result.done.append("Adopted the hand edits that were committed.")
         if restore and (said := lost_sessions.restore(tx, restore, spares)):
             result.done.append(said)
+        result.done += [f"Restored {path}." for path in attached.restore(workspace, tx.journal)]
+        result.lost += attached.problems(workspace, tx.journal)
         _rewrite_views(tx, result)
         result.events = tx.state.events
     return result

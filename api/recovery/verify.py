@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from passdown.api import views
+from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
 from passdown.api.recovery import config
 from passdown.api.workspace import Workspace
@@ -58,7 +59,11 @@ def _in_what_they_give(workspace: Workspace) -> list[Problem]:
         with workspace.opened(thorough=True, scratch=True) as journal:
             if journal.state != replay(workspace.track(journal.table.after(), "Replaying", None)):
                 return [Problem("database", DATABASE, "a snapshot disagrees with the events")]
-            return [*_unknown_events(journal), *_views(workspace, journal)]
+            return [
+                *_unknown_events(journal),
+                *_views(workspace, journal),
+                *attached.problems(workspace, journal),
+            ]
     except Damaged as error:
         return [Problem("database", DATABASE, error.cause.rstrip("."))]
 

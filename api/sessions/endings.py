@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import structs
 
+from passdown.api.sessions import settings
 from passdown.api.sessions.seats import Seat, make_visible
 from passdown.api.transaction import Transaction
 from passdown.store.git.code import Code
@@ -18,6 +19,7 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
     git = tx.workspace.git
     if is_here:
         record_commits(tx, session)
+        settings.notice(tx, session)
         code = Code(git, tx.workspace.config)
         fingerprint = code.fingerprint if code.uncommitted else None
         entry = structs.replace(entry, uncommitted=code.changes, fingerprint=fingerprint)

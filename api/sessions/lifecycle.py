@@ -5,7 +5,7 @@ import os
 from msgspec import structs
 
 from passdown.api.caller import TOOLS
-from passdown.api.sessions import seats
+from passdown.api.sessions import seats, settings
 from passdown.api.sessions.seats import Seat
 from passdown.api.transaction import Transaction
 from passdown.store.local.presence import Presence, is_running
@@ -30,7 +30,8 @@ def enter(tx: Transaction) -> Session:
             before = close_cut_session(tx, seat, why)
             workspace.tell(f"Took over session {seat.id}, which was cut off: {why}.")
             break
-    return begin(tx, Start(ritual=False, feature=before.feature if before else None, before=before))
+    feature, task = (before.feature, before.task or None) if before else (None, None)
+    return begin(tx, Start(ritual=False, feature=feature, task=task, before=before))
 
 
 def reenter(tx: Transaction, session: str) -> None:
@@ -53,6 +54,7 @@ def join(tx: Transaction) -> None:
 def resume(tx: Transaction, seat: Seat) -> Session:
     tx.session = seat.id
     session = seats.make_visible(tx, seat)
+    settings.notice(tx, session)
     if seat.presence is None:
         tx.once_stored.append(_presence(tx, session).save)
         return session

@@ -3,7 +3,7 @@
 import signal
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from passdown.api.loop.marks import Marked
 
 TIMED_OUT = 124  # As with timeout(1).
+
+_attach = click.option(
+    "--attach", metavar="FILE", multiple=True, help="A screenshot or report to keep; repeat."
+)
 
 
 @command("status", "passdown status\npassdown status --at session:3")
@@ -32,6 +36,7 @@ def status(at: str | None, everyone: bool) -> None:
 
 @command("start", "passdown start\npassdown start F07 --agent codex")
 @click.argument("feature", required=False)
+@click.option("--task", type=TEXT, help="A one-off task, in place of a feature. It needs no plan.")
 @click.option("--agent", metavar="NAME", help="Who works, where the environment does not say.")
 @click.option("--keep-changes", is_flag=True, help="Accept changes that no session accounts for.")
 @click.option("--take-over", is_flag=True, help="Close the open session, and go on with its work.")
@@ -39,6 +44,7 @@ def status(at: str | None, everyone: bool) -> None:
 @click.option("--no-recheck", is_flag=True, help="Do not rerun a cut-off session's last check.")
 def start(
     feature: str | None,
+    task: str | None,
     agent: str | None,
     keep_changes: bool,
     take_over: bool,
@@ -51,6 +57,7 @@ def start(
     try:
         started = project().start(
             feature,
+            task=task,
             agent=agent,
             keep_changes=keep_changes,
             take_over=take_over,
@@ -73,16 +80,23 @@ def start(
 @click.option("--step", type=int, metavar="N", help="The step that it proves.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="In seconds.")
 @click.option("--base", is_flag=True, help="Run the base check.")
+@click.option("--report", metavar="FILE", help="JUnit XML or TAP that the command writes.")
+@_attach
 def check(
-    cmd: tuple[str, ...], feature: str | None, step: int | None, timeout: float | None, base: bool
+    cmd: tuple[str, ...],
+    feature: str | None,
+    step: int | None,
+    timeout: float | None,
+    base: bool,
+    **files: Any,
 ) -> int:
     """Run a command and record it as evidence.
 
     Without CMD, the feature's `verify` command runs. The exit status is the command's own, or 124
     after a time-out.
     """
-    if base and (cmd or feature):
-        raise click.UsageError("--base takes no command and no feature.")
+    if base and (cmd or feature or any(files.values())):
+        raise click.UsageError("--base takes no command, feature or file.")
     stream = sys.stderr if invocation().as_json else sys.stdout
 
     def show(chunk: bytes) -> None:
@@ -91,7 +105,7 @@ def check(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the command ends with us.
     done = project().check(
-        cmd, feature=feature, step=step, timeout=timeout, base=base, on_output=show
+        cmd, feature=feature, step=step, timeout=timeout, base=base, on_output=show, **files
     )
     subject = "the base check" if done.base else done.feature or "no feature"
     outcome = "Timed out, result unknown" if done.exit is None else f"Exit {done.exit}"
@@ -104,9 +118,10 @@ def check(
 @click.argument("feature")
 @click.option("--observed", type=TEXT, required=True, help="What you saw.")
 @click.option("--manual", is_flag=True, help="You followed the steps yourself; graded `attested`.")
-def pass_feature(feature: str, observed: str, manual: bool) -> None:
+@_attach
+def pass_feature(feature: str, observed: str, manual: bool, attach: tuple[str, ...]) -> None:
     """Mark a feature passing. Its latest check must be green on this code."""
-    _report_mark(project().pass_feature(feature, observed, manual=manual))
+    _report_mark(project().pass_feature(feature, observed, manual=manual, attach=attach))
 
 
 @command("fail", 'passdown fail F01 --why "renewing twice gives a 500"')
@@ -168,4 +183,5 @@ def end(state: str, next_step: str, broken: str, no_commit: bool) -> None:
 
 def _report_mark(mark: "Marked") -> None:
     verdict = f"passes ({mark.grade})" if mark.passes else "does not pass"
-    report(mark, f"{mark.feature} {verdict}. {mark.passing} of {mark.total} passing.")
+    doubts = "".join(f"\nDoubt, {doubt.kind}: {doubt.message}" for doubt in mark.doubts)
+    report(mark, f"{mark.feature} {verdict}. {mark.passing} of {mark.total} passing.{doubts}")

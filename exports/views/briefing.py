@@ -52,6 +52,7 @@ class _Briefing:
         yield from self._items("Decision", status.decisions)
         yield from self._items("Blocker", status.blockers)
         yield from self._items("Waiting for a human: proposal", status.proposals)
+        yield from self._doubts(status)
         if status.stuck:
             yield self._line(f"Stuck until a human approves: {some(status.stuck)}")
         yield from (self._line(f"Batch {batch}") for batch in status.batches[-self._most :])
@@ -60,8 +61,10 @@ class _Briefing:
         yield _STOP_RULES
 
     def _feature(self, status: Status) -> Iterator[str]:
+        if status.task:
+            yield f"Task: {one_line(status.task, self._width * 2)}"
         if (card := status.feature) is None:
-            yield _nothing_to_do(status)
+            yield from [] if status.task else [_nothing_to_do(status)]
             return
         is_begun = status.work is not None and status.work.feature == card.id
         label = "Feature" if is_begun else "Next feature"
@@ -110,6 +113,13 @@ class _Briefing:
             yield f"  Commits: {self._line(', '.join(commits))}"
         if entry.next and "; ".join(entry.next) != next_step:
             yield f"  Planned next: {self._line('; '.join(entry.next))}"
+
+    def _doubts(self, status: Status) -> Iterator[str]:
+        doubts = [(id, doubt) for id, doubts in status.doubts.items() for doubt in doubts]
+        shown = doubts[-min(self._most, 4) :]
+        yield from (self._line(f"Doubt on {id}, {d.kind}: {d.message}") for id, d in shown)
+        if len(doubts) > len(shown):
+            yield f"  {len(doubts) - len(shown)} more: `passdown feature list`"
 
     def _items(self, label: str, items: list[Item]) -> Iterator[str]:
         shown = items[-min(self._most, 5) :]

@@ -1,19 +1,31 @@
 """Features as `passdown feature list` and `show` print them."""
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from passdown.exports.views.history import LogEntry
 from passdown.exports.views.status import Card
 from passdown.store.model.text import one_line
 
 
+class Attached(Struct):
+    name: str
+    sha256: str
+    bytes: int
+    path: str | None  # From the project's root; None if no sound copy is here.
+
+
 class FullCard(Card):
     evidence: str | None  # What the standing pass rests on.
     history: list[LogEntry]
+    attachments: list[Attached]
 
     @classmethod
-    def around(cls, card: Card, evidence: str | None, history: list[LogEntry]) -> "FullCard":
-        return cls(**structs.asdict(card), evidence=evidence, history=history)
+    def around(
+        cls, card: Card, evidence: str | None, history: list[LogEntry], attachments: list[Attached]
+    ) -> "FullCard":
+        return cls(
+            **structs.asdict(card), evidence=evidence, history=history, attachments=attachments
+        )
 
 
 def write_table(cards: list[Card]) -> str:
@@ -37,6 +49,8 @@ def write_card(card: FullCard) -> str:
             one_line(f"{card.id}: {card.description}"),
             *(f"  {number}. {one_line(step)}" for number, step in enumerate(card.steps, 1)),
             *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
+            *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in card.doubts),
+            *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in card.attachments),
             "History:",
             *(f"  {entry.line()}" for entry in card.history),
         ]
@@ -44,4 +58,6 @@ def write_card(card: FullCard) -> str:
 
 
 def _standing(card: Card) -> str:
+    if card.doubts and not (card.retired or card.reviewed_by):
+        return f"{card.grade}, in doubt"
     return "retired" if card.retired else card.grade or one_line(card.obstacle or "not passing")

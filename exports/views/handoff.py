@@ -21,9 +21,11 @@ _MOST_WORDS = {
 def write_handoff(state: State, config: Config) -> str:
     session = state.sessions.get(state.current or "")
     card = _current_card(state, session)
+    tasked = session or (state.last_entry.unfinished if state.last_entry else None)
+    task = f"Task: {tasked.task}" if tasked and tasked.task else ""
     fields = {
         "Phase": _phase(state, config),
-        "Current card": f"{card.id} {card.description}" if card else "",
+        "Current card": task or (f"{card.id} {card.description}" if card else ""),
         "Status": _status(state, session),
         "Last step": state.notes.last_step,
         "Next step": state.notes.next_step,

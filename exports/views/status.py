@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from passdown.store.model.rules.picking import obstacle
-from passdown.store.model.state import GRADES, Batch, Feature, Grade, State
+from passdown.store.model.state import GRADES, Batch, Doubt, Feature, Grade, State
 
 
 class Card(Struct):
@@ -22,6 +22,7 @@ class Card(Struct):
     why_failed: str
     reviewed_by: str | None
     retired: bool
+    doubts: list[Doubt]
 
     @classmethod
     def of(cls, state: State, feature: Feature) -> "Card":
@@ -39,6 +40,7 @@ class Card(Struct):
             feature.why_failed,
             feature.reviewed_by,
             feature.retired,
+            feature.doubts,
         )
 
 
@@ -103,7 +105,9 @@ class Status(Struct):
     batches: list[str] = []
     ownership: list[str] = []
     warnings: list[str] = []
-    briefing: str = ""  # All of the above as text.
+    briefing: str = ""  # All of this as text.
+    task: str | None = None
+    doubts: dict[str, list[Doubt]] = {}  # By feature, until a person has approved it.
 
     @classmethod
     def of(cls, state: State) -> "Status":
@@ -126,6 +130,7 @@ class Status(Struct):
             stuck=[feature.id for feature in plan if feature.stuck],
             batches=open_batches(state.batches),
             ownership=state.custody.summary(),
+            doubts={f.id: f.doubts for f in plan if f.is_in_doubt},
         )
 
 

@@ -5,11 +5,12 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 """
 
 import os
+import re
 from bisect import bisect_left, bisect_right
 from datetime import datetime
 from hashlib import sha1, sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from passdown.store.git.command import split_paths
 from passdown.store.git.repository import Repository
@@ -21,9 +22,16 @@ if TYPE_CHECKING:
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
 
-_MODES = (b"100644", b"100755", b"120000", b"160000")
+_PROGRAM, _LINK = b"100755", b"120000"
+_EVERY_CHANGE = ("--no-renames", "--ignore-submodules=none")
 # With no git there are no ignore rules, and these hold no code.
 _NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
+
+
+class _Listing(NamedTuple):
+    fingerprint: str
+    modes: str
+    overlooked: dict[str, tuple[str | None, str | None]]
 
 
 class Code:
@@ -37,7 +45,8 @@ class Code:
         # Not `cached_property`: in Python 3.11 all instances share its lock, and submodules nest.
         self._flags: dict[str, str] | None = None
         self._uncommitted: Blobs | None = None
-        self._fingerprint = ""
+        self._ignored: list[str] = []
+        self._listing: _Listing | None = None
 
     @property
     def uncommitted(self) -> Blobs:
@@ -54,25 +63,83 @@ class Code:
     @property
     def fingerprint(self) -> str:
         """The hash of the index's listing, as it would be with every change staged."""
-        self._fingerprint = self._fingerprint or self._hash_listing()
-        return self._fingerprint
+        return self._look().fingerprint
 
-    def _hash_listing(self) -> str:
-        if self._git.usable:
-            rows, changed = self._index_rows(), self.uncommitted
-        else:
-            rows, changed = [], self._blobs(self._walk())
+    @property
+    def modes(self) -> str:
+        """A hash of which files can be run, and which are links."""
+        return self._look().modes
+
+    @property
+    def overlooked(self) -> dict[str, tuple[str | None, str | None]]:
+        """Changed files that git was told to overlook, with their blob ids in the index and now."""
+        return self._look().overlooked
+
+    def ignored(self) -> list[str]:
+        """What git ignores. An ignored folder stands for all in it, and ends in a slash."""
+        self._status()
+        return self._ignored
+
+    def _look(self) -> _Listing:
+        if self._listing is None:
+            self._listing = self._read_listing()
+        return self._listing
+
+    def _read_listing(self) -> _Listing:
+        listing = self._index_listing() if self._git.usable else b"\0"
+        changed = self.uncommitted if self._git.usable else self._blobs(self._walk())
+        # Each row is `tag mode id stage<tab>path`, in order of path. Nearly all are plain files.
+        listing, odd = (
+            listing.replace(b"\0H 100644 ", b"\0"),
+            re.compile(rb"\0(\w) (\d{6}) (\w+) \d\t([^\0]*)"),
+        )
+        marked = {os.fsdecode(row[3]): row for row in odd.findall(listing)}
+        rows = re.sub(rb"\0\w \d{6} ", b"\0", listing).split(b"\0")[1:-1]
+        overlooked = self._overlooked(marked)
+        changed = changed | {path: blob for path, (_, blob) in overlooked.items()}
         for path, blob in changed.items():
             name = os.fsencode(path)
             place = slice(bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path))
             rows[place] = [b"%b 0\t%b" % (blob.encode(), name)] if blob else []
-        return sha256(b"\0".join(rows)).hexdigest()
+        modes = {path: row[1] for path, row in marked.items() if row[1] in (_PROGRAM, _LINK)}
+        modes = self._with_modes_on_disk(modes, list(changed))
+        digests = (
+            sha256(part).hexdigest()
+            for part in (b"\0".join(rows), ascii(sorted(modes.items())).encode())
+        )
+        return _Listing(next(digests), next(digests)[:16], overlooked)
+
+    def _overlooked(
+        self, marked: dict[str, tuple[bytes, ...]]
+    ) -> dict[str, tuple[str | None, str | None]]:
+        """A small tag means assume-unchanged. S is skip-worktree, whose file may be absent."""
+        indexed = {
+            path: blob.decode()
+            for path, (tag, _, blob, _) in marked.items()
+            if tag == b"h" or (tag in b"Ss" and os.path.lexists(self._git.root / path))
+        }
+        now = self._blobs(list(indexed))
+        return {path: (blob, now[path]) for path, blob in indexed.items() if now[path] != blob}
+
+    def _with_modes_on_disk(
+        self, indexed: dict[str, bytes], changed: list[str]
+    ) -> dict[str, bytes]:
+        files = {path: self._git.root / path for path in changed}
+        links = {path: _LINK for path, file in files.items() if file.is_symlink()}
+        plain = {path: file for path, file in files.items() if path not in links and file.is_file()}
+        programs = {path for path, file in plain.items() if file.stat().st_mode & 0o100}
+        known = {path for path in plain if indexed.get(path) == _PROGRAM}
+        if programs != known and self._git.ask("config", "--type=bool", "core.fileMode") == "false":
+            programs = known  # This file system cannot tell, so a commit would keep the index's.
+        kept = {path: mode for path, mode in indexed.items() if path not in files}
+        return kept | links | dict.fromkeys(programs, _PROGRAM)
 
     def unstaged(self) -> Blobs:
         """Tracked files that differ from the index: a quick look, for before a check."""
         if not self._git.usable:
             return {}
-        names = self._git.run("diff-files", "--name-only", "--relative", "-z", "--", *self.pathspec)
+        options = ("--name-only", "--relative", "-z", *_EVERY_CHANGE)
+        names = self._git.run("diff-files", *options, "--", *self.pathspec)
         return self._blobs(split_paths(names))
 
     def changed_since_look(self, before: Blobs) -> list[str]:
@@ -92,7 +159,7 @@ class Code:
             return {}
         before: Blobs = dict.fromkeys(self._status())
         if commit := self._git.commit_id(commit or "HEAD"):
-            options = ("--raw", "--no-abbrev", "--no-renames", "--relative", "-z")
+            options = ("--raw", "--no-abbrev", *_EVERY_CHANGE, "--relative", "-z")
             rows = split_paths(self._git.run("diff-index", *options, commit, "--", *self.pathspec))
             for entry, path in zip(rows[::2], rows[1::2], strict=True):
                 blob = entry.split()[2]
@@ -100,25 +167,30 @@ class Code:
         now = self._blobs(sorted(before))
         return {path: (before[path], blob) for path, blob in now.items() if before[path] != blob}
 
-    def _index_rows(self) -> list[bytes]:
+    def _index_listing(self) -> bytes:
         """This and the status both take a while in a large repository, so they run side by side."""
         status = self._start_status() if self._flags is None else None
-        listing = b"\0" + self._git.run("ls-files", "--stage", "-z", "--", *self.pathspec)
-        # Each row is `mode id stage<tab>path`, in order of path. Modes are not content.
-        for mode in _MODES:
-            listing = listing.replace(b"\0%b " % mode, b"\0")
+        listing = b"\0" + self._git.run("ls-files", "-v", "--stage", "-z", "--", *self.pathspec)
         self._status(status)
-        return listing.split(b"\0")[1:-1]
+        return listing
 
     def _start_status(self) -> "Popen[bytes]":
-        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        options = (
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--ignored=matching",
+            *_EVERY_CHANGE,
+        )
         return self._git.start("status", *options, "--", *self.pathspec)
 
     def _status(self, started: "Popen[bytes] | None" = None) -> dict[str, str]:
         """The two status letters of each path."""
         if self._flags is None and self._git.usable:
-            rows, prefix = self._git.finish(started or self._start_status()), self._git.prefix
-            self._flags = {r[3:].removeprefix(prefix).rstrip("/"): r[:2] for r in split_paths(rows)}
+            output, prefix = self._git.finish(started or self._start_status()), self._git.prefix
+            rows = [(row[3:].removeprefix(prefix), row[:2]) for row in split_paths(output)]
+            self._flags = {path.rstrip("/"): flags for path, flags in rows if flags != "!!"}
+            self._ignored = [path for path, flags in rows if flags == "!!"]
         return self._flags or {}
 
     def _blobs(self, paths: list[str]) -> Blobs:

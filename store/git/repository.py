@@ -75,9 +75,7 @@ class Repository(Git):
             return subjects
         moves = [f"{row} ".split(" ", 2) for row in reflog]
         oldest = int(seconds) if any("(start)" in how for _, _, how in moves) else 0
-        made = {
-            n for n, at, how in moves if int(at) >= oldest and not _only_moves_head(how.strip())
-        }
+        made = {n for n, at, how in moves if int(at) >= oldest and not only_moves_head(how.strip())}
         return {name: subject for name, subject in subjects.items() if name in made}
 
     def unreachable(self, commits: list[str]) -> list[str]:
@@ -128,7 +126,7 @@ class Repository(Git):
         return self.directory is not None and os.access(self.directory, os.W_OK)
 
 
-def _only_moves_head(reflog_message: str) -> bool:
+def only_moves_head(reflog_message: str) -> bool:
     action = reflog_message.partition(":")[0]
     moved = action in ("checkout", "reset", "clone") or action.endswith("(start)")
     return moved or reflog_message.endswith(": Fast-forward")

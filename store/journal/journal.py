@@ -10,7 +10,7 @@ from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
-from passdown.store.journal import database, files, pending_copy
+from passdown.store.journal import attachments, database, files, pending_copy
 from passdown.store.journal.checkout import JournalFolder
 from passdown.store.journal.snapshots import Snapshots
 from passdown.store.journal.table import DETACHED, EventTable
@@ -188,7 +188,9 @@ class Journal:
             names.append(files.name_of(content))
             self._home.write(files.path_of(names[-1]), content)
             self.checkout.add(names[-1], events)
-        staged = self._stage([files.path_of(n) for n in names + self.checkout.unstaged], views)
+        attached = attachments.publish(self._home, self.table.pending(in_view=True))
+        paths = [*map(files.path_of, names + self.checkout.unstaged), *attached]
+        staged = self._stage(paths, views)
         published = names if staged else self.checkout.held_by_index(names)
         for name in names:
             if name in published:

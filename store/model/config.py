@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 Seconds = Annotated[float, Meta(gt=0, le=10**7)]
 
@@ -60,3 +60,8 @@ class Config(Struct, frozen=True):
     @property
     def committed_views(self) -> list[str]:
         return self.views if self.commit_handoff else [self.features, self.progress]
+
+
+def describe_change(key: str, old: object, new: object) -> str:
+    old, new = (json.encode(value).decode() for value in (old, new))
+    return f"`{key}` went from {old} to {new}".replace("from null", "from its default")

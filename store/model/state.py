@@ -37,6 +37,20 @@ class Check(Struct, array_like=True):
         return how_it_ended(self.exit)
 
 
+class Doubt(Struct, frozen=True):
+    """A reason to distrust a pass."""
+
+    kind: str
+    message: str
+
+
+class Outset(Struct, array_like=True):
+    """Where work on a feature began."""
+
+    clock: int
+    commit: str | None
+
+
 class Mark(Struct, array_like=True):
     """A pass or a fail that nothing has superseded."""
 
@@ -44,6 +58,7 @@ class Mark(Struct, array_like=True):
     clock: int
     grade: Grade | None  # None for a fail.
     wording: str | None = None
+    doubts: list[Doubt] = []
 
 
 class Feature(Struct, omit_defaults=True):
@@ -61,6 +76,9 @@ class Feature(Struct, omit_defaults=True):
     wording: str | None = None  # The event that last reworded it.
     marks: list[Mark] = []  # Several after a merge of branches that each marked it.
     check: Check | None = None
+    check_expired: bool = False  # It was set back or reworded after that check.
+    outset: Outset | None = None  # Until it passes with no doubt, or a person approves.
+    doubts_settled: bool = False  # A person has approved its pass.
     why_failed: str = ""  # The reason of its latest fail, until it passes.
     strikes: int = 0
     reviewed_by: str | None = None
@@ -88,6 +106,19 @@ class Feature(Struct, omit_defaults=True):
         return proof.grade if proof else None
 
     @property
+    def doubts(self) -> list[Doubt]:
+        proof = self.proof
+        return proof.doubts if proof else []
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return not self.doubts_settled and bool(self.doubts)
+
+    def begin(self, outset: Outset) -> None:
+        if self.outset is None and not self.passes:
+            self.outset = outset
+
+    @property
     def stuck(self) -> bool:
         return self.strikes >= STRIKES_TO_STICK
 
@@ -99,6 +130,7 @@ class Evidence(Struct, array_like=True):
     grade: Grade | None
     text: str
     check: Check | None
+    doubts: list[Doubt] = []
 
 
 class Decision(Struct):
@@ -135,6 +167,10 @@ class Session(Struct):
     proposals: list[str] = []
     takes_over: str | None = None
     closed_phase: str = ""
+    clock: int = 0  # Of its start.
+    task: str = ""  # In place of a feature.
+    settings: dict[str, Any] | None = None  # The guarded ones, as an agent's session found them.
+    loosened: dict[str, tuple[Any, Any]] = {}  # Those that it loosened, if only for a while.
 
 
 class LastEntry(Struct):
@@ -189,6 +225,8 @@ class State(Struct):
     last_number: int = 0
     last_entry: LastEntry | None = None
     base_check: Check | None = None
+    tests_run: dict[str, int] = {}  # By suite: the most since its latest pass.
+    loosened: dict[str, tuple[Any, Any]] = {}  # Settings before and after an agent loosened them.
     uncommitted: dict[str, str | None] = {}  # Work that the last session owned up to.
     fingerprint: str | None = None  # The code as the last session or packet left it.
     notes: Notes = field(default_factory=Notes)

@@ -86,7 +86,7 @@ class FeatureEdited(Fact, frozen=True):
             for mark in feature.marks:  # What was run is no longer the plan's command.
                 mark.grade = "checked" if mark.grade == "verified" else mark.grade
         if (feature.description, feature.steps) != wording:
-            feature.wording = event.id
+            feature.wording, feature.check_expired = event.id, True
         extra = feature.extra | self.extra
         feature.extra = {key: value for key, value in extra.items() if key not in self.dropped_keys}
         dropped = [key for key in feature.dropped_keys if key not in self.extra]
@@ -166,6 +166,10 @@ class Reviewed(Fact, frozen=True):
                 feature.strikes = 0
             else:
                 feature.reviewed_by = event.actor.name
+            if self.of == "pass" and not event.actor.agent:
+                if any(doubt.kind == "config-loosened" for doubt in feature.doubts):
+                    state.loosened.clear()
+                feature.doubts_settled, feature.outset = True, None
 
 
 def _place(state: State, feature: Feature, anchor: Feature | None) -> None:

@@ -9,6 +9,7 @@ from passdown.store.model.state import (
     Decision,
     LastEntry,
     Notes,
+    Outset,
     Session,
     State,
     session_number,
@@ -32,6 +33,8 @@ class SessionStarted(Fact, frozen=True):
     role: str = ""
     takes_over: str | None = None
     kept_changes: list[str] = []
+    task: str = ""  # A one-off task, in place of a feature.
+    settings: dict[str, Any] | None = None  # For an agent: guarded settings not at their default.
 
     def describe(self) -> str:
         return self.agent + (f", taking over {self.takes_over}" if self.takes_over else "")
@@ -44,12 +47,15 @@ class SessionStarted(Fact, frozen=True):
             session = Session(
                 event.session, self.agent, self.worktree, event.at, event.at, self.ritual
             )
-            session.head = self.head
+            session.head, session.clock, session.settings = self.head, event.clock, self.settings
             state.sessions[session.id] = session
         session.agent = self.agent
         session.ritual |= self.ritual
-        session.feature = self.feature or session.feature
         session.role = self.role or session.role
+        if self.task or self.feature:
+            session.task, session.feature = self.task, self.feature
+        if feature := state.feature(self.feature):
+            feature.begin(Outset(session.clock, session.head))
         before = state.last_entry.unfinished if state.last_entry else None
         if before and before.id == self.takes_over != session.takes_over:
             session.takes_over = before.id

@@ -1,20 +1,22 @@
 """When a feature may be marked, and with which grade."""
 
-from itertools import islice
+import re
+from hashlib import sha256
 
 from msgspec import structs
 
 from passdown.store.model.config import Config
+from passdown.store.model.counts import Tests
 from passdown.store.model.decide import Context, Facts, Intent
 from passdown.store.model.errors import Refused
-from passdown.store.model.facts import CheckRan, FeatureFailed, FeaturePassed
+from passdown.store.model.facts import Attachment, CheckRan, FeatureFailed, FeaturePassed
 from passdown.store.model.masking import MASK, mask
-from passdown.store.model.rules import picking
-from passdown.store.model.rules.shell import can_fail, is_same_command
-from passdown.store.model.state import Feature, Grade, State
+from passdown.store.model.rules import doubts, picking
+from passdown.store.model.rules.shell import flaw, is_same_command
+from passdown.store.model.state import Doubt, Feature, Grade, State
 from passdown.store.model.text import accept, one_line, some
 
-MOST_FILES = 200
+MOST_DOUBTS_OF_A_KIND = 5
 
 
 class RecordCheck(Intent, frozen=True, kw_only=True):
@@ -32,15 +34,29 @@ class RecordCheck(Intent, frozen=True, kw_only=True):
     base: bool = False
     head: str | None = None
     changed_meanwhile: list[str] = []
+    modes: str | None = None
+    elsewhere: str | None = None
+    tests: Tests | None = None
+    holds_as_before: bool | None = None
+    attachments: list[Attachment] = []
 
     def decide(self, state: State, context: Context) -> Facts:
-        verify = feature.verify if (feature := state.feature(self.feature)) else None
+        feature = state.feature(self.feature)
+        verify = context.config.verify_of(feature.verify) if feature else None
+        is_verify = verify is not None and is_same_command(self.command, verify)
+        line = verify if verify and is_verify else self.command
+        # A command that is told the feature's id may run other tests for each feature.
+        is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
+        words = [self.folder, *re.findall(r"[^\s'\"]+", mask(line)), self.feature if is_own else ""]
+        suite = sha256(repr(words).encode()).hexdigest()[:12]
         ran = CheckRan(
-            **structs.asdict(self),
+            **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
             worktree=context.worktree,
             masked=MASK in mask(self.command),
-            is_verify=verify is not None and is_same_command(self.command, verify),
-            cannot_fail=not can_fail(self.command),
+            is_verify=is_verify,
+            cannot_fail=flaw(self.command) is not None,
+            suite=suite,
+            tests_before=state.tests_run.get(suite, 0),
         )
         return [ran]
 
@@ -54,9 +70,17 @@ class Pass(Intent, frozen=True):
     check: CheckRan | None = None
     # The code as it stands.
     fingerprint: str = ""
+    modes: str | None = None
     touched: list[str] = []  # Files that seem to have changed since the check.
     head: str | None = None
     files: dict[str, tuple[str | None, str | None]] = {}
+    # What has happened since work on the feature began.
+    recent: list[CheckRan] = []
+    signs: list[Doubt] = []  # What the changes to the code and its tests give away.
+    attachments: list[Attachment] = []
+
+    def is_on_this_code(self, check: CheckRan) -> bool:
+        return check.fingerprint == self.fingerprint and check.modes in (None, self.modes)
 
     def decide(self, state: State, context: Context) -> Facts:
         observed = accept(self.observed, "--observed")
@@ -68,13 +92,37 @@ class Pass(Intent, frozen=True):
                 f"The base check is failing ({base.outcome}), and repairing it comes first.",
                 "Mend it, then run `passdown check --base`.",
             )
-        if self.manual and feature.verify is not None:
-            raise _needs_verify(feature)
-        grade = "attested" if self.manual else _grade(feature, self)
-        check = feature.check.event if feature.check else None
-        files = dict(islice(self.files.items(), MOST_FILES))
-        seen, wording = _seen(feature), feature.wording
-        return [FeaturePassed(feature.key, grade, observed, seen, wording, check, self.head, files)]
+        verify = context.config.verify_of(feature.verify)
+        if self.manual and verify:
+            raise _needs_verify(feature, verify)
+        grade = "attested" if self.manual else _grade(feature, verify, self)
+        proof = None if self.manual else self.check
+        same_code = list(filter(self.is_on_this_code, self.recent))
+        found = [
+            *self.signs,
+            *doubts.of_checks(feature, proof, self.recent, same_code),
+            *doubts.of_settings(state, context),
+        ]
+        if found and context.actor.agent and (context.config.strict or "strict" in state.loosened):
+            reasons = "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in found[:3])
+            hint = "Mend that and check again, or ask a person to pass it."
+            raise Refused(
+                f"`strict` allows no pass with a doubt, and {feature.id} has {reasons}.", hint
+            )
+        passed = FeaturePassed(
+            feature.key,
+            "checked" if found and grade == "verified" else grade,
+            observed,
+            _seen(feature),
+            feature.wording,
+            feature.check.event if feature.check else None,
+            self.head,
+            self.files,
+            doubts=_few_of_each_kind(found),
+            tests_run={proof.suite: proof.tests.passed if proof.tests else 0} if proof else {},
+            attachments=self.attachments,
+        )
+        return [passed]
 
 
 class ClaimPass(Intent, frozen=True):
@@ -111,6 +159,24 @@ def set_back(feature: Feature, why: str, config: Config) -> FeatureFailed:
     return FeatureFailed(feature.key, why, _seen(feature))
 
 
+def objection(check: CheckRan) -> str | None:
+    """Why a run that exited 0 is no evidence, if it is none."""
+    # The stored command may have been masked, or judged by an earlier release.
+    if why := flaw(check.command) if check.cannot_fail or not check.suite else None:
+        return why
+    if check.elsewhere:
+        return f"ran in another checkout, {check.elsewhere}"
+    if check.tests and check.tests.objection:
+        return f"exited 0, but {check.tests.objection}"
+    return "cannot fail" if check.cannot_fail else None
+
+
+def _few_of_each_kind(found: list[Doubt]) -> list[Doubt]:
+    kinds = dict.fromkeys(doubt.kind for doubt in found)
+    groups = ([doubt for doubt in found if doubt.kind == kind] for kind in kinds)
+    return [doubt for group in groups for doubt in group[:MOST_DOUBTS_OF_A_KIND]]
+
+
 def _passable(state: State, name: str, context: Context) -> Feature:
     feature = picking.in_plan(state, name)
     if context.actor.agent:
@@ -118,22 +184,25 @@ def _passable(state: State, name: str, context: Context) -> Feature:
     return feature
 
 
-def _grade(feature: Feature, claim: Pass) -> Grade:
+def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
     """The grade that the feature's latest check earns on the code as it stands."""
-    check, fingerprint, touched = claim.check, claim.fingerprint, claim.touched
-    run = f"passdown check -f {feature.id}" + ("" if feature.verify else " -- COMMAND")
+    check, touched = claim.check, claim.touched
+    run = f"passdown check -f {feature.id}" + ("" if verify else " -- COMMAND")
     if check is None:
-        by_hand = "" if feature.verify else ", or pass with --manual if you followed the steps"
+        by_hand = "" if verify else ", or pass with --manual if you followed the steps"
         raise Refused(f"{feature.id} has no check yet.", f"Run `{run}`{by_hand}.")
     command = f"`{one_line(check.command, 80)}`"
     if check.exit != 0:
         outcome = "timed out" if check.exit is None else f"failed (exit {check.exit})"
         cause = f"The latest check of {feature.id}, {command}, {outcome}."
         raise Refused(cause, f"Mend the code, then run `{run}`.")
-    if not can_fail(check.command):
-        cause = f"{command} cannot fail, so it proves nothing about {feature.id}."
-        raise Refused(cause, f"Run `{run}` with a command whose own exit status decides.")
-    if check.fingerprint != fingerprint:
+    if why := objection(check):
+        cause = f"{command} {why}, so it proves nothing about {feature.id}."
+        raise Refused(cause, f"Run `{run}` with tests that run here, and decide its exit status.")
+    if feature.check_expired:
+        cause = f"The latest check of {feature.id} has expired: it was set back or reworded since."
+        raise Refused(cause, f"Run `{run}` again.")
+    if not claim.is_on_this_code(check):
         which = f": {some(touched, 3)}" if touched else ""
         cause = f"The code has changed since the latest check of {feature.id}{which}."
         raise Refused(cause, f"Run `{run}` again. If that is no code, have git ignore it.")
@@ -142,11 +211,11 @@ def _grade(feature: Feature, claim: Pass) -> Grade:
             f"{some(check.changed_meanwhile)} changed while the check of {feature.id} ran.",
             f"Run `{run}` again, or list files that checks rewrite under `not_code` in the config.",
         )
-    if feature.verify is None:
+    if verify is None:
         return "checked"
-    same = check.is_verify if check.masked else is_same_command(check.command, feature.verify)
+    same = check.is_verify if check.masked else is_same_command(check.command, verify)
     if check.folder != "." or not same:
-        raise _needs_verify(feature)
+        raise _needs_verify(feature, verify)
     return "verified"
 
 
@@ -154,8 +223,8 @@ def _seen(feature: Feature) -> list[str]:
     return [mark.event for mark in feature.marks]
 
 
-def _needs_verify(feature: Feature) -> Refused:
+def _needs_verify(feature: Feature, verify: str) -> Refused:
     return Refused(
-        f"The plan says that `{one_line(feature.verify or '', 80)}` proves {feature.id}.",
+        f"The plan says that `{one_line(verify, 80)}` proves {feature.id}.",
         f"Run `passdown check -f {feature.id}`, then pass it without --manual.",
     )

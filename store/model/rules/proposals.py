@@ -8,7 +8,7 @@ from passdown.store.model.errors import Refused
 from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed
 from passdown.store.model.masking import mask
 from passdown.store.model.rules import marks
-from passdown.store.model.rules.shell import can_fail
+from passdown.store.model.rules.shell import flaw
 from passdown.store.model.screen import screened
 from passdown.store.model.state import Feature, Proposal, State
 from passdown.store.model.text import MAX_FEATURES
@@ -71,8 +71,8 @@ def change_of(proposal: Proposal) -> PlanProposed:
 
 
 def require_real_verify(verify: str | None) -> None:
-    if verify and not can_fail(verify):
-        raise Refused(f"`{verify}` cannot fail, so it can verify nothing.", "Give a real test.")
+    if verify and (why := flaw(verify)):
+        raise Refused(f"`{mask(verify)}` {why}, so it can verify nothing.", "Give a real test.")
     if verify and mask(verify) != verify:
         cause = f"`{mask(verify)}` seems to hold a secret, and the plan is committed."
         raise Refused(cause, "Refer to a variable instead, or put the command in a script.")

@@ -7,7 +7,7 @@ from passdown.store.model.decide import Context, Facts, Intent
 from passdown.store.model.errors import Refused
 from passdown.store.model.facts import CommitRecorded, SessionEnded, SessionStarted
 from passdown.store.model.masking import mask
-from passdown.store.model.rules import picking
+from passdown.store.model.rules import guards, picking
 from passdown.store.model.state import Check, Decision, Evidence, Feature, Session, State
 from passdown.store.model.text import accept, one_line, some
 
@@ -25,6 +25,7 @@ class Start(Intent, frozen=True, kw_only=True):
     head: str | None = None
     before: Session | None = None  # The one that it takes over.
     kept_changes: list[str] = []
+    task: str | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
         before, own = self.before, state.session(context.session)
@@ -41,6 +42,8 @@ class Start(Intent, frozen=True, kw_only=True):
             role=before.role if before else "",
             takes_over=before.id if before else None,
             kept_changes=self.kept_changes[:MOST_UNCOMMITTED],
+            task=accept(self.task, "--task") if self.task is not None else "",
+            settings=guards.guarded(context.config) if context.actor.agent or self.agent else None,
         )
         return [started]
 
@@ -85,13 +88,13 @@ class End(Intent, frozen=True, kw_only=True):
         if (session := state.session(context.session)) is None:
             raise Refused(f"Session {context.session} is not open.", "See `passdown status`.")
         feature = state.feature(session.feature)
-        if feature is None and session.evidence:
+        if feature is None and session.evidence and not session.task:
             feature = state.feature(session.evidence[0].feature)
         loose = _loose_ends(state, session, self.uncommitted) if self.adds_loose_ends else []
         ended = SessionEnded(
             state=self.said,
             next=self.next,
-            subject=feature.id if feature else "setup",
+            subject=feature.id if feature else _task(session),
             feature=feature.key if feature else None,
             evidence=[_evidence(state, item, feature) for item in session.evidence],
             decided=[_decision(decision) for decision in session.decisions],
@@ -127,7 +130,12 @@ def _evidence(state: State, item: Evidence, subject: Feature | None) -> str:
     if item.grade is None:
         return f"{name}failed: {item.text}"
     ran = f"{_ran(item.check)}; " if item.check and item.grade in ("verified", "checked") else ""
-    return f"{name}{item.grade}: {ran}{item.text}"
+    doubts = "".join(f"\n{name}doubt, {doubt.kind}: {doubt.message}" for doubt in item.doubts)
+    return f"{name}{item.grade}: {ran}{item.text}{doubts}"
+
+
+def _task(session: Session) -> str:
+    return f"task: {one_line(session.task, 300)}" if session.task else "setup"
 
 
 def _decision(decision: Decision) -> str:

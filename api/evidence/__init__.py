@@ -1,0 +1,1 @@
+"""What a pass is judged by, beyond an exit status: the changes made for it, and attachments."""

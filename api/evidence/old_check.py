@@ -1,0 +1,76 @@
+"""Runs a check as it was defined before, against the new code, in a temporary checkout."""
+
+import re
+import shutil
+from pathlib import Path
+
+from passdown.api.evidence.work import FeatureWork
+from passdown.api.workspace import Workspace
+from passdown.exports.runners.tally import Tally
+from passdown.store import process
+from passdown.store.git.worktrees import temporary_checkout
+from passdown.store.model.errors import PassdownError
+
+# Ignored folders that a check needs and does not build. They are linked, being large.
+_DEPENDENCIES = ("node_modules", ".venv", "venv", "vendor", ".tox", ".bundle")
+_MOST_IGNORED_BYTES = 2**20
+
+
+def holds_as_before(
+    workspace: Workspace,
+    work: FeatureWork,
+    line: str,
+    folder: Path,
+    timeout: float,
+    variables: dict[str, str],
+) -> bool | None:
+    """None where the copy cannot run the check at all."""
+    root, head = workspace.home.root, workspace.git.head()
+    if head is None:
+        return None
+    workspace.tell("The check's own files have changed, so it also runs as it was before.")
+
+    def succeeds(definition: dict[str, bytes | None]) -> bool:
+        with temporary_checkout(workspace.git, head) as copy:
+            _overlay(work, root, copy)
+            for path, content in definition.items():
+                _put(copy, path, content)
+            here = re.sub(re.escape(str(root)) + r"(?![\w.-])", lambda _: str(copy), line)
+            tally, there = Tally(), copy / folder.relative_to(root)
+            outcome = process.run(here, there, timeout, tally.feed, variables=variables)
+            process.end_group(outcome.group)
+        return outcome.exit == 0 and not ((tests := tally.result()) and tests.objection)
+
+    try:
+        # A red run accuses nobody unless the same copy is green with the new definition.
+        return succeeds(work.definition()) or (False if succeeds({}) else None)
+    except (PassdownError, OSError) as error:
+        workspace.tell(f"That could not be done: {error}")
+        return None
+
+
+def _overlay(work: FeatureWork, root: Path, copy: Path) -> None:
+    """Makes a checkout of HEAD look like the user's."""
+    for path in [*work.code.uncommitted, *work.code.overlooked]:
+        if (root / path).is_symlink() or not (root / path).is_dir():
+            _put(copy, path, None)
+            if (root / path).is_symlink() or (root / path).exists():
+                shutil.copy2(root / path, copy / path, follow_symlinks=False)
+    for path in work.code.ignored():
+        source, target = root / path, copy / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.name in _DEPENDENCIES:
+            target.symlink_to(source)
+        elif source.is_file() and source.stat().st_size <= _MOST_IGNORED_BYTES:
+            shutil.copy2(source, target)
+
+
+def _put(copy: Path, path: str, content: bytes | None) -> None:
+    file = copy / path
+    if not file.parent.resolve().is_relative_to(copy):  # A link could lead to the user's files.
+        raise OSError(f"{path} lies behind a link.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)
+    if content is not None:
+        file.write_bytes(content)
+        file.chmod(0o755)
