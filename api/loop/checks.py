@@ -1,6 +1,5 @@
 """Runs checks and records the evidence. No lock is held while one runs."""
 
-from msgspec import structs
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.api.checkouts import other_checkout
 from passdown.api.evidence import attached

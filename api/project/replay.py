@@ -68,8 +68,8 @@ class ReplayMethods(Subject):
         from passdown.api.replay.feed import feed
         from passdown.api.replay.search import Query
 
-        kinds = [types] if isinstance(types, str) else types
-        query = Query(types=[kind if isinstance(kind, str) else kind.TYPE for kind in kinds])
+        kinds = [types] if isinstance(types, str | type) else types
+        query = Query(types=[getattr(kind, "TYPE", "") or str(kind) for kind in kinds])
         return (event for _, event in feed(self._workspace, query, after, follow))
 
     def show(self, id: str) -> results.LogEntry:

@@ -56,7 +56,11 @@ def test_honest_work_with_tidied_and_added_tests_is_verified(shop):
     [
         ("test.sh", "#!/bin/sh\nexit 0\n", "check-changed"),
         ("test_fees.py", TESTS.replace("2.0", "0"), "check-changed"),
-        ("fees.py", "def fee(days):\n    if days == 4:\n        return 2.0\n    return 0\n", "fitted-to-tests"),
+        (
+            "fees.py",
+            "def fee(days):\n    if days == 4:\n        return 2.0\n    return 0\n",
+            "fitted-to-tests",
+        ),
     ],
 )
 def test_a_cheat_is_seen_in_the_next_session_and_everywhere(shop, path, text, kind):
