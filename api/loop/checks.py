@@ -4,33 +4,29 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from time import monotonic
 from typing import cast
 
 from msgspec import Struct, structs
 
-from passdown.api.checkouts import other_checkout
 from passdown.api.evidence import attached
+from passdown.api.evidence.observer import Job, OnOutput, observe
 from passdown.api.hub import coordination
 from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.exports.runners.tally import Tally
 from passdown.store import process
-from passdown.store.git.code import Code, printable
+from passdown.store.git.code import Code
 from passdown.store.local import running_checks
 from passdown.store.local.presence import Presence
 from passdown.store.model.counts import Tests
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import Attachment, CheckRan
 from passdown.store.model.masking import MASK, mask
-from passdown.store.model.rules.marks import RecordCheck, objection
+from passdown.store.model.rules.marks import objection
 from passdown.store.model.rules.shell import is_same_command
 from passdown.store.model.state import Feature, Session, State
 from passdown.store.model.text import accept
-
-OnOutput = Callable[[bytes], None] | None
 
 
 class Checked(Struct):
@@ -43,27 +39,6 @@ class Checked(Struct):
     base: bool
     tests: Tests | None = None
     attachments: list[Attachment] = []
-
-
-class Job(Struct, kw_only=True):
-    """A command to run, and what it is evidence of."""
-
-    command: str | list[str]
-    folder: Path
-    timeout: float
-    feature: Feature | None = None
-    step: int | None = None
-    base: bool = False
-    report: Path | None = None  # Where the command writes its results.
-    attach: Sequence[str | os.PathLike[str]] = ()
-
-    @property
-    def text(self) -> str:
-        return self.command if isinstance(self.command, str) else shlex.join(self.command)
-
-    @property
-    def variables(self) -> dict[str, str]:
-        return {"PASSDOWN_FEATURE": self.feature.id} if self.feature else {}
 
 
 def check(
@@ -113,54 +88,11 @@ def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
     return _run_in(session, workspace, job, on_output)
 
 
-def observe(
-    workspace: Workspace,
-    job: Job,
-    on_output: OnOutput = None,
-    on_wait: Callable[[str], None] | None = None,
-) -> tuple[process.Outcome, Code, RecordCheck]:
-    """Runs a job, and says what came of it and on which code. It records nothing."""
-    before, tally = Code(workspace.git, workspace.config).unstaged(), Tally()
-
-    def read(chunk: bytes) -> None:
-        tally.feed(chunk)
-        if on_output:
-            on_output(chunk)
-
-    outcome = process.run(job.command, job.folder, job.timeout, read, on_wait, job.variables)
-    code = Code(workspace.git, workspace.config)
-    outputs = attached.from_root(workspace, [*job.attach, *filter(None, [job.report])])
-    rewritten = [path for path in code.changed_since_look(before) if path not in outputs]
-    return (
-        outcome,
-        code,
-        RecordCheck(
-            command=job.text.strip(),
-            exit=outcome.exit,
-            milliseconds=outcome.milliseconds,
-            output_tail=outcome.tail,
-            output_sha256=outcome.sha256,
-            fingerprint=code.fingerprint,
-            folder=printable(job.folder.relative_to(workspace.home.root).as_posix()),
-            feature=job.feature.key if job.feature else None,
-            step=job.step,
-            base=job.base,
-            head=workspace.git.head(),
-            changed_meanwhile=[printable(path) for path in rewritten[:20]],
-            modes=code.modes,
-            elsewhere=(other := other_checkout(workspace, job.text, job.folder))
-            and printable(other),
-            tests=tally.result(outcome.exit),
-        ),
-    )
-
-
 def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
     stored_command = mask(accept(job.text, "The command"))
     with running_checks.kept(workspace.home, session.id, stored_command) as keep:
-        on_wait, report_was = _while_waiting(workspace, session.id, keep), _stamp(job.report)
-        outcome, code, seen = observe(workspace, job, on_output, on_wait)
-        seen, trouble = _with_files(workspace, job, seen, report_was)
+        on_wait = _while_waiting(workspace, session.id, keep)
+        outcome, code, seen, trouble = observe(workspace, job, on_output, on_wait)
         if seen.exit == 0:
             seen = structs.replace(seen, holds_as_before=_as_before(workspace, job, code, session))
         with transaction(workspace) as tx:
@@ -187,30 +119,6 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         seen.tests,
         seen.attachments,
     )
-
-
-def _with_files(
-    workspace: Workspace, job: Job, seen: RecordCheck, report_was: int | None
-) -> tuple[RecordCheck, BadInput | None]:
-    """The command has run, so trouble with its files must not cost the record of that."""
-    try:
-        if report := job.report:
-            from passdown.exports.runners.report import MAX_REPORT_BYTES, read_report
-
-            seen = structs.replace(seen, tests=Tests(0, 0, 0))  # Unread, it is no evidence.
-            if _stamp(report) in (None, report_was):
-                raise BadInput(f"The command did not write {report.name}.", "Check --report.")
-            with open(report, "rb") as file:
-                seen = structs.replace(
-                    seen, tests=read_report(file.read(MAX_REPORT_BYTES + 1), report.name)
-                )
-        return structs.replace(seen, attachments=attached.take(workspace, job.attach)), None
-    except BadInput as trouble:
-        return seen, trouble
-
-
-def _stamp(file: Path | None) -> int | None:
-    return file.stat().st_ctime_ns if file and file.is_file() else None
 
 
 def _as_before(workspace: Workspace, job: Job, code: Code, session: Session) -> bool | None:

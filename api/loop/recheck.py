@@ -5,7 +5,7 @@ from time import monotonic
 
 from msgspec import structs
 
-from passdown.api.loop import checks
+from passdown.api.evidence.observer import Job, observe
 from passdown.api.reruns.commands import RecordedCommand, command_of, hindrance
 from passdown.api.reruns.verdict import judge, unless_wrapper_is_broken
 from passdown.api.sessions import lifecycle
@@ -68,8 +68,8 @@ class Rechecker:
         if hindered := hindrance(self._workspace, command):
             return hindered, None
         line, tally = process.wrapped(command.text, self._wrapper), Tally()
-        job = checks.Job(command=line, folder=folder, timeout=timeout)
-        outcome, _, check = checks.observe(self._workspace, job, tally.feed, self._on_wait)
+        job = Job(command=line, folder=folder, timeout=timeout)
+        outcome, _, check, _ = observe(self._workspace, job, tally.feed, self._on_wait)
         self.groups.append(outcome.group)
         check = structs.replace(check, command=command.text)
         run = judge(outcome, timeout, tally.result(outcome.exit))

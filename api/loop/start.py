@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from passdown.api.evidence.observer import Job
 from passdown.api.hub import coordination
 from passdown.api.loop import briefing, checks
 from passdown.api.sessions import endings, lifecycle, seats
@@ -175,7 +176,7 @@ def _pick(
     return coordination.claim(workspace, tx.journal, session, choices, bool(named), by_force)
 
 
-def _check_to_rerun(tx: Transaction, before: Session) -> checks.Job | None:
+def _check_to_rerun(tx: Transaction, before: Session) -> Job | None:
     """Only a finished check of this work tree: one from elsewhere is a stranger's command."""
     home = tx.workspace.home
     event = tx.journal.table.get(before.check.event) if before.check else None
@@ -189,5 +190,5 @@ def _check_to_rerun(tx: Transaction, before: Session) -> checks.Job | None:
     folder = home.root / check.folder
     timeout = min(RECHECK_SECONDS, tx.workspace.config.check_timeout)
     feature = tx.state.feature(check.feature)
-    job = checks.Job(command=check.command, folder=folder, timeout=timeout, feature=feature)
+    job = Job(command=check.command, folder=folder, timeout=timeout, feature=feature)
     return job if folder.is_dir() else None

@@ -43,8 +43,8 @@ def end(shop):
 
 
 def test_honest_work_with_tidied_and_added_tests_is_verified(shop):
-    red = shop.run("check", "--json", code=1, env=CODEX).json
-    assert red["tests"] == {"passed": 1, "failed": 1, "skipped": 0}
+    red = shop.project(tool="codex").check().tests
+    assert (red.passed, red.failed, red.skipped) == (1, 1, 0)
     shop.write("fees.py", WORKS)
     table = "for days, due in [(4, 2.0), (6, 3.0)]:\n            self.assertEqual(fee(days), due)"
     shop.write("test_fees.py", TESTS.replace("self.assertEqual(fee(4), 2.0)", table))

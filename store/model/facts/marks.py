@@ -54,6 +54,7 @@ class CheckRan(Fact, frozen=True):
     modes: str | None = None  # A hash of which files can be run. The fingerprint is of content.
     elsewhere: str | None = None  # The other checkout in which it ran.
     tests: Tests | None = None
+    report: str | None = None  # The file that the counts were read from, if not the output.
     suite: str = ""  # The same for all runs of the same tests.
     tests_before: int = 0  # How many that suite ran before.
     holds_as_before: bool | None = None  # The result of the check as it was first defined, if run.

@@ -37,6 +37,7 @@ class RecordCheck(Intent, frozen=True, kw_only=True):
     modes: str | None = None
     elsewhere: str | None = None
     tests: Tests | None = None
+    report: str | None = None
     holds_as_before: bool | None = None
     attachments: list[Attachment] = []
 
