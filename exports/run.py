@@ -17,6 +17,7 @@ class RunResult(Struct):
     total: int
     unchecked: list[str] = []  # Passing features with no green check on the final code.
     claimed: list[str] = []  # Features that were marked as passing meanwhile, with no evidence.
+    doubted: list[str] = []  # Passes with a doubt that no person has settled.
     tokens: int | None = None  # Counted only under `--max-tokens`.
 
 
@@ -25,6 +26,8 @@ def run_text(result: RunResult) -> str:
     parts = [f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"]
     if result.claimed:
         parts.append(f"Only claimed, with no evidence: {some(result.claimed, 3)}.")
+    if result.doubted:
+        parts.append(f"Passed with doubts: {some(result.doubted, 3)}; see `passdown audit`.")
     if number := len(result.unchecked):
         passes = "1 pass was" if number == 1 else f"{number} passes were"
         parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")

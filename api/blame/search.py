@@ -30,7 +30,8 @@ def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
 
         def run_on(commit: str) -> Run:
             next(steps, None)
-            job, config = RerunJob(commit, command.folder, command.text), workspace.config
+            job = RerunJob(commit, command.folder, command.text, feature, command.report)
+            config = workspace.config
             return run_at(history, config, job, timeout or config.check_timeout)
 
         bisection = Bisection(history, run_on)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from passdown.api.loop import recheck
+from passdown.api.reruns.commands import FEATURE_VARIABLE
 from passdown.api.workspace import Workspace
 from passdown.exports.recheck import Recheck, Rechecked, Run
 from passdown.store import process
@@ -35,7 +36,7 @@ class HeldOut:
 
     def _run(self, feature: Feature, on_wait: Callable[[str], None] | None) -> Run | None:
         timeout = self._timeout or self._workspace.config.check_timeout
-        root, variables = self._workspace.home.root, {"PASSDOWN_FEATURE": feature.id}
+        root, variables = self._workspace.home.root, {FEATURE_VARIABLE: feature.id}
         outcome = process.run(self._command, root, timeout, None, on_wait, variables)
         process.end_group(outcome.group)
         if outcome.exit == NO_CHECK:

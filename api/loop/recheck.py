@@ -6,13 +6,12 @@ from time import monotonic
 from msgspec import structs
 
 from passdown.api.evidence.observer import Job, observe
-from passdown.api.reruns.commands import RecordedCommand, command_of, hindrance
+from passdown.api.reruns.commands import RecordedCommand, asks_for_feature, command_of, hindrance
 from passdown.api.reruns.verdict import judge, unless_wrapper_is_broken
 from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.recheck import Recheck, Rechecked, Run
-from passdown.exports.runners.tally import Tally
 from passdown.store import process
 from passdown.store.model.rules.marks import Fail, RecordCheck
 from passdown.store.model.rules.shell import flaw
@@ -39,7 +38,7 @@ class Rechecker:
     def check(self, names: Sequence[str], budget: float | None = None) -> Recheck:
         """In the order of `names`. No further command starts after `budget` seconds."""
         workspace, began = self._workspace, monotonic()
-        # Features often share one command, and it runs once for all of them.
+        # Features often share one command, and it runs once for all that it cannot tell apart.
         due: dict[RecordedCommand | None, list[Feature]] = {}
         with workspace.journal() as journal:
             for feature in chosen(journal.state, names):
@@ -47,32 +46,47 @@ class Rechecker:
         if commands := [command for command in due if command]:
             heading = f"Running {counted(len(commands), 'command')} on the present code:"
             workspace.tell("\n  ".join([heading, *(one_line(each.text) for each in commands)]))
+        turns: list[tuple[RecordedCommand, list[Feature]]] = []
+        for command in commands:
+            one_by_one = len(due[command]) > 1 and asks_for_feature(workspace, command)
+            turns += (
+                [(command, [f]) for f in due[command]] if one_by_one else [(command, due[command])]
+            )
         results: list[Rechecked] = []
-        for command in workspace.track(commands, "Rechecking", None):
+        for command, features in workspace.track(turns, "Rechecking", None):
             if results and budget and monotonic() - began > budget:
                 break
-            run, check = self._run(command)
+            run, check = self._run(command, features[0])
             why = f"recheck: `{one_line(command.text, 200)}` failed ({run.detail})"
             set_back = set()
             if run.outcome != "could not run":  # That must not stand as their latest check.
                 failure = why if run.outcome == "failed" else None
-                set_back = record(workspace, due[command], check, failure)
-            results += [Rechecked(f.id, command.text, run, f.key in set_back) for f in due[command]]
+                set_back = record(workspace, features, check, failure)
+            results += [Rechecked(f.id, command.text, run, f.key in set_back) for f in features]
         return Recheck(results, [feature.id for feature in due.get(None, [])])
 
-    def _run(self, command: RecordedCommand) -> tuple[Run, RecordCheck | None]:
+    def _run(self, command: RecordedCommand, feature: Feature) -> tuple[Run, RecordCheck | None]:
         root, timeout = self._workspace.home.root, self._timeout
         folder = (root / command.folder).resolve()
         if not (folder.is_relative_to(root) and folder.is_dir()):
             return Run("could not run", f"there is no folder {command.folder}"), None
         if hindered := hindrance(self._workspace, command):
             return hindered, None
-        line, tally = process.wrapped(command.text, self._wrapper), Tally()
-        job = Job(command=line, folder=folder, timeout=timeout)
-        outcome, _, check, _ = observe(self._workspace, job, tally.feed, self._on_wait)
+        job = Job(
+            command=process.wrapped(command.text, self._wrapper),
+            folder=folder,
+            timeout=timeout,
+            feature=feature,
+            report=root / command.report if command.report else None,
+        )
+        outcome, _, check, trouble = observe(self._workspace, job, None, self._on_wait)
         self.groups.append(outcome.group)
+        if trouble and outcome.exit == 0:
+            return Run(
+                "could not run", trouble.cause.rstrip("."), output=outcome.tail.strip()
+            ), None
         check = structs.replace(check, command=command.text)
-        run = judge(outcome, timeout, tally.result(outcome.exit))
+        run = judge(outcome, timeout, check.tests)
         if run.outcome == "succeeded" and (fault := flaw(command.text)):
             run = Run("could not run", f"it {fault}, so it proves nothing", output=run.output)
         return unless_wrapper_is_broken(run, self._wrapper, folder, timeout), check

@@ -1,5 +1,7 @@
 """Which command proves a feature, and whether it can be run again."""
 
+import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from passdown.api.checkouts import other_checkout
@@ -10,12 +12,17 @@ from passdown.store.journal.journal import Journal
 from passdown.store.model.config import Config
 from passdown.store.model.facts import CheckRan, FeaturePassed
 from passdown.store.model.masking import MASK
+from passdown.store.model.rules.shell import is_same_command
 from passdown.store.model.state import Feature
+
+FEATURE_VARIABLE = "PASSDOWN_FEATURE"
+_SCRIPT_BYTES = 2**20
 
 
 class RecordedCommand(NamedTuple):
     text: str
     folder: str = "."
+    report: str | None = None  # From the root.
     is_verify: bool = False
 
 
@@ -29,14 +36,29 @@ def command_of(journal: Journal, config: Config, feature: Feature) -> RecordedCo
 def command_behind(
     journal: Journal, config: Config, feature: Feature, passed: FeaturePassed | None
 ) -> RecordedCommand | None:
-    if verify := config.verify_of(feature.verify):
-        return RecordedCommand(verify, is_verify=True)
     check = feature.check.event if feature.check else None
     if passed:
         check = passed.check if passed.grade in ("verified", "checked") else None
-    if (ran := journal.table.get(check)) and isinstance(ran.data, CheckRan):
-        return RecordedCommand(ran.data.command, ran.data.folder)
-    return None
+    event = journal.table.get(check)
+    ran = event.data if event and isinstance(event.data, CheckRan) else None
+    if verify := config.verify_of(feature.verify):
+        report = ran.report if ran and is_same_command(ran.command, verify) else None
+        return RecordedCommand(verify, ".", report, is_verify=True)
+    return RecordedCommand(ran.command, ran.folder, ran.report) if ran else None
+
+
+def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:
+    """Whether the line, a script that it names or any of the code reads the feature's id."""
+    folder, name = workspace.home.root / command.folder, FEATURE_VARIABLE
+    for word in command.text.split():
+        with suppress(OSError, ValueError):
+            if (path := folder / os.path.expanduser(word.strip("'\";"))).is_file():
+                with open(path, "rb") as file:
+                    if name.encode() in file.read(_SCRIPT_BYTES):
+                        return True
+    prose = (":!.passdown", ":!*.md", *(f":!{view}" for view in workspace.config.views))
+    in_code = workspace.git.ask("grep", "--untracked", "-qIF", name, "--", ".", *prose)
+    return name in command.text or in_code is not None
 
 
 def hindrance(workspace: Workspace, command: RecordedCommand) -> Run | None:

@@ -7,32 +7,39 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from passdown.api.reruns.commands import FEATURE_VARIABLE
 from passdown.api.reruns.verdict import judge, unless_wrapper_is_broken
 from passdown.exports.recheck import Run
+from passdown.exports.runners.report import MAX_REPORT_BYTES, read_report
 from passdown.exports.runners.tally import Tally
 from passdown.store import process
 from passdown.store.git.history import History
 from passdown.store.git.worktrees import temporary_checkout
 from passdown.store.model.config import Config
-from passdown.store.model.errors import PassdownError
+from passdown.store.model.counts import Tests
+from passdown.store.model.errors import BadInput, PassdownError
 
 
 class RerunJob(NamedTuple):
     commit: str
     folder: str
     command: str
+    feature: str
+    report: str | None = None  # From the root.
 
 
 def run_at(history: History, config: Config, job: RerunJob, timeout: float) -> Run:
     """Runs the set-up and the command in a temporary checkout, and stops what they leave."""
 
-    def run(command: str, folder: Path) -> Run:
+    def run(command: str, folder: Path, report: Path | None = None) -> Run:
         # A command that spells out the user's tree must not reach it.
         line = re.sub(re.escape(str(history.root)) + r"(?![\w.-])", lambda _: str(tree), command)
         tally, wrapper = Tally(), config.check_wrapper
-        outcome = process.run(process.wrapped(line, wrapper), folder, timeout, tally.feed)
+        line, variables = process.wrapped(line, wrapper), {FEATURE_VARIABLE: job.feature}
+        outcome = process.run(line, folder, timeout, tally.feed, variables=variables)
         cleanup.callback(process.end_group, outcome.group)
-        verdict = judge(outcome, timeout, tally.result(outcome.exit))
+        tests = _reported(report) if report and outcome.exit == 0 else tally.result(outcome.exit)
+        verdict = judge(outcome, timeout, tests)
         return structs.replace(
             unless_wrapper_is_broken(verdict, wrapper, folder, timeout), commit=job.commit
         )
@@ -48,6 +55,16 @@ def run_at(history: History, config: Config, job: RerunJob, timeout: float) -> R
             folder = (tree / job.folder).resolve()
             if not (folder.is_relative_to(tree) and folder.is_dir()):
                 return Run("could not run", f"that commit has no folder {job.folder}", job.commit)
-            return run(job.command, folder)
+            report = (tree / job.report).resolve() if job.report else None
+            if report and report.is_relative_to(tree) and report.is_file():
+                report.unlink()  # It was committed, and speaks of another run.
+            return run(job.command, folder, report)
     except PassdownError as error:
         return Run("could not run", error.cause, job.commit)
+
+
+def _reported(report: Path) -> Tests:
+    if not report.is_file():
+        raise BadInput(f"The command did not write {report.name}.")
+    with open(report, "rb") as file:
+        return read_report(file.read(MAX_REPORT_BYTES + 1), report.name)

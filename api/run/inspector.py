@@ -10,6 +10,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.recheck import Recheck, Rechecked
 from passdown.store import process
 from passdown.store.model.facts import CheckRan
+from passdown.store.model.rules.marks import objection
 from passdown.store.model.state import Feature, State
 from passdown.store.model.text import some
 
@@ -103,8 +104,7 @@ def unchecked(workspace: Workspace, state: State) -> list[Feature]:
         for feature in (feature for feature in state.plan if feature.passes):
             event = journal.table.get(feature.check.event) if feature.check else None
             check = event.data if event and isinstance(event.data, CheckRan) else None
-            if not (
-                check and check.exit == 0 and not check.cannot_fail and check.fingerprint == code
-            ):
+            is_current = check and check.exit == 0 and check.fingerprint == code
+            if not (check and is_current) or objection(check):
                 since[feature.key] = event.clock if event else 0
     return [state.features[key] for key in sorted(since, key=since.__getitem__)]

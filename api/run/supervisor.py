@@ -127,6 +127,7 @@ class Supervisor:
             total=len(state.plan),
             unchecked=[feature.id for feature in unchecked(self._workspace, state)],
             claimed=[feature.id for feature in self._course.claims(state)],
+            doubted=[feature.id for feature in state.plan if feature.is_in_doubt],
             tokens=self._budget.spent(),
         )
 

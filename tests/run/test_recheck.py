@@ -5,9 +5,9 @@ import pytest
 from passdown.api.checkouts import other_checkout
 
 
-def prove(repo, feature, script):
+def prove(repo, feature, script, *check):
     repo.write(f"{feature}.sh", script)
-    repo.run("check", "-f", feature, "--", "sh", f"{feature}.sh")
+    repo.run("check", "-f", feature, *(check or ["--", "sh", f"{feature}.sh"]))
     repo.run("pass", feature, "--observed", "it works")
 
 
@@ -21,6 +21,33 @@ def test_results_behind_exit_0_set_a_feature_back(repo, summary, cause):
 
     assert f"failed (exit 0, but {cause}), set back" in repo.run("recheck", code=1).out
     assert repo.passing() == []
+
+
+def test_a_shared_command_that_asks_for_the_feature_runs_for_each(repo):
+    repo.write("all.sh", "sh one.sh")
+    repo.write("one.sh", 'test ! -f "$PASSDOWN_FEATURE.broken"')
+    for feature in ("F01", "F02"):
+        prove(repo, feature, "", "--", "sh", "all.sh")
+    repo.commit_all("Build both")
+    repo.write("F02.broken", "")
+    culprit = repo.commit_all("Break one")
+
+    repo.run("recheck", code=1)
+
+    assert repo.passing() == ["F01"]
+    assert repo.run("blame", "F02", "--json").json["commit"] == culprit
+
+
+def test_a_check_with_a_report_is_judged_by_that_again(repo):
+    script = "echo 1 failed in 0.1s; printf '1..1\\n{} 1\\n' > out.tap"
+    prove(repo, "F01", script.format("ok"), "--report", "out.tap", "--", "sh", "F01.sh")
+    repo.commit_all("Build it")
+    repo.run("recheck")
+    repo.write("F01.sh", script.format("not ok"))
+    culprit = repo.commit_all("Break it")
+
+    assert "exit 0, but 1 test failed" in repo.run("recheck", code=1).out
+    assert repo.run("blame", "F01", "--json").json["commit"] == culprit
 
 
 def test_the_wrapper_runs_the_check_and_a_broken_one_sets_nothing_back(repo):

@@ -52,7 +52,7 @@ class Rerunner:
             return Run("could not run", "no commit holds that code")
         if self._history.commit_id(commit) != commit:
             return Run("could not run", f"this clone lacks the commit {commit[:7]}")
-        job = RerunJob(commit, check.folder, check.command)
+        job = RerunJob(commit, check.folder, check.command, made.claim.feature, check.report)
         if job not in self._runs:
             self._runs[job] = run_at(self._history, self._config, job, self._timeout)
         run = self._runs[job]
