@@ -1,5 +1,6 @@
 """The `passdown` program. It picks a path before importing anything, since imports are its cost."""
 
+import atexit
 import gc
 import os
 import sys
@@ -12,8 +13,14 @@ def main() -> None:
         status = _run(sys.argv[1:])
     except KeyboardInterrupt:
         status = 130
-    gc.freeze()  # Spares the interpreter a last full collection on its way out.
-    sys.exit(status)
+    # All is stored and closed by now, and taking the interpreter apart would cost a tenth more.
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:  # noqa: SIM105 - hooks cannot afford to import contextlib.
+            stream.flush()
+        except OSError:
+            pass
+    os._exit(status)
 
 
 def _run(arguments: list[str]) -> int:

@@ -1,9 +1,10 @@
-"""Runs the plainest forms of `note` and `status` without click, whose import costs a third more.
+"""Runs the plainest forms of the everyday commands without click, whose import is slow.
 
-Agents call these two all day. Whatever this module does not recognise goes to click, so usage
-errors, help and every other option have one home. A test holds the two ways to the same results.
+Agents call these all day. Whatever this module does not recognise goes to click, so usage errors,
+help and every other option have one home. A test holds the two ways to the same results.
 """
 
+from passdown.cli import everyday
 from passdown.cli.terminal import Invocation, explain
 from passdown.store.model.errors import PassdownError
 
@@ -13,17 +14,28 @@ def run(arguments: list[str]) -> int | None:
     invocation = Invocation()
     if arguments[:1] == ["-C"] and len(arguments) > 2 and arguments[1]:
         _, invocation.folder, *arguments = arguments
-    if arguments[-1:] == ["--json"]:
+    if arguments[-1:] == ["--json"] and "--" not in arguments:
         invocation.as_json, arguments = True, arguments[:-1]
     try:
         match arguments:
             case ["status"]:
-                status = invocation.project().status()
-                invocation.report(status, status.briefing)
-            case ["note", text] if _is_text(text):
-                _note(invocation, text, "")
-            case ["note", text, "--next", next_step] if _is_text(text) and _is_text(next_step):
-                _note(invocation, text, next_step)
+                everyday.status(invocation)
+            case ["note", text] if _are_plain(text):
+                everyday.note(invocation, text)
+            case ["note", text, "--next", step] if _are_plain(text, step):
+                everyday.note(invocation, text, next=step)
+            case ["start", *feature] if len(feature) < 2 and _are_plain(*feature):
+                everyday.start(invocation, *feature)
+            case ["check", *rest] if rest[:1] in ([], ["--"]):
+                return everyday.check(invocation, rest[1:])
+            case ["check", "-f", name, *rest] if rest[:1] in ([], ["--"]) and _are_plain(name):
+                return everyday.check(invocation, rest[1:], feature=name)
+            case ["pass", name, "--observed", text] if _are_plain(name, text):
+                everyday.pass_feature(invocation, name, text)
+            case ["commit", "-m", text, *paths] if paths and _are_plain(text, *paths):
+                everyday.commit(invocation, text, paths)
+            case ["end", "--state", text, "--next", step] if _are_plain(text, step):
+                everyday.end(invocation, text, step)
             case _:
                 return None
     except (PassdownError, OSError) as error:
@@ -31,10 +43,5 @@ def run(arguments: list[str]) -> int | None:
     return 0
 
 
-def _note(invocation: Invocation, text: str, next_step: str) -> None:
-    done = invocation.project().note(text, next=next_step)
-    invocation.report(done, done.receipt())
-
-
-def _is_text(argument: str) -> bool:
-    return not argument.startswith("-")
+def _are_plain(*arguments: str) -> bool:
+    return not any(argument.startswith("-") for argument in arguments)

@@ -1,19 +1,11 @@
 """The commands of the session loop."""
 
-import signal
-import sys
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from passdown.cli import everyday
 from passdown.cli.common import TEXT, command, invocation, project, report
-from passdown.cli.terminal import send, tell
-
-if TYPE_CHECKING:
-    from passdown.api.loop.marks import Marked
-
-TIMED_OUT = 124  # As with timeout(1).
 
 _attach = click.option(
     "--attach", metavar="FILE", multiple=True, help="A screenshot or report to keep; repeat."
@@ -30,8 +22,7 @@ def status(at: str | None, everyone: bool) -> None:
 
         show_workers()
         return
-    found = project().status(at)
-    report(found, found.briefing)
+    everyday.status(invocation(), at)
 
 
 @command("start", "passdown start\npassdown start F07 --agent codex")
@@ -42,32 +33,9 @@ def status(at: str | None, everyone: bool) -> None:
 @click.option("--take-over", is_flag=True, help="Close the open session, and go on with its work.")
 @click.option("--parallel", is_flag=True, help="Work beside the open session.")
 @click.option("--no-recheck", is_flag=True, help="Do not rerun a cut-off session's last check.")
-def start(
-    feature: str | None,
-    task: str | None,
-    agent: str | None,
-    keep_changes: bool,
-    take_over: bool,
-    parallel: bool,
-    no_recheck: bool,
-) -> None:
+def start(feature: str | None, no_recheck: bool, **options: Any) -> None:
     """Open a session: the base check, a feature and the briefing."""
-    from passdown.api.loop.start import Occupied
-
-    try:
-        started = project().start(
-            feature,
-            task=task,
-            agent=agent,
-            keep_changes=keep_changes,
-            take_over=take_over,
-            parallel=parallel,
-            recheck=not no_recheck,
-        )
-    except Occupied as refusal:
-        report({"session": None, "feature": None, "briefing": refusal.briefing}, refusal.briefing)
-        raise
-    report(started, started.status.briefing)
+    everyday.start(invocation(), feature, recheck=not no_recheck, **options)
 
 
 @command(
@@ -82,36 +50,15 @@ def start(
 @click.option("--base", is_flag=True, help="Run the base check.")
 @click.option("--report", metavar="FILE", help="JUnit XML or TAP that the command writes.")
 @_attach
-def check(
-    cmd: tuple[str, ...],
-    feature: str | None,
-    step: int | None,
-    timeout: float | None,
-    base: bool,
-    **files: Any,
-) -> int:
+def check(cmd: tuple[str, ...], **options: Any) -> int:
     """Run a command and record it as evidence.
 
     Without CMD, the feature's `verify` command runs. The exit status is the command's own, or 124
     after a time-out.
     """
-    if base and (cmd or feature or any(files.values())):
+    if options["base"] and (cmd or any(options[name] for name in ("feature", "report", "attach"))):
         raise click.UsageError("--base takes no command, feature or file.")
-    stream = sys.stderr if invocation().as_json else sys.stdout
-
-    def show(chunk: bytes) -> None:
-        with suppress(OSError):  # `| head` must not cost the evidence.
-            send(stream, chunk)
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the command ends with us.
-    done = project().check(
-        cmd, feature=feature, step=step, timeout=timeout, base=base, on_output=show, **files
-    )
-    subject = "the base check" if done.base else done.feature or "no feature"
-    outcome = "Timed out, result unknown" if done.exit is None else f"Exit {done.exit}"
-    tell(f"{outcome}; recorded for {subject}.")
-    report(done, "")
-    return TIMED_OUT if done.exit is None else done.exit
+    return everyday.check(invocation(), cmd, **options)
 
 
 @command("pass", 'passdown pass F01 --observed "the due date moved by 21 days"')
@@ -121,7 +68,7 @@ def check(
 @_attach
 def pass_feature(feature: str, observed: str, manual: bool, attach: tuple[str, ...]) -> None:
     """Mark a feature passing. Its latest check must be green on this code."""
-    _report_mark(project().pass_feature(feature, observed, manual=manual, attach=attach))
+    everyday.pass_feature(invocation(), feature, observed, manual=manual, attach=attach)
 
 
 @command("fail", 'passdown fail F01 --why "renewing twice gives a 500"')
@@ -129,24 +76,19 @@ def pass_feature(feature: str, observed: str, manual: bool, attach: tuple[str, .
 @click.option("--why", type=TEXT, required=True, help="What is wrong.")
 def fail_feature(feature: str, why: str) -> None:
     """Set a feature back."""
-    _report_mark(project().fail_feature(feature, why))
+    everyday.report_mark(invocation(), project().fail_feature(feature, why))
 
 
 @command("note", 'passdown note "the test is written and fails" --next "make it pass"')
 @click.argument("text", type=TEXT)
-@click.option("--next", "next_step", type=TEXT, default="", help="The step that comes next.")
+@click.option("--next", type=TEXT, default="", help="The step that comes next.")
 @click.option("--role", default="", metavar="R", help="Your role from now on, such as reviewing.")
 @click.option("--phase", default="", metavar="P", help="The project's phase from now on.")
 @click.option("--blocker", is_flag=True, help="TEXT blocks the session's feature.")
 @click.option("--resolves", metavar="ID", help="A blocker that is gone, or a decision that is.")
-def note(
-    text: str, next_step: str, role: str, phase: str, blocker: bool, resolves: str | None
-) -> None:
+def note(text: str, **options: Any) -> None:
     """Record the step just finished, or a blocker."""
-    done = project().note(
-        text, next=next_step, role=role, phase=phase, blocker=blocker, resolves=resolves
-    )
-    report(done, done.receipt())
+    everyday.note(invocation(), text, **options)
 
 
 @command("decide", 'passdown decide "count from today" --why "members renew early"')
@@ -164,8 +106,7 @@ def decide(choice: str, why: str, revisit_if: str) -> None:
 @click.option("-m", "--message", type=TEXT, required=True, metavar="MSG", help="The message.")
 def commit(paths: tuple[str, ...], message: str) -> None:
     """Commit these paths, together with passdown's own files."""
-    done = project().commit(message, paths)
-    report(done, f"Committed {done.commit[:7]} {done.message.splitlines()[0]}")
+    everyday.commit(invocation(), message, paths)
 
 
 @command("end", 'passdown end --state "Renewal works" --next "F02; renew an overdue loan"')
@@ -177,11 +118,4 @@ def commit(paths: tuple[str, ...], message: str) -> None:
 @click.option("--no-commit", is_flag=True, help="Stage passdown's files, but do not commit them.")
 def end(state: str, next_step: str, broken: str, no_commit: bool) -> None:
     """Close the session: write its entry, and commit passdown's files."""
-    done = project().end(state, next_step, broken=broken, commit=not no_commit)
-    report(done, done.entry)
-
-
-def _report_mark(mark: "Marked") -> None:
-    verdict = f"passes ({mark.grade})" if mark.passes else "does not pass"
-    doubts = "".join(f"\nDoubt, {doubt.kind}: {doubt.message}" for doubt in mark.doubts)
-    report(mark, f"{mark.feature} {verdict}. {mark.passing} of {mark.total} passing.{doubts}")
+    everyday.end(invocation(), state, next_step, broken=broken, commit=not no_commit)

@@ -164,8 +164,10 @@ class Code:
             for entry, path in zip(rows[::2], rows[1::2], strict=True):
                 blob = entry.split()[2]
                 before[path] = blob if blob.strip("0") else None
-        now = self._blobs(sorted(before))
-        return {path: (before[path], blob) for path, blob in now.items() if before[path] != blob}
+        now = self._blobs(sorted(before.keys() - self.uncommitted.keys())) | self.uncommitted
+        return {
+            path: (before[path], now[path]) for path in sorted(now) if before[path] != now[path]
+        }
 
     def _index_listing(self) -> bytes:
         """This and the status both take a while in a large repository, so they run side by side."""

@@ -63,6 +63,13 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
         ["note", "a", "--next", "b"],
         ["note", "a", "--next", "--json"],
         ["note", ""],
+        ["start", "F01"],
+        ["check"],
+        ["check", "-f", "F02", "--", "echo", "--json"],
+        ["check", "--", "no-such-program"],
+        ["pass", "F01", "--observed", "seen"],
+        ["commit", "-m", "Nothing", "app.txt"],
+        ["end", "--state", "", "--next", "n"],
     ],
 )
 def test_the_shortcut_does_what_click_does(repo, arguments):
@@ -70,7 +77,7 @@ def test_the_shortcut_does_what_click_does(repo, arguments):
         result = run(*arguments, code=None)
         latest = repo.events()[-1]
         out = result.out.replace(latest["id"], "ID").replace(latest["id"][:7], "ID")
-        return result.code, out, result.err, latest["data"]
+        return result.code, out, result.err, latest["data"] | {"milliseconds": 0}
 
     repo.run("start")
     assert outcome(repo.spawn) == outcome(repo.run)
