@@ -1,5 +1,6 @@
 """The changes since work on a feature began, and what they give away."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from typing import Self
@@ -8,8 +9,9 @@ from passdown.api.workspace import Workspace
 from passdown.exports.diffs.definition import defining_paths
 from passdown.exports.diffs.diff import ChangedFile, Diff, Sign
 from passdown.exports.diffs.signs import signs_in
+from passdown.exports.runners.files import role_of
 from passdown.store.git.authors import is_others_work
-from passdown.store.git.code import Code, printable
+from passdown.store.git.code import BlobPairs, Code, printable
 from passdown.store.git.command import split_paths
 from passdown.store.git.objects import Objects
 from passdown.store.journal.journal import Journal
@@ -17,8 +19,6 @@ from passdown.store.model.facts import SessionEnded
 from passdown.store.model.masking import mask
 from passdown.store.model.state import Doubt, Feature, Outset, Session
 from passdown.store.model.text import one_line
-
-Blobs = dict[str, tuple[str | None, str | None]]  # By path: before and now.
 
 _MOST_BYTES = 4 * 2**20  # No larger file is read.
 
@@ -45,7 +45,7 @@ class FeatureWork:
         if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
             self._commit = session.head  # It was rebased away, or never fetched.
         self.changed = code.changed_since_commit(self._commit)
-        self.blobs: Blobs = code.overlooked | self.changed
+        self.blobs: BlobPairs = code.overlooked | self.changed
 
     def __enter__(self) -> Self:
         return self
@@ -53,23 +53,27 @@ class FeatureWork:
     def __exit__(self, *_: object) -> None:
         self._objects.__exit__()
 
-    def since_session_began(self) -> Blobs:
+    def since_session_began(self) -> BlobPairs:
         is_same = self._commit == self._session.head
         changed = self.changed if is_same else self.code.changed_since_commit(self._session.head)
         return {printable(path): blobs for path, blobs in changed.items()}
 
     def definition(self) -> dict[str, bytes | None]:
         """The changed files that define the check, as they were. None for a new one."""
-        diff = self._diff()
+        diff = self._diff(self.blobs)
         before = {file.path: file.before for file in diff.files}
         return {path: read() if (read := before[path]) else None for path in defining_paths(diff)}
 
     def is_unclear(self) -> bool:
         """Whether the check's own files have changed in a way that reading them cannot judge."""
-        return bool(defining_paths(self._diff())) and not all(s.certain for s in self.signs())
+        # New files alone leave the old check whole, unless they are its settings.
+        suspects = [p for p, (old, _) in self.blobs.items() if old or role_of(p) == "settings"]
+        if not defining_paths(self._diff(suspects)):
+            return False
+        return not all(sign.certain for sign in self.signs())
 
     def signs(self) -> list[Sign]:
-        return [sign for sign in signs_in(self._diff()) if sign.kind != "hollow-test"]
+        return [sign for sign in signs_in(self._diff(self.blobs)) if sign.kind != "hollow-test"]
 
     def doubts(self, journal: Journal, holds_as_before: bool | None) -> list[Doubt]:
         """Where the diff cannot tell, the check as it was defined before has the last word."""
@@ -105,14 +109,15 @@ class FeatureWork:
                     theirs.update(ended.commits)
         return ours, theirs
 
-    def _diff(self) -> Diff:
+    def _diff(self, paths: Iterable[str]) -> Diff:
         files = [
             ChangedFile(
                 path,
                 partial(self._old, old) if old else None,
                 partial(self._new, path) if new else None,
             )
-            for path, (old, new) in self.blobs.items()
+            for path in paths
+            for old, new in [self.blobs[path]]
         ]
         wording = "\n".join([self._feature.description, *self._feature.steps])
         return Diff([*files, *self._hidden()], self._command, wording, self._paths, self._read)

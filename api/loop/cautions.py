@@ -6,7 +6,7 @@ from passdown.api import views
 from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.disk import read_if_there, signature
-from passdown.store.git.code import blob_id
+from passdown.store.git.hashes import blob_id
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import FeaturePassed

@@ -5,14 +5,15 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 """
 
 import os
-import re
-from bisect import bisect_left, bisect_right
 from datetime import datetime
-from hashlib import sha1, sha256
+from hashlib import sha256
 from pathlib import Path
+from stat import S_ISLNK, S_ISREG, S_IXUSR
 from typing import TYPE_CHECKING, NamedTuple
 
 from passdown.store.git.command import split_paths
+from passdown.store.git.hashes import hash_content, hash_files
+from passdown.store.git.index_listing import LINK, PROGRAM, Blobs, IndexListing
 from passdown.store.git.repository import Repository
 from passdown.store.model.config import Config
 from passdown.store.places import FOLDER
@@ -20,9 +21,8 @@ from passdown.store.places import FOLDER
 if TYPE_CHECKING:
     from subprocess import Popen
 
-Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
+BlobPairs = dict[str, tuple[str | None, str | None]]  # By path: before and now.
 
-_PROGRAM, _LINK = b"100755", b"120000"
 _EVERY_CHANGE = ("--no-renames", "--ignore-submodules=none")
 # With no git there are no ignore rules, and these hold no code.
 _NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
@@ -31,7 +31,7 @@ _NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_
 class _Listing(NamedTuple):
     fingerprint: str
     modes: str
-    overlooked: dict[str, tuple[str | None, str | None]]
+    overlooked: BlobPairs
 
 
 class Code:
@@ -46,6 +46,7 @@ class Code:
         self._flags: dict[str, str] | None = None
         self._uncommitted: Blobs | None = None
         self._ignored: list[str] = []
+        self._stats: dict[str, os.stat_result] = {}
         self._listing: _Listing | None = None
 
     @property
@@ -71,7 +72,7 @@ class Code:
         return self._look().modes
 
     @property
-    def overlooked(self) -> dict[str, tuple[str | None, str | None]]:
+    def overlooked(self) -> BlobPairs:
         """Changed files that git was told to overlook, with their blob ids in the index and now."""
         return self._look().overlooked
 
@@ -86,53 +87,25 @@ class Code:
         return self._listing
 
     def _read_listing(self) -> _Listing:
-        listing = self._index_listing() if self._git.usable else b"\0"
+        index = IndexListing(self._index_listing() if self._git.usable else b"")
         changed = self.uncommitted if self._git.usable else self._blobs(self._walk())
-        # Each row is `tag mode id stage<tab>path`, in order of path. Nearly all are plain files.
-        listing, odd = (
-            listing.replace(b"\0H 100644 ", b"\0"),
-            re.compile(rb"\0(\w) (\d{6}) (\w+) \d\t([^\0]*)"),
-        )
-        marked = {os.fsdecode(row[3]): row for row in odd.findall(listing)}
-        rows = re.sub(rb"\0\w \d{6} ", b"\0", listing).split(b"\0")[1:-1]
-        overlooked = self._overlooked(marked)
-        changed = changed | {path: blob for path, (_, blob) in overlooked.items()}
-        for path, blob in changed.items():
-            name = os.fsencode(path)
-            place = slice(bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path))
-            rows[place] = [b"%b 0\t%b" % (blob.encode(), name)] if blob else []
-        modes = {path: row[1] for path, row in marked.items() if row[1] in (_PROGRAM, _LINK)}
-        modes = self._with_modes_on_disk(modes, list(changed))
-        digests = (
-            sha256(part).hexdigest()
-            for part in (b"\0".join(rows), ascii(sorted(modes.items())).encode())
-        )
-        return _Listing(next(digests), next(digests)[:16], overlooked)
+        present = {p: b for p, b in index.skipped.items() if os.path.lexists(self._git.root / p)}
+        indexed = index.assumed | present
+        now = {p: blob for p, blob in self._blobs(list(indexed)).items() if blob != indexed[p]}
+        changed = changed | now
+        modes = ascii(sorted(self._with_modes_on_disk(index.modes, changed).items())).encode()
+        overlooked: BlobPairs = {path: (indexed[path], blob) for path, blob in now.items()}
+        return _Listing(index.fingerprint(changed), sha256(modes).hexdigest()[:16], overlooked)
 
-    def _overlooked(
-        self, marked: dict[str, tuple[bytes, ...]]
-    ) -> dict[str, tuple[str | None, str | None]]:
-        """A small tag means assume-unchanged. S is skip-worktree, whose file may be absent."""
-        indexed = {
-            path: blob.decode()
-            for path, (tag, _, blob, _) in marked.items()
-            if tag == b"h" or (tag in b"Ss" and os.path.lexists(self._git.root / path))
-        }
-        now = self._blobs(list(indexed))
-        return {path: (blob, now[path]) for path, blob in indexed.items() if now[path] != blob}
-
-    def _with_modes_on_disk(
-        self, indexed: dict[str, bytes], changed: list[str]
-    ) -> dict[str, bytes]:
-        files = {path: self._git.root / path for path in changed}
-        links = {path: _LINK for path, file in files.items() if file.is_symlink()}
-        plain = {path: file for path, file in files.items() if path not in links and file.is_file()}
-        programs = {path for path, file in plain.items() if file.stat().st_mode & 0o100}
-        known = {path for path in plain if indexed.get(path) == _PROGRAM}
+    def _with_modes_on_disk(self, indexed: dict[str, str], changed: Blobs) -> dict[str, str]:
+        found = {path: stat.st_mode for path in changed if (stat := self._stats.get(path))}
+        programs = {path for path, mode in found.items() if S_ISREG(mode) and mode & S_IXUSR}
+        known = {path for path, mode in indexed.items() if mode == PROGRAM and path in found}
         if programs != known and self._git.ask("config", "--type=bool", "core.fileMode") == "false":
             programs = known  # This file system cannot tell, so a commit would keep the index's.
-        kept = {path: mode for path, mode in indexed.items() if path not in files}
-        return kept | links | dict.fromkeys(programs, _PROGRAM)
+        kept = {path: mode for path, mode in indexed.items() if path not in changed}
+        links = {path: LINK for path, mode in found.items() if S_ISLNK(mode)}
+        return kept | links | dict.fromkeys(programs, PROGRAM)
 
     def unstaged(self) -> Blobs:
         """Tracked files that differ from the index: a quick look, for before a check."""
@@ -153,7 +126,7 @@ class Code:
         files = {path: self._git.root / path for path in self.uncommitted}
         return [path for path, f in files.items() if not f.exists() or f.stat().st_mtime > moment]
 
-    def changed_since_commit(self, commit: str | None) -> dict[str, tuple[str | None, str | None]]:
+    def changed_since_commit(self, commit: str | None) -> BlobPairs:
         """Blob ids in that commit and now, for each file that differs."""
         if not self._git.usable:
             return {}
@@ -172,19 +145,13 @@ class Code:
     def _index_listing(self) -> bytes:
         """This and the status both take a while in a large repository, so they run side by side."""
         status = self._start_status() if self._flags is None else None
-        listing = b"\0" + self._git.run("ls-files", "-v", "--stage", "-z", "--", *self.pathspec)
+        listing = self._git.run("ls-files", "-v", "--stage", "-z", "--", *self.pathspec)
         self._status(status)
         return listing
 
     def _start_status(self) -> "Popen[bytes]":
-        options = (
-            "--porcelain",
-            "-z",
-            "--untracked-files=all",
-            "--ignored=matching",
-            *_EVERY_CHANGE,
-        )
-        return self._git.start("status", *options, "--", *self.pathspec)
+        options = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching")
+        return self._git.start("status", *options, *_EVERY_CHANGE, "--", *self.pathspec)
 
     def _status(self, started: "Popen[bytes] | None" = None) -> dict[str, str]:
         """The two status letters of each path."""
@@ -196,30 +163,20 @@ class Code:
         return self._flags or {}
 
     def _blobs(self, paths: list[str]) -> Blobs:
-        root = self._git.root
+        root, plain = self._git.root, {}
         blobs: Blobs = dict.fromkeys(paths)
-        plain = []
         for path in paths:
-            if (root / path).is_symlink():
-                blobs[path] = self._blob_id(os.fsencode(os.readlink(root / path)))
-            elif (root / path).is_dir():
+            try:
+                self._stats[path] = stat = os.lstat(f"{root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            if S_ISREG(stat.st_mode):
+                plain[path] = stat
+            elif S_ISLNK(stat.st_mode):
+                blobs[path] = hash_content(self._git, os.fsencode(os.readlink(root / path)))
+            else:
                 blobs[path] = self._nested_repository(root / path)
-            elif (root / path).is_file():
-                plain.append(path)
-        return blobs | dict(zip(plain, self._hash_files(plain), strict=True))
-
-    def _hash_files(self, paths: list[str]) -> list[str]:
-        root = self._git.root
-        if not paths or not self._git.usable:
-            return [blob_id((root / path).read_bytes()) for path in paths]
-        # git applies line-end conversion and filters, so the ids are those that a commit gets.
-        names = b"".join(_quoted(os.fsencode(root / path)) + b"\n" for path in paths)
-        return self._git.run("hash-object", "--stdin-paths", stdin=names).decode().split()
-
-    def _blob_id(self, content: bytes) -> str:
-        if not self._git.usable:
-            return blob_id(content)
-        return self._git.run("hash-object", "--stdin", stdin=content).decode().strip()
+        return blobs | hash_files(self._git, plain)
 
     def _nested_repository(self, folder: Path) -> str | None:
         """A submodule counts as its commit, or as its content while it holds changes."""
@@ -239,21 +196,6 @@ class Code:
         return [path for path in paths if not any(fnmatch(path, glob) for glob in left_out)]
 
 
-def blob_id(content: bytes, like: str = "") -> str:
-    """The id that git gives this content, in the hash format of the id `like`."""
-    digest = sha256 if len(like) == 64 else sha1
-    return digest(b"blob %d\0%b" % (len(content), content)).hexdigest()
-
-
 def printable(path: str) -> str:
     """A path that can be stored in an event, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _path(row: bytes) -> bytes:
-    return row.partition(b"\t")[2]
-
-
-def _quoted(path: bytes) -> bytes:
-    escaped = path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-    return b'"' + escaped + b'"'

@@ -1,0 +1,59 @@
+"""The blob ids of files on disk. A file that has not changed is not hashed again."""
+
+import os
+from contextlib import suppress
+from hashlib import sha1, sha256
+
+from msgspec import msgpack
+
+from passdown.store.disk import replace_file, signature
+from passdown.store.git.command import Git
+from passdown.store.places import LOCAL
+
+_WORTH_KEEPING = 2**20  # In bytes. Each file counts a page more, for being opened.
+
+
+def hash_files(git: Git, files: dict[str, os.stat_result]) -> dict[str, str]:
+    """Each `stat` is from before this call, so a change meanwhile voids its entry."""
+    if sum(stat.st_size + 4096 for stat in files.values()) < _WORTH_KEEPING:
+        return _hashed(git, list(files))
+    # The signature is empty for a file so new that it could change again within the same tick.
+    marks = {p: mark and f"{mark}:{s.st_ino}" for p, s in files.items() for mark in [signature(s)]}
+    cache, known = git.root / LOCAL / "hashes", dict[str, str]()
+    with suppress(OSError, ValueError):
+        known = msgpack.decode(cache.read_bytes(), type=dict[str, str])
+    blobs = {path: blob for path, mark in marks.items() if (blob := known.get(mark))}
+    if fresh := _hashed(git, [path for path in files if path not in blobs]):
+        blobs |= fresh
+        kept = {mark: blobs[path] for path, mark in marks.items() if mark}
+        # One command asks about several sets of files, so the others' entries stay for a while.
+        kept = known | kept if len(known) < 2 * len(kept) + 1000 else kept
+        with suppress(OSError):  # A nested repository, or a read-only folder.
+            replace_file(cache, msgpack.encode(kept), cache.parent, sync=False)
+    return blobs
+
+
+def hash_content(git: Git, content: bytes) -> str:
+    if not git.usable:
+        return blob_id(content)
+    return git.run("hash-object", "--stdin", stdin=content).decode().strip()
+
+
+def blob_id(content: bytes, like: str = "") -> str:
+    """The id that git gives this content, in the hash format of the id `like`."""
+    digest = sha256 if len(like) == 64 else sha1
+    return digest(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _hashed(git: Git, paths: list[str]) -> dict[str, str]:
+    if not paths or not git.usable:
+        return {path: blob_id((git.root / path).read_bytes()) for path in paths}
+    # git applies line-end conversion and filters, so the ids are those that a commit gets.
+    names = b"".join(_quoted(os.fsencode(f"{git.root}/{path}")) + b"\n" for path in paths)
+    blobs = git.run("hash-object", "--stdin-paths", stdin=names).decode().split()
+    return dict(zip(paths, blobs, strict=True))
+
+
+def _quoted(path: bytes) -> bytes:
+    escaped = path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"' + escaped + b'"'

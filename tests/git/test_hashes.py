@@ -1,0 +1,40 @@
+import os
+
+import pytest
+
+from passdown.store.git import hashes, index_listing
+from passdown.store.git.code import Code
+from passdown.store.git.repository import Repository
+from passdown.store.model.config import Config
+
+
+def fingerprint(repo):
+    return Code(Repository(repo.path), Config()).fingerprint
+
+
+@pytest.mark.parametrize("is_settled", [True, False])
+def test_a_file_is_hashed_again_only_if_it_may_have_changed(repo, monkeypatch, is_settled):
+    file, hashed, real = repo.write("big.bin", b"a" * 2**20), [], hashes._hashed
+    changed_at = file.stat().st_ctime_ns
+    monkeypatch.setattr("time.time_ns", lambda: changed_at + 10**10 * is_settled)
+    monkeypatch.setattr(
+        hashes, "_hashed", lambda git, paths: hashed.extend(paths) or real(git, paths)
+    )
+    first = fingerprint(repo)
+    assert (fingerprint(repo), len(hashed)) == (first, 1 if is_settled else 2)
+    times = file.stat().st_atime_ns, file.stat().st_mtime_ns
+    while file.stat().st_ctime_ns == changed_at:
+        file.write_bytes(b"b" * 2**20)
+        os.utime(file, ns=times)
+    assert fingerprint(repo) != first
+
+
+def test_many_changes_give_the_fingerprint_of_their_commit(repo, monkeypatch):
+    for name in ("a b", "a/b", "a.b", "z", "é"):
+        repo.write(name, name)
+    (repo.path / "app.txt").unlink()
+    few = fingerprint(repo)
+    monkeypatch.setattr(index_listing, "_FEW", 1)
+    assert fingerprint(repo) == few
+    repo.commit_all("Change")
+    assert fingerprint(repo) == few
