@@ -20,6 +20,14 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
         raise BadInput(cause, "Save the file as UTF-8.") from None
 
 
+def verbatim(data: bytes, name: str) -> tuple[str, str]:
+    """The text with any BOM, and the encoding that makes the very same bytes of it."""
+    text, encoding = decode(data, name)
+    if encoding in ("UTF-16", "UTF-32"):
+        return f"\ufeff{text}", f"{encoding}-{'LE' if data[0] == 0xFF else 'BE'}"
+    return text, encoding
+
+
 def check_size(size: int, name: str) -> None:
     if size > MAX_FILE_BYTES:
         limit = MAX_FILE_BYTES // 2**20

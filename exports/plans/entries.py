@@ -24,6 +24,10 @@ class Entry(Struct, frozen=True, eq=False):
     on_hold: bool
     raw: dict[str, Any]
     keys: Keys
+    # A JSON list gives none of these.
+    context: list[str] = []  # The headings and parents above it, then the text below its title.
+    path: str = ""
+    line: int = 0
 
     @property
     def unknown(self) -> dict[str, Any]:
@@ -43,8 +47,8 @@ def read_entry(raw: dict[str, Any], dialect: Dialect, label: str | None = None) 
     keys = dialect.keys(raw)
     values: dict[Any, Any] = raw  # A key that the entry lacks is None, which finds nothing.
     name = _scalar(values.get(keys.id)) or (None if not label or label.isdecimal() else label)
-    detail = _text(values.get(keys.detail))
-    description = _text(values.get(keys.description)) or detail or name or "(no description)"
+    detail = text_in(values.get(keys.detail))
+    description = text_in(values.get(keys.description)) or detail or name or "(no description)"
     steps = [text for step in _items(values.get(keys.steps)) if (text := _step(step))]
     meanings = {dialect.meaning(raw[key]) for key in keys.status}
     verify = values.get(keys.verify)
@@ -56,7 +60,7 @@ def read_entry(raw: dict[str, Any], dialect: Dialect, label: str | None = None) 
         passes=meanings == {"passing"},
         category=_scalar(values.get(keys.category)),
         verify=_scalar(verify) if type(verify) is str else None,
-        depends_on=_ids(values.get(keys.depends_on)),
+        depends_on=ids_in(values.get(keys.depends_on)),
         priority=priority_of(values.get(keys.priority)),
         on_hold="held" in meanings,
         raw=raw,
@@ -72,23 +76,23 @@ def _items(value: Any) -> list[Any]:
     return value if type(value) is list else [value]
 
 
-def _text(value: Any) -> str:
+def text_in(value: Any) -> str:
     if type(value) is str:
         return value.strip()
     if type(value) is list:
-        return " ".join(map(_text, value))
+        return " ".join(map(text_in, value))
     return "" if value is None else json.encode(value, order="sorted").decode()
 
 
 def _step(step: Any) -> str:
     if type(step) is not dict:
-        return _text(step)
+        return text_in(step)
     # A step's own `done` flag or number is no part of its wording.
     texts = {fold(key): value for key, value in step.items() if type(value) is str}
     said = [texts[key] for key in (*_STEP_TEXTS, "expected", "expect") if key in texts]
-    return " - ".join(said or sorted(texts.values())).strip() or _text(step or None)
+    return " - ".join(said or sorted(texts.values())).strip() or text_in(step or None)
 
 
-def _ids(value: Any) -> list[str]:
+def ids_in(value: Any) -> list[str]:
     items = value.split(",") if type(value) is str else _items(value)
     return [name for item in items if (name := _scalar(item))]

@@ -13,16 +13,25 @@ Files = Mapping[str, bytes]  # By path from the root: a work tree, a commit, or 
 Wanted = list[tuple[Feature, Entry | None]]  # Each feature, and the entry that stands for it.
 
 
-class PlanFile(Struct, frozen=True):
+class PlanFile(Struct, frozen=True, kw_only=True):
     name: str  # Its path.
     entries: list[Entry]
+    shelved: frozenset[str] = frozenset()  # The ids that the owning tool cancelled or archived.
+    part: str = ""  # Which plan this is, where the file holds several.
 
 
 class PlanFormat(Protocol):
     name: str
+    owned: bool  # Whether another tool owns such plans, so that passdown follows them.
 
     def find(self, paths: Iterable[str]) -> list[str]:
         """Where these files may hold plans, likeliest first."""
+
+    def claims(self, path: str, files: Files) -> bool:
+        """Whether a plan that the user names is of this format, wherever it lies."""
+
+    def sources(self, path: str, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that the plan is read from."""
 
     def read(self, files: Files, path: str, config: Config) -> PlanFile:
         """Raises BadInput where there is no plan to read."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _USUAL = re.compile(r"feature[-_ ]?list|features|prd")
 _POSSIBLE = re.compile(
-    r"(.*[-_. ])?(feature[-_ ]?list|features|prd|(user[-_]?)?stories)([-_. ].*)?"
+    r"(.*[-_. ])?(feature[-_ ]?(list|tracker)|features|prd|(user[-_]?)?stories)([-_. ].*)?|tasks?"
 )
 _FOREIGN = frozenset({"node_modules", "vendor", "site-packages", ".venv", "venv", ".passdown"})
 _SET_ASIDE = re.compile(
@@ -25,6 +25,8 @@ def list_rank(path: str) -> tuple[bool, bool, int] | None:
     stem, _, suffix = path.rpartition("/")[2].lower().rpartition(".")
     if suffix not in ("json", "jsonc") or not _POSSIBLE.fullmatch(stem) or is_foreign(path):
         return None
+    if re.search(r"(^|/)(\.vscode|\.zed|\.taskmaster|tasks)/tasks?\.json", path):
+        return None  # An editor's commands, or Task Master's plan.
     return is_set_aside(path), not _USUAL.fullmatch(stem), path.count("/")
 
 

@@ -60,7 +60,9 @@ def read_text(
     # Entries are left out here: their nesting is checked only when they are new.
     syntax.check_nesting(document, name, skip={id(group.container) for group in groups})
     entries = _entries(groups, dialect, previous.entries if previous else [], name)
-    return FeatureFile(name, entries, text, encoding, document, strict, groups, dialect)
+    return FeatureFile(
+        text, encoding, document, strict, groups, dialect, name=name, entries=entries
+    )
 
 
 def _entries(groups: list[Group], dialect: Dialect, old: list[Entry], name: str) -> list[Entry]:

@@ -1,5 +1,6 @@
 """The list view: the plan in passdown's own format, or in the dialect of an adopted list."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import json
@@ -18,7 +19,14 @@ from passdown.store.model.state import Feature, State
 
 class JsonList:
     name = "json"
+    owned = False
     find = staticmethod(rank_lists)
+
+    def claims(self, path: str, files: Files) -> bool:
+        return True
+
+    def sources(self, path: str, paths: Iterable[str]) -> list[str]:
+        return [path] if path in paths else []
 
     def read(self, files: Files, path: str, config: Config) -> FeatureFile:
         return read_list(files[path], path, config)

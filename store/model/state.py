@@ -83,6 +83,8 @@ class Feature(Struct, omit_defaults=True):
     strikes: int = 0
     reviewed_by: str | None = None
     retired: bool = False
+    own_id: str = ""
+    made_up_id: bool = False
 
     @property
     def proof(self) -> Mark | None:

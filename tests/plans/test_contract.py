@@ -2,12 +2,50 @@
 
 import pytest
 
-from passdown.exports.plans.formats import FORMATS
+from passdown.exports.plans.formats import FORMATS, Place, find_plans, places_in
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.state import Feature, Mark
 
+CHECKLIST = "# Garden\n\n- [x] 1. Sow\n- [ ] 2. Weed  \n  - By hand\n- [ ] 3. Reap à la main"
+BACKLOG = "---\nid: task-{}\ntitle: {}\nstatus: {}\n---\n"
+BEAD = '{{"id": "g-{}", "title": "{}", "status": "{}"}}\n'
+
+
+def alone(path, text):
+    return path, {path: text}
+
+
 SAMPLES = {
+    "markdown": alone("TODO.md", CHECKLIST),
+    "kiro": alone(".kiro/specs/garden/tasks.md", CHECKLIST),
+    "openspec": alone("openspec/changes/garden/tasks.md", CHECKLIST),
+    "speckit": alone("specs/001-garden/tasks.md", CHECKLIST),
+    "taskmaster": alone(
+        ".taskmaster/tasks/tasks.json",
+        '{"master": {"tasks": [\n{"id": 1, "title": "Sow", "status": "done", "subtasks": [\n'
+        '{"id": 1, "title": "Weed", "status": "pending"}]},\n'
+        '{"id": "2", "title": "Reap \\u00e0 la main", "status": "review"}]}}',
+    ),
+    "backlog": (
+        "backlog",
+        {
+            "backlog/completed/task-1 - Sow.md": BACKLOG.format(1, "Sow", "Done"),
+            "backlog/tasks/task-2 - Weed.md": BACKLOG.format(2, "Weed", "To Do"),
+            "backlog/tasks/task-10 - Reap.md": BACKLOG.format(10, "Reap: à la main", "'To Do'"),
+        },
+    ),
+    "bmad": alone(
+        "docs/sprint-status.yaml",
+        "at: {root}/docs\ndevelopment_status:\n  epic-1: done\n  1-1-sow: done\n"
+        "  1-2-weed: backlog  # Soon\n  1-3-reap: review\n",
+    ),
+    "beads": alone(
+        ".beads/issues.jsonl",
+        BEAD.format(1, "Sow", "closed")
+        + BEAD.format(2, "Weed", "open")
+        + BEAD.format(3, "Reap", "open"),
+    ),
     "json": (
         "features.json",
         {
@@ -41,7 +79,10 @@ def marked(member, file, marks):
 def test_it_is_found_among_other_files(member):
     path, texts = SAMPLES[member.name]
     others = ["README.md", "package.json", *(f"node_modules/x/{name}" for name in texts)]
-    assert member.find([*others, *texts]) == [path]
+    assert find_plans([*others, *texts]) == [Place(member, path)]
+    files = {name: text.encode() for name, text in texts.items()}
+    assert places_in(path, files) == [Place(member, path)]
+    assert member.sources(path, [*others, *texts]) == sorted(texts)
 
 
 @pytest.mark.parametrize("vary", [str, lambda t: "\ufeff" + t.replace("\n", "\r\n")])
@@ -53,6 +94,9 @@ def test_a_mark_changes_one_line_and_can_be_taken_back(member, vary):
     assert texts | marked(member, file, [True, False, False]) == texts
 
     after = texts | marked(member, file, [True, True, False])
+    if member.owned and member.command("id", True):  # Its file is never written.
+        assert after == texts
+        return
     lines = zip(*("".join(t.values()).split("\n") for t in (texts, after)), strict=True)
     assert sum(old != new for old, new in lines) == 1
     file = read(member, after)

@@ -1,0 +1,136 @@
+"""What is particular to each owned format."""
+
+import json
+from pathlib import Path
+
+import pytest
+from msgspec import structs
+
+from passdown.exports.plans.formats import archived_as, family, find_plans, place_of
+from passdown.store.model.config import Config
+from passdown.store.model.errors import BadInput
+from passdown.store.model.state import Feature
+
+SHARED = Path("/work/shared/samples/plans")
+CASES = json.loads((SHARED / "expected.json").read_text()) if SHARED.exists() else {}
+
+
+def read(text, path="TODO.md", **others):
+    files = {path: text if isinstance(text, bytes) else text.encode(), **others}
+    return place_of(path, files).format.read(files, path, Config())
+
+
+def said(text, path="TODO.md"):
+    return [(entry.id, entry.description) for entry in read(text, path).entries]
+
+
+@pytest.mark.skipif(not CASES, reason="the shared samples are absent")
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case["total"]])
+def test_a_sample_is_found_and_counted(name):
+    root, case = SHARED / name, CASES[name]
+    files = {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+    places = family(find_plans(files))
+    entries = [
+        e for place in places for e in place.format.read(files, place.path, Config()).entries
+    ]
+    assert (len(entries), sum(e.passes for e in entries)) == (case["total"], case["passing"])
+    assert case["first_open"] in next(e.description for e in entries if not e.passes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- [ ] a\n  ```\n- [ ] code\n  ```\n- [ ] b",
+        "- [ ] a\n- ```\n  - [ ] code\n  ```\n- [ ] b",
+        "- [ ] a\n> ```\n> - [ ] code\n> ```\n- [ ] b",
+        "- [ ] a <!-- so far\n- [ ] hidden\n-->\n- [ ] b",
+        "<!--\n```\n-->\n- [ ] a\n- [ ] b",
+        "<details>\n- [ ] a\n```\n- [ ] code\n```\n</details>\n\n          - [ ] b",
+        "- [ ] a\r- [ ] b\r",
+        "- [P] tag\n- [v] word\n- [x](url)\n-[ ] tight\n1) [🚧] a\n+ [ ]\\* b",
+    ],
+)
+def test_only_checkboxes_outside_code_and_comments_count(text):
+    assert said(text) == [(None, "a"), (None, "b")]
+
+
+def test_ids_are_the_plans_own_and_words_are_no_ids():
+    assert said("- [ ] **T001** a\n- [ ] **T002: b** c\n- [ ] 1.10. d") == [
+        ("T001", "a"),
+        ("T002", "**b** c"),
+        ("1.10", "d"),
+    ]
+    words = ["S3 upload", "2 new icons", "1.5 GB limit", "P1: a", "P1: b", "P1: c"]
+    assert said("".join(f"- [ ] {w}\n" for w in words)) == [(None, w) for w in words]
+
+
+def test_a_task_has_its_context_steps_and_dependencies():
+    text = "## Set up\n- [ ] T001 a\n- [ ] T002 b\n  - [ ] T003 c\n"
+    text += "    wrapped (depends on T001-T002, T009)\n"
+    entry = read(text + "    - One\n      step\n").entries[-1]
+    assert (entry.context, entry.steps, entry.line) == (["Set up", "T002 b"], ["One step"], 4)
+    assert entry.depends_on == ["T001", "T002", "T009"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_any_unicode_encoding_is_read(encoding):
+    assert said("- [ ] é".encode(encoding)) == [(None, "é")]
+
+
+def test_a_checklist_is_edited_in_place():
+    file = read("# A\r\n- [ ] 1. a\r\n  - old\r\n\r\n# B\r\n* [ ] 2. b\r\n* [-] 3. c")
+    a, b, c = ((Feature("", e.id, e.description, e.steps), e) for e in file.entries)
+    new = Feature("", "4", "d", ["how"], own_id="4"), None
+    reworded = structs.replace(a[0], description="z", steps=["new"]), a[1]
+
+    def patched(*wanted):
+        return place_of(file.name, {}).format.patch(file, list(wanted))[file.name].split("\r\n")
+
+    start, end = ["# A", "- [ ] 1. a", "  - old", "", "# B"], ["* [ ] 2. b", "* [-] 3. c"]
+    added = ["* [ ] 4. d", "  - how"]
+    assert patched(a, b, c, new) == [*start, *end, *added]
+    assert patched(a, new, c) == [*start, *added, end[1]]
+    assert patched(reworded, b, c) == ["# A", "- [ ] 1. z", "  - new", "", "# B", *end]
+    assert patched(c, a, b) == ["# A", end[1], *start[1:], end[0]]
+
+
+def test_task_master_sets_aside_what_is_cancelled_and_nothing_waits_for_it():
+    tasks = [{"id": 1, "status": "cancelled"}, {"id": 2, "title": "b", "dependencies": [1]}]
+    file = read(json.dumps({"tasks": tasks}), "tasks/tasks.json")
+    assert (file.shelved, [e.depends_on for e in file.entries]) == ({"1"}, [[]])
+
+
+def test_bmad_stories_may_be_nested_or_aliased():
+    text = (
+        "a: &d done\ndevelopment_status:\n  epic-1: done\n    1-1-a: *d\n  1-2-b:\n    status: done"
+    )
+    entries = read(text, "sprint-status.yaml").entries
+    assert [(e.id, e.passes) for e in entries] == [("1-1-a", True), ("1-2-b", True)]
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "cause"),
+    [
+        ("sprint-status.yaml", LAUGHS + "development_status:\n  1-a: done", "aliases"),
+        ("sprint-status.yaml", "a: " + "[" * 9999, "nests deeper"),
+        ("TODO.md", "".join(f"{' ' * n}- [ ] a\n" for n in range(70)), "nests deeper"),
+        ("TODO.md", "- [ ] a\n" * 50_001, "limit of 50,000"),
+        ("TODO.md", "<<<<<<< a\n- [x] a\n=======\n- [ ] a\n>>>>>>> b", "line 1.*conflict"),
+        ("TODO.md", b"- [ ] caf\xe9", "line 1.*UTF-8"),
+        (".beads/issues.jsonl", '{"id": "a"}\n{"id', "line 2"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_input_is_refused_with_its_cause(path, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(text, path)
+
+
+def test_an_archived_plan_is_found_again():
+    away = "openspec/changes/archive/2026-03-02-login/tasks.md"
+    assert archived_as("openspec/changes/login/tasks.md", [away]) == away
+    assert archived_as("openspec/changes/gin/tasks.md", [away]) is None
+    assert archived_as("PLAN.md", ["docs/archive/PLAN-v1.md"]) == "docs/archive/PLAN-v1.md"
