@@ -48,6 +48,7 @@ from passdown.exports.run import RunResult as RunResult
 from passdown.exports.team import Trouble as Trouble
 from passdown.exports.views.cards import FullCard as FullCard
 from passdown.exports.views.history import LogEntry as LogEntry
+from passdown.exports.views.plans import PlanRow as PlanRow
 from passdown.exports.views.status import (
     Card as Card,
     Item as Item,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from passdown.api.plan_files import watch
 from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.disk import read_if_there, signature
@@ -54,7 +55,7 @@ def layout(journal: Journal) -> ListAdopted | None:
 
 def committed(config: Config, journal: Journal) -> list[str]:
     """Until there is a list, an empty file would only be in the way of whoever writes one."""
-    return [p for p in config.committed_views if p != config.features or journal.state.features]
+    return [p for p in config.committed_views if p != config.features or journal.state.has_list]
 
 
 def publish(workspace: Workspace, journal: Journal) -> bool:
@@ -62,10 +63,16 @@ def publish(workspace: Workspace, journal: Journal) -> bool:
     config, home = workspace.config, workspace.home
     contents = current(workspace, journal)
     paths = committed(config, journal)
-    for path in paths:
-        if read_if_there(home.inside(path)) != contents[path]:
+    due = [path for path in paths if read_if_there(home.inside(path)) != contents[path]]
+    kept = workspace.kept_as_they_are(due)
+    for path in due:
+        if path not in kept:
             home.write(path, contents[path])
-    remember(journal, {path: contents[path] for path in paths})
+    remember(journal, {path: contents[path] for path in paths if path not in kept})
+    if journal.state.open_plans:
+        from passdown.api.plan_files import marker
+
+        paths += marker.publish(workspace, journal)
     return journal.publish([home.inside(path).relative_to(home.root).as_posix() for path in paths])
 
 
@@ -117,6 +124,8 @@ def remember(journal: Journal, contents: Contents) -> None:
     """From now on these contents are familiar, and may be overwritten."""
     for path, content in contents.items():
         journal.memory.set(f"view {path}", [_digest(content)])
+        if content:
+            watch.note_version(journal, content)
 
 
 def _forget_list_if_read_otherwise(config: Config, journal: Journal) -> None:

@@ -49,6 +49,10 @@ class Workspace:
         """Raises unless passdown is set up here, with a config that can be read."""
         return self.config
 
+    def move_home_here(self) -> None:
+        """Makes the caller's folder the root, for a project that is about to be set up there."""
+        self.home, self.git, self._loaded = Home(self.folder), Repository(self.folder), None
+
     def in_session(self, session: str) -> "Workspace":
         """The same workspace, for a caller that names this session."""
         caller = structs.replace(self.caller, session=session)
@@ -70,7 +74,7 @@ class Workspace:
                 journal.memory.set("git", self.git.require_supported(known))
             if not damaged_ok:
                 journal.require_intact()
-            if not scratch:
+            if not (scratch or self.home.is_local):
                 self._install_merge_drivers(journal, config)
             yield journal
             journal.commit()
@@ -86,6 +90,12 @@ class Workspace:
         return open_journal(
             self.home, self.git, self.tell, self.track, thorough=thorough, scratch=scratch
         )
+
+    def kept_as_they_are(self, paths: list[str]) -> set[str]:
+        """Those that passdown must not write: a local project changes nothing that git tracks."""
+        if not (paths and self.home.is_local and self.git.usable):
+            return set()
+        return self.git.indexed(*(f":(literal){path}" for path in paths))
 
     def require_writable(self) -> None:
         self.home.inside(JOURNAL)

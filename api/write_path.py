@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 from passdown.api import views
 from passdown.api.hub import coordination
+from passdown.api.plan_files import watch
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
 from passdown.store.model.event import Event
-from passdown.store.model.text import counted
+from passdown.store.model.text import counted, one_line
 
 
 @contextmanager
@@ -21,13 +22,48 @@ def transaction(
         workspace.require_writable()
         tx = Transaction(workspace, journal)
         _write_back_missing_files(workspace, journal)
-        adopted = _adopt_hand_edits(tx) if adopt else []
+        _announce_new_names(workspace, journal)
+        adopted = [*_adopt_hand_edits(tx), *_follow_plans(tx, thorough or publish)] if adopt else []
         if publish:
             tx.publish()
         yield tx
         stored = tx.store()
     workspace.has_stored |= bool(stored)
     coordination.after_write(workspace, adopted + stored)
+
+
+@contextmanager
+def current_journal(workspace: Workspace) -> Iterator[Journal]:
+    """The journal for a reader, once it has caught up with the plans that it follows."""
+    with workspace.journal() as journal:
+        _announce_new_names(workspace, journal)
+        tx, is_writable = Transaction(workspace, journal), workspace.home.is_writable()
+        followed = _follow_plans(tx, thorough=False) if is_writable else []
+        if followed and workspace.config.handoff not in views.unfamiliar(workspace, journal):
+            tx.store()  # For the handoff note.
+        yield journal
+    if followed:
+        coordination.after_write(workspace, followed)
+
+
+def _follow_plans(tx: Transaction, thorough: bool) -> list[Event]:
+    if not (paths := watch.changed(tx.workspace, tx.journal, thorough=thorough)):
+        return []
+    from passdown.api.intake import owned_plans
+
+    owned_plans.follow(tx, paths)
+    return tx.journal.commit()
+
+
+def _announce_new_names(workspace: Workspace, journal: Journal) -> None:
+    state = journal.state
+    for key in state.renamed.keys() - journal.memory.get("renamed", list[str], []):
+        feature = state.features[key]
+        workspace.tell(
+            f"Two branches made {state.renamed[key]}, so the later one is {feature.id} now:"
+            f" {one_line(feature.description, 80)}"
+        )
+        journal.memory.set("renamed", [*state.renamed])
 
 
 def _write_back_missing_files(workspace: Workspace, journal: Journal) -> None:

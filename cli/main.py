@@ -13,7 +13,7 @@ SECTIONS = {
     "The session loop": {
         "adoption": ["init"],
         "loop": ["status", "start", "check", "pass", "fail", "decide", "note", "commit", "end"],
-        "plan": ["feature", "approve", "reject"],
+        "plan": ["feature", "plan", "approve", "reject"],
     },
     "Replay": {
         "replay": ["log", "show", "record", "export"],

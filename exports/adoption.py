@@ -26,6 +26,8 @@ class Initialized(Struct, frozen=True):
     base_check: str
     commit: str | None
     orders: list[Order]
+    local: bool = False
+    plans: int = 0  # How many are open.
 
 
 class Imported(Struct, frozen=True):
@@ -36,7 +38,10 @@ def initialized_text(done: Initialized) -> str:
     commit = f" (commit {done.commit[:7]})" if done.commit else ""
     lines = [f"passdown is {'' if done.created else 'already '}set up{commit}."]
     if done.total:
-        lines.append(f"List: {done.features}, {done.passing} of {done.total} passing.")
+        plans = f" in {done.plans} plans" if done.plans > 1 else ""
+        lines.append(f"List: {done.features}, {done.passing} of {done.total} passing{plans}.")
+    if done.local:
+        lines.append("Local: nothing is staged or committed, and no tracked file is written.")
     entries = "1 entry" if done.entries == 1 else f"{done.entries:,} entries"
     lines.append(f"Log: {done.progress}, {entries}.")
     lines.append(f"Base check: {done.base_check or 'off; set one with `--base-check CMD`'}.")
@@ -54,6 +59,7 @@ def initialized_text(done: Initialized) -> str:
         'There is no feature list yet. Run `passdown feature add "A user can ..." --step "..."`,',
         f"or write {done.features} and run `passdown import`:",
         '  [{"id": "F01", "description": "A user can ...", "steps": ["..."], "passes": false}]',
+        "One-off work needs no plan: `passdown start --task TEXT`.",
     ]
     return "\n".join(lines)
 

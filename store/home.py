@@ -9,7 +9,16 @@ from pathlib import Path
 
 from passdown.store.disk import read_if_there, replace_file
 from passdown.store.model.errors import BadInput
-from passdown.store.places import CONFIG, DATABASE, JOURNAL, LOCAL, PENDING, project_root
+from passdown.store.places import (
+    CONFIG,
+    DATABASE,
+    IGNORE,
+    IGNORE_ALL,
+    JOURNAL,
+    LOCAL,
+    PENDING,
+    project_root,
+)
 
 
 class Home:
@@ -29,6 +38,11 @@ class Home:
     def is_set_up(self) -> bool:
         """`local/` alone does not count: it stays behind on a branch from before `init`."""
         return self.config.exists() or self.journal.exists()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether git is to hear nothing of this project."""
+        return read_if_there(self.root / IGNORE) == IGNORE_ALL
 
     def is_writable(self) -> bool:
         present = [path for path in (self.local, self.database) if path.exists()]

@@ -11,6 +11,9 @@ JOURNAL = f"{FOLDER}/journal"
 LOCAL = f"{FOLDER}/local"
 DATABASE = f"{LOCAL}/journal.db"
 PENDING = f"{LOCAL}/pending.jsonl"
+PLANS = f"{LOCAL}/plans"  # The paths of the plans that passdown follows, one to a line.
+IGNORE = f"{FOLDER}/.gitignore"
+IGNORE_ALL = b"# This project is local. `passdown init` shares it.\n*\n"
 
 
 def project_root(folder: str) -> str:

@@ -83,7 +83,7 @@ base_check = {quoted(config.base_check)}
 # check_timeout = 1800
 
 # allow_set_back = true
-# plan_changes = "human"  # or "anyone"
+# plan_changes = "human"  # or "anyone"; left out, plans of other tools are followed
 # hand_edits = "adopt"  # or "restore"
 # max_workers = 18
 # heartbeat_interval = 300

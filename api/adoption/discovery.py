@@ -1,28 +1,29 @@
 """Looks through a project for its list, its log, its handoff note and its agents' instructions."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from posixpath import dirname
 
-from passdown.api.intake import sources
+from passdown.api.intake import inspection, sources
 from passdown.api.intake.sources import Source
+from passdown.api.plan_files.work_tree import project_paths
 from passdown.api.workspace import Workspace
 from passdown.exports.adoption import Order
 from passdown.exports.logs import prompts
-from passdown.exports.logs.names import rank_handoffs, rank_logs
+from passdown.exports.logs.names import is_surely_a_log, rank_handoffs, rank_logs
 from passdown.exports.logs.reader import decode_prose, read_log
-from passdown.exports.plans.names import is_foreign, is_set_aside, list_rank, rank_lists
-from passdown.exports.plans.reader import read_list
-from passdown.store.git.command import split_paths
+from passdown.exports.plans.format import NoTasks
+from passdown.exports.plans.formats import OWNED, Place, family, find_plans
+from passdown.exports.plans.names import is_set_aside, list_rank, rank_lists
+from passdown.exports.plans.owned.markdown import Checklist
+from passdown.exports.plans.reader import read_list, require_plan
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.masking import mask
 from passdown.store.model.text import some
 
 _MOST_CANDIDATES = 30
-_DEEPEST_WITHOUT_GIT = 4
 _MUCH_LARGER = 4
 
 
@@ -30,27 +31,34 @@ class Discovery:
     def __init__(self, workspace: Workspace, config: Config) -> None:
         self.workspace = workspace
         self.config = config
+        self._no_plans: set[str] = set()
 
     @cached_property
     def paths(self) -> list[str]:
-        """The project's files. Many people have git ignore their list, so ignored ones count."""
-        git = self.workspace.git
-        if not git.usable:
-            return self._walk("", _DEEPEST_WITHOUT_GIT)
-        listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        paths = split_paths(git.run(*listing, "--cached"))
-        for path in split_paths(git.run(*listing, "--ignored", "--directory")):
-            paths += self._walk(path, 0) if path.endswith("/") else [path]
-        return list(dict.fromkeys(paths))
+        return project_paths(self.workspace)
 
-    def feature_list(self) -> Source | None:
+    def plan(self) -> Source | list[Place]:
+        """A JSON list, or else plans of another tool. Those where the caller stands come first."""
         if named := self._named(self.config.features, Config().features):
             return named
-        candidates = self._read(self._lists)
-        lists = [source for source in candidates if self._is_list(source)]
+        root, folder = self.workspace.home.root, self.workspace.folder
+        here = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+        for prefix in dict.fromkeys([here, ""]):
+            paths = [path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)]
+            places = [place for place in find_plans(paths) if _is_near(place)]
+            places = [Place(kind, prefix + path) for kind, path in places if path.isprintable()]
+            lists = [place.path for place in places if not place.format.owned]
+            owned = [place for place in places if place.format.owned]
+            if found := self._feature_list(lists, bool(owned)) or self._owned(owned):
+                return found
+        return []
+
+    def _feature_list(self, paths: list[str], has_rival: bool) -> Source | None:
+        candidates = self._read(paths)
+        lists = [source for source in candidates if self._is_list(source, has_rival)]
         if not lists:
-            if candidates:
-                names = some([source.path for source in candidates], 3)
+            if others := [s.path for s in candidates if s.path not in self._no_plans]:
+                names = some(others, 3)
                 self.workspace.tell(f"Passed over {names}. To adopt one, use --features FILE.")
             return None
         rank = list_rank(lists[0].path)
@@ -59,6 +67,26 @@ class Discovery:
         why = "it is the largest" if equals[1:] else "its name and place are the most usual"
         self._explain(chosen, lists, why, "--features")
         return chosen
+
+    def _owned(self, places: list[Place]) -> list[Place]:
+        while places:
+            first = family(places)
+            places = [place for place in places if place not in first]
+            try:
+                found = inspection.readable(self.workspace, first, self.config)
+            except NoTasks as error:
+                self._pass_over(first[0].path, error)
+                continue
+            if places:
+                others = some([*dict.fromkeys(place.folder or place.path for place in places)], 3)
+                self.workspace.tell(f"Passed over {others}. To follow one: `passdown plan add`.")
+            return found
+        return []
+
+    def _pass_over(self, path: str, error: NoTasks) -> None:
+        if path not in self._no_plans:
+            self._no_plans.add(path)
+            self.workspace.tell(error.cause)
 
     def log(self, list_path: str) -> Source | None:
         if named := self._named(self.config.progress, Config().progress):
@@ -91,18 +119,24 @@ class Discovery:
         """A file that a config written beforehand names."""
         return None if path == default else sources.found(self.workspace, path)
 
-    def _is_list(self, source: Source) -> bool:
+    def _is_list(self, source: Source, has_rival: bool) -> bool:
         """Apps keep map data and sales copy in a `features.json` too. A plan has statuses."""
         if is_set_aside(source.path):
             return False
         name = source.path.rpartition("/")[2].lower()
         usual = list_rank(source.path) == (False, False, 0) or "list" in name or "prd" in name
         try:
-            entries = read_list(source.content, source.path, self.config).entries
+            entries = require_plan(read_list(source.content, source.path, self.config)).entries
+        except NoTasks as error:
+            if source.path == self.config.features and not has_rival:
+                return True  # The list view would take its place, so it is refused with its cause.
+            if usual:
+                self._pass_over(source.path, error)
+            return False
         except BadInput:
             # A broken list is to be refused with its cause, not passed over for a lesser one.
             return usual or b'"passes"' in source.content
-        return usual or any(entry.keys.status for entry in entries)
+        return (usual and not has_rival) or any(entry.keys.status for entry in entries)
 
     def _is_log(self, source: Source, list_path: str) -> bool:
         folder = dirname(source.path)
@@ -116,7 +150,7 @@ class Discovery:
         if any(dirname(other) == folder for other in self._lists):
             return False
         entries = read_log(decode_prose(source.content, source.path)[0]).entries
-        return any(entry.day or entry.number for entry in entries)
+        return is_surely_a_log(source.path) or any(entry.day or entry.title for entry in entries)
 
     @cached_property
     def _lists(self) -> list[str]:
@@ -136,14 +170,9 @@ class Discovery:
                 found.append(sources.found(self.workspace, path))
         return [source for source in found if source]
 
-    def _walk(self, folder: str, depth: int) -> list[str]:
-        paths: list[str] = []
-        if is_foreign(folder) or folder == ".git/":
-            return paths
-        with suppress(OSError), os.scandir(self.workspace.home.root / folder) as entries:
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    paths.append(folder + entry.name)
-                elif depth:
-                    paths += self._walk(f"{folder}{entry.name}/", depth - 1)
-        return paths
+
+def _is_near(place: Place) -> bool:
+    """A `TODO.md` deep in the tree is some part's notes, and not the project's plan."""
+    plain = OWNED[Checklist.name]
+    is_plain = place.format is plain
+    return not is_plain or (plain.depth(place.path) <= 1 and ".claude/" not in place.path)

@@ -3,11 +3,20 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
 from passdown.api import views
-from passdown.api.intake import log_edits, plan_changes, sources, whole_files
+from passdown.api.adoption import choice
+from passdown.api.intake import (
+    inspection,
+    log_edits,
+    owned_plans,
+    plan_changes,
+    sources,
+    whole_files,
+)
 from passdown.api.intake.sources import Source
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
@@ -15,14 +24,22 @@ from passdown.api.write_path import transaction
 from passdown.exports.adoption import Imported
 from passdown.exports.logs.differences import letters, new_prose
 from passdown.exports.logs.handoffs import is_handoff
-from passdown.exports.logs.names import rank_handoffs
+from passdown.exports.logs.names import rank_handoffs, rank_logs
 from passdown.exports.logs.reader import adopted_log, read_log
 from passdown.exports.plans.differences import Comparison, Topic
+from passdown.exports.plans.formats import Place, find_plans, place_of
 from passdown.exports.views.claude_progress import write_claude_progress
 from passdown.exports.views.progress import ENTRY_FACTS
 from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import EditNoticed, ListAdopted, PlanProposed, SessionEnded
+from passdown.store.model.facts import (
+    EditNoticed,
+    ListAdopted,
+    PlanClosed,
+    PlanProposed,
+    PlanRead,
+    SessionEnded,
+)
 from passdown.store.model.rules.files import AdoptProse
 from passdown.store.model.rules.marks import ClaimPass
 from passdown.store.model.rules.plan import Revise
@@ -33,7 +50,9 @@ _JSON = re.compile(r"\ufeff?\s*(//|/\*|\{|\[\s*[{\]])")
 
 def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) -> Imported:
     config = workspace.require_project()
-    given = [sources.given(workspace, file) for file in files]
+    folders = [file for file in files if (workspace.folder / file).is_dir()]
+    given = [sources.given(workspace, file) for file in files if file not in folders]
+    places = [place for folder in folders for place in sources.places(workspace, folder)]
     views_paths = (config.features, config.progress)
     with workspace.journal() as journal:
         # Even a file that passdown has seen is read again: the config may give it new meaning.
@@ -49,6 +68,10 @@ def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) 
         changes = [f"{n.path}: {n.summary}." for n in adopted if isinstance(n, EditNoticed)]
         if not changes and any(isinstance(fact, ListAdopted) for fact in adopted):
             changes.append(f"{config.features} is the plan now.")
+        changes += [
+            f"{fact.describe()}." for fact in adopted if isinstance(fact, PlanRead | PlanClosed)
+        ]
+        changes += owned_plans.add(tx, inspection.readable(workspace, places, config))
         for source in given:
             if source.outside or source.path not in views_paths:
                 changes += import_source(tx, source)
@@ -59,6 +82,11 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
     """Tells the kind of file by its name and content."""
     text, _ = sources.as_prose(source)
     name = source.path.lower()
+    if place := _owned_plan(tx, source, text):
+        if source.outside:
+            choice.require_room(tx.workspace, source, text)
+            tx.workspace.home.write(source.path, source.content)
+        return owned_plans.add(tx, inspection.readable(tx.workspace, [place], tx.workspace.config))
     if name.endswith(".jsonl") or text.lstrip("\ufeff").startswith('{"v":'):
         return _events(tx, source, text)
     if name.endswith((".json", ".jsonc")) or _JSON.match(text):
@@ -73,6 +101,22 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
     ):
         return whole_files.handoff(tx, source)
     return _log(tx, source, text)
+
+
+def _owned_plan(tx: Transaction, source: Source, text: str) -> Place | None:
+    """Logs and handoff notes have checkboxes too, so there the name decides."""
+    files, name = {source.path: source.content}, source.path.rpartition("/")[2]
+    place = place_of(source.path, files)
+    if not place.format.owned or text.lstrip("\ufeff").startswith('{"v":'):
+        return None
+    if find_plans([source.path]) or find_plans([name]):
+        return place
+    is_prose = rank_logs([name]) or rank_handoffs([name]) or is_handoff(text)
+    if is_prose or any(entry.day or entry.number for entry in read_log(text).entries):
+        return None if place.format.name == "markdown" else place
+    with suppress(BadInput):
+        return place if place.format.read(files, source.path, tx.workspace.config) else None
+    return None
 
 
 def _events(tx: Transaction, source: Source, text: str) -> list[str]:
@@ -110,13 +154,15 @@ def _list(tx: Transaction, source: Source) -> list[str]:
     """Another list adds to the plan. It removes nothing, and overrules no pass or fail."""
     workspace, state = tx.workspace, tx.state
     file = sources.as_list(workspace, source, workspace.config)
-    if not state.features:
+    if state.open_plans and not state.has_list and not source.outside:
+        return owned_plans.add(tx, [place_of(source.path, {source.path: source.content})])
+    if not state.has_list:
         return [whole_files.first_list(tx, file, source)] if file.entries else []
     sources.admit(workspace, source, file.text)
     for warning in file.warnings:
         workspace.tell(warning)
     comparison = Comparison(
-        state.plan,
+        state.listed,
         plan_changes.projected(tx.journal, workspace.config),
         file,
         trust_ids=False,

@@ -3,16 +3,17 @@
 import os
 from contextlib import suppress
 
-from passdown.api.adoption import base_check, choice
+from passdown.api.adoption import base_check, choice, local_mode
 from passdown.api.adoption.choice import Choice
 from passdown.api.adoption.discovery import Discovery
-from passdown.api.intake import log_edits, project_files, sources, whole_files
+from passdown.api.intake import log_edits, owned_plans, project_files, sources, whole_files
 from passdown.api.intake.sources import Source
 from passdown.api.loop.commits import commit_own_files
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.adoption import Initialized
 from passdown.exports.logs.reader import read_log
+from passdown.exports.plans.formats import Place
 from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.state import State
@@ -28,28 +29,37 @@ def initialize(
     progress: File | None,
     check: str | None,
     commit: bool,
+    *,
+    here: bool = False,
+    local: bool | None = None,
 ) -> Initialized:
+    """With `local` None, the project stays as local or as shared as it is."""
+    if here:
+        workspace.move_home_here()
     if check is not None and accept(check, "--base-check") != check.strip():
         raise BadInput("--base-check seems to hold a secret.", "Read it from the environment.")
-    the_list, the_log = (
-        None if f is None else sources.given(workspace, f) for f in (features, progress)
-    )
+    the_list = None if features is None else choice.named_plan(workspace, features)
+    the_log = None if progress is None else sources.given(workspace, progress)
     before = _state(workspace)
     discovery = Discovery(workspace, workspace.config if before else choice.draft_config(workspace))
     again = before is not None and _chooses_again(workspace, before, the_list, the_log)
     if before is None or again:
         chosen = choice.for_new_project(discovery, the_list, the_log)
+    elif not before.features or (isinstance(the_list, list) and not before.has_list):
+        chosen = choice.for_first_plan(discovery, the_list)
     else:
-        chosen = Choice({}) if before.features else choice.for_first_list(discovery, the_list)
+        chosen = Choice({})
+        _mention_own_project(workspace)
     if again:
         _withdraw(workspace)
 
-    written = _write(workspace, chosen, check)
+    written = _write(workspace, chosen, check, workspace.home.is_local if local is None else local)
     # An earlier `init` may have been killed, or told not to commit.
     is_due = bool(written) or not workspace.git.is_committed(CONFIG)
     with transaction(workspace, publish=is_due, thorough=True) as tx:
         if whole_files.is_blank(workspace, tx.state):
             whole_files.whole_project(tx)
+        owned_plans.add(tx, list(chosen.plans))
         if chosen.note and chosen.note.path != workspace.config.handoff:
             whole_files.handoff(tx, chosen.note, outranks_log=False)
         plan, log = tx.state.plan, log_edits.projected(tx.journal)
@@ -60,15 +70,31 @@ def initialize(
     return Initialized(
         root=str(workspace.home.root),
         created=before is None or again,
-        features=config.features,
+        features=_where(tx.state) or config.features,
         total=len(plan),
         passing=sum(feature.passes for feature in plan),
         progress=config.progress,
         entries=len(read_log(log).entries),
         base_check=config.base_check,
         commit=made,
+        local=workspace.home.is_local,
+        plans=len(tx.state.open_plans) + bool(tx.state.listed),
         orders=discovery.orders([config.features, config.progress]),
     )
+
+
+def _where(state: State) -> str | None:
+    """The plan's file, or the folder of several."""
+    homes = [] if state.has_list else [plan.home for plan in state.open_plans]
+    return (homes[1:] and homes[0].folder) or homes[0].path if homes else None
+
+
+def _mention_own_project(workspace: Workspace) -> None:
+    if workspace.folder != workspace.home.root:
+        workspace.tell(
+            f"This folder belongs to the project in {workspace.home.root}."
+            " `passdown init --here` makes it a project of its own."
+        )
 
 
 def _state(workspace: Workspace) -> State | None:
@@ -83,19 +109,26 @@ def _state(workspace: Workspace) -> State | None:
 
 
 def _chooses_again(
-    workspace: Workspace, state: State, the_list: Source | None, the_log: Source | None
+    workspace: Workspace,
+    state: State,
+    the_list: Source | list[Place] | None,
+    the_log: Source | None,
 ) -> bool:
     """Whether other files are named than those adopted. That is allowed until work has begun."""
-    config = workspace.config
-    named = [(the_log, config.progress), (the_list if state.features else None, config.features)]
-    for source, view in named:
-        if source and workspace.home.inside(source.path) != workspace.home.inside(view):
+    config, inside = workspace.config, workspace.home.inside
+    plans = [config.features] * state.has_list + [plan.home.path for plan in state.open_plans]
+    asked = the_list if isinstance(the_list, list) else [the_list]
+    named = [(the_log, [config.progress]), *((source, plans) for source in asked if plans)]
+    if isinstance(the_list, list) and any(place.path in plans for place in the_list):
+        del named[1:]  # The others of its folder have no tasks yet, or were closed.
+    for source, kept in named:
+        if source and inside(source.path) not in map(inside, kept):
             with workspace.journal() as journal:
                 untouched = not journal.table.pending() and not state.sessions
             if untouched and len(list(workspace.home.journal.rglob("*.jsonl"))) == 1:
                 return True
             raise Refused(
-                f"This project keeps {view}, and work has been recorded since it was set up.",
+                f"This project keeps {kept[0]}, and work has been recorded since it was set up.",
                 f"To add {source.path} to that, use `passdown import`.",
             )
     return False
@@ -109,18 +142,25 @@ def _withdraw(workspace: Workspace) -> None:
         file.unlink()
 
 
-def _write(workspace: Workspace, chosen: Choice, check: str | None) -> tuple[str, ...]:
+def _write(workspace: Workspace, chosen: Choice, check: str | None, local: bool) -> tuple[str, ...]:
     """Writes and stages passdown's own files, and returns those that are ours to commit."""
-    users_changes = workspace.git.ask("status", "--porcelain", "--", ".gitignore")
-    workspace.home.make_local()
+    home, git = workspace.home, workspace.git
+    users_changes, was_local = git.ask("status", "--porcelain", "--", ".gitignore"), home.is_local
+    home.make_local()
+    local_mode.settle(workspace, local)
     for source in chosen.copies:
-        workspace.home.write(source.path, source.content)
+        home.write(source.path, source.content)
     settings, written = dict(chosen.settings), list[str]()
-    if check is not None:
+    if check is not None and home.is_local:
+        settings["base_check"] = check.strip()
+    elif check is not None:
         settings["base_check"], written = base_check.write(workspace, check.strip())
     written += project_files.write_files(workspace, settings)
+    if home.is_local or was_local:
+        local_mode.hide_views(workspace)
+        written += [CONFIG, project_files.ATTRIBUTES]
     ours = [path for path in written if path != ".gitignore" or not users_changes]
     with suppress(GitFailed):  # The publish that follows says why git cannot stage.
-        if workspace.git.usable:
-            workspace.git.stage(ours)
+        if git.usable and not home.is_local:
+            git.stage(ours)
     return tuple(ours)

@@ -3,20 +3,24 @@
 from contextlib import suppress
 from typing import Literal
 
-from passdown.api.intake import log_edits, plan_changes, sources, whole_files
+from passdown.api.intake import log_edits, notices, plan_changes, sources, whole_files
 from passdown.api.intake.log_edits import LogEdits
 from passdown.api.intake.plan_edits import ListEdits
 from passdown.api.intake.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
 from passdown.api.intake.sources import Source
+from passdown.api.plan_files import watch
 from passdown.api.transaction import Transaction
 from passdown.api.views import Contents, projection
 from passdown.api.workspace import Workspace
 from passdown.exports.logs.differences import letters
-from passdown.exports.plans.reader import read_list
+from passdown.exports.plans.pairs import is_successor
+from passdown.exports.plans.reader import FeatureFile, read_list
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput, PassdownError
 from passdown.store.model.facts import FeatureAdded
+from passdown.store.model.rules.plan_files import ClosePlan, list_name
+from passdown.store.model.state import State
 
 
 def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = False) -> None:
@@ -37,7 +41,7 @@ def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = Fa
         for source in found:
             if source.path == config.handoff:
                 _keep_note(workspace, tx.journal, source)
-            elif source.path == config.features and not tx.state.features:
+            elif source.path == config.features and not tx.state.has_list:
                 _first_list(tx, source, WORK_TREE)
             else:
                 strange[source.path] = _adopt_or_restore(tx, source)
@@ -69,7 +73,11 @@ def _examine(
         if source.content == ours.text.encode():
             return None
         file = read_list(source.content, source.path, config, ours)
-        return ListEdits(git, file, source.content, ours)
+        edits = ListEdits(git, file, source.content, ours)
+        if edits.passes_undone > 1 and watch.is_earlier(workspace, journal, *source[:2]):
+            workspace.tell(f"{source.path} is stale and sets nothing back: {notices.EARLIER}.")
+            edits.found.clear()
+        return edits
     log = log_edits.projected(journal)
     if source.content == log.encode():
         return None
@@ -87,8 +95,11 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
         home.write(source.path, restored)
         workspace.tell(f"{error.cause} It was restored from the journal; yours is {saved}.")
         return restored
-    if edits:
-        edits.adopt(tx)
+    if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
+        _replace_list(tx, source, edits.comparison.file)
+    elif edits:
+        with notices.naming_new_problems(tx):
+            edits.adopt(tx)
         tx.session = None  # The command itself has not entered a session yet.
         if edits.loses_something():
             saved = home.save_aside(source.path, source.content)
@@ -100,11 +111,35 @@ def _adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
     workspace, config = tx.workspace, tx.workspace.config
     if source.path == config.handoff or tx.state.project is None:
         return
-    if source.path == config.features and not tx.state.features:
+    if source.path == config.features and not tx.state.has_list:
         with suppress(PassdownError):
             _first_list(tx, source, commit)
     elif edits := _examine(workspace, tx.journal, source, commit):
-        edits.adopt(tx)
+        if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
+            _replace_list(tx, source, edits.comparison.file)
+        else:
+            edits.adopt(tx)
+
+
+def _is_next_list(tx: Transaction, edits: ListEdits) -> bool:
+    file, may_adopt = edits.comparison.file, tx.workspace.config.hand_edits == "adopt"
+    is_new = bool(edits.found) and not _is_of_other_plans(tx.state, file)
+    return may_adopt and is_new and is_successor(edits.ours.entries, file.entries)
+
+
+def _replace_list(tx: Transaction, source: Source, file: FeatureFile) -> None:
+    name = list_name(tx.state, source.path)
+    sources.require_no_new_secret(tx.workspace, source, file.text)
+    tx.execute(ClosePlan(name, "it was finished, and the next plan has replaced it", True))
+    tx.workspace.tell(
+        f"Closed the finished plan {name}. {whole_files.first_list(tx, file, source)}"
+    )
+
+
+def _is_of_other_plans(state: State, file: FeatureFile) -> bool:
+    """A closed plan stays in its file, and an older release lists the features of every plan."""
+    known = {feature.description for feature in state.features.values() if feature.plan}
+    return all(entry.description in known for entry in file.entries)
 
 
 def _first_list(tx: Transaction, source: Source, start: str) -> None:
@@ -118,7 +153,9 @@ def _first_list(tx: Transaction, source: Source, start: str) -> None:
         return any(isinstance(event.data, FeatureAdded) for event in events)
 
     question = Question(lambda old: old == source.content, adds_features, adds_features)
-    if file.entries and Provenance(workspace, tx.journal, source.path, start).origin(question):
+    if _is_of_other_plans(tx.state, file):
+        return
+    if Provenance(workspace, tx.journal, source.path, start).origin(question):
         workspace.tell(whole_files.first_list(tx, file, source))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from passdown.api import views
-from passdown.api.intake import whole_files
+from passdown.api.intake import notices, whole_files
 from passdown.api.transaction import Transaction
 from passdown.exports.plans.differences import DETAILS, KEY, Comparison, Topic, new_topic
 from passdown.exports.plans.entries import Entry
@@ -19,7 +19,6 @@ from passdown.store.model.config import Config
 from passdown.store.model.decide import Intent
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
-from passdown.store.model.facts import PlanProposed
 from passdown.store.model.rules import plan
 from passdown.store.model.rules.files import AdoptLayout
 from passdown.store.model.rules.marks import ClaimPass, Fail
@@ -54,12 +53,7 @@ class PlanChanges:
                 raise
             self.tx.workspace.tell(f"Part of the edit is not adopted: {refusal.cause}")
             return []
-        for name, change in ((event.id[:7], event.data) for event in events):
-            if isinstance(change, PlanProposed):
-                self.tx.workspace.tell(
-                    f"Proposal {name} waits for a human: {change.summary}."
-                    f" See `passdown approve {name}` and `passdown reject`."
-                )
+        notices.announce_proposals(self.tx.workspace, events)
         return events
 
     def names(self, keys: Iterable[str]) -> str:
@@ -146,7 +140,7 @@ class PlanChanges:
 
     def layout(self) -> AdoptLayout:
         """The file, with the entries as the journal has them."""
-        file, features = self.comparison.file, self.state.plan
+        file, features = self.comparison.file, self.state.listed
         sources = {key: entry for entry, key in self.keys.items()}
         ours = projected(self.tx.journal, self.tx.workspace.config).entries
         rows = [Row(e.raw, sources.get(f.key), f.id) for e, f in zip(ours, features, strict=True)]

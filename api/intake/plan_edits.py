@@ -16,6 +16,7 @@ from passdown.exports.plans.differences import (
     WRAPPER,
     Comparison,
     Topic,
+    new_topic,
     topics_of,
     would_write,
 )
@@ -40,14 +41,24 @@ class ListEdits:
         self.journal = journal = git.journal
         self.content = content
         self.ours = ours
-        self.comparison = Comparison(journal.state.plan, ours, file)
+        self.comparison = Comparison(journal.state.listed, ours, file)
         self.unpublished = notices.noticed(e for e in git.pending if e.branch == journal.branch)
         self._versions: dict[bytes, Comparison | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
         self.found: dict[Origin, list[Topic]] = defaultdict(list)
+        # A release that knows one plan only writes the others' features into the list.
+        elsewhere = {new_topic(f.description) for f in journal.state.features.values() if f.plan}
+        for topic in self.comparison.values.keys() & elsewhere:
+            del self.comparison.values[topic]
         for topic in self.comparison.values:
             if topic.aspect != "id" and (origin := self._origin(topic)):
                 self.found[origin].append(topic)
+
+    @property
+    def passes_undone(self) -> int:
+        ours, theirs = self.comparison.ours, self.comparison.entries
+        keys = [t.subject for found in self.found.values() for t in found if t.aspect == "status"]
+        return sum(ours[key].passes and not theirs[key].passes for key in keys)
 
     def adopt(self, tx: Transaction) -> None:
         file = self.comparison.file
@@ -66,7 +77,7 @@ class ListEdits:
         """Whether the file says something that neither the journal nor git will keep."""
         file, state = self.comparison.file, self.journal.state
         ours = projected(self.journal, self.git.config) if self.found else self.ours
-        differs = Comparison(state.plan, ours, file).values or _comments(file) - _comments(ours)
+        differs = Comparison(state.listed, ours, file).values or _comments(file) - _comments(ours)
         return bool(differs) and not self.git.keeps(self.content, is_edit=bool(self.found))
 
     def _origin(self, topic: Topic) -> Origin | None:
@@ -99,7 +110,7 @@ class ListEdits:
         if content not in self._versions:
             try:
                 file = read_list(content, "", self.git.config, self.ours)
-                self._versions[content] = Comparison(self.journal.state.plan, self.ours, file)
+                self._versions[content] = Comparison(self.journal.state.listed, self.ours, file)
             except BadInput:
                 self._versions[content] = None
         return self._versions[content]

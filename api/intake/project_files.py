@@ -39,7 +39,7 @@ def record_creation(tx: Transaction) -> None:
 
 def _ignore_handoff(workspace: Workspace) -> list[str]:
     config, home = workspace.config, workspace.home
-    if config.commit_handoff or workspace.git.top is None:
+    if config.commit_handoff or home.is_local:
         return []
     folder = f"{FOLDER}/" if config.handoff.startswith(f"{FOLDER}/") else ""
     path, line = f"{folder}.gitignore", f"/{config.handoff.removeprefix(folder)}".encode()

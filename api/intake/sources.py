@@ -6,10 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from passdown.api.plan_files.work_tree import WorkTree, read_file, walk
 from passdown.api.workspace import Workspace
-from passdown.exports.charsets import check_size, position
+from passdown.exports.charsets import position
 from passdown.exports.logs.reader import decode_prose
-from passdown.exports.plans.reader import FeatureFile, read_list
+from passdown.exports.plans.format import NoTasks
+from passdown.exports.plans.formats import Place, places_in
+from passdown.exports.plans.reader import FeatureFile, read_list, require_plan
 from passdown.store.git.objects import file_at
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Refused
@@ -35,19 +38,34 @@ def given(workspace: Workspace, name: str | os.PathLike[str]) -> Source:
     path = real.relative_to(root).as_posix() if inside else file.name
     if not path.isprintable():
         raise BadInput(f"The name {path!r} is not plain text.", "Rename the file.")
-    return Source(path, _read(real, path), outside=not inside)
+    return Source(path, read_file(real, path), outside=not inside)
+
+
+def places(workspace: Workspace, name: str | os.PathLike[str]) -> list[Place]:
+    """The plans in a file or a folder of the project that the user named."""
+    real, root = (workspace.folder / name).resolve(), workspace.home.root
+    if real.exists() and not real.is_relative_to(root):
+        raise BadInput(f"{name} is outside the project.", "Copy it in, and name the copy.")
+    if real.is_dir():
+        path = real.relative_to(root).as_posix()
+        paths = walk(root, "" if path == "." else f"{path}/", 3)
+    else:
+        paths = [path := given(workspace, name).path]
+    if not (plans := places_in(path, WorkTree(workspace, filter(str.isprintable, paths)))):
+        raise NoTasks(f"{name} is a folder with no plan in it.", "Name the plan's file.")
+    return plans
 
 
 def found(workspace: Workspace, path: str) -> Source | None:
     """A file of the project, if it is there."""
     file = workspace.home.inside(path)
-    return Source(path, _read(file, path)) if file.is_file() else None
+    return Source(path, read_file(file, path)) if file.is_file() else None
 
 
 def as_list(workspace: Workspace, source: Source, config: Config) -> FeatureFile:
     """Refuses an unreadable list, and offers the last readable version that git has."""
     try:
-        return read_list(source.content, source.path, config)
+        return require_plan(read_list(source.content, source.path, config))
     except BadInput as error:
         if source.outside or not (commit := _last_readable(workspace, source.path, config)):
             raise
@@ -90,14 +108,6 @@ def require_no_new_secret(
             "Remove it and try again. If it is no secret, `git add` the file first.",
         )
     return known
-
-
-def _read(file: Path, path: str) -> bytes:
-    try:
-        check_size(file.stat().st_size, path)
-        return file.read_bytes()
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.", "Mend its permissions.") from None
 
 
 def _indexed_text(workspace: Workspace, path: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from passdown.api.intake import project_files, sources
+from passdown.api.intake import notices, project_files, sources
 from passdown.api.intake.sources import Source
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
@@ -58,7 +58,8 @@ def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
     """The list becomes the plan, and its text the layout of the list view."""
     workspace, entries = tx.workspace, dict(zip(_ids(file.entries), file.entries, strict=True))
     sources.admit(workspace, source, file.text)
-    added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), whole=True)
+    with notices.naming_new_problems(tx):
+        added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), whole=True)
     observed, keys = f"Passing in {file.name} when that was adopted.", [e.id for e in added]
     for id, entry in workspace.track(entries.items(), "Adopting features", len(entries)):
         if entry.passes:

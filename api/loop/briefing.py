@@ -7,6 +7,7 @@ from passdown.api.loop import cautions
 from passdown.api.sessions import seats
 from passdown.api.sessions.seats import Seat
 from passdown.api.workspace import Workspace
+from passdown.api.write_path import current_journal
 from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Card, Seen, Status, Work
 from passdown.store.journal.journal import Journal
@@ -18,7 +19,7 @@ from passdown.store.model.state import Check, Session, State
 
 
 def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool = False) -> Status:
-    with workspace.journal() as journal:
+    with current_journal(workspace) as journal:
         state = journal.state
         here = seats.here(workspace, journal)
         own = [] if as_stranger else seats.callers(workspace, journal, here)

@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 from passdown.api import views
+from passdown.api.plan_files import watch
 from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import write_handoff
 from passdown.store.disk import read_if_there, signature
@@ -20,6 +21,12 @@ def gather(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str
     is_live = handoff is not None and not workspace.config.commit_handoff
     if is_live and handoff != write_handoff(state, workspace.config).encode():
         warnings.append(f"{workspace.config.handoff} disagrees with the journal; the journal wins.")
+    seen = watch.sights(journal)
+    warnings += [
+        sight.trouble
+        for path, sight in seen.items()
+        if sight.trouble and not ((plan := watch.plan_at(state, path)) and not plan.is_open)
+    ]
     if missing := journal.checkout.missing:
         warnings.append(f"{counted(len(missing), 'journal file')} deleted: run `passdown rebuild`.")
     if state.unknown:
@@ -37,7 +44,7 @@ def _lagging_views(workspace: Workspace, journal: Journal) -> list[str]:
     state, config = journal.state, workspace.config
     files = [workspace.home.inside(path) for path in (config.features, config.progress)]
     signatures = [signature(file.stat()) if file.exists() else "absent" for file in files]
-    marks = [(feature.key, feature.wording, feature.passes) for feature in state.plan]
+    marks = [(feature.key, feature.wording, feature.passes) for feature in state.listed]
     last = state.last_entry.session if state.last_entry else None
     key = sha256(repr((signatures, marks, last)).encode()).hexdigest()
     remembered = journal.memory.get("lagging", list[str], [])
@@ -57,7 +64,8 @@ def _compare(
         config.features: _list_problem(workspace, journal, features, wanted[config.features]),
         config.progress: _log_problem(progress, wanted[config.progress]),
     }
-    return [f"{path} {problem}." for path, problem in problems.items() if problem]
+    kept = workspace.kept_as_they_are([path for path, problem in problems.items() if problem])
+    return [f"{path} {what}." for path, what in problems.items() if what and path not in kept]
 
 
 def _list_problem(
@@ -65,11 +73,13 @@ def _list_problem(
 ) -> str | None:
     from passdown.exports.plans.reader import read_list
 
-    if not journal.state.features:
-        return "is not adopted yet: run `passdown import`" if found else None
+    if not journal.state.has_list:
+        is_new = found and not views.is_familiar(journal, workspace.config.features, found)
+        is_first = found and not journal.state.features
+        return "is not adopted yet: run `passdown import`" if is_new or is_first else None
     if found is None:
         return "is missing: run `passdown rebuild`"
-    if found == wanted or not journal.state.plan:
+    if found == wanted or not journal.state.listed:
         return None
     try:
         on_disk, projected = (

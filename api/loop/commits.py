@@ -13,7 +13,7 @@ from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.masking import mask
 from passdown.store.model.text import accept
-from passdown.store.places import CONFIG, FOLDER
+from passdown.store.places import CONFIG, FOLDER, PLANS, read_text
 
 _MOST_NAMED = 100  # Files on one command line.
 
@@ -56,7 +56,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
 
 def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
     """Commits passdown's files alone. Where git will not, they wait for the next commit."""
-    if workspace.git.top is None:
+    if workspace.git.top is None or workspace.home.is_local:
         return None
     try:
         paths = [*own_paths(workspace), *also]
@@ -68,10 +68,13 @@ def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] =
 
 def own_paths(workspace: Workspace) -> list[str]:
     """passdown's staged files, and its config. Naming the folder would make git reread it all."""
-    git, views = workspace.git, workspace.config.committed_views
+    if workspace.home.is_local:
+        return []
+    plans = read_text(str(workspace.home.root / PLANS)).splitlines()
+    git, views = workspace.git, [*workspace.config.committed_views, *plans]
     staged = git.staged(FOLDER, *(f":(literal){view}" for view in views))
     if len(staged) > _MOST_NAMED:
-        staged = {FOLDER, *(path for path in staged if not path.startswith(FOLDER))}
+        staged = {own for own in (FOLDER, *views) if any(path.startswith(own) for path in staged)}
     return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
 
 

@@ -1,12 +1,14 @@
 """The list, and one feature's card."""
 
 from passdown.api.workspace import Workspace
+from passdown.api.write_path import current_journal
 from passdown.exports.views.cards import Attached, FullCard
 from passdown.exports.views.history import LogEntry, feature_key
 from passdown.exports.views.status import Card
 from passdown.store.journal import attachments
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
+from passdown.store.model.rules.picking import dependency_problems
 from passdown.store.model.state import Feature
 
 _ABOUT_FEATURES = (
@@ -14,6 +16,7 @@ _ABOUT_FEATURES = (
     facts.FeatureEdited,
     facts.FeatureMoved,
     facts.FeatureRetired,
+    facts.FeatureRestored,
     facts.FeaturePassed,
     facts.FeatureFailed,
     facts.CheckRan,
@@ -23,13 +26,15 @@ _ABOUT_FEATURES = (
 
 
 def feature_list(workspace: Workspace, retired: bool) -> list[Card]:
-    with workspace.journal() as journal:
+    with current_journal(workspace) as journal:
         state = journal.state
+    for problem in dependency_problems(state):
+        workspace.tell(problem)
     return [Card.of(state, f) for f in (state.features.values() if retired else state.plan)]
 
 
 def feature_show(workspace: Workspace, name: str) -> FullCard:
-    with workspace.journal() as journal:
+    with current_journal(workspace) as journal:
         state = journal.state
         feature = state.find(name)
         events = journal.table.events(*_ABOUT_FEATURES)

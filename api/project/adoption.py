@@ -24,12 +24,14 @@ class AdoptionMethods(Subject):
         base_check: str | None = None,
         commit: bool = True,
         *,
+        here: bool = False,
+        local: bool = False,
         caller: Caller | None = None,
         tell: Callable[[str], None] | None = None,
     ) -> Self:
         """Sets passdown up, as `set_up` does, and opens the project."""
         project = cls.open(path, caller=caller, tell=tell)
-        project.set_up(features, progress, base_check, commit)
+        project.set_up(features, progress, base_check, commit, here=here, local=local)
         return project
 
     def set_up(
@@ -38,11 +40,19 @@ class AdoptionMethods(Subject):
         progress: File | None = None,
         base_check: str | None = None,
         commit: bool = True,
+        *,
+        here: bool = False,
+        local: bool = False,
     ) -> results.Initialized:
-        """Adopts the list and log that it finds or is given. Safe to repeat."""
+        """Adopts the plan and log that it finds or is given. Safe to repeat.
+
+        `here` makes the opened folder a project of its own. `local` keeps all of it from git.
+        """
         from passdown.api.adoption.init import initialize
 
-        return initialize(self._workspace, features, progress, base_check, commit)
+        return initialize(
+            self._workspace, features, progress, base_check, commit, here=here, local=local
+        )
 
     def import_files(self, *files: File) -> results.Imported:
         """Adopts lists, logs, handoff notes and event files; with none, hand edits of the views."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from passdown.api.project.subject import Subject, results
@@ -83,6 +84,24 @@ class PlanMethods(Subject):
         from passdown.store.model.rules.plan import Retire
 
         return change(self._workspace, Retire(feature, why))
+
+    def plan_list(self, *, closed: bool = False) -> list[results.PlanRow]:
+        """The open plans, each with its count."""
+        from passdown.api.plan.plans import plan_list
+
+        return plan_list(self._workspace, closed)
+
+    def plan_add(self, path: str | os.PathLike[str]) -> list[results.PlanRow]:
+        """Follows the plan in a file, or the plans in a folder."""
+        from passdown.api.plan.plans import plan_add
+
+        return plan_add(self._workspace, path)
+
+    def plan_close(self, name: str) -> results.PlanRow:
+        """Takes a plan out of the count. Its file stays, and the journal keeps its marks."""
+        from passdown.api.plan.plans import plan_close
+
+        return plan_close(self._workspace, name)
 
     def approve(self, id: str) -> results.Changed:
         """Accepts a proposal, endorses a pass, or releases a stuck feature."""

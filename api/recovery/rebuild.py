@@ -9,7 +9,8 @@ from passdown.api import views
 from passdown.api.evidence import attached
 from passdown.api.hub.elsewhere import events_elsewhere
 from passdown.api.intake import hand_edits, project_files
-from passdown.api.recovery import config, lost_sessions
+from passdown.api.plan_files.copies import PlanCopies
+from passdown.api.recovery import config, lost_sessions, plan_files
 from passdown.api.replay.export import projection_at
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
@@ -43,6 +44,7 @@ def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
             result.done.append(said)
         result.done += [f"Restored {path}." for path in attached.restore(workspace, tx.journal)]
         result.lost += attached.problems(workspace, tx.journal)
+        plan_files.restore(tx, result.done, result.saved)
         _rewrite_views(tx, result)
         result.events = tx.state.events
     return result
@@ -51,6 +53,12 @@ def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
 def rebuild_at(workspace: Workspace, point: str, out: str | os.PathLike[str]) -> Rebuilt:
     projection, folder = projection_at(workspace, point), Path(out).resolve()
     contents = projection.views(workspace.config)
+    if projection.state.plans:
+        with workspace.journal() as journal:
+            for plan in projection.state.open_plans:
+                contents |= PlanCopies(journal, plan).restored(projection.state, workspace.config)
+        if not projection.state.has_list:
+            del contents[workspace.config.features]
     live = {workspace.home.inside(path) for path in contents}
     targets = {Path(os.path.normpath(folder / path)): content for path, content in contents.items()}
     if live & targets.keys() or (folder.exists() and not folder.is_dir()):
@@ -129,7 +137,10 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     home, git, settings = workspace.home, workspace.git, workspace.config
     committed = views.committed(settings, journal)
     contents = views.projection(journal).views(settings)
-    for path in dict.fromkeys([*committed, settings.handoff]):
+    kept = workspace.kept_as_they_are(committed)
+    for path in [
+        path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept
+    ]:
         if read_if_there(home.inside(path)) != contents[path]:
             home.write(path, contents[path])
             result.done.append(f"Wrote {path}.")

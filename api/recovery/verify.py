@@ -7,7 +7,7 @@ from msgspec import Struct
 from passdown.api import views
 from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
-from passdown.api.recovery import config
+from passdown.api.recovery import config, plan_files
 from passdown.api.workspace import Workspace
 from passdown.store.disk import read_if_there
 from passdown.store.journal.journal import Journal
@@ -63,6 +63,7 @@ def _in_what_they_give(workspace: Workspace) -> list[Problem]:
                 *_unknown_events(journal),
                 *_views(workspace, journal),
                 *attached.problems(workspace, journal),
+                *plan_files.problems(workspace, journal),
             ]
     except Damaged as error:
         return [Problem("database", DATABASE, error.cause.rstrip("."))]
@@ -78,6 +79,8 @@ def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
     settings = workspace.config
     for path, wanted in views.projection(journal).views(settings).items():
         found = read_if_there(workspace.home.inside(path))
+        if path == settings.features and journal.state.plans and not journal.state.has_list:
+            continue
         if found is None:
             if path in views.committed(settings, journal):
                 yield Problem("view", path, "is missing")

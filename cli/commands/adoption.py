@@ -1,5 +1,7 @@
 """Setting up, and taking in files that others wrote."""
 
+from typing import Any
+
 import click
 
 from passdown.cli.common import command, project, report
@@ -9,25 +11,25 @@ _FILE = click.Path(readable=False)  # For shell completion. The file is looked f
 
 
 @command("init", 'passdown init\npassdown init --features docs/prd.json --base-check "make smoke"')
-@click.option("--features", type=_FILE, metavar="FILE", help="The feature list to adopt.")
+@click.option("--features", type=_FILE, metavar="PATH", help="The plan: a file or a folder.")
 @click.option("--progress", type=_FILE, metavar="FILE", help="The progress log to adopt.")
 @click.option("--base-check", metavar="CMD", help="Write init.sh, to run at `start` and `end`.")
 @click.option("--no-commit", is_flag=True, help="Stage passdown's files, and commit nothing.")
-def init(
-    features: str | None, progress: str | None, base_check: str | None, no_commit: bool
-) -> None:
-    """Set up, and adopt the list and log that are there.
+@click.option("--here", is_flag=True, help="Make this folder a project of its own.")
+@click.option("--local", is_flag=True, help="Keep everything from git. A plain `init` shares it.")
+def init(no_commit: bool, **options: Any) -> None:
+    """Set up, and adopt the plan and log that are there.
 
     Both keep their name, place and style. It commits its own files only, and is safe to repeat.
     """
-    done = project().set_up(features, progress, base_check, commit=not no_commit)
+    done = project().set_up(commit=not no_commit, **options)
     report(done, initialized_text(done))
 
 
 @command("import", "passdown import\npassdown import old/claude-progress.txt")
 @click.argument("files", nargs=-1, type=_FILE, metavar="[FILE]...")
 def import_(files: tuple[str, ...]) -> None:
-    """Adopt a list, log, handoff note or event file.
+    """Adopt a plan, log, handoff note or event file.
 
     With no FILE, adopt hand edits of the views. What is known already is not added again.
     """

@@ -7,6 +7,7 @@ import click
 from passdown.api.plan.changes import Changed
 from passdown.cli.common import TEXT, command, group, project, report
 from passdown.exports.views.cards import write_card, write_table
+from passdown.exports.views.plans import write_plans
 from passdown.store.model.text import one_line
 
 _step = click.option("--step", "steps", type=TEXT, multiple=True, help="A step; repeat for more.")
@@ -94,6 +95,35 @@ def move(id: str, after: str | None, before: str | None) -> None:
 def retire(id: str, why: str) -> None:
     """Take a feature off the list. The journal keeps it."""
     _report_change(project().feature_retire(id, why))
+
+
+@group("plan", "passdown plan list")
+def plan() -> None:
+    """List, add or close plans."""
+
+
+@plan.command("list", example="passdown plan list --json")
+@click.option("--closed", is_flag=True, help="Include closed plans.")
+def list_plans(closed: bool) -> None:
+    """List the open plans, each with its count, format and path."""
+    plans = project().plan_list(closed=closed)
+    report(plans, write_plans(plans) or "There is no open plan.")
+
+
+@plan.command("add", example="passdown plan add docs/TODO.md")
+@click.argument("path", type=click.Path(readable=False))
+def add_plan(path: str) -> None:
+    """Follow the plan in a file, or the plans in a folder."""
+    plans = project().plan_add(path)
+    report(plans, write_plans(plans))
+
+
+@plan.command("close", example="passdown plan close login")
+@click.argument("name")
+def close_plan(name: str) -> None:
+    """Take a plan out of the count. Its file stays as it is."""
+    closed = project().plan_close(name)
+    report(closed, write_plans([closed]))
 
 
 @command("approve", "passdown approve 3f2a9c1\npassdown approve F03")

@@ -3,7 +3,7 @@
 import os
 
 from passdown.store.local.slot import Slot
-from passdown.store.places import CONFIG, JOURNAL, LOCAL, project_root
+from passdown.store.places import CONFIG, JOURNAL, LOCAL, PLANS, project_root, read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +50,10 @@ class Site:
         for view, instead in _INSTEAD.items():
             if self._same_file(inside, config[view]):
                 return f"{inside} is written by passdown, not by hand. Use {instead}."
+        if config.get("plan_changes") == "human":  # Otherwise they are their own tools' to edit.
+            plans = read_text(os.path.join(self.root, PLANS)).splitlines()
+            if any(inside == plan or inside.startswith(f"{plan}/") for plan in plans):
+                return f"{inside} is a human's plan. Use {_INSTEAD['features']}."
         return ""
 
     def has_hooks(self, settings: str) -> bool:

@@ -7,22 +7,30 @@ from msgspec import Struct
 
 from passdown.exports.plans.entries import Entry
 from passdown.store.model.config import Config
+from passdown.store.model.errors import BadInput
 from passdown.store.model.state import Feature
 
 Files = Mapping[str, bytes]  # By path from the root: a work tree, a commit, or a dict.
 Wanted = list[tuple[Feature, Entry | None]]  # Each feature, and the entry that stands for it.
 
 
+class NoTasks(BadInput):
+    """The file can be read, and holds no task."""
+
+
 class PlanFile(Struct, frozen=True, kw_only=True):
     name: str  # Its path.
     entries: list[Entry]
     shelved: frozenset[str] = frozenset()  # The ids that the owning tool cancelled or archived.
+    texts: dict[str, str] = {}  # By path: the files that hold its tasks.
     part: str = ""  # Which plan this is, where the file holds several.
 
 
 class PlanFormat(Protocol):
     name: str
     owned: bool  # Whether another tool owns such plans, so that passdown follows them.
+    holds: tuple[str, ...]  # The fields that it has beside the wording. The journal has the rest.
+    editor: str  # What adds and rewords the tasks of a followed plan, if `patch` does not.
 
     def find(self, paths: Iterable[str]) -> list[str]:
         """Where these files may hold plans, likeliest first."""
@@ -32,6 +40,12 @@ class PlanFormat(Protocol):
 
     def sources(self, path: str, paths: Iterable[str]) -> list[str]:
         """Those of the paths that the plan is read from."""
+
+    def companions(self, path: str) -> list[str]:
+        """Files outside the plan that decide how it reads, whether they exist or not."""
+
+    def command(self, name: str, passes: bool) -> str | None:
+        """What marks a task in the owning tool, where passdown must not write the plan."""
 
     def read(self, files: Files, path: str, config: Config) -> PlanFile:
         """Raises BadInput where there is no plan to read."""

@@ -145,12 +145,8 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 def is_successor(before: list[Entry], after: list[Entry]) -> bool:
     """Whether a finished plan has been replaced by the next, whatever ids that one uses."""
-    if not before or not all(entry.passes for entry in before) or not after:
+    if not (before and after and all(entry.passes for entry in before)):
         return False
-    matcher = _Matcher(before, after)
-    matcher.pair_equal(lambda entry: entry.wording[0])
-    if matcher.earlier or len(matcher.old) < len(before):
-        return False
-    # One reworded task among few is an edit. The next plan has work to do, in other words.
-    said = [_words(tuple(entry.wording[0] for entry in plan)) for plan in (before, after)]
-    return not all(entry.passes for entry in after) and _overlap(*said) < _OTHER_ID
+    shared = {entry.wording[0] for entry in before} & {entry.wording[0] for entry in after}
+    is_other_work = len(shared) * 3 <= min(len(before), len(after))
+    return is_other_work and sum(entry.passes for entry in after) * 2 <= len(after)

@@ -7,8 +7,8 @@ from passdown.exports.charsets import UTF8, decode
 from passdown.exports.jsonc import syntax
 from passdown.exports.plans.dialect import Dialect
 from passdown.exports.plans.entries import Entry, read_entry
-from passdown.exports.plans.format import PlanFile
-from passdown.exports.plans.shapes import Group, find_groups
+from passdown.exports.plans.format import NoTasks, PlanFile
+from passdown.exports.plans.shapes import Group, find_groups, is_description
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import MAX_FEATURES, counted, one_line, some
@@ -50,18 +50,37 @@ def read_text(
     dialect = previous.dialect if previous else Dialect(config)
     groups = find_groups(document, dialect)
     if not groups:
-        raise BadInput(
-            f"{name} has no entries: passdown looked for objects with a `description` or `title`, "
-            "in an array at the top or under a key such as `features` or `userStories`.",
-            f"Name another file with --features, or set description_key in {_CONFIG}.",
-        )
+        raise _no_plan(name)
     if sum(len(group.container) for group in groups) > MAX_FEATURES:
         raise BadInput(f"{name} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
     # Entries are left out here: their nesting is checked only when they are new.
     syntax.check_nesting(document, name, skip={id(group.container) for group in groups})
     entries = _entries(groups, dialect, previous.entries if previous else [], name)
     return FeatureFile(
-        text, encoding, document, strict, groups, dialect, name=name, entries=entries
+        text,
+        encoding,
+        document,
+        strict,
+        groups,
+        dialect,
+        name=name,
+        entries=entries,
+        texts={name: text},
+    )
+
+
+def require_plan(file: FeatureFile) -> FeatureFile:
+    """For a list that is yet to be adopted. A product's description has titles and states too."""
+    if file.entries and is_description(file.groups, file.dialect):
+        raise _no_plan(file.name)
+    return file
+
+
+def _no_plan(name: str) -> NoTasks:
+    return NoTasks(
+        f"{name} is no plan: it has no entries that are tasks. passdown looked for objects with a"
+        " `description` or `title`, in an array at the top or under a key such as `features`.",
+        f"Name another file with --features, or set description_key in {_CONFIG}.",
     )
 
 

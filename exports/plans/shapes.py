@@ -1,5 +1,6 @@
 """Where in a document the features are: one array, several, or an object keyed by id."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from passdown.exports.plans.dialect import FLAGS, Dialect, Keys, fold
 _LISTS = ("features", "featurelist", "userstories", "stories")
 _OTHER_LISTS = ("tests", "testcases", "tasks", "items", "requirements")
 _HEADINGS = ("phases", "milestones", "epics", "categories", "sprints", "sessions", "releases")
+_ABOUT = (
+    "meta|history|changelog|version|revision|approv|stakeholder|persona|risk|author|integration"
+)
 _DEEPEST = 8
 
 
@@ -37,6 +41,24 @@ def find_groups(document: Any, dialect: Dialect) -> list[Group]:
     with_status = [group for group, keys in found if keys and keys.status]
     # With neither a telling name nor a status, only a document that is nothing else will do.
     return with_status or [group for group, _ in found if not group.route]
+
+
+def is_description(groups: list[Group], dialect: Dialect) -> bool:
+    """Whether all that was found is a document's own header, history, risks or the like."""
+
+    def is_work(group: Group) -> bool:
+        entries = [*filter(dialect.is_feature, group.values)]
+        if any(fold(key) in FLAGS for entry in entries for key in dialect.keys(entry).status):
+            return True
+        if _is_under(group, (*_LISTS, *_OTHER_LISTS)):
+            return True
+        if type(group.container) is dict:  # Entries are keyed by id, and sections by their subject.
+            return any(re.search(r"\d", key) for key in group.container) or (
+                len(entries) > 1 and all(dialect.keys(entry).status for entry in entries)
+            )
+        return not any(re.search(_ABOUT, fold(str(key))) for key in group.route)
+
+    return not any(map(is_work, groups))
 
 
 def _candidates(value: Any, route: Route, dialect: Dialect) -> Iterable[Group]:

@@ -8,7 +8,7 @@ from msgspec import json
 from passdown.exports.plans.entries import Entry, read_entry
 from passdown.exports.plans.format import Files, PlanFile, Wanted
 from passdown.exports.plans.names import rank_lists
-from passdown.exports.plans.reader import FeatureFile, read_list, read_text
+from passdown.exports.plans.reader import FeatureFile, read_list, read_text, require_plan
 from passdown.exports.plans.rows import Row, arrange
 from passdown.exports.plans.speller import Speller
 from passdown.store.model.config import Config
@@ -20,6 +20,8 @@ from passdown.store.model.state import Feature, State
 class JsonList:
     name = "json"
     owned = False
+    holds: tuple[str, ...] = ("category", "depends_on", "priority", "on_hold")
+    editor = "an editor"
     find = staticmethod(rank_lists)
 
     def claims(self, path: str, files: Files) -> bool:
@@ -28,8 +30,14 @@ class JsonList:
     def sources(self, path: str, paths: Iterable[str]) -> list[str]:
         return [path] if path in paths else []
 
+    def companions(self, path: str) -> list[str]:
+        return []
+
+    def command(self, name: str, passes: bool) -> str | None:
+        return None
+
     def read(self, files: Files, path: str, config: Config) -> FeatureFile:
-        return read_list(files[path], path, config)
+        return require_plan(read_list(files[path], path, config))
 
     def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
         assert isinstance(file, FeatureFile)
@@ -39,7 +47,7 @@ class JsonList:
 def write_list(state: State, layout: ListAdopted | None, config: Config) -> str:
     """With a layout, the adopted text, changed only where it no longer says what is so."""
     if layout is None:
-        return plain_json(plain_entries(state, None, config))
+        return plain_json([_plain(feature, feature.extra) for feature in state.listed])
     return JsonList().patch(*_laid_out(state, layout, config))[layout.path]
 
 
@@ -48,8 +56,9 @@ def plain_entries(state: State, layout: ListAdopted | None, config: Config) -> l
     if layout is None:
         return [_plain(feature, feature.extra) for feature in state.plan]
     file, wanted = _laid_out(state, layout, config)
-    entries = [read_entry(row.raw, file.dialect) for row in _rows(file, wanted)]
-    return [_plain(f, _unknown(entry)) for f, entry in zip(state.plan, entries, strict=True)]
+    rows = zip(state.listed, _rows(file, wanted), strict=True)
+    unknown = {f.key: _unknown(read_entry(row.raw, file.dialect)) for f, row in rows}
+    return [_plain(feature, unknown.get(feature.key, {})) for feature in state.plan]
 
 
 def plain_json(value: Any) -> str:
@@ -67,7 +76,7 @@ def _laid_out(state: State, layout: ListAdopted, config: Config) -> tuple[Featur
         if len(file.entries) == len(layout.features):
             pairs = zip(map(state.feature, layout.features), file.entries, strict=True)
             sources = {feature.key: entry for feature, entry in reversed([*pairs]) if feature}
-            return file, [(feature, sources.get(feature.key)) for feature in state.plan]
+            return file, [(feature, sources.get(feature.key)) for feature in state.listed]
     raise BadInput(
         f"The key names in .passdown/config.toml no longer fit {layout.path} as it was adopted.",
         "Put id_key, description_key and status_key back as they were.",

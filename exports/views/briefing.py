@@ -36,7 +36,8 @@ class _Briefing:
 
     def lines(self, status: Status) -> Iterator[str]:
         phase = f" Phase: {one_line(status.phase, 60)}." if status.phase else ""
-        yield f"{one_line(status.project, 40)}: {tally(status)}.{phase}"
+        plans = f" in {status.plans} plans" if status.plans > 1 else ""
+        yield f"{one_line(status.project, 40)}: {tally(status)}{plans}.{phase}"
         yield from (f"! {one_line(warning, 300)}" for warning in status.warnings[: self._most + 2])
         if status.base_check == "red":
             yield "! The base check fails. Repair it first, then run `passdown check --base`."
@@ -72,6 +73,8 @@ class _Briefing:
         if card.passes:
             yield f"  It passes ({card.grade}). Commit the work, then run `passdown end`."
             return
+        if card.context:
+            yield f"  Context: {' > '.join(self._line(part) for part in card.context[-4:])}"
         if card.why_failed:
             yield f"  It was set back: {self._line(card.why_failed)}"
         shown = card.steps[: self._most + 2]

@@ -14,7 +14,7 @@ class Attached(Struct):
     path: str | None  # From the project's root; None if no sound copy is here.
 
 
-class FullCard(Card):
+class FullCard(Card, kw_only=True):
     evidence: str | None  # What the standing pass rests on.
     history: list[LogEntry]
     attachments: list[Attached]
@@ -38,6 +38,8 @@ def write_card(card: FullCard) -> str:
     reviewed = f", approved by {card.reviewed_by}" if card.reviewed_by else ""
     facts = {
         "Status": _standing(card) + reviewed,
+        "Plan": card.plan,
+        "Context": " > ".join(card.context),
         "Evidence": card.evidence,
         "Verify": card.verify,
         "Depends on": ", ".join(card.depends_on),

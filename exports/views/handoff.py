@@ -33,8 +33,9 @@ def write_handoff(state: State, config: Config) -> str:
         "Notes": _notes(state, card),
     }
     lines = [f"- **{name}:** {_fitted(text, _MOST_WORDS[name])}" for name, text in fields.items()]
+    plan = state.plan_path(card) or config.features
     up = "../" * config.handoff.count("/")
-    links = [f"[{path}]({up}{path.replace(' ', '%20')})" for path in config.views[:2]]
+    links = [f"[{path}]({up}{path.replace(' ', '%20')})" for path in (plan, config.progress)]
     return "\n".join(["# Handoff", "", *lines, "", f"Plan: {links[0]}. History: {links[1]}.", ""])
 
 

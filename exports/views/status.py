@@ -23,6 +23,8 @@ class Card(Struct):
     reviewed_by: str | None
     retired: bool
     doubts: list[Doubt]
+    plan: str = ""  # Empty for the JSON list.
+    context: list[str] = []  # The headings and parents above it, then the text below its title.
 
     @classmethod
     def of(cls, state: State, feature: Feature) -> "Card":
@@ -41,6 +43,8 @@ class Card(Struct):
             feature.reviewed_by,
             feature.retired,
             feature.doubts,
+            feature.plan,
+            feature.context,
         )
 
 
@@ -108,6 +112,7 @@ class Status(Struct):
     briefing: str = ""  # All of this as text.
     task: str | None = None
     doubts: dict[str, list[Doubt]] = {}  # By feature, until a person has approved it.
+    plans: int = 0  # How many are open.
 
     @classmethod
     def of(cls, state: State) -> "Status":
@@ -117,6 +122,7 @@ class Status(Struct):
         return cls(
             project=state.name,
             total=len(plan),
+            plans=len(state.open_plans) + any(not feature.plan for feature in plan),
             passing=len(plan) - grades.count(None),
             grades={grade: grades.count(grade) for grade in GRADES},
             phase=state.notes.phase,

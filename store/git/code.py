@@ -16,7 +16,7 @@ from passdown.store.git.hashes import hash_content, hash_files
 from passdown.store.git.index_listing import LINK, PROGRAM, Blobs, IndexListing
 from passdown.store.git.repository import Repository
 from passdown.store.model.config import Config
-from passdown.store.places import FOLDER
+from passdown.store.places import FOLDER, PLANS, read_text
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -40,7 +40,9 @@ class Code:
     def __init__(self, git: Repository, config: Config) -> None:
         self._git = git
         self._config = config
-        own = [f":(exclude,literal){path}" for path in (FOLDER, *config.views)]
+        self._own = [*config.views, *read_text(str(git.root / PLANS)).splitlines()]
+        own = [f":(exclude,literal){path}" for path in (FOLDER, *self._own)]
+        own.append(f":(exclude,glob)**/{FOLDER}/**")  # Another project's, in a monorepo.
         self.pathspec = [".", *own, *(f":(exclude){glob}" for glob in config.not_code)]
         # Not `cached_property`: in Python 3.11 all instances share its lock, and submodules nest.
         self._flags: dict[str, str] | None = None
@@ -192,7 +194,7 @@ class Code:
         for folder, subfolders, names in os.walk(self._git.root):
             subfolders[:] = [name for name in subfolders if name not in _NEVER_CODE]
             paths += [Path(folder, name).relative_to(self._git.root).as_posix() for name in names]
-        left_out = [*self._config.views, *self._config.not_code]
+        left_out = [*self._own, *(f"{path}/*" for path in self._own), *self._config.not_code]
         return [path for path in paths if not any(fnmatch(path, glob) for glob in left_out)]
 
 

@@ -34,7 +34,7 @@ def install(git: Repository, views: list[Path]) -> bool:
         return False
     drivers = ["passdown-ours", "passdown-both", "passdown-ours"]
     lines = [
-        f"{_pattern(view.relative_to(top).as_posix())} merge={driver}".encode()
+        f"{pattern(view.relative_to(top).as_posix())} merge={driver}".encode()
         for view, driver in zip(views, drivers, strict=True)
     ]
     attributes = common / "info" / "attributes"
@@ -52,6 +52,6 @@ def install(git: Repository, views: list[Path]) -> bool:
     return True
 
 
-def _pattern(path: str) -> str:
+def pattern(path: str) -> str:
     escaped = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in path)
     return "/" + escaped.replace(" ", "[[:space:]]")

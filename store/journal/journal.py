@@ -21,7 +21,7 @@ from passdown.store.model.evolve import evolve
 from passdown.store.model.screen import screened
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
-from passdown.store.places import DATABASE, PENDING
+from passdown.store.places import CONFIG, DATABASE, FOLDER, PENDING
 from passdown.store.progress import Track
 
 BOTH_LOST = (
@@ -205,10 +205,12 @@ class Journal:
         return staged
 
     def _stage(self, journal_files: list[str], views: list[str]) -> bool:
-        if self._git.top is None:
+        if self._git.top is None or self._home.is_local:
             return True
         try:
-            ignored = self._git.ignored(views)
+            probes = [CONFIG, f"{FOLDER}/.gitattributes"]
+            if (ignored := self._git.ignored(views + probes)).issuperset(probes):
+                return True  # The user has git ignore our whole folder.
             self._git.stage(journal_files + [view for view in views if view not in ignored])
         except GitFailed as error:
             self._tell(f"Recorded, but pending until git can stage it. {error.cause}")

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from passdown.store.model.custody import Custody
 from passdown.store.model.errors import BadInput
-from passdown.store.model.text import how_it_ended
+from passdown.store.model.text import how_it_ended, some
 
 Grade = Literal["verified", "checked", "attested", "claimed"]
 GRADES: tuple[Grade, ...] = ("verified", "checked", "attested", "claimed")
@@ -83,8 +83,14 @@ class Feature(Struct, omit_defaults=True):
     strikes: int = 0
     reviewed_by: str | None = None
     retired: bool = False
-    own_id: str = ""
-    made_up_id: bool = False
+    plan: str = ""  # Empty for a feature of the JSON list.
+    own_id: str = ""  # Its id within its plan.
+    made_up_id: bool = False  # The plan file gives it none, or another task's.
+    context: list[str] = []  # The headings and parents above it, then the text below its title.
+
+    @property
+    def full_id(self) -> str:
+        return f"{self.plan}/{self.own_id}" if self.plan else self.own_id
 
     @property
     def proof(self) -> Mark | None:
@@ -123,6 +129,31 @@ class Feature(Struct, omit_defaults=True):
     @property
     def stuck(self) -> bool:
         return self.strikes >= STRIKES_TO_STICK
+
+
+class PlanHome(Struct, frozen=True, omit_defaults=True):
+    """Where a plan lives. This is a stored format."""
+
+    path: str
+    format: str
+    part: str = ""  # Which plan it is, where the file holds several.
+    companions: list[str] = []  # Other files that decide how it reads.
+    folder: str = ""  # Where its tool puts the next plan.
+    passed_over: list[str] = []  # The plans in that folder that were not asked for.
+    editor: str = ""  # What rewords its tasks, if passdown cannot.
+    holds: list[str] = []  # The fields beside the wording that only this editor changes.
+
+
+class Plan(Struct):
+    """A plan that another tool owns, or a JSON list that is closed."""
+
+    name: str
+    home: PlanHome
+    is_open: bool = True
+    may_return: bool = False
+    closed_with: list[str] = []  # The keys of its features.
+    copies: dict[str, str] = {}  # For each of its files, the event with the latest text.
+    version: str = ""  # The latest event that changed its tasks, marks aside.
 
 
 class Evidence(Struct, array_like=True):
@@ -219,6 +250,10 @@ class State(Struct):
     unknown: dict[str, int] = {}  # Skipped events, counted by type.
     features: dict[str, Feature] = {}  # By key, in the order of the list; retired ones too.
     keys: dict[str, str] = {}  # From id to key.
+    shared_ids: set[str] = set()  # Those that two open plans use.
+    renamed: dict[str, str] = {}  # By key, the id that another branch had given away first.
+    plans: dict[str, Plan] = {}  # By name.
+    drafted_after: str | None = None  # The last session that had ended when an agent began it.
     aliases: dict[str, str] = {}  # The same feature, added on two branches.
     recent_passes: list[str] = []  # Keys, latest last.
     layout: str | None = None  # The latest `list.adopted` event.
@@ -244,6 +279,40 @@ class State(Struct):
         """The features on the list, in its order."""
         return [feature for feature in self.features.values() if not feature.retired]
 
+    @property
+    def listed(self) -> list[Feature]:
+        """The features of the JSON list."""
+        return self.tasks("")
+
+    @property
+    def has_list(self) -> bool:
+        return any(not feature.plan for feature in self.features.values())
+
+    @property
+    def last_ended(self) -> str:
+        return (self.last_entry and self.last_entry.session) or ""
+
+    @property
+    def open_plans(self) -> list[Plan]:
+        """Those that another tool owns."""
+        return [plan for plan in self.plans.values() if plan.is_open]
+
+    def tasks(self, plan: str) -> list[Feature]:
+        return [f for f in self.features.values() if f.plan == plan and not f.retired]
+
+    def plan_path(self, feature: Feature | None = None) -> str | None:
+        """The file of a feature's plan, or of the first one. None stands for the JSON list."""
+        first = None if self.has_list else next(iter(self.open_plans), None)
+        plan = self.plans.get(feature.plan) if feature else first
+        return plan.home.path if plan else None
+
+    def needed(self, feature: Feature, name: str) -> Feature | None:
+        """The feature that a dependency names. A bare id is one of the same plan."""
+        if key := self.keys.get(f"{feature.plan}/{name}"):
+            return self.features[key]
+        found = self.feature(self.keys.get(name))
+        return found if found and found.full_id == name else None
+
     def feature(self, key: str | None) -> Feature | None:
         """The feature that an event refers to. After a cherry-pick there may be none."""
         return self.features.get(self.aliases.get(key, key)) if key else None
@@ -256,7 +325,12 @@ class State(Struct):
         """The feature that a person means."""
         if name in self.keys:
             return self.features[self.keys[name]]
-        matches = [f for f in self.features.values() if f.id.casefold() == name.casefold()]
+        word, features = name.casefold(), self.features.values()
+        matches = [f for f in features if word in (f.own_id.casefold(), f.full_id.casefold())]
+        matches = [feature for feature in matches if not feature.retired] or matches
+        if len(matches) > 1 and any(feature.plan for feature in matches):
+            names = some([feature.full_id for feature in matches])
+            raise BadInput(f"More than one plan has {name!r}.", f"Name one of {names}.")
         if len(matches) != 1:
             raise BadInput(f"There is no feature {name!r}.", "See `passdown feature list`.")
         return matches[0]

@@ -1,7 +1,7 @@
 """Task Master: the tasks and subtasks of the current tag in `tasks.json`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -52,8 +52,8 @@ class TaskMaster(OwnedFormat):
         is_ours = path.endswith("tasks/tasks.json") or b'"testStrategy"' in content
         return is_ours and b'"passes"' not in content
 
-    def sources(self, path: str, paths: Iterable[str]) -> list[str]:
-        return [name for name in (path, _state_path(path)) if name in paths]
+    def companions(self, path: str) -> list[str]:
+        return [_state_path(path)]
 
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
         text = text_of(files, path)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from passdown.exports.charsets import position, verbatim
 from passdown.exports.plans.dialect import Keys
 from passdown.exports.plans.entries import Entry
-from passdown.exports.plans.format import Files, PlanFile, Wanted
+from passdown.exports.plans.format import Files, NoTasks, PlanFile, Wanted
 from passdown.exports.plans.names import is_foreign, is_set_aside
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
@@ -28,7 +28,6 @@ class Spot(NamedTuple):
 
 
 class OwnedFile(PlanFile, frozen=True, kw_only=True):
-    texts: dict[str, str]  # By path.
     spots: dict[Entry, Spot]
     words: tuple[str, str]  # The marks to write: open, and passing.
 
@@ -38,8 +37,8 @@ class OwnedFormat:
     owned = True
     usual: str  # A pattern for its usual paths, from the folder of the project that it plans.
     suffixes: tuple[str, ...] = ()
-    holds: tuple[str, ...] = ("depends_on", "priority", "on_hold")  # The journal has the rest.
-    editor = ""  # What adds and rewords tasks, where passdown does not.
+    holds: tuple[str, ...] = ("depends_on", "priority", "on_hold")
+    editor = ""
 
     def find(self, paths: Iterable[str]) -> list[str]:
         pattern = re.compile(rf"(?:^|/)({self.usual})$")
@@ -63,7 +62,10 @@ class OwnedFormat:
         return path.lower().endswith(self.suffixes)
 
     def sources(self, path: str, paths: Iterable[str]) -> list[str]:
-        return [path] if path in paths else []
+        return [name for name in (path, *self.companions(path)) if name in paths]
+
+    def companions(self, path: str) -> list[str]:
+        return []
 
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
         raise NotImplementedError
@@ -79,7 +81,6 @@ class OwnedFormat:
         return {path: spliced(file.texts[path], edits[path]) for path in edits}
 
     def command(self, name: str, passes: bool) -> str | None:
-        """What marks a task in the owning tool, where passdown must not write its file."""
         return None
 
 
@@ -124,10 +125,6 @@ def require_tasks(count: int, path: str, looked_for: str) -> None:
         raise NoTasks(f"{path} is no plan: it has no tasks.", f"passdown looked for {looked_for}.")
     if count > MAX_FEATURES:
         raise BadInput(f"{path} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
-
-
-class NoTasks(BadInput):
-    """The file can be read, and holds no task."""
 
 
 def line_finder(text: str) -> Callable[[int], int]:

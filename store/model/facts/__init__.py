@@ -10,6 +10,7 @@ from passdown.store.model.facts.files import *
 from passdown.store.model.facts.marks import *
 from passdown.store.model.facts.packets import *
 from passdown.store.model.facts.plan import *
+from passdown.store.model.facts.plan_files import *
 from passdown.store.model.facts.sessions import *
 
 TYPES: dict[str, type[Fact]] = {kind.TYPE: kind for kind in Fact.__subclasses__() if kind.TYPE}

@@ -37,7 +37,7 @@ class ListAdopted(Fact, frozen=True):
         return f"{self.path}, {counted(len(self.features), 'feature')}"
 
     def evolve(self, state: State, event: Event) -> None:
-        state.layout = event.id
+        state.layout, state.drafted_after = event.id, None
 
 
 class LogAdopted(Fact, frozen=True):

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import json, to_builtins
 
+from passdown.store.model import ids
 from passdown.store.model.event import Event, Fact
 from passdown.store.model.state import (
     Feature,
@@ -27,18 +28,27 @@ class FeatureAdded(Fact, frozen=True):
     extra: dict[str, Any] = {}  # Keys that passdown does not know, beyond an adopted list's text.
     after: str | None = None
     asked_by: str = ""
+    plan: str = ""
+    made_up_id: bool = False
+    context: list[str] = []
+    needs: dict[str, str] = {}  # The key behind each dependency, as its author saw it.
+    begins_draft: bool = False  # An agent begins the first plan, and may go on with it.
 
     def describe(self) -> str:
         return self.description + (f" (asked by {self.asked_by})" if self.asked_by else "")
 
     def evolve(self, state: State, event: Event) -> None:
-        name = self.id
-        if namesake := state.feature(state.keys.get(name)):
+        name, plan = self.id, state.plans.get(self.plan)
+        if self.begins_draft:
+            state.drafted_after = state.last_ended
+        namesake = state.feature(state.keys.get(f"{self.plan}/{name}" if self.plan else name))
+        if namesake and namesake.plan == self.plan and not (namesake.retired and self.plan):
             if namesake.description == self.description and not namesake.retired:
                 state.aliases[event.id] = namesake.key
                 return
             name = f"{name}-{event.id[:4]}"
-        state.keys[name] = event.id
+            if not namesake.retired:
+                state.renamed[event.id] = self.id
         state.features[event.id] = feature = Feature(
             key=event.id,
             id=name,
@@ -46,11 +56,19 @@ class FeatureAdded(Fact, frozen=True):
             steps=self.steps,
             category=self.category,
             verify=self.verify,
-            depends_on=self.depends_on,
+            depends_on=_as_named_now(state, self.depends_on, self.needs),
             priority=self.priority,
             on_hold=self.on_hold,
             extra=self.extra,
+            plan=self.plan,
+            own_id=name,
+            made_up_id=self.made_up_id,
+            context=self.context,
         )
+        if plan and not plan.is_open:  # Another branch closed it meanwhile.
+            feature.retired, plan.closed_with = True, [*plan.closed_with, event.id]
+        ids.give(state, feature)
+        _touch(state, feature, event)
         if anchor := state.feature(self.after):
             _place(state, feature, anchor)
 
@@ -69,18 +87,28 @@ class FeatureEdited(Fact, frozen=True):
     on_hold: bool | None = None
     extra: dict[str, Any] = {}
     dropped_keys: list[str] = []
+    context: list[str] | None = None
+    id: str | None = None  # Its plan file has numbered it anew.
+    made_up_id: bool = False
+    needs: dict[str, str] = {}
 
     def describe(self) -> str:
-        changes = {key: new for key, new in to_builtins(self).items() if key != "feature"}
+        changes = {k: new for k, new in to_builtins(self).items() if k not in ("feature", "needs")}
         return "; ".join(f"{key}: {json.encode(new).decode()}" for key, new in changes.items())
 
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
         wording = (feature.description, feature.steps)
-        for name in ("description", "steps", "category", "depends_on", "priority", "on_hold"):
+        for name in ("description", "steps", "category", "context", "priority", "on_hold"):
             if (value := getattr(self, name)) is not None:
                 setattr(feature, name, value)
+        if self.depends_on is not None:
+            feature.depends_on = _as_named_now(state, self.depends_on, self.needs)
+        if self.id is not None:
+            feature.own_id, feature.made_up_id = self.id, self.made_up_id
+            ids.give_all(state)
+        _touch(state, feature, event)
         if self.verify is not None and (self.verify or None) != feature.verify:
             feature.verify = self.verify or None
             for mark in feature.marks:  # What was run is no longer the plan's command.
@@ -107,6 +135,7 @@ class FeatureMoved(Fact, frozen=True):
         feature, anchor = state.feature(self.feature), state.feature(self.after)
         if feature and feature is not anchor and (anchor or self.after is None):
             _place(state, feature, anchor)
+            _touch(state, feature, event)
 
 
 class FeatureRetired(Fact, frozen=True):
@@ -122,6 +151,23 @@ class FeatureRetired(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if feature := state.feature(self.feature):
             feature.retired = True
+            _touch(state, feature, event)
+
+
+class FeatureRestored(Fact, frozen=True):
+    """A task that had left its plan file is back, and has its marks again."""
+
+    TYPE = "feature.restored"
+    feature: str
+
+    def describe(self) -> str:
+        return "back in its plan"
+
+    def evolve(self, state: State, event: Event) -> None:
+        if feature := state.feature(self.feature):
+            feature.retired = False
+            ids.give_all(state)
+            _touch(state, feature, event)
 
 
 class PlanProposed(Fact, frozen=True):
@@ -139,8 +185,8 @@ class PlanProposed(Fact, frozen=True):
         return self.summary
 
     def evolve(self, state: State, event: Event) -> None:
-        ids = [added.id for added in self.add]
-        state.proposals[event.id] = Proposal(self.summary, ids, json.encode(self))
+        added = [addition.id for addition in self.add]
+        state.proposals[event.id] = Proposal(self.summary, added, json.encode(self))
         if session := state.session(event.session):
             session.proposals.append(event.id)
 
@@ -170,6 +216,17 @@ class Reviewed(Fact, frozen=True):
                 if any(doubt.kind == "config-loosened" for doubt in feature.doubts):
                     state.loosened.clear()
                 feature.doubts_settled, feature.outset = True, None
+
+
+def _as_named_now(state: State, names: list[str], keys: dict[str, str]) -> list[str]:
+    """Where another branch made the same id first, this branch's feature has a new one."""
+    meant = {name: state.feature(key) for name, key in keys.items()}
+    return [needed.full_id if (needed := meant.get(name)) else name for name in names]
+
+
+def _touch(state: State, feature: Feature, event: Event) -> None:
+    if plan := state.plans.get(feature.plan):
+        plan.version = event.id
 
 
 def _place(state: State, feature: Feature, anchor: Feature | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from passdown.store.model.errors import Refused
 from passdown.store.model.state import STRIKES_TO_STICK, Feature, Session, State
+from passdown.store.model.text import some
 
 
 def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
@@ -44,10 +45,30 @@ def obstacle(state: State, feature: Feature) -> str | None:
         if state.feature(blocker.feature) is feature:
             return f"blocked by {event[:7]}"
     for name in feature.depends_on:
-        needed = state.feature(state.keys.get(name))
+        needed = state.needed(feature, name)
         if needed and not needed.passes and not needed.retired:
             return f"waits for {needed.id}"
     return None
+
+
+def dependency_problems(state: State) -> list[str]:
+    """What a plan file may say although no command would: unknown ids, and cycles."""
+    from graphlib import CycleError, TopologicalSorter
+
+    waiting = [feature for feature in state.plan if feature.depends_on and not feature.passes]
+    needs = {f.id: {name: state.needed(f, name) for name in f.depends_on} for f in waiting}
+    problems = [
+        f"{id} depends on {some(unknown)}, which is no feature. That dependency is ignored."
+        for id, named in needs.items()
+        if (unknown := [name for name, needed in named.items() if not needed])
+    ][:10]
+    try:
+        graph = {id: [f.id for f in named.values() if f] for id, named in needs.items()}
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        cycle = some(error.args[1][:0:-1], 10)
+        problems.append(f"A cycle of dependencies keeps {cycle} waiting. Drop one of them.")
+    return problems
 
 
 def require_in_plan(feature: Feature) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct, structs
@@ -18,7 +19,7 @@ from passdown.store.model.facts import (
 from passdown.store.model.masking import mask
 from passdown.store.model.rules import picking, proposals
 from passdown.store.model.screen import screened
-from passdown.store.model.state import State
+from passdown.store.model.state import Feature, State
 from passdown.store.model.text import accept
 
 
@@ -34,6 +35,7 @@ class Fields(Struct, frozen=True):
     on_hold: bool | None = None
     extra: dict[str, Any] = {}
     dropped_keys: list[str] = []
+    context: list[str] | None = None
 
     def checked(self) -> "Fields":
         """The fields as a caller typed them, tidied."""
@@ -50,7 +52,7 @@ class Fields(Struct, frozen=True):
 
     def resolved(self, state: State) -> "Fields":
         """With each dependency spelled as the plan spells it."""
-        needs = self.depends_on and [state.find(name).id for name in self.depends_on if name]
+        needs = self.depends_on and [state.find(name).full_id for name in self.depends_on if name]
         return structs.replace(self, depends_on=needs)
 
     def as_addition(self, id: str, **more: Any) -> FeatureAdded:
@@ -79,23 +81,29 @@ class Add(PlanChange, frozen=True):
     def change(self, state: State) -> PlanProposed:
         fields = self.fields.checked().resolved(state)
         anchor = state.find(self.after) if self.after else None
+        plan = _plan_to_add_to(state, anchor)
+        name, is_made_up = _new_ids(state, plan, 1)
         added = fields.as_addition(
-            accept(self.id, "--id") if self.id is not None else next(free_ids(state)),
+            accept(self.id, "--id") if self.id is not None else name[0],
+            plan=plan,
+            made_up_id=is_made_up or (bool(plan) and self.id is not None),
             priority=anchor.priority if anchor and fields.priority is None else fields.priority,
             after=anchor.key if anchor else None,
             asked_by=accept(self.asked_by, "--asked-by", required=False),
         )
-        require_free(state, [added.id])
+        require_free(state, [added.id], plan)
         command = f", verified by `{added.verify}`" if added.verify else ""
         return PlanProposed(f"add {added.id}: {added.description}{command}", add=[added])
 
     def decide(self, state: State, context: Context) -> Facts:
         """A person's request counts at once. A command that passdown would run does not."""
         change = self.change(state)
+        if context.actor.agent and not state.features:
+            change.add[0] = structs.replace(change.add[0], begins_draft=True)
         if not change.add[0].asked_by or proposals.may_make(state, change, context):
             return proposals.settle(state, change, context)
         proposals.carry_out(state, change, context.config)
-        return [structs.replace(change.add[0], verify=None)]
+        return [proposals.pinned(state, structs.replace(change.add[0], verify=None))]
 
 
 class Edit(PlanChange, frozen=True):
@@ -119,16 +127,19 @@ class Split(PlanChange, frozen=True):
         if len(self.parts) < 2:
             raise BadInput("A split needs at least two parts.", "Give a description for each.")
         old = picking.in_plan(state, self.feature)
-        ids = [id for id, _ in zip(free_ids(state), self.parts, strict=False)]
-        kept = Fields(category=old.category, depends_on=old.depends_on, priority=old.priority)
+        ids, is_made_up = _new_ids(state, old.plan, len(self.parts))
+        kept = Fields(None, old.steps, old.category, None, old.depends_on, old.priority)
+        place = {"after": old.key, "plan": old.plan, "made_up_id": is_made_up}
         added = [
-            kept.as_addition(id, description=accept(part, "A part"), after=old.key)
+            kept.as_addition(id, description=accept(part, "A part"), **place)
             for id, part in zip(ids, self.parts, strict=True)
         ]
+        full_ids = [f"{old.plan}/{id}".lstrip("/") for id in ids]
         rewired = [
-            FeatureEdited(other.key, depends_on=[d for d in other.depends_on if d != old.id] + ids)
+            FeatureEdited(other.key, depends_on=rest + full_ids)
             for other in state.plan
-            if old.id in other.depends_on
+            if (rest := [d for d in other.depends_on if state.needed(other, d) is not old])
+            != other.depends_on
         ]
         return PlanProposed(
             f"split {old.id} into {'; '.join(f'{new.id} {new.description}' for new in added)}",
@@ -150,10 +161,12 @@ class Move(PlanChange, frozen=True):
         if after and before:
             raise BadInput("--after and --before exclude each other.", "Give one of them.")
         feature = picking.in_plan(state, self.feature)
-        others = [other for other in state.plan if other is not feature]
+        others = [other for other in state.tasks(feature.plan) if other is not feature]
         neighbour = picking.in_plan(state, beside) if (beside := after or before) else None
         if neighbour is feature:
             raise BadInput(f"{feature.id} cannot move next to itself.", "Name another feature.")
+        if neighbour and neighbour.plan != feature.plan:
+            raise BadInput(f"{neighbour.id} is in another plan.", "Name a feature of the same.")
         place = others.index(neighbour) + bool(after) if neighbour else 0
         # Priorities outrank the plan's order, so the feature takes on that of its new place.
         ranks = [
@@ -205,15 +218,15 @@ class AdoptPlan(Intent, frozen=True):
     features: dict[str, Fields]  # By id.
 
     def decide(self, state: State, context: Context) -> Facts:
-        if state.features:
+        if state.has_list:
             raise Refused("There is a plan already.", "Add to it with `passdown import`.")
         return [fields.as_addition(id) for id, fields in self.features.items()]
 
 
-def free_ids(state: State) -> Iterator[str]:
+def free_ids(state: State, plan: str = "") -> Iterator[str]:
     """New ids in the style of the last numbered one: F08 after F07, US-004 after US-003."""
-    taken = taken_ids(state)
-    numbered = [m for name in taken if (m := re.fullmatch(r"(\D*)([0-9]{1,18})", name))]
+    taken, style = taken_ids(state, plan), r"(\D*|[\d.]+\.)" if plan else r"(\D*)"
+    numbered = [m for name in taken if (m := re.fullmatch(style + "([0-9]{1,18})", name))]
     prefix, digits = numbered[-1].groups() if numbered else ("F", "00")
     number = max((int(match[2]) for match in numbered if match[1] == prefix), default=0)
     while True:
@@ -221,8 +234,8 @@ def free_ids(state: State) -> Iterator[str]:
         yield f"{prefix}{number:0{len(digits) if digits[0] == '0' else 1}}"
 
 
-def require_free(state: State, ids: list[str]) -> None:
-    taken = set(map(str.casefold, taken_ids(state)))
+def require_free(state: State, ids: list[str], plan: str = "") -> None:
+    taken = set(map(str.casefold, taken_ids(state, plan)))
     for id in ids:
         if not re.fullmatch(r"[^\s|-][^\s|]{0,79}", id) or mask(id) != id:
             raise BadInput(f"{mask(id)!r} cannot be an id.", "Use one short word, such as F12.")
@@ -231,5 +244,24 @@ def require_free(state: State, ids: list[str]) -> None:
         taken.add(id.casefold())
 
 
-def taken_ids(state: State) -> list[str]:
-    return [*state.keys, *(id for proposal in state.proposals.values() for id in proposal.ids)]
+def taken_ids(state: State, plan: str = "") -> list[str]:
+    """A made-up id is no two plans' own, so it is taken in all."""
+    features = [f for f in state.features.values() if f.plan == plan or f.made_up_id]
+    own_last = sorted(features, key=lambda feature: feature.plan == plan)
+    proposed = [id for proposal in state.proposals.values() for id in proposal.ids]
+    return [*(feature.own_id for feature in own_last), *proposed]
+
+
+def _new_ids(state: State, plan: str, count: int) -> tuple[list[str], bool]:
+    """With whether they are made up, since the plan file numbers no tasks."""
+    is_made_up = bool(plan) and all(task.made_up_id for task in state.tasks(plan)[-1:])
+    return [*islice(free_ids(state, plan), count)], is_made_up
+
+
+def _plan_to_add_to(state: State, anchor: Feature | None) -> str:
+    """The plan at hand, if passdown can write tasks there. Else the JSON list."""
+    session = state.session(state.current)
+    near = [state.feature(session.feature) if session else None, *picking.candidates(state)[:1]]
+    feature = anchor or next(filter(None, [*near, *state.plan[-1:]]), None)
+    plan = state.plans.get(feature.plan) if feature and (anchor or not state.listed) else None
+    return plan.name if plan and plan.is_open and not plan.home.editor else ""

@@ -1,11 +1,11 @@
 """Who may change the plan, and what no change may do."""
 
-from msgspec import json, structs
+from msgspec import json, structs, to_builtins
 
 from passdown.store.model.config import Config
 from passdown.store.model.decide import Context, Facts
 from passdown.store.model.errors import Refused
-from passdown.store.model.facts import Fact, FeatureEdited, PlanProposed
+from passdown.store.model.facts import Fact, FeatureAdded, FeatureEdited, PlanProposed
 from passdown.store.model.masking import mask
 from passdown.store.model.rules import marks
 from passdown.store.model.rules.shell import flaw
@@ -16,6 +16,8 @@ from passdown.store.model.text import MAX_FEATURES
 
 def settle(state: State, change: PlanProposed, context: Context) -> Facts:
     """Makes a change at once, or proposes it. One that waits already is not proposed again."""
+    if not context.by_hand:
+        _require_writable(state, change)
     if may_make(state, change, context):
         return carry_out(state, change, context.config)
     if not context.by_hand:  # A refused edit has no author to tell. Its approval will be refused.
@@ -28,7 +30,7 @@ def may_make(state: State, change: PlanProposed, context: Context) -> bool:
     if context.config.plan_changes == "anyone" or not state.features:
         return True
     if not context.by_hand:
-        return not context.actor.agent
+        return not context.actor.agent or _is_draft(state)
     asks = (part for edit in change.edit for part in (edit.description, edit.steps, edit.verify))
     commands = (added.verify for added in change.add)
     return not change.retire and all(part is None for part in (*asks, *commands))
@@ -44,14 +46,22 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
             raise Refused(f"{feature.id} has been retired since this was proposed.")
     for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
         require_real_verify(verify)
-    needs = {added.id: added.depends_on for added in change.add if added.depends_on}
-    _require_no_cycle(state, needs | {f.id: e.depends_on for f, e in edits if e.depends_on}, change)
+    needs = {f"{a.plan}/{a.id}".lstrip("/"): a.depends_on for a in change.add if a.depends_on}
+    needs |= {feature.full_id: e.depends_on for feature, e in edits if e.depends_on}
+    _require_no_cycle(state, needs, change)
     set_back = [
         marks.set_back(feature, "It was reworded, so its pass no longer applies.", config)
         for feature, edit in edits
         if feature.passes and _rewords(feature, edit)
     ]
-    return [*change.add, *change.edit, *set_back, *change.move, *change.retire]
+    added, edited = ([pinned(state, fact) for fact in facts] for facts in (change.add, change.edit))
+    return [*added, *edited, *set_back, *change.move, *change.retire]
+
+
+def pinned(state: State, fact: FeatureAdded | FeatureEdited) -> Fact:
+    """With the key behind each dependency, since another branch may make the same id."""
+    keys = {name: state.keys[name] for name in fact.depends_on or () if name in state.keys}
+    return structs.replace(fact, needs=keys)
 
 
 def waiting(state: State, change: PlanProposed) -> str | None:
@@ -78,9 +88,34 @@ def require_real_verify(verify: str | None) -> None:
         raise Refused(cause, "Refer to a variable instead, or put the command in a script.")
 
 
+def _is_draft(state: State) -> bool:
+    """An agent that begins the first plan may finish it, until work begins or a session ends."""
+    if state.drafted_after != state.last_ended or any(s.feature for s in state.sessions.values()):
+        return False
+    return not any(feature.marks or feature.check for feature in state.features.values())
+
+
+def _require_writable(state: State, change: PlanProposed) -> None:
+    """What passdown cannot write into a plan file would be undone by the next look at that."""
+    fields = {fact.feature: set(to_builtins(fact)) for fact in change.edit}
+    fields |= {fact.feature: {"description"} for fact in change.move}
+    fields |= {fact.feature: {"description"} for fact in change.retire}
+    for key, changed in fields.items():
+        plan = state.plans.get(feature.plan) if (feature := state.feature(key)) else None
+        if plan and plan.home.editor and changed & {"description", "steps", *plan.home.holds}:
+            raise Refused(
+                f"passdown writes only marks into {plan.home.path}.",
+                f"Make the change with {plan.home.editor}, and passdown will follow.",
+            )
+
+
 def _require_no_cycle(state: State, changed: dict[str, list[str]], change: PlanProposed) -> None:
     leaving = {retirement.feature for retirement in change.retire}
-    needs = {f.id: f.depends_on for f in state.plan if f.key not in leaving} if changed else {}
+    needs = {
+        f.full_id: [needed.full_id if (needed := state.needed(f, d)) else d for d in f.depends_on]
+        for f in (state.plan if changed else ())
+        if f.key not in leaving
+    }
     needs |= changed
     for first in changed:
         ahead, seen = list(needs[first]), set[str]()

@@ -1,0 +1,1 @@
+"""The files of plans that another tool owns: watched, copied, and marked."""

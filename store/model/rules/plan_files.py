@@ -1,0 +1,152 @@
+"""Plans open and close, and one that another tool owns is followed wherever it goes."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct, structs
+
+from passdown.store.model.decide import Context, Facts, Intent
+from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.facts import (
+    Fact,
+    FeatureAdded,
+    FeatureEdited,
+    FeatureRestored,
+    FeatureRetired,
+    FileCopy,
+    PlanClosed,
+    PlanOpened,
+    PlanRead,
+)
+from passdown.store.model.rules.plan import Fields
+from passdown.store.model.state import Feature, PlanHome, State
+from passdown.store.model.text import MAX_FEATURES, some
+
+
+class OpenPlan(Intent, frozen=True):
+    name: str
+    home: PlanHome
+    again: bool = False  # The plan of this name is meant, and not a new one.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        taken = {*state.plans, *([list_name(state, context.config.features)] * state.has_list)}
+        return [PlanOpened(self.name if self.again else _unused(self.name, taken), self.home)]
+
+
+class ClosePlan(Intent, frozen=True):
+    name: str
+    why: str
+    followed: bool = False  # Its file was put away or replaced, and the journal goes along.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        config, plan = context.config, state.plans.get(self.name)
+        is_list = bool(state.listed) and self.name == list_name(state, config.features)
+        if not (is_list or (plan and plan.is_open)):
+            raise BadInput(f"There is no open plan {self.name!r}.", "See `passdown plan list`.")
+        features = state.tasks("" if is_list else self.name)
+        unfinished = [feature.id for feature in features if not feature.passes]
+        is_bound = context.actor.agent and config.plan_changes != "anyone"
+        if unfinished and is_bound and not self.followed:
+            raise Refused(
+                f"{self.name} is not finished ({some(unfinished)}), so only a human closes it.",
+                f"Ask one to run `passdown plan close {self.name}` in their own terminal.",
+            )
+        keys = [feature.key for feature in features]
+        if not is_list:
+            return [PlanClosed(self.name, self.why, keys, self.followed)]
+        # A release that knows no plans must not write these features into the next list.
+        retired = [FeatureRetired(key, self.why) for key in keys if self.followed]
+        return [PlanClosed(self.name, self.why, keys, list_path=config.features), *retired]
+
+
+class ReadPlan(Intent, frozen=True):
+    plan: str
+    summary: str
+    copies: dict[str, FileCopy | None]
+    commit: str | None = None
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [PlanRead(self.plan, self.summary, self.copies, self.commit)]
+
+
+class Task(Struct, frozen=True):
+    """What a plan file says of one task. `key` is its feature, unless it is new."""
+
+    key: str | None
+    id: str | None
+    fields: Fields
+
+
+class FollowPlan(Intent, frozen=True):
+    """Makes the features say what the file says. The file's owner needs nobody's approval."""
+
+    plan: str
+    tasks: list[Task]
+    gone: dict[str, str]  # By key, with the reason.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        if len(state.features) + sum(not task.key for task in self.tasks) > MAX_FEATURES:
+            raise Refused(f"A project holds at most {MAX_FEATURES:,} features.", "Split it.")
+        facts: list[Fact] = [FeatureRetired(key, why) for key, why in self.gone.items()]
+        added: dict[str | None, list[FeatureAdded]] = {}
+        anchor, last = None, next(reversed(state.features), None)
+        for task, name in zip(self.tasks, self._ids(state), strict=True):
+            is_made_up = name != task.id
+            if feature := state.feature(task.key):
+                facts += [FeatureRestored(feature.key)] * feature.retired
+                facts += _edit(feature, task.fields, name, is_made_up)
+                anchor = None if feature.key == last else feature.key
+            else:
+                more = {"plan": self.plan, "made_up_id": is_made_up, "after": anchor}
+                added.setdefault(anchor, []).append(task.fields.as_addition(name, **more))
+        for anchor, additions in added.items():
+            # Each goes directly behind its anchor, so the last goes in first.
+            facts += additions[::-1] if anchor else additions
+        return facts
+
+    def _ids(self, state: State) -> Iterator[str]:
+        """A task with no id is `F01` and so on, and a second `2.1` is `2.1-2`. Both then stay."""
+        features = [state.feature(task.key) for task in self.tasks]
+        own, used = {task.id for task in self.tasks}, set[str]()
+        taken = {*filter(None, own), *(feature.own_id for feature in state.features.values())}
+        free = (name for number in count(1) if (name := f"F{number:02}") not in taken)
+        holders = {
+            f.own_id: f for f, t in zip(features, self.tasks, strict=True) if f and f.own_id == t.id
+        }
+        for task, feature in zip(self.tasks, features, strict=True):
+            if task.id and task.id not in used and holders.get(task.id, feature) is feature:
+                name = task.id
+            elif (
+                feature
+                and feature.made_up_id
+                and feature.own_id not in used
+                and feature.own_id not in own
+            ):
+                name = feature.own_id
+            else:
+                name = _unused(task.id, taken) if task.id else next(free)
+            taken.add(name)
+            used.add(name)
+            yield name
+
+
+def list_name(state: State, path: str) -> str:
+    """What the JSON list is called among the plans."""
+    return _unused(path.rpartition("/")[2].rpartition(".")[0] or path, set(state.plans))
+
+
+def _edit(feature: Feature, fields: Fields, name: str, is_made_up: bool) -> list[FeatureEdited]:
+    changed = {
+        field: value
+        for field, value in structs.asdict(fields).items()
+        if value is not None and field not in ("extra", "dropped_keys")
+        if value != getattr(feature, field)
+    }
+    if (name, is_made_up) != (feature.own_id, feature.made_up_id):
+        changed |= {"id": name, "made_up_id": is_made_up}
+    return [FeatureEdited(feature.key, **changed)] if changed else []
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,177 @@
+"""A plan that another tool owns, from `init` to `rebuild`."""
+
+import json
+
+import pytest
+from plans_support import SAMPLES
+
+from support import CLAUDE
+
+TODO = "# Garden\n\n## Spring\n- [x] T001 Dig the bed\n- [ ] T002 Sow the beans\n  - In two rows\n"
+TODO += "- [ ] T003 Water daily (depends on T002)\n- [ ] T004 Reap the crop\n"
+
+
+def cards(repo):
+    return {card["id"]: card for card in repo.run("feature", "list", "--json").json}
+
+
+def grades(repo):
+    return {name: card["grade"] for name, card in cards(repo).items()}
+
+
+def edit(repo, old, new, path="TODO.md"):
+    assert old in repo.read(path)
+    repo.write(path, repo.read(path).replace(old, new))
+
+
+def attest(repo, name):
+    return repo.run("pass", name, "--manual", "--observed", "It works")
+
+
+@pytest.mark.parametrize("name", ["kiro", "taskmaster", "backlog", "bmad"])
+def test_a_pass_changes_one_line_and_rebuild_restores_every_byte(project, name):
+    texts = SAMPLES[name][1]
+    repo = project(texts)
+    [plan] = repo.run("plan", "list", "--json").json
+    assert (plan["format"], plan["passing"], plan["total"]) == (name, 1, 3)
+    attest(repo, repo.run("start", "--json").json["feature"])
+    assert repo.git("diff", "HEAD", "--shortstat", "--", plan["path"]).endswith("1 deletion(-)")
+    marked = {path: repo.read(path) for path in texts}
+    for damage in (lambda file: file.unlink(), lambda file: file.write_bytes(b"\xff\0 junk")):
+        damage(repo.path / [*texts][-1])
+        repo.run("rebuild")
+        assert {path: repo.read(path) for path in texts} == marked
+    assert repo.status()["passing"] == 2
+    repo.run("verify")
+    assert not (repo.path / "features.json").exists()
+
+
+def test_a_whole_session_leaves_git_clean_and_a_clone_agrees(project, tmp_path):
+    repo = project({"TODO.md": TODO})
+    assert "Context: Garden > Spring" in repo.run("status").out
+    repo.session("T002")
+    assert repo.read("TODO.md") == TODO.replace("[ ] T002", "[x] T002")
+    assert repo.git("status", "--porcelain") == ""
+    clone = repo.clone(tmp_path / "clone")
+    assert grades(clone) == {"T001": "claimed", "T002": "checked", "T003": None, "T004": None}
+    assert len(clone.events()) == len(repo.events())
+
+
+def test_editing_the_plan_is_no_change_of_code(project):
+    repo = project({"TODO.md": TODO})
+    repo.run("feature", "edit", "T002", "--verify", "grep -q start app.txt")
+    repo.run("check", "-f", "T002")
+    edit(repo, "- [ ] T004", "- [ ] T009 Weed\n- [ ] T004")
+    assert repo.run("pass", "T002", "--observed", "ok", "--json").json["grade"] == "verified"
+    assert "grep" not in repo.read("TODO.md")
+
+
+def test_the_owners_edits_are_followed_and_never_undone(project):
+    repo = project({"TODO.md": TODO})
+    attest(repo, "T002")
+    text = "- [ ] T001 Buy seed\n- [x] T002 Water daily at dawn\n- [x] T003 Sow the beans\n"
+    text += "  - In two rows\n- [ ] Mend the fence\n"
+    repo.write("TODO.md", text)
+    repo.run("start", env=CLAUDE)
+    assert grades(repo) == {"T001": None, "T002": "claimed", "T003": "attested", "F01": None}
+    repo.run("end", "--state", "s", "--next", "n", env=CLAUDE)
+    assert (repo.read("TODO.md"), repo.status()["proposals"]) == (text, [])
+
+
+def test_a_task_that_comes_back_has_its_pass_again(project):
+    repo = project({"TODO.md": TODO})
+    attest(repo, "T004")
+    edit(repo, "- [x] T004 Reap the crop\n", "")
+    assert "T004" not in cards(repo)
+    repo.write("TODO.md", TODO.replace("[ ] T004", "[x] T004"))
+    assert grades(repo)["T004"] == "attested"
+
+
+def test_one_unticked_box_is_a_fail_and_an_earlier_version_is_stale(project):
+    repo = project({"TODO.md": TODO})
+    for name in ("T002", "T003", "T004"):
+        attest(repo, name)
+    done = repo.read("TODO.md")
+    repo.write("TODO.md", TODO)
+    assert "earlier version" in repo.run("import").err
+    assert (repo.read("TODO.md"), len(repo.passing())) == (done, 4)
+    edit(repo, "[x] T003", "[ ] T003")
+    assert repo.passing() == ["T001", "T002", "T004"]
+
+
+def test_a_merge_that_drops_a_tick_sets_nothing_back(project):
+    repo = project({"TODO.md": TODO})
+    for branch, name in (("one", "T003"), ("two", "T004")):
+        repo.git("switch", "-qc", branch, "main")
+        attest(repo, name)
+        repo.run("end", "--state", "s", "--next", "n")
+    repo.git("merge", "-q", "-X", "ours", "one")
+    assert repo.passing() == ["T001", "T003", "T004"]
+    repo.run("import")
+    assert repo.read("TODO.md").count("[x]") == 3
+
+
+def test_the_strict_way_makes_proposals_and_puts_the_file_back(project):
+    repo = project({"TODO.md": TODO})
+    repo.configure(plan_changes="human")
+    edit(repo, "Sow the beans", "Sow a bean")
+    edit(repo, "- [ ] T004 Reap the crop\n", "")
+    repo.run("import")
+    assert repo.read("TODO.md") == TODO
+    for proposal in repo.status()["proposals"]:
+        repo.run("approve", proposal["id"])
+    assert repo.read("TODO.md") == TODO.replace("the beans", "a bean").partition("- [ ] T004")[0]
+
+
+def test_commands_change_a_checklist_in_its_own_style(project):
+    repo = project({"TODO.md": TODO})
+    repo.run("feature", "add", "Store the crop")
+    repo.run("feature", "split", "T002", "Soak", "Plant")
+    parts = "- [ ] T006 Soak\n  - In two rows\n- [ ] T007 Plant"
+    added = "- [ ] T005 Store the crop\n"
+    assert repo.read("TODO.md") == TODO.replace("- [ ] T002 Sow the beans", parts) + added
+    edit(repo, "# Garden", "# Our garden")
+    assert cards(repo)["T003"]["obstacle"] == "waits for T006"
+
+
+def test_other_formats_name_their_tool(project):
+    texts = SAMPLES["beads"][1]
+    repo = project(texts)
+    assert "`bd close g-2`" in attest(repo, "g-2").err
+    assert "`bd`" in repo.run("feature", "retire", "g-3", "--why", "no", code=1).err
+    [(path, text)] = texts.items()
+    assert repo.read(path) == text
+    edit(repo, "Reap", "Reap it", path)
+    assert grades(repo)["g-2"] == "attested"
+
+
+def test_a_damaged_plan_stands_until_rebuild(project):
+    repo = project({"TODO.md": TODO})
+    repo.write("TODO.md", TODO[:60])
+    status = repo.status()
+    assert status["total"] == 4
+    assert "cut short" in status["warnings"][0]
+    repo.run("verify", code=1)
+    repo.run("rebuild")
+    assert (repo.read("TODO.md"), repo.status()["warnings"]) == (TODO, [])
+
+
+def test_a_large_file_is_stored_by_its_changes_in_its_own_encoding(project):
+    tasks = [{"id": n, "title": f"Task {n}", "status": "pending"} for n in range(1, 200)]
+    path, text = "tasks/tasks.json", json.dumps({"tasks": tasks}, indent=2)
+    repo = project({path: text.encode("utf-16")})
+    edited = text.replace('"Task 7"', '"Task 7", "updatedAt": "today"').encode("utf-16")
+    repo.write(path, edited)
+    repo.run("note", "Seen")
+    assert len(json.dumps(repo.events("--type", "plan.read")[-1])) < 1000
+    (repo.path / path).unlink()
+    repo.run("rebuild")
+    assert (repo.path / path).read_bytes() == edited
+
+
+def test_a_new_secret_is_never_stored(project):
+    repo, secret = project({"TODO.md": TODO}), "ghp_" + "a1B2" * 9
+    repo.write("TODO.md", text := f"{TODO}- [ ] T005 Use {secret}\n")
+    attest(repo, "T005")
+    assert repo.read("TODO.md") == text.replace("[ ] T005", "[x] T005")
+    assert secret not in json.dumps(repo.events())
