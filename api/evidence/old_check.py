@@ -1,7 +1,9 @@
 """Runs a check as it was defined before, against the new code, in a temporary checkout."""
 
+import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from passdown.api.evidence.work import FeatureWork
@@ -10,10 +12,11 @@ from passdown.exports.runners.tally import Tally
 from passdown.store import process
 from passdown.store.git.worktrees import temporary_checkout
 from passdown.store.model.errors import PassdownError
+from passdown.store.places import FOLDER
 
-# Ignored folders that a check needs and does not build. They are linked, being large.
-_DEPENDENCIES = ("node_modules", ".venv", "venv", "vendor", ".tox", ".bundle")
-_MOST_IGNORED_BYTES = 2**20
+# Ignored files are copied, since a link would let the check write to the user's own.
+_MOST_IGNORED_BYTES = 2**30
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", FOLDER)
 
 
 def holds_as_before(
@@ -43,7 +46,12 @@ def holds_as_before(
 
     try:
         # A red run accuses nobody unless the same copy is green with the new definition.
-        return succeeds(work.definition()) or (False if succeeds({}) else None)
+        if succeeds(work.definition()):
+            return True
+        if succeeds({}):
+            return False
+        workspace.tell("The check does not run in a copy of the checkout, so the diff must decide.")
+        return None
     except (PassdownError, OSError) as error:
         workspace.tell(f"That could not be done: {error}")
         return None
@@ -56,13 +64,23 @@ def _overlay(work: FeatureWork, root: Path, copy: Path) -> None:
             _put(copy, path, None)
             if (root / path).is_symlink() or (root / path).exists():
                 shutil.copy2(root / path, copy / path, follow_symlinks=False)
-    for path in work.code.ignored():
-        source, target = root / path, copy / path
+    left = _MOST_IGNORED_BYTES
+    ignored = [root / path for path in work.code.ignored() if Path(path).name not in _CACHES]
+    for size, source in sorted((_size(source), source) for source in ignored):
+        if (left := left - size) < 0:
+            break
+        target = copy / source.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
-        if source.name in _DEPENDENCIES:
-            target.symlink_to(source)
-        elif source.is_file() and source.stat().st_size <= _MOST_IGNORED_BYTES:
-            shutil.copy2(source, target)
+        with suppress(shutil.Error):  # Sockets and the like.
+            if source.is_dir() and not source.is_symlink():
+                shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+            elif source.is_file() or source.is_symlink():
+                shutil.copy2(source, target, follow_symlinks=False)
+
+
+def _size(path: Path) -> int:
+    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return sum(os.lstat(file).st_size for file in (str(path), *inside))
 
 
 def _put(copy: Path, path: str, content: bytes | None) -> None:

@@ -169,3 +169,13 @@ def test_the_default_verify_command_is_told_the_feature(repo):
     repo.run("check", "-f", "F01", code=1)
     repo.run("check", "-f", "F02")
     assert repo.run("pass", "F02", "--observed", "a", "--json").json["grade"] == "verified"
+
+
+def test_the_old_check_gets_ignored_files_and_leaves_the_users_alone(shop):
+    shop.write(".gitignore", "deps/\n")
+    shop.write("deps/runs", "")
+    shop.write("fees.py", f'open("deps/runs", "a").write("run\\n")\n{WORKS}')
+    shop.write("test_fees.py", TESTS.replace("fee(4), 2.0", "fee(8), 4.0"))
+    assert "as it was before" in shop.run("check", env=CODEX).err
+    assert shop.read("deps/runs") == "run\n"
+    assert "verified" in shop.run("pass", "F03", "--observed", "green", env=CODEX).out

@@ -31,7 +31,8 @@ def of_checks(
         yield from _fewer_tests(
             proof, [check for check in recent if check.suite == proof.suite != ""]
         )
-        if any(check.is_red and check.suite == proof.suite != "" for check in decided):
+        red = [check for check in decided if check.is_red and check.suite == proof.suite != ""]
+        if not all(proof.tests and _never_began(check) for check in red):
             yield Doubt("flaky-check", f"{_named(proof)} was both red and green on this code")
     for check in (check for check in latest.values() if check.is_red):
         outcome = (check.exit == 0 and check.tests and check.tests.objection) or how_it_ended(
@@ -56,6 +57,8 @@ def is_mistyped(check: CheckRan) -> bool:
         return True
     if not check.is_red or (check.tests and check.tests.passed):
         return False
+    if check.tests and not check.tests.failed:  # It selected no test.
+        return True
     words = re.findall(r"[\w./:-]{3,}", check.command)[1:]
     complaints = [
         line for line in check.output_tail.splitlines() if re.search(_NO_SUCH_THING, line)
@@ -66,6 +69,14 @@ def is_mistyped(check: CheckRan) -> bool:
         for name in re.findall(r"[\w./:-]+", line)
     }
     return any(word.strip(".:").rpartition("/")[2] in named for word in words)
+
+
+def _never_began(check: CheckRan) -> bool:
+    """Whether a suite was red before it reached a test, as when a dependency is not installed."""
+    if check.tests is None:
+        return True
+    lacks = r"ModuleNotFoundError|ImportError|Cannot find (module|package)|no required module"
+    return not check.tests.passed and re.search(lacks, check.output_tail) is not None
 
 
 def _fewer_tests(proof: CheckRan, earlier: list[CheckRan]) -> Iterator[Doubt]:
