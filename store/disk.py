@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from passdown.store.model.errors import BadInput
@@ -24,7 +24,7 @@ def replace_file(path: Path, content: bytes, drafts: Path, *, sync: bool = True)
             file.write(content)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                _sync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
         else:
@@ -33,6 +33,14 @@ def replace_file(path: Path, content: bytes, drafts: Path, *, sync: bool = True)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, `fsync` stops at the drive's cache. Not every file system there can do more."""
+    os.fsync(descriptor)
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full)
 
 
 def read_if_there(path: Path) -> bytes | None:

@@ -11,7 +11,6 @@ from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.masking import mask
 from passdown.store.model.text import accept
 from passdown.store.places import CONFIG, FOLDER, PLANS, read_text
 
@@ -24,7 +23,7 @@ class Committed(Struct):
 
 
 def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
-    message = mask(accept(message, "The message"))
+    message = workspace.secrets().mask(accept(message, "The message"))
     git = workspace.git
     if not git.usable:
         raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")

@@ -32,6 +32,7 @@ def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection
             # shared memory that container mounts lack. Truncating it is a commit that FULL syncs.
             connection.execute("PRAGMA journal_mode = TRUNCATE")
             connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")  # On macOS, a plain sync stops at a cache.
             connection.execute("PRAGMA cache_size = -16384")  # In KB, taken only as needed.
             yield connection
     except sqlite3.DatabaseError as error:

@@ -18,7 +18,8 @@ from passdown.store.model.codec import seal
 from passdown.store.model.errors import Damaged, PassdownError
 from passdown.store.model.event import Actor, Data, Event
 from passdown.store.model.evolve import evolve
-from passdown.store.model.screen import screened
+from passdown.store.model.masking import mask
+from passdown.store.model.screen import Mask, screened
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
 from passdown.store.places import CONFIG, DATABASE, FOLDER, PENDING
@@ -120,7 +121,9 @@ class Journal:
             remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
             raise Damaged(f"The journal is damaged: {names} is not as it was written.", remedy)
 
-    def append(self, fact: Data, session: str | None, actor: Actor, whole: bool = False) -> Event:
+    def append(
+        self, fact: Data, session: str | None, actor: Actor, whole: bool = False, hide: Mask = mask
+    ) -> Event:
         """The one door for new events. The event is pending, and stored once `commit` returns.
 
         Every text is masked and held to its limit, unless the fact is part of a file that is
@@ -128,11 +131,11 @@ class Journal:
         """
         state = self.state
         event = seal(
-            fact if whole else screened(fact),
+            fact if whole else screened(fact, hide),
             clock=self.table.next_clock(),
             at=clock.now(),
             session=session,
-            actor=actor,
+            actor=screened(actor, hide),
             branch=self.branch,
             parents=state.heads,
         )

@@ -6,85 +6,85 @@ So each pattern has cue words, and is compiled only for text that holds one.
 
 import re
 
+from passdown.store.model import credentials, secret_forms
+
+TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
 MASK = "[masked]"
 
-_NAME = r"(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private)[_-]?key)"
-_ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "key")
-_SETTING_CUES = tuple(ending + sign for ending in _ENDINGS for sign in "=:")
-_OPTION_CUES = tuple(f"{ending} " for ending in _ENDINGS)
-# A reference to a secret (`$TOKEN`, `<token>`) or a stand-in for one is no secret.
-_REAL = r"(?![$<{*%(]|\[masked\]|(?:true|false|none|null)\b|your[_-]|xxx|\.\.\.)"
-_VALUE = rf"""(?:"{_REAL}([^"\n]+)"|'{_REAL}([^'\n]+)'|{_REAL}([^\s"'`;&=][^\s"'`;&]*))"""
+Span = tuple[int, int]
 
-# Kind, cue words in lower case, and a pattern whose last matched group is the secret.
-_PATTERNS = (
-    (
-        "a private key",
-        ("private key",),
-        r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
-    ),
-    ("an AWS key", ("akia", "asia"), r"\b((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
-    (
-        "a GitHub token",
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        r"\b(gh[pousr]_\w{20,}|github_pat_\w{20,})",
-    ),
-    (
-        "an API key",
-        ("sk-", "k_live_", "k_test_"),
-        r"(?<![\w-])(sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,})",
-    ),
-    ("a Slack token", ("xox",), r"\b(xox[a-z]-[\w-]{10,})"),
-    ("a Google key", ("aiza",), r"\b(AIza[\w-]{30,})"),
-    (
-        "an access token",
-        ("glpat-", "npm_", "hf_", "pypi-"),
-        r"\b(glpat-[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,})",
-    ),
-    ("a signed token", ("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"),
-    ("a password in a URL", ("://",), rf"://[^\s/:@]*:{_REAL}([^\s/]+)@"),
-    (
-        "an authorization header",
-        ("authorization", "bearer "),
-        r"(?i)(?:authorization[\"']?: *[\"']?(?:basic|bearer|token) +|bearer +(?=[\w.~+/-]{20}))"
-        r"(?=[a-z]*[\d=]|\S{16})([\w.~+/=-]{6,})",
-    ),
-    ("a password", ("curl ",), rf"curl [^\n]{{0,500}}?(?:-u|--user) +[\"']?[\w.@-]+:{_VALUE}"),
-    ("a secret setting", _SETTING_CUES, rf"(?i){_NAME}(?:_key)?={_VALUE}"),
-    ("a secret option", _OPTION_CUES, rf"(?i)--(?:[a-z]+-){{0,3}}{_NAME} +(?!-){_VALUE}"),
-    (
-        # Prose says "token: expired", so after a colon or a space the value must look made up.
-        "a secret setting",
-        _SETTING_CUES,
-        rf"""(?i){_NAME}(?:_key)?["']? *[:=] *["']?{_REAL}(?=[^\s"']*\d)(?=[^\s"']*[a-z])"""
-        r"""([^\s"'`,;()]{7,})""",
-    ),
-)
+_TERMINAL_CODE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[=>78M])"
+_SHORTEST_TOKEN = 20
 
 
 def mask(text: str) -> str:
-    """The text with each secret replaced."""
-    for _, pattern in _cued_patterns(text):
-        text = re.sub(pattern, _mask_match, text)
-    return text
+    """The text without terminal codes, and with each secret replaced."""
+    text = without_terminal_codes(text)
+    return masked_at(text, (span for span, _ in secrets_in(text)))
 
 
 def find_secret(text: str) -> tuple[int, str] | None:
     """The line number and kind of something that seems to be a secret."""
-    for kind, pattern in _cued_patterns(text):
-        if match := re.search(pattern, text):
-            return text.count("\n", 0, match.start()) + 1, kind
-    return None
+    text = without_terminal_codes(text)
+    found = ((text.count("\n", 0, start) + 1, kind) for (start, _), kind in secrets_in(text))
+    return next(found, None)
 
 
-def _cued_patterns(text: str) -> list[tuple[str, str]]:
+def without_terminal_codes(text: str) -> str:
+    """A colour can part a secret from its name, or split it in two."""
+    return re.sub(_TERMINAL_CODE, "", text) if "\x1b" in text else text
+
+
+def masked_at(text: str, spans: "Iterable[Span]") -> str:
+    """Spans that overlap become one mask."""
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            parts += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+def secrets_in(text: str) -> "Iterator[tuple[Span, str]]":
+    """Where each secret is, and its kind. The surest come first."""
     lowered = text.lower()
-    lowered += lowered.replace(" ", "").replace('"', "").replace("'", "")  # `"token" : 1`
-    return [
-        (kind, pattern) for kind, cues, pattern in _PATTERNS if any(cue in lowered for cue in cues)
-    ]
+    if any(len(word) >= _SHORTEST_TOKEN for word in text.split()):
+        yield from _tokens(text)
+    for table in (secret_forms.SHAPES, secret_forms.PLACES):
+        for kind, cues, pattern in table:
+            for match in re.finditer(pattern, text) if _holds(lowered, cues) else ():
+                secret = match.lastindex or 0
+                if table is secret_forms.SHAPES or not credentials.is_stand_in(match[secret]):
+                    yield match.span(secret), kind
+    if _holds(lowered, credentials.CUES) and _holds(lowered, ("=", ":", "--", "_", " is ")):
+        yield from ((span, "a secret setting") for span in credentials.settings_in(text))
 
 
-def _mask_match(match: re.Match[str]) -> str:
-    start, end = match.span(match.lastindex or 0)
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+def _holds(text: str, cues: tuple[str, ...]) -> bool:
+    return any(cue in text for cue in cues)
+
+
+def _tokens(text: str) -> "Iterator[tuple[Span, str]]":
+    for kind, prefixes in secret_forms.PREFIXES.items():
+        for prefix in filter(text.__contains__, prefixes.split()):
+            start = (
+                rf"{re.escape(prefix)}(?:(?<![\w-].{{{len(prefix)}}})|(?<=\\n.{{{len(prefix)}}}))"
+            )
+            for match in re.finditer(start + r"([\w.+/=-]{12,}(?<!\.))", text):
+                if _is_token(prefix, match[1]):
+                    yield match.span(), kind
+    if any(len(word) > 33 for word in text.split()):
+        for match in re.finditer(rf"(?<![\w-])(?:{secret_forms.WORDS})(?![\w-])", text):
+            if credentials.is_generated(match[0]):
+                yield match.span(), "an API key"
+
+
+def _is_token(prefix: str, body: str) -> bool:
+    """Names begin with `re_`, `sk-` and `key-` too, but go on in words."""
+    first = body.partition("/")[0] if re.search(r"/[a-z_]{3,}\b", body) else body
+    is_unbroken = len(prefix) > 3 and re.search(r"(?<![A-Za-z0-9])(?=\w*\d)[A-Za-z0-9]{16}", first)
+    is_one_run = re.fullmatch(r"(?:[a-z]+\d*-){0,2}(?:[a-z]{20,}|[A-Z]{20,}|\w*\d\w{19,})", first)
+    return bool(is_unbroken or is_one_run) or credentials.is_generated(first)
