@@ -24,6 +24,7 @@ class Transaction:
         self.once_stored: list[Callable[[], None]] = []
         self.staged = False  # After a publish: whether git took it.
         self._publishes = False
+        self._mask = workspace.secrets().mask
 
     @property
     def state(self) -> State:
@@ -47,7 +48,8 @@ class Transaction:
             if isinstance(fact, FeaturePassed) and not whole:
                 # The hub decides this under its own lock, on the board of that moment.
                 coordination.require_lease(self.workspace, self.journal, self.session, fact.feature)
-        return [self.journal.append(f, session or self.session, self.actor, whole) for f in facts]
+        session = session or self.session
+        return [self.journal.append(f, session, self.actor, whole, self._mask) for f in facts]
 
     def objection(self, command: Intent, *, by_hand: bool = False) -> str:
         """Why the model would refuse a command, if it would. Nothing is recorded."""
@@ -58,8 +60,8 @@ class Transaction:
         return ""
 
     def _context(self, session: str | None, by_hand: bool) -> Context:
-        workspace = self.workspace
-        return Context(self.actor, workspace.config, session, workspace.home.worktree, by_hand)
+        config, worktree = self.workspace.config, self.workspace.home.worktree
+        return Context(self.actor, config, session, worktree, by_hand, mask=self._mask)
 
     def name_model(self, model: str | None) -> None:
         self.actor = structs.replace(self.actor, model=self.actor.model or model)

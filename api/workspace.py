@@ -13,6 +13,7 @@ from passdown.store.git import drivers
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal.journal import Journal, lock, open_journal
+from passdown.store.known_secrets import KnownSecrets
 from passdown.store.model.config import Config
 from passdown.store.model.errors import EnvironmentFailed
 from passdown.store.places import JOURNAL
@@ -44,6 +45,10 @@ class Workspace:
     def local(self) -> str:
         """The local folder, in the form that the modules shared with hooks take."""
         return str(self.home.local)
+
+    def secrets(self) -> KnownSecrets:
+        """Those at hand now: a `Project` can outlive a variable or a `.env` file."""
+        return KnownSecrets(str(self.home.root), self.config.mask, [str(self.folder)])
 
     def require_project(self) -> Config:
         """Raises unless passdown is set up here, with a config that can be read."""

@@ -19,6 +19,7 @@ from msgspec import Struct
 from passdown.store.git.command import LOCATION_VARIABLES
 from passdown.store.model.errors import BadInput
 from passdown.store.model.masking import mask
+from passdown.store.model.screen import Mask
 
 TAIL_CHARACTERS = 2000
 _WINDOW_BYTES = 16_384  # Wider than the tail, so that a secret is masked before it is cut.
@@ -44,6 +45,7 @@ def run(
     on_output: Callable[[bytes], None] | None = None,
     on_wait: Callable[[str], None] | None = None,
     variables: dict[str, str] | None = None,
+    hide: Mask = mask,
 ) -> Outcome:
     """Runs a shell line or an argument list. `on_wait` gets the tail so far, as it goes on."""
     started = reported = time.monotonic()
@@ -59,7 +61,7 @@ def run(
             if now - started > timeout and process.poll() is None:
                 break
             if on_wait and now - reported >= _TICK_SECONDS:
-                on_wait(_tail(window))
+                on_wait(_tail(window, hide))
                 reported = now
         status = process.poll()
     finally:
@@ -68,7 +70,7 @@ def run(
     if status is not None and status < 0:
         status = 128 - status  # Killed by a signal, as a shell would report it.
     milliseconds = round((time.monotonic() - started) * 1000)
-    tail = _tail(window)
+    tail = _tail(window, hide)
     return Outcome(
         status, milliseconds, tail, digest.hexdigest(), "\ufffd" not in tail, process.pid
     )
@@ -185,5 +187,5 @@ def _keep_pipe_open(process: "subprocess.Popen[bytes]") -> None:
         )
 
 
-def _tail(window: bytes) -> str:
-    return mask(window.decode(errors="replace"))[-TAIL_CHARACTERS:]
+def _tail(window: bytes, hide: Mask) -> str:
+    return hide(window.decode(errors="replace"))[-TAIL_CHARACTERS:]

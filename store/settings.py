@@ -4,6 +4,7 @@ Importing a TOML parser would cost every command several milliseconds, so the pa
 cached as JSON beside their text. Hooks read that cache, and `rebuild` can restore from it.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -61,6 +62,11 @@ def parse(content: bytes) -> tuple[Config, list[str]]:
     ours = (CONFIG, f"{FOLDER}/journal", f"{FOLDER}/local")
     if len(set(config.views)) < 3 or any(not v or v.startswith(ours) for v in config.views):
         raise BadInput(f"{CONFIG} must give each view a file of its own.", remedy)
+    for pattern in config.mask:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise BadInput(f"{CONFIG}: `mask` has {pattern!r}: {error}.", remedy) from None
     return config, sorted(table.keys() - Config.__struct_fields__)
 
 

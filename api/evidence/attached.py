@@ -12,7 +12,6 @@ from passdown.store.journal import attachments
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import Attachment, CheckRan, FeaturePassed
-from passdown.store.model.masking import mask
 from passdown.store.recovery.problem import Problem
 
 Files = Sequence[str | os.PathLike[str]]
@@ -29,7 +28,7 @@ def take(workspace: Workspace, names: Files) -> list[Attachment]:
             raise BadInput(f"There is no file {name} to attach.", "Check the path.")
         content = file.read_bytes()
         with suppress(UnicodeDecodeError):
-            content = mask(content.decode()).encode()
+            content = workspace.secrets().for_command("").mask(content.decode()).encode()
         kept.append(attachments.keep(workspace.home, printable(file.name), content))
     return kept
 

@@ -63,7 +63,8 @@ def observe(
         if on_output:
             on_output(chunk)
 
-    outcome = process.run(job.command, job.folder, job.timeout, read, on_wait, job.variables)
+    hide = workspace.secrets().for_command(job.text).mask
+    outcome = process.run(job.command, job.folder, job.timeout, read, on_wait, job.variables, hide)
     code = Code(workspace.git, workspace.config)
     outputs = attached.from_root(workspace, [*job.attach, *filter(None, [job.report])])
     rewritten = [path for path in code.changed_since_look(before) if path not in outputs]

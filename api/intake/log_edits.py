@@ -14,7 +14,6 @@ from passdown.exports.logs.reader import adopted_log, brief, decode_prose
 from passdown.exports.views.progress import ENTRY_FACTS, write_progress
 from passdown.store.journal.journal import Journal
 from passdown.store.model.facts import LogAdopted
-from passdown.store.model.masking import mask
 from passdown.store.model.rules.files import AdoptProse, NoticeEdit
 from passdown.store.model.text import counted
 
@@ -76,7 +75,9 @@ def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> 
         return
     # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.
     whole = origin.commit is not None
-    safe = str if whole else mask  # Before the reading, which cuts long lines.
+    safe = (
+        str if whole else tx.workspace.secrets().mask
+    )  # Before the reading, which cuts long lines.
     for prose in found:
         if not prose.is_whole:
             tx.execute(AdoptProse(_passage(tx, safe(prose.text), prose, text)), whole=whole)

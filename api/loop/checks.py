@@ -22,7 +22,7 @@ from passdown.store.local.presence import Presence
 from passdown.store.model.counts import Tests
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import Attachment, CheckRan
-from passdown.store.model.masking import MASK, mask
+from passdown.store.model.masking import MASK
 from passdown.store.model.rules.marks import objection
 from passdown.store.model.rules.shell import is_same_command
 from passdown.store.model.state import Feature, Session, State
@@ -89,7 +89,7 @@ def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
 
 
 def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
-    stored_command = mask(accept(job.text, "The command"))
+    stored_command = workspace.secrets().mask(accept(job.text, "The command"))
     with running_checks.kept(workspace.home, session.id, stored_command) as keep:
         on_wait = _while_waiting(workspace, session.id, keep)
         outcome, code, seen, trouble = observe(workspace, job, on_output, on_wait)

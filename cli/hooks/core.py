@@ -127,7 +127,7 @@ def _record(
     call = {"conversation": moment.conversation, "call": moment.call}
     if moment.call:
         same = {"kind": kind, "path": fields.get("path"), **call}
-        same["command"] = activity.fit(moment.command) or None
+        same["command"] = activity.fit(site.local, moment.command) or None
         for entry in activity.read(site.local, last=_RECENT):
             if all(entry.get(key) == value for key, value in same.items()):
                 return

@@ -14,7 +14,9 @@ import json
 import os
 
 from passdown.store import clock
-from passdown.store.model.masking import mask
+from passdown.store.known_secrets import KnownSecrets
+from passdown.store.local.slot import Slot
+from passdown.store.places import LOCAL
 
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ def record(local: str, session: str | None, kind: str, **fields: object) -> None
     """Appends an entry, in one write, so that parallel hooks never mix their lines."""
     entry: dict[str, object] = {"at": clock.now(), "session": session, "kind": kind}
     for key, value in fields.items():
-        entry[key] = fit(value, tail=key == "output") if isinstance(value, str) else value
+        entry[key] = fit(local, value, tail=key == "output") if isinstance(value, str) else value
     # The line end comes first, so that a line torn by a full disk spoils no other.
     line = b"\n" + json.dumps(entry, ensure_ascii=False).encode(errors="replace")
     present, previous = _paths(local)
@@ -126,14 +128,11 @@ def _paths(local: str) -> tuple[str, str]:
     return os.path.join(local, "activity.jsonl"), os.path.join(local, "activity.old.jsonl")
 
 
-def fit(text: str, *, tail: bool = False) -> str:
+def fit(local: str, text: str, *, tail: bool = False) -> str:
     """A text as it is stored: masked, and cut to its head or its tail."""
     text = text[-_MASKED_CHARS:] if tail else text[:_MASKED_CHARS]
-    if "\x1b" in text:
-        import re
-
-        text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)  # Colours, which can split a secret.
-    text = mask(text).rstrip()
+    patterns = Slot(local, "config.json").fields().get("config", {}).get("mask", [])
+    text = KnownSecrets(local.removesuffix(LOCAL), patterns).mask(text).rstrip()
     return text[-MAX_FIELD_CHARS:] if tail else text[:MAX_FIELD_CHARS]
 
 

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from passdown.store.model import masking
 from passdown.store.model.config import Config
 from passdown.store.model.event import Actor, Data
+from passdown.store.model.screen import Mask
 from passdown.store.model.state import State
 
 Facts = Sequence[Data]
@@ -23,6 +25,7 @@ class Context(Struct, frozen=True):
     session: str | None = None
     worktree: str = ""
     by_hand: bool = False  # The command stands for an edit of a view, whose author is unknown.
+    mask: Mask = masking.mask  # What the door will do to each text.
 
 
 class Intent(Struct, frozen=True):

@@ -53,7 +53,7 @@ class RecordCheck(Intent, frozen=True, kw_only=True):
         ran = CheckRan(
             **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
             worktree=context.worktree,
-            masked=MASK in mask(self.command),
+            masked=MASK in context.mask(self.command),
             is_verify=is_verify,
             cannot_fail=flaw(self.command) is not None,
             suite=suite,
