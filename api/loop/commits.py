@@ -1,18 +1,19 @@
 """Commits: the user's paths, and passdown's own files."""
 
 import os
-import re
 
 from msgspec import Struct
 
+from passdown.api.loop import subjects
 from passdown.api.sessions import lifecycle
 from passdown.api.sessions.endings import record_commits
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.git.command import GitFailed
+from passdown.store.git.repository import MessageRefused, Repository
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.text import accept
-from passdown.store.places import CONFIG, FOLDER, PLANS, read_text
+from passdown.store.places import CONFIG, FOLDER, JOURNAL, PLANS, read_text
 
 _MOST_NAMED = 100  # Files on one command line.
 
@@ -38,14 +39,14 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
         session = lifecycle.enter(tx)
         keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
         feature = next(filter(None, map(tx.state.feature, keys)), None)
-    if feature and not re.search(rf"(?<!\w){re.escape(feature.id)}(?!\w)", message):
-        message = f"{feature.id}: {message}"
+    if feature:
+        message = subjects.with_feature(message, feature.id)
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
     # `git add` fails on a path whose deletion is staged already.
     specs = zip(pathspec, paths, strict=True)
     if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
         git.add(addable)
-    made = git.commit(message, [*pathspec, *own_paths(workspace)])
+    made = _commit(git, [message], pathspec, own_paths(workspace))
     if made is None:
         raise Refused("Those paths hold no change to commit.", "See `git status`.")
     with transaction(workspace) as tx:
@@ -59,9 +60,11 @@ def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] =
         return None
     try:
         paths = [*own_paths(workspace), *also]
-        return workspace.git.commit(message, paths) if paths else None
+        messages = subjects.own_subjects(message, workspace.config.commit_format)
+        return _commit(workspace.git, messages, [], paths) if paths else None
     except GitFailed as error:
-        workspace.tell(f"Recorded, but the commit is pending. {error.cause}")
+        advice = f" Set `commit_format` in {CONFIG}." if isinstance(error, MessageRefused) else ""
+        workspace.tell(f"Recorded, but the commit is pending. {error.cause}{advice}")
         return None
 
 
@@ -75,6 +78,24 @@ def own_paths(workspace: Workspace) -> list[str]:
     if len(staged) > _MOST_NAMED:
         staged = {own for own in (FOLDER, *views) if any(path.startswith(own) for path in staged)}
     return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
+
+
+def _commit(git: Repository, messages: list[str], users: list[str], own: list[str]) -> str | None:
+    """Commits under the first message that the hooks take. They are never skipped."""
+    message, *others = messages
+    try:
+        return git.commit(message, users + own)
+    except MessageRefused:
+        if not others:
+            raise
+        return _commit(git, others, users, own)
+    except GitFailed:
+        # pre-commit's formatters fail after they change a file. Nobody need review one of ours.
+        reformatted = git.unstaged(*own) - git.unstaged(CONFIG, JOURNAL) if own else None
+        if not reformatted:
+            raise
+        git.stage(sorted(reformatted))
+        return _commit(git, messages, users + own, [])
 
 
 def _exists(workspace: Workspace, path: str) -> bool:

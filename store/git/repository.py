@@ -14,6 +14,10 @@ from passdown.store.git.command import Git, GitFailed, join_paths, split_paths
 INDEX_LOCK_RETRIES = 20
 
 
+class MessageRefused(GitFailed):
+    """A commit failed once git had come to its message, as when a `commit-msg` hook objects."""
+
+
 class Repository(Git):
     @property
     def directory(self) -> Path | None:
@@ -92,6 +96,10 @@ class Repository(Git):
         options = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
         return set(split_paths(self.run("diff", *options, "--", *paths)))
 
+    def unstaged(self, *paths: str) -> set[str]:
+        """The files at or under these paths that differ from the index."""
+        return set(split_paths(self.run("diff", "--name-only", "--relative", "-z", "--", *paths)))
+
     def stage(self, paths: list[str]) -> None:
         """Stages exactly these files, all or none, whatever the ignore rules say."""
         options = ("--add", "--remove", "-z", "--stdin")
@@ -105,8 +113,31 @@ class Repository(Git):
         """Commits these paths alone, leaving what else is staged. None if they hold no change."""
         if not self.staged(*paths):
             return None
-        self._change_index("commit", "--quiet", "--only", "--message", message, "--", *paths)
+        drafted = self._message_drafted_at()
+        try:
+            self._change_index("commit", "--quiet", "--only", "--message", message, "--", *paths)
+        except GitFailed as error:
+            if self._message_drafted_at() != drafted:
+                raise MessageRefused(error.cause) from None
+            raise
+        self._take_over_what_hooks_staged(paths)
         return self.head()
+
+    def _message_drafted_at(self) -> int:
+        draft = (self.directory or self.root) / "COMMIT_EDITMSG"
+        return draft.stat().st_mtime_ns if draft.exists() else 0
+
+    def _take_over_what_hooks_staged(self, paths: list[str]) -> None:
+        """With `--only`, a hook stages in an index of the commit's own, and the real one lags."""
+        if left := self.staged():
+            options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")
+            committed = {
+                *split_paths(self.run("diff-tree", *options, "HEAD")),
+                *self.staged(*paths),
+            }
+            if stale := [f":(literal){path}" for path in left & committed]:
+                listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+                self._change_index("reset", "--quiet", *listed, stdin=join_paths(stale))
 
     def add(self, paths: list[str]) -> None:
         self._change_index("add", "--all", "--", *paths)

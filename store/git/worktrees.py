@@ -6,6 +6,7 @@ from pathlib import Path
 from shutil import copyfile
 from tempfile import TemporaryDirectory
 
+from passdown.store.git import lfs
 from passdown.store.git.command import Git
 
 
@@ -21,11 +22,12 @@ def temporary_checkout(git: Git, commit: str) -> Iterator[Path]:
     hashing = git.ask("rev-parse", "--show-object-format") or "sha1"
     with TemporaryDirectory(prefix="passdown-rerun-", ignore_cleanup_errors=True) as folder:
         tree = Path(folder).resolve()
-        copy = Git(tree)
+        copy = Git(tree, {"GIT_LFS_SKIP_SMUDGE": "1"})
         copy.run("init", "--quiet", "--template=", f"--object-format={hashing}")
         objects = git.path("objects").resolve()
         (tree / ".git/objects/info/alternates").write_bytes(bytes(objects) + b"\n")
         if (shallow := git.path("shallow")).exists():
             copyfile(shallow, tree / ".git/shallow")
         copy.run("checkout", "--quiet", "--detach", commit)
+        lfs.fill_in(copy, git)
         yield tree / git.prefix

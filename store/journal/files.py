@@ -11,7 +11,9 @@ from hashlib import sha256
 from passdown.store.disk import signature
 from passdown.store.home import Home
 from passdown.store.model.codec import NotAnEvent, decode
+from passdown.store.model.errors import EnvironmentFailed
 from passdown.store.model.event import Event
+from passdown.store.model.text import some
 from passdown.store.places import JOURNAL
 
 SUFFIX = ".jsonl"
@@ -55,6 +57,15 @@ def parse(name: str, content: bytes) -> list[Event] | None:
         return [decode(line) for line in content.splitlines()] or None
     except NotAnEvent:
         return None
+
+
+def require_no_pointer(damaged: dict[str, bytes]) -> None:
+    """A file that Git LFS has not fetched is not lost, so nothing may repair it away."""
+    from passdown.store.git import lfs
+
+    if pointers := [path_of(name) for name, content in damaged.items() if lfs.pointed_at(content)]:
+        cause = f"A Git LFS pointer stands in place of {some(pointers, 3)}."
+        raise EnvironmentFailed(cause, "Run `git lfs pull`.")
 
 
 def folders(home: Home) -> dict[str, str]:

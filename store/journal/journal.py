@@ -10,7 +10,7 @@ from passdown.store.disk import locked, read_if_there, replace_file
 from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
-from passdown.store.journal import attachments, database, files, pending_copy
+from passdown.store.journal import attachments, attributes, database, files, pending_copy
 from passdown.store.journal.checkout import JournalFolder
 from passdown.store.journal.snapshots import Snapshots
 from passdown.store.journal.table import DETACHED, EventTable
@@ -22,7 +22,7 @@ from passdown.store.model.masking import mask
 from passdown.store.model.screen import Mask, screened
 from passdown.store.model.state import State
 from passdown.store.model.text import counted, some
-from passdown.store.places import CONFIG, DATABASE, FOLDER, PENDING
+from passdown.store.places import CONFIG, DATABASE, PENDING
 from passdown.store.progress import Track
 
 BOTH_LOST = (
@@ -117,6 +117,8 @@ class Journal:
 
     def require_intact(self) -> None:
         if self.checkout.damaged:
+            found = {n: read_if_there(self._home.journal / n) or b"" for n in self.checkout.damaged}
+            files.require_no_pointer(found)
             names = some([files.path_of(name) for name in self.checkout.damaged], 3)
             remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
             raise Damaged(f"The journal is damaged: {names} is not as it was written.", remedy)
@@ -211,9 +213,10 @@ class Journal:
         if self._git.top is None or self._home.is_local:
             return True
         try:
-            probes = [CONFIG, f"{FOLDER}/.gitattributes"]
+            probes = [CONFIG, attributes.PATH]
             if (ignored := self._git.ignored(views + probes)).issuperset(probes):
                 return True  # The user has git ignore our whole folder.
+            attributes.upgrade(self._home, self._git)
             self._git.stage(journal_files + [view for view in views if view not in ignored])
         except GitFailed as error:
             self._tell(f"Recorded, but pending until git can stage it. {error.cause}")

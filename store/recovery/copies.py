@@ -6,6 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from passdown.store.disk import read_if_there
+from passdown.store.git import lfs
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import files, in_git, pending_copy
@@ -116,6 +117,9 @@ class Copies:
     def judge(self, name: str) -> tuple[list[Event], list[Problem]]:
         """What can be kept of a damaged file, and what is wrong with it."""
         path, content = files.path_of(name), self.damaged[name]
+        if lfs.pointed_at(content):
+            what = "is a Git LFS pointer; `git lfs pull` fetches the file"
+            return self.originals.get(name, []), [Problem("pointer", path, what)]
         if original := self.originals.get(name):
             return original, lines.compare(path, content, original)
         return lines.judge_by_links(path, content, self.known, self.named)

@@ -11,6 +11,7 @@ Kind = Literal[
     "dropped",
     "inserted",
     "reordered",
+    "pointer",  # Git LFS has not fetched the file.
     "deleted",  # A whole journal file is gone, and no commit removed it.
     "removed",  # A commit removed it.
     "reverted",  # `git revert` did.

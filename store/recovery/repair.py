@@ -7,6 +7,8 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 
+from msgspec import structs
+
 from passdown.store.git.command import GitFailed
 from passdown.store.home import Home
 from passdown.store.journal import database, files, pending_copy
@@ -41,12 +43,11 @@ class Repair:
 
     def run(self) -> None:
         survey = self._survey
+        files.require_no_pointer(
+            {n: c for n, c in survey.damaged.items() if n not in survey.originals}
+        )
         restore, discard = self._plan_files()
-        # Originals go before their forgeries, since the order tells which is which.
-        held = survey.database.files | restore | survey.sound
-        events = survey.known | {e.id: e for file in [*held.values(), self.rescued] for e in file}
-        pending = self._pending(events, {e.id for file in held.values() for e in file})
-        self._name_lost_rows(events, [events[name] for name in pending])
+        held, events, pending = self._plan_database(restore)
         for name in {*survey.damaged, *discard}:
             self.save_aside(files.path_of(name))
         self._replace_database(events, held, pending, discard)
@@ -57,6 +58,25 @@ class Repair:
         for name in discard:
             (self._home.journal / name).unlink(missing_ok=True)
         self._stage([*restore, *discard])
+
+    def losses(self, besides: list[Problem]) -> list[Problem]:
+        """What `run` would find to be in no copy. This changes nothing."""
+        self._plan_database(self._plan_files()[0])
+        named = {problem.event for problem in besides if problem.event}
+        unnamed = (lost for lost in self.lost if lost not in besides and lost.event not in named)
+        return [structs.replace(lost, what=f"has lost {lost.what}") for lost in unnamed]
+
+    def _plan_database(
+        self, restore: dict[str, list[Event]]
+    ) -> tuple[dict[str, list[Event]], dict[str, Event], dict[str, bool]]:
+        """The files that it will know, its events, and the pending ones."""
+        survey = self._survey
+        # Originals go before their forgeries, since the order tells which is which.
+        held = survey.database.files | restore | survey.sound
+        events = survey.known | {e.id: e for file in [*held.values(), self.rescued] for e in file}
+        pending = self._pending(events, {e.id for file in held.values() for e in file})
+        self._name_lost_rows(events, [events[name] for name in pending])
+        return held, events, pending
 
     def _plan_files(self) -> tuple[dict[str, list[Event]], list[str]]:
         """The files to write, and those to take away. A commit's removals stand."""
@@ -95,7 +115,7 @@ class Repair:
             if name in pending or name in filed or not copy_is_whole or not stored.problems:
                 pending[name] = only_on is None
         if (stored.problems or not stored.exists) and not copy_is_whole:
-            events |= _own(survey.spares | events, self._home.worktree)
+            events |= _own(survey.spares | events, self._home.worktree) if survey.spares else {}
             pending = dict.fromkeys(_trailing(events, filed), False) | pending
         return pending | {event.id: True for event in self.rescued}
 
