@@ -11,6 +11,8 @@ from contextlib import suppress
 import msgspec
 
 from passdown.store.disk import read_if_there
+from passdown.store.git import sparse
+from passdown.store.git.command import Git
 from passdown.store.home import Home
 from passdown.store.local.slot import Slot
 from passdown.store.model.config import Config
@@ -26,6 +28,7 @@ class Cached(msgspec.Struct):
 def load(home: Home, tell: Callable[[str], None]) -> Config:
     content = read_if_there(home.config)
     if content is None:
+        sparse.require_project_checked_out(Git(home.root))
         if home.is_set_up():
             raise Damaged(f"{CONFIG} is missing.")
         raise BadInput(f"There is no passdown project in {home.root}.", "Run `passdown init`.")

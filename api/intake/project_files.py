@@ -7,13 +7,13 @@ from passdown.api.workspace import Workspace
 from passdown.store import settings
 from passdown.store.disk import read_if_there
 from passdown.store.home import Home
+from passdown.store.journal import attributes
 from passdown.store.model.config import Config
 from passdown.store.model.rules.files import CreateProject
 from passdown.store.model.text import one_line
 from passdown.store.places import CONFIG, FOLDER
 
-ATTRIBUTES = f"{FOLDER}/.gitattributes"
-_ATTRIBUTES = "# A journal file is named by the hash of its bytes.\njournal/** -text\n"
+ATTRIBUTES = attributes.PATH
 
 
 def write_files(workspace: Workspace, chosen: dict[str, str] | None = None) -> list[str]:
@@ -26,7 +26,7 @@ def write_files(workspace: Workspace, chosen: dict[str, str] | None = None) -> l
         _update_config(home, chosen)
     written = [CONFIG] if chosen else []
     if not home.inside(ATTRIBUTES).exists():
-        home.write(ATTRIBUTES, _ATTRIBUTES.encode())
+        home.write(ATTRIBUTES, attributes.CONTENT)
         written.append(ATTRIBUTES)
     return written + _ignore_handoff(workspace)
 

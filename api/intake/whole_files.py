@@ -16,6 +16,7 @@ from passdown.exports.logs.reader import adopted_log
 from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.reader import FeatureFile
 from passdown.exports.views.handoff import write_handoff
+from passdown.store.git import sparse
 from passdown.store.model.errors import Damaged
 from passdown.store.model.facts import HandoffAdopted
 from passdown.store.model.rules.files import AdoptLayout, AdoptProse
@@ -51,6 +52,7 @@ def whole_project(tx: Transaction) -> None:
 def require_no_lost_journal(workspace: Workspace) -> None:
     """Starting afresh would record every feature twice."""
     if workspace.git.ask("ls-files", "--", JOURNAL):
+        sparse.require_project_checked_out(workspace.git)
         raise Damaged(f"git holds a journal, but the files in {JOURNAL} are missing.")
 
 

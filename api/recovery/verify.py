@@ -18,6 +18,7 @@ from passdown.store.places import CONFIG, DATABASE, JOURNAL
 from passdown.store.recovery import diagnosis
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.repair import Repair
 
 
 class Verified(Struct):
@@ -33,6 +34,7 @@ def verify(workspace: Workspace) -> Verified:
     with workspace.locked():
         survey = Copies(workspace.home, workspace.git, workspace.track)
         found = _in_the_copies(survey)
+        found += Repair(workspace.home, survey, workspace.track).losses(besides=found)
         if fault:
             found.append(Problem("config", CONFIG, fault))
         elif not survey.database.problems and not survey.damaged:

@@ -1,5 +1,6 @@
 """How a session opens and closes, and what its progress entry says."""
 
+import re
 from itertools import islice
 
 from passdown.store.model.custody import HANDED_OVER
@@ -68,7 +69,7 @@ class RecordCommits(Intent, frozen=True):
             # A secret that is cut in two would no longer be recognised.
             CommitRecorded(commit, one_line(mask(subject), 200))
             for commit, subject in self.subjects.items()
-            if commit not in known and not subject.startswith("log: session ")
+            if commit not in known and not re.search(r"\blog:? session \d", subject)
         ]
 
 
