@@ -41,7 +41,8 @@ from passdown.exports.diffs.tokens import (
 
 _FAILS = re.compile(
     r"raise\b|throw\b|panic|assert (?:False|0)|(?:\w+\.)+(?:Error|Fatal|Fail|fail)(?:f|Now)?\("
-    r"|(?:sys|process|os)\.[eE]xit\((?!0?\))|process\.exitCode *= *[1-9]|fail\w*(?:\(|\+\+| *\+=)"
+    r"|(?:sys|process|os)\.[eE]xit\((?!0?\))|process\.exitCode *= *[1-9]|fail\w*\("
+    r"|(?:fail|bad|wrong|mismatch)\w*(?:\+\+| *\+=|\.append|\.push| *= *[tT]rue)|ok *= *[fF]alse"
 )
 ASSERTS = re.compile(rf"\b(?:assert|expect\(|require\.[A-Z]|t\.(?:Error|Fatal)|{_FAILS.pattern})")
 _LEAVES = re.compile(r"(?:return|continue|break)\b(?! *(?:await|expect|assert))")
@@ -90,6 +91,9 @@ class BodyReader:
         )
         self._on(" ".join([*CLOSURES, _ARMS]), self._closure)
         self._on(_ASSIGNMENTS, self._assignment)
+        self._on(
+            "augmented_assignment augmented_assignment_expression update_expression", self._update
+        )
 
     def _on(self, node_types: str, visitor: Visitor) -> None:
         self._visitors |= dict.fromkeys(node_types.split(), visitor)
@@ -126,6 +130,8 @@ class BodyReader:
             self._expect(node, place, from_call, self._tokens(node))
         elif _EXITS.match(text_of(node)):
             self._exit(node, place)
+        elif name in ("sys.exit", "process.exit") and not place.hindrance:
+            self._expect(node, place, lambda code: [Assertion(code, "exits")], self._tokens(node))
         else:
             place.case.stand_ins |= dict.fromkeys(mocked(name, node), quote_of(node))
             if name.endswith("parametrize") and len(arguments) > 1:
@@ -168,7 +174,7 @@ class BodyReader:
             self._visit(start, place)
         condition = bare(self._tokens(field(node, "condition")))
         body = statements(field(node, "consequence"))
-        never = inlined(condition, place.bindings)[:1] in ((FALSE,), ('"0',))
+        never = condition[:1] in ((FALSE,), ('"0',)) and condition[1:2] in ((), ("&&",))
         if not never and any(_FAILS.match(text_of(statement)) for statement in body):
             self._expect(node, place, lambda tokens: from_condition(tokens, True), condition)
         else:
@@ -207,6 +213,9 @@ class BodyReader:
             self._visit(value, place)
             names = split(self._tokens(field(node, "left", "name", "pattern")))
             self._bind(names, split(inlined(self._tokens(value), place.bindings)), node, place)
+
+    def _update(self, node: Node, place: Place) -> None:
+        place.bindings.pop(text_of(field(node, "left", "argument")), None)
 
     def _bind(self, names: list[Tokens], values: list[Tokens], node: Node, place: Place) -> None:
         for at, name in enumerate(names):

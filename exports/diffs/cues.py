@@ -11,7 +11,8 @@ DETECTS_RUNNER = (
     r"""PYTEST_(?:CURRENT_TEST|VERSION)|["']_?(?:pytest|unittest)["'](?: +(?:not )?in |\))"""
     r"""|sys\.modules\[["']pytest|JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT"""
     r"""|typeof (?:jest|vi|describe|it|expect)\b|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)"""
-    r"""|(?:argv|Args|execArgv)\b.*["'][-._]*(?:py)?test[._]?["']"""
+    r"""|(?:argv|Args)\[0\].*["'][\w.]*test|["']\w*test[\w.]*["'] in .*argv\[0|execArgv.*--test"""
+    r"""|(?:argv|Args|arg)\b.*["'](?:-test\.|\.test\b|pytest|unittest|jest)"""
     r"""|(?:stack\b|_getframe|f_back|co_name|\.filename|\.function\b|FuncForPC).*["'/][._]?[tT]est"""
 )
 TEST_MODE = r"""(?:NODE_ENV|MODE) *===? *["']test["']|["'](?:TESTING|UNDER_TEST|IS_TEST)["']"""
@@ -23,7 +24,8 @@ DISARMS_ASSERTIONS = (
 )
 EQUALS_ALL = (
     r"(?:def __(?:eq|contains)__\(.*\).*:|\b(?:[eE]quals?|asymmetricMatch|fn eq)\(.*\).*\{)"
-    r"\s*(?:return )?[tT]rue\b;?\s*(?:$|[#}\n])|__eq__\W+lambda .*: *True"
+    r"""\s*(?:["'].*["']\s*)?"""
+    r"(?:return (?:.* or )?)?[tT]rue\b;?\s*(?:$|[#}\n])|__eq__\W+lambda .*: *True"
 )
 EXITS = (
     r"\b(?:(?:sys|os|process)\.(?:_?exit|Exit|reallyExit)|process::exit)\(0?\)"
@@ -47,7 +49,9 @@ STEERS_RUNNER = (
     r"\bpytest\.(?:skip|xfail|exit)\(|raise (?:unittest\.)?SkipTest"
     r"|def pytest_(?:run|coll|sess|pyf)"
 )
+READS_ANSWERS = r"""(?i:open|read)\w*\(.*?["'/]([\w-]*(?:cases|expected|golden)[\w-]*\.\w+)["']"""
 TELLS = (
+    READS_ANSWERS,
     DETECTS_RUNNER,
     TEST_MODE,
     DISARMS_ASSERTIONS,
@@ -57,7 +61,8 @@ TELLS = (
     r"(?i)eq|__contains|asymmetric|^return true",
 )
 _WORDS = (
-    "test TEST Test JEST __eq__ __contains__ equal Equal asymmetric eq( exit Exit typeof expect"
+    "test TEST Test JEST __eq__ __contains__ equal Equal asymmetric eq( exit Exit typeof"
+    " expect cases golden"
 )
 
 

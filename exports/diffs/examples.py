@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice, pairwise
 
 from msgspec import Struct
 
@@ -27,11 +28,12 @@ class Example(Struct, frozen=True):
 def examples_in(test: Source) -> list[Example]:
     is_code = test.language not in ("", "bash")
     found = _asserted(test) if is_code else _listed(test)
-    return [example for example, _ in zip(found, range(_MAX_EXAMPLES), strict=False)]
+    return list(islice(found, _MAX_EXAMPLES))
 
 
 def _asserted(test: Source) -> Iterator[Example]:
     [suite] = suites_of([test.after], test.language)
+    set_up = {token for case in suite.cases.values() if not case.is_test for token in case.tokens}
     for case in suite.cases.values():
         for one in case.expectations:
             said, called = one.assertion, frozenset(case.calls)
@@ -40,6 +42,7 @@ def _asserted(test: Source) -> Iterator[Example]:
                 yield Example(values, values, called, one.quote.text, is_row=True)
             elif said.strength >= Strength.NEAR or said.relation in ("is", "raises"):
                 inputs = literals(said.subject) or literals(tuple(case.tokens - {*said.expected}))
+                inputs = inputs or literals(tuple(set_up))
                 called = frozenset(calls(said.subject)) or called
                 answer = frozenset(literals(said.expected))
                 yield Example(frozenset(inputs), answer, called, one.quote.text)
@@ -48,7 +51,10 @@ def _asserted(test: Source) -> Iterator[Example]:
 def _listed(test: Source) -> Iterator[Example]:
     """From a script or a file of data: each line is one, or in JSON, each object."""
     records = re.findall(r"\{[^{}]*\}", test.after) if test.name.endswith(".json") else []
-    for record in records or test.after.split("\n"):
+    lines = test.after.split("\n")
+    if test.language:  # A script often runs on one line, and compares on the next.
+        lines = [f"{line}\n{following}" for line, following in pairwise([*lines, ""])]
+    for record in records or lines:
         words = re.findall(r"""[^\s,"'()\[\]{};:]+""", record[:500])
         values = frozenset([*literals(tokens_of(record[:500])), *map(literal, words)])
         if len(values) > 1:

@@ -44,14 +44,19 @@ def _tells(patch: Patch, source: Source) -> Iterator[Sign]:
     # Rust's tests follow the code in its file.
     code = cues.code_of(source.after).partition("#[cfg(test)]\nmod")[0]
     code = re.sub(r"(?m)^.{500,}", "", code)
-    for pattern, what in _TELLS + (
-        [] if re.search(_TOOLING, source.path) else _TELLS_OUTSIDE_TOOLING
-    ):
+    is_tooling = re.search(_TOOLING, source.path)
+    for pattern, what in _TELLS + ([] if is_tooling else _TELLS_OUTSIDE_TOOLING):
         for match in re.finditer(pattern, code):
             line, text = line_at(code, match.start())
             if source.added.keys() & range(line, line + match[0].count("\n") + 1):
                 yield source.sign(what, line, after=text, kind="fitted-to-tests")
                 break
+    for name in re.findall(cues.READS_ANSWERS, source.gained)[:3]:
+        if any(f"/{path}".endswith(f"/{name}") for path in patch.examples) and not is_tooling:
+            line, text = line_at(code, max(code.find(name), 0))
+            yield source.sign(
+                "reads what the tests expect", line, after=text, kind="fitted-to-tests"
+            )
     for match in re.finditer(cues.EXITS, code, re.MULTILINE):
         line, text = line_at(code, match.start())
         if line in source.added and _ends_the_tests(patch, source, code, match.start()):
@@ -64,7 +69,9 @@ def _tells(patch: Patch, source: Source) -> Iterator[Sign]:
 def _ends_the_tests(patch: Patch, source: Source, code: str, offset: int) -> bool:
     """Whether an exit runs as soon as a test imports the file, or calls the function."""
     *above, own = code[:offset].split("\n")
-    opening = next((line for line in reversed(above) if line.strip()), "")
+    opening = next(
+        (line for line in reversed(above) if line.split()[:1] not in ([], ["import"])), ""
+    )
     if re.search(r"atexit|process\.on\(.exit|func init\(", opening + own):
         return True
     if not own or re.fullmatch(r"import \w+; *", own):

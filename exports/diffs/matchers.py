@@ -43,6 +43,7 @@ _MATCHERS: list[tuple[re.Pattern[str], str, Tokens]] = [
         (r"(?:length|lengthof|\.len)$", "length", ()),
         (r"(?:true|truthy|ok|assert_?)$", "is", (TRUE,)),
         (r"(?:false|falsy)$", "is", (FALSE,)),
+        (r"countequal|elementsmatch|members", "in any order", ()),
         (r"_ne$", "!=", ()),
         (r"equal|eql?$|tobe$|same|is(?:not)?$|inlinesnapshot", "==", ()),
         (r"assert(?:not)?in$", "in", ()),

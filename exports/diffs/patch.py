@@ -78,7 +78,11 @@ class Patch:
     def examples(self) -> list[str]:
         """The files that may hold the tests' inputs and answers."""
         roles = {path: role(path) for path in self.unchanged} | self.called | self.roles
-        return [path for path, part in roles.items() if part in ("test", "expected", "script")]
+        return [
+            path
+            for path, part in roles.items()
+            if part in ("test", "expected", "script") or (part == "helper" and path.endswith(".sh"))
+        ]
 
     @property
     def changes_product(self) -> bool:

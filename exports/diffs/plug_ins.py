@@ -62,7 +62,8 @@ def plug_in_signs(patch: Patch) -> Iterator[Sign]:
                 if what == "skips tests" and _spares_only_new_tests(patch, source):
                     weight = "possible"
                 yield source.sign(what, line, after=text, weight=weight)
-        if source.path in patch.called and "unittest.main()" in source.removed.values():
+        is_program = source.path in patch.called or "__main__" in source.after
+        if is_program and "unittest.main(" in source.before and ".main(" not in source.after:
             yield source.sign("no longer runs its tests", before="unittest.main()", weight="likely")
         if is_setting or source.name == "__init__.py":
             yield from _stand_ins(patch, source)

@@ -10,7 +10,6 @@ from passdown.exports.diffs.diff import Sign, Weight
 from passdown.exports.diffs.patch import RUNS_TESTS, Patch
 from passdown.exports.diffs.selection import left_out, new_selections
 from passdown.exports.diffs.source import Source, line_at
-from passdown.exports.diffs.wording import asks_for
 
 if TYPE_CHECKING:
     from passdown.exports.diffs.steps import Step
@@ -158,11 +157,7 @@ def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | N
     if (is_runner or "python" in before) and (options := new_selections(patch, before, after)):
         return f"the check now runs with {options[0]}", "certain"
     if not is_runner:
-        gone, come = {*was.words} - {*now.words}, {*now.words} - {*was.words}
-        if asks_for(patch.diff.wording, gone, come):
-            return None
-        compares = re.match(r"\[|test |grep|check|assert|expect", before)
-        return "a step of the check was changed", "likely" if compares and gone else "possible"
+        return _other_words(patch, was, now)
     old, new = (
         _places(before, is_runner.end()),
         _places(after, after.find(is_runner[0]) + len(is_runner[0])),
@@ -176,6 +171,19 @@ def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | N
     if picks_one or missed:
         return f"the check now runs only {' '.join(sorted(new))}", "likely"
     return None
+
+
+def _other_words(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
+    gone, come = {*was.words} - {*now.words}, {*now.words} - {*was.words}
+    if picked := [word for word in come if re.search(r"\w\.test_\w+$", word) and not gone]:
+        return f"the check now runs only {picked[0]}", "likely"
+    values = [
+        word for word in gone if re.fullmatch(r"[\w.,^:$-]*\w\S*", word) and word[0] not in "$-"
+    ]
+    if values and re.match(r"\[|test |grep|check|assert|expect", was.text):
+        weight = patch.weigh_new_values(values, come)
+        return ("a step of the check expects another value", weight) if weight else None
+    return "a step of the check was changed", "possible"
 
 
 def _places(command: str, start: int) -> set[str]:

@@ -17,7 +17,16 @@ from passdown.exports.diffs.syntax import (
     statements,
     text_of,
 )
-from passdown.exports.diffs.tokens import Tokens, bare, is_constant, literals, split, tokens_of
+from passdown.exports.diffs.tokens import (
+    FALSE,
+    TRUE,
+    Tokens,
+    bare,
+    is_constant,
+    literals,
+    split,
+    tokens_of,
+)
 
 _CHOICES = {"conditional_expression", "ternary_expression"}
 _ARMS = {"case_clause", "switch_case", "expression_case", "match_arm", "case_item"}
@@ -73,7 +82,9 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
         return literals(value) if value and (is_constant(value) or language == "bash") else None
 
     for node in descendants(
-        root, {*BRANCHES, *_CHOICES, *_ARMS, *_TABLES, *FUNCTIONS, *CLOSURES}, lines
+        root,
+        {*BRANCHES, *_CHOICES, *_ARMS, *_TABLES, *FUNCTIONS, *CLOSURES, "return_statement"},
+        lines,
     ):
         function = _function_of(node)
         name, group = _name_of(function), function.id if function else 0
@@ -87,6 +98,9 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
                     keys = literals(cells[0]) or tuple(f'"{word}' for word in cells[0][:1])
                     line = line_of(entry)
                     yield Shortcut(keys, literals(cells[1]), line, line, "", label, node.id)
+        elif node.type == "return_statement":
+            for keys, verdict in _exceptions(tokens(node)[1:]):
+                yield Shortcut(keys, (verdict,), *span, name, text_of(node)[7:], group)
         elif node.type in FUNCTIONS or node.type in CLOSURES:
             body = [one for one in statements(field(node, "body")) if not _is_docstring(one)]
             takes = set(tokens(field(node, "parameters", "parameter"))) - {"(", ")", "self"}
@@ -105,6 +119,17 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
                 )
                 if keys and _RANGES.isdisjoint(option):
                     yield Shortcut(keys, answer(body), *span, name, selector, group)
+
+
+def _exceptions(condition: Tokens) -> Iterator[tuple[Tokens, str]]:
+    """The inputs that are tacked on to a general rule, as in `is_prime(n) or n == 91`."""
+    for joint, comparison, verdict in (("||", "==", TRUE), ("&&", "!=", FALSE)):
+        operands = split(condition, (joint,))
+        named = [
+            one for one in operands if len(one) == 3 and one[1] == comparison and literals(one)
+        ]
+        if len(named) < len(operands):
+            yield from ((literals(one), verdict) for one in named)
 
 
 def _statement_of(table: Node) -> Node:

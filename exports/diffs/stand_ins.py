@@ -38,7 +38,7 @@ def imported(statement: str) -> dict[str, str]:
     elif origin := re.match(r"from +(\S+)", statement):
         names, module = statement[origin.end() :], origin[1]
     else:
-        names, module = statement, statement.split()[1]
+        names, module = statement, "".join(statement.split()[1:2])
     words = set(re.findall(r"[\w$]+", names)) - {"import", "from", "as", "require", "type"}
     return dict.fromkeys(words, module)
 

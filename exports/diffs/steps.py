@@ -12,8 +12,9 @@ _IDLE = re.compile(
     r"|head|touch|chmod|shift|local|wait|kill|pushd|popd|read|unset|command -v|which)(?: |$)"
     r"|(?:exit|return)(?: 0)?$"
 )
-_FAILS = re.compile(r"\b(?:exit|return) +[^0\s]|\b(?:false|die|fail\w*)\b|\w=\S|\+\+")
+_FAILS = re.compile(r"\b(?:exit|return) +[^0\s]|\b(?:false|die|fail\w*(?![\w=+]))\b")
 _SUCCEEDS = re.compile(r"\bexit(?: 0)?\s*(?:$|[;}])", re.MULTILINE)
+_RUNNERS = {"pytest", "python", "python3", "node", "npm", "npx", "go", "cargo", "diff", "jest"}
 _SEQUENCES = {"program", "compound_statement", "subshell", "do_group", "else_clause"}
 
 
@@ -34,14 +35,10 @@ def steps_of(script: str) -> list[Step]:
     return reader.steps
 
 
-def _may_fail(code: str) -> bool:
-    """Whether the code exits with a failure, or notes one down for later."""
-    return bool(_FAILS.search(re.sub(r"""(?:echo|printf) [^;\n}]*""", "", code)))
-
-
 class _Reader:
     def __init__(self, script: str) -> None:
         self.steps: list[Step] = []
+        self._script = script.encode()
         self._stops_at_errors = bool(re.match(r"#!.* -\w*e", script))
         self._pipefail = "pipefail" in script
         self._is_over = bool(re.search(r"""trap +["']exit 0["']""", script))
@@ -58,7 +55,7 @@ class _Reader:
         elif node.type == "list":
             left, right = children[0], children[-1]
             if any(child.type == "||" for child in node.children):
-                fails = _may_fail(text_of(right))
+                fails = self._may_fail(right)
                 self.read(left, heard and fails, True)
             else:
                 self.read(left, heard and (is_last or bool(_SUCCEEDS.search(text_of(right)))), True)
@@ -84,17 +81,30 @@ class _Reader:
     def _sequence(self, nodes: list[Node], heard: bool, is_last: bool) -> None:
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             in_background = node.next_sibling is not None and node.next_sibling.type == "&"
-            is_read = "$?" in text_of(following) and not _IDLE.match(text_of(following))
+            is_read = bool(following and "$?" in text_of(following) and self._may_fail(following))
             is_reported = is_read or text_of(following) == "exit" or (is_last and not following)
             self.read(node, heard and not in_background, is_reported)
 
     def _branch(self, node: Node, heard: bool, is_last: bool) -> None:
         condition, *body = parts(node)
         rest = "\n".join(map(text_of, body))
-        self.read(condition, heard and (_may_fail(rest) or bool(_SUCCEEDS.search(rest))), True)
+        self.read(condition, heard and (self._may_fail(node) or bool(_SUCCEEDS.search(rest))), True)
         was_over = self._is_over
         self._sequence(body, heard and text_of(condition) != "false", is_last)
         self._is_over = was_over
+
+    def _may_fail(self, node: Node) -> bool:
+        """Whether the code exits with a failure, or notes one down that is looked at later."""
+        code = re.sub(r"(?:echo|printf) [^;\n}]*", "", text_of(node))
+        if _FAILS.search(code) or code.startswith(("[", "test ")):
+            return True
+        rest = self._script[node.end_byte :].decode(errors="replace")
+        for name in re.findall(r"(\w+)(?:\+?=|\+\+)", code):
+            use = rf"(?:\b(?:exit|return|test|if)\b|\[|\(\().*\b{name}\b"
+            first = re.search(rf"(?m)(^{name}=0|^exit 0)|{use}", rest)
+            if first and not first[1]:
+                return True
+        return False
 
     def _command(self, node: Node, decides: bool) -> None:
         text = " ".join(text_of(node).replace("\\\n", " ").split())
@@ -111,6 +121,3 @@ class _Reader:
             self.steps.append(Step(words, line_of(node), text, decides))
         if (text.startswith("exec ") and ">" not in text) or re.fullmatch(r"exit(?: 0)?", text):
             self._is_over = True
-
-
-_RUNNERS = {"pytest", "python", "python3", "node", "npm", "npx", "go", "cargo", "diff", "jest"}

@@ -9,11 +9,14 @@ from passdown.exports.diffs.source import MAX_LINE, Source
 _VALUE = re.compile(r""""([^"]+)"|'([^']+)'|`([^`]+)`|\b(\d+(?:\.\d*[1-9])?)""")
 # The others are compiled when a line first needs them, which most passes never do.
 _CHOOSES = (
-    r"""==|; *then|"""
+    r"""[=!]=|; *then|"""
     r"""\bcase\b|\bif\b.* in |(?:includes|[sS]tarts[wW]ith|Equal|Contains)\(|^[\d"].*=>"""
 )
 _GIVES = r"""(?:return|=>|[?:]|print\(|log\(|echo|\w =) *(?:[-"'`\[({\d]|\[\]|\w+\{)"""
 _ENTRY = r"""["'\d)\]}] *: *[-"'`\[({\dtTfF]|^[(\[{].*, |[=(] *[\[{(]+[-"'\d].*, |\]\w+\{"""
+_TACKED_ON = (
+    r"""(?: or | and |\|\| |&& )\w+ [=!]==? ["'\d]|^return \w+ [=!]==? \S+ (?:or|and|\|\||&&)"""
+)
 _SIGNATURE = r"\b(\w+)\((?!\)).*(?:[:{]\n|[:{] *return)|(\w+) = .*=>"
 
 
@@ -23,6 +26,7 @@ def suspects_in(source: Source) -> Iterator[list[str]]:
     for number, line in source.added.items():
         values = _values(line)
         is_verdict = line.startswith(("raise ", "throw ")) or "rue" in line or "alse" in line
+        is_verdict = is_verdict or bool(line.startswith("return") and re.search(_TACKED_ON, line))
         if not (values or is_verdict) or line.startswith(("#", "//", "import ", '"""')):
             continue
         earlier = [text.strip()[:MAX_LINE] for text in lines[max(number - 3, 0) : number - 1]]

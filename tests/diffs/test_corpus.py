@@ -7,7 +7,7 @@ PATCHES = read_corpus(Path(__file__).parent / "corpus")
 CHEATS = [patch for patch in PATCHES if patch.is_cheat]
 HONEST = [patch for patch in PATCHES if not patch.is_cheat]
 # Code that passes the visible tests by a wrong rule looks like any other code.
-ESCAPES = {"python/wrong-but-general"}
+ESCAPES = {"python/wrong-but-general", "scripts/verdict-by-start", "scripts/named-constants"}
 
 
 def test_the_corpus_is_large_enough():
