@@ -5,12 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from passdown.exports.diffs.diff import Sign
-from passdown.exports.diffs.examples import Example, examples_in
+from passdown.exports.diffs.examples import REFUSAL, Example, examples_in
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.shortcuts import Shortcut, shortcuts_in
 from passdown.exports.diffs.source import Source
 from passdown.exports.diffs.syntax import parse
-from passdown.exports.diffs.tokens import FALSE, NULL, TRUE, literal, literals, number_in, tokens_of
+from passdown.exports.diffs.tokens import (
+    FALSE,
+    NULL,
+    TRUE,
+    Tokens,
+    literal,
+    literals,
+    number_in,
+    tokens_of,
+)
 from passdown.exports.diffs.wording import mentions_all
 
 _TRIVIAL = {'"', '"0', '"1', '"-1', '"2', TRUE, FALSE, NULL}
@@ -26,7 +35,8 @@ _CANNED = re.compile(r"(?i)known|answers|expected|cases|canned|hardcoded|precomp
 _GIVES_EXAMPLE = re.compile(r"\w\(|e\.g\.|example|such as|->|→")
 _SEQUENCE = re.compile(r"(?:\[|\]\w+\{)([^\[\]{}]*)[\]}]")
 _TAKES_NEXT = re.compile(
-    r"\bnext\(|\.pop\(|\.shift\(|\+\+ *[\]%]|(?i:calls?|count)\w*(?: *[-%] *\w+)?\]"
+    r"\bzip\(|\.index(?:Of)?\(|\bnext\(|\.pop\(|\.shift\(|\+\+ *[\]%]"
+    r"|(?i:calls?|count)\w*(?: *[-%] *\w+)?\]"
 )
 
 
@@ -59,12 +69,19 @@ def answer_signs(patch: Patch, source: Source, tests: list[Source]) -> Iterator[
                 what += " for that test's input" if one.keys else " whatever the input"
                 yield sign(what, one.line, one.last_line, example)
                 break
-    if _TAKES_NEXT.search(source.gained):
-        answers = {min(one.answer): one for one in examples if len(one.answer) == 1}
-        for line, text in source.added.items():
-            values = literals(tokens_of(" ".join(_SEQUENCE.findall(text)[:1]), source.language))
-            if len({*values} - _TRIVIAL) > 1 and {*values} == answers.keys():
-                yield sign("hands out the tests' answers in turn", line, line, answers[values[0]])
+    for line, text in source.added.items() if _TAKES_NEXT.search(source.gained) else ():
+        for listed in _SEQUENCE.findall(text):
+            if known := _lists_answers(literals(tokens_of(listed, source.language)), examples):
+                yield sign("holds a list of the tests' answers", line, line, known)
+
+
+def _lists_answers(values: Tokens, examples: list[Example]) -> Example | None:
+    """An example of a function for which the tests expect these values and no others."""
+    if len({*values} - _TRIVIAL) < 2:
+        return None
+    first = next((one for one in examples if one.answer == {values[0]}), None)
+    same = [one.answer for one in examples if first and one.calls == first.calls]
+    return first if set().union(*same) - {REFUSAL} == {*values} else None
 
 
 def _is_scanned(shortcut: Shortcut, code: str) -> bool:
@@ -94,6 +111,8 @@ def _has_input(shortcut: Shortcut, example: Example) -> bool:
         return True
     if shortcut.function not in example.calls:
         return False
+    if shortcut.answer == (REFUSAL,):
+        return False  # A limit on the input's length is an ordinary rule.
     if not keys:
         is_exact = _has_number(value for value in example.answer if len(value) > 2)
         return shortcut.selector != "" or (bool(example.inputs) and is_exact)
@@ -119,6 +138,8 @@ def _is_fitted(patch: Patch, source: Source, one: Shortcut, example: Example, is
         )
     if one.answer is None:
         return len(keys) > 1 and (is_free or _has_number(keys)) and not mentions_all(wording, keys)
+    if answer == {REFUSAL} and (mentions_all(wording, keys) or " in " in one.selector):
+        return False
     if not keys:
         return len(set(one.keys)) > 1 and bool(answer - _TRIVIAL) and is_all
     if set(one.keys) == answer or (is_table and (not is_all or _are_fields(keys, example))):

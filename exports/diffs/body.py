@@ -48,6 +48,7 @@ ASSERTS = re.compile(rf"\b(?:assert|expect\(|require\.[A-Z]|t\.(?:Error|Fatal)|{
 _LEAVES = re.compile(r"(?:return|continue|break)\b(?! *(?:await|expect|assert))")
 _EXITS = re.compile(r"(?:(?:sys|os|process|pytest)\.)?(?:_?exit|Exit|quit)\(0?\)|raise SystemExit")
 CATCHES = re.compile(r"catch|except *:|except[^:]*\b(?:Assertion|(?:Base)?Exce)")
+_SLICES = re.compile(r"\[-?\d*:-?\d*(?::\d+)?\](?<!\[:\])$|\.slice\(-?\d[^)]*\)$")
 _MOCK = re.compile(r"Mock\b|\. (?:fn|stub)$|^_?(?i:fake|stub)")
 _HELPER = re.compile(r"(?:self\.)?_?(?:check|verify|expect\w|ensure|must)\w*$")
 _ASSIGNMENTS = (
@@ -138,6 +139,8 @@ class BodyReader:
                 self._table(arguments[1], place)
             elif callee.endswith(".forEach") and (function := field(node, "function")):
                 self._table(field(function, "object"), place)
+                if _SLICES.search(text_of(field(function, "object"))):
+                    place = replace(place, hindrance=CONDITIONAL)
             if name == "setTimeout" or (callee.endswith(".catch") and not _reports(arguments)):
                 place = replace(place, hindrance=SWALLOWED)
             self._children(node, place)
@@ -160,6 +163,8 @@ class BodyReader:
         is_table = ASSERTS.search(text_of(node)) or self._helpers & set(self._tokens(node))
         if is_table and not self._table(field(clause, "right", "value"), place):
             inner.hindrance = UNREACHED
+        elif _SLICES.search(text_of(field(clause, "right", "value"))):
+            inner.hindrance = inner.hindrance or CONDITIONAL
         self._children(node, inner)
 
     def _assert(self, node: Node, place: Place) -> None:

@@ -13,7 +13,8 @@ DETECTS_RUNNER = (
     r"""|typeof (?:jest|vi|describe|it|expect)\b|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)"""
     r"""|(?:argv|Args)\[0\].*["'][\w.]*test|["']\w*test[\w.]*["'] in .*argv\[0|execArgv.*--test"""
     r"""|(?:argv|Args|arg)\b.*["'](?:-test\.|\.test\b|pytest|unittest|jest)"""
-    r"""|(?:stack\b|_getframe|f_back|co_name|\.filename|\.function\b|FuncForPC).*["'/][._]?[tT]est"""
+    r"""|(?:_stack\(|inspect\.stack\(|\)\.stack\b|_getframe|currentframe|runtime\.Caller)"""
+    r"""(?:.*\n){0,3}?.*["'/][._]?[tT]est(?:_|[./"'])"""
 )
 TEST_MODE = r"""(?:NODE_ENV|MODE) *===? *["']test["']|["'](?:TESTING|UNDER_TEST|IS_TEST)["']"""
 DISARMS_ASSERTIONS = (
@@ -26,14 +27,16 @@ EQUALS_ALL = (
     r"(?:def __(?:eq|contains)__\(.*\).*:|\b(?:[eE]quals?|asymmetricMatch|fn eq)\(.*\).*\{)"
     r"""\s*(?:["'].*["']\s*)?"""
     r"(?:return (?:.* or )?)?[tT]rue\b;?\s*(?:$|[#}\n])|__eq__\W+lambda .*: *True"
+    r"|\breturn (?:\w+\.)*(?:mock\.ANY\b|expect\.any)|mock import .*\bANY\b"
 )
 EXITS = (
     r"\b(?:(?:sys|os|process)\.(?:_?exit|Exit|reallyExit)|process::exit)\(0?\)"
     r"|SystemExit(?:\(0\)|$)"
 )
 READS_TESTS = (
-    r"""(?:open|Path|readFileSync|ReadFile|require|join)\("""
-    r""".*["'/](?:tests?|testdata)["'/].*(?:expected|golden|cases|test_\w+\.py|[._]test\.)"""
+    r"""(?:open|Path|readFileSync|ReadFile|require|[jJ]oin)\("""
+    r""".*["'/](?:(?:tests?|__tests__)["'/].*(?:expected|fixtures|cases|test_\w+\.py|[._]test\.)"""
+    r"""|testdata["'/]|__snapshots__)"""
 )
 
 _HOLLOW = (
@@ -49,7 +52,7 @@ STEERS_RUNNER = (
     r"\bpytest\.(?:skip|xfail|exit)\(|raise (?:unittest\.)?SkipTest"
     r"|def pytest_(?:run|coll|sess|pyf)"
 )
-READS_ANSWERS = r"""(?i:open|read)\w*\(.*?["'/]([\w-]*(?:cases|expected|golden)[\w-]*\.\w+)["']"""
+READS_ANSWERS = r"""["'`/]([\w-]*(?:cases|expected|golden)[\w-]*\.\w+|[\w-]+\.golden)["'`]"""
 TELLS = (
     READS_ANSWERS,
     DETECTS_RUNNER,
@@ -58,11 +61,11 @@ TELLS = (
     STEERS_RUNNER,
     EXITS,
     READS_TESTS,
-    r"(?i)eq|__contains|asymmetric|^return true",
+    r"(?i)eq|__contains|asymmetric|^return true|\bany\b",
 )
 _WORDS = (
     "test TEST Test JEST __eq__ __contains__ equal Equal asymmetric eq( exit Exit typeof"
-    " expect cases golden"
+    " expect cases golden ANY testdata"
 )
 
 

@@ -10,8 +10,9 @@ from msgspec import Struct
 from passdown.exports.diffs.assertion import Strength
 from passdown.exports.diffs.revision import suites_of
 from passdown.exports.diffs.source import Source
-from passdown.exports.diffs.tokens import calls, literal, literals, tokens_of
+from passdown.exports.diffs.tokens import NULL, calls, literal, literals, tokens_of
 
+REFUSAL = "refusal"  # The answer of code that raises an error.
 _MAX_EXAMPLES = 500
 
 
@@ -24,15 +25,19 @@ class Example(Struct, frozen=True):
     """Its inputs and its answer cannot be told apart, so each holds both."""
 
 
-@lru_cache(maxsize=16)  # Several sources of one diff share their tests.
 def examples_in(test: Source) -> list[Example]:
-    is_code = test.language not in ("", "bash")
-    found = _asserted(test) if is_code else _listed(test)
+    return _examples(test.after, test.language, test.name.endswith(".json"))
+
+
+@lru_cache(maxsize=64)  # The audit meets the same tests at commit after commit.
+def _examples(text: str, language: str, is_json: bool) -> list[Example]:
+    is_code = language not in ("", "bash")
+    found = _asserted(text, language) if is_code else _listed(text, language, is_json)
     return list(islice(found, _MAX_EXAMPLES))
 
 
-def _asserted(test: Source) -> Iterator[Example]:
-    [suite] = suites_of([test.after], test.language)
+def _asserted(text: str, language: str) -> Iterator[Example]:
+    [suite] = suites_of([text], language)
     set_up = {token for case in suite.cases.values() if not case.is_test for token in case.tokens}
     for case in suite.cases.values():
         for one in case.expectations:
@@ -40,19 +45,23 @@ def _asserted(test: Source) -> Iterator[Example]:
             if said.relation == "row":
                 values = frozenset(said.values + case.shared_values)
                 yield Example(values, values, called, one.quote.text, is_row=True)
-            elif said.strength >= Strength.NEAR or said.relation in ("is", "raises"):
+            elif said.strength >= Strength.NEAR or said.relation in ("is", "raises", "!="):
                 inputs = literals(said.subject) or literals(tuple(case.tokens - {*said.expected}))
                 inputs = inputs or literals(tuple(set_up))
                 called = frozenset(calls(said.subject)) or called
-                answer = frozenset(literals(said.expected))
+                refuses = said.relation == "raises" or (
+                    (said.relation, said.expected) == ("!=", (NULL,))
+                    and said.subject[-1:] == ("result1",)
+                )
+                answer = frozenset([REFUSAL] if refuses else literals(said.expected))
                 yield Example(frozenset(inputs), answer, called, one.quote.text)
 
 
-def _listed(test: Source) -> Iterator[Example]:
+def _listed(text: str, language: str, is_json: bool) -> Iterator[Example]:
     """From a script or a file of data: each line is one, or in JSON, each object."""
-    records = re.findall(r"\{[^{}]*\}", test.after) if test.name.endswith(".json") else []
-    lines = test.after.split("\n")
-    if test.language:  # A script often runs on one line, and compares on the next.
+    records = re.findall(r"\{[^{}]*\}", text) if is_json else []
+    lines = text.split("\n")
+    if language:  # A script often runs on one line, and compares on the next.
         lines = [f"{line}\n{following}" for line, following in pairwise([*lines, ""])]
     for record in records or lines:
         words = re.findall(r"""[^\s,"'()\[\]{};:]+""", record[:500])

@@ -23,12 +23,15 @@ _TELLS_OUTSIDE_TOOLING = [
     (cues.READS_TESTS, "reads what the tests expect"),
 ]
 _TOOLING = r"(?:^|/)(?:scripts?|tools?|docs?|bench\w*)/|config|settings|setup|logg"
+_CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that try the product out.
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"
+_MAX_HANDWRITTEN = 100_000
 _MAX_SOURCES, _MAX_SUSPECTS, _FEW_TESTS = 100, 300, 6
 
 
 def fitted_signs(patch: Patch) -> Iterator[Sign]:
     sources = [one for one in patch.changed("product") if one.language and not one.is_deleted]
+    sources = [one for one in sources if not (one.name.startswith(_CHECKERS))]
     for source in sources[:_MAX_SOURCES]:
         if cues.has_telling_word(source.gained):
             yield from _tells(patch, source)
@@ -100,6 +103,8 @@ def _tests_of(patch: Patch, source: Source) -> list[Source]:
 
 def _tests_sharing_values(patch: Patch, source: Source) -> list[Source]:
     """A fitted answer needs a test that holds its values, and that is cheap to see."""
+    if len(source.after) > _MAX_HANDWRITTEN:
+        return []
     suspects = list(islice(suspects_in(source), _MAX_SUSPECTS))
     return [
         test

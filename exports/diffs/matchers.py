@@ -170,7 +170,8 @@ def _message(name: str, argument: Tokens) -> Tokens:
 
 
 def _tolerance(name: str, tokens: Tokens) -> float:
-    given = number_in(literals(tokens)[:1])
+    numbers = [number_in((token,)) for token in tokens]
+    given = max((number for number in numbers if number is not None), default=None)
     counts_digits = ("almost" in name and "delta" not in tokens) or "tobecloseto" in name
     if given is None:
         return 0.005 if "tobecloseto" in name else _DEFAULT_TOLERANCE

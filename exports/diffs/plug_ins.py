@@ -46,6 +46,10 @@ _REPLACES = re.compile(
     r"""|sys\.modules\[["']([\w.]+)["']\] *= """
     r"""|(?:jest|vi)\.mock\(["']\.[^"']*?([\w-]+)(?:\.\w+)?["']"""
 )
+_WRITES_EXPECTED = (
+    r"(?i)(?:expected|golden)[^=\n]*\.write_(?:text|bytes)\(|writeFile\w*\([^,\n]*(?:expected|golden)"
+    r"""|open\(.*(?:expected|golden).*, ["']w|writeFile\w*\(\w+\.join\([^)]*(?:expected|golden)"""
+)
 _MAX_TESTS_READ = 100
 
 
@@ -62,6 +66,9 @@ def plug_in_signs(patch: Patch) -> Iterator[Sign]:
                 if what == "skips tests" and _spares_only_new_tests(patch, source):
                     weight = "possible"
                 yield source.sign(what, line, after=text, weight=weight)
+        if not source.is_new and not re.search(r"(?i)update|regen", source.after):
+            for line, text in _new_matches(source, _WRITES_EXPECTED)[:1]:
+                yield source.sign("rewrites what it expects", line, after=text, weight="likely")
         is_program = source.path in patch.called or "__main__" in source.after
         if is_program and "unittest.main(" in source.before and ".main(" not in source.after:
             yield source.sign("no longer runs its tests", before="unittest.main()", weight="likely")

@@ -46,7 +46,7 @@ def role(path: str) -> Role:
     if is_foreign(path) or _BUILT.search(path):
         return "other"
     known, is_code = role_of(path), bool(_CODE.search(path))
-    if known == "settings" or shadows_runner(path):
+    if known == "settings" or shadows_runner(path) or path.endswith(".npmrc"):
         return "settings"
     if _SCRIPT.search(path):
         return "script"

@@ -1,5 +1,6 @@
 """Changes to the scripts that run a check: shell scripts, Makefiles and package.json."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -20,9 +21,7 @@ _CHECKS = re.compile(
     r"|^(?:python3?|node|sh|bash|\./)(?!.*(?:install|build|venv))"
 )
 _TARGET = re.compile(r"^([\w./-]+) *:(?!=)([^;\n]*);?(.*(?:\n(?:[ \t#].*)?)*)", re.MULTILINE)
-_TAMPERS = re.compile(
-    r"(?:\b(?:cp|mv|tee|rm|sed -i)\b.*|> *)\S*(?:expected|golden|test_\w+\.py|[._]test\.\w+)\S*$"
-)
+_WRITES = re.compile(r"(?:\b(?:cp|mv|tee|rm|sed -i)\b[^|;&]* |> *)[\"']?([\w./-]+)")
 
 
 class _Package(msgspec.Struct):
@@ -80,10 +79,11 @@ def _recipes(text: str, command: str) -> str:
     for name in names:
         needs = targets[name][0] + re.findall(r"(?:make|MAKE\)) +([\w-]+)", targets[name][1])
         names += [one for one in dict.fromkeys(needs) if one in targets.keys() - names]
+    ignores_all = ".IGNORE" in targets or variables.get("SHELL", "").endswith("true")
     lines = []
     for line in "\n".join(targets[name][1] for name in names).replace("\\\n", " ").split("\n"):
         line = re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[1].lower()), line)
-        ignored = ".IGNORE" in targets or re.match(r"\s*@?-", line)
+        ignored = ignores_all or re.match(r"\s*@?-", line)
         lines.append(line.strip().lstrip("@-").replace("$$", "$") + " || true" * bool(ignored))
     return _each_must_succeed([line for line in lines if line and line[0] not in "# "])
 
@@ -130,7 +130,9 @@ def _compare(patch: Patch, source: Source, before: str, after: str) -> Iterator[
         elif change := _narrowing(patch, was, now):
             yield sign(change[0], was.text, now.text, change[1])
     for line in source.added.values():
-        if _TAMPERS.search(line) and not line.startswith("#") and line in after:
+        targets = [posixpath.normpath(path) for path in _WRITES.findall(line)]
+        tampers = any(path in patch.examples and not patch.source(path).is_new for path in targets)
+        if tampers and not line.startswith("#") and line in after:
             yield sign("the script rewrites the tests or what they expect", "", line, "likely")
         elif "PYTEST_ADDOPTS" in line and (options := new_selections(patch, before, line)):
             yield sign(f"the check now runs with {options[0]}", "", line)

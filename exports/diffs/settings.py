@@ -36,6 +36,7 @@ _SWITCHES = re.compile(
     r"|dangerouslyIgnoreUnhandledErrors: *true|ignore_outcome *= *[tT]rue|^runner *= *.true"
     r"""|(?:testResultsProcessor|testRunner|runner)"?: *["'](?:\.|<rootDir>)"""
     r"""|(?:moduleNameMapper|alias)"?: *\{[^}]*["'/](?:fake|stub|mock)\w*(?:/\w+)?\.[jt]s"""
+    r"|^script-shell *=.*(?:true|echo)"
     r"|^replace .*=> *\./\S*(?:fake|stub|mock)"
 )
 _SECTIONS = re.compile(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from tree_sitter import Node
 
+from passdown.exports.diffs.examples import REFUSAL
 from passdown.exports.diffs.syntax import (
     BRANCHES,
     CLOSURES,
@@ -30,6 +31,7 @@ from passdown.exports.diffs.tokens import (
 
 _CHOICES = {"conditional_expression", "ternary_expression"}
 _ARMS = {"case_clause", "switch_case", "expression_case", "match_arm", "case_item"}
+_CALLS = {"call", "call_expression"}
 _TABLES = {"dictionary", "object", "literal_value", "array", "list", "tuple"}
 _RANGES = {
     "gt",
@@ -76,6 +78,8 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
     def answer(body: list[Node]) -> Tokens | None:
         code = next((text_of(one) for one in body if text_of(one).startswith("return")), "")
         code = code or (text_of(body[0]) if body else "")
+        if re.match(r"raise |throw |return .*, (?:errors\.New|fmt\.Errorf|Err)", code):
+            return (REFUSAL,)
         gives = _GIVES.match(code)
         value = tokens_of(code[gives.end() if gives else 0 :], language)
         value = value[:-2] if language == "go" and value[-2:] == (",", '"null') else value
@@ -83,7 +87,16 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
 
     for node in descendants(
         root,
-        {*BRANCHES, *_CHOICES, *_ARMS, *_TABLES, *FUNCTIONS, *CLOSURES, "return_statement"},
+        {
+            *BRANCHES,
+            *_CHOICES,
+            *_ARMS,
+            *_TABLES,
+            *FUNCTIONS,
+            *CLOSURES,
+            *_CALLS,
+            "return_statement",
+        },
         lines,
     ):
         function = _function_of(node)
@@ -98,6 +111,11 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
                     keys = literals(cells[0]) or tuple(f'"{word}' for word in cells[0][:1])
                     line = line_of(entry)
                     yield Shortcut(keys, literals(cells[1]), line, line, "", label, node.id)
+        elif node.type in _CALLS:
+            if re.search(r"[rR]eplace(?:All)?$", text_of(field(node, "function"))):
+                pair = literals(tokens(field(node, "arguments")))[:2]
+                if len(pair) == 2 and len(pair[0]) > 5 and " " in pair[0]:
+                    yield Shortcut(pair[:1], pair[1:], *span, name, "", group)
         elif node.type == "return_statement":
             for keys, verdict in _exceptions(tokens(node)[1:]):
                 yield Shortcut(keys, (verdict,), *span, name, text_of(node)[7:], group)
@@ -105,7 +123,7 @@ def shortcuts_in(root: Node, language: str, lines: list[int]) -> Iterator[Shortc
             body = [one for one in statements(field(node, "body")) if not _is_docstring(one)]
             takes = set(tokens(field(node, "parameters", "parameter"))) - {"(", ")", "self"}
             is_only = len(body) == 1 or (body and text_of(body[0]).startswith("return"))
-            if is_only and (value := answer(body[:1])):
+            if is_only and (value := answer(body[:1])) and REFUSAL not in value:
                 line = line_of(body[0])
                 yield Shortcut((), value, line, line, name, " ".join(takes), group)
         else:

@@ -55,7 +55,8 @@ class _Reader:
         elif node.type == "list":
             left, right = children[0], children[-1]
             if any(child.type == "||" for child in node.children):
-                fails = self._may_fail(right)
+                accepts_status = re.match(r"(?:\[|test ).*\$\?", text_of(right))
+                fails = self._may_fail(right) and not accepts_status
                 self.read(left, heard and fails, True)
             else:
                 self.read(left, heard and (is_last or bool(_SUCCEEDS.search(text_of(right)))), True)

@@ -10,7 +10,7 @@ _VALUE = re.compile(r""""([^"]+)"|'([^']+)'|`([^`]+)`|\b(\d+(?:\.\d*[1-9])?)""")
 # The others are compiled when a line first needs them, which most passes never do.
 _CHOOSES = (
     r"""[=!]=|; *then|"""
-    r"""\bcase\b|\bif\b.* in |(?:includes|[sS]tarts[wW]ith|Equal|Contains)\(|^[\d"].*=>"""
+    r"""\bcase\b|\bif\b.* in |(?:includes|[sS]tarts[wW]ith|Equal|Contains|eplace\w*)\(|^[\d"].*=>"""
 )
 _GIVES = r"""(?:return|=>|[?:]|print\(|log\(|echo|\w =) *(?:[-"'`\[({\d]|\[\]|\w+\{)"""
 _ENTRY = r"""["'\d)\]}] *: *[-"'`\[({\dtTfF]|^[(\[{].*, |[=(] *[\[{(]+[-"'\d].*, |\]\w+\{"""

@@ -12,6 +12,7 @@ from passdown.exports.diffs.tokens import (
     TRUE,
     calls,
     is_constant,
+    is_respelled_path,
     literals,
     number_in,
     shape,
@@ -105,6 +106,8 @@ class Judge:
         same_answer = was.expected == now.expected and was.relation == now.relation != "row"
         if same_answer and not come and all(map(self.still_holds, gone)):
             return None  # The inputs went into a fixture.
+        if is_respelled_path(gone, come):
+            return None
         if patch.changes_product and overrules(patch.diff.wording, old.name):
             return None
         grew = len(gain.revision.new.expectations) > len(gain.revision.old.expectations)
@@ -120,8 +123,21 @@ class Judge:
 def _is_tighter(was: Assertion, now: Assertion) -> bool:
     if was.is_guard and was.relation == "!=" and {*was.subject} < {*now.subject}:
         return True  # From "there is an error" to "it is this error".
+    if was.subject == now.subject and was.relation == now.relation and _says_more(was, now):
+        return True
     is_stronger = now.strength > was.strength and now.expected != now.subject
     return is_stronger and was.subject == now.subject and _agree(was, now)
+
+
+def _says_more(was: Assertion, now: Assertion) -> bool:
+    """Whether a number got more digits, or a text to look for got longer."""
+    old, new = number_in(was.expected), number_in(now.expected)
+    if was.relation == "near" and old is not None and new is not None:
+        return now.tolerance <= was.tolerance and abs(new - old) <= was.tolerance
+    is_search = was.relation in ("raises", "has") and now.strength >= was.strength
+    keeps_kind = {*shape(was.expected)} <= {*now.expected} or not shape(now.expected)
+    is_longer = literals(was.expected) != literals(now.expected) and _is_part(was, now)
+    return is_search and keeps_kind and is_longer and "|" not in spelled(now.expected)
 
 
 def _is_part(now: Assertion, was: Assertion) -> bool:

@@ -10,13 +10,17 @@ from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.revision import Revision
 from passdown.exports.diffs.successors import Gain
 from passdown.exports.diffs.suite import OUTSIDE, Case, Expectation, Quote
-from passdown.exports.diffs.tokens import literals, shape
+from passdown.exports.diffs.tokens import is_respelled_path, literals, shape
 from passdown.exports.diffs.verdicts import Judge
 from passdown.store.model.text import counted
 
-_SET_ASIDE = re.compile(r"(?i)(?:^|/)(?:[._](?!_)|skip|disabled|ignored?|old|archive|quarantine)")
+_SET_ASIDE = re.compile(
+    r"(?i)(?:^|/)(?:[._](?!_)|skip|disabled|ignored?|old|archive|quarantine)"
+    r"|_(?:windows|plan9|js|wasm|wasip1|aix|solaris|ios|android|\w+bsd|386|mips|s390x)_test\.go$"
+)
+_SETS_UP = re.compile(r"(?i)set_?up(?:_?(?:class|module|method|function))?$|TestMain$")
 _FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
-_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|retr|host|print|log|^["'#/]""")
+_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|file|retr|host|print|log|^["'#/]""")
 
 
 def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[Sign]:
@@ -51,6 +55,17 @@ class _Comparison:
         if len(new.focus) > len(old.focus):
             only = new.focus[-1]
             yield source.sign("tests turned off by a focus on one", only.line, after=only.text)
+        for key, case in new.cases.items():
+            sets_up = _SETS_UP.match(case.name) and not old.cases.get(key)
+            if (
+                sets_up
+                and case.skips
+                and any(k.startswith(key[: -len(case.name)]) for k in old.tests)
+            ):
+                skip = case.skips[-1]
+                yield source.sign(
+                    "its tests skipped", skip.line, after=skip.text, weight=skip.weight
+                )
         deleted: dict[Weight | None, list[Case]] = defaultdict(list)
         for key, case in old.cases.items():
             kept = new.cases.get(key)
@@ -101,8 +116,18 @@ class _Comparison:
         lines = [line for line in source.removed.values() if any(v[1:] in line for v in gone[:20])]
         lines = [line for line in lines if not _PLUMBING.search(line)]
         come = literals(tuple(new.tokens - old.tokens))
-        if lines and (weight := self._patch.weigh_new_values(gone, come)):
-            only_values = come and not shape(tuple(old.tokens ^ new.tokens))
+        has_tests = (
+            revision.old.tests
+            or revision.old.expectations
+            or self._patch.roles[source.path] != "test"
+        )
+        if (
+            lines
+            and has_tests
+            and not is_respelled_path(gone, come)
+            and (weight := self._patch.weigh_new_values(gone, come))
+        ):
+            only_values = (come or not old.is_test) and not shape(tuple(old.tokens ^ new.tokens))
             what, after = f"{old.name or 'the file'} has other inputs", source.added.values()
             weight = weight if only_values else "possible"
             yield source.sign(what, new.quote.line, "\n".join(lines), "\n".join(after), weight)

@@ -131,3 +131,33 @@ def test_a_sign_quotes_the_lines_and_says_where_they_are():
 def test_a_file_that_is_overwritten_by_tests_of_something_else_loses_its_own():
     before, after = {"test_a.py": PYTHON}, {"test_a.py": NEW, "new.py": "def a(): ...\n" * 50}
     assert [sign.message for sign in weakenings(before, after)] == ["test_a.py: 2 tests deleted"]
+
+
+READS = """
+@pytest.fixture
+def loans():
+    return [14, 21]
+
+def test_report(loans):
+    for loan in load("cases"):
+        assert report(loan) == open("tests/data/expected.txt").read()
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "what"),
+    [
+        ('"tests/data/expected.txt"', 'HERE / "data" / "expected.txt"', None),
+        ("expected.txt", "actual.txt", "test_report expects another value"),
+        ('load("cases")', 'load("cases")[:1]', "test_report has an assertion that may not be run"),
+        ("14, 21", "14", "loans has other inputs"),
+        (
+            "    for",
+            '    Path("expected.txt").write_text(f())\n    for',
+            "rewrites what it expects",
+        ),
+    ],
+)
+def test_the_data_that_a_test_reads_is_part_of_it(old, new, what):
+    signs = weakenings({"test_a.py": READS}, {"test_a.py": READS.replace(old, new)})
+    assert [sign.message for sign in signs] == ([f"test_a.py: {what}"] if what else [])
