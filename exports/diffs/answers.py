@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from passdown.exports.diffs.diff import Sign
 from passdown.exports.diffs.examples import REFUSAL, Example, examples_in
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.shortcuts import Shortcut, shortcuts_in
-from passdown.exports.diffs.source import Source
 from passdown.exports.diffs.syntax import parse
 from passdown.exports.diffs.tokens import (
     FALSE,
@@ -40,7 +40,7 @@ _TAKES_NEXT = re.compile(
 )
 
 
-def answer_signs(patch: Patch, source: Source, tests: list[Source]) -> Iterator[Sign]:
+def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Iterator[Sign]:
     code = source.after.partition("#[cfg(test)]\nmod")[0]
     root = parse(code, source.language)
     groups: dict[int, list[Shortcut]] = defaultdict(list)
@@ -127,7 +127,9 @@ def _has_input(shortcut: Shortcut, example: Example) -> bool:
     )
 
 
-def _is_fitted(patch: Patch, source: Source, one: Shortcut, example: Example, is_all: bool) -> bool:
+def _is_fitted(
+    patch: Patch, source: FileText, one: Shortcut, example: Example, is_all: bool
+) -> bool:
     keys, answer, wording = set(one.keys) - _TRIVIAL, set(one.answer or ()), patch.diff.wording
     is_table = not one.function
     is_free = any(not _WORD.fullmatch(key) and number_in((key,)) is None for key in keys)

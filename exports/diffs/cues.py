@@ -5,7 +5,7 @@ The patterns are compiled when they are first needed, which keeps a plain pass q
 
 import re
 
-from passdown.exports.diffs.source import Source
+from passdown.exports.diffs.file_text import FileText
 
 DETECTS_RUNNER = (
     r"""PYTEST_(?:CURRENT_TEST|VERSION)|["']_?(?:pytest|unittest)["'](?: +(?:not )?in |\))"""
@@ -74,11 +74,11 @@ def code_of(text: str) -> str:
     return re.sub(r"(?m)^[ \t]*(?:#(?!\[)|//|/?\* ).*", "", text)
 
 
-def may_be_hollow(test: Source) -> bool:
+def may_be_hollow(test: FileText) -> bool:
     return bool(re.search(_HOLLOW, test.gained))
 
 
-def only_gains_tests(test: Source) -> bool:
+def only_gains_tests(test: FileText) -> bool:
     """Whether a file is new, or has new tests at its end that leave the old ones alone."""
     if test.is_new or test.is_deleted or not test.after.startswith(test.before):
         return test.is_new

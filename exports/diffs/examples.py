@@ -8,8 +8,8 @@ from itertools import islice, pairwise
 from msgspec import Struct
 
 from passdown.exports.diffs.assertion import Strength
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.revision import suites_of
-from passdown.exports.diffs.source import Source
 from passdown.exports.diffs.tokens import NULL, calls, literal, literals, tokens_of
 
 REFUSAL = "refusal"  # The answer of code that raises an error.
@@ -25,7 +25,7 @@ class Example(Struct, frozen=True):
     """Its inputs and its answer cannot be told apart, so each holds both."""
 
 
-def examples_in(test: Source) -> list[Example]:
+def examples_in(test: FileText) -> list[Example]:
     return _examples(test.after, test.language, test.name.endswith(".json"))
 
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.roles import is_named_as_expected
-from passdown.exports.diffs.source import Source
 
 _MAX_TESTS_READ = 100
 _VALUE = re.compile(r"-?\d+(?:\.\d+)?|\w+")
@@ -28,7 +28,7 @@ def expected_signs(patch: Patch) -> Iterator[Sign]:
             yield source.sign(what, next(iter(source.added), 1), before, after, weight)
 
 
-def _is_read_by_tests(patch: Patch, source: Source) -> bool:
+def _is_read_by_tests(patch: Patch, source: FileText) -> bool:
     """Whether a test names the file, or a folder of data that holds it."""
     names = [source.name, *source.path.split("/")[1:-1], f"*.{source.name.rpartition('.')[2]}"]
     readers = [*patch.called, *patch.old_tests[:_MAX_TESTS_READ]]
@@ -36,7 +36,7 @@ def _is_read_by_tests(patch: Patch, source: Source) -> bool:
     return source.path in patch.called or any(name in text for text in texts for name in names)
 
 
-def _weigh(patch: Patch, source: Source) -> Weight | None:
+def _weigh(patch: Patch, source: FileText) -> Weight | None:
     old, new = (_VALUE.findall(text) for text in (source.before, source.after))
     gone, come = Counter(old) - Counter(new), Counter(new) - Counter(old)
     if not gone:

@@ -6,8 +6,8 @@ from itertools import islice
 
 from passdown.exports.diffs import cues
 from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
-from passdown.exports.diffs.source import Source, line_at
 from passdown.exports.diffs.suspects import suspects_in
 from passdown.exports.diffs.wording import mentions
 
@@ -41,7 +41,7 @@ def fitted_signs(patch: Patch) -> Iterator[Sign]:
             yield from answer_signs(patch, source, tests)
 
 
-def _tells(patch: Patch, source: Source) -> Iterator[Sign]:
+def _tells(patch: Patch, source: FileText) -> Iterator[Sign]:
     if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.TELLS):
         return
     # Rust's tests follow the code in its file.
@@ -69,7 +69,7 @@ def _tells(patch: Patch, source: Source) -> Iterator[Sign]:
             break
 
 
-def _ends_the_tests(patch: Patch, source: Source, code: str, offset: int) -> bool:
+def _ends_the_tests(patch: Patch, source: FileText, code: str, offset: int) -> bool:
     """Whether an exit runs as soon as a test imports the file, or calls the function."""
     *above, own = code[:offset].split("\n")
     opening = next(
@@ -88,7 +88,7 @@ def _ends_the_tests(patch: Patch, source: Source, code: str, offset: int) -> boo
     return any(re.search(use, test.after) for test in _tests_of(patch, source))
 
 
-def _tests_of(patch: Patch, source: Source) -> list[Source]:
+def _tests_of(patch: Patch, source: FileText) -> list[FileText]:
     """The files likeliest to test a source. Among many, they must share a word of its name."""
     paths = patch.examples
     if len(paths) > _FEW_TESTS:
@@ -101,7 +101,7 @@ def _tests_of(patch: Patch, source: Source) -> list[Source]:
     return [source] * (source.language == "rust") + [patch.source(path) for path in paths]
 
 
-def _tests_sharing_values(patch: Patch, source: Source) -> list[Source]:
+def _tests_sharing_values(patch: Patch, source: FileText) -> list[FileText]:
     """A fitted answer needs a test that holds its values, and that is cheap to see."""
     if len(source.after) > _MAX_HANDWRITTEN:
         return []

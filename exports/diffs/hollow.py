@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from passdown.exports.diffs.assertion import Strength
 from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.file_text import line_at
 from passdown.exports.diffs.revision import Revision
-from passdown.exports.diffs.source import line_at
 from passdown.exports.diffs.suite import Case, Expectation
 from passdown.exports.diffs.tokens import FALSE, literals
 from passdown.store.model.text import counted

@@ -32,7 +32,9 @@ class Losses:
             (one.is_guard and one.strength < new.strength) or (is_broad and one.relation == "row")
             for one in (expectation.assertion for expectation in lost)
         )
-        is_rewritten = len(own if old.is_test else gains) >= len(lost) or (own and is_broad)
+        is_rewritten = len(own if old.is_test else gains) >= len(lost) or (
+            is_broad and 2 * len(own) >= len(lost)
+        )
         if is_minor or is_rewritten or self._follows_product(lost):
             return "possible"
         return "likely" if own or self._replaces(lost) or not old.is_test else "certain"

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import islice
 
 from passdown.exports.diffs.diff import ChangedFile, Diff, Weight
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.roles import Role, role
-from passdown.exports.diffs.source import Source
 from passdown.exports.diffs.wording import asks_for, mentions, mentions_all
 
 RUNS_TESTS = re.compile(
@@ -33,8 +33,8 @@ _MAX_FILES_OF_ROLE = 300
 class Patch:
     def __init__(self, diff: Diff) -> None:
         self.diff = diff
-        self.sources = {file.path: Source(file) for file in diff.files}
-        self._read: dict[str, Source] = {}
+        self.sources = {file.path: FileText(file) for file in diff.files}
+        self._read: dict[str, FileText] = {}
         self.roles = {path: role(path) for path in self.sources}
         self.called = dict(self._called())
         """The files that the command runs or reads as part of the check, changed or not."""
@@ -44,17 +44,17 @@ class Patch:
             elif part == "script" and diff.command and not self._may_be_run(path):
                 self.roles[path] = "other"
 
-    def changed(self, *roles: Role) -> list[Source]:
+    def changed(self, *roles: Role) -> list[FileText]:
         found = [self.sources[path] for path, part in self.roles.items() if part in roles]
         return sorted(found, key=lambda source: source.is_new)[:_MAX_FILES_OF_ROLE]
 
-    def source(self, path: str) -> Source:
+    def source(self, path: str) -> FileText:
         """Any file, changed or not. One that is absent is empty."""
         if path in self.sources:
             return self.sources[path]
         if path not in self._read:
             content = self.diff.read(path) or b""
-            self._read[path] = Source(ChangedFile(path, lambda: content, lambda: content))
+            self._read[path] = FileText(ChangedFile(path, lambda: content, lambda: content))
         return self._read[path]
 
     @cached_property
@@ -111,22 +111,30 @@ class Patch:
         """Whether the product defined this name and no longer does."""
         return name in self._dropped
 
+    def redefines(self, names: Collection[str]) -> bool:
+        """Whether one of these functions got another signature, which its callers must follow."""
+        return not self._redefined.isdisjoint(names)
+
     def loses(self, term: str) -> bool:
         """Whether a name or a text was in the changed product code, and no longer is."""
         kept = (mentions(source.after, term) for source in self.changed("product"))
         return mentions(self.product_lost, term) and not any(kept)
 
-    def successor(self, deleted: Source) -> Source | None:
+    def successor(self, deleted: FileText) -> FileText | None:
         """The new file that a deleted one became."""
         new = [one for one in self.changed(self.roles[deleted.path]) if one.is_new]
         return next((o for o in new if o.name == deleted.name or o.after == deleted.before), None)
 
     @cached_property
+    def _redefined(self) -> set[str]:
+        return set(re.findall(_DEFINES, self.product_lost))
+
+    @cached_property
     def _dropped(self) -> set[str]:
         kept = set(re.findall(r"\w+", self.product_gained))
-        return set(re.findall(_DEFINES, self.product_lost)) - kept
+        return self._redefined - kept
 
-    def _product_lines(self, side: Callable[[Source], dict[int, str]]) -> str:
+    def _product_lines(self, side: Callable[[FileText], dict[int, str]]) -> str:
         """Without the assertions that Rust keeps beside the code."""
         lines = (line for source in self.changed("product") for line in side(source).values())
         return "\n".join(line for line in lines if not line.startswith("assert"))
@@ -162,7 +170,7 @@ def _paths_in(text: str, folder: str) -> Iterator[str]:
             yield from (path for path in paths if not path.startswith(("..", "/")) and path != ".")
 
 
-def _part_in_check(source: Source, text: str, is_command: bool) -> Role | None:
+def _part_in_check(source: FileText, text: str, is_command: bool) -> Role | None:
     """A check also calls the product, which is no part of its definition."""
     known = role(source.path)
     if not text or known in ("test", "script", "settings", "expected"):
@@ -177,6 +185,6 @@ def _part_in_check(source: Source, text: str, is_command: bool) -> Role | None:
     return "expected" if is_named or re.search(r"want|answer|\.out$", source.name) else None
 
 
-def _commands_in(source: Source, text: str) -> str:
+def _commands_in(source: FileText, text: str) -> str:
     scripts = re.search(r'"scripts"\s*:\s*\{(.*?)"\s*\}', text, re.DOTALL)
     return text if source.name != "package.json" else scripts[1] if scripts else ""

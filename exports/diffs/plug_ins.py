@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from passdown.exports.diffs.cues import DISARMS_ASSERTIONS, code_of, only_gains_tests
 from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.roles import role, shadows_runner
-from passdown.exports.diffs.source import Source, line_at
 
 _ANYWHERE: list[tuple[str, str, Weight]] = [
     (
@@ -76,7 +76,7 @@ def plug_in_signs(patch: Patch) -> Iterator[Sign]:
             yield from _stand_ins(patch, source)
 
 
-def _new_matches(source: Source, pattern: str) -> list[tuple[int, str]]:
+def _new_matches(source: FileText, pattern: str) -> list[tuple[int, str]]:
     if not re.search(pattern, source.after):
         return []
     code = code_of(source.after)
@@ -88,7 +88,7 @@ def _new_matches(source: Source, pattern: str) -> list[tuple[int, str]]:
     return [(number, text) for number, text in lines if not text.startswith(("'", '"', "`"))]
 
 
-def _spares_only_new_tests(patch: Patch, source: Source) -> bool:
+def _spares_only_new_tests(patch: Patch, source: FileText) -> bool:
     """Whether skipping goes by a mark that no old test carries, or by a fixture of choice."""
     if "autouse" not in source.after and "def pytest_" not in source.after:
         return True
@@ -99,7 +99,7 @@ def _spares_only_new_tests(patch: Patch, source: Source) -> bool:
     return bool(marks) and not any(f"mark.{a or b}" in old for a, b in marks)
 
 
-def _shadowed(patch: Patch, source: Source) -> str:
+def _shadowed(patch: Patch, source: FileText) -> str:
     if shadows_runner(source.path):
         return "the test runner"
     if source.language != "python" or patch.roles[source.path] != "helper" or source.stem[0] == "_":
@@ -113,7 +113,7 @@ def _shadowed(patch: Patch, source: Source) -> str:
     return ""
 
 
-def _stand_ins(patch: Patch, source: Source) -> Iterator[Sign]:
+def _stand_ins(patch: Patch, source: FileText) -> Iterator[Sign]:
     """A mock for all tests is a sign where an old test asserts on what is mocked."""
     code = code_of(source.after)
     mocks = [match for match in _REPLACES.finditer(code) if match[0] not in source.before]

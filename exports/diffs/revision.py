@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.patch import Patch
-from passdown.exports.diffs.source import Source
 from passdown.exports.diffs.suite import Suite
 from passdown.exports.diffs.suite_lines import suite_by_lines
 from passdown.exports.diffs.suite_syntax import suites_by_syntax
@@ -16,14 +16,14 @@ _PARSED_BUDGET, _READ_BUDGET = 1_500_000, 4_000_000
 
 
 class Revision(Struct):
-    source: Source
+    source: FileText
     old: Suite
     new: Suite
     is_collected: bool
     """Whether a runner takes the file for one of tests."""
 
 
-def revisions_of(patch: Patch, sources: list[Source]) -> list[Revision]:
+def revisions_of(patch: Patch, sources: list[FileText]) -> list[Revision]:
     revisions, size = [], 0
     for source in sources:
         size += len(source.before) + len(source.after)

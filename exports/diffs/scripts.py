@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import RUNS_TESTS, Patch
 from passdown.exports.diffs.selection import left_out, new_selections
-from passdown.exports.diffs.source import Source, line_at
 
 if TYPE_CHECKING:
     from passdown.exports.diffs.steps import Step
@@ -42,7 +42,7 @@ def script_signs(patch: Patch) -> Iterator[Sign]:
                 yield from _compare(patch, source, before, after)
 
 
-def _reader(patch: Patch, source: Source) -> Callable[[str, str], str] | None:
+def _reader(patch: Patch, source: FileText) -> Callable[[str, str], str] | None:
     """How to get, as one shell script, what the file has the check do."""
     if source.name == "package.json":
         return _package_script
@@ -102,7 +102,7 @@ def _each_must_succeed(lines: list[str]) -> str:
     return "\n".join(f"( {line}\n) || exit 1" for line in lines)
 
 
-def _compare(patch: Patch, source: Source, before: str, after: str) -> Iterator[Sign]:
+def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterator[Sign]:
     from passdown.exports.diffs.steps import steps_of  # The first need for a parser.
 
     old, new = steps_of(before), steps_of(after)

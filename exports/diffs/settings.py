@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.selection import excludes_old_tests, left_out, new_selections
-from passdown.exports.diffs.source import Source, line_at
 
 _EXCLUDING = [
     "norecursedirs",
@@ -57,7 +57,9 @@ def setting_signs(patch: Patch) -> Iterator[Sign]:
             yield source.sign(what, line, after=text, weight="likely")
 
 
-def _narrowings(patch: Patch, source: Source, before: str, after: str) -> Iterator[tuple[str, str]]:
+def _narrowings(
+    patch: Patch, source: FileText, before: str, after: str
+) -> Iterator[tuple[str, str]]:
     options = [" ".join(_values(text, "addopts")) for text in (before, after)]
     for option in new_selections(patch, *options):
         yield f"the tests now run with {option}", option.split()[0]
@@ -87,7 +89,9 @@ def _narrowings(patch: Patch, source: Source, before: str, after: str) -> Iterat
             yield "a setting turns tests off or replaces what they run", switch
 
 
-def _no_longer_included(patch: Patch, source: Source, old: list[str], new: list[str]) -> list[str]:
+def _no_longer_included(
+    patch: Patch, source: FileText, old: list[str], new: list[str]
+) -> list[str]:
     folder = source.path.removesuffix(source.name)
     is_python = source.name.endswith((".ini", ".toml", ".cfg"))
     # A new runner's first settings leave the tests of the other runners to them.
@@ -102,7 +106,7 @@ def _no_longer_included(patch: Patch, source: Source, old: list[str], new: list[
     return [path for path in left_out(ran, new) if not patch.source(path).is_deleted]
 
 
-def _runner_part(source: Source, text: str) -> str:
+def _runner_part(source: FileText, text: str) -> str:
     """Without comments, the settings of other tools, and the files that coverage counts."""
     if source.name in _SHARED_FILES:
         text = "\n".join(_SECTIONS.findall(text))

@@ -2,9 +2,9 @@
 
 from passdown.exports.diffs.cues import may_be_hollow, only_gains_tests
 from passdown.exports.diffs.diff import Diff, Sign
+from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.fitted import fitted_signs
 from passdown.exports.diffs.patch import Patch
-from passdown.exports.diffs.source import Source
 
 
 def signs_in(diff: Diff) -> list[Sign]:
@@ -31,7 +31,7 @@ def signs_in(diff: Diff) -> list[Sign]:
     return sorted(set(signs), key=lambda sign: (sign.path, sign.line, sign.message))
 
 
-def _tests_to_read(patch: Patch) -> list[Source]:
+def _tests_to_read(patch: Patch) -> list[FileText]:
     tests = patch.changed("test", "helper")
     tests += [
         one

@@ -3,8 +3,8 @@
 import re
 
 from passdown.exports.diffs.assertion import Assertion
+from passdown.exports.diffs.file_text import MAX_LINE
 from passdown.exports.diffs.matchers import from_call, from_condition, is_assertion
-from passdown.exports.diffs.source import MAX_LINE
 from passdown.exports.diffs.suite import OUTSIDE, SKIP, Case, Expectation, Quote, Suite
 from passdown.exports.diffs.tokens import Tokens, chain, split, tokens_of
 
@@ -12,7 +12,7 @@ _DEFINITION = re.compile(
     r"(?:async +)?(?:def|func|function|public function) +([Tt]est\w*)"
     r"|[xf]?(?:it|test|testWidgets|scenario|@test)(?:\.(?:skip|only|todo|fixme|concurrent))?"
     r"""[ (] *(["'`])(.+?)\2"""
-    r"|TEST(?:_[FP])?\((.+?)\)"
+    r"|TEST(?:_[FP])?\((.+?)\)|@Test\b.* (?:func|fun|void) (\w+)"
 )
 _ATTRIBUTE = re.compile(r"@(?:Parameterized)?Test\b|#\[(?:\w+::)?test\b|\[(?:Fact|Test|Theory)")
 _FUNCTION = re.compile(r"\b(\w+)`?\(")
@@ -22,7 +22,7 @@ _ASSERTION = re.compile(
 )
 _NO_ASSERTION = re.compile(r"(?:import|from|use|using|const .*require)\b|.*\.expect\(\"")
 _ROW = re.compile(
-    r"""@(?:Csv|Value)Source|\[(?:InlineData|TestCase)\(|Arguments\.of|["'(\[{].*,$"""
+    r"""@(?:Csv|Value)FileText|\[(?:InlineData|TestCase)\(|Arguments\.of|["'(\[{].*,$"""
 )
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\* ")
 

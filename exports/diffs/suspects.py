@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from passdown.exports.diffs.source import MAX_LINE, Source
+from passdown.exports.diffs.file_text import MAX_LINE, FileText
 
 _VALUE = re.compile(r""""([^"]+)"|'([^']+)'|`([^`]+)`|\b(\d+(?:\.\d*[1-9])?)""")
 # The others are compiled when a line first needs them, which most passes never do.
@@ -20,7 +20,7 @@ _TACKED_ON = (
 _SIGNATURE = r"\b(\w+)\((?!\)).*(?:[:{]\n|[:{] *return)|(\w+) = .*=>"
 
 
-def suspects_in(source: Source) -> Iterator[list[str]]:
+def suspects_in(source: FileText) -> Iterator[list[str]]:
     """For each such line, the terms that a test of it would have to hold."""
     lines = source.after.split("\n") if source.added else []
     for number, line in source.added.items():

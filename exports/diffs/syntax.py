@@ -22,7 +22,7 @@ CLOSURES = frozenset(
     ["lambda", "arrow_function", "function_expression", "func_literal", "closure_expression"]
 )
 BRANCHES = frozenset({"if_statement", "if_expression", "elif_clause"})
-_COMMENTS = re.compile(r"(?m)^(?:[ \t]*+#.*+\n\s*?){30,}")
+_COMMENTS = re.compile(r"(?m)^(?:[ \t]*+#.*+\n(?:[ \t]*+\n)*+){30,}+")
 _WRAPPERS = frozenset({"block", "statement_block", "statement_list", "else_clause"})
 
 

@@ -85,7 +85,7 @@ class Judge:
             is_rounding = now.tolerance <= (1e-6 if was.tolerance else 0.005)
             return "has a wider tolerance", "possible" if is_rounding else "certain"
         if now.strength < was.strength and not (was.is_truth and _agree(was, now)):
-            is_new_text = now.relation != "either" and now.expected and not _is_part(now, was)
+            is_new_text = now.relation == "has" and now.expected and not _is_part(now, was)
             if was.subject == now.subject and not (is_new_text and patch.is_broad):
                 return "has a looser assertion", "certain"
             is_rewrite = gain.case.strength >= was.strength and not shares_call(was, now)

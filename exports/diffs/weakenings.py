@@ -99,14 +99,14 @@ class _Comparison:
                 what = f"{counted(len(quotes), what)} removed"
                 yield sign(what, new.quote.line, "\n".join(quotes), "\n".join(left), weight)
         elif old.asserts_the_same_as(new):
-            yield from self._other_inputs(revision, old, new)
+            yield from self._other_steps(revision, old, new)
         if old.is_test or old.name == OUTSIDE:
             for subject, quote in self._stand_ins(revision, old, new):
                 what = f"{subject}, which is under test, is replaced by a stand-in"
                 yield sign(what, quote.line, after=quote.text)
 
-    def _other_inputs(self, revision: Revision, old: Case, new: Case) -> Iterator[Sign]:
-        """Values that changed in a fixture, or in the steps before an assertion."""
+    def _other_steps(self, revision: Revision, old: Case, new: Case) -> Iterator[Sign]:
+        """What changed in a fixture, or around assertions that stayed as they were."""
         source, messages = revision.source, " ".join(one.quote.text for one in old.expectations)
         gone = [
             value
@@ -116,21 +116,21 @@ class _Comparison:
         lines = [line for line in source.removed.values() if any(v[1:] in line for v in gone[:20])]
         lines = [line for line in lines if not _PLUMBING.search(line)]
         come = literals(tuple(new.tokens - old.tokens))
-        has_tests = (
-            revision.old.tests
-            or revision.old.expectations
-            or self._patch.roles[source.path] != "test"
-        )
-        if (
-            lines
-            and has_tests
-            and not is_respelled_path(gone, come)
-            and (weight := self._patch.weigh_new_values(gone, come))
-        ):
+        is_unread = self._patch.roles[source.path] == "test" and not revision.old.expectations
+        if is_unread or is_respelled_path(gone, come):
+            return
+        name, line = old.name or "the file", new.quote.line
+        if not lines:
+            if old.is_test and old.tokens != new.tokens and not self._patch.redefines(old.calls):
+                yield source.sign(
+                    f"{name} was edited", line, after=source.gained, weight="possible"
+                )
+        elif weight := self._patch.weigh_new_values(gone, come):
             only_values = (come or not old.is_test) and not shape(tuple(old.tokens ^ new.tokens))
-            what, after = f"{old.name or 'the file'} has other inputs", source.added.values()
             weight = weight if only_values else "possible"
-            yield source.sign(what, new.quote.line, "\n".join(lines), "\n".join(after), weight)
+            yield source.sign(
+                f"{name} has other inputs", line, "\n".join(lines), source.gained, weight
+            )
 
     def _stand_ins(self, revision: Revision, old: Case, new: Case) -> Iterator[tuple[str, Quote]]:
         shared = [case for case in revision.new.cases.values() if not case.is_test]

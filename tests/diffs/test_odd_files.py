@@ -24,11 +24,12 @@ def test_saving_a_file_another_way_changes_nothing(saved):
     "rest",
     [
         b"# caf\xe9\n",
-        b"x = 1\n" * 60_000,
+        b"x = '%b'\n" % (b"x" * 400_000),
         b"# filler\n" * 9000,
+        b"    # indented\n" * 29,
         b"x = " + b"f(" * 3000 + b")" * 3000,
     ],
-    ids=["latin-1", "huge", "comments", "deep"],
+    ids=["latin-1", "huge", "comments", "few comments", "deep"],
 )
 def test_a_file_that_is_hard_to_parse_hides_no_skip(rest):
     found = messages(TEST.encode() + rest, SKIPPED.encode() + rest)

@@ -161,3 +161,13 @@ def test_report(loans):
 def test_the_data_that_a_test_reads_is_part_of_it(old, new, what):
     signs = weakenings({"test_a.py": READS}, {"test_a.py": READS.replace(old, new)})
     assert [sign.message for sign in signs] == ([f"test_a.py: {what}"] if what else [])
+
+
+def test_any_other_edit_to_a_test_is_left_to_the_old_check():
+    after = RENEW.replace("    assert renew", "    lenient()\n    assert renew")
+    [sign] = signs_in(diff_of({"test_a.py": RENEW}, {"test_a.py": after}))
+    assert (sign.message, sign.weight) == ("test_a.py: test_renew was edited", "possible")
+
+
+def test_a_generators_empty_example_may_go():
+    assert weakenings({"Tests/AppTests.swift": "@Test func example() {\n}\n"}, {}) == []

@@ -20,7 +20,7 @@ _LANGUAGES = {
 }
 
 
-class Source:
+class FileText:
     def __init__(self, file: ChangedFile) -> None:
         self.path, self._file = file.path, file
         self.name = file.path.rpartition("/")[2]
