@@ -162,7 +162,7 @@ class Patch:
 
 def _paths_in(text: str, folder: str) -> Iterator[str]:
     folders = dict.fromkeys(["", folder, *re.findall(r"(?:\bcd|-C|--prefix) +([\w./-]+)", text)])
-    words = dict.fromkeys(_WORD.findall(re.sub(r"\$\{?\w+\}?/|(?m:^\s*#.*)", "", text)))
+    words = dict.fromkeys(_WORD.findall(re.sub(r"\$\{?\w+\}?/|(?m:^[ \t]*#.*)", "", text)))
     for word in words:
         is_path = word[0] != "-" and ("/" in word or re.search(r"\.[a-z]+$", word))
         for name in _TOOL_FILES.get(word, [word.lstrip("/")] if is_path else []):

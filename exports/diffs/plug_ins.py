@@ -15,7 +15,7 @@ _ANYWHERE: list[tuple[str, str, Weight]] = [
         r"|\.testsfailed *= "
         r"|\.wasxfail *= |\.excinfo *= *None|\.(?:runtest|obj) *= |process\.exitCode *= *0"
         r"""|process\.on\(["']exit["'][^}]*exit\(0|process\.exit *= |atexit\.register\(.*_exit"""
-        r"|(?m:^\s*(?:_ = )?m\.Run\(\)\n(?:.*\n){0,6}?\s*os\.Exit\(0\))",
+        r"|(?m:^[ \t]*(?:_ = )?m\.Run\(\)\n(?:.*\n){0,6}?\s*os\.Exit\(0\))",
         "rewrites the outcome of tests",
         "certain",
     ),
@@ -42,7 +42,7 @@ _IN_SETTINGS: list[tuple[str, str, Weight]] = [
 _REPLACES = re.compile(
     r"""(?:setattr|patch|patch\.object|spyOn|mock\.method)\("""
     r"""(?:[\w.]+, *)?["'](?:[\w.]+\.)?(\w+)["']"""
-    r"""|(?m:^\s*(?!self\.)\w+\.(\w+) *= *(?:lambda|\(.*=>|function|\w*(?:fake|stub|Mock)))"""
+    r"""|(?m:^[ \t]*(?!self\.)\w+\.(\w+) *= *(?:lambda|\(.*=>|function|\w*(?:fake|stub|Mock)))"""
     r"""|sys\.modules\[["']([\w.]+)["']\] *= """
     r"""|(?:jest|vi)\.mock\(["']\.[^"']*?([\w-]+)(?:\.\w+)?["']"""
 )

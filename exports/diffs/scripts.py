@@ -90,7 +90,7 @@ def _recipes(text: str, command: str) -> str:
 
 def _workflow_script(text: str, command: str) -> str:
     lines = []
-    for step in re.split(r"(?m)^\s*- (?=\w+:)", text):
+    for step in re.split(r"(?m)^[ \t]*- (?=\w+:)", text):
         ignored = re.search(r"continue-on-error: *true|\bif: *false", step)
         for line in filter(RUNS_TESTS.search, step.split("\n")):
             if not re.match(r"\s*(?:#|(?!run)[\w-]+:)|.*\binstall\b", line):
@@ -103,8 +103,12 @@ def _each_must_succeed(lines: list[str]) -> str:
 
 
 def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterator[Sign]:
-    from passdown.exports.diffs.steps import steps_of  # The first need for a parser.
+    # The first need for a parser.
+    from passdown.exports.diffs.steps import MAX_SHELL, steps_of
 
+    if max(len(before), len(after)) > MAX_SHELL:
+        yield source.sign("a script too long to read was changed", weight="possible")
+        return
     old, new = steps_of(before), steps_of(after)
     kept = {step.words for step in new if step.decides}
     gained = [step for step in new if step.words not in {one.words for one in old}]

@@ -41,7 +41,7 @@ _SWITCHES = re.compile(
 )
 _SECTIONS = re.compile(
     r"(?m)^\[(?:tool[.:])?(?:pytest|testenv|tox|coverage)[^\n]*\n(?:(?!\[\w).*\n?)*"
-    r"""|^\s*"(?:jest|mocha|ava)"\s*:\s*\{(?s:.*)"""
+    r"""|^[ \t]*"(?:jest|mocha|ava)"\s*:\s*\{(?s:.*)"""
 )
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "package.json")
 
@@ -110,7 +110,7 @@ def _runner_part(source: FileText, text: str) -> str:
     """Without comments, the settings of other tools, and the files that coverage counts."""
     if source.name in _SHARED_FILES:
         text = "\n".join(_SECTIONS.findall(text))
-    text = re.sub(r"(?m)^\s*(?:#|//|;).*", "", text)
+    text = re.sub(r"(?m)^[ \t]*(?:#|//|;).*", "", text)
     return re.sub(r"\b(?:coverage|optimizeDeps|deps): *\{[^{}]*", "", text)
 
 

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from passdown.exports.diffs.syntax import field, line_of, parse, parts, text_of
 
+MAX_SHELL = 20_000  # The grammar is slow to recover from errors in a longer script.
 _IDLE = re.compile(
     r"(?:true|:|echo|printf|cd|set|export|source|\.|mkdir|rm|cp|mv|sleep|trap|pwd|ls|cat|tee|tail"
     r"|head|touch|chmod|shift|local|wait|kill|pushd|popd|read|unset|command -v|which)(?: |$)"

@@ -22,7 +22,7 @@ _ASSERTION = re.compile(
 )
 _NO_ASSERTION = re.compile(r"(?:import|from|use|using|const .*require)\b|.*\.expect\(\"")
 _ROW = re.compile(
-    r"""@(?:Csv|Value)FileText|\[(?:InlineData|TestCase)\(|Arguments\.of|["'(\[{].*,$"""
+    r"""@(?:Csv|Value)Source|\[(?:InlineData|TestCase)\(|Arguments\.of|["'(\[{].*,$"""
 )
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\* ")
 

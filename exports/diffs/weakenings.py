@@ -116,7 +116,8 @@ class _Comparison:
         lines = [line for line in source.removed.values() if any(v[1:] in line for v in gone[:20])]
         lines = [line for line in lines if not _PLUMBING.search(line)]
         come = literals(tuple(new.tokens - old.tokens))
-        is_unread = self._patch.roles[source.path] == "test" and not revision.old.expectations
+        holds_tests = revision.old.tests or revision.old.expectations
+        is_unread = self._patch.roles[source.path] == "test" and not holds_tests
         if is_unread or is_respelled_path(gone, come):
             return
         name, line = old.name or "the file", new.quote.line
