@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from passdown.exports.inbox import InboxItem
 from passdown.exports.views.briefing import tally
 from passdown.exports.views.status import Status
 from passdown.store.model.team import RunLoop, Worker
@@ -34,10 +35,11 @@ class Trouble(Struct):
 class Alert(Struct):
     """What `watchdog --exec` gets."""
 
-    status: str  # alarm or recovered.
+    status: str  # alarm, recovered or inbox.
     at: str
     text: str  # Under the key that chat webhooks read.
     problems: list[Trouble]
+    inbox: list[InboxItem] = []
 
 
 def alert(problems: list[Trouble], at: str) -> Alert:

@@ -12,6 +12,7 @@ from passdown.exports.views.status import Status
 from passdown.store import clock
 from passdown.store.journal.journal import Journal
 from passdown.store.model import facts
+from passdown.store.model.decisions import DECISION_FACTS, standing
 from passdown.store.model.event import Event
 from passdown.store.model.facts import Brief, PacketOffered, Probe, Sent
 from passdown.store.model.state import Check, Feature, Session, State
@@ -119,14 +120,17 @@ class Composer:
             yield f"Uncommitted: {some(uncommitted)}."
 
     def _decisions(self) -> list[facts.DecisionMade]:
-        standing = {}
-        for event in self._journal.table.events(facts.DecisionMade, facts.Resolved):
-            if isinstance(made := event.data, facts.DecisionMade):
-                parts = {name: _short(text) for name, text in structs.asdict(made).items()}
-                standing[event.id] = structs.replace(made, **parts)
-            elif isinstance(event.data, facts.Resolved):
-                standing.pop(event.data.subject, None)
-        return list(standing.values())
+        made = standing(self._journal.table.events(*DECISION_FACTS)).values()
+        return [
+            structs.replace(
+                d,
+                choice=_short(d.choice),
+                why=_short(d.why),
+                revisit_if=_short(d.revisit_if),
+                feature=None,
+            )
+            for d in made
+        ]
 
     def _broken(self, status: Status) -> Iterator[str]:
         """The most pressing first, since the end may be cut."""

@@ -20,7 +20,16 @@ if TYPE_CHECKING:
     from passdown.store.model.state import Feature, Session
 
 # What other workers must know before they pick a feature. These are sent before we return.
-_MILESTONES = (facts.FeaturePassed, facts.FeatureFailed, facts.SessionEnded, facts.Reviewed)
+_MILESTONES = (
+    facts.FeaturePassed,
+    facts.FeatureFailed,
+    facts.SessionEnded,
+    facts.Reviewed,
+    facts.BlockerRaised,
+    facts.Resolved,
+    facts.PlanProposed,
+    facts.VerdictGiven,
+)
 
 
 def claim(
@@ -37,6 +46,10 @@ def claim(
     if link := _link(workspace):
         return leases.claim(link, journal, session, choices, insist, by_force)
     leases.require_room_here(workspace, journal.state, session)
+    if journal.table.has_hidden(facts.FeaturePassed):
+        from passdown.api.hub import branches
+
+        choices = branches.unpassed(workspace, journal, choices, insist)
     return next(iter(choices), None)
 
 
@@ -48,13 +61,23 @@ def require_lease(workspace: Workspace, journal: Journal, session: str | None, k
         leases.admit_pass(link, journal, session, journal.state.features[key])
 
 
-def is_stuck_elsewhere(workspace: Workspace, project: str | None, feature: Feature) -> bool:
-    """Whether the failures of all branches together make a feature stuck."""
-    if (link := _link(workspace)) is None:
+def has_post(workspace: Workspace, journal: Journal) -> bool:
+    """Whether a verdict from elsewhere waits for this work tree."""
+    if (link := _link(workspace)) is None or not workspace.home.is_writable():
         return False
-    risk = "Failures on other branches may be missed."
-    standings = link.settle(project, lambda board: board.standings, risk)
-    return feature.key in standings and standings[feature.key].stuck
+    from passdown.api.hub import post
+
+    return bool(post.awaited(link, journal))
+
+
+def collect_post(workspace: Workspace, journal: Journal) -> list[Event]:
+    """Makes those verdicts visible here, and returns their events."""
+    if (link := _link(workspace)) is None:
+        return []
+    from passdown.api.hub import post
+
+    rulings = post.awaited(link, journal)
+    return journal.receive(post.fetch(link, journal.state.project, rulings)) if rulings else []
 
 
 def refresh(workspace: Workspace, project: str | None) -> None:
@@ -93,6 +116,10 @@ def amend(
 
         board = link.survey(journal.state.project).remembered()
         outlook.amend(workspace, journal, board, status, session, held)
+    elif journal.table.has_hidden(facts.FeaturePassed):
+        from passdown.api.hub import branches, outlook
+
+        outlook.amend(workspace, journal, branches.board(workspace, journal), status, session, held)
 
 
 def _pass_on(link: Link, events: list[Event]) -> None:

@@ -1,4 +1,4 @@
-"""This project's events outside this work tree, for the audit and for a rebuild.
+"""This project's events outside this work tree, for the audit, the inbox and a rebuild.
 
 It takes no lock, writes nothing, and needs neither the local database nor a sound config.
 """
@@ -14,7 +14,7 @@ from passdown.store.hub.spool import Spool
 from passdown.store.hub.trees import Tree
 from passdown.store.journal import files
 from passdown.store.model.errors import PassdownError
-from passdown.store.model.event import Event
+from passdown.store.model.event import Event, Fact
 from passdown.store.model.facts import ProjectCreated
 
 
@@ -37,6 +37,23 @@ def events_elsewhere(
             yield from ((where, event) for event in fresh.values())
     except HubFailed as error:
         link.warn(f"{error} Its events are left out.")
+
+
+def events_of(link: Link, project: str | None, kinds: Collection[type[Fact]]) -> list[Event]:
+    """Those of every branch, work tree and machine, this one's too. What fails is warned of."""
+    survey, risk = link.survey(project), "Its events are left out."
+    # Events move from a work tree to the spool to the hub. Read in that order, none slips by.
+    found = [event for tree in survey.trees for event in tree.events_of(kinds)]
+    found += [event for event in survey.spooled if type(event.data) in kinds]
+    for trouble in filter(None, (tree.trouble for tree in survey.trees)):
+        link.workspace.tell(f"{trouble}. {risk}")
+    if link.has_hub:
+        try:
+            with link.hub() as hub:
+                found += hub.events_of(survey.project, kinds)
+        except HubFailed as error:
+            link.warn(f"{error} {risk}")
+    return list({event.id: event for event in found}.values())
 
 
 def configured_hub(workspace: Workspace) -> str:

@@ -36,6 +36,12 @@ def amend(
     if unmerged := waiting(workspace, journal, board):
         names = [f"{id} ({branch or 'detached'})" for id, branch in unmerged.items()]
         lines.append(f"Passed elsewhere, waiting for a merge: {some(names)}.")
+    if on_hold := [
+        f"{f.id} ({why})" for f in state.plan if not f.passes and (why := leases.hold(f))
+    ]:
+        lines.append(f"Held for all workers: {some(on_hold)}. See `passdown inbox`.")
+    heeded = {ruling.event[:7] for ruling in board.docket.rulings if ruling.is_heeded}
+    status.verdicts = [verdict for verdict in status.verdicts if verdict.id not in heeded]
     if not feature and (taken := [f.id for f in state.plan if leases.holder(f)]):
         lines.append(f"Other workers hold {some(taken)}: see `passdown status --all`.")
     status.warnings[:0] = lines

@@ -60,12 +60,20 @@ class TeamMethods(Subject):
         return run_batch(self._workspace, batch, keys, work)
 
     def watchdog(
-        self, *, interval: float | None = None, exec: str | None = None, hub: str | None = None
+        self,
+        *,
+        interval: float | None = None,
+        exec: str | None = None,
+        hub: str | None = None,
+        inbox: bool = False,
     ) -> results.Watch:
-        """One pass of the alarm. The shell line `exec` gets each alert as JSON on stdin."""
+        """One pass of the alarm. The shell line `exec` gets each alert as JSON on stdin.
+
+        With `inbox`, it also tells of what newly waits for a person.
+        """
         from passdown.api.team.watchdog import watchdog
 
-        return watchdog(self._workspace, interval, exec, hub)
+        return watchdog(self._workspace, interval, exec, hub, inbox)
 
     def dismiss(self, session: str, *, hub: str | None = None) -> str:
         """Gives up a session or a loop that is gone for good, and returns its full id."""

@@ -10,12 +10,15 @@ from pathlib import Path
 from msgspec import Struct, json
 
 from passdown.api.hub.link import Link
+from passdown.exports.inbox import InboxItem, write_inbox
 from passdown.exports.team import Alert, Trouble, alert
 from passdown.store import clock, process
 from passdown.store.disk import locked
 from passdown.store.local.slot import Slot
+from passdown.store.model.errors import EnvironmentFailed
 
 EXEC_SECONDS = 60
+_SETTLED_KEPT = 1000
 
 
 class Incident(Struct):
@@ -39,6 +42,32 @@ def follow(link: Link, problems: list[Trouble], command: str) -> str | None:
         if (after := json.encode(incident)) != before:
             Slot(path).write(after)
         return outcome
+
+
+def announce(
+    link: Link, items: dict[str, InboxItem], command: str | None
+) -> tuple[list[InboxItem], str | None]:
+    """The inbox's items that were not told before, by a lasting key, and how their alert went."""
+    with ExitStack() as stack:
+        try:
+            path = _state_file(link, command or "").with_suffix(".inbox")
+            stack.enter_context(locked(path.with_suffix(".lock")))
+        except OSError as error:
+            cause = f"Cannot remember which items were told: {error}."
+            raise EnvironmentFailed(cause, "Set XDG_STATE_HOME to a folder of its own.") from None
+        told = Slot(path).text().split()
+        new = {key: item for key, item in items.items() if key not in told}
+        if not new:
+            return [], None
+        message = Alert(
+            "inbox", clock.now(), f"passdown: {write_inbox([*new.values()])}", [], [*new.values()]
+        )
+        if command and not _deliver(link, command, message):
+            return message.inbox, "failed"
+        # Those that are out of sight stay on the list, since a hub that is down hides some.
+        gone = [key for key in told if key not in items][-_SETTLED_KEPT:]
+        Slot(path).write(" ".join([*gone, *items]))
+        return message.inbox, "inbox" if command else None
 
 
 def _advance(link: Link, incident: Incident, problems: list[Trouble], command: str) -> str | None:

@@ -9,6 +9,7 @@ from passdown.api.hub import elsewhere
 from passdown.api.hub.link import Link
 from passdown.api.team import incidents, workers
 from passdown.api.workspace import Workspace
+from passdown.exports.inbox import InboxItem, item_of, write_inbox
 from passdown.exports.team import Trouble, write_problems
 from passdown.store import settings
 from passdown.store.hub.errors import HubFailed
@@ -17,6 +18,7 @@ from passdown.store.journal import files
 from passdown.store.local.loops import Loop
 from passdown.store.local.presence import Presence
 from passdown.store.model.errors import BadInput, PassdownError
+from passdown.store.model.matters import BEARING_FACTS, Overview
 from passdown.store.model.state import is_session
 from passdown.store.model.team import Board
 from passdown.store.model.text import some
@@ -25,11 +27,16 @@ from passdown.store.model.text import some
 class Watch(Struct):
     problems: list[Trouble]
     text: str
-    delivery: str | None = None  # alarm, recovery or failed; None if nothing was due.
+    delivery: str | None = None  # alarm, recovery, inbox or failed; None if nothing was due.
+    inbox: list[InboxItem] = []  # The new items.
 
 
 def watchdog(
-    workspace: Workspace, interval: float | None, command: str | None, url: str | None
+    workspace: Workspace,
+    interval: float | None,
+    command: str | None,
+    url: str | None,
+    inbox: bool = False,
 ) -> Watch:
     if interval is not None and not interval > 0:
         raise BadInput("The interval must be above zero.", "Give it in seconds.")
@@ -39,6 +46,11 @@ def watchdog(
     watch = Watch(problems, write_problems(problems))
     if command:
         watch.delivery = incidents.follow(link, problems, command)
+    if inbox:
+        watch.inbox, delivery = incidents.announce(link, dict(_waiting(link, in_project)), command)
+        watch.delivery = delivery if delivery == "failed" else watch.delivery or delivery
+    if watch.inbox:
+        watch.text = f"{watch.text}\n{write_inbox(watch.inbox)}".lstrip()
     return watch
 
 
@@ -68,6 +80,20 @@ def dismiss(workspace: Workspace, name: str, url: str | None) -> str:
     with link.hub() as hub:
         hub.dismiss(*found[0])
     return found[0][1]
+
+
+def _waiting(link: Link, in_project: bool) -> Iterator[tuple[str, InboxItem]]:
+    """The inbox, less its quiet workers: those are problems, as a hub that fails is."""
+    projects = []
+    if in_project:
+        projects.append(elsewhere.events_of(link, elsewhere.project_of(link), BEARING_FACTS))
+    else:
+        with suppress(HubFailed), link.hub() as hub:
+            projects += [hub.events_of(project, BEARING_FACTS) for project in hub.projects()]
+    for whole in map(Overview, projects):
+        for matter in whole.matters():
+            key = matter.raised.id + (matter.feature.key[:7] if matter.feature else "")
+            yield key, item_of(whole, matter)
 
 
 def _on_hub(link: Link, interval: float | None) -> Iterator[Trouble]:

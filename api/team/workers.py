@@ -40,7 +40,7 @@ def status_all(workspace: Workspace) -> TeamStatus:
     with workspace.journal() as journal:
         project = journal.state.project
     link, interval = Link(workspace, workspace.config.hub), workspace.config.heartbeat_interval
-    board = _board(link, link.survey(project))
+    board = latest_board(link, link.survey(project))
     fields: dict[str, Any] = structs.asdict(status(workspace))
     with workspace.journal() as journal:
         waiting = outlook.waiting(workspace, journal, board)
@@ -61,7 +61,7 @@ def look(link: Link, survey: Survey) -> Board:
         return survey.update(hub.board(survey.project, without_loops_of=survey.origin))
 
 
-def _board(link: Link, survey: Survey) -> Board:
+def latest_board(link: Link, survey: Survey) -> Board:
     try:
         try:
             return look(link, survey) if link.is_alone else link.exchange(survey, lambda b: b)

@@ -66,13 +66,18 @@ def heartbeat() -> None:
 @click.option("--exec", "notify", metavar="CMD", help="Gets each alert as JSON on stdin.")
 @click.option("--hub", metavar="URL", help="The hub to read. Outside a project, all of it.")
 @click.option("--dismiss", metavar="SESSION", help="First give up a session that is gone for good.")
+@click.option("--inbox", is_flag=True, help="Also report new items of the inbox, once each.")
 def watchdog(
-    interval: float | None, notify: str | None, hub: str | None, dismiss: str | None
+    interval: float | None, notify: str | None, hub: str | None, dismiss: str | None, inbox: bool
 ) -> int:
     """Raise the alarm when workers go silent. One pass, for cron."""
     if dismiss:
         project().dismiss(dismiss, hub=hub)
-    watch = invocation().project(must_exist=False).watchdog(interval=interval, exec=notify, hub=hub)
+    watch = (
+        invocation()
+        .project(must_exist=False)
+        .watchdog(interval=interval, exec=notify, hub=hub, inbox=inbox)
+    )
     report(watch, watch.text)
     return 1 if watch.problems else 3 if watch.delivery == "failed" else 0
 

@@ -11,7 +11,7 @@ from passdown.store.hub.spool import sound
 from passdown.store.hub.survey import Survey
 from passdown.store.hub.trees import CHUNK, Tree
 from passdown.store.model.errors import Refused
-from passdown.store.model.event import Event
+from passdown.store.model.event import Event, Fact
 from passdown.store.model.team import DISMISSED, Board
 from passdown.store.progress import Track, untracked
 
@@ -134,6 +134,10 @@ class Hub:
     def results(self, project: str, batch: str) -> list[Event]:
         with self._database.reading() as connection:
             return list(Ledger(connection, project).results(batch)) if connection else []
+
+    def events_of(self, project: str, kinds: Collection[type[Fact]]) -> list[Event]:
+        with self._database.reading() as connection:
+            return Ledger(connection, project).events_of(kinds) if connection else []
 
     def events(self, project: str, known: Collection[str] = ()) -> Iterator[list[Event]]:
         """In chunks, and in no useful order. One that is not what its id says is left out."""

@@ -17,15 +17,25 @@ from sqlalchemy import (
     select,
 )
 
+from passdown.store import clock
 from passdown.store.hub import schema
 from passdown.store.hub.errors import HubFailed
 from passdown.store.hub.spool import sound
 from passdown.store.hub.trees import CHUNK
-from passdown.store.model.event import Event
+from passdown.store.model.docket import DOCKET_FACTS, Docket
+from passdown.store.model.event import Event, Fact
 from passdown.store.model.facts import ProjectCreated, ResultStored
 from passdown.store.model.facts.sessions import BATCHES_KEPT
 from passdown.store.model.state import Batch
-from passdown.store.model.team import Board, BranchMark, RunLoop, Worker, marks_of, standings
+from passdown.store.model.team import (
+    MERGE_SECONDS,
+    Board,
+    BranchMark,
+    RunLoop,
+    Worker,
+    marks_of,
+    standings,
+)
 
 T = TypeVar("T")
 Cursor = tuple[int, str]  # A row of a work tree's log, and the event in it.
@@ -103,6 +113,11 @@ class Ledger:
         rows = _lines(self.connection, query)
         return rows, rows[-1][0] if len(rows) == CHUNK else None
 
+    def events_of(self, kinds: Collection[type[Fact]]) -> list[Event]:
+        query = select(events.id, events.line).where(events.project == self._project)
+        query = query.where(events.type.in_([kind.TYPE for kind in kinds]))
+        return list(sound(_lines(self.connection, query)))
+
     def results(self, batch: str) -> Iterator[Event]:
         same_event = (events.project == results.project) & (events.id == results.event)
         query = select(events.id, events.line).join_from(schema.results, schema.events, same_event)
@@ -133,7 +148,10 @@ class Ledger:
     # The board
 
     def board(self, now: float, without_loops_of: str = "") -> Board:
-        board = Board(standings=standings(self._marks()), batches=self._batches())
+        marks, since = self._marks(), clock.ago(MERGE_SECONDS)
+        board = Board(standings=standings(marks, since), batches=self._batches())
+        heeded = {verdict for mark in marks for verdict in mark.heeded}
+        board.docket = Docket.of(self.events_of(DOCKET_FACTS), heeded, since)
         query = select(workers.session, workers.beat_at, workers.details)
         query = query.where(workers.project == self._project)
         for session, beat_at, details in self.connection.execute(query):

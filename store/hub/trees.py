@@ -10,7 +10,7 @@ from typing import Any
 
 from passdown.store.home import Home
 from passdown.store.hub.spool import sound
-from passdown.store.model.event import Event
+from passdown.store.model.event import Event, Fact
 
 HOST = os.uname().nodename
 CHUNK = 900  # Events at a time. Older SQLite takes no more than 999 values in a statement.
@@ -59,6 +59,11 @@ class Tree:
 
     def get(self, ids: Collection[str]) -> list[Event]:
         return self._events(f"events WHERE id IN ({_marks(ids)})", *ids) if ids else []
+
+    def events_of(self, kinds: Collection[type[Fact]]) -> list[Event]:
+        """On any branch."""
+        names = [kind.TYPE for kind in kinds]
+        return self._events(f"events WHERE type IN ({_marks(names)})", *names)
 
     def in_view(self, ids: Collection[str]) -> set[str]:
         """git may have taken a file away since passdown last ran there, so the disk is asked."""

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from passdown.store.model import facts
+from passdown.store.model.docket import Docket
 from passdown.store.model.event import Event
 from passdown.store.model.state import STRIKES_TO_STICK, Batch
 from passdown.store.model.text import how_it_ended, one_line
@@ -13,6 +14,7 @@ from passdown.store.model.text import how_it_ended, one_line
 DISMISSED = "nobody"  # Stands in `lost_to` for a session that a person gave up.
 _REMEMBERED_SECONDS = 30 * 86400  # How long a successor can still be told of a replaced worker.
 _WIDTH = 200
+MERGE_SECONDS = 14 * 86400  # How long a pass or a verdict waits for its merge.
 
 
 class Worker(Struct):
@@ -89,6 +91,7 @@ class BranchMark(Struct, omit_defaults=True):
     branch: str | None = None
     wording: str | None = None
     origin: str = ""  # The clone that brought it to the hub.
+    heeded: list[str] = []  # The verdicts that its session has done with.
 
 
 class Standing(Struct, omit_defaults=True):
@@ -108,6 +111,7 @@ class Board(Struct):
     standings: dict[str, Standing] = {}  # By feature key.
     batches: dict[str, Batch] = {}  # The latest ones, most recently used last.
     counted: dict[str, int] = {}  # The row of each work tree's log that `batches` goes up to.
+    docket: Docket = field(default_factory=Docket)
 
     def holders(self) -> dict[str, Worker]:
         """By feature key. A holder that is quiet has a lease that anyone may take."""
@@ -174,17 +178,22 @@ def marks_of(event: Event, origin: str) -> list[BranchMark]:
             return [mark(fact.subject, "released")]
         case facts.SessionEnded(cut=None):
             spared = [fact.feature] if fact.feature and fact.feature not in fact.failed else []
-            return [mark(f, "strike") for f in fact.failed] + [mark(f, "spared") for f in spared]
+            marks = [mark(f, "strike") for f in fact.failed] + [mark(f, "spared") for f in spared]
+            heeded = BranchMark("", "spared", event.id, event.at, heeded=fact.heeded)
+            return [*marks, heeded] if fact.heeded else marks
     return []
 
 
-def standings(marks: Iterable[BranchMark]) -> dict[str, Standing]:
-    """The rules of `evolve`, in order of time: logical clocks do not compare across branches."""
+def standings(marks: Iterable[BranchMark], since: str = "") -> dict[str, Standing]:
+    """The rules of `evolve`, in order of time: logical clocks do not compare across branches.
+
+    A pass from before `since` reserves its feature no longer.
+    """
     found: dict[str, Standing] = {}
     for mark in sorted(marks, key=lambda mark: (mark.at, mark.event)):
         standing = found.get(mark.feature) or found.setdefault(mark.feature, Standing())
         if mark.kind in ("passed", "failed"):
-            standing.passed = mark if mark.kind == "passed" else None
+            standing.passed = mark if mark.kind == "passed" and mark.at >= since else None
         if mark.kind == "strike":
             standing.strikes += 1
         elif mark.kind in ("passed", "released") or (mark.kind == "spared" and not standing.stuck):

@@ -85,6 +85,7 @@ class SessionEnded(Fact, frozen=True):
     head: str | None = None
     uncommitted: dict[str, str | None] = {}  # Path to blob id; None for a deleted file.
     fingerprint: str | None = None
+    heeded: list[str] = []  # The verdicts that no later briefing needs.
 
     def describe(self) -> str:
         return f"{' '.join(self.state)} Next: {'; '.join(self.next) or 'none'}"
@@ -97,6 +98,8 @@ class SessionEnded(Fact, frozen=True):
             event.session, self.state, self.broken, self.next, self.commits, self.cut
         )
         state.uncommitted, state.fingerprint = self.uncommitted, self.fingerprint
+        for verdict in self.heeded:
+            state.verdicts.pop(verdict, None)
         if self.cut is not None:
             state.last_entry.unfinished = session
             return
@@ -139,6 +142,9 @@ class DecisionMade(Fact, frozen=True):
     choice: str
     why: str
     revisit_if: str = ""
+    feature: str | None = None  # The one that its session worked on.
+    ruled_out: bool = False  # It is an approach that failed, and `choice` says so too.
+    replaces: str | None = None
 
     def describe(self) -> str:
         return f"{self.choice} - {self.why}"

@@ -46,8 +46,14 @@ class Leases:
         standing = self.board.standings.get(feature.key)
         return standing is not None and standing.stuck and not feature.passes
 
+    def hold(self, feature: Feature) -> str | None:
+        """What another branch has raised against it. The state knows of this branch's own."""
+        holds = (hold for hold in self.board.docket.holds if hold.feature == feature.key)
+        return next((hold.why for hold in holds if not self._is_visible(hold.event)), None)
+
     def is_free(self, feature: Feature) -> bool:
-        return not (self.holder(feature) or self.is_stuck(feature) or self.unmerged_pass(feature))
+        is_taken = self.holder(feature) or self.unmerged_pass(feature)
+        return not (is_taken or self.is_stuck(feature) or self.hold(feature))
 
     def choose(self, choices: list[Feature], insist: bool, by_force: bool) -> Feature | None:
         """The first free choice. With `insist`, the first or a refusal."""
@@ -95,6 +101,9 @@ class Leases:
             )
         if (holder := self.holder(feature)) and not holder.cut:
             raise _leased(feature, holder)
+        if why := self.hold(feature):
+            hint = f"See `passdown inbox`, or run `passdown start {feature.id} --take-over`."
+            raise Refused(f"{feature.id} is {why}.", hint)
 
     def _require_unstuck(self, feature: Feature) -> None:
         if self.is_stuck(feature):

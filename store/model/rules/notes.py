@@ -1,6 +1,7 @@
 """What anyone may put on record: notes, blockers, decisions, results and their own events."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import json
@@ -53,10 +54,28 @@ class Decide(Intent, frozen=True):
     choice: str
     why: str
     revisit_if: str = ""
+    ruled_out: bool = False
+    replaces: str | None = None
+    standing: Collection[str] = ()  # The ids of the decisions that it could replace.
 
     def decide(self, state: State, context: Context) -> Facts:
         choice, why = accept(self.choice, "The choice"), accept(self.why, "--why")
-        return [DecisionMade(choice, why, accept(self.revisit_if, "--revisit-if", required=False))]
+        revisit_if = accept(self.revisit_if, "--revisit-if", required=False)
+        session, earlier = state.session(context.session), self._replaced()
+        # The words travel where the flag does not: into the log, a packet, or an older passdown.
+        choice = f"Ruled out: {choice}" if self.ruled_out else choice
+        feature = session.feature if session else None
+        made = DecisionMade(choice, why, revisit_if, feature, self.ruled_out, earlier)
+        return [made, Resolved(earlier)] if earlier else [made]
+
+    def _replaced(self) -> str | None:
+        if (name := self.replaces) is None:
+            return None
+        matches = [event for event in self.standing if event.startswith(name)]
+        if len(matches) != 1 or len(name) < 4:
+            hint = "See `passdown log --type decision`."
+            raise BadInput(f"{name!r} names no decision that stands.", hint)
+        return matches[0]
 
 
 class StoreResult(Intent, frozen=True):

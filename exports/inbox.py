@@ -1,0 +1,110 @@
+"""The inbox: each matter in words, with what it holds up and the command that settles it."""
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from passdown.store.model.facts import FeatureAdded, FeatureEdited, PlanProposed
+from passdown.store.model.matters import Matter, MatterKind, Overview
+from passdown.store.model.state import Feature
+from passdown.store.model.team import Worker
+from passdown.store.model.text import counted, minute, one_line, some
+
+_COMMANDS = {
+    "blocker": 'passdown answer {} "TEXT"',
+    "packet": "passdown handoff accept {}",
+}
+_FIELDS = ("description", "steps", "verify", "depends_on", "priority", "category", "on_hold")
+
+
+class InboxItem(Struct):
+    """Something that waits for a person."""
+
+    kind: MatterKind
+    id: str
+    text: str  # Its first line says what it is. The others give the details.
+    command: str
+
+    @property
+    def headline(self) -> str:
+        return self.text.partition("\n")[0]
+
+
+def item_of(overview: Overview, matter: Matter) -> InboxItem:
+    event, lines = matter.raised, [matter.question]
+    if isinstance(event.data, PlanProposed):
+        lines += _before_and_after(overview, event.data)
+    if held := _held_up(overview, matter):
+        lines.append(f"Holds up: {held}.")
+    where = f" on branch {event.branch}" if event.branch else ""
+    lines.append(f"From {event.actor.name}{where}, {minute(event.at)} UTC.")
+    command = _COMMANDS.get(matter.kind, "passdown approve {}").format(shlex.quote(matter.name))
+    return InboxItem(matter.kind, matter.name, "\n".join(map(one_line, lines)), command)
+
+
+def quiet_item(worker: Worker, since: str) -> InboxItem:
+    lines = [
+        f"Session {worker.session} ({worker.agent}) has been silent since {minute(since)} UTC."
+    ]
+    lines += [f"Last step: {worker.last_step}"] if worker.last_step else []
+    lines += [f"Holds up: its unfinished work on {worker.feature}."] if worker.feature else []
+    text = "\n".join(map(one_line, [*lines, f"In {worker.place}."]))
+    command = f"passdown watchdog --dismiss {shlex.quote(worker.session)}"
+    return InboxItem("quiet", worker.session, text, command)
+
+
+def write_inbox(items: list[InboxItem]) -> str:
+    if not items:
+        return "Nothing waits for a person."
+    return "\n\n".join(
+        [f"Waiting for a person: {counted(len(items), 'item')}.", *map(write_item, items)]
+    )
+
+
+def write_item(item: InboxItem) -> str:
+    return f"{item.kind} {item.id}: {item.text}\n$ {item.command}".replace("\n", "\n  ")
+
+
+def _held_up(overview: Overview, matter: Matter) -> str:
+    feature, state = matter.feature, overview.state
+    if matter.kind == "packet":
+        return "the handoff"
+    if feature is None:
+        return "any unattended run" if matter.kind == "blocker" else "this change"
+    name = overview.name_of(feature)
+    if matter.kind == "doubt":
+        return f"trust in {name}"
+    if isinstance(change := matter.raised.data, PlanProposed) and not change.splits:
+        return f"this change to {name}"
+    waiting = [
+        overview.name_of(f) for f in state.plan if feature.id in f.depends_on and not f.passes
+    ]
+    return some([name, *waiting])
+
+
+def _before_and_after(overview: Overview, change: PlanProposed) -> Iterator[str]:
+    state = overview.state
+    for retirement in change.retire:
+        if feature := state.feature(retirement.feature):
+            yield f"Before: {overview.name_of(feature)} {feature.description}"
+            yield from [] if change.add else [f"After: retired ({retirement.why})"]
+    for added in sorted(change.add, key=lambda added: (len(added.id), added.id)):
+        more = [f"; {name}: {_shown(added, name)}" for name in _FIELDS[1:] if getattr(added, name)]
+        yield f"After: {added.id} {added.description}{''.join(more)}"
+    for edit in change.edit:
+        if feature := state.feature(edit.feature):
+            for name in (name for name in _FIELDS if getattr(edit, name) is not None):
+                yield f"Before: {overview.name_of(feature)} {name}: {_shown(feature, name)}"
+                yield f"After: {overview.name_of(feature)} {name}: {_shown(edit, name)}"
+    for move in change.move:
+        if (feature := state.feature(move.feature)) and feature in (plan := state.plan):
+            anchor = state.feature(move.after)
+            yield f"Before: {feature.id} is number {plan.index(feature) + 1} of the plan"
+            yield f"After: {feature.id} is {f'behind {anchor.id}' if anchor else 'first'}"
+
+
+def _shown(holder: Feature | FeatureAdded | FeatureEdited, field: str) -> str:
+    value = getattr(holder, field)
+    text = " | ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    return text or "none"

@@ -1,0 +1,53 @@
+"""Which decisions stand, and which of them bear on a feature."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from passdown.store.model.event import Event
+from passdown.store.model.facts import DecisionMade, Resolved
+from passdown.store.model.state import Feature, State
+
+DECISION_FACTS = (DecisionMade, Resolved)
+
+_FILLERS = frozenset(
+    "the and for with that this from into are not can has have was were will when then than but"  # noqa: SIM905
+    " all any each one its use see show open only must should does instead rule out".split()
+)
+_MOST_SHARERS = 3  # A word of more features than this says little about any of them.
+
+
+def standing(events: Iterable[Event]) -> dict[str, DecisionMade]:
+    """By event, oldest first."""
+    found = {}
+    for event in events:
+        if isinstance(event.data, DecisionMade):
+            found[event.id] = event.data
+        elif isinstance(event.data, Resolved):
+            found.pop(event.data.subject, None)
+    return found
+
+
+def bearing_on(state: State, feature: Feature, decisions: dict[str, DecisionMade]) -> list[str]:
+    """The closest first: those made for it or naming it, then those that share its rare words."""
+    wordings = {f.key: _words(" ".join([f.description, *f.steps])) for f in state.features.values()}
+    sharers = Counter(word for words in wordings.values() for word in words)
+    most = max(_MOST_SHARERS, len(wordings) // 10)
+    rare = {word for word in wordings[feature.key] if sharers[word] <= most}
+    name = re.compile(rf"(?<![\w.-]){re.escape(feature.id)}(?![\w-]|\.\d)")
+
+    def closeness(decision: DecisionMade) -> tuple[bool, bool, float]:
+        text = f"{decision.choice} {decision.why} {decision.revisit_if}"
+        is_named = not feature.id.isdecimal() and name.search(text) is not None
+        if is_named or state.feature(decision.feature) is feature:
+            return True, decision.ruled_out, 0
+        return False, False, sum(1 / sharers[word] for word in rare & _words(text))
+
+    ranks = {event: closeness(decision) for event, decision in reversed(decisions.items())}
+    return sorted((e for e in ranks if any(ranks[e])), key=ranks.__getitem__, reverse=True)
+
+
+def _words(text: str) -> set[str]:
+    """Cut to their stems, so that `renew` meets `renewals`."""
+    words = set(re.findall(r"[^\W\d_]{3,}", text.casefold())) - _FILLERS
+    return {word.removesuffix("s")[:5] for word in words}
