@@ -36,6 +36,7 @@ from passdown.store.model.facts import (
     Reviewed,
     SessionEnded,
     SessionStarted,
+    VerdictGiven,
 )
 from passdown.store.model.state import Doubt
 
@@ -77,4 +78,5 @@ __all__ = [
     "SessionStarted",
     "Tests",
     "Unknown",
+    "VerdictGiven",
 ]

@@ -34,6 +34,8 @@ from passdown.exports.audit.report import (
     SessionRow as SessionRow,
 )
 from passdown.exports.blame import Blame as Blame
+from passdown.exports.digest import Digest as Digest, Happening as Happening, Spending as Spending
+from passdown.exports.inbox import InboxItem as InboxItem
 from passdown.exports.packets.reports import (
     Answered as Answered,
     Applied as Applied,
@@ -53,6 +55,7 @@ from passdown.exports.views.status import (
     Card as Card,
     Item as Item,
     LatestEntry as LatestEntry,
+    Reply as Reply,
     Seen as Seen,
     Status as Status,
     Work as Work,

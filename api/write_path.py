@@ -24,6 +24,9 @@ def transaction(
         _write_back_missing_files(workspace, journal)
         _announce_new_names(workspace, journal)
         adopted = [*_adopt_hand_edits(tx), *_follow_plans(tx, thorough or publish)] if adopt else []
+        if adopt and (thorough or publish):
+            post = coordination.collect_post(workspace, journal)
+            publish |= any(event.type.startswith("feature.") for event in post)
         if publish:
             tx.publish()
         yield tx
@@ -34,7 +37,10 @@ def transaction(
 
 @contextmanager
 def current_journal(workspace: Workspace) -> Iterator[Journal]:
-    """The journal for a reader, once it has caught up with the plans that it follows."""
+    """The journal for a reader, once it has caught up with its plans and with verdicts."""
+    if coordination.has_post(workspace):
+        with transaction(workspace, thorough=True):
+            pass
     with workspace.journal() as journal:
         _announce_new_names(workspace, journal)
         tx, is_writable = Transaction(workspace, journal), workspace.home.is_writable()

@@ -13,8 +13,9 @@ SECTIONS = {
     "The session loop": {
         "adoption": ["init"],
         "loop": ["status", "start", "check", "pass", "fail", "decide", "note", "commit", "end"],
-        "plan": ["feature", "plan", "approve", "reject"],
+        "plan": ["feature", "plan"],
     },
+    "The person in charge": {"inbox": ["inbox", "answer", "approve", "reject", "report"]},
     "Replay": {
         "replay": ["log", "show", "record", "export"],
         "recovery": ["verify", "rebuild"],

@@ -67,9 +67,17 @@ class DecideTool(Tool):
     choice: str
     why: str
     revisit_if: str = ""
+    replaces: str | None = None
+    ruled_out: bool = False
 
     def run(self, project: Project) -> str:
-        recorded = project.decide(self.choice, self.why, revisit_if=self.revisit_if)
+        recorded = project.decide(
+            self.choice,
+            self.why,
+            revisit_if=self.revisit_if,
+            replaces=self.replaces,
+            ruled_out=self.ruled_out,
+        )
         return f"Decision {recorded.id[:7]} recorded."
 
 

@@ -5,7 +5,11 @@ import time
 
 def now() -> str:
     """The time as events spell it, so that two times can be compared as text."""
-    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return ago(0)
+
+
+def ago(age_seconds: int) -> str:
+    seconds, milliseconds = divmod(time.time_ns() // 1_000_000 - 1000 * age_seconds, 1000)
     return time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))
 
 
@@ -22,9 +26,9 @@ def span(text: str) -> tuple[str, str] | None:
     try:
         if text in ("today", "yesterday"):
             text = str(present.date() - timedelta(days=text == "yesterday"))
-        elif ago := re.fullmatch(r"([0-9]{1,5})([mhdw])", text):
-            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[ago[2]]
-            text = (present - timedelta(**{unit: int(ago[1])})).isoformat("T", "milliseconds")
+        elif age := re.fullmatch(r"([0-9]{1,5})([mhdw])", text):
+            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[age[2]]
+            text = (present - timedelta(**{unit: int(age[1])})).isoformat("T", "milliseconds")
         start = datetime.fromisoformat(text)
         start = start.astimezone(UTC).replace(tzinfo=None) if start.tzinfo else start
         given = re.search(r"[T ]\d\d(:\d\d)?(:\d\d)?(\.\d+)?", text)

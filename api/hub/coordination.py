@@ -61,13 +61,14 @@ def require_lease(workspace: Workspace, journal: Journal, session: str | None, k
         leases.admit_pass(link, journal, session, journal.state.features[key])
 
 
-def has_post(workspace: Workspace, journal: Journal) -> bool:
+def has_post(workspace: Workspace) -> bool:
     """Whether a verdict from elsewhere waits for this work tree."""
     if (link := _link(workspace)) is None or not workspace.home.is_writable():
         return False
     from passdown.api.hub import post
 
-    return bool(post.awaited(link, journal))
+    with workspace.journal() as journal:
+        return bool(post.awaited(link, journal))
 
 
 def collect_post(workspace: Workspace, journal: Journal) -> list[Event]:

@@ -1,20 +1,16 @@
-"""Changes to the plan, and a person's verdicts. The model says whether a change has to wait."""
-
-from contextlib import suppress
+"""Changes to the plan. The model says whether a change has to wait."""
 
 from msgspec import Struct
 
-from passdown.api.hub import coordination
 from passdown.api.sessions import lifecycle
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.store.model.errors import BadInput, Refused
+from passdown.store.model.errors import Refused
 from passdown.store.model.event import Event
 from passdown.store.model.facts import FeatureAdded, FeatureEdited, PlanProposed
 from passdown.store.model.rules import proposals
 from passdown.store.model.rules.plan import Add, Edit, Fields, PlanChange
-from passdown.store.model.rules.reviews import Review
 from passdown.store.model.screen import screened
 
 
@@ -60,19 +56,3 @@ def _require_unkept(tx: Transaction, events: list[Event]) -> None:
         if plan and tx.workspace.kept_as_they_are([plan.home.path]):
             cause = f"This project is local, so passdown does not write {plan.home.path}."
             raise Refused(cause, "Edit the file yourself, or use `passdown start --task TEXT`.")
-
-
-def review(workspace: Workspace, name: str, *, approved: bool, why: str) -> Changed:
-    with transaction(workspace, publish=True) as tx:
-        lifecycle.join(tx)
-        state, stuck = tx.state, False
-        with suppress(BadInput):  # It may be a proposal.
-            if not ((feature := state.find(name)).passes or feature.stuck):
-                stuck = coordination.is_stuck_elsewhere(workspace, state.project, feature)
-        events = tx.execute(Review(name, approved, why, stuck))
-    keys = [
-        e.id if isinstance(e.data, FeatureAdded) else getattr(e.data, "feature", None)
-        for e in events
-    ]
-    ids = [feature.id for feature in map(state.feature, keys) if feature]
-    return Changed(events[0].data.describe(), list(dict.fromkeys(ids)))

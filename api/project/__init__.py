@@ -4,6 +4,7 @@ from passdown.api.project.adoption import AdoptionMethods
 from passdown.api.project.agents import AgentsMethods
 from passdown.api.project.audit import AuditMethods
 from passdown.api.project.handoff import HandoffsMethods
+from passdown.api.project.inbox import InboxMethods
 from passdown.api.project.loop import LoopMethods
 from passdown.api.project.plan import PlanMethods
 from passdown.api.project.recheck import RecheckMethods
@@ -17,6 +18,7 @@ class Project(
     AdoptionMethods,
     LoopMethods,
     PlanMethods,
+    InboxMethods,
     ReplayMethods,
     RecoveryMethods,
     AuditMethods,

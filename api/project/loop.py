@@ -96,11 +96,19 @@ class LoopMethods(Subject):
 
         return fail_feature(self._workspace, feature, why)
 
-    def decide(self, choice: str, why: str, *, revisit_if: str = "") -> results.Recorded:
-        """Records a decision."""
+    def decide(
+        self,
+        choice: str,
+        why: str,
+        *,
+        revisit_if: str = "",
+        replaces: str | None = None,
+        ruled_out: bool = False,
+    ) -> results.Recorded:
+        """Records a decision or, with `ruled_out`, an approach that failed."""
         from passdown.api.loop.notes import decide
 
-        return decide(self._workspace, Decide(choice, why, revisit_if))
+        return decide(self._workspace, Decide(choice, why, revisit_if, ruled_out, replaces))
 
     def note(
         self,

@@ -1,4 +1,4 @@
-"""The plan: reading it, changing it, and answering proposals."""
+"""The plan: reading it and changing it."""
 
 from __future__ import annotations
 
@@ -102,15 +102,3 @@ class PlanMethods(Subject):
         from passdown.api.plan.plans import plan_close
 
         return plan_close(self._workspace, name)
-
-    def approve(self, id: str) -> results.Changed:
-        """Accepts a proposal, endorses a pass, or releases a stuck feature."""
-        from passdown.api.plan.changes import review
-
-        return review(self._workspace, id, approved=True, why="")
-
-    def reject(self, id: str, why: str) -> results.Changed:
-        """Turns down a proposal, or sets back a pass."""
-        from passdown.api.plan.changes import review
-
-        return review(self._workspace, id, approved=False, why=why)

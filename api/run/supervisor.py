@@ -218,8 +218,8 @@ class Supervisor:
 
 
 def _look(workspace: Workspace) -> State:
-    """A write, so that it adopts what an agent edited by hand."""
-    with transaction(workspace) as tx:
+    """A write, so that it adopts what an agent edited by hand, and takes in verdicts."""
+    with transaction(workspace, thorough=True) as tx:
         return tx.state
 
 

@@ -95,9 +95,13 @@ def note(text: str, **options: Any) -> None:
 @click.argument("choice", type=TEXT)
 @click.option("--why", type=TEXT, required=True, help="The reason.")
 @click.option("--revisit-if", type=TEXT, default="", help="What would reopen the question.")
-def decide(choice: str, why: str, revisit_if: str) -> None:
+@click.option("--replaces", metavar="ID", help="The earlier decision, which no longer stands.")
+@click.option("--ruled-out", is_flag=True, help="CHOICE is an approach that failed.")
+def decide(choice: str, why: str, revisit_if: str, replaces: str | None, ruled_out: bool) -> None:
     """Record a decision, so that later sessions do not make it again."""
-    done = project().decide(choice, why, revisit_if=revisit_if)
+    done = project().decide(
+        choice, why, revisit_if=revisit_if, replaces=replaces, ruled_out=ruled_out
+    )
     report(done, done.receipt())
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from passdown.api.plan.changes import Changed
-from passdown.cli.common import TEXT, command, group, project, report
+from passdown.cli.common import TEXT, group, project, report
 from passdown.exports.views.cards import write_card, write_table
 from passdown.exports.views.plans import write_plans
 from passdown.store.model.text import one_line
@@ -124,21 +124,6 @@ def close_plan(name: str) -> None:
     """Take a plan out of the count. Its file stays as it is."""
     closed = project().plan_close(name)
     report(closed, write_plans([closed]))
-
-
-@command("approve", "passdown approve 3f2a9c1\npassdown approve F03")
-@click.argument("id")
-def approve(id: str) -> None:
-    """Accept a proposal, endorse a pass, or release a stuck feature."""
-    _report_change(project().approve(id))
-
-
-@command("reject", 'passdown reject 3f2a9c1 --why "the fee stays"')
-@click.argument("id")
-@click.option("--why", type=TEXT, required=True, help="The reason.")
-def reject(id: str, why: str) -> None:
-    """Turn down a proposal, or set back a pass."""
-    _report_change(project().reject(id, why))
 
 
 def _report_change(change: Changed) -> None:

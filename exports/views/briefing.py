@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from passdown.exports.views.status import Card, Item, LatestEntry, Status, Work
 from passdown.store.model.state import session_number
-from passdown.store.model.text import one_line, some
+from passdown.store.model.text import counted, one_line, some
 
 BUDGET = 2000
 
@@ -44,13 +44,14 @@ class _Briefing:
         elif status.base_check == "unknown":
             yield "! The base check timed out, so the state of the app is unknown."
         yield from self._feature(status)
+        yield from self._verdicts(status)
         if status.work:
             yield from self._work(status.work)
         if status.last_entry and not (status.work and status.work.took_over):
             yield from self._entry(status.last_entry, status.next_step)
         if status.next_step:
             yield f"Next step: {one_line(status.next_step, self._width * 2)}"
-        yield from self._items("Decision", status.decisions)
+        yield from self._decisions(status)
         yield from self._items("Blocker", status.blockers)
         yield from self._items("Waiting for a human: proposal", status.proposals)
         yield from self._doubts(status)
@@ -116,6 +117,26 @@ class _Briefing:
             yield f"  Commits: {self._line(', '.join(commits))}"
         if entry.next and "; ".join(entry.next) != next_step:
             yield f"  Planned next: {self._line('; '.join(entry.next))}"
+
+    def _decisions(self, status: Status) -> Iterator[str]:
+        bearing = status.bearing[: self._most + 1]
+        others = [item for item in status.decisions if item not in bearing]
+        room = max(1, min(self._most, 5) - len(bearing))
+        shown = [*bearing, *others[-room:]]
+        yield from (f"Decision {item.id}: {self._line(item.text)}" for item in shown)
+        if (more := status.decision_count - len(shown)) > 0:
+            yield f"  {counted(more, 'more decision')} left out: `passdown log --type decision`"
+
+    def _verdicts(self, status: Status) -> Iterator[str]:
+        own = status.feature.id if status.feature else None
+        replies = sorted(status.verdicts, key=lambda reply: reply.feature == own)[::-1]
+        for reply in replies[: self._most + 1]:
+            about = f"{reply.kind} on {reply.feature}" if reply.feature else reply.kind
+            yield f"A person {reply.outcome} the {about}: {self._line(reply.question)}"
+            if reply.text:
+                yield f"  They said: {one_line(reply.text, self._width * 3)}"
+        if more := len(replies[self._most + 1 :]):
+            yield f"  {more} more: `passdown log --type verdict`"
 
     def _doubts(self, status: Status) -> Iterator[str]:
         doubts = [(id, doubt) for id, doubts in status.doubts.items() for doubt in doubts]

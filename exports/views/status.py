@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from passdown.store.model.facts import DecisionMade
 from passdown.store.model.rules.picking import obstacle
-from passdown.store.model.state import GRADES, Batch, Doubt, Feature, Grade, State
+from passdown.store.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State
 
 
 class Card(Struct):
@@ -52,6 +53,17 @@ class Item(Struct):
     """A decision, blocker or proposal."""
 
     id: str
+    text: str
+
+
+class Reply(Struct):
+    """A person's verdict, with what it is about."""
+
+    id: str
+    kind: str
+    feature: str | None
+    question: str
+    outcome: str  # approved, rejected or answered.
     text: str
 
 
@@ -113,6 +125,9 @@ class Status(Struct):
     task: str | None = None
     doubts: dict[str, list[Doubt]] = {}  # By feature, until a person has approved it.
     plans: int = 0  # How many are open.
+    verdicts: list[Reply] = []
+    bearing: list[Item] = []  # The decisions that bear on the feature, the closest first.
+    decision_count: int = 0  # All that stand. `decisions` has the latest.
 
     @classmethod
     def of(cls, state: State) -> "Status":
@@ -128,12 +143,14 @@ class Status(Struct):
             phase=state.notes.phase,
             next_step=state.notes.next_step,
             last_entry=_last_entry(state),
-            decisions=_decisions(state),
+            decisions=[decision_item(*pair) for pair in state.decisions.items()],
+            decision_count=len(state.decisions),
             blockers=[Item(event[:7], blocker.text) for event, blocker in state.blockers.items()],
             proposals=[
                 Item(event[:7], change.summary) for event, change in state.proposals.items()
             ],
             stuck=[feature.id for feature in plan if feature.stuck],
+            verdicts=_verdicts(state),
             batches=open_batches(state.batches),
             ownership=state.custody.summary(),
             doubts={f.id: f.doubts for f in plan if f.is_in_doubt},
@@ -149,11 +166,23 @@ def _last_entry(state: State) -> LatestEntry | None:
     )
 
 
-def _decisions(state: State) -> list[Item]:
+def _verdicts(state: State) -> list[Reply]:
     return [
-        Item(event[:7], f"{d.choice}: {d.why}" + (d.revisit_if and f" (revisit if {d.revisit_if})"))
-        for event, d in state.decisions.items()
+        Reply(
+            event[:7],
+            v.kind,
+            feature.id if (feature := state.feature(v.feature)) else None,
+            v.question,
+            v.outcome,
+            v.text,
+        )
+        for event, v in state.verdicts.items()
     ]
+
+
+def decision_item(event: str, made: Decision | DecisionMade) -> Item:
+    revisit = made.revisit_if and f" (revisit if {made.revisit_if})"
+    return Item(event[:7], f"{made.choice}: {made.why}{revisit}")
 
 
 def open_batches(batches: dict[str, Batch]) -> list[str]:

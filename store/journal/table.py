@@ -129,6 +129,11 @@ class EventTable:
         query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
         return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
 
+    def has_hidden(self, kind: type[Fact]) -> bool:
+        """Whether an event of this kind is out of view."""
+        query = f"SELECT 1 FROM events e WHERE type = ? AND NOT {_IS_IN_VIEW} LIMIT 1"
+        return self._sql(query, (kind.TYPE,)).fetchone() is not None
+
     def visible(self) -> list[str]:
         """The ids of all visible events, in replay order."""
         return [id for (id,) in self._sql("SELECT id FROM in_view ORDER BY clock, id")]

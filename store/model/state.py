@@ -176,6 +176,18 @@ class Proposal(Struct):
     summary: str
     ids: list[str]  # Of the features that it would add.
     change: bytes  # The event's data.
+    splits: list[str] = []  # The keys of the features that it would replace.
+
+
+class Verdict(Struct):
+    """What a person said, until a session has heeded it."""
+
+    kind: str
+    question: str
+    outcome: str
+    text: str
+    feature: str | None
+    at: str
 
 
 class Session(Struct):
@@ -271,6 +283,7 @@ class State(Struct):
     decision_count: int = 0
     blockers: dict[str, Blocker] = {}
     proposals: dict[str, Proposal] = {}
+    verdicts: dict[str, Verdict] = {}
     batches: dict[str, Batch] = {}  # The latest ones, most recently used last.
     custody: Custody = field(default_factory=Custody)
 

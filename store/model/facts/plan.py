@@ -181,12 +181,16 @@ class PlanProposed(Fact, frozen=True):
     move: list[FeatureMoved] = []
     retire: list[FeatureRetired] = []
 
+    @property
+    def splits(self) -> list[str]:
+        return [retirement.feature for retirement in self.retire] if self.add else []
+
     def describe(self) -> str:
         return self.summary
 
     def evolve(self, state: State, event: Event) -> None:
         added = [addition.id for addition in self.add]
-        state.proposals[event.id] = Proposal(self.summary, added, json.encode(self))
+        state.proposals[event.id] = Proposal(self.summary, added, json.encode(self), self.splits)
         if session := state.session(event.session):
             session.proposals.append(event.id)
 

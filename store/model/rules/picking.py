@@ -44,6 +44,9 @@ def obstacle(state: State, feature: Feature) -> str | None:
     for event, blocker in state.blockers.items():
         if state.feature(blocker.feature) is feature:
             return f"blocked by {event[:7]}"
+    for event, proposal in state.proposals.items():
+        if any(state.feature(key) is feature for key in proposal.splits):
+            return f"waits for proposal {event[:7]}"
     for name in feature.depends_on:
         needed = state.needed(feature, name)
         if needed and not needed.passes and not needed.retired:

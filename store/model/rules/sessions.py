@@ -8,7 +8,7 @@ from passdown.store.model.decide import Context, Facts, Intent
 from passdown.store.model.errors import Refused
 from passdown.store.model.facts import CommitRecorded, SessionEnded, SessionStarted
 from passdown.store.model.masking import mask
-from passdown.store.model.rules import guards, picking
+from passdown.store.model.rules import guards, picking, verdicts
 from passdown.store.model.state import Check, Decision, Evidence, Feature, Session, State
 from passdown.store.model.text import accept, one_line, some
 
@@ -106,6 +106,7 @@ class End(Intent, frozen=True, kw_only=True):
             head=self.head,
             uncommitted=dict(islice(self.uncommitted.items(), MOST_UNCOMMITTED)),
             fingerprint=self.fingerprint,
+            heeded=[] if self.cut else verdicts.heeded_by(state, session),
         )
         return [ended]
 
