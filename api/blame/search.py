@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import partial
 
 from passdown.api.blame.bisection import CONFIRMATIONS, Bisection, Inconclusive
+from passdown.api.blame.packages import spare_packages
 from passdown.api.reruns.commands import RecordedCommand, command_behind, hindrance
 from passdown.api.reruns.past import RerunJob, run_at
 from passdown.api.workspace import Workspace
@@ -21,7 +22,7 @@ def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
     found = partial(Blame, feature, command.text)
     if run := hindrance(workspace, command):
         return found("could not run", run.detail)
-    with History(workspace.home.root) as history:
+    with History(workspace.home.root) as history, spare_packages(workspace) as borrowed:
         if not (line := _since_pass(history, passed)):
             return found("could not run", "there is no commit to run it on")
         workspace.tell(f"Running `{one_line(command.text)}` in temporary checkouts.")
@@ -32,7 +33,7 @@ def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
             next(steps, None)
             job = RerunJob(commit, command.folder, command.text, feature, command.report)
             config = workspace.config
-            return run_at(history, config, job, timeout or config.check_timeout)
+            return run_at(history, config, job, timeout or config.check_timeout, borrowed)
 
         bisection = Bisection(history, run_on)
         try:

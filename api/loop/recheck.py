@@ -59,7 +59,9 @@ class Rechecker:
             run, check = self._run(command, features[0])
             why = f"recheck: `{one_line(command.text, 200)}` failed ({run.detail})"
             set_back = set()
-            if run.outcome != "could not run":  # That must not stand as their latest check.
+            if (
+                check and run.outcome != "could not run"
+            ):  # That must not stand as their latest check.
                 failure = why if run.outcome == "failed" else None
                 set_back = record(workspace, features, check, failure)
             results += [Rechecked(f.id, command.text, run, f.key in set_back) for f in features]
@@ -87,7 +89,9 @@ class Rechecker:
             ), None
         check = structs.replace(check, command=command.text)
         run = judge(outcome, timeout, check.tests)
-        if run.outcome == "succeeded" and (fault := flaw(command.text)):
+        is_silenced = command.had_tests and check.tests is None
+        fault = "no longer reports any tests" if is_silenced else flaw(command.text)
+        if run.outcome == "succeeded" and fault:
             run = Run("could not run", f"it {fault}, so it proves nothing", output=run.output)
         return unless_wrapper_is_broken(run, self._wrapper, folder, timeout), check
 
@@ -99,15 +103,14 @@ def chosen(state: State, names: Sequence[str]) -> list[Feature]:
 
 
 def record(
-    workspace: Workspace, features: list[Feature], check: RecordCheck | None, failure: str | None
+    workspace: Workspace, features: list[Feature], check: RecordCheck, failure: str | None
 ) -> set[str]:
     """Returns the keys of the features that were set back, with `failure` as the reason."""
     set_back = set()
     with transaction(workspace) as tx:
         lifecycle.join(tx)
         for feature in filter(None, (tx.state.feature(old.key) for old in features)):
-            if check:
-                tx.execute(structs.replace(check, feature=feature.key))
+            tx.execute(structs.replace(check, feature=feature.key))
             if failure and feature.passes and not tx.objection(Fail(feature.id, failure)):
                 tx.execute(Fail(feature.id, failure))
                 tx.publish()

@@ -24,6 +24,7 @@ class RecordedCommand(NamedTuple):
     folder: str = "."
     report: str | None = None  # From the root.
     is_verify: bool = False
+    had_tests: bool = False  # A test runner reported on it then.
 
 
 def command_of(journal: Journal, config: Config, feature: Feature) -> RecordedCommand | None:
@@ -41,10 +42,13 @@ def command_behind(
         check = passed.check if passed.grade in ("verified", "checked") else None
     event = journal.table.get(check)
     ran = event.data if event and isinstance(event.data, CheckRan) else None
-    if verify := config.verify_of(feature.verify):
-        report = ran.report if ran and is_same_command(ran.command, verify) else None
-        return RecordedCommand(verify, ".", report, is_verify=True)
-    return RecordedCommand(ran.command, ran.folder, ran.report) if ran else None
+    verify = config.verify_of(feature.verify)
+    if verify and not (ran and is_same_command(ran.command, verify)):
+        return RecordedCommand(verify, is_verify=True)
+    if ran is None:
+        return None
+    text, folder = (verify, ".") if verify else (ran.command, ran.folder)
+    return RecordedCommand(text, folder, ran.report, bool(verify), ran.tests is not None)
 
 
 def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:

@@ -1,7 +1,7 @@
 """Runs a check on an old commit, away from the user's files."""
 
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +28,17 @@ class RerunJob(NamedTuple):
     report: str | None = None  # From the root.
 
 
-def run_at(history: History, config: Config, job: RerunJob, timeout: float) -> Run:
-    """Runs the set-up and the command in a temporary checkout, and stops what they leave."""
+def run_at(
+    history: History,
+    config: Config,
+    job: RerunJob,
+    timeout: float,
+    borrowed: dict[str, Path] | None = None,
+) -> Run:
+    """Runs the set-up and the command in a temporary checkout, and stops what they leave.
+
+    `borrowed` has the folders that the checkout gets links to, by their path in it.
+    """
 
     def run(command: str, folder: Path, report: Path | None = None) -> Run:
         # A command that spells out the user's tree must not reach it.
@@ -46,6 +55,9 @@ def run_at(history: History, config: Config, job: RerunJob, timeout: float) -> R
 
     try:
         with temporary_checkout(history, job.commit) as tree, ExitStack() as cleanup:
+            for path, source in (borrowed or {}).items():
+                with suppress(OSError):  # That commit has no such place, or has its own.
+                    (tree / path).symlink_to(source)
             if (
                 config.rerun_setup
                 and (ready := run(config.rerun_setup, tree)).outcome != "succeeded"

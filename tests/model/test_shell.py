@@ -209,6 +209,9 @@ python -c 'import a; a.b()' 2>&1 >/dev/null
 python - <<'END' ⏎import a; print('x') | 1 ⏎END
 pytest \⏎ -q # all; of them
 exec ./t; ls
+pytest --version && pytest
+./app --help
+./test-tool --version
 ./t | diff - expected
 ./t; s=$?; (( s == 0 ))
 ./a || bad=1; ./b || bad=1; [ -z "$bad" ]
@@ -235,6 +238,7 @@ def test_the_flaw_names_the_command():
     assert flaw("./t -v; git status") == "can hide a failure of `./t -v`"
     assert flaw("ls || ./t") == "can succeed without running `./t`"
     assert flaw("./t || true") == "cannot fail"
+    assert flaw("python -m pytest -qq --co") == flaw("jest --version") == "runs no test"
     assert flaw("./t;" + "ls;" * 3000) == flaw("(" * 9000) == "is too intricate to follow"
 
 

@@ -84,6 +84,17 @@ def test_a_check_that_needs_ignored_files_cannot_run_without_a_set_up(repo):
     assert blame(repo)["commit"] == culprit
 
 
+def test_installed_packages_are_borrowed(repo):
+    repo.write(".gitignore", "HANDOFF.md\nnode_modules/\n")
+    repo.write("node_modules/tool.sh", "grep -q start app.txt")
+    prove(repo, "sh node_modules/tool.sh")
+    repo.write("app.txt", "broken")
+    culprit = repo.commit_all("Break it")
+
+    assert blame(repo)["commit"] == culprit
+    assert repo.read("node_modules/tool.sh")
+
+
 def test_commits_that_cannot_be_tried_are_named_together(repo):
     prove(repo, "true")
     repo.write("check.sh", "no-such-tool")

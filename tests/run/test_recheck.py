@@ -78,6 +78,24 @@ def test_a_held_out_check_confirms_abstains_or_sets_back_and_leaves_no_trace(rep
     assert (done["without_check"], repo.passing()) == (["F02"], ["F01", "F02"])
     assert [p for p in repo.path.rglob("*") if p.is_file() and b"hush" in p.read_bytes()] == []
     assert "empty" in repo.run("recheck", "--held-out", " ", code=2).err
+    assert "./typo.sh" in repo.run("recheck", "--held-out", "./typo.sh -q", code=2).err
+
+
+def test_a_pass_on_the_code_that_a_held_out_check_failed_is_in_doubt(repo):
+    prove(repo, "F01", "ls")
+    repo.run("recheck", "--held-out", "false", code=1)
+    repo.run("check", "-f", "F01", "--", "sh", "F01.sh")
+
+    passed = repo.run("pass", "F01", "--observed", "it works", "--json").json
+
+    assert [doubt["kind"] for doubt in passed["doubts"]] == ["red-check-ignored"]
+
+
+def test_a_check_that_stops_reporting_tests_confirms_nothing(repo):
+    prove(repo, "F01", "echo 2 passed in 0.1s")
+    repo.write("F01.sh", "exit 0")
+
+    assert "no longer reports any tests" in repo.run("recheck", code=3).out
 
 
 def test_a_line_in_bash_means_what_bash_means(repo):

@@ -37,6 +37,12 @@ def flaw(command: str) -> str | None:
         return None
     if not any(way.failed for way, _ in ends):
         return "cannot fail"
+    idle = (
+        why is programs.Purpose.TESTS and programs.runs_no_test(p.words)
+        for p, why in at_stake.items()
+    )
+    if at_stake and all(idle):
+        return "runs no test"
     results = {result for way, seen in ends if not way.failed for result in seen}
     runs_nothing = any(not way.failed and not way.ran for way, _ in ends)
     for phrase, purpose in at_stake.items():

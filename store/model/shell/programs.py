@@ -86,6 +86,13 @@ def purpose(words: list[str], piped: bool = False) -> Purpose:
     return Purpose.PLUMBING if re.fullmatch(f"{_PLUMBING}|{_FILTERS}", name) else by_name
 
 
+def runs_no_test(words: list[str]) -> bool:
+    """Whether a test runner is asked only for its tests' names, its version or its help."""
+    idle = "--collect-only|--co|--fixtures|--list|-list|--listTests|--no-run|--version|--help"
+    is_runner = any(re.fullmatch(f"(?:.*/)?(?:{_TEST_RUNNERS})|test", word) for word in words)
+    return is_runner and any(re.fullmatch(idle, word) for word in words)
+
+
 def is_quiet(words: list[str]) -> bool:
     return any(re.fullmatch(r"-\w*q\w*|--quiet", word) for word in words)
 
