@@ -11,7 +11,7 @@ from msgspec import json
 
 from passdown.api.vendors import TOOLS, vendor_named
 from passdown.api.workspace import Workspace
-from passdown.exports.agents.pieces import Piece, Setting
+from passdown.exports.agents.pieces import Addition, Setting
 from passdown.exports.agents.reports import Installed, ToolCheck, Uninstalled
 from passdown.exports.agents.setup import Setup
 from passdown.store.disk import replace_file
@@ -52,7 +52,7 @@ class Draft:
         """Links are followed: CLAUDE.md often is one, to AGENTS.md."""
         return Path(os.path.relpath(os.path.realpath(self._root / path), self._root)).as_posix()
 
-    def remember(self, pieces: Iterable[Piece]) -> None:
+    def remember(self, pieces: Iterable[Addition]) -> None:
         found: dict[str, list[str]] = {}
         for piece in pieces:
             name = self.name(piece.path)
@@ -63,13 +63,13 @@ class Draft:
                 found.setdefault(place.as_posix(), []).extend(existed)
         self._receipt = {name: sorted(set(kept)) for name, kept in found.items()} | self._receipt
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: Addition) -> None:
         if (name := self.name(piece.path)).startswith("../"):
             cause = f"{piece.path} leads out of the project, and install changes nothing there."
             raise BadInput(cause, "Replace the link with a file of the project's own.")
         self._after[name] = piece.add(self.read(name))
 
-    def remove(self, piece: Piece) -> None:
+    def remove(self, piece: Addition) -> None:
         name = self.name(piece.path)
         kept = self._receipt.get(name, [])
         if name.startswith("../") or "passdown" not in self._original(name):
@@ -157,7 +157,7 @@ def _setup(tool: str, read: Callable[[str], str]) -> Setup:
 
 
 def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:
-    def lacks(piece: Piece) -> bool:
+    def lacks(piece: Addition) -> bool:
         return not piece.is_in(draft.read(piece.path))
 
     missing = [p.keys[-1] if isinstance(p, Setting) else p.path for p in setup.hooks if lacks(p)]

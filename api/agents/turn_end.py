@@ -1,10 +1,12 @@
 """What is left to do when an agent's turn ends."""
 
 import re
+from contextlib import suppress
 
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.local import activity
+from passdown.store.model.errors import PassdownError
 from passdown.store.model.facts import NoteAdded
 
 # Events whose commands publish. One that is still pending was recorded where git is read-only.
@@ -23,6 +25,11 @@ def publish_left_over(workspace: Workspace) -> bool:
     with transaction(workspace, publish=True) as tx:
         pass
     return tx.staged
+
+
+def refresh_handoff(workspace: Workspace) -> None:
+    with suppress(PassdownError), transaction(workspace):  # The next command tells what is wrong.
+        pass
 
 
 def has_unnoted_work(workspace: Workspace, session: str, since: str) -> bool:

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from passdown.api.resume.digest import digest
 from passdown.api.vendors import VENDORS
-from passdown.api.vendors.conversations import Found, find, in_file, read_own
+from passdown.api.vendors.conversations import Found, find, in_file, is_callers, read_own
 from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
 from passdown.exports.resume.report import GitNow, Resumed
-from passdown.exports.resume.text import predecessor, write_briefing
+from passdown.exports.resume.tag import predecessor
+from passdown.exports.resume.text import write_briefing
 from passdown.store.model.errors import BadInput, PassdownError, Refused
 from passdown.store.model.masking import mask
 from passdown.store.transcripts import Search
@@ -17,10 +18,10 @@ from passdown.store.transcripts import Search
 
 def resume(workspace: Workspace, source: str | None) -> Resumed:
     search = Search(workspace.folder, workspace.home.root)
-    chosen = None
+    caller, chosen = workspace.caller, None  # A new chat that asks wants the one before.
     for candidate in _candidates(search, source):
         chosen = chosen or candidate
-        if not is_callers(workspace, *candidate):  # A new chat that asks wants the one before.
+        if not is_callers(*candidate, caller.tool, caller.conversation):
             chosen = candidate
             break
     if chosen is None:
@@ -40,16 +41,6 @@ def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
     for trouble in search.troubles:
         workspace.tell(trouble)
     return found
-
-
-def is_callers(workspace: Workspace, found: Found, conversation: Conversation) -> bool:
-    """Not every tool tells its shell the chat's id. Then the chat is the one that is calling us."""
-    caller = workspace.caller
-    if caller.tool != found.vendor.name:
-        return False
-    if caller.conversation:
-        return caller.conversation == found.transcript.id
-    return any(not c.finished and "passdown" in c.command for c in conversation.commands.values())
 
 
 def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Conversation]]:

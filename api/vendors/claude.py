@@ -17,11 +17,10 @@ from passdown.api.vendors.values import (
     words,
 )
 from passdown.api.vendors.vendor import Conversation, Path, Search, Setup, Todos, Transcript, Vendor
-from passdown.store.local.presence import USAGE_LIMIT
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT
 
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_LIMIT_ERRORS = ("rate_limit", "billing_error")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSidechain")
 _INJECTED = r"\s*(?:<(?!pasted_content)[a-z][\w-]*[\s>]|\[Request interrupted by user)"
 _BOOKKEEPING = (
@@ -79,12 +78,13 @@ class Claude(Vendor):
         elif tool in _EDITORS and not failed:
             moment.paths = edited_paths(payload.get("tool_input"))
         elif failed:
-            moment.tool_call = []
+            moment.tool_call = [None]
         elif event == "UserPromptSubmit" and payload.get("source") not in (None, "user", "sdk"):
             moment.prompt = ""  # A machine's.
         elif event == "StopFailure":
-            limited = payload.get("error") in _LIMIT_ERRORS
-            moment.why = USAGE_LIMIT if limited else "its model's API failed"
+            causes = {"limit": USAGE_LIMIT, "overload": OVERLOAD}
+            ending = self.ending_of(text(payload.get("error")))
+            moment.why = causes.get(ending, "its model's API failed")
         return moment
 
     def sender(self, payload: Payload) -> str:

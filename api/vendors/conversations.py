@@ -57,6 +57,16 @@ def read_own(found: Iterable[Found], search: Search) -> Iterator[tuple[Found, Co
             yield each, conversation
 
 
+def is_callers(found: Found, conversation: Conversation, tool: str | None, id: str | None) -> bool:
+    """Not every tool tells its shell the chat's id. Then the chat is the one that is calling us."""
+    if tool != found.vendor.name:
+        return False
+    if id:
+        return id == found.transcript.id
+    calls = list(conversation.commands.values())[-1:]
+    return any(not call.finished and "passdown" in call.command for call in calls)
+
+
 def in_file(path: Path, search: Search) -> list[Found]:
     """The conversations of a file that the user named, whichever folder they are from."""
     try:

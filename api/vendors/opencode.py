@@ -1,6 +1,7 @@
 """OpenCode. Our plugin (exports/agents/opencode.js) sends these payloads and reads the answers."""
 
 import os
+import re
 from itertools import groupby
 
 from passdown.api.vendors.moment import Moment, edited_paths
@@ -60,6 +61,7 @@ class OpenCode(Vendor):
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
         moment.pid, moment.call = number(payload.get("pid")), label(payload.get("call"))
+        moment.prompt = _unquoted(moment.prompt)
         moment.listens &= event != "idle"
         moment.tool_call = [payload.get("tool"), payload.get("args"), None]
         if payload.get("tool") in ("bash", "shell"):
@@ -127,7 +129,7 @@ class OpenCode(Vendor):
                 if p.get("type") == "text" and not (p.get("synthetic") or p.get("ignored"))
             ]
             if role == "user":
-                into.prompt(words(own) or text(message.get("text")))
+                into.prompt(_unquoted(words(own) or text(message.get("text"))))
             elif role == "assistant" and message.get("summary") is not True:
                 into.ended = "unfinished"
                 into.say(words(own), ends_turn=message.get("finish") == "stop")
@@ -157,6 +159,12 @@ class OpenCode(Vendor):
             into.edit(edited_paths(arguments))
         elif status == "completed" and tool in self.todo_tools:
             into.todos = self.todos_after(into.todos, tool, arguments, None)
+
+
+def _unquoted(prompt: str) -> str:
+    """`opencode run` puts quotes around an argument that has a space."""
+    is_quoted = " " in prompt and re.fullmatch(r'"(?:\\"|[^"])*+"', prompt)
+    return prompt[1:-1].replace('\\"', '"') if is_quoted else prompt
 
 
 def _tables(file: Transcript) -> list[str]:

@@ -81,7 +81,10 @@ class Vendor:
         if event not in self.events:
             return None
         chat = next(filter(None, map(payload.get, self.chat_keys)), None)
-        return self.complete(Moment(self.name, self.events[event], chat, payload), event, payload)
+        moment = self.complete(Moment(self.name, self.events[event], chat, payload), event, payload)
+        if moment and (moment.kind != "after" or moment.tool_call[0] not in self.todo_tools):
+            moment.tool_call = []
+        return moment
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
         """Adds what this tool says in its own way."""

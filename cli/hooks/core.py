@@ -26,6 +26,10 @@ def react(site: Site, moment: Moment) -> str:
         if presence and (presence.tool or moment.why != CHAT_ENDED):
             presence.mark_cut(moment.why)
             nudge(site.local, now=True)
+        if site.has_task(moment.conversation):
+            from passdown.cli.hooks import journal
+
+            journal.at_cut(site, moment, presence)
         return ""
     # Some tools still report a stop after the error that cut them off.
     if presence and not (moment.kind == "stop" and presence.cut):
@@ -34,6 +38,10 @@ def react(site: Site, moment: Moment) -> str:
         return _before_call(site, moment, presence)
     if moment.kind == "after":
         _after_call(site, moment, presence)
+    if (moment.prompt or moment.tool_call) and not moment.is_subagent:
+        from passdown.cli.hooks import journal
+
+        journal.capture_task(site, moment, presence)
     if moment.kind == "stop":
         from passdown.cli.hooks import journal
 
@@ -50,7 +58,8 @@ def _before_call(site: Site, moment: Moment, presence: Presence | None) -> str:
 def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
     if moment.command:
         result = {"command": moment.command, "exit": moment.exit, "output": moment.output}
-        _record(site, moment, presence, "finished", **result)
+        unexplained = {"failed": True} if moment.failed and moment.exit is None else {}
+        _record(site, moment, presence, "finished", **result, **unexplained)
     paths = list(filter(None, map(site.relative, moment.paths)))
     if paths and not (presence and presence.tool):
         from passdown.cli.hooks import journal
@@ -117,7 +126,8 @@ def _identify(moment: Moment, presence: Presence, *, is_new: bool) -> None:
             presence.pid, presence.pid_space = None, None
     presence.conversation = moment.conversation or presence.conversation
     presence.model = moment.model or presence.model
-    presence.transcript = moment.transcript or presence.transcript
+    if not moment.is_subagent:
+        presence.transcript = moment.transcript or presence.transcript
 
 
 def _record(

@@ -1,18 +1,24 @@
 """The rare steps of a hook, which need the API: the briefing, the first edit and the stop."""
 
+from pathlib import Path
+
 from passdown.api import Caller, PassdownError, Project
+from passdown.api.agents.turn_end import refresh_handoff
+from passdown.api.tasks import capture
 from passdown.api.vendors import TOOLS, vendor_named
-from passdown.api.vendors.moment import Moment
+from passdown.api.vendors.moment import CHAT_ENDED, OURS, Moment
+from passdown.api.workspace import Workspace
 from passdown.cli.hooks.site import Site
 from passdown.store import clock
-from passdown.store.local import hook_marks
+from passdown.store.local import hook_marks, tasks
 from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.model.text import harmless
+from passdown.store.progress import untracked
 
 MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
 _HEADING = "passdown briefing (the journal's record; `passdown status` repeats it):"
 _QUESTION = (
-    "passdown: there is work since your last note, and the next session may be another agent's."
+    f"{OURS}there is work since your last note, and the next session may be another agent's."
     ' Record it with `passdown note "what is done" --next "the next step"`, or close the session'
     " with `passdown end --state TEXT --next TEXT`. Then stop."
 )
@@ -27,6 +33,24 @@ def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
     except PassdownError as error:
         text = f"There is none, because passdown cannot read this project. {error}"
     return harmless(f"{_HEADING}\n{text}")[:MAX_BRIEFING]
+
+
+def capture_task(site: Site, moment: Moment, presence: Presence | None) -> None:
+    if not site.config().get("capture_prompts", True):
+        return
+    workspace = _workspace(site, moment, presence)
+    if moment.tool_call:
+        capture.todos(site.local, moment)
+    else:
+        capture.prompt(workspace, moment, in_session=presence is not None)
+    refresh_handoff(workspace)
+
+
+def at_cut(site: Site, moment: Moment, presence: Presence | None) -> None:
+    """A session hands its task on itself. A chat that has none does so only if it was cut short."""
+    if presence is None:
+        tasks.mark(site.local, moment.conversation, "done" if moment.why == CHAT_ENDED else "cut")
+        refresh_handoff(_workspace(site, moment, presence))
 
 
 def open_session(site: Site, moment: Moment) -> Presence | None:
@@ -62,6 +86,10 @@ def _notice_cut_offs(site: Site, own: Presence | None) -> None:
 
 
 def _project(site: Site, moment: Moment, presence: Presence | None) -> Project:
+    return Project(_workspace(site, moment, presence))
+
+
+def _workspace(site: Site, moment: Moment, presence: Presence | None) -> Workspace:
     """The payload says who calls. Vendors' variables may be those of an agent further out."""
     caller = Caller(
         tool=moment.tool,
@@ -70,4 +98,4 @@ def _project(site: Site, moment: Moment, presence: Presence | None) -> Project:
         model=moment.model,
         session=presence.session if presence else None,
     )
-    return Project.open(site.root, caller=caller, tell=lambda _: None)
+    return Workspace(Path(site.root), caller, lambda _: None, untracked)

@@ -35,6 +35,9 @@ def respond(tool: str, event: str, raw: bytes) -> Payload | None:
         return None
     if sender.name != tool and site.has_hooks(sender.hooks_file):
         return None  # The same event also comes through the sender's own settings.
+    site, *others = site.of_chat(moment.conversation) or [site]
+    for other in others if moment.kind == "cut" else []:
+        core.react(other, moment)
     answer = core.react(site, moment)
     return vendor.answer(moment, answer) if answer else None
 

@@ -2,8 +2,18 @@
 
 import os
 
-from passdown.store.local.slot import Slot
-from passdown.store.places import CONFIG, JOURNAL, LOCAL, PLANS, project_root, read_text
+from passdown.store.local.presence import Presence
+from passdown.store.local.slot import Slot, safe_name
+from passdown.store.places import (
+    CONFIG,
+    JOURNAL,
+    LOCAL,
+    PLANS,
+    common_directory,
+    project_root,
+    read_text,
+    work_tree_top,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +38,33 @@ class Site:
     def find(cls, cwd: str) -> "Site | None":
         """The project around the agent's folder or, if the agent has wandered off, the hook's."""
         cwd = os.path.realpath(cwd)
-        roots = map(project_root, (cwd, os.getcwd()))
-        return next((cls(r, cwd) for r in roots if os.path.isfile(os.path.join(r, CONFIG))), None)
+        return cls._around(cwd, cwd) or cls._around(os.getcwd(), cwd)
+
+    @classmethod
+    def _around(cls, folder: str, cwd: str) -> "Site | None":
+        root = project_root(folder)
+        return cls(root, cwd) if os.path.isfile(os.path.join(root, CONFIG)) else None
+
+    def of_chat(self, conversation: str | None) -> "list[Site]":
+        """The work trees that know the chat, this one first.
+
+        Claude Code moves into work trees that it makes inside the project, and out again.
+        """
+        top = work_tree_top(self.root)
+        if not (conversation and top and os.path.isdir(f"{common_directory(top)}/worktrees")):
+            return []
+        from passdown.store.hub.clone import Clone
+
+        roots = Clone.around(self.root).roots()
+        nested = [r for r in roots if os.path.commonpath([r, self.root]) in (r, self.root)]
+        sites = [Site(root, self._cwd) for root in nested]
+        seated = [
+            s for s in sites if any(p.conversation == conversation for p in Presence.all(s.local))
+        ]
+        return seated or [site for site in sites if site.has_task(conversation)]
+
+    def has_task(self, conversation: str | None) -> bool:
+        return os.path.exists(os.path.join(self.local, "tasks", safe_name(f"chat.{conversation}")))
 
     def relative(self, path: str) -> str | None:
         """The path from the project's root, or None for one outside it."""
@@ -38,7 +73,12 @@ class Site:
         return None if inside == whole else inside
 
     def objection(self, path: str) -> str:
-        """Why an edit tool may not touch this file, if it may not."""
+        """Why an edit tool may not touch this file, if it may not. It can be in any work tree."""
+        whole = os.path.realpath(os.path.join(self._cwd, path))
+        owner = self._around(os.path.dirname(whole), self._cwd)
+        return owner._objection(whole) if owner else ""
+
+    def _objection(self, path: str) -> str:
         inside = self.relative(path)
         if inside is None:
             return ""

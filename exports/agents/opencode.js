@@ -24,11 +24,13 @@ function connect(cwd) {
       child.stdin.end(JSON.stringify({ session, cwd, pid: process.pid, model: models.get(session), ...fields }))
     }).catch(() => ({}))
 
-  const watched = (tool) => /^(bash|shell|write|edit|multiedit|patch|apply_patch)$/.test(tool)
+  const watched = (tool) => /^(bash|shell|write|edit|multiedit|patch|apply_patch|todowrite)$/.test(tool)
   return {
     send,
     chat,
     parents,
+    // A subagent's prompt was written by a model.
+    prompt: (id, prompt) => (prompt && !parents.has(id) ? send("prompt", id, { prompt }) : undefined),
     forget: (id) => briefings.delete(id),
     async briefing(id, model) {
       models.set(id, model)
@@ -40,7 +42,7 @@ function connect(cwd) {
       if (deny) throw new Error(deny)
     },
     async after(id, call, tool, args, exit, output) {
-      if (watched(tool)) await send("after", id, { call, tool, args, exit, output })
+      if (watched(tool)) await send("after", id, { agent_id: parents.has(id) ? id : undefined, call, tool, args, exit, output })
     },
     end: () => Promise.all([...briefings.keys()].map((id) => send("end", id))),
   }
@@ -52,6 +54,10 @@ async function version1({ directory }) {
     "experimental.chat.system.transform": async (input, output) => {
       const text = input.sessionID && (await passdown.briefing(input.sessionID, input.model?.id))
       if (text) output.system.push(text)
+    },
+    "chat.message": async (input, { parts }) => {
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
+      await passdown.prompt(input.sessionID, typed.map((part) => part.text).join("\n"))
     },
     "shell.env": async (input, output) => {
       if (input.sessionID) output.env.OPENCODE_SESSION_ID = passdown.chat(input.sessionID)
@@ -79,6 +85,7 @@ async function version2(ctx) {
     const text = await passdown.briefing(event.sessionID, event.model?.id)
     if (text) event.system.push({ type: "text", text })
   })
+  await ctx.session.hook("prompt", async (event) => void (await passdown.prompt(event.sessionID, event.prompt?.text)))
   await ctx.session.hook("compaction", (event) => void passdown.forget(event.sessionID))
   await ctx.session.hook("retry", async (event) => {
     await passdown.send("error", event.sessionID, { error: event.error?.type })

@@ -18,7 +18,7 @@ _MEND = "Mend the file and try again; nothing was changed."
 
 
 @dataclass(frozen=True)
-class Piece:
+class Addition:
     """A whole file of ours, and the base of the pieces that share a file with the user."""
 
     path: str
@@ -41,7 +41,7 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Block(Piece):
+class Block(Addition):
     """Lines between two marks, at the end of a Markdown file."""
 
     begin = "<!-- passdown:begin -->"
@@ -110,7 +110,7 @@ class TomlServer(Block):
 
 
 @dataclass(frozen=True)
-class Setting(Piece):
+class Setting(Addition):
     """A key in a JSON file. One that the user has set otherwise is left alone."""
 
     keys: tuple[str, ...]
@@ -186,7 +186,7 @@ class Version(Setting):
 
 
 @dataclass(frozen=True)
-class Item(Setting):
+class ArrayItem(Setting):
     """An item of an array in a JSON file."""
 
     def _whole(self) -> Any:
@@ -208,7 +208,7 @@ class Item(Setting):
 
 
 @dataclass(frozen=True)
-class Hook(Item):
+class Hook(ArrayItem):
     """A handler, or a group that holds one. It is known by its command, so users can tune it."""
 
     def _is_ours(self, value: object) -> bool:

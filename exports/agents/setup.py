@@ -5,10 +5,10 @@ from importlib.resources import files
 
 from passdown.exports.agents.pieces import (
     HOOK_COMMAND,
+    Addition,
+    ArrayItem,
     Block,
     Hook,
-    Item,
-    Piece,
     Setting,
     TomlServer,
     Version,
@@ -30,12 +30,12 @@ class Setup:
     def __init__(self, tool: str, hooks_file: str, read: Callable[[str], str]) -> None:
         self._tool, self._file = tool, hooks_file
         self.read = read  # A project file's text; empty when there is none.
-        self.hooks: list[Piece] = []
-        self._extras: list[Piece] = []
+        self.hooks: list[Addition] = []
+        self._extras: list[Addition] = []
         self.rules_in("AGENTS.md", hides="CLAUDE.md", pointer="Read CLAUDE.md too.")
         self.json_server(".mcp.json")
 
-    def pieces(self, *, mcp: bool) -> list[Piece]:
+    def pieces(self, *, mcp: bool) -> list[Addition]:
         return [*self.hooks, *self._extras, self.rules, *([self.mcp] if mcp else [])]
 
     def command(self, *event: str) -> str:
@@ -58,16 +58,16 @@ class Setup:
         self._extras.append(Version(self._file, 1, ("version",)))
 
     def plugin(self, name: str) -> None:
-        self.hooks.append(Piece(self._file, template(name)))
+        self.hooks.append(Addition(self._file, template(name)))
 
     def allow(self, keys: tuple[str, ...], entry: str) -> None:
-        self._extras += [Item(self._file, entry.format(command), keys) for command in ALLOWED]
+        self._extras += [ArrayItem(self._file, entry.format(command), keys) for command in ALLOWED]
 
     def allow_by_key(self, path: str, keys: tuple[str, ...], key: str) -> None:
         self._extras += [Setting(path, "allow", (*keys, key.format(c))) for c in ALLOWED]
 
     def json_server(self, path: str, section: str = "mcpServers", server: Json = SERVER) -> None:
-        self.mcp: Piece = Setting(path, server, (section, "passdown"))
+        self.mcp: Addition = Setting(path, server, (section, "passdown"))
 
     def toml_server(self, path: str, more: str) -> None:
         table = f'[mcp_servers.passdown]\ncommand = "passdown"\nargs = ["mcp"]\n{more}\n'

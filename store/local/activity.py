@@ -3,7 +3,8 @@
 One line of JSON an entry, in `local/activity.jsonl`. Each has `at`, `session` and `kind`:
 
     started    `command`
-    finished   `command`, `exit` (None where the tool does not tell) and the tail of `output`
+    finished   `command`, `exit` (None where the tool does not tell), the tail of `output`, and
+               `failed` where the tool tells only that
     edited     `path`
 
 Hooks add `conversation`, which ties a chat's first commands to the session that it opens later.
@@ -31,7 +32,7 @@ _MASKED_CHARS = 10_000  # Wider than what is kept, so that no cut hides a secret
 _BLOCK_BYTES = 64 * 1024
 
 
-class Command:
+class SeenCommand:
     """A shell command, as far as it got."""
 
     def __init__(self, entry: "Entry") -> None:
@@ -39,21 +40,24 @@ class Command:
         self.at: str = entry["at"]
         self.finished: bool = entry["kind"] == "finished"
         self.exit: int | None = entry.get("exit")
+        self.failed: bool = bool(self.exit or entry.get("failed"))
         self.output: str = entry.get("output", "")
 
     @property
     def outcome(self) -> str:
         if not self.finished:
             return "did not finish"
-        return "status unknown" if self.exit is None else f"exit {self.exit}"
+        if self.exit is None:
+            return "failed" if self.failed else "status unknown"
+        return f"exit {self.exit}"
 
 
 class Summary:
     """What the next agent needs to know of a session's activity."""
 
     def __init__(self) -> None:
-        self.last: Command | None = None
-        self.failed: Command | None = None  # The latest to fail that has not succeeded since.
+        self.last: SeenCommand | None = None
+        self.failed: SeenCommand | None = None  # The latest to fail that has not succeeded since.
         self.edited: list[str] = []  # Each file once, the latest last.
 
 
@@ -90,13 +94,13 @@ def summary(local: str, session: str | None) -> Summary:
         if entry["kind"] == "edited" and entry.get("path") not in result.edited:
             result.edited.insert(0, entry.get("path", ""))
         elif entry["kind"] in ("started", "finished"):
-            command = Command(entry)
+            command = SeenCommand(entry)
             if is_bookkeeping(command.command):
                 continue
             result.last = result.last or command
             if command.exit == 0:
                 mended.add(command.command)
-            elif command.exit is not None and command.command not in mended:
+            elif command.failed and command.command not in mended:
                 result.failed = result.failed or command
     return result
 

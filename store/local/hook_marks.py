@@ -3,7 +3,7 @@
 Every tool call sets one, so this module imports next to nothing.
 """
 
-from passdown.store.local.slot import Slot
+from passdown.store.local.slot import Slot, safe_name
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -19,12 +19,9 @@ def failure(local: str, tool: str) -> Slot:
 
 
 def of_chat(local: str, conversation: str | None, name: str) -> Slot:
-    safe = "".join(c if c.isalnum() or c in "-." else "_" for c in f"{name}.{conversation}"[:120])
-    return Slot(local, "hooks", "chats", safe)
+    return Slot(local, "hooks", "chats", safe_name(f"{name}.{conversation}"))
 
 
 def forget_old_chats(local: str) -> None:
-    chats = Slot(local, "hooks", "chats")
-    for name in chats.names():
-        if (mark := Slot(chats.path, name)).age() > _KEPT_SECONDS:
-            mark.remove()
+    for folder in ("hooks/chats", "tasks"):
+        Slot(local, folder).forget_older_than(_KEPT_SECONDS)

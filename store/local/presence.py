@@ -61,7 +61,7 @@ class Presence(Heartbeat):
     tool: str | None = None  # `claude`, `codex`, ...
     conversation: str | None = None  # The tool's own id for the chat.
     model: str | None = None
-    transcript: str | None = None  # The path, where only that file tells of a limit.
+    transcript: str | None = None  # The path of the tool's own record of the chat.
     cut: str | None = None  # Why the session is known to be cut off.
 
     @property
@@ -87,6 +87,11 @@ class Presence(Heartbeat):
         if self.cut is None and is_gone(self.pid, self.pid_space):
             return "its agent's process is gone"
         return self.cut
+
+
+def has_tasks(local: str) -> bool:
+    """Whether `tasks.py` has kept anything. Everyday commands ask before they import it."""
+    return os.path.isdir(os.path.join(local, "tasks"))
 
 
 def pid_space() -> str | None:

@@ -23,6 +23,11 @@ class Slot:
         """The slots inside, if this one is a folder."""
         return sorted(os.listdir(self.path)) if os.path.isdir(self.path) else []
 
+    def forget_older_than(self, seconds: float) -> None:
+        for name in self.names():
+            if (slot := Slot(self.path, name)).age() > seconds:
+                slot.remove()
+
     def text(self) -> str:
         try:
             with open(self.path, encoding="utf-8", errors="replace") as file:
@@ -76,3 +81,8 @@ class Slot:
             os.remove(self.path)
         except FileNotFoundError:
             return  # Another command was at it.
+
+
+def safe_name(name: str) -> str:
+    """A file's name, from one that a tool gave."""
+    return "".join(c if c.isalnum() or c in "-." else "_" for c in name[:120])

@@ -42,9 +42,13 @@ class Tool:
         self.log = self.home / "output.txt"
 
     @contextmanager
-    def running(self, model):
-        """The tool's process, in an empty environment. On leaving, it is killed without warning."""
+    def running(self, model, prompt="go", launch=None):
+        """The tool's process, in an empty environment. On leaving, it is killed without warning.
+
+        `launch` makes another command of the tool's own, which then runs in the same environment.
+        """
         command, environment = self._launch(model)
+        command = launch(command) if launch else [*command[:-1], prompt]
         with self.log.open("w") as log:
             process = subprocess.Popen(
                 command,
@@ -71,7 +75,7 @@ class Tool:
     def _launch(self, model):
         command, variables = self.prepare(model.url)
         environment = {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{Path(sys.executable).parent}:{MODULES}/.bin:{os.environ['PATH']}",
             "HOME": str(self.home),
             "TMPDIR": str(self.home / "tmp"),
             "LANG": "C.UTF-8",

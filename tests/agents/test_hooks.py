@@ -8,7 +8,7 @@ import pytest
 from agents.vendors import VENDORS, Claude, Codex, Copilot, Cursor, Gemini
 
 from passdown.store.local import activity
-from passdown.store.local.presence import USAGE_LIMIT, Presence
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from support import CLAUDE, PASSDOWN
 
 every_vendor = pytest.mark.parametrize("vendor", VENDORS)
@@ -135,7 +135,8 @@ def test_a_stop_publishes_a_pass_that_git_would_not_take_but_no_mere_note(repo):
     ("vendor", "event", "fields", "why"),
     [
         (Claude, "StopFailure", {"error": "rate_limit"}, USAGE_LIMIT),
-        (Claude, "StopFailure", {"error": "overloaded"}, "its model's API failed"),
+        (Claude, "StopFailure", {"error": "overloaded"}, OVERLOAD),
+        (Claude, "StopFailure", {"error": "server_error"}, "its model's API failed"),
         (Copilot, "errorOccurred", {"error": {"message": "Quota exceeded"}}, USAGE_LIMIT),
         (Cursor, "stop", {"status": "error"}, "its agent stopped on an error"),
     ],
@@ -237,15 +238,16 @@ def test_a_call_that_comes_twice_with_one_id_counts_once(repo):
     assert seen(repo) == [("started", "make")]
 
 
-def test_no_prompt_address_or_secret_is_stored(repo):
+def test_no_address_or_secret_is_stored_and_a_prompt_stays_local(repo):
     agent, secret = Cursor(repo), "ghp_" + "q" * 36
     agent.send("beforeSubmitPrompt", prompt="my private plan")
     agent.edit("a.py")
     agent.shell(f"gh auth {secret}", 1, f"bad token {secret}")
 
     stored = b"".join(f.read_bytes() for f in (repo.path / ".passdown").rglob("*") if f.is_file())
+    assert "private plan" not in repo.run("export", "events").out
     assert b"gh auth [masked]" in stored
-    assert not any(text in stored for text in (b"qqqq", b"private plan", b"someone@example"))
+    assert not any(text in stored for text in (b"qqqq", b"someone@example"))
 
 
 def test_a_model_name_that_cannot_be_stored_is_left_out(repo):

@@ -4,7 +4,7 @@ import tomllib
 import pytest
 from hypothesis import given, strategies as st
 
-from passdown.exports.agents.pieces import Block, Item, TomlServer, parse_settings
+from passdown.exports.agents.pieces import ArrayItem, Block, TomlServer, parse_settings
 from passdown.store.model.errors import BadInput
 
 values = st.recursive(
@@ -12,7 +12,7 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=3),
     max_leaves=8,
 )
-ITEM = Item("settings.json", {"x": [1]}, ("hooks", "Stop"))
+ITEM = ArrayItem("settings.json", {"x": [1]}, ("hooks", "Stop"))
 
 
 @given(

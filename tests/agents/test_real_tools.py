@@ -13,6 +13,7 @@ from passdown.store.local.presence import USAGE_LIMIT, Presence
 pytestmark = pytest.mark.agents
 EVERY_TOOL = [Codex, Gemini, OpenCode, OpenCode2]
 PATIENCE = 180
+TASK, CORRECTION = "Make loans last three weeks", "leave the fees alone"
 FAILING = "sh test_loans.sh"
 
 
@@ -29,9 +30,9 @@ def library(repo):
     return repo
 
 
-def converse(tool, steps):
+def converse(tool, steps, **how):
     """Lets the tool run to its end, and returns the requests that it made."""
-    with MockModel(steps) as model, tool.running(model) as process:
+    with MockModel(steps) as model, tool.running(model, **how) as process:
         assert process.wait(PATIENCE) == 0, tool.log.read_text()
     assert not model.steps, tool.log.read_text()
     return model.requests
@@ -67,7 +68,7 @@ def test_the_next_tool_knows_what_a_killed_one_was_doing(library, tmp_path, firs
         first.shell(FAILING),
         HANG,
     ]
-    with MockModel(steps) as model, first.running(model):
+    with MockModel(steps) as model, first.running(model, TASK):
         assert model.stalled.wait(PATIENCE), first.log.read_text()
         assert [presence.cut_off() for presence in presences(library)] == [None]
     eventually(presences(library)[0].cut_off)
@@ -77,6 +78,7 @@ def test_the_next_tool_knows_what_a_killed_one_was_doing(library, tmp_path, firs
 
     assert "F02: A member can renew a loan" in opening
     assert "was cut off" in opening
+    assert TASK in opening
     assert f"`{FAILING}` exit 3" in opening
     assert "FAILED due date is 21 days late" in opening
     assert "changed: loans.py, made_by_shell.txt" in opening
@@ -182,3 +184,43 @@ def test_the_mcp_server_and_the_hooks_share_one_session(library, tmp_path, tool)
     work = library.status()["work"]
     assert (work["session"][:2], work["agent"], work["said"]) == ("1-", tool.name, ["hi"])
     assert len(presences(library)) == 1
+
+
+@pytest.mark.parametrize("tool", EVERY_TOOL)
+def test_resume_reads_what_the_tool_wrote(plain_repo, tmp_path, tool):
+    tool = tool(plain_repo.path, tmp_path)
+    steps = [tool.write("loans.py", "x = 1"), tool.shell("echo late; exit 3")]
+    converse(tool, steps, prompt=TASK)
+
+    told = plain_repo.spawn("resume", "--json", env={"HOME": str(tool.home)}).json
+
+    assert (told["tool"], told["task"], told["files"]) == (tool.name, TASK, ["loans.py"])
+    assert (told["said"], told["ended"], told["warnings"]) == ("Done.", "finished", [])
+    assert [(c["exit"], c["output"][:4]) for c in told["commands"]] == [(3, "late")]
+    assert told["tokens"]["total"] == 11 * (4 if type(tool) is OpenCode2 else 3)  # With a title.
+
+
+@pytest.mark.parametrize(("first", "second"), [(Codex, Gemini), (Gemini, Codex)])
+def test_with_no_hooks_one_tool_starts_where_the_other_was_cut_off(
+    plain_repo, tmp_path, first, second
+):
+    plain_repo.write("test_loans.sh", "echo FAILED by $((20 + 1)) days\nexit 3\n")
+    first, second = first(plain_repo.path, tmp_path), second(plain_repo.path, tmp_path)
+    second.home = first.home
+    converse(first, [first.write("loans.py", "DAYS = 21")], prompt=TASK)
+
+    def corrects(command):
+        if first.name == "codex":
+            return [*command[:-1], "resume", "--last", CORRECTION]
+        return [*command[:-2], "--resume", "latest", "-p", CORRECTION]
+
+    with MockModel([first.shell(FAILING), HANG]) as model, first.running(model, launch=corrects):
+        assert model.stalled.wait(PATIENCE), first.log.read_text()
+
+    options = ["--", "-m", "gemini-2.5-flash"] * (second.name == "gemini")
+    resumes = ["passdown", "resume", "--with", second.name, *options]
+    opening = converse(second, [], launch=lambda _: resumes)[0]
+
+    for part in (TASK, CORRECTION, f"`{FAILING}` exit 3", "FAILED by 21 days", "loans.py"):
+        assert part in opening
+    assert not (plain_repo.path / ".passdown").exists()

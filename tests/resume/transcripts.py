@@ -103,7 +103,7 @@ def opencode(home, folder):
         ("ses_1", {"role": "user"}, [text("a reminder", synthetic=True), text(TASK)]),
         ("ses_2", {"role": "user"}, [text("a subagent's orders")]),
         ("ses_2", {"role": "assistant"}, [tool("edit", {"filePath": f"{folder}/report.py"})]),
-        ("ses_1", {"role": "user"}, [text(CORRECTION)]),
+        ("ses_1", {"role": "user"}, [text(f'"{CORRECTION}"')]),
         ("ses_1", {"role": "assistant"}, [shell]),
         ("ses_1", {"role": "assistant", "error": limit}, []),
     ]

@@ -1,0 +1,126 @@
+"""What the transcripts add at a session's start and end: the task, and the tokens."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, json, structs
+
+from passdown.api.tasks import capture
+from passdown.api.tasks.current import current_task, presence_of, task_of
+from passdown.api.vendors import VENDORS, vendor_named
+from passdown.api.vendors.conversations import Found, find, is_callers, read_own
+from passdown.api.workspace import Workspace
+from passdown.exports.resume.conversation import Conversation
+from passdown.exports.resume.tag import predecessor
+from passdown.store.local import activity, tasks
+from passdown.store.local.presence import Presence
+from passdown.store.local.slot import Slot, safe_name
+from passdown.store.model.rules.sessions import End
+from passdown.store.model.state import Session, State
+from passdown.store.model.task import Task
+from passdown.store.model.tokens import Tokens
+from passdown.store.transcripts import Search, Transcript
+
+Later = Callable[[Callable[[], None]], None]  # Does something once the events are stored.
+
+_CHATS_TRIED = 3
+
+
+class _Spent(Struct):
+    tokens: Tokens = Tokens.of()
+    cost: float = 0
+
+
+def at_start(workspace: Workspace, state: State, session: Session, since: str) -> None:
+    """Where hooks saw nothing, the task is in a chat that was cut short, or in the caller's."""
+    caller, root = workspace.caller, workspace.home.root
+    if not _captures(workspace) or current_task(workspace, state, session):
+        return
+    search = Search(root, root, _seconds(since))
+    own, other = Task(), None
+    for found, conversation in read_own(find(search)[:_CHATS_TRIED], search):
+        if is_callers(found, conversation, caller.tool, caller.conversation):
+            own = _task(conversation)
+        elif other is None:
+            is_left_over = session.takes_over or conversation.ended != "finished"
+            other = _task(conversation) if is_left_over else Task()
+    if task := (other or Task()) + own:
+        tasks.session_slot(workspace.local, session.id).write(json.encode(task))
+
+
+def at_end(workspace: Workspace, state: State, session: Session, entry: End, later: Later) -> End:
+    """The entry with what the session spent. The task of one that was cut off is handed on."""
+    local, presence = workspace.local, presence_of(workspace.local, session.id)
+    task = task_of(workspace, state, session)
+    chat_id = presence.conversation if presence else None
+    if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
+        entry = _with_spending(local, entry, *chat, later)
+        if _captures(workspace):
+            told, hooked = _task(chat[1]), tasks.chat(local, chat_id)
+            # Hooks that an older version installed report prompts, but no to-do calls.
+            task += Task([], hooked.task.todos or told.todos) if hooked else told
+        if entry.cut and not activity.summary(local, session.id).last:
+            later(lambda: _record_commands(local, session.id, chat[1]))
+    if entry.cut and task:
+        tasks.session_slot(local, session.id).write(json.encode(task))
+        later(tasks.chat_slot(local, chat_id).remove)
+    else:
+        later(lambda: tasks.finish(local, chat_id))
+    return structs.replace(entry, task=task) if task and workspace.config.share_prompts else entry
+
+
+def _chat_of(
+    workspace: Workspace, session: Session, presence: Presence, is_cut: bool
+) -> tuple[Found, Conversation] | None:
+    """By its path or its id. With neither, it is the tool's latest since the session began."""
+    if presence.tool not in VENDORS:
+        return None
+    vendor, root, caller = vendor_named(presence.tool), workspace.home.root, workspace.caller
+    search = Search(root, root, _seconds(session.started_at) if not presence.conversation else 0)
+    if presence.transcript and os.path.isfile(presence.transcript):
+        file = Transcript.of(Path(presence.transcript))
+        found = Found(vendor, file.part(presence.conversation or file.id, "", file.at))
+        return (found, conversation) if (conversation := found.read(search)) else None
+    candidates = find(search, [vendor.name])
+    if presence.conversation:
+        named = [each for each in candidates if each.transcript.id == presence.conversation]
+        return next(read_own(named, search), None)
+    for chat in read_own(candidates, search):
+        if not (is_cut and is_callers(*chat, caller.tool, caller.conversation)):
+            return chat
+    return None
+
+
+def _with_spending(local: str, entry: End, found: Found, chat: Conversation, later: Later) -> End:
+    """A chat can hold several sessions, so each gets what was spent since the one before."""
+    if (tokens := chat.tokens) is None:
+        return entry
+    slot = Slot(local, "spent", safe_name(f"{found.vendor.name}.{found.transcript.id}"))
+    before = slot.load(_Spent) or _Spent()
+    later(lambda: slot.write(json.encode(_Spent(tokens, chat.cost or before.cost))))
+    cost = round((chat.cost or 0) - before.cost, 6)
+    return structs.replace(entry, tokens=tokens - before.tokens, cost=cost if cost > 0 else None)
+
+
+def _record_commands(local: str, session: str, conversation: Conversation) -> None:
+    """What hooks would have recorded, for the briefing."""
+    for call in list(conversation.commands.values())[-5:]:
+        result = {"exit": call.exit, "output": call.output} if call.finished else {}
+        kind = "finished" if call.finished else "started"
+        activity.record(local, session, kind, command=call.command, **result)
+
+
+def _task(conversation: Conversation) -> Task:
+    prompts = [prompt for prompt in conversation.prompts if not predecessor(prompt)]
+    return capture.fitted(prompts, list(conversation.todos.values()))
+
+
+def _captures(workspace: Workspace) -> bool:
+    is_unattended = capture.UNATTENDED in os.environ or workspace.caller.pid == os.getpid()
+    return workspace.config.capture_prompts and not is_unattended
+
+
+def _seconds(at: str) -> float:
+    return datetime.fromisoformat(at).timestamp() if at else 0

@@ -1,0 +1,79 @@
+"""What users asked their agents for. It is private, so it is kept here, masked and capped.
+
+Hooks keep a file for each chat. A session has one for what no hook of its chat saw, and when it is
+cut off that file takes in the rest, for the session that takes over.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, json
+
+from passdown.store.disk import locked
+from passdown.store.local.slot import Slot, safe_name
+from passdown.store.model.task import Task, Todo
+
+FOLDER = "tasks"
+
+
+class Chat(Struct):
+    prompts: list[str] = []
+    todos: dict[str, tuple[str, str]] = {}  # By the tool's own ids.
+    state: Literal["open", "cut", "done"] = "open"
+
+    @property
+    def task(self) -> Task:
+        return Task(self.prompts, [Todo(*item) for item in self.todos.values()])
+
+
+def chat(local: str, conversation: str | None) -> Chat | None:
+    return chat_slot(local, conversation).load(Chat) if conversation else None
+
+
+def latest_chat(local: str) -> Chat | None:
+    return latest.load(Chat) if (latest := _latest_slot(local)) else None
+
+
+@contextmanager
+def changed(local: str, conversation: str) -> Iterator[Chat]:
+    """Under a lock, since an agent adds its to-dos in parallel calls."""
+    os.makedirs(os.path.join(local, FOLDER), exist_ok=True)
+    with locked(Path(local, FOLDER, "lock")):
+        known = chat(local, conversation) or Chat()
+        yield known
+        chat_slot(local, conversation).write(json.encode(known))
+
+
+def mark(local: str, conversation: str | None, state: Literal["cut", "done"]) -> None:
+    """The first word stands: a chat that was cut off also ends."""
+    if conversation and (known := chat(local, conversation)) and known.state == "open":
+        with changed(local, conversation) as known:
+            known.state = state
+
+
+def finish(local: str, conversation: str | None) -> None:
+    """A session has ended. If no chat is known to be its own, it worked on the latest."""
+    slot = chat_slot(local, conversation) if chat(local, conversation) else _latest_slot(local)
+    if slot and (known := slot.load(Chat)):
+        known.state = "done"
+        slot.write(json.encode(known))
+
+
+def of_session(local: str, session: str | None) -> Task:
+    return session_slot(local, session).load(Task) or Task()
+
+
+def chat_slot(local: str, conversation: str | None) -> Slot:
+    return Slot(local, FOLDER, safe_name(f"chat.{conversation}"))
+
+
+def session_slot(local: str, session: str | None) -> Slot:
+    return Slot(local, FOLDER, safe_name(f"session.{session}"))
+
+
+def _latest_slot(local: str) -> Slot | None:
+    names = [name for name in Slot(local, FOLDER).names() if name.startswith("chat.")]
+    return min((Slot(local, FOLDER, name) for name in names), key=Slot.age, default=None)

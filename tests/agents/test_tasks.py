@@ -1,0 +1,189 @@
+"""The user's task and the tokens, in a project."""
+
+import zipfile
+
+import pytest
+from agents.vendors import Claude, Codex, Copilot, Cursor, Gemini
+from resume import transcripts
+from resume.transcripts import CLAUDE_ID, COMMAND, CORRECTION, TASK
+
+from support import CODEX
+
+PROMPT_EVENTS = {Claude: "UserPromptSubmit", Codex: "UserPromptSubmit", Gemini: "BeforeAgent"}
+PROMPT_EVENTS |= {Cursor: "beforeSubmitPrompt", Copilot: "userPromptSubmitted"}
+IN_THE_SAMPLE = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": CLAUDE_ID}
+END = ("end", "--state", "done", "--next", "none")
+
+
+@pytest.fixture
+def stores(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / ".claude"))
+    return tmp_path
+
+
+def ask(agent, prompt, **more):
+    agent.send(PROMPT_EVENTS[type(agent)], prompt=prompt, **more)
+
+
+def at_work(repo, vendor=Claude):
+    agent = vendor(repo)
+    ask(agent, TASK)
+    agent.edit("a.py")
+    ask(agent, CORRECTION)
+    return agent
+
+
+def packed(repo, *options):
+    packet = repo.path.parent / "packet.zip"
+    repo.run("handoff", "export", "--next", "x", "--return-when", "y", "-o", packet, *options)
+    with zipfile.ZipFile(packet) as archive:
+        return b"".join(map(archive.read, archive.namelist())).decode(errors="replace")
+
+
+@pytest.mark.parametrize("vendor", PROMPT_EVENTS)
+def test_the_task_outlives_a_cut_and_a_take_over(repo, vendor):
+    agent = at_work(repo, vendor)
+    ask(agent, agent.stop())  # Some tools send our own question back as a prompt.
+    agent.end()
+    second = (Gemini if vendor is Claude else Claude)(repo, "chat-2")
+
+    briefing = second.start()
+    ask(second, "go on")
+    second.edit("b.py")
+
+    assert f"> {TASK}\nLater, the user said:\n- {CORRECTION}\n" in briefing
+    status = repo.status()
+    assert (status["task"], status["amendments"]) == (TASK, [CORRECTION, "go on"])
+    assert f"**Task:** {TASK}" in repo.read("HANDOFF.md")
+    assert "HANDOFF.md" not in str(status["warnings"])
+
+
+def test_the_to_do_list_is_in_the_briefing_after_a_compaction(repo):
+    agent = Claude(repo)
+    ask(agent, TASK)
+    ask(agent, "a timer fired", source="loop_wakeup")
+    ask(agent, "a subagent's orders", agent_id="s1")
+    for id, subject in (("1", "Write it"), ("2", "Test it"), ("3", "Dance")):
+        made = {"task": {"id": id}}
+        agent.send("PostToolUse", **agent.call("TaskCreate", subject=subject), tool_response=made)
+    agent.send("PostToolUse", **agent.call("TaskUpdate", taskId="1", status="completed"))
+    agent.send("PostToolUse", **agent.call("TaskUpdate", taskId="3", status="deleted"))
+    agent.send("PostToolUseFailure", **agent.call("TodoWrite", todos=[]))
+
+    listed = "To-do list, as the agent said:\n- [x] Write it\n- [ ] Test it\nNext feature"
+    assert f"> {TASK}\n{listed}" in agent.start("compact")
+    assert "(pending):** Test it" in repo.read("HANDOFF.md")
+
+
+def test_a_chat_that_was_cut_before_its_first_edit_hands_on_but_one_that_ended_does_not(repo):
+    first, second, third = (Claude(repo, chat) for chat in "abc")
+    ask(first, "what does this do?")
+    first.end()
+    assert "what does" not in second.start() + repo.read("HANDOFF.md")
+
+    ask(second, TASK)
+    second.send("StopFailure", error="rate_limit")
+    second.end()
+    ask(third, "go on")
+
+    assert (repo.status()["task"], repo.status()["amendments"]) == (TASK, ["go on"])
+
+
+def test_after_an_end_the_next_prompt_is_a_new_task(repo):
+    agent = at_work(repo)
+    repo.run(*END)
+    assert repo.status()["task"] is None
+
+    ask(agent, "now the fees")
+
+    assert (repo.status()["task"], repo.status()["amendments"]) == ("now the fees", [])
+
+
+def test_the_private_section_is_no_edit_and_is_never_adopted(repo):
+    at_work(repo)
+
+    assert "HANDOFF" not in repo.run("verify").out + repo.run("rebuild").out
+    repo.write("HANDOFF.md", repo.read("HANDOFF.md") + "- **Next step:** mine\n")
+    repo.run("import", "HANDOFF.md")
+
+    assert repo.status()["next_step"] == "mine"
+    assert TASK not in repo.run("export", "events").out
+
+
+@pytest.mark.parametrize("commit_handoff", [False, True])
+@pytest.mark.parametrize("share", [False, True])
+def test_prompts_reach_git_and_a_packet_only_if_shared(repo, share, commit_handoff):
+    repo.configure(share_prompts=share, commit_handoff=commit_handoff)
+    repo.write(".gitignore", "" if commit_handoff else "/HANDOFF.md\n")
+    at_work(repo).end()
+
+    repo.run("start", env=CODEX)
+    repo.run(*END, env=CODEX)
+    repo.commit_all("Everything")
+
+    assert (TASK in repo.git("log", "-p")) == share
+    assert (TASK in repo.git("log", "-p", "HANDOFF.md")) == (share and commit_handoff)
+    assert (TASK in packed(repo)) == share
+
+
+@pytest.mark.parametrize("options", [[], ["--activity"]])
+def test_an_open_sessions_task_is_packed_only_with_the_activity(repo, options):
+    at_work(repo)
+
+    assert (TASK in packed(repo, *options)) == bool(options)
+
+
+def test_a_note_that_git_does_not_ignore_gets_no_task(repo):
+    repo.write(".gitignore", "")
+
+    at_work(repo)
+
+    assert TASK not in repo.read("HANDOFF.md")
+
+
+def test_a_prompt_is_masked_and_capped(repo):
+    ask(Claude(repo), f"use ghp_{'q' * 36} \x1b[2J\ud800 " + "x" * 1_000_000)
+
+    task = repo.status()["task"]
+
+    assert task.startswith("use [masked] \\u001b")
+    assert len(task) == 4000
+    assert len(repo.status()["briefing"]) <= 2000
+
+
+def test_capture_can_be_turned_off(repo, stores):
+    repo.configure(capture_prompts=False)
+    transcripts.claude(stores, repo.path)
+    at_work(repo).end()
+
+    repo.run("start", env=CODEX)
+
+    files = [file for file in repo.path.rglob("*") if file.is_file()]
+    assert not any(TASK.encode() in file.read_bytes() for file in files)
+
+
+@pytest.mark.parametrize("had_a_session", [False, True])
+def test_start_falls_back_on_the_transcript(repo, stores, had_a_session):
+    if had_a_session:
+        repo.run("start", env=IN_THE_SAMPLE)
+    transcripts.claude(stores, repo.path)
+
+    briefing = repo.run("start", "--take-over", env=CODEX).out
+
+    assert all(part in briefing for part in (TASK, CORRECTION, "[in progress] Get the tests"))
+    assert (f"`{COMMAND}` exit 1" in briefing) == had_a_session
+    assert repo.status()["task"] == TASK
+    assert TASK in repo.read("HANDOFF.md")
+
+
+def test_each_session_of_a_chat_records_its_own_tokens_and_cost(repo, stores):
+    records = transcripts.sample("claude", repo.path)
+    more = {"type": "assistant", "message": {"id": "m", "usage": {"output_tokens": 90}}}
+
+    for added in ([{"type": "cost-state", "totalCostUSD": 0.5}], [more]):
+        repo.run("start", env=IN_THE_SAMPLE)
+        transcripts.claude(stores, repo.path, records := records + added)
+        repo.run(*END, env=IN_THE_SAMPLE)
+
+    ends = [event["data"] for event in repo.events("--type", "session.ended")]
+    assert [(end["tokens"]["total"], end.get("cost")) for end in ends] == [(49410, 0.5), (90, None)]
