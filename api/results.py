@@ -60,7 +60,7 @@ from passdown.exports.views.status import (
     Status as Status,
     Work as Work,
 )
-from passdown.store.model.task import Todo as Todo
+from passdown.store.model.task import Task as Task, Todo as Todo
 from passdown.store.model.team import RunLoop as RunLoop, Worker as Worker
 from passdown.store.model.tokens import Tokens as Tokens
 from passdown.store.recovery.problem import Problem as Problem

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from passdown.api.plan_files import watch
 from passdown.api.workspace import Workspace
-from passdown.exports.views.handoff import write_handoff
+from passdown.exports.views.handoff import public, write_handoff
 from passdown.store.disk import read_if_there, signature
 from passdown.store.journal.journal import Journal
+from passdown.store.local.presence import has_tasks
 from passdown.store.model.config import Config
 from passdown.store.model.facts import ListAdopted
 
@@ -87,10 +88,22 @@ def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
         return None
     content = write_handoff(journal.state, config).encode()
     on_disk = read_if_there(workspace.home.inside(config.handoff))
-    if on_disk == content:
+    private = b""
+    if has_tasks(workspace.local):
+        from passdown.api.tasks.handoff_section import live_section
+
+        private = live_section(workspace, journal.state, on_disk)
+    if on_disk == content + private:
         return None
-    journal.memory.set(f"view {config.handoff}", [_digest(content), _digest(on_disk)])
-    return content
+    digests = [_digest(content), _digest(on_disk and public(on_disk))]
+    journal.memory.set(f"view {config.handoff}", digests)
+    return content + private
+
+
+def read(workspace: Workspace, path: str) -> bytes | None:
+    """A view as it is on disk, less the handoff note's private section."""
+    content = read_if_there(workspace.home.inside(path))
+    return public(content) if content and path == workspace.config.handoff else content
 
 
 def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
@@ -103,7 +116,7 @@ def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
         seen = signature(file.stat()) if file.exists() else _ABSENT
         if seen and seen in known:
             continue
-        content = read_if_there(file)
+        content = read(workspace, path)
         if _digest(content) not in known:
             found[path] = content
         elif seen and path != workspace.config.handoff:

@@ -14,6 +14,7 @@ from passdown.api import views
 from passdown.api.handoff import archive, secret_scan
 from passdown.api.handoff.handed_over import HandedOver, versions_in
 from passdown.api.handoff.packing import Portable
+from passdown.api.tasks.handoff_section import private_section
 from passdown.api.workspace import Workspace
 from passdown.exports.packets import manifest
 from passdown.exports.packets.reports import Contents
@@ -71,6 +72,10 @@ class Packer:
         writer.add(manifest.EVENTS, files.content_of(chain(*groups)))
         for path, content in views.projection(journal).views(workspace.config).items():
             inside = workspace.home.inside(path).relative_to(workspace.home.root)
+            if path == workspace.config.handoff and (
+                self._request.activity or workspace.config.share_prompts
+            ):
+                content += private_section(workspace, journal.state)
             writer.add(manifest.VIEWS + inside.as_posix(), content)
         for each in attachments.of(chain(*groups)):
             if (kept := attachments.read(workspace.home, each)) is not None:

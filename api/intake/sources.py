@@ -13,6 +13,7 @@ from passdown.exports.logs.reader import decode_prose
 from passdown.exports.plans.format import NoTasks
 from passdown.exports.plans.formats import Place, places_in
 from passdown.exports.plans.reader import FeatureFile, read_list, require_plan
+from passdown.exports.views.handoff import public
 from passdown.store.git.objects import file_at
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput, Refused
@@ -38,7 +39,7 @@ def given(workspace: Workspace, name: str | os.PathLike[str]) -> Source:
     path = real.relative_to(root).as_posix() if inside else file.name
     if not path.isprintable():
         raise BadInput(f"The name {path!r} is not plain text.", "Rename the file.")
-    return Source(path, read_file(real, path), outside=not inside)
+    return Source(path, public(read_file(real, path)), outside=not inside)
 
 
 def places(workspace: Workspace, name: str | os.PathLike[str]) -> list[Place]:
@@ -59,7 +60,7 @@ def places(workspace: Workspace, name: str | os.PathLike[str]) -> list[Place]:
 def found(workspace: Workspace, path: str) -> Source | None:
     """A file of the project, if it is there."""
     file = workspace.home.inside(path)
-    return Source(path, read_file(file, path)) if file.is_file() else None
+    return Source(path, public(read_file(file, path))) if file.is_file() else None
 
 
 def as_list(workspace: Workspace, source: Source, config: Config) -> FeatureFile:

@@ -12,6 +12,7 @@ from passdown.exports.views.briefing import write_briefing
 from passdown.exports.views.status import Card, Seen, Status, Work
 from passdown.store.journal.journal import Journal
 from passdown.store.local import running_checks
+from passdown.store.local.presence import has_tasks
 from passdown.store.model.evolve import replay
 from passdown.store.model.facts import CheckRan
 from passdown.store.model.rules.picking import candidates
@@ -41,6 +42,12 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         left = state.last_entry.unfinished if state.last_entry else None
         if (tasked := focus.session if focus else left) and tasked.task:
             result.task, result.feature = tasked.task, None
+        if has_tasks(workspace.local) or (state.last_entry and state.last_entry.task):
+            from passdown.api.tasks.current import current_task
+
+            task = current_task(workspace, state, session)
+            result.prompt, result.amendments = next(iter(task.prompts), None), task.prompts[1:]
+            result.task, result.todos = result.task or result.prompt, task.todos
         if focus:
             result.session = focus.id
             result.work = _work(workspace, journal, focus, _standing(workspace, focus, own, here))

@@ -17,7 +17,7 @@ from passdown.store.model.text import counted, some
 
 def gather(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
     state, warnings = journal.state, _lagging_views(workspace, journal)
-    handoff = read_if_there(workspace.home.inside(workspace.config.handoff))
+    handoff = views.read(workspace, workspace.config.handoff)
     is_live = handoff is not None and not workspace.config.commit_handoff
     if is_live and handoff != write_handoff(state, workspace.config).encode():
         warnings.append(f"{workspace.config.handoff} disagrees with the journal; the journal wins.")

@@ -7,6 +7,7 @@ from passdown.api.hub import coordination
 from passdown.api.loop import briefing, checks
 from passdown.api.sessions import endings, lifecycle, seats
 from passdown.api.sessions.seats import Seat
+from passdown.api.tasks import chats
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
@@ -14,7 +15,7 @@ from passdown.exports.views.status import Status
 from passdown.store.git.code import Code
 from passdown.store.local import activity, running_checks
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.facts import CheckRan
+from passdown.store.model.facts import CheckRan, SessionEnded
 from passdown.store.model.rules import picking
 from passdown.store.model.rules.sessions import Start, require_explained
 from passdown.store.model.state import Feature, Session
@@ -55,6 +56,9 @@ def start(workspace: Workspace, options: StartOptions) -> Started:
         with transaction(workspace, thorough=True) as tx:
             session, before = _open(tx, options)
             rerun = _check_to_rerun(tx, before) if before and options.recheck else None
+            ended = next(tx.journal.table.events(SessionEnded, newest_first=True), None)
+            since = before.started_at if before else ended.at if ended else ""
+            chats.at_start(workspace, tx.state, session, since)
     except Occupied as refusal:
         refusal.briefing = briefing.status(workspace, as_stranger=True).briefing
         raise

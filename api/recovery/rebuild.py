@@ -112,7 +112,7 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
     """Those that passdown did not write, has not dealt with, and git does not keep."""
     workspace, journal, saved = tx.workspace, tx.journal, []
     for path in {*views.committed(workspace.config, journal), workspace.config.handoff}:
-        found = read_if_there(workspace.home.inside(path))
+        found = views.read(workspace, path)
         if found and found != wanted[path] and not views.is_familiar(journal, path, found):
             committed = file_at(workspace.git, "HEAD", path) or b""
             if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
@@ -141,7 +141,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept
     ]:
-        if read_if_there(home.inside(path)) != contents[path]:
+        if views.read(workspace, path) != contents[path]:
             home.write(path, contents[path])
             result.done.append(f"Wrote {path}.")
         views.remember(journal, {path: contents[path]})

@@ -9,7 +9,6 @@ from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
 from passdown.api.recovery import config, plan_files
 from passdown.api.workspace import Workspace
-from passdown.store.disk import read_if_there
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import Damaged
 from passdown.store.model.evolve import replay
@@ -80,7 +79,7 @@ def _unknown_events(journal: Journal) -> Iterator[Problem]:
 def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
     settings = workspace.config
     for path, wanted in views.projection(journal).views(settings).items():
-        found = read_if_there(workspace.home.inside(path))
+        found = views.read(workspace, path)
         if path == settings.features and journal.state.plans and not journal.state.has_list:
             continue
         if found is None:

@@ -23,6 +23,9 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
         code = Code(git, tx.workspace.config)
         fingerprint = code.fingerprint if code.uncommitted else None
         entry = structs.replace(entry, uncommitted=code.changes, fingerprint=fingerprint)
+        from passdown.api.tasks import chats
+
+        entry = chats.at_end(tx.workspace, tx.state, session, entry, tx.once_stored.append)
     entry = structs.replace(entry, head=git.head(), lost_commits=git.unreachable(session.commits))
     tx.once_stored.append(Presence(tx.workspace.local, session.id).remove)
     return tx.execute(entry, session=session.id)[0]

@@ -92,6 +92,7 @@ def _line(entry: LogEntry | dict[str, Any]) -> str:
     if isinstance(entry, LogEntry):
         return entry.line()
     status = f"(exit {entry['exit']})" if entry.get("exit") is not None else ""
+    status = status or "(failed)" * bool(entry.get("failed"))
     what = f"{entry['kind']} {entry.get('command') or entry.get('path')} {status}"
     output = one_line(entry.get("output") or "")[-160:]
     return one_line(f"{entry['at']} {entry['session'] or '-'} {what}", 300) + (

@@ -9,5 +9,5 @@ def tag(tool: str, conversation: str) -> str:
 
 def predecessor(prompt: str) -> tuple[str, str] | None:
     """The tool and the conversation that a prompt is the briefing of."""
-    found = re.match(r'\s*\[passdown resume: (\w+) (\S+)\]', prompt)
+    found = re.match(r"\s*\[passdown resume: (\w+) (\S+)\]", prompt)
     return (found[1], found[2]) if found else None

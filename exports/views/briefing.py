@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from passdown.exports.views.status import Card, Item, LatestEntry, Status, Work
+from passdown.exports.views.task import task_lines
 from passdown.store.model.state import session_number
+from passdown.store.model.task import Task
 from passdown.store.model.text import counted, one_line, some
 
 BUDGET = 2000
@@ -43,6 +45,8 @@ class _Briefing:
             yield "! The base check fails. Repair it first, then run `passdown check --base`."
         elif status.base_check == "unknown":
             yield "! The base check timed out, so the state of the app is unknown."
+        task = Task([status.prompt, *status.amendments] if status.prompt else [], status.todos)
+        yield from task_lines(task, self._width, self._most, task_width=self._width * 5)
         yield from self._feature(status)
         yield from self._verdicts(status)
         if status.work:
@@ -63,10 +67,11 @@ class _Briefing:
         yield _STOP_RULES
 
     def _feature(self, status: Status) -> Iterator[str]:
-        if status.task:
-            yield f"Task: {one_line(status.task, self._width * 2)}"
+        given = status.task if status.task != status.prompt else None
+        if given:
+            yield f"Task: {one_line(given, self._width * 2)}"
         if (card := status.feature) is None:
-            yield from [] if status.task else [_nothing_to_do(status)]
+            yield from [] if given else [_nothing_to_do(status)]
             return
         is_begun = status.work is not None and status.work.feature == card.id
         label = "Feature" if is_begun else "Next feature"

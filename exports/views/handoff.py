@@ -1,10 +1,14 @@
-"""`HANDOFF.md`: where things stand now, in at most 300 words."""
+"""`HANDOFF.md`: where things stand now, in at most 300 words, and then the user's task."""
 
 from passdown.store.model.config import Config
 from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.rules.picking import candidates
 from passdown.store.model.state import Check, Feature, Session, State
+from passdown.store.model.task import Task
 from passdown.store.model.text import counted, one_line
+
+PRIVATE_BEGIN = b"<!-- passdown:private: rewritten at each step, and never committed -->"
+PRIVATE_END = b"<!-- passdown:end -->\n"
 
 # With the labels and the links, these add up to less than 300.
 _MOST_WORDS = {
@@ -36,7 +40,31 @@ def write_handoff(state: State, config: Config) -> str:
     plan = state.plan_path(card) or config.features
     up = "../" * config.handoff.count("/")
     links = [f"[{path}]({up}{path.replace(' ', '%20')})" for path in (plan, config.progress)]
-    return "\n".join(["# Handoff", "", *lines, "", f"Plan: {links[0]}. History: {links[1]}.", ""])
+    note = "\n".join(["# Handoff", "", *lines, "", f"Plan: {links[0]}. History: {links[1]}.", ""])
+    return note + task_section(shared_task(state))
+
+
+def shared_task(state: State) -> Task:
+    """That of the last entry, until a session begins that does not take it over."""
+    last, session = state.last_entry, state.sessions.get(state.current or "")
+    is_current = last and (session is None or session.takes_over == last.session)
+    return last.task if last and last.task and is_current else Task()
+
+
+def task_section(task: Task) -> str:
+    lines = [f"- **Task:** {_fitted(prompt, 120)}" for prompt in task.prompts[:1]]
+    lines += [f"- **Then:** {_fitted(prompt, 40)}" for prompt in task.prompts[1:][-5:]]
+    lines += [
+        f"- **To do ({_fitted(t.status, 2)}):** {_fitted(t.text, 20)}" for t in task.todos[:15]
+    ]
+    return "\n".join(["", "## What the user asked for", "", *lines, ""]) if task else ""
+
+
+def public(note: bytes) -> bytes:
+    """A note without the private section, which no event accounts for."""
+    before, found, rest = note.partition(PRIVATE_BEGIN)
+    _, ended, after = rest.rpartition(PRIVATE_END.rstrip())  # A prompt may quote the mark.
+    return before + after.lstrip(b"\r\n") * bool(ended) if found else note
 
 
 def _phase(state: State, config: Config) -> str:

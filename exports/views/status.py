@@ -5,6 +5,7 @@ from msgspec import Struct
 from passdown.store.model.facts import DecisionMade
 from passdown.store.model.rules.picking import obstacle
 from passdown.store.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State
+from passdown.store.model.task import Todo
 
 
 class Card(Struct):
@@ -128,6 +129,9 @@ class Status(Struct):
     verdicts: list[Reply] = []
     bearing: list[Item] = []  # The decisions that bear on the feature, the closest first.
     decision_count: int = 0  # All that stand. `decisions` has the latest.
+    prompt: str | None = None  # The user's first, which is the task unless `start` was given one.
+    amendments: list[str] = []
+    todos: list[Todo] = []
 
     @classmethod
     def of(cls, state: State) -> "Status":

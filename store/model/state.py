@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from passdown.store.model.custody import Custody
 from passdown.store.model.errors import BadInput
+from passdown.store.model.task import Task
 from passdown.store.model.text import how_it_ended, some
 
 Grade = Literal["verified", "checked", "attested", "claimed"]
@@ -228,6 +229,7 @@ class LastEntry(Struct):
     commits: list[str] = []
     cut: str | None = None
     unfinished: Session | None = None  # A session that was cut off, for the one that takes over.
+    task: Task | None = None
 
 
 class Blocker(Struct):

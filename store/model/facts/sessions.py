@@ -14,6 +14,8 @@ from passdown.store.model.state import (
     State,
     session_number,
 )
+from passdown.store.model.task import Task
+from passdown.store.model.tokens import Tokens
 
 # How much of each growing list the state keeps. The journal has the rest.
 STEPS_KEPT = 12
@@ -86,6 +88,9 @@ class SessionEnded(Fact, frozen=True):
     uncommitted: dict[str, str | None] = {}  # Path to blob id; None for a deleted file.
     fingerprint: str | None = None
     heeded: list[str] = []  # The verdicts that no later briefing needs.
+    tokens: Tokens | None = None  # As the agent's transcript tells.
+    cost: float | None = None  # In US dollars, where its tool states one.
+    task: Task | None = None  # Only with `share_prompts`.
 
     def describe(self) -> str:
         return f"{' '.join(self.state)} Next: {'; '.join(self.next) or 'none'}"
@@ -97,6 +102,7 @@ class SessionEnded(Fact, frozen=True):
         state.last_entry = LastEntry(
             event.session, self.state, self.broken, self.next, self.commits, self.cut
         )
+        state.last_entry.task = self.task
         state.uncommitted, state.fingerprint = self.uncommitted, self.fingerprint
         for verdict in self.heeded:
             state.verdicts.pop(verdict, None)

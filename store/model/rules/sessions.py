@@ -10,7 +10,9 @@ from passdown.store.model.facts import CommitRecorded, SessionEnded, SessionStar
 from passdown.store.model.masking import mask
 from passdown.store.model.rules import guards, picking, verdicts
 from passdown.store.model.state import Check, Decision, Evidence, Feature, Session, State
+from passdown.store.model.task import Task
 from passdown.store.model.text import accept, one_line, some
+from passdown.store.model.tokens import Tokens
 
 MOST_UNCOMMITTED = 200  # Beyond this, the fingerprint alone accounts for the tree.
 
@@ -84,6 +86,10 @@ class End(Intent, frozen=True, kw_only=True):
     fingerprint: str | None = None
     head: str | None = None
     lost_commits: list[str] = []  # Amended or rebased away.
+    # From its agent's chat.
+    tokens: Tokens | None = None
+    cost: float | None = None
+    task: Task | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
         if (session := state.session(context.session)) is None:
@@ -107,6 +113,9 @@ class End(Intent, frozen=True, kw_only=True):
             uncommitted=dict(islice(self.uncommitted.items(), MOST_UNCOMMITTED)),
             fingerprint=self.fingerprint,
             heeded=[] if self.cut else verdicts.heeded_by(state, session),
+            tokens=self.tokens,
+            cost=self.cost,
+            task=self.task,
         )
         return [ended]
 
