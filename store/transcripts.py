@@ -49,6 +49,10 @@ class Transcript(msgspec.Struct):
         """The lines that are JSON objects. The last may be torn."""
         return filter(None, map(record, self.lines()))
 
+    def is_garbled(self) -> bool:
+        """Whether it has lines, and none is a record."""
+        return not self.head(1) and any(line.strip() for line in self.lines())
+
     def head(self, count: int) -> list[Record]:
         return list(islice(self.records(), count))
 
@@ -115,7 +119,7 @@ class Search:
         self.since = since  # What was last written before this time is of no interest.
         self.home = Path(os.path.expanduser("~"))
         self.places: dict[str, None] = {}
-        self.troubles: list[str] = []
+        self.troubles: dict[str, float] = {}  # What could not be read, and when it was written.
         self.memo: dict[str, Any] = {}  # For a reader that would otherwise look again and again.
 
     def place(self, variable: str, default: str) -> Path:

@@ -28,7 +28,9 @@ def resume(workspace: Workspace, source: str | None) -> Resumed:
         raise _nothing(search, source)
     resumed = digest(*chosen, search)
     _trace_task(resumed, search)
-    resumed.warnings += search.troubles
+    resumed.warnings += [
+        why for why, at in search.troubles.items() if at >= chosen[0].transcript.at
+    ]
     resumed.git = _git_now(workspace, resumed.warnings)
     resumed.briefing = write_briefing(resumed)
     return resumed
@@ -93,4 +95,6 @@ def _nothing(search: Search, source: str | None) -> PassdownError:
     which = f"{source} conversation" if source in VENDORS else f"conversation {source or ''}"
     cause = f"Found no {which.strip()} in {search.folder}. Looked in {', '.join(search.places)}."
     hint = "Name a transcript with --from FILE, or a tool with --from " + "|".join(VENDORS) + "."
-    return Refused(" ".join([*search.troubles[:3], cause]), hint)
+    return Refused(
+        " ".join([*sorted(search.troubles, key=search.troubles.__getitem__)[-3:], cause]), hint
+    )

@@ -85,7 +85,7 @@ class Codex(Vendor):
         return [path for path in paths if search.is_recent(path)]
 
     def conversations(self, file: Transcript) -> list[Transcript]:
-        if not (meta := _meta(file)) and not file.head(1):
+        if not (meta := _meta(file)) and not file.head(1) and not file.is_garbled():
             return []
         if not (folder := text(meta.get("cwd"))):
             raise ValueError("its first line names no folder")

@@ -26,15 +26,13 @@ class Found(Struct):
             self.vendor.read(self.transcript, conversation, search)
             if conversation.prompts or conversation.has_work:
                 return conversation
-            is_garbled = self.vendor.writes_json_lines and _is_garbled(self.transcript)
+            is_garbled = self.vendor.writes_json_lines and self.transcript.is_garbled()
         except OSError as error:
-            search.troubles.append(_unreadable(self.vendor, self.transcript.path, error))
+            _complain(search, self.vendor, self.transcript.path, error)
             return None
         if conversation.strange or is_garbled:
             kinds = ", ".join(conversation.strange) or "lines that are no JSON"
-            search.troubles.append(
-                _unreadable(self.vendor, self.transcript.path, f"it has {kinds}")
-            )
+            _complain(search, self.vendor, self.transcript.path, f"it has {kinds}")
         return None
 
 
@@ -84,18 +82,14 @@ def _within(vendor: Vendor, path: Path, search: Search) -> list[Found]:
     try:
         return [Found(vendor, each) for each in vendor.conversations(Transcript.of(path))]
     except (OSError, ValueError) as error:
-        search.troubles.append(_unreadable(vendor, path, error))
+        _complain(search, vendor, path, error)
         return []
 
 
-def _is_garbled(transcript: Transcript) -> bool:
-    """A single line may merely be torn."""
-    return not transcript.head(1) and any(
-        line.strip() and line.endswith(b"\n") for line in transcript.lines()
-    )
-
-
-def _unreadable(vendor: Vendor, path: Path, why: object) -> str:
+def _complain(search: Search, vendor: Vendor, path: Path, why: object) -> None:
+    file = f"the {vendor.name} transcript {path}"
+    trouble = f"passdown does not understand the format of {file}: {why}."
     if isinstance(why, OSError) and why.strerror:
-        return f"The {vendor.name} transcript {path} cannot be read: {why.strerror}."
-    return f"passdown does not understand the format of the {vendor.name} transcript {path}: {why}."
+        trouble = f"passdown cannot read {file}: {why.strerror}."
+    with suppress(FileNotFoundError):
+        search.troubles[trouble] = path.stat().st_mtime

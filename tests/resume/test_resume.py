@@ -202,9 +202,11 @@ def test_the_latest_is_taken_but_not_an_empty_one_nor_the_callers_own(home, app)
 
 def test_a_newer_transcript_that_is_not_understood_is_named_in_the_briefing(home, app):
     older(transcripts.codex(home, app.path))
-    transcripts.claude(home, app.path, [{"type": "turn.v9"}])
+    strange = transcripts.claude(home, app.path, [{"type": "turn.v9"}])
 
     assert "! passdown does not understand the format of the claude" in app.run("resume").out
+    os.utime(strange, (0, 0))
+    assert told(app)["warnings"] == []
 
 
 def test_with_nothing_found_it_says_where_it_looked(home, app):
