@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from passdown.api import views
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.store.local import activity
@@ -28,8 +29,13 @@ def publish_left_over(workspace: Workspace) -> bool:
 
 
 def refresh_handoff(workspace: Workspace) -> None:
-    with suppress(PassdownError), transaction(workspace):  # The next command tells what is wrong.
-        pass
+    """This adopts nothing, and leaves an edited note for the next command to deal with."""
+    with suppress(PassdownError), workspace.journal() as journal:
+        path = workspace.config.handoff
+        is_ours = not views.unfamiliar(workspace, journal).get(path)
+        if is_ours and (note := views.announce_handoff(workspace, journal)):
+            journal.commit()
+            workspace.home.write(path, note, sync=False)
 
 
 def has_unnoted_work(workspace: Workspace, session: str, since: str) -> bool:

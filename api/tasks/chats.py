@@ -15,7 +15,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
 from passdown.exports.resume.tag import predecessor
 from passdown.store.local import activity, tasks
-from passdown.store.local.presence import Presence
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from passdown.store.local.slot import Slot, safe_name
 from passdown.store.model.rules.sessions import End
 from passdown.store.model.state import Session, State
@@ -26,6 +26,7 @@ from passdown.store.transcripts import Search, Transcript
 Later = Callable[[Callable[[], None]], None]  # Does something once the events are stored.
 
 _CHATS_TRIED = 3
+_CHAT_SECONDS = 7 * 86400  # How long before its session a chat's files may have been written.
 
 
 class _Spent(Struct):
@@ -55,16 +56,20 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
     local, presence = workspace.local, presence_of(workspace.local, session.id)
     task = task_of(workspace, state, session)
     chat_id = presence.conversation if presence else None
+    hooked = tasks.chat(local, chat_id)
+    is_idle = hooked is not None and hooked.state == "idle"
     if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
         entry = _with_spending(local, entry, *chat, later)
         if _captures(workspace):
-            told, hooked = _task(chat[1]), tasks.chat(local, chat_id)
+            told, is_idle = _task(chat[1]), chat[1].ended == "finished"
             # Hooks that an older version installed report prompts, but no to-do calls.
             task += Task([], hooked.task.todos or told.todos) if hooked else told
         if entry.cut and not activity.summary(local, session.id).last:
             later(lambda: _record_commands(local, session.id, chat[1]))
     if entry.cut and task:
         tasks.session_slot(local, session.id).write(json.encode(task))
+        if is_idle and entry.cut not in (USAGE_LIMIT, OVERLOAD):
+            tasks.was_idle(local, session.id).write("")
         later(tasks.chat_slot(local, chat_id).remove)
     else:
         later(lambda: tasks.finish(local, chat_id))
@@ -78,7 +83,8 @@ def _chat_of(
     if presence.tool not in VENDORS:
         return None
     vendor, root, caller = vendor_named(presence.tool), workspace.home.root, workspace.caller
-    search = Search(root, root, _seconds(session.started_at) if not presence.conversation else 0)
+    earlier = _CHAT_SECONDS if presence.conversation else 0
+    search = Search(root, root, _seconds(session.started_at) - earlier)
     if presence.transcript and os.path.isfile(presence.transcript):
         file = Transcript.of(Path(presence.transcript))
         found = Found(vendor, file.part(presence.conversation or file.id, "", file.at))

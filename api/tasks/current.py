@@ -6,6 +6,8 @@ from passdown.store.local.presence import Presence, has_tasks
 from passdown.store.model.state import Session, State
 from passdown.store.model.task import Task
 
+_LONGEST_NUDGE = 40  # "go on from where the other one stopped" is no task of its own.
+
 
 def current_task(workspace: Workspace, state: State, session: Session | None) -> Task:
     """That of the session, or else of the caller's chat, or else of the latest that is not done."""
@@ -27,7 +29,14 @@ def task_of(workspace: Workspace, state: State, session: Session) -> Task:
     presence = presence_of(local, session.id)
     chat = tasks.chat(local, presence.conversation if presence else None)
     inherited = tasks.of_session(local, session.takes_over) or _shared(state, session)
-    return inherited + tasks.of_session(local, session.id) + (chat.task if chat else Task())
+    own = tasks.of_session(local, session.id) + (chat.task if chat else Task())
+    # People who never run `end` leave each finished chat's session to the next chat.
+    is_new = own.prompts and len(own.prompts[0]) > _LONGEST_NUDGE
+    return (
+        own
+        if is_new and tasks.was_idle(local, session.takes_over).touched_at()
+        else inherited + own
+    )
 
 
 def presence_of(local: str, session: str) -> Presence | None:

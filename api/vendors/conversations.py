@@ -27,7 +27,7 @@ class Found(Struct):
             if conversation.prompts or conversation.has_work:
                 return conversation
             is_garbled = self.vendor.writes_json_lines and self.transcript.is_garbled()
-        except OSError as error:
+        except (OSError, ValueError, LookupError) as error:  # No vendor promises its format.
             _complain(search, self.vendor, self.transcript.path, error)
             return None
         if conversation.strange or is_garbled:

@@ -63,6 +63,7 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     project.publish_left_over()
     if presence is None or presence.cut:
         return ""
+    tasks.mark(site.local, moment.conversation, "idle")
     # The stop after a question always passes, whatever the vendor's own guard says.
     last = hook_marks.of_chat(site.local, presence.session, "stop")
     if last.text() == _ASKED:

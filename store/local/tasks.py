@@ -22,7 +22,7 @@ FOLDER = "tasks"
 class Chat(Struct):
     prompts: list[str] = []
     todos: dict[str, tuple[str, str]] = {}  # By the tool's own ids.
-    state: Literal["open", "cut", "done"] = "open"
+    state: Literal["open", "idle", "cut", "done"] = "open"  # Idle between turns.
 
     @property
     def task(self) -> Task:
@@ -47,9 +47,9 @@ def changed(local: str, conversation: str) -> Iterator[Chat]:
         chat_slot(local, conversation).write(json.encode(known))
 
 
-def mark(local: str, conversation: str | None, state: Literal["cut", "done"]) -> None:
+def mark(local: str, conversation: str | None, state: Literal["idle", "cut", "done"]) -> None:
     """The first word stands: a chat that was cut off also ends."""
-    if conversation and (known := chat(local, conversation)) and known.state == "open":
+    if conversation and (known := chat(local, conversation)) and known.state in ("open", "idle"):
         with changed(local, conversation) as known:
             known.state = state
 
@@ -72,6 +72,11 @@ def chat_slot(local: str, conversation: str | None) -> Slot:
 
 def session_slot(local: str, session: str | None) -> Slot:
     return Slot(local, FOLDER, safe_name(f"session.{session}"))
+
+
+def was_idle(local: str, session: str | None) -> Slot:
+    """There if the session's chat had finished its turn when it ended."""
+    return Slot(local, FOLDER, safe_name(f"idle.{session}"))
 
 
 def _latest_slot(local: str) -> Slot | None:

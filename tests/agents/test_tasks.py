@@ -99,6 +99,29 @@ def test_after_an_end_the_next_prompt_is_a_new_task(repo):
     assert (repo.status()["task"], repo.status()["amendments"]) == ("now the fees", [])
 
 
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_new_chat_begins_a_new_task_only_if_the_last_had_finished(repo, finished):
+    first, second = at_work(repo), Claude(repo, "chat-2")
+    if finished:
+        first.stop()
+    first.end()
+
+    ask(second, new := "Now let members pay their fees by card as well")
+    second.edit("b.py")
+
+    assert repo.status()["task"] == (new if finished else TASK)
+
+
+def test_a_prompt_adopts_no_hand_edit(repo):
+    repo.write("features.json", repo.read("features.json").replace("borrow", "steal"))
+    repo.write("HANDOFF.md", "mine")
+    events = repo.events()
+
+    ask(Claude(repo), TASK)
+
+    assert (repo.events(), repo.read("HANDOFF.md")) == (events, "mine")
+
+
 def test_the_private_section_is_no_edit_and_is_never_adopted(repo):
     at_work(repo)
 
@@ -142,11 +165,11 @@ def test_a_note_that_git_does_not_ignore_gets_no_task(repo):
 
 
 def test_a_prompt_is_masked_and_capped(repo):
-    ask(Claude(repo), f"use ghp_{'q' * 36} \x1b[2J\ud800 " + "x" * 1_000_000)
+    ask(Claude(repo), f"use ghp_{'q' * 36} \x07\ud800 " + "x" * 1_000_000)
 
     task = repo.status()["task"]
 
-    assert task.startswith("use [masked] \\u001b")
+    assert task.startswith("use [masked] \\u0007")
     assert len(task) == 4000
     assert len(repo.status()["briefing"]) <= 2000
 
