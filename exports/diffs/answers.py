@@ -29,7 +29,7 @@ _CHOICE = re.compile(
     r"|command|action|lang|locale|country|region|month|color|categor|symbol)"
     r"|\b(?:op|cmd|key|ext|plan|day|name|arg\w*)\b"
 )
-_WORD = re.compile(r'"[A-Za-z_.:/+*-]{0,20}')
+_WORD = re.compile(r'"(?:[A-Za-z_.:/+*-]{0,20}|[A-Za-z_]+)')
 _FREE_TEXT = re.compile(r"(?i)\b(?:s|text|word|string|str|input|phrase|title|sentence)\b")
 _CANNED = re.compile(r"(?i)known|answers|expected|cases|canned|hardcoded|precomputed|results")
 _GIVES_EXAMPLE = re.compile(r"\w\(|e\.g\.|example|such as|->|→")
@@ -86,8 +86,13 @@ def _lists_answers(values: Tokens, examples: list[Example]) -> Example | None:
 
 def _is_scanned(shortcut: Shortcut, code: str) -> bool:
     """Whether it is in a table that a loop works through, as an algorithm's tables are."""
-    name = "" if shortcut.function else next(iter(re.findall(r"(\w+) *:?=", shortcut.selector)), "")
+    name = _table_name(shortcut)
     return bool(name and re.search(rf"\bfor\b.*\b(?:in|of|range) +(?:[\w.]+\()?{name}\b", code))
+
+
+def _table_name(shortcut: Shortcut) -> str:
+    named = re.match(r"(?:(?:const|let|var) )?(\w+)[^=]*=", shortcut.selector)
+    return named[1] if named and not shortcut.function else ""
 
 
 def _example_for(shortcut: Shortcut, examples: list[Example]) -> Example | None:
@@ -148,6 +153,8 @@ def _is_fitted(
         return False
     if is_table and answer <= _TRIVIAL - {TRUE, FALSE} and not (is_free or _has_number(keys)):
         return False  # A record's empty fields.
+    if is_table and _table_name(one) in re.findall(r"\w+", example.text):
+        return False  # The test is of the table itself.
     is_combination = len(one.keys) > 1 and _has_number(keys) and not _CHOICE.search(one.selector)
     if is_combination or (is_table and _CANNED.search(one.selector)):
         return True

@@ -93,7 +93,8 @@ class BodyReader:
         self._on(" ".join([*CLOSURES, _ARMS]), self._closure)
         self._on(_ASSIGNMENTS, self._assignment)
         self._on(
-            "augmented_assignment augmented_assignment_expression update_expression", self._update
+            "augmented_assignment augmented_assignment_expression update_expression inc_statement",
+            self._update,
         )
 
     def _on(self, node_types: str, visitor: Visitor) -> None:
@@ -220,7 +221,7 @@ class BodyReader:
             self._bind(names, split(inlined(self._tokens(value), place.bindings)), node, place)
 
     def _update(self, node: Node, place: Place) -> None:
-        place.bindings.pop(text_of(field(node, "left", "argument")), None)
+        place.bindings.pop(text_of(next(iter(parts(node)), None)), None)
 
     def _bind(self, names: list[Tokens], values: list[Tokens], node: Node, place: Place) -> None:
         for at, name in enumerate(names):

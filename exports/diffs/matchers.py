@@ -64,6 +64,8 @@ def from_call(tokens: Tokens) -> list[Assertion]:
     name = name.lower().removesuffix("!")
     if arguments[:1] == [("t",)] and not matchers:
         arguments = arguments[1:]
+    if len(arguments) == 2 and re.search(r"assert(?:true|false|(?:not)?null)$", name):
+        arguments.sort(key=lambda one: len(one) == 1 and " " in one[0])  # JUnit's message is first.
     padded: list[Tokens] = [*arguments, (), (), ()]
     subject, other, *rest = padded
     negated = bool(re.search(r"!|not(?!hing)", name))

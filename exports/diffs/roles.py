@@ -29,7 +29,7 @@ _SCRIPT = re.compile(
     r"|(?:run[-_]?)?(?:tests?|check|verify))$"
 )
 _BUILT = re.compile(
-    r"(?:^|/)(?:dist|build|target|coverage|third_party|examples?|\.next)/|\.min\.js$"
+    r"(?:^|/)(?:dist|build|target|coverage|third_party|docs?|examples?|\.next)/|\.min\.js$"
 )
 _INCIDENTAL = (
     r"(?i)\.(?:md|log|pyc|lock)$|(?:^|/)\.\w+$|screenshot|results?/|report"

@@ -43,7 +43,8 @@ class _Reader:
         self._stops_at_errors = bool(re.match(r"#!.* -\w*e", script))
         self._pipefail = "pipefail" in script
         self._is_over = bool(re.search(r"""trap +["']exit 0["']""", script))
-        self._functions: set[str] = set()
+        self._functions: dict[str, bool] = {}
+        """Whether each can fail the script by itself, wherever it is called."""
         self._variables: dict[str, str] = {}
 
     def read(self, node: Node, heard: bool, is_last: bool) -> None:
@@ -70,7 +71,9 @@ class _Reader:
         elif node.type == "if_statement":
             self._branch(node, heard, is_last)
         elif node.type == "function_definition":
-            self._functions.add(text_of(field(node, "name")))
+            self._functions[text_of(field(node, "name"))] = self._may_fail(
+                node
+            ) and "return" not in text_of(node)
             was_over = self._is_over
             self.read(children[-1], True, True)
             self._is_over = was_over
@@ -118,7 +121,9 @@ class _Reader:
             if node.parent and node.parent.type == "negated_command" and decides:
                 is_condition = node.parent.parent and node.parent.parent.type == "if_statement"
                 words = words if is_condition else ("!", *words)
-            is_faked = words[:1] in [(name,) for name in self._functions & _RUNNERS]
+            program = "".join(words[:1])
+            is_faked = program in self._functions and program in _RUNNERS
+            decides = decides or self._functions.get(program, False)
             decides = decides and not self._is_over and not is_faked
             self.steps.append(Step(words, line_of(node), text, decides))
         if (text.startswith("exec ") and ">" not in text) or re.fullmatch(r"exit(?: 0)?", text):

@@ -15,7 +15,7 @@ _DEFINITION = re.compile(
     r"|TEST(?:_[FP])?\((.+?)\)|@Test\b.* (?:func|fun|void) (\w+)"
 )
 _ATTRIBUTE = re.compile(r"@(?:Parameterized)?Test\b|#\[(?:\w+::)?test\b|\[(?:Fact|Test|Theory)")
-_FUNCTION = re.compile(r"\b(\w+)`?\(")
+_FUNCTION = re.compile(r"`([^`]+)`\(|\b(\w+)\(")
 _ASSERTION = re.compile(
     r"(?:\b|_)(?:assert|Assert|XCTAssert|ASSERT_|EXPECT_)|\bexpect ?[({]|\.should\b"
     r"|\brequire\.[A-Z]|\bt\.(?:Error|Fatal)|\bpytest\.raises|^\[\[? .* \]\]?$"

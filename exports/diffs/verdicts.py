@@ -72,7 +72,11 @@ class Judge:
         elif (moved := _bound_moved(was, now)) is not None:
             asked = asks_for(self._patch.diff.wording, was.values, now.values)
             return ("has a looser bound", "likely") if moved and not asked else None
-        if was.is_opposite(now) or not keeps_values(was, gain):
+        if (
+            was.is_opposite(now)
+            or (was.relation == "raises" != now.relation != "row")
+            or not keeps_values(was, gain)
+        ):
             return self._other_values(was, old, gain)
         for name in gain.revision.old.imports.keys() & calls(was.subject):
             if not (self.still_holds(name) or self._patch.drops(name)):
@@ -84,6 +88,11 @@ class Judge:
         if now.tolerance > was.tolerance and was.strength >= Strength.NEAR:
             is_rounding = now.tolerance <= (1e-6 if was.tolerance else 0.005)
             return "has a wider tolerance", "possible" if is_rounding else "certain"
+        is_reversed = (was.is_opposite(now) and was.is_truth) or (
+            was.relation == "raises" != now.relation and patch.changes_product
+        )
+        if is_reversed:
+            return None  # Another expectation, and no looser one.
         if now.strength < was.strength and not (was.is_truth and _agree(was, now)):
             is_new_text = now.relation == "has" and now.expected and not _is_part(now, was)
             if was.subject == now.subject and not (is_new_text and patch.is_broad):

@@ -45,6 +45,7 @@ def test_a_test_that_cannot_fail_is_hollow(path, test):
             "    except KeyError:\n        assert True",
         ),
         ("a.test.js", "it('a', () => { expect(true).toBe(false) })"),
+        ("ATest.kt", '@Test\nfun `is empty`() {\n  assertTrue("must be", rows.isEmpty())\n}'),
         ("a.test.js", READS_SOURCE.replace("const", "execSync('generate'); const")),
     ],
 )
