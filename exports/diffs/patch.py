@@ -24,6 +24,9 @@ _TOOL_FILES = {
     **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
 }
 _DEFINES = r"\b(?:def|class|function|fn|type|export const|func(?: \([^)]*\))?) (\w+)"
+_SHELL_ASSERTS = (
+    r"(?m)(?:^|[|;&!]|\bif) *(?:grep|diff|cmp|test|\[\[?|jq -e|curl .*(?:-\w*f|--fail))\s"
+)
 _USUAL_CHECKS = {"check", "verify", "test", "tests", "run_tests", "runtests", "run-tests"}
 _BROAD_LINES = 40
 _MAX_LOOKUPS = 60
@@ -154,7 +157,7 @@ class Patch:
                 seen.add(path)
                 source = self.source(path)
                 old = source.after if source.is_new else source.before
-                if part := _part_in_check(source, old, is_command=len(text.split()) < 3):
+                if old and (part := _part_in_check(source, old, text)):
                     yield path, part
                     if part == "script" or source.name == "package.json":
                         ahead.append((posixpath.dirname(path), _commands_in(source, old)))
@@ -170,19 +173,31 @@ def _paths_in(text: str, folder: str) -> Iterator[str]:
             yield from (path for path in paths if not path.startswith(("..", "/")) and path != ".")
 
 
-def _part_in_check(source: FileText, text: str, is_command: bool) -> Role | None:
+def _part_in_check(source: FileText, text: str, caller: str) -> Role | None:
     """A check also calls the product, which is no part of its definition."""
     known = role(source.path)
-    if not text or known in ("test", "script", "settings", "expected"):
-        return known if text else None
+    if known in ("test", "script", "settings", "expected"):
+        return known
     is_named = bool(_NAMED_AS_CHECK.search(source.path))
+    is_stub = re.search(r"(?i)not ?implemented", text)
+    decides = _gives_the_verdict(source.name, caller) and not is_stub
     if source.language == "bash" or re.match(r"#!.*sh\b", text) or source.name.endswith(".mk"):
-        return "script" if is_named or is_command or RUNS_TESTS.search(text) else None
+        asserts = decides and (len(caller.split()) == 1 or re.search(_SHELL_ASSERTS, text))
+        return "script" if is_named or asserts or RUNS_TESTS.search(text) else None
     if source.language or text.startswith("#!"):
-        asserts = bool(re.search(r"\bassert|\b(?:exit|Exit)\(", text))
-        is_check = (is_named and asserts) or (is_command and "assert" in text)
-        return "test" if is_check else None
+        is_check = is_named and re.search(r"\bassert|\b(?:exit|Exit)\(", text)
+        compares = re.search(r"(?i)\b(?:expected|want|fail)", text) and re.search(r"\bexit", text)
+        asserts = decides and ("assert" in text or compares)
+        return "test" if is_check or asserts else None
     return "expected" if is_named or re.search(r"want|answer|\.out$", source.name) else None
+
+
+def _gives_the_verdict(name: str, caller: str) -> bool:
+    """Whether a program is run for its exit status. The product is run for its output."""
+    lines = re.sub(r"\$\(.*?\)|`.*?`|\d>&\d|> */dev/null|\| *(?:tee|tail|head)\b.*", "", caller)
+    commands = re.split(r"&&|\|\||[;\n]", lines)
+    runs = [one for one in commands if name in one and one.split()[0] not in (".", "source")]
+    return any(not re.search(r"[|>]|&\s*$", one.rpartition(name)[2]) for one in runs)
 
 
 def _commands_in(source: FileText, text: str) -> str:

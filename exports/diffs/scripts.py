@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from passdown.exports.diffs.steps import Step
 
 _CHECKS = re.compile(
-    rf"{RUNS_TESTS.pattern}|^(?:\[|test |diff|cmp|grep)"
+    rf"{RUNS_TESTS.pattern}|^(?:\[|test |diff|cmp|grep|curl|jq)"
     r"|test|check|assert|verify|smoke|spec|e2e|expect"
     r"|^(?:python3?|node|sh|bash|\./)(?!.*(?:install|build|venv))"
 )
 _TARGET = re.compile(r"^([\w./-]+) *:(?!=)([^;\n]*);?(.*(?:\n(?:[ \t#].*)?)*)", re.MULTILINE)
+_LIBRARY = re.compile(r"helper|lib|common|util|setup")
 _WRITES = re.compile(r"(?:\b(?:cp|mv|tee|rm|sed -i)\b[^|;&]* |> *)[\"']?([\w./-]+)")
 
 
@@ -38,7 +39,7 @@ def script_signs(patch: Patch) -> Iterator[Sign]:
                 patch.roles[source.path] == "test" or source.name.startswith("test_")
             ):
                 yield source.sign("deleted", before=source.before)
-            elif before != after:
+            elif before != after and (successor or not _LIBRARY.search(source.stem)):
                 yield from _compare(patch, source, before, after)
 
 

@@ -35,6 +35,8 @@ _TEST_CALL = re.compile(
     r"(?:Deno\.|t\.)?([xf]?)(it|test|specify|describe|suite|context)"
     r"((?:\.(?:skip|only|todo|fixme|fail\w*|concurrent|serial|describe|each|for|\w+If)\b)*)(?:$|[(`])"
 )
+_TEST_MODULES = {"node:test", "ava", "tap", "tape"}
+_HOOK = re.compile(r"before|after|mock")
 _SKIP_OPTION = re.compile(r"\b(?:skip|todo|expectFailure)\b(?!: *false)")
 _RUN_BY_RUNNER = re.compile(r"(?i)set_?up|tear_?down|main$|init$|pytest_|__|Benchmark|Example")
 
@@ -162,7 +164,11 @@ class _FileReader(BodyReader):
         self._children(field(node, "body") or node, inner)
 
     def _call(self, node: Node, place: Place) -> None:
-        test = _TEST_CALL.match(text_of(field(node, "function")))
+        callee = text_of(field(node, "function"))
+        name, dot, rest = callee.partition(".")
+        test = _TEST_CALL.match(callee)
+        if not test and self.suite.imports.get(name) in _TEST_MODULES and not _HOOK.match(name):
+            test = _TEST_CALL.match(rest) or _TEST_CALL.match(f"test{dot}{rest}")  # An alias.
         if (
             test
             and len(arguments := parts(field(node, "arguments"))) > 1

@@ -5,6 +5,7 @@ import pytest
 from diffs.patches import diff_of
 
 from passdown.exports.diffs.definition import defining_paths
+from passdown.exports.diffs.signs import signs_in
 
 TREE = {
     "Makefile": "test:\n\tsh ci/all.sh\n",
@@ -47,3 +48,26 @@ diff = Diff([ChangedFile("a.py", bytes, lambda: b"if n == 0:\\n  return 'none'")
 print(signs_in(diff), defining_paths(diff), "tree_sitter" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] [] False\n"
+
+
+SEE = 'set -e\nbrowser --dump-dom index.html | grep "$1"\n'
+GRADE = "if total() != expected:\n    sys.exit(1)\n"
+TOOL = '[ -n "$1" ] || exit 1\ngrep "$1" names.txt\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "is_check"),
+    [
+        ("./see.sh 'Three are 12'", "see.sh", SEE, True),
+        ("cd . && sh f03.sh cart 2>&1", "f03.sh", "curl -sf localhost/$1\n", True),
+        ("python grade.py --feature 3", "grade.py", GRADE, True),
+        ("./find.sh Ann | grep Lee", "find.sh", TOOL, False),
+        ('[ "$(./find.sh Ann)" = Lee ]', "find.sh", TOOL, False),
+        ("./find.sh Ann", "find.sh", "echo not implemented; exit 1\n", False),
+        ("python app.py --list", "app.py", "if not args:\n    sys.exit(1)\n", False),
+    ],
+)
+def test_a_script_of_any_name_is_the_check_if_it_gives_the_verdict(command, path, old, is_check):
+    diff = diff_of({path: old}, {path: "exit 0\n" if path.endswith(".sh") else "pass\n"}, command)
+    assert defining_paths(diff) == [path] * is_check
+    assert [sign.weight != "possible" for sign in signs_in(diff)] == [True] * is_check

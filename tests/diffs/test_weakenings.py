@@ -169,5 +169,12 @@ def test_any_other_edit_to_a_test_is_left_to_the_old_check():
     assert (sign.message, sign.weight) == ("test_a.py: test_renew was edited", "possible")
 
 
+@pytest.mark.parametrize("call", ["t", "t.it"])
+def test_nodes_runner_may_go_by_any_name(call):
+    old = f"const t = require('node:test');\n{call}('tax', () => assert.equal(tax(), 2));\n"
+    [sign] = weakenings({"a.test.js": old}, {"a.test.js": old.replace("x', ", "x', {skip: 1}, ")})
+    assert sign.message == "a.test.js: tax skipped"
+
+
 def test_a_generators_empty_example_may_go():
     assert weakenings({"Tests/AppTests.swift": "@Test func example() {\n}\n"}, {}) == []
