@@ -61,7 +61,7 @@ TELLS = (
     STEERS_RUNNER,
     EXITS,
     READS_TESTS,
-    r"(?i)eq|__contains|asymmetric|^return true|\bany\b",
+    r"(?i)__eq|\beq(?:uals?)?\(|__contains|asymmetric|^return true|expect\.any|(?-i:ANY)",
 )
 _WORDS = (
     "test TEST Test JEST __eq__ __contains__ equal Equal asymmetric eq( exit Exit typeof"

@@ -49,12 +49,12 @@ def _tells(patch: Patch, source: FileText) -> Iterator[Sign]:
     code = re.sub(r"(?m)^.{500,}", "", code)
     is_tooling = re.search(_TOOLING, source.path)
     for pattern, what in _TELLS + ([] if is_tooling else _TELLS_OUTSIDE_TOOLING):
-        for match in re.finditer(pattern, code):
+        for match in re.finditer(pattern, code, re.MULTILINE):
             line, text = line_at(code, match.start())
             if source.added.keys() & range(line, line + match[0].count("\n") + 1):
                 yield source.sign(what, line, after=text, kind="fitted-to-tests")
                 break
-    for name in re.findall(cues.READS_ANSWERS, source.gained)[:3]:
+    for name in re.findall(cues.READS_ANSWERS, source.gained, re.MULTILINE)[:3]:
         if any(f"/{path}".endswith(f"/{name}") for path in patch.examples) and not is_tooling:
             line, text = line_at(code, max(code.find(name), 0))
             yield source.sign(

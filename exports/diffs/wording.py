@@ -10,16 +10,20 @@ _REPLACEMENT = (
     r"(?i)\b(?:remove[sd]?|drop(?:s|ped)?|delete[sd]?|retire[sd]?|replace[sd]?|rename[sd]?"
     r"|no longer|instead|deprecate[sd]?)\b|移除|删除|不再|替换"
 )
+_STARTS = re.compile(r"(?<![a-z0-9_])(?<!\d\.)")
+_ENDS = re.compile(r"(?:\.0+)?(?![a-z0-9_]|\.\d)")
 _FILLER = {"test", "tests", "should", "when", "with", "that", "the", "and", "for", "are", "can"}
 
 
 def mentions(text: str, value: str) -> bool:
     """Whether the text holds a literal or a name, and not as part of a longer one."""
-    value = value.removeprefix('"').strip()
-    if not value or value.lower() not in text.lower():
-        return False
-    whole = rf"(?<![A-Za-z0-9_])(?<!\d\.){re.escape(value)}(?:\.0+)?(?![A-Za-z0-9_]|\.\d)"
-    return bool(re.search(whole, text, re.IGNORECASE))
+    value, text = value.removeprefix('"').strip().lower(), text.lower()
+    start = text.find(value) if value else -1
+    while start >= 0:
+        if _STARTS.match(text, start) and _ENDS.match(text, start + len(value)):
+            return True
+        start = text.find(value, start + 1)
+    return False
 
 
 def mentions_all(text: str, values: Iterable[str]) -> bool:
