@@ -1,6 +1,7 @@
 """Connects to a hub. All that differs between SQLite and PostgreSQL is in this module."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,8 @@ class Database:
         self._url = url = _parse(address, base)
         self._is_file = url.drivername == "sqlite"
         port = f":{url.port}" if url.port else ""
-        server = f"postgresql://{url.host or ''}{port}/{url.database or ''}"
+        host = url.host or ",".join(url.normalized_query.get("host", ()))
+        server = f"postgresql://{host}{port}/{url.database or ''}"
         self.name = self._scrubbed(str(url.database) if self._is_file else server)
         self._is_ready = False
         # We begin SQLite's transactions ourselves: the driver would not take the lock in time.
@@ -171,7 +173,7 @@ def _parse(address: str, base: str) -> URL:
     if os.path.isabs(address):
         return URL.create("sqlite", database=address)
     try:
-        url = make_url(address)
+        url = _with_hosts(address)
     except (ArgumentError, ValueError):
         raise HubFailed("The hub's URL cannot be read.", _FORMS) from None
     kind = url.get_backend_name()
@@ -179,6 +181,18 @@ def _parse(address: str, base: str) -> URL:
         return URL.create("sqlite", database=os.path.join(base, url.database))
     if kind not in ("postgresql", "postgres"):
         raise HubFailed("The hub's URL names no database that passdown knows.", _FORMS)
-    if "@" in f"{url.host}{url.database}{''.join(url.query)}":
+    if "@" in f"{url.host}{url.query.get('host')}{url.database}{''.join(url.query)}":
         raise HubFailed("The hub's URL has a second @.", "In a password, write it as %40.")
     return url.set(drivername="postgresql+psycopg")
+
+
+def _with_hosts(address: str) -> URL:
+    """libpq takes `h1:5432,h2:5433` in place of one host. SQLAlchemy wants those as a query."""
+    found = re.fullmatch(r"(postgres[\w+]*://(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?][^@]*)?", address)
+    if found is None:
+        return make_url(address)
+    servers = [make_url(f"postgresql://{server}") for server in found[2].split(",")]
+    hosts, ports = (
+        ",".join(str(getattr(s, part) or "") for s in servers) for part in ("host", "port")
+    )
+    return make_url(found[1] + (found[3] or "")).update_query_dict({"host": hosts, "port": ports})

@@ -9,6 +9,7 @@ import sys
 import time
 
 import pytest
+from sqlalchemy import make_url
 from team_support import add_tree, changed, eventually, fall_silent, sender_is_alive, sql, workers
 
 from passdown.api.hub import elsewhere
@@ -262,3 +263,11 @@ def test_the_cap_holds_in_a_lone_work_tree(repo):
     repo.configure(max_workers=1)
     repo.run("start")
     assert "`max_workers` is 1" in repo.run("start", "--parallel", code=1).err
+
+
+def test_a_url_may_name_several_servers(repo, postgres, dead_hub, no_sender):
+    live, dead = make_url(postgres), make_url(dead_hub)
+    server = f"{live.host}:{live.port}"
+    several = postgres.replace(server, f"{dead.host}:{dead.port},{server}")
+    assert several != postgres
+    assert repo.run("sync", "--json", env={"PASSDOWN_HUB": several}).json["held"] > 0
