@@ -42,6 +42,7 @@ from passdown.exports.packets.reports import (
     Checkout as Checkout,
     Contents as Contents,
     Packet as Packet,
+    PacketRow as PacketRow,
 )
 from passdown.exports.recheck import Recheck as Recheck, Rechecked as Rechecked, Run as Run
 from passdown.exports.resume.conversation import ShellCall as ShellCall

@@ -159,7 +159,7 @@ def _record(
 ) -> Answered:
     offer, is_first = found.offer, tx.state.custody.packet != found.id
     if is_first:
-        owner = by or offer.receiver or tx.actor.name
+        owner = found.known(tx.journal).new_owner(by, tx.actor)
         if offer.receiver and owner.casefold() != offer.receiver.casefold():
             tx.workspace.tell(f"The packet was offered to {offer.receiver}.")
         result.closed, result.next = _close_sessions(tx, found, owner), offer.next

@@ -13,7 +13,7 @@ from passdown.api.handoff import archive
 from passdown.api.handoff.archive import Archive
 from passdown.api.workspace import Workspace
 from passdown.exports.logs.reader import decode_prose
-from passdown.exports.packets.reports import Packet
+from passdown.exports.packets.reports import Packet, PacketRow
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
@@ -48,7 +48,7 @@ class Found(NamedTuple):
         return "lapsed" if journal.table.is_visible(self.event) and not is_open else "offered"
 
     def known(self, journal: Journal) -> Known:
-        takers = [answer.by for answer in self.answers(journal) if answer.answer == "accepted"]
+        takers = [answer.owner for answer in self.answers(journal) if answer.answer == "accepted"]
         return Known(self.id, self.offer, self.standing(journal), takers)
 
     def packet(self, journal: Journal | None) -> Packet:
@@ -84,6 +84,32 @@ def finding(workspace: Workspace, name: str | Path) -> Iterator[Found]:
             yield found._replace(archive=portable)
 
 
+def packets(workspace: Workspace) -> list[PacketRow]:
+    """Those that this checkout has, or has answered, oldest first."""
+    with workspace.journal() as journal:
+        table = journal.table
+        return [
+            PacketRow(
+                found.id,
+                found.standing(journal),
+                offer.sender,
+                offer.receiver,
+                offer.next,
+                offer.returns,
+                found.event.at,
+            )
+            for found in _offers(table.events(PacketOffered, everything=True))
+            for offer in [found.offer]
+            if table.is_visible(found.event) or found.answers(journal)
+        ]
+
+
+def open_return(journal: Journal, packet: str) -> Found | None:
+    """The offer that gives a packet's work back, while nobody has answered it."""
+    offers = _offers(filter(None, map(journal.table.get, journal.state.custody.offers)))
+    return next((found for found in offers if found.offer.returns == packet), None)
+
+
 def name_of(name: str | None, flag: str) -> str:
     """A sender's or a receiver's. Empty if none was given."""
     line = one_line(mask(accept(name, flag))) if name is not None else ""
@@ -97,7 +123,7 @@ def _by_id(workspace: Workspace, prefix: str) -> Found:
     if len(prefix) < 4 or len(matches) > 1:
         raise BadInput(f"{prefix} is too short to name a packet.", "Give more of the id.")
     if not matches:
-        hint = "See `passdown log --type packet`, pull the sender's commits, or name the zip."
+        hint = "See `passdown handoff list`, pull the sender's commits, or name the zip."
         raise BadInput(f"There is no packet {prefix} here.", hint)
     return matches[0]
 

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from passdown.api.handoff import archive, handed_over
 from passdown.api.handoff.brief import Composer, Words
-from passdown.api.handoff.lookup import Found, finding, name_of
+from passdown.api.handoff.lookup import Found, finding, name_of, open_return
 from passdown.api.handoff.packer import Cargo, packing
 from passdown.api.handoff.packing import Portable
 from passdown.api.sessions import endings, lifecycle, seats
@@ -26,6 +26,8 @@ from passdown.store.model.rules.sessions import MOST_UNCOMMITTED
 from passdown.store.model.state import Session
 from passdown.store.model.text import accept
 
+_ANEW = "For a new packet, first run `passdown handoff cancel {}`."
+
 
 def give_back(
     workspace: Workspace,
@@ -35,6 +37,11 @@ def give_back(
     portable: str | Path | Portable | None,
 ) -> Packet:
     with finding(workspace, packet) as found:
+        with workspace.journal() as journal:
+            back = open_return(journal, found.id)
+            if back and not portable:
+                workspace.tell(f"The work is offered back already. {_ANEW.format(back.id[:7])}")
+                return back.packet(journal)
         words.next = words.next or "Check the returned work with the commands above."
         words.return_when = words.return_when or "None: the work is back with its earlier owner."
         return offer(workspace, words, sender, found.offer.sender, portable, found)
@@ -70,6 +77,8 @@ def offer(
         )
         sender = _sender(tx, sender)
         at_work = _senders_sessions(tx)
+        if returns and (back := open_return(tx.journal, returns.id)):
+            raise Refused("The work is offered back already.", _ANEW.format(back.id[:7]))
         if returns:
             tx.execute(GiveBack(returns.known(tx.journal), sender))
         composer = Composer(workspace, tx.journal, sent, at_work)

@@ -27,31 +27,34 @@ def settle(workspace: Workspace, names: Sequence[str], outcome: Outcome, text: s
     text = accept(text, label, required=outcome != "approved")
     with workspace.journal() as journal:
         here = journal.state
-    whole = overview(workspace, here).state
-    packets = [name for name in names if _is_packet(whole, name)]
-    sessions = [name for name in names if name in whole.sessions]
+    whole = overview(workspace, here)
+    packets = {name: offer for name in names if (offer := _offer(whole, name))}
+    sessions = [name for name in names if name in whole.state.sessions]
     rest = [name for name in names if name not in (*packets, *sessions)]
     if outcome == "answered" and (packets or sessions):
         cause = f"{names[0]} is a packet or a session, which asks no question."
         raise BadInput(cause, "Use `passdown approve` or `passdown reject`.")
     done = _record(workspace, rest, outcome, text) if rest else Changed("", [])
-    said = [_answer_packet(workspace, name, outcome, text) for name in packets]
+    said = [_answer_packet(workspace, offer, outcome, text) for offer in packets.values()]
     said += [f"session {dismiss(workspace, name, None)} given up" for name in sessions]
     return Changed("; ".join(filter(None, [done.summary, *said])), done.features)
 
 
-def _is_packet(state: State, name: str) -> bool:
-    is_id = len(name) >= _SHORTEST_ID and name not in state.keys
-    return is_id and any(packet.startswith(name) for packet in state.custody.offers)
+def _offer(whole: Overview, name: str) -> Event | None:
+    is_id = len(name) >= _SHORTEST_ID and name not in whole.state.keys
+    offers = (id for id in whole.state.custody.offers if is_id and id.startswith(name))
+    return whole.events.get(next(offers, ""))
 
 
-def _answer_packet(workspace: Workspace, name: str, outcome: Outcome, why: str) -> str:
+def _answer_packet(workspace: Workspace, offer: Event, outcome: Outcome, why: str) -> str:
     from passdown.api.handoff import acceptance, refusals
 
+    with workspace.journal() as journal:  # It may be from another work tree.
+        journal.table.store(offer)
     if outcome == "approved":
-        done = acceptance.accept(workspace, name, None, apply=False, recheck=False)
+        done = acceptance.accept(workspace, offer.id, None, apply=False, recheck=False)
     else:
-        done = refusals.refuse(workspace, name, "declined", None, why)
+        done = refusals.refuse(workspace, offer.id, "declined", None, why)
     return f"packet {done.id[:7]} {done.status}"
 
 

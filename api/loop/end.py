@@ -3,12 +3,14 @@
 from msgspec import Struct
 
 from passdown.api.loop import checks, commits
-from passdown.api.sessions import endings, lifecycle
+from passdown.api.sessions import endings, handover, lifecycle
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.views.progress import write_entry
+from passdown.store.model.event import Event
 from passdown.store.model.facts import FeaturePassed
+from passdown.store.model.rules.notes import Note
 from passdown.store.model.rules.sessions import End
 from passdown.store.model.state import Session, State, session_number
 from passdown.store.model.text import accept
@@ -25,6 +27,8 @@ def end(
 ) -> Ended:
     said, next_step = accept(state, "--state"), accept(next, "--next")
     broken = accept(broken, "--broken", required=False)
+    if entry := handover.closing_entry(workspace):
+        return _after_handoff(workspace, entry, Note(f"After the handoff: {said} {broken}"), commit)
     if base_check and workspace.config.base_check:
         checks.run_base_check(workspace)
     with transaction(workspace, publish=True) as tx:
@@ -37,6 +41,16 @@ def end(
     if advice:
         workspace.tell(advice)
     return Ended(session.id, write_entry(event, str(number)), made)
+
+
+def _after_handoff(workspace: Workspace, entry: Event, words: Note, commit: bool) -> Ended:
+    session = entry.session or ""
+    with transaction(workspace, publish=True) as tx:
+        tx.execute(words)
+    workspace.tell(f"The handoff wrote the entry of session {session}. Your words are a note.")
+    number = session_number(session)
+    made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
+    return Ended(session, write_entry(entry, str(number)), made)
 
 
 def _hidden_passes(tx: Transaction, session: Session) -> list[str]:

@@ -30,6 +30,12 @@ class HandoffsMethods(Subject):
         words = Words(next, return_when, goal, may, questions)
         return offer(self._workspace, words, by, to, portable)
 
+    def handoff_list(self) -> list[results.PacketRow]:
+        """The packets, oldest first, each with what has become of it."""
+        from passdown.api.handoff.lookup import packets
+
+        return packets(self._workspace)
+
     def handoff_show(self, packet: str | Path) -> results.Packet:
         """Checks a packet, and compares it with this checkout. It changes no tracked file."""
         from passdown.api.handoff.arrivals import show

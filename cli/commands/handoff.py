@@ -9,7 +9,7 @@ import click
 
 from passdown.cli.common import TEXT, group, project, report
 from passdown.cli.terminal import tell
-from passdown.exports.packets.reports import Packet, describe_answer, describe_packet
+from passdown.exports.packets.reports import Packet, describe_answer, describe_packet, write_packets
 
 if TYPE_CHECKING:
     from passdown.api.handoff.packing import Portable
@@ -62,6 +62,13 @@ def export(**options: Any) -> None:
     """Offer ownership, and print the packet."""
     portable = _portable(options)
     _report_packet(project().handoff_export(portable=portable, **options))
+
+
+@handoff.command("list", example="passdown handoff list --json")
+def list_packets() -> None:
+    """List the packets, each with its state."""
+    rows = project().handoff_list()
+    report(rows, write_packets(rows))
 
 
 @handoff.command("show", example="passdown handoff show packet.zip")

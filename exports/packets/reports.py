@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from passdown.store.model.facts import Brief
 from passdown.store.model.rules.packets import PacketStatus
-from passdown.store.model.text import counted, one_line, some
+from passdown.store.model.text import counted, minute, one_line, some
 
 
 class Contents(Struct, kw_only=True):
@@ -50,6 +50,16 @@ class Packet(Brief, frozen=True, kw_only=True):
     checkout: Checkout | None = None
 
 
+class PacketRow(Struct):
+    id: str
+    status: PacketStatus
+    sender: str
+    receiver: str  # Empty for anyone.
+    next: str
+    returns: str | None
+    at: str
+
+
 class Applied(Struct):
     head: str | None
     commits: int
@@ -70,6 +80,16 @@ class Answered(Struct, kw_only=True):
     rerun: list[str] = []
     failed: list[str] = []
     trusted: list[str] = []
+
+
+def write_packets(rows: list[PacketRow]) -> str:
+    lines = (
+        f"{row.id[:7]}  {minute(row.at)}  {row.status:<9}  {_name(row.sender)}"
+        f" {'back to' if row.returns else 'to'} {_name(row.receiver) or 'anyone'}:"
+        f" {one_line(row.next, 80)}"
+        for row in rows
+    )
+    return "\n".join(lines) or "There are no packets."
 
 
 def describe_packet(packet: Packet) -> list[str]:

@@ -96,6 +96,7 @@ class PacketAnswered(Fact, frozen=True):
     why: str = ""
     # The rest describe an acceptance.
     sender: str = ""
+    on_behalf_of: str = ""  # The owner, where that is not who accepted.
     next: str = ""
     feature: str | None = None
     applied: bool = False
@@ -105,8 +106,13 @@ class PacketAnswered(Fact, frozen=True):
     failed: list[str] = []  # Those of them that did not hold.
     trusted: list[str] = []  # Passes taken on the sender's word.
 
+    @property
+    def owner(self) -> str:
+        return self.on_behalf_of or self.by
+
     def describe(self) -> str:
-        return f"{self.packet[:7]} {self.answer} by {self.by}"
+        behalf = f" for {self.on_behalf_of}" if self.on_behalf_of else ""
+        return f"{self.packet[:7]} {self.answer} by {self.by}{behalf}"
 
     def evolve(self, state: State, event: Event) -> None:
         """An acceptance stands even if the offer was cancelled out of its receiver's sight.
@@ -119,7 +125,7 @@ class PacketAnswered(Fact, frozen=True):
             offers = custody.offers if self.packet == custody.packet else {}
             trusted = list(self.trusted)
             state.custody = Custody(
-                self.by, self.worktree, self.packet, self.sender, trusted, offers
+                self.owner, self.worktree, self.packet, self.sender, trusted, offers
             )
             state.notes.next_step = self.next or state.notes.next_step
         state.notes.feature = self.feature or state.notes.feature

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from passdown.store.model.decide import Context, Facts, Intent
 from passdown.store.model.errors import Refused
+from passdown.store.model.event import Actor
 from passdown.store.model.facts import Brief, PacketAnswered, PacketOffered, Sent
 from passdown.store.model.screen import screened
 from passdown.store.model.state import State
@@ -25,6 +26,10 @@ class Known(Struct, frozen=True):
     @property
     def name(self) -> str:
         return f"Packet {self.id[:7]}"
+
+    def new_owner(self, named: str, actor: Actor) -> str:
+        """An agent takes the work for itself. A person may be taking it for the addressee."""
+        return named or ("" if actor.agent else self.offer.receiver) or actor.name
 
     def require_open(self, by: str) -> None:
         if self.status in ("declined", "cancelled", "lapsed"):
@@ -74,10 +79,13 @@ class Accept(Intent, frozen=True, kw_only=True):
         offer, custody = self.packet.offer, state.custody
         is_first = custody.packet != self.packet.id
         unproved = self.passes if is_first else custody.trusted
+        by = self.by or context.actor.name
+        owner = self.packet.new_owner(self.by, context.actor) if is_first else custody.owner
         answer = PacketAnswered(
             self.packet.id,
             "accepted",
-            by=(self.by or offer.receiver or context.actor.name) if is_first else custody.owner,
+            by=by,
+            on_behalf_of="" if owner.casefold() == by.casefold() else owner,
             worktree=context.worktree,
             sender=offer.sender,
             next=offer.next if is_first else "",
@@ -107,8 +115,7 @@ class TurnDown(Intent, frozen=True):
             raise Refused(f"{packet.name} was already accepted.", hint)
         if packet.status != "offered":
             return []
-        party = packet.offer.receiver if self.answer == "declined" else packet.offer.sender
-        by = self.by or party or context.actor.name
+        by = self.by or context.actor.name
         return [PacketAnswered(packet.id, self.answer, by, context.worktree, self.why)]
 
 
