@@ -7,6 +7,7 @@ see can collide across branches.
 
 from passdown.store.model.event import Fact as Fact
 from passdown.store.model.facts.files import *
+from passdown.store.model.facts.findings import *
 from passdown.store.model.facts.marks import *
 from passdown.store.model.facts.packets import *
 from passdown.store.model.facts.plan import *
