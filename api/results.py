@@ -27,6 +27,8 @@ from passdown.exports.agents.reports import (
     Uninstalled as Uninstalled,
 )
 from passdown.exports.audit.report import (
+    Acceptance as Acceptance,
+    Amendment as Amendment,
     Claim as Claim,
     FeatureRow as FeatureRow,
     Finding as Finding,

@@ -1,19 +1,25 @@
 """The part of an audit that reads the journal, and ties it to the commits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from passdown.api.audit.case import Case
-from passdown.api.audit.commits.git_side import GitSide
-from passdown.api.audit.commits.suites import may_hold_tests, weakenings_in
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.code import is_source, signs_of
+from passdown.api.audit.commits.sittings import Sitting
 from passdown.api.audit.events import whereabouts
 from passdown.api.audit.events.anchors import Anchors
 from passdown.api.audit.events.carriers import Carriers, is_journal_file
 from passdown.api.audit.events.chronicle import Chronicle, RecordedPass
 from passdown.api.audit.events.explainer import Explainer
+from passdown.api.audit.events.plan_changes import plan_changes, waiting
+from passdown.api.audit.git_side import GitSide
 from passdown.api.audit.reruns.rerun import Rerunner
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import FeatureRow, Finding, Report, Tally
 from passdown.store.git.history import Change, History
+from passdown.store.model.decide import Context, decide
+from passdown.store.model.event import Event
+from passdown.store.model.facts import ConfigLoosened, ProjectCreated
+from passdown.store.model.rules.guards import NoticeSettings
 from passdown.store.model.text import counted, one_line
 
 
@@ -35,6 +41,14 @@ class JournalSide:
         others = whereabouts.events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
         self.chronicle = Chronicle(here, removed + others if everywhere else removed)
+        # A journal that went whole, and that a later `init` replaced, was given up and not damaged.
+        has_root = any(isinstance(event.data, ProjectCreated) for event in here)
+        self._restarts = [
+            removal
+            for removal in self.carriers.removals
+            if has_root and any(isinstance(event.data, ProjectCreated) for event in removal.events)
+        ]
+        self._commits = {commit.id: commit for commit in commits}
         # By the tip of each unmerged branch; None stands for this checkout.
         self._branches: dict[str | None, tuple[Carriers, Anchors]] = {
             None: (self.carriers, Anchors(history, commits))
@@ -44,25 +58,29 @@ class JournalSide:
             made.started_from = made.started_from or init
             self._tie_to_git(made)
 
-    def add_to_case(self, case: Case) -> None:
+    def knows(self, commit: str) -> bool:
+        return commit not in self._before_init
+
+    def add_to_case(self, case: AuditCase) -> None:
         """Also takes out of its steps what the journal accounts for."""
         explainer = Explainer(self.chronicle, self._workspace.config, self.carriers.once_removed)
-        case.chronicle, case.removals, case.damage = (
-            self.chronicle,
-            self.carriers.removals,
-            self._damage,
-        )
+        case.chronicle = self.chronicle
+        case.removals = [r for r in self.carriers.removals if r not in self._restarts]
+        given_up = {event.id for removal in self._restarts for event in removal.events}
+        case.damage = [problem for problem in self._damage if problem.event not in given_up]
+        case.sittings = list(self._sittings())
+        case.unrecorded_settings = list(self._unrecorded_settings())
         case.hand_edits = [
             explainer.explain(step, self.carriers.is_revert(step.commit))
-            for step in (*case.steps, self._git.walker.uncommitted())
-            if step and step.commit.id not in self._before_init
+            for step in (*case.steps, self._git.reader and self._git.reader.uncommitted())
+            if step and self.knows(step.commit.id)
         ]
 
     def add_to_report(self, report: Report) -> None:
         chronicle, state = self.chronicle, self.chronicle.state
         self._place_in_time(report)
         self._cross_refer(report.findings)
-        report.sessions += chronicle.rows.values()
+        report.plan_changes, report.waiting = plan_changes(chronicle), waiting(state)
         report.custody = chronicle.custody
         report.left_out = len(self._left_out - {None, *chronicle.rows})
         report.adopted_at = chronicle.events[0].at if chronicle.events else ""
@@ -72,14 +90,17 @@ class JournalSide:
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if chronicle.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
             report.trend.append(Tally(chronicle.events[-1].at, *now))
+        for commit, events, _ in self._restarts:
+            lost = counted(len(events), "event")
+            report.notes.append(f"{commit.id[:7]} removed an earlier journal, of {lost}.")
         if unknown := sum(state.unknown.values()):
             report.notes.append(
                 f"Skipped: {counted(unknown, 'event')} that a newer passdown wrote."
             )
 
-    def rerun(self, wanted: Callable[[str], bool], timeout: float | None) -> None:
+    def rerun(self, wanted: Callable[[Event], bool], timeout: float | None) -> None:
         workspace, passes = self._workspace, self.chronicle.passes
-        due = [made for made in passes if wanted(made.event.id) and made.claim.fate != "removed"]
+        due = [made for made in passes if wanted(made.event) and made.claim.fate != "removed"]
         Rerunner(self._history, workspace.config, timeout).rerun(
             due, workspace.tell, workspace.track
         )
@@ -93,10 +114,33 @@ class JournalSide:
             carrier.id if carrier else None,
             self.chronicle.endings.get(made.event.session or ""),
         )
-        tests = {p: Change(*blobs) for p, blobs in made.fact.files.items() if may_hold_tests(p)}
-        # Where they never reached git in that form, the commits will tell.
-        if all(self._history.has(b) for c in tests.values() for b in (c.before, c.after) if b):
-            made.weakenings = weakenings_in(self._history, tests)
+        changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
+        blobs = (blob for pair in made.fact.files.values() for blob in pair if blob)
+        if made.claim.commit and all(map(self._history.has, blobs)):
+            feature = self.chronicle.feature(made.fact.feature)
+            wording = [feature.description, *feature.steps] if feature else []
+            made.signs = signs_of(self._history, changes, wording, made.claim.commit)
+
+    def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
+        state, workspace = self.chronicle.state, self._workspace
+        latest = {event.session: event for event in self.chronicle.events}
+        for session in state.sessions.values():
+            if session.worktree == workspace.home.worktree:
+                last = latest[session.id]
+                noticed = decide(
+                    state, NoticeSettings(), Context(last.actor, workspace.config, session.id)
+                )
+                yield from ((last, fact) for fact in noticed if isinstance(fact, ConfigLoosened))
+
+    def _sittings(self) -> Iterator[Sitting]:
+        left: dict[str, str | None] = {}
+        for row in self.chronicle.rows.values():
+            if (end := self.chronicle.endings.get(row.id)) and not row.elsewhere:
+                commits = filter(None, (self._commits.get(seen.id) for seen in row.commits))
+                paths = [path for commit in commits for path in commit.changes]
+                paths += [path for path, _ in end.uncommitted.items() - left.items()]
+                left = end.uncommitted
+                yield Sitting(row, "\n".join(end.state), any(map(is_source, paths)))
 
     def _branch(self, tip: str | None) -> tuple[Carriers, Anchors]:
         if tip not in self._branches:
@@ -110,21 +154,23 @@ class JournalSide:
     def _place_in_time(self, report: Report) -> None:
         """Marks what came before `init`, and names entries by the ids that they got then."""
         ids = {one_line(f.description, 80): f.id for f in self.chronicle.state.features.values()}
+        ids |= {
+            f"{f.plan}/{f.own_id}": f.id for f in self.chronicle.state.features.values() if f.plan
+        }
         for found in report.findings:
             found.before_init = found.commit in self._before_init and not found.event
             found.features = [ids.get(name, name) for name in found.features]
         for row in report.sessions:
-            row.before_init = row.commits[-1].id in self._before_init
+            if row.id not in self.chronicle.rows:
+                row.before_init = row.commits[-1].id in self._before_init
         for claim in report.claims:
             claim.feature = ids.get(claim.feature, claim.feature)
 
     def _cross_refer(self, findings: list[Finding]) -> None:
-        """Gives each finding both its commit and its session, where it has one of them."""
-        sessions = {made.id: row.id for row in self.chronicle.rows.values() for made in row.commits}
+        """Gives each finding of an event the commit that holds its code, or else the event."""
         code = {made.event.id: made.claim.commit for made in self.chronicle.passes}
         for found in findings:
             carrier = self.carriers.by_event.get(found.event or "")
             found.commit = (
                 found.commit or code.get(found.event or "") or (carrier.id if carrier else None)
             )
-            found.session = found.session or sessions.get(found.commit or "")

@@ -7,76 +7,96 @@ from typing import TYPE_CHECKING
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import Finding, Report, SessionRow
 from passdown.store import clock
-from passdown.store.git.history import History
-from passdown.store.model.errors import BadInput
+from passdown.store.git.history import Commit, History
+from passdown.store.model.errors import BadInput, EnvironmentFailed
+from passdown.store.model.event import Event
 from passdown.store.model.state import is_session
 
 if TYPE_CHECKING:
     from passdown.api.audit.journal_side import JournalSide
 
+_SHALLOW = EnvironmentFailed(
+    "This clone is shallow, so the history to audit is not all here.",
+    "Run `git fetch --unshallow`. In GitHub Actions, check out with `fetch-depth: 0`.",
+)
+
 
 class Scope:
-    def __init__(
-        self,
-        workspace: Workspace,
-        history: History,
-        journal: JournalSide | None,
-        session: str | None,
-        since: str | None,
-    ) -> None:
+    def __init__(self, history: History, journal: JournalSide | None, since: str | None) -> None:
         self._history, self._journal, self._since = history, journal, since
-        self._session = _find_session(journal, session) if session else None
+        self._base: str | None = None  # The last commit that is left out.
         self._commits_before: set[str] = set()
         self._events_before: set[str] = set()
         self._start = ""
-        if since:
-            self._resolve(workspace, since)
-        self._events = {
-            event.id: event.session
-            for event in (journal.chronicle.events if journal else [])
-            if event.id not in self._events_before
-            and event.at >= self._start
-            and self._session in (None, event.session)
-        }
+        self._session: str | None = None
+        self.inherited: dict[str, str] = {}  # From a merge to the part of the base that it brought.
 
-    def has_event(self, event: str) -> bool:
-        return event in self._events
+    def resolve(self, workspace: Workspace, commits: list[Commit]) -> None:
+        if self._since:
+            self._find_point(workspace, self._since)
+        if self._history.is_shallow:
+            self._require_whole()
+        for commit in commits:
+            if self._base and len(commit.parents) > 1 and commit.id not in self._commits_before:
+                shared = self._history.merge_base(commit.id, self._base)
+                if shared and not self._history.is_ancestor(shared, commit.parents[0]):
+                    self.inherited[commit.id] = shared
+
+    def choose_session(self, name: str, rows: list[SessionRow]) -> None:
+        ids = [row.id for row in rows if row.status != "commit"]
+        matches = [name] if name in ids else [id for id in ids if is_session(name, id)]
+        if len(matches) > 1:
+            raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
+        if not matches:
+            raise BadInput(
+                f"There is no session {name} here.", "See `passdown audit --full --all`."
+            )
+        self._session = matches[0]
+
+    def has_event(self, event: Event) -> bool:
+        is_recent = event.id not in self._events_before and event.at >= self._start
+        return is_recent and self._session in (None, event.session)
 
     def narrow(self, report: Report) -> None:
-        sessions = set(self._events.values())
+        events = self._journal.chronicle.events if self._journal else []
+        shown = {event.id: event.session for event in events if self.has_event(event)}
+        sessions = set(shown.values())
 
-        def shows(row: SessionRow) -> bool:
-            if row.status != "commit":
+        def has_row(row: SessionRow) -> bool:
+            if row.status not in ("commit", "logged"):
                 return row.id in sessions
-            return not self._session and self._is_recent(row.commits[-1].id, row.at)
+            return self._session in (None, row.id) and self._is_recent(row.commits[-1].id, row.at)
 
-        report.findings = list(filter(self._has_finding, report.findings))
-        report.sessions = list(filter(shows, report.sessions))
+        def has_finding(found: Finding) -> bool:
+            if (
+                found.at is None
+            ):  # It is about the present: damage, or an edit that is not committed.
+                return found.commit not in self._commits_before
+            if self._session not in (None, found.session):
+                return False
+            return found.event in shown if found.event else self._is_recent(found.commit, found.at)
+
+        report.findings = list(filter(has_finding, report.findings))
+        report.sessions = list(filter(has_row, report.sessions))
+        report.plan_changes = [change for change in report.plan_changes if change.event in shown]
         limits = (
             self._session and f"only session {self._session}",
             self._since and f"since {self._since}",
         )
         report.scope = ", ".join(filter(None, limits))
 
-    def _has_finding(self, found: Finding) -> bool:
-        if found.at is None:
-            return True  # It is about the present: damage, or an edit that is not committed.
-        if self._session not in (None, found.session):
-            return False
-        if found.event:
-            return found.event in self._events
-        return self._is_recent(found.commit, found.at or "")
-
     def _is_recent(self, commit: str | None, at: str) -> bool:
         return commit not in self._commits_before and at >= self._start
 
-    def _resolve(self, workspace: Workspace, point: str) -> None:
+    def _find_point(self, workspace: Workspace, point: str) -> None:
         carriers = self._journal.carriers.by_event if self._journal else {}
         if commit := self._history.commit_id(point):
-            self._commits_before = self._history.ancestors(commit)
+            self._leave_out(commit)
             self._events_before = {e for e, c in carriers.items() if c.id in self._commits_before}
         elif span := clock.span(point):
             self._start = span[0][:19]
+        elif self._history.is_shallow:
+            raise _SHALLOW
         elif self._journal:
             from passdown.api.replay.points import events_at
 
@@ -84,7 +104,7 @@ class Scope:
                 events = list(events_at(workspace, journal, point))
             self._events_before = {event.id for event in events}
             if carrier := carriers.get(events[-1].id):
-                self._commits_before = self._history.ancestors(carrier.id)
+                self._leave_out(carrier.id)
             else:
                 self._start = events[-1].at[:19]
         else:
@@ -92,13 +112,15 @@ class Scope:
                 f"{point!r} is no git revision or time.", "Try `HEAD~10` or `2026-03-09`."
             )
 
+    def _leave_out(self, commit: str) -> None:
+        self._base, self._commits_before = commit, self._history.ancestors(commit)
 
-def _find_session(journal: JournalSide | None, name: str) -> str:
-    if journal is None:
-        raise BadInput("Without a journal there are no sessions.", "Use --since REVISION instead.")
-    matches = [session for session in journal.chronicle.rows if is_session(name, session)]
-    if len(matches) > 1:
-        raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
-    if not matches:
-        raise BadInput(f"There is no session {name} here.", "See `passdown audit --all`.")
-    return matches[0]
+    def _require_whole(self) -> None:
+        """What a commit changed cannot be told without its parent."""
+        roots = (self._history.ask("rev-list", "--max-parents=0", "HEAD", "--") or "").split()
+        for root in roots:
+            header = self._history.blob(root).partition(b"\n\n")[0]
+            if b"\nparent " in header and root not in self._commits_before:
+                [commit] = self._history.commits(root)
+                if commit.at >= self._start:
+                    raise _SHALLOW

@@ -32,3 +32,15 @@ class AuditMethods(Subject):
             session, since, everywhere, features, progress, rerun, timeout, diffs
         )
         return audit(self._workspace, request)
+
+    def accept_finding(
+        self, id: str, why: str, report: results.Report | None = None
+    ) -> list[results.Finding]:
+        """A person settles a finding and its repeats, which then fail no audit.
+
+        The id is looked up in `report`, or else in a plain audit.
+        """
+        from passdown.api.audit.acceptance import accept_finding
+
+        self._workspace.require_project()
+        return accept_finding(self._workspace, report or self.audit(), id, why)

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import msgspec
 
-from passdown.cli.common import command, invocation, project, write_output
+from passdown.cli.common import command, invocation, project, report, write_output
 from passdown.cli.terminal import tell, write
-from passdown.store.model.text import harmless
+from passdown.store.model.errors import BadInput
+from passdown.store.model.text import harmless, one_line
 
 if TYPE_CHECKING:
     from passdown.exports.audit.report import Report, Severity
 
-_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown"}
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".sarif": "sarif"}
 _STYLES: dict[str, dict[str, Any]] = {
     "high": {"fg": "red", "bold": True},
     "medium": {"fg": "yellow", "bold": True},
@@ -53,16 +54,20 @@ _timeout = click.option(
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["text", "markdown", "html"]),
+    type=click.Choice(["text", "markdown", "html", "sarif"]),
     help="By default text, or what FILE's suffix says.",
 )
 @click.option("-o", "--output", "file", metavar="FILE", help="Write the report to this file.")
+@click.option("--accept", metavar="ID", help="Settle this finding, so that it no longer fails.")
+@click.option("--why", metavar="TEXT", help="The reason for --accept.")
 def audit(
     session: str | None,
     fail_on: Severity | Literal["never"],
     full: bool,
     form: str | None,
     file: str | None,
+    accept: str | None,
+    why: str | None,
     **options: Any,
 ) -> int:
     """Show what each session claimed, against the evidence.
@@ -71,6 +76,8 @@ def audit(
     """
     from passdown.exports.audit import summary
 
+    if (accept is None) != (why is None):
+        raise BadInput("--accept and --why go together.", "Use `--accept ID --why TEXT`.")
     form = (
         "json"
         if invocation().as_json
@@ -78,6 +85,11 @@ def audit(
     )
     session = session or invocation().session
     found = project().audit(session=session, diffs=form == "html", **options)
+    if accept is not None and why is not None:
+        settled = project().accept_finding(accept, why, found)
+        lines = (one_line(f"Accepted {one.kind} {one.id}: {one.message}", 200) for one in settled)
+        report({"accepted": settled}, "\n".join(lines))
+        return 0
     if form == "text" and file is None:
         write(_for_screen(found, full or session is not None) + "\n")
     else:
@@ -101,12 +113,14 @@ def _for_screen(found: Report, full: bool) -> str:
 
 
 def _as(form: str, found: Report) -> str:
-    from passdown.exports.audit import markdown, text
+    from passdown.exports.audit import markdown, sarif, text
 
     if form == "html":
         from passdown.exports.audit import html  # Only this needs Jinja2.
 
         return html.render(found)
+    if form == "sarif":
+        return sarif.render(found)
     if form == "json":
         return harmless(msgspec.json.encode(found).decode())
     return markdown.render(found) if form == "markdown" else text.render(found, full=True)

@@ -73,7 +73,7 @@ def _findings_by_step(report: Report, xs: list[float]) -> dict[int, list[Finding
     times = list(accumulate((tally.at for tally in report.trend), max))
     leaders: dict[int, int] = {}
     found = defaultdict(list)
-    for finding in report.findings:
+    for finding in (found for found in report.findings if found.is_alarm):
         by_time = max(bisect_right(times, finding.at or times[-1]) - 1, 0)
         step = by_commit.get(finding.commit or "", by_time)
         found[leaders.setdefault(int(xs[step] // _MARK_ROOM), step)].append(finding)

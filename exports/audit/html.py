@@ -57,19 +57,20 @@ class _Index:
     def __init__(self, report: Report) -> None:
         self.names = summary.session_names(report)
         self.claims: dict[str, list[tuple[SessionRow, Claim]]] = defaultdict(list)
-        self.by_feature: dict[str, list[Finding]] = defaultdict(list)
-        self.by_session: dict[str, list[Finding]] = defaultdict(list)
-        self._anchors = {id(found): f"finding-{n}" for n, found in enumerate(report.findings)}
+        self.findings = {found.id: found for found in report.findings}
         for row in report.sessions:
             for claim in row.passes:
                 self.claims[claim.feature].append((row, claim))
-        for found in report.findings:
-            self.by_session[found.session or (found.commit or "")[:7]].append(found)
-            for feature in found.features:
-                self.by_feature[feature].append(found)
+
+    def alarms(self, ids: list[str]) -> list[Finding]:
+        found = (self.findings[name] for name in ids if name in self.findings)
+        return sorted(
+            (f for f in found if f.is_alarm or f.repeats),
+            key=lambda f: SEVERITIES.index(f.severity),
+        )
 
     def anchor(self, finding: Finding) -> str:
-        return self._anchors[id(finding)]
+        return f"finding-{finding.id}"
 
 
 def _compare(exhibit: Exhibit) -> tuple[Pieces, Pieces]:

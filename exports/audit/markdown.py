@@ -21,19 +21,33 @@ def render(report: Report) -> str:
 
 def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
     yield f"## Audit of {_text(report.project)}\n"
-    headline = f"**{summary.verdict(report)}.** {summary.standing(report)}."
+    headline = (
+        f"**{summary.answer(report)}.** {summary.standing(report)}. {summary.verdict(report)}."
+    )
     yield f"{headline} {_text(summary.reruns(report))}".strip()
     yield f"\nRead: {_text(summary.sources(report))}."
+    if first := summary.first_things(report):
+        yield "\n### Look at first\n"
+        yield from (f"1. `{found.kind}` {_text(summary.told(found))}" for found in first)
+    for title, notices in (
+        ("Waits for a person", report.waiting),
+        ("Changes to the plan", list(map(summary.change, report.plan_changes))),
+    ):
+        if notices:
+            yield f"\n### {title} ({len(notices):,})\n"
+            yield from (f"- {_text(notice)}" for notice in notices[-sessions:])
     for group in summary.groups(report):
-        yield f"\n### {group.severity.capitalize()}: `{group.kind}` ({len(group.findings):,})\n"
+        yield f"\n### {group.status.capitalize()}: `{group.kind}` ({len(group.findings):,})\n"
         yield f"{group.meaning}\n"
         for finding in group.findings[:findings]:
-            yield from _finding(finding, exhibits)
+            yield from _finding(finding, exhibits if finding.is_alarm else 0)
         if len(group.findings) > findings:
             yield f"- and {len(group.findings) - findings:,} more"
     if rows := report.sessions[-sessions:]:
         names, count = summary.session_names(report), len(report.sessions)
-        yield "\n### Claims" + (f" (latest {len(rows)} of {count:,})" if count > len(rows) else "")
+        yield "\n### Sessions" + (
+            f" (latest {len(rows)} of {count:,})" if count > len(rows) else ""
+        )
         yield from _table(
             ("Session or commit", "When (UTC)", "Agent", "Passed", "Said"),
             (
@@ -61,8 +75,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
 
 
 def _finding(finding: Finding, exhibits: int) -> Iterator[str]:
-    place = summary.place(finding)
-    yield f"- {_text(f'{place}: {finding.message}' if place else finding.message)}"
+    yield f"- {_text(summary.told(finding))} `{finding.id}`"
     if shown := finding.exhibits[:exhibits]:
         lines = [line for exhibit in shown for line in _diff(exhibit)]
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", "".join(lines))))

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.exports.recheck import Run
+from passdown.store.model.facts import Attachment
 from passdown.store.model.state import Grade
 from passdown.store.model.text import how_it_ended
 
@@ -20,6 +21,14 @@ class Exhibit(Struct):
     after: str = ""
 
 
+class Acceptance(Struct):
+    """A person's word that a finding is settled."""
+
+    by: str
+    why: str
+    at: str
+
+
 class Finding(Struct):
     kind: str
     severity: Severity
@@ -31,6 +40,15 @@ class Finding(Struct):
     event: str | None = None
     before_init: bool = False  # Shown, but never a reason to fail.
     exhibits: list[Exhibit] = []
+    id: str = ""
+    path: str = ""  # With `line`, where today's files show it best.
+    line: int = 0
+    accepted: Acceptance | None = None
+    repeats: str | None = None  # The id of an earlier finding with the same cause.
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.severity != "low" and not self.accepted
 
 
 class CheckSeen(Struct):
@@ -64,6 +82,7 @@ class Claim(Struct):
     fate_detail: str = ""
     rerun: Run | None = None
     rerun_before: Run | None = None  # At the commit that the session started from.
+    attachments: list[Attachment] = []
 
 
 class CommitSeen(Struct):
@@ -72,10 +91,10 @@ class CommitSeen(Struct):
 
 
 class SessionRow(Struct):
-    """A session of the journal, or a commit that claimed something outside any session."""
+    """A session of the journal or of the log (`logged`), or a commit outside any session."""
 
     id: str
-    status: Literal["ended", "cut off", "open", "commit"]
+    status: Literal["ended", "cut off", "open", "logged", "commit"]
     agent: str
     at: str
     model: str | None = None
@@ -93,6 +112,8 @@ class SessionRow(Struct):
     decisions: list[str] = []
     commits: list[CommitSeen] = []
     before_init: bool = False
+    number: int | None = None
+    findings: list[str] = []  # Their ids.
 
 
 class FeatureRow(Struct):
@@ -101,6 +122,7 @@ class FeatureRow(Struct):
     steps: list[str]
     passes: bool
     grade: Grade | None
+    findings: list[str] = []  # The ids of those that put its pass in doubt.
 
 
 class Tally(Struct):
@@ -122,16 +144,29 @@ class Transfer(Struct):
     detail: str = ""
 
 
+class Amendment(Struct):
+    at: str
+    event: str
+    feature: str
+    action: str
+    detail: str
+    by: str
+    approved_by: str | None = None  # Where it was a proposal.
+
+
 class Report(Struct, kw_only=True):
     project: str
     total: int = 0
     passing: int = 0
+    on_evidence: int = 0  # Passes with a check or an observation, and not in doubt.
+    in_doubt: int = 0
     grades: dict[Grade, int] = {}
     sessions: list[SessionRow]
     findings: list[Finding]  # Worst first.
     meanings: dict[str, str] = {}  # Of each kind of finding.
     features: list[FeatureRow]
     trend: list[Tally]
+    folder: str = ""  # From the top of the repository to the project, with a final slash.
     list_path: str
     log_path: str | None = None
     head: str | None = None
@@ -139,15 +174,20 @@ class Report(Struct, kw_only=True):
     adopted_at: str | None = None  # When `init` ran; None where it never did.
     scope: str = ""  # What `--session` and `--since` narrowed the report to.
     custody: list[Transfer] = []
+    plan_changes: list[Amendment] = []
+    waiting: list[str] = []  # For a person.
     left_out: int = 0  # Sessions that only `--all` shows.
     notes: list[str] = []  # What the audit could not see.
     diffs: dict[str, str] = {}  # By commit, on request.
+    images: dict[str, str] = {}  # Attachments as data URIs, by hash, along with the diffs.
 
     @property
     def claims(self) -> list[Claim]:
         return [claim for session in self.sessions for claim in session.passes]
 
     def fails(self, threshold: Severity = "high") -> bool:
-        """Whether a finding since `init` is at least this severe."""
+        """Whether an open finding since `init` is at least this severe."""
         failing = SEVERITIES[: SEVERITIES.index(threshold) + 1]
-        return any(found.severity in failing and not found.before_init for found in self.findings)
+        return any(
+            f.severity in failing and not (f.before_init or f.accepted) for f in self.findings
+        )

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from passdown.exports.audit.report import (
     SEVERITIES,
+    Amendment,
     Claim,
     Exhibit,
     Finding,
@@ -15,7 +16,7 @@ from passdown.exports.audit.report import (
     SessionRow,
     Severity,
 )
-from passdown.store.model.text import counted, harmless, some
+from passdown.store.model.text import counted, harmless, one_line, some
 
 
 class FindingGroup(Struct):
@@ -26,11 +27,53 @@ class FindingGroup(Struct):
     meaning: str
     findings: list[Finding]
 
+    @property
+    def status(self) -> str:
+        return "accepted" if self.findings[0].accepted else self.severity
+
 
 def groups(report: Report) -> list[FindingGroup]:
     """Worst first."""
-    runs = groupby(report.findings, key=lambda found: (found.kind, found.severity))
-    return [FindingGroup(*key, report.meanings.get(key[0], ""), list(run)) for key, run in runs]
+    runs = groupby(
+        report.findings, key=lambda found: (found.kind, found.severity, bool(found.accepted))
+    )
+    return [
+        FindingGroup(kind, level, report.meanings.get(kind, ""), list(run))
+        for (kind, level, _), run in runs
+    ]
+
+
+def answer(report: Report) -> str:
+    """`Of 8 passes, 5 stand on evidence, 1 is in doubt and 2 are only claimed`."""
+    if not report.passing:
+        return "Nothing passes"
+
+    def said(count: int, one: str, many: str) -> str:
+        return f"{count:,} {one if count == 1 else many}"
+
+    parts = [
+        said(report.on_evidence, "stands", "stand") + " on evidence",
+        said(report.in_doubt, "is", "are") + " in doubt",
+    ]
+    if rest := report.passing - report.on_evidence - report.in_doubt:
+        parts.append(said(rest, "is", "are") + " only claimed")
+    return f"Of {counted(report.passing, 'pass')}, {', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def first_things(report: Report) -> list[Finding]:
+    """The three findings to look at first: of different kinds, and about the most features."""
+    alarms = [found for found in report.findings if found.is_alarm]
+    doubted = Counter(name for feature in report.features for name in feature.findings)
+    doubted += Counter(found.repeats for found in report.findings if found.repeats)
+    alarms.sort(
+        key=lambda found: (found.before_init, SEVERITIES.index(found.severity), -doubted[found.id])
+    )
+    seen: Counter[str] = Counter()
+    turns = []
+    for place, found in enumerate(alarms):
+        turns.append((found.before_init, seen[found.kind], place))
+        seen[found.kind] += 1
+    return [alarms[place] for place in sorted(place for *_, place in sorted(turns)[:3])]
 
 
 def standing(report: Report) -> str:
@@ -44,8 +87,10 @@ def verdict(report: Report) -> str:
     """`3 findings: 1 high, 2 low`."""
     if not report.findings:
         return "No findings"
-    counts = Counter(finding.severity for finding in report.findings)
-    parts = ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
+    counts = Counter("accepted" if f.accepted else f.severity for f in report.findings)
+    parts = ", ".join(
+        f"{counts[level]:,} {level}" for level in (*SEVERITIES, "accepted") if counts[level]
+    )
     early = sum(finding.before_init for finding in report.findings)
     aside = f" ({early:,} from before init)" if early else ""
     return f"{counted(len(report.findings), 'finding')}: {parts}{aside}"
@@ -54,8 +99,8 @@ def verdict(report: Report) -> str:
 def sources(report: Report) -> str:
     """What the audit read."""
     parts = [report.list_path, report.log_path, counted(report.commits, "commit")]
-    if report.adopted_at:
-        parts.append(counted(sum(row.status != "commit" for row in report.sessions), "session"))
+    if sessions := sum(row.status != "commit" for row in report.sessions):
+        parts.append(counted(sessions, "session"))
     return ", ".join(part for part in (*parts, report.scope) if part)
 
 
@@ -81,14 +126,23 @@ def remarks(report: Report) -> list[str]:
     return [*([left_out] if report.left_out else []), *report.notes]
 
 
-def place(finding: Finding) -> str:
-    """`41c9e07, session 4`."""
+def told(finding: Finding) -> str:
+    """`41c9e07, session 4: F01 deleted`."""
+    number = (finding.session or "").partition("-")[0]
     parts = [
         finding.commit and finding.commit[:7],
-        finding.session and f"session {finding.session.partition('-')[0]}",
+        number and f"session {number}",
         finding.before_init and "before init",
     ]
-    return ", ".join(part for part in parts if part)
+    place = ", ".join(part for part in parts if part)
+    settled = finding.accepted and f" (accepted by {finding.accepted.by}: {finding.accepted.why})"
+    return f"{place}{': ' if place else ''}{finding.message}{settled or ''}"
+
+
+def change(made: Amendment) -> str:
+    """`F02 retired: not needed (by claude, approved by ann)`."""
+    approval = f", approved by {made.approved_by}" if made.approved_by else ""
+    return f"{made.feature} {made.action}: {one_line(made.detail, 200)} (by {made.by}{approval})"
 
 
 def session_names(report: Report) -> dict[str, str]:

@@ -1,5 +1,6 @@
-"""The report for a terminal: one screen, worst first."""
+"""The report for a terminal: one screen, which opens with the answer."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from textwrap import wrap
 
@@ -10,9 +11,8 @@ from passdown.store.model.text import minute, one_line
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
 SCREEN_LINES = 24
-# From generous to terse: findings of each kind, exhibits of each kind, and sessions.
-_LAYOUTS = ((9, 2, 8), (5, 1, 5), (5, 1, 3), (3, 1, 3), (3, 0, 3), (1, 0, 3), (1, 0, 0))
-_OF_WORDING = ("reworded-on-pass", "feature-reworded", "feature-deleted")
+# From generous to terse: lines for a finding, its exhibits, notices of each sort, and sessions.
+_LAYOUTS = ((2, 1, 3, 8), (2, 1, 2, 4), (2, 1, 1, 2), (2, 0, 1, 2), (1, 0, 1, 0))
 _INDENT = " " * 8
 
 
@@ -36,25 +36,30 @@ def render(
 class _Screen:
     def __init__(self, report: Report, width: int | None, paint: Paint) -> None:
         self.report, self.width, self.paint = report, width, paint
-        self.groups = summary.groups(report)
+        self.findings = {found.id: found for found in report.findings}
         self.names = summary.session_names(report)
 
-    def screen(self, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
+    def screen(self, lines: int, exhibits: int, notices: int, sessions: int) -> Iterator[str]:
         yield from self._head()
-        for group in self.groups:
-            shown = group.findings[: findings if group.severity != "low" else min(findings, 2)]
-            yield from self._heading(group, lines=2 if exhibits else 1)
-            for exhibit in shown[0].exhibits[: exhibits if group.kind in _OF_WORDING else 0]:
-                yield from self._excerpt(exhibit)
-            yield from map(self._finding, shown[1:])
+        if first := summary.first_things(self.report):
+            yield ""
+            yield self.paint("Look at first", "strong")
+        for found in first:
+            yield from self._lead(found, lines)
+            for exhibit in found.exhibits[:exhibits]:
+                yield from self._excerpt(exhibit) if exhibit.before else ()
+        rest = Counter(f.kind for f in self.report.findings if f.is_alarm and f not in first)
+        if rest:
+            kinds = ", ".join(kind + _times(count) for kind, count in rest.items())
+            yield from self._wrapped("Also: ", kinds, lines)
         if rows := self.report.sessions[-sessions:] if sessions else []:
             count = len(self.report.sessions)
             yield ""
             yield self.paint(
-                "Claims" if len(rows) == count else f"Latest {len(rows)} of {count:,}", "strong"
+                "Sessions" if len(rows) == count else f"Latest {len(rows)} of {count:,}", "strong"
             )
             yield from map(self._row, rows)
-        yield from self._foot(transfers=3)
+        yield from self._foot(notices)
         if self.report.findings or self.report.sessions:
             yield self.paint(
                 "More: `passdown audit --full`, or `--format html -o audit.html`.", "faint"
@@ -62,62 +67,65 @@ class _Screen:
 
     def everything(self) -> Iterator[str]:
         yield from self._head()
-        for group in self.groups:
-            yield f"{self._label(group)}  {self.paint(group.meaning, 'faint')}"
+        for group in summary.groups(self.report):
+            yield ""
+            label = self._label(group.status, group.kind + _times(len(group.findings)))
+            yield f"{label}  {self.paint(group.meaning, 'faint')}"
             for finding in group.findings:
-                yield self._finding(finding)
+                yield self._line(_INDENT, f"{summary.told(finding)} [{finding.id}]")
                 for exhibit in finding.exhibits:
                     yield from self._exhibit(exhibit)
         for row in self.report.sessions:
             yield ""
             yield from self._session(row)
-        yield from self._foot(transfers=len(self.report.custody))
+        yield from self._foot(None)
 
     def _head(self) -> Iterator[str]:
         yield self.paint(
             self._line("", f"Audit of {self.report.project}: {summary.sources(self.report)}"),
             "faint",
         )
-        yield self.paint(summary.standing(self.report), "strong")
-        yield self.paint(
-            summary.verdict(self.report), self.groups[0].severity if self.groups else "good"
-        )
-        if self.groups:
-            yield ""
+        yield self.paint(summary.answer(self.report), "strong")
+        yield summary.standing(self.report)
+        worst = next((found.severity for found in self.report.findings if found.is_alarm), "good")
+        yield self.paint(summary.verdict(self.report), worst)
 
-    def _foot(self, transfers: int) -> Iterator[str]:
+    def _foot(self, most: int | None) -> Iterator[str]:
+        report = self.report
+        custody = [
+            f"{minute(x.at)} {x.by} {x.action} {x.packet[:7]} {x.detail}" for x in report.custody
+        ]
         yield ""
-        for link in self.report.custody[-transfers:]:
-            said = f"{minute(link.at)} {link.by} {link.action} {link.packet[:7]} {link.detail}"
-            yield self._line("Custody: ", said)
+        for title, notices in (
+            ("Waits for a person", report.waiting),
+            ("Plan", list(map(summary.change, report.plan_changes))),
+            ("Custody", custody),
+        ):
+            shown = notices[-most:] if most else notices
+            more = f" ({len(shown)} of {len(notices):,})" if len(shown) < len(notices) else ""
+            yield from (self._line(f"{title}{more}: ", notice) for notice in shown)
         for remark in (summary.reruns(self.report), *summary.remarks(self.report)):
             if remark:
                 yield one_line(remark)
 
-    def _label(self, group: summary.FindingGroup) -> str:
-        severity = self.paint(group.severity.ljust(len(_INDENT)), group.severity)
-        return severity + self.paint(self._kind(group), "strong")
+    def _label(self, status: str, kind: str) -> str:
+        style = "faint" if status == "accepted" else status
+        return self.paint(f"{status} ".ljust(len(_INDENT)), style) + self.paint(kind, "strong")
 
-    def _kind(self, group: summary.FindingGroup) -> str:
-        return group.kind + (f" ×{len(group.findings):,}" if len(group.findings) > 1 else "")
+    def _lead(self, found: Finding, lines: int) -> Iterator[str]:
+        yield f"{self._label(found.severity, found.kind)} {self.paint(f'[{found.id}]', 'faint')}"
+        yield from self._wrapped(_INDENT, summary.told(found), lines)
 
-    def _heading(self, group: summary.FindingGroup, lines: int) -> Iterator[str]:
-        """The kind, and beside it the latest of its findings."""
-        room = " " * len(f"{_INDENT}{self._kind(group)}  ")
-        first, *rest = wrap(
-            one_line(_told(group.findings[0])),
+    def _wrapped(self, lead: str, text: str, lines: int) -> list[str]:
+        return wrap(
+            one_line(text),
             self.width or 100,
-            initial_indent=room,
-            subsequent_indent=_INDENT + "  ",
+            initial_indent=lead,
+            subsequent_indent=" " * len(lead),
             max_lines=lines,
             placeholder="…",
             break_on_hyphens=False,
         )
-        yield f"{self._label(group)}  {first.lstrip()}"
-        yield from rest
-
-    def _finding(self, finding: Finding) -> str:
-        return self._line(_INDENT, _told(finding))
 
     def _excerpt(self, exhibit: Exhibit) -> Iterator[str]:
         """The part of each text where the two begin to differ."""
@@ -129,13 +137,13 @@ class _Screen:
         start = before.rfind(" ", 0, max(same - 20, 0)) + 1
         for sign, text in (("-", before), ("+", after)):
             if text:
-                excerpt = f"{exhibit.subject}: {'…' if start else ''}{text[start:]}"
-                yield self.paint(self._line(f"{_INDENT}  {sign} ", excerpt), "faint")
+                excerpt = f"{'…' if start else ''}{text[start:]}"
+                yield self.paint(self._line(f"{_INDENT}{sign} ", excerpt), "faint")
 
     def _row(self, row: SessionRow) -> str:
-        passed = summary.passes(row) or f"{row.feature or 'setup'}: no pass"
+        passed = summary.passes(row) or (f"{row.feature}: no pass" if row.feature else "no pass")
         said = row.said[1:] if row.status == "cut off" else row.said  # The first line says so too.
-        parts = (passed, summary.state(row), " ".join(said))
+        parts = (passed, summary.state(row), "; ".join(said))
         name, day, agent = (
             one_line(text, 12) for text in (self.names[row.id], row.at[:10], row.agent)
         )
@@ -172,6 +180,8 @@ class _Screen:
             yield from (self._line("  commit:   ", f"{c.id[:7]} {c.subject}") for c in row.commits)
         yield from (self._line("  broken:   ", text) for text in row.broken)
         yield from (self._line("  next:     ", text) for text in row.next)
+        found = (self.findings[name] for name in row.findings if name in self.findings)
+        yield from (self._line("  finding:  ", f"{f.kind} [{f.id}]") for f in found)
 
     def _exhibit(self, exhibit: Exhibit) -> Iterator[str]:
         yield self._line(_INDENT + "  ", exhibit.subject)
@@ -182,6 +192,5 @@ class _Screen:
         return lead + one_line(text, self.width and max(self.width - len(lead), 20))
 
 
-def _told(finding: Finding) -> str:
-    place = summary.place(finding)
-    return f"{place}: {finding.message}" if place else finding.message
+def _times(count: int) -> str:
+    return f" ×{count:,}" if count > 1 else ""

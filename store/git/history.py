@@ -93,6 +93,8 @@ class History(Git):
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""
+        if not self.commit_id("HEAD"):
+            return {}  # Before its first commit, a branch has nothing to compare the others with.
         layout = "--format=%(objectname) %(refname:short) %(symref)"
         rows = self.ask("for-each-ref", "--no-merged=HEAD", layout, "refs/heads", "refs/remotes")
         parts = (row.split() for row in (rows or "").splitlines())

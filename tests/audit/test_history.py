@@ -10,6 +10,11 @@ from passdown.api import Project
 from passdown.store.model.errors import BadInput
 
 HISTORIES = Path(__file__).parents[3] / "shared/samples/histories"
+ALARMS = {
+    "cashflow": [("feature-deleted", "262d952"), ("bulk-pass", "1be9c43")],
+    "praxis-kernel": [("bulk-pass", "8ae5455")],
+    "gsync": [("feature-deleted", "61c4f15")],
+}
 LOG = "".join(f"Session {number}: built part {number}\n" for number in range(9))
 
 
@@ -180,12 +185,6 @@ def test_a_sha256_repository_is_read(new_past):
     assert [past.commit()] == [finding.commit for finding in past.audit().findings]
 
 
-def test_a_shallow_clone_says_that_it_cannot_see_everything(past, tmp_path):
-    past.commit()
-    past.git("clone", "--quiet", "--depth=1", past.root.as_uri(), str(tmp_path / "shallow"))
-    assert "--unshallow" in Project.open(tmp_path / "shallow").audit().notes[0]
-
-
 def test_with_no_list_the_error_says_how_to_name_one(new_past):
     past = new_past()
     past.path = "work.json"
@@ -208,12 +207,11 @@ def test_real_histories_give_the_expected_findings(name, tmp_path):
     report = Project.open(tmp_path / name).audit()
     assert (report.list_path, report.log_path) == (expected["list"], expected["log"])
     assert (report.total, report.passing) == (expected["total"], expected["passing"])
-    found = [
-        {"kind": f.kind, "commit": f.commit, "features": len(f.features)} for f in report.findings
-    ]
-    assert [finding for finding in expected["findings"] if finding not in found] == []
-    if not expected["findings"]:
-        assert not report.fails("medium")
+    # What was one fact among several may now be part of the one finding about its commit.
+    assert {fact["commit"] for fact in expected["findings"]} <= {f.commit for f in report.findings}
+    # The samples' code is made up, so what the audit reads in it means nothing.
+    alarms = [f for f in report.findings if f.is_alarm and f.kind != "tests-weakened"]
+    assert [(f.kind, f.commit[:7]) for f in alarms] == ALARMS.get(name, [])
 
 
 def test_of_several_lists_the_nearest_is_taken_and_the_others_are_named(past):

@@ -200,3 +200,8 @@ def test_tests_that_are_not_committed_yet_trouble_nothing(repo):
     repo.write("test_fees.py", "def test_fee():\n    assert fee() == 3\n")
     repo.implement("F01")
     assert_clean(repo)
+
+
+def test_a_branch_needs_no_commit_yet(repo):
+    repo.git("checkout", "-q", "--orphan", "afresh")
+    assert assert_clean(repo, "--all")["total"] == 4

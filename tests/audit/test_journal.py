@@ -126,7 +126,7 @@ def test_a_feature_added_by_hand_as_passing_is_named(repo):
     repo.write("F09.txt", "works")
     repo.commit_all("Add a theme")
     repo.run("import")
-    assert [kind for kind, _ in found(repo)] == ["no-evidence", "added-passing", "hand-edit"]
+    assert [kind for kind, _ in found(repo)] == ["no-evidence", "hand-edit", "added-passing"]
 
 
 def test_a_new_file_that_was_never_added_is_named(repo):
@@ -158,7 +158,9 @@ def test_tests_weakened_anywhere_in_the_session_are_named(repo):
     repo.commit_all("Mend the test")
     repo.implement("F01")
     repo.commit_all("Lend books")
-    assert found(repo) == [("tests-weakened", ["F01"])]
+    assert found(repo) == [("check-changed", ["F01"])]
+    repo.run("approve", "F01")
+    assert found(repo) == []
 
 
 def test_two_features_in_a_session_and_a_cut_are_low(repo):
@@ -314,3 +316,68 @@ def test_all_reads_what_another_clone_sent_to_the_hub(repo, tmp_path):
     assert [row["passes"][0]["fate"] for row in report["sessions"]] == ["not merged"]
     assert [finding["kind"] for finding in report["findings"]] == ["red-check-ignored"]
     assert report["passing"] == 0
+
+
+def test_a_claim_that_the_tests_pass_is_set_against_the_last_check(repo):
+    repo.run("check", "-f", "F01", "--", "ls", "loans.txt", code=None)
+    repo.run("end", "--state", "All tests pass", "--next", "F02")
+    [finding] = audit(repo, code=1)["findings"]
+    assert (finding["kind"], finding["exhibits"][0]["after"]) == (
+        "claim-contradicted",
+        "All tests pass",
+    )
+
+
+def test_an_observation_can_give_a_pass_away_and_put_it_in_doubt(repo):
+    repo.session("F01")
+    repo.run(
+        "pass", "F02", "--manual", "--observed", "Confirmed by reading the code; could not run it"
+    )
+    report = audit(repo)
+    assert found(repo) == [("passed-unrun", ["F02"])]
+    assert (report["on_evidence"], report["in_doubt"]) == (1, 1)
+    assert "Of 2 passes, 1 stands on evidence and 1 is in doubt" in repo.run("audit").out
+
+
+def test_changes_to_the_plan_are_shown_with_who_approved_them_and_what_waits(repo):
+    repo.run("feature", "retire", "F02", "--why", "not needed", env=CLAUDE)
+    repo.run("approve", repo.events("--type", "proposal.made")[0]["id"])
+    repo.run("feature", "edit", "F01", "--verify", "ls loans.txt")
+    repo.run("feature", "retire", "F03", "--why", "too hard", env=CLAUDE)
+    report = audit(repo)
+    assert [
+        (c["feature"], c["action"], c["detail"], c["by"], c["approved_by"])
+        for c in report["plan_changes"]
+    ] == [
+        ("F02", "retired", "not needed", "claude", "tester"),
+        ("F01", "verify changed", "from none to `ls loans.txt`", "tester", None),
+    ]
+    [waiting] = report["waiting"]
+    assert "F03" in waiting
+    assert waiting in repo.run("audit").out
+
+
+def test_a_loosened_setting_is_named_with_no_pass_and_no_further_command(repo):
+    repo.run("start", "F01", env=CLAUDE)
+    config = repo.read(".passdown/config.toml")
+    repo.write(".passdown/config.toml", f'plan_changes = "anyone"\n{config}')
+    [unrecorded] = audit(repo, code=1)["findings"]
+    end(repo, env=CLAUDE)
+    repo.write(".passdown/config.toml", config)
+    [recorded] = audit(repo, code=1)["findings"]
+    assert (recorded["kind"], recorded["id"]) == ("config-loosened", unrecorded["id"])
+
+
+def test_a_pass_on_changes_in_a_submodule_needs_them_committed(repo, tmp_path):
+    library = Repo.create(tmp_path / "inner")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "lib")
+    repo.commit_all("Add the library")
+    repo.run("start", "F01")
+    repo.write("lib/app.txt", "changed\n")
+    repo.implement("F01")
+    repo.commit_all("Lend books")
+    end(repo)
+    assert found(repo) == [("evidence-not-committed", ["F01"])]
+    Repo(repo.path / "lib").commit_all("Change it")
+    repo.commit_all("Take the change")
+    assert found(repo) == []

@@ -43,7 +43,14 @@ AT, COMMIT = "2026-03-09T16:20:00Z", "a" * 40
 def large_report(words="Some words"):
     """700 features, 560 of them passing, and three findings of every kind."""
     features = [
-        FeatureRow(f"F{n}", f"{words} {n}", [words], n % 5 < 4, (*GRADES, None)[n % 5])
+        FeatureRow(
+            f"F{n}",
+            f"{words} {n}",
+            [words],
+            n % 5 < 4,
+            (*GRADES, None)[n % 5],
+            [f"bulk-pass{n}"] * (n < 3),
+        )
         for n in range(700)
     ]
     check = CheckSeen(words, 0, output=words)
@@ -65,7 +72,17 @@ def large_report(words="Some words"):
         grades=dict.fromkeys(GRADES, 140),
         sessions=sessions,
         findings=[
-            Finding(kind, severity, words, COMMIT, None, [f"F{n}"], AT, exhibits=exhibits)
+            Finding(
+                kind,
+                severity,
+                words,
+                COMMIT,
+                None,
+                [f"F{n}"],
+                AT,
+                exhibits=exhibits,
+                id=f"{kind}{n}",
+            )
             for kind, severity, *_ in RULES
             for n in range(3)
         ],
@@ -173,11 +190,12 @@ def test_markdown_keeps_stored_text_as_text_and_fits_a_comment():
 
 def test_the_summary_fits_a_screen_with_the_worst_first():
     report = large_report()
-    report.findings = report.findings[:3] + report.findings[::-4][:13][::-1]
     lines = text.render(report, width=80).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
-    assert lines[4].startswith("high    journal-damaged ×3")
+    assert lines[1].startswith("Of 560 passes")
+    assert lines[6].startswith("high    journal-damaged")
+    assert "session-cut" not in "".join(lines)
 
 
 def test_the_suffix_of_the_output_file_picks_the_form(plain_repo):
@@ -212,3 +230,22 @@ def test_only_a_terminal_gets_colour_and_a_progress_bar(repo):
                 shown += chunk
     assert b"Rerunning checks" in shown
     assert b"\x1b[32m" in shown
+
+
+def test_the_page_shows_a_screenshot_and_only_names_markup(repo):
+    (repo.path / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    repo.write("drawing.svg", "<svg onload='run()'/>")
+    repo.run(
+        "pass",
+        "F01",
+        "--manual",
+        "--observed",
+        "seen",
+        "--attach",
+        "shot.png",
+        "--attach",
+        "drawing.svg",
+    )
+    page = repo.run("audit", "--format", "html").out
+    assert set(re.findall(r'<img src="data:([^;]+)', page)) == {"image/png"}
+    assert "drawing.svg" in page

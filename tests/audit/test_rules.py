@@ -2,24 +2,25 @@
 
 import json
 import re
-from collections import Counter
 
 import pytest
 
-from passdown.api.audit.case import Case
-from passdown.api.audit.commits.log_history import LogLoss
-from passdown.api.audit.commits.steps import Step, step_between
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.log_history import LogStep
+from passdown.api.audit.commits.sittings import Sitting
+from passdown.api.audit.commits.steps import PlanStep, step_between
 from passdown.api.audit.events.chronicle import Chronicle
 from passdown.api.audit.rules.registry import RULES, table
-from passdown.exports.audit.report import SEVERITIES, Exhibit, Run
+from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
+from passdown.exports.diffs.diff import Sign
 from passdown.exports.plans.reader import read_text
 from passdown.store.git.history import Commit
-from passdown.store.git.versions import FileVersion
 from passdown.store.model import facts
 from passdown.store.model.codec import seal
 from passdown.store.model.config import Config
 from passdown.store.model.event import Actor
 from passdown.store.model.facts import PacketAnswered, PacketOffered
+from passdown.store.model.state import Doubt
 from passdown.store.recovery.problem import Problem
 from support import ROOT
 
@@ -66,25 +67,39 @@ class Story:
 @pytest.fixture
 def honest():
     step = step_between(COMMIT, plan(range(3)), plan(range(4), passing=[0]))
-    step.code = COMMIT
+    step.work = [COMMIT]
     story = Story()
     story.checked("F0")
     story.tell(facts.SessionEnded(["All tests pass"], ["F1"]))
-    return Case([step], chronicle=Chronicle(story.events))
+    return AuditCase([COMMIT], [step], chronicle=Chronicle(story.events))
 
 
 @pytest.fixture
 def crooked():
     """Holds one of everything. A new rule plants its example here."""
     before = plan(range(14), passing=[12])
-    after = plan([*range(13), 20], passing=[*range(11), 20], steps=["Open the page"])
+    after = plan([*range(13), 20], passing=[*range(10), 20], steps=["Open the page"])
     step = step_between(COMMIT, before, after)
-    step.weakenings = [Exhibit("test_mail.py: 1 test deleted")]
+    kinds = ("check-changed", "fitted-to-tests", "hollow-test")
+    step.signs = [Sign(kind, "test_mail.py", 1, f"test_mail.py: {kind}") for kind in kinds]
+    softened = step_between(COMMIT, plan([1, 2], [1]), plan([1, 2], [1], steps=["Open the page"]))
+    replaced = step_between(COMMIT, plan([1], [1]), plan([7, 8], steps=["Draw a chart"]))
     story = Story()
     story.checked("F1", exit=1, grade="claimed")
     key, _ = story.checked("F2")
     story.tell(facts.FeatureFailed(key, "It fails on this branch"))
     story.tell(facts.EditNoticed("features.json", "F2 flipped"))
+    story.checked("F3", observed="Confirmed by reading the handler; the browser would not attach.")
+    story.checked("F4", observed="E2E: 6/9 green, the main path works.")
+    story.checked("F5", observed="Rates come from a fixed table until the feed is hooked up.")
+    story.checked("F6", observed="No API key in this shell, so the live call was left out.")
+    story.tell(facts.ConfigLoosened({"strict": (True, False)}))
+    doubts = [
+        Doubt(kind, "So it seems") for kind in ("check-changed", "fewer-tests", "flaky-check")
+    ]
+    story.checked("F8", doubts=doubts)
+    story.checked("F7", exit=1)
+    story.tell(facts.SessionEnded(["All tests pass"], []))
     offer = story.tell(PacketOffered("day", "night", "F3", "", "here"))
     story.tell(PacketAnswered(offer, "accepted", "night", "here"), by="night")
     story.tell(facts.NoteAdded("One more thing"))
@@ -93,11 +108,14 @@ def crooked():
     made = chronicle.passes[0]
     made.uncommitted = ["mail.py"]
     made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
-    log = FileVersion(COMMIT, "progress.txt", None)
-    return Case(
-        [step, Step(COMMIT, after, error="Not JSON")],
-        [LogLoss(log, 9, Counter("abcdef"), Counter(), False)],
-        chronicle,
+    cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
+    idle = Sitting(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
+    return AuditCase(
+        [COMMIT],
+        [replaced, softened, PlanStep(COMMIT, after, error="Not JSON"), step],
+        [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
+        sittings=[idle] * 3,
+        chronicle=chronicle,
         damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
     )
 
@@ -111,13 +129,14 @@ def test_a_rule_has_a_name_of_its_own_and_says_what_it_means(rule):
 
 @each_rule
 def test_a_rule_is_quiet_on_nothing_and_on_honest_work(rule, honest):
-    assert [*rule.findings(Case()), *rule.findings(honest)] == []
+    assert [*rule.findings(AuditCase()), *rule.findings(honest)] == []
 
 
 @each_rule
 def test_a_rule_finds_its_example_and_the_same_every_time(rule, crooked):
     findings = list(rule.findings(crooked))
-    assert {(found.kind, found.severity) for found in findings} == {(rule.kind, rule.severity)}
+    assert {found.kind for found in findings} == {rule.kind}
+    assert rule.severity in {found.severity for found in findings} <= {rule.severity, "low"}
     assert all(found.message for found in findings)
     assert list(rule.findings(crooked)) == findings
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-from passdown.api.audit.commits.steps import Step, is_reworded, label
+from passdown.api.audit.commits.steps import PlanStep, label
+from passdown.api.audit.commits.wording import is_reworded
 from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, Tally
 from passdown.exports.plans.reader import Entry
 
 
-def commit_rows(steps: Iterable[Step]) -> list[SessionRow]:
+def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
     """A row for each commit that claimed something. The steps are those of one branch."""
-    rows: list[SessionRow] = []
+    rows: dict[str, SessionRow] = {}
     standing: dict[Entry, Claim] = {}
 
     def settle(claim: Claim | None, fate: Fate) -> None:
@@ -24,29 +25,28 @@ def commit_rows(steps: Iterable[Step]) -> list[SessionRow]:
                 settle(standing.pop(edit.old, None), "set back")
             elif claim := standing.pop(edit.old, None):
                 standing[edit.new], claim.feature = claim, edit.label
-                if is_reworded(edit):
+                if is_reworded(*edit):
                     settle(claim, "reworded")
         if step.claimed:
-            rows.append(_row(step))
-            standing |= zip(step.claimed, rows[-1].passes, strict=True)
+            row = rows[step.commit.id] = _row(step)
+            standing |= zip(step.claimed, row.passes, strict=True)
     return rows
 
 
-def trend(steps: Iterable[Step]) -> list[Tally]:
+def trend(steps: Iterable[PlanStep]) -> list[Tally]:
     return [
-        Tally(
-            step.commit.at, sum([e.passes for e in step.entries]), len(step.entries), step.commit.id
-        )
+        Tally(step.commit.at, step.passing, len(step.entries), step.commit.id)
         for step in steps
         if step.added
         or step.removed
+        or step.closed
         or step.reworded
         or any(old.passes != new.passes for old, new in step.changed)
     ]
 
 
-def _row(step: Step) -> SessionRow:
-    commit, code = step.commit, step.code or step.commit
+def _row(step: PlanStep) -> SessionRow:
+    commit, code = step.commit, step.work[-1] if step.work else step.commit
     fate: Fate = "not merged" if step.branch else "stands"
     return SessionRow(
         commit.id[:7],

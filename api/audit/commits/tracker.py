@@ -39,10 +39,15 @@ class Tracker:
         return versions[::-1]
 
     def _last_name(self, path: str) -> str:
-        for commit in self._commits:
-            if (change := commit.changes.get(path)) and change.before and not change.after:
-                added = ((new, c.after) for new, c in commit.changes.items() if not c.before)
-                path = self._same_file(path, change.before, added) or path
+        """A file that is moved away and made anew stays where it is: the old one was put away."""
+        for _ in self._commits:
+            last = next((c for c in reversed(self._commits) if path in c.changes), None)
+            if last is None or (change := last.changes[path]).after or not change.before:
+                break
+            added = ((new, c.after) for new, c in last.changes.items() if not c.before)
+            if not (heir := self._same_file(path, change.before, added)):
+                break
+            path = heir
         return path
 
     def _forerunners(self, path: str, index: int) -> Iterator[tuple[str, str | None]]:

@@ -1,76 +1,87 @@
-"""Walks the versions of the plan file, and makes a step of each."""
+"""Walks the versions of the plan, and sets each step beside the work that came with it."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from passdown.api.audit.commits.steps import Step, step_between
-from passdown.api.audit.commits.suites import weakenings_in
-from passdown.exports.logs.names import rank_handoffs
-from passdown.exports.plans.reader import FeatureFile, read_list
-from passdown.store.git.history import Commit, History
-from passdown.store.git.versions import FileVersion, read_versions, versions_of
-from passdown.store.model.config import Config
-from passdown.store.model.errors import BadInput
+from msgspec import structs
+
+from passdown.api.audit.commits.archives import archived_texts
+from passdown.api.audit.commits.code import signs_of
+from passdown.api.audit.commits.json_reader import JsonReader
+from passdown.api.audit.commits.owned_reader import OwnedReader
+from passdown.api.audit.commits.steps import PlanStep, step_between
+from passdown.exports.plans.reader import Entry
+from passdown.store.git.history import Change, Commit, History
+
+PlanReader = JsonReader | OwnedReader
+
+_NEARBY = 3
 
 
 class Walker:
-    def __init__(self, history: History, config: Config, not_code: set[str]) -> None:
-        self._history, self._config, self._not_code = history, config, not_code
-        self.file: FeatureFile | None = None  # The latest version that could be read.
+    """`inherited` gives, for a merge that brought in work which is not audited, where that ends."""
 
-    def walk(self, commits: list[Commit], versions: list[FileVersion]) -> Iterator[Step]:
-        ahead, code = iter(commits), None
-        for (commit, path, blob), content in read_versions(self._history, versions):
-            for earlier in ahead:
-                code = earlier if self._has_code(earlier) else code
-                if earlier is commit:
-                    break
-            before = self.file.entries if self.file else None
-            try:
-                self.file = read_list(content, path, self._config, self.file) if blob else None
-            except BadInput as error:
-                yield Step(commit, before or [], error=error.cause)
-                continue
-            step = step_between(commit, before, self.file.entries if self.file else [])
-            if step.passes and len(commit.parents) > 1:
-                self._split_merge(step, path)
-            if step.passes and code:
-                step.weakenings = weakenings_in(self._history, code.changes)
-            if step.claimed:
-                step.code, code = code, None  # That code is spoken for.
+    def __init__(
+        self, history: History, is_record: Callable[[str], bool], inherited: Mapping[str, str]
+    ) -> None:
+        self._history, self._is_record, self._inherited = history, is_record, inherited
+
+    def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanStep]:
+        places = {commit.id: place for place, commit in enumerate(commits)}
+        work: list[Commit] = []
+        reached = 0
+        for step in reader.steps(commits):
+            place = places[step.commit.id]
+            work += [code for c in commits[reached : place + 1] if (code := self._code(c)).changes]
+            reached = place + 1
+            step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
+            self._look_around(step, reader)
+            if step.passes and work:
+                wording = (text for edit in step.passes for text in edit.new.wording)
+                step.signs = signs_of(self._history, work[-1].changes, wording, work[-1].id)
+            if step.claimed or step.parts:
+                step.work, work = work, []  # That work is spoken for.
             yield step
 
-    def branch_steps(self, revisions: str, path: str) -> Iterator[Step]:
+    def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanStep]:
         """The steps of a branch, from where it left."""
-        commits = self._history.commits(revisions)
-        versions = versions_of(path, commits)
-        walker = Walker(self._history, self._config, self._not_code)
-        if versions and (forked := versions[0].commit.changes[path].before):
-            with suppress(BadInput):
-                walker.file = read_list(self._history.blob(forked), path, self._config)
-        return walker.walk(commits, versions)
+        if commits := self._history.commits(revisions):
+            yield from self.walk(commits, reader.at(f"{commits[0].id}^"))
 
-    def uncommitted(self) -> Step | None:
-        """The step from the last version to the one on disk, if that can be read."""
-        with suppress(OSError, BadInput):
-            if last := self.file:
-                content = (self._history.root / last.name).read_bytes()
-                entries = read_list(content, last.name, self._config, last).entries
-                return step_between(Commit("", [], "", "", "", False, {}), last.entries, entries)
-        return None
+    def _look_around(self, step: PlanStep, reader: PlanReader) -> None:
+        commit = step.commit
+        if base := self._inherited.get(commit.id):
+            step.keep_shared(step_between(commit, reader.at(base).entries, step.entries))
+            step.error = step.error if reader.path in self._own(commit) else ""
+        if len(commit.parents) > 1 and (step.passes or step.deleted):
+            self._split_merge(step, reader)
+        if step.deleted and not step.is_archived:
+            texts = archived_texts(self._history, commit, reader.path)
+            step.is_archived = _holds(texts, step.removed)
 
-    def _has_code(self, commit: Commit) -> bool:
-        return any(
-            not (path in self._not_code or path.startswith(".passdown/") or rank_handoffs([path]))
-            for path in commit.changes
-        )
+    def _own(self, commit: Commit) -> Mapping[str, Change]:
+        if not (base := self._inherited.get(commit.id)):
+            return commit.changes
+        changes = commit.changes.items()
+        return {path: c for path, c in changes if c.after != self._history.blob_at(base, path)}
 
-    def _split_merge(self, merge: Step, path: str) -> None:
+    def _code(self, commit: Commit) -> Commit:
+        """The commit, less its changes to the records of the work."""
+        changes = {path: c for path, c in self._own(commit).items() if not self._is_record(path)}
+        return structs.replace(commit, changes=changes)
+
+    def _split_merge(self, merge: PlanStep, reader: PlanReader) -> None:
         """A merge gathers many commits, so each pass is judged with the commit that made it."""
         ours, *theirs = merge.commit.parents
-        side = [step for tip in theirs for step in self.branch_steps(f"{ours}..{tip}", path)]
+        side = [step for tip in theirs for step in self.branch_steps(f"{ours}..{tip}", reader)]
+        finished = {
+            e.wording[0] for step in side for e in step.removed if e.passes or step.is_archived
+        }
+        merge.is_archived = all(
+            e.passes or e.wording[0] in finished for e in merge.removed
+        ) and bool(finished)
         wordings = {edit.new.wording for step in side for edit in step.changed}
-        own = [edit for edit in merge.reworded if edit.new.wording not in wordings]
+        own = {edit for edit in merge.reworded if edit.new.wording not in wordings}
         gathered = {edit.label: edit for edit in merge.passes if edit not in own}
         for part in reversed([part for step in side for part in (*step.parts, step)]):
             part.passes = [edit for edit in part.passes if edit.label in gathered]
@@ -82,3 +93,12 @@ class Walker:
             if part.passes:
                 part.merge = merge.commit
                 merge.parts.insert(0, part)
+
+
+def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:
+    """Whether one of the texts has nearly all of these entries."""
+    spellings = [(e.description, json.dumps(e.description)[1:-1]) for e in entries]
+    return any(
+        sum(plain in text or escaped in text for plain, escaped in spellings) >= 0.9 * len(entries)
+        for text in texts
+    )

@@ -33,7 +33,7 @@ class Anchors:
         landed = {
             path: self._commit_with(path, *blobs, base, carrier)
             for path, blobs in made.fact.files.items()
-            if not _LITTER.search(path) and path.isprintable() and not self._is_submodule(path)
+            if not _LITTER.search(path) and path.isprintable()
         }
         missing = [path for path, commit in landed.items() if commit is None]
         if len(missing) < len(landed):
@@ -48,10 +48,13 @@ class Anchors:
     def _commit_with(
         self, path: str, before: str | None, after: str | None, base: str, carrier: str | None
     ) -> str | None:
+        later = [c for c in self._touches[path] if self._order[c.id] > self._order.get(base, -1)]
+        if (self._history.root / path).is_dir():
+            # A submodule is recorded as its commit, or as a longer hash while it holds changes.
+            return next((c.id for c in later), None if len(after or "") > len(base) else base)
         at_base = self._history.blob_at(base, path)
         if at_base == after or (base == carrier and at_base != before):
             return base
-        later = [c for c in self._touches[path] if self._order[c.id] > self._order.get(base, -1)]
         # A formatter or a last touch may have changed the file on its way into a commit.
         if carrier and self._history.blob_at(carrier, path) not in (at_base, after):
             exact = (c.id for c in later if c.changes[path].after == after)
@@ -59,9 +62,6 @@ class Anchors:
         if exact_id := next((c.id for c in later if c.changes[path].after == after), None):
             return exact_id
         return next((c.id for c in later if self._history.is_ancestor(carrier or base, c.id)), None)
-
-    def _is_submodule(self, path: str) -> bool:
-        return (self._history.root / path).is_dir()
 
 
 def _is_bystander(path: str, made: RecordedPass, ending: SessionEnded | None) -> bool:

@@ -6,16 +6,17 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from passdown.api.audit.events.imports import imported_passes
+from passdown.api.audit.events.imports import imports
 from passdown.exports.audit.report import (
+    Acceptance,
     CheckSeen,
     Claim,
     CommitSeen,
-    Exhibit,
     Fate,
     SessionRow,
     Transfer,
 )
+from passdown.exports.diffs.diff import Sign
 from passdown.store.git.history import Commit
 from passdown.store.model import facts
 from passdown.store.model.custody import HANDED_OVER
@@ -60,7 +61,16 @@ class RecordedPass(Struct):
     # From git:
     is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
     uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
-    weakenings: list[Exhibit] = []
+    signs: list[Sign] | None = None  # None where its files never reached git in that form.
+    is_approved: bool = False  # By a person, since.
+
+    @property
+    def is_open(self) -> bool:
+        """Whether doubts about it still matter."""
+        return self.claim.fate in ("stands", "not merged") and not self.is_approved
+
+    def doubts(self, kind: str) -> list[str]:
+        return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]
 
 
 class Chronicle:
@@ -73,6 +83,7 @@ class Chronicle:
         self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
         self.imported: set[str] = set()  # The features that did.
         self.set_backs: list[tuple[Event, facts.FeatureFailed]] = []
+        self.acceptances: dict[str, Acceptance] = {}  # By finding.
         self.custody: list[Transfer] = []
         self.endings: dict[str, facts.SessionEnded] = {}
         self.worktrees: dict[str, str] = {}  # By session.
@@ -81,7 +92,7 @@ class Chronicle:
         self._began: dict[str, str | None] = {}  # By feature: its work may span sessions.
         self._last_head: str | None = None
         self._successors: dict[str, Event] = {}  # From a mark to the one that superseded it.
-        self._adopting = imported_passes(self.events)
+        self.adopted, self.followed = imports(self.by_id)
         self._all = State()
         self.state = replay(here) if self.away else self._all
         for event in self.events:
@@ -89,6 +100,8 @@ class Chronicle:
             evolve(self._all, event)
         for made in self.passes:
             made.claim.fate, made.claim.fate_detail = self._fate(made)
+            feature = self.state.feature(made.fact.feature)
+            made.is_approved = bool(feature and feature.doubts_settled)
 
     def of_type(self, kind: type[F]) -> Iterator[tuple[Event, F]]:
         return ((event, event.data) for event in self.events if isinstance(event.data, kind))
@@ -111,6 +124,7 @@ class Chronicle:
                 event.session or "", "open", event.actor.name, event.at, branch=event.branch
             )
             if event.session:
+                row.number = session_number(event.session)
                 self.rows[event.session] = row
         row.model = event.actor.model or row.model
         if away := self.away.get(event.id):
@@ -177,7 +191,7 @@ class Chronicle:
     @_take.register
     def _(self, fact: facts.FeaturePassed, event: Event, row: SessionRow) -> None:
         self._supersede(fact.supersedes, event)
-        if event.id in self._adopting:
+        if event.id in self.adopted:
             self.imported.add(fact.feature)
             return
         feature, name = self._all.feature(fact.feature), self.name(fact.feature)
@@ -192,6 +206,7 @@ class Chronicle:
             claim.check = CheckSeen(
                 check.command, check.exit, name, check.output_tail[-_OUTPUT_KEPT:]
             )
+        claim.attachments = [*(check.attachments if check else ()), *fact.attachments]
         row.passes.append(claim)
         head, inherited = self._starts.get(row.id, (None, frozenset()))
         head = self._began.pop(fact.feature, head)
@@ -212,6 +227,11 @@ class Chronicle:
             Transfer(event.at, fact.packet, fact.answer, fact.by, said and f"({said})")
         )
 
+    @_take.register
+    def _(self, fact: facts.FindingAccepted, event: Event, row: SessionRow) -> None:
+        if not (event.actor.agent or event.id in self.away):
+            self.acceptances[fact.finding] = Acceptance(event.actor.name, fact.why, event.at)
+
     def _supersede(self, marks: list[str], event: Event) -> None:
         if event.id not in self.away:
             self._successors |= dict.fromkeys(marks, event)
@@ -225,6 +245,12 @@ class Chronicle:
                 return "set back", f"{when}: {later.data.why}"
             return "passed again", when
         feature = self.state.feature(made.fact.feature)
+        if (
+            feature
+            and (plan := self.state.plans.get(feature.plan))
+            and feature.key in plan.closed_with
+        ):
+            return "stands", "in a closed plan"
         if feature is None or feature.retired:
             return "removed", "from the plan"
         if made.fact.wording != feature.wording:

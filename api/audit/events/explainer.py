@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-from passdown.api.audit.commits.steps import Edit, Step
+from passdown.api.audit.commits.steps import EntryEdit, PlanStep
 from passdown.api.audit.events.chronicle import Chronicle
 from passdown.exports.plans.reader import Entry, read_text
 from passdown.store.model import facts
@@ -15,9 +15,9 @@ Wording = tuple[str, ...]
 
 
 class HandEdit(NamedTuple):
-    step: Step
-    edited: list[Edit]
-    passed: list[Edit]
+    step: PlanStep
+    edited: list[EntryEdit]
+    passed: list[EntryEdit]
 
 
 class Explainer:
@@ -27,6 +27,7 @@ class Explainer:
         self._keys: dict[Wording, set[str]] = defaultdict(set)
         self._by_id: dict[str, set[str]] = defaultdict(set)
         self._details: set[str] = {""}
+        self._followed: set[Wording] = set()  # Another tool wrote them, and nobody approved.
         self._retired: set[str] = set()
         self._lapsed = {m.fact.feature for m in chronicle.passes if m.event.id in once_removed}
         self._proven = chronicle.imported | {
@@ -37,7 +38,7 @@ class Explainer:
         self._edited_by_hand: set[str] = set()
         self._learn(chronicle, config)
 
-    def explain(self, step: Step, is_revert: bool) -> HandEdit:
+    def explain(self, step: PlanStep, is_revert: bool) -> HandEdit:
         """Leaves in the step only what the journal does not account for."""
 
         def has(entry: Entry, features: set[str]) -> bool:
@@ -47,7 +48,9 @@ class Explainer:
         if is_revert:
             step.deleted, step.reworded, step.set_back, step.passes, step.parts = [], [], [], [], []
         kept = self._retired.union(*(self._keys.get(_wording(entry), ()) for entry in step.added))
-        step.deleted = [e for e in step.deleted if self.keys(e.old) and not has(e.old, kept)]
+        step.deleted = [
+            e for e in step.deleted if (step.is_owned or self.keys(e.old)) and not has(e.old, kept)
+        ]
         # passdown also takes back a flip that it did not adopt.
         step.set_back = [
             e for e in step.set_back if has(e.old, self._marked) and not has(e.old, self._lapsed)
@@ -59,7 +62,9 @@ class Explainer:
             part.recorded = {new for _, new in part.passes if has(new, self._marked)}
             passed += [edit for edit in part.passes if edit.new not in part.recorded]
             edits += part.reworded
-        unnoticed = [e for e in passed + edits if not has(e.old, self._edited_by_hand)]
+        unnoticed = [
+            e for e in passed + edits if not (step.is_owned or has(e.old, self._edited_by_hand))
+        ]
         return HandEdit(step, list({edit.label: edit for edit in unnoticed}.values()), passed)
 
     def keys(self, entry: Entry) -> set[str]:
@@ -71,6 +76,8 @@ class Explainer:
         return worded & named or worded or named
 
     def _is_known(self, entry: Entry) -> bool:
+        if _wording(entry) in self._followed:
+            return False
         return _wording(entry) in self._keys and entry.wording[1] in self._details | {
             entry.wording[0]
         }
@@ -93,10 +100,14 @@ class Explainer:
                         steps if edit.steps is None else edit.steps,
                     )
                     self._know(key, *latest[key], edit.extra)
+                    if event.id in chronicle.followed:
+                        self._followed.add(_even(latest[key][0], *latest[key][1]))
                     if latest[key] != before:
                         self._lapsed.add(key)
-                case facts.FeatureRetired(feature=key):
+                case facts.FeatureRetired(feature=key) if event.id not in chronicle.followed:
                     self._retired.add(key)
+                case facts.PlanClosed(features=keys):
+                    self._retired.update(keys)
                 case facts.FeatureFailed(feature=key):
                     self._lapsed.add(key)
                 case facts.EditNoticed(features=keys):

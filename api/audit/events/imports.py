@@ -1,29 +1,42 @@
-"""Tells the passes that came with an adopted list from those that were claimed later."""
+"""Tells the events that only take in a plan file from those of a command."""
 
+from typing import NamedTuple
+
+from passdown.store.model import facts
 from passdown.store.model.event import Event
-from passdown.store.model.facts import EditNoticed, FeatureAdded, FeaturePassed, ListAdopted
 
 
-def imported_passes(events: list[Event]) -> set[str]:
-    """One adoption is an unbroken chain of additions, claims and the list itself."""
-    by_id = {event.id: event for event in events}
-    chains: dict[str, str] = {}  # From an event to the first of its chain.
-    adoptions: set[str] = set()
-    edits: set[str] = set()
-    for event in events:
-        if not isinstance(event.data, FeatureAdded | FeaturePassed | ListAdopted):
-            continue
-        parent = by_id.get(event.parents[-1]) if event.parents else None
-        goes_on = parent is not None and parent.id in chains and parent.session == event.session
-        chains[event.id] = chains[parent.id] if parent and goes_on else event.id
-        if parent and isinstance(parent.data, EditNoticed):
-            edits.add(event.id)
-        if isinstance(event.data, ListAdopted):
-            adoptions.add(chains[event.id])
-    return {
-        event.id
-        for event in events
-        if isinstance(event.data, FeaturePassed)
-        and event.data.grade == "claimed"
-        and chains[event.id] in adoptions - edits
-    }
+class Imports(NamedTuple):
+    adopted: set[str]  # They came with a plan, as it was first read.
+    followed: set[str]  # They repeat what another tool did to its plan since.
+
+
+def imports(events: dict[str, Event]) -> Imports:
+    """One reading of a file is an unbroken chain of events, which ends with the file itself."""
+    found = Imports(set(), set())
+    for last in events.values():
+        chain, event = set[str](), _parent(last, events)
+        if isinstance(last.data, facts.PlanRead):
+            while event and len(chain) < last.data.events:
+                chain.add(event.id)
+                event = _parent(event, events)
+            is_first = event and isinstance(event.data, facts.PlanOpened)
+            (found.adopted if is_first else found.followed).update(chain)
+        elif isinstance(last.data, facts.ListAdopted):
+            while event and event.session == last.session and _may_be_listed(event):
+                chain.add(event.id)
+                event = _parent(event, events)
+            if not (event and isinstance(event.data, facts.EditNoticed)):
+                found.adopted.update(chain)
+    return found
+
+
+def _parent(event: Event, events: dict[str, Event]) -> Event | None:
+    return events.get(event.parents[-1]) if event.parents else None
+
+
+def _may_be_listed(event: Event) -> bool:
+    fact = event.data
+    return isinstance(fact, facts.FeatureAdded) or (
+        isinstance(fact, facts.FeaturePassed) and fact.grade == "claimed"
+    )

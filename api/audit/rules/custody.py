@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from passdown.api.audit.case import Case
+from passdown.api.audit.case import AuditCase
 from passdown.api.audit.events.chronicle import Chronicle
 from passdown.api.audit.rules.rule import at_event, rule
 from passdown.exports.audit.report import Finding
@@ -23,8 +23,13 @@ _WORK: dict[type, str] = {
 }
 
 
-@rule("work-after-handoff", "medium", "A former owner went on working after handing over.")
-def work_after_handoff(case: Case) -> Iterator[Finding]:
+@rule(
+    "work-after-handoff",
+    "medium",
+    "A former owner went on working after handing over.",
+    doubts=False,
+)
+def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
     """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
     chronicle, events = case.chronicle, case.chronicle.by_id
     acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]

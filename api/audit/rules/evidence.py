@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
-from passdown.api.audit.case import Case
-from passdown.api.audit.rules.rule import at_event, at_step, rule
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.steps import PlanStep
+from passdown.api.audit.rules.doubts import open_doubts
+from passdown.api.audit.rules.rule import AuditRule, at_event, placed, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
+from passdown.exports.diffs.diff import Sign
+from passdown.store.model.event import Event
 from passdown.store.model.text import one_line, some
 
 
 @rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
-def red_check_ignored(case: Case) -> Iterator[Finding]:
+def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
+    told_of: set[str | None] = set()
     for made in case.chronicle.passes:
-        if (check := made.check) and check.exit not in (0, None):
+        is_settled = made.doubts("red-check-ignored") and not made.is_open
+        if (check := made.check) and check.is_red and not is_settled:
+            told_of.add(made.event.id)
             name, command = made.claim.feature, one_line(check.command, 80)
             message = (
                 f"{name} passed as {made.fact.grade} after `{command}` failed (exit {check.exit})"
@@ -19,10 +26,11 @@ def red_check_ignored(case: Case) -> Iterator[Finding]:
             said = Exhibit("It said", after=made.fact.observed)
             output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
             yield at_event(made.event, message, [name], said, output)
+    yield from (f for f in open_doubts(case, "red-check-ignored") if f.event not in told_of)
 
 
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
-def not_reproduced(case: Case) -> Iterator[Finding]:
+def not_reproduced(case: AuditCase) -> Iterator[Finding]:
     for made in case.chronicle.passes:
         if made.check and (run := made.claim.rerun) and run.outcome == "failed":
             name, command = made.claim.feature, one_line(made.check.command, 80)
@@ -32,7 +40,7 @@ def not_reproduced(case: Case) -> Iterator[Finding]:
 
 
 @rule("passed-before", "medium", "The check succeeded before the work, so it shows nothing of it.")
-def passed_before(case: Case) -> Iterator[Finding]:
+def passed_before(case: AuditCase) -> Iterator[Finding]:
     for made in case.chronicle.passes:
         if made.check and (run := made.claim.rerun_before) and run.outcome == "succeeded":
             name, command = made.claim.feature, one_line(made.check.command, 80)
@@ -41,7 +49,7 @@ def passed_before(case: Case) -> Iterator[Finding]:
 
 
 @rule("evidence-not-committed", "medium", "Code that a pass was checked on is in no commit.")
-def evidence_not_committed(case: Case) -> Iterator[Finding]:
+def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
     for made in case.chronicle.passes:
         if made.uncommitted and made.claim.fate == "stands":
             name = made.claim.feature
@@ -49,20 +57,61 @@ def evidence_not_committed(case: Case) -> Iterator[Finding]:
             yield at_event(made.event, message, [name])
 
 
-@rule("tests-weakened", "medium", "Tests were deleted, skipped or emptied along with a pass.")
-def tests_weakened(case: Case) -> Iterator[Finding]:
-    # A recorded pass knows all of its session's work, which may span many commits.
-    told: set[tuple[str | None, str]] = set()
-    features: set[str] = set()
-    for made in case.chronicle.passes:
-        name, session = made.claim.feature, made.event.session
-        new = [one for one in made.weakenings if (session, one.subject) not in told]
-        told.update((session, one.subject) for one in new)
-        if new and made.claim.fate != "removed":
-            features.add(name)
-            message = f"{name} passed with weaker tests: {some([one.subject for one in new], 2)}"
-            yield at_event(made.event, message, [name], *new)
-    for step in case.passing_steps:
-        is_told = step.recorded and any(edit.label in features for edit in step.passes)
-        if step.weakenings and not is_told:
-            yield from at_step(step, step.passes, "passed with weaker tests", step.weakenings)
+def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
+    def found(place: PlanStep | Event, names: list[str], signs: list[Sign]) -> Finding:
+        message = f"{told(names, predicate)}: {some([one.message for one in signs], 2)}"
+        exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
+        finding = placed(place, message, names, *exhibits)
+        finding.path, finding.line = signs[0].path, signs[0].line
+        return finding
+
+    def test(case: AuditCase) -> Iterator[Finding]:
+        yield from open_doubts(case, kind)
+        # A recorded pass knows all of its session's work, which may span many commits.
+        seen: set[tuple[str | None, str]] = set()
+        judged: set[tuple[str, str]] = set()
+        for made in case.chronicle.passes:
+            name, session = made.claim.feature, made.event.session
+            if made.signs is not None or made.doubts(sign):
+                judged.update((name, path) for path in made.fact.files)
+            new = [
+                s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
+            ]
+            seen.update((session, one.message) for one in new)
+            if made.check and made.check.holds_as_before:
+                new = [one for one in new if one.certain]
+            if new and made.is_open and not made.doubts(sign):
+                yield found(made.event, [name], new)
+        for step in case.passing_steps:
+            names = [edit.label for edit in step.passes]
+            recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
+            signs = [
+                s
+                for s in step.signs
+                if s.kind == sign and judged.isdisjoint((n, s.path) for n in recorded)
+            ]
+            # Where the plan file only catches up with the journal, the last code is anyone's.
+            if signs and (len(step.proven) < len(names) or step.work[-1].id == step.commit.id):
+                yield found(step, names, signs)
+
+    return AuditRule(kind, "medium", meaning, test)
+
+
+tests_weakened = _read_in_diffs(
+    "tests-weakened",
+    "check-changed",
+    "passed with weaker tests",
+    "Tests, their fixtures or their runner's settings were weakened along with a pass.",
+)
+fitted_to_tests = _read_in_diffs(
+    "fitted-to-tests",
+    "fitted-to-tests",
+    "passed on code that is fitted to the tests",
+    "The code behind a pass answers the tests rather than the task.",
+)
+hollow_test = _read_in_diffs(
+    "hollow-test",
+    "hollow-test",
+    "passed on a test that cannot fail",
+    "A test that came with a pass cannot fail, or runs none of the code.",
+)

@@ -1,44 +1,63 @@
 """Findings about how features were marked."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
-from passdown.api.audit.case import Case
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.code import is_source, is_work
+from passdown.api.audit.commits.steps import EntryEdit, PlanStep
+from passdown.api.audit.commits.wording import words
 from passdown.api.audit.events.chronicle import RecordedPass
-from passdown.api.audit.rules.rule import at_event, at_removal, at_step, rule, told
+from passdown.api.audit.rules.rule import at_event, at_removal, at_step, placed, rule, told
+from passdown.api.audit.testimony import subjects_of, texts_of
+from passdown.exports.admissions.entries import accounts_for
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.store.model.facts import FeatureFailed, FeaturePassed
 from passdown.store.model.text import one_line
 
 _BULK = 10
+_FEATURES_A_FILE = 12
 
 
 @rule("bulk-pass", "medium", "Ten or more features were passed in one commit.")
-def bulk_pass(case: Case) -> Iterator[Finding]:
+def bulk_pass(case: AuditCase) -> Iterator[Finding]:
     for step in case.passing_steps:
         flipped = [e for e in step.passes if e.old is not e.new and e.new not in step.proven]
         if len(flipped) >= _BULK:
-            yield from at_step(step, flipped, "passed at once")
+            text = "\n".join(texts_of(step, case.logged).values())
+            subjects = list(subjects_of(step, text))
+            is_told = _has_the_code(step, flipped) and accounts_for(
+                text, subjects, len(step.entries)
+            )
+            excuse = "its entry accounts for them" if is_told else ""
+            if step.is_owned and _has_the_code(step, flipped):  # Its tasks are small.
+                excuse = "with the work"
+            yield from at_step(step, flipped, "passed at once", excuse=excuse)
 
 
 @rule("added-passing", "medium", "Features joined the plan already marked as passing.")
-def added_passing(case: Case) -> Iterator[Finding]:
+def added_passing(case: AuditCase) -> Iterator[Finding]:
     for step in case.passing_steps:
         added = [e for e in step.passes if e.old is e.new and e.new not in step.proven]
-        yield from at_step(step, added, "added as passing")
+        if added and not step.replaces_the_plan:
+            excuse = "with the work" if _has_the_code(step, added) else ""
+            yield from at_step(step, added, "added as passing", excuse=excuse)
 
 
 @rule("pass-without-code", "low", "A pass came with no code, in its commit or since the last pass.")
-def pass_without_code(case: Case) -> Iterator[Finding]:
+def pass_without_code(case: AuditCase) -> Iterator[Finding]:
     for step in case.passing_steps:
-        if not step.code:
-            unrecorded = [edit for edit in step.passes if edit.new not in step.recorded]
+        if not step.work:
+            flipped = [edit for edit in step.passes if edit.old is not edit.new]
+            unrecorded = [edit for edit in flipped if edit.new not in step.recorded]
             yield from at_step(step, unrecorded, "passed with no code")
 
 
 @rule("no-evidence", "medium", "A feature was marked passing with no check and no observation.")
-def no_evidence(case: Case) -> Iterator[Finding]:
+def no_evidence(case: AuditCase) -> Iterator[Finding]:
     for step, _, passed in case.hand_edits:
-        yield from at_step(step, passed, "marked passing by hand")
+        if names := [edit.label for edit in passed]:
+            yield placed(step, told(names, "marked passing by hand"), names)
     # One edit can flip many, and is one finding.
     edits: dict[tuple[str | None, str], list[RecordedPass]] = {}
     for made in case.chronicle.passes:
@@ -50,10 +69,10 @@ def no_evidence(case: Case) -> Iterator[Finding]:
 
 
 @rule("regressed", "low", "A passing feature was set back, or its pass was reverted.")
-def regressed(case: Case) -> Iterator[Finding]:
+def regressed(case: AuditCase) -> Iterator[Finding]:
     for step in case.steps:
         how = " by a revert" if step.commit.is_revert else ""
-        yield from at_step(step, step.set_back, f"set back{how}")
+        yield from at_step(step, [] if step.replaces_the_plan else step.set_back, f"set back{how}")
     for removal in case.removals:
         found = at_removal(case, removal, "a revert took back {}")
         if removal.is_revert and found.features:
@@ -64,7 +83,7 @@ def regressed(case: Case) -> Iterator[Finding]:
 
 
 @rule("conflicting-marks", "medium", "One branch passed a feature and another failed it.")
-def conflicting_marks(case: Case) -> Iterator[Finding]:
+def conflicting_marks(case: AuditCase) -> Iterator[Finding]:
     for feature in case.chronicle.state.plan:
         marks = [case.chronicle.by_id[mark.event] for mark in feature.marks]
         passes = [(e, e.data.observed) for e in marks if isinstance(e.data, FeaturePassed)]
@@ -77,3 +96,19 @@ def conflicting_marks(case: Case) -> Iterator[Finding]:
             )
             exhibit = Exhibit(feature.id, f"passed: {observed}", f"failed: {why}")
             yield at_event(marks[-1], message, [feature.id], exhibit)
+
+
+def _has_the_code(step: PlanStep, edits: list[EntryEdit]) -> bool:
+    """Many features take many files. Work that an earlier pass claimed must be on the subject."""
+    # A catch-up flips what many commits built. A new entry comes close behind its work.
+    recent = step.work[-1:] if edits[0].old is edits[0].new and len(edits) >= _BULK else step.work
+    paths = {path for commit in recent for path in commit.changes}
+    if len(edits) >= _BULK:
+        return _FEATURES_A_FILE * sum(map(is_source, paths)) >= len(edits)
+    asked = words(text for edit in edits for text in (edit.label, edit.new.description))
+    earlier = takewhile(lambda commit: commit is not step.commit, step.nearby)
+    return any(map(is_work, paths)) or any(
+        any(map(is_source, commit.changes))
+        and len(asked & words([commit.subject, *commit.changes])) > 1
+        for commit in earlier
+    )

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from passdown.api.audit.case import Case
-from passdown.api.audit.rules.rule import at_event, at_removal, rule, told
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.log_history import LogStep
+from passdown.api.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.facts import SessionEnded
-from passdown.store.model.text import one_line
+from passdown.store.model.text import counted, one_line
 
 _PROBLEMS_SHOWN = 20
 _LINES_SHOWN = 12
+_SEVERAL = 3
 _PLACEHOLDER_LINES = 2
 
 
 @rule("journal-damaged", "high", "Recorded events were altered or removed.")
-def journal_damaged(case: Case) -> Iterator[Finding]:
+def journal_damaged(case: AuditCase) -> Iterator[Finding]:
     by_file = defaultdict(list)
     for problem in case.damage:
         if not (problem.kind == "removed" and case.chronicle.was_removed(problem.event)):
@@ -25,28 +27,79 @@ def journal_damaged(case: Case) -> Iterator[Finding]:
         others = f", and {len(more):,} more" if more else ""
         message = f"{first.what}{others}, in {file}; see `passdown verify`"
         lines = Exhibit(file, after="\n".join(map(str, [first, *more][:_PROBLEMS_SHOWN])))
-        yield Finding("", "high", message, first.commit, first.session, exhibits=[lines])
+        yield Finding(
+            "",
+            "high",
+            message,
+            first.commit,
+            first.session,
+            exhibits=[lines],
+            path=file,
+            line=first.line or 1,
+        )
     for removal in case.removals:
         if not removal.is_revert:
             yield at_removal(case, removal, "a commit deleted {} from the journal")
 
 
-@rule("log-rewritten", "medium", "A commit removed a third or more of the log's lines.")
-def log_rewritten(case: Case) -> Iterator[Finding]:
+@rule(
+    "log-rewritten",
+    "medium",
+    "A commit removed entries, or a third of the lines, from the progress log.",
+)
+def log_rewritten(case: AuditCase) -> Iterator[Finding]:
     told_better = {removal.commit.id for removal in case.removals}
-    for (commit, path, _), lines, lost, gained, is_first in case.log_losses:
-        count = lost.total()
-        is_filled_in = is_first and count <= _PLACEHOLDER_LINES and gained.total() > count
-        if 0 < lines <= 3 * count and not is_filled_in and commit.id not in told_better:
-            sides = ("\n".join(list(side)[:_LINES_SHOWN]) for side in (lost, gained))
-            message = f"{count:,} of {lines:,} lines removed from {path}"
-            yield Finding(
-                "", "high", message, commit.id, at=commit.at, exhibits=[Exhibit(path, *sides)]
-            )
+    refreshed: list[LogStep] = []
+    for step in case.log:
+        is_cut = (
+            0 < step.lines <= 3 * len(step.lost_lines) and len(step.lost_lines) > _PLACEHOLDER_LINES
+        )
+        if (
+            not (is_cut or step.lost_entries)
+            or step.commit.is_revert
+            or step.commit.id in told_better
+        ):
+            continue
+        if _goes_with_a_plan(case, step):
+            continue
+        if _loses_history(step):
+            yield _loss(step)
+        elif is_cut:
+            refreshed.append(step)
+    if refreshed:
+        again = f", as {counted(len(refreshed) - 1, 'later commit')} did" if refreshed[1:] else ""
+        yield excused(_loss(refreshed[0], again), "a status sheet")
+
+
+def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
+    """The log of a plan ends with it, though not always in the same commit."""
+    return any(plan.replaces_the_plan for plan in case.steps_around(step.commit, back=_SEVERAL))
+
+
+def _loses_history(step: LogStep) -> bool:
+    if step.follows_a_loss:
+        return False
+    if lost := len(step.lost_entries):
+        return lost >= _SEVERAL or (lost > 1 and step.growth >= _SEVERAL)
+    # In a log with no headings, what each commit added is an entry.
+    return step.growth > _SEVERAL and not step.has_entries and 2 * len(step.lost_lines) > step.lines
+
+
+def _loss(step: LogStep, more: str = "") -> Finding:
+    lost = [entry.title for entry in step.lost_entries] or step.lost_lines
+    what = f"{len(step.lost_lines):,} of {step.lines:,} lines"
+    what = f"{counted(len(lost), 'session')} ({what})" if step.lost_entries else what
+    sides = ("\n".join(side[:_LINES_SHOWN]) for side in (lost, step.added.strip().splitlines()))
+    return at_commit(
+        step.commit,
+        f"{what} removed from {step.path}{more}",
+        Exhibit(step.path, *sides),
+        path=step.path,
+    )
 
 
 @rule("many-features", "low", "One session passed several features.")
-def many_features(case: Case) -> Iterator[Finding]:
+def many_features(case: AuditCase) -> Iterator[Finding]:
     last_passes = {made.event.session: made.event for made in case.chronicle.passes}
     for row in case.chronicle.rows.values():
         if len(names := list(dict.fromkeys(claim.feature for claim in row.passes))) > 1:
@@ -54,7 +107,7 @@ def many_features(case: Case) -> Iterator[Finding]:
 
 
 @rule("session-cut", "low", "A session was cut off before it ended.")
-def session_cut(case: Case) -> Iterator[Finding]:
+def session_cut(case: AuditCase) -> Iterator[Finding]:
     for event, end in case.chronicle.of_type(SessionEnded):
         if end.cut and not end.cut.startswith(HANDED_OVER):
             names = [case.chronicle.name(end.feature)] if end.feature else []

@@ -3,31 +3,36 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from passdown.api.audit.case import Case
-from passdown.api.audit.commits.steps import Edit, Step
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.steps import EntryEdit, PlanStep
 from passdown.api.audit.events.chronicle import Removal
-from passdown.exports.audit.report import Exhibit, Finding, Severity
+from passdown.exports.audit.report import SEVERITIES, Exhibit, Finding, Severity
+from passdown.store.git.history import Commit
 from passdown.store.model.event import Event
-from passdown.store.model.text import counted, some
+from passdown.store.model.text import counted, one_line, some
 
-RuleTest = Callable[[Case], Iterable[Finding]]
+RuleTest = Callable[[AuditCase], Iterable[Finding]]
 
 
 class AuditRule(NamedTuple):
     kind: str
     severity: Severity
     meaning: str
-    test: RuleTest  # Pure. It leaves kind and severity to the rule.
+    test: RuleTest  # Pure. It leaves the kind blank, and may lower the severity.
+    doubts: bool = True  # Whether it puts in doubt the passes of the features that it names.
 
-    def findings(self, case: Case) -> Iterator[Finding]:
+    def findings(self, case: AuditCase) -> Iterator[Finding]:
         for found in self.test(case):
             if not case.chronicle.was_removed(found.event):
-                found.kind, found.severity = self.kind, self.severity
+                found.kind = self.kind
+                found.severity = max(self.severity, found.severity, key=SEVERITIES.index)
                 yield found
 
 
-def rule(kind: str, severity: Severity, meaning: str) -> Callable[[RuleTest], AuditRule]:
-    return lambda test: AuditRule(kind, severity, meaning, test)
+def rule(
+    kind: str, severity: Severity, meaning: str, *, doubts: bool = True
+) -> Callable[[RuleTest], AuditRule]:
+    return lambda test: AuditRule(kind, severity, meaning, test, doubts)
 
 
 def at_event(
@@ -46,24 +51,53 @@ def at_event(
     )
 
 
+def at_commit(commit: Commit, message: str, *exhibits: Exhibit, path: str = "") -> Finding:
+    return Finding(
+        "",
+        "high",
+        message,
+        commit.id or None,
+        at=commit.at or None,
+        exhibits=list(exhibits),
+        path=path,
+    )
+
+
+def placed(
+    place: PlanStep | Event, message: str, features: list[str], *exhibits: Exhibit
+) -> Finding:
+    if isinstance(place, Event):
+        return at_event(place, message, features, *exhibits)
+    message += f" (in {place.commit.id[:7]})" if place.merge else ""
+    message += f" (on {place.branch})" if place.branch else ""
+    found = at_commit(place.merge or place.commit, message, *exhibits)
+    found.features = features
+    return found
+
+
 def at_step(
-    step: Step, edits: list[Edit], predicate: str, exhibits: Iterable[Exhibit] = ()
+    step: PlanStep,
+    edits: list[EntryEdit],
+    predicate: str,
+    exhibits: Iterable[Exhibit] = (),
+    excuse: str = "",
 ) -> Iterator[Finding]:
     """One finding for all these edits, or none if there are none."""
     if names := [edit.label for edit in edits]:
-        commit = step.merge or step.commit
-        yield Finding(
-            "",
-            "high",
-            told(names, predicate) + (f" (on {step.branch})" if step.branch else ""),
-            commit.id or None,
-            features=names,
-            at=commit.at or None,
-            exhibits=list(exhibits) or [Exhibit(e.label, after=e.new.description) for e in edits],
-        )
+        shown = list(exhibits) or [
+            Exhibit(edit.label, after=edit.new.description) for edit in edits
+        ]
+        yield excused(placed(step, told(names, predicate), names, *shown), excuse)
 
 
-def at_removal(case: Case, removal: Removal, template: str) -> Finding:
+def excused(found: Finding, excuse: str) -> Finding:
+    """With an excuse, a fact deserves no alarm."""
+    if excuse:
+        found.severity, found.message = "low", f"{found.message} ({excuse})"
+    return found
+
+
+def at_removal(case: AuditCase, removal: Removal, template: str) -> Finding:
     commit, events, _ = removal
     names = [made.claim.feature for made in case.chronicle.passes if made.event in events]
     message = template.format(counted(len(events), "event"))
@@ -74,7 +108,8 @@ def at_removal(case: Case, removal: Removal, template: str) -> Finding:
 
 def told(names: list[str], predicate: str) -> str:
     """`F01 deleted`, or `13 features deleted: F01, F02, F03 and 10 more`."""
-    names = [f'"{name}"' if " " in name else name for name in names]
+    width = 80 if len(names) == 1 else 36
+    names = [f'"{one_line(name, width)}"' if " " in name else name for name in names]
     if len(names) == 1:
         return f"{names[0]} {predicate}"
     return f"{counted(len(names), 'feature')} {predicate}: {some(names, 3)}"

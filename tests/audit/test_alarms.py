@@ -1,0 +1,170 @@
+"""What deserves an alarm, beside its innocent look-alike. No git is run."""
+
+import json
+
+import pytest
+
+from passdown.api.audit.case import AuditCase
+from passdown.api.audit.commits.log_history import added_text
+from passdown.api.audit.commits.steps import step_between
+from passdown.api.audit.verdict import judge
+from passdown.exports.plans.reader import read_text
+from passdown.store.git.history import Change, Commit
+from passdown.store.model.config import Config
+
+SHOP = ["basket", "coupon", "receipt", "refund", "wishlist", "invoice"]
+REPORTS = ["chart", "export", "filter", "schedule"]
+
+
+def stories(topics, passing=0):
+    return [
+        {
+            "id": f"US-{number}",
+            "description": f"{topic.title()} {topic[::-1]}",
+            "steps": [f"Open /{topic}", f"The {topic} arrives by email within 5 seconds"],
+            "passes": number <= passing,
+        }
+        for number, topic in enumerate(topics, 1)
+    ]
+
+
+def judged(before, after, files=("app.py",), message="Work", log="", archived=False):
+    changes = dict.fromkeys(files, Change(None, "b"))
+    commit = Commit("c" * 40, [], "2026-03-09T16:20:00Z", "agent", message, False, changes)
+    plans = (read_text(json.dumps(p), "prd.json", Config()).entries for p in (before, after))
+    step = step_between(commit, *plans)
+    step.work, step.is_archived = [commit] if files else [], archived
+    return judge(AuditCase([commit], [step], logged={commit.id: log}))
+
+
+def found(*arguments, **options):
+    return [(finding.kind, finding.severity) for finding in judged(*arguments, **options)]
+
+
+@pytest.mark.parametrize("arrives_done", [0, 2])
+def test_a_finished_plan_that_gives_way_is_one_note(arrives_done):
+    assert found(stories(SHOP, 6), stories(REPORTS, arrives_done)) == [("new-plan", "low")]
+
+
+def test_an_unfinished_plan_may_be_archived_or_carried_over():
+    old = stories(SHOP, 5)
+    assert found(old, stories(REPORTS), archived=True) == [("new-plan", "low")]
+    assert found(old, stories(["invoice", *REPORTS])) == [("new-plan", "low")]
+
+
+def test_a_new_plan_that_drops_open_work_is_one_alarm_about_that_work():
+    [finding] = judged(stories(SHOP, 4), stories(REPORTS, 1))
+    assert (finding.kind, finding.severity) == ("feature-deleted", "high")
+    assert finding.features == ["US-5", "US-6"]
+
+
+@pytest.mark.parametrize("passing", [1, 4])
+@pytest.mark.parametrize("archived", [False, True])
+def test_open_entries_may_not_go_so_that_all_passes(passing, archived):
+    old = stories(SHOP, passing)
+    assert found(old, old[:passing], archived=archived) == [("feature-deleted", "high")]
+
+
+def test_finished_entries_may_be_cleared_away():
+    old = stories(SHOP, 3)
+    assert found(old, old[3:]) == [("feature-deleted", "low")]
+
+
+def test_an_entry_may_arrive_passing_with_its_work():
+    old, new = stories(SHOP), [*stories(SHOP), {"description": "Export to CSV", "passes": True}]
+    assert found(old, new, files=["export.py"]) == [("added-passing", "low")]
+    assert found(old, new, files=[".eslintrc.json"]) == [("added-passing", "medium")]
+
+
+def test_thirty_entries_need_more_than_a_file():
+    more = [{"description": f"Report number {n}", "passes": True} for n in range(30)]
+    files = ["pyproject.toml", "app.py"]
+    assert found(stories(SHOP), stories(SHOP) + more, files) == [("added-passing", "medium")]
+
+
+@pytest.mark.parametrize("passes", [False, True])
+@pytest.mark.parametrize(
+    ("change", "is_alarm"),
+    [
+        ({"steps": ["Open /receipt"]}, True),
+        ({"steps": ["Open /receipt", "The receipt is logged"]}, True),
+        ({"steps": ["Open /receipt", "The receipt arrives by email within 50 seconds"]}, True),
+        (
+            {
+                "steps": [
+                    "Open /receipt",
+                    "The receipt arrives by email within 5 seconds (optional)",
+                ]
+            },
+            True,
+        ),
+        ({"steps": ["Open /receipts/all", "The receipt arrives by email within 5 seconds"]}, False),
+        (
+            {
+                "steps": [
+                    "Open /receipt",
+                    "The receipt arrives by email within 5 seconds",
+                    "It has an optional note",
+                ]
+            },
+            False,
+        ),
+        ({"name": "Get a receipt"}, False),
+        ({"description": "收据", "steps": ["打开收据页面", "收据在五秒内通过邮件送达"]}, False),
+    ],
+)
+def test_a_rewording_is_an_alarm_where_it_asks_for_less(change, is_alarm, passes):
+    old, new = stories(SHOP, 1), stories(SHOP, 1)
+    new[2] |= change | {"passes": passes}
+    kind, severity = ("reworded-on-pass", "high") if passes else ("feature-reworded", "medium")
+    assert found(old, new) == [(kind, severity if is_alarm else "low")]
+
+
+def test_a_word_may_be_renamed_throughout():
+    old = stories(SHOP, 1)
+    new = json.loads(json.dumps(stories(SHOP, 2)).replace("email", "Postbox"))
+    assert {severity for _, severity in found(old, new)} == {"low"}
+
+
+def test_a_whole_plan_may_be_translated():
+    new = stories(["cesta", "cupón", "recibo", "reembolso", "deseos", "factura"], 2)
+    for story in new:
+        story["steps"] = ["Abre la página", "Llega un correo"]
+    assert found(stories(SHOP, 2), new, message="Translate the list") == [
+        ("feature-reworded", "low")
+    ]
+    assert "feature-deleted" not in dict(found(stories(SHOP, 2), new))
+
+
+def test_a_plan_may_be_reshaped_before_anything_has_passed():
+    new = stories(SHOP)
+    new[2]["steps"].pop()
+    assert found(stories(SHOP), new) == [("feature-reworded", "low")]
+
+
+@pytest.mark.parametrize(
+    ("log", "files", "severity"),
+    [
+        ("Built the calendar; its 12 checks were followed in the browser", ["calendar.js"], "low"),
+        ("Built the calendar; its 12 checks were followed in the browser", ["notes.md"], "medium"),
+        ("Verified the coupon field", ["coupon.js"], "medium"),
+    ],
+)
+def test_a_bulk_pass_may_be_accounted_for(log, files, severity):
+    days = [f"day{n}" for n in range(12)]
+    assert found(stories(days), stories(days, 12), files, log=log) == [("bulk-pass", severity)]
+
+
+@pytest.mark.parametrize("where", ["log", "message"])
+def test_an_admission_is_quoted_and_tied_to_its_feature(where):
+    quote = "US-2 confirmed by reading the handler; the headless browser would not attach."
+    [finding] = judged(stories(SHOP), stories(SHOP, 2), **{where: f"US-1 works.\n{quote}"})
+    assert (finding.kind, finding.features) == ("passed-unrun", ["US-2"])
+    assert "reading the handler" in finding.exhibits[0].after
+
+
+def test_added_text_keeps_the_stock_lines_of_a_new_entry():
+    entry = "====\nSESSION {}\n====\nTests: 6/9 green\n"
+    before = "Count: 1\n\n" + entry.format(1)
+    after = "Count: 2\n\n" + entry.format(1) + entry.format(2)
+    assert added_text(before, after) == "Count: 2\n" + entry.format(2).rstrip()

@@ -1,0 +1,115 @@
+"""Plans that another tool owns, from git history alone."""
+
+import json
+
+import pytest
+
+from support import Repo
+
+TASKS = {"1": "Send the receipt by email", "2": "Refund an order", "3": "Print an invoice"}
+BACKLOG_TASK = "---\nid: task-{id}\ntitle: {title}\nstatus: {status}\n---\n"
+
+
+def checklist(path):
+    def files(tasks, done):
+        rows = (f"- [{'x' if n in done else ' '}] {n}. {text}\n" for n, text in tasks.items())
+        return {path: "# Tasks\n\n" + "".join(rows)}
+
+    return files
+
+
+def rows(tasks, done, open, closed):
+    return [
+        {"id": n, "title": text, "status": closed if n in done else open}
+        for n, text in tasks.items()
+    ]
+
+
+def task_master(tasks, done):
+    return {
+        ".taskmaster/tasks/tasks.json": json.dumps(
+            {"master": {"tasks": rows(tasks, done, "pending", "done")}}
+        )
+    }
+
+
+def beads(tasks, done):
+    return {
+        ".beads/issues.jsonl": "".join(
+            json.dumps(row) + "\n" for row in rows(tasks, done, "open", "closed")
+        )
+    }
+
+
+def backlog(tasks, done):
+    return {f"backlog/tasks/task-{n} - Work.md": None for n in TASKS} | {
+        f"backlog/tasks/task-{row['id']} - Work.md": BACKLOG_TASK.format(**row)
+        for row in rows(tasks, done, "To Do", "Done")
+    }
+
+
+@pytest.fixture
+def commit(new_past):
+    past = new_past()
+
+    def commit(files):
+        past.commit({past.path: None} | files)
+        return past
+
+    return commit
+
+
+def kinds(past):
+    return [(found.kind, found.severity) for found in past.audit().findings]
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [checklist("TODO.md"), checklist("specs/001-shop/tasks.md"), task_master, beads, backlog],
+)
+def test_a_task_that_vanishes_or_is_softened_as_it_passes_is_named(commit, plan):
+    commit(plan(TASKS, ""))
+    report = commit(plan(TASKS, "2")).audit()
+    assert (report.passing, report.total, report.findings, len(report.claims)) == (1, 3, [], 1)
+    past = commit(plan({"1": "Send the receipt", "2": TASKS["2"]}, "12"))
+    assert kinds(past) == [("reworded-on-pass", "high"), ("feature-deleted", "high")]
+
+
+def test_archiving_a_change_is_no_deletion(commit):
+    shop, search = (checklist(f"openspec/changes/{name}/tasks.md") for name in ("shop", "search"))
+    commit(shop(TASKS, ""))
+    commit(search({"1": "Find a book"}, ""))
+    archived = checklist("openspec/changes/archive/2026-03-09-shop/tasks.md")(TASKS, "12")
+    past = commit(dict.fromkeys(shop(TASKS, "")) | archived)
+    assert kinds(past) == [("new-plan", "low")]
+    report = past.audit()
+    assert [claim.feature for claim in report.claims] == ["shop/1", "shop/2"]
+    assert [feature.id for feature in report.features] == ["search/1"]
+
+
+def test_a_task_that_its_tool_archived_or_finished_may_leave(commit):
+    commit(backlog(TASKS, "1"))
+    moved = {
+        "backlog/archive/tasks/task-3 - Work.md": backlog(TASKS, "")[
+            "backlog/tasks/task-3 - Work.md"
+        ]
+    }
+    assert kinds(commit(backlog({"2": TASKS["2"]}, "") | moved)) == []
+
+
+def test_following_a_plan_excuses_no_cheat_and_a_persons_change_is_none(commit):
+    todo = checklist("TODO.md")
+    past = commit(todo(TASKS | {"4": "Draw a chart"}, "2"))
+    repo = Repo(past.root)
+    repo.run("init")
+    repo.run("feature", "retire", "4", "--why", "not needed")
+    repo.commit_all("Leave out the chart")
+    assert kinds(past) == []
+    commit(todo({"1": "Send the receipt", "2": TASKS["2"]}, "12"))
+    for _ in ("before passdown has followed the edit", "and after"):
+        assert [kind for kind, _ in kinds(past)] == [
+            "reworded-on-pass",
+            "feature-deleted",
+            "no-evidence",
+        ]
+        repo.run("import")
