@@ -35,6 +35,7 @@ class Follower:
         self.drift = Drift(tx.state, plan.name, file)
         self.is_first = not (self.drift.features or self.drift.gone)
         self.is_strict = self.config.plan_changes == "human"
+        self._events_before = tx.state.events
         self._provenance: dict[str, Provenance] = {}
         self._versions: dict[bytes, set[tuple[str, bool]]] = {}
 
@@ -209,7 +210,8 @@ class Follower:
         if copies or summary:
             said = summary or "changed the text around the tasks"
             commit = None if self.is_first else self._commit
-            self.tx.execute(ReadPlan(plan.name, said, copies, commit), whole=True)
+            made = self.state.events - self._events_before
+            self.tx.execute(ReadPlan(plan.name, said, copies, commit, made), whole=True)
 
     def _may_store(self, path: str) -> bool:
         source = Source(path, self.files[path])

@@ -38,13 +38,14 @@ class FileCopy(Struct, frozen=True, omit_defaults=True):
 
 
 class PlanRead(Fact, frozen=True):
-    """A plan's files are not as they were. The events that follow say what has changed."""
+    """A plan's files are not as they were. The events just before say what has changed."""
 
     TYPE = "plan.read"
     plan: str
     summary: str
     copies: dict[str, FileCopy | None] = {}  # By path. None for a file that has left the plan.
     commit: str | None = None
+    events: int = 0  # How many events, just before this one, this reading made.
 
     def describe(self) -> str:
         return f"{self.plan}: {self.summary}"

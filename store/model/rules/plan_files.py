@@ -64,9 +64,10 @@ class ReadPlan(Intent, frozen=True):
     summary: str
     copies: dict[str, FileCopy | None]
     commit: str | None = None
+    events: int = 0
 
     def decide(self, state: State, context: Context) -> Facts:
-        return [PlanRead(self.plan, self.summary, self.copies, self.commit)]
+        return [PlanRead(self.plan, self.summary, self.copies, self.commit, self.events)]
 
 
 class Task(Struct, frozen=True):
