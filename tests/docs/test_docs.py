@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,9 @@ from passdown.store.model.facts import TYPES
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(
+    r'^```(console|python|(?:sh|html) title="[\w.]+")\n(.*?)^```', re.MULTILINE | re.DOTALL
+)
 
 
 @pytest.mark.parametrize(
@@ -23,8 +26,13 @@ def test_the_examples_run(page, plain_repo):
     """In order, in one repository. A command must exit 0, or as its `# exit N` comment says."""
     plain_repo.write("check.sh", "#!/bin/sh\ntest -f app.txt\n").chmod(0o755)
     plain_repo.commit_all("Add a check")
+    if "chromium --headless" in page.read_text() and not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
     script = ""
     for language, text in EXAMPLE.findall(page.read_text()):
+        if "title=" in language:
+            script += f"cat > {language.partition('=')[2]} <<'END_OF_FILE'\n{text}END_OF_FILE\n"
+            continue
         if language == "python":
             script += f"{sys.executable} - <<'END_OF_EXAMPLE' || exit 1\n{text}END_OF_EXAMPLE\n"
             continue
