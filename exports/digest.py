@@ -117,6 +117,10 @@ def _evidence(whole: Overview, fact: facts.FeaturePassed) -> str:
 
 def _spend(total: Spending, ended: facts.SessionEnded) -> None:
     total.sessions += 1
+    total.measured += ended.tokens is not None or ended.cost is not None
+    total.tokens += ended.tokens.total if ended.tokens else 0
+    if ended.cost is not None:
+        total.cost = (total.cost or 0) + ended.cost
 
 
 def _headline(digest: Digest) -> str:

@@ -69,7 +69,13 @@ def _survey(workspace: Workspace, arrival: Arrival, by: str, apply: bool, rechec
     found = arrival.found
     with arrivals.journal_if_any(workspace) as journal:
         packet, checkout = found.packet(journal), arrivals.compare(workspace, arrival, journal)
-        result = Answered(id=found.id, status=packet.status, owner=packet.owner, checkout=checkout)
+        result = Answered(
+            id=found.id,
+            status=packet.status,
+            owner=packet.owner,
+            checkout=checkout,
+            signed_by=found.signed_by,
+        )
         arriving = found.archive.events if found.archive else []
         result.events = len(
             {e.id for e in arriving if not (journal and journal.table.is_visible(e))}

@@ -74,6 +74,7 @@ class Archive(NamedTuple):
     offer: Event
     journal: list[list[Event]]
     code: dict[str, Path]  # The bundle and the patches, unpacked.
+    listing: bytes  # The manifest as it came.
 
     @property
     def events(self) -> list[Event]:
@@ -94,7 +95,7 @@ def read(file: Path, scratch: Path) -> Archive:
     try:
         with open(file, "rb") as stream, _readable(file), ZipFile(stream) as archive:
             members = _members(archive)
-            manifest = formats.read_manifest(archive.read(members.pop(MANIFEST)))
+            manifest = formats.read_manifest(listing := archive.read(members.pop(MANIFEST)))
             for name in sorted(members.keys() ^ manifest.files.keys()):
                 raise Altered(
                     f"{name} is {'not in the manifest' if name in members else 'missing'}"
@@ -113,7 +114,7 @@ def read(file: Path, scratch: Path) -> Archive:
     code = {name: scratch / name for name in parcel.PARTS if name in members}
     for patch in code.keys() - {parcel.BUNDLE}:
         require_small(parcel.inflated_size(code[patch]))
-    return Archive(file, manifest, offer, journal, code)
+    return Archive(file, manifest, offer, journal, code, listing)
 
 
 def is_packet(file: Path) -> bool:

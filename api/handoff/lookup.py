@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from passdown.api.handoff import archive
+from passdown.api.handoff import archive, signatures
 from passdown.api.handoff.archive import Archive
 from passdown.api.workspace import Workspace
 from passdown.exports.logs.reader import decode_prose
@@ -29,6 +29,7 @@ class Found(NamedTuple):
     event: Event
     offer: PacketOffered
     archive: Archive | None = None
+    signed_by: str | None = None
 
     @property
     def id(self) -> str:
@@ -65,6 +66,7 @@ class Found(NamedTuple):
             branch=offer.code.branch,
             head=offer.code.head,
             text=offer.text,
+            signed_by=self.signed_by,
         )
 
 
@@ -73,15 +75,15 @@ def finding(workspace: Workspace, name: str | Path) -> Iterator[Found]:
     """`name` is an id or its start, a portable form, or a file that holds a packet's text."""
     file = workspace.folder / name
     if re.fullmatch("[0-9a-f]+", str(name)) and not file.is_file():
-        yield _by_id(workspace, str(name))
+        yield _checked(workspace, _by_id(workspace, str(name)))
     elif file.suffix.lower() in (".md", ".txt") and file.is_file():
-        yield _by_text(workspace, file)
+        yield _checked(workspace, _by_text(workspace, file))
     else:
         with TemporaryDirectory(prefix="passdown-packet-") as scratch:
             portable = archive.read(file, Path(scratch))
             _require_same_project(workspace, portable)
             [found] = _offers([portable.offer])
-            yield found._replace(archive=portable)
+            yield _checked(workspace, found._replace(archive=portable))
 
 
 def packets(workspace: Workspace) -> list[PacketRow]:
@@ -116,6 +118,11 @@ def name_of(name: str | None, flag: str) -> str:
     if len(line) > _MOST_NAME_CHARACTERS:
         raise BadInput(f"{flag} is over {_MOST_NAME_CHARACTERS} characters.", "Give a name.")
     return line
+
+
+def _checked(workspace: Workspace, found: Found) -> Found:
+    signer = signatures.signed_by(workspace, found.event, found.offer, found.archive)
+    return found._replace(signed_by=signer)
 
 
 def _by_id(workspace: Workspace, prefix: str) -> Found:

@@ -1,13 +1,14 @@
 """Makes a packet: to hand the work over, or to give it back."""
 
 from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import cast
 
 from msgspec import structs
 
-from passdown.api.handoff import archive, handed_over
+from passdown.api.handoff import archive, handed_over, signatures
 from passdown.api.handoff.brief import Composer, Words
 from passdown.api.handoff.lookup import Found, finding, name_of, open_return
 from passdown.api.handoff.packer import Cargo, packing
@@ -88,6 +89,7 @@ def offer(
             receiver=receiver,
             next=words.next,
             write=write_packet,
+            sign=partial(signatures.sign, workspace, tx.state.project),
             returns=returns.id if returns else None,
             feature=feature.key if feature else None,
             sessions=[session.id for session in at_work],
@@ -95,9 +97,10 @@ def offer(
             code=sent,
             seals=packer.seals(tx.journal) if packer else {},
         )
-        [event] = tx.execute(command)
+        [event] = tx.execute(command, whole=True)  # It was masked before it was signed.
         fact = cast(PacketOffered, event.data)
-        packet = Found(event, fact).packet(tx.journal)
+        signer = signatures.signed_by(workspace, event, fact, None)
+        packet = Found(event, fact, signed_by=signer).packet(tx.journal)
         if packer is None:
             return packet
         handed_over.remember(tx.journal, event.id, cargo.versions)

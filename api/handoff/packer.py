@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from passdown.api import views
-from passdown.api.handoff import archive, secret_scan
+from passdown.api.handoff import archive, secret_scan, signatures
 from passdown.api.handoff.handed_over import HandedOver, versions_in
 from passdown.api.handoff.packing import Portable
 from passdown.api.tasks.handoff_section import private_section
@@ -83,17 +83,20 @@ class Packer:
         if self._request.activity:
             entries = activity.read(workspace.local)
             writer.add(manifest.ACTIVITY, msgspec.json.Encoder().encode_lines(entries))
-        writer.finish(
-            manifest.Manifest(
-                format=manifest.FORMAT,
-                packet=event.id,
-                project=journal.state.project,
-                base=cargo.base,
-                head=cargo.head,
-                journal=[len(events) for events in groups],
-                files=writer.parts,
-            )
+        listing = manifest.Manifest(
+            format=manifest.FORMAT,
+            packet=event.id,
+            project=journal.state.project,
+            base=cargo.base,
+            head=cargo.head,
+            journal=[len(events) for events in groups],
+            files=writer.parts,
         )
+        if offer.signature:
+            listing.signature = signatures.sign(workspace, offer.project, listing)
+            if not listing.signature:
+                raise Refused("Only half of the packet was signed.", "Export it again.")
+        writer.finish(listing)
         return Contents(
             file=printable(str(self._request.file)),
             bytes=(workspace.folder / self._request.file).stat().st_size,

@@ -78,7 +78,7 @@ def collect_post(workspace: Workspace, journal: Journal) -> list[Event]:
     from passdown.api.hub import post
 
     rulings = post.awaited(link, journal)
-    return journal.receive(post.fetch(link, journal.state.project, rulings)) if rulings else []
+    return journal.receive(post.fetch(link, journal, rulings)) if rulings else []
 
 
 def refresh(workspace: Workspace, project: str | None) -> None:

@@ -7,6 +7,8 @@ from passdown.store.model.event import Event
 from passdown.store.model.facts import VerdictGiven
 from passdown.store.model.state import State
 
+_IGNORED = "unsigned verdicts"
+
 
 def awaited(link: Link, journal: Journal) -> list[Ruling]:
     """The verdicts on what this checkout has raised, or on the feature that it works on."""
@@ -16,6 +18,7 @@ def awaited(link: Link, journal: Journal) -> list[Ruling]:
     worktree = link.workspace.home.worktree
     at_work = [s.feature for s in state.sessions.values() if s.feature and s.worktree == worktree]
     stuck = {feature.key for feature in state.plan if feature.stuck}
+    ignored = journal.memory.get(_IGNORED, list[str], [])
 
     def is_visible(name: str) -> bool:
         return (event := table.get(name)) is not None and table.is_visible(event)
@@ -23,22 +26,28 @@ def awaited(link: Link, journal: Journal) -> list[Ruling]:
     return [
         ruling
         for ruling in link.survey(state.project).remembered().docket.rulings
-        if not is_visible(ruling.event)
+        if not is_visible(ruling.event) and ruling.event not in ignored
         if is_visible(ruling.subject)
         or (not ruling.is_heeded and ruling.feature in (*at_work, *stuck))
     ]
 
 
-def fetch(link: Link, project: str | None, rulings: list[Ruling]) -> list[Event]:
+def fetch(link: Link, journal: Journal, rulings: list[Ruling]) -> list[Event]:
     """Each verdict with the events that carry it out, or nothing of it."""
     from passdown.api.hub import elsewhere
+    from passdown.api.signatures.breaches import Notary
     from passdown.store.model.matters import BEARING_FACTS
 
-    events = {event.id: event for event in elsewhere.events_of(link, project, BEARING_FACTS)}
-    found = []
+    events = {
+        event.id: event for event in elsewhere.events_of(link, journal.state.project, BEARING_FACTS)
+    }
+    notary, found = Notary(link.workspace.git, events.values()), []
     for event in filter(None, (events.get(ruling.event) for ruling in rulings)):
-        if isinstance(verdict := event.data, VerdictGiven) and events.keys() >= {*verdict.acts}:
-            found += [*(events[act] for act in verdict.acts), event]
+        if not notary.vouches_for(event):
+            link.workspace.tell(f"Verdict {event.id[:7]} is ignored: no listed key signed it.")
+            journal.memory.set(_IGNORED, [*journal.memory.get(_IGNORED, list[str], []), event.id])
+        elif isinstance(verdict := event.data, VerdictGiven) and events.keys() >= {*verdict.acts}:
+            found += [*(events[act] for act in verdict.acts), event, *notary.signatures_of(event)]
     return found
 
 

@@ -42,6 +42,7 @@ class Manifest(Struct, kw_only=True):
     # writes the same files holds no event twice when the two clones are merged.
     journal: list[Annotated[int, Meta(gt=0, lt=2**31)]]
     files: dict[str, Part]
+    signature: str = ""  # Of the rest, by the key that signed the offer.
 
 
 class _AnyManifest(Struct):

@@ -48,6 +48,7 @@ class Packet(Brief, frozen=True, kw_only=True):
     text: str
     contents: Contents | None = None
     checkout: Checkout | None = None
+    signed_by: str | None = None  # As this checkout's signers file calls them.
 
 
 class PacketRow(Struct):
@@ -80,6 +81,7 @@ class Answered(Struct, kw_only=True):
     rerun: list[str] = []
     failed: list[str] = []
     trusted: list[str] = []
+    signed_by: str | None = None
 
 
 def write_packets(rows: list[PacketRow]) -> str:
@@ -96,6 +98,7 @@ def describe_packet(packet: Packet) -> list[str]:
     """All that is not in the packet's own text."""
     to = f" to {_name(packet.receiver) or 'anyone'}" if packet.status == "offered" else ""
     lines = [f"Packet {packet.id[:7]}: {packet.status}{to}. Owner: {_name(packet.owner)}."]
+    lines += [f"Signed by {_name(packet.signed_by)}."] if packet.signed_by else []
     if packet.contents:
         lines.append("\n  ".join(_contents(packet.contents)))
     if packet.checkout:
@@ -108,6 +111,7 @@ def describe_answer(answer: Answered, *, is_portable: bool = False) -> str:
     already = "" if answer.changed else "was already "
     owner = f" Owner: {_name(answer.owner)}." if answer.owner else ""
     lines = [f"Packet {answer.id[:7]} {already}{answer.status}.{owner}"]
+    lines += [f"Signed by {_name(answer.signed_by)}."] if answer.signed_by else []
     if answer.changed and answer.checkout:
         lines.append(_moved_on(answer.checkout))
         lines += [] if answer.applied else _lacks(answer.checkout, is_portable)

@@ -74,6 +74,8 @@ class PacketOffered(Fact, frozen=True):
     brief: Brief = field(default_factory=Brief)
     code: Sent = field(default_factory=Sent)
     seals: dict[str, str] = {}  # Hashes of the portable form's parts: the id vouches for them.
+    project: str | None = None  # For the signature, which covers every other field.
+    signature: str = ""
 
     def describe(self) -> str:
         return f"from {self.sender} to {self.receiver or 'anyone'}: {self.next}"

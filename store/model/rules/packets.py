@@ -54,12 +54,16 @@ class Offer(Intent, frozen=True, kw_only=True):
     code: Sent
     seals: dict[str, str]
     write: Callable[[PacketOffered], str]
+    sign: Callable[[PacketOffered], str] = lambda offer: ""
 
     def decide(self, state: State, context: Context) -> Facts:
-        fields = {name: value for name, value in structs.asdict(self).items() if name != "write"}
+        fields = {k: v for k, v in structs.asdict(self).items() if k not in ("write", "sign")}
         # Screened first, since the text cuts long lines, and with them a secret in two.
-        offer = screened(PacketOffered(**fields, text="", worktree=context.worktree))
-        return [structs.replace(offer, text=self.write(offer))]
+        offer = screened(PacketOffered(**fields, text="", worktree=context.worktree), context.mask)
+        offer = screened(
+            structs.replace(offer, text=self.write(offer), project=state.project), context.mask
+        )
+        return [structs.replace(offer, signature=self.sign(offer))]
 
 
 class Accept(Intent, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""Who said so: SSH signatures on a person's acts and on packets."""

@@ -1,0 +1,167 @@
+"""With real keys: what needs a signature, and what is made of one that is missing or wrong."""
+
+import json
+import subprocess
+from unittest import mock
+
+import pytest
+from msgspec import structs
+
+from passdown.api.signatures import keys
+from passdown.store.model.rules.signatures import Sign
+from support import CLAUDE
+
+SIGNERS = ".passdown/signers"
+
+
+class Key:
+    def __init__(self, folder, name):
+        self.path = folder / name
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.path], check=True)
+        self.public = (folder / f"{name}.pub").read_text()
+        self.line = f"{name}@example.com {self.public}"
+        self.env = {"PASSDOWN_SIGNING_KEY": str(self.path)}
+
+
+@pytest.fixture
+def lead(tmp_path):
+    return Key(tmp_path, "lead")
+
+
+@pytest.fixture
+def other(tmp_path):
+    return Key(tmp_path, "other")
+
+
+@pytest.fixture
+def signed(repo, lead):
+    repo.run("feature", "edit", "F03", "--description", "From before signing")
+    repo.write(SIGNERS, lead.line)
+    repo.commit_all("List the signers")
+    return repo
+
+
+def propose(repo, feature="F04"):
+    return repo.run("feature", "retire", feature, "--why", "w", "--json", env=CLAUDE).json[
+        "proposal"
+    ]
+
+
+def high(repo):
+    report = repo.run("audit", "--json", code=None).json
+    return {
+        f["kind"]: f["id"]
+        for f in report["findings"]
+        if f["severity"] == "high" and not f["accepted"]
+    }
+
+
+def forging(signature=None):
+    """As a program would record an act that passdown's own check did not stop."""
+    return mock.patch.object(keys, "sign_acts", return_value=signature)
+
+
+def commit_signed(repo, key):
+    repo.git(
+        "-c",
+        "gpg.format=ssh",
+        "-c",
+        f"user.signingkey={key.path}",
+        "commit",
+        "-qS",
+        "-am",
+        "Signers",
+    )
+
+
+def test_a_persons_acts_need_a_listed_key(signed, lead, other):
+    proposal, before = propose(signed), signed.events()
+    for act in (["approve", proposal], ["reject", proposal, "--why", "w"], ["feature", "add", "x"]):
+        signed.run(*act, code=1)
+        assert "not listed" in signed.run(*act, env=other.env, code=1).err
+    signed.run("reject", proposal, "--why", "w", env=lead.env | CLAUDE, code=1)
+    assert signed.events() == before
+
+    signed.run("approve", proposal, env=lead.env)
+    signed.git("config", "user.signingkey", f"{lead.path}.pub")
+    signed.run("feature", "add", "Search")
+    signed.run("verify")
+    assert high(signed) == {}
+
+
+def test_a_file_as_people_save_it_for_git_is_read(repo, lead):
+    line = f'lead@example.com namespaces="git",valid-after="20200101" {lead.public.strip()}'
+    repo.write(SIGNERS, f"\ufeff# Who may sign\r\n{line}\r\n")
+    repo.commit_all("List the signers")
+    repo.run("feature", "add", "Search", env=lead.env)
+    repo.run("verify")
+
+
+def test_what_anyone_may_do_needs_no_key(signed):
+    signed.configure(plan_changes="anyone")
+    assert propose(signed)
+    features = [
+        *json.loads(signed.read("features.json")),
+        {"description": "By hand", "passes": False},
+    ]
+    signed.write("features.json", json.dumps(features[::-1], indent=2))
+    signed.session("F01")
+    assert signed.status()["total"] == 5
+    signed.run("verify")
+
+
+def test_an_unsigned_act_is_a_finding_until_a_signer_accepts_it(signed, lead):
+    with forging():
+        signed.run("reject", propose(signed), "--why", "w")
+        found = [f["id"] for f in signed.run("audit", "--json", code=1).json["findings"]]
+    assert "not signed" in signed.run("verify", code=1).out
+    for finding in found:
+        signed.run("audit", "--accept", finding, "--why", "mine", env=lead.env, code=None)
+    signed.run("verify")
+    assert high(signed) == {}
+    with forging():
+        signed.run("feature", "retire", "F02", "--why", "w")
+        signed.run(
+            "audit", "--accept", finding := high(signed)["unsigned-act"], "--why", "w", code=None
+        )
+    assert finding in signed.run("verify", code=1).out and "unsigned-act" in high(signed)
+
+
+def test_a_signature_fits_no_other_subject(signed, lead):
+    signed.run("approve", propose(signed), env=lead.env)
+    given = Sign(**signed.events("--type", "signature")[0]["data"])
+
+    def replay(git, tool, project, acts):
+        return structs.replace(given, signed=" ".join(event.id for event in acts))
+
+    with mock.patch.object(keys, "sign_acts", replay):
+        signed.run("approve", propose(signed, "F02"))
+    assert "no valid signature" in signed.run("verify", code=1).out
+
+
+@pytest.mark.parametrize("change", ["add", "remove"])
+def test_only_a_signer_changes_the_signers(signed, lead, other, change):
+    signed.write(SIGNERS, lead.line + other.line if change == "add" else "")
+    commit_signed(signed, other)
+    signed.run("feature", "add", "x", env=other.env, code=1)
+    signed.run("verify", code=1)
+    assert list(high(signed)) == ["signers-changed"]
+
+
+def test_a_key_is_rotated_and_its_earlier_acts_stand(signed, lead, other):
+    signed.run("feature", "add", "Search", env=lead.env)
+    signed.write(SIGNERS, other.line)
+    commit_signed(signed, lead)
+    signed.run("feature", "add", "Sort", env=lead.env, code=1)
+    signed.run("feature", "add", "Sort", env=other.env)
+    signed.run("verify")
+
+
+def test_a_worker_takes_in_only_signed_verdicts(signed, one, lead):
+    first, second = propose(one), propose(one, "F02")
+    signed.run("approve", first, env=lead.env)
+    with forging():
+        signed.run("approve", second)
+    assert "is ignored" in one.run("status").err
+    assert [item["id"] for item in one.status()["proposals"]] == [second]
+    one.run("verify")
