@@ -37,6 +37,7 @@ from passdown.store.model.facts import (
     Reviewed,
     SessionEnded,
     SessionStarted,
+    SignatureGiven,
     VerdictGiven,
 )
 from passdown.store.model.state import Doubt
@@ -78,6 +79,7 @@ __all__ = [
     "Reviewed",
     "SessionEnded",
     "SessionStarted",
+    "SignatureGiven",
     "Tests",
     "Unknown",
     "VerdictGiven",

@@ -10,9 +10,11 @@ from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
 from passdown.store.model.decide import Context, Intent, decide
 from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.event import Event
+from passdown.store.model.event import Data, Event
 from passdown.store.model.facts import FeaturePassed
+from passdown.store.model.rules.signatures import is_personal
 from passdown.store.model.state import State
+from passdown.store.places import SIGNERS
 
 
 class Transaction:
@@ -24,6 +26,8 @@ class Transaction:
         self.once_stored: list[Callable[[], None]] = []
         self.staged = False  # After a publish: whether git took it.
         self._publishes = False
+        self._acts: list[Event] = []  # What only a person may do.
+        self._has_signers = (workspace.home.root / SIGNERS).exists()
         self._mask = workspace.secrets().mask
 
     @property
@@ -49,7 +53,24 @@ class Transaction:
                 # The hub decides this under its own lock, on the board of that moment.
                 coordination.require_lease(self.workspace, self.journal, self.session, fact.feature)
         session = session or self.session
-        return [self.journal.append(f, session, self.actor, whole, self._mask) for f in facts]
+        return [self._append(fact, session, whole, whole or by_hand) for fact in facts]
+
+    def _append(self, fact: Data, session: str | None, whole: bool, from_file: bool) -> Event:
+        is_act = is_personal(self.state, fact, by_agent=self.actor.agent, from_file=from_file)
+        is_noted = from_file and self._has_signers and fact.TYPE.startswith("feature.")
+        actor = structs.replace(self.actor, from_file=is_noted)
+        event = self.journal.append(fact, session, actor, whole, self._mask)
+        self._acts += [event] * is_act
+        return event
+
+    def _sign(self) -> None:
+        """Where signing is on, signs what only a person may do, or refuses it."""
+        if acts := self._acts:
+            from passdown.api.signatures.keys import sign_acts
+
+            self._acts, git, tool = [], self.workspace.git, self.workspace.caller.tool
+            if signature := sign_acts(git, tool, self.state.project or "", acts):
+                self.execute(signature, whole=True)
 
     def objection(self, command: Intent, *, by_hand: bool = False) -> str:
         """Why the model would refuse a command, if it would. Nothing is recorded."""
@@ -61,6 +82,8 @@ class Transaction:
 
     def _context(self, session: str | None, by_hand: bool) -> Context:
         config, worktree = self.workspace.config, self.workspace.home.worktree
+        if self._has_signers and config.plan_changes == "anyone":  # An agent can edit the config.
+            config = structs.replace(config, plan_changes="human")
         return Context(self.actor, config, session, worktree, by_hand, mask=self._mask)
 
     def name_model(self, model: str | None) -> None:
@@ -71,6 +94,7 @@ class Transaction:
         self._publishes = True
 
     def store(self) -> list[Event]:
+        self._sign()
         # The wish to publish is stored with the events, so the next command can finish the job.
         if self._publishes:
             self.journal.memory.set("publish_due", True)

@@ -7,6 +7,7 @@ import os
 
 FOLDER = ".passdown"
 CONFIG = f"{FOLDER}/config.toml"
+SIGNERS = f"{FOLDER}/signers"
 JOURNAL = f"{FOLDER}/journal"
 LOCAL = f"{FOLDER}/local"
 DATABASE = f"{LOCAL}/journal.db"

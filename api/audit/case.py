@@ -10,6 +10,7 @@ from passdown.api.audit.commits.steps import PlanStep
 from passdown.api.audit.events.chronicle import Chronicle, Removal
 from passdown.api.audit.events.explainer import HandEdit
 from passdown.api.audit.testimony import Admitted, admitted_in_git, admitted_in_the_journal
+from passdown.api.signatures.breaches import Breach
 from passdown.store.git.history import Commit
 from passdown.store.model.event import Event
 from passdown.store.model.facts import ConfigLoosened
@@ -28,6 +29,7 @@ class AuditCase:
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
     removals: list[Removal] = field(default_factory=list)
     damage: list[Problem] = field(default_factory=list)
+    breaches: list[Breach] = field(default_factory=list)
     # What an open session has loosened, with its last event.
     unrecorded_settings: list[tuple[Event, ConfigLoosened]] = field(default_factory=list)
 

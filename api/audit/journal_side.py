@@ -13,6 +13,7 @@ from passdown.api.audit.events.explainer import Explainer
 from passdown.api.audit.events.plan_changes import plan_changes, waiting
 from passdown.api.audit.git_side import GitSide
 from passdown.api.audit.reruns.rerun import Rerunner
+from passdown.api.signatures.breaches import Breach, Notary
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import FeatureRow, Finding, Report, Tally
 from passdown.store.git.history import Change, History
@@ -68,6 +69,7 @@ class JournalSide:
         case.removals = [r for r in self.carriers.removals if r not in self._restarts]
         given_up = {event.id for removal in self._restarts for event in removal.events}
         case.damage = [problem for problem in self._damage if problem.event not in given_up]
+        case.breaches = self._check_signatures()
         case.sittings = list(self._sittings())
         case.unrecorded_settings = list(self._unrecorded_settings())
         case.hand_edits = [
@@ -104,6 +106,16 @@ class JournalSide:
         Rerunner(self._history, workspace.config, timeout).rerun(
             due, workspace.tell, workspace.track
         )
+
+    def _check_signatures(self) -> list[Breach]:
+        """An acceptance that is not signed settles nothing."""
+        chronicle = self.chronicle
+        here = (event for event in chronicle.events if not chronicle.was_removed(event.id))
+        notary = Notary(self._workspace.git, here)
+        if breaches := list(notary.breaches()):
+            for finding in chronicle.acceptances.keys() - notary.accepted(breaches):
+                del chronicle.acceptances[finding]
+        return breaches
 
     def _tie_to_git(self, made: RecordedPass) -> None:
         away = self.chronicle.away.get(made.event.id)

@@ -27,7 +27,9 @@ def judge(case: AuditCase) -> list[Finding]:
         )
         essence = json.encode([found.kind, found.features, detail])
         repeats[essence] += 1
-        found.id = sha256(b"%b %d" % (essence, repeats[essence])).hexdigest()[:_ID_LENGTH]
+        found.id = (
+            found.id or sha256(b"%b %d" % (essence, repeats[essence])).hexdigest()[:_ID_LENGTH]
+        )
         found.accepted = case.chronicle.acceptances.get(found.id)
     return findings
 

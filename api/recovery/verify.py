@@ -8,12 +8,13 @@ from passdown.api import views
 from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
 from passdown.api.recovery import config, plan_files
+from passdown.api.signatures.breaches import Notary
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import Damaged
 from passdown.store.model.evolve import replay
 from passdown.store.model.text import counted, some
-from passdown.store.places import CONFIG, DATABASE, JOURNAL
+from passdown.store.places import CONFIG, DATABASE, JOURNAL, SIGNERS
 from passdown.store.recovery import diagnosis
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
@@ -63,6 +64,7 @@ def _in_what_they_give(workspace: Workspace) -> list[Problem]:
             return [
                 *_unknown_events(journal),
                 *_views(workspace, journal),
+                *_signatures(workspace, journal),
                 *attached.problems(workspace, journal),
                 *plan_files.problems(workspace, journal),
             ]
@@ -74,6 +76,15 @@ def _unknown_events(journal: Journal) -> Iterator[Problem]:
     if unknown := journal.state.unknown:
         what = f"{counted(sum(unknown.values()), 'event')} of a newer passdown"
         yield Problem("newer", JOURNAL, f"keeps and skips {what} ({some(list(unknown), 3)})")
+
+
+def _signatures(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
+    notary = Notary(workspace.git, journal.table.after())
+    accepted = notary.accepted(breaches := list(notary.breaches()))
+    for breach in (breach for breach in breaches if breach.id not in accepted):
+        file, event = (JOURNAL, breach.event.id) if breach.event else (SIGNERS, None)
+        what = f"{breach.message} (finding {breach.id})"
+        yield Problem("signature", file, what, event=event, commit=breach.commit or None)
 
 
 def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:

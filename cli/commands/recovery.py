@@ -25,6 +25,8 @@ def verify() -> int:
         verdict = f"Sound: {counted(found.events, 'event')}, {counted(found.files, 'file')}."
     else:
         remedy = removal_hint(found.problems) or "Run `passdown rebuild`."
+        if all(problem.kind == "signature" for problem in found.problems):
+            remedy = "A signer settles each with `passdown audit --accept FINDING --why TEXT`."
         verdict = f"{counted(len(found.problems), 'problem')}. {remedy}"
     report(
         found, "\n".join([*_lines("", found.problems), *_lines("Notice: ", found.notices), verdict])

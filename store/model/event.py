@@ -64,6 +64,7 @@ class Actor(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     agent: bool = False
     model: str | None = None
+    from_file: bool = False  # It only passed on what a file said. Noted where signing is on.
 
 
 class Event(Struct, frozen=True, gc=False):

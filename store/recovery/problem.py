@@ -22,6 +22,7 @@ Kind = Literal[
     "config",
     "view",
     "stale",
+    "signature",  # An act, or a change to the signers, lacks one that is valid.
     "newer",  # Events of a later version of passdown.
 ]
 

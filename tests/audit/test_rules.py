@@ -11,6 +11,7 @@ from passdown.api.audit.commits.sittings import Sitting
 from passdown.api.audit.commits.steps import PlanStep, step_between
 from passdown.api.audit.events.chronicle import Chronicle
 from passdown.api.audit.rules.registry import RULES, table
+from passdown.api.signatures.breaches import Breach
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
 from passdown.exports.diffs.diff import Sign
 from passdown.exports.plans.reader import read_text
@@ -117,6 +118,7 @@ def crooked():
         sittings=[idle] * 3,
         chronicle=chronicle,
         damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
+        breaches=[Breach("not signed", story.events[-1]), Breach("changed", commit=COMMIT.id)],
     )
 
 

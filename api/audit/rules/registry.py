@@ -1,9 +1,20 @@
 """The rules, in the order in which reports show their findings."""
 
-from passdown.api.audit.rules import custody, doubts, evidence, marks, plan, records, words
+from passdown.api.audit.rules import (
+    custody,
+    doubts,
+    evidence,
+    marks,
+    plan,
+    records,
+    signatures,
+    words,
+)
 
 RULES = (
     records.journal_damaged,
+    signatures.signers_changed,
+    signatures.unsigned_act,
     evidence.not_reproduced,
     evidence.red_check_ignored,
     words.claim_contradicted,

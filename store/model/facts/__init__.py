@@ -13,6 +13,7 @@ from passdown.store.model.facts.packets import *
 from passdown.store.model.facts.plan import *
 from passdown.store.model.facts.plan_files import *
 from passdown.store.model.facts.sessions import *
+from passdown.store.model.facts.signatures import *
 from passdown.store.model.facts.verdicts import *
 
 TYPES: dict[str, type[Fact]] = {kind.TYPE: kind for kind in Fact.__subclasses__() if kind.TYPE}
