@@ -24,6 +24,7 @@ class Transcript(msgspec.Struct):
     id: str
     folder: str = ""  # Where its agent was started, if that is known before it is read.
     at: float = 0  # When it was last written to.
+    has_gaps: bool = False  # Whether a line was too long to read.
 
     @classmethod
     def of(cls, path: Path) -> "Transcript":
@@ -42,6 +43,7 @@ class Transcript(msgspec.Struct):
                 if len(line) < _LONGEST_LINE:
                     yield line
                     continue
+                self.has_gaps = True
                 while len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
                     line = file.readline(_LONGEST_LINE)
 
@@ -141,4 +143,6 @@ class Search:
             return False
         path = Path(os.path.realpath(started_in))
         is_above = self.folder.is_relative_to(path) and path.is_relative_to(self.root)
-        return is_above or path.is_relative_to(self.folder)
+        below = [p for p in (path, *path.parents) if p.is_relative_to(self.folder)]
+        # A repository of its own is another project. Work trees and submodules have a file there.
+        return is_above or (bool(below) and not any(os.path.isdir(p / ".git") for p in below[:-1]))

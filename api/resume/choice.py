@@ -1,6 +1,6 @@
 """Picks the conversation to resume."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from passdown.api.resume.digest import digest
@@ -11,6 +11,8 @@ from passdown.exports.resume.conversation import Conversation
 from passdown.exports.resume.report import GitNow, Resumed
 from passdown.exports.resume.tag import predecessor
 from passdown.exports.resume.text import write_briefing
+from passdown.store import settings
+from passdown.store.known_secrets import KnownSecrets
 from passdown.store.model.errors import BadInput, PassdownError, Refused
 from passdown.store.model.masking import mask
 from passdown.store.transcripts import Search
@@ -18,16 +20,19 @@ from passdown.store.transcripts import Search
 
 def resume(workspace: Workspace, source: str | None) -> Resumed:
     search = Search(workspace.folder, workspace.home.root)
-    caller, chosen = workspace.caller, None  # A new chat that asks wants the one before.
-    for candidate in _candidates(search, source):
+    caller, candidates, chosen = workspace.caller, _candidates(search, source), None
+    for candidate in candidates:  # A new chat that asks wants the one before.
         chosen = chosen or candidate
         if not is_callers(*candidate, caller.tool, caller.conversation):
             chosen = candidate
             break
     if chosen is None:
         raise _nothing(search, source)
-    resumed = digest(*chosen, search)
-    _trace_task(resumed, search)
+    resumed = digest(*chosen, search, mask := _masker(workspace))
+    _trace_task(resumed, search, mask)
+    if not chosen[1].has_work and (busy := next((f for f, c in candidates if c.has_work), None)):
+        pick = f"`passdown resume --from {busy.transcript.id}`"
+        resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
     resumed.warnings += [
         why for why, at in search.troubles.items() if at >= chosen[0].transcript.at
     ]
@@ -38,11 +43,20 @@ def resume(workspace: Workspace, source: str | None) -> Resumed:
 
 def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
     search = Search(workspace.folder, workspace.home.root)
-    if not (found := [digest(*each, search) for each in _candidates(search, source)]):
+    mask = _masker(workspace)
+    if not (found := [digest(*each, search, mask) for each in _candidates(search, source)]):
         raise _nothing(search, source)
     for trouble in search.troubles:
         workspace.tell(trouble)
     return found
+
+
+def _masker(workspace: Workspace) -> Callable[[str], str]:
+    """The config is parsed here, since there may be none and loading it would write a cache."""
+    patterns: list[str] = []
+    with suppress(OSError, PassdownError):
+        patterns = settings.parse(workspace.home.config.read_bytes())[0].mask
+    return KnownSecrets(str(workspace.home.root), patterns, [str(workspace.folder)]).mask
 
 
 def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Conversation]]:
@@ -62,14 +76,14 @@ def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Con
         yield from read_own(named, search)
 
 
-def _trace_task(resumed: Resumed, search: Search) -> None:
+def _trace_task(resumed: Resumed, search: Search, mask: Callable[[str], str]) -> None:
     """A conversation that began with our briefing has its task in the one before it."""
     seen = set()
     while (link := predecessor(resumed.task or "")) and link[0] in VENDORS and link not in seen:
         seen.add(link)
         named = [each for each in find(search, link[:1]) if each.transcript.id == link[1]]
         with suppress(StopIteration):
-            before = digest(*next(read_own(named, search)), search)
+            before = digest(*next(read_own(named, search)), search, mask)
             resumed.task = before.task or resumed.task
             resumed.amendments = before.amendments + resumed.amendments
             resumed.files = list(dict.fromkeys(before.files + resumed.files))

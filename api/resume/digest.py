@@ -1,7 +1,7 @@
 """Makes a conversation fit to show: masked, with short paths and real times."""
 
 import os
-import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec import structs
@@ -10,15 +10,20 @@ from passdown.api.vendors.conversations import Found
 from passdown.api.vendors.setbacks import reset_time
 from passdown.exports.resume.conversation import Conversation, ShellCall
 from passdown.exports.resume.report import Resumed
-from passdown.store.model.masking import mask
 from passdown.store.model.task import Todo
 from passdown.store.transcripts import Search
 
+_GAPS = "A line of over 16 MB was passed over. It may have been a prompt."
 _COMMANDS = 5
 _CHARS = 2000  # Of a command, its output, or the agent's last words.
 
 
-def digest(found: Found, conversation: Conversation, search: Search) -> Resumed:
+def digest(
+    found: Found, conversation: Conversation, search: Search, mask: Callable[[str], str]
+) -> Resumed:
+    def clean(text: str) -> str:
+        return mask(text.encode(errors="replace").decode())
+
     transcript, failed = found.transcript, conversation.ended in ("limit", "overload", "error")
     prompts = [clean(prompt) for prompt in conversation.prompts]
     commands = [
@@ -45,13 +50,8 @@ def digest(found: Found, conversation: Conversation, search: Search) -> Resumed:
         resets_at=_reset(conversation, transcript.at) if conversation.ended == "limit" else None,
         tokens=conversation.tokens,
         cost=conversation.cost,
-        warnings=_doubts(conversation),
+        warnings=[*map(clean, _doubts(conversation)), *[_GAPS] * transcript.has_gaps],
     )
-
-
-def clean(text: str) -> str:
-    """Colours go first, since they can split a secret."""
-    return mask(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text.encode(errors="replace").decode()))
 
 
 def _telling(calls: list[ShellCall]) -> list[ShellCall]:
@@ -79,7 +79,7 @@ def _doubts(conversation: Conversation) -> list[str]:
         return []
     missing = "none of the agent's work" if conversation.prompts else "no prompt"
     kinds = f" (not understood: {', '.join(conversation.strange)})" if conversation.strange else ""
-    return [clean(f"Found {missing}; the {conversation.tool} format may have changed{kinds}.")]
+    return [f"Found {missing}; the {conversation.tool} format may have changed{kinds}."]
 
 
 def _stamp(seconds: float) -> str:

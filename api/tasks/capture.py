@@ -16,7 +16,7 @@ def prompt(workspace: Workspace, moment: Moment, *, in_session: bool) -> None:
     if moment.prompt.startswith(OURS) or UNATTENDED in os.environ or not moment.conversation:
         return
     prompts = _resumed_prompts(workspace, moment.prompt)
-    before = tasks.latest_chat(workspace.local)
+    before, mask = tasks.latest_chat(workspace.local), workspace.secrets().mask
     with tasks.changed(workspace.local, moment.conversation) as chat:
         if chat.state == "done" and not in_session:
             chat.prompts, chat.todos = [], {}
@@ -24,22 +24,26 @@ def prompt(workspace: Workspace, moment: Moment, *, in_session: bool) -> None:
             chat.prompts, chat.todos = before.prompts, before.todos
         task = chat.task
         for each in prompts:
-            task = task.amended(each)
+            task = task.amended(each, mask)
         chat.prompts, chat.state = task.prompts, "open"
 
 
-def todos(local: str, moment: Moment) -> None:
+def todos(workspace: Workspace, moment: Moment) -> None:
     if moment.conversation:
-        with tasks.changed(local, moment.conversation) as chat:
+        mask = workspace.secrets().mask
+        with tasks.changed(workspace.local, moment.conversation) as chat:
             after = vendor_named(moment.tool).todos_after(chat.todos, *moment.tool_call)
-            kept = {id[:80]: Todo.fit(*item) for id, item in list(after.items())[-MOST_TODOS:]}
+            kept = {
+                id[:80]: Todo.fit(*item, mask) for id, item in list(after.items())[-MOST_TODOS:]
+            }
             chat.todos = {ascii(id)[1:-1]: (todo.text, todo.status) for id, todo in kept.items()}
 
 
-def fitted(prompts: list[str], listed: list[tuple[str, str]]) -> Task:
-    task = Task([], [Todo.fit(*item) for item in listed[-MOST_TODOS:]])
+def fitted(workspace: Workspace, prompts: list[str], listed: list[tuple[str, str]]) -> Task:
+    mask = workspace.secrets().mask
+    task = Task([], [Todo.fit(*item, mask) for item in listed[-MOST_TODOS:]])
     for each in prompts[:1] + prompts[1:][-50:]:
-        task = task.amended(each)
+        task = task.amended(each, mask)
     return task
 
 

@@ -43,10 +43,10 @@ def at_start(workspace: Workspace, state: State, session: Session, since: str) -
     own, other = Task(), None
     for found, conversation in read_own(find(search)[:_CHATS_TRIED], search):
         if is_callers(found, conversation, caller.tool, caller.conversation):
-            own = _task(conversation)
+            own = _task(workspace, conversation)
         elif other is None:
             is_left_over = session.takes_over or conversation.ended != "finished"
-            other = _task(conversation) if is_left_over else Task()
+            other = _task(workspace, conversation) if is_left_over else Task()
     if task := (other or Task()) + own:
         tasks.session_slot(workspace.local, session.id).write(json.encode(task))
 
@@ -61,7 +61,7 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
     if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
         entry = _with_spending(local, entry, *chat, later)
         if _captures(workspace):
-            told, is_idle = _task(chat[1]), chat[1].ended == "finished"
+            told, is_idle = _task(workspace, chat[1]), chat[1].ended == "finished"
             # Hooks that an older version installed report prompts, but no to-do calls.
             task += Task([], hooked.task.todos or told.todos) if hooked else told
         if entry.cut and not activity.summary(local, session.id).last:
@@ -118,9 +118,9 @@ def _record_commands(local: str, session: str, conversation: Conversation) -> No
         activity.record(local, session, kind, command=call.command, **result)
 
 
-def _task(conversation: Conversation) -> Task:
+def _task(workspace: Workspace, conversation: Conversation) -> Task:
     prompts = [prompt for prompt in conversation.prompts if not predecessor(prompt)]
-    return capture.fitted(prompts, list(conversation.todos.values()))
+    return capture.fitted(workspace, prompts, list(conversation.todos.values()))
 
 
 def _captures(workspace: Workspace) -> bool:

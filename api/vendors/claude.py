@@ -22,7 +22,11 @@ from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSidechain")
-_INJECTED = r"\s*(?:<(?!pasted_content)[a-z][\w-]*[\s>]|\[Request interrupted by user)"
+# A tag that opens a text is the tool's, unless the text is about a bit of HTML.
+_INJECTED = (
+    r"(?s)\s*(?:<(?!pasted_content)[a-z]+(?:[_-][\w-]*[\s>]|[\s>].*>\s*$)"
+    r"|\[Request interrupted by user)"
+)
 _BOOKKEEPING = (
     *("system", "progress", "summary", "permission-mode", "mode", "last-prompt", "ai-title"),
     *("custom-title", "agent-name", "tag", "queue-operation", "file-history-snapshot"),
@@ -50,7 +54,8 @@ class Claude(Vendor):
     }
     # The Agent SDK's USAGE_LIMIT_ERROR_PREFIXES, and two from before it had them.
     limit_messages = (
-        r"You've (?:hit|reached) your|You're out of (?:usage credits|extra usage)"
+        r"You've (?:hit|reached) your(?! context)(?:.{0,60}\b(?:limit|cap|credits|budget)|\W*$)"
+        r"|You're out of (?:usage credits|extra usage)"
         r"|Your org is out of usage|Your seat type doesn't include (?:extra )?usage"
         r"|Your usage allocation has been disabled|Your group's usage limit is set to"
         r"|\w+ [\d.]+ requires usage credits"
@@ -158,6 +163,8 @@ class Claude(Vendor):
                 count(usage.get("cache_creation_input_tokens")),
                 count(usage.get("output_tokens")),
             )
+        if not isinstance(message.get("content"), list):
+            into.pass_over("assistant")
         for block in objects(message.get("content")):
             if (kind := block.get("type")) == "text":
                 into.say(

@@ -10,14 +10,23 @@ from msgspec import Struct
 from passdown.api.vendors import VENDORS, vendor_named
 
 # A message opens its line, after the tool's own marks, or is a value in a line of JSON.
-_OPENING = r'(?m)(?:^[^\w\n"]*|"(?:message|result|text|error)": ?")(?:(?i:(?:api )?error): *)*'
+_OPENING = (
+    r'(?m)(?:^(?:\[[\dT:.Z -]+\])?[^\w\n"*-]*|"(?:message|result|text|error)": ?")'
+    r"(?:(?i:(?:api |stream )?error): *)*"
+)
+_ENDS = r"(?= *(?:$|[^\w\s]|for |on ))"  # Not so in an agent's own sentence about such an error.
 # What the providers' APIs say, whichever tool passes it on.
 _ANY_LIMIT = (
     r"(?i:(?:usage|rate|session|weekly|\d+-hour) limit (?:reached|exceeded)"
     r"|(?:429 )?too many requests|quota exceeded|you exceeded your current quota)"
-    r"|(?<=(?i:error): )429\b(?! passed| failed)|(?i:(?:api )?error(?: code:)?|http|status:?) 429\b"
+    + _ENDS
+    + r"|(?:(?<=(?i:error): )|(?i:(?:api )?error(?: code:)?|http|status:?) )429"
+    + rf"(?:{_ENDS}| (?i:too many|rate|you exceeded|resource))"
 )
-_ANY_OVERLOAD = r"(?<=Error: )(?:5[02][39]\b|Overloaded)|Overloaded\.?$"
+_ANY_OVERLOAD = (
+    rf"(?<=Error: )(?:5[02][39](?:{_ENDS}| (?i:overloaded|service|bad gateway))|Overloaded)"
+    r"|Overloaded\.?$"
+)
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _DAYS = "mon tue wed thu fri sat sun"
 _CUE = r"(?i)(?:resets?|try again|retry(?:ing)?)"

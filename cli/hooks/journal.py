@@ -40,7 +40,7 @@ def capture_task(site: Site, moment: Moment, presence: Presence | None) -> None:
         return
     workspace = _workspace(site, moment, presence)
     if moment.tool_call:
-        capture.todos(site.local, moment)
+        capture.todos(workspace, moment)
     else:
         capture.prompt(workspace, moment, in_session=presence is not None)
     refresh_handoff(workspace)

@@ -72,6 +72,8 @@ class Conversation:
     def prompt(self, text: str, id: object = None) -> None:
         if not text.strip():
             return
+        if not self._prompts and self.has_work and " " in self.title:  # `/fix 42` began the work.
+            self._prompts.append(_Prompt(self.title, None, ("", {}, {})))
         text = text[:KEPT_CHARS] if self._prompts else text
         self._prompts.append(_Prompt(text, id, (self.said, self.todos, dict(self.commands))))
         if len(self._prompts) > _MOST_PROMPTS:

@@ -16,8 +16,8 @@ def task_lines(task: Task, width: int, most: int, task_width: int) -> Iterator[s
         yield f"> {_abridged(quoted, task_width)}"
     if later := task.prompts[1:]:
         yield "Later, the user said:"
-        # "continue" and "yes" give way to the corrections, and early ones to late ones.
-        by_worth = sorted(range(len(later)), key=lambda n: (len(later[n]) > 15, n))
+        # "continue" and "yes" give way to the corrections, and the middle to both ends.
+        by_worth = sorted(range(len(later)), key=lambda n: (len(later[n]) > 15, n < most // 2, n))
         shown = sorted(by_worth[-most - 2 :])
         yield from (f"- {_abridged(one_line(later[n]), width * 2)}" for n in shown)
         if len(later) > len(shown):

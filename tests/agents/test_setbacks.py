@@ -31,6 +31,8 @@ Error: Rate limit exceeded
 Error 429: rate limit exceeded
 Error code: 429 - {"type": "rate_limit_error"}
 HTTP 429
+[2026-12-25T10:00:00] ERROR: You've hit your usage limit. Try again in 4 days
+stream error: exceeded retry limit, last status: 429 Too Many Requests
 ERROR: exceeded retry limit, last status: 429 Too Many Requests
 litellm.RateLimitError: slow down"""
 OVERLOADS = """\
@@ -41,6 +43,11 @@ The model is overloaded. Please try again later."""
 NEITHER = """\
 Context limit reached · /compact or /clear to continue
   File "app.py", line 429, in main
+You've reached your context limit
+You've reached your goal: F01 passes
+- Rate limit exceeded returns 429 (done)
+Too many requests test passes
+Error: 503 returned by my test server
 429 passed
 529 passed in 3.1s
 OSError: [Errno 122] Disk quota exceeded

@@ -165,11 +165,12 @@ def test_a_note_that_git_does_not_ignore_gets_no_task(repo):
 
 
 def test_a_prompt_is_masked_and_capped(repo):
-    ask(Claude(repo), f"use ghp_{'q' * 36} \x07\ud800 " + "x" * 1_000_000)
+    repo.configure(mask=["ACME-[0-9]+"])
+    ask(Claude(repo), f"use ACME-77 ghp_{'q' * 36} \x07\ud800 " + "x" * 1_000_000)
 
     task = repo.status()["task"]
 
-    assert task.startswith("use [masked] \\u0007")
+    assert task.startswith("use [masked] [masked] \\u0007")
     assert len(task) == 4000
     assert len(repo.status()["briefing"]) <= 2000
 

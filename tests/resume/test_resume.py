@@ -112,11 +112,12 @@ def test_only_what_a_person_typed_and_did_not_take_back_is_a_prompt(home, app):
     assert (story["last_command"], story["files"], story["ended"]) == (None, [], "interrupted")
 
 
-def test_a_slash_command_is_the_task_only_where_there_is_no_prompt(home, app):
+@pytest.mark.parametrize("later", [[], ["<div> overflows"]])
+def test_a_slash_command_that_began_the_work_is_the_task(home, app, later):
     command = user("<command-name>/fix</command-name>\n<command-args>12</command-args>")
-    transcripts.claude(home, app.path, [command, said("m", "On it.")])
+    transcripts.claude(home, app.path, [command, said("m", "On it."), *map(user, later)])
 
-    assert told(app)["task"] == "/fix 12"
+    assert (told(app)["task"], told(app)["amendments"]) == ("/fix 12", later)
 
 
 def test_claudes_subagents_count_and_each_response_once(home, app):
@@ -192,6 +193,7 @@ def test_the_latest_is_taken_but_not_an_empty_one_nor_the_callers_own(home, app)
     transcripts.claude(home, app.path, sample("claude", app.path)[:4], id="only-set-a-model")
 
     assert told(app)["id"] == CLAUDE_ID
+    assert f"--from {CODEX_ID}" in told(app)["warnings"][0]
     assert told(app, env={"CLAUDE_CODE_SESSION_ID": CLAUDE_ID})["id"] == CODEX_ID
     assert [line.split()[2] for line in app.run("resume", "--list").out.splitlines()] == [
         "claude",
@@ -207,6 +209,31 @@ def test_a_newer_transcript_that_is_not_understood_is_named_in_the_briefing(home
     assert "! passdown does not understand the format of the claude" in app.run("resume").out
     os.utime(strange, (0, 0))
     assert told(app)["warnings"] == []
+
+
+def test_what_could_not_be_read_is_told(home, app, monkeypatch):
+    monkeypatch.setattr("passdown.store.transcripts._LONGEST_LINE", 1000)
+    changed = {"type": "assistant", "message": {"blocks": ["Done."]}}
+    transcripts.claude(home, app.path, [user("x" * 2500), user("yes"), changed])
+
+    no_work, gap = told(app)["warnings"]
+
+    assert "not understood: assistant" in no_work
+    assert "passed over" in gap
+
+
+def test_a_repository_inside_the_folder_is_another_project(home, app):
+    (app.path / "other/.git").mkdir(parents=True)
+    transcripts.claude(home, app.path / "other")
+
+    app.run("resume", code=1)
+
+
+def test_a_secret_of_the_folders_own_is_masked(home, app):
+    app.write(".env", "DB_PASSWORD=quince-and-pear\n")
+    transcripts.claude(home, app.path, [user("log in with quince-and-pear")])
+
+    assert told(app)["task"] == "log in with [masked]"
 
 
 def test_with_nothing_found_it_says_where_it_looked(home, app):
@@ -234,7 +261,8 @@ def test_a_long_story_fits_masked_and_harmless(home, app):
 
     assert len(briefing) <= 4000
     assert all(
-        part in briefing for part in ("Mend the crash", "correction 59", f"`{COMMAND}` exit 1")
+        part in briefing
+        for part in ("Mend the crash", "correction 0 ", "correction 59", f"`{COMMAND}` exit 1")
     )
     assert briefing.count("\nHow it ended") == 1
     assert "qqqq" not in json.dumps(story)
