@@ -46,7 +46,7 @@ def claim(
     if link := _link(workspace):
         return leases.claim(link, journal, session, choices, insist, by_force)
     leases.require_room_here(workspace, journal.state, session)
-    if journal.table.has_hidden(facts.FeaturePassed):
+    if _may_await_a_merge(journal):
         from passdown.api.hub import branches
 
         choices = branches.unpassed(workspace, journal, choices, insist)
@@ -117,10 +117,18 @@ def amend(
 
         board = link.survey(journal.state.project).remembered()
         outlook.amend(workspace, journal, board, status, session, held)
-    elif journal.table.has_hidden(facts.FeaturePassed):
+    elif _may_await_a_merge(journal):
         from passdown.api.hub import branches, outlook
 
         outlook.amend(workspace, journal, branches.board(workspace, journal), status, session, held)
+
+
+def _may_await_a_merge(journal: Journal) -> bool:
+    """Whether a feature that does not pass here has a pass out of view."""
+    keys = (
+        getattr(event.data, "feature", None) for event in journal.table.hidden(facts.FeaturePassed)
+    )
+    return any(feature and not feature.passes for feature in map(journal.state.feature, keys))
 
 
 def _pass_on(link: Link, events: list[Event]) -> None:

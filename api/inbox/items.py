@@ -6,19 +6,22 @@ from passdown.api.team import workers
 from passdown.api.workspace import Workspace
 from passdown.exports.inbox import InboxItem, item_of, quiet_item
 from passdown.store import clock
+from passdown.store.journal.journal import Journal
+from passdown.store.model.event import Fact
 from passdown.store.model.matters import BEARING_FACTS, Overview
-from passdown.store.model.state import State
 
 
 def inbox(workspace: Workspace) -> list[InboxItem]:
     with workspace.journal() as journal:
-        state = journal.state
-    return items(workspace, overview(workspace, state))
+        whole = overview(workspace, journal)
+    return items(workspace, whole)
 
 
-def overview(workspace: Workspace, here: State) -> Overview:
-    link = Link(workspace, workspace.config.hub)
-    return Overview(elsewhere.events_of(link, here.project, BEARING_FACTS), here)
+def overview(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Overview:
+    """With the events that matters rest on, and those of `more` kinds."""
+    kinds, link = [*BEARING_FACTS, *more], Link(workspace, workspace.config.hub)
+    others = [] if link.is_alone else elsewhere.events_of(link, journal.state.project, kinds)
+    return Overview([*others, *journal.table.events(*kinds, everything=True)], journal.state)
 
 
 def items(workspace: Workspace, whole: Overview) -> list[InboxItem]:

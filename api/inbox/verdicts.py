@@ -26,8 +26,7 @@ def settle(workspace: Workspace, names: Sequence[str], outcome: Outcome, text: s
     label = "The answer" if outcome == "answered" else "--why"
     text = accept(text, label, required=outcome != "approved")
     with workspace.journal() as journal:
-        here = journal.state
-    whole = overview(workspace, here)
+        whole = overview(workspace, journal)
     packets = {name: offer for name in names if (offer := _offer(whole, name))}
     sessions = [name for name in names if name in whole.state.sessions]
     rest = [name for name in names if name not in (*packets, *sessions)]
@@ -62,7 +61,7 @@ def _record(workspace: Workspace, names: list[str], outcome: Outcome, text: str)
     """All of the verdicts, or none."""
     with transaction(workspace, publish=True) as tx:
         lifecycle.join(tx)
-        whole = overview(workspace, tx.state)
+        whole = overview(workspace, tx.journal)
         # The verdict must follow what it judges, however the branches are merged.
         for latest in list(whole.events.values())[-1:]:
             tx.journal.table.store(latest)

@@ -3,7 +3,7 @@
 import time
 
 from passdown.api.hub import coordination
-from passdown.api.loop import cautions, memory
+from passdown.api.loop import cautions
 from passdown.api.sessions import seats
 from passdown.api.sessions.seats import Seat
 from passdown.api.workspace import Workspace
@@ -36,7 +36,10 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
             result.base_check = (
                 "green" if base_check.green else "red" if base_check.red else "unknown"
             )
-        memory.choose(journal, result)
+        if state.decision_count:
+            from passdown.api.loop import memory
+
+            memory.choose(journal, result)
         if card := result.feature:
             card.verify = workspace.config.verify_of(card.verify)
         left = state.last_entry.unfinished if state.last_entry else None

@@ -20,8 +20,6 @@ class _Choice(Struct):
 def choose(journal: Journal, status: Status) -> None:
     """Comparing words takes a while, so the choice is kept until its grounds change."""
     state = journal.state
-    if not state.decision_count:
-        return
     feature = state.feature(state.keys.get(status.feature.id)) if status.feature else None
     grounds = (feature and (feature.key, feature.wording), journal.table.ids(*DECISION_FACTS))
     key, choice = (

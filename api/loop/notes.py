@@ -5,7 +5,6 @@ from msgspec import Struct, structs
 from passdown.api.sessions import lifecycle
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
-from passdown.store.model.decisions import DECISION_FACTS, standing
 from passdown.store.model.event import CUSTOM, Event
 from passdown.store.model.rules.notes import Decide, Note, RecordOwn, Resolve
 
@@ -32,6 +31,8 @@ def decide(workspace: Workspace, command: Decide) -> Recorded:
     with transaction(workspace) as tx:
         lifecycle.enter(tx)
         if command.replaces is not None:
+            from passdown.store.model.decisions import DECISION_FACTS, standing
+
             earlier = standing(tx.journal.table.events(*DECISION_FACTS))
             command = structs.replace(command, standing=earlier)
         return _recorded(tx.execute(command))

@@ -129,10 +129,10 @@ class EventTable:
         query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
         return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
 
-    def has_hidden(self, kind: type[Fact]) -> bool:
-        """Whether an event of this kind is out of view."""
-        query = f"SELECT 1 FROM events e WHERE type = ? AND NOT {_IS_IN_VIEW} LIMIT 1"
-        return self._sql(query, (kind.TYPE,)).fetchone() is not None
+    def hidden(self, kind: type[Fact]) -> Iterator[Event]:
+        """The events of this kind that are out of view."""
+        query = f"SELECT id, line FROM events e WHERE type = ? AND NOT {_IS_IN_VIEW}"
+        return self._read(query, [kind.TYPE])
 
     def visible(self) -> list[str]:
         """The ids of all visible events, in replay order."""

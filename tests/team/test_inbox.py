@@ -4,9 +4,16 @@ import json
 from unittest import mock
 
 import pytest
+from rules_support import Story
 from team_support import fall_silent
 
+from passdown.exports.digest import digest_of, write_digest
 from passdown.store.hub import ledger
+from passdown.store.model.matters import Overview
+from passdown.store.model.rules.marks import Fail
+from passdown.store.model.rules.notes import Decide
+from passdown.store.model.rules.sessions import End
+from passdown.store.model.tokens import Tokens
 from support import CLAUDE, CODEX
 
 QUESTION, ANSWER = "Which payment provider?", "Use the sandbox one"
@@ -178,6 +185,19 @@ def test_the_report_covers_all_workers(repo, one, two):
     later = repo.run("report", "--since", "2999-01-01", "--json").json
     assert later["passed"] == [] and len(later["waiting"]) == 1
     repo.run("report", "--since", "never", code=2)
+
+
+def test_the_report_adds_up_the_cost_and_fits_one_screen():
+    story = Story()
+    for number in range(30):
+        story.start("F01")
+        story.given(Decide(f"choice {number} " * 20, "why"))
+        story.given(Fail("F01", "no"))
+        story.given(End(said=["s"], next=["n"], cut="a limit", tokens=Tokens.of(100), cost=0.5))
+    events = list(story.events.values())
+    text = write_digest(digest_of(Overview(events), events, "then", []))
+    assert "30 sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
+    assert sum(len(line) // 100 + 1 for line in text.splitlines()) <= 24
 
 
 def test_an_unmerged_pass_is_released_or_expires(repo, one, two, monkeypatch):
