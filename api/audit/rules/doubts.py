@@ -51,8 +51,4 @@ def config_loosened(case: AuditCase) -> Iterator[Finding]:
                 for made in doubted
                 if made.is_open and made.event.clock > event.clock
             ]
-            yield at_event(
-                event,
-                f"in an agent's session, {ConfigLoosened(loosened.changes).describe()}",
-                names,
-            )
+            yield at_event(event, f"in an agent's session, {loosened.describe_changes()}", names)

@@ -176,8 +176,11 @@ class ConfigLoosened(Fact, frozen=True):
     restored: dict[str, Any] = {}  # By key: the value now.
 
     def describe(self) -> str:
-        changes = (describe_change(key, *values) for key, values in self.changes.items())
-        return "; ".join([*changes, *(f"`{key}` was put back" for key in self.restored)])
+        put_back = (f"`{key}` was put back" for key in self.restored)
+        return "; ".join(filter(None, [self.describe_changes(), *put_back]))
+
+    def describe_changes(self) -> str:
+        return "; ".join(describe_change(key, *values) for key, values in self.changes.items())
 
     def evolve(self, state: State, event: Event) -> None:
         state.loosened = {k: v for k, v in state.loosened.items() if k not in self.restored}
