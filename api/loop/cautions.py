@@ -10,7 +10,7 @@ from passdown.store.disk import read_if_there, signature
 from passdown.store.git.hashes import blob_id
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput
-from passdown.store.model.facts import FeaturePassed
+from passdown.store.model.facts import FeaturePassed, SessionEnded
 from passdown.store.model.state import Feature
 from passdown.store.model.text import counted, some
 
@@ -62,7 +62,7 @@ def _compare(
     config, wanted = workspace.config, views.current(workspace, journal)
     problems = {
         config.features: _list_problem(workspace, journal, features, wanted[config.features]),
-        config.progress: _log_problem(progress, wanted[config.progress]),
+        config.progress: _log_problem(journal, progress, wanted[config.progress]),
     }
     kept = workspace.kept_as_they_are([path for path, problem in problems.items() if problem])
     return [f"{path} {what}." for path, what in problems.items() if what and path not in kept]
@@ -94,12 +94,14 @@ def _list_problem(
     return None
 
 
-def _log_problem(found: bytes | None, wanted: bytes) -> str | None:
+def _log_problem(journal: Journal, found: bytes | None, wanted: bytes) -> str | None:
     if found == wanted:
         return None
     lines = set((found or b"").splitlines())
     if any(line.startswith(b"<<<<<<< ") for line in lines - set(wanted.splitlines())):
         return "holds conflict markers: run `passdown rebuild`"
+    if any(isinstance(event.data, SessionEnded) for event in journal.table.pending(in_view=True)):
+        return None  # A note took over a session, and the next publish writes its entry.
     # A merge may give a colliding session its full id, which misleads nobody.
     lacking = [
         line for line in set(wanted.splitlines()) - lines if not line.startswith(b"SESSION:")

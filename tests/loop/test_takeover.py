@@ -73,6 +73,7 @@ def test_a_record_by_another_agent_takes_over_a_cut_session(repo, tool):
     kill(tool)
     repo.run("note", "rounded it", env=CODEX)
     assert repo.status(env=CODEX)["feature"]["id"] == "F03"
+    assert "rebuild" not in repo.run("status", env=CODEX).out
     assert repo.git("status", "--porcelain") == "?? fees.txt"
 
 
