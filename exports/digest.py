@@ -1,5 +1,6 @@
 """The morning's report: what it holds, and how it reads."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -51,6 +52,11 @@ def digest_of(whole: Overview, recent: list[Event], since: str, waiting: list[In
     passing = sum(feature.passes for feature in state.plan)
     digest = Digest(state.name, since, len(state.plan), passing, [], [], [], Spending(), waiting)
     marks = {mark.event for feature in state.plan for mark in feature.marks}
+    events = whole.events.values()
+    raised = {
+        e.id[:7] for e in events if isinstance(e.data, facts.BlockerRaised | facts.PlanProposed)
+    }
+    acts = {act for e in events if isinstance(e.data, facts.VerdictGiven) for act in e.data.acts}
 
     def happening(event: Event, text: str, grade: str | None = None) -> Happening:
         feature = state.feature(getattr(event.data, "feature", None))
@@ -67,15 +73,11 @@ def digest_of(whole: Overview, recent: list[Event], since: str, waiting: list[In
                 digest.broke.append(happening(event, f"set back{mended}: {fact.why}"))
             case facts.DecisionMade() | facts.VerdictGiven():
                 digest.decided.append(happening(event, fact.describe()))
+            case facts.Resolved() if event.id not in acts and fact.subject[:7] in raised:
+                blocker = whole.events[fact.subject].data.describe()
+                digest.decided.append(happening(event, f"lifted a blocker with a note: {blocker}"))
             case facts.SessionEnded():
-                if troubles := [
-                    *(
-                        [f"cut off: {fact.cut}"]
-                        if fact.cut and not fact.cut.startswith(HANDED_OVER)
-                        else []
-                    ),
-                    *fact.broken,
-                ]:
+                if troubles := _troubles(fact, raised):
                     digest.broke.append(happening(event, "; ".join(troubles)))
                 _spend(digest.cost, fact)
     return digest
@@ -113,6 +115,12 @@ def _evidence(whole: Overview, fact: facts.FeaturePassed) -> str:
         ran = f"`{one_line(check.command, 80)}` {how_it_ended(check.exit)}{tests}; "
     doubts = "".join(f" (doubt: {doubt.kind})" for doubt in fact.doubts)
     return f"{fact.grade}{doubts}: {ran}{fact.observed}"
+
+
+def _troubles(ended: facts.SessionEnded, raised: set[str]) -> list[str]:
+    """Less the lines that name a blocker or a proposal: those wait, or were decided."""
+    cut = [f"cut off: {ended.cut}"] if ended.cut and not ended.cut.startswith(HANDED_OVER) else []
+    return cut + [line for line in ended.broken if raised.isdisjoint(re.findall(r"\w+", line))]
 
 
 def _spend(total: Spending, ended: facts.SessionEnded) -> None:

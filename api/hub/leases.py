@@ -15,6 +15,8 @@ from passdown.store.model.team import Board, Worker
 if TYPE_CHECKING:
     from passdown.api.hub.link import Link
 
+IGNORED = "unsigned verdicts"  # A key of the journal's memory.
+
 
 def claim(
     link: Link, journal: Journal, session: str, choices: list[Feature], insist: bool, by_force: bool
@@ -70,6 +72,8 @@ def on_board(workspace: Workspace, journal: Journal, board: Board, session: str 
     def is_visible(name: str) -> bool | None:
         return journal.table.is_visible(event) if (event := journal.table.get(name)) else None
 
+    ignored = journal.memory.get(IGNORED, list[str], [])
+    board.docket.holds = [hold for hold in board.docket.holds if hold.event not in ignored]
     return Leases(board, workspace.config, session, is_visible)
 
 

@@ -1,5 +1,6 @@
 """Brings a worker the verdicts that a person gave in another work tree."""
 
+from passdown.api.hub.leases import IGNORED
 from passdown.api.hub.link import Link
 from passdown.store.journal.journal import Journal
 from passdown.store.model.docket import Ruling
@@ -7,18 +8,21 @@ from passdown.store.model.event import Event
 from passdown.store.model.facts import VerdictGiven
 from passdown.store.model.state import State
 
-_IGNORED = "unsigned verdicts"
-
 
 def awaited(link: Link, journal: Journal) -> list[Ruling]:
-    """The verdicts on what this checkout has raised, or on the feature that it works on."""
+    """The verdicts on what this checkout has raised, works on, or would hand out in vain."""
     state, table = journal.state, journal.table
     if link.url and _has_questions(state):  # Within a clone, the person's command left the board.
         link.deliver(state.project)
     worktree = link.workspace.home.worktree
     at_work = [s.feature for s in state.sessions.values() if s.feature and s.worktree == worktree]
     stuck = {feature.key for feature in state.plan if feature.stuck}
-    ignored = journal.memory.get(_IGNORED, list[str], [])
+    ignored = journal.memory.get(IGNORED, list[str], [])
+
+    def is_open(key: str) -> bool:
+        return (feature := state.feature(key)) is not None and not (
+            feature.retired or feature.passes
+        )
 
     def is_visible(name: str) -> bool:
         return (event := table.get(name)) is not None and table.is_visible(event)
@@ -28,6 +32,7 @@ def awaited(link: Link, journal: Journal) -> list[Ruling]:
         for ruling in link.survey(state.project).remembered().docket.rulings
         if not is_visible(ruling.event) and ruling.event not in ignored
         if is_visible(ruling.subject)
+        or any(map(is_open, ruling.retires))
         or (not ruling.is_heeded and ruling.feature in (*at_work, *stuck))
     ]
 
@@ -45,7 +50,7 @@ def fetch(link: Link, journal: Journal, rulings: list[Ruling]) -> list[Event]:
     for event in filter(None, (events.get(ruling.event) for ruling in rulings)):
         if not notary.vouches_for(event):
             link.workspace.tell(f"Verdict {event.id[:7]} is ignored: no listed key signed it.")
-            journal.memory.set(_IGNORED, [*journal.memory.get(_IGNORED, list[str], []), event.id])
+            journal.memory.set(IGNORED, [*journal.memory.get(IGNORED, list[str], []), event.id])
         elif isinstance(verdict := event.data, VerdictGiven) and events.keys() >= {*verdict.acts}:
             found += [*(events[act] for act in verdict.acts), event, *notary.signatures_of(event)]
     return found

@@ -2,6 +2,7 @@
 
 from passdown.api.hub import elsewhere
 from passdown.api.hub.link import Link
+from passdown.api.signatures.breaches import credible
 from passdown.api.team import workers
 from passdown.api.workspace import Workspace
 from passdown.exports.inbox import InboxItem, item_of, quiet_item
@@ -21,7 +22,8 @@ def overview(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Overv
     """With the events that matters rest on, and those of `more` kinds."""
     kinds, link = [*BEARING_FACTS, *more], Link(workspace, workspace.config.hub)
     others = [] if link.is_alone else elsewhere.events_of(link, journal.state.project, kinds)
-    return Overview([*others, *journal.table.events(*kinds, everything=True)], journal.state)
+    events = [*others, *journal.table.events(*kinds, everything=True)]
+    return Overview(credible(workspace.git, events, journal.table.is_visible), journal.state)
 
 
 def items(workspace: Workspace, whole: Overview) -> list[InboxItem]:

@@ -13,7 +13,7 @@ from passdown.api.write_path import transaction
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
 from passdown.store.model.evolve import evolve
-from passdown.store.model.facts import FeatureAdded
+from passdown.store.model.facts import FeatureAdded, VerdictGiven
 from passdown.store.model.matters import Matter, Overview
 from passdown.store.model.rules.reviews import Outcome, Settle, TellWorker
 from passdown.store.model.state import Feature, State
@@ -103,6 +103,10 @@ def _find(here: State, whole: Overview, name: str) -> Matter:
         raise Refused(cause, f"Name {some(own)} instead." if own else "See `passdown inbox`.")
     if matches:
         raise BadInput(f"Several items start with {name}.", "Give more of the id.")
+    for event in reversed(whole.events.values()) if len(name) >= _SHORTEST_ID else ():
+        if isinstance(given := event.data, VerdictGiven) and given.subject.startswith(name):
+            cause = f"{name} is settled: {event.actor.name} {given.outcome} it."
+            raise BadInput(cause, "To add something, use `passdown decide`.")
     raise BadInput(f"Nothing in the inbox is called {name!r}.", "See `passdown inbox`.")
 
 

@@ -9,10 +9,12 @@ from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
 from passdown.api.recovery import config, plan_files
 from passdown.api.signatures.breaches import Notary
+from passdown.api.signatures.signers import require_history
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import Damaged
 from passdown.store.model.evolve import replay
+from passdown.store.model.facts import SignatureGiven
 from passdown.store.model.text import counted, some
 from passdown.store.places import CONFIG, DATABASE, JOURNAL, SIGNERS
 from passdown.store.recovery import diagnosis
@@ -79,6 +81,8 @@ def _unknown_events(journal: Journal) -> Iterator[Problem]:
 
 
 def _signatures(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
+    if journal.table.ids(SignatureGiven) or (workspace.home.root / SIGNERS).exists():
+        require_history(workspace.git)
     notary = Notary(workspace.git, journal.table.after())
     accepted = notary.accepted(breaches := list(notary.breaches()))
     for breach in (breach for breach in breaches if breach.id not in accepted):

@@ -1,7 +1,7 @@
 """Checks the signatures in a journal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -13,7 +13,7 @@ from passdown.store.git.repository import Repository
 from passdown.store.journal import in_git
 from passdown.store.model.event import Event
 from passdown.store.model.evolve import evolve
-from passdown.store.model.facts import FindingAccepted, ProjectCreated, SignatureGiven
+from passdown.store.model.facts import FindingAccepted, ProjectCreated, SignatureGiven, VerdictGiven
 from passdown.store.model.rules.signatures import acts_message, is_personal
 from passdown.store.model.state import State
 from passdown.store.model.text import one_line
@@ -41,7 +41,9 @@ class Notary:
     def __init__(self, git: Repository, events: Iterable[Event]) -> None:
         self._git, self._signers = git, signers_of(git)
         found = events if self._signers.trusted else ()
-        self._events = sorted(found, key=lambda event: event.position)
+        self._events = sorted(
+            {event.id: event for event in found}.values(), key=lambda event: event.position
+        )
         self._projects = {e.id for e in self._events if isinstance(e.data, ProjectCreated)}
         self._signatures: dict[str, list[tuple[Event, SignatureGiven]]] = defaultdict(list)
         self._checked: dict[tuple[str, str], bool] = {}
@@ -117,6 +119,18 @@ class Notary:
     def _held_by(self, commit: str) -> set[str]:
         files = in_git.sound_files(self._git, in_git.files_at(self._git, commit).items())
         return {event.id for events in files.values() for event in events}
+
+
+def credible(
+    git: Repository, events: list[Event], is_visible: Callable[[Event], bool]
+) -> list[Event]:
+    """Less the unsigned acts of other branches, which must not settle anything here."""
+    unsigned = (breach.event for breach in Notary(git, events).breaches() if breach.event)
+    void = {event.id for event in unsigned if not is_visible(event)}
+    for event in events:
+        if event.id in void and isinstance(event.data, VerdictGiven):
+            void.update(event.data.acts)
+    return [event for event in events if event.id not in void]
 
 
 def _time(event: Event) -> datetime | None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from passdown.store import ssh
 from passdown.store.git.objects import file_at
 from passdown.store.git.repository import Repository
+from passdown.store.model.errors import EnvironmentFailed
 from passdown.store.places import SIGNERS
 
 
@@ -41,6 +42,15 @@ def signers_of(git: Repository) -> Signers:
         is_right = not signers.allowed or is_union or _is_signed(git, version, signers.allowed)
         (signers.trusted if is_right else signers.untrusted).append(version)
     return signers
+
+
+def require_history(git: Repository) -> None:
+    """A shallow clone would take its oldest signers for the first, whoever wrote them."""
+    if git.ask("rev-parse", "--is-shallow-repository") == "true":
+        cause = "This clone is shallow, so its signatures cannot be checked."
+        raise EnvironmentFailed(
+            cause, "Run `git fetch --unshallow`, or set `fetch-depth: 0` in CI."
+        )
 
 
 def lines_of(content: bytes | None) -> str:

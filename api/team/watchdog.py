@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from passdown.api.hub import elsewhere
 from passdown.api.hub.link import Link
+from passdown.api.signatures.breaches import credible
 from passdown.api.team import incidents, workers
 from passdown.api.workspace import Workspace
 from passdown.exports.inbox import InboxItem, item_of, write_inbox
@@ -86,7 +87,8 @@ def _waiting(link: Link, in_project: bool) -> Iterator[tuple[str, InboxItem]]:
     """The inbox, less its quiet workers: those are problems, as a hub that fails is."""
     projects = []
     if in_project:
-        projects.append(elsewhere.events_of(link, elsewhere.project_of(link), BEARING_FACTS))
+        events = elsewhere.events_of(link, elsewhere.project_of(link), BEARING_FACTS)
+        projects.append(credible(link.workspace.git, events, lambda event: False))
     else:
         with suppress(HubFailed), link.hub() as hub:
             projects += [hub.events_of(project, BEARING_FACTS) for project in hub.projects()]

@@ -32,6 +32,7 @@ class Ruling(Struct, array_like=True):
     subject: str
     feature: str | None
     is_heeded: bool
+    retires: list[str] = []
 
 
 class Docket(Struct):
@@ -53,7 +54,9 @@ class Docket(Struct):
                 case facts.Resolved() | facts.Reviewed():
                     settled.add(fact.subject)
                 case facts.VerdictGiven() if event.at >= since:
-                    docket.rulings.append(Ruling(id, fact.subject, fact.feature, id in heeded))
+                    docket.rulings.append(
+                        Ruling(id, fact.subject, fact.feature, id in heeded, fact.retires)
+                    )
                     why = f"retired on branch {event.branch}"
                     docket.holds += [Hold(feature, id, why) for feature in fact.retires]
         docket.holds = [hold for hold in docket.holds if hold.event not in settled]

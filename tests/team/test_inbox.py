@@ -60,7 +60,7 @@ def test_an_answer_reaches_the_worker_and_leaves_after_the_next_session(hub, rep
     assert f"{QUESTION}\n  They said: {ANSWER}" in started["status"]["briefing"]
     end(one)
     assert ANSWER not in one.run("status").out + repo.run("status").out
-    repo.run("answer", blocker, "again", code=2)
+    assert "tester answered it" in repo.run("answer", blocker, "again", code=2).err
 
 
 def test_whoever_takes_the_feature_next_gets_the_answer(repo, one, two):
@@ -91,8 +91,10 @@ def test_a_split_holds_its_feature_and_its_approval_merges_once(repo, one, two):
     repo.run("approve", split, "nosuch", code=2)
     changed = repo.run("approve", split, edit, "--json").json["features"]
     assert sorted(changed) == ["F01", "F03", "F05", "F06"]
-    assert start(two)["feature"] == "F02"
+    assert split not in one.run("status").out
     assert start(one)["feature"] == "F05"
+    assert start(two)["feature"] == "F06"
+    assert repo.run("report", "--json").json["broke"] == []
     end(one)
     repo.commit_all("Approve")
     repo.git("merge", "-q", "--no-edit", "one")

@@ -80,6 +80,7 @@ def test_a_persons_acts_need_a_listed_key(signed, lead, other):
         signed.run(*act, code=1)
         assert "not listed" in signed.run(*act, env=other.env, code=1).err
     signed.run("reject", proposal, "--why", "w", env=lead.env | CLAUDE, code=1)
+    signed.run("feature", "add", "x", "--asked-by", "lead", env=CLAUDE, code=1)
     assert signed.events() == before
 
     signed.run("approve", proposal, env=lead.env)
@@ -165,3 +166,17 @@ def test_a_worker_takes_in_only_signed_verdicts(signed, one, lead):
     assert "is ignored" in one.run("status").err
     assert [item["id"] for item in one.status()["proposals"]] == [second]
     one.run("verify")
+
+
+def test_a_verdict_from_a_branch_without_signers_settles_nothing(signed, one, two, lead):
+    two.git("reset", "-q", "--hard", "HEAD^")
+    proposal = propose(one, "F01")
+    two.run("approve", proposal)
+    assert one.status()["next"] == "F01"
+    assert [item["id"] for item in signed.run("inbox", "--json").json] == [proposal]
+    signed.run("reject", proposal, "--why", "w", env=lead.env)
+    assert one.status()["proposals"] == []
+
+
+def test_a_shallow_clone_vouches_for_nothing(signed, tmp_path):
+    assert "shallow" in signed.clone(tmp_path / "ci", "--depth=1").run("verify", code=3).err

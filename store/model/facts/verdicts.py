@@ -28,5 +28,7 @@ class VerdictGiven(Fact, frozen=True):
         state.verdicts[event.id] = Verdict(
             self.kind, self.question, self.outcome, self.text, self.feature, event.at
         )
+        if self.acts and (last := state.last_entry):
+            last.broken = [line for line in last.broken if self.subject[:7] not in line]
         if len(state.verdicts) > VERDICTS_KEPT:
             del state.verdicts[next(iter(state.verdicts))]

@@ -30,6 +30,8 @@ def is_personal(state: State, fact: Data, *, by_agent: bool, from_file: bool) ->
     """
     is_anyones = by_agent or from_file
     match fact:
+        case facts.FeatureAdded() if fact.asked_by and not from_file:
+            return True  # It speaks in a person's name.
         case facts.FeatureAdded() | facts.FeatureMoved():
             return not is_anyones
         case facts.FeatureEdited() | facts.FeatureRetired():
