@@ -126,7 +126,10 @@ class LoopMethods(Subject):
         return note(self._workspace, Note(text, next, role, phase, blocker), resolves)
 
     def record(self, type: str, data: Mapping[str, Any]) -> results.Recorded:
-        """Stores an event of your own type, `x.NAME`. Its data is masked and limited as any is."""
+        """Stores an event of your own type, `x.NAME`. Its data is masked and limited as any is.
+
+        The data is stored as JSON, in which NaN and the infinities are null.
+        """
         from passdown.api.loop.notes import record
 
         return record(
