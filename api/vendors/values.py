@@ -1,6 +1,5 @@
 """Takes values out of what vendors write, where any field may be missing or of another type."""
 
-import json
 import os
 
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
@@ -32,6 +31,8 @@ def fields(value: object) -> Payload:
     if type(value) is dict:
         return value
     if isinstance(value, str) and value.startswith("{"):
+        import json  # Every command comes through this module, and only hooks need it.
+
         try:
             value = json.loads(value)
         except ValueError:
