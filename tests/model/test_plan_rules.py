@@ -136,6 +136,19 @@ def test_those_who_waited_for_a_split_feature_wait_for_its_parts():
     assert story.state.find("F02").depends_on == ["F04", "F05"]
 
 
+def test_an_approved_split_rewires_the_plan_as_it_is_now():
+    story = Story()
+    story.given(Edit("F02", Fields(depends_on=["F01"])), PERSON)
+    proposal = story.given(Split("F01", ["Pick", "Take"]))
+    story.given(Edit("F02", Fields(depends_on=["F03"])), PERSON)
+    story.given(Edit("F03", Fields(depends_on=["F01"])), PERSON)
+    story.given(Edit("F01", Fields(steps=["Scan the card"])), PERSON)
+    story.given(Review(proposal, True), PERSON)
+    needs = {feature.id: feature.depends_on for feature in story.state.plan}
+    assert needs == {"F04": [], "F05": [], "F02": ["F03"], "F03": ["F04", "F05"]}
+    assert story.state.find("F05").steps == ["Scan the card"]
+
+
 @pytest.mark.parametrize(
     "command",
     [Split("F01", ["One"]), Move("F01", "F01"), Edit("F01", Fields()), Review("abcd", True)],

@@ -128,25 +128,16 @@ class Split(PlanChange, frozen=True):
             raise BadInput("A split needs at least two parts.", "Give a description for each.")
         old = picking.in_plan(state, self.feature)
         ids, is_made_up = _new_ids(state, old.plan, len(self.parts))
-        kept = Fields(None, old.steps, old.category, None, old.depends_on, old.priority)
-        place = {"after": old.key, "plan": old.plan, "made_up_id": is_made_up}
         added = [
-            kept.as_addition(id, description=accept(part, "A part"), **place)
+            FeatureAdded(id, accept(part, "A part"), after=old.key, made_up_id=is_made_up)
             for id, part in zip(ids, self.parts, strict=True)
         ]
-        full_ids = [f"{old.plan}/{id}".lstrip("/") for id in ids]
-        rewired = [
-            FeatureEdited(other.key, depends_on=rest + full_ids)
-            for other in state.plan
-            if (rest := [d for d in other.depends_on if state.needed(other, d) is not old])
-            != other.depends_on
-        ]
-        return PlanProposed(
+        split = PlanProposed(
             f"split {old.id} into {'; '.join(f'{new.id} {new.description}' for new in added)}",
             add=added[::-1],  # Each goes directly behind the old one, so the last goes in first.
-            edit=rewired,
             retire=[FeatureRetired(old.key, f"split into {', '.join(ids)}")],
         )
+        return proposals.rewired(state, split)
 
 
 class Move(PlanChange, frozen=True):

@@ -40,6 +40,7 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
     """The facts of a change, whether it was approved or is made at once, on the present state."""
     if len(state.features) + len(change.add) > MAX_FEATURES:
         raise Refused(f"A plan holds at most {MAX_FEATURES:,} features.", "Split the project.")
+    change = rewired(state, change)
     edits = [(feature, e) for e in change.edit if (feature := state.feature(e.feature))]
     for key in [e.feature for e in change.edit] + [r.feature for r in change.retire]:
         if (feature := state.feature(key)) and feature.retired:
@@ -56,6 +57,24 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
     ]
     added, edited = ([pinned(state, fact) for fact in facts] for facts in (change.add, change.edit))
     return [*added, *edited, *set_back, *change.move, *change.retire]
+
+
+def rewired(state: State, change: PlanProposed) -> PlanProposed:
+    """The parts of a split take the place that their feature has now. Other changes stay."""
+    old = state.feature(change.splits[0]) if len(change.splits) == 1 else None
+    if not old or any(state.feature(part.after) is not old for part in change.add):
+        return change
+    inherited = ("steps", "category", "depends_on", "priority", "plan")
+    fields = {name: getattr(old, name) for name in inherited}
+    parts = [f"{old.plan}/{part.id}".lstrip("/") for part in reversed(change.add)]
+    edits = [
+        FeatureEdited(other.key, depends_on=rest + parts)
+        for other in state.plan
+        if (rest := [name for name in other.depends_on if state.needed(other, name) is not old])
+        != other.depends_on
+    ]
+    added = [structs.replace(part, **fields) for part in change.add]
+    return structs.replace(change, add=added, edit=edits)
 
 
 def pinned(state: State, fact: FeatureAdded | FeatureEdited) -> Fact:
