@@ -159,6 +159,8 @@ def _write(workspace: Workspace, chosen: Choice, check: str | None, local: bool)
     if home.is_local or was_local:
         local_mode.hide_views(workspace)
         written += [CONFIG, project_files.ATTRIBUTES]
+    if was_local:  # A publish stages only the attachments of its own events.
+        written += [str(file.relative_to(home.root)) for file in home.journal.glob("attachments/*")]
     ours = [path for path in written if path != ".gitignore" or not users_changes]
     with suppress(GitFailed):  # The publish that follows says why git cannot stage.
         if git.usable and not home.is_local:

@@ -151,7 +151,8 @@ def test_init_in_a_subfolder_prefers_the_plan_that_is_there(project):
 
 def test_a_local_project_leaves_git_alone_until_it_is_shared(project):
     repo = project({"TODO.md": "- [ ] Dig\n- [ ] Sow\n"}, "--local")
-    attest(repo, "F01")
+    (shot := repo.path.with_name("bed.png")).write_bytes(b"a dug bed")
+    repo.run("pass", "F01", "--manual", "--observed", "Dug", "--attach", str(shot))
     repo.run("end", "--state", "s", "--next", "n")
     repo.run("rebuild")
     repo.run("verify")
