@@ -40,18 +40,29 @@ def write_entry(event: Event, name: str) -> str:
     return "\n".join([heading, *(f"{k}: {_indented(v)}" for k, v in fields.items()), ""])
 
 
-def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
-    texts, first_with = {""}, dict[int, str | None]()
+def named_entries(events: Iterable[Event]) -> Iterator[tuple[Event, str | None]]:
+    """Each event, with the name in its heading if it ends a session.
+
+    Two branches can each have a session 4. The later one goes by its full id.
+    """
+    first_with = dict[int, str | None]()
     for event in events:
-        if isinstance(event.data, LogAdopted):
-            if event.data.text not in texts:  # Two clones can adopt the same edit.
-                texts.add(event.data.text)
-                yield event.data.text, True
-        elif isinstance(event.data, SessionEnded):
-            # Two branches can each have a session 4. The later one goes by its full id.
+        if isinstance(event.data, SessionEnded):
             number = session_number(event.session or "")
             is_first = first_with.setdefault(number, event.session) == event.session
-            yield write_entry(event, str(number if is_first else event.session)), False
+            yield event, str(number if is_first else event.session)
+        else:
+            yield event, None
+
+
+def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
+    texts = {""}  # Two clones can adopt the same edit.
+    for event, name in named_entries(events):
+        if name:
+            yield write_entry(event, name), False
+        elif isinstance(event.data, LogAdopted) and event.data.text not in texts:
+            texts.add(event.data.text)
+            yield event.data.text, True
 
 
 def _indented(items: list[str]) -> str:

@@ -1,30 +1,34 @@
-"""Tells a clone how to merge the views, so that no merge or rebase stops on one.
+"""Tells a clone how to merge the views, so that no merge or rebase stops on what passdown wrote.
 
-The settings go under `.git/`, where they hold for every branch. The drivers are git's own
-`merge-file`, so they keep working when passdown is moved or removed. Their result may lag behind
-the journal, and the next publish puts it right.
+The settings go under `.git/`, where they hold for every branch. The driver is git's own merge, and
+asks passdown only about a conflict. Where passdown or the project is gone, the conflict stands.
 """
 
 import os
+import sys
 from pathlib import Path
 
 from passdown.store.disk import read_if_there
 from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
 from passdown.store.model.config import Config
+from passdown.store.places import CONFIG
 
-_DRIVERS = {
-    "passdown-ours": "git merge-file --ours %A %O %B || true",
-    # --diff3 stops git from folding the lines that two new entries have in common.
-    "passdown-both": "git merge-file --union --diff3 %A %O %B || true",
-}
+_DRIVERS = ("passdown-ours", "passdown-both")  # One would do. Earlier releases name both.
+_PYTHON = sys.executable.replace("'", r"'\''").replace("%", "%%")
+_COMMAND = (
+    "! git merge-file --stdout %A %O %B >/dev/null"
+    f" && '{_PYTHON}' -P -m passdown.cli.merge_driver %O %A %B %P 2>/dev/null"
+    " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
+)
 
 
 def stamp(git: Repository, config: Config) -> list[str]:
     """Changes when the settings may need installing again, as after `.git` was replaced."""
     common = git.common_directory
     files = [common / "config", common / "info" / "attributes"] if common else []
-    return [*config.views, *(str(file.stat().st_mtime_ns) for file in files if file.exists())]
+    times = [str(file.stat().st_mtime_ns) for file in files if file.exists()]
+    return [_PYTHON, *config.views, *times]
 
 
 def install(git: Repository, views: list[Path]) -> bool:
@@ -39,9 +43,9 @@ def install(git: Repository, views: list[Path]) -> bool:
     ]
     attributes = common / "info" / "attributes"
     try:
-        for name, command in _DRIVERS.items():
-            if git.ask("config", "--local", f"merge.{name}.driver") != command:
-                git.run("config", "--local", f"merge.{name}.driver", command)
+        for name in _DRIVERS:
+            if git.ask("config", "--local", f"merge.{name}.driver") != _COMMAND:
+                git.run("config", "--local", f"merge.{name}.driver", _COMMAND)
         present = read_if_there(attributes) or b""
         if missing := [line for line in lines if line not in present.splitlines()]:
             attributes.parent.mkdir(exist_ok=True)
@@ -50,6 +54,29 @@ def install(git: Repository, views: list[Path]) -> bool:
     except (OSError, GitFailed):
         return False
     return True
+
+
+def remove(git: Repository) -> list[str]:
+    """Returns the files that changed. The drivers stay while another project here names them."""
+    top, common = git.top, git.common_directory
+    if top is None or common is None:
+        return []
+    attributes, changed = common / "info" / "attributes", []
+    lines = (read_if_there(attributes) or b"").splitlines(keepends=True)
+    others = [path.removesuffix(CONFIG) for path in Repository(top).indexed(f"*{CONFIG}")]
+
+    def is_ours(line: bytes) -> bool:
+        owners = (p for p in (*others, git.prefix) if line.startswith(pattern(p).encode()))
+        return b" merge=passdown-" in line and max(owners, key=len, default=None) == git.prefix
+
+    if (kept := [line for line in lines if not is_ours(line)]) != lines:
+        attributes.write_bytes(b"".join(kept))
+        changed.append(attributes)
+    for name in () if b" merge=passdown-" in b"".join(kept) else _DRIVERS:
+        if git.ask("config", "--local", f"merge.{name}.driver") is not None:
+            git.run("config", "--local", "--remove-section", f"merge.{name}")
+            changed.append(common / "config")
+    return [os.path.relpath(file, git.root) for file in dict.fromkeys(changed)]
 
 
 def pattern(path: str) -> str:

@@ -83,6 +83,11 @@ def read(home: Home) -> tuple[list[Event], dict[int, str]]:
     return events, damaged
 
 
+def remove_spare(home: Home) -> None:
+    if spare := _spare(home):
+        spare.unlink(missing_ok=True)
+
+
 def _surviving(home: Home) -> Path:
     """`git sparse-checkout` deletes a folder that it leaves out, with its ignored files."""
     if home.pending.exists() or home.has_recorded() or not home.journal.exists():

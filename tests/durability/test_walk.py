@@ -159,3 +159,54 @@ def test_the_promises_hold_after_every_step(origin, tmp_path, monkeypatch, seed)
     except AssertionError as error:
         error.add_note(" ".join(trail))
         raise
+
+
+@pytest.mark.parametrize("seed", SEEDS[1:60])
+def test_with_a_trunk_branches_merge_in_any_order_with_no_driver(origin, tmp_path, seed):
+    """Authors work and catch up with the trunk. A host, where passdown never runs, merges."""
+    chance, unused = random.Random(seed), [entry["id"] for entry in PLAN]
+    host = origin.clone(tmp_path / "host")
+    host.configure(trunk="main")
+    host.git("config", "receive.denyCurrentBranch", "updateInstead")
+    author = Clone(host.clone(tmp_path / "author"), host.path, chance, unused)
+    waiting = []
+
+    def propose():
+        author.git("switch", "-q", "main")
+        author.check()
+        if chance.random() < 0.5:
+            author.git("pull", "-q", "--ff-only")
+        if chance.random() < 0.3:
+            author.pass_()  # Its views are written, and come along to the branch.
+        author.branch()
+        for move in chance.choices([Clone.pass_, Clone.pass_, Clone.note, Clone.rebuild], k=2):
+            move(author)
+        author.end()
+        author.commit()
+        author.check()
+        waiting.append(author.git("branch", "--show-current"))
+        author.git("push", "-q", "origin", "HEAD")
+
+    def merge():
+        branch = waiting.pop(chance.randrange(len(waiting)))
+        if (how := chance.choice(["--no-ff", "--squash", "--ff-only"])) == "--ff-only":
+            host.git("rebase", "main", branch)
+            host.git("switch", "-q", "main")
+        host.git("merge", how, branch)
+        host.git("commit", "-q", "--allow-empty", "-m", "Merge")
+
+    def catch_up():
+        author.git("switch", "-q", "main")
+        author.check()
+        author.git("pull", "-q", "--ff-only")
+        author.rebuild()
+        author.commit()
+        author.check()
+        author.git("push", "-q")
+
+    for step in chance.choices([propose, propose, merge, catch_up], k=7):
+        (step if waiting else propose)()
+    while waiting:
+        merge()
+    catch_up()
+    assert_settles(author.repo, tmp_path / "fresh")

@@ -1,0 +1,1 @@
+"""Branches: what is written off the trunk, and how the views merge."""
