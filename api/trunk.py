@@ -4,6 +4,8 @@ from hashlib import sha256
 
 from passdown.api.workspace import Workspace
 from passdown.store.disk import read_if_there
+from passdown.store.git.objects import file_at
+from passdown.store.journal import in_git
 from passdown.store.journal.journal import Journal
 from passdown.store.model.errors import BadInput
 
@@ -19,7 +21,7 @@ def require_branch(workspace: Workspace, name: str) -> None:
         raise BadInput(f"There is no branch {name}.", "Give a name such as main, with no remote.")
 
 
-def suggest(workspace: Workspace) -> None:
+def suggest_trunk(workspace: Workspace) -> None:
     git = workspace.git
     if not (workspace.config.trunk or workspace.home.is_local) and git.ask("remote"):
         default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
@@ -27,16 +29,14 @@ def suggest(workspace: Workspace) -> None:
         workspace.tell(f"If you merge pull requests, run `passdown init --trunk {name}`.")
 
 
-def committed_version(workspace: Workspace, path: str) -> bytes | None:
+def gits_version(workspace: Workspace, path: str) -> bytes | None:
     """What a view should hold off the trunk. None on it."""
-    from passdown.store.git.objects import file_at
-
-    return file_at(workspace.git, "HEAD", path) if workspace.is_off_trunk else None
+    return file_at(workspace.git, "", path) if workspace.is_off_trunk else None
 
 
 def is_awaited(workspace: Workspace, path: str) -> bool:
-    """Whether a view is missing only because the trunk has yet to write it."""
-    return bool(workspace.config.trunk) and not workspace.git.is_committed(path)
+    """Whether a view is missing or empty only because the trunk has yet to write it."""
+    return bool(workspace.config.trunk) and not file_at(workspace.git, "HEAD", path)
 
 
 def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
@@ -45,15 +45,13 @@ def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
 
 def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     """Undoes what was written on the trunk and then carried along, as by `git switch -c`."""
-    written, home, restored = (
-        journal.memory.get("view written", dict[str, str], {}),
-        workspace.home,
-        {},
-    )
-    if written and not workspace.git.commit_id("MERGE_HEAD"):
+    written = journal.memory.get("view written", dict[str, str], {})
+    home, git, restored = workspace.home, workspace.git, {}
+    # A merge's views are git's work. After a redaction, which removes files, HEAD's hold a secret.
+    if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
         for path, digest in written.items():
             is_ours = sha256(read_if_there(home.inside(path)) or b"").hexdigest() == digest
-            if is_ours and (content := committed_version(workspace, path)) is not None:
+            if is_ours and (content := file_at(git, "HEAD", path)) is not None:
                 restored[path] = content
                 home.write(path, content)
         note_written(journal, {})

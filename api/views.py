@@ -70,11 +70,27 @@ def publish(workspace: Workspace, journal: Journal) -> bool:
         if path not in kept:
             home.write(path, contents[path])
     remember(journal, {path: contents[path] for path in paths if path not in kept})
+    if config.trunk and not home.is_local:
+        paths = _for_this_branch(workspace, journal, {path: contents[path] for path in paths})
     if journal.state.open_plans:
         from passdown.api.plan_files import marker
 
         paths += marker.publish(workspace, journal)
     return journal.publish([home.inside(path).relative_to(home.root).as_posix() for path in paths])
+
+
+def _for_this_branch(workspace: Workspace, journal: Journal, views: dict[str, bytes]) -> list[str]:
+    """The views to stage. Off the trunk, a person's edit of one is theirs to commit."""
+    from passdown.api import trunk
+
+    if not workspace.is_off_trunk:
+        trunk.note_written(journal, views)
+        return list(views)
+    restored = trunk.put_back(workspace, journal)
+    remember(journal, {**restored})
+    there = [path for path in views if workspace.home.inside(path).exists()]
+    tracked = workspace.git.indexed(*(f":(literal){path}" for path in views))
+    return [path for path in there if path in restored or path not in tracked]
 
 
 def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:

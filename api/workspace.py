@@ -96,8 +96,17 @@ class Workspace:
             self.home, self.git, self.tell, self.track, thorough=thorough, scratch=scratch
         )
 
+    @property
+    def is_off_trunk(self) -> bool:
+        trunk = self.config.trunk
+        return bool(trunk) and self.git.top is not None and self.git.branch() != trunk
+
     def kept_as_they_are(self, paths: list[str]) -> set[str]:
-        """Those that passdown must not write: a local project changes nothing that git tracks."""
+        """Those that passdown must not write: the views off the trunk, and in a local project
+        all that git tracks.
+        """
+        if self.is_off_trunk and not self.home.is_local:
+            return set(paths).intersection(self.config.committed_views)
         if not (paths and self.home.is_local and self.git.usable):
             return set()
         return self.git.indexed(*(f":(literal){path}" for path in paths))

@@ -87,7 +87,7 @@ def _adopt_hand_edits(tx: Transaction) -> list[Event]:
     from passdown.api.intake import hand_edits
 
     for path in views.committed(tx.workspace.config, tx.journal):
-        if strange.get(path, b"") is None and tx.state.project:
+        if strange.get(path, b"") is None and tx.state.project and not tx.workspace.config.trunk:
             tx.workspace.tell(f"{path} is missing; the next publish writes it again.")
     hand_edits.adopt(tx, strange)
     views.remember(tx.journal, strange)

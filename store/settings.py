@@ -94,6 +94,7 @@ base_check = {quoted(config.base_check)}
 # allow_set_back = true
 # plan_changes = "human"  # or "anyone"; left out, plans of other tools are followed
 # hand_edits = "adopt"  # or "restore"
+{f"trunk = {quoted(config.trunk)}" if config.trunk else '# trunk = ""'}
 # max_workers = 18
 # heartbeat_interval = 300
 """

@@ -9,6 +9,7 @@ from passdown.api.adoption.discovery import Discovery
 from passdown.api.intake import log_edits, owned_plans, project_files, sources, whole_files
 from passdown.api.intake.sources import Source
 from passdown.api.loop.commits import commit_own_files
+from passdown.api.trunk import require_branch, suggest_trunk
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.adoption import Initialized
@@ -32,12 +33,14 @@ def initialize(
     *,
     here: bool = False,
     local: bool | None = None,
+    trunk: str | None = None,
 ) -> Initialized:
     """With `local` None, the project stays as local or as shared as it is."""
     if here:
         workspace.move_home_here()
     if check is not None and accept(check, "--base-check") != check.strip():
         raise BadInput("--base-check seems to hold a secret.", "Read it from the environment.")
+    require_branch(workspace, trunk or "")
     the_list = None if features is None else choice.named_plan(workspace, features)
     the_log = None if progress is None else sources.given(workspace, progress)
     before = _state(workspace)
@@ -50,6 +53,8 @@ def initialize(
     else:
         chosen = Choice({})
         _mention_own_project(workspace)
+    if trunk is not None:
+        chosen.settings["trunk"] = trunk
     if again:
         _withdraw(workspace)
 
@@ -66,6 +71,7 @@ def initialize(
     made = commit_own_files(workspace, "Set up passdown", written) if commit and is_due else None
 
     base_check.mention_if_off(workspace)
+    suggest_trunk(workspace)
     config = workspace.config
     return Initialized(
         root=str(workspace.home.root),

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Literal
 
+from passdown.api import trunk
 from passdown.api.intake import log_edits, notices, plan_changes, sources, whole_files
 from passdown.api.intake.log_edits import LogEdits
 from passdown.api.intake.plan_edits import ListEdits
@@ -90,7 +91,8 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
     try:
         edits = _examine(workspace, journal, source, WORK_TREE)
     except BadInput as error:
-        restored = projection(journal).views(workspace.config)[source.path]
+        restored = trunk.gits_version(workspace, source.path)
+        restored = restored or projection(journal).views(workspace.config)[source.path]
         saved = home.save_aside(source.path, source.content)
         home.write(source.path, restored)
         workspace.tell(f"{error.cause} It was restored from the journal; yours is {saved}.")
@@ -101,7 +103,7 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
         with notices.naming_new_problems(tx):
             edits.adopt(tx)
         tx.session = None  # The command itself has not entered a session yet.
-        if edits.loses_something():
+        if not workspace.is_off_trunk and edits.loses_something():
             saved = home.save_aside(source.path, source.content)
             workspace.tell(f"{source.path} will be rewritten from the journal; yours is {saved}.")
     return source.content

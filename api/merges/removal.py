@@ -1,24 +1,30 @@
 """`uninstall --all`: what is left are plain files, and a journal that nothing needs."""
 
+from passdown.api.agents.installation import uninstall
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
+from passdown.exports.agents.reports import Uninstalled
 from passdown.store.git import drivers
 from passdown.store.journal import pending_copy
 from passdown.store.model.errors import PassdownError
 from passdown.store.places import FOLDER
 
 
-def leave_git(workspace: Workspace) -> list[str]:
-    """Returns the files of git's that changed. It works after the project was deleted, too."""
+def uninstall_all(workspace: Workspace) -> Uninstalled:
+    """After the project was deleted, it still takes out the drivers."""
+    changed = []
     if workspace.home.is_set_up():
+        changed = uninstall(workspace, ()).changed
         try:
             with transaction(workspace, publish=True):
                 pass
         except PassdownError as error:
             workspace.tell(f"The views stay as they are. {error.cause}")
+        if workspace.is_off_trunk:
+            workspace.tell(f"The views lag here. Run this on {workspace.config.trunk} too.")
         workspace.tell(
             "The plan and the log are plain files now. To delete the journal too, run"
             f" `git rm -rf {FOLDER}; rm -rf {FOLDER}` in {workspace.home.root}, and commit."
         )
     pending_copy.remove_spare(workspace.home)
-    return drivers.remove(workspace.git)
+    return Uninstalled(changed + drivers.remove(workspace.git))

@@ -55,7 +55,8 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     files = WorkTree.at(workspace, Place(kind, path))
     drift = Drift(state, plan.name, kind.read(files, path, config))
     # The file was followed before this command, so other words in the journal are the newer.
-    texts = kind.patch(drift.file, drift.wanted(whole=not kind.editor))
+    ticks = not workspace.is_off_trunk  # Two branches' ticks on adjacent lines would conflict.
+    texts = kind.patch(drift.file, drift.wanted(whole=not kind.editor, ticks=ticks))
     contents = encoded(texts, files)
     if sight.is_stale:
         contents = PlanCopies(journal, plan).restored(state, config) or contents
@@ -69,8 +70,9 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     if commands:
         workspace.tell(f"{path} is only an export. Run {some([f'`{c}`' for c in commands])}.")
     features = state.tasks(plan.name)
-    is_written = not (commands or kept)
+    is_written = ticks and not (commands or kept)
     agree(journal, plan, (f for f in features if is_written or f.key not in lagging))
     written = watch.look(workspace, path, plan)
-    written.version, written.marks = plan.version, "" if kept else digest(features)
+    written.version = plan.version
+    written.marks = digest(features) if ticks and not kept else ""
     watch.remember(journal, path, written)

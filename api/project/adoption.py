@@ -26,12 +26,13 @@ class AdoptionMethods(Subject):
         *,
         here: bool = False,
         local: bool = False,
+        trunk: str | None = None,
         caller: Caller | None = None,
         tell: Callable[[str], None] | None = None,
     ) -> Self:
         """Sets passdown up, as `set_up` does, and opens the project."""
         project = cls.open(path, caller=caller, tell=tell)
-        project.set_up(features, progress, base_check, commit, here=here, local=local)
+        project.set_up(features, progress, base_check, commit, here=here, local=local, trunk=trunk)
         return project
 
     def set_up(
@@ -43,15 +44,24 @@ class AdoptionMethods(Subject):
         *,
         here: bool = False,
         local: bool = False,
+        trunk: str | None = None,
     ) -> results.Initialized:
         """Adopts the plan and log that it finds or is given. Safe to repeat.
 
         `here` makes the opened folder a project of its own. `local` keeps all of it from git.
+        `trunk` names the branch that pull requests are merged into.
         """
         from passdown.api.adoption.init import initialize
 
         return initialize(
-            self._workspace, features, progress, base_check, commit, here=here, local=local
+            self._workspace,
+            features,
+            progress,
+            base_check,
+            commit,
+            here=here,
+            local=local,
+            trunk=trunk,
         )
 
     def import_files(self, *files: File) -> results.Imported:

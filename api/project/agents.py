@@ -22,11 +22,15 @@ class AgentsMethods(Subject):
 
         return check(self._workspace, tools)
 
-    def uninstall(self, tools: Sequence[str] = ()) -> results.Uninstalled:
-        """Takes out what `install` put in, for these tools or for all."""
-        from passdown.api.agents.installation import uninstall
+    def uninstall(self, tools: Sequence[str] = (), *, all: bool = False) -> results.Uninstalled:
+        """Takes out what `install` put in, for these tools or for every tool.
 
-        return uninstall(self._workspace, tools)
+        `all` takes out the merge drivers too, and leaves the views as plain files.
+        """
+        from passdown.api.agents.installation import uninstall
+        from passdown.api.merges.removal import uninstall_all
+
+        return uninstall_all(self._workspace) if all else uninstall(self._workspace, tools)
 
     def resume(self, source: str | None = None) -> results.Resumed:
         """The latest conversation in this folder, with a briefing. It needs no project.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from passdown.api import views
+from passdown.api import trunk, views
 from passdown.api.evidence import attached
 from passdown.api.hub.elsewhere import events_elsewhere
 from passdown.api.intake import hand_edits, project_files
@@ -138,6 +138,12 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     committed = views.committed(settings, journal)
     contents = views.projection(journal).views(settings)
     kept = workspace.kept_as_they_are(committed)
+    for path in kept.copy():
+        found = read_if_there(home.inside(path))
+        is_sound = found and views.is_familiar(journal, path, found)
+        if not is_sound and (content := trunk.gits_version(workspace, path)) is not None:
+            contents[path] = content
+            kept.remove(path)
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept
     ]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from passdown.api import views
+from passdown.api import trunk, views
 from passdown.api.evidence import attached
 from passdown.api.intake import hand_edits
 from passdown.api.recovery import config, plan_files
@@ -98,7 +98,7 @@ def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
         if path == settings.features and journal.state.plans and not journal.state.has_list:
             continue
         if found is None:
-            if path in views.committed(settings, journal):
+            if path in views.committed(settings, journal) and not trunk.is_awaited(workspace, path):
                 yield Problem("view", path, "is missing")
         elif found.replace(b"\r\n", b"\n") != wanted.replace(b"\r\n", b"\n"):
             yield _differing_view(workspace, journal, path, found, wanted)
@@ -109,7 +109,7 @@ def _differing_view(
 ) -> Problem:
     pairs = zip([*found.splitlines(), None], wanted.splitlines(), strict=False)
     line = next((n for n, (a, b) in enumerate(pairs, 1) if a != b), wanted.count(b"\n") + 1)
-    if not found.strip():
+    if not found.strip() and not trunk.is_awaited(workspace, path):
         return Problem("view", path, "is empty")
     is_ours = views.is_familiar(journal, path, found)
     # git never held the live note, so once `local/` is gone nothing says who wrote it.

@@ -17,6 +17,7 @@ _FILE = click.Path(readable=False)  # For shell completion. The file is looked f
 @click.option("--no-commit", is_flag=True, help="Stage passdown's files, and commit nothing.")
 @click.option("--here", is_flag=True, help="Make this folder a project of its own.")
 @click.option("--local", is_flag=True, help="Keep everything from git. A plain `init` shares it.")
+@click.option("--trunk", metavar="BRANCH", help="Write the views on this branch only.")
 def init(no_commit: bool, **options: Any) -> None:
     """Set up, and adopt the plan and log that are there.
 

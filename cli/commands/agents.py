@@ -26,11 +26,16 @@ def install(tools: tuple[str, ...], mcp: bool, check: bool) -> int:
     return 0
 
 
-@command("uninstall", "passdown uninstall codex")
+@command("uninstall", "passdown uninstall codex\npassdown uninstall --all")
 @click.argument("tools", nargs=-1, metavar="[TOOL...]")
-def uninstall(tools: tuple[str, ...]) -> None:
+@click.option(
+    "--all", is_flag=True, help="Leave the repository: every tool, and the merge drivers."
+)
+def uninstall(tools: tuple[str, ...], all: bool) -> None:
     """Take out what install put in, for some tools or for all."""
-    done = project().uninstall(tools)
+    if tools and all:
+        raise click.UsageError("--all takes no TOOL.")
+    done = project().uninstall(tools, all=all)
     report(done, reports.uninstalled_text(done))
 
 

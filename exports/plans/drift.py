@@ -49,8 +49,16 @@ class Drift:
         theirs = Counter(entry.description for entry in self.stored.values())
         return (ours & theirs).total() * 2 >= max(min(ours.total(), theirs.total()), 1)
 
-    def wanted(self, *, whole: bool) -> Wanted:
-        """What the file should hold: the features as they are, or else only their marks."""
+    def wanted(self, *, whole: bool, ticks: bool = True) -> Wanted:
+        """What the file should hold: the features as they are, or else only their marks.
+
+        Without `ticks`, each entry keeps the mark that it has.
+        """
+        if not ticks:
+            return [
+                (structs.replace(f, marks=_marked(e, None).marks, wording=None) if e else f, e)
+                for f, e in self.wanted(whole=whole)
+            ]
         entries = {feature.key: entry for entry, feature in self.features.items()}
         if not whole:
             return [(_marked(e, self.features.get(e)), e) for e in self.file.entries]
