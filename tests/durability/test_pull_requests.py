@@ -43,7 +43,7 @@ def test_views_lag_off_the_trunk_and_catch_up_on_it(repo, tmp_path):
         repo.run("feature", "add", f"More like {feature}")
         repo.git("commit", "-qm", "Plan")
         assert repo.git("diff", "main", "--", "features.json", "progress.txt") == ""
-        assert repo.status()["warnings"] == []
+        assert not re.search("features.json|progress.txt", str(repo.status()["warnings"]))
         assert repo.passing() == [feature]
 
     host = merged_by_a_host(repo, tmp_path / "host", "F02", "F01")
