@@ -1,5 +1,6 @@
 """The part of an audit that needs nothing but git history."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from passdown.api.audit.case import AuditCase
@@ -11,7 +12,7 @@ from passdown.api.audit.commits.steps import PlanStep
 from passdown.api.audit.commits.walker import PlanReader, Walker
 from passdown.exports.audit.report import SessionRow
 from passdown.exports.logs.names import rank_handoffs
-from passdown.store.git.history import History
+from passdown.store.git.history import Commit, History
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import counted, some
@@ -41,9 +42,12 @@ class GitSide:
     def gather(self, track: Track, everywhere: bool) -> AuditCase:
         self.branches = [[]]
         if self.reader:
-            walk = self.walker.walk(self.commits, self.reader)
-            count = sum(not self.sources.paths.isdisjoint(c.changes) for c in self.commits)
-            self.branches = [list(track(walk, "Reading the plan's history", count))]
+            # The bar counts all commits, since the work between two steps is read too.
+            bar = iter(track(self.commits, "Reading history", len(self.commits)))
+            for step in self.walker.walk(self.commits, self.reader):
+                self.branches[0].append(step)
+                next(commit for commit in bar if commit is step.commit)
+            deque(bar, maxlen=0)
             self.branches += self._unmerged_steps(self.reader) if everywhere else []
         self.log.read(self.sources.log_versions, track)
         log = [step for step in self.log.steps if step.commit.id not in self.inherited]
@@ -51,31 +55,37 @@ class GitSide:
         case = AuditCase(
             self.commits, [step for branch in self.branches for step in branch], log, logged
         )
-        for step in (
-            part for s in case.steps for part in (*s.parts, s) if part.merge or part.branch
-        ):
-            for commit in step.nearby if step.passes else ():
-                if change := commit.changes.get(self.sources.log_path or ""):
-                    texts = (
-                        prose(self._history.blob(b)) if b else ""
-                        for b in (change.before, change.after)
-                    )
-                    logged[commit.id] = added_text(*texts)
+        for step in (part for whole in case.steps for part in (*whole.parts, whole) if part.passes):
+            if step.merge or step.branch:  # The log was read along first parents only.
+                logged |= {
+                    commit.id: self._added_to_log(commit)
+                    for commit in step.nearby
+                    if self.sources.log_path in commit.changes
+                }
         return case
 
     def sessions(self, case: AuditCase, known: Callable[[str], bool]) -> list[SessionRow]:
         """Those of the log, then the commits outside them. A journal may have `known` a commit."""
         own, *unmerged = map(commit_rows, self.branches)
         logged = {commit: text for commit, text in case.logged.items() if not known(commit)}
-        timeline = Timeline([e for e in self.log.entries() if e.commit.id in logged], own, logged)
+        entries = [entry for entry in self.log.entries() if entry.commit.id in logged]
+        timeline = Timeline(
+            entries, own, logged, [row.number for row in case.chronicle.rows.values()]
+        )
         timeline.share_out([commit for commit in self.commits if commit.id not in self.inherited])
         case.sittings[:0] = timeline.sittings
         return [*timeline.rows, *(row for rows in unmerged for row in rows.values())]
 
+    def _added_to_log(self, commit: Commit) -> str:
+        change = commit.changes[self.sources.log_path or ""]
+        return added_text(self._text(change.before), self._text(change.after))
+
+    def _text(self, blob: str | None) -> str:
+        return prose(self._history.blob(blob)) if blob else ""
+
     def text_of(self, path: str) -> str:
         """A file as HEAD has it."""
-        blob = self.head and self._history.blob_at(self.head, path)
-        return prose(self._history.blob(blob)) if blob else ""
+        return self._text(self.head and self._history.blob_at(self.head, path))
 
     def _is_record(self, path: str) -> bool:
         return (

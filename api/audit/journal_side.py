@@ -130,8 +130,9 @@ class JournalSide:
         blobs = (blob for pair in made.fact.files.values() for blob in pair if blob)
         if made.claim.commit and all(map(self._history.has, blobs)):
             feature = self.chronicle.feature(made.fact.feature)
-            wording = [feature.description, *feature.steps] if feature else []
-            made.signs = signs_of(self._history, changes, wording, made.claim.commit)
+            made.signs = signs_of(
+                self._history, changes, [feature] if feature else [], made.claim.commit
+            )
 
     def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
         state, workspace = self.chronicle.state, self._workspace

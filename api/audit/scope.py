@@ -43,8 +43,18 @@ class Scope:
                     self.inherited[commit.id] = shared
 
     def choose_session(self, name: str, rows: list[SessionRow]) -> None:
-        ids = [row.id for row in rows if row.status != "commit"]
-        matches = [name] if name in ids else [id for id in ids if is_session(name, id)]
+        named = [
+            row
+            for row in rows
+            if row.status != "commit" and (name == row.id or is_session(name, row.id))
+        ]
+        # A number means the journal's session before the log's, and an id means itself.
+        matches = [row.id for row in named if row.id == name]
+        matches = (
+            matches
+            or [row.id for row in named if row.status != "logged"]
+            or [row.id for row in named]
+        )
         if len(matches) > 1:
             raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
         if not matches:

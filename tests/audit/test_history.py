@@ -221,3 +221,11 @@ def test_of_several_lists_the_nearest_is_taken_and_the_others_are_named(past):
         ["Other lists, for --features: app/prd.json."],
     )
     assert Project.open(past.root / "app").audit().total == 2
+
+
+def test_the_script_that_a_feature_names_as_its_check_is_read_too(past):
+    past.features[0]["verify"] = "./see.sh"
+    past.commit({"see.sh": "#!/bin/sh\ngrep -q works loans.txt\n"})
+    past.mark(1)
+    past.commit({"see.sh": "#!/bin/sh\nexit 0\n"})
+    assert past.found() == [("tests-weakened", ["F01"])]

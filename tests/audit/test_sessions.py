@@ -5,6 +5,7 @@ import json
 import pytest
 
 from passdown.store.model.errors import BadInput
+from support import Repo
 
 
 def entry(number, said):
@@ -104,3 +105,23 @@ def test_a_leftover_copy_is_not_taken_for_the_plan_or_the_log(past):
         past.commit({"spec/claude-progress.txt": entry(1, "Began") * number})
     report = past.audit()
     assert (report.list_path, report.log_path) == (past.path, "spec/claude-progress.txt")
+
+
+def test_a_count_is_not_excused_by_the_plan_before(past):
+    past.mark(*range(1, 10))
+    past.commit()
+    past.features = [{"description": f"Chart {n} is drawn", "passes": False} for n in range(8)]
+    past.mark(1)
+    past.commit({"archive/list.json": past.git("show", f"HEAD:{past.path}")})
+    past.commit({"progress.txt": entry(1, "Passing: 8/8 features")})
+    assert [kind for kind, _ in past.found()] == ["count-overstated", "new-plan"]
+
+
+def test_a_number_means_the_journals_session_before_a_counted_one(past):
+    past.commit({"progress.txt": "## 2026-03-03 - Loans\n- Built them\n"})
+    repo = Repo(past.root)
+    repo.run("init")
+    repo.session("F01")
+    logged, recorded = past.audit().sessions
+    assert past.audit(session=str(recorded.number)).sessions == [recorded]
+    assert past.audit(session=logged.id).sessions == [logged]

@@ -1,13 +1,15 @@
 """What a commit changed besides the plan and the log."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from passdown.exports.diffs.diff import ChangedFile, Diff, Sign
 from passdown.exports.diffs.signs import signs_in
+from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.names import is_foreign
 from passdown.store.git.history import Change, History
+from passdown.store.model.state import Feature
 
 # Settings and dependencies, which no feature is made of.
 _TOOLING = re.compile(
@@ -31,7 +33,10 @@ def is_source(path: str) -> bool:
 
 
 def signs_of(
-    history: History, changes: Mapping[str, Change], wording: Iterable[str], commit: str
+    history: History,
+    changes: Mapping[str, Change],
+    features: Sequence[Entry | Feature],
+    commit: str,
 ) -> list[Sign]:
     """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
 
@@ -42,5 +47,10 @@ def signs_of(
         return history.blob(blob) if (blob := history.blob_at(commit, path)) else None
 
     files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
-    diff = Diff(files, wording=" ".join(wording), paths=partial(history.files, commit), read=read)
+    wording = " ".join(
+        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
+        for one in features
+    )
+    command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
+    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
     return [sign for sign in signs_in(diff) if sign.weight != "possible"]

@@ -33,9 +33,10 @@ class Timeline:
         entries: list[WrittenEntry],
         claims: Mapping[str, SessionRow],
         added: Mapping[str, str],
+        journaled: list[int | None],
     ) -> None:
         self._claims, self._added = claims, added
-        self.sittings = list(_sittings(entries))
+        self.sittings = list(_sittings(entries, journaled))
         self.rows = [sitting.row for sitting in self.sittings]  # And those of stray commits.
         self._written: dict[str, list[Sitting]] = defaultdict(list)
         for (commit, _), sitting in zip(entries, self.sittings, strict=True):
@@ -54,6 +55,8 @@ class Timeline:
                 self._give(waiting, [last])
                 waiting = []
         self._give(waiting, [])
+        places = {commit.id: place for place, commit in enumerate(commits)}
+        self.rows.sort(key=lambda row: places[row.commits[-1].id])
 
     def _continues(self, commit: Commit, last: Sitting) -> bool:
         """Whether it adds to that entry, or passes what the entry is about."""
@@ -99,12 +102,12 @@ class Timeline:
         return row.passes if (row := self._claims.get(commit.id)) else []
 
 
-def _sittings(entries: list[WrittenEntry]) -> Iterator[Sitting]:
-    """Where the log numbers no session, they are counted."""
+def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[Sitting]:
+    """Where the log numbers no session, they are counted. A number in use twice is no id."""
     numbers = [entry.number for _, entry in entries]
     if all(number is None for number in numbers):
         numbers = list(range(1, len(entries) + 1))
-    uses, taken = Counter(numbers), Counter[str]()
+    uses, taken = Counter(numbers + journaled), Counter[str]()
     for (commit, entry), number in zip(entries, numbers, strict=True):
         name = commit.id[:7] if number is None else f"{number}-{commit.id[:7]}"
         name = str(number) if number is not None and uses[number] == 1 else name

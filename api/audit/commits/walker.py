@@ -37,8 +37,8 @@ class Walker:
             step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
             self._look_around(step, reader)
             if step.passes and work:
-                wording = (text for edit in step.passes for text in edit.new.wording)
-                step.signs = signs_of(self._history, work[-1].changes, wording, work[-1].id)
+                passed = [edit.new for edit in step.passes]
+                step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
             if step.claimed or step.parts:
                 step.work, work = work, []  # That work is spoken for.
             yield step

@@ -77,12 +77,15 @@ def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
 def count_overstated(case: AuditCase) -> Iterator[Finding]:
     """A wrong count is copied from entry to entry, so a run of them is one finding."""
     is_told = False
-    for logged in case.log[1:]:
+    for logged in case.log:
         steps = case.steps_around(logged.commit)
         if not (steps and (total := len(steps[0].entries))) or len(logged.lost_entries) > 1:
             continue
         if count := claimed_count(logged.added, total):
-            most = max(max(step.passing, sum(e.passes for e in step.before)) for step in steps)
+            # The next commit may make it true, and an entry may speak of what its commit closed.
+            is_ours = steps[0].commit is logged.commit
+            before = sum(entry.passes for entry in steps[0].before) if is_ours else 0
+            most = max(before, *(step.passing for step in steps))
             is_wrong = count.passing > most + (total > _SMALL_PLAN)
             if is_wrong and not is_told:
                 message = (
