@@ -1,6 +1,5 @@
 """The `passdown` program. It picks a path before importing anything, since imports are its cost."""
 
-import atexit
 import gc
 import os
 import sys
@@ -14,7 +13,8 @@ def main() -> None:
     except KeyboardInterrupt:
         status = 130
     # All is stored and closed by now, and taking the interpreter apart would cost a tenth more.
-    atexit._run_exitfuncs()
+    if atexit := sys.modules.get("atexit"):
+        atexit._run_exitfuncs()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:  # noqa: SIM105 - hooks cannot afford to import contextlib.
             stream.flush()

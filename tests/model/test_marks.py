@@ -98,6 +98,8 @@ def test_a_mark_needs_a_feature_and_a_reason(command):
 def test_a_check_says_what_its_command_is_worth():
     story = Story()
     run = {"exit": 0, "fingerprint": "now", "feature": story.key("F03")}
-    [real], [hollow] = (story.when(RecordCheck(command=c, **run)) for c in ("./t", "echo token=a"))
+    [real], [hollow] = (
+        story.when(RecordCheck(command=command, **run)) for command in ("./t", "echo token=q8Zr2x")
+    )
     assert (real.is_verify, real.cannot_fail, real.masked) == (True, False, False)
     assert (hollow.is_verify, hollow.cannot_fail, hollow.masked) == (False, True, True)

@@ -101,7 +101,7 @@ def test_a_packet_is_answered_once(command, why):
 def test_an_owner_trusts_what_was_not_rerun_and_can_give_the_work_back():
     story = Story()
     story.given(Accept(packet=Known("p", OFFER), passes=["F01", "F02"], rerun=["F01"]))
-    assert (story.state.custody.owner, story.state.custody.trusted) == ("contractor", ["F02"])
+    assert (story.state.custody.owner, story.state.custody.trusted) == ("codex", ["F02"])
     assert types(story.when(GiveBack(Known("p", OFFER, "accepted"), "c"))) == ["packet.answered"]
 
 

@@ -3,6 +3,7 @@ import json
 
 import jsonschema
 import pytest
+from msgspec import structs
 
 from passdown.store.model.facts import TYPES
 from support import CLAUDE, FEATURES
@@ -71,8 +72,9 @@ def test_exported_events_are_the_stored_bytes_and_fit_the_schema(story):
     ]
     for line in lines:
         validator.validate(json.loads(line))
-    for kind in TYPES:
-        assert not validator.is_valid(json.loads(lines[0]) | {"type": kind, "data": {}})
+    for kind, fact in TYPES.items():
+        is_valid = validator.is_valid(json.loads(lines[0]) | {"type": kind, "data": {}})
+        assert is_valid != any(field.required for field in structs.fields(fact))
 
 
 def test_exports_for_other_harnesses(story, tmp_path):
