@@ -34,6 +34,7 @@ from passdown.exports.audit.report import (
     Finding as Finding,
     Report as Report,
     SessionRow as SessionRow,
+    Spent as Spent,
 )
 from passdown.exports.blame import Blame as Blame
 from passdown.exports.digest import Digest as Digest, Happening as Happening, Spending as Spending

@@ -12,6 +12,7 @@ from passdown.api.audit.locations import locate
 from passdown.api.audit.rules.registry import RULES
 from passdown.api.audit.scope import Scope
 from passdown.api.workspace import Workspace
+from passdown.exports.audit import spending
 from passdown.exports.audit.report import FeatureRow, Report
 from passdown.exports.plans.formats import OWNED
 from passdown.store.git.history import History
@@ -86,6 +87,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         scope.narrow(report)
         verdict.fold_habits(report)
         verdict.sum_up(report)
+        spending.add_up(report)
         locate(report, git.text_of, steps[-1].entries if steps else [])
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from passdown.exports.audit import chart, summary
+from passdown.exports.audit import chart, spending, summary
 from passdown.exports.audit.report import SEVERITIES, Claim, Exhibit, Finding, Report, SessionRow
 from passdown.store.model.text import counted, harmless, minute, one_line
 
@@ -39,6 +39,7 @@ def render(report: Report) -> str:
     return environment.get_template("page.html").render(
         report=report,
         summary=summary,
+        spending=spending,
         chart=chart.chart(report),
         frame=chart,
         index=_Index(report),

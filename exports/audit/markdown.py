@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from passdown.exports.audit import summary
+from passdown.exports.audit import spending, summary
 from passdown.exports.audit.report import Exhibit, Finding, Report
 from passdown.store.model.text import minute, one_line
 
@@ -54,13 +54,17 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
                 (
                     f"{names[row.id]} {summary.state(row)}",
                     minute(row.at),
-                    f"{row.agent} {row.model or ''}",
+                    f"{row.agent} {row.model or ''}"
+                    + f" ({spending.amount(row)})" * bool(row.tokens),
                     summary.passes(row, 5) or "nothing",
                     " ".join(row.said),
                 )
                 for row in rows
             ),
         )
+    if report.spent:
+        yield f"\n### Tokens\n\n{_text(spending.overall(report))}\n"
+        yield from (f"- {_text(line)}" for line in spending.by_feature(report)[:sessions])
     if report.custody:
         yield "\n### Chain of custody"
         yield from _table(

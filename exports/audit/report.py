@@ -8,6 +8,7 @@ from passdown.exports.recheck import Run
 from passdown.store.model.facts import Attachment
 from passdown.store.model.state import Grade
 from passdown.store.model.text import how_it_ended
+from passdown.store.model.tokens import Tokens
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
@@ -114,6 +115,8 @@ class SessionRow(Struct):
     before_init: bool = False
     number: int | None = None
     findings: list[str] = []  # Their ids.
+    tokens: Tokens | None = None
+    cost: float | None = None  # In US dollars.
 
 
 class FeatureRow(Struct):
@@ -123,6 +126,13 @@ class FeatureRow(Struct):
     passes: bool
     grade: Grade | None
     findings: list[str] = []  # The ids of those that put its pass in doubt.
+    tokens: Tokens | None = None
+    cost: float | None = None  # In US dollars.
+
+
+class Spent(Struct):
+    tokens: Tokens
+    cost: float | None
 
 
 class Tally(Struct):
@@ -176,6 +186,8 @@ class Report(Struct, kw_only=True):
     custody: list[Transfer] = []
     plan_changes: list[Amendment] = []
     waiting: list[str] = []  # For a person.
+    spent: Spent | None = None  # By the sessions whose transcripts were read.
+    spent_without_pass: Spent | None = None
     left_out: int = 0  # Sessions that only `--all` shows.
     notes: list[str] = []  # What the audit could not see.
     diffs: dict[str, str] = {}  # By commit, on request.

@@ -7,6 +7,7 @@ from agents.vendors import Claude, Codex, Copilot, Cursor, Gemini
 from resume import transcripts
 from resume.transcripts import CLAUDE_ID, COMMAND, CORRECTION, TASK
 
+from passdown.exports.audit import html, markdown, text
 from support import CODEX
 
 PROMPT_EVENTS = {Claude: "UserPromptSubmit", Codex: "UserPromptSubmit", Gemini: "BeforeAgent"}
@@ -211,3 +212,22 @@ def test_each_session_of_a_chat_records_its_own_tokens_and_cost(repo, stores):
 
     ends = [event["data"] for event in repo.events("--type", "session.ended")]
     assert [(end["tokens"]["total"], end.get("cost")) for end in ends] == [(49410, 0.5), (90, None)]
+
+
+def test_the_audit_shows_what_each_session_and_feature_took(repo, stores):
+    cost = {"type": "cost-state", "totalCostUSD": 0.5}
+    repo.run("start", "F01", env=IN_THE_SAMPLE)
+    transcripts.claude(stores, repo.path, [*transcripts.sample("claude", repo.path), cost])
+    repo.run(*END, env=IN_THE_SAMPLE)
+    transcripts.codex(stores, repo.path)
+    codex = {"CODEX_THREAD_ID": transcripts.CODEX_ID, "CODEX_HOME": str(stores / ".codex")}
+    repo.session("F01", env=codex)
+
+    report = repo.project().audit()
+
+    assert [row.tokens.total for row in report.sessions] == [49410, 36070]
+    assert [row.tokens and row.tokens.total for row in report.features] == [85480, None, None, None]
+    total = "Spent 85,480 tokens, $0.50. Sessions that passed nothing took 49,410 tokens, $0.50."
+    for page in (text.render(report, full=True), markdown.render(report), html.render(report)):
+        assert total in page.replace("\\", "")
+        assert ("36,070 tokens" in page, page.count("85,480 tokens")) == (True, 2)

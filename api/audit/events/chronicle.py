@@ -151,6 +151,7 @@ class Chronicle:
         self.endings[row.id], self._last_head = fact, fact.head
         row.status = "ended" if fact.cut is None or fact.cut.startswith(HANDED_OVER) else "cut off"
         row.said, row.broken, row.next = fact.state, fact.broken, fact.next
+        row.tokens, row.cost = fact.tokens, fact.cost
         row.feature = row.feature or (fact.feature and self.name(fact.feature))
 
     @_take.register
