@@ -38,6 +38,7 @@ from passdown.store.model.facts import (
     SessionEnded,
     SessionStarted,
     SignatureGiven,
+    TextRedacted,
     VerdictGiven,
 )
 from passdown.store.model.state import Doubt
@@ -81,6 +82,7 @@ __all__ = [
     "SessionStarted",
     "SignatureGiven",
     "Tests",
+    "TextRedacted",
     "Unknown",
     "VerdictGiven",
 ]

@@ -13,6 +13,8 @@ from passdown.api.loop.start import Occupied as Occupied, Started as Started
 from passdown.api.plan.changes import Changed as Changed
 from passdown.api.recovery.rebuild import Rebuilt as Rebuilt
 from passdown.api.recovery.verify import Verified as Verified
+from passdown.api.redaction.redact import Redacted as Redacted
+from passdown.api.redaction.search import Match as Match
 from passdown.api.team.results import Result as Result
 from passdown.api.team.watchdog import Watch as Watch
 from passdown.api.team.workers import Beat as Beat, Synced as Synced, TeamStatus as TeamStatus

@@ -81,6 +81,10 @@ class Workspace:
                 journal.require_intact()
             if not (scratch or self.home.is_local):
                 self._install_merge_drivers(journal, config)
+            if journal.is_purge_due and not (scratch or journal.checkout.damaged):
+                from passdown.api.purge import purge
+
+                purge(self.home, self.git, config, journal, self.tell)
             yield journal
             journal.commit()
 

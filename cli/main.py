@@ -19,6 +19,7 @@ SECTIONS = {
     "Replay": {
         "replay": ["log", "show", "record", "export"],
         "recovery": ["verify", "rebuild"],
+        "redaction": ["redact"],
         "adoption": ["import"],
     },
     "Audit": {"audit": ["audit"], "recheck": ["recheck", "blame"]},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from passdown.api.project.subject import Subject, results
 
@@ -24,6 +25,22 @@ class RecoveryMethods(Subject):
         from passdown.api.recovery.rebuild import rebuild
 
         return rebuild(self._workspace, restore)
+
+    def redact(
+        self,
+        text: str,
+        *,
+        why: str,
+        dry_run: bool = False,
+        confirm: Callable[[results.Redacted], bool] | None = None,
+    ) -> results.Redacted:
+        """Takes a text out of all that passdown holds, for good. For a person only.
+
+        `confirm` is shown the matches first, and may call it off.
+        """
+        from passdown.api.redaction.redact import redact
+
+        return redact(self._workspace, text, why, dry_run, confirm)
 
     def rebuild_at(self, point: str, out: str | os.PathLike[str]) -> results.Rebuilt:
         """Writes the views as they were at an earlier point into a folder of their own."""

@@ -105,6 +105,12 @@ class Repository(Git):
         options = ("--add", "--remove", "-z", "--stdin")
         self._change_index("update-index", *options, stdin=join_paths(paths))
 
+    def unstage(self, paths: list[str]) -> None:
+        """Takes these files out of the index, though they are still on the disk."""
+        self._change_index(
+            "update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(paths)
+        )
+
     def ignored(self, paths: list[str]) -> set[str]:
         found = self.run("check-ignore", "-z", "--stdin", stdin=join_paths(paths), ok=(0, 1))
         return set(split_paths(found))

@@ -85,6 +85,17 @@ class Database:
             return time.time()
         return float(connection.scalar(text("SELECT extract(epoch FROM clock_timestamp())")))
 
+    def vacuum(self) -> None:
+        """Writes the tables anew, without what was deleted from them."""
+        command = "VACUUM" if self._is_file else "VACUUM FULL hub_events, hub_workers, hub_loops"
+        try:
+            with self._engine.connect() as connection:
+                if not self._is_file:
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.exec_driver_sql(command)
+        except SQLAlchemyError as error:
+            raise self._explained(error) from None
+
     def _prepare(self) -> None:
         with self._transaction("BEGIN") as connection:
             if self._version(connection) == NEWEST:

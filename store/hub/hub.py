@@ -1,11 +1,12 @@
 """What can be asked of a hub. Heavy: it imports SQLAlchemy."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Self, TypeVar
 
 from passdown.store.hub import ledger
 from passdown.store.hub.database import Database
+from passdown.store.hub.erasure import erase
 from passdown.store.hub.ledger import Ledger
 from passdown.store.hub.spool import sound
 from passdown.store.hub.survey import Survey
@@ -148,3 +149,9 @@ class Hub:
                     return
                 rows, after = Ledger(connection, project).events_after(after)
             yield list(sound(row for row in rows if row[0] not in known))
+
+    def erase(self, survey: Survey, swapped: Mapping[str, Event], spellings: list[str]) -> None:
+        """Takes a redacted text out, and puts the replacements in place of their events."""
+        with self._database.writing(survey.project) as connection:
+            erase(connection, survey.project, survey.origin, swapped, spellings)
+        self._database.vacuum()

@@ -80,6 +80,13 @@ class Memory:
             self._connection.execute("REPLACE INTO memory VALUES (?, ?)", (key, encoded))
             self._values[key] = encoded
 
+    def replace(self, changes: dict[bytes, bytes]) -> None:
+        """Makes these changes in every value."""
+        for key, value in list(self._values.items()):
+            for old, new in changes.items():
+                value = value.replace(old, new)
+            self.set(key, msgspec.Raw(value))
+
     def take_over(self, values: dict[str, bytes], *prefixes: str) -> None:
         """Keeps some of what an earlier database remembered."""
         for key, value in values.items():

@@ -13,11 +13,12 @@ from passdown.store.home import Home
 from passdown.store.journal import attachments, attributes, database, files, pending_copy
 from passdown.store.journal.checkout import JournalFolder
 from passdown.store.journal.snapshots import Snapshots
-from passdown.store.journal.table import DETACHED, EventTable
+from passdown.store.journal.table import DETACHED, Departure, EventTable
 from passdown.store.model.codec import seal
 from passdown.store.model.errors import Damaged, PassdownError
 from passdown.store.model.event import Actor, Data, Event
 from passdown.store.model.evolve import evolve
+from passdown.store.model.facts import TextRedacted
 from passdown.store.model.masking import mask
 from passdown.store.model.screen import Mask, screened
 from passdown.store.model.state import State
@@ -111,8 +112,40 @@ class Journal:
             rows += (marks := self.table.pending_marks())
             if marks and self.branch and self._git.was_just_made_from(self.branch, before):
                 self.table.move_pending_marks(before, self.branch)
-        if left := self.table.update_view(rows, self.branch):
+        left = self.table.update_view(rows, self.branch)
+        for event in self.table.events(TextRedacted) if rows or thorough else ():
+            replaced = event.data.events if isinstance(event.data, TextRedacted) else {}
+            left = [departure for departure in left if departure[0] not in replaced]
+            self.ask_for_purge()
+        if left:
             self._tell(_left_the_view(left))
+        self._connection.commit()
+
+    @property
+    def is_purge_due(self) -> bool:
+        """Whether the database may hold an event that a visible redaction has replaced."""
+        return self.memory.get("purge", bool, False)
+
+    def ask_for_purge(self) -> None:
+        self.memory.set("purge", True)
+
+    def forget(self, swapped: dict[str, Event]) -> None:
+        """Puts each replacement in the place of the event whose id it is under."""
+        from passdown.store.journal import redacted
+
+        self.memory.set("vacuum", True)
+        redacted.forget(self._connection, swapped, self.branch)
+        pending_copy.rewrite(self._home, self.memory, self.table.pending())
+        self._connection.commit()
+        self.__dict__.pop("state", None)
+
+    def finish_purge(self) -> None:
+        """What was deleted lingers in the database's free pages until they are written anew."""
+        if self.memory.get("vacuum", bool, False):
+            self._connection.commit()
+            self._connection.execute("VACUUM")
+        self.memory.set("vacuum", False)
+        self.memory.set("purge", False)
         self._connection.commit()
 
     def require_intact(self) -> None:
@@ -148,7 +181,11 @@ class Journal:
 
     def receive(self, events: Iterable[Event]) -> list[Event]:
         """Brings events from elsewhere into view, as pending ones. Returns those that were not."""
-        new = list({e.id: e for e in events if not self.table.is_visible(e)}.values())
+        absent = {e.id: e for e in events if not self.table.is_visible(e)}
+        replaced = {*self.state.replaced, *(old for e in absent.values() for old in e.was)}
+        new = [event for name, event in absent.items() if name not in replaced]
+        if any(isinstance(event.data, TextRedacted) for event in new):
+            self.ask_for_purge()
         rows = [self.table.add_pending(event, on_any_branch=True) for event in new]
         self.table.update_view(rows, self.branch)
         self._uncommitted += new
@@ -246,9 +283,9 @@ class Journal:
         return rows
 
 
-def _left_the_view(left: list[tuple[str, str | None]]) -> str:
-    sessions = list(dict.fromkeys(session for _, session in left if session))
-    passes = sum(kind == "feature.passed" for kind, _ in left)
+def _left_the_view(left: list[Departure]) -> str:
+    sessions = list(dict.fromkeys(session for _, _, session in left if session))
+    passes = sum(kind == "feature.passed" for _, kind, _ in left)
     what = counted(len(left), "event") + (f" ({counted(passes, 'pass')})" if passes else "")
     if not sessions:
         return f"{what} left the view with the checkout; `passdown log --all` still has them."

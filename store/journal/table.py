@@ -11,6 +11,7 @@ from passdown.store.model.event import Event
 from passdown.store.model.facts import Fact, FeatureFailed, FeaturePassed
 
 Position = tuple[int, str]
+Departure = tuple[str, str, str | None]  # The id, type and session of an event that left the view.
 START: Position = (-1, "")
 DETACHED = "HEAD"  # No branch can have this name.
 
@@ -58,8 +59,8 @@ class EventTable:
         self._sql("UPDATE files SET in_view = 0 WHERE name = ?", (name,))
         return [seq for (seq,) in self._sql("SELECT seq FROM file_events WHERE name = ?", (name,))]
 
-    def update_view(self, rows: Iterable[int], branch: str | None) -> list[tuple[str, str | None]]:
-        """Settles whether these events are in view. Returns type and session of those that left."""
+    def update_view(self, rows: Iterable[int], branch: str | None) -> list[Departure]:
+        """Settles whether these events are in view. Returns those that left."""
         query = f"SELECT clock, id, type, session, {_BELONGS_IN_VIEW}, {_IS_IN_VIEW}"
         query += " FROM events e WHERE seq = ?"
         left, earliest = [], None
@@ -74,7 +75,7 @@ class EventTable:
                 self._sql("INSERT INTO in_view VALUES (?, ?, ?)", (clock, event, seq))
             else:
                 self._sql("DELETE FROM in_view WHERE clock = ? AND id = ?", (clock, event))
-                left.append((kind, session))
+                left.append((event, kind, session))
             earliest = min(earliest or (clock, event), (clock, event))
         if earliest:  # A snapshot is the fold of everything in view up to its position.
             self._sql("DELETE FROM snapshots WHERE (clock, id) >= (?, ?)", earliest)
@@ -165,6 +166,11 @@ class EventTable:
     def in_file(self, name: str) -> list[Event]:
         query = "SELECT id, line FROM file_events JOIN events USING (seq) WHERE name = ?"
         return list(self._read(query + " ORDER BY number", [name]))
+
+    def files_with(self, event_id: str) -> list[str]:
+        """The checked-out files that hold an event."""
+        query = "SELECT name FROM events JOIN file_events USING (seq) JOIN files USING (name)"
+        return [name for (name,) in self._sql(query + " WHERE id = ? AND in_view", (event_id,))]
 
     def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
         """Every event that leaves the database is checked against its id."""

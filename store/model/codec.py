@@ -13,7 +13,7 @@ from passdown.store.model.facts import TYPES
 FORMAT_VERSION = 1
 
 
-class Envelope(Struct, frozen=True, gc=False):
+class Envelope(Struct, frozen=True, gc=False, omit_defaults=True):
     """An event as it is stored. Every later format keeps these keys."""
 
     v: int
@@ -25,6 +25,7 @@ class Envelope(Struct, frozen=True, gc=False):
     branch: str | None
     parents: list[str]
     data: Raw
+    was: tuple[str, ...] = ()
 
 
 class NotAnEvent(ValueError):
@@ -71,6 +72,7 @@ def decode(line: bytes) -> Event:
         head.parents,
         data,
         line,
+        was=head.was,
     )
 
 

@@ -81,6 +81,7 @@ class Event(Struct, frozen=True, gc=False):
     data: Data
     line: bytes
     cursor: str = ""  # Its place in the stream, for an event that was read from there.
+    was: tuple[str, ...] = ()  # Its earlier ids, if a redaction has rewritten it.
 
     @property
     def position(self) -> tuple[int, str]:
@@ -92,7 +93,7 @@ def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Eve
     """By id, all that its author could see, as far as `find` knows them."""
     found, waiting = dict[str, Event](), list(last.parents)
     while waiting:
-        if (name := waiting.pop()) not in found and (event := find(name)):
-            found[name] = event
+        if (event := find(waiting.pop())) and event.id not in found:
+            found[event.id] = event
             waiting += event.parents
     return found

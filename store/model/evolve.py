@@ -15,6 +15,12 @@ def replay(events: Iterable[Event]) -> State:
 
 def evolve(state: State, event: Event) -> None:
     state.events += 1
+    if event.was:
+        state.replaced |= dict.fromkeys(event.was, event.id)
+    if state.replaced:
+        from passdown.store.model.replacements import relinked
+
+        event = relinked(event, state.replaced)
     if state.heads == event.parents:
         state.heads = [event.id]
     else:
@@ -23,3 +29,5 @@ def evolve(state: State, event: Event) -> None:
         session.last_at = event.at
         state.current = session.id
     event.data.evolve(state, event)
+    if event.was and (feature := state.feature(event.id)):
+        state.aliases |= dict.fromkeys(event.was, feature.key)

@@ -268,6 +268,7 @@ class State(Struct):
     renamed: dict[str, str] = {}  # By key, the id that another branch had given away first.
     plans: dict[str, Plan] = {}  # By name.
     drafted_after: str | None = None  # The last session that had ended when an agent began it.
+    replaced: dict[str, str] = {}  # From the id of a redacted event to its replacement's.
     aliases: dict[str, str] = {}  # The same feature, added on two branches.
     recent_passes: list[str] = []  # Keys, latest last.
     layout: str | None = None  # The latest `list.adopted` event.

@@ -11,6 +11,8 @@ from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import files, in_git, pending_copy
 from passdown.store.model.event import Event
+from passdown.store.model.facts import TextRedacted
+from passdown.store.model.replacements import Swaps, swaps
 from passdown.store.places import DATABASE, PENDING
 from passdown.store.progress import Track
 from passdown.store.recovery import lines
@@ -63,7 +65,19 @@ class Copies:
     @cached_property
     def named(self) -> set[str]:
         """The ids that some sound event follows."""
-        return {parent for event in self.known.values() for parent in event.parents}
+        named = {parent for event in self.known.values() for parent in event.parents}
+        return named | {e.id for e in self.known.values() if not named.isdisjoint(e.was)}
+
+    @cached_property
+    def swaps(self) -> Swaps:
+        """What the redactions have done, as far as both the old and the new events are known."""
+        redactions = [e for e in self.known.values() if isinstance(e.data, TextRedacted)]
+        held = {e.id: e for file in self.originals.values() for e in file} if redactions else {}
+        return swaps(sorted(redactions, key=lambda e: e.position), (held | self.known).get)
+
+    def latest(self, event: Event) -> str:
+        """The id of the event, or of what a redaction has put in its place."""
+        return self.swaps.events.get(event.id, event).id
 
     @cached_property
     def history(self) -> list[in_git.JournalChange]:

@@ -55,7 +55,9 @@ def forgeries(survey: Copies) -> set[Forgery]:
             if _stamp(event) not in stamps:
                 continue
             here, twin = stamps[_stamp(event)]
-            if twin != event or (removal and not removal.is_revert and here in removal.added):
+            is_moved = removal and not removal.is_revert and here in removal.added
+            differs = survey.latest(twin) != survey.latest(event)
+            if differs or (is_moved and not _was_redacted(survey, events)):
                 # Later events name the honest one. Where none does, it is the older.
                 vouched = event.id in survey.named, twin.id in survey.named
                 is_older = vouched[0] if len(set(vouched)) > 1 else survey.came_first(gone, here)
@@ -67,7 +69,7 @@ def stand_ins(survey: Copies) -> dict[str, str]:
     """Events that nothing follows, each with the absent event in whose very place it sits."""
     events = [e for file in (survey.sound | survey.originals).values() for e in file if e.session]
     places = {(event.clock, event.session, event.branch): event for event in events}
-    known = survey.known.keys() | {event.id for event in events}
+    known = survey.known.keys() | {event.id for event in events} | survey.swaps.renamed.keys()
     named = survey.named | {parent for event in events for parent in event.parents}
     found = {}
     for event in events:
@@ -96,7 +98,7 @@ def _blamed(survey: Copies, name: str, found: list[Problem]) -> list[Problem]:
 
 
 def _removed(survey: Copies, name: str, change: JournalChange) -> list[Problem]:
-    if _is_second_init(survey, name, change):
+    if _is_second_init(survey, name, change) or _was_redacted(survey, survey.originals[name]):
         return []
     if change.is_revert:
         return _absent(
@@ -104,6 +106,12 @@ def _removed(survey: Copies, name: str, change: JournalChange) -> list[Problem]:
         )
     kind: Kind = "removed" if change.commit else "deleted"
     return _absent(survey, name, kind, f"was removed by {_by(change)}", change.commit or None)
+
+
+def _was_redacted(survey: Copies, file: list[Event]) -> bool:
+    """Whether a redaction has rewritten this file, and the checkout has all that it held."""
+    is_whole = all(survey.latest(event) in survey.published for event in file)
+    return is_whole and any(survey.latest(event) != event.id for event in file)
 
 
 def _is_second_init(survey: Copies, name: str, change: JournalChange) -> bool:
@@ -136,6 +144,7 @@ def _broken_links(
 ) -> Iterator[Problem]:
     kept = {event.id for name in survey.damaged for event in survey.judge(name)[0]}
     present = explained | kept | survey.published.keys() | survey.database.pending.keys()
+    present |= {old for old, new in survey.swaps.renamed.items() if new in present}
     present |= {was for name, was in suspects.items() if name in survey.published}
     for name, events in survey.sound.items():
         path = files.path_of(name)

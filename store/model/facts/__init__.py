@@ -12,6 +12,7 @@ from passdown.store.model.facts.marks import *
 from passdown.store.model.facts.packets import *
 from passdown.store.model.facts.plan import *
 from passdown.store.model.facts.plan_files import *
+from passdown.store.model.facts.redactions import *
 from passdown.store.model.facts.sessions import *
 from passdown.store.model.facts.signatures import *
 from passdown.store.model.facts.verdicts import *

@@ -46,7 +46,7 @@ class FeatureAdded(Fact, frozen=True):
             if namesake.description == self.description and not namesake.retired:
                 state.aliases[event.id] = namesake.key
                 return
-            name = f"{name}-{event.id[:4]}"
+            name = f"{name}-{(*event.was, event.id)[0][:4]}"
             if not namesake.retired:
                 state.renamed[event.id] = self.id
         state.features[event.id] = feature = Feature(

@@ -1,0 +1,1 @@
+"""Taking a text out of everything that passdown holds."""
