@@ -5,6 +5,7 @@ The old events go last. Until then they tell what text is meant, so a rerun fini
 
 from collections.abc import Callable
 
+from passdown.api.signatures.breaches import Notary
 from passdown.store.git.command import GitFailed
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
@@ -13,7 +14,7 @@ from passdown.store.journal.journal import Journal
 from passdown.store.local import traces
 from passdown.store.model.config import Config
 from passdown.store.model.event import Event
-from passdown.store.model.facts import TextRedacted
+from passdown.store.model.facts import ProjectCreated, SignatureGiven, TextRedacted
 from passdown.store.model.replacements import Swaps, replacements, swaps
 from passdown.store.model.text import counted
 from passdown.store.places import JOURNAL
@@ -41,7 +42,9 @@ def purge(
 
 
 def _trusted(git: Repository, journal: Journal) -> list[Event]:
-    return list(journal.table.events(TextRedacted))
+    """Where the project has signers, an unsigned redaction purges nothing."""
+    notary = Notary(git, journal.table.events(ProjectCreated, SignatureGiven))
+    return list(filter(notary.vouches_for, journal.table.events(TextRedacted)))
 
 
 def _add_own_copies(journal: Journal, due: Swaps) -> int:

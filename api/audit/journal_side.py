@@ -36,9 +36,9 @@ class JournalSide:
         commits = history.commits(git.head, *self._bound, first_parent=False) if git.head else []
 
         here, self._damage = whereabouts.events_here(workspace)
-        self.carriers = Carriers(history, commits, {event.id for event in here})
+        self.carriers = Carriers(history, commits, here)
         removed = list(self.carriers.removed())
-        known = {event.id for event in here} | {away.event.id for away in removed}
+        known = {id for e in here for id in (e.id, *e.was)} | {away.event.id for away in removed}
         others = whereabouts.events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
         self.chronicle = Chronicle(here, removed + others if everywhere else removed)
@@ -159,7 +159,7 @@ class JournalSide:
         if tip not in self._branches:
             commits = self._history.commits(f"{tip}", *self._bound, first_parent=False)
             self._branches[tip] = (
-                Carriers(self._history, commits, set()),
+                Carriers(self._history, commits, []),
                 Anchors(self._history, commits),
             )
         return self._branches[tip]

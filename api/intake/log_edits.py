@@ -61,7 +61,9 @@ class LogEdits:
         def is_explained(events: Events) -> bool:
             return name in notices.noticed(events) or said in letters(write_progress(events))
 
-        question = Question(lambda old: said in self._letters(old), is_explained, is_explained)
+        question = Question(
+            lambda old: said in self._letters(old), is_explained, is_explained, prose.text
+        )
         return None if name in notices.noticed(self.git.pending) else self.git.origin(question)
 
 

@@ -104,7 +104,8 @@ class ListEdits:
             by_topic, noticed = self._index(events)
             return bool(by_topic[topic]) or name in noticed
 
-        return self.git.origin(Question(is_in, is_explained, is_overruled))
+        text = json.encode([topic, value]).decode()
+        return self.git.origin(Question(is_in, is_explained, is_overruled, text))
 
     def _version(self, content: bytes) -> Comparison | None:
         if content not in self._versions:

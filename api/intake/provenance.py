@@ -15,6 +15,8 @@ from passdown.store.git.objects import file_at
 from passdown.store.journal import files, in_git
 from passdown.store.journal.journal import Journal
 from passdown.store.model.event import Event
+from passdown.store.model.facts import TextRedacted
+from passdown.store.model.replacements import spellings, swaps
 
 # Versions are named by their commit, apart from these.
 WORK_TREE = "work tree"
@@ -36,6 +38,7 @@ class Question(NamedTuple):
     is_in: Callable[[bytes], bool]  # Whether a version of the view has it too.
     is_explained: Callable[[Events], bool]  # Whether these events would have written it.
     is_overruled: Callable[[Events], bool]  # Whether these later events speak of the same thing.
+    text: str = ""  # What the view says there.
 
 
 class Provenance:
@@ -59,6 +62,10 @@ class Provenance:
 
     def origin(self, question: Question) -> Origin | None:
         """Where the difference was typed, or None if the view is only stale."""
+        origin = self._traced(question)
+        return None if origin and any(text in question.text for text in self._redacted) else origin
+
+    def _traced(self, question: Question) -> Origin | None:
         if self.start == WORK_TREE and self.content(INDEX) is None and self.content(HEAD) is None:
             # A file that git does not track stays behind when the branch changes.
             return None if question.is_explained(self._out_of_view) else Origin(None)
@@ -170,3 +177,15 @@ class Provenance:
         blob = self._git.object_id(f":./{self._path}")
         search = ("log", "-1", "--all", "--format=%H", f"--find-object={blob}")
         return bool(blob and self._git.ask(*search, "--", f":(literal){self._path}"))
+
+    @cached_property
+    def _redacted(self) -> list[str]:
+        """The texts that were taken out. git's history has them, and stale views can."""
+        if not (redactions := list(self._log.events(TextRedacted))):
+            return []
+        changes = [*in_git.changes(self._git, HEAD), in_git.staged(self._git)]
+        removed = in_git.sound_files(
+            self._git, (c for each in changes for c in each.removed.items())
+        )
+        old = {event.id: event for events in removed.values() for event in events}
+        return spellings(swaps(redactions, lambda id: old.get(id) or self._log.get(id)).texts)

@@ -105,6 +105,7 @@ def crooked():
     story.tell(PacketAnswered(offer, "accepted", "night", "here"), by="night")
     story.tell(facts.NoteAdded("One more thing"))
     story.tell(facts.SessionEnded([], [], cut="killed"))
+    story.tell(facts.TextRedacted("A password"))
     chronicle = Chronicle(story.events)
     made = chronicle.passes[0]
     made.uncommitted = ["mail.py"]

@@ -39,6 +39,7 @@ from support import Repo
 GOLDEN = Path(__file__).with_name("golden")
 IDS = [line.split()[0] for line in (GOLDEN / "events.txt").read_text().splitlines()]
 TRIGGERS = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'events'"
+RELEASED_TYPES = 24  # The golden project was written by that release, and never changes.
 
 
 @pytest.fixture
@@ -65,8 +66,9 @@ def test_the_golden_project_gives_the_same_events_and_views(golden, lost):
     assert golden.run("verify", "--json").json["notices"] == []
 
 
-def test_the_golden_project_holds_every_type_of_event(golden):
-    assert {event["type"] for event in golden.events()} == set(TYPES)
+def test_the_golden_project_holds_every_released_type_of_event(golden):
+    held = {event["type"] for event in golden.events()}
+    assert len(held) == RELEASED_TYPES and held <= set(TYPES)
 
 
 def test_verify_reads_an_old_database_and_leaves_it_old(golden):

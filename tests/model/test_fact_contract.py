@@ -65,7 +65,7 @@ def test_the_door_limits_its_texts(kind):
 
 
 def test_the_door_reads_a_key_with_its_value():
-    data = {"db": [{"password": "two words", "user": "lead"}], "tokens": 5, "api_key": ["a"]}
+    data = {"db": [{"password": "two words", "user": "lead"}], "tokens": 5, "api_key": ["plum"]}
     clean = {"db": [{"password": "[masked]", "user": "lead"}], "tokens": 5, "api_key": ["[masked]"]}
     assert screened(Custom("x.a", data)) == clean
     assert screened(NoteAdded("the token: expired")) == NoteAdded("the token: expired")

@@ -62,6 +62,7 @@ def test_the_text_is_gone_and_all_else_stays(leak, tmp_path):
     shutil.copy(local / "journal.db", local / "journal.db.v1.backup")
     leak.write(".passdown/local/saved/old.txt", f"was {SECRET}")
     before, said = grades(leak), leak.run("log").out.splitlines()
+    found = [finding["kind"] for finding in leak.run("audit", "--json").json["findings"]]
 
     assert "Rotate" in leak.run("redact", "-", "--why", SECRET, stdin=f"{SECRET}\n".encode()).out
     assert holders(leak) == []
@@ -79,7 +80,7 @@ def test_the_text_is_gone_and_all_else_stays(leak, tmp_path):
     assert_content(fresh)
     assert (grades(fresh), holders(fresh), fresh.events("--type", "edit")) == (before, [], [])
     findings = fresh.run("audit", "--json").json["findings"]
-    assert [f for f in findings if f["severity"] == "high"] == []
+    assert sorted(f["kind"] for f in findings) == sorted([*found, "redaction"])
 
 
 def test_no_data_names_a_replaced_event_so_any_release_reads_the_same_marks(leak):

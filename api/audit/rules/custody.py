@@ -43,7 +43,10 @@ def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
         regained = (
             e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
         )
-        until, seen = next(regained, None), ancestors(accepted, events.get)
+        until, seen = (
+            next(regained, None),
+            ancestors(accepted, lambda id: events.get(chronicle.state.replaced.get(id, id))),
+        )
         late: dict[str | None, list[Event]] = defaultdict(list)
         for event in chronicle.events:
             in_between = event.clock > offered.clock and not (until and event.position > until)

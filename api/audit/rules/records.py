@@ -8,7 +8,8 @@ from passdown.api.audit.commits.log_history import LogStep
 from passdown.api.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.store.model.custody import HANDED_OVER
-from passdown.store.model.facts import SessionEnded
+from passdown.store.model.facts import SessionEnded, TextRedacted
+from passdown.store.model.masking import MASK
 from passdown.store.model.text import counted, one_line
 
 _PROBLEMS_SHOWN = 20
@@ -60,7 +61,7 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
             or step.commit.id in told_better
         ):
             continue
-        if _goes_with_a_plan(case, step):
+        if _goes_with_a_plan(case, step) or _is_redaction(case, step):
             continue
         if _loses_history(step):
             yield _loss(step)
@@ -74,6 +75,12 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
 def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
     """The log of a plan ends with it, though not always in the same commit."""
     return any(plan.replaces_the_plan for plan in case.steps_around(step.commit, back=_SEVERAL))
+
+
+def _is_redaction(case: AuditCase, step: LogStep) -> bool:
+    return (
+        MASK in step.added and not step.lost_entries and any(case.chronicle.of_type(TextRedacted))
+    )
 
 
 def _loses_history(step: LogStep) -> bool:
@@ -112,3 +119,10 @@ def session_cut(case: AuditCase) -> Iterator[Finding]:
         if end.cut and not end.cut.startswith(HANDED_OVER):
             names = [case.chronicle.name(end.feature)] if end.feature else []
             yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
+
+
+@rule("redaction", "low", "A person took a text out of the journal.")
+def redaction(case: AuditCase) -> Iterator[Finding]:
+    for event, redacted in case.chronicle.of_type(TextRedacted):
+        what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
+        yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])

@@ -49,6 +49,7 @@ RULES = (
     marks.pass_without_code,
     records.many_features,
     records.session_cut,
+    records.redaction,
 )
 
 
