@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from durability_support import die, each_step, strides
 
 from passdown.api import Caller, Project
 from passdown.store.model.codec import decode
@@ -135,6 +136,16 @@ def test_an_adopted_list_and_the_views_off_the_trunk_are_purged(plain_repo):
     assert holders(repo, "ince\u00e9jam") + holders(repo, "u00e9jam") == []
     assert (repo.passing(), repo.events("--type", "edit")) == (["F01"], [])
     assert_content(repo)
+
+
+@strides(23)
+def test_after_a_kill_the_next_command_finishes_it(leaked, tmp_path, stride):
+    before = grades(leaked)
+    for repo, _ in each_step(leaked, tmp_path, ["redact", SECRET, "--why", "w"], die, stride):
+        assert grades(repo) == before
+        if repo.events("--type", "text.redacted"):
+            assert holders(repo) == []
+        repo.run("verify")
 
 
 def test_the_hub_is_purged(leak, tmp_path):
