@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SHORTEST = 8
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
 
-_CUES = ("PASS", "_PW", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
+_CUES = ("PASS", "_PW", "_PSK", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
 _ASSIGNMENT = (
     r"""(?m)^[\ufeff \t]*(?:export +)?([\w.-]+) *= *"""
     r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?: +#.*)?\s*$)"""
@@ -40,7 +40,7 @@ class KnownSecrets:
         self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
         for name, value in os.environ.items():
             if any(cue in name.upper() for cue in _CUES) and not os.path.exists(value):
-                self._known.add((value.strip(), name, ""))
+                self._known |= {(line.strip(), name, "") for line in value.splitlines()}
 
     def for_command(self, command: str) -> "KnownSecrets":
         """A command can load a package's `.env` too, and set variables as in `TOKEN=... make`."""
@@ -77,8 +77,7 @@ class KnownSecrets:
         try:
             if file and git.usable and git.ask("check-ignore", "--", file) is None:
                 return True
-            longest_line = os.fsencode(max(value.splitlines(), key=len))
-            return git.usable and bool(git.run(*search, stdin=longest_line, ok=(0, 1)))
+            return git.usable and bool(git.run(*search, stdin=os.fsencode(value), ok=(0, 1)))
         except GitFailed:
             return False  # In doubt, it is masked.
 
@@ -102,7 +101,7 @@ def _in_env_files(folder: str) -> "Iterator[tuple[str, str, str]]":
     for file in (entry.path for entry in named if entry.is_file()):
         for name, *values in re.findall(_ASSIGNMENT, read_text(file)):
             value = "".join(values)
-            yield value, name, file
+            yield from ((line.strip(), name, file) for line in re.split(r"\n|\\n", value))
             if "@" in value and (password := re.match(r"[\w+]+://[^/:@]*:([^/]+)@", value)):
                 yield password[1], "PASSWORD", file
 

@@ -100,6 +100,12 @@ $env:API_KEY = "{}"
 <password>{}</password>
 <add key="ClearTextPassword" value="{}" />
 //registry.example.com/:_authToken={}
+define('DB_PASSWORD', '{}');
+openssl enc -pass pass:{} -d
+keytool -list -storepass {}
+jdbc:oracle:thin:scott/{}@db:1521/shop
+db.local:5432:shop:app:{}
+WIFI_PSK={}
 machine example.com login ci password {}
 CREATE USER app IDENTIFIED BY '{}';
 ALTER ROLE app WITH PASSWORD '{}';
@@ -117,7 +123,7 @@ https://maps.example.com/api?key={}&q=x
 https://hooks.slack.com/services/{}
 https://discord.com/api/webhooks/{}
 {{"auth": "{}"}}
-client-key-data-token: {}
+client-key-data: {}
 mailgun_key: {}
 sent with Bearer {}
 Enter token: {}

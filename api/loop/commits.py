@@ -46,7 +46,12 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     specs = zip(pathspec, paths, strict=True)
     if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
         git.add(addable)
-    made = _commit(git, [message], pathspec, own_paths(workspace))
+    try:
+        made = _commit(git, [message], pathspec, own_paths(workspace))
+    except GitFailed:
+        if reformatted := git.unstaged(*pathspec):  # By a hook, before it or the next one refused.
+            git.stage(sorted(reformatted))
+        raise
     if made is None:
         raise Refused("Those paths hold no change to commit.", "See `git status`.")
     with transaction(workspace) as tx:

@@ -8,9 +8,9 @@ if TYPE_CHECKING:
 
 _PASSWORDS = ("password", "passwd", "passphrase")
 _SECRETS = (*_PASSWORDS, "secret", "token", "credential", "credentials")
-_SHORT = ("pass", "pwd", "pw")
+_SHORT = ("pass", "pwd", "pw", "psk")
 _VAGUE = ("key", "auth", "salt", "sig", "signature", "sessionid", "pat")
-CUES = ("pass", "pw", "secret", "token", "credential", "key", "auth", "salt", "sig", "sessi", "pat")
+CUES = ("secret", "token", "credential", *_SHORT, *_VAGUE)
 
 _SECRET_KEYS = "api access private secret signing encryption master license account auth client app"
 _NO_SECRET = (

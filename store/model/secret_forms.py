@@ -45,6 +45,7 @@ SHAPES = (
     ("a Terraform token", (".atlasv1.",), r"\b(\w{14}\.atlasv1\.[\w=-]{40,})"),
     ("a 1Password key", ("a3-",), r"\b(A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5})\b"),
     ("an access token", ("pat",), r"\b(pat[A-Za-z0-9]{14}\.[a-f0-9]{64})\b"),
+    ("a private key", ("key-data",), r"key-data[\"']?: *[\"']?([A-Za-z0-9+/=]{40,})"),
     ("a licence key", ("_mmk",), r"\b(\w{6}_\w{29}_mmk)\b"),
     ("a session", ("_session=",), r"_session=([\w%+/=-]{24,})"),
     ("a Sentry key", ("sentry.io",), r"://([0-9a-f]{32})@"),
@@ -90,6 +91,18 @@ PLACES = (
         ("identified by", "password '"),
         r"(?:(?i:identified by|(?:with|encrypted|login) password)|PASSWORD) '([^'\n]+)'",
     ),
+    (
+        "a password",
+        ("pass:", "storepass ", "keypass "),
+        rf"-(?:pass(?:in|out)? pass:|(?:src|dest)?(?:store|key)pass ){_ARGUMENT}",
+    ),
+    (
+        "a password",
+        ("define(",),
+        r"""define\( *["']\w*(?:PASSWORD|SECRET|TOKEN|_KEY|_SALT)["'], *["']([^"'\n]+)""",
+    ),
+    ("a password", ("jdbc:oracle",), r"jdbc:oracle:\w+:\w+/([^@\s]+)@"),
+    ("a password", (":5432:",), r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w*-]+:(\S+)\r?$"),  # .pgpass
     ("a password", ("machine ",), r"\bmachine \S+\s+login \S+\s+password (\S+)"),
     (
         "a password",

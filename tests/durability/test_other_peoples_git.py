@@ -85,6 +85,14 @@ def test_a_hook_that_formats_and_stages_leaves_a_clean_tree(repo):
     assert repo.passing() == ["F01"]
 
 
+def test_a_refused_commit_leaves_no_unformatted_text_in_the_index(repo):
+    hook(repo, "pre-commit", "sed -i 's/ *$//' a.txt; git add a.txt")
+    hook(repo, "commit-msg", CONVENTIONAL)
+    repo.write("a.txt", "done  \n")
+    repo.run("commit", "-m", "Add more", "a.txt", code=3)
+    assert repo.git("status", "--porcelain", "a.txt") == "A  a.txt"
+
+
 def test_a_hook_that_formats_our_files_and_then_fails_gets_a_second_run(repo):
     hook(repo, "pre-commit", "! grep -q '^ ' features.json || ! sed -i 's/^ *//' features.json")
     repo.run("pass", "F01", "--manual", "--observed", "seen")

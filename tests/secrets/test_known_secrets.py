@@ -33,7 +33,8 @@ def test_the_value_of_a_secret_variable_is_masked(repo, monkeypatch, name, value
 def test_the_values_of_an_ignored_env_file_are_masked(repo, newline):
     lines = [
         "\ufeffSHOP=quince4471x  # the till",
-        'export MAIL_PASSWORD="plum tree jam"',
+        'export MAIL_PASSWORD="first line',
+        'plum tree jam"',
         "DATABASE_URL=postgres://app:damsonjam@db/shop",
         "NODE_ENV=development",
         "API=http://localhost:3000/v1",
