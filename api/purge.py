@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from passdown.api.signatures.breaches import Notary
 from passdown.store.git.command import GitFailed
+from passdown.store.git.objects import file_at
 from passdown.store.git.repository import Repository
 from passdown.store.home import Home
 from passdown.store.journal import attachments, files, redacted
@@ -65,8 +66,9 @@ def _add_own_copies(journal: Journal, due: Swaps) -> int:
 def _purge_files(home: Home, git: Repository, config: Config, journal: Journal, due: Swaps) -> None:
     table, is_shared = journal.table, git.usable and not home.is_local
     plans = [path for plan in journal.state.plans.values() for path in plan.copies]
-    views = traces.erase(home, [*config.views, *plans], due.texts, due.events)
-    journal.memory.replace(traces.forms(due.texts) | traces.renamings(views, due.events))
+    views, forms = [*config.views, *plans], traces.forms(due.texts)
+    changed = traces.erase(home, views, due.texts, due.events)
+    journal.memory.replace(forms | traces.renamings(changed, due.events))
 
     rewritten, new = redacted.rewritten_files(table, due.events), []
     for events in rewritten.values():
@@ -76,8 +78,9 @@ def _purge_files(home: Home, git: Repository, config: Config, journal: Journal, 
     kept = attachments.of(due.events.values())
     stale = [a for a in attachments.of(filter(None, map(table.get, due.events))) if a not in kept]
     old = [*map(files.path_of, rewritten), *map(attachments.published_path, stale)]
-    if is_shared and (indexed := git.indexed(JOURNAL, *(f":(literal){path}" for path in views))):
-        git.stage(new + [path for path in views if path in indexed])
+    if is_shared and git.indexed(JOURNAL):
+        indexed = {path: file_at(git, "", path) or b"" for path in views}
+        git.stage(new + [p for p, held in indexed.items() if any(form in held for form in forms)])
         git.unstage(old)
     for path in [*old, *map(attachments.local_path, stale)]:
         home.inside(path).unlink(missing_ok=True)
