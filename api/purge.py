@@ -44,7 +44,7 @@ def purge(
 
 def _trusted(git: Repository, journal: Journal) -> list[Event]:
     """Where the project has signers, an unsigned redaction purges nothing."""
-    notary = Notary(git, journal.table.events(ProjectCreated, SignatureGiven))
+    notary = Notary(git, journal.table.events(ProjectCreated, SignatureGiven, TextRedacted))
     return list(filter(notary.vouches_for, journal.table.events(TextRedacted)))
 
 

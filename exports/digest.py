@@ -74,7 +74,7 @@ def digest_of(whole: Overview, recent: list[Event], since: str, waiting: list[In
             case facts.DecisionMade() | facts.VerdictGiven():
                 digest.decided.append(happening(event, fact.describe()))
             case facts.Resolved() if event.id not in acts and fact.subject[:7] in raised:
-                blocker = whole.events[fact.subject].data.describe()
+                blocker = whole.event(fact.subject).data.describe()
                 digest.decided.append(happening(event, f"lifted a blocker with a note: {blocker}"))
             case facts.SessionEnded():
                 if troubles := _troubles(fact, raised):

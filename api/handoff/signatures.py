@@ -32,6 +32,8 @@ def signed_by(
     workspace: Workspace, event: Event, offer: PacketOffered, portable: Archive | None
 ) -> str | None:
     """The signer's name in our own signers file. Refuses a packet that its signature belies."""
+    if event.was:  # A redaction has changed its words, so nobody vouches for them.
+        return None
     if not (offer.signature or (portable and portable.manifest.signature)):
         return None
     message = packet_message(offer.project, json.encode(json.decode(event.line)["data"]))

@@ -13,7 +13,13 @@ from passdown.store.git.repository import Repository
 from passdown.store.journal import in_git
 from passdown.store.model.event import Event
 from passdown.store.model.evolve import evolve
-from passdown.store.model.facts import FindingAccepted, ProjectCreated, SignatureGiven, VerdictGiven
+from passdown.store.model.facts import (
+    FindingAccepted,
+    ProjectCreated,
+    SignatureGiven,
+    TextRedacted,
+    VerdictGiven,
+)
 from passdown.store.model.rules.signatures import acts_message, is_personal
 from passdown.store.model.state import State
 from passdown.store.model.text import one_line
@@ -44,21 +50,26 @@ class Notary:
         self._events = sorted(
             {event.id: event for event in found}.values(), key=lambda event: event.position
         )
-        self._projects = {e.id for e in self._events if isinstance(e.data, ProjectCreated)}
+        created = (event for event in self._events if isinstance(event.data, ProjectCreated))
+        self._projects = {name for event in created for name in (event.id, *event.was)}
         self._signatures: dict[str, list[tuple[Event, SignatureGiven]]] = defaultdict(list)
         self._checked: dict[tuple[str, str], bool] = {}
         for event in self._events:
             if isinstance(event.data, SignatureGiven):
                 for act in event.data.signed.split():
                     self._signatures[act].append((event, event.data))
+        self._rewritten: set[str] = set()  # What signed redactions put in the place of others.
+        for event in reversed(self._events):
+            if isinstance(event.data, TextRedacted) and self.vouches_for(event):
+                self._rewritten.update(event.data.events.values())
 
     def vouches_for(self, event: Event) -> bool:
         """Whether it may be acted on here. Its own word on when it was made counts for nothing."""
-        later = [version for version, held in self._versions if event.id not in held]
+        later = [version for version, held in self._versions if held.isdisjoint(self._names(event))]
         return self._is_signed(event, later[-1] if later else None)
 
     def signatures_of(self, event: Event) -> list[Event]:
-        return [given for given, _ in self._signatures.get(event.id, ())]
+        return [given for given, _ in self._given_for(event)]
 
     def breaches(self) -> Iterator[Breach]:
         for change in self._signers.untrusted:
@@ -74,7 +85,7 @@ class Notary:
             if is_act and not self._is_signed(event, version):
                 how = (
                     "has no valid signature of a listed key"
-                    if event.id in self._signatures
+                    if self._given_for(event)
                     else "is not signed"
                 )
                 what = one_line(event.data.describe(), 80)
@@ -87,6 +98,13 @@ class Notary:
         said = (event.data for event in self._events if event.id not in unsigned)
         return {fact.finding for fact in said if isinstance(fact, FindingAccepted)}
 
+    def _names(self, event: Event) -> tuple[str, ...]:
+        """A signature on an earlier form counts only where a signer made the new one."""
+        return (event.id, *event.was) if event.id in self._rewritten else (event.id,)
+
+    def _given_for(self, event: Event) -> list[tuple[Event, SignatureGiven]]:
+        return [pair for name in self._names(event) for pair in self._signatures.get(name, ())]
+
     def _era(self, event: Event) -> int:
         """How many versions of the signers were committed before it."""
         at = _time(event)
@@ -94,7 +112,7 @@ class Notary:
             (
                 n
                 for n, (version, held) in enumerate(self._versions, 1)
-                if event.id not in held and (at is None or at >= version.at)
+                if held.isdisjoint(self._names(event)) and (at is None or at >= version.at)
             ),
             default=0,
         )
@@ -102,7 +120,7 @@ class Notary:
     def _is_signed(self, event: Event, version: SignersVersion | None) -> bool:
         if version is None or not version.allowed:
             return True
-        for given, fact in self._signatures.get(event.id, ()):
+        for given, fact in self._given_for(event):
             if (key := (given.id, version.commit)) not in self._checked:
                 message = acts_message(fact.project, fact.signed)
                 name = ssh.signer(version.allowed, fact.signature, message, _time(given))

@@ -31,7 +31,9 @@ class Overview:
 
     def __init__(self, events: Iterable[Event], here: State | None = None) -> None:
         """Features go by the ids that they have `here`, where a merge would change them."""
-        self.events = {e.id: e for e in sorted(events, key=lambda event: event.position)}
+        ordered = sorted(events, key=lambda event: event.position)
+        redacted = {old for event in ordered for old in event.was}  # Another branch may have them.
+        self.events = {event.id: event for event in ordered if event.id not in redacted}
         self.state = replay(self.events.values())
         self._here = here or State()
         self._marks = [mark for event in self.events.values() for mark in marks_of(event, "")]
@@ -39,6 +41,9 @@ class Overview:
 
     def name_of(self, feature: Feature) -> str:
         return (self._here.feature(feature.key) or feature).id
+
+    def event(self, id: str) -> Event:
+        return self.events[self.state.replaced.get(id, id)]
 
     def matters(self) -> list[Matter]:
         """Oldest first."""
@@ -49,12 +54,12 @@ class Overview:
         """The blockers and proposals that are open in that state."""
         for id, blocker in state.blockers.items():
             feature = state.feature(blocker.feature)
-            yield Matter("blocker", id[:7], self.events[id], blocker.text, feature)
+            yield Matter("blocker", id[:7], self.event(id), blocker.text, feature)
         for id, proposal in state.proposals.items():
-            if isinstance(change := self.events[id].data, facts.PlanProposed):
+            if isinstance(change := self.event(id).data, facts.PlanProposed):
                 keys = [r.feature for r in change.retire] + [e.feature for e in change.edit]
                 feature = state.feature(keys[0]) if len(keys) == 1 else None
-                yield Matter("proposal", id[:7], self.events[id], proposal.summary, feature)
+                yield Matter("proposal", id[:7], self.event(id), proposal.summary, feature)
 
     def about(self, feature: Feature) -> Matter | None:
         """A feature's pass, with or without doubts, or else its being stuck."""
@@ -62,7 +67,7 @@ class Overview:
         if proof := feature.proof:
             doubts = "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in feature.doubts)
             question = f"{name} passed ({proof.grade})" + (doubts and f" with doubts. {doubts}")
-            return Matter("doubt", name, self.events[proof.event], question, feature)
+            return Matter("doubt", name, self.event(proof.event), question, feature)
         if not (feature.stuck or (standing and standing.stuck)):
             return None
         strikes = [
@@ -82,4 +87,4 @@ class Overview:
 
     def _offers(self) -> Iterator[Matter]:
         for id in self.state.custody.offers:
-            yield Matter("packet", id[:7], event := self.events[id], event.data.describe())
+            yield Matter("packet", id[:7], event := self.event(id), event.data.describe())

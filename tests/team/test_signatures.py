@@ -8,6 +8,7 @@ import pytest
 from msgspec import structs
 
 from passdown.api.signatures import keys
+from passdown.api.signatures.breaches import Notary
 from passdown.store.model.rules.signatures import Sign
 from support import CLAUDE
 
@@ -180,3 +181,35 @@ def test_a_verdict_from_a_branch_without_signers_settles_nothing(signed, one, tw
 
 def test_a_shallow_clone_vouches_for_nothing(signed, tmp_path):
     assert "shallow" in signed.clone(tmp_path / "ci", "--depth=1").run("verify", code=3).err
+
+
+def test_a_signed_redaction_keeps_the_signatures_that_it_rewrites(signed, lead, one):
+    signed.run("reject", propose(signed), "--why", "ask for quincejelly", env=lead.env)
+    signed.run("note", "is it quincejelly?", "--blocker", env=CLAUDE)
+    packet = signed.run(
+        "handoff", "export", "--next", "quincejelly", "--return-when", "r", "--json", env=lead.env
+    ).json
+    signed.commit_all("Work")
+    one.git("merge", "-q", "main")
+    one.status()
+    signed.run("redact", "quincejelly", "--why", "a secret", code=1)
+    signed.run("redact", "quincejelly", "--why", "a secret", env=lead.env)
+    signed.run("verify")
+    waiting = signed.run("inbox", "--json")
+    assert "quincejelly" not in waiting.out and len(waiting.json) == 2
+    shown = signed.run("handoff", "show", waiting.json[1]["id"], "--json").json
+    assert (packet["signed_by"], shown["signed_by"]) == ("lead@example.com", None)
+
+
+def test_a_clone_purges_nothing_for_an_unsigned_redaction(signed, tmp_path):
+    signed.run("end", "--state", "the word is quincejelly", "--next", "n")
+    clone = signed.clone(tmp_path / "clone")
+    clone.status()
+    with forging(), mock.patch.object(Notary, "vouches_for", return_value=True):
+        signed.run("redact", "quincejelly", "--why", "to hide it")
+    signed.commit_all("Redact")
+    clone.git("pull", "-q")
+    clone.run("status", code=None)
+    assert b"quincejelly" in (clone.path / ".passdown/local/journal.db").read_bytes()
+    assert "text.redacted" in clone.run("verify", code=1).out
+    assert "unsigned-act" in high(clone)
