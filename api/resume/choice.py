@@ -9,7 +9,6 @@ from passdown.api.vendors.conversations import Found, find, in_file, is_callers,
 from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
 from passdown.exports.resume.report import GitNow, Resumed
-from passdown.exports.resume.tag import predecessor
 from passdown.exports.resume.text import write_briefing
 from passdown.store import settings
 from passdown.store.known_secrets import KnownSecrets
@@ -28,8 +27,7 @@ def resume(workspace: Workspace, source: str | None) -> Resumed:
             break
     if chosen is None:
         raise _nothing(search, source)
-    resumed = digest(*chosen, search, mask := _masker(workspace))
-    _trace_task(resumed, search, mask)
+    resumed = digest(*chosen, search, _masker(workspace))
     if not chosen[1].has_work and (busy := next((f for f, c in candidates if c.has_work), None)):
         pick = f"`passdown resume --from {busy.transcript.id}`"
         resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
@@ -74,19 +72,6 @@ def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Con
         if len({each.transcript.id for each in named}) > 1:
             raise BadInput(f"Several ids begin with {source}.", "See `passdown resume --list`.")
         yield from read_own(named, search)
-
-
-def _trace_task(resumed: Resumed, search: Search, mask: Callable[[str], str]) -> None:
-    """A conversation that began with our briefing has its task in the one before it."""
-    seen = set()
-    while (link := predecessor(resumed.task or "")) and link[0] in VENDORS and link not in seen:
-        seen.add(link)
-        named = [each for each in find(search, link[:1]) if each.transcript.id == link[1]]
-        with suppress(StopIteration):
-            before = digest(*next(read_own(named, search)), search, mask)
-            resumed.task = before.task or resumed.task
-            resumed.amendments = before.amendments + resumed.amendments
-            resumed.files = list(dict.fromkeys(before.files + resumed.files))
 
 
 def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:

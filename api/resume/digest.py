@@ -57,7 +57,7 @@ def digest(
 def _telling(calls: list[ShellCall]) -> list[ShellCall]:
     """The latest few, and the last failure if its command has not succeeded since."""
     latest_runs = {call.command: call for call in calls}
-    failures = [c for c in calls if c.failed and latest_runs[c.command] is c]
+    failures = [c for c in calls if c.is_trouble and latest_runs[c.command] is c]
     shown = [*failures[-1:], *calls[-_COMMANDS:]]
     return [call for call in calls if any(call is each for each in shown)]
 

@@ -1,6 +1,7 @@
 """Starts another agent tool with the briefing as its first prompt."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,12 +17,15 @@ def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> in
     if (program := shutil.which(vendor.program)) is None:
         hint = "Install it, or paste what `passdown resume` prints into any agent."
         raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
+    prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.
     before = vendor.interactive if os.isatty(0) else vendor.headless
     # The user's options go after a subcommand, and before a flag that takes the prompt.
     subcommand = [word for word in before if not word.startswith("-")]
-    command = [program, *subcommand, *arguments, *before[len(subcommand) :], briefing]
+    command = [program, *subcommand, *arguments, *before[len(subcommand) :], prompt]
     # With the marks of the agent that ran us, the new one would pass for it.
-    marks = {n for v in map(vendor_named, VENDORS) for n in (v.mark_variable, *v.chat_variables)}
+    marks = {"AI_AGENT", "PASSDOWN_AGENT"}
+    for each in map(vendor_named, VENDORS):
+        marks |= {each.mark_variable, each.proof_variable, each.pid_variable, *each.chat_variables}
     environment = {name: value for name, value in os.environ.items() if name not in marks}
     with subprocess.Popen(command, cwd=folder, env=environment) as agent:
         # Ctrl-C reaches the agent from its terminal, and is its own to handle.

@@ -5,7 +5,7 @@ import os
 from passdown.api.vendors import vendor_named
 from passdown.api.vendors.moment import OURS, Moment
 from passdown.api.workspace import Workspace
-from passdown.exports.resume.tag import predecessor
+from passdown.exports.resume.tag import own_words, predecessor
 from passdown.store.local import tasks
 from passdown.store.model.task import MOST_TODOS, Task, Todo
 
@@ -58,4 +58,4 @@ def _resumed_prompts(workspace: Workspace, text: str) -> list[str]:
         resumed = resume(workspace, link[1])
     except PassdownError:
         return [text]
-    return [resumed.task or text, *resumed.amendments[-50:]]
+    return [resumed.task or text, *resumed.amendments[-50:], *filter(None, [own_words(text)])]

@@ -13,7 +13,6 @@ from passdown.api.vendors import VENDORS, vendor_named
 from passdown.api.vendors.conversations import Found, find, is_callers, read_own
 from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
-from passdown.exports.resume.tag import predecessor
 from passdown.store.local import activity, tasks
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from passdown.store.local.slot import Slot, safe_name
@@ -80,16 +79,17 @@ def _chat_of(
     workspace: Workspace, session: Session, presence: Presence, is_cut: bool
 ) -> tuple[Found, Conversation] | None:
     """By its path or its id. With neither, it is the tool's latest since the session began."""
-    if presence.tool not in VENDORS:
+    is_vendor, root, caller = presence.tool in VENDORS, workspace.home.root, workspace.caller
+    if not (presence.tool and (is_vendor or _is_unattended(workspace))):
         return None
-    vendor, root, caller = vendor_named(presence.tool), workspace.home.root, workspace.caller
     earlier = _CHAT_SECONDS if presence.conversation else 0
     search = Search(root, root, _seconds(session.started_at) - earlier)
-    if presence.transcript and os.path.isfile(presence.transcript):
+    if is_vendor and presence.transcript and os.path.isfile(presence.transcript):
         file = Transcript.of(Path(presence.transcript))
+        vendor = vendor_named(presence.tool)
         found = Found(vendor, file.part(presence.conversation or file.id, "", file.at))
         return (found, conversation) if (conversation := found.read(search)) else None
-    candidates = find(search, [vendor.name])
+    candidates = find(search, [presence.tool] if is_vendor else VENDORS)  # It may be a wrapper.
     if presence.conversation:
         named = [each for each in candidates if each.transcript.id == presence.conversation]
         return next(read_own(named, search), None)
@@ -119,13 +119,16 @@ def _record_commands(local: str, session: str, conversation: Conversation) -> No
 
 
 def _task(workspace: Workspace, conversation: Conversation) -> Task:
-    prompts = [prompt for prompt in conversation.prompts if not predecessor(prompt)]
-    return capture.fitted(workspace, prompts, list(conversation.todos.values()))
+    return capture.fitted(workspace, conversation.prompts, list(conversation.todos.values()))
 
 
 def _captures(workspace: Workspace) -> bool:
-    is_unattended = capture.UNATTENDED in os.environ or workspace.caller.pid == os.getpid()
-    return workspace.config.capture_prompts and not is_unattended
+    return workspace.config.capture_prompts and not _is_unattended(workspace)
+
+
+def _is_unattended(workspace: Workspace) -> bool:
+    """Under `run`, or `run` itself."""
+    return capture.UNATTENDED in os.environ or workspace.caller.pid == os.getpid()
 
 
 def _seconds(at: str) -> float:

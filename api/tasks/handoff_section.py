@@ -3,6 +3,7 @@
 from passdown.api.tasks.current import current_task
 from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import PRIVATE_BEGIN, PRIVATE_END, shared_task, task_section
+from passdown.store.local.slot import Slot
 from passdown.store.model.errors import PassdownError
 from passdown.store.model.state import State
 
@@ -15,10 +16,18 @@ def private_section(workspace: Workspace, state: State) -> bytes:
     return PRIVATE_BEGIN + task_section(task).encode() + PRIVATE_END
 
 
+def _is_settled(workspace: Workspace) -> bool:
+    """Whether the note was written after the index and the ignore file."""
+    note = workspace.home.root / workspace.config.handoff
+    others = Slot(note.parent, ".gitignore"), Slot(workspace.git.directory or "", "index")
+    written = Slot(note).touched_at() or 0
+    return all((other.touched_at() or written) < written for other in others)
+
+
 def live_section(workspace: Workspace, state: State, on_disk: bytes | None) -> bytes:
-    """git is asked once, before the task first goes in, whether it really ignores the note."""
-    section = private_section(workspace, state)
-    if not section or PRIVATE_BEGIN in (on_disk or b"") or not workspace.git.usable:
+    """Only while git ignores the note. It is asked again when its answer could matter anew."""
+    section, git = private_section(workspace, state), workspace.git
+    if not section or not git.usable or (section in (on_disk or b"") and _is_settled(workspace)):
         return section
     try:
         return section if workspace.git.ignored([workspace.config.handoff]) else b""

@@ -32,13 +32,16 @@ class Aider(Vendor):
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
         chat = ""
+        # Aider ends a typed line with two spaces, which a heading in a reply lacks.
+        pads = any(re.match(rb"#### .*  \r?\n", line) for line in transcript.lines())
+        typed = re.compile(rb"#### .*  \r?$" if pads else rb"#### ")
 
         def speaker(line: bytes) -> bytes | None:
             nonlocal chat
             if chat != transcript.id or line.startswith(_HEADING):
                 chat = _start(line) or chat
                 return None
-            return b"#### " if line.startswith(b"#### ") else b">" * line.startswith(b">")
+            return b"#### " if typed.match(line) else b">" * line.startswith(b">")
 
         for number, (mark, lines) in enumerate(groupby(transcript.lines(), speaker)):
             if mark is None:

@@ -64,7 +64,7 @@ class Claude(Vendor):
     )
     overload_messages = r"Repeated 529|(?<=API Error: )Server is temporarily limiting requests"
     signature = rb'"(?:parentUuid|isSidechain)":|"type": ?"(?:user|assistant)",.*"message": ?\{'
-    program = "claude"
+    program, interactive = "claude", ("--",)
 
     def set_up(self, setup: Setup) -> None:
         setup.grouped_hooks(self.matchers())

@@ -52,7 +52,8 @@ class Codex(Vendor):
         r"|server_overloaded"
     )
     signature = rb'"type": ?"session_meta"'
-    program, headless = "codex", ("exec",)
+    program, interactive, headless = "codex", ("--",), ("exec", "--")
+    mention = r"(?!)"  # Only its editor attaches files.
 
     def set_up(self, setup: Setup) -> None:
         # No allow-list: Codex's lifts the sandbox, and inside it our commands need no approval.
@@ -60,6 +61,7 @@ class Codex(Vendor):
         setup.toml_server(".codex/config.toml", 'default_tools_approval_mode = "approve"')
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
+        moment.prompt = _request(moment.prompt)
         tool, response = payload.get("tool_name"), text(payload.get("tool_response"))
         command = text(fields(payload.get("tool_input")).get("command"))
         if tool == "apply_patch" and not status_after("Exit code:", response.partition("\n")[0]):
@@ -144,14 +146,20 @@ class _Rollout:
             elif kind == "response_item":
                 self._response(payload)
             elif kind == "token_usage_record":
+                told_here = [fields(payload.get(key)) for key in ("usage", "thread_token_usage")]
+                if not self._has_responses and self._totals and self._totals not in told_here:
+                    self._spend_totals(file, inherited)  # An older version began the thread.
                 self._has_responses = True
                 response = payload.get("response_id") or (file.path, line)
                 self._spend(response, fields(payload.get("usage")))
             elif kind not in _BOOKKEEPING:
                 self._into.pass_over(kind)
         if self._totals and not self._has_responses:
-            own = {key: count(self._totals.get(key)) - count(inherited.get(key)) for key in _USAGE}
-            self._spend(file.path, own if own["input_tokens"] >= 0 else self._totals)
+            self._spend_totals(file, inherited)
+
+    def _spend_totals(self, file: Transcript, inherited: Payload) -> None:
+        own = {key: count(self._totals.get(key)) - count(inherited.get(key)) for key in _USAGE}
+        self._spend(file.path, own if own["input_tokens"] >= 0 else self._totals)
 
     def _spend(self, response: object, usage: Payload) -> None:
         sent, read, write, output = map(count, map(usage.get, _USAGE))
@@ -167,7 +175,7 @@ class _Rollout:
                 limits = fields(event.get("rate_limits"))
                 self._limits = limits if limits.get("primary") else self._limits
             case "user_message" if not self._has_items:
-                into.prompt(text(event.get("message")))
+                into.prompt(_request(text(event.get("message"))))
             case "agent_message":
                 into.say(text(event.get("message")))
             case "patch_apply_end" if event.get("success"):
@@ -193,11 +201,13 @@ class _Rollout:
         into, id = self._into, text(item.get("id"))
         match item.get("type"):
             case "CommandExecution":
-                into.run(id, _shell_line(item.get("command")))
+                command = _shell_line(item.get("command"))
+                into.commands.pop(f"script {command}", None)
+                into.run(id, command)
                 into.result(id, number(item.get("exit_code")), text(item.get("aggregated_output")))
-            case "UserMessage":
-                into.prompt(words(item.get("content")))
-            case "AgentMessage":
+            case "UserMessage" if "content" in item:
+                into.prompt(_request(words(item["content"])))
+            case "AgentMessage" if "content" in item:
                 into.say(words(item.get("content")))
             case "FileChange":
                 into.edit(list(fields(item.get("changes"))) * (item.get("status") == "completed"))
@@ -223,7 +233,7 @@ class _Rollout:
         elif tool == "apply_patch" and not self._has_items:
             self._patches[id] = edited_paths(item.get("input") or item.get("arguments"))
         elif tool == "exec":
-            self._script(id, text(item.get("input")))
+            self._script(text(item.get("input")))
         elif item.get("role") == "assistant" and not into.prompts:
             into.pass_over("response_item")  # The model answered, and no event says to what.
 
@@ -236,8 +246,11 @@ class _Rollout:
             if process:
                 self._processes[process] = call
 
-    def _script(self, id: str, script: str) -> None:
-        """In code mode a plan is only a JavaScript literal, as is a legacy history's command."""
+    def _script(self, script: str) -> None:
+        """In code mode, calls are JavaScript. A command has an item only once it has ended."""
+        if not self._has_items:
+            self._into.edit(re.findall(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)", script))
+        script = re.sub(r"(?s)\*\*\* Begin Patch.*?\*\*\* End Patch", "", script)
         if "update_plan" in script:
             plan = script.rpartition("update_plan")[2]
             steps, statuses = (_literals(key, plan) for key in ("step", "status"))
@@ -245,9 +258,10 @@ class _Rollout:
                 self._into.todos = {
                     str(n): item for n, item in enumerate(zip(steps, statuses, strict=True))
                 }
-        if not self._has_items:
-            for index, command in enumerate(_literals("cmd", script)):
-                self._into.run(f"{id}.{index}", command)
+        for command in _literals("cmd", script) if "exec_command" in script else []:
+            if not (self._has_items and "${" in command):  # Its item will have other words.
+                self._into.commands.pop(f"script {command}", None)
+                self._into.run(f"script {command}", command)
 
     def _reset(self, error: str) -> int | None:
         """That of the window that is used up. If none is, the message knows better."""
@@ -287,6 +301,12 @@ def _parents(file: Transcript) -> set[str]:
         return set()
     parent = fields(fields(subagent).get("thread_spawn")).get("parent_thread_id")
     return {text(parent), text(meta.get("session_id"))} - {""}
+
+
+def _request(prompt: str) -> str:
+    """In an editor, the open tabs come before what the user typed."""
+    _, found, request = prompt.partition("## My request for Codex:")
+    return request.strip() if found and prompt.startswith("# ") else prompt
 
 
 def _totals(event: Payload) -> Payload:

@@ -14,17 +14,20 @@ from passdown.exports.resume.conversation import Conversation
 from passdown.store.model.errors import BadInput
 from passdown.store.transcripts import Search, Transcript
 
+_MOST_LINKS = 10  # Of a chain of conversations, each begun with the briefing of the one before.
+
 
 class Found(Struct):
     vendor: Vendor
     transcript: Transcript
 
-    def read(self, search: Search) -> Conversation | None:
+    def read(self, search: Search, links: int = _MOST_LINKS) -> Conversation | None:
         """None if there is nothing in it. What cannot be read is one of the search's troubles."""
         conversation = Conversation(self.vendor.name, self.transcript.folder)
         try:
             self.vendor.read(self.transcript, conversation, search)
             if conversation.prompts or conversation.has_work:
+                _trace(conversation, search, links)
                 return conversation
             is_garbled = self.vendor.writes_json_lines and self.transcript.is_garbled()
         except (OSError, ValueError, LookupError) as error:  # No vendor promises its format.
@@ -76,6 +79,15 @@ def in_file(path: Path, search: Search) -> list[Found]:
             return sorted(_within(vendor, path, search), key=lambda each: -each.transcript.at)
     known = ", ".join(VENDORS)
     raise BadInput(f"{path} is in no transcript format that passdown knows.", f"It reads {known}.")
+
+
+def _trace(conversation: Conversation, search: Search, links: int) -> None:
+    tool, id = conversation.follows or ("", "")
+    if links and tool in VENDORS:
+        ever = Search(search.folder, search.root)
+        named = (each for each in find(ever, [tool]) if each.transcript.id == id)
+        if before := next(filter(None, (each.read(ever, links - 1) for each in named)), None):
+            conversation.inherit(before)
 
 
 def _within(vendor: Vendor, path: Path, search: Search) -> list[Found]:

@@ -15,7 +15,8 @@ from passdown.api.vendors.values import (
 )
 from passdown.api.vendors.vendor import Conversation, Path, Search, Setup, Transcript, Vendor
 
-_AFTER_SUMMARY = '"content":[{"text":"Got it. Thanks for the additional context!"}]'
+_MADE_UP = "Got it. Thanks for the additional context!"
+_AFTER_SUMMARY = f'"content":[{{"text":"{_MADE_UP}"}}]'
 _EDITORS = ("write_file", "replace")
 _TAIL_BYTES = 512 * 1024
 _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
@@ -50,6 +51,7 @@ class Gemini(Vendor):
         r"|This model is currently experiencing high demand|No capacity available for model)"
     )
     signature = rb'"projectHash":'
+    mention = r"(?<!\\)@"
     program, interactive = "gemini", ("-i",)
 
     def set_up(self, setup: Setup) -> None:
@@ -94,7 +96,7 @@ class Gemini(Vendor):
         ]
 
     def conversations(self, file: Transcript) -> list[Transcript]:
-        head = {} if file.path.suffix == ".json" else next(iter(file.head(1)), {})
+        head = file.whole() if file.path.suffix == ".json" else next(iter(file.head(1)), {})
         id = text(head.get("sessionId")) or file.id.rpartition("-")[2]
         return (
             [] if head.get("kind") == "subagent" else [file.part(id, _folder(file.path), file.at)]
@@ -107,13 +109,17 @@ class Gemini(Vendor):
 
     def _read(self, transcript: Transcript, into: Conversation) -> None:
         """The file is a log of changes. A later line with the same id replaces the earlier."""
-        seen: set[int] = set()
+        seen: dict[int, int] = {}  # For each message, the number of prompts before it.
         is_one_object = transcript.path.suffix == ".json"
         for record in [transcript.whole()] if is_one_object else transcript.records():
             if "type" in record:
                 self._message(record, into, seen)
             elif "$rewindTo" in record:
-                into.rewind(into.prompt_number(record["$rewindTo"]))
+                into.rewind(seen.get(hash(str(record["$rewindTo"]))))
+            elif isinstance(removed := fields(record.get("$patch")).get("removeIds"), list):
+                # What takes out the task itself is a compaction, and undoes nothing.
+                for id in removed if 0 not in map(into.prompt_number, removed) else []:
+                    into.reword(id, "")
             elif not record.keys() & {"$set", "$patch", "sessionId"}:
                 into.pass_over(next(iter(record), None))
             # A compaction sets the whole list anew. What it leaves out has still happened.
@@ -121,12 +127,18 @@ class Gemini(Vendor):
                 if hash(str(message.get("id"))) not in seen:
                     self._message(message, into, seen)
 
-    def _message(self, message: Payload, into: Conversation, seen: set[int]) -> None:
+    def _message(self, message: Payload, into: Conversation, seen: dict[int, int]) -> None:
         id, kind, said = message.get("id"), message.get("type"), words(message.get("content"))
         is_new = hash(str(id)) not in seen
-        seen.add(hash(str(id)))
-        if kind == "user" and is_new:
-            into.prompt(_typed(words(message.get("displayContent")) or said), id)
+        seen.setdefault(hash(str(id)), into.prompt_count)
+        if kind == "user":
+            typed = _typed(words(message.get("displayContent")) or said)
+            if is_new:
+                into.prompt(typed, id)
+            elif typed:
+                into.reword(id, typed)
+        elif kind == "info" and said.startswith("Request cancelled"):
+            into.ended = "interrupted"
         elif kind == "error":
             into.fail(self.ending_of(said), said, message.get("timestamp"))
         elif kind == "gemini":
@@ -134,10 +146,10 @@ class Gemini(Vendor):
                 cached, output = count(tokens.get("cached")), count(tokens.get("output"))
                 sent = count(tokens.get("input")) + count(tokens.get("tool"))
                 into.spend(id, sent - cached, cached, 0, output + count(tokens.get("thoughts")))
-            into.say(said * (said not in _AFTER_SUMMARY), ends_turn=True)
+            into.say(said * (said != _MADE_UP), ends_turn=True)
             for call in objects(message.get("toolCalls")):
                 self._call(call, into)
-        elif kind not in ("user", "info", "warning"):
+        elif kind not in ("info", "warning"):
             into.pass_over(kind)
 
     def _call(self, call: Payload, into: Conversation) -> None:

@@ -41,7 +41,7 @@ def fields(value: object) -> Payload:
 
 
 def count(value: object) -> int:
-    return value if type(value) is int and 0 < value < 2**31 else 0
+    return value if type(value) is int and 0 < value < 2**53 else 0
 
 
 def amount(value: object) -> float | None:

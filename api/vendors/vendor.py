@@ -58,6 +58,7 @@ class Vendor:
     program = ""
     interactive: tuple[str, ...] = ()
     headless: tuple[str, ...] = ("-p",)
+    mention = r"(?<!\S)@"  # Where it would take a prompt's text for a file to attach.
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from passdown.exports.resume.tag import own_words, predecessor
 from passdown.store.model.tokens import Tokens
 
 Ending = Literal["finished", "unfinished", "interrupted", "limit", "overload", "error"]
@@ -17,7 +18,8 @@ Todos = dict[str, tuple[str, str]]  # From the tool's id for an item to its text
 KEPT_CHARS = 10_000  # Of any text but the task. Far more than is shown, so no cut halves a secret.
 _MOST_PROMPTS = 1000
 _MOST_COMMANDS = 50
-_USAGE = Packing("4I")  # A long transcript has hundreds of thousands of these.
+_SEARCHES = ("grep", "rg", "find", "diff", "test", "[", "which", "ls", "cat")
+_USAGE = Packing("4Q")  # A long transcript has hundreds of thousands of these.
 
 
 class ShellCall(Struct):
@@ -26,6 +28,11 @@ class ShellCall(Struct):
     exit: int | None = None
     failed: bool = False  # Also where the tool gives no status.
     output: str = ""
+
+    @property
+    def is_trouble(self) -> bool:
+        """A search that finds nothing fails too, and must not hide a failing test."""
+        return self.failed and self.command.strip().partition(" ")[0] not in _SEARCHES
 
 
 class _Prompt(Struct):
@@ -49,7 +56,9 @@ class Conversation:
         self.resets_at: float | None = None
         self.cost: float | None = None
         self.strange: Counter[str] = Counter()  # The types of record that the reader passed over.
+        self.follows: tuple[str, str] | None = None  # The chat whose briefing began this one.
         self._prompts: list[_Prompt] = []
+        self._trouble: ShellCall | None = None
         self._usage: dict[int, bytes] = {}
 
     @property
@@ -59,6 +68,10 @@ class Conversation:
         )
 
     @property
+    def prompt_count(self) -> int:
+        return len(self._prompts)
+
+    @property
     def has_work(self) -> bool:
         return bool(self.said or self.commands or self.files or self.todos)
 
@@ -66,7 +79,7 @@ class Conversation:
     def tokens(self) -> Tokens | None:
         if not self._usage:
             return None
-        numbers = memoryview(b"".join(self._usage.values())).cast("I")
+        numbers = memoryview(b"".join(self._usage.values())).cast("Q")
         return Tokens.of(*(sum(numbers[part::4]) for part in range(4)))
 
     def prompt(self, text: str, id: object = None) -> None:
@@ -74,11 +87,27 @@ class Conversation:
             return
         if not self._prompts and self.has_work and " " in self.title:  # `/fix 42` began the work.
             self._prompts.append(_Prompt(self.title, None, ("", {}, {})))
+        if not self.has_work:
+            self.follows = self.follows or predecessor(text)
         text = text[:KEPT_CHARS] if self._prompts else text
         self._prompts.append(_Prompt(text, id, (self.said, self.todos, dict(self.commands))))
         if len(self._prompts) > _MOST_PROMPTS:
             del self._prompts[_MOST_PROMPTS // 2]
         self.ended = "unfinished"
+
+    def inherit(self, before: "Conversation") -> None:
+        """Puts the conversation that this one follows in the place of its briefing."""
+        own = [each for prompt in self.prompts if (each := own_words(prompt))]
+        self._prompts = [_Prompt(text, None, ("", {}, {})) for text in before.prompts + own]
+        ours = {f"+{id}": c for id, c in self.commands.items() if not predecessor(c.output)}
+        self.commands, self.files = before.commands | ours, before.files | self.files
+        self.todos, self.said = self.todos or before.todos, self.said or before.said
+
+    def reword(self, id: object, text: str) -> None:
+        """Changes a prompt, or with no text takes it out."""
+        if (number := self.prompt_number(id)) is not None:
+            self._prompts[number].text = text
+            self._prompts = [prompt for prompt in self._prompts if prompt.text]
 
     def prompt_number(self, id: object) -> int | None:
         ids = [prompt.id for prompt in self._prompts]
@@ -98,12 +127,17 @@ class Conversation:
         if command and id not in self.commands:
             self.commands[id], self.ended = ShellCall(command[:KEPT_CHARS]), "unfinished"
             if len(self.commands) > _MOST_COMMANDS:
-                del self.commands[next(iter(self.commands))]
+                oldest, next_oldest, *_ = self.commands
+                is_kept = self.commands[oldest] is self._trouble
+                del self.commands[next_oldest if is_kept else oldest]
 
     def result(self, id: str, exit: int | None, output: str, failed: bool = False) -> None:
         if (call := self.commands.get(id)) and call.exit is None:
             call.finished, call.exit, call.output = True, exit, output[-KEPT_CHARS:]
             call.failed = failed if exit is None else exit != 0
+            self._trouble = call if call.is_trouble else self._trouble
+            if "passdown resume" in call.command and not self.files:
+                self.follows = self.follows or predecessor(output)
 
     def edit(self, paths: list[str]) -> None:
         for path in filter(None, paths):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from passdown.exports.resume.conversation import ShellCall
 from passdown.exports.resume.report import GitNow, Resumed
-from passdown.exports.resume.tag import tag
+from passdown.exports.resume.tag import END, tag
 from passdown.exports.views.task import task_lines
 from passdown.store.model.task import Task
 from passdown.store.model.text import minute, one_line, some
@@ -48,11 +48,11 @@ def _lines(resumed: Resumed, width: int, most: int) -> Iterator[str]:
     yield ""
     prompts = [resumed.task, *resumed.amendments] if resumed.task else []
     yield from task_lines(Task(prompts, resumed.todos), width, most, task_width=width * 9)
-    if resumed.said and all(todo.status == "completed" for todo in resumed.todos):
+    if resumed.said and all(todo.status in ("completed", "cancelled") for todo in resumed.todos):
         yield f"The agent said last (not verified): {one_line(resumed.said, width * 3)}"
     if resumed.commands:
         yield "\nLast commands, oldest first:"
-    failures = [call for call in resumed.commands if call.failed]
+    failures = [call for call in resumed.commands if call.is_trouble]
     for call in resumed.commands:
         is_telling = call is resumed.commands[-1] or any(call is last for last in failures[-1:])
         if is_telling or most > 3:
@@ -64,6 +64,7 @@ def _lines(resumed: Resumed, width: int, most: int) -> Iterator[str]:
     error = f' "{one_line(resumed.error, 160)}"' if resumed.error else ""
     resets = f" It resets at {minute(resumed.resets_at)} UTC." if resumed.resets_at else ""
     yield f"\nHow it ended: {_ENDINGS[resumed.ended]}{error}{resets}"
+    yield END
 
 
 def _command(call: ShellCall, width: int, most_lines: int) -> Iterator[str]:

@@ -204,7 +204,8 @@ def test_resume_reads_what_the_tool_wrote(plain_repo, tmp_path, tool):
 def test_with_no_hooks_one_tool_starts_where_the_other_was_cut_off(
     plain_repo, tmp_path, first, second
 ):
-    plain_repo.write("test_loans.sh", "echo FAILED by $((20 + 1)) days\nexit 3\n")
+    plain_repo.write("test_loans.sh", "echo FAILED by $((20 + 1)) days, see @keys.txt\nexit 3\n")
+    plain_repo.write("keys.txt", "for our eyes only")
     first, second = first(plain_repo.path, tmp_path), second(plain_repo.path, tmp_path)
     second.home = first.home
     converse(first, [first.write("loans.py", "DAYS = 21")], prompt=TASK)
@@ -223,4 +224,5 @@ def test_with_no_hooks_one_tool_starts_where_the_other_was_cut_off(
 
     for part in (TASK, CORRECTION, f"`{FAILING}` exit 3", "FAILED by 21 days", "loans.py"):
         assert part in opening
+    assert "for our eyes only" not in opening
     assert not (plain_repo.path / ".passdown").exists()

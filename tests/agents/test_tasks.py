@@ -165,6 +165,19 @@ def test_a_note_that_git_does_not_ignore_gets_no_task(repo):
     assert TASK not in repo.read("HANDOFF.md")
 
 
+@pytest.mark.parametrize("how", ["added", "no longer ignored"])
+def test_a_note_that_git_stops_ignoring_loses_the_task(repo, how):
+    at_work(repo)
+    if how == "added":
+        repo.git("add", "-f", "HANDOFF.md")
+    else:
+        repo.write(".gitignore", "")
+
+    repo.run("note", "hi")
+
+    assert TASK not in repo.read("HANDOFF.md")
+
+
 def test_a_prompt_is_masked_and_capped(repo):
     repo.configure(mask=["ACME-[0-9]+"])
     ask(Claude(repo), f"use ACME-77 ghp_{'q' * 36} \x07\ud800 " + "x" * 1_000_000)
@@ -212,6 +225,18 @@ def test_each_session_of_a_chat_records_its_own_tokens_and_cost(repo, stores):
 
     ends = [event["data"] for event in repo.events("--type", "session.ended")]
     assert [(end["tokens"]["total"], end.get("cost")) for end in ends] == [(49410, 0.5), (90, None)]
+
+
+def test_under_run_a_wrappers_tokens_count_and_its_prompt_is_no_task(repo, stores):
+    wrapper = {"PASSDOWN_AGENT": "wrapper.sh", "PASSDOWN_RUN": "1"}
+    repo.configure(share_prompts=True)
+    repo.run("start", env=wrapper)
+    transcripts.claude(stores, repo.path)
+
+    repo.run(*END, env=wrapper)
+
+    [end] = repo.events("--type", "session.ended")
+    assert (end["data"]["tokens"]["total"], end["data"].get("task")) == (49410, None)
 
 
 def test_the_audit_shows_what_each_session_and_feature_took(repo, stores):

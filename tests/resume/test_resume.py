@@ -294,7 +294,7 @@ def test_another_tool_starts_with_the_briefing_and_passes_the_task_on(home, app,
     out = app.spawn("resume", "--with", "codex", "--", "-m", "big", env=env, code=7).out
 
     *arguments, briefing, _ = out.split("\0")
-    assert (arguments, briefing + "\n") == (["", "exec", "-m", "big"], app.run("resume").out)
+    assert (arguments, briefing + "\n") == (["", "exec", "-m", "big", "--"], app.run("resume").out)
     assert not (app.path / "ran").exists()
     assert "`gemini` is not on PATH" in app.run("resume", "--with", "gemini", env=env, code=3).err
 
@@ -303,3 +303,52 @@ def test_another_tool_starts_with_the_briefing_and_passes_the_task_on(home, app,
     story = told(app)
     assert (story["tool"], story["task"]) == ("codex", f"{TASK} $(touch ran)")
     assert story["amendments"] == [CORRECTION, "as TSV"]
+
+
+@pytest.mark.parametrize("way", ["pasted", "run"])
+def test_a_briefing_that_was_pasted_or_run_is_traced_back(home, app, way):
+    older(transcripts.codex(home, app.path))
+    briefing = app.run("resume").out
+    records = [user(f"{briefing}\ndo not push")]
+    if way == "run":
+        asks = call("c", "Bash", command="passdown resume")
+        records = [user("do not push"), asks, result("c", briefing)]
+    transcripts.claude(home, app.path, [*records, said("m", "On it.")])
+
+    story = told(app, "--list")[0]
+
+    assert (story["tool"], story["task"], story["last_command"]) == ("claude", TASK, COMMAND)
+    assert (story["amendments"], story["tokens"]["cache_read"]) == ([CORRECTION, "do not push"], 0)
+
+
+def test_no_search_or_run_of_reads_hides_the_failing_test(home, app):
+    records = [user(TASK), call("t", "Bash", command=COMMAND), result("t", "Exit code 1", True)]
+    records += [call("s", "Bash", command="rg foo"), result("s", "Exit code 1", True)]
+    records += [call(f"c{n}", "Bash", command=f"sed -n {n}p a.py") for n in range(70)]
+    transcripts.claude(home, app.path, records)
+
+    assert f"`{COMMAND}` exit 1" in app.run("resume").out
+
+
+def test_codex_in_an_editor_in_code_mode_and_after_an_upgrade(home, app):
+    def script(command):
+        return response(name="exec", input=f'await tools.exec_command({{cmd: "{command}"}})')
+
+    prompt = f"# Context from my IDE setup:\n\n## Open tabs:\n\n## My request for Codex:\n{TASK}"
+    made = {"type": "CommandExecution", "id": "exec-1", "command": "make", "exit_code": 0}
+    records = [
+        meta(app.path, history_mode="paginated"),
+        event("item_completed", item={"type": "UserMessage", "content": prompt}),
+        event("token_count", info={"total_token_usage": {"input_tokens": 3 * 10**9}}),
+        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": 5}}},
+        *(script("make"), event("item_completed", item=made), script("sleep 100")),
+    ]
+    transcripts.codex(home, app.path, records)
+
+    story = told(app)
+
+    assert (story["task"], story["tokens"]["total"]) == (TASK, 3 * 10**9 + 5)
+    assert [(c["command"], c["exit"]) for c in story["commands"]] == [
+        ("make", 0),
+        ("sleep 100", None),
+    ]

@@ -75,7 +75,10 @@ def gemini(home, folder):
         user("2", "use tabs instead"),
         {"$rewindTo": "2"},
         {"$set": {"messages": [user("3", "<state_snapshot>so far</state_snapshot>")]}},
+        user("4", "a draft"),
         user("4", CORRECTION),
+        user("7", "removed"),
+        {"$patch": {"removeIds": ["7"]}},
         user("5", "/stats"),
         call(*shell),
         call(*shell, f"Output: {FAILURE}\nExit Code: 1\nProcess Group PGID: 7"),
@@ -177,7 +180,7 @@ def aider(home, folder):
     path.write_text(
         "\n# aider chat started at 2026-12-23 09:00:00\n\n#### an older task  \n\nDone.\n"
         f"\n# aider chat started at 2026-12-24 11:02:10\n\n> Aider v0.86.2  \n\n#### /add a.py  \n"
-        f"\n#### {TASK}  \n\nHere it is.\n\n"
+        f"\n#### {TASK}  \n\n#### Step 1\nHere it is.\n\n"
         "> Tokens: 2.5k sent, 1.0k cache hit, 150 received. Cost: $0.01 message, $0.02 session.  \n"
         f"> Applied edit to report.py  \n\n#### {CORRECTION}  \n\n> Running {COMMAND}  \n"
         "> litellm.RateLimitError: slow down  \n"
