@@ -34,24 +34,34 @@ class Verified(Struct):
 def verify(workspace: Workspace) -> Verified:
     fault = config.fault(workspace)
     with workspace.locked():
-        survey = Copies(workspace.home, workspace.git, workspace.track)
-        found = _in_the_copies(survey)
-        found += Repair(workspace.home, survey, workspace.track).losses(besides=found)
+        found, events, files, are_usable = _survey(workspace)
         if fault:
             found.append(Problem("config", CONFIG, fault))
-        elif not survey.database.problems and not survey.damaged:
+        elif are_usable:
             found += _in_what_they_give(workspace)
     problems = [problem for problem in found if problem.is_damage]
     notices = [problem for problem in found if not problem.is_damage]
-    pending = survey.database.pending.keys() | {event.id for event in survey.copied}
-    events = len(survey.published.keys() | pending)
-    return Verified(not problems, events, len(survey.sound), problems, notices)
+    return Verified(not problems, events, files, problems, notices)
 
 
 def journal_problems(workspace: Workspace) -> list[Problem]:
     """What `verify` finds in the journal files, the database and the pending copy."""
     with workspace.locked():
         return _in_the_copies(Copies(workspace.home, workspace.git, workspace.track))
+
+
+def _survey(workspace: Workspace) -> tuple[list[Problem], int, int, bool]:
+    """The problems, the numbers of events and files, and whether the journal can be opened.
+
+    The copies are let go on return, before the replay needs its memory.
+    """
+    survey = Copies(workspace.home, workspace.git, workspace.track)
+    pending = survey.database.pending.keys() | {event.id for event in survey.copied}
+    events = len(survey.published) + sum(name not in survey.published for name in pending)
+    are_usable = not survey.database.problems and not survey.damaged
+    found = _in_the_copies(survey)
+    found += Repair(workspace.home, survey, workspace.track).losses(besides=found)
+    return found, events, len(survey.sound), are_usable
 
 
 def _in_the_copies(survey: Copies) -> list[Problem]:

@@ -20,10 +20,10 @@ _ENVIRONMENT = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "BUSY", "LOCKED
 def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection]:
     """The caller holds the journal's lock. What it has not committed by the end is rolled back.
 
-    With `scratch` it gets a copy in memory, and the file stays as it is.
+    With `scratch` it gets a copy, and the file stays as it is.
     """
     try:
-        with closing(_copy_in_memory(path) if scratch else _open(path)) as connection:
+        with closing(_scratch_copy(path) if scratch else _open(path)) as connection:
             if (version := _version(connection, path)) < NEWEST:
                 if version and not scratch:
                     _back_up(connection, path.with_name(f"{path.name}.v{version}.backup"))
@@ -98,11 +98,23 @@ def _open(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=60, isolation_level="IMMEDIATE")
 
 
-def _copy_in_memory(path: Path) -> sqlite3.Connection:
-    copy = sqlite3.connect(":memory:", isolation_level="IMMEDIATE")
-    if path.exists():
-        with closing(_open(path)) as original:
-            original.backup(copy)
+def _scratch_copy(path: Path) -> sqlite3.Connection:
+    """SQLite keeps a database with no name in memory, and only a large one in a temporary file."""
+    try:
+        return _copy(path, "")
+    except sqlite3.OperationalError:  # There may be no room for that file.
+        return _copy(path, ":memory:")
+
+
+def _copy(path: Path, name: str) -> sqlite3.Connection:
+    copy = sqlite3.connect(name, isolation_level="IMMEDIATE")
+    try:
+        if path.exists():
+            with closing(_open(path)) as original:
+                original.backup(copy)
+    except sqlite3.Error:
+        copy.close()
+        raise
     return copy
 
 

@@ -18,6 +18,7 @@ from passdown.store.progress import Track
 from passdown.store.recovery import lines
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.salvage import Salvage
+from passdown.store.recovery.shelf import Shelf
 
 
 class Copies:
@@ -30,7 +31,8 @@ class Copies:
     ) -> None:
         """`spares` gives events from elsewhere. It is called only if a local copy has failed."""
         self.git = git
-        self.database = Salvage(home)
+        shelf = Shelf()
+        self.database = Salvage(home, shelf)
         self.copied, self.bad_copy_lines = pending_copy.read(home)
         self.copy_exists = pending_copy.is_there(home)
         self.index = in_git.indexed(git)
@@ -41,7 +43,7 @@ class Copies:
         for name in track(names, "Checking journal files", len(names)):
             content = read_if_there(home.journal / name) or b""
             known = self.database.files.get(name) if files.is_named(name, content) else None
-            if events := known or files.parse(name, content):
+            if events := known or [shelf.put(e) for e in files.parse(name, content) or ()]:
                 self.sound[name] = events
             else:
                 self.damaged[name] = content
@@ -56,7 +58,9 @@ class Copies:
     @cached_property
     def known(self) -> dict[str, Event]:
         """Every sound event in this work tree."""
-        return self.database.events | {event.id: event for event in self.copied} | self.published
+        known = self.database.events | {event.id: event for event in self.copied}
+        known.update(self.published)
+        return known
 
     @cached_property
     def spares(self) -> dict[str, Event]:

@@ -47,7 +47,9 @@ def problems(survey: Copies) -> list[Problem]:
 
 def forgeries(survey: Copies) -> set[Forgery]:
     """Pairs of files, one of them in the checkout, that tell one story in two ways."""
-    stamps = {_stamp(e): (name, e) for name, events in survey.sound.items() for e in events}
+    clocks = {event.clock for events in survey.gone.values() for event in events}
+    present = ((name, event) for name, events in survey.sound.items() for event in events)
+    stamps = {_stamp(event): (name, event) for name, event in present if event.clock in clocks}
     found = set()
     for gone, events in survey.gone.items():
         removal = survey.removals.get(gone)
@@ -68,11 +70,17 @@ def forgeries(survey: Copies) -> set[Forgery]:
 def stand_ins(survey: Copies) -> dict[str, str]:
     """Events that nothing follows, each with the absent event in whose very place it sits."""
     events = [e for file in (survey.sound | survey.originals).values() for e in file if e.session]
+    others = {event.id for event in events if event.id not in survey.known}
+    orphans = [
+        e for e in events if any(p not in survey.known and p not in others for p in e.parents)
+    ]
+    if not orphans:
+        return {}
     places = {(event.clock, event.session, event.branch): event for event in events}
-    known = survey.known.keys() | {event.id for event in events} | survey.swaps.renamed.keys()
+    known = survey.known.keys() | others | survey.swaps.renamed.keys()
     named = survey.named | {parent for event in events for parent in event.parents}
     found = {}
-    for event in events:
+    for event in orphans:
         before = places.get((event.clock - 1, event.session, event.branch))
         absent = [parent for parent in event.parents if parent not in known]
         if absent and before and before.id not in named and absent[0] not in before.parents:
@@ -143,15 +151,18 @@ def _broken_links(
     survey: Copies, explained: set[str], suspects: dict[str, str]
 ) -> Iterator[Problem]:
     kept = {event.id for name in survey.damaged for event in survey.judge(name)[0]}
-    present = explained | kept | survey.published.keys() | survey.database.pending.keys()
-    present |= {old for old, new in survey.swaps.renamed.items() if new in present}
+    present = explained | kept | survey.database.pending.keys()
+    renamed = survey.swaps.renamed.items()
+    present |= {old for old, new in renamed if new in present or new in survey.published}
     present |= {was for name, was in suspects.items() if name in survey.published}
     for name, events in survey.sound.items():
         path = files.path_of(name)
         for number, event in enumerate(events, 1):
             if was := suspects.get(event.id):
                 yield _renamed(path, number, event, was)
-            for parent in (p for p in event.parents if p not in present):
+            for parent in (
+                p for p in event.parents if p not in present and p not in survey.published
+            ):
                 present.add(parent)
                 what = f"follows {parent[:12]}, which is not on this branch"
                 what += " (a gap, as a cherry-pick or a switch leaves)"

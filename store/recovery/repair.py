@@ -4,6 +4,7 @@ Each step adds a copy before it takes one away, so a kill loses nothing and a re
 """
 
 import os
+from array import array
 from collections import defaultdict
 from contextlib import suppress
 
@@ -73,7 +74,8 @@ class Repair:
         survey = self._survey
         # Originals go before their forgeries, since the order tells which is which.
         held = survey.database.files | restore | survey.sound
-        events = survey.known | {e.id: e for file in [*held.values(), self.rescued] for e in file}
+        events = survey.known.copy()
+        events.update((e.id, e) for file in [*held.values(), self.rescued] for e in file)
         pending = self._pending(events, {e.id for file in held.values() for e in file})
         self._name_lost_rows(events, [events[name] for name in pending])
         return held, events, pending
@@ -163,7 +165,8 @@ class Repair:
         with database.connect(draft) as connection:
             table, memory = EventTable(connection), database.Memory(connection)
             every = self._track(events.values(), "Writing the database", len(events))
-            rows = [table.store(event) for event in every]
+            connection.execute("PRAGMA cache_size = -2048")  # The events fill the memory already.
+            rows = array("q", map(table.store, every))
             for name, file in held.items():
                 table.add_file(name, file)
                 if name in discard or name not in stored.files_in_view:

@@ -15,12 +15,14 @@ from passdown.store.places import DATABASE
 from passdown.store.recovery import pages
 from passdown.store.recovery.lines import event_in
 from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.shelf import Shelf
 
 _TRIGGERS = {"events_no_update", "events_no_delete", "events_no_replace"}
 
 
 class Salvage:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, shelf: Shelf) -> None:
+        self._shelf = shelf
         self.events: dict[str, Event] = {}
         self.files: dict[str, list[Event]] = {}  # Only those that match their name.
         self.files_in_view: set[str] = set()
@@ -42,7 +44,7 @@ class Salvage:
 
     def _read(self) -> None:
         self._connection.text_factory = lambda text: text.decode(errors="replace")
-        if not self._rows("SELECT 1 FROM sqlite_master") and not self.problems:
+        if not list(self._rows("SELECT 1 FROM sqlite_master")) and not self.problems:
             self.exists = False  # The command that was making it was killed.
             return
         for (verdict,) in self._rows("PRAGMA integrity_check(1)"):
@@ -66,7 +68,7 @@ class Salvage:
         for seq, stored_id, *columns, line in self._rows(query):
             event = event_in(line or b"")
             if event and event.id == stored_id:
-                self.events[event.id] = event
+                self.events[event.id] = event = self._shelf.put(event)
                 yield seq, event
                 if columns == [event.clock, event.type, event.session]:
                     continue
@@ -87,26 +89,29 @@ class Salvage:
                 self.files_in_view.add(name)
 
     def _check_caches(self, rows: dict[int, Event]) -> None:
-        stored = self._rows("SELECT seq, clock, id FROM in_view")
-        shown = {i for seq, c, i in stored if seq in rows and rows[seq].position == (c, i)}
+        shown, stored = set(), 0
+        for seq, *position in self._rows("SELECT seq, clock, id FROM in_view"):
+            stored += 1
+            if seq in rows and rows[seq].position == tuple(position):
+                shown.add(rows[seq].id)
         needed = {e.id for name in self.files_in_view for e in self.files.get(name, [])}
         needed |= {name for name, only_on in self.pending.items() if only_on is None}
-        is_right = len(shown) == len(stored) and needed <= shown <= needed | self.pending.keys()
+        is_right = (
+            len(shown) == stored and needed <= shown and shown - needed <= self.pending.keys()
+        )
         if not is_right and not self.problems:
             self._note("is wrong about which events are in view")
         for clock, last, *rest in self._rows("SELECT clock, id, checksum, state FROM snapshots"):
             if not is_sound((clock, last), *rest):
                 self._note(f"the snapshot at event {str(last)[:12]} is damaged")
 
-    def _rows(self, query: str) -> list[Any]:
+    def _rows(self, query: str) -> Iterator[Any]:
         """As many as can be read."""
-        rows: list[Any] = []
         try:
-            rows.extend(self._connection.execute(query))
+            yield from self._connection.execute(query)
         except (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError) as error:
             if not self.problems:
                 self._note(f"is damaged: {error}")
-        return rows
 
     def _note(self, what: str) -> None:
         self.problems.append(Problem("database", DATABASE, what))
