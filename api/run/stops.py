@@ -61,7 +61,7 @@ class Course:
         for event, blocker in state.blockers.items():
             is_news = event not in self._first.blockers and not self._keep_going
             if is_news or blocker.feature is None or none_free:
-                mend = f'`passdown note "the answer" --resolves {event[:7]}`'
+                mend = f'`passdown answer {event[:7]} "TEXT"`'
                 return (
                     "ask",
                     f"a blocker needs a human: {one_line(blocker.text, 300)} (then {mend}).",
