@@ -6,7 +6,18 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, checking, growth, hub, replay, startup
+from benchmarks import (
+    audit,
+    checking,
+    follow,
+    growth,
+    hub,
+    memory,
+    replay,
+    sizes,
+    startup,
+    untracked,
+)
 from benchmarks.bench import Bench
 
 
@@ -16,6 +27,10 @@ def main() -> None:
         "growth": growth.measure,
         "replay": replay.measure,
         "checking": checking.measure,
+        "untracked": untracked.measure,
+        "memory": memory.measure,
+        "follow": follow.measure,
+        "sizes": sizes.measure,
         "audit": lambda bench: audit.measure(bench.scratch),
         "hub": lambda bench: hub.measure(bench.scratch),
     }

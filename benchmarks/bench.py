@@ -1,5 +1,6 @@
 """What the benchmarks share: an installed passdown, journals of each size, and a stopwatch."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -62,6 +63,17 @@ class Bench:
 
     def python(self, code: str) -> Command:
         return [self.programs / "python", "-c", code]
+
+    def project(self, name: str) -> Path:
+        """A new repository with a plan, and passdown set up."""
+        folder = self.scratch / name
+        folder.mkdir()
+        (folder / "features.json").write_text(json.dumps(journals.feature_list(), indent=2))
+        (folder / "app.txt").write_text("works\n")
+        for git in (["init"], ["add", "-A"], ["commit", "-q", "-m", "Start"]):
+            run(["git", *git], folder)
+        run(self.passdown("init"), folder)
+        return folder
 
     def journal(self, events: int) -> Path:
         if events not in self._journals:

@@ -10,6 +10,12 @@ from benchmarks.startup import hook_payload
 from passdown.api import Project
 
 EVERYDAY_ROUNDS, SESSION_ROUNDS = 40, 21
+# The most that a command may take at a size, against its time at the smallest.
+TARGETS: dict[str, dict[int, float]] = {
+    **{name: {100_000: 1.2} for name in ("note", "status", "hook")},
+    **{name: {100_000: 1.3, 1_000_000: 2} for name in ("start", "pass", "end")},
+    **{name: {100_000: 2} for name in ("status after a switch", "note after a merge")},
+}
 
 
 def measure(bench: Bench) -> dict[str, float]:
@@ -25,7 +31,7 @@ def measure(bench: Bench) -> dict[str, float]:
     for (name, size), value in sorted((everyday_ms | ms).items()):
         figures[f"{name} at {size:,}, ms"] = value
         if size != smallest:
-            target = f" (target {2 if (name, size) in ms else 1.2})" if size == 100_000 else ""
+            target = f" (target {limit})" if (limit := TARGETS[name].get(size)) else ""
             ratio = value / (everyday_ms | ms)[name, smallest]
             figures[f"{name} at {size:,} / at {smallest:,}{target}"] = ratio
     return figures

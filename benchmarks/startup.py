@@ -36,7 +36,7 @@ def measure(bench: Bench) -> dict[str, float]:
         figures[f"{name} / imports (target 1.3)"] = ms[name] / ms[IMPORTS]
         for peer in (f"Lattice {name}", f"Continuity {name}"):
             if peer in ms:
-                figures[f"{peer} / ours (target over 1)"] = ms[peer] / ms[name]
+                figures[f"{peer} / ours (target 2)"] = ms[peer] / ms[name]
     return figures
 
 
