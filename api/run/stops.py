@@ -21,6 +21,7 @@ class Course:
         self._best_score = self._score(first)
         self._idle_rounds = self._rounds_without_a_pass = 0
         self._last_cut: str | None = None
+        self._set_aside = _set_aside(first)
 
     def claims(self, state: State) -> list[Feature]:
         """The passes since the loop began that have no evidence, as after an edit by hand."""
@@ -41,7 +42,10 @@ class Course:
         return [*picking.candidates(state), *unproved]
 
     def count(self, played: Played, state: State) -> None:
-        scored = self._score(state) > self._best_score
+        # To leave a feature to a person is a step too, where the loop goes on with the others.
+        aside = _set_aside(state) if self._keep_going else set()
+        scored = self._score(state) > self._best_score or not aside <= self._set_aside
+        self._set_aside |= aside
         self._best_score = max(self._best_score, self._score(state))
         counts = int(not played.setback)  # A limit says nothing about the work.
         self._idle_rounds = 0 if scored or played.changed_code else self._idle_rounds + counts
@@ -97,6 +101,10 @@ class Course:
     def _score(self, state: State) -> tuple[bool, int]:
         """A claim is a step, and its proof is another."""
         return bool(state.plan), 2 * sum(f.passes for f in state.plan) - len(self.claims(state))
+
+
+def _set_aside(state: State) -> set[str]:
+    return {f.key for f in state.plan if not f.passes and picking.obstacle(state, f)}
 
 
 def _proposals(state: State) -> str:

@@ -100,6 +100,12 @@ def test_keep_going_leaves_a_blocked_feature_and_asks_at_the_end(two):
     assert (result["stop"], result["order"], two.passing()) == ("ask", ["F01", "F02"], ["F02"])
 
 
+def test_keep_going_does_not_take_blockers_for_idleness(repo):
+    result = run(repo, "exec passdown note 'needs a key' --blocker", "--keep-going", code=1)
+
+    assert (result["stop"], result["order"]) == ("ask", ["F01", "F02", "F03", "F04"])
+
+
 @pytest.mark.parametrize(
     ("words", "waits"),
     [
