@@ -75,7 +75,7 @@ class Copies:
     @cached_property
     def swaps(self) -> Swaps:
         """What the redactions have done, as far as both the old and the new events are known."""
-        redactions = [e for e in self.known.values() if isinstance(e.data, TextRedacted)]
+        redactions = [e for e in self.known.values() if e.type == TextRedacted.TYPE]
         held = {e.id: e for file in self.originals.values() for e in file} if redactions else {}
         return swaps(sorted(redactions, key=lambda e: e.position), (held | self.known).get)
 
