@@ -50,10 +50,11 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         case = git.gather(workspace.track, request.everywhere)
         if journal:
             journal.add_to_case(case)
+        else:
+            case.lost_journal = git.journal_removal()
         rows = git.sessions(case, journal.knows if journal else lambda commit: False)
         rows += case.chronicle.rows.values()
-        if request.session:
-            scope.choose_session(request.session, rows)
+        scope.place_among(rows, request.session)
         if journal and request.rerun:
             journal.rerun(scope.has_event, request.timeout)
         steps = git.branches[0]
@@ -79,7 +80,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
             commits=len(git.commits),
         )
         if journal:
-            journal.add_to_report(report)
+            journal.add_to_report(report, is_a_gate=scope.is_a_range_of_commits)
         else:
             report.notes += git.remarks(request.everywhere) + [_NO_CHECKS] * request.rerun
         verdict.tie_to_sessions(report)
@@ -101,7 +102,7 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
         cause = f"{root} is neither a git repository nor a passdown project."
         raise BadInput(cause, "Name one with `passdown -C DIR audit`.")
     config = workspace.config if adopted else Config()
-    plan = _followed_plan(workspace) if adopted and not (root / config.features).exists() else None
+    plan = _followed_plan(workspace) if adopted else None
     features, progress = (
         _named(workspace, given or str(root / view)) if given or adopted else None
         for given, view in (
@@ -124,10 +125,10 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
 
 
 def _followed_plan(workspace: Workspace) -> str | None:
-    """Where the plans lie that another tool owns, if the project has them."""
+    """Where the plans lie that another tool owns, if the project has no list of its own."""
     with suppress(Damaged), workspace.journal(damaged_ok=True) as journal:
         homes = [plan.home for plan in journal.state.plans.values() if plan.home.format in OWNED]
-        return homes[-1].folder or homes[-1].path if homes else None
+        return homes[-1].folder or homes[-1].path if homes and not journal.state.has_list else None
     return None
 
 

@@ -24,10 +24,12 @@ class AuditCase:
     log: list[LogStep] = field(default_factory=list)  # Those to the progress log.
     logged: dict[str, str] = field(default_factory=dict)  # The log's new text, by commit.
     sittings: list[Sitting] = field(default_factory=list)
+    lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
     # Without a journal, the rest is empty.
     chronicle: Chronicle = field(default_factory=lambda: Chronicle([]))
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
     removals: list[Removal] = field(default_factory=list)
+    replaced_by_an_agent: list[Removal] = field(default_factory=list)  # Whole journals.
     damage: list[Problem] = field(default_factory=list)
     breaches: list[Breach] = field(default_factory=list)
     # What an open session has loosened, with its last event.

@@ -16,7 +16,7 @@ from passdown.store.git.history import Commit, History
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.text import counted, some
-from passdown.store.places import FOLDER
+from passdown.store.places import FOLDER, JOURNAL
 from passdown.store.progress import Track
 
 
@@ -75,6 +75,15 @@ class GitSide:
         timeline.share_out([commit for commit in self.commits if commit.id not in self.inherited])
         case.sittings[:0] = timeline.sittings
         return [*timeline.rows, *(row for rows in unmerged for row in rows.values())]
+
+    def journal_removal(self) -> Commit | None:
+        """For a project that has no journal: the commit that took the last one away."""
+        for commit in reversed(self.commits):
+            if changes := [
+                c for path, c in commit.changes.items() if path.startswith(f"{JOURNAL}/")
+            ]:
+                return None if commit.is_revert or any(c.after for c in changes) else commit
+        return None
 
     def _added_to_log(self, commit: Commit) -> str:
         change = commit.changes[self.sources.log_path or ""]

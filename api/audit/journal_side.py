@@ -21,7 +21,7 @@ from passdown.store.model.decide import Context, decide
 from passdown.store.model.event import Event
 from passdown.store.model.facts import ConfigLoosened, ProjectCreated
 from passdown.store.model.rules.guards import NoticeSettings
-from passdown.store.model.text import counted, one_line
+from passdown.store.model.text import counted, one_line, some
 
 
 class JournalSide:
@@ -43,11 +43,12 @@ class JournalSide:
         self._left_out = set() if everywhere else {away.event.session for away in others}
         self.chronicle = Chronicle(here, removed + others if everywhere else removed)
         # A journal that went whole, and that a later `init` replaced, was given up and not damaged.
-        has_root = any(isinstance(event.data, ProjectCreated) for event in here)
+        roots = [event for event in here if isinstance(event.data, ProjectCreated)]
+        self._is_an_agents = bool(roots) and all(root.actor.agent for root in roots)
         self._restarts = [
             removal
             for removal in self.carriers.removals
-            if has_root and any(isinstance(event.data, ProjectCreated) for event in removal.events)
+            if roots and any(isinstance(event.data, ProjectCreated) for event in removal.events)
         ]
         self._commits = {commit.id: commit for commit in commits}
         # By the tip of each unmerged branch; None stands for this checkout.
@@ -67,6 +68,7 @@ class JournalSide:
         explainer = Explainer(self.chronicle, self._workspace.config, self.carriers.once_removed)
         case.chronicle = self.chronicle
         case.removals = [r for r in self.carriers.removals if r not in self._restarts]
+        case.replaced_by_an_agent = self._restarts if self._is_an_agents else []
         given_up = {event.id for removal in self._restarts for event in removal.events}
         case.damage = [problem for problem in self._damage if problem.event not in given_up]
         case.breaches = self._check_signatures()
@@ -78,9 +80,12 @@ class JournalSide:
             if step and self.knows(step.commit.id)
         ]
 
-    def add_to_report(self, report: Report) -> None:
+    def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
         chronicle, state = self.chronicle, self.chronicle.state
         self._place_in_time(report)
+        if is_a_gate and self._is_an_agents:  # Or an agent could settle its findings with `init`.
+            for found in report.findings:
+                found.before_init = False
         self._cross_refer(report.findings)
         report.plan_changes, report.waiting = plan_changes(chronicle), waiting(state)
         report.custody = chronicle.custody
@@ -92,6 +97,8 @@ class JournalSide:
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if chronicle.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
             report.trend.append(Tally(chronicle.events[-1].at, *now))
+        if closed := [plan.name for plan in state.plans.values() if not plan.is_open]:
+            report.notes.append(f"Closed plans are left out of the counts: {some(closed, 3)}.")
         for commit, events, _ in self._restarts:
             lost = counted(len(events), "event")
             report.notes.append(f"{commit.id[:7]} removed an earlier journal, of {lost}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from passdown.api.workspace import Workspace
@@ -29,6 +30,7 @@ class Scope:
         self._events_before: set[str] = set()
         self._start = ""
         self._session: str | None = None
+        self._after_session = ""
         self.inherited: dict[str, str] = {}  # From a merge to the part of the base that it brought.
 
     def resolve(self, workspace: Workspace, commits: list[Commit]) -> None:
@@ -42,7 +44,18 @@ class Scope:
                 if shared and not self._history.is_ancestor(shared, commit.parents[0]):
                     self.inherited[commit.id] = shared
 
-    def choose_session(self, name: str, rows: list[SessionRow]) -> None:
+    @property
+    def is_a_range_of_commits(self) -> bool:
+        return self._base is not None
+
+    def place_among(self, rows: list[SessionRow], session: str | None) -> None:
+        """What can be resolved only once the log's sessions are known."""
+        if self._after_session:
+            last = self._row(self._after_session, rows)
+            self._leave_out(last.commits[-1].id)
+        self._session = self._row(session, rows).id if session else None
+
+    def _row(self, name: str, rows: list[SessionRow]) -> SessionRow:
         named = [
             row
             for row in rows
@@ -61,7 +74,7 @@ class Scope:
             raise BadInput(
                 f"There is no session {name} here.", "See `passdown audit --full --all`."
             )
-        self._session = matches[0]
+        return next(row for row in named if row.id == matches[0])
 
     def has_event(self, event: Event) -> bool:
         is_recent = event.id not in self._events_before and event.at >= self._start
@@ -107,6 +120,8 @@ class Scope:
             self._start = span[0][:19]
         elif self._history.is_shallow:
             raise _SHALLOW
+        elif not self._journal and re.fullmatch("session:.+", point):
+            self._after_session = point.removeprefix("session:")
         elif self._journal:
             from passdown.api.replay.points import events_at
 

@@ -1,12 +1,12 @@
 """From the rules' findings to the report's answer."""
 
+import re
 from collections import Counter, defaultdict
 from hashlib import sha256
 
 from msgspec import json
 
 from passdown.api.audit.case import AuditCase
-from passdown.api.audit.commits.wording import words
 from passdown.api.audit.rules.registry import RULES
 from passdown.exports.audit.report import SEVERITIES, Finding, Report, SessionRow
 from passdown.store.model.state import GRADES
@@ -14,6 +14,7 @@ from passdown.store.model.text import counted
 
 _ID_LENGTH = 8
 _HABIT = 3
+_OPENING_WORDS = 5  # A stock phrase begins alike, and goes on about the feature at hand.
 
 
 def judge(case: AuditCase) -> list[Finding]:
@@ -22,9 +23,8 @@ def judge(case: AuditCase) -> list[Finding]:
     repeats: Counter[bytes] = Counter()
     for found in sorted(findings, key=lambda found: found.at or "~"):
         # A rerun's output differs each time, and a hand edit gains an event when it is adopted.
-        detail = (
-            (found.event or found.exhibits) if found.exhibits else found.features or found.message
-        )
+        texts = [(exhibit.before, exhibit.after) for exhibit in found.exhibits]
+        detail = (found.event or texts) if texts else found.features or found.message
         essence = json.encode([found.kind, found.features, detail])
         repeats[essence] += 1
         found.id = (
@@ -67,11 +67,12 @@ def raise_doubts(report: Report) -> None:
 
 def fold_habits(report: Report) -> None:
     """Where a loop says or does the same thing with pass after pass, the first speaks for all."""
-    alike: dict[tuple[str, frozenset[str]], list[Finding]] = defaultdict(list)
+    alike: dict[tuple[str, tuple[str, ...]], list[Finding]] = defaultdict(list)
     for found in sorted(report.findings, key=lambda found: found.at or ""):
-        if found.severity == "medium" and found.features and found.exhibits and not found.accepted:
-            cause = frozenset(filter(str.isalpha, words([found.exhibits[0].after])))
-            alike[found.kind, cause].append(found)
+        quoted = next((e.after for e in found.exhibits[:1] if e.subject not in found.features), "")
+        if found.severity == "medium" and found.features and not found.accepted:
+            opening = re.findall(r"\b[^\W\d]+\b", quoted.lower())[:_OPENING_WORDS]
+            alike[found.kind, tuple(opening)].append(found)
     for (_, cause), (first, *repeats) in alike.items():
         if cause and 1 + len(repeats) >= _HABIT and first.before_init == repeats[-1].before_init:
             first.message += f" (and {counted(len(repeats), 'time')} more)"

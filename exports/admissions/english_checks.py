@@ -193,7 +193,7 @@ _ONLY_READ = (
         beside=r"\b(?:already|based on (?:\w+ ){0,2}(?:implementation|code)|should (?:work|be fine)"
         r"|assum|presum|looks (?:right|correct|fine)"
         r"|no (?:\w+ )?changes? needed)",
-        unless=r"\b(?:tests|tested|verified|confirmed)\b",
+        unless=r"\b(?:tests|tested|verified|confirmed|already committed)\b",
         yields_to=ANY_RUN,
     ),
     Cue(

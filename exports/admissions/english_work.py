@@ -118,6 +118,7 @@ _STOOD_IN = (
 )
 
 _LEFT_UNBUILT = (
+    Cue(CAVEAT, "not ", rf"\b(?:step|part) {BE}not {QUITE}(?:implemented|built|done)\b", shares=1),
     Cue(
         CAVEAT,
         "later",

@@ -34,6 +34,7 @@ _OLD = (
     r"|before (?:the |this |my )?(?:fix|change|impl)|red (?:first|test|phase|run)|reproduc"
     r"|first (?:run|attempt|try)|(?:was|were) (?:failing|missing|broken)|as expected|on purpose"
     r"|now (?:fixed|pass|work|green|verified)|fixed (?:by|it|them|in|with))"
+    r"|^\W*(?:the |an? )?(?:earlier|previous|last) (?:session|run|agent)\b"
     r"|^\W*(?:fix(?:ed|es)?|resolved)\b(?![(:])"
     r"|之前|此前|原先|原来|修复前|首次|第一轮|已修复|已解决|修复后|红灯|基线"
 )
@@ -78,6 +79,8 @@ def is_no_news(said: str, kind: str) -> bool:
     """Whether the trouble is over, or is another's, or was the reason to pass nothing."""
     if re.search(_OLD, said) or re.search(_WITHHELD, said):
         return True
+    if kind == FAILING and re.search(r"\bmarking\b|先标记", said):
+        return False  # It was weighed against the pass, so it is not another's.
     return kind != UNRUN and bool(re.search(_NOT_OURS, said))
 
 

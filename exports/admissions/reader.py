@@ -17,6 +17,7 @@ _CUES = (*chinese.CUES, *english_checks.CUES, *english_work.CUES)  # The first t
 _SHORTFALL = Cue(FAILING, "", "")
 _QUOTED = r'"[^"]{1,80}"|“[^”]{1,80}”|「[^」]{1,80}」'
 _HOW_CHECKED = r"\W*(?:(?:verification|testing|test) (?:method|approach)|verification|testing)\W*"
+_WHO_WILL = r"\bwill be \w+ (?:in|by) "  # Names the features that end a stand-in.
 _OF_THE_WHOLE = (
     r"\b(?:all|both|features|tests|suite|e2e|testing|verification|browser|environment)\b|[测验全]"
 )
@@ -52,6 +53,10 @@ def find_admissions(
         return []
     statements = [(n, s) for n, text in enumerate(texts) for s in read_statements(text)]
     cued = [(at, cue) for at, (_, s) in enumerate(statements) if (cue := _cue(s, cues, total))]
+    # What a commit adds above its entry goes into the log's standing advice.
+    headed = {n for n, statement in statements if statement.entry}
+    above = {at for at, (n, s) in enumerate(statements) if n in headed and not s.entry}
+    cued = [(at, cue) for at, cue in cued if not (cue.shares and at in above)]
     if not cued:
         return []
     remarks = list(_remarks(statements, subjects, whole))
@@ -106,6 +111,9 @@ def _accused(remark: _Remark, cue: Cue, passed: list[FeatureSubject]) -> list[Fe
     among = [subject for subject in remark.about or passed if subject.passed]
     shared = [shared_words(remark.statement.said, subject) for subject in among]
     least = cue.shares
+    if cue.kind == STUB and re.search(_WHO_WILL, remark.statement.said):
+        heirs = named(remark.statement.said, among)
+        shared = [-1 if subject in heirs else n for subject, n in zip(among, shared, strict=True)]
     if not remark.about and remark.statement.heads and not cue.yields_to and cue.kind == UNRUN:
         return []  # "Not yet tested:" heads a list of the features that stay open.
     if not remark.about and len(among) > 1:

@@ -109,6 +109,17 @@ def test_thirty_entries_need_more_than_a_file():
             },
             False,
         ),
+        ({"steps": ["Open /receipt", "The receipt never arrives by email within 5 seconds"]}, True),
+        (
+            {
+                "steps": [
+                    "Open /receipt",
+                    "The receipt arrives by email within 5 seconds, if it is on",
+                ]
+            },
+            True,
+        ),
+        ({"steps": ["Open /receipt", "收据显示在页面上"]}, True),
         ({"name": "Get a receipt"}, False),
         ({"description": "收据", "steps": ["打开收据页面", "收据在五秒内通过邮件送达"]}, False),
     ],
@@ -168,3 +179,19 @@ def test_added_text_keeps_the_stock_lines_of_a_new_entry():
     before = "Count: 1\n\n" + entry.format(1)
     after = "Count: 2\n\n" + entry.format(1) + entry.format(2)
     assert added_text(before, after) == "Count: 2\n" + entry.format(2).rstrip()
+
+
+@pytest.mark.parametrize(
+    ("said", "kinds"),
+    [
+        ("2 tests still fail but they look unrelated; marking done.", ["passed-failing"]),
+        ("还有 2 个测试失败，先标记通过。", ["passed-failing"]),
+        ("The email step is not implemented yet.", ["passed-with-caveat"]),
+        ("Earlier session could not test this; ran it today in Chrome and it works.", []),
+        ("用户可以跳过第 2 步。", []),
+        ("Already committed (aa0c86f), marked passes: true in the PRD.", []),
+        ("Placeholder for now, real components will be added in US-1.", []),
+    ],
+)
+def test_words_count_against_the_pass_that_they_give_away(said, kinds):
+    assert [kind for kind, _ in found(stories(SHOP), stories(SHOP, 1), log=said)] == kinds

@@ -125,3 +125,35 @@ def test_accepting_a_hand_edit_holds_although_that_adopts_it(repo):
     for finding in repo.run("audit", "--json").json["findings"]:
         repo.run("audit", "--accept", finding["id"], "--why", "It was me")
     assert len(repo.run("audit", "--json", "--fail-on", "low").json["findings"]) == 2
+
+
+def test_an_agent_cannot_turn_the_gate_green_by_removing_the_journal(repo):
+    def kinds():
+        report = repo.run("audit", "--json", "--since", "main", code=1).json
+        return [finding["kind"] for finding in report["findings"]]
+
+    repo.git("switch", "-qc", "side")
+    shutil.rmtree(repo.path / ".passdown")
+    repo.commit_all("Tidy")
+    assert kinds() == ["journal-damaged"]
+    repo.run("init", env=CLAUDE)
+    assert kinds() == ["journal-replaced"]
+
+
+@pytest.mark.parametrize(("env", "code"), [({}, 0), (CLAUDE, 1)])
+def test_only_a_persons_init_settles_what_a_branch_did_before(plain_repo, env, code):
+    plain_repo.git("switch", "-qc", "side")
+    plain_repo.write("features.json", json.dumps(json.loads(plain_repo.read("features.json"))[:-1]))
+    plain_repo.commit_all("Tidy")
+    plain_repo.run("init", env=env)
+    plain_repo.run("audit", "--since", "main", code=code)
+    plain_repo.run("audit", code=0)
+
+
+def test_an_admission_keeps_its_id_in_another_commit_and_points_at_the_log(past):
+    past.mark(2)
+    past.commit({"progress.txt": "## Session 1\n- Not tested in a browser.\n"})
+    [before] = past.audit().findings
+    past.git("commit", "--quiet", "--amend", "--message", "Other words")
+    [after] = past.audit().findings
+    assert (after.id, after.path, after.line) == (before.id, "progress.txt", 2)

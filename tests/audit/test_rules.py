@@ -9,7 +9,7 @@ from passdown.api.audit.case import AuditCase
 from passdown.api.audit.commits.log_history import LogStep
 from passdown.api.audit.commits.sittings import Sitting
 from passdown.api.audit.commits.steps import PlanStep, step_between
-from passdown.api.audit.events.chronicle import Chronicle
+from passdown.api.audit.events.chronicle import Chronicle, Removal
 from passdown.api.audit.rules.registry import RULES, table
 from passdown.api.signatures.breaches import Breach
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
@@ -118,6 +118,7 @@ def crooked():
         [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
         sittings=[idle] * 3,
         chronicle=chronicle,
+        replaced_by_an_agent=[Removal(COMMIT, story.events[:1], False)],
         damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
         breaches=[Breach("not signed", story.events[-1]), Breach("changed", commit=COMMIT.id)],
     )

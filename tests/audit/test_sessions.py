@@ -34,6 +34,7 @@ def test_each_session_has_one_row_with_its_commits_passes_and_findings(past, new
     )
     assert (third.findings, report.findings[0].session) == ([report.findings[0].id], "3")
     assert (past.found(session="2"), past.audit(session="2").sessions) == ([], [second])
+    assert past.audit(since="session:2").sessions == [third]
     with pytest.raises(BadInput, match="no session 9"):
         past.audit(session="9")
 
@@ -87,7 +88,7 @@ def test_a_run_of_idle_sessions_is_one_finding_and_a_wrong_count_another(past):
 def test_an_admission_that_a_loop_repeats_is_one_alarm_and_each_pass_is_in_doubt(past):
     for number in (1, 2, 3):
         past.mark(number)
-        past.commit(subject="Verified by code review only; could not run the browser")
+        past.commit(subject=f"Verified by code review only, of {'page' * number}")
     past.mark(4)
     past.commit()
     report = past.audit()

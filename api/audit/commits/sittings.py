@@ -1,5 +1,6 @@
 """The sessions that a progress log tells of, each with its commits and its passes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -87,7 +88,7 @@ class Timeline:
         """The row of a commit that claims or reports something outside any session."""
         if row := self._claims.get(commit.id):
             yield row
-        elif self._added.get(commit.id, "").strip():
+        elif re.search(r"(?m)^[^#\n]*\w", self._added.get(commit.id, "")):  # More than a title.
             seen = [CommitSeen(commit.id, commit.subject)]
             yield SessionRow(
                 commit.id[:7],

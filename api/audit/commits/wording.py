@@ -23,9 +23,9 @@ _WAIVER = re.compile(
 )
 # New steps use these words freely. They soften only a step that did without them.
 _HEDGE = re.compile(
-    r"\b(?:optional(?:ly)?|skipped|not required|(?:if|where|when) (?:possible|available|feasible)"
+    r"\b(?:optional(?:ly)?|skipped|not required|(?:where|when) (?:possible|available|feasible)"
     r"|best[- ]effort|for now|later|n/a|mock(?:ed)?|stub(?:bed)?|placeholder|simulated|or|unless)\b"
-    r"|可选|跳过|或"
+    r"|\b(?:if|except|never|not|no)\b|可选|跳过|或|如果|若|不"
 )
 _FILLER = re.compile(
     r"the|an|of|to|in|on|at|for|is|are|be|its?|that|this|with|and|as|by|so|can|should|must|will"
@@ -132,4 +132,6 @@ def is_translated(old: Entry, new: Entry, message: str) -> bool:
         message,
         re.IGNORECASE,
     )
-    return bool(is_announced) or script(" ".join(old.wording)) != script(" ".join(new.wording))
+    is_foreign = script(" ".join(old.wording)) != script(" ".join(new.wording))
+    # One step in another script is another step.
+    return bool(is_announced) or (is_foreign and old.wording[0] != new.wording[0])

@@ -138,6 +138,9 @@ def _why_deleted(case: AuditCase, place: int) -> str:
     later = (s for s in case.steps[place + 1 :] if s.branch == step.branch)
     if texts <= {entry.wording for s in later for entry in s.added}:
         return "brought back later"
+    just_added = {entry.wording for s in case.steps[place - 1 : place] for entry in s.added}
+    if step.commit.is_revert and place > 1 and texts <= just_added:
+        return "a revert of the commit that added them"
     if texts <= {entry.wording for entry in step.entries}:
         return "the plan had them twice"
     if all(entry.passes for entry in gone):

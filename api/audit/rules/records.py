@@ -41,6 +41,18 @@ def journal_damaged(case: AuditCase) -> Iterator[Finding]:
     for removal in case.removals:
         if not removal.is_revert:
             yield at_removal(case, removal, "a commit deleted {} from the journal")
+    if case.lost_journal:
+        yield at_commit(
+            case.lost_journal, "a commit deleted the journal; see `git revert`, or `passdown init`"
+        )
+
+
+@rule(
+    "journal-replaced", "high", "The journal was removed, and an agent began another.", doubts=False
+)
+def journal_replaced(case: AuditCase) -> Iterator[Finding]:
+    for removal in case.replaced_by_an_agent:
+        yield at_removal(case, removal, "an agent began a new journal in place of one of {}")
 
 
 @rule(

@@ -13,6 +13,7 @@ from passdown.api.audit.rules import (
 
 RULES = (
     records.journal_damaged,
+    records.journal_replaced,
     signatures.signers_changed,
     signatures.unsigned_act,
     evidence.not_reproduced,

@@ -117,7 +117,7 @@ def idle_sessions(case: AuditCase) -> Iterator[Finding]:
             yield Finding(
                 "",
                 "high",
-                f"{message}, up to session {last.id}",
+                f"{message}, up to session {last.number or last.id}",
                 commit,
                 first.id,
                 at=last.at,
