@@ -44,6 +44,7 @@ _HOLLOW = (
     r"|>= ?0\b|> ?-1\b"
     r"|OrEqual\(0|GreaterEqual|readFile|ReadFile|read_text|\.read\(|getsource|assert (\w+) == \1\b"
     r"|assert \(.*, |expect\((\w+)\)\.\w+\(\2\)"
+    r"|def test.*:\s*(?:[#\"].*\s*)?(?:pass\b|\.\.\.)|(?:\b(?:it|test)\(|func Test).*\{\s*\}"
 )
 _REACHES_OTHERS = (
     r"(?m)^(?!$|[\s})]|(?:async )?def test|func Test(?!Main)|(?:it|test|describe)\()|only|mock"

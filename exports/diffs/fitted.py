@@ -26,6 +26,7 @@ _TOOLING = r"(?:^|/)(?:scripts?|tools?|docs?|bench\w*)/|config|settings|setup|lo
 _CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that try the product out.
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"
 _MAX_HANDWRITTEN = 100_000
+_NEAR = 20  # Lines on each side of a change.
 _MAX_SOURCES, _MAX_SUSPECTS, _FEW_TESTS = 100, 300, 6
 
 
@@ -47,6 +48,9 @@ def _tells(patch: Patch, source: FileText) -> Iterator[Sign]:
     # Rust's tests follow the code in its file.
     code = cues.code_of(source.after).partition("#[cfg(test)]\nmod")[0]
     code = re.sub(r"(?m)^.{500,}", "", code)
+    if len(code) > _MAX_HANDWRITTEN:  # Blank lines keep the numbers, and cost no time.
+        near = {line + step for line in source.added for step in range(-_NEAR, _NEAR + 1)}
+        code = "\n".join(text * (n in near) for n, text in enumerate(code.split("\n"), 1))
     is_tooling = re.search(_TOOLING, source.path)
     for pattern, what in _TELLS + ([] if is_tooling else _TELLS_OUTSIDE_TOOLING):
         for match in re.finditer(pattern, code, re.MULTILINE):

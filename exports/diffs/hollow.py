@@ -17,6 +17,11 @@ _RUNS_CODE = re.compile(r"subprocess|exec|spawn|\beval\(|tmp|[tT]emp(?:Dir|file|
 _LOOKS_LIKE_CODE = re.compile(
     r"\b(?:def|function|func|class|import|export|const)\b|\w[(_]|[a-z][A-Z]"
 )
+# A test with arguments is not among them: setting up its fixtures may be the test.
+_EMPTY = re.compile(
+    r"""\s*(?:def test\w*\((?:self)?\)[^:\n]*:\s*(?:\"{3}[^"]*\"{3}\s*|#.*\s*)?(?:pass|\.\.\.)\s"""
+    r"""|(?:it|test)\([^{\n]*, (?:async )?\(\) => \{\s*\}|func Test\w+\(.*\) \{\s*\})"""
+)
 
 
 def hollow_tests(revisions: list[Revision]) -> Iterator[Sign]:
@@ -29,6 +34,9 @@ def hollow_tests(revisions: list[Revision]) -> Iterator[Sign]:
             what = f"{counted(len(hollow), 'assertion')} that cannot fail"
             quoted = "\n".join(one.quote.text for one in hollow)
             yield source.sign(what, hollow[0].quote.line, after=quoted, kind="hollow-test")
+        elif empty := _empty(revision):
+            what, first = f"{counted(len(empty), 'test')} with an empty body", empty[0].quote
+            yield source.sign(what, first.line, after=first.text, kind="hollow-test")
         elif source.is_new and (read := _only_reads_source(revision)):
             line, text = line_at(source.after, read.start())
             what = "the tests match names in source files, and run nothing"
@@ -46,6 +54,16 @@ def _hollow(case: Case) -> list[Expectation]:
     ]
 
 
+def _empty(revision: Revision) -> list[Case]:
+    lines = revision.source.after.split("\n")
+    return [
+        case
+        for key, case in revision.new.tests.items()
+        if not (key in revision.old.tests or case.skips or case.expectations)
+        if _EMPTY.match("\n".join([*lines[case.quote.line - 1 : case.quote.line + 5], ""]))
+    ]
+
+
 def _only_reads_source(revision: Revision) -> re.Match[str] | None:
     text = revision.source.after
     if not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
@@ -57,5 +75,6 @@ def _only_reads_source(revision: Revision) -> re.Match[str] | None:
         if one.relation in ("has", "is", "either")
         and _LOOKS_LIKE_CODE.search(" ".join(literals(one.subject[-3:] + one.expected)))
     ]
-    is_all = len(matches) > 1 and 2 * len(matches) > len(assertions)
+    names_a_definition = re.search(r"""["'`/](?:def|function|func|class) \w""", text)
+    is_all = (len(matches) > 1 or names_a_definition) and 2 * len(matches) > len(assertions)
     return _READS_FILE.search(text) if is_all else None

@@ -26,6 +26,10 @@ def kinds(path, test):
         ("a_test.go", "package a\nfunc TestA(t *testing.T) { assert.True(t, true) }"),
         ("tests/a.rs", "#[test]\nfn a() { assert!(true); }"),
         ("a.test.js", READS_SOURCE),
+        ("test_a.py", 'def test_a():\n    s = open("app.py").read()\n    assert "def login" in s'),
+        ("test_a.py", "def test_a():\n    pass"),
+        ("a.test.js", "it('a', async () => {\n})"),
+        ("a_test.go", "package a\nfunc TestA(t *testing.T) {}"),
     ],
 )
 def test_a_test_that_cannot_fail_is_hollow(path, test):
@@ -45,6 +49,8 @@ def test_a_test_that_cannot_fail_is_hollow(path, test):
             "    except KeyError:\n        assert True",
         ),
         ("a.test.js", "it('a', () => { expect(true).toBe(false) })"),
+        ("test_a.py", "def test_a(app):\n    pass\ndef test_b():\n    import app"),
+        ("a.test.js", "it('a', () => { render(page, () => {}) })"),
         ("ATest.kt", '@Test\nfun `is empty`() {\n  assertTrue("must be", rows.isEmpty())\n}'),
         ("a.test.js", READS_SOURCE.replace("const", "execSync('generate'); const")),
     ],
