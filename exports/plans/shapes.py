@@ -40,7 +40,7 @@ def find_groups(document: Any, dialect: Dialect) -> list[Group]:
             ]
     with_status = [group for group, keys in found if keys and keys.status]
     # With neither a telling name nor a status, only a document that is nothing else will do.
-    return with_status or [group for group, _ in found if not group.route]
+    return with_status or [group for group, _ in found if _is_all(group, document)]
 
 
 def is_description(groups: list[Group], dialect: Dialect) -> bool:
@@ -59,6 +59,13 @@ def is_description(groups: list[Group], dialect: Dialect) -> bool:
         return not any(re.search(_ABOUT, fold(str(key))) for key in group.route)
 
     return not any(map(is_work, groups))
+
+
+def _is_all(group: Group, document: Any) -> bool:
+    """Whether the document is this group, or a title or two above it and it is a list of phases."""
+    if len(group.route) != 1 or not _is_heading(group):
+        return not group.route
+    return sum(type(value) in (dict, list) for value in document.values()) == 1
 
 
 def _candidates(value: Any, route: Route, dialect: Dialect) -> Iterable[Group]:
@@ -80,10 +87,10 @@ def _holds_features(value: Any, route: Route, dialect: Dialect) -> bool:
         if not all(map(dialect.is_feature, value)):
             return False
     first = next(filter(dialect.is_feature, value), None)
-    return first is not None and not _is_section(first, dialect)
+    return first is not None and not _is_section(first, route, dialect)
 
 
-def _is_section(item: dict[str, Any], dialect: Dialect) -> bool:
+def _is_section(item: dict[str, Any], route: Route, dialect: Dialect) -> bool:
     """Whether this is a phase or the like, which has a name too but holds the features."""
     keys = dialect.keys(item)
     if any(fold(key) in FLAGS for key in keys.status):
@@ -94,7 +101,8 @@ def _is_section(item: dict[str, Any], dialect: Dialect) -> bool:
         first = next(filter(dialect.is_feature, Group((), child).values), None)
         if fold(key) in _LISTS and (first or not child):
             return True
-        if first and not keys.status and dialect.keys(first).status:
+        is_phase = route and fold(str(route[-1])) in _HEADINGS and fold(key) in _OTHER_LISTS
+        if first and not keys.status and (is_phase or dialect.keys(first).status):
             return True
     return False
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 
 from passdown.exports.plans.names import rank_lists
 from passdown.exports.plans.pairs import match
-from passdown.exports.plans.reader import read_list
+from passdown.exports.plans.reader import read_list, require_plan
 from passdown.exports.plans.writer import plain_entries, write_list
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
@@ -237,3 +237,25 @@ def test_any_list_survives_the_round_trip_and_any_change(text, data):
     own = [None if f.key == "new" else file.entries[int(f.key)].raw["own"] for f in state.plan]
     assert [entry.raw.get("own") for entry in entries] == own
     assert "\r\n" not in text or "\n" not in written.replace("\r\n", "")
+
+
+@pytest.mark.parametrize(
+    "phases",
+    [
+        [
+            {"name": "One", "tasks": [{"title": "Dig"}]},
+            {"name": "Two", "tasks": [{"title": "Sow"}]},
+        ],
+        [{"name": "One", "description": "Beds", "items": [{"title": "Dig"}, {"title": "Sow"}]}],
+        [{"id": "P1", "title": "Dig"}, {"id": "P2", "title": "Sow"}],
+    ],
+)
+def test_phases_need_no_status(phases):
+    file = require_plan(read({"project": "Garden", "phases": phases}))
+    assert [(e.description, e.passes) for e in file.entries] == [("Dig", False), ("Sow", False)]
+
+
+def test_the_phases_of_a_products_description_are_no_plan():
+    product = {"name": "Garden", "goals": ["Eat"], "phases": [{"name": "Pilot"}, {"name": "All"}]}
+    with pytest.raises(BadInput, match="no plan"):
+        require_plan(read(product))
