@@ -1,6 +1,6 @@
 """Which feature comes next."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from passdown.store.model.errors import Refused
 from passdown.store.model.state import STRIKES_TO_STICK, Feature, Session, State
@@ -9,17 +9,25 @@ from passdown.store.model.text import some
 
 def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
     """The features that can be started, best first. `held` has the keys that others work on."""
-    ready = [
-        feature
-        for feature in state.plan
-        if not feature.passes and feature.key not in held and not obstacle(state, feature)
-    ]
+    return list(_ready(state, held))
+
+
+def upcoming(state: State, held: Collection[str] = ()) -> Feature | None:
+    """The best candidate, found without judging thousands of others."""
+    return next(_ready(state, held), None)
+
+
+def _ready(state: State, held: Collection[str]) -> Iterator[Feature]:
+    plan = state.plan
     # The sort is stable, so the list's order decides between equal priorities.
-    ready.sort(key=lambda feature: (feature.priority is None, feature.priority or 0))
+    order = sorted((f for f in plan if f.priority is not None), key=lambda f: f.priority or 0)
+    order += [feature for feature in plan if feature.priority is None]
     # Work that was handed over, or cut off, comes before new work.
     unfinished = state.last_entry.unfinished if state.last_entry else None
     begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
-    return sorted(ready, key=lambda feature: feature is not begun) if begun else ready
+    if begun and not begun.retired:
+        order = [begun, *(feature for feature in order if feature is not begun)]
+    return (f for f in order if not (f.passes or f.key in held or obstacle(state, f)))
 
 
 def choices(

@@ -252,7 +252,7 @@ def _new_ids(state: State, plan: str, count: int) -> tuple[list[str], bool]:
 def _plan_to_add_to(state: State, anchor: Feature | None) -> str:
     """The plan at hand, if passdown can write tasks there. Else the JSON list."""
     session = state.session(state.current)
-    near = [state.feature(session.feature) if session else None, *picking.candidates(state)[:1]]
+    near = [state.feature(session.feature) if session else None, picking.upcoming(state)]
     feature = anchor or next(filter(None, [*near, *state.plan[-1:]]), None)
     plan = state.plans.get(feature.plan) if feature and (anchor or not state.listed) else None
     return plan.name if plan and plan.is_open and not plan.home.editor else ""
