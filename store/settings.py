@@ -23,6 +23,8 @@ from passdown.store.places import CONFIG, FOLDER
 class Cached(msgspec.Struct):
     text: str
     config: Config
+    # The first release shares this file, and fills in "human" where `plan_changes` is left out.
+    is_as_written: bool = False
 
 
 def load(home: Home, tell: Callable[[str], None]) -> Config:
@@ -32,7 +34,7 @@ def load(home: Home, tell: Callable[[str], None]) -> Config:
         if home.is_set_up():
             raise Damaged(f"{CONFIG} is missing.")
         raise BadInput(f"There is no passdown project in {home.root}.", "Run `passdown init`.")
-    if (cached := last_good(home)) and cached.text.encode() == content:
+    if (cached := last_good(home)) and cached.is_as_written and cached.text.encode() == content:
         return cached.config
     config, unknown_keys = parse(content)
     if unknown_keys:
@@ -40,7 +42,7 @@ def load(home: Home, tell: Callable[[str], None]) -> Config:
     else:
         with suppress(OSError):  # A read-only checkout does without the cache.
             home.make_local()
-            cache = msgspec.json.encode(Cached(content.decode(), config))
+            cache = msgspec.json.encode(Cached(content.decode(), config, is_as_written=True))
             Slot(home.local, "config.json").write(cache)
     return config
 

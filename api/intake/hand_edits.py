@@ -14,6 +14,7 @@ from passdown.api.transaction import Transaction
 from passdown.api.views import Contents, projection
 from passdown.api.workspace import Workspace
 from passdown.exports.logs.differences import letters
+from passdown.exports.plans.formats import OWNED
 from passdown.exports.plans.pairs import is_successor
 from passdown.exports.plans.reader import FeatureFile, read_list
 from passdown.exports.views.handoff import write_handoff
@@ -140,8 +141,11 @@ def _replace_list(tx: Transaction, source: Source, file: FeatureFile) -> None:
 
 def _is_of_other_plans(state: State, file: FeatureFile) -> bool:
     """A closed plan stays in its file, and an older release lists the features of every plan."""
-    known = {feature.description for feature in state.features.values() if feature.plan}
-    return all(entry.description in known for entry in file.entries)
+    plans = {f.description: state.plans.get(f.plan) for f in state.features.values() if f.plan}
+    known = [plans[entry.description] for entry in file.entries if entry.description in plans]
+    # Their tools may have reworded some since.
+    followed = sum(plan is not None and plan.home.format in OWNED for plan in known)
+    return len(known) == len(file.entries) or followed * 2 > len(file.entries)
 
 
 def _first_list(tx: Transaction, source: Source, start: str) -> None:

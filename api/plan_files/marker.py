@@ -8,9 +8,11 @@ from passdown.api.plan_files.copies import PlanCopies, encoded
 from passdown.api.plan_files.work_tree import WorkTree
 from passdown.api.workspace import Workspace
 from passdown.exports.plans.drift import Drift
+from passdown.exports.plans.format import Files
 from passdown.exports.plans.formats import FORMATS, Place
 from passdown.store.journal.journal import Journal
-from passdown.store.model.state import Feature, Plan
+from passdown.store.model.config import Config
+from passdown.store.model.state import Feature, Mark, Plan
 from passdown.store.model.text import some
 
 
@@ -60,6 +62,11 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     contents = encoded(texts, files)
     if sight.is_stale:
         contents = PlanCopies(journal, plan).restored(state, config) or contents
+    elif any(entry.passes and not feature.passes for entry, feature in drift.features.items()):
+        # A task that is set back gets the state that it had, such as `[-]`, as `rebuild` gives it.
+        copies = PlanCopies(journal, plan).restored(state, config)
+        if copies and _all_ticked(plan, copies, config) == _all_ticked(plan, files, config):
+            contents |= {name: copies[name] for name in contents}
     contents = {name: data for name, data in contents.items() if files.get(name) != data}
     kept = workspace.kept_as_they_are([*contents])
     for name in contents.keys() - kept:
@@ -76,3 +83,11 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     written.version = plan.version
     written.marks = digest(features) if ticks and not kept else ""
     watch.remember(journal, path, written)
+
+
+def _all_ticked(plan: Plan, files: Files, config: Config) -> dict[str, str]:
+    """The texts, in a form that is the same whatever their marks."""
+    kind, ticked = FORMATS[plan.home.format], [Mark("", 0, "claimed")]
+    file = kind.read(files, plan.home.path, config)
+    wanted = ((Feature("", "", e.description, e.steps, marks=ticked), e) for e in file.entries)
+    return file.texts | kind.patch(file, [*wanted])

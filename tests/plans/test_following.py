@@ -175,3 +175,55 @@ def test_a_new_secret_is_never_stored(project):
     attest(repo, "T005")
     assert repo.read("TODO.md") == text.replace("[ ] T005", "[x] T005")
     assert secret not in json.dumps(repo.events())
+
+
+def test_the_settings_that_an_older_release_cached_do_not_make_a_plan_strict(project):
+    repo = project({"TODO.md": TODO})
+    repo.run("status")
+    cache = json.loads(repo.read(".passdown/local/config.json"))
+    older = {"text": cache["text"], "config": cache["config"] | {"plan_changes": "human"}}
+    repo.write(".passdown/local/config.json", json.dumps(older))
+    edit(repo, "Reap the crop", "Reap the beans")
+    assert cards(repo)["T004"]["description"] == "Reap the beans"
+
+
+def test_a_task_that_is_set_back_has_its_former_state_again(project):
+    begun = TODO.replace("[ ] T002", "[-] T002")
+    repo = project({"TODO.md": begun})
+    attest(repo, "T002")
+    repo.run("fail", "T002", "--why", "They rotted")
+    assert repo.read("TODO.md") == begun
+    (repo.path / "TODO.md").unlink()
+    repo.run("rebuild")
+    assert repo.read("TODO.md") == begun
+
+
+def test_the_list_that_an_older_release_wrote_is_no_second_plan(project):
+    repo = project({"TODO.md": TODO})
+    listed = [{key: card[key] for key in ("id", "description")} for card in cards(repo).values()]
+    edit(repo, "Reap the crop", "Reap the beans")
+    assert repo.status()["total"] == 4
+    repo.write("features.json", json.dumps(listed))
+    repo.run("note", "Hello")
+    assert repo.status()["total"] == 4
+
+
+def test_an_id_that_two_branches_made_does_not_get_into_a_description(project):
+    repo = project({"TODO.md": TODO})
+    start = repo.git("rev-parse", "HEAD")
+    for branch, task in (("ann", "Weed"), ("bob", "Mulch")):
+        repo.git("switch", "-qc", branch, start)
+        repo.run("feature", "add", task)
+        repo.commit_all(task)
+    repo.git("merge", "-q", "-X", "ours", "--no-edit", "ann")
+    repo.write("TODO.md", "<<<<<<< bob\n=======\n>>>>>>> ann\n")
+    repo.run("rebuild")
+    assert {card["description"] for card in [*cards(repo).values()][4:]} == {"Weed", "Mulch"}
+    assert "T005-" not in repo.read("TODO.md")
+
+
+def test_a_packet_names_the_plans_own_file(project):
+    repo = project({"TODO.md": TODO})
+    packet = repo.run("handoff", "export", "--next", "Sow", "--return-when", "Sown").out
+    assert "The plan is in `TODO.md`" in packet
+    assert "features.json" not in packet

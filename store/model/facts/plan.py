@@ -62,7 +62,7 @@ class FeatureAdded(Fact, frozen=True):
             extra=self.extra,
             plan=self.plan,
             own_id=name,
-            made_up_id=self.made_up_id,
+            made_up_id=self.made_up_id or (bool(self.plan) and name != self.id),
             context=self.context,
         )
         if plan and not plan.is_open:  # Another branch closed it meanwhile.
