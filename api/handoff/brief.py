@@ -78,7 +78,7 @@ class Composer:
             may=[_ALWAYS_ALLOWED, *words.may],
             stop_and_ask=_STOP_AND_ASK,
             probes=list({p.command: p for p in self._probes(status, uncommitted)}.values()),
-            list_path=config.features,
+            list_path=self._plan_path(),
             log_path=config.progress,
             return_when=words.return_when,
         )
@@ -95,7 +95,10 @@ class Composer:
         for event in self._journal.table.events(PacketOffered, newest_first=True):
             if isinstance(event.data, PacketOffered) and event.data.brief.goal:
                 return event.data.brief.goal
-        return f"Make every feature in `{self._workspace.config.features}` work, and prove it."
+        return f"Make every feature in `{self._plan_path()}` work, and prove it."
+
+    def _plan_path(self) -> str:
+        return self._state.plan_path(self._in_progress()) or self._workspace.config.features
 
     def _in_progress(self) -> Feature | None:
         last = self._state.last_entry
