@@ -32,8 +32,9 @@ def follow(tx: Transaction, paths: list[str], *, quietly: bool = False) -> None:
             _look_at(tx, path, plan, sight)
         except (BadInput, Refused) as error:
             if plan and plan.is_open:
+                remedy = "`passdown rebuild`" if plan.copies else "its own tool or git"
                 sight.trouble = (
-                    f"{error.cause} The plan stands as it was: `passdown rebuild` restores it,"
+                    f"{error.cause} The plan stands as it was: {remedy} restores it,"
                     f" and `passdown plan close {plan.name}` closes it."
                 )
             elif not isinstance(error, NoTasks) and sight.digest:

@@ -227,3 +227,10 @@ def test_a_packet_names_the_plans_own_file(project):
     packet = repo.run("handoff", "export", "--next", "Sow", "--return-when", "Sown").out
     assert "The plan is in `TODO.md`" in packet
     assert "features.json" not in packet
+
+
+def test_rebuild_is_not_advised_for_a_file_that_the_journal_has_no_copy_of(project):
+    repo = project(SAMPLES["beads"][1])
+    (repo.path / SAMPLES["beads"][0]).unlink()
+    [warning] = repo.status()["warnings"]
+    assert "its own tool or git restores it" in warning
