@@ -65,7 +65,24 @@ def _compare(
         config.progress: _log_problem(journal, progress, wanted[config.progress]),
     }
     kept = workspace.kept_as_they_are([path for path, problem in problems.items() if problem])
-    return [f"{path} {what}." for path, what in problems.items() if what and path not in kept]
+    found = {config.features: features, config.progress: progress}
+    return [
+        f"{path} {what}."
+        for path, what in problems.items()
+        if what and path not in kept and not _awaits_publish(workspace, journal, path, found[path])
+    ]
+
+
+def _awaits_publish(workspace: Workspace, journal: Journal, path: str, found: bytes | None) -> bool:
+    """With a trunk, the views lag after every merge, and that is as it should be."""
+    if not workspace.config.trunk:
+        return False
+    from passdown.api import trunk
+    from passdown.api.intake import hand_edits
+
+    if not found:
+        return trunk.is_awaited(workspace, path)
+    return hand_edits.judge(workspace, journal, path, found) == "stale"
 
 
 def _list_problem(

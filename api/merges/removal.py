@@ -1,12 +1,15 @@
 """`uninstall --all`: what is left are plain files, and a journal that nothing needs."""
 
+from passdown.api import views
 from passdown.api.agents.installation import uninstall
+from passdown.api.intake import hand_edits
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
 from passdown.exports.agents.reports import Uninstalled
 from passdown.store.git import drivers
 from passdown.store.journal import pending_copy
 from passdown.store.model.errors import PassdownError
+from passdown.store.model.facts import EditNoticed
 from passdown.store.places import FOLDER
 
 
@@ -16,8 +19,7 @@ def uninstall_all(workspace: Workspace) -> Uninstalled:
     if workspace.home.is_set_up():
         changed = uninstall(workspace, ()).changed
         try:
-            with transaction(workspace, publish=True):
-                pass
+            _bring_views_up_to_date(workspace)
         except PassdownError as error:
             workspace.tell(f"The views stay as they are. {error.cause}")
         if workspace.is_off_trunk:
@@ -28,3 +30,20 @@ def uninstall_all(workspace: Workspace) -> Uninstalled:
         )
     pending_copy.remove_spare(workspace.home)
     return Uninstalled(changed + drivers.remove(workspace.git))
+
+
+def _bring_views_up_to_date(workspace: Workspace) -> None:
+    """A publish undoes a hand edit that waits for approval, and nobody would be left to give it."""
+    with workspace.journal(thorough=True) as journal:
+        noticed = [e.data.path for e in journal.table.pending() if isinstance(e.data, EditNoticed)]
+        edited = noticed + [
+            path
+            for path, content in views.unfamiliar(workspace, journal).items()
+            if content and path in workspace.config.committed_views
+            if hand_edits.judge(workspace, journal, path, content) != "stale"
+        ]
+    if edited:
+        workspace.tell(f"{edited[0]} was edited by hand, so the views stay as they are.")
+        return
+    with transaction(workspace, publish=True):
+        pass

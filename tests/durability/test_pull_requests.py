@@ -47,6 +47,7 @@ def test_views_lag_off_the_trunk_and_catch_up_on_it(repo, tmp_path):
         assert repo.passing() == [feature]
 
     host = merged_by_a_host(repo, tmp_path / "host", "F02", "F01")
+    assert host.status()["warnings"] == []
     host.run("verify")
     host.run("rebuild")
     host.git("commit", "-qm", "Catch up")
@@ -151,3 +152,12 @@ def test_uninstall_all_leaves_plain_files_and_a_driver_left_behind_is_gits_own(r
     other.git("merge", "--abort")
     other.run("uninstall", "--all")
     assert "passdown" not in other.read(".git/config")
+
+
+@pytest.mark.parametrize("is_noticed", [False, True])
+def test_leaving_keeps_a_hand_edit_that_was_never_approved(repo, is_noticed):
+    edit_list(repo, lambda entries: entries[0].update(description="Typed by hand"))
+    if is_noticed:
+        repo.run("note", "hello")
+    repo.run("uninstall", "--all")
+    assert "Typed by hand" in repo.read("features.json")
