@@ -45,7 +45,9 @@ def current_journal(workspace: Workspace) -> Iterator[Journal]:
         _announce_new_names(workspace, journal)
         tx, is_writable = Transaction(workspace, journal), workspace.home.is_writable()
         followed = _follow_plans(tx, thorough=False) if is_writable else []
-        if followed and workspace.config.handoff not in views.unfamiliar(workspace, journal):
+        # With a trunk, branches come and go between writes, and the note must follow them.
+        is_due = followed or (workspace.config.trunk and is_writable)
+        if is_due and not views.unfamiliar(workspace, journal).get(workspace.config.handoff):
             tx.store()  # For the handoff note.
         yield journal
     if followed:

@@ -45,6 +45,9 @@ def test_views_lag_off_the_trunk_and_catch_up_on_it(repo, tmp_path):
         assert repo.git("diff", "main", "--", "features.json", "progress.txt") == ""
         assert not re.search("features.json|progress.txt", str(repo.status()["warnings"]))
         assert repo.passing() == [feature]
+    repo.git("switch", "-q", "F01")
+    assert "HANDOFF.md" not in str(repo.status()["warnings"])
+    assert "F01 works" in repo.read("HANDOFF.md")
 
     host = merged_by_a_host(repo, tmp_path / "host", "F02", "F01")
     assert host.status()["warnings"] == []
