@@ -42,7 +42,7 @@ def problems(survey: Copies) -> list[Problem]:
             found += _removed(survey, name, change)
     explained = {event.id for events in survey.originals.values() for event in events}
     explained |= {problem.event for problem in found if problem.event}
-    return found + list(_broken_links(survey, explained, suspects))
+    return [*found, *_broken_links(survey, explained, suspects), *_redacted_twice(survey)]
 
 
 def forgeries(survey: Copies) -> set[Forgery]:
@@ -172,3 +172,14 @@ def _broken_links(
 def _renamed(path: str, number: int, event: Event, was: str) -> Problem:
     what = f"event {was[:12]} ({event.type}) was altered, and the file renamed to fit"
     return Problem("altered", path, what, number, was, event.session)
+
+
+def _redacted_twice(survey: Copies) -> Iterator[Problem]:
+    """Two branches have each rewritten one event, so each copy can hold the other's secret."""
+    first: dict[str, str] = {}
+    for name, events in survey.sound.items():
+        for number, event in enumerate(events, 1):
+            if event.was and first.setdefault(event.was[0], event.id) != event.id:
+                what = "was redacted on two branches, and each copy can hold the other's text:"
+                what += " revert one redaction, and run it again after the merge"
+                yield Problem.about(event, "doubled", files.path_of(name), number, what)

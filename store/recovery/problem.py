@@ -11,6 +11,7 @@ Kind = Literal[
     "dropped",
     "inserted",
     "reordered",
+    "doubled",  # Two branches have each redacted one event.
     "pointer",  # Git LFS has not fetched the file.
     "deleted",  # A whole journal file is gone, and no commit removed it.
     "removed",  # A commit removed it.

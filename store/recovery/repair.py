@@ -87,7 +87,7 @@ class Repair:
         restore, discard = {was: survey.gone[was] for was in forged.values()}, list(forged)
         by_file = defaultdict(list)
         for problem in self.problems:
-            if problem.is_damage and problem.kind != "removed":
+            if problem.is_damage and problem.kind not in ("removed", "doubled"):
                 by_file[files.name_at(problem.file)].append(problem)
         for name, faults in by_file.items():
             if name in survey.originals:

@@ -176,3 +176,15 @@ def test_it_changes_no_grade(leak):
     before = grades(leak)
     redact(leak, "verified")
     assert grades(leak) == before
+
+
+def test_verify_names_an_event_that_two_clones_have_each_redacted(repo, tmp_path):
+    repo.run("end", "--state", f"{SECRET} and pearjam9988z", "--next", "n")
+    other = repo.clone(tmp_path / "other")
+    redact(repo)
+    redact(other, "pearjam9988z")
+    shutil.copytree(
+        other.path / ".passdown/journal", repo.path / ".passdown/journal", dirs_exist_ok=True
+    )
+    repo.commit_all("Both")
+    assert "redacted on two branches" in repo.run("verify", code=1).out
