@@ -109,7 +109,7 @@ class Site:
     def config(self) -> "dict[str, Any]":
         """The settings. Reading them makes `local/`, and leaves a copy there for the next hook."""
         cached = Slot(self.local, "config.json").fields()
-        if "config" in cached and cached.get("text") == Slot(self.root, CONFIG).text():
+        if cached.get("is_as_written") and cached.get("text") == Slot(self.root, CONFIG).text():
             return dict(cached["config"])
         from passdown.api.agents.usable_config import usable_config
 
