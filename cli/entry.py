@@ -36,6 +36,7 @@ def _run(arguments: list[str]) -> int:
     from passdown.cli import shortcut
 
     gc.freeze()
+    gc.set_threshold(50_000)  # The state of a large plan is many objects and no garbage too.
     gc.enable()
     if (status := shortcut.run(arguments)) is not None:
         return status

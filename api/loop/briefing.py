@@ -15,7 +15,7 @@ from passdown.store.local import running_checks
 from passdown.store.local.presence import has_tasks
 from passdown.store.model.evolve import replay
 from passdown.store.model.facts import CheckRan
-from passdown.store.model.rules.picking import candidates
+from passdown.store.model.rules import picking
 from passdown.store.model.state import Check, Session, State
 
 
@@ -75,7 +75,7 @@ def status_at(workspace: Workspace, point: str) -> Status:
 
 def outline(state: State, session: Session | None, held: dict[str, str]) -> Status:
     result = Status.of(state)
-    upcoming = next(iter(candidates(state, held)), None)
+    upcoming = picking.upcoming(state, held)
     feature = state.feature(session.feature if session else None) or upcoming
     result.next = upcoming.id if upcoming else None
     result.feature = Card.of(state, feature) if feature else None

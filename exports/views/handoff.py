@@ -2,7 +2,7 @@
 
 from passdown.store.model.config import Config
 from passdown.store.model.custody import HANDED_OVER
-from passdown.store.model.rules.picking import candidates
+from passdown.store.model.rules.picking import upcoming
 from passdown.store.model.state import Check, Feature, Session, State
 from passdown.store.model.task import Task
 from passdown.store.model.text import counted, one_line
@@ -74,7 +74,7 @@ def _phase(state: State, config: Config) -> str:
 
 def _current_card(state: State, session: Session | None) -> Feature | None:
     feature = state.feature(session.feature if session else state.notes.feature)
-    return feature or next(iter(candidates(state)), None)
+    return feature or upcoming(state)
 
 
 def _status(state: State, session: Session | None) -> str:
@@ -92,7 +92,7 @@ def _status(state: State, session: Session | None) -> str:
 def _failing(state: State, session: Session | None) -> str:
     checks: list[Check | None] = [state.base_check]
     checks += session.red_checks.values() if session else []
-    checks += [feature.check for feature in state.plan if not feature.passes]
+    checks += [feature.check for feature in state.plan if feature.check and not feature.passes]
     red = [f"`{check.command}` ({check.outcome})" for check in checks if check and check.red]
     return ", ".join(dict.fromkeys(red)) or state.notes.failing
 

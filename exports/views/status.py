@@ -137,12 +137,13 @@ class Status(Struct):
     def of(cls, state: State) -> "Status":
         """All that the events alone can tell."""
         plan = state.plan
-        grades = [feature.grade for feature in plan]
+        proofs = [(f, proof) for f in plan if f.marks and (proof := f.proof)]
+        grades = [proof.grade for _, proof in proofs]
         return cls(
             project=state.name,
             total=len(plan),
             plans=len(state.open_plans) + any(not feature.plan for feature in plan),
-            passing=len(plan) - grades.count(None),
+            passing=len(grades),
             grades={grade: grades.count(grade) for grade in GRADES},
             phase=state.notes.phase,
             next_step=state.notes.next_step,
@@ -157,7 +158,7 @@ class Status(Struct):
             verdicts=_verdicts(state),
             batches=open_batches(state.batches),
             ownership=state.custody.summary(),
-            doubts={f.id: f.doubts for f in plan if f.is_in_doubt},
+            doubts={f.id: proof.doubts for f, proof in proofs if proof.doubts and f.is_in_doubt},
         )
 
 
