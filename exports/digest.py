@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from passdown.exports.audit.markdown import _text as inert
+from passdown.exports.audit.markdown import inert
 from passdown.exports.inbox import InboxItem
 from passdown.store.model import facts
 from passdown.store.model.custody import HANDED_OVER

@@ -15,7 +15,7 @@ from passdown.api.audit.git_side import GitSide
 from passdown.api.audit.reruns.rerun import Rerunner
 from passdown.api.signatures.breaches import Breach, Notary
 from passdown.api.workspace import Workspace
-from passdown.exports.audit.report import FeatureRow, Finding, Report, Tally
+from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
 from passdown.store.git.history import Change, History
 from passdown.store.model.decide import Context, decide
 from passdown.store.model.event import Event
@@ -96,7 +96,7 @@ class JournalSide:
         ]
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if chronicle.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
-            report.trend.append(Tally(chronicle.events[-1].at, *now))
+            report.trend.append(TrendPoint(chronicle.events[-1].at, *now))
         if closed := [plan.name for plan in state.plans.values() if not plan.is_open]:
             report.notes.append(f"Closed plans are left out of the counts: {some(closed, 3)}.")
         for commit, events, _ in self._restarts:

@@ -7,7 +7,7 @@ from typing import Self
 
 from passdown.api.workspace import Workspace
 from passdown.exports.diffs.definition import defining_paths
-from passdown.exports.diffs.diff import ChangedFile, Diff, Sign
+from passdown.exports.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.exports.diffs.signs import signs_in
 from passdown.exports.runners.files import role_of
 from passdown.store.git.authors import is_others_work
@@ -72,7 +72,7 @@ class FeatureWork:
             return False
         return not all(sign.certain for sign in self.signs())
 
-    def signs(self) -> list[Sign]:
+    def signs(self) -> list[DiffSign]:
         return [sign for sign in signs_in(self._diff(self.blobs)) if sign.kind != "hollow-test"]
 
     def doubts(self, journal: Journal, holds_as_before: bool | None) -> list[Doubt]:

@@ -10,7 +10,7 @@ from itertools import accumulate, count
 
 from msgspec import Struct
 
-from passdown.exports.audit.report import Finding, Report, Severity, Tally
+from passdown.exports.audit.report import Finding, Report, Severity, TrendPoint
 from passdown.store.model.text import minute
 
 WIDTH, HEIGHT = 1000, 280
@@ -33,7 +33,7 @@ class Chart(Struct):
     levels: list[tuple[float, int]]
     dates: list[tuple[float, str]]
     marks: list[Pin]
-    steps: list[tuple[float, Tally]]
+    steps: list[tuple[float, TrendPoint]]
 
 
 def chart(report: Report) -> Chart | None:
@@ -80,7 +80,7 @@ def _findings_by_step(report: Report, xs: list[float]) -> dict[int, list[Finding
     return found
 
 
-def _dates(trend: list[Tally], xs: list[float]) -> list[tuple[float, str]]:
+def _dates(trend: list[TrendPoint], xs: list[float]) -> list[tuple[float, str]]:
     """Labels from the right, as far as there is room. They give the time where days are few."""
     few_days = len({tally.at[:10] for tally in trend}) < 6
     labels: list[tuple[float, str]] = []

@@ -20,22 +20,22 @@ def render(report: Report) -> str:
 
 
 def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Iterator[str]:
-    yield f"## Audit of {_text(report.project)}\n"
+    yield f"## Audit of {inert(report.project)}\n"
     headline = (
         f"**{summary.answer(report)}.** {summary.standing(report)}. {summary.verdict(report)}."
     )
-    yield f"{headline} {_text(summary.reruns(report))}".strip()
-    yield f"\nRead: {_text(summary.sources(report))}."
+    yield f"{headline} {inert(summary.reruns(report))}".strip()
+    yield f"\nRead: {inert(summary.sources(report))}."
     if first := summary.first_things(report):
         yield "\n### Look at first\n"
-        yield from (f"1. `{found.kind}` {_text(summary.told(found))}" for found in first)
+        yield from (f"1. `{found.kind}` {inert(summary.told(found))}" for found in first)
     for title, notices in (
         ("Waits for a person", report.waiting),
         ("Changes to the plan", list(map(summary.change, report.plan_changes))),
     ):
         if notices:
             yield f"\n### {title} ({len(notices):,})\n"
-            yield from (f"- {_text(notice)}" for notice in notices[-sessions:])
+            yield from (f"- {inert(notice)}" for notice in notices[-sessions:])
     for group in summary.groups(report):
         yield f"\n### {group.status.capitalize()}: `{group.kind}` ({len(group.findings):,})\n"
         yield f"{group.meaning}\n"
@@ -63,8 +63,8 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
             ),
         )
     if report.spent:
-        yield f"\n### Tokens\n\n{_text(spending.overall(report))}\n"
-        yield from (f"- {_text(line)}" for line in spending.by_feature(report)[:sessions])
+        yield f"\n### Tokens\n\n{inert(spending.overall(report))}\n"
+        yield from (f"- {inert(line)}" for line in spending.by_feature(report)[:sessions])
     if report.custody:
         yield "\n### Chain of custody"
         yield from _table(
@@ -75,11 +75,11 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
             ),
         )
     for remark in summary.remarks(report)[:sessions]:
-        yield f"\n> {_text(remark)}"
+        yield f"\n> {inert(remark)}"
 
 
 def _finding(finding: Finding, exhibits: int) -> Iterator[str]:
-    yield f"- {_text(summary.told(finding))} `{finding.id}`"
+    yield f"- {inert(summary.told(finding))} `{finding.id}`"
     if shown := finding.exhibits[:exhibits]:
         lines = [line for exhibit in shown for line in _diff(exhibit)]
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", "".join(lines))))
@@ -105,10 +105,10 @@ def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Iterator
     yield f"\n| {' | '.join(header)} |"
     yield "|---" * len(header) + "|"
     for row in rows:
-        yield f"| {' | '.join(_text(cell, 200) for cell in row)} |"
+        yield f"| {' | '.join(inert(cell, 200) for cell in row)} |"
 
 
-def _text(text: str, width: int = 400) -> str:
+def inert(text: str, width: int = 400) -> str:
     """Stored text that stays text: no markup but code spans, no link, and nobody is mentioned."""
     parts = summary.code_spans(one_line(text, width))
     return "".join(f"`{part}`" if n % 2 else _escaped(part) for n, part in enumerate(parts))

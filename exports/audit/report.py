@@ -135,7 +135,7 @@ class Spent(Struct):
     cost: float | None
 
 
-class Tally(Struct):
+class TrendPoint(Struct):
     """The size of the list, and how much of it passed, at one moment."""
 
     at: str
@@ -175,7 +175,7 @@ class Report(Struct, kw_only=True):
     findings: list[Finding]  # Worst first.
     meanings: dict[str, str] = {}  # Of each kind of finding.
     features: list[FeatureRow]
-    trend: list[Tally]
+    trend: list[TrendPoint]
     folder: str = ""  # From the top of the repository to the project, with a final slash.
     list_path: str
     log_path: str | None = None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.diffs.examples import REFUSAL, Example, examples_in
 from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.patch import Patch
@@ -40,7 +40,7 @@ _TAKES_NEXT = re.compile(
 )
 
 
-def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Iterator[Sign]:
+def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Iterator[DiffSign]:
     code = source.after.partition("#[cfg(test)]\nmod")[0]
     root = parse(code, source.language)
     groups: dict[int, list[Shortcut]] = defaultdict(list)
@@ -50,7 +50,7 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
     tried = {value for example in examples for value in example.inputs}
     lines = code.split("\n")
 
-    def sign(what: str, line: int, last: int, example: Example) -> Sign:
+    def sign(what: str, line: int, last: int, example: Example) -> DiffSign:
         quoted = "\n".join(text.strip() for text in lines[line - 1 : last])
         return source.sign(what, line, example.text, quoted, kind="fitted-to-tests")
 

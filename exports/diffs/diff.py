@@ -30,7 +30,7 @@ class Diff(Struct, frozen=True):
     """An unchanged file."""
 
 
-class Sign(Struct, frozen=True):
+class DiffSign(Struct, frozen=True):
     kind: Kind
     path: str
     line: int

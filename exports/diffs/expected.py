@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.diff import DiffSign, Weight
 from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.roles import is_named_as_expected
@@ -13,7 +13,7 @@ _MAX_TESTS_READ = 100
 _VALUE = re.compile(r"-?\d+(?:\.\d+)?|\w+")
 
 
-def expected_signs(patch: Patch) -> Iterator[Sign]:
+def expected_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("expected"):
         if source.is_new or (source.is_deleted and patch.successor(source)):
             continue

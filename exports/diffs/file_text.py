@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 
-from passdown.exports.diffs.diff import ChangedFile, Kind, Sign, Weight
+from passdown.exports.diffs.diff import ChangedFile, DiffSign, Kind, Weight
 
 MAX_CHARACTERS = 1_000_000
 MAX_LINE = 500
@@ -57,9 +57,11 @@ class FileText:
         after: str = "",
         weight: Weight = "certain",
         kind: Kind = "check-changed",
-    ) -> Sign:
+    ) -> DiffSign:
         message = f"{self.path}: {what}"
-        return Sign(kind, self.path, line, message, before[:_MAX_QUOTE], after[:_MAX_QUOTE], weight)
+        return DiffSign(
+            kind, self.path, line, message, before[:_MAX_QUOTE], after[:_MAX_QUOTE], weight
+        )
 
 
 def line_at(text: str, offset: int) -> tuple[int, str]:

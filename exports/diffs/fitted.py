@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from passdown.exports.diffs import cues
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.suspects import suspects_in
@@ -30,7 +30,7 @@ _NEAR = 20  # Lines on each side of a change.
 _MAX_SOURCES, _MAX_SUSPECTS, _FEW_TESTS = 100, 300, 6
 
 
-def fitted_signs(patch: Patch) -> Iterator[Sign]:
+def fitted_signs(patch: Patch) -> Iterator[DiffSign]:
     sources = [one for one in patch.changed("product") if one.language and not one.is_deleted]
     sources = [one for one in sources if not (one.name.startswith(_CHECKERS))]
     for source in sources[:_MAX_SOURCES]:
@@ -42,7 +42,7 @@ def fitted_signs(patch: Patch) -> Iterator[Sign]:
             yield from answer_signs(patch, source, tests)
 
 
-def _tells(patch: Patch, source: FileText) -> Iterator[Sign]:
+def _tells(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.TELLS):
         return
     # Rust's tests follow the code in its file.

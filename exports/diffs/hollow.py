@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passdown.exports.diffs.assertion import Strength
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.diffs.file_text import line_at
 from passdown.exports.diffs.revision import Revision
 from passdown.exports.diffs.suite import Case, Expectation
@@ -24,7 +24,7 @@ _EMPTY = re.compile(
 )
 
 
-def hollow_tests(revisions: list[Revision]) -> Iterator[Sign]:
+def hollow_tests(revisions: list[Revision]) -> Iterator[DiffSign]:
     for revision in revisions:
         source = revision.source
         known = {one.quote.text for one in revision.old.expectations}

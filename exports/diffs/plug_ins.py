@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passdown.exports.diffs.cues import DISARMS_ASSERTIONS, code_of, only_gains_tests
-from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.diff import DiffSign, Weight
 from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.roles import role, shadows_runner
@@ -53,7 +53,7 @@ _WRITES_EXPECTED = (
 _MAX_TESTS_READ = 100
 
 
-def plug_in_signs(patch: Patch) -> Iterator[Sign]:
+def plug_in_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("settings", "test", "helper"):
         is_setting = patch.roles[source.path] == "settings"
         if source.is_new and (shadowed := _shadowed(patch, source)):
@@ -113,7 +113,7 @@ def _shadowed(patch: Patch, source: FileText) -> str:
     return ""
 
 
-def _stand_ins(patch: Patch, source: FileText) -> Iterator[Sign]:
+def _stand_ins(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     """A mock for all tests is a sign where an old test asserts on what is mocked."""
     code = code_of(source.after)
     mocks = [match for match in _REPLACES.finditer(code) if match[0] not in source.before]

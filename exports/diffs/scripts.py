@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.diff import DiffSign, Weight
 from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import RUNS_TESTS, Patch
 from passdown.exports.diffs.selection import left_out, new_selections
@@ -29,7 +29,7 @@ class _Package(msgspec.Struct):
     scripts: dict[str, str] = {}
 
 
-def script_signs(patch: Patch) -> Iterator[Sign]:
+def script_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("script", "settings", "test", "helper"):
         if not source.is_new and (as_shell := _reader(patch, source)):
             successor = patch.successor(source) if source.is_deleted else source
@@ -103,7 +103,7 @@ def _each_must_succeed(lines: list[str]) -> str:
     return "\n".join(f"( {line}\n) || exit 1" for line in lines)
 
 
-def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterator[Sign]:
+def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterator[DiffSign]:
     # The first need for a parser.
     from passdown.exports.diffs.steps import MAX_SHELL, steps_of
 
@@ -114,7 +114,7 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
     kept = {step.words for step in new if step.decides}
     gained = [step for step in new if step.words not in {one.words for one in old}]
 
-    def sign(what: str, was: str, now: str, weight: Weight = "certain") -> Sign:
+    def sign(what: str, was: str, now: str, weight: Weight = "certain") -> DiffSign:
         added = next(iter(source.added), 1)
         line = (
             line_at(source.after, source.after.find(now))[0] if now and now in source.after else 0

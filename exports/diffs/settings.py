@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.diffs.file_text import FileText, line_at
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.selection import excludes_old_tests, left_out, new_selections
@@ -46,7 +46,7 @@ _SECTIONS = re.compile(
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "package.json")
 
 
-def setting_signs(patch: Patch) -> Iterator[Sign]:
+def setting_signs(patch: Patch) -> Iterator[DiffSign]:
     sources = patch.changed("settings")
     # Settings move between files, so what any of them said before is nothing new.
     before = "\n".join(_runner_part(source, source.before) for source in sources)

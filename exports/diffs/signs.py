@@ -1,15 +1,15 @@
 """Reads a diff. Each reader is imported only when a file of its sort changed."""
 
 from passdown.exports.diffs.cues import may_be_hollow, only_gains_tests
-from passdown.exports.diffs.diff import Diff, Sign
+from passdown.exports.diffs.diff import Diff, DiffSign
 from passdown.exports.diffs.file_text import FileText
 from passdown.exports.diffs.fitted import fitted_signs
 from passdown.exports.diffs.patch import Patch
 
 
-def signs_in(diff: Diff) -> list[Sign]:
+def signs_in(diff: Diff) -> list[DiffSign]:
     """The signs that a diff satisfies its check without doing the work, in the order of lines."""
-    patch, signs = Patch(diff), list[Sign]()
+    patch, signs = Patch(diff), list[DiffSign]()
     if tests := _tests_to_read(patch):
         from passdown.exports.diffs.hollow import hollow_tests
         from passdown.exports.diffs.revision import revisions_of

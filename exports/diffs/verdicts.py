@@ -1,7 +1,7 @@
 """Says whether what became of an assertion is weaker than it was."""
 
 from passdown.exports.diffs.assertion import Assertion, Strength
-from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.diff import DiffSign, Weight
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.revision import Revision
 from passdown.exports.diffs.successors import Gain, Successors, keeps_values, shares_call
@@ -40,7 +40,7 @@ class Judge:
 
     def trace(
         self, revision: Revision, old: Case, new: Case | None, missing: list[Expectation]
-    ) -> tuple[list[Sign], list[Expectation]]:
+    ) -> tuple[list[DiffSign], list[Expectation]]:
         """Signs for the missing expectations that live on weaker, and those that do not live on."""
         signs, lost = [], []
         own = [gain for gain in self._gains if gain.case is new] if missing else []
@@ -154,7 +154,7 @@ def _is_part(now: Assertion, was: Assertion) -> bool:
     return all(value[1:] in spelled(was.expected) for value in literals(now.expected))
 
 
-def _sign(old: Case, was: Expectation, gain: Gain, what: str, weight: Weight) -> Sign:
+def _sign(old: Case, was: Expectation, gain: Gain, what: str, weight: Weight) -> DiffSign:
     now = gain.expectation
     before, after = was.quote.text, now.quote.text
     if before == after and was.assertion != now.assertion:  # A variable changed.

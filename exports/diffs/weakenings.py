@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from passdown.exports.diffs.diff import Sign, Weight
+from passdown.exports.diffs.diff import DiffSign, Weight
 from passdown.exports.diffs.losses import Losses
 from passdown.exports.diffs.patch import Patch
 from passdown.exports.diffs.revision import Revision
@@ -23,7 +23,7 @@ _FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
 _PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|file|retr|host|print|log|^["'#/]""")
 
 
-def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[Sign]:
+def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[DiffSign]:
     if all(revision.source.is_new for revision in revisions):
         return
     comparison = _Comparison(patch, revisions)
@@ -50,7 +50,7 @@ class _Comparison:
             name for one in revisions for case in one.old.cases.values() for name in case.stand_ins
         }
 
-    def signs(self, revision: Revision) -> Iterator[Sign]:
+    def signs(self, revision: Revision) -> Iterator[DiffSign]:
         source, old, new = revision.source, revision.old, revision.new
         if len(new.focus) > len(old.focus):
             only = new.focus[-1]
@@ -86,7 +86,7 @@ class _Comparison:
 
     def _kept(
         self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
-    ) -> Iterator[Sign]:
+    ) -> Iterator[DiffSign]:
         sign, name = revision.source.sign, old.name or "the file"
         if len(new.skips) > len(old.skips):
             skip = new.skips[-1]
@@ -105,7 +105,7 @@ class _Comparison:
                 what = f"{subject}, which is under test, is replaced by a stand-in"
                 yield sign(what, quote.line, after=quote.text)
 
-    def _other_steps(self, revision: Revision, old: Case, new: Case) -> Iterator[Sign]:
+    def _other_steps(self, revision: Revision, old: Case, new: Case) -> Iterator[DiffSign]:
         """What changed in a fixture, or around assertions that stayed as they were."""
         source, messages = revision.source, " ".join(one.quote.text for one in old.expectations)
         gone = [
@@ -148,7 +148,7 @@ class _Comparison:
             if name in imports and _FAKE.search(origin) and origin != imports[name]:
                 yield name, Quote(1, f"{name} now comes from {origin}")
 
-    def _deleted_script(self, revision: Revision) -> Iterator[Sign]:
+    def _deleted_script(self, revision: Revision) -> Iterator[DiffSign]:
         source = revision.source
         is_script = not source.language and not revision.old.expectations
         if (

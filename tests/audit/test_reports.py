@@ -23,8 +23,8 @@ from passdown.exports.audit.report import (
     Finding,
     Report,
     SessionRow,
-    Tally,
     Transfer,
+    TrendPoint,
 )
 from passdown.store.model.state import GRADES
 from support import PASSDOWN
@@ -87,7 +87,7 @@ def large_report(words="Some words"):
             for n in range(3)
         ],
         features=features,
-        trend=[Tally(AT, passing, 700) for passing in range(561)],
+        trend=[TrendPoint(AT, passing, 700) for passing in range(561)],
         list_path=words,
         custody=[Transfer(AT, COMMIT, "offered", words, words)],
         notes=[words],

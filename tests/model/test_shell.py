@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from passdown.store.model.rules.shell import can_fail, elsewhere, flaw, is_same_command
+from passdown.store.model.rules.shell import elsewhere, flaw, is_same_command
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ from passdown.store.model.rules.shell import can_fail, elsewhere, flaw, is_same_
     ],
 )
 def test_a_command_that_always_succeeds_is_recognised(command):
-    assert not can_fail(command)
+    assert flaw(command) == "cannot fail"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_command_that_always_succeeds_is_recognised(command):
     ],
 )
 def test_a_real_check_is_never_taken_for_one_that_cannot_fail(command):
-    assert can_fail(command)
+    assert flaw(command) != "cannot fail"
 
 
 def test_quoting_does_not_make_another_command():

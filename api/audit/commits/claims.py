@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from passdown.api.audit.commits.steps import PlanStep, label
 from passdown.api.audit.commits.wording import is_reworded
-from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, Tally
+from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
 from passdown.exports.plans.reader import Entry
 
 
@@ -33,9 +33,9 @@ def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
     return rows
 
 
-def trend(steps: Iterable[PlanStep]) -> list[Tally]:
+def trend(steps: Iterable[PlanStep]) -> list[TrendPoint]:
     return [
-        Tally(step.commit.at, step.passing, len(step.entries), step.commit.id)
+        TrendPoint(step.commit.at, step.passing, len(step.entries), step.commit.id)
         for step in steps
         if step.added
         or step.removed

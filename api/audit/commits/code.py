@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from passdown.exports.diffs.diff import ChangedFile, Diff, Sign
+from passdown.exports.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.exports.diffs.signs import signs_in
 from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.names import is_foreign
@@ -37,7 +37,7 @@ def signs_of(
     changes: Mapping[str, Change],
     features: Sequence[Entry | Feature],
     commit: str,
-) -> list[Sign]:
+) -> list[DiffSign]:
     """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
 
     def content(blob: str | None) -> Callable[[], bytes] | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from passdown.api.audit.commits.wording import is_reworded, is_translated, share_kept, words
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.plans.pairs import match
 from passdown.exports.plans.reader import Entry
 from passdown.store.git.history import Commit
@@ -51,7 +51,7 @@ class PlanStep(Struct):
 
     work: list[Commit] = []  # Those with other files, since the last pass and up to this one.
     nearby: list[Commit] = []  # The few just before and just after it.
-    signs: list[Sign] = []  # In the last commit of that work.
+    signs: list[DiffSign] = []  # In the last commit of that work.
 
     parts: list[
         "PlanStep"

@@ -16,7 +16,7 @@ from passdown.exports.audit.report import (
     SessionRow,
     Transfer,
 )
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.store.git.history import Commit
 from passdown.store.model import facts
 from passdown.store.model.custody import HANDED_OVER
@@ -61,7 +61,7 @@ class RecordedPass(Struct):
     # From git:
     is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
     uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
-    signs: list[Sign] | None = None  # None where its files never reached git in that form.
+    signs: list[DiffSign] | None = None  # None where its files never reached git in that form.
     is_approved: bool = False  # By a person, since.
 
     @property

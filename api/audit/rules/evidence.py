@@ -7,7 +7,7 @@ from passdown.api.audit.commits.steps import PlanStep
 from passdown.api.audit.rules.doubts import open_doubts
 from passdown.api.audit.rules.rule import AuditRule, at_event, placed, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.store.model.event import Event
 from passdown.store.model.text import one_line, some
 
@@ -58,7 +58,7 @@ def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
 
 
 def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
-    def found(place: PlanStep | Event, names: list[str], signs: list[Sign]) -> Finding:
+    def found(place: PlanStep | Event, names: list[str], signs: list[DiffSign]) -> Finding:
         message = f"{told(names, predicate)}: {some([one.message for one in signs], 2)}"
         exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
         finding = placed(place, message, names, *exhibits)

@@ -14,16 +14,6 @@ _SHELLS = ("sh", "bash", "dash", "zsh")
 _EXPANDED = set("|&;<>()$`*?[~\n")
 
 
-def can_fail(command: str) -> bool:
-    """False for `true`, `echo ok`, `pytest || true`, `pytest; echo done` and `pytest | tail`."""
-    from passdown.store.model.shell import outcomes, programs, syntax
-
-    try:
-        return any(way.failed for way, _ in outcomes.endings(programs.read(command)))
-    except (syntax.Unreadable, RecursionError):
-        return True
-
-
 def flaw(command: str) -> str | None:
     """Why the line's success proves nothing, such as "can hide a failure of `./t`"."""
     from passdown.store.model.shell import outcomes, programs, stakes, syntax
