@@ -113,7 +113,7 @@ def _standing(workspace: Workspace, seat: Seat, own: list[Seat], here: list[Seat
 def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> Work:
     session, state = seat.session, journal.state
     if session is None:
-        return Work(seat.id, "its start is out of view", "", standing)
+        return Work(seat.id, "its start is not visible", "", standing)
     work = Work(seat.id, session.agent, session.role, standing, said=session.steps)
     feature = state.feature(session.feature)
     work.feature, work.why_cut = feature.id if feature else None, seat.cut_off(workspace.caller)

@@ -20,7 +20,7 @@ class RecoveryMethods(Subject):
     def rebuild(self, *, restore: str | None = None) -> results.Rebuilt:
         """Repairs the database, the journal files and the views from whatever survives.
 
-        `restore` names a session, or a single event, that left the view and is to come back.
+        `restore` names a session, or a single event, that is no longer visible and is to return.
         """
         from passdown.api.recovery.rebuild import rebuild
 

@@ -1,4 +1,4 @@
-"""Brings back a session that left the view."""
+"""Brings back a session that is no longer visible."""
 
 from collections.abc import Iterable
 
@@ -21,7 +21,7 @@ def restore(tx: Transaction, name: str, spares: Iterable[Event]) -> str:
         raise BadInput(f"There is no session {name}.", "See `passdown log --all --type session`.")
     absent = [event for event in named if not log.is_visible(event)]
     if not absent:
-        tx.workspace.tell(f"All of {name} is in view already.")
+        tx.workspace.tell(f"All of {name} is visible already.")
         return ""
     sessions = sorted({event.session or name for event in absent})
     if len(sessions) > 1:

@@ -26,7 +26,7 @@ from passdown.store.recovery.repair import Repair
 
 
 class Rebuilt(Struct):
-    events: int = 0  # How many are in view now.
+    events: int = 0  # How many are visible now.
     done: list[str] = []
     saved: list[str] = []  # Copies of what was replaced.
     lost: list[Problem] = []  # What no copy held.

@@ -51,7 +51,7 @@ def event_named(journal: Journal, prefix: str) -> Event | None:
 def _up_to(journal: Journal, last: Event) -> Iterator[Event]:
     if journal.table.is_visible(last):
         return takewhile(lambda event: event.position <= last.position, journal.table.after())
-    # It left the view, so its past is what its author could see: its ancestors.
+    # It is not visible, so its past is what its author could see: its ancestors.
     replaced = journal.state.replaced
     past = [*ancestors(last, lambda id: journal.table.get(replaced.get(id, id))).values(), last]
     return iter(sorted(past, key=lambda event: event.position))

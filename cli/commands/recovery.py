@@ -40,7 +40,7 @@ def verify() -> int:
 )
 @click.option("--at", metavar="POINT", help="Write the views of this point into --out instead.")
 @click.option("--out", metavar="DIR", help="The folder for --at.")
-@click.option("--restore", metavar="SESSION", help="Bring back a session that left the view.")
+@click.option("--restore", metavar="SESSION", help="Bring back a session that git took away.")
 def rebuild(at: str | None, out: str | None, restore: str | None) -> int:
     """Repair database, journal and views from whatever survives.
 

@@ -21,7 +21,7 @@ LINES_BY_DEFAULT = 50
 @click.option("--type", metavar="T", help="Only this type: check, pass, feature.added, ...")
 @click.option("--grep", metavar="TEXT", help="Only those that hold this text, in any case.")
 @click.option("-n", "last", type=click.IntRange(0), metavar="N", help="Only the last N.")
-@click.option("--all", is_flag=True, help="Include events that left the view.")
+@click.option("--all", is_flag=True, help="Include events that are no longer visible.")
 @click.option("--since", metavar="POINT", help="Only after an event, session:N, revision or time.")
 @click.option("--after", metavar="CURSOR", help="Only what became visible since; '' is the start.")
 @click.option("--follow", is_flag=True, help="Wait, and print new events as they come.")

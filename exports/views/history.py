@@ -43,7 +43,7 @@ class LogEntry(Struct):
 
     def line(self) -> str:
         where = f"{self.id[:7]} {minute(self.at)} {self.session or '-'}"
-        gone = "" if self.in_view else "(out of view) "
+        gone = "" if self.in_view else "(not visible) "
         what = " ".join(filter(None, [self.type, self.feature]))
         return one_line(f"{where} {gone}{what}: {self.summary}", 300)
 

@@ -118,7 +118,7 @@ class Journal:
             left = [departure for departure in left if departure[0] not in replaced]
             self.ask_for_purge()
         if left:
-            self._tell(_left_the_view(left))
+            self._tell(_no_longer_visible(left))
         self._connection.commit()
 
     @property
@@ -283,13 +283,13 @@ class Journal:
         return rows
 
 
-def _left_the_view(left: list[Departure]) -> str:
+def _no_longer_visible(left: list[Departure]) -> str:
     sessions = list(dict.fromkeys(session for _, _, session in left if session))
     passes = sum(kind == "feature.passed" for _, kind, _ in left)
     what = counted(len(left), "event") + (f" ({counted(passes, 'pass')})" if passes else "")
     if not sessions:
-        return f"{what} left the view with the checkout; `passdown log --all` still has them."
+        return f"No longer visible in this checkout: {what}. `passdown log --all` still has them."
     return (
-        f"{what} of session {some(sessions, 3)} left the view with the checkout;"
+        f"No longer visible in this checkout: {what} of session {some(sessions, 3)}."
         f" `passdown rebuild --restore {sessions[-1]}` brings a session back."
     )

@@ -100,7 +100,7 @@ class Salvage:
             len(shown) == stored and needed <= shown and shown - needed <= self.pending.keys()
         )
         if not is_right and not self.problems:
-            self._note("is wrong about which events are in view")
+            self._note("is wrong about which events are visible")
         for clock, last, *rest in self._rows("SELECT clock, id, checksum, state FROM snapshots"):
             if not is_sound((clock, last), *rest):
                 self._note(f"the snapshot at event {str(last)[:12]} is damaged")

@@ -131,7 +131,7 @@ def test_a_check_between_stash_and_pop_does_not_stop_git(repo, settles, options)
     repo.run("start", "F01")
     repo.implement("F01")
     repo.git("stash", *options)
-    assert "left the view" in repo.run("check", "--", "test", "-f", "app.txt").err
+    assert "No longer visible" in repo.run("check", "--", "test", "-f", "app.txt").err
     assert repo.passing() == []
     repo.git("stash", "pop")
     assert repo.passing() == ["F01"]
@@ -189,7 +189,7 @@ def test_restore_brings_back_the_session_of_a_deleted_branch(repo, settles):
     assert list_says(repo) == ["F01", "F02"]
     assert "F02 passed on code that is not in this checkout" in repo.run("status").out
     assert "F02 passed on code that is not in this checkout" in repo.run("start").out
-    assert "in view already" in repo.run("rebuild", "--restore", "1").err
+    assert "visible already" in repo.run("rebuild", "--restore", "1").err
     assert "no session 9" in repo.run("rebuild", "--restore", "9", code=2).err
     settles(repo)
 

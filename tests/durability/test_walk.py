@@ -33,8 +33,8 @@ class Clone:
         assert self.ever <= set(everything), "an event was lost"
         in_view = {event.id for event in self.project.log()}
         if self.in_view - in_view:
-            assert any("left the view" in line for line in self.said), "events left in silence"
-        assert not [line for line in self.said if "left the view" not in line], "a false alarm"
+            assert any("No longer visible" in line for line in self.said), "events left in silence"
+        assert not [line for line in self.said if "No longer visible" not in line], "a false alarm"
         assert set(self.repo.passing()) == self.working(), "a pass is not where its code is"
         self.ever, self.in_view = set(everything), in_view
         self.said.clear()

@@ -103,7 +103,7 @@ def test_a_clone_that_pulls_it_purges_its_own_copies_and_keeps_its_marks(leak, t
 
     other.git("pull", "--no-rebase", check=False)
     assert other.git("ls-files", "--unmerged") == ""
-    assert "left the view" not in other.run("status").err
+    assert "No longer visible" not in other.run("status").err
     assert holders(other) == []
     assert other.passing() == ["F01"]
     assert other.events("--type", "note")[-1]["data"]["text"] == f"tried {MASK}"
