@@ -10,27 +10,32 @@ from passdown.store.model.errors import PassdownError
 
 # By heading in the help: each module in `cli.commands`, and the commands that it defines.
 SECTIONS = {
-    "The session loop": {
-        "adoption": ["init"],
-        "loop": ["status", "start", "check", "pass", "fail", "decide", "note", "commit", "end"],
-        "plan": ["feature", "plan"],
-    },
-    "The person in charge": {"inbox": ["inbox", "answer", "approve", "reject", "report"]},
-    "Replay": {
-        "replay": ["log", "show", "record", "export"],
-        "recovery": ["verify", "rebuild"],
-        "redaction": ["redact"],
-        "adoption": ["import"],
-    },
-    "Audit": {"audit": ["audit"], "recheck": ["recheck", "blame"]},
-    "Handing over, agents and teams": {
+    "Start here": {
+        "welcome": ["demo"],
+        "audit": ["audit"],
         "resume": ["resume"],
+        "adoption": ["init"],
+        "agents": ["install"],
+    },
+    "The session loop": {
+        "loop": ["status", "start", "note", "decide", "check", "pass", "fail", "commit", "end"],
+    },
+    "The plan": {"plan": ["feature", "plan"], "adoption": ["import"]},
+    "The person in charge": {
+        "inbox": ["inbox", "answer", "approve", "reject", "report"],
+        "recheck": ["recheck", "blame"],
+    },
+    "Handoffs, unattended work and teams": {
         "handoff": ["handoff"],
-        "agents": ["install", "uninstall", "hook", "mcp"],
         "run": ["run"],
         "team": ["result", "heartbeat", "watchdog", "sync"],
     },
-    "Getting started": {"welcome": ["demo", "completion"]},
+    "The journal": {
+        "replay": ["log", "show", "record", "export"],
+        "recovery": ["verify", "rebuild"],
+        "redaction": ["redact"],
+    },
+    "Tools and shells": {"agents": ["uninstall", "hook", "mcp"], "welcome": ["completion"]},
 }
 _MODULES = {
     name: module
@@ -75,7 +80,10 @@ class LazyGroup(CommandGroup):
 @click.group("passdown", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="passdown", message="passdown %(version)s")
 def passdown() -> None:
-    """The journal of long-running agent work: hand it over, audit it, rebuild it."""
+    """The journal of long-running agent work: hand it over, audit it, rebuild it.
+
+    `passdown COMMAND --help` gives a command's options, and an example.
+    """
 
 
 def run(arguments: list[str]) -> int:

@@ -18,7 +18,7 @@ class Tool(Struct, forbid_unknown_fields=True):
 
 
 class StatusTool(Tool):
-    """The briefing: where the work stands and what is next. With `feature`, that feature's card."""
+    """The briefing: where the work stands and what is next. With `feature`, that feature in full."""
 
     feature: str = ""
 

@@ -11,12 +11,18 @@ from passdown.cli.main import SECTIONS, passdown
 _PREFACE = """\
 # Commands
 
-`make docs` writes this page from `--help`.
+Look up a command here, or run `passdown COMMAND --help`. `make docs` writes this page from that help.
 
-Every command works from any subfolder, and takes `-C DIR` (work in that folder), `--session S` (act
-in that session) and `--json` (data on stdout, messages on stderr). A `TEXT` of `-` is read from
-stdin. A `POINT` is an event id, `session:N` (its end), a git revision, or an ISO time, which is UTC
-unless it names a zone.
+Every command works from any subfolder, and takes these options:
+
+| Option | Meaning |
+|---|---|
+| `-C DIR` | Work in that folder. |
+| `--session S` | Act in that session. For `log` and `audit`, show only that session. |
+| `--json` | Print data on stdout, and messages on stderr. |
+
+A `TEXT` of `-` is read from stdin. A `POINT` is [a moment in the past](loop.md#look-back), such as
+`session:3`, `HEAD~2` or `3d`.
 
 | Exit code | Meaning |
 |---|---|
@@ -25,7 +31,7 @@ unless it names a zone.
 | 2 | Bad usage, or input that cannot be read. |
 | 3 | The environment failed: the disk, git or a server. |
 
-`check` returns its command's status, and `hook` always returns 0.
+`check` and `resume --with` return the status of what they ran. `hook` always returns 0.
 """
 
 
@@ -51,7 +57,7 @@ def _pages(parent: click.Context, name: str) -> Iterator[str]:
     yield f"### `{' '.join([context.command_path, *arguments])}`\n"
     yield cleandoc(command.help or "").replace("\b\n", "") + "\n"
     records = (p.get_help_record(context) for p in command.params if p not in COMMON_OPTIONS)
-    if rows := [_row(f"`{flags}`", text) for flags, text in filter(None, records)]:
+    if rows := [_row(f"`{flags}`", text) for flags, text in filter(None, records) if text]:
         yield "\n".join([_row("Option", "Meaning"), "|---|---|", *rows, ""])
     yield f"```sh\n{command.example}\n```\n"
 

@@ -39,7 +39,7 @@ def initialized_text(done: Initialized) -> str:
     lines = [f"passdown is {'' if done.created else 'already '}set up{commit}."]
     if done.total:
         plans = f" in {done.plans} plans" if done.plans > 1 else ""
-        lines.append(f"List: {done.features}, {done.passing} of {done.total} passing{plans}.")
+        lines.append(f"Plan: {done.features}, {done.passing} of {done.total} passing{plans}.")
     if done.local:
         lines.append("Local: nothing is staged or committed, and no tracked file is written.")
     entries = "1 entry" if done.entries == 1 else f"{done.entries:,} entries"

@@ -79,7 +79,7 @@ class PlanMethods(Subject):
         return change(self._workspace, Move(feature, after, before))
 
     def feature_retire(self, feature: str, why: str) -> results.Changed:
-        """Takes a feature off the list. The journal and its card keep it."""
+        """Takes a feature out of the plan. The journal keeps it."""
         from passdown.api.plan.changes import change
         from passdown.store.model.rules.plan import Retire
 

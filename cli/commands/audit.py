@@ -39,7 +39,7 @@ _timeout = click.option(
 @click.option(
     "--all", "everywhere", is_flag=True, help="Read every branch and work tree, and the hub."
 )
-@click.option("--features", metavar="FILE", help="The feature list.")
+@click.option("--features", metavar="FILE", help="The plan file.")
 @click.option("--progress", metavar="FILE", help="The progress log.")
 @click.option("--rerun", is_flag=True, help="Run the recorded checks again, in temporary trees.")
 @_timeout

@@ -75,7 +75,7 @@ def pass_feature(feature: str, observed: str, manual: bool, attach: tuple[str, .
 @click.argument("feature")
 @click.option("--why", type=TEXT, required=True, help="What is wrong.")
 def fail_feature(feature: str, why: str) -> None:
-    """Set a feature back."""
+    """Set a feature back: mark it as not passing."""
     everyday.report_mark(invocation(), project().fail_feature(feature, why))
 
 

@@ -45,7 +45,7 @@ def show(id: str) -> None:
 @click.option("--id", metavar="ID", help="By default, the next free one.")
 @_step
 @_verify
-@click.option("--after", metavar="ID", help="Its place in the list; by default, the end.")
+@click.option("--after", metavar="ID", help="Its place in the plan; by default, the end.")
 @_depends_on
 @_priority
 @_category
@@ -93,7 +93,7 @@ def move(id: str, after: str | None, before: str | None) -> None:
 @click.argument("id")
 @click.option("--why", type=TEXT, required=True, help="The reason.")
 def retire(id: str, why: str) -> None:
-    """Take a feature off the list. The journal keeps it."""
+    """Take a feature out of the plan. The journal keeps it."""
     _report_change(project().feature_retire(id, why))
 
 

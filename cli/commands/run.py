@@ -25,7 +25,7 @@ _SECONDS: dict[str, Any] = {
     metavar="CMD",
     help="A shell line. The prompt goes to its stdin, or replaces {prompt}. Repeat for fallbacks.",
 )
-@click.option("--goal", metavar="FILE", help="What to build, while there is no feature list.")
+@click.option("--goal", metavar="FILE", help="What to build, while there is no plan.")
 @click.option("--max-sessions", type=click.IntRange(1), metavar="N", help="Stop after N agents.")
 @click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Stop after N tokens.")
 @click.option("--keep-going", is_flag=True, help="Go round a blocked or stuck feature.")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from passdown.cli.demo import app
+from passdown.cli.demo import app, transcript
 from passdown.cli.demo.stage import Terminal, aside, scene
 from passdown.store.model.errors import BadInput, EnvironmentFailed
 
@@ -21,6 +21,7 @@ def play(stage: Path) -> None:
     _set_up(Terminal(folder))
     _honest_session(Terminal(folder, PASSDOWN_AGENT="codex"))
     _cut_off(folder)
+    _resume(folder)
     _take_over(Terminal(folder, PASSDOWN_AGENT="gemini"))
     _destroy_and_rebuild(Terminal(folder))
     _false_claim(Terminal(folder, PASSDOWN_AGENT="agent"), Terminal(folder))
@@ -28,7 +29,7 @@ def play(stage: Path) -> None:
 
 
 def _set_up(human: Terminal) -> None:
-    scene("A small app, with a feature list")
+    scene("A small app, with a plan")
     human.write("library.py", app.START)
     human.write("check.py", app.CHECKS)
     human.write("features.json", json.dumps(app.feature_list(), indent=2) + "\n")
@@ -63,7 +64,14 @@ def _cut_off(folder: Path) -> None:
             agent.show("passdown check", exit=1)
         finally:
             tool.kill()
-    aside("its process is killed; it leaves no word")
+    aside("it hits its usage limit, and its process ends")
+
+
+def _resume(folder: Path) -> None:
+    scene("`resume` reads the transcript that its tool left, and needs no set-up")
+    settings = transcript.leave(folder)
+    aside("the demo has no real agent, so it wrote this transcript itself")
+    Terminal(folder, **settings).show("passdown resume --from claude")
 
 
 def _take_over(agent: Terminal) -> None:
@@ -91,13 +99,14 @@ def _destroy_and_rebuild(human: Terminal) -> None:
 
 
 def _false_claim(agent: Terminal, human: Terminal) -> None:
-    scene("Session 4: a false claim, and the audit")
+    scene("Session 4: a false claim gets a doubt")
     agent.run("passdown start")
     agent.add_code(app.FEE_WRONG, "the agent starts on F03, and writes fee()")
     agent.show("passdown check -- python3 check.py fee", exit=1)
     agent.show("passdown pass F03 --manual --observed 'the fee shows correctly'")
     agent.run("passdown commit -m 'Show the fee' library.py")
     agent.run("passdown end --state 'Fees work.' --next 'F04'")
+    scene("The audit finds it, and a person sets the feature back")
     human.show("passdown audit", exit=1)
     human.show("passdown reject F03 --why 'its check fails'")
     human.run("git commit -q -m 'Set F03 back'")

@@ -85,6 +85,7 @@ def test_the_shortcut_does_what_click_does(repo, arguments):
 
 def test_the_demo_plays_to_its_end(tmp_path):
     shown = Repo(tmp_path).spawn("demo", "stage").out
-    for moment in ("has no check yet", "took over session 2", "byte for byte", "red-check-ignored"):
+    moments = ("has no check yet", "It hit a usage limit", "took over session 2", "byte for byte")
+    for moment in (*moments, "Doubt, red-check-ignored", "1 is in doubt"):
         assert moment in shown
     assert Repo(tmp_path / "stage/new-owner").passing() == ["F01", "F02", "F04"]
