@@ -1,7 +1,8 @@
 """`passdown init`. Everything is read and checked before anything is written."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from passdown.api.adoption import base_check, choice, local_mode
 from passdown.api.adoption.choice import Choice
@@ -15,6 +16,7 @@ from passdown.api.write_path import transaction
 from passdown.exports.adoption import Initialized
 from passdown.exports.logs.reader import read_log
 from passdown.exports.plans.formats import Place
+from passdown.store.disk import read_if_there
 from passdown.store.git.command import GitFailed
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.state import State
@@ -68,7 +70,9 @@ def initialize(
         if chosen.note and chosen.note.path != workspace.config.handoff:
             whole_files.handoff(tx, chosen.note, outranks_log=False)
         plan, log = tx.state.plan, log_edits.projected(tx.journal)
-    made = commit_own_files(workspace, "Set up passdown", written) if commit and is_due else None
+    with _note_untracked(workspace) as gone:
+        paths, is_due = written + gone, is_due or bool(gone)
+        made = commit_own_files(workspace, "Set up passdown", paths) if commit and is_due else None
 
     base_check.mention_if_off(workspace)
     suggest_trunk(workspace)
@@ -87,6 +91,24 @@ def initialize(
         plans=len(tx.state.open_plans) + bool(tx.state.listed),
         orders=discovery.orders([config.features, config.progress]),
     )
+
+
+@contextmanager
+def _note_untracked(workspace: Workspace) -> Iterator[tuple[str, ...]]:
+    """Takes the live note out of git, where every step would change it. Yields what to commit."""
+    config, git, home = workspace.config, workspace.git, workspace.home
+    path, is_live = config.handoff, git.usable and not (config.commit_handoff or home.is_local)
+    if not (is_live and git.indexed(f":(literal){path}")):
+        yield ()
+        return
+    git.unstage([path])
+    workspace.tell(f"git no longer tracks {path}. To commit it, set `commit_handoff = true`.")
+    note = read_if_there(home.inside(path))
+    home.inside(path).unlink(missing_ok=True)  # Or the commit would take it from the disk again.
+    try:
+        yield (f":(literal){path}",) * git.is_committed(path)
+    finally:
+        home.write(path, note or b"")
 
 
 def _where(state: State) -> str | None:

@@ -248,3 +248,14 @@ def test_init_needs_neither_git_nor_a_commit(tmp_path):
     fresh.git("init", "-q")
     fresh.run("init")
     assert fresh.git("status", "--porcelain") == ""
+
+
+def test_a_second_init_takes_a_committed_note_out_of_git(repo):
+    repo.git("add", "-f", "HANDOFF.md")
+    repo.commit_all("Everything")
+
+    repo.run("init")
+    repo.run("note", "A step")
+
+    assert repo.git("ls-tree", "HEAD", "HANDOFF.md") + repo.git("status", "--porcelain") == ""
+    assert "A step" in repo.read("HANDOFF.md")
