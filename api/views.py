@@ -111,8 +111,9 @@ def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
         private = live_section(workspace, journal.state, on_disk)
     if on_disk == content + private:
         return None
-    digests = [_digest(content), _digest(on_disk and public(on_disk))]
-    journal.memory.set(f"view {config.handoff}", digests)
+    # Older releases know no private section, and go by the digest of the whole.
+    versions = [content, content + private, on_disk and public(on_disk), on_disk]
+    journal.memory.set(f"view {config.handoff}", [*map(_digest, dict.fromkeys(versions))])
     return content + private
 
 

@@ -14,6 +14,7 @@ from passdown.api.audit.events.plan_changes import plan_changes, waiting
 from passdown.api.audit.git_side import GitSide
 from passdown.api.audit.reruns.rerun import Rerunner
 from passdown.api.signatures.breaches import Breach, Notary
+from passdown.api.tasks.chats import spent_so_far
 from passdown.api.workspace import Workspace
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
 from passdown.store.git.history import Change, History
@@ -89,6 +90,9 @@ class JournalSide:
         self._cross_refer(report.findings)
         report.plan_changes, report.waiting = plan_changes(chronicle), waiting(state)
         report.custody = chronicle.custody
+        for name in state.sessions.keys() & chronicle.rows.keys():
+            row = chronicle.rows[name]
+            row.tokens, row.cost = spent_so_far(self._workspace, state.sessions[name])
         report.left_out = len(self._left_out - {None, *chronicle.rows})
         report.adopted_at = chronicle.events[0].at if chronicle.events else ""
         report.features = [

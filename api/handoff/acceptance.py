@@ -12,13 +12,16 @@ from passdown.api.handoff.archive import Archive
 from passdown.api.handoff.arrivals import Arrival
 from passdown.api.handoff.lookup import Found, name_of
 from passdown.api.sessions import endings, seats
+from passdown.api.tasks import capture
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
+from passdown.exports.packets import manifest
 from passdown.exports.packets.reports import Answered, Applied
 from passdown.store.git.code import Code
 from passdown.store.journal import attachments, files
 from passdown.store.journal.journal import Journal
+from passdown.store.local import tasks
 from passdown.store.model.custody import HANDED_OVER
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.rules.packets import Accept, Known
@@ -169,6 +172,8 @@ def _record(
         if offer.receiver and owner.casefold() != offer.receiver.casefold():
             tx.workspace.tell(f"The packet was offered to {offer.receiver}.")
         result.closed, result.next = _close_sessions(tx, found, owner), offer.next
+        if found.archive:
+            _take_task(tx.workspace, found.archive)
     tx.execute(
         structs.replace(
             acceptance,
@@ -182,6 +187,14 @@ def _record(
     result.owner, result.trusted = tx.state.custody.owner, list(tx.state.custody.trusted)
     result.status, result.changed = found.standing(tx.journal), True
     return result
+
+
+def _take_task(workspace: Workspace, portable: Archive) -> None:
+    """It stays as private here as it was at the sender's."""
+    if workspace.config.capture_prompts and (content := portable.part(manifest.TASK)):
+        sent = manifest.read_task(content)
+        task = capture.fitted(workspace, sent.prompts, [(t.text, t.status) for t in sent.todos])
+        tasks.hand_on(workspace.local, f"packet-{portable.offer.id[:12]}", task)
 
 
 def _senders_passes(tx: Transaction, found: Found) -> list[str]:

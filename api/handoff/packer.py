@@ -14,7 +14,7 @@ from passdown.api import views
 from passdown.api.handoff import archive, secret_scan, signatures
 from passdown.api.handoff.handed_over import HandedOver, versions_in
 from passdown.api.handoff.packing import Portable
-from passdown.api.tasks.handoff_section import private_section
+from passdown.api.tasks.handoff_section import private_section, private_task
 from passdown.api.workspace import Workspace
 from passdown.exports.packets import manifest
 from passdown.exports.packets.reports import Contents
@@ -28,6 +28,7 @@ from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event
 from passdown.store.model.facts import PacketOffered
 from passdown.store.model.masking import mask
+from passdown.store.model.task import Task
 from passdown.store.model.text import one_line, some
 from passdown.store.places import CONFIG, FOLDER, JOURNAL
 
@@ -54,6 +55,7 @@ class Packer:
         self._workspace = workspace
         self._request = request
         self._writer = writer
+        self._task = Task()
         for name, path in cargo.parts.items():
             writer.add(name, path)
 
@@ -62,8 +64,12 @@ class Packer:
         events = list(journal.table.after())
         is_allowed = _matcher(self._workspace, self._request.allow_secrets)
         secret_scan.require_none(secret_scan.in_events(events), is_allowed)
-        code = {name: part.sha256 for name, part in self._writer.parts.items()}
-        return code | {manifest.EVENTS: manifest.seal_of(events)}
+        if self._request.activity or self._workspace.config.share_prompts:
+            self._task = private_task(self._workspace, journal.state)
+        if self._task:
+            self._writer.add(manifest.TASK, msgspec.json.encode(self._task))
+        parts = {name: part.sha256 for name, part in self._writer.parts.items()}
+        return parts | {manifest.EVENTS: manifest.seal_of(events)}
 
     def finish(self, journal: Journal, event: Event, offer: PacketOffered) -> Contents:
         workspace, writer, cargo = self._workspace, self._writer, self.cargo
@@ -72,10 +78,8 @@ class Packer:
         writer.add(manifest.EVENTS, files.content_of(chain(*groups)))
         for path, content in views.projection(journal).views(workspace.config).items():
             inside = workspace.home.inside(path).relative_to(workspace.home.root)
-            if path == workspace.config.handoff and (
-                self._request.activity or workspace.config.share_prompts
-            ):
-                content += private_section(workspace, journal.state)
+            if path == workspace.config.handoff:
+                content += private_section(self._task)
             writer.add(manifest.VIEWS + inside.as_posix(), content)
         for each in attachments.of(chain(*groups)):
             if (kept := attachments.read(workspace.home, each)) is not None:

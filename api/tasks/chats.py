@@ -23,6 +23,7 @@ from passdown.store.model.tokens import Tokens
 from passdown.store.transcripts import Search, Transcript
 
 Later = Callable[[Callable[[], None]], None]  # Does something once the events are stored.
+Spending = tuple[Tokens | None, float | None]  # With the cost.
 
 _CHATS_TRIED = 3
 _CHAT_SECONDS = 7 * 86400  # How long before its session a chat's files may have been written.
@@ -36,7 +37,12 @@ class _Spent(Struct):
 def at_start(workspace: Workspace, state: State, session: Session, since: str) -> None:
     """Where hooks saw nothing, the task is in a chat that was cut short, or in the caller's."""
     caller, root = workspace.caller, workspace.home.root
-    if not _captures(workspace) or current_task(workspace, state, session):
+    if not _captures(workspace):
+        return
+    if known := current_task(workspace, state, session):
+        left = tasks.latest_chat(workspace.local)
+        if left and left.state == "cut" and left.task == known:  # From now on it is this session's.
+            tasks.session_slot(workspace.local, session.id).write(json.encode(known))
         return
     search = Search(root, root, _seconds(since))
     own, other = Task(), None
@@ -58,7 +64,8 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
     hooked = tasks.chat(local, chat_id)
     is_idle = hooked is not None and hooked.state == "idle"
     if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
-        entry = _with_spending(local, entry, *chat, later)
+        tokens, cost = _spending(local, *chat, later)
+        entry = structs.replace(entry, tokens=tokens, cost=cost)
         if _captures(workspace):
             told, is_idle = _task(workspace, chat[1]), chat[1].ended == "finished"
             # Hooks that an older version installed report prompts, but no to-do calls.
@@ -73,6 +80,13 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
     else:
         later(lambda: tasks.finish(local, chat_id))
     return structs.replace(entry, task=task) if task and workspace.config.share_prompts else entry
+
+
+def spent_so_far(workspace: Workspace, session: Session) -> Spending:
+    """What the end of a session that is open here, or cut off, would record now."""
+    presence = presence_of(workspace.local, session.id)
+    chat = presence and _chat_of(workspace, session, presence, is_cut=bool(presence.cut_off()))
+    return _spending(workspace.local, *chat, later=lambda _: None) if chat else (None, None)
 
 
 def _chat_of(
@@ -99,15 +113,15 @@ def _chat_of(
     return None
 
 
-def _with_spending(local: str, entry: End, found: Found, chat: Conversation, later: Later) -> End:
+def _spending(local: str, found: Found, chat: Conversation, later: Later) -> Spending:
     """A chat can hold several sessions, so each gets what was spent since the one before."""
     if (tokens := chat.tokens) is None:
-        return entry
+        return None, None
     slot = Slot(local, "spent", safe_name(f"{found.vendor.name}.{found.transcript.id}"))
     before = slot.load(_Spent) or _Spent()
     later(lambda: slot.write(json.encode(_Spent(tokens, chat.cost or before.cost))))
     cost = round((chat.cost or 0) - before.cost, 6)
-    return structs.replace(entry, tokens=tokens - before.tokens, cost=cost if cost > 0 else None)
+    return tokens - before.tokens, cost if cost > 0 else None
 
 
 def _record_commands(local: str, session: str, conversation: Conversation) -> None:

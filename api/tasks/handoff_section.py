@@ -3,17 +3,21 @@
 from passdown.api.tasks.current import current_task
 from passdown.api.workspace import Workspace
 from passdown.exports.views.handoff import PRIVATE_BEGIN, PRIVATE_END, shared_task, task_section
+from passdown.store.git import drivers
 from passdown.store.local.slot import Slot
 from passdown.store.model.errors import PassdownError
 from passdown.store.model.state import State
+from passdown.store.model.task import Task
 
 
-def private_section(workspace: Workspace, state: State) -> bytes:
-    """Empty if there is no task, or if the note has it already."""
+def private_task(workspace: Workspace, state: State) -> Task:
+    """Empty if the events have it already."""
     task = current_task(workspace, state, state.sessions.get(state.current or ""))
-    if not task or task == shared_task(state):
-        return b""
-    return PRIVATE_BEGIN + task_section(task).encode() + PRIVATE_END
+    return Task() if task == shared_task(state) else task
+
+
+def private_section(task: Task) -> bytes:
+    return PRIVATE_BEGIN + task_section(task).encode() + PRIVATE_END if task else b""
 
 
 def _is_settled(workspace: Workspace) -> bool:
@@ -25,11 +29,16 @@ def _is_settled(workspace: Workspace) -> bool:
 
 
 def live_section(workspace: Workspace, state: State, on_disk: bytes | None) -> bytes:
-    """Only while git ignores the note. It is asked again when its answer could matter anew."""
-    section, git = private_section(workspace, state), workspace.git
+    """Only while git ignores the note, and would drop the section from it if it were added.
+
+    git is asked again when its answer could matter anew.
+    """
+    section, git = private_section(private_task(workspace, state)), workspace.git
     if not section or not git.usable or (section in (on_disk or b"") and _is_settled(workspace)):
         return section
+    path = workspace.config.handoff
     try:
-        return section if workspace.git.ignored([workspace.config.handoff]) else b""
+        is_safe = git.ignored([path]) and drivers.withhold(git, path, PRIVATE_BEGIN, PRIVATE_END)
+        return section if is_safe else b""
     except PassdownError:
         return b""

@@ -12,6 +12,7 @@ from passdown.store.model.codec import NotAnEvent, decode
 from passdown.store.model.errors import BadInput, Refused
 from passdown.store.model.event import Event, Unknown
 from passdown.store.model.facts import PacketOffered
+from passdown.store.model.task import Task
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 10**9
@@ -20,6 +21,7 @@ MANIFEST = "manifest.json"
 TEXT = "PACKET.md"
 EVENTS = "events.jsonl"
 ACTIVITY = "activity.jsonl"
+TASK = "task.json"
 VIEWS = "views/"
 
 ASK_AGAIN = "Nothing was changed. Ask its sender for a new one."
@@ -67,6 +69,13 @@ def read_manifest(content: bytes) -> Manifest:
         raise BadInput(f"The packet's {MANIFEST} cannot be read: {error}.", ASK_AGAIN) from None
 
 
+def read_task(content: bytes) -> Task:
+    try:
+        return msgspec.json.decode(content, type=Task)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"The packet's {TASK} cannot be read: {error}.", ASK_AGAIN) from None
+
+
 def seal_of(events: Iterable[Event]) -> str:
     """Names a set of events, whatever their order."""
     return sha256("".join(sorted({event.id for event in events})).encode()).hexdigest()
@@ -99,7 +108,7 @@ def find_offer(manifest: Manifest, events: list[Event], sealed: Iterable[str]) -
     found = {name: part.sha256 for name, part in manifest.files.items()}
     found[EVENTS] = seal_of(other for other in events if other.id != event.id)
     vouched = offer.seals | {TEXT: sha256(offer.text.encode()).hexdigest()}
-    for name in (TEXT, EVENTS, *sealed):
+    for name in (TEXT, EVENTS, TASK, *sealed):
         if found.get(name) != vouched.get(name):
             raise Altered(f"{name} is not what its sender put in")
     if (manifest.base, manifest.head) != (offer.code.base, offer.code.head):

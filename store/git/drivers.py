@@ -2,6 +2,7 @@
 
 The settings go under `.git/`, where they hold for every branch. The driver is git's own merge, and
 asks passdown only about a conflict. Where passdown or the project is gone, the conflict stands.
+A filter, set up in the same way, keeps the private lines of the handoff note out of git.
 """
 
 import os
@@ -15,6 +16,7 @@ from passdown.store.model.config import Config
 from passdown.store.places import CONFIG
 
 _DRIVERS = ("passdown-ours", "passdown-both")  # One would do. Earlier releases name both.
+_FILTER = "passdown-private"
 _PYTHON = sys.executable.replace("'", r"'\''").replace("%", "%%")
 _COMMAND = (
     "! git merge-file --stdout %A %O %B >/dev/null"
@@ -41,11 +43,28 @@ def install(git: Repository, views: list[Path]) -> bool:
         f"{pattern(view.relative_to(top).as_posix())} merge={driver}".encode()
         for view, driver in zip(views, drivers, strict=True)
     ]
+    return _set_up(git, common, {f"merge.{name}.driver": _COMMAND for name in _DRIVERS}, lines)
+
+
+def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:
+    """Has git drop the lines between these marks from whatever it takes in, even by `add -f`.
+
+    False where it will not. A filter of the user's stays, since it may be one that encrypts.
+    """
+    command = f"LC_ALL=C sed '/^{first.decode()}/,/^{last.decode().strip()}/d'"
+    chosen = git.run("check-attr", "-z", "filter", "--", path).split(b"\0")[2].decode()
+    if (common := git.common_directory) is None or chosen not in ("unspecified", _FILTER):
+        return False
+    line = f"{pattern(git.prefix + path)} filter={_FILTER}".encode()
+    return _set_up(git, common, {f"filter.{_FILTER}.clean": command}, [line])
+
+
+def _set_up(git: Repository, common: Path, settings: dict[str, str], lines: list[bytes]) -> bool:
     attributes = common / "info" / "attributes"
     try:
-        for name in _DRIVERS:
-            if git.ask("config", "--local", f"merge.{name}.driver") != _COMMAND:
-                git.run("config", "--local", f"merge.{name}.driver", _COMMAND)
+        for key, command in settings.items():
+            if git.ask("config", "--local", key) != command:
+                git.run("config", "--local", key, command)
         present = read_if_there(attributes) or b""
         if missing := [line for line in lines if line not in present.splitlines()]:
             attributes.parent.mkdir(exist_ok=True)
@@ -67,14 +86,15 @@ def remove(git: Repository) -> list[str]:
 
     def is_ours(line: bytes) -> bool:
         owners = (p for p in (*others, git.prefix) if line.startswith(pattern(p).encode()))
-        return b" merge=passdown-" in line and max(owners, key=len, default=None) == git.prefix
+        return b"=passdown-" in line and max(owners, key=len, default=None) == git.prefix
 
     if (kept := [line for line in lines if not is_ours(line)]) != lines:
         attributes.write_bytes(b"".join(kept))
         changed.append(attributes)
-    for name in () if b" merge=passdown-" in b"".join(kept) else _DRIVERS:
-        if git.ask("config", "--local", f"merge.{name}.driver") is not None:
-            git.run("config", "--local", "--remove-section", f"merge.{name}")
+    keys = [*(f"merge.{name}.driver" for name in _DRIVERS), f"filter.{_FILTER}.clean"]
+    for key in () if b"=passdown-" in b"".join(kept) else keys:
+        if git.ask("config", "--local", key) is not None:
+            git.run("config", "--local", "--remove-section", key.rpartition(".")[0])
             changed.append(common / "config")
     return [os.path.relpath(file, git.root) for file in dict.fromkeys(changed)]
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Slot:
+    _mode = 0o666
+
     def __init__(self, folder: "str | os.PathLike[str]", *names: str) -> None:
         self.path = os.path.join(folder, *names)
 
@@ -53,7 +55,8 @@ class Slot:
     def write(self, content: str | bytes, *, make_folder: bool = True) -> None:
         if make_folder:
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        with open(draft := f"{self.path}.{os.urandom(4).hex()}.draft", "wb") as file:
+        draft = f"{self.path}.{os.urandom(4).hex()}.draft"
+        with open(draft, "wb", opener=lambda path, how: os.open(path, how, self._mode)) as file:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
         os.replace(draft, self.path)
 
@@ -81,6 +84,12 @@ class Slot:
             os.remove(self.path)
         except FileNotFoundError:
             return  # Another command was at it.
+
+
+class PrivateSlot(Slot):
+    """Only its owner can read it."""
+
+    _mode = 0o600
 
 
 def safe_name(name: str) -> str:

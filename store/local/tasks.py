@@ -13,7 +13,7 @@ from typing import Literal
 from msgspec import Struct, json
 
 from passdown.store.disk import locked
-from passdown.store.local.slot import Slot, safe_name
+from passdown.store.local.slot import PrivateSlot, Slot, safe_name
 from passdown.store.model.task import Task, Todo
 
 FOLDER = "tasks"
@@ -62,16 +62,23 @@ def finish(local: str, conversation: str | None) -> None:
         slot.write(json.encode(known))
 
 
+def hand_on(local: str, name: str, task: Task) -> None:
+    """A task from elsewhere waits for the next chat, as that of one that was cut off does."""
+    with changed(local, name) as waiting:
+        waiting.prompts, waiting.state = task.prompts, "cut"
+        waiting.todos = {str(n): (todo.text, todo.status) for n, todo in enumerate(task.todos)}
+
+
 def of_session(local: str, session: str | None) -> Task:
     return session_slot(local, session).load(Task) or Task()
 
 
 def chat_slot(local: str, conversation: str | None) -> Slot:
-    return Slot(local, FOLDER, safe_name(f"chat.{conversation}"))
+    return PrivateSlot(local, FOLDER, safe_name(f"chat.{conversation}"))
 
 
 def session_slot(local: str, session: str | None) -> Slot:
-    return Slot(local, FOLDER, safe_name(f"session.{session}"))
+    return PrivateSlot(local, FOLDER, safe_name(f"session.{session}"))
 
 
 def was_idle(local: str, session: str | None) -> Slot:
@@ -81,4 +88,4 @@ def was_idle(local: str, session: str | None) -> Slot:
 
 def _latest_slot(local: str) -> Slot | None:
     names = [name for name in Slot(local, FOLDER).names() if name.startswith("chat.")]
-    return min((Slot(local, FOLDER, name) for name in names), key=Slot.age, default=None)
+    return min((PrivateSlot(local, FOLDER, name) for name in names), key=Slot.age, default=None)

@@ -256,3 +256,60 @@ def test_the_audit_shows_what_each_session_and_feature_took(repo, stores):
     for page in (text.render(report, full=True), markdown.render(report), html.render(report)):
         assert total in page.replace("\\", "")
         assert ("36,070 tokens" in page, page.count("85,480 tokens")) == (True, 2)
+
+
+def test_a_note_that_is_added_by_force_leaves_its_task_behind(repo):
+    at_work(repo)
+    note = repo.read("HANDOFF.md")
+
+    repo.git("add", "-f", "HANDOFF.md")
+
+    assert TASK in note
+    assert repo.git("show", ":HANDOFF.md") == note.partition("<!--")[0].strip()
+    repo.run("uninstall", "--all")
+    assert "passdown" not in repo.read(".git/config") + repo.read(".git/info/attributes")
+
+
+def test_a_filter_of_the_users_stays_and_the_note_gets_no_task(repo):
+    repo.write(".gitattributes", "*.md filter=crypt\n")
+
+    at_work(repo)
+
+    assert repo.git("check-attr", "filter", "HANDOFF.md").endswith("crypt")
+    assert TASK not in repo.read("HANDOFF.md")
+
+
+def test_only_their_owner_can_read_the_prompts(repo):
+    at_work(repo).end()
+    repo.run("start", env=CODEX)
+    ask(Claude(repo, "chat-2"), TASK)
+
+    kept = [f for f in (repo.path / ".passdown/local/tasks").iterdir() if TASK in f.read_text()]
+
+    assert [file.stat().st_mode & 0o777 for file in kept] == [0o600, 0o600]
+
+
+def test_an_accepted_packet_brings_its_task_and_keeps_it_private(repo, tmp_path):
+    receiver = repo.clone(tmp_path / "receiver")
+    at_work(repo)
+    packed(repo, "--activity")
+
+    receiver.run("handoff", "accept", repo.path.parent / "packet.zip", "--as", "Bo")
+
+    assert f"**Task:** {TASK}" in receiver.read("HANDOFF.md")
+    assert f"> {TASK}\nLater, the user said:\n- {CORRECTION}" in receiver.run("start").out
+    assert TASK in receiver.run("start", "--take-over", env=CODEX).out
+    receiver.run(*END, env=CODEX)
+    assert receiver.status()["task"] is None
+    assert TASK not in receiver.git("log", "-p")
+
+
+def test_the_audit_counts_a_cut_session_once_before_and_after_its_take_over(repo, stores):
+    repo.run("start", env=IN_THE_SAMPLE)
+    transcripts.claude(stores, repo.path)
+    Claude(repo, CLAUDE_ID).send("StopFailure", error="rate_limit")
+
+    before = repo.project().audit().spent
+    repo.run("start", env=CODEX)
+
+    assert before.tokens.total == repo.project().audit().spent.tokens.total == 49410
