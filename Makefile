@@ -3,9 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FOLDERS := api cli exports migrations store
 
-.PHONY: test lint types layers demo stress test-agents bench docs
+.PHONY: test lint types layers compiled demo stress test-agents bench docs
 
-test: lint types layers
+test: lint types layers compiled
 	$(BIN)/pytest -q -n auto
 
 lint: $(VENV)/installed
@@ -21,13 +21,17 @@ types: $(VENV)/installed
 layers: $(VENV)/installed
 	$(BIN)/lint-imports
 
-demo: $(VENV)/installed
+# Where Python may not write bytecode, each of the tests' processes would compile the source anew.
+compiled: $(VENV)/installed
+	$(BIN)/python -m compileall -q $(FOLDERS)
+
+demo: compiled
 	$(BIN)/passdown demo
 
-stress: $(VENV)/installed
+stress: compiled
 	$(BIN)/pytest -q -n auto -m stress -rP --show-capture=stdout
 
-test-agents: $(VENV)/installed
+test-agents: compiled
 	$(BIN)/pytest -q -m agents tests/agents
 
 bench: $(VENV)/installed
