@@ -1,5 +1,6 @@
 """The files in which agent tools keep their conversations. They are only ever read."""
 
+import errno
 import io
 import json
 import os
@@ -14,6 +15,7 @@ import msgspec
 Record = dict[str, Any]
 
 _LONGEST_LINE = 16 * 1024 * 1024  # One that is longer is passed over, to bound the memory.
+_PACKED_BYTES = 1024  # These unpack to 32 MB at the most.
 _decode = msgspec.json.Decoder(dict).decode
 
 
@@ -24,7 +26,7 @@ class Transcript(msgspec.Struct):
     id: str
     folder: str = ""  # Where its agent was started, if that is known before it is read.
     at: float = 0  # When it was last written to.
-    has_gaps: bool = False  # Whether a line was too long to read.
+    gap: str = ""  # What could not be read, if the rest could.
 
     @classmethod
     def of(cls, path: Path) -> "Transcript":
@@ -43,7 +45,7 @@ class Transcript(msgspec.Struct):
                 if len(line) < _LONGEST_LINE:
                     yield line
                     continue
-                self.has_gaps = True
+                self.gap = "A line of over 16 MB was passed over. It may have been a prompt."
                 while len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
                     line = file.readline(_LONGEST_LINE)
 
@@ -78,26 +80,46 @@ class Transcript(msgspec.Struct):
     def _open(self) -> IO[bytes]:
         if self.path.suffix != ".zst":
             return open(self.path, "rb", buffering=1 << 16)
-        return io.BufferedReader(_Unpacked(self.path))
+        return io.BufferedReader(_Unpacked(self))
 
 
 class _Unpacked(io.RawIOBase):
     """A compressed file, whose damage is an `OSError`."""
 
-    def __init__(self, path: Path) -> None:
-        import zstandard
-
-        self._file, self._damage = zstandard.open(path), zstandard.ZstdError
-        self.close = self._file.close  # type: ignore[method-assign]
+    def __init__(self, transcript: Transcript) -> None:
+        self._pieces, self._rest = _unpack(transcript), memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        try:
-            return int(self._file.readinto(buffer))
-        except self._damage as error:
-            raise OSError(str(error)) from None
+        self._rest = self._rest or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def _unpack(transcript: Transcript) -> Iterator[bytes]:
+    """Frame by frame, since zstandard's own reader takes a file that is cut short for whole."""
+    import zstandard
+
+    frame, has_begun = None, False
+    with open(transcript.path, "rb") as file:
+        packed = b""
+        while packed := packed or file.read(_PACKED_BYTES):
+            frame = frame or zstandard.ZstdDecompressor().decompressobj()
+            try:
+                piece = frame.decompress(packed)
+            except zstandard.ZstdError as error:
+                raise OSError(errno.EIO, f"its compressed data is damaged ({error})") from None
+            frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+            if piece:
+                has_begun = True
+                yield piece
+    if frame and not has_begun:
+        raise OSError(errno.EIO, "its compressed data is cut short")
+    if frame:
+        transcript.gap = "The compressed transcript is cut short, so its end is missing."
 
 
 def record(line: bytes | str) -> Record:

@@ -22,7 +22,7 @@ from passdown.store.model.facts import FeatureFailed, FeaturePassed, FileCopy
 from passdown.store.model.rules.files import NoticeEdit
 from passdown.store.model.rules.marks import ClaimPass, Fail
 from passdown.store.model.rules.plan import Fields, Revise
-from passdown.store.model.rules.plan_files import FollowPlan, ReadPlan, Task
+from passdown.store.model.rules.plan_files import FollowPlan, PlanLine, ReadPlan
 from passdown.store.model.state import Feature, Plan
 from passdown.store.model.text import counted, some
 
@@ -100,7 +100,7 @@ class Follower:
                 self._attempt(ClaimPass(self.state.features[keys[entry]].full_id, why))
         return keys
 
-    def _task(self, entry: Entry, feature: Feature | None, waits: bool) -> Task:
+    def _task(self, entry: Entry, feature: Feature | None, waits: bool) -> PlanLine:
         stored = self.drift.stored[entry]
         fields = {name: getattr(stored, name) for name in ("context", *self.format.holds)}
         # Where the words hold the dependencies, those from a command last until the words change.
@@ -110,7 +110,7 @@ class Follower:
                 fields["depends_on"] = stored.depends_on
         if not waits:
             fields |= {"description": stored.description, "steps": stored.steps}
-        return Task(feature.key if feature else None, stored.id, Fields(**fields))
+        return PlanLine(feature.key if feature else None, stored.id, Fields(**fields))
 
     def _follow_order(self, keys: list[str]) -> None:
         order = [*self.state.features]

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from passdown.api.loop import checks, commits
-from passdown.api.sessions import endings, handover, lifecycle
+from passdown.api.sessions import endings, handover, lifecycle, nested
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
@@ -36,6 +36,7 @@ def end(
         loose = [*filter(None, [broken]), *_hidden_passes(tx, session)]
         event = endings.close(tx, session, End(said=[said], next=[next_step], broken=loose))
         advice = _closed_phase(tx.state, session)
+    nested.end_everywhere(workspace, session.id)
     number = session_number(session.id)
     made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
     if advice:

@@ -82,6 +82,8 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     own = _own_seat(tx, here, options)
     session = lifecycle.resume(tx, own) if own else None
     is_new_work = named or options.task is not None
+    if not (session or is_new_work or options.parallel):
+        session = lifecycle.follow_chat(tx)
     if session and session.ritual and (session.feature or session.task) and not is_new_work:
         coordination.refresh(workspace, state.project)
         return session, None

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from passdown.api.resume.digest import digest
 from passdown.api.vendors import VENDORS
-from passdown.api.vendors.conversations import Found, find, in_file, is_callers, read_own
+from passdown.api.vendors.conversations import Candidate, find, in_file, is_callers, read_own
 from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
 from passdown.exports.resume.report import GitNow, Resumed
@@ -57,7 +57,7 @@ def _masker(workspace: Workspace) -> Callable[[str], str]:
     return KnownSecrets(str(workspace.home.root), patterns, [str(workspace.folder)]).mask
 
 
-def _candidates(search: Search, source: str | None) -> Iterator[tuple[Found, Conversation]]:
+def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate, Conversation]]:
     if not source or source in VENDORS:
         yield from read_own(find(search, [source] if source else VENDORS), search)
     elif (path := search.folder / source).is_file():

@@ -6,20 +6,19 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
-from passdown.api.vendors.conversations import Found
+from passdown.api.vendors.conversations import Candidate
 from passdown.api.vendors.setbacks import reset_time
 from passdown.exports.resume.conversation import Conversation, ShellCall
 from passdown.exports.resume.report import Resumed
 from passdown.store.model.task import Todo
 from passdown.store.transcripts import Search
 
-_GAPS = "A line of over 16 MB was passed over. It may have been a prompt."
 _COMMANDS = 5
 _CHARS = 2000  # Of a command, its output, or the agent's last words.
 
 
 def digest(
-    found: Found, conversation: Conversation, search: Search, mask: Callable[[str], str]
+    found: Candidate, conversation: Conversation, search: Search, mask: Callable[[str], str]
 ) -> Resumed:
     def clean(text: str) -> str:
         return mask(text.encode(errors="replace").decode())
@@ -50,7 +49,7 @@ def digest(
         resets_at=_reset(conversation, transcript.at) if conversation.ended == "limit" else None,
         tokens=conversation.tokens,
         cost=conversation.cost,
-        warnings=[*map(clean, _doubts(conversation)), *[_GAPS] * transcript.has_gaps],
+        warnings=[*map(clean, _doubts(conversation)), *filter(None, [transcript.gap])],
     )
 
 

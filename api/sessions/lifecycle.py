@@ -22,6 +22,8 @@ def enter(tx: Transaction) -> Session:
     own = [seat for seat in possible if not (caller.tool and seat.cut_off(caller))]
     if seat := seats.only_one(own):
         return resume(tx, seat)
+    if session := follow_chat(tx):
+        return session
     before = None
     for seat in here:
         if why := seat.cut_off(caller):
@@ -32,6 +34,18 @@ def enter(tx: Transaction) -> Session:
             break
     feature, task = (before.feature, before.task or None) if before else (None, None)
     return begin(tx, Start(ritual=False, feature=feature, task=task, before=before))
+
+
+def follow_chat(tx: Transaction) -> Session | None:
+    """Goes on with the session that the caller's chat has in a work tree around or inside this."""
+    if not tx.workspace.caller.conversation:
+        return None
+    from passdown.api.sessions.nested import brought_along
+
+    if not (found := brought_along(tx)):
+        return None
+    tx.session, start = found
+    return begin(tx, start)
 
 
 def reenter(tx: Transaction, session: str) -> None:

@@ -8,7 +8,7 @@ from passdown.api.caller import Caller
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.store.journal.journal import Journal
-from passdown.store.local.presence import Presence
+from passdown.store.local.presence import Presence, ended_elsewhere
 from passdown.store.model.errors import BadInput
 from passdown.store.model.facts import SessionEnded, SessionStarted
 from passdown.store.model.rules.sessions import Restart
@@ -54,7 +54,7 @@ def here(workspace: Workspace, journal: Journal) -> list[Seat]:
     ours = [name for name, s in sessions.items() if s.worktree == workspace.home.worktree]
     found = []
     for name in dict.fromkeys([*ours, *presences]):
-        if _has(journal, name, SessionStarted) and not _has(journal, name, SessionEnded):
+        if _has(journal, name, SessionStarted) and not _has_ended(workspace, journal, name):
             found.append(Seat(name, sessions.get(name), presences.get(name)))
         elif name in presences:
             presences[name].remove()
@@ -66,7 +66,7 @@ def elsewhere(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[
     return [
         Seat(name, session, None)
         for name, session in journal.state.sessions.items()
-        if all(seat.id != name for seat in here) and not _has(journal, name, SessionEnded)
+        if all(seat.id != name for seat in here) and not _has_ended(workspace, journal, name)
     ]
 
 
@@ -101,6 +101,11 @@ def make_visible(tx: Transaction, seat: Seat) -> Session:
         *_, last = tx.journal.table.events(SessionStarted, session=seat.id, everything=True)
         tx.execute(Restart(cast(SessionStarted, last.data)), session=seat.id)
     return tx.state.sessions[seat.id]
+
+
+def _has_ended(workspace: Workspace, journal: Journal, session: str) -> bool:
+    is_told = ended_elsewhere(workspace.local, session).touched_at() is not None
+    return is_told or _has(journal, session, SessionEnded)
 
 
 def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnded]) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct, json, structs
 from passdown.api.tasks import capture
 from passdown.api.tasks.current import current_task, presence_of, task_of
 from passdown.api.vendors import VENDORS, vendor_named
-from passdown.api.vendors.conversations import Found, find, is_callers, read_own
+from passdown.api.vendors.conversations import Candidate, find, is_callers, read_own
 from passdown.api.workspace import Workspace
 from passdown.exports.resume.conversation import Conversation
 from passdown.store.local import activity, tasks
@@ -42,7 +42,7 @@ def at_start(workspace: Workspace, state: State, session: Session, since: str) -
     if known := current_task(workspace, state, session):
         left = tasks.latest_chat(workspace.local)
         if left and left.state == "cut" and left.task == known:  # From now on it is this session's.
-            tasks.session_slot(workspace.local, session.id).write(json.encode(known))
+            tasks.keep(workspace.local, session.id, known)
         return
     search = Search(root, root, _seconds(since))
     own, other = Task(), None
@@ -53,7 +53,7 @@ def at_start(workspace: Workspace, state: State, session: Session, since: str) -
             is_left_over = session.takes_over or conversation.ended != "finished"
             other = _task(workspace, conversation) if is_left_over else Task()
     if task := (other or Task()) + own:
-        tasks.session_slot(workspace.local, session.id).write(json.encode(task))
+        tasks.keep(workspace.local, session.id, task)
 
 
 def at_end(workspace: Workspace, state: State, session: Session, entry: End, later: Later) -> End:
@@ -73,7 +73,7 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
         if entry.cut and not activity.summary(local, session.id).last:
             later(lambda: _record_commands(local, session.id, chat[1]))
     if entry.cut and task:
-        tasks.session_slot(local, session.id).write(json.encode(task))
+        tasks.keep(local, session.id, task)
         if is_idle and entry.cut not in (USAGE_LIMIT, OVERLOAD):
             tasks.was_idle(local, session.id).write("")
         later(tasks.chat_slot(local, chat_id).remove)
@@ -91,7 +91,7 @@ def spent_so_far(workspace: Workspace, session: Session) -> Spending:
 
 def _chat_of(
     workspace: Workspace, session: Session, presence: Presence, is_cut: bool
-) -> tuple[Found, Conversation] | None:
+) -> tuple[Candidate, Conversation] | None:
     """By its path or its id. With neither, it is the tool's latest since the session began."""
     is_vendor, root, caller = presence.tool in VENDORS, workspace.home.root, workspace.caller
     if not (presence.tool and (is_vendor or _is_unattended(workspace))):
@@ -101,7 +101,7 @@ def _chat_of(
     if is_vendor and presence.transcript and os.path.isfile(presence.transcript):
         file = Transcript.of(Path(presence.transcript))
         vendor = vendor_named(presence.tool)
-        found = Found(vendor, file.part(presence.conversation or file.id, "", file.at))
+        found = Candidate(vendor, file.part(presence.conversation or file.id, "", file.at))
         return (found, conversation) if (conversation := found.read(search)) else None
     candidates = find(search, [presence.tool] if is_vendor else VENDORS)  # It may be a wrapper.
     if presence.conversation:
@@ -113,7 +113,7 @@ def _chat_of(
     return None
 
 
-def _spending(local: str, found: Found, chat: Conversation, later: Later) -> Spending:
+def _spending(local: str, found: Candidate, chat: Conversation, later: Later) -> Spending:
     """A chat can hold several sessions, so each gets what was spent since the one before."""
     if (tokens := chat.tokens) is None:
         return None, None

@@ -52,6 +52,7 @@ class Codex(Vendor):
         r"|server_overloaded"
     )
     signature = rb'"type": ?"session_meta"'
+    supersedes_files = True  # A thread that is reverted gets a new one.
     program, interactive, headless = "codex", ("--",), ("exec", "--")
     mention = r"(?!)"  # Only its editor attaches files.
 

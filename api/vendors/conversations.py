@@ -17,7 +17,7 @@ from passdown.store.transcripts import Search, Transcript
 _MOST_LINKS = 10  # Of a chain of conversations, each begun with the briefing of the one before.
 
 
-class Found(Struct):
+class Candidate(Struct):
     vendor: Vendor
     transcript: Transcript
 
@@ -33,32 +33,40 @@ class Found(Struct):
         except (OSError, ValueError, LookupError) as error:  # No vendor promises its format.
             _complain(search, self.vendor, self.transcript.path, error)
             return None
-        if conversation.strange or is_garbled:
+        if self.transcript.gap:
+            _complain(search, self.vendor, self.transcript.path, OSError(0, self.transcript.gap))
+        elif conversation.strange or is_garbled:
             kinds = ", ".join(conversation.strange) or "lines that are no JSON"
             _complain(search, self.vendor, self.transcript.path, f"it has {kinds}")
         return None
 
 
-def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Found]:
+def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Candidate]:
     """The transcripts that may be this folder's, the latest first. Reading one settles that."""
-    found = []
+    found: list[Candidate] = []
     for vendor in map(vendor_named, tools):
+        own = []
         with suppress(FileNotFoundError):  # A tool is clearing out old ones.
-            for path in vendor.transcript_files(search):
-                found += _within(vendor, path, search)
+            for path in sorted(vendor.transcript_files(search), key=lambda path: path.name):
+                own += _within(vendor, path, search)
+        found += {c.transcript.id: c for c in own}.values() if vendor.supersedes_files else own
     ours = [f for f in found if not f.transcript.folder or search.owns(f.transcript.folder)]
     recent = [each for each in ours if each.transcript.at >= search.since]
     return sorted(recent, key=lambda each: -each.transcript.at)
 
 
-def read_own(found: Iterable[Found], search: Search) -> Iterator[tuple[Found, Conversation]]:
+def read_own(
+    found: Iterable[Candidate], search: Search
+) -> Iterator[tuple[Candidate, Conversation]]:
     for each in found:
         conversation = each.read(search)
         if conversation and (not conversation.folder or search.owns(conversation.folder)):
             yield each, conversation
 
 
-def is_callers(found: Found, conversation: Conversation, tool: str | None, id: str | None) -> bool:
+def is_callers(
+    found: Candidate, conversation: Conversation, tool: str | None, id: str | None
+) -> bool:
     """Not every tool tells its shell the chat's id. Then the chat is the one that is calling us."""
     if tool != found.vendor.name:
         return False
@@ -68,7 +76,7 @@ def is_callers(found: Found, conversation: Conversation, tool: str | None, id: s
     return any(not call.finished and "passdown" in call.command for call in calls)
 
 
-def in_file(path: Path, search: Search) -> list[Found]:
+def in_file(path: Path, search: Search) -> list[Candidate]:
     """The conversations of a file that the user named, whichever folder they are from."""
     try:
         head = b"".join(line[:1_000_000] for line in islice(Transcript.of(path).lines(), 30))
@@ -90,9 +98,9 @@ def _trace(conversation: Conversation, search: Search, links: int) -> None:
             conversation.inherit(before)
 
 
-def _within(vendor: Vendor, path: Path, search: Search) -> list[Found]:
+def _within(vendor: Vendor, path: Path, search: Search) -> list[Candidate]:
     try:
-        return [Found(vendor, each) for each in vendor.conversations(Transcript.of(path))]
+        return [Candidate(vendor, each) for each in vendor.conversations(Transcript.of(path))]
     except (OSError, ValueError) as error:
         _complain(search, vendor, path, error)
         return []
@@ -102,6 +110,6 @@ def _complain(search: Search, vendor: Vendor, path: Path, why: object) -> None:
     file = f"the {vendor.name} transcript {path}"
     trouble = f"passdown does not understand the format of {file}: {why}."
     if isinstance(why, OSError) and why.strerror:
-        trouble = f"passdown cannot read {file}: {why.strerror}."
+        trouble = f"passdown cannot read {file}: {why.strerror.rstrip('.')}."
     with suppress(FileNotFoundError):
         search.troubles[trouble] = path.stat().st_mtime

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from passdown.api.vendors.moment import Moment, edited_paths
@@ -18,6 +19,8 @@ from passdown.api.vendors.values import (
 )
 from passdown.api.vendors.vendor import Conversation, Path, Search, Setup, Transcript, Vendor
 from passdown.store.local.presence import USAGE_LIMIT
+
+_Message = tuple[str, object, Payload, list[Payload]]  # With its id and role, and its parts.
 
 _EDITORS = ("write", "edit", "multiedit", "patch", "apply_patch")
 _MESSAGES = {  # By the table of sessions, of versions 1 and 2: each message, with one part a row.
@@ -47,7 +50,7 @@ class OpenCode(Vendor):
         "end": "cut",
     }
     todo_tools = ("todowrite",)
-    signature = rb"^SQLite format 3"
+    signature = rb'^SQLite format 3|"projectID": ?"'
     writes_json_lines = False
     program, interactive, headless = "opencode", ("--prompt",), ("run",)
 
@@ -82,9 +85,19 @@ class OpenCode(Vendor):
         data = search.place("XDG_DATA_HOME", ".local/share") / "opencode"
         if named := os.environ.get("OPENCODE_DB"):
             return search.files(data, named, named=True)
-        return search.files(data, "opencode*.db")
+        # Early versions kept a file for each record. Later ones copy those into the database.
+        return (
+            search.files(data, "opencode*.db")
+            or search.files(data, "storage/session/*/*.json")
+            or search.files(data, "project/*/storage/session/info/*.json")
+        )
 
     def conversations(self, file: Transcript) -> list[Transcript]:
+        if file.path.suffix == ".json":
+            session = file.whole()
+            if file.path.parent.name == "info" or not (folder := text(session.get("directory"))):
+                raise ValueError("it is damaged, or from a version before 1.0")
+            return [] if session.get("parentID") else [file.part(file.id, folder, file.at)]
         if not (tables := _tables(file)):
             raise ValueError("it has no table of sessions")
         query = "SELECT id, directory, time_updated / 1000.0 FROM {} WHERE parent_id IS NULL"
@@ -95,6 +108,9 @@ class OpenCode(Vendor):
         ]
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
+        if transcript.path.suffix == ".json":
+            self._read_files(transcript, into)
+            return
         has_it = "SELECT 1 FROM {} WHERE id = ?"
         tables = [
             t for t in _tables(transcript) if any(transcript.rows(has_it.format(t), transcript.id))
@@ -104,7 +120,7 @@ class OpenCode(Vendor):
             children = f"SELECT id FROM {tables[-1]} WHERE parent_id = ?"
             family += [id for (id,) in transcript.rows(children, session) if id not in family]
             whose = into if session == transcript.id else into.subagent()
-            self._messages(transcript, _MESSAGES[tables[-1]], session, whose)
+            self._messages(_from_rows(transcript.rows(_MESSAGES[tables[-1]], session)), whose)
             # The session's row also covers requests that have no message, such as for a title.
             totals = (
                 "SELECT cost, tokens_input, tokens_cache_read, tokens_cache_write,"
@@ -118,11 +134,16 @@ class OpenCode(Vendor):
             rows = enumerate(transcript.rows(listed, transcript.id))
             into.todos = {str(n): (text(a), text(b)) for n, (a, b) in rows} or into.todos
 
-    def _messages(self, file: Transcript, query: str, session: str, into: Conversation) -> None:
-        for _, group in groupby(file.rows(query, session), lambda row: row[0]):
-            rows = list(group)
-            role, message = rows[0][1], fields(rows[0][2])
-            parts = [fields(row[3]) for row in rows if row[3]] or objects(message.get("content"))
+    def _read_files(self, file: Transcript, into: Conversation) -> None:
+        parents = {p.stem: file.beside(p).whole().get("parentID") for p in _json(file.path.parent)}
+        family = [file.id]
+        for session in family:
+            family += [id for id, parent in parents.items() if parent == session and id != file.id]
+            whose = into if session == file.id else into.subagent()
+            self._messages(_from_files(file, session, into), whose)
+
+    def _messages(self, messages: Iterable[_Message], into: Conversation) -> None:
+        for id, role, message, parts in messages:
             own = [
                 p
                 for p in parts
@@ -134,7 +155,7 @@ class OpenCode(Vendor):
                 into.ended = "unfinished"
                 into.say(words(own), ends_turn=message.get("finish") == "stop")
                 for index, part in enumerate(parts):
-                    self._call(f"{rows[0][0]}.{index}", part, into)
+                    self._call(f"{id}.{index}", part, into)
                 if error := fields(message.get("error")):
                     said = text(fields(error.get("data", error)).get("message"))
                     status = fields(error.get("data", error)).get("statusCode")
@@ -159,6 +180,31 @@ class OpenCode(Vendor):
             into.edit(edited_paths(arguments))
         elif status == "completed" and tool in self.todo_tools:
             into.todos = self.todos_after(into.todos, tool, arguments, None)
+
+
+def _from_rows(rows: Iterable[tuple[str, str, str, str | None]]) -> Iterator[_Message]:
+    for (id, role, data), group in groupby(rows, lambda row: row[:3]):
+        message, parts = fields(data), [fields(row[3]) for row in group if row[3]]
+        yield id, role, message, parts or objects(message.get("content"))
+
+
+def _from_files(file: Transcript, session: str, payer: Conversation) -> Iterator[_Message]:
+    """Here only the messages say what was spent."""
+    storage = file.path.parent.parent.parent
+    for path in _json(storage / "message" / session):
+        message = file.beside(path).whole()
+        if tokens := fields(message.get("tokens")):
+            read, write = (count(fields(tokens.get("cache")).get(key)) for key in ("read", "write"))
+            output = count(tokens.get("output")) + count(tokens.get("reasoning"))
+            payer.spend(path.stem, count(tokens.get("input")), read, write, output)
+            payer.cost = amount((payer.cost or 0) + (amount(message.get("cost")) or 0))
+        parts = [file.beside(part).whole() for part in _json(storage / "part" / path.stem)]
+        yield path.stem, message.get("role"), message, parts
+
+
+def _json(folder: Path) -> list[Path]:
+    """Their names are ids, which ascend with time."""
+    return sorted(folder.glob("*.json"))
 
 
 def _unquoted(prompt: str) -> str:

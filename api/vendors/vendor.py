@@ -53,6 +53,7 @@ class Vendor:
 
     signature = b""  # A pattern that tells the first lines of its transcripts from the others'.
     writes_json_lines = True
+    supersedes_files = False  # Whether a conversation's later file stands for its earlier ones.
 
     # Its program, and the arguments that go before a first prompt.
     program = ""

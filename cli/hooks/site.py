@@ -46,18 +46,13 @@ class Site:
         return cls(root, cwd) if os.path.isfile(os.path.join(root, CONFIG)) else None
 
     def of_chat(self, conversation: str | None) -> "list[Site]":
-        """The work trees that know the chat, this one first.
-
-        Claude Code moves into work trees that it makes inside the project, and out again.
-        """
+        """The work trees that know the chat, this one first."""
         top = work_tree_top(self.root)
         if not (conversation and top and os.path.isdir(f"{common_directory(top)}/worktrees")):
             return []
         from passdown.store.hub.clone import Clone
 
-        roots = Clone.around(self.root).roots()
-        nested = [r for r in roots if os.path.commonpath([r, self.root]) in (r, self.root)]
-        sites = [Site(root, self._cwd) for root in nested]
+        sites = [Site(root, self._cwd) for root in Clone.around(self.root).nested_roots()]
         seated = [
             s for s in sites if any(p.conversation == conversation for p in Presence.all(s.local))
         ]

@@ -37,6 +37,10 @@ class Clone:
         """The project's root in each work tree, ours first."""
         return list(dict.fromkeys([self.root, *self._known_roots()]))
 
+    def nested_roots(self) -> list[str]:
+        """Ours, and those inside or around it. Claude Code moves into such work trees, and out."""
+        return [r for r in self.roots() if os.path.commonpath([r, self.root]) in (r, self.root)]
+
     def make_shared(self) -> None:
         if not os.path.isdir(self.shared):
             os.makedirs(self.shared, exist_ok=True)

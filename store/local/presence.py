@@ -7,7 +7,7 @@ Tool-call hooks use this module, so it imports next to nothing.
 import json
 import os
 
-from passdown.store.local.slot import Slot
+from passdown.store.local.slot import Slot, safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,6 +87,11 @@ class Presence(Heartbeat):
         if self.cut is None and is_gone(self.pid, self.pid_space):
             return "its agent's process is gone"
         return self.cut
+
+
+def ended_elsewhere(local: str, session: str) -> Slot:
+    """There if the session was open here too when it ended in another work tree."""
+    return Slot(local, "ended", safe_name(session))
 
 
 def has_tasks(local: str) -> bool:

@@ -70,14 +70,18 @@ def hand_on(local: str, name: str, task: Task) -> None:
 
 
 def of_session(local: str, session: str | None) -> Task:
-    return session_slot(local, session).load(Task) or Task()
+    return _session_slot(local, session).load(Task) or Task()
+
+
+def keep(local: str, session: str, task: Task) -> None:
+    _session_slot(local, session).write(json.encode(task))
 
 
 def chat_slot(local: str, conversation: str | None) -> Slot:
     return PrivateSlot(local, FOLDER, safe_name(f"chat.{conversation}"))
 
 
-def session_slot(local: str, session: str | None) -> Slot:
+def _session_slot(local: str, session: str | None) -> Slot:
     return PrivateSlot(local, FOLDER, safe_name(f"session.{session}"))
 
 

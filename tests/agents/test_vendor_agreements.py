@@ -57,6 +57,32 @@ def test_a_session_that_opened_in_the_work_tree_is_cut_off_from_the_root(repo, w
     assert worktree.status()["work"]["standing"] == "cut off"
 
 
+@pytest.mark.parametrize("first", [("start",), ("note", "In a work tree now")])
+def test_a_chats_commands_in_a_work_tree_go_on_with_its_session(repo, worktree, first):
+    session = repo.run("start", "F02", "--keep-changes", "--json", env=CLAUDE).json["session"]
+
+    worktree.run(*first, env=CLAUDE)
+    assert worktree.status(env=CLAUDE)["feature"]["id"] == "F02"
+    worktree.implement("F02", env=CLAUDE)
+    worktree.run("commit", "-m", "Renew", "F02.txt", env=CLAUDE)
+    worktree.run("end", "--state", "It works", "--next", "F01", env=CLAUDE)
+    Claude(repo).end()
+
+    assert repo.status()["session"] is None
+    repo.git("merge", "w")
+    assert {event["session"] for event in repo.events()} == {None, session}
+    assert (repo.passing(), repo.read("progress.txt").count("SESSION:")) == (["F02"], 1)
+    assert repo.project().audit().findings == []
+
+
+def test_a_subagent_that_starts_a_feature_in_its_work_tree_has_its_own_session(repo, worktree):
+    repo.run("start", "F01", "--keep-changes", env=CLAUDE)
+
+    worktree.run("start", "F02", env=CLAUDE)
+
+    assert repo.status()["session"] != worktree.status()["session"]
+
+
 def test_the_guard_covers_the_views_of_other_work_trees(repo, worktree):
     assert Claude(repo).edit(".claude/worktrees/w/features.json")
     assert Claude(repo).edit(".claude/worktrees/w/.passdown/journal/00/new.jsonl")

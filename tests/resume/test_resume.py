@@ -352,3 +352,41 @@ def test_codex_in_an_editor_in_code_mode_and_after_an_upgrade(home, app):
         ("make", 0),
         ("sleep 100", None),
     ]
+
+
+def test_opencodes_early_files_tell_the_same_story(home, app):
+    file = transcripts.opencode_files(home, app.path)
+
+    [found] = told(app, "--list")
+
+    assert (found["task"], found["amendments"], found["ended"]) == (TASK, [CORRECTION], "limit")
+    assert (found["last_command"], found["files"]) == (COMMAND, ["report.py"])
+    assert (found["tokens"]["total"], found["cost"]) == (120, 0.75)
+    assert told(app, "--from", file)["task"] == TASK
+    file.write_text("{")
+    assert f"{file}: it is damaged" in app.run("resume", code=1).err
+
+
+def test_a_compressed_transcript_that_is_cut_short_is_named(home, app):
+    plain = transcripts.codex(home, app.path)
+    frames = b"".join(map(zstandard.compress, plain.read_bytes().splitlines(True)))
+    packed = plain.rename(plain.with_suffix(".jsonl.zst"))
+
+    packed.write_bytes(frames)
+    assert (told(app)["ended"], told(app)["warnings"]) == ("limit", [])
+    packed.write_bytes(frames[:-9])
+    assert (told(app)["task"], "cut short" in told(app)["warnings"][0]) == (TASK, True)
+    for size in (40, frames.index(frames[:4], 1) + 9):
+        packed.write_bytes(frames[:size])
+        assert "cut short" in app.run("resume", code=1).err
+
+
+def test_a_reverted_thread_is_listed_once_as_it_is_now(home, app):
+    head = meta(app.path, history_base={"thread_id": CODEX_ID, "end_ordinal_exclusive": 8})
+    again = [head, event("user_message", message="as TSV")]
+    older(transcripts.codex(home, app.path, again, id=f"{CODEX_ID}_2"))
+    transcripts.codex(home, app.path)
+
+    [found] = told(app, "--list")
+
+    assert (found["task"], found["amendments"]) == (TASK, ["as TSV"])

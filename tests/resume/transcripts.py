@@ -186,3 +186,20 @@ def aider(home, folder):
         "> litellm.RateLimitError: slow down  \n"
     )
     return path
+
+
+def opencode_files(home, folder):
+    """The same records as early versions kept them, each in a file."""
+    database = opencode(home, folder)
+    storage, tokens = database.parent / "storage", {"input": 10, "cache": {"read": 30}}
+    with closing(sqlite3.connect(database)) as db:
+        for id, parent in db.execute("SELECT id, parent_id FROM session"):
+            session = {"projectID": "p", "directory": str(folder), "parentID": parent}
+            save(storage / f"session/p/{id}.json", [session])
+        for id, session, data in db.execute("SELECT id, session_id, data FROM message"):
+            spent = {"tokens": tokens, "cost": 0.25} if "assistant" in data else {}
+            save(storage / f"message/{session}/{id}.json", [json.loads(data) | spent])
+        for id, message, data in db.execute("SELECT * FROM part"):
+            save(storage / f"part/{message}/{id}.json", [json.loads(data)])
+    database.unlink()
+    return storage / "session/p/ses_1.json"

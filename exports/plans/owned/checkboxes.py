@@ -27,7 +27,7 @@ _COMMENT = re.compile(
 )
 
 
-class Item(Struct, eq=False):
+class Checkbox(Struct, eq=False):
     """All numbers but `line` are offsets into the text."""
 
     line: int
@@ -39,15 +39,15 @@ class Item(Struct, eq=False):
     end: int  # Past its own lines: all that is under it, up to the next checkbox.
     text: str
     headings: list[str]
-    parent: "Item | None"
+    parent: "Checkbox | None"
     details: list[str] = []  # The plain bullets under it.
     detail_lines: list[tuple[int, int]] = []
 
 
-def checkboxes(text: str, name: str) -> list[Item]:
+def checkboxes(text: str, name: str) -> list[Checkbox]:
     """Indentation is read leniently: people nest by any number of spaces, and mean no code."""
-    items: list[Item] = []
-    open_items: list[Item] = []
+    items: list[Checkbox] = []
+    open_items: list[Checkbox] = []
     headings: dict[int, str] = {}
     lines, at, wraps = _LINE.findall(text), 0, False
     for number, (raw, line) in enumerate(zip(lines, _visible(text, lines), strict=True), 1):
@@ -69,7 +69,9 @@ def checkboxes(text: str, name: str) -> list[Item]:
             words = min(start + match.end(), words_end), words_end
             lead, said = match["margin"] + match["bullet"], line[match.end() :].strip()
             titles, start = [*headings.values()], start + match.start("margin")
-            items.append(Item(number, start, lead, indent, mark, words, at, said, titles, owner))
+            items.append(
+                Checkbox(number, start, lead, indent, mark, words, at, said, titles, owner)
+            )
             open_items.append(items[-1])
             if len(open_items) > MAX_NESTING:
                 raise too_deep(name)

@@ -4,7 +4,7 @@ import re
 
 from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.format import Wanted
-from passdown.exports.plans.owned.checkboxes import Item
+from passdown.exports.plans.owned.checkboxes import Checkbox
 from passdown.exports.plans.owned.tasks import OwnedFile, spliced
 from passdown.exports.plans.rows import in_order
 from passdown.store.model.state import Feature
@@ -14,7 +14,7 @@ Splice = tuple[int, int, str]
 
 
 class ChecklistFile(OwnedFile, frozen=True, kw_only=True):
-    items: dict[Entry, Item]
+    items: dict[Entry, Checkbox]
 
 
 class ChecklistEditor:
@@ -55,10 +55,10 @@ class ChecklistEditor:
             )
         return spliced(self.text + self.padding, edits).removesuffix(self.padding)
 
-    def _end(self, item: Item) -> int:
+    def _end(self, item: Checkbox) -> int:
         return item.end + len(self.padding) * (item.end == len(self.text))
 
-    def _removal(self, item: Item) -> list[Splice]:
+    def _removal(self, item: Checkbox) -> list[Splice]:
         later = [(start, end, "") for start, end in item.detail_lines if start >= item.end]
         return [(item.start, self._end(item), ""), *later]
 
@@ -82,13 +82,13 @@ class ChecklistEditor:
             own, [(start - item.start, end - item.start, new) for start, end, new in edits]
         )
 
-    def _new(self, feature: Feature, model: Item) -> str:
+    def _new(self, feature: Feature, model: Checkbox) -> str:
         label = "" if feature.made_up_id else _label(feature.own_id)
         box = f"[{self.file.words[feature.passes]}]"
         line = f"{model.lead}{box} {label}{one_line(feature.description)}{self.newline}"
         return line + self._steps(feature, model)
 
-    def _steps(self, feature: Feature, item: Item) -> str:
+    def _steps(self, feature: Feature, item: Checkbox) -> str:
         margin = re.sub(r"[^\s>]", " ", item.lead)
         return "".join(f"{margin}- {one_line(step)}{self.newline}" for step in feature.steps)
 

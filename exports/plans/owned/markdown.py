@@ -7,7 +7,7 @@ from posixpath import basename
 
 from passdown.exports.plans.entries import Entry
 from passdown.exports.plans.format import Files, PlanFile, Wanted
-from passdown.exports.plans.owned.checkboxes import BOX, Item, checkboxes
+from passdown.exports.plans.owned.checkboxes import BOX, Checkbox, checkboxes
 from passdown.exports.plans.owned.checklist_editor import ChecklistEditor, ChecklistFile
 from passdown.exports.plans.owned.tasks import OwnedFormat, Spot, require_tasks, task, text_of
 from passdown.store.model.config import Config
@@ -89,7 +89,7 @@ class SpecKit(_Specs):
     tick = "X"
 
 
-def _labels(items: list[Item]) -> dict[Item, re.Match[str]]:
+def _labels(items: list[Checkbox]) -> dict[Checkbox, re.Match[str]]:
     """The ids. `S3 upload` and `1.5 GB limit` have none, nor do the many tasks tagged `P1`."""
     found = {
         item: label
@@ -112,7 +112,7 @@ def _labels(items: list[Item]) -> dict[Item, re.Match[str]]:
 
 
 def _entry(
-    item: Item, text: str, path: str, label: re.Match[str] | None, places: dict[str, int]
+    item: Checkbox, text: str, path: str, label: re.Match[str] | None, places: dict[str, int]
 ) -> Entry:
     title, parents, parent = item.text, [], item.parent
     if label:

@@ -70,7 +70,7 @@ class ReadPlan(Intent, frozen=True):
         return [PlanRead(self.plan, self.summary, self.copies, self.commit, self.events)]
 
 
-class Task(Struct, frozen=True):
+class PlanLine(Struct, frozen=True):
     """What a plan file says of one task. `key` is its feature, unless it is new."""
 
     key: str | None
@@ -82,7 +82,7 @@ class FollowPlan(Intent, frozen=True):
     """Makes the features say what the file says. The file's owner needs nobody's approval."""
 
     plan: str
-    tasks: list[Task]
+    tasks: list[PlanLine]
     gone: dict[str, str]  # By key, with the reason.
 
     def decide(self, state: State, context: Context) -> Facts:
