@@ -18,7 +18,7 @@ class Tool(Struct, forbid_unknown_fields=True):
 
 
 class StatusTool(Tool):
-    """The briefing: where the work stands and what is next. With `feature`, that feature in full."""
+    """The briefing: where the work stands and what is next. With `feature`, all of that one."""
 
     feature: str = ""
 

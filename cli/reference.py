@@ -11,7 +11,7 @@ from passdown.cli.main import SECTIONS, passdown
 _PREFACE = """\
 # Commands
 
-Look up a command here, or run `passdown COMMAND --help`. `make docs` writes this page from that help.
+Look up a command here, or run `passdown COMMAND --help`. `make docs` writes this page from it.
 
 Every command works from any subfolder, and takes these options:
 

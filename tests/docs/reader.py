@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from hashlib import sha256
 from pathlib import Path
 
@@ -18,41 +19,58 @@ def events(project):
 
 
 def features(project):
-    by_event, by_name = {}, {}
+    by_event, made, closed = {}, [], {}
     for id, event in events(project):
-        kind, data = event["type"], event["data"]
-        if event["v"] > 1:
+        kind, data, ids = event["type"], event["data"], [*event.get("was", []), id]
+        if event["v"] > 1 or kind.startswith("x."):
             continue
         if kind == "feature.added":
-            twin = by_name.get(data["id"])
-            if twin and not twin["retired"] and twin["description"] == data["description"]:
-                by_event[id] = twin
-                continue
-            feature = {
-                "steps": [],
-                "verify": "",
-                "wording": None,
-                "marks": {},
-                "retired": False,
-            } | data
-            by_event[id] = by_name[f"{data['id']}-{id[:4]}" if twin else data["id"]] = feature
-        elif not (feature := by_event.get(data.get("feature"))):
-            continue
-        elif kind == "feature.edited":
-            if any(data.get(key, feature[key]) != feature[key] for key in ("description", "steps")):
-                feature["wording"] = id
-            if data.get("verify", feature["verify"]) != feature["verify"]:
-                for mark in feature["marks"].values():
-                    if mark.get("grade") == "verified":
-                        mark["grade"] = "checked"
-            feature.update(data)
-        elif kind == "feature.retired":
-            feature["retired"] = True
-        elif kind in ("feature.passed", "feature.failed"):
-            for superseded in data.get("supersedes", []):
-                feature["marks"].pop(superseded, None)
-            feature["marks"][id] = data
-    return {name: feature for name, feature in by_name.items() if not feature["retired"]}
+            by_event |= dict.fromkeys(ids, add(made, closed, data, ids[0]))
+        elif kind == "plan.closed":
+            closed[data["plan"]] = [by_event[key] for key in data["features"] if key in by_event]
+            for feature in closed[data["plan"]]:
+                feature.update(retired=True, plan=data["plan"])
+        elif kind == "plan.opened":
+            for feature in closed.pop(data["plan"], []):
+                feature["retired"] = False
+        elif feature := by_event.get(data.get("feature")):
+            change(feature, kind, data, id)
+    present = [feature for feature in made if not feature["retired"]]
+    names = Counter(feature["id"] for feature in present)
+    return {
+        f"{f['plan']}/{f['id']}" if f["plan"] and names[f["id"]] > 1 else f["id"]: f
+        for f in present
+    }
+
+
+def add(made, closed, data, id):
+    feature = {"plan": "", "steps": [], "verify": "", "wording": None, "marks": {}} | data
+    twins = [f for f in made if (f["plan"], f["id"]) == (feature["plan"], feature["id"])]
+    if twin := next((f for f in twins if not (f["retired"] and f["plan"])), None):
+        if not twin["retired"] and twin["description"] == feature["description"]:
+            return twin
+        feature["id"] += f"-{id[:4]}"
+    feature["retired"] = feature["plan"] in closed
+    closed.get(feature["plan"], []).append(feature)
+    made.append(feature)
+    return feature
+
+
+def change(feature, kind, data, id):
+    if kind == "feature.edited":
+        if any(data.get(key, feature[key]) != feature[key] for key in ("description", "steps")):
+            feature["wording"] = id
+        if data.get("verify", feature["verify"]) != feature["verify"]:
+            for mark in feature["marks"].values():
+                if mark.get("grade") == "verified":
+                    mark["grade"] = "checked"
+        feature.update(data)
+    elif kind in ("feature.retired", "feature.restored"):
+        feature["retired"] = kind == "feature.retired"
+    elif kind in ("feature.passed", "feature.failed"):
+        for superseded in data.get("supersedes", []):
+            feature["marks"].pop(superseded, None)
+        feature["marks"][id] = data
 
 
 def grade(feature):

@@ -6,11 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from passdown.store.model.config import Config
 from passdown.store.model.facts import TYPES
+from passdown.store.model.state import GRADES
+from passdown.store.recovery.problem import Kind
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,11 +60,29 @@ def test_links_lead_somewhere(page):
     [
         ("docs/config.md", [f"`{key}`" for key in Config.__struct_fields__]),
         ("docs/journal-format.md", [f"`{name}`" for name in TYPES]),
+        ("docs/recovery.md", [f"`{kind}`" for kind in get_args(Kind)]),
+        ("docs/glossary.md", [f"`{grade}`" for grade in GRADES]),
         ("README.md", [f"(docs/{page.name})" for page in PAGES[1:]]),
     ],
 )
 def test_nothing_is_left_out(page, names):
     assert [name for name in names if name not in (ROOT / page).read_text()] == []
+
+
+def agreed_grades(repo):
+    reader = [sys.executable, "-I", "-S", Path(__file__).with_name("reader.py"), repo.path]
+    grades = json.loads(subprocess.check_output(reader))
+    assert grades == {c["id"]: c["grade"] for c in repo.run("feature", "list", "--json").json}
+    return grades
+
+
+def test_the_format_page_covers_several_plans(repo):
+    for name, box in (("shop", "x"), ("bank", " "), ("old", "x")):
+        repo.write(f"{name}.md", f"- [{box}] T001 Open the {name}\n")
+        repo.run("plan", "add", f"{name}.md")
+    repo.run("plan", "close", "old")
+    grades = agreed_grades(repo)
+    assert (grades["shop/T001"], grades["bank/T001"], len(grades)) == ("claimed", None, 6)
 
 
 def test_a_reader_written_from_the_format_page_gets_the_same_passes(repo):
@@ -85,9 +106,7 @@ def test_a_reader_written_from_the_format_page_gets_the_same_passes(repo):
     )
     repo.git("merge", "-q", "--no-edit", "a")
 
-    reader = [sys.executable, "-I", "-S", Path(__file__).with_name("reader.py"), repo.path]
-    grades = json.loads(subprocess.check_output(reader))
-    assert grades == {c["id"]: c["grade"] for c in repo.run("feature", "list", "--json").json}
+    grades = agreed_grades(repo)
     assert [grades[name] for name in ("F01", "F02", "F03", "F05")] == [
         *("checked", None, None, "attested")
     ]
