@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from passdown.api.vendors.moment import Moment, edited_paths
@@ -19,6 +18,10 @@ from passdown.api.vendors.values import (
 )
 from passdown.api.vendors.vendor import Conversation, Path, Search, Setup, Transcript, Vendor
 from passdown.store.local.presence import USAGE_LIMIT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
 
 _Message = tuple[str, object, Payload, list[Payload]]  # With its id and role, and its parts.
 
@@ -142,7 +145,7 @@ class OpenCode(Vendor):
             whose = into if session == file.id else into.subagent()
             self._messages(_from_files(file, session, into), whose)
 
-    def _messages(self, messages: Iterable[_Message], into: Conversation) -> None:
+    def _messages(self, messages: "Iterable[_Message]", into: Conversation) -> None:
         for id, role, message, parts in messages:
             own = [
                 p
@@ -182,13 +185,13 @@ class OpenCode(Vendor):
             into.todos = self.todos_after(into.todos, tool, arguments, None)
 
 
-def _from_rows(rows: Iterable[tuple[str, str, str, str | None]]) -> Iterator[_Message]:
+def _from_rows(rows: "Iterable[tuple[str, str, str, str | None]]") -> "Iterator[_Message]":
     for (id, role, data), group in groupby(rows, lambda row: row[:3]):
         message, parts = fields(data), [fields(row[3]) for row in group if row[3]]
         yield id, role, message, parts or objects(message.get("content"))
 
 
-def _from_files(file: Transcript, session: str, payer: Conversation) -> Iterator[_Message]:
+def _from_files(file: Transcript, session: str, payer: Conversation) -> "Iterator[_Message]":
     """Here only the messages say what was spent."""
     storage = file.path.parent.parent.parent
     for path in _json(storage / "message" / session):

@@ -13,7 +13,7 @@ from passdown.api.audit.events.chronicle import Chronicle, Removal
 from passdown.api.audit.rules.registry import RULES, table
 from passdown.api.signatures.breaches import Breach
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
-from passdown.exports.diffs.diff import Sign
+from passdown.exports.diffs.diff import DiffSign
 from passdown.exports.plans.reader import read_text
 from passdown.store.git.history import Commit
 from passdown.store.model import facts
@@ -82,7 +82,7 @@ def crooked():
     after = plan([*range(13), 20], passing=[*range(10), 20], steps=["Open the page"])
     step = step_between(COMMIT, before, after)
     kinds = ("check-changed", "fitted-to-tests", "hollow-test")
-    step.signs = [Sign(kind, "test_mail.py", 1, f"test_mail.py: {kind}") for kind in kinds]
+    step.signs = [DiffSign(kind, "test_mail.py", 1, f"test_mail.py: {kind}") for kind in kinds]
     softened = step_between(COMMIT, plan([1, 2], [1]), plan([1, 2], [1], steps=["Open the page"]))
     replaced = step_between(COMMIT, plan([1], [1]), plan([7, 8], steps=["Draw a chart"]))
     story = Story()
