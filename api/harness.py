@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from passdown.api import views
 from passdown.api.intake import whole_files
 from passdown.api.project import Project
+from passdown.api.rendering import layout
 from passdown.api.sessions import endings, lifecycle
 from passdown.api.write_path import transaction
 from passdown.exports.plans.entries import Entry
@@ -100,7 +100,7 @@ class FeatureList(_InFolder):
     def load(self) -> list[dict[str, Any]]:
         """The entries, as in `features.json`."""
         with self._workspace.journal() as journal:
-            return plain_entries(journal.state, views.layout(journal), self._workspace.config)
+            return plain_entries(journal.state, layout(journal), self._workspace.config)
 
 
 _CLAIM = "Marked by a script."

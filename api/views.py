@@ -12,7 +12,6 @@ from passdown.store.disk import read_if_there, signature
 from passdown.store.journal.journal import Journal
 from passdown.store.local.presence import has_tasks
 from passdown.store.model.config import Config
-from passdown.store.model.facts import ListAdopted
 
 if TYPE_CHECKING:
     from passdown.exports.views.projection import Projection
@@ -23,6 +22,7 @@ _ABSENT = "absent"
 
 
 def projection(journal: Journal) -> Projection:
+    from passdown.api.rendering import layout
     from passdown.exports.views.progress import ENTRY_FACTS
     from passdown.exports.views.projection import Projection
 
@@ -30,28 +30,15 @@ def projection(journal: Journal) -> Projection:
 
 
 def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
-    """What each view should hold now, by path.
+    """What each view should hold now, by path."""
+    from passdown.api import rendering
 
-    The log is the one view that grows with history. While it has no new entry, and the file is
-    still what was rendered last, it is not rendered again.
-    """
-    from passdown.exports.views.progress import ENTRY_FACTS
-    from passdown.exports.views.projection import Projection
-
-    config = workspace.config
-    entries = _digest(repr(journal.table.ids(*ENTRY_FACTS)).encode())
-    on_disk = read_if_there(workspace.home.inside(config.progress))
-    if on_disk and journal.memory.get("log", list[str], []) == [entries, _digest(on_disk)]:
-        others = Projection(journal.state, layout(journal), entries=[]).views(config)
-        return others | {config.progress: on_disk}
-    contents = projection(journal).views(config)
-    journal.memory.set("log", [entries, _digest(contents[config.progress])])
-    return contents
-
-
-def layout(journal: Journal) -> ListAdopted | None:
-    event = journal.table.get(journal.state.layout)
-    return event.data if event and isinstance(event.data, ListAdopted) else None
+    config, inside = workspace.config, workspace.home.inside
+    return {
+        config.features: rendering.plan(journal, config, read_if_there(inside(config.features))),
+        config.progress: rendering.progress_log(journal, read_if_there(inside(config.progress))),
+        config.handoff: write_handoff(journal.state, config).encode(),
+    }
 
 
 def committed(config: Config, journal: Journal) -> list[str]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import structs
 
-from passdown.api import views
 from passdown.api.intake import notices, whole_files
+from passdown.api.rendering import layout
 from passdown.api.transaction import Transaction
 from passdown.exports.plans.differences import DETAILS, KEY, Comparison, Topic, new_topic
 from passdown.exports.plans.entries import Entry
@@ -28,7 +28,7 @@ from passdown.store.model.text import one_line, some
 
 def projected(journal: Journal, config: Config) -> FeatureFile:
     """The list as passdown would write it now."""
-    text = write_list(journal.state, views.layout(journal), config)
+    text = write_list(journal.state, layout(journal), config)
     return read_text(text, config.features, config)
 
 

@@ -21,7 +21,7 @@ def choose(journal: Journal, status: Status) -> None:
     """Comparing words takes a while, so the choice is kept until its grounds change."""
     state = journal.state
     feature = state.feature(state.keys.get(status.feature.id)) if status.feature else None
-    grounds = (feature and (feature.key, feature.wording), journal.table.ids(*DECISION_FACTS))
+    grounds = (feature and (feature.key, feature.wording), state.decision_trace)
     key, choice = (
         sha256(repr(grounds).encode()).hexdigest(),
         journal.memory.get("decisions", _Choice, _Choice()),

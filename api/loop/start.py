@@ -56,7 +56,10 @@ def start(workspace: Workspace, options: StartOptions) -> Started:
         with transaction(workspace, thorough=True) as tx:
             session, before = _open(tx, options)
             rerun = _check_to_rerun(tx, before) if before and options.recheck else None
-            ended = next(tx.journal.table.events(SessionEnded, newest_first=True), None)
+            last = tx.state.last_ended
+            ended = next(
+                tx.journal.table.events(SessionEnded, session=last, newest_first=True), None
+            )
             since = before.started_at if before else ended.at if ended else ""
             chats.at_start(workspace, tx.state, session, since)
     except Occupied as refusal:

@@ -24,6 +24,12 @@ def write_progress(events: Iterable[Event]) -> str:
     return "".join(parts)
 
 
+def extend_progress(log: bytes, ended: Iterable[Event]) -> bytes:
+    """Adds entries to a log that ends in one of ours, and has none of their numbers."""
+    newline = "\r\n" if log.endswith(b"\r\n") else "\n"
+    return log + f"\n{write_progress(ended)}".replace("\n", newline).encode()
+
+
 def write_entry(event: Event, name: str) -> str:
     """One session's entry, under the number or full id in `name`."""
     ended = event.data

@@ -1,4 +1,4 @@
-"""Keeps the database's view in step with the journal files that git has checked out."""
+"""Keeps the database in step with the journal files that git has checked out."""
 
 import sqlite3
 
@@ -12,7 +12,7 @@ from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.progress import Track
 
-# With more folders than this (some 400 files), a quick look skips those that are unchanged.
+# With more folders than this (some 400 files), a quick look goes by the folders' own times.
 FOLDERS_ALWAYS_SEARCHED = 200
 
 
@@ -38,24 +38,32 @@ class JournalFolder:
         """Notes which files came and went. Returns the rows of the events in them."""
         now = files.folders(self._home)
         before = self._memory.get("folders", dict[str, str], {})
+        sums_before = self._memory.get("sums", dict[str, int], {})
         search_all = thorough or len(now) <= FOLDERS_ALWAYS_SEARCHED or not before
+        sums = {f: files.folder_sum(self._home, f) for f in now} if search_all else sums_before
+        names = now.keys() | before.keys()
+        if not now.get("") or now[""] != before.get(""):  # A folder may have come and gone since.
+            names.update(name for (name,) in self._sql("SELECT DISTINCT folder FROM files"))
         folders = [
             folder
-            for folder in now.keys() | before.keys()
-            if search_all or not now.get(folder) or now[folder] != before.get(folder)
+            for folder in names
+            if not now.get(folder)
+            or (now[folder], sums.get(folder)) != (before.get(folder), sums_before.get(folder))
         ]
         found = {n: s for folder in folders for n, s in files.in_folder(self._home, folder).items()}
-        known = self._in_view(None if search_all else folders)
+        known = self._in_view(folders)
         changed = [name for name, seen in found.items() if not seen or seen != known.get(name)]
         rows = []
         for name in track(changed, "Reading journal files", len(changed)):
             rows += self._take_in(name, found[name], is_new=name not in known)
         rows += self._let_go(sorted(known.keys() - found.keys()))
         if thorough or not before:
-            rows += self._compare_with_index(found.keys() | known.keys())
+            rows += self._compare_with_index()
         # A folder with trouble in it is searched again by every command until that is mended.
-        troubled = dict.fromkeys(map(files.folder_of, self.damaged + self.missing), UNSETTLED)
+        unsure = [*self.damaged, *self.missing, *(name for name in changed if not found[name])]
+        troubled = dict.fromkeys(map(files.folder_of, unsure), UNSETTLED)
         self._memory.set("folders", dict(sorted((now | troubled).items())))
+        self._memory.set("sums", dict(sorted(sums.items())))
         return rows
 
     def add(self, name: str, events: list[Event]) -> list[int]:
@@ -88,24 +96,24 @@ class JournalFolder:
 
         return in_git.indexed(self._git)
 
-    def _compare_with_index(self, seen: set[str]) -> list[int]:
+    def _compare_with_index(self) -> list[int]:
         """Takes from git the files that were deleted before this database could read them."""
         from passdown.store.journal import in_git
 
         if (indexed := self._indexed()) is None:
             return []
+        seen = {*(name for (name,) in self._sql("SELECT name FROM files WHERE in_view"))}
+        seen.update(self.damaged)
         self.unstaged = [n for n in seen - indexed.keys() if (self._home.journal / n).exists()]
-        unseen = {name: blob for name, blob in indexed.items() if name not in seen}
+        unseen = {name: indexed[name] for name in sorted(indexed.keys() - seen)}
         sound = in_git.sound_files(self._git, unseen.items())
         self.missing += sound
         self.damaged += unseen.keys() - sound.keys()
         return [seq for name, events in sound.items() for seq in self.add(name, events)]
 
-    def _in_view(self, folders: list[str] | None) -> dict[str, str]:
-        query = "SELECT name, signature FROM files WHERE in_view"
-        if folders is None:
-            return dict(self._sql(query))
-        return dict(row for f in folders for row in self._sql(query + " AND folder = ?", (f,)))
+    def _in_view(self, folders: list[str]) -> dict[str, str]:
+        query = "SELECT name, signature FROM files WHERE in_view AND folder = ?"
+        return dict(row for folder in folders for row in self._sql(query, (folder,)))
 
     def _take_in(self, name: str, signature: str, is_new: bool) -> list[int]:
         events = files.parse(name, read_if_there(self._home.journal / name) or b"")

@@ -5,6 +5,7 @@ files. Names are relative to `.passdown/journal/`.
 """
 
 import os
+import time
 from collections.abc import Iterable
 from hashlib import sha256
 
@@ -76,6 +77,16 @@ def folders(home: Home) -> dict[str, str]:
         return found | {"": signature(home.journal.stat())}
     except FileNotFoundError:
         return {}
+
+
+def folder_sum(home: Home, folder: str) -> int:
+    """Changes when a file in the folder does. It is much quicker to take than `in_folder`."""
+    try:
+        with os.scandir(f"{home.journal}/{folder}") as entries:
+            stats = [entry.stat() for entry in entries if entry.name.endswith(SUFFIX)]
+    except OSError:
+        return time.time_ns()  # Never the same twice, so the folder gets a proper look.
+    return sum([s.st_size + s.st_mtime_ns + s.st_ctime_ns for s in stats]) % 2**48
 
 
 def in_folder(home: Home, folder: str) -> dict[str, str]:

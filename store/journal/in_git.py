@@ -1,11 +1,13 @@
 """The copies of passdown's files that git holds. Without git there are none."""
 
+import os
+import re
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from msgspec import Struct
 
-from passdown.store.git.command import GitFailed, split_paths
+from passdown.store.git.command import GitFailed
 from passdown.store.git.objects import Objects
 from passdown.store.git.repository import Repository
 from passdown.store.journal import files
@@ -13,6 +15,7 @@ from passdown.store.model.event import Event
 from passdown.store.places import JOURNAL
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
+_LISTED = rf" ([0-9a-f]{{40,}}+)(?: \d)?\t{JOURNAL}/([^\0]*{re.escape(files.SUFFIX)})\0"
 
 
 class JournalChange(Struct):
@@ -82,8 +85,8 @@ def sound_files(git: Repository, copies: Iterable[tuple[str, str]]) -> dict[str,
 def files_at(git: Repository, revision: str) -> dict[str, str]:
     """The blob of each journal file in a commit. The revision "" means the index."""
     listing = ("ls-tree", "-r", revision) if revision else ("ls-files", "--stage")
-    rows = (row.split("\t", 1) for row in split_paths(git.run(*listing, "-z", "--", JOURNAL)))
-    return {name: row.split()[2 if revision else 1] for row, path in rows if (name := _name(path))}
+    rows = os.fsdecode(git.run(*listing, "-z", "--", JOURNAL))
+    return {name: blob for blob, name in re.findall(_LISTED, rows)}
 
 
 def _parse(output: str, found: list[JournalChange]) -> list[JournalChange]:

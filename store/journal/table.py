@@ -2,10 +2,13 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, starmap
+from operator import attrgetter
 
 from passdown.store.disk import UNSETTLED
 from passdown.store.journal.files import folder_of
-from passdown.store.model.codec import NotAnEvent, decode
+from passdown.store.model.codec import NotAnEvent, decode, decode_all
 from passdown.store.model.errors import Damaged
 from passdown.store.model.event import Event
 from passdown.store.model.facts import Fact, FeatureFailed, FeaturePassed
@@ -15,6 +18,7 @@ Departure = tuple[str, str, str | None]  # The id, type and session of an event 
 START: Position = (-1, "")
 DETACHED = "HEAD"  # No branch can have this name.
 
+_BATCH = 128
 _BELONGS_IN_VIEW = """
     EXISTS (SELECT 1 FROM file_events JOIN files USING (name)
             WHERE file_events.seq = e.seq AND files.in_view)
@@ -90,6 +94,10 @@ class EventTable:
         wanted, shown = self._sql(query + " USING (clock, id, seq)", (branch,)).fetchone()
         return bool(wanted == shown == self.count_after(START))
 
+    def spare_memory(self) -> None:
+        """For one who is about to hold every event, and reads or writes each page only once."""
+        self._sql("PRAGMA cache_size = -2048")
+
     def next_clock(self) -> int:
         """Later than every event ever seen here, so that order holds across branches too."""
         return int(self._sql("SELECT coalesce(max(clock), 0) + 1 FROM events").fetchone()[0])
@@ -100,11 +108,12 @@ class EventTable:
 
     def after(self, position: Position = START) -> Iterator[Event]:
         """The events in view behind a position, in replay order."""
-        return self._read(
+        rows = self._sql(
             "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
             " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id",
             position,
         )
+        return chain.from_iterable(map(_all_checked, iter(lambda: rows.fetchmany(_BATCH), [])))
 
     def events(
         self,
@@ -131,8 +140,10 @@ class EventTable:
         return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
 
     def hidden(self, kind: type[Fact]) -> Iterator[Event]:
-        """The events of this kind that are out of view."""
-        query = f"SELECT id, line FROM events e WHERE type = ? AND NOT {_IS_IN_VIEW}"
+        """The events of this kind that another branch has. The visible ones are not looked at."""
+        rows = "SELECT seq FROM files CROSS JOIN file_events USING (name) WHERE NOT in_view"
+        query = f"SELECT id, line FROM ({rows} UNION SELECT seq FROM pending)"
+        query += f" CROSS JOIN events e USING (seq) WHERE type = ? AND NOT {_IS_IN_VIEW}"
         return self._read(query, [kind.TYPE])
 
     def visible(self) -> list[str]:
@@ -173,12 +184,25 @@ class EventTable:
         return [name for (name,) in self._sql(query + " WHERE id = ? AND in_view", (event_id,))]
 
     def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
-        """Every event that leaves the database is checked against its id."""
-        for stored_id, line in self._sql(query, tuple(values)):
-            try:
-                event = decode(line)
-            except (NotAnEvent, TypeError):
-                event = None
-            if event is None or event.id != stored_id:
-                raise Damaged(f"Event {str(stored_id)[:12]} is damaged in the database.")
-            yield event
+        for row in self._sql(query, tuple(values)):
+            yield _checked(*row)
+
+
+def _checked(stored_id: str, line: bytes) -> Event:
+    """Every event that leaves the database is checked against its id."""
+    try:
+        event = decode(line)
+    except (NotAnEvent, TypeError):
+        event = None
+    if event is None or event.id != stored_id:
+        raise Damaged(f"Event {str(stored_id)[:12]} is damaged in the database.")
+    return event
+
+
+def _all_checked(rows: list[tuple[str, bytes]]) -> Iterable[Event]:
+    stored_ids, lines = zip(*rows, strict=True)
+    with suppress(NotAnEvent, TypeError):
+        events = decode_all(lines)
+        if tuple(map(attrgetter("id"), events)) == stored_ids:
+            return events
+    return starmap(_checked, rows)

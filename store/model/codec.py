@@ -1,16 +1,21 @@
 """An event's one encoding: a line of JSON, named by its SHA-256."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from hashlib import sha256
-from typing import Any
+from itertools import repeat
+from operator import call, itemgetter
+from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Raw, Struct, json
+from msgspec import DecodeError, Meta, Raw, Struct, defstruct, json, structs
 
 from passdown.store.model.event import CUSTOM, Actor, Custom, Data, Event, Unknown
 from passdown.store.model.facts import TYPES
 
 FORMAT_VERSION = 1
+
+_CLOCKS = 2**62
+_OPENING = itemgetter(slice(32))  # Enough of a line to tell its type, and none of its clock.
 
 
 class Envelope(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -59,7 +64,7 @@ def decode(line: bytes) -> Event:
         data = _decoder(head.type, head.v)(head.data)
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise NotAnEvent(str(error)) from None
-    if not 0 <= head.clock < 2**62:
+    if not 0 <= head.clock < _CLOCKS:
         raise NotAnEvent("the clock is out of range")
     return Event(
         sha256(line).hexdigest(),
@@ -74,6 +79,35 @@ def decode(line: bytes) -> Event:
         line,
         was=head.was,
     )
+
+
+def decode_all(lines: Sequence[bytes]) -> list[Event]:
+    """The same as `decode` for each line, but quicker. A replay's speed depends on it.
+
+    Each line is read in one pass, and every loop but the hashing runs in C.
+    """
+    try:
+        heads = map(call, map(_one_pass_decoder, map(_OPENING, lines)), lines)
+        _, *envelope, was = zip(*map(structs.astuple, heads), strict=True)
+    except (ValueError, DecodeError, RecursionError):
+        return [*map(decode, lines)]
+    ids = [sha256(line).hexdigest() for line in lines]
+    return [*map(Event, ids, *envelope, lines, repeat(""), was)]
+
+
+@lru_cache(256)
+def _one_pass_decoder(opening: bytes) -> Callable[[bytes], Struct]:
+    """Takes only lines of the type that they open with, as all do that this version writes."""
+    for kind, fact in TYPES.items():
+        if (b'{"v":%d,"type":"%b","clock":' % (FORMAT_VERSION, kind.encode())).startswith(opening):
+            fields: list[Any] = [
+                ("v", Literal[FORMAT_VERSION]),
+                ("type", Literal[kind]),
+                ("clock", Annotated[int, Meta(ge=0, lt=_CLOCKS)]),
+                ("data", fact),
+            ]
+            return json.Decoder(defstruct("Known", fields, bases=(Envelope,))).decode
+    raise NotAnEvent("it is of no type that we know")
 
 
 _envelopes = json.Decoder(Envelope)

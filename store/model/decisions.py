@@ -38,10 +38,12 @@ def bearing_on(state: State, feature: Feature, decisions: dict[str, DecisionMade
 
     def closeness(decision: DecisionMade) -> tuple[bool, bool, float]:
         text = f"{decision.choice} {decision.why} {decision.revisit_if}"
-        is_named = not feature.id.isdecimal() and name.search(text) is not None
+        is_named = not feature.id.isdecimal() and feature.id in text and name.search(text)
         if is_named or state.feature(decision.feature) is feature:
             return True, decision.ruled_out, 0
-        return False, False, sum(1 / sharers[word] for word in rare & _words(text))
+        folded = text.casefold()  # A search is quicker than a split, and most share no word.
+        shared = rare & _words(text) if any(word in folded for word in rare) else ()
+        return False, False, sum(1 / sharers[word] for word in shared)
 
     ranks = {event: closeness(decision) for event, decision in reversed(decisions.items())}
     return sorted((e for e in ranks if any(ranks[e])), key=ranks.__getitem__, reverse=True)

@@ -88,6 +88,11 @@ class Event(Struct, frozen=True, gc=False):
         """Events are replayed in this order, whatever the order of their arrival."""
         return self.clock, self.id
 
+    @property
+    def trace(self) -> int:
+        """The XOR of some events' traces names that set, however large, for a cache to go by."""
+        return int(self.id[:15], 16)
+
 
 def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Event]:
     """By id, all that its author could see, as far as `find` knows them."""

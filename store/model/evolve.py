@@ -15,11 +15,10 @@ def replay(events: Iterable[Event]) -> State:
 
 def evolve(state: State, event: Event) -> None:
     state.events += 1
-    if event.was:
-        state.replaced |= dict.fromkeys(event.was, event.id)
-    if state.replaced:
+    if event.was or state.replaced:
         from passdown.store.model.replacements import relinked
 
+        state.replaced |= dict.fromkeys(event.was, event.id)
         event = relinked(event, state.replaced)
     if state.heads == event.parents:
         state.heads = [event.id]

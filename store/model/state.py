@@ -18,7 +18,7 @@ GRADES: tuple[Grade, ...] = ("verified", "checked", "attested", "claimed")
 STRIKES_TO_STICK = 3
 
 
-class Check(Struct, array_like=True):
+class Check(Struct, array_like=True, gc=False):
     """The outline of a check. Its event has the output."""
 
     event: str
@@ -107,6 +107,9 @@ class Feature(Struct, omit_defaults=True):
 
     @property
     def passes(self) -> bool:
+        marks = self.marks
+        if len(marks) == 1:  # Nearly always, and a replay asks at every check.
+            return marks[0].grade is not None and marks[0].wording == self.wording
         return self.proof is not None
 
     @property
@@ -123,9 +126,9 @@ class Feature(Struct, omit_defaults=True):
     def is_in_doubt(self) -> bool:
         return not self.doubts_settled and bool(self.doubts)
 
-    def begin(self, outset: Outset) -> None:
+    def begin(self, session: "Session") -> None:
         if self.outset is None and not self.passes:
-            self.outset = outset
+            self.outset = Outset(session.clock, session.head)
 
     @property
     def stuck(self) -> bool:
@@ -276,6 +279,7 @@ class State(Struct):
     current: str | None = None  # The session that recorded last, while it is open.
     last_number: int = 0
     last_entry: LastEntry | None = None
+    log_trace: int = 0  # Of the events that make up the progress log.
     base_check: Check | None = None
     tests_run: dict[str, int] = {}  # By suite: the most since its latest pass.
     loosened: dict[str, tuple[Any, Any]] = {}  # Settings before and after an agent loosened them.
@@ -284,6 +288,7 @@ class State(Struct):
     notes: Notes = field(default_factory=Notes)
     decisions: dict[str, Decision] = {}  # The latest ones that stand, by event.
     decision_count: int = 0
+    decision_trace: int = 0  # Of the events that make or retire a decision.
     blockers: dict[str, Blocker] = {}
     proposals: dict[str, Proposal] = {}
     verdicts: dict[str, Verdict] = {}

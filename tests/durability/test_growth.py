@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from durability_support import sql
 
+from passdown.api import rendering
 from passdown.store.journal import checkout, files
 from passdown.store.model import facts
 from passdown.store.model.codec import seal
@@ -16,7 +17,12 @@ from passdown.store.model.event import Actor
 def add_history(repo, sessions):
     """Commits that many more sessions, of 25 events and one file each."""
     clock, parents = sql(repo, "SELECT max(clock) FROM events")[0][0], [repo.events()[-1]["id"]]
-    story = [facts.SessionStarted("tester", "elsewhere"), *[facts.NoteAdded("a step")] * 23]
+    story = [
+        facts.SessionStarted("tester", "elsewhere"),
+        *[facts.NoteAdded("a step")] * 21,
+        facts.DecisionMade("One page", "It is simpler"),
+        facts.FeaturePassed("a feature of another branch", "attested", "It works"),
+    ]
     for _ in range(sessions):
         session, events = f"{clock}-abcdef", []
         for fact in [*story, facts.SessionEnded(["done"], ["more"])]:
@@ -62,3 +68,30 @@ def test_note_and_status_do_not_grow_with_history(repo, tmp_path, monkeypatch, s
     assert after["folders"] == 0
     assert 0 < after["instructions"] < 2 * before["instructions"]
     print(dict(before), dict(after))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_session_appends_its_entry_and_renders_no_other(plain_repo, monkeypatch, newline):
+    repo = plain_repo
+    repo.write("progress.txt", f"Day one{newline}Began{newline}")
+    repo.commit_all("Log")
+    repo.run("init")
+    repo.session("F01")
+    with monkeypatch.context() as patch:
+        patch.delattr(rendering, "write_progress")
+        repo.session("F02")
+        repo.session("F03")
+    appended = repo.read("progress.txt")
+    (repo.path / "progress.txt").unlink()
+    repo.run("rebuild")
+    assert (repo.read("progress.txt"), appended.count(f"{newline}SESSION: ")) == (appended, 3)
+
+
+def test_start_finds_an_edit_in_place_in_a_large_journal(repo, monkeypatch):
+    monkeypatch.setattr(checkout, "FOLDERS_ALWAYS_SEARCHED", 5)
+    add_history(repo, 20)
+    work_of(repo, monkeypatch)
+    repo.run("end", "--state", "Done", "--next", "More")
+    file = next(file for file in repo.journal_files() if b"One page" in file.read_bytes())
+    file.write_bytes(file.read_bytes().replace(b"One page", b"Two page"))
+    assert "is not as it was written" in repo.run("start", code=1).err

@@ -56,6 +56,7 @@ class LogAdopted(Fact, frozen=True):
         return f"{self.path}: {one_line(self.text[:400], 120)}"
 
     def evolve(self, state: State, event: Event) -> None:
+        state.log_trace ^= event.trace
         state.last_number = max(state.last_number, self.last_number)
         if self.state or self.broken or self.next:
             state.last_entry = LastEntry(None, self.state, self.broken, self.next)

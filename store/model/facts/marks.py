@@ -69,7 +69,7 @@ class CheckRan(Fact, frozen=True):
 
     def evolve(self, state: State, event: Event) -> None:
         check = Check(event.id, self.command, self.exit)
-        session = state.session(event.session)
+        session = state.sessions.get(event.session or "")
         if self.tests:
             ran = max(self.tests.passed + self.tests.failed, state.tests_run.pop(self.suite, 0))
             state.tests_run[self.suite] = ran
@@ -83,20 +83,22 @@ class CheckRan(Fact, frozen=True):
             ):
                 session.base_check = check
             return
-        is_empty = self.tests is not None and self.tests.objection is not None
-        is_hollow = check.green and bool(self.cannot_fail or self.elsewhere or is_empty)
+        is_green = self.exit == 0
+        is_hollow = is_green and (
+            self.cannot_fail or self.elsewhere or (self.tests and self.tests.objection is not None)
+        )
         if feature := state.feature(self.feature):
             if not (is_hollow and feature.check and feature.check.red):
                 feature.check, feature.check_expired = check, False
-            if session:
-                feature.begin(Outset(session.clock, session.head))
-            if check.green and not is_hollow and self.worktree == state.custody.worktree:
+            if session and feature.outset is None:
+                feature.begin(session)
+            if self.worktree == state.custody.worktree and is_green and not is_hollow:
                 state.custody.marked(feature.id)  # The new owner has now seen it work.
         if session:
             session.check = check
-            if feature and not feature.passes and not (session.ritual or session.task):
+            if feature and not (session.ritual or session.task or feature.passes):
                 session.feature = feature.key  # With no `start`, its checks say what it works on.
-            if check.red:
+            if self.exit:
                 session.red_checks[self.feature or ""] = check
             elif not is_hollow:
                 session.red_checks.pop(self.feature or "", None)

@@ -9,7 +9,6 @@ from passdown.store.model.state import (
     Decision,
     LastEntry,
     Notes,
-    Outset,
     Session,
     State,
     session_number,
@@ -57,7 +56,7 @@ class SessionStarted(Fact, frozen=True):
         if self.task or self.feature:
             session.task, session.feature = self.task, self.feature
         if feature := state.feature(self.feature):
-            feature.begin(Outset(session.clock, session.head))
+            feature.begin(session)
         before = state.last_entry.unfinished if state.last_entry else None
         if before and before.id == self.takes_over != session.takes_over:
             session.takes_over = before.id
@@ -96,6 +95,7 @@ class SessionEnded(Fact, frozen=True):
         return f"{' '.join(self.state)} Next: {'; '.join(self.next) or 'none'}"
 
     def evolve(self, state: State, event: Event) -> None:
+        state.log_trace ^= event.trace
         session = state.sessions.pop(event.session or "", None)
         state.current = next(reversed(state.sessions), None) if session else state.current
         state.last_number = max(state.last_number, session_number(event.session or ""))
@@ -131,14 +131,17 @@ class NoteAdded(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         notes = state.notes
         notes.last_step = self.text
-        notes.next_step = self.next or notes.next_step
-        if session := state.session(event.session):
-            if self.phase not in ("", notes.phase):
+        if self.next:
+            notes.next_step = self.next
+        if session := state.sessions.get(event.session or ""):
+            if self.phase and self.phase != notes.phase:
                 session.closed_phase = notes.phase
-            session.role = self.role or session.role
+            if self.role:
+                session.role = self.role
             session.steps.append(self.text)
             del session.steps[:-STEPS_KEPT]
-        notes.phase = self.phase or notes.phase
+        if self.phase:
+            notes.phase = self.phase
 
 
 class DecisionMade(Fact, frozen=True):
@@ -157,6 +160,7 @@ class DecisionMade(Fact, frozen=True):
 
     def evolve(self, state: State, event: Event) -> None:
         state.decision_count += 1
+        state.decision_trace ^= event.trace
         state.decisions[event.id] = decision = Decision(self.choice, self.why, self.revisit_if)
         _keep_latest(state.decisions, DECISIONS_KEPT)
         if session := state.session(event.session):
@@ -189,6 +193,7 @@ class Resolved(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         state.blockers.pop(self.subject, None)
         state.decisions.pop(self.subject, None)
+        state.decision_trace ^= event.trace
 
 
 class CommitRecorded(Fact, frozen=True):
