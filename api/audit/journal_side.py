@@ -1,6 +1,7 @@
 """The part of an audit that reads the journal, and ties it to the commits."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from passdown.api.audit.case import AuditCase
 from passdown.api.audit.commits.code import is_source, signs_of
@@ -39,7 +40,7 @@ class JournalSide:
         here, self._damage = whereabouts.events_here(workspace)
         self.carriers = Carriers(history, commits, here)
         removed = list(self.carriers.removed())
-        known = {id for e in here for id in (e.id, *e.was)} | {away.event.id for away in removed}
+        known = chain(here, (away.event for away in removed))
         others = whereabouts.events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
         self.chronicle = Chronicle(here, removed + others if everywhere else removed)

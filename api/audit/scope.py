@@ -77,13 +77,18 @@ class Scope:
         return next(row for row in named if row.id == matches[0])
 
     def has_event(self, event: Event) -> bool:
-        is_recent = event.id not in self._events_before and event.at >= self._start
+        is_recent = event.id not in self._events_before and (
+            not self._start or event.at >= self._start
+        )
         return is_recent and self._session in (None, event.session)
 
     def narrow(self, report: Report) -> None:
         events = self._journal.chronicle.events if self._journal else []
-        shown = {event.id: event.session for event in events if self.has_event(event)}
-        sessions = set(shown.values())
+        sessions = {event.session for event in events if self.has_event(event)}
+        by_id = self._journal.chronicle.by_id if self._journal else {}
+
+        def is_shown(event: str) -> bool:
+            return event in by_id and self.has_event(by_id[event])
 
         def has_row(row: SessionRow) -> bool:
             if row.status not in ("commit", "logged"):
@@ -97,11 +102,11 @@ class Scope:
                 return found.commit not in self._commits_before
             if self._session not in (None, found.session):
                 return False
-            return found.event in shown if found.event else self._is_recent(found.commit, found.at)
+            return is_shown(found.event) if found.event else self._is_recent(found.commit, found.at)
 
         report.findings = list(filter(has_finding, report.findings))
         report.sessions = list(filter(has_row, report.sessions))
-        report.plan_changes = [change for change in report.plan_changes if change.event in shown]
+        report.plan_changes = [change for change in report.plan_changes if is_shown(change.event)]
         limits = (
             self._session and f"only session {self._session}",
             self._since and f"since {self._since}",

@@ -1,6 +1,6 @@
 """Which commit brought each event, and which commits took events away again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from passdown.api.audit.events.chronicle import Away, Removal
 from passdown.store.git.history import Commit, History
@@ -23,8 +23,8 @@ def events_in(history: History, path: str, blob: str) -> list[Event]:
 class Carriers:
     """`commits` are all that HEAD contains since `init`, merged ones too, parents first."""
 
-    def __init__(self, history: History, commits: list[Commit], here: Iterable[Event]) -> None:
-        in_view: set[str] = set()
+    def __init__(self, history: History, commits: list[Commit], here: list[Event]) -> None:
+        in_view = {event.id: event.id for event in here}  # So that each id is held only once.
         self.by_event: dict[str, Commit] = {}
         self.once_removed: set[str] = set()  # Events, whether or not they came back.
         self._brought_by: dict[str, Commit] = {}
@@ -37,10 +37,10 @@ class Carriers:
                     gone.setdefault(path, (commit, change.before))
                 elif change.after and path not in self._brought_by:
                     self._brought_by[path] = commit
-                    for line in history.blob(change.after).splitlines():
-                        self.by_event.setdefault(event_id(line), commit)
+                    for name in map(event_id, history.blob(change.after).splitlines()):
+                        self.by_event.setdefault(in_view.get(name, name), commit)
         for event in here:  # A redaction's replacement stands for the event, wherever that came in.
-            in_view.update((event.id, *event.was))
+            in_view |= dict.fromkeys(event.was, event.id)
             if carrier := next(filter(None, map(self.by_event.get, event.was)), None):
                 self.by_event[event.id] = carrier
         lost: dict[str, tuple[Commit, list[Event]]] = {}

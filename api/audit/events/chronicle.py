@@ -1,5 +1,6 @@
 """Replays the journal, and notes what each session did and what became of its claims."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from functools import singledispatchmethod
 from typing import NamedTuple, TypeVar
@@ -25,6 +26,16 @@ from passdown.store.model.evolve import evolve, replay
 from passdown.store.model.facts import PacketAnswered, PacketOffered
 from passdown.store.model.state import Feature, State, session_number
 from passdown.store.model.text import counted
+from passdown.store.recovery.shelf import taken_down
+
+# Most events are of these types, which touch no plan. An audit keeps them shelved.
+ROUTINE = {
+    kind.TYPE
+    for kind in (
+        *(facts.CheckRan, facts.NoteAdded, facts.DecisionMade),
+        *(facts.CommitRecorded, facts.SessionStarted),
+    )
+}
 
 _OUTPUT_KEPT = 600
 
@@ -76,8 +87,10 @@ class RecordedPass(Struct):
 class Chronicle:
     def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
         self.away = {item.event.id: item for item in away}
-        everything = [*here, *(item.event for item in self.away.values())]
-        self.events = sorted(everything, key=lambda event: event.position)
+        self.events = here  # In replay order.
+        if others := [item.event for item in self.away.values()]:
+            self.events = sorted([*here, *others], key=lambda event: event.position)
+        self.milestones = [event for event in self.events if event.type not in ROUTINE]
         self.by_id = {event.id: event for event in self.events}
         self.rows: dict[str, SessionRow] = {}
         self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
@@ -87,7 +100,6 @@ class Chronicle:
         self.custody: list[Transfer] = []
         self.endings: dict[str, facts.SessionEnded] = {}
         self.worktrees: dict[str, str] = {}  # By session.
-        self._checks: dict[str, facts.CheckRan] = {}
         self._starts: dict[str, tuple[str | None, frozenset[str]]] = {}
         self._began: dict[str, str | None] = {}  # By feature: its work may span sessions.
         self._last_head: str | None = None
@@ -95,7 +107,7 @@ class Chronicle:
         self.adopted, self.followed = imports(self.by_id)
         self._all = State()
         self.state = replay(here) if self.away else self._all
-        for event in self.events:
+        for event in map(taken_down, self.events):
             self._take(event.data, event, self._row(event))
             evolve(self._all, event)
         for made in self.passes:
@@ -104,7 +116,13 @@ class Chronicle:
             made.is_approved = bool(feature and feature.doubts_settled)
 
     def of_type(self, kind: type[F]) -> Iterator[tuple[Event, F]]:
-        return ((event, event.data) for event in self.events if isinstance(event.data, kind))
+        pairs = ((event, event.data) for event in self.among(kind))
+        return ((event, data) for event, data in pairs if isinstance(data, kind))
+
+    def among(self, *kinds: type[facts.Fact]) -> Iterator[Event]:
+        """This goes by the type's name, which spares reading the data of all the others."""
+        names = {kind.TYPE for kind in kinds}
+        return (event for event in self.events if event.type in names)
 
     def feature(self, key: str | None) -> Feature | None:
         return self.state.feature(key) or self._all.feature(key)
@@ -169,10 +187,9 @@ class Chronicle:
 
     @_take.register
     def _(self, fact: facts.CheckRan, event: Event, row: SessionRow) -> None:
-        self._checks[event.id] = fact
         if not (fact.base and fact.exit == 0):
             feature = self.name(fact.feature) if fact.feature else None
-            row.checks.append(CheckSeen(fact.command, fact.exit, feature))
+            row.checks.append(CheckSeen(sys.intern(fact.command), fact.exit, feature))
 
     @_take.register
     def _(self, fact: facts.FeatureFailed, event: Event, row: SessionRow) -> None:
@@ -200,7 +217,8 @@ class Chronicle:
         latest = (
             feature.check.event if feature and feature.check and fact.grade == "claimed" else ""
         )
-        check = self._checks.get(fact.check or latest)
+        ran = self.by_id.get(fact.check or latest)
+        check = data if ran and isinstance(data := ran.data, facts.CheckRan) else None
         description = feature.description if feature else ""
         claim = Claim(name, description, fact.grade, event.at, fact.observed, event=event.id)
         if check:

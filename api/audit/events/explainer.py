@@ -84,7 +84,7 @@ class Explainer:
 
     def _learn(self, chronicle: Chronicle, config: Config) -> None:
         latest: dict[str, tuple[str, list[str]]] = {}
-        for event in chronicle.events:
+        for event in chronicle.milestones:
             match event.data:
                 case facts.FeatureAdded() as added:
                     feature = chronicle.feature(event.id)

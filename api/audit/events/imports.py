@@ -5,6 +5,8 @@ from typing import NamedTuple
 from passdown.store.model import facts
 from passdown.store.model.event import Event
 
+_LAST_OF_A_READING = (facts.PlanRead.TYPE, facts.ListAdopted.TYPE)
+
 
 class Imports(NamedTuple):
     adopted: set[str]  # They came with a plan, as it was first read.
@@ -14,7 +16,7 @@ class Imports(NamedTuple):
 def imports(events: dict[str, Event]) -> Imports:
     """One reading of a file is an unbroken chain of events, which ends with the file itself."""
     found = Imports(set(), set())
-    for last in events.values():
+    for last in (e for e in events.values() if e.type in _LAST_OF_A_READING):
         chain, event = set[str](), _parent(last, events)
         if isinstance(last.data, facts.PlanRead):
             while event and len(chain) < last.data.events:

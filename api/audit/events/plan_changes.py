@@ -11,7 +11,7 @@ def plan_changes(chronicle: Chronicle) -> list[Amendment]:
     changes: list[Amendment] = []
     commands: dict[str, str] = {}
     proposals: dict[str, Event] = {}  # From a change to the proposal that it carries out.
-    for event in chronicle.events:
+    for event in chronicle.milestones:
         fact, parent = event.data, event.parents[-1] if event.parents else ""
         if isinstance(fact, facts.Reviewed) and fact.approved and fact.subject in chronicle.by_id:
             proposals[event.id] = chronicle.by_id[fact.subject]

@@ -51,13 +51,13 @@ passed_with_caveat = _admitted(
 )
 def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
     latest: dict[str | None, CheckRan] = {}
-    for event in case.chronicle.events:
+    for event in case.chronicle.among(CheckRan, SessionEnded):
         # Exit 126 or 127 is a mistyped command, which says nothing of the tests.
         if isinstance(ran := event.data, CheckRan) and ran.exit not in (None, 126, 127):
             if ran.exit or not ran.cannot_fail:
                 latest[event.session] = ran
-        elif isinstance(end := event.data, SessionEnded) and not end.cut:
-            check = latest.get(event.session)
+        elif isinstance(end := ran, SessionEnded) and not end.cut:
+            check = latest.pop(event.session, None)
             if (
                 check
                 and check.exit
