@@ -10,6 +10,7 @@ from pathlib import Path
 from passdown.store.model.errors import BadInput
 
 UNSETTLED = ""
+LONGEST_TICK_NS = 2_000_000_000
 _LARGEST = 1 << 30
 
 
@@ -60,7 +61,7 @@ def signature(stat: os.stat_result) -> str:
     File times move in ticks, so a second change within the same tick would leave them as they are.
     """
     changed = max(stat.st_mtime_ns, stat.st_ctime_ns)
-    tick_ns = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    tick_ns = 20_000_000 if changed % 1_000_000_000 else LONGEST_TICK_NS
     if abs(time.time_ns() - changed) < tick_ns:
         return UNSETTLED
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"

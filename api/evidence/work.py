@@ -9,7 +9,7 @@ from passdown.api.workspace import Workspace
 from passdown.exports.diffs.definition import defining_paths
 from passdown.exports.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.exports.diffs.signs import signs_in
-from passdown.exports.runners.files import role_of
+from passdown.exports.runners.files import settings_among
 from passdown.store.git.authors import is_others_work
 from passdown.store.git.code import BlobPairs, Code, printable
 from passdown.store.git.command import split_paths
@@ -67,7 +67,8 @@ class FeatureWork:
     def is_unclear(self) -> bool:
         """Whether the check's own files have changed in a way that reading them cannot judge."""
         # New files alone leave the old check whole, unless they are its settings.
-        suspects = [p for p, (old, _) in self.blobs.items() if old or role_of(p) == "settings"]
+        existing = [path for path, (old, _) in self.blobs.items() if old]
+        suspects = sorted({*existing, *settings_among(self.blobs)})
         if not defining_paths(self._diff(suspects)):
             return False
         return not all(sign.certain for sign in self.signs())

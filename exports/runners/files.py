@@ -1,6 +1,7 @@
 """Which files define tests, told by name alone."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
@@ -12,6 +13,11 @@ Role = Literal["test", "settings", "expected"]
 def role_of(path: str) -> Role | None:
     """What some runner takes the file for: a test, its own settings, or an expected result."""
     return next((role for role, names in _names().items() if names.search(path)), None)
+
+
+def settings_among(paths: Iterable[str]) -> list[str]:
+    """Quicker than asking for each role, where there are thousands of files."""
+    return [p for p in filter(_names()["settings"].search, paths) if role_of(p) == "settings"]
 
 
 @cache

@@ -100,9 +100,13 @@ class Code:
         return _Listing(index.fingerprint(changed), sha256(modes).hexdigest()[:16], overlooked)
 
     def _with_modes_on_disk(self, indexed: dict[str, str], changed: Blobs) -> dict[str, str]:
-        found = {path: stat.st_mode for path in changed if (stat := self._stats.get(path))}
-        programs = {path for path, mode in found.items() if S_ISREG(mode) and mode & S_IXUSR}
-        known = {path for path, mode in indexed.items() if mode == PROGRAM and path in found}
+        stats = self._stats
+        # Links have this bit too.
+        found = {p: s.st_mode for p, s in stats.items() if s.st_mode & S_IXUSR and p in changed}
+        programs = {path for path, mode in found.items() if S_ISREG(mode)}
+        known = {
+            p for p, mode in indexed.items() if mode == PROGRAM and p in changed and p in stats
+        }
         if programs != known and self._git.ask("config", "--type=bool", "core.fileMode") == "false":
             programs = known  # This file system cannot tell, so a commit would keep the index's.
         kept = {path: mode for path, mode in indexed.items() if path not in changed}
@@ -165,7 +169,7 @@ class Code:
         return self._flags or {}
 
     def _blobs(self, paths: list[str]) -> Blobs:
-        root, plain = self._git.root, {}
+        root, plain = str(self._git.root), {}
         blobs: Blobs = dict.fromkeys(paths)
         for path in paths:
             try:
@@ -175,9 +179,9 @@ class Code:
             if S_ISREG(stat.st_mode):
                 plain[path] = stat
             elif S_ISLNK(stat.st_mode):
-                blobs[path] = hash_content(self._git, os.fsencode(os.readlink(root / path)))
+                blobs[path] = hash_content(self._git, os.fsencode(os.readlink(f"{root}/{path}")))
             else:
-                blobs[path] = self._nested_repository(root / path)
+                blobs[path] = self._nested_repository(Path(root, path))
         return blobs | hash_files(self._git, plain)
 
     def _nested_repository(self, folder: Path) -> str | None:

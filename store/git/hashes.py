@@ -1,14 +1,17 @@
 """The blob ids of files on disk. A file that has not changed is not hashed again."""
 
 import os
+import time
 from contextlib import suppress
 from hashlib import sha1, sha256
 
 from msgspec import msgpack
 
-from passdown.store.disk import replace_file, signature
+from passdown.store.disk import LONGEST_TICK_NS, replace_file, signature
 from passdown.store.git.command import Git
 from passdown.store.places import LOCAL
+
+_Mark = tuple[int, int, int, int]
 
 _WORTH_KEEPING = 2**20  # In bytes. Each file counts a page more, for being opened.
 
@@ -17,18 +20,23 @@ def hash_files(git: Git, files: dict[str, os.stat_result]) -> dict[str, str]:
     """Each `stat` is from before this call, so a change meanwhile voids its entry."""
     if sum(stat.st_size + 4096 for stat in files.values()) < _WORTH_KEEPING:
         return _hashed(git, list(files))
-    # The signature is empty for a file so new that it could change again within the same tick.
-    marks = {p: mark and f"{mark}:{s.st_ino}" for p, s in files.items() for mark in [signature(s)]}
-    cache, known = git.root / LOCAL / "hashes", dict[str, str]()
+    # A file has no mark while it is so new that it could change again within the same tick.
+    old = time.time_ns() - LONGEST_TICK_NS
+    marks = {
+        path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
+        for path, s in files.items()
+        if (s.st_ctime_ns < old and s.st_mtime_ns < old) or signature(s)
+    }
+    cache, known = git.root / LOCAL / "hashes", dict[_Mark, str]()
     with suppress(OSError, ValueError):
-        known = msgpack.decode(cache.read_bytes(), type=dict[str, str])
+        known = msgpack.decode(cache.read_bytes(), type=dict[_Mark, str])
     blobs = {path: blob for path, mark in marks.items() if (blob := known.get(mark))}
     if fresh := _hashed(git, [path for path in files if path not in blobs]):
         blobs |= fresh
-        kept = {mark: blobs[path] for path, mark in marks.items() if mark}
+        kept = {mark: blobs[path] for path, mark in marks.items()}
         # One command asks about several sets of files, so the others' entries stay for a while.
         kept = known | kept if len(known) < 2 * len(kept) + 1000 else kept
-        with suppress(OSError):  # A nested repository, or a read-only folder.
+        with suppress(OSError, OverflowError):  # A nested repository, or a read-only folder.
             replace_file(cache, msgpack.encode(kept), cache.parent, sync=False)
     return blobs
 

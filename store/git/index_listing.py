@@ -3,7 +3,9 @@
 import os
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from hashlib import sha256
+from operator import itemgetter
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
 
@@ -25,19 +27,24 @@ class IndexListing:
 
     def fingerprint(self, changed: Blobs) -> str:
         """Of content alone, so modes are left out."""
-        names = {os.fsencode(path): blob for path, blob in changed.items()}
-        new = {name: b"%b 0\t%b" % (blob.encode(), name) for name, blob in names.items() if blob}
-        if len(names) > _FEW:
-            kept = [row for row in self._rows if _path(row) not in names]
-            rows = sorted([*kept, *new.values()], key=_path)
+        lines = [f"{blob} 0\t{path}" if blob else "" for path, blob in changed.items()]
+        new = dict(zip(_encoded(changed), _encoded(lines), strict=True))
+        if len(new) > _FEW:
+            kept = [(name, row) for row in self._rows if (name := _path(row)) not in new]
+            rows = [row for _, row in sorted([*kept, *new.items()], key=itemgetter(0)) if row]
         else:
             rows = self._rows.copy()
-            for name in names:
+            for name, row in new.items():
                 place = slice(
                     bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path)
                 )
-                rows[place] = [new[name]] if name in new else []
+                rows[place] = [row] if row else []
         return sha256(b"\0".join(rows)).hexdigest()
+
+
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    """All in one call, which is many times quicker."""
+    return os.fsencode("\0".join([*texts, ""])).split(b"\0")[:-1]
 
 
 def _path(row: bytes) -> bytes:

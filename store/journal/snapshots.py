@@ -1,7 +1,7 @@
 """Keeps the state cached, so that no everyday command replays history.
 
-A merge or a switch changes the view some way back, which voids every later snapshot. So older
-ones are kept too, each about twice as far back as the last: the cost of a change then depends
+A merge or a switch changes what is visible some way back, which voids every later snapshot. So
+older ones are kept too, each about twice as far back as the last: the cost of a change then depends
 on how far back it reaches, and not on the length of the history.
 """
 
@@ -20,6 +20,8 @@ from passdown.store.model.state import State
 from passdown.store.progress import Track
 
 EVERY = 48  # Replaying this many events costs about as much as writing one snapshot.
+# With the facts, these decide what a fold comes to.
+_MODEL = ("counts", "custody", "event", "evolve", "ids", "replacements", "state", "task", "text")
 
 
 class Snapshots:
@@ -88,5 +90,5 @@ def _model_stamp() -> int:
     """Changes with the model's source, so that no release trusts another's snapshots."""
     folder = Path(evolve.__file__).parent
     facts = [f"facts/{name}" for name in os.listdir(folder / "facts") if name.endswith(".py")]
-    sources = ["custody.py", "event.py", "evolve.py", "state.py", *sorted(facts)]
+    sources = [*(f"{name}.py" for name in _MODEL), *sorted(facts)]
     return crc32(b"".join((folder / name).read_bytes() for name in sources))

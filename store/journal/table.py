@@ -200,9 +200,10 @@ def _checked(stored_id: str, line: bytes) -> Event:
 
 
 def _all_checked(rows: list[tuple[str, bytes]]) -> Iterable[Event]:
-    stored_ids, lines = zip(*rows, strict=True)
-    with suppress(NotAnEvent, TypeError):
-        events = decode_all(lines)
-        if tuple(map(attrgetter("id"), events)) == stored_ids:
-            return events
+    if len(rows) == _BATCH:  # For fewer, making the quick decoders would cost more than it saves.
+        stored_ids, lines = zip(*rows, strict=True)
+        with suppress(NotAnEvent, TypeError):
+            events = decode_all(lines)
+            if tuple(map(attrgetter("id"), events)) == stored_ids:
+                return events
     return starmap(_checked, rows)
