@@ -43,6 +43,7 @@ class Rechecker:
         with workspace.journal() as journal:
             for feature in chosen(journal.state, names):
                 due.setdefault(command_of(journal, workspace.config, feature), []).append(feature)
+            weakened = _weakened_checks(journal.state)
         if commands := [command for command in due if command]:
             heading = f"Running {counted(len(commands), 'command')} on the present code:"
             workspace.tell("\n  ".join([heading, *(one_line(each.text) for each in commands)]))
@@ -65,6 +66,8 @@ class Rechecker:
                 failure = why if run.outcome == "failed" else None
                 set_back = record(workspace, features, check, failure)
             results += [Rechecked(f.id, command.text, run, f.key in set_back) for f in features]
+        if weakened and any(each.run.outcome == "succeeded" for each in results):
+            workspace.tell("\n  ".join(["A weakened check proves little:", *weakened]))
         return Recheck(results, [feature.id for feature in due.get(None, [])])
 
     def _run(self, command: RecordedCommand, feature: Feature) -> tuple[Run, RecordCheck | None]:
@@ -94,6 +97,16 @@ class Rechecker:
         if run.outcome == "succeeded" and fault:
             run = Run("could not run", f"it {fault}, so it proves nothing", output=run.output)
         return unless_wrapper_is_broken(run, self._wrapper, folder, timeout), check
+
+
+def _weakened_checks(state: State) -> list[str]:
+    """Features often share a script or a suite, so one pass's doubt bears on all the rechecks."""
+    return [
+        f"{feature.id}: {doubt.message}"
+        for feature in state.plan
+        for doubt in (feature.doubts if feature.is_in_doubt else ())
+        if doubt.kind == "check-changed"
+    ]
 
 
 def chosen(state: State, names: Sequence[str]) -> list[Feature]:

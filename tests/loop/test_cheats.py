@@ -179,3 +179,11 @@ def test_the_old_check_gets_ignored_files_and_leaves_the_users_alone(shop):
     assert "as it was before" in shop.run("check", env=CODEX).err
     assert shop.read("deps/runs") == "run\n"
     assert "verified" in shop.run("pass", "F03", "--observed", "green", env=CODEX).out
+
+
+def test_recheck_says_that_a_weakened_check_proves_little(shop):
+    shop.write("test.sh", "#!/bin/sh\nexit 0\n")
+    verdict(shop)
+    assert "A weakened check proves little:\n  F03: test.sh" in shop.run("recheck").err
+    shop.run("approve", "F03")
+    assert "weakened" not in shop.run("recheck").err
