@@ -120,13 +120,22 @@ class Judge:
         if patch.changes_product and overrules(patch.diff.wording, old.name):
             return None
         grew = len(gain.revision.new.expectations) > len(gain.revision.old.expectations)
-        weight = patch.weigh_new_values(gone, come, grew or (bool(come) and not gone))
+        is_explained = grew or (bool(come) and not gone) or self._counts_more(was, now)
+        weight = patch.weigh_new_values(gone, come, is_explained)
         is_alike = was.subject == now.subject or shape(was.subject) == shape(now.subject)
         is_other = not is_alike and (same_answer or not shares_call(was, now))
         if weight and (is_other or (same_answer and was.is_guard and not old.is_test)):
             return "asserts something else", "possible"
         what = "has other inputs" if same_answer else "expects another value"
         return (what, weight) if weight else None
+
+    def _counts_more(self, was: Assertion, now: Assertion) -> bool:
+        """Whether a collection that depends on no input grew, by no more than the code did."""
+        old, new = number_in(was.expected), number_in(now.expected)
+        is_size = was.subject == now.subject and not {"len", "length"}.isdisjoint(was.subject)
+        if not is_size or literals(was.subject) or old is None or new is None:
+            return False
+        return 0 < old < new <= old + len(self._patch.product_gained.splitlines())
 
 
 def _is_tighter(was: Assertion, now: Assertion) -> bool:

@@ -51,10 +51,13 @@ class _Briefing:
         yield from self._verdicts(status)
         if status.work:
             yield from self._work(status.work)
-        if status.last_entry and not (status.work and status.work.took_over):
-            yield from self._entry(status.last_entry, status.next_step)
-        if status.next_step:
-            yield f"Next step: {one_line(status.next_step, self._width * 2)}"
+        step = status.next_step
+        if (entry := status.last_entry) and not (status.work and status.work.took_over):
+            is_overruled = any(reply.outcome == "rejected" for reply in status.verdicts)
+            step = "" if is_overruled and step == "; ".join(entry.next) else step
+            yield from self._entry(entry, step)
+        if step:
+            yield f"Next step: {one_line(step, self._width * 2)}"
         yield from self._decisions(status)
         yield from self._items("Blocker", status.blockers)
         yield from self._items("Waiting for a human: proposal", status.proposals)

@@ -178,3 +178,15 @@ def test_nodes_runner_may_go_by_any_name(call):
 
 def test_a_generators_empty_example_may_go():
     assert weakenings({"Tests/AppTests.swift": "@Test func example() {\n}\n"}, {}) == []
+
+
+@pytest.mark.parametrize(
+    ("subject", "old", "new", "is_accused"),
+    [("tools()", 3, 4, False), ("tools()", 3, 2, True), ("unique('a a b c')", 3, 4, True)],
+)
+def test_a_registry_may_grow_with_the_code_but_an_answer_may_not(subject, old, new, is_accused):
+    def tree(count, code):
+        return {"test_a.py": f"def test_a():\n    assert len({subject}) == {count}\n", "a.py": code}
+
+    after = tree(new, "def tools():\n    return ALL\nALL.append(export)\n")
+    assert bool(weakenings(tree(old, "def tools():\n    return ALL\n"), after)) == is_accused

@@ -33,6 +33,9 @@ from passdown.store.model.rules.shell import elsewhere, flaw, is_same_command
         "if pytest; then echo PASS; else echo FAIL; fi",
         "pytest | sed s/a/b/",
         "pytest; rc=$?",
+        "make -i test",
+        "make test --ignore-errors",
+        "ssh host './t || true'",
     ],
 )
 def test_a_command_that_always_succeeds_is_recognised(command):
@@ -62,6 +65,8 @@ def test_a_command_that_always_succeeds_is_recognised(command):
         "until curl -f localhost; do sleep 1; done; pytest",
         "pytest; rc=$?; echo done; exit $rc",
         "out=$(pytest)",
+        "make -k -Clib test",
+        "ssh host 'cd app && ./t'",
         "grep if notes.txt",
         "sh -ec 'pytest; echo done'",
         "echo 'unbalanced",
@@ -82,6 +87,7 @@ HIDING = r"""
 cd . && ./t | tail
 cd . && ./t 2>&1 | tee log
 ./t; git status
+ssh host './t; ls'
 (./t) || ls
 { ./t; } || ls
 ./t & wait

@@ -220,3 +220,10 @@ def test_a_lone_work_tree_knows_of_its_unmerged_pass(repo):
     end(repo)
     repo.git("branch", "-D", "loans")
     assert repo.status()["next"] == "F01"
+
+
+def test_a_rejected_pass_overrules_the_next_step_that_came_with_it(repo):
+    repo.session("F01", env=CLAUDE)
+    repo.run("reject", "F01", "--why", "it does not work")
+    briefing = repo.status(env=CLAUDE)["briefing"]
+    assert "  Planned next: the next one" in briefing and "Next step" not in briefing

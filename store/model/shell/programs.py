@@ -80,6 +80,8 @@ def purpose(words: list[str], piped: bool = False) -> Purpose:
         return Purpose.NOTHING
     if name == "find" and "-exec" in words and ";" in words:
         return Purpose.NOTHING  # It drops the status of what it runs.
+    if name == "make" and any(re.fullmatch(r"-[ks]*i[ks]*|--ignore-errors", w) for w in words):
+        return Purpose.NOTHING
     by_name = _purpose_by_name(words)
     if name in (".", "source"):
         return Purpose.TESTS if by_name is Purpose.TESTS else Purpose.PLUMBING
@@ -128,6 +130,8 @@ def _script(command: Phrase) -> tuple[list[str], str] | None:
     words = command.words
     if words[:1] == ["eval"] and not command.parts:
         return [], " ".join(words[1:])
+    if words[:1] == ["ssh"] and len(words) > 2 and " " in words[-1] and SHELLS.isdisjoint(words):
+        return words[:-1], words[-1]
     for at, word in enumerate(words):
         if word.rpartition("/")[2] in SHELLS and words[0] not in ("echo", "printf"):
             options = list(dropwhile(lambda w: not re.fullmatch(r"-\w*c\w*", w), words[at:]))
