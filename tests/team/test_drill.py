@@ -1,4 +1,4 @@
-"""27 workers are killed at once, and the work goes on."""
+"""All workers are killed at once, and the work goes on."""
 
 import json
 import multiprocessing
@@ -12,22 +12,25 @@ from team_support import add_tree, eventually, fall_silent
 
 from support import Repo
 
-WORKERS = 27
 KEYS = [f"item-{number}" for number in range(6)]
-FEATURES = [f"F{number:02}" for number in range(1, WORKERS + 1)]
 
 # Real processes, forked from one that has paid for the imports.
 processes = multiprocessing.get_context("forkserver")
-_OURS = ("cli.commands.loop", "api.loop.starting", "store.hub.hub", "store.migrate")
+_OURS = ("cli.commands.loop", "api.loop.start", "store.hub.hub", "store.migrate")
 processes.set_forkserver_preload(
     ["psycopg", "pytest", "sqlalchemy.dialects.postgresql", *(f"passdown.{name}" for name in _OURS)]
 )
 
 
+@pytest.fixture(params=[4, pytest.param(27, marks=pytest.mark.stress)])
+def workers(request):
+    return request.param
+
+
 @pytest.fixture
-def crew():
+def crew(workers):
     """Starts a process in each work tree, all at the same moment."""
-    started, gate = [], processes.Barrier(WORKERS)
+    started, gate = [], processes.Barrier(workers)
 
     def start(job, trees):
         for tree in trees:
@@ -49,17 +52,18 @@ def diary(tree):
 
 
 @pytest.mark.parametrize("kind", ["default", "postgresql"])
-def test_the_drill(kind, request, monkeypatch, tmp_path, crew, inbox):
+def test_the_drill(kind, request, monkeypatch, tmp_path, workers, crew, inbox):
+    features = [f"F{number:02}" for number in range(1, workers + 1)]
     if kind == "postgresql":
         monkeypatch.setenv("PASSDOWN_HUB", request.getfixturevalue("postgres"))
     repo = Repo.create(tmp_path / "main")
-    plan = [{"id": id, "description": f"Part {id} works", "passes": False} for id in FEATURES]
+    plan = [{"id": id, "description": f"Part {id} works", "passes": False} for id in features]
     repo.write("features.json", json.dumps(plan, indent=2) + "\n")
     repo.commit_all("Plan")
     repo.run("init")
-    repo.configure(max_workers=WORKERS)
+    repo.configure(max_workers=workers)
 
-    first = [add_tree(repo, f"first-{number}") for number in range(WORKERS)]
+    first = [add_tree(repo, f"first-{number}") for number in range(workers)]
     victims = crew("begin", first)
     eventually(
         lambda: all(len(diary(t)) > 2 for t in first) or any(p.exitcode for p in victims), 300
@@ -70,21 +74,21 @@ def test_the_drill(kind, request, monkeypatch, tmp_path, crew, inbox):
         process.join()
         assert process.exitcode == -signal.SIGKILL
     acknowledged = {feature: keys for feature, *keys in map(diary, first)}
-    assert sorted(acknowledged) == FEATURES
+    assert sorted(acknowledged) == features
 
     for tree in first:
         fall_silent(tree)
     for _ in range(2):
         repo.run("watchdog", "--exec", inbox.command, code=1)
     [alert] = inbox.alerts
-    assert [problem["feature"] for problem in alert["problems"]] == FEATURES
+    assert [problem["feature"] for problem in alert["problems"]] == features
 
-    second = [add_tree(repo, f"second-{number}") for number in range(WORKERS)]
+    second = [add_tree(repo, f"second-{number}") for number in range(workers)]
     for process in crew("finish", second):
         process.join(300)
         assert process.exitcode == 0
     finished = {feature: keys for feature, *keys in map(diary, second)}
-    assert sorted(finished) == FEATURES
+    assert sorted(finished) == features
     repo.run("watchdog", "--exec", inbox.command)
     assert inbox.statuses == ["alarm", "recovered"]
 
@@ -92,8 +96,8 @@ def test_the_drill(kind, request, monkeypatch, tmp_path, crew, inbox):
         repo.git("worktree", "remove", "--force", str(tree.path))
     for tree in [*first, *second]:
         repo.git("merge", "-q", "--no-edit", tree.path.name)
-    assert repo.passing() == FEATURES
+    assert repo.passing() == features
     repo.run("verify")
-    for feature in FEATURES:
+    for feature in features:
         assert not set(acknowledged[feature]) & set(finished[feature])
         assert sorted(result.key for result in repo.project().result_list(feature)) == KEYS
