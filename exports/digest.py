@@ -154,7 +154,7 @@ def _lines(happenings: list[Happening]) -> Iterator[str]:
 
 
 def _cost(spent: Spending) -> str:
-    sessions = counted(spent.sessions, "session")
+    sessions = counted(spent.sessions, "ended session")
     if not spent.measured:
         return f"Cost: {sessions}; no tokens were recorded."
     cost = f", ${spent.cost:,.2f}" if spent.cost is not None else ""
