@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from passdown.api.hub.elsewhere import events_elsewhere
 from passdown.api.hub.link import Link
-from passdown.api.redaction.search import Match, Search
+from passdown.api.redaction.search import Match, TextSearch
 from passdown.api.transaction import Transaction
 from passdown.api.workspace import Workspace
 from passdown.api.write_path import transaction
@@ -46,13 +46,13 @@ def redact(
     elsewhere = [event for _, event in events_elsewhere(workspace, known=known)]
     if dry_run or confirm:
         with workspace.journal(thorough=True) as journal:
-            preview = _summary(workspace, Search(workspace, journal, command.text, elsewhere))
+            preview = _summary(workspace, TextSearch(workspace, journal, command.text, elsewhere))
         if dry_run:
             return preview
         if confirm and not confirm(preview):
             raise Refused("Nothing was redacted.")
     with transaction(workspace, thorough=True) as tx:
-        search = Search(workspace, tx.journal, command.text, elsewhere)
+        search = TextSearch(workspace, tx.journal, command.text, elsewhere)
         result = _summary(workspace, search)
         result.id = _record(tx, command, search).id
     with transaction(workspace, publish=True):
@@ -61,7 +61,7 @@ def redact(
     return result
 
 
-def _summary(workspace: Workspace, search: Search) -> Redacted:
+def _summary(workspace: Workspace, search: TextSearch) -> Redacted:
     kept = (
         f"{counted(search.kept, 'event')} hold it in a path, a name or an id, which never change."
     )
@@ -72,7 +72,7 @@ def _summary(workspace: Workspace, search: Search) -> Redacted:
     return Redacted(search.matches, len(search.replacements))
 
 
-def _record(tx: Transaction, command: Redact, search: Search) -> Event:
+def _record(tx: Transaction, command: Redact, search: TextSearch) -> Event:
     """The replacements are stored with the event, unseen until the purge puts them in place."""
     home, table = tx.workspace.home, tx.journal.table
     renamed = {old: new.id for old, new in search.replacements.items()}

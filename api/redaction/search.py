@@ -25,7 +25,7 @@ class Match(Struct):
     context: str = ""  # The words around the text, which is itself masked.
 
 
-class Search:
+class TextSearch:
     """`elsewhere` are the events that only the hub or another work tree has."""
 
     def __init__(

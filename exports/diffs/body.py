@@ -60,7 +60,7 @@ _ARMS = (
 )
 
 
-class Block(Struct):
+class Enclosure(Struct):
     """What holds where the reader is."""
 
     case: Case
@@ -71,7 +71,7 @@ class Block(Struct):
     collects: bool = True
 
 
-Visitor = Callable[[Node, Block], None]
+Visitor = Callable[[Node, Enclosure], None]
 
 
 class BodyReader:
@@ -100,10 +100,10 @@ class BodyReader:
     def _on(self, node_types: str, visitor: Visitor) -> None:
         self._visitors |= dict.fromkeys(node_types.split(), visitor)
 
-    def _visit(self, node: Node, place: Block) -> None:
+    def _visit(self, node: Node, place: Enclosure) -> None:
         self._visitors.get(node.type, self._children)(node, place)
 
-    def _children(self, node: Node, place: Block) -> None:
+    def _children(self, node: Node, place: Enclosure) -> None:
         for child in node.named_children:
             self._visit(child, place)
 
@@ -111,7 +111,11 @@ class BodyReader:
         return tokens_of(text_of(node), self._language)
 
     def _expect(
-        self, node: Node, place: Block, read: Callable[[Tokens], list[Assertion]], tokens: Tokens
+        self,
+        node: Node,
+        place: Enclosure,
+        read: Callable[[Tokens], list[Assertion]],
+        tokens: Tokens,
     ) -> None:
         is_hollow = all(one.relation == "always" for one in read(tokens))
         place.case.expectations += [
@@ -119,7 +123,7 @@ class BodyReader:
             for one in read(inlined(tokens, place.bindings))
         ]
 
-    def _call(self, node: Node, place: Block) -> None:
+    def _call(self, node: Node, place: Enclosure) -> None:
         callee = text_of(field(node, "function", "macro"))
         arguments = parts(field(node, "arguments"))
         name = "".join(callee.partition("(")[0].split())
@@ -146,7 +150,7 @@ class BodyReader:
                 place = replace(place, hindrance=SWALLOWED)
             self._children(node, place)
 
-    def _table(self, node: Node | None, place: Block) -> bool:
+    def _table(self, node: Node | None, place: Enclosure) -> bool:
         """Takes the rows of a table of cases as expectations. False where it is plainly empty."""
         tokens = inlined(self._tokens(node), place.bindings)
         if len(tokens) == 1:
@@ -158,7 +162,7 @@ class BodyReader:
         ]
         return tokens not in (("[", "]"), ("(", ")"), ("range", "(", '"0', ")"))
 
-    def _loop(self, node: Node, place: Block) -> None:
+    def _loop(self, node: Node, place: Enclosure) -> None:
         clause = next((one for one in parts(node) if one.type == "range_clause"), node)
         inner = replace(place)
         is_table = ASSERTS.search(text_of(node)) or self._helpers & set(self._tokens(node))
@@ -168,14 +172,14 @@ class BodyReader:
             inner.hindrance = inner.hindrance or CONDITIONAL
         self._children(node, inner)
 
-    def _assert(self, node: Node, place: Block) -> None:
+    def _assert(self, node: Node, place: Enclosure) -> None:
         condition = parts(node)[0]
         if condition.type == "tuple":  # `assert (a == b, "why")` tests that the tuple is not empty.
             self._expect(node, place, from_condition, ('"true',))
         else:
             self._expect(node, place, from_condition, self._tokens(condition))
 
-    def _branch(self, node: Node, place: Block) -> None:
+    def _branch(self, node: Node, place: Enclosure) -> None:
         if start := field(node, "initializer"):
             self._visit(start, place)
         condition = bare(self._tokens(field(node, "condition")))
@@ -194,14 +198,14 @@ class BodyReader:
         for other in node.children_by_field_name("alternative"):
             self._visit(other, replace(place))
 
-    def _try(self, node: Node, place: Block) -> None:
+    def _try(self, node: Node, place: Enclosure) -> None:
         handlers = [one for one in parts(node) if one.type in ("except_clause", "catch_clause")]
         swallows = any(not _reports([one]) and CATCHES.match(text_of(one)) for one in handlers)
         for part in parts(node):
             hindered = swallows and part == field(node, "body")
             self._visit(part, replace(place, hindrance=SWALLOWED if hindered else place.hindrance))
 
-    def _with(self, node: Node, place: Block) -> None:
+    def _with(self, node: Node, place: Enclosure) -> None:
         clause, known = parts(node)[0], len(place.case.expectations)
         self._visit(clause, place)
         body = inlined(self._tokens(field(node, "body")), place.bindings)
@@ -214,16 +218,18 @@ class BodyReader:
         for statement in statements(field(node, "body")):
             self._visit(statement, place)
 
-    def _assignment(self, node: Node, place: Block) -> None:
+    def _assignment(self, node: Node, place: Enclosure) -> None:
         if value := field(node, "right", "value"):
             self._visit(value, place)
             names = split(self._tokens(field(node, "left", "name", "pattern")))
             self._bind(names, split(inlined(self._tokens(value), place.bindings)), node, place)
 
-    def _update(self, node: Node, place: Block) -> None:
+    def _update(self, node: Node, place: Enclosure) -> None:
         place.bindings.pop(text_of(next(iter(parts(node)), None)), None)
 
-    def _bind(self, names: list[Tokens], values: list[Tokens], node: Node, place: Block) -> None:
+    def _bind(
+        self, names: list[Tokens], values: list[Tokens], node: Node, place: Enclosure
+    ) -> None:
         for at, name in enumerate(names):
             value = values[at] if len(values) == len(names) else sum(values, ())
             if len(name) == 1:
@@ -234,22 +240,22 @@ class BodyReader:
                 last = name[-2].lstrip('"') if name[-1] == "]" else name[-1]
                 place.case.stand_ins[last] = quote_of(node)
 
-    def _leave(self, node: Node, place: Block) -> None:
+    def _leave(self, node: Node, place: Enclosure) -> None:
         self._children(node, place)
         place.hindrance = place.hindrance or UNREACHED
 
-    def _raise(self, node: Node, place: Block) -> None:
+    def _raise(self, node: Node, place: Enclosure) -> None:
         if SKIP.search(text_of(node)):
             place.case.skips.append(quote_of(node))
         elif re.match(r"raise SystemExit(?:\(0?\))?$", text_of(node)):
             self._exit(node, place)
 
-    def _exit(self, node: Node, place: Block) -> None:
+    def _exit(self, node: Node, place: Enclosure) -> None:
         if place.case.name or not place.case.expectations:  # A script may well end in an exit.
             place.case.skips.append(quote_of(node))
         place.hindrance = place.hindrance or UNREACHED
 
-    def _closure(self, node: Node, place: Block) -> None:
+    def _closure(self, node: Node, place: Enclosure) -> None:
         self._children(node, replace(place))
 
 

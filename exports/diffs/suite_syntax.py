@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from passdown.exports.diffs.body import ASSERTS, CATCHES, Block, BodyReader, quote_of
+from passdown.exports.diffs.body import ASSERTS, CATCHES, BodyReader, Enclosure, quote_of
 from passdown.exports.diffs.stand_ins import imported
 from passdown.exports.diffs.suite import (
     OUTSIDE,
@@ -83,8 +83,8 @@ class _FileReader(BodyReader):
         self.suite = Suite({OUTSIDE: outside})
         self._globals: set[tuple[str, Tokens]] = set()
         # Functions are read last, as they are run: they see all that the file defines.
-        self.bodies: dict[str, tuple[Node | None, Block]] = {}
-        self._visit(root, Block(outside, {}))
+        self.bodies: dict[str, tuple[Node | None, Enclosure]] = {}
+        self._visit(root, Enclosure(outside, {}))
         self.read(lambda key, case: not case.is_test)
 
     def read(self, is_wanted: Callable[[str, Case], bool]) -> None:
@@ -103,7 +103,9 @@ class _FileReader(BodyReader):
         defined = [(name, None) for case in shared for name in case.stand_ins]
         return {*self._globals, *self.suite.imports.items(), *defined}
 
-    def _open(self, name: str, node: Node, body: Node | None, place: Block, test: bool) -> Block:
+    def _open(
+        self, name: str, node: Node, body: Node | None, place: Enclosure, test: bool
+    ) -> Enclosure:
         """Starts a case. A second Python function of one name replaces the first."""
         key = place.group + name
         while key in self.suite.cases and self._language != "python":
@@ -113,7 +115,7 @@ class _FileReader(BodyReader):
         self.bodies[key] = body, inner
         return inner
 
-    def _function(self, node: Node, place: Block) -> None:
+    def _function(self, node: Node, place: Enclosure) -> None:
         name, body = text_of(field(node, "name")), field(node, "body")
         marks = _marks(node)
         is_method = node.type.startswith("method") or (
@@ -148,7 +150,7 @@ class _FileReader(BodyReader):
         found = re.search(rf"\ndef {name}\(.*(?:\n(?: .*)?)*", self._text)
         return bool(found and CATCHES.search(found[0]) and not re.search(r"\braise\b", found[0]))
 
-    def _group(self, node: Node, place: Block) -> None:
+    def _group(self, node: Node, place: Enclosure) -> None:
         """A class, or a module of Rust."""
         name, bases = text_of(field(node, "name")), text_of(field(node, "superclasses"))
         place.case.stand_ins[name] = quote_of(node)
@@ -163,7 +165,7 @@ class _FileReader(BodyReader):
         inner = replace(place, group=f"{name}.", skips=tuple(skips), collects=collects)
         self._children(field(node, "body") or node, inner)
 
-    def _call(self, node: Node, place: Block) -> None:
+    def _call(self, node: Node, place: Enclosure) -> None:
         callee = text_of(field(node, "function"))
         name, dot, rest = callee.partition(".")
         test = _TEST_CALL.match(callee)
@@ -178,7 +180,9 @@ class _FileReader(BodyReader):
         else:
             super()._call(node, place)
 
-    def _test_call(self, node: Node, test: re.Match[str], given: list[Node], place: Block) -> None:
+    def _test_call(
+        self, node: Node, test: re.Match[str], given: list[Node], place: Enclosure
+    ) -> None:
         prefix, word, modifiers = test.groups()
         options = "".join(text_of(one) for one in given if one.type == "object")
         if SKIP.search(prefix + word + modifiers) or _SKIP_OPTION.search(options):
@@ -196,7 +200,7 @@ class _FileReader(BodyReader):
         if re.search(r"\.(?:each|for)\b", modifiers) and (function := field(node, "function")):
             self._table(next(iter(parts(field(function, "arguments"))), None), inner)
 
-    def _assignment(self, node: Node, place: Block) -> None:
+    def _assignment(self, node: Node, place: Enclosure) -> None:
         name, value = text_of(field(node, "left", "name")), field(node, "right", "value")
         if text_of(value).startswith("require("):
             self._import(node, place)
@@ -214,10 +218,10 @@ class _FileReader(BodyReader):
             place.case.tokens.update(self._tokens(value))
             self._globals.add((name, place.bindings.get(name, ())))
 
-    def _import(self, node: Node, place: Block) -> None:
+    def _import(self, node: Node, place: Enclosure) -> None:
         self.suite.imports |= imported(text_of(node))
 
-    def _comment(self, node: Node, place: Block) -> None:
+    def _comment(self, node: Node, place: Enclosure) -> None:
         if self._language == "go" and SKIP.match(text_of(node)):
             place.case.skips.append(quote_of(node))
 

@@ -1,7 +1,6 @@
 """What is particular to each owned format."""
 
 import json
-from pathlib import Path
 
 import pytest
 from msgspec import structs
@@ -10,8 +9,9 @@ from passdown.exports.plans.formats import archived_as, family, find_plans, plac
 from passdown.store.model.config import Config
 from passdown.store.model.errors import BadInput
 from passdown.store.model.state import Feature
+from support import SAMPLES
 
-SHARED = Path("/work/shared/samples/plans")
+SHARED = SAMPLES / "plans"
 CASES = json.loads((SHARED / "expected.json").read_text()) if SHARED.exists() else {}
 
 
