@@ -198,7 +198,7 @@ def test_the_report_adds_up_the_cost_and_fits_one_screen():
         story.given(End(said=["s"], next=["n"], cut="a limit", tokens=Tokens.of(100), cost=0.5))
     events = list(story.events.values())
     text = write_digest(digest_of(Overview(events), events, "then", []))
-    assert "30 sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
+    assert "30 ended sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
     assert sum(len(line) // 100 + 1 for line in text.splitlines()) <= 24
 
 
