@@ -83,7 +83,8 @@ def judge_by_links(
             faults.append(Problem("altered", path, what, number, lost))
         elif after is None or is_vouched_for(event):
             kept.append(event)
-            if after and after.position <= event.position:
+            # An altered line may only seem to belong earlier.
+            if after and after.position <= event.position and is_vouched_for(after):
                 faults.append(Problem.about(event, "reordered", path, number, "is out of place"))
         elif lost is None:
             faults.append(Problem.about(event, "inserted", path, number, "was inserted"))

@@ -129,3 +129,10 @@ def test_the_readers_refuse_cleanly_or_give_what_was_written(merged, examples):
         assert {e.id for e in pages.events_in(bytes(broken[:size]))} <= set(map(id_of, events))
 
     check()
+
+
+def test_a_last_line_with_an_altered_clock_does_not_explain_its_own_damage(merged):
+    *earlier, last = merged[1][:4]
+    altered = last.line.replace(b'"clock":4', b'"clock":1')
+    kept, faults = lines.judge_by_links("f", files.content_of(earlier) + altered + b"\n", {}, set())
+    assert (kept, [(fault.kind, fault.line) for fault in faults]) == (earlier, [("altered", 4)])
