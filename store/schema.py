@@ -13,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 metadata = MetaData()
@@ -59,6 +60,8 @@ files = Table(
     Column("in_view", Boolean, nullable=False),
     Column("signature", Text, nullable=False),
     Index("files_by_folder", "folder"),
+    # No migration makes this one: see `EventTable.index_hidden_files`.
+    Index("files_hidden", "name", sqlite_where=text("NOT in_view")),
 )
 file_events = Table(
     "file_events",
