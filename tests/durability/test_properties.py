@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from itertools import pairwise
 
 import pytest
 from durability_support import DATABASE, views
@@ -89,7 +90,8 @@ def test_locale_zone_and_hash_seed_change_no_byte(merged, tmp_path):
 
 @examples(100, 3000)
 def test_any_damage_to_a_journal_file_is_noticed_and_placed(merged, examples):
-    original = merged[1][:8]
+    original = [event for event in merged[1] if event.branch != "b"][:8]
+    assert all(earlier.id in later.parents for earlier, later in pairwise(original))
     sound = files.content_of(original)
 
     @settings(max_examples=examples)
