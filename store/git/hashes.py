@@ -2,8 +2,12 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from hashlib import sha1, sha256
+from pathlib import Path
+from zlib import crc32
 
 from msgspec import msgpack
 
@@ -11,7 +15,7 @@ from passdown.store.disk import LONGEST_TICK_NS, replace_file, signature
 from passdown.store.git.command import Git
 from passdown.store.places import LOCAL
 
-_Mark = tuple[int, int, int, int]
+_Mark = tuple[int, int, int, int, int]
 
 _WORTH_KEEPING = 2**20  # In bytes. Each file counts a page more, for being opened.
 
@@ -22,14 +26,15 @@ def hash_files(git: Git, files: dict[str, os.stat_result]) -> dict[str, str]:
         return _hashed(git, list(files))
     # A file has no mark while it is so new that it could change again within the same tick.
     old = time.time_ns() - LONGEST_TICK_NS
+    rules_in = _conversion_rules(git)
     marks = {
-        path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
+        path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns, rules_in(path.rpartition("/")[0]))
         for path, s in files.items()
         if (s.st_ctime_ns < old and s.st_mtime_ns < old) or signature(s)
     }
-    cache, known = git.root / LOCAL / "hashes", dict[_Mark, str]()
+    store, known = git.root / LOCAL / "hashes", dict[_Mark, str]()
     with suppress(OSError, ValueError):
-        known = msgpack.decode(cache.read_bytes(), type=dict[_Mark, str])
+        known = msgpack.decode(store.read_bytes(), type=dict[_Mark, str])
     blobs = {path: blob for path, mark in marks.items() if (blob := known.get(mark))}
     if fresh := _hashed(git, [path for path in files if path not in blobs]):
         blobs |= fresh
@@ -37,7 +42,7 @@ def hash_files(git: Git, files: dict[str, os.stat_result]) -> dict[str, str]:
         # One command asks about several sets of files, so the others' entries stay for a while.
         kept = known | kept if len(known) < 2 * len(kept) + 1000 else kept
         with suppress(OSError, OverflowError):  # A nested repository, or a read-only folder.
-            replace_file(cache, msgpack.encode(kept), cache.parent, sync=False)
+            replace_file(store, msgpack.encode(kept), store.parent, sync=False)
     return blobs
 
 
@@ -51,6 +56,31 @@ def blob_id(content: bytes, like: str = "") -> str:
     """The id that git gives this content, in the hash format of the id `like`."""
     digest = sha256 if len(like) == 64 else sha1
     return digest(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _conversion_rules(git: Git) -> Callable[[str], int]:
+    """By folder, a checksum of all that decides how git converts a file before it hashes it."""
+    if not git.usable:
+        return lambda folder: 0
+    settings = git.ask("config", "--get-regexp", r"^(core\.(autocrlf|eol)$|filter\.)") or ""
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
+    users = git.ask("config", "--type=path", "core.attributesFile") or default / "attributes"
+    above = [folder / ".gitattributes" for folder in git.root.parents[: git.prefix.count("/")]]
+    shared = [git.root / users, git.path("info/attributes"), *above]
+    everywhere = crc32(ascii([settings, *map(_rules_of, shared)]).encode())
+
+    @cache
+    def rules_in(folder: str) -> int:
+        inherited = rules_in(folder.rpartition("/")[0]) if folder else everywhere
+        return crc32(_rules_of(os.path.join(git.root, folder, ".gitattributes")), inherited)
+
+    return rules_in
+
+
+def _rules_of(attributes: str | Path) -> bytes:
+    with suppress(OSError), open(attributes, "rb") as file:
+        return file.read()
+    return b""  # git, too, goes on without a file that it cannot read.
 
 
 def _hashed(git: Git, paths: list[str]) -> dict[str, str]:

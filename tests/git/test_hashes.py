@@ -38,3 +38,19 @@ def test_many_changes_give_the_fingerprint_of_their_commit(repo, monkeypatch):
     assert fingerprint(repo) == few
     repo.commit_all("Change")
     assert fingerprint(repo) == few
+
+
+@pytest.mark.parametrize(
+    "place", [".gitattributes", "a/.gitattributes", ".git/info/attributes", ""]
+)
+def test_a_file_is_hashed_again_when_git_would_convert_it_otherwise(repo, monkeypatch, place):
+    file = repo.write("a/b/big.txt", b"line\r\n" * 2**18)
+    monkeypatch.setattr("time.time_ns", lambda: file.stat().st_ctime_ns + 10**10)
+    fingerprint(repo)
+    if place:
+        repo.write(place, "big.txt text\n")
+    else:
+        repo.git("config", "core.autocrlf", "input")
+    uncommitted = fingerprint(repo)
+    repo.commit_all("Add")
+    assert fingerprint(repo) == uncommitted
