@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import count, islice
 
 from msgspec import structs
@@ -11,13 +12,16 @@ from passdown.api.workspace import Workspace
 from passdown.exports.views.history import LogEntry
 from passdown.store.disk import UNSETTLED, signature
 from passdown.store.journal import files
+from passdown.store.journal.journal import Journal
 from passdown.store.journal.stream import Stream
+from passdown.store.model.errors import PassdownError
 from passdown.store.model.event import Event
 from passdown.store.model.state import State
 
 _BATCH = 1000
 _TICK_SECONDS = 0.025
 _TICKS_A_LOOK_AT_GIT = 10
+_TICKS_FOR_A_SWITCH = 80
 
 
 def feed(
@@ -30,7 +34,7 @@ def feed(
     test = None
     while True:
         signs = _database_sign(workspace), _checkout_signs(workspace)
-        with workspace.journal() as journal:
+        with _settled(workspace) if test else workspace.journal() as journal:
             test = test or query.test(workspace, journal)
             state, stream = journal.state, Stream(workspace.home, journal.table.visible())
             due = stream.after(after)
@@ -39,7 +43,7 @@ def feed(
                 due = {e.id: due[e.id] for e in reversed(list(islice(latest, backlog)))}
         after, backlog, ids = stream.cursor(stream.end), None, iter(due)
         while batch := list(islice(ids, _BATCH)):
-            with workspace.journal() as journal:
+            with _settled(workspace) if follow else workspace.journal() as journal:
                 events = list(filter(test, filter(None, map(journal.table.get, batch))))
             yield from ((state, structs.replace(e, cursor=due[e.id])) for e in events)
         if not follow:
@@ -51,6 +55,24 @@ def entries(
     workspace: Workspace, query: Query, after: str | None, follow: bool, backlog: int | None
 ) -> Iterator[LogEntry]:
     return (LogEntry.of(*pair) for pair in feed(workspace, query, after, follow, backlog))
+
+
+@contextmanager
+def _settled(workspace: Workspace) -> Iterator[Journal]:
+    """The journal once git has left it alone: halfway through a switch, it looks damaged."""
+    home = workspace.home
+    with ExitStack() as stack:
+        for tries in count(1):
+            while home.local.exists() and not home.config.exists():  # A branch from before `init`.
+                time.sleep(_TICK_SECONDS * _TICKS_A_LOOK_AT_GIT)
+            try:
+                journal = stack.enter_context(workspace.journal())
+                break
+            except PassdownError:
+                if tries == _TICKS_FOR_A_SWITCH:
+                    raise
+                time.sleep(_TICK_SECONDS)
+        yield journal
 
 
 def _wait(workspace: Workspace, database: str, checkout: list[str | None]) -> None:

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from passdown.api.events import Event, FeaturePassed, NoteAdded
+from passdown.store.model.errors import Damaged
 from support import PASSDOWN
 
 
@@ -77,6 +78,35 @@ def test_a_follower_may_write_and_sees_what_git_brings(repo, tmp_path):
     far.run("end", "--state", "s", "--next", "n")
     repo.git("pull", "-q", str(far.path))
     assert next(notes).data.text == "from afar"
+
+
+@pytest.mark.parametrize("is_journal_file", [True, False])
+def test_a_follower_waits_for_git_to_finish_a_switch(repo, monkeypatch, is_journal_file):
+    repo.run("note", "one")
+    notes = repo.project().events(types=[NoteAdded], follow=True)
+    assert next(notes).data.text == "one"
+    repo.run("note", "two")
+    file = repo.journal_files()[0] if is_journal_file else repo.path / ".passdown/config.toml"
+    content, pauses = file.read_bytes(), []
+    file.write_bytes(b"") if is_journal_file else file.unlink()
+
+    def pause(seconds):
+        pauses.append(seconds)
+        if len(pauses) == (10 if is_journal_file else 1000):
+            file.write_bytes(content)
+
+    monkeypatch.setattr("time.sleep", pause)
+    assert next(notes).data.text == "two"
+
+
+def test_a_follower_reports_damage_that_stays(repo, monkeypatch):
+    repo.run("note", "one")
+    notes = repo.project().events(types=[NoteAdded], follow=True)
+    next(notes)
+    repo.journal_files()[0].write_bytes(b"")
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    with pytest.raises(Damaged):
+        next(notes)
 
 
 def test_an_event_of_ones_own_is_masked_and_travels(repo, tmp_path):
