@@ -42,7 +42,7 @@ def common_directory(top: str) -> str:
 
 
 def read_text(path: str) -> str:
-    """A small file that holds a name or a path. Empty if it is not there."""
+    """A small file, such as one that holds a name or a path. Empty if it is not there."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read()).strip()

@@ -13,7 +13,7 @@ from msgspec import msgpack
 
 from passdown.store.disk import LONGEST_TICK_NS, replace_file, signature
 from passdown.store.git.command import Git
-from passdown.store.places import LOCAL
+from passdown.store.places import LOCAL, read_text
 
 _Mark = tuple[int, int, int, int, int]
 
@@ -67,20 +67,15 @@ def _conversion_rules(git: Git) -> Callable[[str], int]:
     users = git.ask("config", "--type=path", "core.attributesFile") or default / "attributes"
     above = [folder / ".gitattributes" for folder in git.root.parents[: git.prefix.count("/")]]
     shared = [git.root / users, git.path("info/attributes"), *above]
-    everywhere = crc32(ascii([settings, *map(_rules_of, shared)]).encode())
+    everywhere = crc32(ascii([settings, *(read_text(str(file)) for file in shared)]).encode())
 
     @cache
     def rules_in(folder: str) -> int:
         inherited = rules_in(folder.rpartition("/")[0]) if folder else everywhere
-        return crc32(_rules_of(os.path.join(git.root, folder, ".gitattributes")), inherited)
+        rules = read_text(os.path.join(git.root, folder, ".gitattributes"))
+        return crc32(os.fsencode(rules), inherited)
 
     return rules_in
-
-
-def _rules_of(attributes: str | Path) -> bytes:
-    with suppress(OSError), open(attributes, "rb") as file:
-        return file.read()
-    return b""  # git, too, goes on without a file that it cannot read.
 
 
 def _hashed(git: Git, paths: list[str]) -> dict[str, str]:
