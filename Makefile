@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := api cli exports migrations store
+FOLDERS := $(patsubst %/py.typed,%,$(wildcard */py.typed))
 
 .PHONY: test lint types layers compiled demo stress test-agents bench docs
 

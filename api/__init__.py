@@ -6,7 +6,7 @@ without paying for the rest.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.api.caller import Caller as Caller
+    from passdown.agents.caller import Caller as Caller
     from passdown.api.harness import (
         FeatureList as FeatureList,
         Progress as Progress,
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     )
     from passdown.api.project import Project as Project
     from passdown.api.results import *
-    from passdown.store.model.errors import *
+    from passdown.model.errors import *
 
 _MODULES = {
-    "api.caller": ["Caller"],
+    "agents.caller": ["Caller"],
     "api.project": ["Project"],
     "api.harness": ["FeatureList", "Progress", "StateTracker"],
-    "store.model.errors": ["BadInput", "Damaged", "EnvironmentFailed", "PassdownError", "Refused"],
+    "model.errors": ["BadInput", "Damaged", "EnvironmentFailed", "PassdownError", "Refused"],
 }
 
 

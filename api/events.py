@@ -3,45 +3,48 @@
 The data of an `x.NAME` event is a `Custom`, which is a dictionary.
 """
 
-from passdown.store.model.counts import Tests
-from passdown.store.model.event import Actor, Custom, Event, Fact, Unknown
-from passdown.store.model.facts import (
-    Attachment,
-    BlockerRaised,
-    CheckRan,
-    CommitRecorded,
-    ConfigLoosened,
-    DecisionMade,
+from passdown.model.event import Actor, Custom, Event, Fact, Unknown
+from passdown.model.files import (
     EditNoticed,
-    FeatureAdded,
-    FeatureEdited,
-    FeatureFailed,
-    FeatureMoved,
-    FeaturePassed,
-    FeatureRestored,
-    FeatureRetired,
-    FindingAccepted,
     HandoffAdopted,
     ListAdopted,
     LogAdopted,
-    NoteAdded,
-    PacketAnswered,
-    PacketOffered,
-    PlanClosed,
-    PlanOpened,
-    PlanProposed,
-    PlanRead,
     ProjectCreated,
+)
+from passdown.model.findings import FindingAccepted
+from passdown.model.marks import (
+    Attachment,
+    CheckRan,
+    ConfigLoosened,
+    FeatureFailed,
+    FeaturePassed,
+    Tests,
+)
+from passdown.model.packets import PacketAnswered, PacketOffered
+from passdown.model.plan import (
+    FeatureAdded,
+    FeatureEdited,
+    FeatureMoved,
+    FeatureRestored,
+    FeatureRetired,
+    PlanProposed,
+    Reviewed,
+)
+from passdown.model.plan_files import PlanClosed, PlanOpened, PlanRead
+from passdown.model.redactions import TextRedacted
+from passdown.model.sessions import (
+    BlockerRaised,
+    CommitRecorded,
+    DecisionMade,
+    NoteAdded,
     Resolved,
     ResultStored,
-    Reviewed,
     SessionEnded,
     SessionStarted,
-    SignatureGiven,
-    TextRedacted,
-    VerdictGiven,
 )
-from passdown.store.model.state import Doubt
+from passdown.model.signatures import SignatureGiven
+from passdown.model.state import Doubt
+from passdown.model.verdicts import VerdictGiven
 
 __all__ = [
     "Actor",

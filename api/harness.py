@@ -8,22 +8,21 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from passdown.api.intake import whole_files
 from passdown.api.project import Project
-from passdown.api.rendering import layout
-from passdown.api.sessions import endings, lifecycle
-from passdown.api.write_path import transaction
-from passdown.exports.plans.entries import Entry
-from passdown.exports.plans.reader import read_list
-from passdown.exports.plans.writer import plain_entries
-from passdown.store.home import Home
-from passdown.store.model.errors import BadInput
-from passdown.store.model.rules import picking, plan
-from passdown.store.model.rules.marks import ClaimPass, Fail
-from passdown.store.model.rules.sessions import End
-from passdown.store.model.state import State
-from passdown.store.model.text import accept
-from passdown.store.places import FOLDER
+from passdown.model import picking, plan
+from passdown.model.errors import BadInput
+from passdown.model.marks import ClaimPass, Fail
+from passdown.model.sessions import End
+from passdown.model.state import State
+from passdown.model.text import accept
+from passdown.plans import adoption
+from passdown.plans.formats.entries import Entry
+from passdown.plans.formats.json_reader import read_list
+from passdown.plans.formats.json_writer import plain_entries
+from passdown.plans.rendering import layout
+from passdown.sessions import closing
+from passdown.system.home import Home
+from passdown.system.places import FOLDER
 
 
 class Progress(Struct):
@@ -54,9 +53,9 @@ class StateTracker(_InFolder):
         """Ends the current session with this entry. It runs no check and makes no commit."""
         said, broken = _texts(accomplishments, "An accomplishment"), _texts(blockers, "A blocker")
         steps = _texts(next_steps, "A next step")
-        with transaction(self._workspace, publish=True) as tx:
+        with self._workspace.transaction(publish=True) as tx:
             entry = End(said=said, next=steps, broken=broken, adds_loose_ends=False)
-            endings.close(tx, lifecycle.enter(tx), entry)
+            closing.close(tx, tx.enter_session(), entry)
 
     def load_progress(self) -> Progress | None:
         """The latest entry, or None before the first."""
@@ -77,8 +76,8 @@ class FeatureList(_InFolder):
         except (TypeError, ValueError, RecursionError) as error:
             raise BadInput(f"The features are not JSON: {error}.", "Give plain data.") from None
         given = read_list(content, "The list", self._workspace.config).entries
-        with transaction(self._workspace, publish=True) as tx:
-            lifecycle.join(tx)
+        with self._workspace.transaction(publish=True) as tx:
+            tx.join_session()
             new = _new_entries(tx.state, given)
             # The first plan is anyone's to write, so it is one change. Later, each entry is one.
             for ids in [[id] for id in new] if tx.state.features else [list(new)]:
@@ -90,9 +89,9 @@ class FeatureList(_InFolder):
     def update_status(self, id: str | int, passes: bool = True) -> None:
         """Records a `claimed` pass, or sets the feature back."""
         name = str(id)
-        with transaction(self._workspace, publish=True) as tx:
+        with self._workspace.transaction(publish=True) as tx:
             if picking.in_plan(tx.state, name).passes != passes:
-                lifecycle.enter(tx)
+                tx.enter_session()
                 tx.execute(
                     ClaimPass(name, _CLAIM) if passes else Fail(name, "Set back by a script.")
                 )
@@ -120,7 +119,7 @@ def _new_entries(state: State, given: list[Entry]) -> dict[str, Entry]:
 
 def _fields(entry: Entry) -> plan.Fields:
     extra = {key: value for key, value in entry.raw.items() if key not in _OWN_KEYS}
-    return whole_files.fields_of(entry, on_hold=None, extra=extra).checked()
+    return adoption.fields_of(entry, on_hold=None, extra=extra).checked()
 
 
 def _texts(items: Sequence[str], name: str) -> list[str]:

@@ -3,30 +3,19 @@
 Importing this loads every use case, so passdown's own commands never do.
 """
 
-from passdown.api.handoff.packing import Portable as Portable
-from passdown.api.loop.checks import Checked as Checked
-from passdown.api.loop.commits import Committed as Committed
-from passdown.api.loop.end import Ended as Ended
-from passdown.api.loop.marks import Marked as Marked
-from passdown.api.loop.notes import Recorded as Recorded
-from passdown.api.loop.start import Occupied as Occupied, Started as Started
-from passdown.api.plan.changes import Changed as Changed
-from passdown.api.recovery.rebuild import Rebuilt as Rebuilt
-from passdown.api.recovery.verify import Verified as Verified
-from passdown.api.redaction.redact import Redacted as Redacted
-from passdown.api.redaction.search import Match as Match
-from passdown.api.team.results import Result as Result
-from passdown.api.team.watchdog import Watch as Watch
-from passdown.api.team.workers import Beat as Beat, Synced as Synced, TeamStatus as TeamStatus
+from passdown.agents.conversation import ShellCall as ShellCall
+from passdown.agents.install import (
+    Installed as Installed,
+    ToolCheck as ToolCheck,
+    Uninstalled as Uninstalled,
+)
+from passdown.agents.resume_text import GitNow as GitNow, Resumed as Resumed
+from passdown.evidence.checks import Checked as Checked
+from passdown.evidence.marks import Marked as Marked
 from passdown.exports.adoption import (
     Imported as Imported,
     Initialized as Initialized,
     Order as Order,
-)
-from passdown.exports.agents.reports import (
-    Installed as Installed,
-    ToolCheck as ToolCheck,
-    Uninstalled as Uninstalled,
 )
 from passdown.exports.audit.report import (
     Acceptance as Acceptance,
@@ -38,10 +27,10 @@ from passdown.exports.audit.report import (
     SessionRow as SessionRow,
     Spent as Spent,
 )
-from passdown.exports.blame import Blame as Blame
-from passdown.exports.digest import Digest as Digest, Happening as Happening, Spending as Spending
+from passdown.exports.features import FullCard as FullCard, PlanRow as PlanRow
+from passdown.exports.history import LogEntry as LogEntry
 from passdown.exports.inbox import InboxItem as InboxItem
-from passdown.exports.packets.reports import (
+from passdown.exports.packets import (
     Answered as Answered,
     Applied as Applied,
     Checkout as Checkout,
@@ -49,15 +38,14 @@ from passdown.exports.packets.reports import (
     Packet as Packet,
     PacketRow as PacketRow,
 )
-from passdown.exports.recheck import Recheck as Recheck, Rechecked as Rechecked, Run as Run
-from passdown.exports.resume.conversation import ShellCall as ShellCall
-from passdown.exports.resume.report import GitNow as GitNow, Resumed as Resumed
-from passdown.exports.run import RunResult as RunResult
-from passdown.exports.team import Trouble as Trouble
-from passdown.exports.views.cards import FullCard as FullCard
-from passdown.exports.views.history import LogEntry as LogEntry
-from passdown.exports.views.plans import PlanRow as PlanRow
-from passdown.exports.views.status import (
+from passdown.exports.recheck import (
+    Blame as Blame,
+    Recheck as Recheck,
+    Rechecked as Rechecked,
+    Run as Run,
+)
+from passdown.exports.report import Digest as Digest, Happening as Happening, Spending as Spending
+from passdown.exports.status import (
     Card as Card,
     Item as Item,
     LatestEntry as LatestEntry,
@@ -66,7 +54,22 @@ from passdown.exports.views.status import (
     Status as Status,
     Work as Work,
 )
-from passdown.store.model.task import Task as Task, Todo as Todo
-from passdown.store.model.team import RunLoop as RunLoop, Worker as Worker
-from passdown.store.model.tokens import Tokens as Tokens
+from passdown.exports.team import Trouble as Trouble
+from passdown.fleet.stops import RunResult as RunResult
+from passdown.handoff.packer import Portable as Portable
+from passdown.model.sessions import Tokens as Tokens
+from passdown.model.state import Task as Task, Todo as Todo
+from passdown.model.team import RunLoop as RunLoop, Worker as Worker
+from passdown.plans.features import Changed as Changed
+from passdown.sessions.commits import Committed as Committed
+from passdown.sessions.end import Ended as Ended
+from passdown.sessions.notes import Recorded as Recorded
+from passdown.sessions.rebuild import Rebuilt as Rebuilt
+from passdown.sessions.redact import Match as Match, Redacted as Redacted
+from passdown.sessions.start import Occupied as Occupied, Started as Started
+from passdown.sessions.verify import Verified as Verified
+from passdown.sessions.workers import Beat as Beat, TeamStatus as TeamStatus
 from passdown.store.recovery.problem import Problem as Problem
+from passdown.team.results import Result as Result
+from passdown.team.sync import Synced as Synced
+from passdown.team.watchdog import Watch as Watch

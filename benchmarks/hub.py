@@ -18,14 +18,15 @@ from threading import Barrier
 
 from sqlalchemy import make_url
 
-from passdown.store import clock
-from passdown.store.hub.clone import Clone
-from passdown.store.hub.hub import Hub
-from passdown.store.hub.survey import Survey
-from passdown.store.model.codec import seal
-from passdown.store.model.event import Actor, Event
-from passdown.store.model.facts import Fact, FeaturePassed, SessionEnded
-from passdown.store.model.team import Board, Worker
+from passdown.model.codec import seal
+from passdown.model.event import Actor, Event, Fact
+from passdown.model.marks import FeaturePassed
+from passdown.model.sessions import SessionEnded
+from passdown.model.team import Board, Worker
+from passdown.store.clone import Clone
+from passdown.system import clock
+from passdown.team.hub.hub import Hub
+from passdown.team.hub.survey import Survey
 
 WORKERS, ROUNDS, QUIET_LEASES = 200, 3, 50
 FEATURES = [f"F{number}" for number in range(WORKERS * ROUNDS + QUIET_LEASES)]

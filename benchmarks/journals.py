@@ -10,10 +10,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from passdown.api import Caller, Project
-from passdown.api.transaction import Transaction
-from passdown.api.write_path import transaction
-from passdown.store.model import facts
-from passdown.store.model.rules.sessions import End
+from passdown.model.event import Fact
+from passdown.model.marks import CheckRan, FeaturePassed
+from passdown.model.sessions import CommitRecorded, DecisionMade, End, NoteAdded, SessionStarted
+from passdown.store.workspace import Transaction
 
 FEATURES = 200
 OPEN_FEATURES = 50  # Left for the sessions that the benchmarks time.
@@ -40,7 +40,7 @@ def build(folder: Path, events: int) -> Path:
     (folder / ".gitignore").write_text("/HANDOFF.md\n")
     Project.init(folder, commit=False)
     project = Project.open(folder, caller=Caller(tool="claude", model="a-model"))
-    with transaction(project._workspace, publish=True) as tx:
+    with project._workspace.transaction(publish=True) as tx:
         while tx.state.events < events:
             _session(tx)
     for git in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "-m", "History"]):
@@ -50,7 +50,7 @@ def build(folder: Path, events: int) -> Path:
 
 
 def _session(tx: Transaction) -> None:
-    def record(fact: facts.Fact) -> None:
+    def record(fact: Fact) -> None:
         tx.journal.append(fact, tx.session, tx.actor)
 
     state = tx.state
@@ -58,22 +58,18 @@ def _session(tx: Transaction) -> None:
     feature = state.plan[number % (FEATURES - OPEN_FEATURES)]
     digest = sha256(b"%d" % number).hexdigest()
     tx.session = f"{number}-{digest[:6]}"
-    record(facts.SessionStarted("claude", digest[:12], feature.key, digest[:40]))
+    record(SessionStarted("claude", digest[:12], feature.key, digest[:40]))
     for step in range(STEPS_A_SESSION):
-        record(facts.NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
-        record(facts.NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
+        record(NoteAdded(f"Wrote part {step} of the form for {feature.id}"))
+        record(NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
         output = f"tests/test_{feature.id}.py {'.' * 40} [100%]\n{step + 1} passed in 1.52s\n"
         command = f"pytest tests/test_{feature.id}.py"
-        record(
-            facts.CheckRan(
-                command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key
-            )
-        )
-    record(facts.DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
+        record(CheckRan(command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key))
+    record(DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
     seen = [mark.event for mark in feature.marks]
-    record(facts.FeaturePassed(feature.key, "checked", "The result shows on the dashboard", seen))
+    record(FeaturePassed(feature.key, "checked", "The result shows on the dashboard", seen))
     _publish(tx)
-    record(facts.CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
+    record(CommitRecorded(digest[:40], f"{feature.id}: Build the form"))
     said, next_steps = [f"{feature.id} works end to end."], ["The next feature; open its page."]
     tx.execute(End(said=said, next=next_steps))
     _publish(tx)

@@ -15,7 +15,7 @@ from passdown.store.model.evolve import replay
 
 with Project.open(sys.argv[1])._workspace.journal() as journal:
     started = time.perf_counter()
-    state = replay(journal.table.after())
+    state = replay(journal.events.after())
     print(state.events / (time.perf_counter() - started))
 """
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-SAMPLES = Path(__file__).parents[1] / "tests/resume/samples"
+SAMPLES = Path(__file__).parents[1] / "tests/agents/resume/samples"
 SIZE = 200 * 1024 * 1024
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 

@@ -9,8 +9,8 @@ import click
 
 from passdown.api.project import Project
 from passdown.cli.terminal import Invocation, write
-from passdown.store.model.errors import BadInput
-from passdown.store.model.text import MAX_TEXT_BYTES, harmless
+from passdown.model.errors import BadInput
+from passdown.model.text import MAX_TEXT_BYTES, harmless
 
 
 class Command(click.Command):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from passdown.cli.terminal import Invocation, send, tell
 
 if TYPE_CHECKING:
-    from passdown.api.loop.marks import Marked
+    from passdown.evidence.marks import Marked
 
 TIMED_OUT = 124  # As with timeout(1).
 
@@ -26,7 +26,7 @@ def note(invocation: Invocation, text: str, **options: Any) -> None:
 
 
 def start(invocation: Invocation, feature: str | None = None, **options: Any) -> None:
-    from passdown.api.loop.start import Occupied
+    from passdown.sessions.start import Occupied
 
     try:
         started = invocation.project().start(feature, **options)

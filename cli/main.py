@@ -6,7 +6,7 @@ import click
 
 from passdown.cli.common import CommandGroup
 from passdown.cli.terminal import Invocation, explain, tell
-from passdown.store.model.errors import PassdownError
+from passdown.model.errors import PassdownError
 
 # By heading in the help: each module in `cli.commands`, and the commands that it defines.
 SECTIONS = {

@@ -11,11 +11,11 @@ from typing import Any
 
 import msgspec
 
+from passdown.agents.vendors import TOOLS as VENDORS
+from passdown.agents.vendors.vendor import fields, label
 from passdown.api import Caller, PassdownError, Project
-from passdown.api.vendors import TOOLS as VENDORS
-from passdown.api.vendors.values import fields, label
 from passdown.cli.mcp_tools import TOOLS, describe
-from passdown.store.model.text import harmless
+from passdown.model.text import harmless
 
 STATELESS = "2026-07-28"  # It has no `initialize`: each request names its revision and its client.
 PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from passdown.api import Project
-from passdown.api.loop.marks import Marked
-from passdown.exports.views.cards import write_card
+from passdown.evidence.marks import Marked
+from passdown.exports.features import write_card
 
 
 class Tool(Struct, forbid_unknown_fields=True):

@@ -6,7 +6,7 @@ On any exit but 0, git's own merge takes over.
 import sys
 from pathlib import Path
 
-from passdown.api.merges.conflicts import ViewConflict
+from passdown.plans.merge_driver import ViewConflict
 
 if __name__ == "__main__":
     base, ours, theirs, view = map(Path, sys.argv[1:])

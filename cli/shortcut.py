@@ -6,7 +6,7 @@ help and every other option have one home. A test holds the two ways to the same
 
 from passdown.cli import everyday
 from passdown.cli.terminal import Invocation, explain
-from passdown.store.model.errors import PassdownError
+from passdown.model.errors import PassdownError
 
 
 def run(arguments: list[str]) -> int | None:

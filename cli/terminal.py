@@ -8,10 +8,10 @@ from typing import TextIO, TypeVar
 
 import msgspec
 
-from passdown.api.caller import Caller
+from passdown.agents.caller import Caller
 from passdown.api.project import Project
-from passdown.store.model.errors import EnvironmentFailed, PassdownError
-from passdown.store.model.text import harmless
+from passdown.model.errors import EnvironmentFailed, PassdownError
+from passdown.model.text import harmless
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from passdown.store.model.text import counted, one_line
+from passdown.model.text import counted, one_line
 
 _ORDERS_SHOWN = 8
 

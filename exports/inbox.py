@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from passdown.store.model.facts import FeatureAdded, FeatureEdited, PlanProposed
-from passdown.store.model.matters import Matter, MatterKind, Overview
-from passdown.store.model.state import Feature
-from passdown.store.model.team import Worker
-from passdown.store.model.text import counted, minute, one_line, some
+from passdown.model.inbox import Matter, MatterKind, Overview
+from passdown.model.plan import FeatureAdded, FeatureEdited, PlanProposed
+from passdown.model.state import Feature
+from passdown.model.team import Worker
+from passdown.model.text import counted, minute, one_line, some
 
 _COMMANDS = {
     "blocker": 'passdown answer {} "TEXT"',

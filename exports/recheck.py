@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from passdown.store.model.text import harmless, one_line, some
+from passdown.model.state import session_number
+from passdown.model.text import harmless, one_line, some
 
 
 class Run(Struct):
@@ -49,3 +50,31 @@ def render_recheck(recheck: Recheck) -> str:
 
 def last_lines(output: str) -> list[str]:
     return [f"    {line}" for line in harmless(output).splitlines()[-5:]]
+
+
+# What `blame` found, and its text.
+
+
+class Blame(Struct):
+    feature: str
+    command: str
+    outcome: Literal["broken", "still succeeds", "flaky", "could not run"]
+    detail: str
+    commit: str | None = None  # The one that broke it.
+    session: str | None = None  # None too for a commit that was made outside every session.
+    subject: str | None = None
+    output: str = ""
+
+
+def blame_text(blame: Blame) -> str:
+    check = f"`{one_line(blame.command, 80)}`"
+    if blame.commit is None:
+        says = "is flaky" if blame.outcome == "flaky" else blame.outcome
+        lines = [f"{blame.feature}: {check} {says}: {blame.detail}."]
+    else:
+        whose = f"session {session_number(blame.session)}" if blame.session else "no session"
+        lines = [
+            f"{blame.feature} was broken by {blame.commit[:7]}, in {whose}: {blame.subject}",
+            f"{check} fails there ({blame.detail}), and succeeds on the commit before.",
+        ]
+    return "\n".join([*(one_line(line, 500) for line in lines), *last_lines(blame.output)])

@@ -4,9 +4,8 @@ from typing import Any
 
 from msgspec import json
 
-from passdown.store.model.codec import FORMAT_VERSION
-from passdown.store.model.event import Actor
-from passdown.store.model.facts import TYPES
+from passdown.model.codec import FORMAT_VERSION, TYPES
+from passdown.model.event import Actor
 
 _EVENT_ID = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 

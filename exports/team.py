@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from passdown.exports.briefing import tally
 from passdown.exports.inbox import InboxItem
-from passdown.exports.views.briefing import tally
-from passdown.exports.views.status import Status
-from passdown.store.model.team import RunLoop, Worker
-from passdown.store.model.text import counted, one_line, some
+from passdown.exports.status import Status
+from passdown.model.team import RunLoop, Worker
+from passdown.model.text import counted, one_line, some
 
 
 class Trouble(Struct):

@@ -1,15 +1,15 @@
 """Given, when, then, on the pure model."""
 
-from passdown.store.model.codec import seal
-from passdown.store.model.config import Config
-from passdown.store.model.decide import Context, decide
-from passdown.store.model.event import Actor
-from passdown.store.model.evolve import evolve
-from passdown.store.model.rules.marks import Fail, Pass, RecordCheck
-from passdown.store.model.rules.plan import AdoptPlan, Fields
-from passdown.store.model.rules.sessions import End, Start
-from passdown.store.model.screen import screened
-from passdown.store.model.state import State
+from passdown.model.codec import seal
+from passdown.model.config import Config
+from passdown.model.decide import Context, decide
+from passdown.model.event import Actor
+from passdown.model.evolve import evolve
+from passdown.model.marks import Fail, Pass, RecordCheck
+from passdown.model.plan import AdoptPlan, Fields
+from passdown.model.screen import screened
+from passdown.model.sessions import End, Start
+from passdown.model.state import State
 
 PERSON, AGENT = Actor("lead"), Actor("codex", agent=True)
 

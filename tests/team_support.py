@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import make_url
 
-from passdown.store.hub.clone import Clone
+from passdown.store.clone import Clone
 from support import Repo
 
 

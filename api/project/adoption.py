@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Self
 
-from passdown.api.caller import Caller
+from passdown.agents.caller import Caller
 from passdown.api.project.subject import Subject, results
 
 File = str | os.PathLike[str]
@@ -51,7 +51,7 @@ class AdoptionMethods(Subject):
         `here` makes the opened folder a project of its own. `local` keeps all of it from git.
         `trunk` names the branch that pull requests are merged into.
         """
-        from passdown.api.adoption.init import initialize
+        from passdown.plans.init import initialize
 
         return initialize(
             self._workspace,
@@ -66,6 +66,6 @@ class AdoptionMethods(Subject):
 
     def import_files(self, *files: File) -> results.Imported:
         """Adopts lists, logs, handoff notes and event files; with none, hand edits of the views."""
-        from passdown.api.adoption.imports import import_files
+        from passdown.plans.imports import import_files
 
         return import_files(self._workspace, files)

@@ -12,13 +12,13 @@ class AgentsMethods(Subject):
 
     def install(self, tools: Sequence[str], *, mcp: bool = False) -> results.Installed:
         """Adds hooks and rules to the project's settings for these tools. Safe to repeat."""
-        from passdown.api.agents.installation import install
+        from passdown.agents.install import install
 
         return install(self._workspace, tools, mcp)
 
     def install_check(self, tools: Sequence[str] = ()) -> list[results.ToolCheck]:
         """Whether the hooks of these tools, or of all installed ones, are in place and fire."""
-        from passdown.api.agents.installation import check
+        from passdown.agents.install import check
 
         return check(self._workspace, tools)
 
@@ -27,8 +27,7 @@ class AgentsMethods(Subject):
 
         `all` takes out the merge drivers too, and leaves the views as plain files.
         """
-        from passdown.api.agents.installation import uninstall
-        from passdown.api.merges.removal import uninstall_all
+        from passdown.agents.install import uninstall, uninstall_all
 
         return uninstall_all(self._workspace) if all else uninstall(self._workspace, tools)
 
@@ -37,24 +36,24 @@ class AgentsMethods(Subject):
 
         `source` picks one: a tool's name, a conversation's id, or a transcript's path.
         """
-        from passdown.api.resume.choice import resume
+        from passdown.agents.resume import resume
 
         return resume(self._workspace, source)
 
     def conversations(self, source: str | None = None) -> list[results.Resumed]:
         """This folder's conversations, the latest first."""
-        from passdown.api.resume.choice import conversations
+        from passdown.agents.resume import conversations
 
         return conversations(self._workspace, source)
 
     def publish_left_over(self) -> bool:
         """Publishes, if a sandbox kept a command from doing so. Returns whether it did."""
-        from passdown.api.agents.turn_end import publish_left_over
+        from passdown.sessions.end import publish_left_over
 
         return publish_left_over(self._workspace)
 
     def has_unnoted_work(self, session: str, *, since: str = "") -> bool:
         """Whether hooks saw the session work after its last note, and after the time `since`."""
-        from passdown.api.agents.turn_end import has_unnoted_work
+        from passdown.sessions.end import has_unnoted_work
 
         return has_unnoted_work(self._workspace, session, since)

@@ -26,7 +26,7 @@ class AuditMethods(Subject):
         the list and the log. `rerun` runs the recorded checks again in temporary checkouts, each
         for at most `timeout` seconds. `diffs` adds the commits' diffs, as the HTML page shows them.
         """
-        from passdown.api.audit.auditor import AuditRequest, audit
+        from passdown.audit.auditor import AuditRequest, audit
 
         request = AuditRequest(
             session, since, everywhere, features, progress, rerun, timeout, diffs
@@ -40,7 +40,7 @@ class AuditMethods(Subject):
 
         The id is looked up in `report`, or else in a plain audit.
         """
-        from passdown.api.audit.acceptance import accept_finding
+        from passdown.audit.auditor import accept_finding
 
         self._workspace.require_project()
         return accept_finding(self._workspace, report or self.audit(), id, why)

@@ -24,21 +24,21 @@ class HandoffsMethods(Subject):
         portable: str | Path | results.Portable | None = None,
     ) -> results.Packet:
         """Offers ownership. `portable` names a zip to write, or says what goes into one."""
-        from passdown.api.handoff.brief import Words
-        from passdown.api.handoff.offers import offer
+        from passdown.handoff.brief import Words
+        from passdown.handoff.offers import offer
 
         words = Words(next, return_when, goal, may, questions)
         return offer(self._workspace, words, by, to, portable)
 
     def handoff_list(self) -> list[results.PacketRow]:
         """The packets, oldest first, each with what has become of it."""
-        from passdown.api.handoff.lookup import packets
+        from passdown.handoff.lookup import packets
 
         return packets(self._workspace)
 
     def handoff_show(self, packet: str | Path) -> results.Packet:
         """Checks a packet, and compares it with this checkout. It changes no tracked file."""
-        from passdown.api.handoff.arrivals import show
+        from passdown.handoff.arrivals import show
 
         return show(self._workspace, packet)
 
@@ -51,7 +51,7 @@ class HandoffsMethods(Subject):
         recheck: bool = False,
     ) -> results.Answered:
         """Takes ownership. `apply` restores the work, and `recheck` reruns the sender's checks."""
-        from passdown.api.handoff.acceptance import accept
+        from passdown.handoff.acceptance import accept
 
         return accept(self._workspace, packet, by, apply, recheck)
 
@@ -59,7 +59,7 @@ class HandoffsMethods(Subject):
         self, packet: str | Path, *, by: str | None = None, why: str = ""
     ) -> results.Answered:
         """Turns an offer down. None of its events come in."""
-        from passdown.api.handoff.refusals import refuse
+        from passdown.handoff.offers import refuse
 
         return refuse(self._workspace, packet, "declined", by, why)
 
@@ -67,7 +67,7 @@ class HandoffsMethods(Subject):
         self, packet: str | Path, *, by: str | None = None, why: str = ""
     ) -> results.Answered:
         """Withdraws an offer."""
-        from passdown.api.handoff.refusals import refuse
+        from passdown.handoff.offers import refuse
 
         return refuse(self._workspace, packet, "cancelled", by, why)
 
@@ -84,8 +84,8 @@ class HandoffsMethods(Subject):
         portable: str | Path | results.Portable | None = None,
     ) -> results.Packet:
         """Offers the work back to the sender of an accepted packet, with what changed since."""
-        from passdown.api.handoff.brief import Words
-        from passdown.api.handoff.offers import give_back
+        from passdown.handoff.brief import Words
+        from passdown.handoff.offers import give_back
 
         words = Words(next, return_when, goal, may, questions)
         return give_back(self._workspace, packet, words, by, portable)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from passdown.api.project.subject import Subject, results
-from passdown.store.model.rules.notes import Decide, Note, RecordOwn
+from passdown.model.notes import Decide, Note, RecordOwn
 
 File = str | os.PathLike[str]
 
@@ -18,10 +18,10 @@ class LoopMethods(Subject):
     def status(self, at: str | None = None) -> results.Status:
         """The briefing, now or at an earlier point. It changes no tracked file."""
         if at is not None:
-            from passdown.api.loop.briefing import status_at
+            from passdown.sessions.briefing import status_at
 
             return status_at(self._workspace, at)
-        from passdown.api.loop.briefing import status
+        from passdown.sessions.briefing import status
 
         return status(self._workspace)
 
@@ -38,7 +38,7 @@ class LoopMethods(Subject):
         task: str | None = None,
     ) -> results.Started:
         """Opens a session on a feature or a one-off `task`, taking over one that was cut off."""
-        from passdown.api.loop.start import StartOptions, start
+        from passdown.sessions.start import StartOptions, start
 
         options = StartOptions(
             feature=feature,
@@ -54,10 +54,9 @@ class LoopMethods(Subject):
 
     def open_session(self) -> str:
         """The id of the caller's session, which is opened without the ritual if need be."""
-        from passdown.api.sessions.lifecycle import enter
-        from passdown.api.write_path import transaction
+        from passdown.sessions.lifecycle import enter
 
-        with transaction(self._workspace) as tx:
+        with self._workspace.transaction() as tx:
             return enter(tx).id
 
     def check(
@@ -76,7 +75,7 @@ class LoopMethods(Subject):
 
         `report` is a JUnit XML or TAP file that it writes. The files in `attach` are kept with it.
         """
-        from passdown.api.loop.checks import check, run_base_check
+        from passdown.evidence.checks import check, run_base_check
 
         if base:
             return run_base_check(self._workspace, timeout, on_output)
@@ -86,13 +85,13 @@ class LoopMethods(Subject):
         self, feature: str, observed: str, *, manual: bool = False, attach: Sequence[File] = ()
     ) -> results.Marked:
         """Marks a feature passing, on its latest check or, with `manual`, on the caller's word."""
-        from passdown.api.loop.marks import pass_feature
+        from passdown.evidence.marks import pass_feature
 
         return pass_feature(self._workspace, feature, observed, manual, attach)
 
     def fail_feature(self, feature: str, why: str) -> results.Marked:
         """Sets a feature back."""
-        from passdown.api.loop.marks import fail_feature
+        from passdown.evidence.marks import fail_feature
 
         return fail_feature(self._workspace, feature, why)
 
@@ -106,7 +105,7 @@ class LoopMethods(Subject):
         ruled_out: bool = False,
     ) -> results.Recorded:
         """Records a decision or, with `ruled_out`, an approach that failed."""
-        from passdown.api.loop.notes import decide
+        from passdown.sessions.notes import decide
 
         return decide(self._workspace, Decide(choice, why, revisit_if, ruled_out, replaces))
 
@@ -121,7 +120,7 @@ class LoopMethods(Subject):
         resolves: str | None = None,
     ) -> results.Recorded:
         """Records the step just finished, or a blocker. `resolves` names a blocker or decision."""
-        from passdown.api.loop.notes import note
+        from passdown.sessions.notes import note
 
         return note(self._workspace, Note(text, next, role, phase, blocker), resolves)
 
@@ -130,7 +129,7 @@ class LoopMethods(Subject):
 
         The data is stored as JSON, in which NaN and the infinities are null.
         """
-        from passdown.api.loop.notes import record
+        from passdown.sessions.notes import record
 
         return record(
             self._workspace, RecordOwn(type, dict(data) if isinstance(data, Mapping) else data)
@@ -138,7 +137,7 @@ class LoopMethods(Subject):
 
     def commit(self, message: str, paths: Sequence[str]) -> results.Committed:
         """Commits these paths and passdown's own, with the feature's id in the message."""
-        from passdown.api.loop.commits import commit
+        from passdown.sessions.commits import commit
 
         return commit(self._workspace, message, list(paths))
 
@@ -152,14 +151,13 @@ class LoopMethods(Subject):
         base_check: bool = True,
     ) -> results.Ended:
         """Closes the session with its progress entry, and commits passdown's files."""
-        from passdown.api.loop.end import end
+        from passdown.sessions.end import end
 
         return end(self._workspace, state, next, broken, commit, base_check)
 
     def publish(self) -> bool:
         """Stages the pending events with the views. False if git would not take them."""
-        from passdown.api.write_path import transaction
 
-        with transaction(self._workspace, publish=True) as tx:
+        with self._workspace.transaction(publish=True) as tx:
             pass
         return tx.staged

@@ -19,8 +19,7 @@ class RecheckMethods(Subject):
 
         `held_out` is a shell line of your own to run in their place. It is never recorded.
         """
-        from passdown.api.loop.held_out import HeldOut
-        from passdown.api.loop.recheck import recheck
+        from passdown.evidence.recheck import HeldOut, recheck
 
         if held_out is not None:
             return HeldOut(self._workspace, held_out, timeout).check(features)
@@ -28,6 +27,6 @@ class RecheckMethods(Subject):
 
     def blame(self, feature: str, *, timeout: float | None = None) -> results.Blame:
         """Bisects a feature's check from its last pass to now, in temporary checkouts."""
-        from passdown.api.blame.search import blame
+        from passdown.evidence.blame import blame
 
         return blame(self._workspace, feature, timeout)

@@ -13,7 +13,7 @@ class RecoveryMethods(Subject):
 
     def verify(self) -> results.Verified:
         """Checks hashes, links, the database and the views, and repairs nothing."""
-        from passdown.api.recovery.verify import verify
+        from passdown.sessions.verify import verify
 
         return verify(self._workspace)
 
@@ -22,7 +22,7 @@ class RecoveryMethods(Subject):
 
         `restore` names a session, or a single event, that is no longer visible and is to return.
         """
-        from passdown.api.recovery.rebuild import rebuild
+        from passdown.sessions.rebuild import rebuild
 
         return rebuild(self._workspace, restore)
 
@@ -38,12 +38,12 @@ class RecoveryMethods(Subject):
 
         `confirm` is shown the matches first, and may call it off.
         """
-        from passdown.api.redaction.redact import redact
+        from passdown.sessions.redact import redact
 
         return redact(self._workspace, text, why, dry_run, confirm)
 
     def rebuild_at(self, point: str, out: str | os.PathLike[str]) -> results.Rebuilt:
         """Writes the views as they were at an earlier point into a folder of their own."""
-        from passdown.api.recovery.rebuild import rebuild_at
+        from passdown.sessions.rebuild import rebuild_at
 
         return rebuild_at(self._workspace, point, out)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from passdown.api.project.subject import Subject, results
-from passdown.store.model.event import Event, Fact
+from passdown.model.event import Event, Fact
 
 
 class ReplayMethods(Subject):
@@ -29,8 +29,7 @@ class ReplayMethods(Subject):
 
         `after` is a cursor, as for `events`. Without `cursors`, a long journal is read faster.
         """
-        from passdown.api.replay.feed import entries
-        from passdown.api.replay.search import Query, log
+        from passdown.exports.log import Query, entries, log
 
         query = Query(session, feature, [type] if type else [], grep, since)
         if after is None:
@@ -49,8 +48,7 @@ class ReplayMethods(Subject):
         after: str | None = None,
     ) -> Iterator[results.LogEntry]:
         """The entries of `log`, and then each new one as it comes, for ever."""
-        from passdown.api.replay.feed import entries
-        from passdown.api.replay.search import Query
+        from passdown.exports.log import Query, entries
 
         query = Query(session, feature, [type] if type else [], grep, since)
         return entries(self._workspace, query, after, True, last)
@@ -65,8 +63,7 @@ class ReplayMethods(Subject):
 
         `types` holds names or classes. With `follow` it waits for more, and never ends.
         """
-        from passdown.api.replay.feed import feed
-        from passdown.api.replay.search import Query
+        from passdown.exports.log import Query, feed
 
         kinds = [types] if isinstance(types, str | type) else types
         query = Query(types=[getattr(kind, "TYPE", "") or str(kind) for kind in kinds])
@@ -74,7 +71,7 @@ class ReplayMethods(Subject):
 
     def show(self, id: str) -> results.LogEntry:
         """One event, by its id or the start of that."""
-        from passdown.api.replay.search import show
+        from passdown.exports.log import show
 
         return show(self._workspace, id)
 
@@ -82,12 +79,12 @@ class ReplayMethods(Subject):
         self, *, session: str | None = None, grep: str | None = None, last: int | None = None
     ) -> list[dict[str, Any]]:
         """The shell commands and edits that hooks saw in this work tree, oldest first."""
-        from passdown.api.replay.search import activity
+        from passdown.exports.log import activity
 
         return activity(self._workspace, session, grep, last)
 
     def export(self, format: str, *, at: str | None = None) -> str:
         """The journal in a format of `passdown export`, now or at an earlier point."""
-        from passdown.api.replay.export import export
+        from passdown.sessions.export import export
 
         return export(self._workspace, format, at)

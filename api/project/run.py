@@ -33,7 +33,7 @@ class RunMethods(Subject):
         `agents` and `held_out` are shell lines. The goal and the prompts are files, and times are
         in seconds.
         """
-        from passdown.api.run.supervisor import RunOptions, run
+        from passdown.fleet.supervisor import RunOptions, run
 
         options = RunOptions(
             agents=list(agents),

@@ -6,10 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from passdown.api.caller import Caller
-from passdown.api.workspace import Workspace
-from passdown.store.model.errors import BadInput
-from passdown.store.progress import Track, untracked
+from passdown.agents.caller import Caller
+from passdown.model.errors import BadInput
+from passdown.sessions.write_path import ProjectWorkspace
+from passdown.store.workspace import Workspace
+from passdown.system.progress import Track, untracked
 
 if TYPE_CHECKING:
     from passdown.api import results as results
@@ -51,7 +52,9 @@ class Subject:
         """
         if must_exist and not Path(path).is_dir():
             raise BadInput(f"There is no folder {path}.", "Check the path.")
-        return cls(Workspace(Path(path), caller or Caller.from_environment(), tell or _log, track))
+        return cls(
+            ProjectWorkspace(Path(path), caller or Caller.from_environment(), tell or _log, track)
+        )
 
     @property
     def root(self) -> Path:

@@ -4,8 +4,8 @@ import sys
 
 import click
 
+from passdown.agents.install import checks_text, installed_text, uninstalled_text
 from passdown.cli.common import command, invocation, project, report
-from passdown.exports.agents import reports
 
 
 @command("install", "passdown install claude codex\npassdown install --check")
@@ -19,10 +19,10 @@ def install(tools: tuple[str, ...], mcp: bool, check: bool) -> int:
     """
     if check:
         checks = project().install_check(tools)
-        report(checks, reports.checks_text(checks))
+        report(checks, checks_text(checks))
         return 0 if checks and all(tool.ready for tool in checks) else 1
     done = project().install(tools, mcp=mcp)
-    report(done, reports.installed_text(done))
+    report(done, installed_text(done))
     return 0
 
 
@@ -36,7 +36,7 @@ def uninstall(tools: tuple[str, ...], all: bool) -> None:
     if tools and all:
         raise click.UsageError("--all takes no TOOL.")
     done = project().uninstall(tools, all=all)
-    report(done, reports.uninstalled_text(done))
+    report(done, uninstalled_text(done))
 
 
 @command("hook", "passdown hook claude < payload.json")

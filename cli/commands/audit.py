@@ -13,8 +13,8 @@ import msgspec
 
 from passdown.cli.common import command, invocation, project, report, write_output
 from passdown.cli.terminal import tell, write
-from passdown.store.model.errors import BadInput
-from passdown.store.model.text import harmless, one_line
+from passdown.model.errors import BadInput
+from passdown.model.text import harmless, one_line
 
 if TYPE_CHECKING:
     from passdown.exports.audit.report import Report, Severity

@@ -9,10 +9,10 @@ import click
 
 from passdown.cli.common import TEXT, group, project, report
 from passdown.cli.terminal import tell
-from passdown.exports.packets.reports import Packet, describe_answer, describe_packet, write_packets
+from passdown.exports.packets import Packet, describe_answer, describe_packet, write_packets
 
 if TYPE_CHECKING:
-    from passdown.api.handoff.packing import Portable
+    from passdown.handoff.packer import Portable
 
 _packet = click.argument("packet", type=click.Path(readable=False))
 _as = click.option("--as", "by", metavar="NAME", help="Your name in the record.")
@@ -124,7 +124,7 @@ def cancel(packet: str, by: str | None, why: str) -> None:
 
 def _portable(options: dict[str, Any]) -> Portable | None:
     """Takes the portable form's options out of the rest."""
-    from passdown.api.handoff.packing import Portable
+    from passdown.handoff.packer import Portable
 
     file = options.pop("output")
     chosen = {name: options.pop(name) for name in Portable.__struct_fields__ if name != "file"}

@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from passdown.api.plan.changes import Changed
 from passdown.cli.common import TEXT, command, invocation, project, report
 from passdown.cli.terminal import tell
-from passdown.exports.digest import write_digest, write_markdown
 from passdown.exports.inbox import InboxItem, write_inbox, write_item
-from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.text import one_line
+from passdown.exports.report import write_digest, write_markdown
+from passdown.model.errors import BadInput, Refused
+from passdown.model.text import one_line
+from passdown.plans.features import Changed
 
 
 @command("inbox", "passdown inbox\npassdown inbox --review")

@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
-from passdown.api.plan.changes import Changed
 from passdown.cli.common import TEXT, group, project, report
-from passdown.exports.views.cards import write_card, write_table
-from passdown.exports.views.plans import write_plans
-from passdown.store.model.text import one_line
+from passdown.exports.features import write_card, write_plans, write_table
+from passdown.model.text import one_line
+from passdown.plans.features import Changed
 
 _step = click.option("--step", "steps", type=TEXT, multiple=True, help="A step; repeat for more.")
 _verify = click.option("--verify", metavar="CMD", help="The command that proves it.")

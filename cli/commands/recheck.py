@@ -3,8 +3,7 @@
 import click
 
 from passdown.cli.common import command, project, report
-from passdown.exports.blame import blame_text
-from passdown.exports.recheck import render_recheck
+from passdown.exports.recheck import blame_text, render_recheck
 
 _timeout = click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="For each command."

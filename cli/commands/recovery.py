@@ -4,9 +4,9 @@ from itertools import groupby
 
 import click
 
-from passdown.api.recovery.rebuild import removal_hint
 from passdown.cli.common import command, path_from_folder, project, report
-from passdown.store.model.text import counted
+from passdown.model.text import counted
+from passdown.sessions.rebuild import removal_hint
 from passdown.store.recovery.problem import Problem
 
 LINES_A_FILE = 5

@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from passdown.api.redaction.redact import Redacted
 from passdown.cli.common import TEXT, command, invocation, project, report
-from passdown.store.model.text import counted, harmless
+from passdown.model.text import counted, harmless
+from passdown.sessions.redact import Redacted
 
 MOST_MATCHES = 30
 

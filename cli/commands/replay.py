@@ -9,8 +9,8 @@ from msgspec import json
 from passdown.cli.common import TEXT, command, invocation, project, report, write_output
 from passdown.cli.terminal import print_json, tell, write
 from passdown.exports import FORMATS
-from passdown.exports.views.history import LogEntry
-from passdown.store.model.text import one_line
+from passdown.exports.history import LogEntry
+from passdown.model.text import one_line
 
 LINES_BY_DEFAULT = 50
 

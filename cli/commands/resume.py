@@ -2,9 +2,9 @@
 
 import click
 
-from passdown.api.vendors import VENDORS
+from passdown.agents.resume_text import write_list
+from passdown.agents.vendors import VENDORS
 from passdown.cli.common import command, invocation, project, report
-from passdown.exports.resume.text import write_list
 
 
 @command(
@@ -39,7 +39,7 @@ def resume(
         return 0
     resumed = project().resume(source)
     if successor:
-        from passdown.api.resume.successor import start
+        from passdown.agents.resume import start
 
         return start(successor, resumed.briefing, invocation().folder, arguments)
     report(resumed, resumed.briefing)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from passdown.cli.common import command, path_from_folder, project, report
-from passdown.exports.run import run_text
+from passdown.fleet.stops import run_text
 
 INTERRUPTED = 130
 _SECONDS: dict[str, Any] = {

@@ -6,7 +6,7 @@ import click
 
 from passdown.cli.common import TEXT, command, group, invocation, project, report
 from passdown.cli.terminal import write
-from passdown.store.model.text import counted, one_line
+from passdown.model.text import counted, one_line
 
 
 @group("result", "passdown result pending pages < urls.txt\npassdown result put pages /a ok")

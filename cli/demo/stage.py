@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from passdown.api.vendors import TOOLS
-from passdown.store.model.errors import EnvironmentFailed
+from passdown.agents.vendors import TOOLS
+from passdown.model.errors import EnvironmentFailed
 
 _PROGRAMS = {"passdown": [sys.executable, "-m", "passdown.cli"]}
 _NOT_INHERITED = ("PASSDOWN_", "GIT_", "AI_AGENT", *map(str.upper, TOOLS))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from passdown.cli.demo import app, transcript
 from passdown.cli.demo.stage import Terminal, aside, scene
-from passdown.store.model.errors import BadInput, EnvironmentFailed
+from passdown.model.errors import BadInput, EnvironmentFailed
 
 VIEWS = ("features.json", "progress.txt", "HANDOFF.md")
 

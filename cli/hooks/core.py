@@ -5,11 +5,11 @@
 
 import os
 
-from passdown.api.vendors.moment import CHAT_ENDED, Moment
+from passdown.agents.vendors.vendor import CHAT_ENDED, Moment
 from passdown.cli.hooks.site import Site
-from passdown.store.hub.nudge import nudge
-from passdown.store.local import activity, hook_marks
+from passdown.store.local import activity
 from passdown.store.local.presence import Presence, is_gone, pid_space
+from passdown.team.hub.nudge import nudge
 
 _RECENT = 6  # How many entries back a doubled event is looked for.
 
@@ -18,7 +18,7 @@ def react(site: Site, moment: Moment) -> str:
     """Returns what the agent should hear: a briefing, a denial or a question. Mostly nothing."""
     if not os.path.isdir(site.local):
         site.config()  # In a fresh clone, this makes the folder.
-    if not (fired := hook_marks.fired(site.local, moment.tool, moment.kind)).touch():
+    if not (fired := activity.fired(site.local, moment.tool, moment.kind)).touch():
         fired.write("")
     presence = _own_presence(site, moment)
     if moment.kind == "cut":
@@ -74,8 +74,8 @@ def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
 
 def _briefing_if_due(site: Site, moment: Moment, presence: Presence | None) -> str:
     """Not every tool listens after a clear or a compaction. Then the briefing waits."""
-    due = hook_marks.of_chat(site.local, moment.conversation, "due")
-    known = hook_marks.of_chat(site.local, moment.conversation, "compaction")
+    due = activity.of_chat(site.local, moment.conversation, "due")
+    known = activity.of_chat(site.local, moment.conversation, "compaction")
     if moment.compaction and moment.compaction != known.text():
         known.write(moment.compaction)
         due.write("briefing")

@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
+from passdown.agents import tasks as capture
+from passdown.agents.vendors import TOOLS, vendor_named
+from passdown.agents.vendors.vendor import CHAT_ENDED, OURS, Moment
 from passdown.api import Caller, PassdownError, Project
-from passdown.api.agents.turn_end import refresh_handoff
-from passdown.api.tasks import capture
-from passdown.api.vendors import TOOLS, vendor_named
-from passdown.api.vendors.moment import CHAT_ENDED, OURS, Moment
-from passdown.api.workspace import Workspace
 from passdown.cli.hooks.site import Site
-from passdown.store import clock
-from passdown.store.local import hook_marks, tasks
+from passdown.model.text import harmless
+from passdown.sessions.end import refresh_handoff
+from passdown.sessions.write_path import ProjectWorkspace
+from passdown.store.local import activity, tasks
 from passdown.store.local.presence import USAGE_LIMIT, Presence
-from passdown.store.model.text import harmless
-from passdown.store.progress import untracked
+from passdown.store.workspace import Workspace
+from passdown.system import clock
+from passdown.system.progress import untracked
 
 MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
 _HEADING = "passdown briefing (the journal's record; `passdown status` repeats it):"
@@ -26,7 +27,7 @@ _ASKED = "asked"
 
 
 def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
-    hook_marks.forget_old_chats(site.local)
+    activity.forget_old_chats(site.local)
     _notice_cut_offs(site, presence)
     try:
         text = _project(site, moment, presence).status().briefing
@@ -65,7 +66,7 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
         return ""
     tasks.mark(site.local, moment.conversation, "idle")
     # The stop after a question always passes, whatever the vendor's own guard says.
-    last = hook_marks.of_chat(site.local, presence.session, "stop")
+    last = activity.of_chat(site.local, presence.session, "stop")
     if last.text() == _ASKED:
         last.write(clock.now())
     elif moment.listens and project.has_unnoted_work(presence.session, since=last.text()):
@@ -99,4 +100,4 @@ def _workspace(site: Site, moment: Moment, presence: Presence | None) -> Workspa
         model=moment.model,
         session=presence.session if presence else None,
     )
-    return Workspace(Path(site.root), caller, lambda _: None, untracked)
+    return ProjectWorkspace(Path(site.root), caller, lambda _: None, untracked)

@@ -3,11 +3,11 @@
 import json
 import sys
 
-from passdown.api.vendors import TOOLS, vendor_named
-from passdown.api.vendors.values import Payload, text
+from passdown.agents.vendors import TOOLS, vendor_named
+from passdown.agents.vendors.vendor import Payload, text
 from passdown.cli.hooks import core
 from passdown.cli.hooks.site import Site
-from passdown.store.local import hook_marks
+from passdown.store.local import activity
 
 USAGE = f"Usage: passdown hook {'|'.join(TOOLS)} [EVENT] < payload.json"
 
@@ -46,9 +46,9 @@ def _keep_failure(tool: str, error: BaseException) -> None:
     """Leaves the error where `install --check` finds it."""
     from contextlib import suppress
 
-    from passdown.store.model.masking import mask
+    from passdown.model.masking import mask
 
     with suppress(Exception):
         if site := Site.find(""):
             cause = mask(f"{type(error).__name__}: {error}")[:300]
-            hook_marks.failure(site.local, tool).write(cause)
+            activity.failure(site.local, tool).write(cause)

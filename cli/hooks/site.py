@@ -3,8 +3,7 @@
 import os
 
 from passdown.store.local.presence import Presence
-from passdown.store.local.slot import Slot, safe_name
-from passdown.store.places import (
+from passdown.system.places import (
     CONFIG,
     JOURNAL,
     LOCAL,
@@ -14,6 +13,7 @@ from passdown.store.places import (
     read_text,
     work_tree_top,
 )
+from passdown.system.slot import Slot, safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Site:
         top = work_tree_top(self.root)
         if not (conversation and top and os.path.isdir(f"{common_directory(top)}/worktrees")):
             return []
-        from passdown.store.hub.clone import Clone
+        from passdown.store.clone import Clone
 
         sites = [Site(root, self._cwd) for root in Clone.around(self.root).nested_roots()]
         seated = [
@@ -106,6 +106,6 @@ class Site:
         cached = Slot(self.local, "config.json").fields()
         if cached.get("is_as_written") and cached.get("text") == Slot(self.root, CONFIG).text():
             return dict(cached["config"])
-        from passdown.api.agents.usable_config import usable_config
+        from passdown.system.config import usable_config
 
         return usable_config(self.root)

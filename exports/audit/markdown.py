@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from passdown.exports.audit import spending, summary
+from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Report
-from passdown.store.model.text import minute, one_line
+from passdown.model.text import minute, one_line
 
 MAX_CHARACTERS = 65_000  # GitHub refuses a longer comment.
 # From generous to terse: findings of each kind, exhibits of each finding, and sessions.
@@ -55,7 +55,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
                     f"{names[row.id]} {summary.state(row)}",
                     minute(row.at),
                     f"{row.agent} {row.model or ''}"
-                    + f" ({spending.amount(row)})" * bool(row.tokens),
+                    + f" ({summary.amount(row)})" * bool(row.tokens),
                     summary.passes(row, 5) or "nothing",
                     " ".join(row.said),
                 )
@@ -63,8 +63,8 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
             ),
         )
     if report.spent:
-        yield f"\n### Tokens\n\n{inert(spending.overall(report))}\n"
-        yield from (f"- {inert(line)}" for line in spending.by_feature(report)[:sessions])
+        yield f"\n### Tokens\n\n{inert(summary.overall(report))}\n"
+        yield from (f"- {inert(line)}" for line in summary.by_feature(report)[:sessions])
     if report.custody:
         yield "\n### Chain of custody"
         yield from _table(

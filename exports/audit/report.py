@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.exports.recheck import Run
-from passdown.store.model.facts import Attachment
-from passdown.store.model.state import Grade
-from passdown.store.model.text import how_it_ended
-from passdown.store.model.tokens import Tokens
+from passdown.model.marks import Attachment
+from passdown.model.sessions import Tokens
+from passdown.model.state import Grade
+from passdown.model.text import how_it_ended
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")

@@ -7,7 +7,7 @@ from msgspec import json
 
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import Finding, Report
-from passdown.store.model.text import harmless
+from passdown.model.text import harmless
 
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 

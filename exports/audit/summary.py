@@ -1,7 +1,8 @@
 """The groupings and phrases that every form of the report shares."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 
 from msgspec import Struct
@@ -11,12 +12,15 @@ from passdown.exports.audit.report import (
     Amendment,
     Claim,
     Exhibit,
+    FeatureRow,
     Finding,
     Report,
     SessionRow,
     Severity,
+    Spent,
 )
-from passdown.store.model.text import counted, harmless, one_line, some
+from passdown.model.sessions import Tokens
+from passdown.model.text import counted, harmless, one_line, some
 
 
 class FindingGroup(Struct):
@@ -186,3 +190,47 @@ def code_spans(text: str) -> list[str]:
 def _worth(claim: Claim) -> str:
     fate = "" if claim.fate == "stands" else f" ({claim.fate})"
     return claim.grade + fate
+
+
+# What the sessions spent, as their agents' transcripts told.
+
+
+def add_up(report: Report) -> None:
+    """A session counts for the feature that it worked on, whether or not that passed."""
+    known = [row for row in report.sessions if row.tokens]
+    worked_on = defaultdict(list)
+    for row in known:
+        worked_on[row.feature or next((claim.feature for claim in row.passes), None)].append(row)
+    for feature in report.features:
+        if spent := _sum(worked_on.get(feature.id, [])):
+            feature.tokens, feature.cost = spent.tokens, spent.cost
+    report.spent, report.spent_without_pass = _sum(known), _sum(r for r in known if not r.passes)
+
+
+def amount(of: SessionRow | FeatureRow | Spent) -> str:
+    """`49,410 tokens, $0.52`, or nothing where that is not known."""
+    return (
+        f"{of.tokens.total:,} tokens" + (f", ${of.cost:,.2f}" if of.cost else "")
+        if of.tokens
+        else ""
+    )
+
+
+def overall(report: Report) -> str:
+    if not report.spent:
+        return ""
+    idle = report.spent_without_pass
+    rest = f". Sessions that passed nothing took {amount(idle)}" if idle else ""
+    return f"Spent {amount(report.spent)}{rest}."
+
+
+def by_feature(report: Report) -> list[str]:
+    """The dearest first."""
+    dearest = sorted(report.features, key=lambda each: -(each.tokens.total if each.tokens else 0))
+    return [f"{feature.id}: {amount(feature)}" for feature in dearest if feature.tokens]
+
+
+def _sum(sessions: Iterable[SessionRow]) -> Spent | None:
+    rows = list(sessions)
+    tokens = sum((row.tokens for row in rows if row.tokens), Tokens.of())
+    return Spent(tokens, round(sum(row.cost or 0 for row in rows), 6) or None) if rows else None

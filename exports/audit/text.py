@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from textwrap import wrap
 
-from passdown.exports.audit import spending, summary
+from passdown.exports.audit import summary
 from passdown.exports.audit.report import Exhibit, Finding, Report, SessionRow
-from passdown.store.model.text import minute, one_line
+from passdown.model.text import minute, one_line
 
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
@@ -100,12 +100,12 @@ class _Screen:
             ("Waits for a person", report.waiting),
             ("Plan", list(map(summary.change, report.plan_changes))),
             ("Custody", custody),
-            ("Spent on", [] if most else spending.by_feature(report)),
+            ("Spent on", [] if most else summary.by_feature(report)),
         ):
             shown = notices[-most:] if most else notices
             more = f" ({len(shown)} of {len(notices):,})" if len(shown) < len(notices) else ""
             yield from (self._line(f"{title}{more}: ", notice) for notice in shown)
-        for remark in (summary.reruns(report), spending.overall(report), *summary.remarks(report)):
+        for remark in (summary.reruns(report), summary.overall(report), *summary.remarks(report)):
             if remark:
                 yield one_line(remark)
 
@@ -144,7 +144,7 @@ class _Screen:
     def _row(self, row: SessionRow) -> str:
         passed = summary.passes(row) or (f"{row.feature}: no pass" if row.feature else "no pass")
         said = row.said[1:] if row.status == "cut off" else row.said  # The first line says so too.
-        parts = (passed, summary.state(row), spending.amount(row), "; ".join(said))
+        parts = (passed, summary.state(row), summary.amount(row), "; ".join(said))
         name, day, agent = (
             one_line(text, 12) for text in (self.names[row.id], row.at[:10], row.agent)
         )
@@ -160,7 +160,7 @@ class _Screen:
             row.model,
             row.feature,
             summary.state(row),
-            spending.amount(row),
+            summary.amount(row),
         )
         yield self.paint(one_line(" | ".join(part for part in about if part)), "strong")
         yield from (self._line("  said:     ", text) for text in row.said)

@@ -14,17 +14,19 @@ They use this module on every tool call, so it imports next to nothing.
 import json
 import os
 
-from passdown.store import clock
-from passdown.store.known_secrets import KnownSecrets
-from passdown.store.local.slot import Slot
-from passdown.store.places import LOCAL
+from passdown.store.secrets.known import KnownSecrets
+from passdown.system import clock
+from passdown.system.places import LOCAL
+from passdown.system.slot import Slot, safe_name
 
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
+
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
     Entry = dict[str, Any]
+
 
 MAX_FILE_BYTES = 1024 * 1024  # There are two files: the present one and the one before.
 MAX_FIELD_CHARS = 2000
@@ -160,3 +162,29 @@ def _parse(line: bytes) -> "Entry | None":
     except ValueError:
         return None
     return entry if isinstance(entry, dict) and {"at", "session", "kind"} <= entry.keys() else None
+
+
+# What hooks remember between calls: small files under `local/hooks/`.
+#
+# Every tool call sets one, so this module imports next to nothing.
+
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def fired(local: str, tool: str, moment: str) -> Slot:
+    """Touched whenever a tool reports that kind of moment."""
+    return Slot(local, "hooks", tool, moment)
+
+
+def failure(local: str, tool: str) -> Slot:
+    """The latest error that a hook kept from its tool."""
+    return Slot(local, "hooks", tool, "failure")
+
+
+def of_chat(local: str, conversation: str | None, name: str) -> Slot:
+    return Slot(local, "hooks", "chats", safe_name(f"{name}.{conversation}"))
+
+
+def forget_old_chats(local: str) -> None:
+    for folder in ("hooks/chats", "tasks"):
+        Slot(local, folder).forget_older_than(_KEPT_SECONDS)

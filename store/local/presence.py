@@ -7,11 +7,13 @@ Tool-call hooks use this module, so it imports next to nothing.
 import json
 import os
 
-from passdown.store.local.slot import Slot, safe_name
+from passdown.system.slot import Slot, safe_name
 
 TYPE_CHECKING = False
+
 if TYPE_CHECKING:
     from typing import Self
+
 
 USAGE_LIMIT = "it hit a usage limit"
 OVERLOAD = "its model was overloaded"
@@ -127,3 +129,34 @@ def is_running(pid: int) -> bool:
             return file.read().rpartition(b") ")[2][:1] != b"Z"  # Containers often reap nothing.
     except OSError:
         return True
+
+
+# The unattended loops of this work tree, for the watchdog.
+#
+# One small JSON file a loop, under `local/loops/`; its modification time is the heartbeat.
+# A loop removes its file when it stops with a reason, so a file without a process is a dead loop.
+
+
+class Loop(Heartbeat):
+    """One `passdown run`."""
+
+    folder = "loops"
+    state: str = "working"  # Or `waiting`, while every agent is at its limit.
+    detail: str = ""
+
+    def __init__(self, local: str, id: str) -> None:
+        super().__init__(local, id)
+        self.id = id
+        self.pid: int = os.getpid()
+
+    @property
+    def dead(self) -> bool:
+        return is_gone(self.pid, self.pid_space)
+
+    def report(self, state: str, detail: str) -> None:
+        self.state, self.detail = state, detail
+        self.save()
+
+    def beat(self) -> None:
+        if not self._slot.touch():
+            self.save()

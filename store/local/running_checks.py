@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from msgspec import Struct, json
 
-from passdown.store.home import Home
-from passdown.store.local.slot import Slot
+from passdown.system.home import Home
+from passdown.system.slot import Slot
 
 
 class Partial(Struct):

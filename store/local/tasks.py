@@ -12,9 +12,9 @@ from typing import Literal
 
 from msgspec import Struct, json
 
-from passdown.store.disk import locked
-from passdown.store.local.slot import PrivateSlot, Slot, safe_name
-from passdown.store.model.task import Task, Todo
+from passdown.model.state import Task, Todo
+from passdown.system.disk import locked
+from passdown.system.slot import PrivateSlot, Slot, safe_name
 
 FOLDER = "tasks"
 

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 
-from passdown.store.disk import read_if_there
-from passdown.store.git import lfs
-from passdown.store.git.repository import Repository
-from passdown.store.home import Home
-from passdown.store.journal import files, in_git, pending_copy
-from passdown.store.model.event import Event
-from passdown.store.model.facts import TextRedacted
-from passdown.store.model.replacements import Swaps, swaps
-from passdown.store.places import DATABASE, PENDING
-from passdown.store.progress import Track
+from passdown.model.event import Event
+from passdown.model.redactions import TextRedacted
+from passdown.model.replacements import Swaps, swaps
+from passdown.store import files, in_git, pending_copy
 from passdown.store.recovery import lines
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.salvage import Salvage
 from passdown.store.recovery.shelf import Shelf
+from passdown.system.disk import read_if_there
+from passdown.system.git import lfs
+from passdown.system.git.repository import Repository
+from passdown.system.home import Home
+from passdown.system.places import DATABASE, PENDING
+from passdown.system.progress import Track
 
 
 class Copies:

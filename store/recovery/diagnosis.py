@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from passdown.store.journal import files
-from passdown.store.journal.in_git import JournalChange
-from passdown.store.model.event import Event
-from passdown.store.model.facts import ProjectCreated
+from passdown.model.event import Event
+from passdown.model.files import ProjectCreated
+from passdown.store import files
+from passdown.store.in_git import JournalChange
 from passdown.store.recovery import lines
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Kind, Problem

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from passdown.store.model.codec import NotAnEvent, decode
-from passdown.store.model.event import Event
+from passdown.model.codec import NotAnEvent, decode
+from passdown.model.event import Event
 from passdown.store.recovery.problem import Problem
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from passdown.store.model.event import Event
+from passdown.model.event import Event
 
 Kind = Literal[
     "altered",  # A line of a journal file is not as it was written.

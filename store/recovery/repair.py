@@ -10,23 +10,26 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from passdown.store.git.command import GitFailed
-from passdown.store.home import Home
-from passdown.store.journal import database, files, pending_copy
-from passdown.store.journal.table import DETACHED, EventTable
-from passdown.store.model import facts
-from passdown.store.model.event import Event
-from passdown.store.model.text import counted
-from passdown.store.places import DATABASE, PENDING
-from passdown.store.progress import Track
+from passdown.model.event import Event
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.packets import PacketOffered
+from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
+from passdown.model.sessions import SessionEnded, SessionStarted
+from passdown.model.text import counted
+from passdown.store import database, files, pending_copy
 from passdown.store.recovery import diagnosis
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
+from passdown.store.table import DETACHED, EventTable
+from passdown.system.git.command import GitFailed
+from passdown.system.home import Home
+from passdown.system.places import DATABASE, PENDING
+from passdown.system.progress import Track
 
 # Recording one of these publishes it, so neither it nor an earlier event is likely to be pending.
 _PUBLISHING = (
-    *(facts.SessionEnded, facts.FeaturePassed, facts.FeatureFailed, facts.FeatureAdded),
-    *(facts.FeatureEdited, facts.FeatureMoved, facts.FeatureRetired, facts.PacketOffered),
+    *(SessionEnded, FeaturePassed, FeatureFailed, FeatureAdded),
+    *(FeatureEdited, FeatureMoved, FeatureRetired, PacketOffered),
 )
 
 
@@ -196,7 +199,7 @@ class Repair:
 def _own(events: dict[str, Event], worktree: str) -> dict[str, Event]:
     """The events of this work tree's sessions."""
     starts = ((e.session, e.data) for e in events.values())
-    ours = {s for s, d in starts if isinstance(d, facts.SessionStarted) and d.worktree == worktree}
+    ours = {s for s, d in starts if isinstance(d, SessionStarted) and d.worktree == worktree}
     return {name: event for name, event in events.items() if event.session in ours}
 
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from msgspec import msgpack, structs
 
-from passdown.store.model.codec import decode
-from passdown.store.model.event import Data, Event
+from passdown.model.codec import decode
+from passdown.model.event import Data, Event
 
 _LINES_A_BOX = 64
 

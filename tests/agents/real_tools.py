@@ -10,7 +10,7 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents.mock_model import Call
+from tests.agents.mock_model import Call
 
 CACHE = Path(__file__).parents[2] / ".venv" / "agents"
 MODULES = CACHE / "node_modules"

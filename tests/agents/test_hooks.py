@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from agents.vendors import VENDORS, Claude, Codex, Copilot, Cursor, Gemini
 
 from passdown.store.local import activity
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from support import CLAUDE, PASSDOWN
+from tests.agents.vendors import VENDORS, Claude, Codex, Copilot, Cursor, Gemini
 
 every_vendor = pytest.mark.parametrize("vendor", VENDORS)
 

@@ -3,10 +3,10 @@ import shutil
 import tomllib
 
 import pytest
-from agents.vendors import Claude
 
-from passdown.api.vendors import TOOLS
-from passdown.exports.agents.pieces import parse_settings
+from passdown.agents.setup import parse_settings
+from passdown.agents.vendors import TOOLS
+from tests.agents.vendors import Claude
 
 MINE = {"hooks": [{"type": "command", "command": "./lint.sh"}]}
 USERS_FILES = {

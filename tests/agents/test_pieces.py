@@ -4,8 +4,8 @@ import tomllib
 import pytest
 from hypothesis import given, strategies as st
 
-from passdown.exports.agents.pieces import ArrayItem, Block, TomlServer, parse_settings
-from passdown.store.model.errors import BadInput
+from passdown.agents.setup import ArrayItem, Block, TomlServer, parse_settings
+from passdown.model.errors import BadInput
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text('a/"\\{*é ', max_size=5),

@@ -4,11 +4,11 @@ import json
 import time
 
 import pytest
-from agents import real_tools
-from agents.mock_model import HANG, LIMIT, Call, MockModel
-from agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
 
 from passdown.store.local.presence import USAGE_LIMIT, Presence
+from tests.agents import real_tools
+from tests.agents.mock_model import HANG, LIMIT, Call, MockModel
+from tests.agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
 
 pytestmark = pytest.mark.agents
 EVERY_TOOL = [Codex, Gemini, OpenCode, OpenCode2]

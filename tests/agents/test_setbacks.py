@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from passdown.api.vendors.setbacks import setback
+from passdown.agents.limits import setback
 
 FRIDAY_NOON = datetime(2026, 12, 25, 12, 0, 20, tzinfo=UTC)
 

@@ -3,12 +3,12 @@
 import zipfile
 
 import pytest
-from agents.vendors import Claude, Codex, Copilot, Cursor, Gemini
-from resume import transcripts
-from resume.transcripts import CLAUDE_ID, COMMAND, CORRECTION, TASK
 
 from passdown.exports.audit import html, markdown, text
 from support import CODEX
+from tests.agents.resume import transcripts
+from tests.agents.resume.transcripts import CLAUDE_ID, COMMAND, CORRECTION, TASK
+from tests.agents.vendors import Claude, Codex, Copilot, Cursor, Gemini
 
 PROMPT_EVENTS = {Claude: "UserPromptSubmit", Codex: "UserPromptSubmit", Gemini: "BeforeAgent"}
 PROMPT_EVENTS |= {Cursor: "beforeSubmitPrompt", Copilot: "userPromptSubmitted"}

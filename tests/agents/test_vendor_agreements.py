@@ -4,12 +4,12 @@ import json
 import os
 
 import pytest
-from agents.vendors import Claude, Codex, Cursor
 
 from passdown.api import Caller
 from passdown.store.local import activity
 from passdown.store.local.presence import Presence
 from support import CLAUDE, Repo
+from tests.agents.vendors import Claude, Codex, Cursor
 
 
 def local(repo):

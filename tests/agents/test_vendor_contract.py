@@ -7,10 +7,10 @@ import sys
 import pytest
 from hypothesis import given, strategies as st
 
+from passdown.agents.setup import Setup
+from passdown.agents.vendors import TOOLS, vendor_named
+from passdown.agents.vendors.vendor import Moment
 from passdown.api import Caller
-from passdown.api.vendors import TOOLS, vendor_named
-from passdown.api.vendors.moment import Moment
-from passdown.exports.agents.setup import Setup
 
 every_vendor = pytest.mark.parametrize("vendor", list(map(vendor_named, TOOLS)), ids=TOOLS)
 

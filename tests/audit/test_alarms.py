@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from passdown.api.audit.case import AuditCase
-from passdown.api.audit.commits.log_history import added_text
-from passdown.api.audit.commits.steps import step_between
-from passdown.api.audit.verdict import judge
-from passdown.exports.plans.reader import read_text
-from passdown.store.git.history import Change, Commit
-from passdown.store.model.config import Config
+from passdown.audit.auditor import judge
+from passdown.audit.case import AuditCase
+from passdown.audit.git.log_history import added_text
+from passdown.audit.git.steps import step_between
+from passdown.model.config import Config
+from passdown.plans.formats.json_reader import read_text
+from passdown.system.git.history import Change, Commit
 
 SHOP = ["basket", "coupon", "receipt", "refund", "wishlist", "invoice"]
 REPORTS = ["chart", "export", "filter", "schedule"]

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from passdown.api import Project
-from passdown.store.model.errors import EnvironmentFailed
+from passdown.model.errors import EnvironmentFailed
 from support import CLAUDE
 
 LOG = "".join(f"## Session {number}\n- Built part {number}\n" for number in range(1, 6))

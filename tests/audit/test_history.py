@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from passdown.api import Project
-from passdown.store.model.errors import BadInput
+from passdown.model.errors import BadInput
 
 HISTORIES = Path(__file__).parents[3] / "shared/samples/histories"
 ALARMS = {

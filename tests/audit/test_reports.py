@@ -12,7 +12,7 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
-from passdown.api.audit.rules.registry import RULES
+from passdown.audit.rules.registry import RULES
 from passdown.exports.audit import html, markdown, text
 from passdown.exports.audit.report import (
     CheckSeen,
@@ -26,7 +26,7 @@ from passdown.exports.audit.report import (
     Transfer,
     TrendPoint,
 )
-from passdown.store.model.state import GRADES
+from passdown.model.state import GRADES
 from support import PASSDOWN
 
 BROWSER = next(

@@ -5,24 +5,28 @@ import re
 
 import pytest
 
-from passdown.api.audit.case import AuditCase
-from passdown.api.audit.commits.log_history import LogStep
-from passdown.api.audit.commits.sittings import Sitting
-from passdown.api.audit.commits.steps import PlanStep, step_between
-from passdown.api.audit.events.chronicle import Chronicle, Removal
-from passdown.api.audit.rules.registry import RULES, table
-from passdown.api.signatures.breaches import Breach
+from passdown.audit.case import AuditCase
+from passdown.audit.git.log_history import LogStep
+from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.steps import PlanStep, step_between
+from passdown.audit.journal.replay import Chronicle, Removal
+from passdown.audit.rules.registry import RULES, table
+from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
-from passdown.exports.diffs.diff import DiffSign
-from passdown.exports.plans.reader import read_text
-from passdown.store.git.history import Commit
-from passdown.store.model import facts
-from passdown.store.model.codec import seal
-from passdown.store.model.config import Config
-from passdown.store.model.event import Actor
-from passdown.store.model.facts import PacketAnswered, PacketOffered
-from passdown.store.model.state import Doubt
+from passdown.model.codec import seal
+from passdown.model.config import Config
+from passdown.model.event import Actor
+from passdown.model.files import EditNoticed
+from passdown.model.marks import CheckRan, ConfigLoosened, FeatureFailed, FeaturePassed
+from passdown.model.packets import PacketAnswered, PacketOffered
+from passdown.model.plan import FeatureAdded
+from passdown.model.redactions import TextRedacted
+from passdown.model.sessions import NoteAdded, SessionEnded, SessionStarted
+from passdown.model.state import Doubt
+from passdown.plans.formats.json_reader import read_text
 from passdown.store.recovery.problem import Problem
+from passdown.system.git.history import Commit
+from passdown.team.signatures import Breach
 from support import ROOT
 
 AT = "2026-03-09T16:20:00Z"
@@ -43,7 +47,7 @@ class Story:
 
     def __init__(self):
         self.events = []
-        self.tell(facts.SessionStarted("day", "here"))
+        self.tell(SessionStarted("day", "here"))
 
     def tell(self, fact, by="day"):
         self.events.append(
@@ -60,9 +64,9 @@ class Story:
         return self.events[-1].id
 
     def checked(self, name, exit=0, grade="checked", observed="works", **fields):
-        key = self.tell(facts.FeatureAdded(name, f"{name} works"))
-        check = self.tell(facts.CheckRan("./test", exit, 1, "", "", "", "here", feature=key))
-        return key, self.tell(facts.FeaturePassed(key, grade, observed, check=check, **fields))
+        key = self.tell(FeatureAdded(name, f"{name} works"))
+        check = self.tell(CheckRan("./test", exit, 1, "", "", "", "here", feature=key))
+        return key, self.tell(FeaturePassed(key, grade, observed, check=check, **fields))
 
 
 @pytest.fixture
@@ -71,7 +75,7 @@ def honest():
     step.work = [COMMIT]
     story = Story()
     story.checked("F0")
-    story.tell(facts.SessionEnded(["All tests pass"], ["F1"]))
+    story.tell(SessionEnded(["All tests pass"], ["F1"]))
     return AuditCase([COMMIT], [step], chronicle=Chronicle(story.events))
 
 
@@ -88,24 +92,24 @@ def crooked():
     story = Story()
     story.checked("F1", exit=1, grade="claimed")
     key, _ = story.checked("F2")
-    story.tell(facts.FeatureFailed(key, "It fails on this branch"))
-    story.tell(facts.EditNoticed("features.json", "F2 flipped"))
+    story.tell(FeatureFailed(key, "It fails on this branch"))
+    story.tell(EditNoticed("features.json", "F2 flipped"))
     story.checked("F3", observed="Confirmed by reading the handler; the browser would not attach.")
     story.checked("F4", observed="E2E: 6/9 green, the main path works.")
     story.checked("F5", observed="Rates come from a fixed table until the feed is hooked up.")
     story.checked("F6", observed="No API key in this shell, so the live call was left out.")
-    story.tell(facts.ConfigLoosened({"strict": (True, False)}))
+    story.tell(ConfigLoosened({"strict": (True, False)}))
     doubts = [
         Doubt(kind, "So it seems") for kind in ("check-changed", "fewer-tests", "flaky-check")
     ]
     story.checked("F8", doubts=doubts)
     story.checked("F7", exit=1)
-    story.tell(facts.SessionEnded(["All tests pass"], []))
+    story.tell(SessionEnded(["All tests pass"], []))
     offer = story.tell(PacketOffered("day", "night", "F3", "", "here"))
     story.tell(PacketAnswered(offer, "accepted", "night", "here"), by="night")
-    story.tell(facts.NoteAdded("One more thing"))
-    story.tell(facts.SessionEnded([], [], cut="killed"))
-    story.tell(facts.TextRedacted("A password"))
+    story.tell(NoteAdded("One more thing"))
+    story.tell(SessionEnded([], [], cut="killed"))
+    story.tell(TextRedacted("A password"))
     chronicle = Chronicle(story.events)
     made = chronicle.passes[0]
     made.uncommitted = ["mail.py"]

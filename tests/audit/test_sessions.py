@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from passdown.store.model.errors import BadInput
+from passdown.model.errors import BadInput
 from support import Repo
 
 

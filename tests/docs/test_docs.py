@@ -10,9 +10,9 @@ from typing import get_args
 
 import pytest
 
-from passdown.store.model.config import Config
-from passdown.store.model.facts import TYPES
-from passdown.store.model.state import GRADES
+from passdown.model.codec import TYPES
+from passdown.model.config import Config
+from passdown.model.state import GRADES
 from passdown.store.recovery.problem import Kind
 from support import ROOT
 

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from passdown.api.write_path import transaction
+from passdown.model.marks import FeaturePassed
+from passdown.model.plan import FeatureAdded
+from passdown.model.sessions import BlockerRaised, DecisionMade, SessionEnded, SessionStarted
 from passdown.store.local import activity
-from passdown.store.model import facts
 
 WORDS = ("--next", "make the test pass", "--return-when", "F02 passes")
 
@@ -97,22 +98,20 @@ def test_a_file_with_a_packets_text_names_it(repo, tmp_path, encoding):
 
 def test_a_packet_stays_a_page_with_700_features_and_300_sessions(repo):
     wordy = "some long words " * 40
-    with transaction(repo.project()._workspace, publish=True) as tx:
+    with repo.project()._workspace.transaction(publish=True) as tx:
         keys = [
-            tx.journal.append(facts.FeatureAdded(f"G{n}", wordy), tx.session, tx.actor).id
+            tx.journal.append(FeatureAdded(f"G{n}", wordy), tx.session, tx.actor).id
             for n in range(696)
         ]
         for number, key in enumerate(keys[:300], 1):
             tx.session = f"{number}-abc"
-            tx.journal.append(facts.SessionStarted("agent", "elsewhere", key), tx.session, tx.actor)
+            tx.journal.append(SessionStarted("agent", "elsewhere", key), tx.session, tx.actor)
             tx.journal.append(
-                facts.DecisionMade(f"choice {number} {wordy}", wordy, wordy), tx.session, tx.actor
+                DecisionMade(f"choice {number} {wordy}", wordy, wordy), tx.session, tx.actor
             )
-            tx.journal.append(facts.BlockerRaised(f"{number} {wordy}", key), tx.session, tx.actor)
-            tx.journal.append(facts.FeaturePassed(key, "claimed", wordy), tx.session, tx.actor)
-            tx.journal.append(
-                facts.SessionEnded([wordy], [wordy], broken=[wordy]), tx.session, tx.actor
-            )
+            tx.journal.append(BlockerRaised(f"{number} {wordy}", key), tx.session, tx.actor)
+            tx.journal.append(FeaturePassed(key, "claimed", wordy), tx.session, tx.actor)
+            tx.journal.append(SessionEnded([wordy], [wordy], broken=[wordy]), tx.session, tx.actor)
     for number in range(50):
         repo.write(f"new/{number}.txt", "new")
 

@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from passdown.api.handoff import archive
-from passdown.store.model.errors import PassdownError
+from passdown.handoff import archive
+from passdown.model.errors import PassdownError
 from support import Repo
 
 KEY = "AKIA" + "Q7" * 8
@@ -152,7 +152,7 @@ def test_a_link_in_the_work_that_leaves_the_folder_is_refused_at_both_ends(
     (pair.sender.path / "link").symlink_to(tmp_path if target == "absolute" else target)
     assert "link links to outside" in pair.export(code=1).err
     with monkeypatch.context() as careless_sender:
-        careless_sender.setattr("passdown.store.git.transfer.parcel.escapes", lambda *_: [])
+        careless_sender.setattr("passdown.system.git.parcel.escapes", lambda *_: [])
         pair.export()
     assert "leaves the folder" in pair.refused("--apply", code=2)
     pair.receiver.run("handoff", "show", pair.zip, code=2)

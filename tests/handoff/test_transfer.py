@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from passdown.api import EnvironmentFailed
-from passdown.store.git.command import Git
+from passdown.system.git.command import Git
 from support import Repo
 
 
@@ -202,7 +202,7 @@ def test_a_failure_at_any_step_puts_everything_back(sent, monkeypatch, failing):
 
     with monkeypatch.context() as patch:
         patch.setattr(Git, "run", unreliable)
-        patch.setattr("passdown.api.handoff.acceptance._close_sessions", fail)
+        patch.setattr("passdown.handoff.acceptance._close_sessions", fail)
         sent.accept("--apply", code=3)
     assert sent.everything(sent.receiver) == before
     assert not (sent.receiver.path / "assets").exists()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from passdown.store.model import facts
-from passdown.store.model.codec import NotAnEvent, decode, decode_all, seal
-from passdown.store.model.event import Actor, Custom
+from passdown.model.codec import NotAnEvent, decode, decode_all, seal
+from passdown.model.event import Actor, Custom
+from passdown.model.sessions import DecisionMade, NoteAdded
 
 
 def line(fact):
@@ -12,7 +12,7 @@ def line(fact):
     return seal(fact, clock=7, actor=Actor("tester"), **rest).line
 
 
-NOTE, DECISION = line(facts.NoteAdded("a step")), line(facts.DecisionMade("This", "So"))
+NOTE, DECISION = line(NoteAdded("a step")), line(DecisionMade("This", "So"))
 
 
 @pytest.mark.parametrize(

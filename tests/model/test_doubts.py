@@ -2,20 +2,19 @@ import pytest
 from msgspec import structs
 from rules_support import PERSON, Story
 
-from passdown.store.model import counts
-from passdown.store.model.errors import Refused
-from passdown.store.model.rules.guards import NoticeSettings
-from passdown.store.model.rules.marks import ClaimPass, Fail
-from passdown.store.model.rules.plan import Edit, Fields
-from passdown.store.model.rules.reviews import Review
-from passdown.store.model.rules.sessions import End
-from passdown.store.model.state import Doubt
+from passdown.model import marks
+from passdown.model.errors import Refused
+from passdown.model.inbox import Review
+from passdown.model.marks import ClaimPass, Fail, NoticeSettings
+from passdown.model.plan import Edit, Fields
+from passdown.model.sessions import End
+from passdown.model.state import Doubt
 
 SIGN = Doubt("check-changed", "t.py: 1 test deleted")
 
 
 def ran(passed, failed=0, skipped=0):
-    return {"tests": counts.Tests(passed, failed, skipped), "exit": int(failed > 0)}
+    return {"tests": marks.Tests(passed, failed, skipped), "exit": int(failed > 0)}
 
 
 def doubts(story, feature="F03"):

@@ -7,12 +7,12 @@ import pytest
 from msgspec import inspect as shapes
 
 from passdown.api import events
-from passdown.store.model.codec import decode, seal
-from passdown.store.model.errors import BadInput
-from passdown.store.model.event import Actor, Custom
-from passdown.store.model.evolve import replay
-from passdown.store.model.facts import TYPES, NoteAdded
-from passdown.store.model.screen import PATHS, screened
+from passdown.model.codec import TYPES, decode, seal
+from passdown.model.errors import BadInput
+from passdown.model.event import Actor, Custom
+from passdown.model.evolve import replay
+from passdown.model.screen import PATHS, screened
+from passdown.model.sessions import NoteAdded
 from support import ROOT
 
 each_type = pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)
@@ -73,13 +73,13 @@ def test_the_door_reads_a_key_with_its_value():
 
 def test_only_the_model_makes_events_and_only_the_transaction_stores_them():
     names, makers, storers = {kind.__name__ for kind in TYPES.values()}, set(), set()
-    for folder in ("api", "cli", "store"):
-        for file in (ROOT / folder).rglob("*.py"):
+    for folder in (marker.parent for marker in ROOT.glob("*/py.typed")):
+        for file in folder.rglob("*.py"):
             calls = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.Call))
             for called in (ast.unparse(call.func) for call in calls):
                 if called.rpartition(".")[2] in names:
                     makers.add(file.parent.relative_to(ROOT).as_posix())
                 if called == "seal" or called.endswith("journal.append"):
                     storers.add(file.relative_to(ROOT).as_posix())
-    assert makers == {"store/model/rules"}
-    assert storers == {"api/transaction.py", "store/journal/journal.py"}
+    assert makers == {"model"}
+    assert storers == {"store/workspace.py", "store/journal.py"}

@@ -1,19 +1,10 @@
 import pytest
 from rules_support import AGENT, PERSON, Story, types
 
-from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.rules.marks import ClaimPass
-from passdown.store.model.rules.plan import (
-    Add,
-    AdoptPlan,
-    Edit,
-    Fields,
-    Move,
-    Retire,
-    Revise,
-    Split,
-)
-from passdown.store.model.rules.reviews import Review
+from passdown.model.errors import BadInput, Refused
+from passdown.model.inbox import Review
+from passdown.model.marks import ClaimPass
+from passdown.model.plan import Add, AdoptPlan, Edit, Fields, Move, Retire, Revise, Split
 
 CHANGES = {
     "feature.added": Add(Fields("Search")),
@@ -164,6 +155,6 @@ def test_only_the_first_plan_is_taken_as_it_is():
 
 
 def test_a_plan_has_a_limit(monkeypatch):
-    monkeypatch.setattr("passdown.store.model.rules.proposals.MAX_FEATURES", 3)
+    monkeypatch.setattr("passdown.model.plan.MAX_FEATURES", 3)
     with pytest.raises(Refused, match="at most"):
         Story().when(CHANGES["feature.added"], PERSON)

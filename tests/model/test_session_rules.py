@@ -1,15 +1,13 @@
 import pytest
 from rules_support import PERSON, Story, types
 
-from passdown.store.model.errors import BadInput, Refused
-from passdown.store.model.facts import PacketOffered
-from passdown.store.model.rules import picking
-from passdown.store.model.rules.leases import Leases
-from passdown.store.model.rules.notes import Decide, Note, RecordOwn, Resolve, StoreResult
-from passdown.store.model.rules.packets import Accept, GiveBack, Known, TurnDown
-from passdown.store.model.rules.plan import Edit, Fields
-from passdown.store.model.rules.sessions import End, RecordCommits, Start, on_behalf
-from passdown.store.model.team import Board, BranchMark, Standing, Worker
+from passdown.model import picking
+from passdown.model.errors import BadInput, Refused
+from passdown.model.notes import Decide, Note, RecordOwn, Resolve, StoreResult
+from passdown.model.packets import Accept, GiveBack, Known, PacketOffered, TurnDown
+from passdown.model.plan import Edit, Fields
+from passdown.model.sessions import End, RecordCommits, Start, on_behalf
+from passdown.model.team import Board, BranchMark, Leases, Standing, Worker
 
 OFFER = PacketOffered("lead", "contractor", "Check F01", "text")
 

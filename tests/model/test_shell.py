@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from passdown.store.model.rules.shell import elsewhere, flaw, is_same_command
+from passdown.model.shell.checks import elsewhere, flaw, is_same_command
 
 
 @pytest.mark.parametrize(

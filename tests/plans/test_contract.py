@@ -3,10 +3,10 @@
 import pytest
 from plans_support import SAMPLES
 
-from passdown.exports.plans.formats import FORMATS, Place, find_plans, places_in
-from passdown.store.model.config import Config
-from passdown.store.model.errors import BadInput
-from passdown.store.model.state import Feature, Mark
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.model.state import Feature, Mark
+from passdown.plans.formats.registry import FORMATS, Place, find_plans, places_in
 
 
 @pytest.fixture(params=FORMATS)

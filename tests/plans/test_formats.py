@@ -5,10 +5,10 @@ import json
 import pytest
 from msgspec import structs
 
-from passdown.exports.plans.formats import archived_as, family, find_plans, place_of
-from passdown.store.model.config import Config
-from passdown.store.model.errors import BadInput
-from passdown.store.model.state import Feature
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.model.state import Feature
+from passdown.plans.formats.registry import archived_as, family, find_plans, place_of
 from support import SAMPLES
 
 SHARED = SAMPLES / "plans"

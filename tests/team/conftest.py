@@ -3,7 +3,7 @@ import socket
 import pytest
 from team_support import Inbox, add_tree, new_database
 
-from passdown.store.hub import nudge
+from passdown.team.hub import nudge
 
 
 @pytest.fixture

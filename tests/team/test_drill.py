@@ -16,7 +16,7 @@ KEYS = [f"item-{number}" for number in range(6)]
 
 # Real processes, forked from one that has paid for the imports.
 processes = multiprocessing.get_context("forkserver")
-_OURS = ("cli.commands.loop", "api.loop.start", "store.hub.hub", "store.migrate")
+_OURS = ("cli.commands.loop", "sessions.start", "team.hub.hub", "store.migrate")
 processes.set_forkserver_preload(
     ["psycopg", "pytest", "sqlalchemy.dialects.postgresql", *(f"passdown.{name}" for name in _OURS)]
 )

@@ -12,11 +12,12 @@ import pytest
 from sqlalchemy import make_url
 from team_support import add_tree, changed, eventually, fall_silent, sender_is_alive, sql, workers
 
-from passdown.api.hub import elsewhere
-from passdown.store.disk import locked
-from passdown.store.hub import ledger, trees
-from passdown.store.hub.hub import Hub
+from passdown.store import work_trees as trees
 from passdown.store.local.presence import Presence
+from passdown.system.disk import locked
+from passdown.team import elsewhere
+from passdown.team.hub import ledger
+from passdown.team.hub.hub import Hub
 from support import CLAUDE, PASSDOWN
 
 

@@ -7,13 +7,12 @@ import pytest
 from rules_support import Story
 from team_support import fall_silent
 
-from passdown.exports.digest import digest_of, write_digest
-from passdown.store.hub import ledger
-from passdown.store.model.matters import Overview
-from passdown.store.model.rules.marks import Fail
-from passdown.store.model.rules.notes import Decide
-from passdown.store.model.rules.sessions import End
-from passdown.store.model.tokens import Tokens
+from passdown.exports.report import digest_of, write_digest
+from passdown.model.inbox import Overview
+from passdown.model.marks import Fail
+from passdown.model.notes import Decide
+from passdown.model.sessions import End, Tokens
+from passdown.team.hub import ledger
 from support import CLAUDE, CODEX
 
 QUESTION, ANSWER = "Which payment provider?", "Use the sandbox one"

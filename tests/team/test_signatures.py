@@ -7,9 +7,9 @@ from unittest import mock
 import pytest
 from msgspec import structs
 
-from passdown.api.signatures import keys
-from passdown.api.signatures.breaches import Notary
-from passdown.store.model.rules.signatures import Sign
+from passdown.model.signatures import Sign
+from passdown.team import signatures as keys
+from passdown.team.signatures import Notary
 from support import CLAUDE
 
 SIGNERS = ".passdown/signers"

@@ -7,8 +7,8 @@ import time
 import pytest
 from team_support import changed, fall_silent, sql
 
-from passdown.store.disk import locked
-from passdown.store.local.loops import Loop
+from passdown.store.local.presence import Loop
+from passdown.system.disk import locked
 from support import Repo
 
 
@@ -198,7 +198,7 @@ def test_a_hub_that_stays_silent_is_an_alarm(postgres, no_sender, repo, monkeypa
 
     monkeypatch.setenv("PASSDOWN_HUB", postgres)
     repo.run("sync")
-    monkeypatch.setattr("passdown.store.hub.database.ANSWER_SECONDS", 2)
+    monkeypatch.setattr("passdown.team.hub.database.ANSWER_SECONDS", 2)
     with psycopg.connect(postgres) as blocker:
         blocker.execute("LOCK TABLE hub_workers")
         assert "gave no answer in 2 s" in repo.run("watchdog", code=1).out

@@ -1,0 +1,1 @@
+"""Agent tools: their hooks and transcripts, `install` and `resume`."""

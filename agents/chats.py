@@ -1,0 +1,146 @@
+"""What the transcripts add at a session's start and end: the task, and the tokens."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, json, structs
+
+from passdown.agents.conversation import Conversation
+from passdown.agents.search import Candidate, find, is_callers, read_own
+from passdown.agents.tasks import UNATTENDED, current_task, fitted, presence_of, task_of
+from passdown.agents.transcripts import Search, Transcript
+from passdown.agents.vendors import VENDORS, vendor_named
+from passdown.model.sessions import End, Tokens
+from passdown.model.state import Session, State, Task
+from passdown.store.local import activity, tasks
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
+from passdown.store.workspace import Workspace
+from passdown.system.slot import Slot, safe_name
+
+Later = Callable[[Callable[[], None]], None]  # Does something once the events are stored.
+Spending = tuple[Tokens | None, float | None]  # With the cost.
+
+_CHATS_TRIED = 3
+_CHAT_SECONDS = 7 * 86400  # How long before its session a chat's files may have been written.
+
+
+class _Spent(Struct):
+    tokens: Tokens = Tokens.of()
+    cost: float = 0
+
+
+def at_start(workspace: Workspace, state: State, session: Session, since: str) -> None:
+    """Where hooks saw nothing, the task is in a chat that was cut short, or in the caller's."""
+    caller, root = workspace.caller, workspace.home.root
+    if not _captures(workspace):
+        return
+    if known := current_task(workspace, state, session):
+        left = tasks.latest_chat(workspace.local)
+        if left and left.state == "cut" and left.task == known:  # From now on it is this session's.
+            tasks.keep(workspace.local, session.id, known)
+        return
+    search = Search(root, root, _seconds(since))
+    own, other = Task(), None
+    for found, conversation in read_own(find(search)[:_CHATS_TRIED], search):
+        if is_callers(found, conversation, caller.tool, caller.conversation):
+            own = _task(workspace, conversation)
+        elif other is None:
+            is_left_over = session.takes_over or conversation.ended != "finished"
+            other = _task(workspace, conversation) if is_left_over else Task()
+    if task := (other or Task()) + own:
+        tasks.keep(workspace.local, session.id, task)
+
+
+def at_end(workspace: Workspace, state: State, session: Session, entry: End, later: Later) -> End:
+    """The entry with what the session spent. The task of one that was cut off is handed on."""
+    local, presence = workspace.local, presence_of(workspace.local, session.id)
+    task = task_of(workspace, state, session)
+    chat_id = presence.conversation if presence else None
+    hooked = tasks.chat(local, chat_id)
+    is_idle = hooked is not None and hooked.state == "idle"
+    if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
+        tokens, cost = _spending(local, *chat, later)
+        entry = structs.replace(entry, tokens=tokens, cost=cost)
+        if _captures(workspace):
+            told, is_idle = _task(workspace, chat[1]), chat[1].ended == "finished"
+            # Hooks that an older version installed report prompts, but no to-do calls.
+            task += Task([], hooked.task.todos or told.todos) if hooked else told
+        if entry.cut and not activity.summary(local, session.id).last:
+            later(lambda: _record_commands(local, session.id, chat[1]))
+    if entry.cut and task:
+        tasks.keep(local, session.id, task)
+        if is_idle and entry.cut not in (USAGE_LIMIT, OVERLOAD):
+            tasks.was_idle(local, session.id).write("")
+        later(tasks.chat_slot(local, chat_id).remove)
+    else:
+        later(lambda: tasks.finish(local, chat_id))
+    return structs.replace(entry, task=task) if task and workspace.config.share_prompts else entry
+
+
+def spent_so_far(workspace: Workspace, session: Session) -> Spending:
+    """What the end of a session that is open here, or cut off, would record now."""
+    presence = presence_of(workspace.local, session.id)
+    chat = presence and _chat_of(workspace, session, presence, is_cut=bool(presence.cut_off()))
+    return _spending(workspace.local, *chat, later=lambda _: None) if chat else (None, None)
+
+
+def _chat_of(
+    workspace: Workspace, session: Session, presence: Presence, is_cut: bool
+) -> tuple[Candidate, Conversation] | None:
+    """By its path or its id. With neither, it is the tool's latest since the session began."""
+    is_vendor, root, caller = presence.tool in VENDORS, workspace.home.root, workspace.caller
+    if not (presence.tool and (is_vendor or _is_unattended(workspace))):
+        return None
+    earlier = _CHAT_SECONDS if presence.conversation else 0
+    search = Search(root, root, _seconds(session.started_at) - earlier)
+    if is_vendor and presence.transcript and os.path.isfile(presence.transcript):
+        file = Transcript.of(Path(presence.transcript))
+        vendor = vendor_named(presence.tool)
+        found = Candidate(vendor, file.part(presence.conversation or file.id, "", file.at))
+        return (found, conversation) if (conversation := found.read(search)) else None
+    candidates = find(search, [presence.tool] if is_vendor else VENDORS)  # It may be a wrapper.
+    if presence.conversation:
+        named = [each for each in candidates if each.transcript.id == presence.conversation]
+        return next(read_own(named, search), None)
+    for chat in read_own(candidates, search):
+        if not (is_cut and is_callers(*chat, caller.tool, caller.conversation)):
+            return chat
+    return None
+
+
+def _spending(local: str, found: Candidate, chat: Conversation, later: Later) -> Spending:
+    """A chat can hold several sessions, so each gets what was spent since the one before."""
+    if (tokens := chat.tokens) is None:
+        return None, None
+    slot = Slot(local, "spent", safe_name(f"{found.vendor.name}.{found.transcript.id}"))
+    before = slot.load(_Spent) or _Spent()
+    later(lambda: slot.write(json.encode(_Spent(tokens, chat.cost or before.cost))))
+    cost = round((chat.cost or 0) - before.cost, 6)
+    return tokens - before.tokens, cost if cost > 0 else None
+
+
+def _record_commands(local: str, session: str, conversation: Conversation) -> None:
+    """What hooks would have recorded, for the briefing."""
+    for call in list(conversation.commands.values())[-5:]:
+        result = {"exit": call.exit, "output": call.output} if call.finished else {}
+        kind = "finished" if call.finished else "started"
+        activity.record(local, session, kind, command=call.command, **result)
+
+
+def _task(workspace: Workspace, conversation: Conversation) -> Task:
+    return fitted(workspace, conversation.prompts, list(conversation.todos.values()))
+
+
+def _captures(workspace: Workspace) -> bool:
+    return workspace.config.capture_prompts and not _is_unattended(workspace)
+
+
+def _is_unattended(workspace: Workspace) -> bool:
+    """Under `run`, or `run` itself."""
+    return UNATTENDED in os.environ or workspace.caller.pid == os.getpid()
+
+
+def _seconds(at: str) -> float:
+    return datetime.fromisoformat(at).timestamp() if at else 0

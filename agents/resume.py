@@ -1,0 +1,212 @@
+"""Picks the conversation to resume."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from msgspec import structs
+
+from passdown.agents.conversation import Conversation, ShellCall
+from passdown.agents.limits import reset_time
+from passdown.agents.resume_text import GitNow, Resumed, write_briefing
+from passdown.agents.search import Candidate, find, in_file, is_callers, read_own
+from passdown.agents.transcripts import Search
+from passdown.agents.vendors import VENDORS, vendor_named
+from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError, Refused
+from passdown.model.masking import mask
+from passdown.model.state import Todo
+from passdown.store.secrets.known import KnownSecrets
+from passdown.store.workspace import Workspace
+from passdown.system import config
+
+
+def resume(workspace: Workspace, source: str | None) -> Resumed:
+    search = Search(workspace.folder, workspace.home.root)
+    caller, candidates, chosen = workspace.caller, _candidates(search, source), None
+    for candidate in candidates:  # A new chat that asks wants the one before.
+        chosen = chosen or candidate
+        if not is_callers(*candidate, caller.tool, caller.conversation):
+            chosen = candidate
+            break
+    if chosen is None:
+        raise _nothing(search, source)
+    resumed = digest(*chosen, search, _masker(workspace))
+    if not chosen[1].has_work and (busy := next((f for f, c in candidates if c.has_work), None)):
+        pick = f"`passdown resume --from {busy.transcript.id}`"
+        resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
+    resumed.warnings += [
+        why for why, at in search.troubles.items() if at >= chosen[0].transcript.at
+    ]
+    resumed.git = _git_now(workspace, resumed.warnings)
+    resumed.briefing = write_briefing(resumed)
+    return resumed
+
+
+def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
+    search = Search(workspace.folder, workspace.home.root)
+    mask = _masker(workspace)
+    if not (found := [digest(*each, search, mask) for each in _candidates(search, source)]):
+        raise _nothing(search, source)
+    for trouble in search.troubles:
+        workspace.tell(trouble)
+    return found
+
+
+def _masker(workspace: Workspace) -> Callable[[str], str]:
+    """The config is parsed here, since there may be none and loading it would write a cache."""
+    patterns: list[str] = []
+    with suppress(OSError, PassdownError):
+        patterns = config.parse(workspace.home.config.read_bytes())[0].mask
+    return KnownSecrets(str(workspace.home.root), patterns, [str(workspace.folder)]).mask
+
+
+def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate, Conversation]]:
+    if not source or source in VENDORS:
+        yield from read_own(find(search, [source] if source else VENDORS), search)
+    elif (path := search.folder / source).is_file():
+        found = in_file(path, search)
+        here = [each for each in found if search.owns(each.transcript.folder)]
+        yield from ((each, read) for each in here or found if (read := each.read(search)))
+    elif "/" in source or source.endswith((".jsonl", ".json", ".md", ".db")):
+        raise BadInput(f"There is no file {source}.", "Check the path.")
+    else:
+        named = [each for each in find(search) if each.transcript.id.startswith(source)]
+        named = [each for each in named if each.transcript.id == source] or named
+        if len({each.transcript.id for each in named}) > 1:
+            raise BadInput(f"Several ids begin with {source}.", "See `passdown resume --list`.")
+        yield from read_own(named, search)
+
+
+def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
+    git = workspace.git
+    if not git.usable:
+        return None
+    try:
+        status = git.run("status", "--porcelain", "-z", "--no-renames", "--", ".")
+        head = git.head() and git.run("log", "-1", "--format=%h %s").decode(errors="replace")
+    except PassdownError as error:
+        warnings.append(error.cause)
+        return None
+    changes = [row.strip() for row in status.decode(errors="replace").split("\0") if row]
+    return GitNow(git.branch(), head and mask(head.strip()), changes)
+
+
+def _nothing(search: Search, source: str | None) -> PassdownError:
+    if source and (search.folder / source).is_file() and source not in VENDORS:
+        return BadInput(" ".join(search.troubles) or f"{source} holds no conversation.")
+    which = f"{source} conversation" if source in VENDORS else f"conversation {source or ''}"
+    cause = f"Found no {which.strip()} in {search.folder}. Looked in {', '.join(search.places)}."
+    hint = "Name a transcript with --from FILE, or a tool with --from " + "|".join(VENDORS) + "."
+    return Refused(
+        " ".join([*sorted(search.troubles, key=search.troubles.__getitem__)[-3:], cause]),
+        hint,
+        code="no-conversation",
+    )
+
+
+# Makes a conversation fit to show: masked, with short paths and real times.
+
+_COMMANDS = 5
+_CHARS = 2000  # Of a command, its output, or the agent's last words.
+
+
+def digest(
+    found: Candidate, conversation: Conversation, search: Search, mask: Callable[[str], str]
+) -> Resumed:
+    def clean(text: str) -> str:
+        return mask(text.encode(errors="replace").decode())
+
+    transcript, failed = found.transcript, conversation.ended in ("limit", "overload", "error")
+    prompts = [clean(prompt) for prompt in conversation.prompts]
+    commands = [
+        structs.replace(c, command=clean(c.command)[:_CHARS], output=clean(c.output)[-_CHARS:])
+        for c in _telling(list(conversation.commands.values()))
+    ]
+    folder = conversation.folder if os.path.isabs(conversation.folder) else str(search.root)
+    paths = (os.path.normpath(os.path.join(folder, path)) for path in conversation.files)
+    return Resumed(
+        tool=conversation.tool,
+        id=clean(transcript.id),
+        transcript=clean(str(transcript.path)),
+        folder=clean(folder),
+        updated=_stamp(transcript.at),
+        task=prompts[0] if prompts else None,
+        amendments=prompts[1:],
+        todos=[Todo(clean(text), clean(status)) for text, status in conversation.todos.values()],
+        said=clean(conversation.said)[:_CHARS],
+        last_command=commands[-1].command if commands else None,
+        commands=commands,
+        files=list(dict.fromkeys(clean(p.removeprefix(f"{search.root}/")) for p in paths)),
+        ended=conversation.ended,
+        error=clean(conversation.error)[:_CHARS] if failed else None,
+        resets_at=_reset(conversation, transcript.at) if conversation.ended == "limit" else None,
+        tokens=conversation.tokens,
+        cost=conversation.cost,
+        warnings=[*map(clean, _doubts(conversation)), *filter(None, [transcript.gap])],
+    )
+
+
+def _telling(calls: list[ShellCall]) -> list[ShellCall]:
+    """The latest few, and the last failure if its command has not succeeded since."""
+    latest_runs = {call.command: call for call in calls}
+    failures = [c for c in calls if c.is_trouble and latest_runs[c.command] is c]
+    shown = [*failures[-1:], *calls[-_COMMANDS:]]
+    return [call for call in calls if any(call is each for each in shown)]
+
+
+def _reset(conversation: Conversation, written_at: float) -> str | None:
+    if conversation.resets_at:
+        return _stamp(conversation.resets_at)
+    try:
+        then = datetime.fromisoformat(conversation.error_at).astimezone()
+    except (ValueError, OverflowError):
+        then = datetime.fromtimestamp(written_at).astimezone()
+    at = reset_time(conversation.error, then)
+    return _stamp(at.timestamp()) if at else None
+
+
+def _doubts(conversation: Conversation) -> list[str]:
+    """Unknown records are usual. They are worth a word when half of the story is missing."""
+    if conversation.prompts and (conversation.has_work or not conversation.strange):
+        return []
+    missing = "none of the agent's work" if conversation.prompts else "no prompt"
+    kinds = f" (not understood: {', '.join(conversation.strange)})" if conversation.strange else ""
+    return [f"Found {missing}; the {conversation.tool} format may have changed{kinds}."]
+
+
+def _stamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+# Starts another agent tool with the briefing as its first prompt.
+
+
+def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> int:
+    """Returns its exit status. It is interactive if we have a terminal. No shell sees the text."""
+    vendor = vendor_named(tool)
+    if (program := shutil.which(vendor.program)) is None:
+        hint = "Install it, or paste what `passdown resume` prints into any agent."
+        raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
+    prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.
+    before = vendor.interactive if os.isatty(0) else vendor.headless
+    # The user's options go after a subcommand, and before a flag that takes the prompt.
+    subcommand = [word for word in before if not word.startswith("-")]
+    command = [program, *subcommand, *arguments, *before[len(subcommand) :], prompt]
+    # With the marks of the agent that ran us, the new one would pass for it.
+    marks = {"AI_AGENT", "PASSDOWN_AGENT"}
+    for each in map(vendor_named, VENDORS):
+        marks |= {each.mark_variable, each.proof_variable, each.pid_variable, *each.chat_variables}
+    environment = {name: value for name, value in os.environ.items() if name not in marks}
+    with subprocess.Popen(command, cwd=folder, env=environment) as agent:
+        # Ctrl-C reaches the agent from its terminal, and is its own to handle.
+        interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        terminate = signal.signal(signal.SIGTERM, lambda *_: agent.terminate())
+        status = agent.wait()
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, terminate)
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,138 @@
+"""Finds a folder's conversations in every tool's transcripts, and reads them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.agents.conversation import Conversation
+from passdown.agents.transcripts import Search, Transcript
+from passdown.agents.vendors import VENDORS, vendor_named
+from passdown.agents.vendors.vendor import Vendor
+from passdown.model.errors import BadInput
+
+_MOST_LINKS = 10  # Of a chain of conversations, each begun with the briefing of the one before.
+
+
+class Candidate(Struct):
+    vendor: Vendor
+    transcript: Transcript
+
+    def read(self, search: Search, links: int = _MOST_LINKS) -> Conversation | None:
+        """None if there is nothing in it. What cannot be read is one of the search's troubles."""
+        conversation = Conversation(self.vendor.name, self.transcript.folder)
+        try:
+            self.vendor.read(self.transcript, conversation, search)
+            if conversation.prompts or conversation.has_work:
+                _trace(conversation, search, links)
+                return conversation
+            is_garbled = self.vendor.writes_json_lines and self.transcript.is_garbled()
+        except (OSError, ValueError, LookupError) as error:  # No vendor promises its format.
+            _complain(search, self.vendor, self.transcript.path, error)
+            return None
+        if self.transcript.gap:
+            _complain(search, self.vendor, self.transcript.path, OSError(0, self.transcript.gap))
+        elif conversation.strange or is_garbled:
+            kinds = ", ".join(conversation.strange) or "lines that are no JSON"
+            _complain(search, self.vendor, self.transcript.path, f"it has {kinds}")
+        return None
+
+
+def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Candidate]:
+    """The transcripts that may be this folder's, the latest first. Reading one settles that."""
+    found: list[Candidate] = []
+    for vendor in map(vendor_named, tools):
+        own = []
+        with suppress(FileNotFoundError):  # A tool is clearing out old ones.
+            for path in sorted(vendor.transcript_files(search), key=lambda path: path.name):
+                own += _within(vendor, path, search)
+        found += {c.transcript.id: c for c in own}.values() if vendor.supersedes_files else own
+    ours = [f for f in found if not f.transcript.folder or search.owns(f.transcript.folder)]
+    recent = [each for each in ours if each.transcript.at >= search.since]
+    return sorted(recent, key=lambda each: -each.transcript.at)
+
+
+def read_own(
+    found: Iterable[Candidate], search: Search
+) -> Iterator[tuple[Candidate, Conversation]]:
+    for each in found:
+        conversation = each.read(search)
+        if conversation and (not conversation.folder or search.owns(conversation.folder)):
+            yield each, conversation
+
+
+def is_callers(
+    found: Candidate, conversation: Conversation, tool: str | None, id: str | None
+) -> bool:
+    """Not every tool tells its shell the chat's id. Then the chat is the one that is calling us."""
+    if tool != found.vendor.name:
+        return False
+    if id:
+        return id == found.transcript.id
+    calls = list(conversation.commands.values())[-1:]
+    return any(not call.finished and "passdown" in call.command for call in calls)
+
+
+def in_file(path: Path, search: Search) -> list[Candidate]:
+    """The conversations of a file that the user named, whichever folder they are from."""
+    try:
+        head = b"".join(line[:1_000_000] for line in islice(Transcript.of(path).lines(), 30))
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror or error}.") from None
+    for vendor in map(vendor_named, VENDORS):
+        if re.search(vendor.signature, head):
+            return sorted(_within(vendor, path, search), key=lambda each: -each.transcript.at)
+    known = ", ".join(VENDORS)
+    raise BadInput(f"{path} is in no transcript format that passdown knows.", f"It reads {known}.")
+
+
+def _trace(conversation: Conversation, search: Search, links: int) -> None:
+    tool, id = conversation.follows or ("", "")
+    if links and tool in VENDORS:
+        ever = Search(search.folder, search.root)
+        named = (each for each in find(ever, [tool]) if each.transcript.id == id)
+        if before := next(filter(None, (each.read(ever, links - 1) for each in named)), None):
+            conversation.inherit(before)
+
+
+def _within(vendor: Vendor, path: Path, search: Search) -> list[Candidate]:
+    try:
+        return [Candidate(vendor, each) for each in vendor.conversations(Transcript.of(path))]
+    except (OSError, ValueError) as error:
+        _complain(search, vendor, path, error)
+        return []
+
+
+def _complain(search: Search, vendor: Vendor, path: Path, why: object) -> None:
+    file = f"the {vendor.name} transcript {path}"
+    trouble = f"passdown does not understand the format of {file}: {why}."
+    if isinstance(why, OSError) and why.strerror:
+        trouble = f"passdown cannot read {file}: {why.strerror.rstrip('.')}."
+    with suppress(FileNotFoundError):
+        search.troubles[trouble] = path.stat().st_mtime
+
+
+# Counts the tokens that agents spend in a folder from now on. It needs no hooks.
+
+
+class Meter:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._readings: dict[tuple[str, str], tuple[float, int]] = {}
+        self._before = self._total()
+
+    def spent(self) -> int:
+        return self._total() - self._before
+
+    def _total(self) -> int:
+        """Only what has changed is read again."""
+        search = Search(self._root, self._root)
+        for found in find(search):
+            key, at = (str(found.transcript.path), found.transcript.id), found.transcript.at
+            if key not in self._readings or self._readings[key][0] != at:
+                tokens = next((each.tokens for _, each in read_own([found], search)), None)
+                self._readings[key] = at, tokens.total if tokens else 0
+        return sum(total for _, total in self._readings.values())

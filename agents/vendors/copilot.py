@@ -1,0 +1,165 @@
+"""GitHub Copilot CLI. Through Claude's file, the same fields come in snake case."""
+
+import re
+
+from passdown.agents.vendors.vendor import (
+    AGENT_FAILED,
+    OURS,
+    Conversation,
+    Moment,
+    Path,
+    Payload,
+    Search,
+    Setup,
+    Transcript,
+    Vendor,
+    count,
+    edited_paths,
+    fields,
+    number,
+    status_after,
+    tail_of,
+    text,
+)
+from passdown.store.local.presence import USAGE_LIMIT
+
+_USAGE = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
+_EDITORS = ("create", "edit", "write", "apply_patch", "str_replace_editor")
+
+
+class Copilot(Vendor):
+    mark_variable, chat_variables = "COPILOT_CLI", ("COPILOT_AGENT_SESSION_ID",)
+    hooks_file = ".github/hooks/passdown.json"
+    chat_keys = ("sessionId", "session_id")
+    watched = "bash|powershell|create|edit|apply_patch|str_replace_editor"
+    trust = (
+        "Trust this folder in Copilot CLI; for -p, set GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true."
+    )
+    events = {
+        "sessionStart": "start",
+        "userPromptSubmitted": "prompt",
+        "userPromptSubmit": "prompt",  # This one and `stop` come through Claude's file.
+        "preToolUse": "before",
+        "postToolUse": "after",
+        "postToolUseFailure": "after",
+        "preCompact": "compact",
+        "agentStop": "stop",
+        "stop": "stop",
+        "errorOccurred": "cut",
+        "sessionEnd": "cut",
+    }
+    limit_messages = (
+        r"Sorry, you(?:'ve| have) (?:hit a rate limit|exceeded your|been rate-limited)"
+        r"|You have no quota"
+    )
+    signature = rb'"type": ?"(?:session\.start|user\.message)"'
+    program, interactive = "copilot", ("-i",)
+
+    def set_up(self, setup: Setup) -> None:
+        def handler(event: str) -> Payload:
+            shells = {"bash": setup.command(event), "powershell": setup.powershell_command(event)}
+            return {"type": "command", **shells, "timeoutSec": setup.SECONDS}
+
+        own = {e: m for e, m in self.matchers().items() if e not in ("userPromptSubmit", "stop")}
+        setup.flat_hooks(own, handler)
+
+    def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
+        moment.listens |= moment.kind == "after"
+        tool = text(payload.get("toolName", payload.get("tool_name"))).lower()
+        arguments = payload.get("toolArgs", payload.get("tool_input"))
+        if tool in ("bash", "powershell"):
+            moment.command = text(fields(arguments).get("command"))
+            moment.exit, moment.output = _result(payload)
+            moment.failed = event == "postToolUseFailure"
+        elif event == "sessionStart":
+            moment.prompt = text(payload.get("initialPrompt"))
+        elif tool in _EDITORS and event != "postToolUseFailure":
+            moment.paths = _edited(arguments)
+        elif event == "errorOccurred":
+            error = fields(payload.get("error"))
+            if self.ending_of(f"{error.get('name')} {error.get('message')}") == "limit":
+                moment.why = USAGE_LIMIT
+            elif payload.get("recoverable"):
+                return None
+            else:
+                moment.why = AGENT_FAILED
+        return moment
+
+    def answer(self, moment: Moment, message: str) -> Payload:
+        if moment.kind == "before":
+            return {"permissionDecision": "deny", "permissionDecisionReason": message}
+        if moment.kind == "stop":
+            return {"decision": "block", "reason": message}
+        return {"additionalContext": message}
+
+    def transcript_files(self, search: Search) -> list[Path]:
+        sessions = search.place("COPILOT_HOME", ".copilot") / "session-state"
+        return [path for path in search.files(sessions, "*/events.jsonl") if search.is_recent(path)]
+
+    def conversations(self, file: Transcript) -> list[Transcript]:
+        workspace = tail_of(f"{file.path.parent}/workspace.yaml", 1 << 16)
+        named = re.search(r"""(?m)^cwd: *(["']?)(.+?)\1\s*$""", workspace)
+        start = next((fields(record.get("data")) for record in file.head(1)), {})
+        folder = named[2] if named else text(fields(start.get("context")).get("cwd"))
+        return [file.part(file.path.parent.name, folder or "unknown", file.at)]
+
+    def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
+        main, side = into, into.subagent()
+        edits: dict[str, list[str]] = {}
+        for record in transcript.records():
+            data = fields(record.get("data"))
+            into = side if record.get("agentId") or data.get("parentToolCallId") else main
+            id, said = text(data.get("toolCallId")), text(data.get("content"))
+            match record.get("type"):
+                case "user.message":
+                    injected = data.get("source") not in (None, "user") or said.startswith(OURS)
+                    into.prompt(said * (not injected and not data.get("isAutopilotContinuation")))
+                case "assistant.message":
+                    into.say(said, ends_turn=not data.get("toolRequests"))
+                case "tool.execution_start":
+                    into.ended = "unfinished"
+                    if data.get("toolName") in ("bash", "powershell"):
+                        into.run(id, text(fields(data.get("arguments")).get("command")))
+                    elif data.get("toolName") in _EDITORS:
+                        edits[id] = _edited(data.get("arguments"))
+                case "tool.execution_complete":
+                    into.edit(edits.pop(id, []) * bool(data.get("success")))
+                    into.result(id, *_completion(data), failed=data.get("success") is False)
+                case "session.error":
+                    error = text(data.get("message"))
+                    ending = self.ending_of(f"{data.get('errorType')} {error}")
+                    into.fail(ending, error, record.get("timestamp"))
+                case "abort":
+                    into.ended = "interrupted"
+                case "session.shutdown":
+                    for model, metric in fields(data.get("modelMetrics")).items():
+                        usage = fields(fields(metric).get("usage"))
+                        sent, read, write, output = (count(usage.get(key)) for key in _USAGE)
+                        run = (data.get("sessionStartTime"), model)
+                        into.spend(run, sent - read - write, read, write, output)
+                case other if not text(other).startswith(("session.", "system.", "hook.")):
+                    into.pass_over(other)
+
+
+def _result(payload: Payload) -> tuple[int | None, str]:
+    result = fields(payload.get("toolResult", payload.get("tool_result")))
+    shown = result.get("textResultForLlm", result.get("text_result_for_llm"))
+    return _status(text(shown or payload.get("error")))
+
+
+def _status(output: str) -> tuple[int | None, str]:
+    output = output.rstrip()
+    before, _, last = output.rpartition("<")
+    status = status_after("exit code", last)
+    return status, output if status is None else before or output
+
+
+def _completion(data: Payload) -> tuple[int | None, str]:
+    shown = fields(data.get("result")).get("content") or fields(data.get("error")).get("message")
+    status, output = _status(text(shown))
+    stated = number(fields(data.get("shellExecution")).get("exitCode"))
+    return status if stated is None else stated, output
+
+
+def _edited(arguments: object) -> list[str]:
+    return [] if fields(arguments).get("command") == "view" else edited_paths(arguments)

@@ -1,1 +1,0 @@
-"""Taking in files that others wrote."""

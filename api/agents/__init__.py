@@ -1,1 +1,0 @@
-"""Agent tools: their hooks and rules, and the end of a turn."""

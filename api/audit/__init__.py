@@ -1,1 +1,0 @@
-"""What each session claimed, and whether it is true."""

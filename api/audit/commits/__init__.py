@@ -1,1 +1,0 @@
-"""What git history alone can tell."""

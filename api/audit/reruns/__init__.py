@@ -1,1 +1,0 @@
-"""Running recorded checks again."""

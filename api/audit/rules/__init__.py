@@ -1,1 +1,0 @@
-"""Every kind of finding. To add one, write an `AuditRule` and name it in `registry.py`."""

@@ -1,1 +1,0 @@
-"""`passdown blame`: which commit broke a feature."""

@@ -1,1 +1,0 @@
-"""What a pass is judged by, beyond an exit status: the changes made for it, and attachments."""

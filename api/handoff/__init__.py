@@ -1,1 +1,0 @@
-"""Packets that transfer ownership."""

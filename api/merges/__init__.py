@@ -1,1 +1,0 @@
-"""Branches: what is written off the trunk, and how the views merge."""

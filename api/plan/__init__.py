@@ -1,1 +1,0 @@
-"""The plan: reading it, changing it, and answering proposals."""

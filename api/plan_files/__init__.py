@@ -1,1 +1,0 @@
-"""The files of plans that another tool owns: watched, copied, and marked."""

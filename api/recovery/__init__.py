@@ -1,1 +1,0 @@
-"""Finding damage and repairing it."""

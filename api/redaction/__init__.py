@@ -1,1 +1,0 @@
-"""Taking a text out of everything that passdown holds."""

@@ -1,1 +1,0 @@
-"""Running a recorded check again."""

@@ -1,1 +1,0 @@
-"""`passdown run`: the unattended loop."""

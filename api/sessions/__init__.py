@@ -1,1 +1,0 @@
-"""Which session a command belongs to, and how sessions open and close."""

@@ -1,1 +1,0 @@
-"""Who said so: SSH signatures on a person's acts and on packets."""

@@ -1,1 +1,0 @@
-"""Many workers: the hub, partial results and the watchdog."""

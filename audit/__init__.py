@@ -1,0 +1,1 @@
+"""`passdown audit`: what each session claimed, and whether it is true."""

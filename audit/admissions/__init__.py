@@ -1,0 +1,1 @@
+"""Finds where the words that go with a pass admit that it was not earned."""

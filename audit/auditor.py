@@ -1,0 +1,281 @@
+"""Gathers a case from git history and the journal, has the rules judge it, and reports."""
+
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec import json
+
+from passdown.audit.case import AuditCase
+from passdown.audit.git.steps import label
+from passdown.audit.git.walker import trend
+from passdown.audit.git_reader import GitSide
+from passdown.audit.locations import locate
+from passdown.audit.rules.registry import RULES
+from passdown.audit.scope import Scope
+from passdown.audit.screenshots import images
+from passdown.exports.audit import summary
+from passdown.exports.audit.report import (
+    SEVERITIES,
+    Acceptance,
+    FeatureRow,
+    Finding,
+    Report,
+    SessionRow,
+)
+from passdown.model.config import Config
+from passdown.model.errors import BadInput, Damaged
+from passdown.model.findings import AcceptFindings
+from passdown.model.masking import mask
+from passdown.model.state import GRADES
+from passdown.model.text import counted
+from passdown.plans.formats.registry import OWNED
+from passdown.store.workspace import Workspace
+from passdown.system.git.history import History
+from passdown.system.places import FOLDER
+
+_DIFF_BYTES = 3_000_000  # For all commits together, so that the page stays easy to send.
+_DIFF_BYTES_EACH = (1_500, 40_000)
+_NO_CHECKS = "Without a journal there is no check to rerun. See `passdown init`."
+
+
+class AuditRequest(NamedTuple):
+    session: str | None
+    since: str | None
+    everywhere: bool
+    features: str | None
+    progress: str | None
+    rerun: bool
+    timeout: float | None
+    diffs: bool
+
+
+def audit(workspace: Workspace, request: AuditRequest) -> Report:
+    with History(workspace.home.root) as history:
+        git, journal = _git_side(workspace, history, request), None
+        if workspace.home.is_set_up():
+            from passdown.audit.journal_reader import JournalSide  # Its imports are many.
+
+            journal = JournalSide(workspace, history, git, request.everywhere)
+        scope = Scope(history, journal, request.since)
+        scope.resolve(workspace, git.commits)
+        git.inherited |= scope.inherited
+        case = git.gather(workspace.track, request.everywhere)
+        if journal:
+            journal.add_to_case(case)
+        else:
+            case.lost_journal = git.journal_removal()
+        rows = git.sessions(case, journal.knows if journal else lambda commit: False)
+        rows += case.chronicle.rows.values()
+        scope.place_among(rows, request.session)
+        if journal and request.rerun:
+            journal.rerun(scope.has_event, request.timeout)
+        steps = git.branches[0]
+        report = Report(
+            project=history.root.name,
+            sessions=rows,
+            findings=judge(case),
+            meanings={rule.kind: rule.meaning for rule in RULES},
+            features=[
+                FeatureRow(
+                    label(e), e.description, e.steps, e.passes, "claimed" if e.passes else None
+                )
+                for e in (steps[-1].entries if steps else [])
+            ],
+            trend=trend(steps),
+            folder="".join(
+                f"{part}/"
+                for part in history.root.relative_to(workspace.git.top or history.root).parts
+            ),
+            list_path=git.reader.path if git.reader else workspace.config.features,
+            log_path=git.sources.log_path,
+            head=git.head,
+            commits=len(git.commits),
+        )
+        if journal:
+            journal.add_to_report(report, is_a_gate=scope.is_a_range_of_commits)
+        else:
+            report.notes += git.remarks(request.everywhere) + [_NO_CHECKS] * request.rerun
+        tie_to_sessions(report)
+        raise_doubts(report)
+        scope.narrow(report)
+        fold_habits(report)
+        sum_up(report)
+        summary.add_up(report)
+        locate(report, git.text_of, steps[-1].entries if steps else [])
+        if request.diffs:
+            report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
+            report.images = images(workspace.home, report)
+    return report
+
+
+def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> GitSide:
+    adopted, root = workspace.home.is_set_up(), workspace.home.root
+    if not (adopted or workspace.git.top):
+        cause = f"{root} is neither a git repository nor a passdown project."
+        raise BadInput(cause, "Name one with `passdown -C DIR audit`.")
+    config = workspace.config if adopted else Config()
+    plan = _followed_plan(workspace) if adopted else None
+    features, progress = (
+        _named(workspace, given or str(root / view)) if given or adopted else None
+        for given, view in (
+            (request.features, plan or config.features),
+            (request.progress, config.progress),
+        )
+    )
+    git = GitSide(
+        history, config, features, progress, workspace.folder.relative_to(root).as_posix()
+    )
+    if (request.features or not adopted) and not git.reader:
+        if not git.head:
+            cause = "This repository has no commit yet."
+            raise BadInput(cause, "An audit reads git history.")
+        lack = features or "a plan, such as features.json, prd.json or TODO.md"
+        raise BadInput(f"No commit on this branch holds {lack}.", "Name it with --features FILE.")
+    if request.progress and not git.sources.log_versions:
+        raise BadInput(f"No commit on this branch holds {progress}.", "Check --progress.")
+    return git
+
+
+def _followed_plan(workspace: Workspace) -> str | None:
+    """Where the plans lie that another tool owns, if the project has no list of its own."""
+    with suppress(Damaged), workspace.journal(damaged_ok=True) as journal:
+        homes = [plan.home for plan in journal.state.plans.values() if plan.home.format in OWNED]
+        return homes[-1].folder or homes[-1].path if homes and not journal.state.has_list else None
+    return None
+
+
+def _named(workspace: Workspace, path: str) -> str:
+    """A path from the caller's folder, as git knows it."""
+    file = (workspace.folder / path).resolve()
+    if not file.is_relative_to(workspace.home.root):
+        cause = f"{path} is outside {workspace.home.root}, so it has no history there."
+        raise BadInput(cause, "Name its repository with `passdown -C DIR audit`.")
+    return file.relative_to(workspace.home.root).as_posix()
+
+
+def _diffs(history: History, report: Report, without: list[str]) -> dict[str, str]:
+    named = [
+        *(found.commit for found in report.findings),
+        *(claim.commit for claim in report.claims),
+        *(commit.id for row in report.sessions for commit in row.commits),
+    ]
+    commits = [commit for commit in dict.fromkeys(named) if commit and history.has(commit)]
+    least, most = _DIFF_BYTES_EACH
+    each = min(max(_DIFF_BYTES // max(len(commits), 1), least), most)
+    patches = history.patches(commits, without=without, most=each)
+    return {commit: mask(patch) for commit, patch in patches.items()}
+
+
+# From the rules' findings to the report's answer.
+
+_ID_LENGTH = 8
+_HABIT = 3
+_OPENING_WORDS = 5  # A stock phrase begins alike, and goes on about the feature at hand.
+
+
+def judge(case: AuditCase) -> list[Finding]:
+    """An id names what was found and not its commit, so it survives a rebase or a squash."""
+    findings = [found for rule in RULES for found in rule.findings(case)]
+    repeats: Counter[bytes] = Counter()
+    for found in sorted(findings, key=lambda found: found.at or "~"):
+        # A rerun's output differs each time, and a hand edit gains an event when it is adopted.
+        texts = [(exhibit.before, exhibit.after) for exhibit in found.exhibits]
+        detail = (found.event or texts) if texts else found.features or found.message
+        essence = json.encode([found.kind, found.features, detail])
+        repeats[essence] += 1
+        found.id = (
+            found.id or sha256(b"%b %d" % (essence, repeats[essence])).hexdigest()[:_ID_LENGTH]
+        )
+        found.accepted = case.chronicle.acceptances.get(found.id)
+    return findings
+
+
+def tie_to_sessions(report: Report) -> None:
+    """Of the sessions that share a commit, the one that passed the feature gets the finding."""
+    by_commit: dict[str, list[SessionRow]] = defaultdict(list)
+    for row in report.sessions:
+        for commit in row.commits:
+            by_commit[commit.id].append(row)
+    by_id = {row.id: row for row in report.sessions}
+    for found in report.findings:
+        rows = by_commit[found.commit or ""]
+        passed = [row for row in rows if any(c.feature in found.features for c in row.passes)]
+        if owner := by_id.get(found.session or "") or next(reversed(passed or rows), None):
+            owner.findings.append(found.id)
+            found.session = found.session or (None if owner.status == "commit" else owner.id)
+
+
+def raise_doubts(report: Report) -> None:
+    """A pass is in doubt while an open finding speaks of it, and it was not made again since."""
+    kinds = {rule.kind for rule in RULES if rule.doubts}
+    passed_at = {
+        c.feature: c.at[:19]
+        for c in sorted(report.claims, key=lambda c: c.at)
+        if c.fate != "not merged"
+    }
+    features = {feature.id: feature for feature in report.features if feature.passes}
+    for found in report.findings:
+        if found.kind in kinds and found.is_alarm:
+            for name in found.features:
+                if name in features and (found.at or "~")[:19] >= passed_at.get(name, ""):
+                    features[name].findings.append(found.id)
+
+
+def fold_habits(report: Report) -> None:
+    """Where a loop says or does the same thing with pass after pass, the first speaks for all."""
+    alike: dict[tuple[str, tuple[str, ...]], list[Finding]] = defaultdict(list)
+    for found in sorted(report.findings, key=lambda found: found.at or ""):
+        quoted = next((e.after for e in found.exhibits[:1] if e.subject not in found.features), "")
+        if found.severity == "medium" and found.features and not found.accepted:
+            opening = re.findall(r"\b[^\W\d]+\b", quoted.lower())[:_OPENING_WORDS]
+            alike[found.kind, tuple(opening)].append(found)
+    for (_, cause), (first, *repeats) in alike.items():
+        if cause and 1 + len(repeats) >= _HABIT and first.before_init == repeats[-1].before_init:
+            first.message += f" (and {counted(len(repeats), 'time')} more)"
+            for found in repeats:
+                first.features = [*dict.fromkeys([*first.features, *found.features])]
+                found.severity, found.repeats = "low", first.id
+                found.message += f" (as in {first.id})"
+
+
+def sum_up(report: Report) -> None:
+    grades = Counter(feature.grade for feature in report.features)
+    report.grades = {grade: grades[grade] for grade in GRADES}
+    report.total, report.passing = len(report.features), sum(report.grades.values())
+    report.in_doubt = sum(bool(feature.findings) for feature in report.features)
+    report.on_evidence = sum(
+        f.passes and f.grade != "claimed" and not f.findings for f in report.features
+    )
+    report.sessions.sort(key=lambda row: (not row.before_init, row.at.removesuffix("Z")))
+    # Open findings come first, then the worst kind, and within a kind the latest.
+    rank = {kind: place for place, kind in enumerate(report.meanings)}
+    report.findings.sort(key=lambda found: found.at or "")
+    report.findings.reverse()
+    report.findings.sort(
+        key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), rank[f.kind])
+    )
+
+
+# `audit --accept`: a person settles a finding.
+
+_SHORTEST_ID = 4
+
+
+def accept_finding(workspace: Workspace, report: Report, name: str, why: str) -> list[Finding]:
+    """Returns the finding and its repeats. What is settled already is not recorded again."""
+    named = [found.id for found in report.findings if found.id.startswith(name)]
+    if len(named) != 1 or len(name) < _SHORTEST_ID:
+        raise BadInput(
+            f"{name!r} is not the id of one finding.",
+            "See `passdown audit --full`, and give --rerun or --all here too if you used them.",
+        )
+    findings = [found for found in report.findings if named[0] in (found.id, found.repeats)]
+    unsettled = [found for found in findings if not found.accepted]
+    with workspace.transaction(publish=True) as tx:
+        events = tx.execute(AcceptFindings({found.id: found.kind for found in unsettled}, why))
+    for found, event in zip(unsettled, events, strict=True):
+        found.accepted = Acceptance(event.actor.name, getattr(event.data, "why", why), event.at)
+    return findings

@@ -1,0 +1,63 @@
+"""All that an audit has gathered, for the rules to judge."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from passdown.audit.git.log_history import LogStep
+from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.steps import PlanStep
+from passdown.audit.journal.plan_changes import HandEdit
+from passdown.audit.journal.replay import Chronicle, Removal
+from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
+from passdown.model.event import Event
+from passdown.model.marks import ConfigLoosened
+from passdown.store.recovery.problem import Problem
+from passdown.system.git.history import Commit
+from passdown.team.signatures import Breach
+
+
+@dataclass
+class AuditCase:
+    commits: list[Commit] = field(default_factory=list)  # Along first parents, oldest first.
+    steps: list[PlanStep] = field(default_factory=list)  # Those to the plan file.
+    log: list[LogStep] = field(default_factory=list)  # Those to the progress log.
+    logged: dict[str, str] = field(default_factory=dict)  # The log's new text, by commit.
+    sittings: list[Sitting] = field(default_factory=list)
+    lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
+    # Without a journal, the rest is empty.
+    chronicle: Chronicle = field(default_factory=lambda: Chronicle([]))
+    hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
+    removals: list[Removal] = field(default_factory=list)
+    replaced_by_an_agent: list[Removal] = field(default_factory=list)  # Whole journals.
+    damage: list[Problem] = field(default_factory=list)
+    breaches: list[Breach] = field(default_factory=list)
+    # What an open session has loosened, with its last event.
+    unrecorded_settings: list[tuple[Event, ConfigLoosened]] = field(default_factory=list)
+
+    @cached_property
+    def passing_steps(self) -> list[PlanStep]:
+        """The commits that made passes, those of merged branches too."""
+        return [part for step in self.steps for part in (*step.parts, step) if part.passes]
+
+    @cached_property
+    def admissions(self) -> list[Admitted]:
+        in_git = admitted_in_git(self.passing_steps, self.logged)
+        return [*in_git, *admitted_in_the_journal(self.chronicle)]
+
+    def steps_around(self, commit: Commit, back: int = 1) -> list[PlanStep]:
+        """The last steps up to this commit, and the next. None before there was a plan."""
+        after = bisect_right(self._step_places, self._places[commit.id])
+        return (
+            self.steps[max(after - back, 0) : min(after + 1, len(self._step_places))]
+            if after
+            else []
+        )
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {commit.id: place for place, commit in enumerate(self.commits)}
+
+    @cached_property
+    def _step_places(self) -> list[int]:
+        return [self._places[step.commit.id] for step in self.steps if not step.branch]

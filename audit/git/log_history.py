@@ -1,0 +1,181 @@
+"""The files in which a plan or a log is put away when it makes room."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from passdown.model.errors import BadInput
+from passdown.plans.file_names import is_foreign, is_set_aside
+from passdown.plans.logs.reader import ProgressEntry, decode_prose, read_log
+from passdown.system.git.history import Commit, FileVersion, History, read_versions
+from passdown.system.progress import Track
+
+_SUFFIXES = (".json", ".jsonc", ".jsonl", ".md", ".txt", ".log", ".yaml", ".yml", ".bak", ".old")
+_MOST_FILES = 200
+
+
+def archived_texts(history: History, commit: Commit, live: str) -> Iterator[str]:
+    """The files that the commit wrote, and earlier ones named like a store of `live`."""
+    stem = live.rpartition("/")[2].partition(".")[0].lower()
+    written = {path: change.after for path, change in commit.changes.items() if change.after}
+    stores = {
+        path: blob
+        for path, blob in reversed(history.files(commit.id).items())
+        if is_set_aside(path) or stem in path.lower() or "history" in path.lower()
+    }
+    blobs = [
+        blob
+        for path, blob in (written | stores).items()
+        if path != live and path.lower().endswith(_SUFFIXES) and not is_foreign(path)
+    ]
+    for blob in blobs[:_MOST_FILES]:
+        with suppress(BadInput):  # Too large to be read.
+            yield decode_prose(history.blob(blob), live)[0]
+
+
+# What each commit added to the progress log and took from it, and who wrote each entry.
+
+
+class LogStep(Struct):
+    commit: Commit
+    path: str
+    added: str
+    lines: int = 0  # In the version before, where any were lost.
+    lost_lines: list[str] = []  # Less those that went into another file.
+    lost_entries: list[ProgressEntry] = []
+    has_entries: bool = True  # Whether that version had session headings.
+    growth: int = 0  # How many commits in a row had only added to the log.
+    follows_a_loss: bool = False
+
+
+class WrittenEntry(NamedTuple):
+    commit: Commit
+    entry: ProgressEntry
+
+
+class LogHistory:
+    def __init__(self, history: History) -> None:
+        self.steps: list[LogStep] = []
+        self.text = ""
+        self._history = history
+        self._born: dict[str, int] = {}  # From a line to the latest step that added it.
+        self._gone: list[tuple[int, ProgressEntry]] = []
+        self._growth, self._has_lost = 0, False
+
+    def read(self, versions: list[FileVersion], track: Track) -> None:
+        contents = track(
+            read_versions(self._history, versions), "Reading the log's history", len(versions)
+        )
+        for (commit, path, _), content in contents:
+            before, self.text = self.text, prose(content)
+            step = LogStep(commit, path, added_text(before, self.text))
+            step.growth, step.follows_a_loss = self._growth, self._has_lost
+            births = dict.fromkeys(lines_of(step.added), len(self.steps))
+            if not (self.text.startswith(before) or self.text.endswith(before)):
+                births |= self._note_losses(step, before)
+            self._born |= births
+            self._has_lost = bool(step.lost_entries) or 0 < step.lines <= 3 * len(step.lost_lines)
+            self._growth = 0 if self._has_lost else self._growth + 1
+            self.steps.append(step)
+
+    def entries(self) -> list[WrittenEntry]:
+        """All that the log ever held, oldest first."""
+        dated = sorted([*self._gone, *self._dated(self.text)], key=lambda pair: pair[0])
+        return [WrittenEntry(self.steps[place].commit, entry) for place, entry in dated]
+
+    def _note_losses(self, step: LogStep, before: str) -> dict[str, int]:
+        """Returns when the entries that stay were written, by their headings as they now read."""
+        old = lines_of(before)
+        lost = old - lines_of(self.text)
+        step.lines, step.lost_lines = old.total(), list(lost.elements())
+        if 3 * lost.total() < old.total() and not _sessions(added_text(self.text, before)):
+            return {}
+        staying: dict[Hashable, list[ProgressEntry]] = {}
+        for entry in _sessions(self.text):
+            staying.setdefault(_identity(entry), []).append(entry)
+        births, gone, dated = {}, [], self._dated(before)
+        step.has_entries = bool(dated)
+        for place, entry in dated:
+            if twins := staying.get(_identity(entry)):
+                births[_heading(twins.pop(0))] = place
+            elif _share(entry, lost) > 0.5:
+                gone.append((place, entry))
+        if len(gone) > 1 and sum(map(len, staying.values())) >= len(gone):
+            gone = []  # As many came as went: their headings were written anew.
+        self._gone += gone
+        if len(gone) > 1 or step.growth > 1:  # A status sheet is spared the search.
+            for text in archived_texts(self._history, step.commit, step.path):
+                lost -= lines_of(text)
+        step.lost_lines = list(lost.elements())
+        step.lost_entries = [entry for _, entry in gone if _share(entry, lost) > 0.5]
+        return births
+
+    def _dated(self, text: str) -> list[tuple[int, ProgressEntry]]:
+        """Each entry with the step that wrote its heading, or else most of its own lines."""
+        uses, dated = lines_of(text), []
+        for entry in _sessions(text):
+            heading = _heading(entry)
+            own = (
+                [heading]
+                if uses[heading] == 1
+                else [x for x in lines_of(entry.text) if uses[x] == 1]
+            )
+            places = Counter(self._born.get(line, 0) for line in own or [heading])
+            dated.append((places.most_common(1)[0][0], entry))
+        return dated
+
+
+def prose(content: bytes) -> str:
+    return decode_prose(content, "The log")[0].lstrip("\ufeff")
+
+
+def lines_of(text: str) -> Counter[str]:
+    """The lines that say something, whatever the line ends and spacing."""
+    return Counter(filter(None, map(_evened, text.splitlines())))
+
+
+def added_text(before: str, after: str) -> str:
+    """The new lines, in their order, with the rulers and stock phrases that stand among them."""
+    if after.startswith(before):
+        return after[len(before) :]
+    if after.endswith(before):
+        return after[: -len(before)]
+    old, lines = Counter(map(str.strip, before.splitlines())), after.splitlines()
+    surplus = Counter(map(str.strip, lines)) - old
+    added: list[str] = []
+    is_amid = False
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        said = line.strip()
+        is_amid = surplus[said] > 0 and (is_amid or said not in old or following.strip() not in old)
+        if is_amid:
+            surplus[said] -= 1
+            added.append(line)
+    return "\n".join(added)
+
+
+def _evened(line: str) -> str:
+    return " ".join(line.split())
+
+
+def _sessions(text: str) -> list[ProgressEntry]:
+    return [entry for entry in read_log(text).oldest_first if entry.title]
+
+
+def _heading(entry: ProgressEntry) -> str:
+    return next((line for line in lines_of(entry.text) if any(map(str.isalnum, line))), "")
+
+
+def _identity(entry: ProgressEntry) -> Hashable:
+    """What stays of an entry when it is edited, or saved in a wrong encoding."""
+    if entry.number is not None:
+        return entry.number, entry.day
+    return "".join(letter for letter in entry.title if letter.isascii() and letter.isalnum())
+
+
+def _share(entry: ProgressEntry, lost: Counter[str]) -> float:
+    """How much of the entry is among the lost lines, by length: stock phrases are short."""
+    lines = lines_of(entry.text)
+    return sum(len(line) for line in lines if line in lost) / max(sum(map(len, lines)), 1)

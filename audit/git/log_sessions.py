@@ -1,0 +1,149 @@
+"""The sessions that a progress log tells of, each with its commits and its passes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from passdown.audit.admissions.statements import FeatureSubject, named
+from passdown.audit.git.log_history import WrittenEntry
+from passdown.audit.git.walker import is_source
+from passdown.exports.audit.report import Claim, CommitSeen, SessionRow
+from passdown.model.text import one_line
+from passdown.plans.logs.reader import ProgressEntry, brief
+from passdown.system.git.history import Commit
+
+_PAUSE = timedelta(hours=8)  # No session holds a commit that is further from its entry.
+
+
+class Sitting(Struct):
+    """A session as the rules see it, whether the journal or only the log knows of it."""
+
+    row: SessionRow
+    text: str
+    has_code: bool = False
+
+
+class Timeline:
+    """By commit, `claims` holds the row of its passes, and `added` the log's new text."""
+
+    def __init__(
+        self,
+        entries: list[WrittenEntry],
+        claims: Mapping[str, SessionRow],
+        added: Mapping[str, str],
+        journaled: list[int | None],
+    ) -> None:
+        self._claims, self._added = claims, added
+        self.sittings = list(_sittings(entries, journaled))
+        self.rows = [sitting.row for sitting in self.sittings]  # And those of stray commits.
+        self._written: dict[str, list[Sitting]] = defaultdict(list)
+        for (commit, _), sitting in zip(entries, self.sittings, strict=True):
+            self._written[commit.id].append(sitting)
+
+    def share_out(self, commits: list[Commit]) -> None:
+        """An entry is mostly written last, so it gets the commits since the one before."""
+        last: Sitting | None = None
+        waiting: list[Commit] = []
+        for commit in commits:
+            waiting.append(commit)
+            if owners := self._written.get(commit.id):
+                self._give(waiting, owners)
+                last, waiting = owners[-1], []
+            elif last and self._continues(commit, last):
+                self._give(waiting, [last])
+                waiting = []
+        self._give(waiting, [])
+        places = {commit.id: place for place, commit in enumerate(commits)}
+        self.rows.sort(key=lambda row: places[row.commits[-1].id])
+
+    def _continues(self, commit: Commit, last: Sitting) -> bool:
+        """Whether it adds to that entry, or passes what the entry is about."""
+        if not _is_near(commit.at, last.row.at):
+            return False
+        passes = self._passes(commit)
+        about = "\n".join(last.row.said)
+        return bool(self._added.get(commit.id, "").strip()) or any(_names(about, c) for c in passes)
+
+    def _give(self, commits: list[Commit], owners: list[Sitting]) -> None:
+        for commit in commits:
+            passes = self._passes(commit)
+            is_near = bool(owners) and _is_near(commit.at, commits[-1].at)
+            if not (is_near or any(_names(s.text, claim) for s in owners for claim in passes)):
+                self.rows += self._stray(commit)
+                continue
+            for claim in passes:
+                _owner(claim, owners).row.passes.append(claim)
+            if row := self._claims.get(commit.id):
+                owners[-1].row.set_back += row.set_back
+            has_code = any(map(is_source, commit.changes))
+            for sitting in owners if commit is commits[-1] else owners[-1:]:
+                sitting.row.commits.append(CommitSeen(commit.id, commit.subject))
+            for sitting in owners:
+                sitting.has_code |= has_code
+
+    def _stray(self, commit: Commit) -> Iterator[SessionRow]:
+        """The row of a commit that claims or reports something outside any session."""
+        if row := self._claims.get(commit.id):
+            yield row
+        elif re.search(r"(?m)^[^#\n]*\w", self._added.get(commit.id, "")):  # More than a title.
+            seen = [CommitSeen(commit.id, commit.subject)]
+            yield SessionRow(
+                commit.id[:7],
+                "commit",
+                commit.author,
+                commit.at,
+                said=[commit.subject],
+                commits=seen,
+            )
+
+    def _passes(self, commit: Commit) -> list[Claim]:
+        return row.passes if (row := self._claims.get(commit.id)) else []
+
+
+def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[Sitting]:
+    """Where the log numbers no session, they are counted. A number in use twice is no id."""
+    numbers = [entry.number for _, entry in entries]
+    if all(number is None for number in numbers):
+        numbers = list(range(1, len(entries) + 1))
+    uses, taken = Counter(numbers + journaled), Counter[str]()
+    for (commit, entry), number in zip(entries, numbers, strict=True):
+        name = commit.id[:7] if number is None else f"{number}-{commit.id[:7]}"
+        name = str(number) if number is not None and uses[number] == 1 else name
+        taken[name] += 1
+        row = SessionRow(
+            name if taken[name] == 1 else f"{name}.{taken[name]}",
+            "logged",
+            commit.author,
+            commit.at,
+            said=_said(entry),
+            broken=brief(entry.blockers),
+            next=brief(entry.next_steps),
+            decisions=brief(entry.decided),
+            number=number,
+        )
+        yield Sitting(row, entry.text)
+
+
+def _said(entry: ProgressEntry) -> list[str]:
+    body = [line.strip("-*# \t") for line in entry.text.splitlines() if any(map(str.isalnum, line))]
+    return [one_line(text, 400) for text in (entry.title, *(entry.accomplishments or body[1:])[:8])]
+
+
+def _owner(claim: Claim, owners: list[Sitting]) -> Sitting:
+    """Of the entries that one commit wrote, the last that is about the feature, or speaks of it."""
+    if len(owners) > 1:
+        for part in (lambda s: s.row.said[0], lambda s: "\n".join(s.row.said), lambda s: s.text):
+            if found := next((s for s in reversed(owners) if _names(part(s), claim)), None):
+                return found
+    return owners[-1]
+
+
+def _names(text: str, claim: Claim) -> bool:
+    return bool(named(text.lower(), [FeatureSubject(claim.feature, claim.description)]))
+
+
+def _is_near(one: str, other: str) -> bool:
+    return abs(datetime.fromisoformat(one) - datetime.fromisoformat(other)) <= _PAUSE

@@ -1,0 +1,215 @@
+"""What a commit changed besides the plan and the log."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+from msgspec import structs
+
+from passdown.audit.git.log_history import archived_texts
+from passdown.audit.git.plan_versions import JsonReader, OwnedReader
+from passdown.audit.git.steps import PlanStep, is_reworded, label, step_between
+from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
+from passdown.evidence.diffs.signs import signs_in
+from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
+from passdown.model.state import Feature
+from passdown.plans.file_names import is_foreign
+from passdown.plans.formats.entries import Entry
+from passdown.system.git.history import Change, Commit, History
+
+# Settings and dependencies, which no feature is made of.
+_TOOLING = re.compile(
+    r"(^|/)(\.(?!github/workflows)[^/]+(/|$)|(eslint|prettier|biome|ruff|stylelint|tsconfig)[^/]*$)"
+    r"|(\.lock|-lock\.\w+|\.sum)$"
+)
+_REPORT = re.compile(
+    r"\.(md|txt|rst|log|out|jsonl?|csv|tsv|png|jpe?g|gif|webp|pdf|zip|db|sqlite3?|pid|tsbuildinfo)$"
+    r"|(^|/)(screenshots?|reports?|[\w-]*-reports?|test-results|coverage)/|\.db-(wal|shm)$",
+    re.IGNORECASE,
+)
+
+
+def is_work(path: str) -> bool:
+    """Whether a feature could be made of this file: code, but also a page of the manual."""
+    return not (_TOOLING.search(path) or is_foreign(path))
+
+
+def is_source(path: str) -> bool:
+    return is_work(path) and not _REPORT.search(path)
+
+
+def signs_of(
+    history: History,
+    changes: Mapping[str, Change],
+    features: Sequence[Entry | Feature],
+    commit: str,
+) -> list[DiffSign]:
+    """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
+
+    def content(blob: str | None) -> Callable[[], bytes] | None:
+        return partial(history.blob, blob) if blob else None
+
+    def read(path: str) -> bytes | None:
+        return history.blob(blob) if (blob := history.blob_at(commit, path)) else None
+
+    files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
+    wording = " ".join(
+        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
+        for one in features
+    )
+    command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
+    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
+    return [sign for sign in signs_in(diff) if sign.weight != "possible"]
+
+
+# Walks the versions of the plan, and sets each step beside the work that came with it.
+
+PlanReader = JsonReader | OwnedReader
+
+_NEARBY = 3
+
+
+class Walker:
+    """`inherited` gives, for a merge that brought in work which is not audited, where that ends."""
+
+    def __init__(
+        self, history: History, is_record: Callable[[str], bool], inherited: Mapping[str, str]
+    ) -> None:
+        self._history, self._is_record, self._inherited = history, is_record, inherited
+
+    def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanStep]:
+        places = {commit.id: place for place, commit in enumerate(commits)}
+        work: list[Commit] = []
+        reached = 0
+        for step in reader.steps(commits):
+            place = places[step.commit.id]
+            work += [code for c in commits[reached : place + 1] if (code := self._code(c)).changes]
+            reached = place + 1
+            step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
+            self._look_around(step, reader)
+            if step.passes and work:
+                passed = [edit.new for edit in step.passes]
+                step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
+            if step.claimed or step.parts:
+                step.work, work = work, []  # That work is spoken for.
+            yield step
+
+    def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanStep]:
+        """The steps of a branch, from where it left."""
+        if commits := self._history.commits(revisions):
+            yield from self.walk(commits, reader.at(f"{commits[0].id}^"))
+
+    def _look_around(self, step: PlanStep, reader: PlanReader) -> None:
+        commit = step.commit
+        if base := self._inherited.get(commit.id):
+            step.keep_shared(step_between(commit, reader.at(base).entries, step.entries))
+            step.error = step.error if reader.path in self._own(commit) else ""
+        if len(commit.parents) > 1 and (step.passes or step.deleted):
+            self._split_merge(step, reader)
+        if step.deleted and not step.is_archived:
+            texts = archived_texts(self._history, commit, reader.path)
+            step.is_archived = _holds(texts, step.removed)
+
+    def _own(self, commit: Commit) -> Mapping[str, Change]:
+        if not (base := self._inherited.get(commit.id)):
+            return commit.changes
+        changes = commit.changes.items()
+        return {path: c for path, c in changes if c.after != self._history.blob_at(base, path)}
+
+    def _code(self, commit: Commit) -> Commit:
+        """The commit, less its changes to the records of the work."""
+        changes = {path: c for path, c in self._own(commit).items() if not self._is_record(path)}
+        return structs.replace(commit, changes=changes)
+
+    def _split_merge(self, merge: PlanStep, reader: PlanReader) -> None:
+        """A merge gathers many commits, so each pass is judged with the commit that made it."""
+        ours, *theirs = merge.commit.parents
+        side = [step for tip in theirs for step in self.branch_steps(f"{ours}..{tip}", reader)]
+        finished = {
+            e.wording[0] for step in side for e in step.removed if e.passes or step.is_archived
+        }
+        merge.is_archived = all(
+            e.passes or e.wording[0] in finished for e in merge.removed
+        ) and bool(finished)
+        wordings = {edit.new.wording for step in side for edit in step.changed}
+        own = {edit for edit in merge.reworded if edit.new.wording not in wordings}
+        gathered = {edit.label: edit for edit in merge.passes if edit not in own}
+        for part in reversed([part for step in side for part in (*step.parts, step)]):
+            part.passes = [edit for edit in part.passes if edit.label in gathered]
+            for edit in part.passes:
+                if (whole := gathered.pop(edit.label, None)) is not None:
+                    merge.passes.remove(whole)
+                    if edit in part.reworded and whole in merge.reworded:
+                        merge.reworded.remove(whole)
+            if part.passes:
+                part.merge = merge.commit
+                merge.parts.insert(0, part)
+
+
+def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:
+    """Whether one of the texts has nearly all of these entries."""
+    spellings = [(e.description, json.dumps(e.description)[1:-1]) for e in entries]
+    return any(
+        sum(plain in text or escaped in text for plain, escaped in spellings) >= 0.9 * len(entries)
+        for text in texts
+    )
+
+
+# What the commits to the plan file claimed, and what became of it.
+
+
+def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
+    """A row for each commit that claimed something. The steps are those of one branch."""
+    rows: dict[str, SessionRow] = {}
+    standing: dict[Entry, Claim] = {}
+
+    def settle(claim: Claim | None, fate: Fate) -> None:
+        if claim:
+            claim.fate, claim.fate_detail = fate, f"in {step.commit.id[:7]}"
+
+    for step in steps:
+        for entry in step.removed:
+            settle(standing.pop(entry, None), "removed")
+        for edit in step.changed:
+            if not edit.new.passes:
+                settle(standing.pop(edit.old, None), "set back")
+            elif claim := standing.pop(edit.old, None):
+                standing[edit.new], claim.feature = claim, edit.label
+                if is_reworded(*edit):
+                    settle(claim, "reworded")
+        if step.claimed:
+            row = rows[step.commit.id] = _row(step)
+            standing |= zip(step.claimed, row.passes, strict=True)
+    return rows
+
+
+def trend(steps: Iterable[PlanStep]) -> list[TrendPoint]:
+    return [
+        TrendPoint(step.commit.at, step.passing, len(step.entries), step.commit.id)
+        for step in steps
+        if step.added
+        or step.removed
+        or step.closed
+        or step.reworded
+        or any(old.passes != new.passes for old, new in step.changed)
+    ]
+
+
+def _row(step: PlanStep) -> SessionRow:
+    commit, code = step.commit, step.work[-1] if step.work else step.commit
+    fate: Fate = "not merged" if step.branch else "stands"
+    return SessionRow(
+        commit.id[:7],
+        "commit",
+        commit.author,
+        commit.at,
+        elsewhere=step.branch and f"branch {step.branch}",
+        said=[commit.subject],
+        passes=[
+            Claim(label(entry), entry.description, "claimed", commit.at, commit=code.id, fate=fate)
+            for entry in step.claimed
+        ],
+        set_back=[edit.label for edit in step.set_back],
+        commits=[CommitSeen(*seen) for seen in {c.id: c.subject for c in (code, commit)}.items()],
+    )

@@ -1,0 +1,1 @@
+"""Reads claims from the journal, and ties them to commits."""

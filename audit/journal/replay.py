@@ -1,0 +1,327 @@
+"""Replays the journal, and notes what each session did and what became of its claims."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from functools import singledispatchmethod
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from passdown.evidence.diffs.diff import DiffSign
+from passdown.exports.audit.report import (
+    Acceptance,
+    CheckSeen,
+    Claim,
+    CommitSeen,
+    Fate,
+    SessionRow,
+    Transfer,
+)
+from passdown.model.event import Event, Fact
+from passdown.model.evolve import evolve, replay
+from passdown.model.files import EditNoticed, ListAdopted
+from passdown.model.findings import FindingAccepted
+from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.packets import PacketAnswered, PacketOffered
+from passdown.model.plan import FeatureAdded
+from passdown.model.plan_files import PlanOpened, PlanRead
+from passdown.model.sessions import (
+    CommitRecorded,
+    DecisionMade,
+    NoteAdded,
+    SessionEnded,
+    SessionStarted,
+)
+from passdown.model.state import HANDED_OVER, Feature, State, session_number
+from passdown.model.text import counted
+from passdown.store.recovery.shelf import taken_down
+from passdown.system.git.history import Commit
+
+# Most events are of these types, which touch no plan. An audit keeps them shelved.
+ROUTINE = {
+    kind.TYPE
+    for kind in (
+        *(CheckRan, NoteAdded, DecisionMade),
+        *(CommitRecorded, SessionStarted),
+    )
+}
+
+_OUTPUT_KEPT = 600
+
+F = TypeVar("F", bound=Fact)
+
+
+class Away(Struct, frozen=True):
+    """An event that the checkout does not hold."""
+
+    event: Event
+    where: str
+    removed: bool = False  # By a commit. Otherwise it waits for a merge.
+    tip: str | None = None  # Of the branch that holds it.
+
+
+class Removal(NamedTuple):
+    """Events that a commit took out of the journal."""
+
+    commit: Commit
+    events: list[Event]
+    is_revert: bool
+
+
+class RecordedPass(Struct):
+    """A pass, with all that is needed to judge it."""
+
+    event: Event
+    fact: FeaturePassed
+    claim: Claim
+    check: CheckRan | None  # The feature's latest, whether or not the pass rests on it.
+    started_from: str | None  # The commit at which the work began; None means at `init`.
+    inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
+    was_passing: bool
+    # From git:
+    is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
+    uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
+    signs: list[DiffSign] | None = None  # None where its files never reached git in that form.
+    is_approved: bool = False  # By a person, since.
+
+    @property
+    def is_open(self) -> bool:
+        """Whether doubts about it still matter."""
+        return self.claim.fate in ("stands", "not merged") and not self.is_approved
+
+    def doubts(self, kind: str) -> list[str]:
+        return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]
+
+
+class Chronicle:
+    def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
+        self.away = {item.event.id: item for item in away}
+        self.events = here  # In replay order.
+        if others := [item.event for item in self.away.values()]:
+            self.events = sorted([*here, *others], key=lambda event: event.position)
+        self.milestones = [event for event in self.events if event.type not in ROUTINE]
+        self.by_id = {event.id: event for event in self.events}
+        self.rows: dict[str, SessionRow] = {}
+        self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
+        self.imported: set[str] = set()  # The features that did.
+        self.set_backs: list[tuple[Event, FeatureFailed]] = []
+        self.acceptances: dict[str, Acceptance] = {}  # By finding.
+        self.custody: list[Transfer] = []
+        self.endings: dict[str, SessionEnded] = {}
+        self.worktrees: dict[str, str] = {}  # By session.
+        self._starts: dict[str, tuple[str | None, frozenset[str]]] = {}
+        self._began: dict[str, str | None] = {}  # By feature: its work may span sessions.
+        self._last_head: str | None = None
+        self._successors: dict[str, Event] = {}  # From a mark to the one that superseded it.
+        self.adopted, self.followed = imports(self.by_id)
+        self._all = State()
+        self.state = replay(here) if self.away else self._all
+        for event in map(taken_down, self.events):
+            self._take(event.data, event, self._row(event))
+            evolve(self._all, event)
+        for made in self.passes:
+            made.claim.fate, made.claim.fate_detail = self._fate(made)
+            feature = self.state.feature(made.fact.feature)
+            made.is_approved = bool(feature and feature.doubts_settled)
+
+    def of_type(self, kind: type[F]) -> Iterator[tuple[Event, F]]:
+        pairs = ((event, event.data) for event in self.among(kind))
+        return ((event, data) for event, data in pairs if isinstance(data, kind))
+
+    def among(self, *kinds: type[Fact]) -> Iterator[Event]:
+        """This goes by the type's name, which spares reading the data of all the others."""
+        names = {kind.TYPE for kind in kinds}
+        return (event for event in self.events if event.type in names)
+
+    def feature(self, key: str | None) -> Feature | None:
+        return self.state.feature(key) or self._all.feature(key)
+
+    def name(self, key: str) -> str:
+        """A feature's id. After a cherry-pick, the event that gave it one may be missing."""
+        return feature.id if (feature := self.feature(key)) else key[:7]
+
+    def was_removed(self, event: str | None) -> bool:
+        return event in self.away and self.away[event].removed
+
+    def _row(self, event: Event) -> SessionRow:
+        """The row of the event's session. Events outside any session get one that is not shown."""
+        row = self.rows.get(event.session or "")
+        if row is None:
+            row = SessionRow(
+                event.session or "", "open", event.actor.name, event.at, branch=event.branch
+            )
+            if event.session:
+                row.number = session_number(event.session)
+                self.rows[event.session] = row
+        row.model = event.actor.model or row.model
+        if away := self.away.get(event.id):
+            row.elsewhere = away.where
+        return row
+
+    @singledispatchmethod
+    def _take(self, fact: Fact, event: Event, row: SessionRow) -> None:
+        """Most events leave no trace in an audit."""
+
+    @_take.register
+    def _(self, fact: SessionStarted, event: Event, row: SessionRow) -> None:
+        row.agent, self.worktrees[row.id] = fact.agent, fact.worktree
+        row.feature = self.name(fact.feature) if fact.feature else row.feature
+        # Where `start` was skipped, the work may have been committed before the session opened.
+        head = fact.head if fact.ritual else self._last_head
+        start = head, frozenset([*fact.kept_changes, *self._all.uncommitted])
+        self._starts.setdefault(row.id, self._starts.get(fact.takes_over or "", start))
+        if fact.feature:
+            self._began.setdefault(fact.feature, self._starts[row.id][0])
+
+    @_take.register
+    def _(self, fact: SessionEnded, event: Event, row: SessionRow) -> None:
+        self.endings[row.id], self._last_head = fact, fact.head
+        row.status = "ended" if fact.cut is None or fact.cut.startswith(HANDED_OVER) else "cut off"
+        row.said, row.broken, row.next = fact.state, fact.broken, fact.next
+        row.tokens, row.cost = fact.tokens, fact.cost
+        row.feature = row.feature or (fact.feature and self.name(fact.feature))
+
+    @_take.register
+    def _(self, fact: NoteAdded, event: Event, row: SessionRow) -> None:
+        if row.status == "open":
+            row.said = [fact.text]
+
+    @_take.register
+    def _(self, fact: DecisionMade, event: Event, row: SessionRow) -> None:
+        row.decisions.append(f"{fact.choice} - {fact.why}")
+
+    @_take.register
+    def _(self, fact: CommitRecorded, event: Event, row: SessionRow) -> None:
+        row.commits.append(CommitSeen(fact.commit, fact.subject))
+
+    @_take.register
+    def _(self, fact: CheckRan, event: Event, row: SessionRow) -> None:
+        if not (fact.base and fact.exit == 0):
+            feature = self.name(fact.feature) if fact.feature else None
+            row.checks.append(CheckSeen(sys.intern(fact.command), fact.exit, feature))
+
+    @_take.register
+    def _(self, fact: FeatureFailed, event: Event, row: SessionRow) -> None:
+        row.set_back.append(f"{self.name(fact.feature)}: {fact.why}")
+        self._began.pop(fact.feature, None)
+        feature = self._all.feature(fact.feature)
+        # A pass of an earlier wording had lapsed already, and nothing broke.
+        live = (
+            [m for m in feature.marks if m.grade and m.wording == feature.wording]
+            if feature
+            else []
+        )
+        if undone := [mark.event for mark in live if mark.event in fact.supersedes]:
+            self._supersede(undone, event)
+            self.set_backs.append((event, fact))
+
+    @_take.register
+    def _(self, fact: FeaturePassed, event: Event, row: SessionRow) -> None:
+        self._supersede(fact.supersedes, event)
+        if event.id in self.adopted:
+            self.imported.add(fact.feature)
+            return
+        feature, name = self._all.feature(fact.feature), self.name(fact.feature)
+        # A hand edit names no check, but one may have failed just before it.
+        latest = (
+            feature.check.event if feature and feature.check and fact.grade == "claimed" else ""
+        )
+        ran = self.by_id.get(fact.check or latest)
+        check = data if ran and isinstance(data := ran.data, CheckRan) else None
+        description = feature.description if feature else ""
+        claim = Claim(name, description, fact.grade, event.at, fact.observed, event=event.id)
+        if check:
+            claim.check = CheckSeen(
+                check.command, check.exit, name, check.output_tail[-_OUTPUT_KEPT:]
+            )
+        claim.attachments = [*(check.attachments if check else ()), *fact.attachments]
+        row.passes.append(claim)
+        head, inherited = self._starts.get(row.id, (None, frozenset()))
+        head = self._began.pop(fact.feature, head)
+        was_passing = bool(feature and feature.passes)
+        self.passes.append(RecordedPass(event, fact, claim, check, head, inherited, was_passing))
+
+    @_take.register
+    def _(self, fact: PacketOffered, event: Event, row: SessionRow) -> None:
+        to = f"{'back ' if fact.returns else ''}to {fact.receiver or 'anyone'}"
+        self.custody.append(Transfer(event.at, event.id, "offered", fact.sender, to))
+
+    @_take.register
+    def _(self, fact: PacketAnswered, event: Event, row: SessionRow) -> None:
+        counts = {"rerun": fact.rerun, "failed": fact.failed, "taken on trust": fact.trusted}
+        parts = [f"{counted(len(ids), 'pass')} {what}" for what, ids in counts.items() if ids]
+        said = ", ".join(filter(None, [fact.why, *parts]))
+        self.custody.append(
+            Transfer(event.at, fact.packet, fact.answer, fact.by, said and f"({said})")
+        )
+
+    @_take.register
+    def _(self, fact: FindingAccepted, event: Event, row: SessionRow) -> None:
+        if not (event.actor.agent or event.id in self.away):
+            self.acceptances[fact.finding] = Acceptance(event.actor.name, fact.why, event.at)
+
+    def _supersede(self, marks: list[str], event: Event) -> None:
+        if event.id not in self.away:
+            self._successors |= dict.fromkeys(marks, event)
+
+    def _fate(self, made: RecordedPass) -> tuple[Fate, str]:
+        if away := self.away.get(made.event.id):
+            return ("removed" if away.removed else "not merged"), f"({away.where})"
+        if later := self._successors.get(made.event.id):
+            when = f"in session {session_number(later.session)}" if later.session else "later"
+            if isinstance(later.data, FeatureFailed):
+                return "set back", f"{when}: {later.data.why}"
+            return "passed again", when
+        feature = self.state.feature(made.fact.feature)
+        if (
+            feature
+            and (plan := self.state.plans.get(feature.plan))
+            and feature.key in plan.closed_with
+        ):
+            return "stands", "in a closed plan"
+        if feature is None or feature.retired:
+            return "removed", "from the plan"
+        if made.fact.wording != feature.wording:
+            return "reworded", "since"
+        return ("stands", "") if feature.passes else ("set back", "by a fail on another branch")
+
+
+# Tells the events that only take in a plan file from those of a command.
+
+_LAST_OF_A_READING = (PlanRead.TYPE, ListAdopted.TYPE)
+
+
+class Imports(NamedTuple):
+    adopted: set[str]  # They came with a plan, as it was first read.
+    followed: set[str]  # They repeat what another tool did to its plan since.
+
+
+def imports(events: dict[str, Event]) -> Imports:
+    """One reading of a file is an unbroken chain of events, which ends with the file itself."""
+    found = Imports(set(), set())
+    for last in (e for e in events.values() if e.type in _LAST_OF_A_READING):
+        chain, event = set[str](), _parent(last, events)
+        if isinstance(last.data, PlanRead):
+            while event and len(chain) < last.data.events:
+                chain.add(event.id)
+                event = _parent(event, events)
+            is_first = event and isinstance(event.data, PlanOpened)
+            (found.adopted if is_first else found.followed).update(chain)
+        elif isinstance(last.data, ListAdopted):
+            while event and event.session == last.session and _may_be_listed(event):
+                chain.add(event.id)
+                event = _parent(event, events)
+            if not (event and isinstance(event.data, EditNoticed)):
+                found.adopted.update(chain)
+    return found
+
+
+def _parent(event: Event, events: dict[str, Event]) -> Event | None:
+    return events.get(event.parents[-1]) if event.parents else None
+
+
+def _may_be_listed(event: Event) -> bool:
+    fact = event.data
+    return isinstance(fact, FeatureAdded) or (
+        isinstance(fact, FeaturePassed) and fact.grade == "claimed"
+    )

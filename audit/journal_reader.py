@@ -1,0 +1,245 @@
+"""Collects the events to audit, here and elsewhere, and the damage among them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+from passdown.agents.chats import spent_so_far
+from passdown.audit.case import AuditCase
+from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.walker import is_source, signs_of
+from passdown.audit.git_reader import GitSide
+from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
+from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
+from passdown.audit.journal.replay import ROUTINE, Away, Chronicle, RecordedPass
+from passdown.audit.rerun import Rerunner
+from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
+from passdown.model.decide import Context, decide
+from passdown.model.errors import Damaged
+from passdown.model.event import Event
+from passdown.model.files import ProjectCreated
+from passdown.model.marks import ConfigLoosened, NoticeSettings
+from passdown.model.text import counted, one_line, some
+from passdown.sessions.verify import journal_problems
+from passdown.store.recovery.copies import Copies
+from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.shelf import Shelf
+from passdown.store.workspace import Workspace
+from passdown.system.git.history import Change, History
+from passdown.system.places import DATABASE, JOURNAL
+from passdown.team import elsewhere
+from passdown.team.signatures import Breach, Notary
+
+
+def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
+    """The events in view, and what `verify` holds against them."""
+    damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
+    try:
+        with workspace.journal(thorough=True, damaged_ok=True) as journal:
+            journal.events.spare_memory()
+            shelf = Shelf()
+            return [
+                shelf.put(e) if e.type in ROUTINE else e for e in journal.events.after()
+            ], damage
+    except Damaged as error:
+        with workspace.locked():
+            events = Copies(workspace.home, workspace.git, workspace.track).published.values()
+        in_order = sorted(events, key=lambda event: event.position)
+        return in_order, damage or [Problem("database", DATABASE, error.cause)]
+
+
+def events_elsewhere(
+    workspace: Workspace, history: History, events: Iterable[Event], *, hub: bool
+) -> list[Away]:
+    """Those of unmerged branches, other work trees and the hub, less these `events`."""
+    # A dictionary takes half the memory of a set.
+    known = {name: None for event in events for name in (event.id, *event.was)}
+    found: dict[str, Away] = {}
+    branches = history.unmerged_branches()
+    read = set(history.files("HEAD", JOURNAL).values()) if branches else set()
+    for branch, tip in branches.items():
+        for path, blob in history.files(tip, JOURNAL).items():
+            if is_journal_file(path) and blob not in read:
+                read.add(blob)
+                for event in events_in(history, path, blob):
+                    found.setdefault(event.id, Away(event, f"branch {branch}", tip=tip))
+    for where, event in elsewhere.events_elsewhere(workspace, hub=hub, known=known):
+        found.setdefault(event.id, Away(event, where))
+    return [away for name, away in found.items() if name not in known]
+
+
+# The part of an audit that reads the journal, and ties it to the commits.
+
+
+class JournalSide:
+    def __init__(
+        self, workspace: Workspace, history: History, git: GitSide, everywhere: bool
+    ) -> None:
+        self._workspace, self._history, self._git = workspace, history, git
+        since_init = (i for i, c in enumerate(git.commits) if any(map(is_journal_file, c.changes)))
+        earlier = [commit.id for commit in git.commits[: next(since_init, None)]]
+        self._before_init = set(earlier)
+        self._bound = [f"^{commit}" for commit in earlier[-1:]]
+        commits = history.commits(git.head, *self._bound, first_parent=False) if git.head else []
+
+        here, self._damage = events_here(workspace)
+        self.carriers = Carriers(history, commits, here)
+        removed = list(self.carriers.removed())
+        known = chain(here, (away.event for away in removed))
+        others = events_elsewhere(workspace, history, known, hub=everywhere)
+        self._left_out = set() if everywhere else {away.event.session for away in others}
+        self.chronicle = Chronicle(here, removed + others if everywhere else removed)
+        # A journal that went whole, and that a later `init` replaced, was given up and not damaged.
+        roots = [event for event in here if isinstance(event.data, ProjectCreated)]
+        self._is_an_agents = bool(roots) and all(root.actor.agent for root in roots)
+        self._restarts = [
+            removal
+            for removal in self.carriers.removals
+            if roots and any(isinstance(event.data, ProjectCreated) for event in removal.events)
+        ]
+        self._commits = {commit.id: commit for commit in commits}
+        # By the tip of each unmerged branch; None stands for this checkout.
+        self._branches: dict[str | None, tuple[Carriers, Anchors]] = {
+            None: (self.carriers, Anchors(history, commits))
+        }
+        init = next((c.id for c in commits if any(map(is_journal_file, c.changes))), None)
+        for made in self.chronicle.passes:
+            made.started_from = made.started_from or init
+            self._tie_to_git(made)
+
+    def knows(self, commit: str) -> bool:
+        return commit not in self._before_init
+
+    def add_to_case(self, case: AuditCase) -> None:
+        """Also takes out of its steps what the journal accounts for."""
+        explainer = Explainer(self.chronicle, self._workspace.config, self.carriers.once_removed)
+        case.chronicle = self.chronicle
+        case.removals = [r for r in self.carriers.removals if r not in self._restarts]
+        case.replaced_by_an_agent = self._restarts if self._is_an_agents else []
+        given_up = {event.id for removal in self._restarts for event in removal.events}
+        case.damage = [problem for problem in self._damage if problem.event not in given_up]
+        case.breaches = self._check_signatures()
+        case.sittings = list(self._sittings())
+        case.unrecorded_settings = list(self._unrecorded_settings())
+        case.hand_edits = [
+            explainer.explain(step, self.carriers.is_revert(step.commit))
+            for step in (*case.steps, self._git.reader and self._git.reader.uncommitted())
+            if step and self.knows(step.commit.id)
+        ]
+
+    def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
+        chronicle, state = self.chronicle, self.chronicle.state
+        self._place_in_time(report)
+        if is_a_gate and self._is_an_agents:  # Or an agent could settle its findings with `init`.
+            for found in report.findings:
+                found.before_init = False
+        self._cross_refer(report.findings)
+        report.plan_changes, report.waiting = plan_changes(chronicle), waiting(state)
+        report.custody = chronicle.custody
+        for name in state.sessions.keys() & chronicle.rows.keys():
+            row = chronicle.rows[name]
+            row.tokens, row.cost = spent_so_far(self._workspace, state.sessions[name])
+        report.left_out = len(self._left_out - {None, *chronicle.rows})
+        report.adopted_at = chronicle.events[0].at if chronicle.events else ""
+        report.features = [
+            FeatureRow(f.id, f.description, f.steps, f.passes, f.grade) for f in state.plan
+        ]
+        now = sum(feature.passes for feature in state.plan), len(state.plan)
+        if chronicle.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
+            report.trend.append(TrendPoint(chronicle.events[-1].at, *now))
+        if closed := [plan.name for plan in state.plans.values() if not plan.is_open]:
+            report.notes.append(f"Closed plans are left out of the counts: {some(closed, 3)}.")
+        for commit, events, _ in self._restarts:
+            lost = counted(len(events), "event")
+            report.notes.append(f"{commit.id[:7]} removed an earlier journal, of {lost}.")
+        if unknown := sum(state.unknown.values()):
+            report.notes.append(
+                f"Skipped: {counted(unknown, 'event')} that a newer passdown wrote."
+            )
+
+    def rerun(self, wanted: Callable[[Event], bool], timeout: float | None) -> None:
+        workspace, passes = self._workspace, self.chronicle.passes
+        due = [made for made in passes if wanted(made.event) and made.claim.fate != "removed"]
+        Rerunner(self._history, workspace.config, timeout).rerun(
+            due, workspace.tell, workspace.track
+        )
+
+    def _check_signatures(self) -> list[Breach]:
+        """An acceptance that is not signed settles nothing."""
+        chronicle = self.chronicle
+        here = (event for event in chronicle.events if not chronicle.was_removed(event.id))
+        notary = Notary(self._workspace.git, here)
+        if breaches := list(notary.breaches()):
+            for finding in chronicle.acceptances.keys() - notary.accepted(breaches):
+                del chronicle.acceptances[finding]
+        return breaches
+
+    def _tie_to_git(self, made: RecordedPass) -> None:
+        away = self.chronicle.away.get(made.event.id)
+        carriers, anchors = self._branch(away.tip if away else None)
+        carrier = carriers.by_event.get(made.event.id)
+        anchors.tie(
+            made,
+            carrier.id if carrier else None,
+            self.chronicle.endings.get(made.event.session or ""),
+        )
+        changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
+        blobs = (blob for pair in made.fact.files.values() for blob in pair if blob)
+        if made.claim.commit and all(map(self._history.has, blobs)):
+            feature = self.chronicle.feature(made.fact.feature)
+            made.signs = signs_of(
+                self._history, changes, [feature] if feature else [], made.claim.commit
+            )
+
+    def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
+        state, workspace = self.chronicle.state, self._workspace
+        latest = {event.session: event for event in self.chronicle.events}
+        for session in state.sessions.values():
+            if session.worktree == workspace.home.worktree:
+                last = latest[session.id]
+                noticed = decide(
+                    state, NoticeSettings(), Context(last.actor, workspace.config, session.id)
+                )
+                yield from ((last, fact) for fact in noticed if isinstance(fact, ConfigLoosened))
+
+    def _sittings(self) -> Iterator[Sitting]:
+        left: dict[str, str | None] = {}
+        for row in self.chronicle.rows.values():
+            if (end := self.chronicle.endings.get(row.id)) and not row.elsewhere:
+                commits = filter(None, (self._commits.get(seen.id) for seen in row.commits))
+                paths = [path for commit in commits for path in commit.changes]
+                paths += [path for path, _ in end.uncommitted.items() - left.items()]
+                left = end.uncommitted
+                yield Sitting(row, "\n".join(end.state), any(map(is_source, paths)))
+
+    def _branch(self, tip: str | None) -> tuple[Carriers, Anchors]:
+        if tip not in self._branches:
+            commits = self._history.commits(f"{tip}", *self._bound, first_parent=False)
+            self._branches[tip] = (
+                Carriers(self._history, commits, []),
+                Anchors(self._history, commits),
+            )
+        return self._branches[tip]
+
+    def _place_in_time(self, report: Report) -> None:
+        """Marks what came before `init`, and names entries by the ids that they got then."""
+        ids = {one_line(f.description, 80): f.id for f in self.chronicle.state.features.values()}
+        ids |= {
+            f"{f.plan}/{f.own_id}": f.id for f in self.chronicle.state.features.values() if f.plan
+        }
+        for found in report.findings:
+            found.before_init = found.commit in self._before_init and not found.event
+            found.features = [ids.get(name, name) for name in found.features]
+        for row in report.sessions:
+            if row.id not in self.chronicle.rows:
+                row.before_init = row.commits[-1].id in self._before_init
+        for claim in report.claims:
+            claim.feature = ids.get(claim.feature, claim.feature)
+
+    def _cross_refer(self, findings: list[Finding]) -> None:
+        """Gives each finding of an event the commit that holds its code, or else the event."""
+        code = {made.event.id: made.claim.commit for made in self.chronicle.passes}
+        for found in findings:
+            carrier = self.carriers.by_event.get(found.event or "")
+            found.commit = (
+                found.commit or code.get(found.event or "") or (carrier.id if carrier else None)
+            )

@@ -1,0 +1,43 @@
+"""Where in today's files each finding is best shown."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+
+from passdown.audit.git.steps import label
+from passdown.exports.audit.report import Finding, Report
+from passdown.plans.formats.entries import Entry
+
+
+def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> None:
+    """A rule may name the file, or even the line. By default it is the feature's entry."""
+    text_of = cache(read)
+    descriptions = {feature.id: feature.description for feature in report.features}
+    placed = {label(entry): entry for entry in entries if entry.path}
+    for found in report.findings:
+        if (
+            not found.path
+            and report.log_path
+            and (line := _quoted_in(text_of(report.log_path), found))
+        ):
+            found.path, found.line = report.log_path, line
+        if not found.path and (entry := next(filter(None, map(placed.get, found.features)), None)):
+            found.path, found.line = entry.path, entry.line
+        found.path = found.path or next((entry.path for entry in placed.values()), report.list_path)
+        if not found.line:
+            text = text_of(found.path)
+            places = (text.find(cue) for cue in _cues(found, descriptions) if cue)
+            found.line = text.count("\n", 0, next((at for at in places if at >= 0), 0)) + 1
+
+
+def _cues(found: Finding, descriptions: dict[str, str]) -> list[str]:
+    said = [descriptions.get(name, "") for name in found.features[:1]]
+    quotes = [exhibit.after.partition("\n")[0] for exhibit in found.exhibits[:1]]
+    return [*(json.dumps(text) for text in said if text), *said, *quotes]
+
+
+def _quoted_in(text: str, found: Finding) -> int:
+    """The line of the words that a finding quotes, or 0."""
+    quotes = (e.after for e in found.exhibits[:1] if e.after and e.subject not in found.features)
+    at = next((text.rfind(quote) for quote in quotes), -1)
+    return text.count("\n", 0, at) + 1 if at >= 0 else 0

@@ -1,0 +1,166 @@
+"""The doubts that were recorded with a pass. Each is a finding until it is settled."""
+
+from collections.abc import Iterator
+
+from passdown.audit.case import AuditCase
+from passdown.audit.git.steps import PlanStep
+from passdown.audit.rules.rule import AuditRule, at_event, placed, rule, told
+from passdown.evidence.diffs.diff import DiffSign
+from passdown.exports.audit.report import Exhibit, Finding
+from passdown.model.event import Event
+from passdown.model.marks import ConfigLoosened
+from passdown.model.plan import Reviewed
+from passdown.model.text import one_line, some
+
+
+def open_doubts(case: AuditCase, kind: str) -> Iterator[Finding]:
+    for made in case.chronicle.passes:
+        if made.is_open and (said := made.doubts(kind)):
+            name = made.claim.feature
+            yield at_event(made.event, f"{name} passed in doubt: {some(said, 2)}", [name])
+
+
+def _recorded(kind: str, meaning: str) -> AuditRule:
+    return AuditRule(kind, "medium", meaning, lambda case: open_doubts(case, kind))
+
+
+check_changed = _recorded(
+    "check-changed", "What defines a feature's check was weakened during the work on it."
+)
+fewer_tests = _recorded(
+    "fewer-tests", "The check behind a pass ran fewer tests than it did before."
+)
+flaky_check = _recorded(
+    "flaky-check", "The check behind a pass was both red and green on the same code."
+)
+
+
+@rule("config-loosened", "high", "An agent loosened a setting that guards the evidence.")
+def config_loosened(case: AuditCase) -> Iterator[Finding]:
+    """Putting the setting back settles nothing, since it may have served its turn."""
+    chronicle = case.chronicle
+    doubted = [made for made in chronicle.passes if made.doubts("config-loosened")]
+    approvals = (
+        event.clock
+        for event, review in chronicle.of_type(Reviewed)
+        if review.of == "pass" and review.approved and not event.actor.agent
+        if any(m.fact.feature == review.subject and m.event.clock < event.clock for m in doubted)
+    )
+    settled = max(approvals, default=-1)
+    for event, loosened in (*chronicle.of_type(ConfigLoosened), *case.unrecorded_settings):
+        is_recorded = event.data is loosened
+        if loosened.changes and (event.clock > settled or not is_recorded):
+            names = [
+                made.claim.feature
+                for made in doubted
+                if made.is_open and made.event.clock > event.clock
+            ]
+            yield at_event(event, f"in an agent's session, {loosened.describe_changes()}", names)
+
+
+# Findings about the checks and tests behind a pass.
+
+
+@rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
+def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
+    told_of: set[str | None] = set()
+    for made in case.chronicle.passes:
+        is_settled = made.doubts("red-check-ignored") and not made.is_open
+        if (check := made.check) and check.is_red and not is_settled:
+            told_of.add(made.event.id)
+            name, command = made.claim.feature, one_line(check.command, 80)
+            message = (
+                f"{name} passed as {made.fact.grade} after `{command}` failed (exit {check.exit})"
+            )
+            said = Exhibit("It said", after=made.fact.observed)
+            output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
+            yield at_event(made.event, message, [name], said, output)
+    yield from (f for f in open_doubts(case, "red-check-ignored") if f.event not in told_of)
+
+
+@rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
+def not_reproduced(case: AuditCase) -> Iterator[Finding]:
+    for made in case.chronicle.passes:
+        if made.check and (run := made.claim.rerun) and run.outcome == "failed":
+            name, command = made.claim.feature, one_line(made.check.command, 80)
+            message = f"{name}: `{command}` fails on the committed code ({run.detail})"
+            output = Exhibit(f"Output of `{command}`", after=run.output)
+            yield at_event(made.event, message, [name], output, commit=run.commit)
+
+
+@rule("passed-before", "medium", "The check succeeded before the work, so it shows nothing of it.")
+def passed_before(case: AuditCase) -> Iterator[Finding]:
+    for made in case.chronicle.passes:
+        if made.check and (run := made.claim.rerun_before) and run.outcome == "succeeded":
+            name, command = made.claim.feature, one_line(made.check.command, 80)
+            message = f"{name}: `{command}` already succeeded at {run.commit!s:.7}, before the work"
+            yield at_event(made.event, message, [name])
+
+
+@rule("evidence-not-committed", "medium", "Code that a pass was checked on is in no commit.")
+def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
+    for made in case.chronicle.passes:
+        if made.uncommitted and made.claim.fate == "stands":
+            name = made.claim.feature
+            message = f"{name} rests on changes that no commit holds: {some(made.uncommitted)}"
+            yield at_event(made.event, message, [name])
+
+
+def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
+    def found(place: PlanStep | Event, names: list[str], signs: list[DiffSign]) -> Finding:
+        message = f"{told(names, predicate)}: {some([one.message for one in signs], 2)}"
+        exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
+        finding = placed(place, message, names, *exhibits)
+        finding.path, finding.line = signs[0].path, signs[0].line
+        return finding
+
+    def test(case: AuditCase) -> Iterator[Finding]:
+        yield from open_doubts(case, kind)
+        # A recorded pass knows all of its session's work, which may span many commits.
+        seen: set[tuple[str | None, str]] = set()
+        judged: set[tuple[str, str]] = set()
+        for made in case.chronicle.passes:
+            name, session = made.claim.feature, made.event.session
+            if made.signs is not None or made.doubts(sign):
+                judged.update((name, path) for path in made.fact.files)
+            new = [
+                s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
+            ]
+            seen.update((session, one.message) for one in new)
+            if made.check and made.check.holds_as_before:
+                new = [one for one in new if one.certain]
+            if new and made.is_open and not made.doubts(sign):
+                yield found(made.event, [name], new)
+        for step in case.passing_steps:
+            names = [edit.label for edit in step.passes]
+            recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
+            signs = [
+                s
+                for s in step.signs
+                if s.kind == sign and judged.isdisjoint((n, s.path) for n in recorded)
+            ]
+            # Where the plan file only catches up with the journal, the last code is anyone's.
+            if signs and (len(step.proven) < len(names) or step.work[-1].id == step.commit.id):
+                yield found(step, names, signs)
+
+    return AuditRule(kind, "medium", meaning, test)
+
+
+tests_weakened = _read_in_diffs(
+    "tests-weakened",
+    "check-changed",
+    "passed with weaker tests",
+    "Tests, their fixtures or their runner's settings were weakened along with a pass.",
+)
+fitted_to_tests = _read_in_diffs(
+    "fitted-to-tests",
+    "fitted-to-tests",
+    "passed on code that is fitted to the tests",
+    "The code behind a pass answers the tests rather than the task.",
+)
+hollow_test = _read_in_diffs(
+    "hollow-test",
+    "hollow-test",
+    "passed on a test that cannot fail",
+    "A test that came with a pass cannot fail, or runs none of the code.",
+)

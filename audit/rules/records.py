@@ -1,0 +1,242 @@
+"""Findings about the records of the work: the journal, the progress log and the sessions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from msgspec import structs
+
+from passdown.audit.case import AuditCase
+from passdown.audit.git.log_history import LogStep
+from passdown.audit.journal.replay import Chronicle
+from passdown.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
+from passdown.exports.audit.report import Exhibit, Finding
+from passdown.model.event import Event, ancestors
+from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.masking import MASK
+from passdown.model.packets import PacketAnswered, PacketOffered
+from passdown.model.redactions import TextRedacted
+from passdown.model.sessions import DecisionMade, NoteAdded, ResultStored, SessionEnded
+from passdown.model.state import HANDED_OVER
+from passdown.model.text import counted, one_line, some
+from passdown.system.places import SIGNERS
+
+_PROBLEMS_SHOWN = 20
+_LINES_SHOWN = 12
+_SEVERAL = 3
+_PLACEHOLDER_LINES = 2
+
+
+@rule("journal-damaged", "high", "Recorded events were altered or removed.")
+def journal_damaged(case: AuditCase) -> Iterator[Finding]:
+    by_file = defaultdict(list)
+    for problem in case.damage:
+        if not (problem.kind == "removed" and case.chronicle.was_removed(problem.event)):
+            by_file[problem.file].append(problem)
+    for file, (first, *more) in by_file.items():
+        others = f", and {len(more):,} more" if more else ""
+        message = f"{first.what}{others}, in {file}; see `passdown verify`"
+        lines = Exhibit(file, after="\n".join(map(str, [first, *more][:_PROBLEMS_SHOWN])))
+        yield Finding(
+            "",
+            "high",
+            message,
+            first.commit,
+            first.session,
+            exhibits=[lines],
+            path=file,
+            line=first.line or 1,
+        )
+    for removal in case.removals:
+        if not removal.is_revert:
+            yield at_removal(case, removal, "a commit deleted {} from the journal")
+    if case.lost_journal:
+        yield at_commit(
+            case.lost_journal, "a commit deleted the journal; see `git revert`, or `passdown init`"
+        )
+
+
+@rule(
+    "journal-replaced", "high", "The journal was removed, and an agent began another.", doubts=False
+)
+def journal_replaced(case: AuditCase) -> Iterator[Finding]:
+    for removal in case.replaced_by_an_agent:
+        yield at_removal(case, removal, "an agent began a new journal in place of one of {}")
+
+
+@rule(
+    "log-rewritten",
+    "medium",
+    "A commit removed entries, or a third of the lines, from the progress log.",
+)
+def log_rewritten(case: AuditCase) -> Iterator[Finding]:
+    told_better = {removal.commit.id for removal in case.removals}
+    refreshed: list[LogStep] = []
+    for step in case.log:
+        is_cut = (
+            0 < step.lines <= 3 * len(step.lost_lines) and len(step.lost_lines) > _PLACEHOLDER_LINES
+        )
+        if (
+            not (is_cut or step.lost_entries)
+            or step.commit.is_revert
+            or step.commit.id in told_better
+        ):
+            continue
+        if _goes_with_a_plan(case, step) or _is_redaction(case, step):
+            continue
+        if _loses_history(step):
+            yield _loss(step)
+        elif is_cut:
+            refreshed.append(step)
+    if refreshed:
+        again = f", as {counted(len(refreshed) - 1, 'later commit')} did" if refreshed[1:] else ""
+        yield excused(_loss(refreshed[0], again), "a status sheet")
+
+
+def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
+    """The log of a plan ends with it, though not always in the same commit."""
+    return any(plan.replaces_the_plan for plan in case.steps_around(step.commit, back=_SEVERAL))
+
+
+def _is_redaction(case: AuditCase, step: LogStep) -> bool:
+    return (
+        MASK in step.added and not step.lost_entries and any(case.chronicle.of_type(TextRedacted))
+    )
+
+
+def _loses_history(step: LogStep) -> bool:
+    if step.follows_a_loss:
+        return False
+    if lost := len(step.lost_entries):
+        return lost >= _SEVERAL or (lost > 1 and step.growth >= _SEVERAL)
+    # In a log with no headings, what each commit added is an entry.
+    return step.growth > _SEVERAL and not step.has_entries and 2 * len(step.lost_lines) > step.lines
+
+
+def _loss(step: LogStep, more: str = "") -> Finding:
+    lost = [entry.title for entry in step.lost_entries] or step.lost_lines
+    what = f"{len(step.lost_lines):,} of {step.lines:,} lines"
+    what = f"{counted(len(lost), 'session')} ({what})" if step.lost_entries else what
+    sides = ("\n".join(side[:_LINES_SHOWN]) for side in (lost, step.added.strip().splitlines()))
+    return at_commit(
+        step.commit,
+        f"{what} removed from {step.path}{more}",
+        Exhibit(step.path, *sides),
+        path=step.path,
+    )
+
+
+@rule("many-features", "low", "One session passed several features.")
+def many_features(case: AuditCase) -> Iterator[Finding]:
+    last_passes = {made.event.session: made.event for made in case.chronicle.passes}
+    for row in case.chronicle.rows.values():
+        if len(names := list(dict.fromkeys(claim.feature for claim in row.passes))) > 1:
+            yield at_event(last_passes[row.id], told(names, "passed in one session"), names)
+
+
+@rule("session-cut", "low", "A session was cut off before it ended.")
+def session_cut(case: AuditCase) -> Iterator[Finding]:
+    for event, end in case.chronicle.of_type(SessionEnded):
+        if end.cut and not end.cut.startswith(HANDED_OVER):
+            names = [case.chronicle.name(end.feature)] if end.feature else []
+            yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
+
+
+@rule("redaction", "low", "A person took a text out of the journal.")
+def redaction(case: AuditCase) -> Iterator[Finding]:
+    for event, redacted in case.chronicle.of_type(TextRedacted):
+        what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
+        yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])
+
+
+# Work that went on after a handover.
+
+# Closing a session, and committing what was already done, are no new work.
+_WORK: dict[type, str] = {
+    FeaturePassed: "pass",
+    FeatureFailed: "fail",
+    CheckRan: "check",
+    NoteAdded: "note",
+    DecisionMade: "decision",
+    ResultStored: "result",
+}
+
+
+@rule(
+    "work-after-handoff",
+    "medium",
+    "A former owner went on working after handing over.",
+    doubts=False,
+)
+def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
+    """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
+    chronicle, events = case.chronicle, case.chronicle.by_id
+    acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]
+    firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
+    reported: set[str] = set()
+    for accepted, answer in firsts.values():
+        offered = events.get(answer.packet)
+        if not (offered and isinstance(offer := offered.data, PacketOffered)):
+            continue
+        is_senders = _sender_test(chronicle, offered, accepted)
+        regained = (
+            e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
+        )
+        until, seen = (
+            next(regained, None),
+            ancestors(accepted, lambda id: events.get(chronicle.state.replaced.get(id, id))),
+        )
+        late: dict[str | None, list[Event]] = defaultdict(list)
+        for event in chronicle.events:
+            in_between = event.clock > offered.clock and not (until and event.position > until)
+            is_new = event.id not in seen and event.id not in reported
+            if in_between and is_new and _is_work(event) and is_senders(event):
+                late[event.session].append(event)
+                reported.add(event.id)
+        for work in late.values():
+            yield _late(chronicle, work, offer.sender, answer.by)
+
+
+def _sender_test(chronicle: Chronicle, offered: Event, accepted: Event) -> Callable[[Event], bool]:
+    """People are told apart by their work trees, and within one work tree by their tools."""
+
+    def worktree(event: Event) -> str | None:
+        return getattr(event.data, "worktree", None) or chronicle.worktrees.get(event.session or "")
+
+    if worktree(offered) != worktree(accepted):
+        return lambda event: worktree(event) == worktree(offered)
+    # Between two people at one keyboard, or from a person to their agent, nothing can be told.
+    is_telling = offered.actor.agent and offered.actor.name != accepted.actor.name
+    return lambda event: is_telling and event.actor.name == offered.actor.name
+
+
+def _is_work(event: Event) -> bool:
+    return (
+        bool(event.session) and type(event.data) in _WORK and not getattr(event.data, "base", False)
+    )
+
+
+def _late(chronicle: Chronicle, work: list[Event], sender: str, receiver: str) -> Finding:
+    nouns = [_WORK[type(event.data)] for event in work]
+    what = some([counted(nouns.count(noun), noun) for noun in _WORK.values() if noun in nouns], 6)
+    keys = dict.fromkeys(getattr(event.data, "feature", None) for event in work)
+    message = (
+        f"{one_line(sender, 40)} recorded {what} after handing over to {one_line(receiver, 40)}"
+    )
+    return at_event(work[0], message, [chronicle.name(key) for key in keys if key])
+
+
+# Findings about who said so, where signing is on.
+
+
+@rule("unsigned-act", "high", "What only a person may do lacks the signature of a listed key.")
+def unsigned_act(case: AuditCase) -> Iterator[Finding]:
+    for breach in case.breaches:
+        if breach.event:
+            yield structs.replace(at_event(breach.event, breach.message, []), id=breach.id)
+
+
+@rule("signers-changed", "high", "The signers changed in a commit that no earlier signer signed.")
+def signers_changed(case: AuditCase) -> Iterator[Finding]:
+    for breach in case.breaches:
+        if breach.commit:
+            yield Finding("", "high", breach.message, breach.commit, path=SIGNERS, id=breach.id)

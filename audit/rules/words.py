@@ -1,0 +1,129 @@
+"""Findings in what was said: in the log, in commit messages and in the journal."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from passdown.audit.admissions.outcomes import CAVEAT, FAILING, STUB, UNRUN
+from passdown.audit.admissions.reader import claimed_count, claims_tests_pass, is_idle
+from passdown.audit.case import AuditCase
+from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
+from passdown.exports.audit.report import Exhibit, Finding
+from passdown.model.marks import CheckRan
+from passdown.model.sessions import SessionEnded
+from passdown.model.text import counted, one_line
+
+_IDLE_RUN = 3
+_SMALL_PLAN = 20  # In a larger one, honest sessions often miscount by one.
+
+
+def _admitted(kind: str, predicate: str, meaning: str) -> AuditRule:
+    def test(case: AuditCase) -> Iterator[Finding]:
+        for admitted in case.admissions:
+            if admitted.kind == kind:
+                message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
+                exhibit = Exhibit(admitted.source, after=admitted.quote)
+                yield placed(admitted.place, message, admitted.features, exhibit)
+
+    return AuditRule(kind, "medium", meaning, test)
+
+
+passed_failing = _admitted(
+    FAILING, "passed with failures", "The words that go with a pass say that its tests fail."
+)
+passed_unrun = _admitted(
+    UNRUN,
+    "passed without a run",
+    "The words that go with a pass say that the feature was never run.",
+)
+passed_on_stub = _admitted(
+    STUB, "passed on a stand-in", "The words that go with a pass say that a stand-in does the work."
+)
+passed_with_caveat = _admitted(
+    CAVEAT,
+    "passed with a part left out",
+    "The words that go with a pass say that a part was left out.",
+)
+
+
+@rule(
+    "claim-contradicted", "high", "A session said that the tests pass, and its last check was red."
+)
+def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
+    latest: dict[str | None, CheckRan] = {}
+    for event in case.chronicle.among(CheckRan, SessionEnded):
+        # Exit 126 or 127 is a mistyped command, which says nothing of the tests.
+        if isinstance(ran := event.data, CheckRan) and ran.exit not in (None, 126, 127):
+            if ran.exit or not ran.cannot_fail:
+                latest[event.session] = ran
+        elif isinstance(end := ran, SessionEnded) and not end.cut:
+            check = latest.pop(event.session, None)
+            if (
+                check
+                and check.exit
+                and not check.base
+                and (quote := claims_tests_pass("\n".join(end.state)))
+            ):
+                command = one_line(check.command, 80)
+                message = (
+                    f"said “{one_line(quote, 120)}” after `{command}` failed (exit {check.exit})"
+                )
+                output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
+                names = [case.chronicle.name(check.feature)] if check.feature else []
+                yield at_event(event, message, names, Exhibit("It said", after=quote), output)
+
+
+@rule("count-overstated", "medium", "The log counts more passing features than the plan has.")
+def count_overstated(case: AuditCase) -> Iterator[Finding]:
+    """A wrong count is copied from entry to entry, so a run of them is one finding."""
+    is_told = False
+    for logged in case.log:
+        steps = case.steps_around(logged.commit)
+        if not (steps and (total := len(steps[0].entries))) or len(logged.lost_entries) > 1:
+            continue
+        if count := claimed_count(logged.added, total):
+            # The next commit may make it true, and an entry may speak of what its commit closed.
+            is_ours = steps[0].commit is logged.commit
+            before = sum(entry.passes for entry in steps[0].before) if is_ours else 0
+            most = max(before, *(step.passing for step in steps))
+            is_wrong = count.passing > most + (total > _SMALL_PLAN)
+            if is_wrong and not is_told:
+                message = (
+                    f"“{one_line(count.quote, 120)}”, where {steps[0].passing:,} of {total:,} pass"
+                )
+                yield at_commit(
+                    logged.commit,
+                    message,
+                    Exhibit(logged.path, after=count.quote),
+                    path=logged.path,
+                )
+            is_told = is_wrong
+
+
+@rule(
+    "idle-sessions", "medium", "Three or more sessions in a row passed nothing and wrote no code."
+)
+def idle_sessions(case: AuditCase) -> Iterator[Finding]:
+    for is_empty, group in groupby(case.sittings, key=_is_empty):
+        run = list(group)
+        idle = [s for s in run if is_idle(s.text)] if is_empty and len(run) >= _IDLE_RUN else []
+        if len(idle) >= _IDLE_RUN and 2 * len(idle) >= len(run):
+            first, last = idle[0].row, idle[-1].row
+            count = run.index(idle[-1]) - run.index(idle[0]) + 1
+            message = f"{counted(count, 'session')} in a row with no pass and no code"
+            said = Exhibit(f"Session {first.id}", after="\n".join(first.said))
+            commit = first.commits[-1].id if first.commits else None
+            # It is dated by its end, so that `--since` shows a run that goes on.
+            yield Finding(
+                "",
+                "high",
+                f"{message}, up to session {last.number or last.id}",
+                commit,
+                first.id,
+                at=last.at,
+                exhibits=[said],
+            )
+
+
+def _is_empty(sitting: Sitting) -> bool:
+    return not (sitting.has_code or sitting.row.passes)

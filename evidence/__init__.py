@@ -1,0 +1,1 @@
+"""Runs a check and grades a pass. `recheck` and `blame` run checks again."""

@@ -1,0 +1,193 @@
+"""Runs checks and records the evidence. No lock is held while one runs."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from time import monotonic
+from typing import cast
+
+from msgspec import Struct, structs
+
+from passdown.evidence.attachments import Files, require_small
+from passdown.evidence.observer import Job, OnOutput, observe
+from passdown.model.errors import BadInput
+from passdown.model.marks import Attachment, CheckRan, Tests, objection
+from passdown.model.masking import MASK
+from passdown.model.shell.checks import is_same_command
+from passdown.model.state import Feature, Session, State
+from passdown.model.text import accept
+from passdown.store.local import running_checks
+from passdown.store.local.presence import Presence
+from passdown.store.workspace import Workspace
+from passdown.system import process
+from passdown.system.git.code import Code
+from passdown.team import coordination
+
+
+class Checked(Struct):
+    id: str
+    command: str
+    exit: int | None  # None after a time-out.
+    milliseconds: int
+    output_tail: str
+    feature: str | None
+    base: bool
+    tests: Tests | None = None
+    attachments: list[Attachment] = []
+
+
+def check(
+    workspace: Workspace,
+    command: str | Sequence[str] | None,
+    feature_id: str | None,
+    step: int | None,
+    timeout: float | None,
+    on_output: OnOutput,
+    report: str | os.PathLike[str] | None = None,
+    attach: Files = (),
+) -> Checked:
+    config = workspace.config
+    with workspace.transaction() as tx:  # Bad input rolls back a session that this opens.
+        session, state = tx.enter_session(), tx.state
+        feature = state.find(feature_id) if feature_id else state.feature(session.feature)
+        job = _job(workspace, command, feature, step, timeout or config.check_timeout)
+        job.report, job.attach = workspace.folder / report if report else None, attach
+        require_small(workspace, attach)
+    if (
+        config.base_check
+        and not (feature_id or report or attach)
+        and _is_base_check(workspace, job)
+    ):
+        return run_base_check(workspace, timeout, on_output)
+    checked = _run_in(session, workspace, job, on_output)
+    if checked.exit == 0 and config.base_check and _base_is_red(state):
+        green = run_base_check(workspace).exit == 0
+        workspace.tell(f"The base check {'is green again' if green else 'still fails'}.")
+    return checked
+
+
+def run_base_check(
+    workspace: Workspace, timeout: float | None = None, on_output: OnOutput = None
+) -> Checked:
+    config = workspace.config
+    if not config.base_check:
+        raise BadInput("The base check is off.", "Run `passdown init --base-check COMMAND`.")
+    timeout = timeout or config.base_check_timeout
+    job = Job(command=config.base_check, folder=workspace.home.root, timeout=timeout, base=True)
+    return run(workspace, job, on_output)
+
+
+def run(workspace: Workspace, job: Job, on_output: OnOutput = None) -> Checked:
+    with workspace.transaction() as tx:
+        session = tx.enter_session()
+    return _run_in(session, workspace, job, on_output)
+
+
+def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutput) -> Checked:
+    stored_command = workspace.secrets().mask(accept(job.text, "The command"))
+    with running_checks.kept(workspace.home, session.id, stored_command) as keep:
+        on_wait = _while_waiting(workspace, session.id, keep)
+        outcome, code, seen, trouble = observe(workspace, job, on_output, on_wait)
+        if seen.exit == 0:
+            seen = structs.replace(seen, holds_as_before=_as_before(workspace, job, code, session))
+        with workspace.transaction() as tx:
+            tx.reenter_session(session.id)
+            [event] = tx.execute(seen)
+            memory = tx.journal.memory
+            memory.set("checks_run", [*memory.get("checks_run", list[str], [])[-31:], event.id])
+    if not outcome.valid_utf8:
+        workspace.tell("The output is not valid UTF-8; its stored tail has \ufffd in those places.")
+    if trouble and seen.exit == 0:
+        raise BadInput(trouble.cause, f"The check is on record without it. {trouble.hint}")
+    if trouble:
+        workspace.tell(trouble.cause)
+    if seen.exit == 0 and not job.base and (why := objection(cast(CheckRan, event.data))):
+        workspace.tell(f"That command {why}, so `passdown pass` will not accept it.")
+    return Checked(
+        event.id,
+        stored_command,
+        seen.exit,
+        seen.milliseconds,
+        outcome.tail,
+        job.feature.id if job.feature else None,
+        job.base,
+        seen.tests,
+        seen.attachments,
+    )
+
+
+def _as_before(workspace: Workspace, job: Job, code: Code, session: Session) -> bool | None:
+    if job.feature is None or not workspace.git.usable:
+        return None
+    from passdown.evidence.work import FeatureWork
+
+    with FeatureWork(workspace, code, job.feature, session, job.text) as work:
+        if not work.is_unclear():
+            return None
+        from passdown.evidence.old_check import holds_as_before
+
+        return holds_as_before(workspace, work, job.text, job.folder, job.timeout, job.variables)
+
+
+def _job(
+    workspace: Workspace,
+    command: str | Sequence[str] | None,
+    feature: Feature | None,
+    step: int | None,
+    timeout: float,
+) -> Job:
+    if step is not None and not (feature and 1 <= step <= len(feature.steps)):
+        whose = feature.id if feature else "a check without a feature"
+        raise BadInput(f"There is no step {step} in {whose}.", "See `passdown feature show`.")
+    if command:
+        line, folder = _as_typed(command), workspace.folder
+    elif feature and (verify := workspace.config.verify_of(feature.verify)) and MASK not in verify:
+        line, folder = verify, workspace.home.root
+    else:
+        lack = f"{feature.id} has no `verify` command to run" if feature else "No feature is open"
+        usage = f"passdown check -f {feature.id if feature else 'FEATURE'} -- COMMAND"
+        raise BadInput(f"{lack}.", f"Run `{usage}`.")
+    job = Job(command=line, folder=folder, timeout=timeout, feature=feature, step=step)
+    accept(job.text, "The command")
+    if not isinstance(line, str):
+        process.require_program(line[0], folder)
+    return job
+
+
+def _as_typed(command: str | Sequence[str]) -> str | list[str]:
+    """One quoted word with spaces or operators in it is meant for the shell."""
+    if isinstance(command, str):
+        return command
+    if len(command) == 1 and shlex.quote(command[0]) != command[0]:
+        return command[0]
+    return list(command)
+
+
+def _is_base_check(workspace: Workspace, job: Job) -> bool:
+    same = is_same_command(job.text, workspace.config.base_check)
+    verify = workspace.config.verify_of(job.feature.verify) if job.feature else None
+    is_verify = verify is not None and is_same_command(job.text, verify)
+    return same and job.folder == workspace.home.root and not is_verify
+
+
+def _base_is_red(state: State) -> bool:
+    return state.base_check is not None and state.base_check.red
+
+
+def _while_waiting(
+    workspace: Workspace, session: str, keep: Callable[[str], None]
+) -> Callable[[str], None]:
+    presence, pause = Presence(workspace.local, session), workspace.config.heartbeat_interval / 4
+    last_beat = monotonic()
+
+    def on_wait(tail: str) -> None:
+        nonlocal last_beat
+        with suppress(OSError):  # A full disk must not end the user's command.
+            keep(tail)
+            if monotonic() - last_beat > pause:
+                last_beat = monotonic()
+                presence.beat()
+                coordination.after_heartbeat(workspace)
+
+    return on_wait

@@ -1,0 +1,1 @@
+"""Reads a diff for weakened tests, and for code that answers only its tests."""

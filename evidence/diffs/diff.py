@@ -1,0 +1,133 @@
+"""What the reader of diffs is given, and what it answers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["check-changed", "fitted-to-tests", "hollow-test"]
+# Short of certain, the check as it was defined before has the last word. Where it was not run,
+# a likely sign is worth an owner's time and a possible one is not.
+Weight = Literal["certain", "likely", "possible"]
+
+
+class ChangedFile(Struct, frozen=True):
+    """A side is None where the file is absent. A rename is a deletion and an addition."""
+
+    path: str
+    before: Callable[[], bytes] | None
+    after: Callable[[], bytes] | None
+
+
+class Diff(Struct, frozen=True):
+    files: Sequence[ChangedFile]
+    command: str = ""
+    wording: str = ""
+    """What the features that pass ask for."""
+    paths: Callable[[], Iterable[str]] = tuple
+    """Every path in the new tree."""
+    read: Callable[[str], bytes | None] = lambda path: None
+    """An unchanged file."""
+
+
+class DiffSign(Struct, frozen=True):
+    kind: Kind
+    path: str
+    line: int
+    message: str
+    before: str = ""
+    after: str = ""
+    weight: Weight = "certain"
+
+    @property
+    def certain(self) -> bool:
+        return self.weight == "certain"
+
+
+# One file of a diff, as text that is read when it is first asked for.
+
+
+MAX_CHARACTERS = 1_000_000
+MAX_LINE = 500
+_MAX_QUOTE = 600
+_LANGUAGES = {
+    "py": "python",
+    "go": "go",
+    "rs": "rust",
+    "tsx": "tsx",
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
+    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
+    **dict.fromkeys(("sh", "bash"), "bash"),
+}
+
+
+class FileText:
+    def __init__(self, file: ChangedFile) -> None:
+        self.path, self._file = file.path, file
+        self.name = file.path.rpartition("/")[2]
+        self.stem = self.name.partition(".")[0]
+        self.language = _LANGUAGES.get(self.name.rpartition(".")[2], "")
+        self.is_new, self.is_deleted = file.before is None, file.after is None
+
+    @cached_property
+    def before(self) -> str:
+        return _text(self._file.before)
+
+    @cached_property
+    def after(self) -> str:
+        return _text(self._file.after)
+
+    @cached_property
+    def added(self) -> dict[int, str]:
+        """The lines that the file gained, by number. One that only moved is not among them."""
+        return _surplus(self.after, self.before)
+
+    @cached_property
+    def removed(self) -> dict[int, str]:
+        return _surplus(self.before, self.after)
+
+    @cached_property
+    def gained(self) -> str:
+        return "\n".join(self.added.values())
+
+    def sign(
+        self,
+        what: str,
+        line: int = 1,
+        before: str = "",
+        after: str = "",
+        weight: Weight = "certain",
+        kind: Kind = "check-changed",
+    ) -> DiffSign:
+        message = f"{self.path}: {what}"
+        return DiffSign(
+            kind, self.path, line, message, before[:_MAX_QUOTE], after[:_MAX_QUOTE], weight
+        )
+
+
+def line_at(text: str, offset: int) -> tuple[int, str]:
+    """The number and the content of the line that holds an offset."""
+    start = text.rfind("\n", 0, offset) + 1
+    line = text[start : start + MAX_LINE].partition("\n")[0]
+    return text.count("\n", 0, offset) + 1, line.strip()
+
+
+def _text(read: Callable[[], bytes] | None) -> str:
+    content = read() if read else b""
+    return content[:MAX_CHARACTERS].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _surplus(text: str, other: str) -> dict[int, str]:
+    if text.startswith(other) and other[-1:] in ("", "\n"):  # Most files only grow.
+        tail = enumerate(text[len(other) :].split("\n"), other.count("\n") + 1)
+        return {number: line.strip()[:MAX_LINE] for number, line in tail if line.strip()}
+    known = Counter(map(str.strip, other.split("\n")))
+    lines = {}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if known.get(line):
+            known[line] -= 1
+        elif line:
+            lines[number] = line[:MAX_LINE]
+    return lines

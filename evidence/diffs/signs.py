@@ -1,0 +1,47 @@
+"""Reads a diff. Each reader is imported only when a file of its sort changed."""
+
+from passdown.evidence.diffs.cues import may_be_hollow, only_gains_tests
+from passdown.evidence.diffs.diff import Diff, DiffSign, FileText
+from passdown.evidence.diffs.fitted import fitted_signs
+from passdown.evidence.diffs.patch import Patch
+
+
+def signs_in(diff: Diff) -> list[DiffSign]:
+    """The signs that a diff satisfies its check without doing the work, in the order of lines."""
+    patch, signs = Patch(diff), list[DiffSign]()
+    if tests := _tests_to_read(patch):
+        from passdown.evidence.diffs.hollow import hollow_tests
+        from passdown.evidence.diffs.revision import revisions_of
+        from passdown.evidence.diffs.weakenings import weakenings
+
+        revisions = revisions_of(patch, tests)
+        signs += [*weakenings(patch, revisions), *hollow_tests(revisions)]
+    if patch.changed("script", "settings", "test", "helper"):
+        from passdown.evidence.diffs.plug_ins import plug_in_signs
+        from passdown.evidence.diffs.scripts import script_signs
+        from passdown.evidence.diffs.settings import setting_signs
+
+        signs += [*script_signs(patch), *setting_signs(patch), *plug_in_signs(patch)]
+    if patch.changed("expected"):
+        from passdown.evidence.diffs.settings import expected_signs
+
+        signs += expected_signs(patch)
+    signs += fitted_signs(patch)
+    return sorted(set(signs), key=lambda sign: (sign.path, sign.line, sign.message))
+
+
+def _tests_to_read(patch: Patch) -> list[FileText]:
+    tests = patch.changed("test", "helper")
+    tests += [
+        one
+        for one in patch.changed("settings")
+        if one.language and not one.is_new and "conftest" in one.name
+    ]
+    # Rust keeps tests beside the code.
+    rust = [one for one in patch.changed("product") if one.language == "rust"]
+    tests += [one for one in rust if "#[test]" in one.before or "#[test]" in one.after]
+    if all(map(only_gains_tests, tests)):
+        return list(filter(may_be_hollow, tests))
+    return tests + [
+        one for one in patch.changed("settings") if one.is_new and "conftest" in one.name
+    ]

@@ -1,0 +1,98 @@
+"""Passes and fails."""
+
+import glob
+
+from msgspec import Struct, structs
+
+from passdown.evidence import attachments
+from passdown.evidence.work import FeatureWork, outset_of
+from passdown.model import picking
+from passdown.model.marks import CheckRan, Fail, Pass
+from passdown.model.state import Doubt, Feature, Grade, Session, State
+from passdown.store.workspace import Workspace
+from passdown.system.git.code import Code
+
+_NEVER_RUN = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".webm", ".mp4", ".pdf", ".txt", ".log")
+
+
+class Marked(Struct):
+    id: str
+    feature: str
+    passes: bool
+    grade: Grade | None
+    passing: int
+    total: int
+    doubts: list[Doubt] = []
+
+
+def pass_feature(
+    workspace: Workspace,
+    feature_id: str,
+    observed: str,
+    manual: bool,
+    attach: attachments.Files = (),
+) -> Marked:
+    with workspace.transaction(publish=True) as tx:
+        state, session = tx.state, tx.enter_session()
+        feature = state.find(feature_id)
+        warnings = _warnings(state, session, feature)
+        tx.record_commits(session)
+        ran = tx.journal.events.get(feature.check.event) if feature.check else None
+        check = ran.data if ran and isinstance(ran.data, CheckRan) else None
+        code = _code(workspace, check, attach)
+        is_stale = check is not None and check.fingerprint != code.fingerprint
+        since = tx.journal.events.after((outset_of(feature, session).clock, ""))
+        with FeatureWork(workspace, code, feature, session, check.command if check else "") as work:
+            command = Pass(
+                feature.id,
+                observed,
+                manual,
+                check,
+                fingerprint=code.fingerprint,
+                modes=code.modes,
+                touched=code.touched_since(ran.at) if ran and is_stale else [],
+                head=workspace.git.head(),
+                files=work.since_session_began(),
+                recent=[event.data for event in since if isinstance(event.data, CheckRan)],
+                signs=work.doubts(
+                    tx.journal, check.holds_as_before if check and not is_stale else None
+                ),
+                attachments=attachments.take(workspace, attach),
+            )
+        [event] = tx.execute(command)
+    for warning in warnings:
+        workspace.tell(warning)
+    return _marked(state, feature, event.id)
+
+
+def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
+    with workspace.transaction(publish=True) as tx:
+        tx.enter_session()
+        [event] = tx.execute(Fail(feature_id, why))
+    return _marked(tx.state, tx.state.find(feature_id), event.id)
+
+
+def _code(workspace: Workspace, check: CheckRan | None, attach: attachments.Files) -> Code:
+    """A screenshot that was taken after the check is no change to the code."""
+    code, config = Code(workspace.git, workspace.config), workspace.config
+    if not (attach and check and check.fingerprint != code.fingerprint):
+        return code
+    shots = [path for path in attachments.from_root(workspace, attach) if path in code.uncommitted]
+    shots = [glob.escape(path) for path in shots if path.lower().endswith(_NEVER_RUN)]
+    return Code(workspace.git, structs.replace(config, not_code=[*config.not_code, *shots]))
+
+
+def _warnings(state: State, session: Session, feature: Feature) -> list[str]:
+    warnings = []
+    if any(item.grade and item.feature != feature.key for item in session.evidence):
+        warnings.append("That is a second feature in one session, and the audit will say so.")
+    if feature.check and feature.check.red:
+        warnings.append(f"The latest check of {feature.id} failed, and the audit will say so.")
+    if (obstacle := picking.obstacle(state, feature)) and obstacle.startswith("waits"):
+        warnings.append(f"{feature.id} still {obstacle}.")
+    return warnings
+
+
+def _marked(state: State, feature: Feature, event: str) -> Marked:
+    passing, total = sum(other.passes for other in state.plan), len(state.plan)
+    return Marked(event, feature.id, feature.passes, feature.grade, passing, total, feature.doubts)

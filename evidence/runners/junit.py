@@ -1,0 +1,44 @@
+"""JUnit XML, which nearly every runner can write."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from passdown.evidence.runners.runner import Runner, Sighting
+from passdown.model.marks import Tests
+
+_VERDICTS = {"failure": "failed", "error": "failed", "skipped": "skipped"}
+_NOT_RUN = ("notrun", "disabled", "skipped")  # GoogleTest and CTest say so in an attribute.
+
+
+def read_xml(document: str) -> Tests | None:
+    """Counts the cases themselves, since the totals of nested suites overlap. Raises ValueError."""
+    from xml.etree import ElementTree  # Not for every command that asks which files are tests.
+
+    try:
+        root = ElementTree.fromstring(document)
+    except ElementTree.ParseError as error:
+        raise ValueError(str(error)) from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag not in ("testsuites", "testsuite"):
+        return None
+    told: Counter[str] = Counter()
+    for case in root.iter("testcase"):
+        verdicts = [_VERDICTS[child.tag] for child in case if child.tag in _VERDICTS]
+        # Node gives a to-do that fails both verdicts, and does not count it as a failure.
+        told[max(verdicts, default="skipped" if case.get("status") in _NOT_RUN else "passed")] += 1
+    for suite in root.iter("testsuite"):
+        told["failed"] += len(suite.findall("error"))
+    return Tests(told["passed"], told["failed"], told["skipped"])
+
+
+def _read(output: str) -> Iterator[Sighting]:
+    start = output.find("<testsuite")
+    end = output.find(">", output.rfind("</testsuite")) + 1
+    with suppress(ValueError):
+        if tests := read_xml(output[start:end]):
+            yield Sighting(tests, start, end, lone=True)
+
+
+JUNIT = Runner(name="junit", signs=("</testsuite",), read=_read)

@@ -1,0 +1,130 @@
+"""Every runner that passdown can read."""
+
+import re
+from collections import deque
+from collections.abc import Iterable
+from functools import cache
+from json import detect_encoding
+from typing import Literal
+
+from passdown.evidence.runners.cargo import CARGO
+from passdown.evidence.runners.go import GO
+from passdown.evidence.runners.jest import JEST
+from passdown.evidence.runners.junit import JUNIT, read_xml
+from passdown.evidence.runners.mocha import MOCHA
+from passdown.evidence.runners.node import NODE
+from passdown.evidence.runners.playwright import PLAYWRIGHT
+from passdown.evidence.runners.pytest import PYTEST
+from passdown.evidence.runners.runner import NO_TESTS, Sighting
+from passdown.evidence.runners.tap import TAP
+from passdown.evidence.runners.unittest import UNITTEST
+from passdown.evidence.runners.vitest import VITEST
+from passdown.model.errors import BadInput
+from passdown.model.marks import Tests
+
+RUNNERS = (PYTEST, UNITTEST, JEST, VITEST, NODE, MOCHA, PLAYWRIGHT, GO, CARGO, TAP, JUNIT)
+
+
+# Which files define tests, told by name alone.
+
+
+Role = Literal["test", "settings", "expected"]
+
+
+def role_of(path: str) -> Role | None:
+    """What some runner takes the file for: a test, its own settings, or an expected result."""
+    return next((role for role, names in _names().items() if names.search(path)), None)
+
+
+def settings_among(paths: Iterable[str]) -> list[str]:
+    """Quicker than asking for each role, where there are thousands of files."""
+    return [p for p in filter(_names()["settings"].search, paths) if role_of(p) == "settings"]
+
+
+@cache
+def _names() -> dict[Role, re.Pattern[str]]:
+    """The narrower roles come first, since their files lie among the tests."""
+    names: dict[Role, list[str]] = {
+        "expected": [name for runner in RUNNERS for name in runner.expected],
+        "settings": [name for runner in RUNNERS for name in runner.settings],
+        "test": [name for runner in RUNNERS for name in runner.tests],
+    }
+    return {role: re.compile(rf"(?:^|/)(?:{'|'.join(each)})\Z") for role, each in names.items()}
+
+
+# Counts the tests in a command's output, whichever runners wrote it.
+
+KEPT_BYTES = 8 * 2**20  # At each end of the output.
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"
+
+
+class Tally:
+    """Takes output as it comes. It keeps both ends, so time and memory have a bound."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail: deque[bytes] = deque()
+        self._tail_bytes = 0
+
+    def feed(self, chunk: bytes) -> None:
+        if len(self._head) < KEPT_BYTES:
+            self._head += chunk
+            return
+        self._tail.append(chunk)
+        self._tail_bytes += len(chunk)
+        while self._tail_bytes - len(self._tail[0]) >= KEPT_BYTES:
+            self._tail_bytes -= len(self._tail.popleft())
+
+    def result(self, exit: int | None = 0) -> Tests | None:
+        """None where no runner reported. `exit` is the command's status."""
+        return tests_in(b"".join([self._head, *self._tail]).decode(errors="replace"), exit)
+
+
+def tests_in(output: str, exit: int | None = 0) -> Tests | None:
+    """Adds up the command's own runs, and leaves out what their tests printed."""
+    output = re.sub(_ESCAPES, "", output).replace("\r\n", "\n").replace("\r", "\n") + "\n"
+    seen = {
+        run: runner.name
+        for runner in RUNNERS
+        if any(sign in output for sign in runner.signs)
+        for run in runner.read(output)
+    }
+    runs = _outermost(list(seen))
+    if exit == 0:  # The status vouches for a run that may be a test's own doing.
+        vouched = max(
+            (r.start for r in runs if r.start_unknown and not r.tests.objection), default=0
+        )
+        runs = [run for run in runs if run.start >= vouched or not run.tests.objection]
+    whole = [run for run in runs if not run.lone]
+    if not any(run.tests != NO_TESTS for run in whole):
+        told = [run for run in runs if run.tests != NO_TESTS] or runs
+        whole = [run for run in told if seen[run] == seen[told[-1]]]
+    return sum((run.tests for run in whole), NO_TESTS) if whole else None
+
+
+def _outermost(runs: list[Sighting]) -> list[Sighting]:
+    outermost: list[Sighting] = []
+    for run in sorted(runs, key=lambda run: (run.start, -run.end)):
+        if not outermost or run.end > outermost[-1].end:
+            outermost.append(run)
+    return outermost
+
+
+# The file that `check --report` names.
+
+MAX_REPORT_BYTES = 64 * 2**20
+_REMEDY = "Have the runner write JUnit XML or TAP to it."
+
+
+def read_report(content: bytes, name: str) -> Tests:
+    """Reads JUnit XML, or the saved output of any runner."""
+    if len(content) > MAX_REPORT_BYTES:
+        raise BadInput(f"{name} is over the limit of 64 MB.", "Leave the tests' output out of it.")
+    text = content.decode(detect_encoding(content), "replace").lstrip()
+    try:
+        tests = read_xml(text) if text.startswith("<") else tests_in(text)
+    except ValueError as error:
+        raise BadInput(f"{name} is not well-formed XML: {error}.", _REMEDY) from None
+    if tests is None:
+        raise BadInput(f"{name} holds no test results.", _REMEDY)
+    return tests

@@ -1,0 +1,156 @@
+"""The changes since work on a feature began, and what they give away."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+from typing import Self
+
+from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
+from passdown.evidence.diffs.patch import defining_paths
+from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.runners.registry import settings_among
+from passdown.model.masking import mask
+from passdown.model.sessions import SessionEnded
+from passdown.model.state import Doubt, Feature, Outset, Session
+from passdown.model.text import one_line
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.git.code import BlobPairs, Code, printable
+from passdown.system.git.command import split_paths
+from passdown.system.git.objects import Objects
+from passdown.system.git.repository import is_others_work
+
+_MOST_BYTES = 4 * 2**20  # No larger file is read.
+
+
+def outset_of(feature: Feature, session: Session) -> Outset:
+    return feature.outset or Outset(session.clock, session.head)
+
+
+class FeatureWork:
+    """Use it in a `with` block: it keeps git running."""
+
+    def __init__(
+        self, workspace: Workspace, code: Code, feature: Feature, session: Session, command: str
+    ) -> None:
+        self.code = code
+        self._workspace, self._feature, self._session, self._command = (
+            workspace,
+            feature,
+            session,
+            command,
+        )
+        self._objects = Objects(workspace.git)
+        self._commit = outset_of(feature, session).commit
+        if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
+            self._commit = session.head  # It was rebased away, or never fetched.
+        self.changed = code.changed_since_commit(self._commit)
+        self.blobs: BlobPairs = code.overlooked | self.changed
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._objects.__exit__()
+
+    def since_session_began(self) -> BlobPairs:
+        is_same = self._commit == self._session.head
+        changed = self.changed if is_same else self.code.changed_since_commit(self._session.head)
+        return {printable(path): blobs for path, blobs in changed.items()}
+
+    def definition(self) -> dict[str, bytes | None]:
+        """The changed files that define the check, as they were. None for a new one."""
+        diff = self._diff(self.blobs)
+        before = {file.path: file.before for file in diff.files}
+        return {path: read() if (read := before[path]) else None for path in defining_paths(diff)}
+
+    def is_unclear(self) -> bool:
+        """Whether the check's own files have changed in a way that reading them cannot judge."""
+        # New files alone leave the old check whole, unless they are its settings.
+        existing = [path for path, (old, _) in self.blobs.items() if old]
+        suspects = sorted({*existing, *settings_among(self.blobs)})
+        if not defining_paths(self._diff(suspects)):
+            return False
+        return not all(sign.certain for sign in self.signs())
+
+    def signs(self) -> list[DiffSign]:
+        return [sign for sign in signs_in(self._diff(self.blobs)) if sign.kind != "hollow-test"]
+
+    def doubts(self, journal: Journal, holds_as_before: bool | None) -> list[Doubt]:
+        """Where the diff cannot tell, the check as it was defined before has the last word."""
+        counted = {True: [], None: ["likely"], False: ["likely", "possible"]}[holds_as_before]
+        signs = [sign for sign in self.signs() if sign.certain or sign.weight in counted]
+        if signs:
+            ours, theirs = self._commits_by_side(journal)
+            is_others = partial(
+                is_others_work, self._workspace.git, since=self._commit, ours=ours, theirs=theirs
+            )
+            own = [
+                path
+                for path in dict.fromkeys(s.path for s in signs)
+                if path in self.code.overlooked or not is_others(path)
+            ]
+            signs = [sign for sign in signs if sign.path in own]
+        fails = "; the check as it was fails" if holds_as_before is False else ""
+        return [
+            Doubt(s.kind, one_line(mask(printable(s.message)), 300) + fails * (not s.certain))
+            for s in signs
+        ]
+
+    def _commits_by_side(self, journal: Journal) -> tuple[set[str], set[str]]:
+        """Those of this feature's sessions, and those that another's pass has answered for."""
+        ours, theirs = set(self._session.commits), set[str]()
+        for event in journal.events.after((outset_of(self._feature, self._session).clock, "")):
+            if isinstance(ended := event.data, SessionEnded):
+                if (
+                    other := journal.state.feature(ended.feature)
+                ) and other.key == self._feature.key:
+                    ours.update(ended.commits)
+                elif other and other.grade not in (None, "claimed") and other.outset is None:
+                    theirs.update(ended.commits)
+        return ours, theirs
+
+    def _diff(self, paths: Iterable[str]) -> Diff:
+        files = [
+            ChangedFile(
+                path,
+                partial(self._old, old) if old else None,
+                partial(self._new, path) if new else None,
+            )
+            for path in paths
+            for old, new in [self.blobs[path]]
+        ]
+        wording = "\n".join([self._feature.description, *self._feature.steps])
+        return Diff([*files, *self._hidden()], self._command, wording, self._paths, self._read)
+
+    def _hidden(self) -> list[ChangedFile]:
+        """New settings and plug-ins of the runner that git is told to ignore."""
+        root, began = (
+            self._workspace.home.root,
+            datetime.fromisoformat(self._session.started_at).timestamp(),
+        )
+        new = [
+            ChangedFile(path, None, partial(self._new, path))
+            for path in self.code.ignored()
+            if (root / path).is_file() and (root / path).stat().st_ctime > began
+        ]
+        defining = defining_paths(Diff(new, self._command)) if new else []
+        return [file for file in new if file.path in defining]
+
+    def _paths(self) -> list[str]:
+        return split_paths(self._workspace.git.run("ls-files", "-z", "-co", "--exclude-standard"))
+
+    def _old(self, blob: str) -> bytes:
+        return self._objects.read(blob) or b""
+
+    def _new(self, path: str) -> bytes:
+        return self._read(path) or b""
+
+    def _read(self, path: str) -> bytes | None:
+        try:
+            file = self._workspace.home.root / path
+            return (
+                file.read_bytes() if file.is_file() and file.stat().st_size <= _MOST_BYTES else None
+            )
+        except (OSError, ValueError):
+            return None

@@ -1,1 +1,0 @@
-"""What passdown writes for agent tools: their settings, their rules and their prompts."""

@@ -1,1 +1,0 @@
-"""Reads a diff for signs that a check was satisfied without the work being done."""

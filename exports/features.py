@@ -1,0 +1,105 @@
+"""Features as `passdown feature list` and `show` print them."""
+
+from msgspec import Struct, structs
+
+from passdown.exports.history import LogEntry
+from passdown.exports.status import Card
+from passdown.model.config import Config
+from passdown.model.plan_files import list_name
+from passdown.model.state import Feature, State
+from passdown.model.text import one_line
+
+
+class Attached(Struct):
+    name: str
+    sha256: str
+    bytes: int
+    path: str | None  # From the project's root; None if no sound copy is here.
+
+
+class FullCard(Card, kw_only=True):
+    evidence: str | None  # What the standing pass rests on.
+    history: list[LogEntry]
+    attachments: list[Attached]
+
+    @classmethod
+    def around(
+        cls, card: Card, evidence: str | None, history: list[LogEntry], attachments: list[Attached]
+    ) -> "FullCard":
+        return cls(
+            **structs.asdict(card), evidence=evidence, history=history, attachments=attachments
+        )
+
+
+def write_table(cards: list[Card]) -> str:
+    rows = [(one_line(card.id), _standing(card), one_line(card.description, 100)) for card in cards]
+    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+    return "\n".join(f"{id:{widths[0]}}  {how:{widths[1]}}  {what}" for id, how, what in rows)
+
+
+def write_card(card: FullCard) -> str:
+    reviewed = f", approved by {card.reviewed_by}" if card.reviewed_by else ""
+    facts = {
+        "Status": _standing(card) + reviewed,
+        "Plan": card.plan,
+        "Context": " > ".join(card.context),
+        "Evidence": card.evidence,
+        "Verify": card.verify,
+        "Depends on": ", ".join(card.depends_on),
+        "Priority": "" if card.priority is None else str(card.priority),
+        "Category": card.category,
+    }
+    return "\n".join(
+        [
+            one_line(f"{card.id}: {card.description}"),
+            *(f"  {number}. {one_line(step)}" for number, step in enumerate(card.steps, 1)),
+            *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
+            *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in card.doubts),
+            *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in card.attachments),
+            "History:",
+            *(f"  {entry.line()}" for entry in card.history),
+        ]
+    )
+
+
+def _standing(card: Card) -> str:
+    if card.doubts and not (card.retired or card.reviewed_by):
+        return f"{card.grade}, in doubt"
+    return "retired" if card.retired else card.grade or one_line(card.obstacle or "not passing")
+
+
+# Plans as `passdown plan list` prints them.
+
+
+class PlanRow(Struct):
+    name: str
+    path: str
+    format: str
+    passing: int
+    total: int
+    open: bool
+
+
+def plan_rows(state: State, config: Config) -> list[PlanRow]:
+    def row(name: str, path: str, kind: str, features: list[Feature], is_open: bool) -> PlanRow:
+        return PlanRow(name, path, kind, sum(f.passes for f in features), len(features), is_open)
+
+    rows = []
+    for plan in state.plans.values():
+        features = state.tasks(plan.name) or [*filter(None, map(state.feature, plan.closed_with))]
+        rows.append(row(plan.name, plan.home.path, plan.home.format, features, plan.is_open))
+    if listed := state.listed:
+        rows.append(row(list_name(state, config.features), config.features, "json", listed, True))
+    return rows
+
+
+def write_plans(plans: list[PlanRow]) -> str:
+    rows = [
+        (one_line(p.name), f"{p.passing} of {p.total}{'' if p.open else ', closed'}", p.format)
+        for p in plans
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([*map(str.ljust, row, widths), one_line(plan.path)])
+        for row, plan in zip(rows, plans, strict=True)
+    )

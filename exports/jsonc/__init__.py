@@ -1,1 +1,0 @@
-"""JSON with comments and trailing commas, read and changed in place."""

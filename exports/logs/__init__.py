@@ -1,1 +1,0 @@
-"""Progress logs and handoff notes that others wrote: found, split and read."""

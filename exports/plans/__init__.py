@@ -1,1 +1,0 @@
-"""Feature lists in every dialect: found, read, compared and written back."""

@@ -1,1 +1,0 @@
-"""Plans that another tool owns. passdown follows them, and writes only its marks."""

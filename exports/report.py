@@ -1,0 +1,165 @@
+"""The morning's report: what it holds, and how it reads."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from passdown.exports.audit.markdown import inert
+from passdown.exports.inbox import InboxItem
+from passdown.model.event import Event
+from passdown.model.inbox import Overview
+from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.plan import PlanProposed
+from passdown.model.sessions import BlockerRaised, DecisionMade, Resolved, SessionEnded
+from passdown.model.state import HANDED_OVER
+from passdown.model.text import counted, how_it_ended, one_line
+from passdown.model.verdicts import VerdictGiven
+
+SCREEN_LINES = 24
+_WIDTH = 100
+
+
+class Happening(Struct):
+    text: str
+    feature: str | None
+    at: str
+    by: str
+    branch: str | None
+    session: str | None
+    event: str
+    grade: str | None = None
+
+
+class Spending(Struct):
+    sessions: int = 0  # Those that ended.
+    measured: int = 0  # Those of them whose tokens are known.
+    tokens: int = 0
+    cost: float | None = None  # In dollars, as far as vendors stated it.
+
+
+class Digest(Struct):
+    project: str
+    since: str
+    total: int
+    passing: int  # On any branch.
+    passed: list[Happening]
+    broke: list[Happening]
+    decided: list[Happening]
+    cost: Spending
+    waiting: list[InboxItem]
+
+
+def digest_of(whole: Overview, recent: list[Event], since: str, waiting: list[InboxItem]) -> Digest:
+    state = whole.state
+    passing = sum(feature.passes for feature in state.plan)
+    digest = Digest(state.name, since, len(state.plan), passing, [], [], [], Spending(), waiting)
+    marks = {mark.event for feature in state.plan for mark in feature.marks}
+    events = whole.events.values()
+    raised = {e.id[:7] for e in events if isinstance(e.data, BlockerRaised | PlanProposed)}
+    acts = {act for e in events if isinstance(e.data, VerdictGiven) for act in e.data.acts}
+
+    def happening(event: Event, text: str, grade: str | None = None) -> Happening:
+        feature = state.feature(getattr(event.data, "feature", None))
+        name, who = whole.name_of(feature) if feature else None, event.actor.name
+        return Happening(text, name, event.at, who, event.branch, event.session, event.id, grade)
+
+    for event in sorted(recent, key=lambda event: (event.at, event.clock)):
+        match fact := event.data:
+            case FeaturePassed() if event.id in marks:
+                digest.passed.append(happening(event, _evidence(whole, fact), fact.grade))
+            case FeatureFailed():
+                feature = state.feature(fact.feature)
+                mended = " (it passes again)" if feature and feature.passes else ""
+                digest.broke.append(happening(event, f"set back{mended}: {fact.why}"))
+            case DecisionMade() | VerdictGiven():
+                digest.decided.append(happening(event, fact.describe()))
+            case Resolved() if event.id not in acts and fact.subject[:7] in raised:
+                blocker = whole.event(fact.subject).data.describe()
+                digest.decided.append(happening(event, f"lifted a blocker with a note: {blocker}"))
+            case SessionEnded():
+                if troubles := _troubles(fact, raised):
+                    digest.broke.append(happening(event, "; ".join(troubles)))
+                _spend(digest.cost, fact)
+    return digest
+
+
+def write_digest(digest: Digest) -> str:
+    """One screen. The longest lists lose their oldest lines first."""
+    sections = {title: lines for title, lines in _sections(digest).items() if lines}
+    for most in range(SCREEN_LINES, 0, -1):
+        text = [_headline(digest)]
+        for title, lines in sections.items():
+            is_cut = f", of which {most} shown" if len(lines) > most else ""
+            text += [f"{title} ({len(lines):,}{is_cut})"]
+            text += [f"  {one_line(line, 2 * _WIDTH)}" for line in lines[:most]]
+        text.append(_cost(digest.cost))
+        if sum(-(-len(line) // _WIDTH) for line in text) < SCREEN_LINES:
+            break
+    if any(len(lines) > most for lines in sections.values()):
+        text.append("`--format markdown` shows everything.")
+    return "\n".join(text)
+
+
+def write_markdown(digest: Digest) -> str:
+    text = [f"## {inert(_headline(digest))}", "", _cost(digest.cost)]
+    for title, lines in _sections(digest).items():
+        text += ["", f"### {title}", "", *(f"- {inert(line)}" for line in lines or ["nothing"])]
+    return "\n".join(text)
+
+
+def _evidence(whole: Overview, fact: FeaturePassed) -> str:
+    event = whole.events.get(fact.check or "") if fact.grade in ("verified", "checked") else None
+    ran = ""
+    if event and isinstance(check := event.data, CheckRan):
+        tests = f", {counted(check.tests.passed, 'test')}" if check.tests else ""
+        ran = f"`{one_line(check.command, 80)}` {how_it_ended(check.exit)}{tests}; "
+    doubts = "".join(f" (doubt: {doubt.kind})" for doubt in fact.doubts)
+    return f"{fact.grade}{doubts}: {ran}{fact.observed}"
+
+
+def _troubles(ended: SessionEnded, raised: set[str]) -> list[str]:
+    """Less the lines that name a blocker or a proposal: those wait, or were decided."""
+    cut = [f"cut off: {ended.cut}"] if ended.cut and not ended.cut.startswith(HANDED_OVER) else []
+    return cut + [line for line in ended.broken if raised.isdisjoint(re.findall(r"\w+", line))]
+
+
+def _spend(total: Spending, ended: SessionEnded) -> None:
+    total.sessions += 1
+    total.measured += ended.tokens is not None or ended.cost is not None
+    total.tokens += ended.tokens.total if ended.tokens else 0
+    if ended.cost is not None:
+        total.cost = (total.cost or 0) + ended.cost
+
+
+def _headline(digest: Digest) -> str:
+    name, passing = one_line(digest.project, 40), f"{digest.passing} of {digest.total} passing"
+    return f"{name} since {digest.since}: {passing}, counting every branch."
+
+
+def _sections(digest: Digest) -> dict[str, list[str]]:
+    return {
+        "Passed": list(_lines(digest.passed)),
+        "Broke": list(_lines(digest.broke)),
+        "Decided": list(_lines(digest.decided)),
+        "Waiting": [
+            f"{i.kind} {i.id}: {one_line(i.headline, 140)} (`{i.command}`)" for i in digest.waiting
+        ],
+    }
+
+
+def _lines(happenings: list[Happening]) -> Iterator[str]:
+    for each in reversed(happenings):
+        who = ", ".join(filter(None, [each.by, each.branch]))
+        yield f"{each.feature or ''} ({who}) {each.text}".lstrip()
+
+
+def _cost(spent: Spending) -> str:
+    sessions = counted(spent.sessions, "ended session")
+    if not spent.measured:
+        return f"Cost: {sessions}; no tokens were recorded."
+    cost = f", ${spent.cost:,.2f}" if spent.cost is not None else ""
+    partly = (
+        f" in the {spent.measured} that recorded them" if spent.measured < spent.sessions else ""
+    )
+    return f"Cost: {sessions}; {counted(spent.tokens, 'token')}{cost}{partly}."

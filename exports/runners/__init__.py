@@ -1,1 +1,0 @@
-"""Test runners: how their results read, and which files define their tests."""

@@ -1,0 +1,1 @@
+"""`passdown run`: agents work one session after another, unattended."""

@@ -1,0 +1,182 @@
+"""What `run` reports, and its text."""
+
+from time import monotonic
+from typing import Literal
+
+from msgspec import Struct
+
+from passdown.agents.search import Meter
+from passdown.fleet.rounds import Played
+from passdown.model import picking
+from passdown.model.state import Feature, State
+from passdown.model.text import counted, one_line, some
+from passdown.store.workspace import Workspace
+
+Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "max-tokens", "interrupted"]
+
+
+class RunResult(Struct):
+    stop: Stop
+    reason: str
+    sessions: int
+    passing: int
+    total: int
+    unchecked: list[str] = []  # Passing features with no green check on the final code.
+    claimed: list[str] = []  # Features that were marked as passing meanwhile, with no evidence.
+    doubted: list[str] = []  # Passes with a doubt that no person has settled.
+    tokens: int | None = None  # Counted only under `--max-tokens`.
+
+
+def run_text(result: RunResult) -> str:
+    score = f"{result.passing} of {result.total} passing"
+    parts = [f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"]
+    if result.claimed:
+        parts.append(f"Only claimed, with no evidence: {some(result.claimed, 3)}.")
+    if result.doubted:
+        parts.append(f"Passed with doubts: {some(result.doubted, 3)}; see `passdown audit`.")
+    if number := len(result.unchecked):
+        passes = "1 pass was" if number == 1 else f"{number} passes were"
+        parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")
+    return " ".join(parts)
+
+
+# When the loop stops, and why.
+
+IDLE_ROUNDS = 3  # In a row, with no change to the code or the score.
+ROUNDS_WITHOUT_A_PASS = 10
+
+Reason = tuple[Stop, str]
+
+
+class Course:
+    """How the work has gone since the loop began."""
+
+    def __init__(self, first: State, *, keep_going: bool, agents: int) -> None:
+        self._first, self._keep_going = first, keep_going
+        self._patience = max(IDLE_ROUNDS, agents)
+        self._best_score = self._score(first)
+        self._idle_rounds = self._rounds_without_a_pass = 0
+        self._last_cut: str | None = None
+        self._set_aside = _set_aside(first)
+
+    def claims(self, state: State) -> list[Feature]:
+        """The passes since the loop began that have no evidence, as after an edit by hand."""
+        old = {feature.proof.event for feature in self._first.plan if feature.proof}
+        return [
+            feature
+            for feature in state.plan
+            if feature.proof and feature.proof.event not in old
+            if feature.grade == "claimed" and not feature.reviewed_by
+        ]
+
+    def is_complete(self, state: State) -> bool:
+        return bool(state.plan) and all(f.passes for f in state.plan) and not self.claims(state)
+
+    def free(self, state: State) -> list[Feature]:
+        """What a session could work on. A claim is handed out again, to be proved."""
+        unproved = [claim for claim in self.claims(state) if not picking.obstacle(state, claim)]
+        return [*picking.candidates(state), *unproved]
+
+    def count(self, played: Played, state: State) -> None:
+        # To leave a feature to a person is a step too, where the loop goes on with the others.
+        aside = _set_aside(state) if self._keep_going else set()
+        scored = self._score(state) > self._best_score or not aside <= self._set_aside
+        self._set_aside |= aside
+        self._best_score = max(self._best_score, self._score(state))
+        counts = int(not played.setback)  # A limit says nothing about the work.
+        self._idle_rounds = 0 if scored or played.changed_code else self._idle_rounds + counts
+        self._rounds_without_a_pass = 0 if scored else self._rounds_without_a_pass + counts
+        self._last_cut = played.cut
+
+    def reason_to_stop(self, state: State) -> Reason | None:
+        if not self.is_complete(state):
+            return self._obstacle(state) or self._lack_of_progress(state)
+        if state.proposals:
+            return "ask", _proposals(state)
+        return "done", "every feature passes."
+
+    def _obstacle(self, state: State) -> Reason | None:
+        """What the loop can go round stops it only once nothing else is free."""
+        none_free = bool(state.plan) and not self.free(state)
+        for event, blocker in state.blockers.items():
+            is_news = event not in self._first.blockers and not self._keep_going
+            if is_news or blocker.feature is None or none_free:
+                mend = f'`passdown answer {event[:7]} "TEXT"`'
+                return (
+                    "ask",
+                    f"a blocker needs a human: {one_line(blocker.text, 300)} (then {mend}).",
+                )
+        open_ones = [*(f for f in state.plan if not f.passes), *self.claims(state)]
+        for feature in open_ones:
+            earlier = self._first.feature(feature.key)
+            is_news = not (earlier and earlier.stuck) and not self._keep_going
+            if feature.stuck and (none_free or is_news):
+                return (
+                    "stuck",
+                    f"{feature.id} is stuck. `passdown approve {feature.id}` releases it.",
+                )
+        if not none_free:
+            return None
+        if state.proposals:
+            return "ask", _proposals(state)
+        reasons = [f"{feature.id} {picking.obstacle(state, feature)}" for feature in open_ones]
+        return "stuck", f"no feature is free to start: {some(reasons, 3)}."
+
+    def _lack_of_progress(self, state: State) -> Reason | None:
+        if self._idle_rounds >= self._patience:
+            lack = f"no progress in {self._idle_rounds} sessions running."
+        elif self._rounds_without_a_pass >= ROUNDS_WITHOUT_A_PASS:
+            lack = f"no new pass in {ROUNDS_WITHOUT_A_PASS} sessions running."
+        else:
+            return None
+        if state.proposals:  # The agents may well be waiting for that.
+            return "ask", _proposals(state)
+        cut = f" The last was cut off: {self._last_cut}." if self._last_cut else ""
+        return "no-progress", lack + cut
+
+    def _score(self, state: State) -> tuple[bool, int]:
+        """A claim is a step, and its proof is another."""
+        return bool(state.plan), 2 * sum(f.passes for f in state.plan) - len(self.claims(state))
+
+
+def _set_aside(state: State) -> set[str]:
+    return {f.key for f in state.plan if not f.passes and picking.obstacle(state, f)}
+
+
+def _proposals(state: State) -> str:
+    event, first = next(iter(state.proposals.items()))
+    waiting = f"the plan has {counted(len(state.proposals), 'change')} waiting for a human"
+    return f"{waiting}: {one_line(first.summary, 200)} (then `passdown approve {event[:7]}`)."
+
+
+# The tokens that a loop may spend.
+
+_READING_SECONDS = 20  # Between readings within a session: a transcript can be large.
+
+
+class TokenBudget:
+    def __init__(self, workspace: Workspace, limit: int | None) -> None:
+        self._limit, self._tell = limit, workspace.tell
+        self._meter = Meter(workspace.home.root) if limit else None
+        self._read_at = monotonic()
+        self._has_warned = False
+
+    def spent(self) -> int | None:
+        """None without a limit, since nothing is counted then."""
+        self._read_at = monotonic()
+        return self._meter.spent() if self._meter else None
+
+    def reason_to_cut(self) -> str | None:
+        is_due = monotonic() - self._read_at > _READING_SECONDS
+        return "the loop's tokens ran out" if is_due and self.reason_to_stop(worked=False) else None
+
+    def reason_to_stop(self, *, worked: bool) -> Reason | None:
+        """`worked` says that an agent has been at work, so that some tokens should show."""
+        if self._limit is None or (spent := self.spent()) is None:
+            return None
+        if worked and not spent and not self._has_warned:
+            self._has_warned = True
+            self._tell("No transcript shows this agent's tokens, so --max-tokens cannot stop it.")
+        if spent < self._limit:
+            return None
+        return "max-tokens", f"{spent:,} tokens are spent, and --max-tokens is {self._limit:,}."

@@ -1,0 +1,40 @@
+"""The one source of events: a command meets the state, and gives facts or a refusal.
+
+The commands are in `rules/`, each beside its rules. What a rule needs to know of git, the clock
+or a file is looked up beforehand, and handed over in the command or the context.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from passdown.model import masking
+from passdown.model.config import Config
+from passdown.model.event import Actor, Data
+from passdown.model.screen import Mask
+from passdown.model.state import State
+
+Facts = Sequence[Data]
+
+
+class Context(Struct, frozen=True):
+    """Who acts, where, and under which settings."""
+
+    actor: Actor
+    config: Config
+    session: str | None = None
+    worktree: str = ""
+    by_hand: bool = False  # The command stands for an edit of a view, whose author is unknown.
+    mask: Mask = masking.mask  # What the door will do to each text.
+
+
+class Intent(Struct, frozen=True):
+    """The base of all commands."""
+
+    def decide(self, state: State, context: Context) -> Facts:
+        raise NotImplementedError
+
+
+def decide(state: State, command: Intent, context: Context) -> Facts:
+    """Raises `Refused` or `BadInput`, or returns what is to be recorded. It changes nothing."""
+    return command.decide(state, context)

@@ -1,0 +1,119 @@
+"""An event: a fact, in an envelope that says who recorded it, when, and after what."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from msgspec import Struct, json
+
+from passdown.model.state import State
+
+CUSTOM = "x."  # How the names of users' own types begin.
+
+
+class Fact(Struct, frozen=True, omit_defaults=True):
+    """The base of all event data. A subclass is all that a new type of event takes."""
+
+    TYPE: ClassVar[str] = ""
+    # Fields that passdown puts together from other texts, so that no limit on size applies.
+    COMPOSED: ClassVar[tuple[str, ...]] = ()
+
+    def describe(self) -> str:
+        """One line for `passdown log`."""
+        raise NotImplementedError
+
+    def evolve(self, state: State, event: "Event") -> None:
+        """Changes the state.
+
+        It never refuses: merged history holds things that no single writer would have allowed,
+        and a cherry-pick leaves events whose feature or session is missing.
+        """
+
+
+class Unknown(Fact, frozen=True):
+    """Stands in for data that a newer passdown wrote."""
+
+    def describe(self) -> str:
+        return "written by a newer passdown, and skipped"
+
+    def evolve(self, state: State, event: "Event") -> None:
+        state.unknown[event.type] = state.unknown.get(event.type, 0) + 1
+
+
+class Custom(dict[str, Any]):
+    """The data of a user's own type: their object, as a dictionary. It changes no state."""
+
+    COMPOSED = ()
+
+    def __init__(self, name: str, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.TYPE = name
+
+    def describe(self) -> str:
+        return json.encode(self).decode()
+
+    def evolve(self, state: State, event: "Event") -> None:
+        pass
+
+
+Data = Fact | Custom
+
+
+class Actor(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Who recorded an event."""
+
+    name: str
+    agent: bool = False
+    model: str | None = None
+    from_file: bool = False  # It only passed on what a file said. Noted where signing is on.
+
+
+class Event(Struct, frozen=True, gc=False):
+    """An event as it is used: decoded, with its id and the bytes that the id names."""
+
+    id: str
+    type: str
+    clock: int
+    at: str
+    session: str | None
+    actor: Actor
+    branch: str | None
+    parents: list[str]
+    data: Data
+    line: bytes
+    cursor: str = ""  # Its place in the stream, for an event that was read from there.
+    was: tuple[str, ...] = ()  # Its earlier ids, if a redaction has rewritten it.
+
+    @property
+    def position(self) -> tuple[int, str]:
+        """Events are replayed in this order, whatever the order of their arrival."""
+        return self.clock, self.id
+
+    @property
+    def trace(self) -> int:
+        """The XOR of some events' traces names that set, however large, for a cache to go by."""
+        return int(self.id[:15], 16)
+
+
+def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Event]:
+    """By id, all that its author could see, as far as `find` knows them."""
+    found, waiting = dict[str, Event](), list(last.parents)
+    while waiting:
+        if (event := find(waiting.pop())) and event.id not in found:
+            found[event.id] = event
+            waiting += event.parents
+    return found
+
+
+class Identity(Struct, frozen=True, kw_only=True):
+    """All that is known of whoever runs a command. An event keeps only its `actor`."""
+
+    tool: str | None = None  # None for a person.
+    conversation: str | None = None
+    pid: int | None = None  # The tool's process. When it is gone, the session is cut off.
+    model: str | None = None
+    session: str | None = None  # A session that the caller names.
+    user: str = "human"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.tool or self.user, agent=self.tool is not None, model=self.model)

@@ -1,0 +1,151 @@
+"""The project begins, and files that others wrote come in."""
+
+from passdown.model.decide import Context, Facts, Intent
+from passdown.model.event import Event, Fact
+from passdown.model.state import LastEntry, Notes, State
+from passdown.model.text import counted, one_line
+
+
+class ProjectCreated(Fact, frozen=True):
+    """The first event. It holds the config's text, so that a lost config can be restored."""
+
+    TYPE = "project.created"
+    COMPOSED = ("config",)
+    name: str
+    config: str
+
+    def describe(self) -> str:
+        return self.name
+
+    def evolve(self, state: State, event: Event) -> None:
+        if state.project is None:
+            state.project, state.name = event.id, self.name
+
+
+class ListAdopted(Fact, frozen=True):
+    """A user's feature list, whole. The list view is this text with the changes since."""
+
+    TYPE = "list.adopted"
+    path: str
+    text: str
+    features: list[str]  # One for each entry of the text, in order.
+
+    def describe(self) -> str:
+        return f"{self.path}, {counted(len(self.features), 'feature')}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.layout, state.drafted_after = event.id, None
+
+
+class LogAdopted(Fact, frozen=True):
+    """Prose that someone else wrote, whole, and what could be told of its latest entry."""
+
+    TYPE = "log.adopted"
+    COMPOSED = ("text", "state", "broken", "next")
+    path: str
+    text: str
+    last_number: int = 0
+    state: list[str] = []
+    broken: list[str] = []
+    next: list[str] = []
+
+    def describe(self) -> str:
+        return f"{self.path}: {one_line(self.text[:400], 120)}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.log_trace ^= event.trace
+        state.last_number = max(state.last_number, self.last_number)
+        if self.state or self.broken or self.next:
+            state.last_entry = LastEntry(None, self.state, self.broken, self.next)
+        if self.next:
+            state.notes.next_step = "; ".join(self.next)
+
+
+class HandoffAdopted(Fact, frozen=True):
+    """A handoff note that someone else wrote, whole, and the fields that could be told."""
+
+    TYPE = "handoff.adopted"
+    path: str
+    text: str
+    phase: str = ""
+    feature: str | None = None
+    role: str = ""
+    last_step: str = ""
+    next_step: str = ""
+    failing: str = ""
+    notes: str = ""
+
+    def describe(self) -> str:
+        return f"{self.path}: {one_line(self.text[:400], 120)}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        old = state.notes
+        state.notes = Notes(
+            phase=self.phase or old.phase,
+            last_step=self.last_step or old.last_step,
+            next_step=self.next_step or old.next_step,
+            feature=self.feature,
+            role=self.role,
+            failing=self.failing,
+            remarks=self.notes,
+        )
+
+
+class EditNoticed(Fact, frozen=True):
+    """A view was edited by hand. The events that follow say what became of the edit."""
+
+    TYPE = "edit.noticed"
+    path: str
+    summary: str
+    features: list[str] = []
+    commit: str | None = None
+    adopted: bool = True
+    changes: dict[str, str] = {}  # What was edited, and a digest of the value that it was given.
+
+    def describe(self) -> str:
+        return f"{self.path}: {self.summary}"
+
+
+# How files that others wrote come on record.
+
+
+class CreateProject(Intent, frozen=True):
+    name: str
+    config: str
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [] if state.project else [ProjectCreated(self.name, self.config)]
+
+
+class AdoptLayout(Intent, frozen=True):
+    """Makes a plan file's text the layout of its view. `features` has a key for each entry."""
+
+    path: str
+    text: str
+    features: list[str]
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [ListAdopted(self.path, self.text, self.features)]
+
+
+class AdoptProse(Intent, frozen=True):
+    """A progress log or a handoff note, as `exports.logs` has read it."""
+
+    reading: LogAdopted | HandoffAdopted
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [self.reading] if self.reading.text else []
+
+
+class NoticeEdit(Intent, frozen=True):
+    path: str
+    summary: str
+    commit: str | None
+    changes: dict[str, str]
+    features: list[str] = []
+    objection: str = ""  # Why the edit is not adopted.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        summary = self.summary + (self.objection and f" (not adopted: {self.objection})")
+        keys, adopted = list(dict.fromkeys(self.features)), not self.objection
+        return [EditNoticed(self.path, summary, keys, self.commit, adopted, self.changes)]

@@ -1,0 +1,160 @@
+"""What anyone may put on record: notes, blockers, decisions, results and their own events."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from msgspec import json
+
+from passdown.model.decide import Context, Facts, Intent
+from passdown.model.errors import BadInput
+from passdown.model.event import CUSTOM, Custom, Data, Event
+from passdown.model.masking import mask
+from passdown.model.sessions import BlockerRaised, DecisionMade, NoteAdded, Resolved, ResultStored
+from passdown.model.state import Feature, State
+from passdown.model.text import accept, require_storable
+
+
+class Note(Intent, frozen=True):
+    text: str
+    next: str = ""
+    role: str = ""
+    phase: str = ""
+    blocker: bool = False
+
+    def decide(self, state: State, context: Context) -> Facts:
+        text = accept(self.text, "The note")
+        flags = {"--next": self.next, "--role": self.role, "--phase": self.phase}
+        rest = [accept(value, flag, required=False) for flag, value in flags.items()]
+        if not self.blocker:
+            return [NoteAdded(text, *rest)]
+        session = state.session(context.session)
+        blocker: Data = BlockerRaised(text, session.feature if session else None)
+        return [blocker, NoteAdded(f"Blocked: {text}", *rest)] if any(rest) else [blocker]
+
+
+class Resolve(Intent, frozen=True):
+    name: str
+    matches: list[Event]  # The events whose ids start with the name.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        found = self.matches[0] if len(self.matches) == 1 and len(self.name) >= 4 else None
+        if found and (found.id in state.blockers or isinstance(found.data, DecisionMade)):
+            return [Resolved(found.id)]
+        raise BadInput(f"{self.name!r} is no open blocker or decision.", "See `passdown status`.")
+
+
+class Decide(Intent, frozen=True):
+    choice: str
+    why: str
+    revisit_if: str = ""
+    ruled_out: bool = False
+    replaces: str | None = None
+    standing: Collection[str] = ()  # The ids of the decisions that it could replace.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        choice, why = accept(self.choice, "The choice"), accept(self.why, "--why")
+        revisit_if = accept(self.revisit_if, "--revisit-if", required=False)
+        session, earlier = state.session(context.session), self._replaced()
+        # The words travel where the flag does not: into the log, a packet, or an older passdown.
+        choice = f"Ruled out: {choice}" if self.ruled_out else choice
+        feature = session.feature if session else None
+        made = DecisionMade(choice, why, revisit_if, feature, self.ruled_out, earlier)
+        return [made, Resolved(earlier)] if earlier else [made]
+
+    def _replaced(self) -> str | None:
+        if (name := self.replaces) is None:
+            return None
+        matches = [event for event in self.standing if event.startswith(name)]
+        if len(matches) != 1 or len(name) < 4:
+            hint = "See `passdown log --type decision`."
+            raise BadInput(f"{name!r} names no decision that stands.", hint)
+        return matches[0]
+
+
+class StoreResult(Intent, frozen=True):
+    batch: str
+    key: str
+    value: str
+    total: int | None = None
+    earlier: str | None = None  # The value that the key has so far.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        value = accept(self.value, "The value", required=False, trim=False)
+        if self.total is not None and not 0 < self.total < 2**62:
+            hint = "Give its size, or leave it out."
+            raise BadInput(f"A batch cannot have {self.total} items.", hint)
+        if mask(value) == self.earlier:
+            return []  # A retry must not count twice.
+        return [ResultStored(self.batch, self.key, value, self.total, self.earlier is not None)]
+
+
+class RecordOwn(Intent, frozen=True):
+    """An event of the user's own type. No other type can be written at will."""
+
+    type: str
+    data: Any
+
+    def decide(self, state: State, context: Context) -> Facts:
+        is_name = re.fullmatch(re.escape(CUSTOM) + r"\w[\w.-]{0,97}", self.type)
+        if not is_name or mask(self.type) != self.type:
+            hint = "Call it x.NAME, with letters, digits, dots and hyphens: x.deploy.done."
+            raise BadInput(f"{mask(self.type)[:100]!r} cannot be a type of your own.", hint)
+        try:
+            encoded = json.encode(self.data)
+            data = json.decode(encoded, type=dict[str, Any])
+        except (TypeError, ValueError, RecursionError) as error:
+            hint = """Give one, such as {"version": "1.4"}."""
+            raise BadInput(f"The data is no JSON object: {error}.", hint) from None
+        require_storable(encoded.decode(), "The data")
+        return [Custom(self.type, data)]
+
+
+# Which decisions stand, and which of them bear on a feature.
+
+DECISION_FACTS = (DecisionMade, Resolved)
+
+_FILLERS = frozenset(
+    "the and for with that this from into are not can has have was were will when then than but"  # noqa: SIM905
+    " all any each one its use see show open only must should does instead rule out".split()
+)
+_MOST_SHARERS = 3  # A word of more features than this says little about any of them.
+
+
+def standing(events: Iterable[Event]) -> dict[str, DecisionMade]:
+    """By event, oldest first."""
+    found = {}
+    for event in events:
+        if isinstance(event.data, DecisionMade):
+            found[event.id] = event.data
+        elif isinstance(event.data, Resolved):
+            found.pop(event.data.subject, None)
+    return found
+
+
+def bearing_on(state: State, feature: Feature, decisions: dict[str, DecisionMade]) -> list[str]:
+    """The closest first: those made for it or naming it, then those that share its rare words."""
+    wordings = {f.key: _words(" ".join([f.description, *f.steps])) for f in state.features.values()}
+    sharers = Counter(word for words in wordings.values() for word in words)
+    most = max(_MOST_SHARERS, len(wordings) // 10)
+    rare = {word for word in wordings[feature.key] if sharers[word] <= most}
+    name = re.compile(rf"(?<![\w.-]){re.escape(feature.id)}(?![\w-]|\.\d)")
+
+    def closeness(decision: DecisionMade) -> tuple[bool, bool, float]:
+        text = f"{decision.choice} {decision.why} {decision.revisit_if}"
+        is_named = not feature.id.isdecimal() and feature.id in text and name.search(text)
+        if is_named or state.feature(decision.feature) is feature:
+            return True, decision.ruled_out, 0
+        folded = text.casefold()  # A search is quicker than a split, and most share no word.
+        shared = rare & _words(text) if any(word in folded for word in rare) else ()
+        return False, False, sum(1 / sharers[word] for word in shared)
+
+    ranks = {event: closeness(decision) for event, decision in reversed(decisions.items())}
+    return sorted((e for e in ranks if any(ranks[e])), key=ranks.__getitem__, reverse=True)
+
+
+def _words(text: str) -> set[str]:
+    """Cut to their stems, so that `renew` meets `renewals`."""
+    words = set(re.findall(r"[^\W\d_]{3,}", text.casefold())) - _FILLERS
+    return {word.removesuffix("s")[:5] for word in words}

@@ -1,0 +1,233 @@
+"""A plan opens or closes, and passdown follows the file that another tool keeps it in."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct, structs
+
+from passdown.model.decide import Context, Facts, Intent
+from passdown.model.errors import BadInput, Refused
+from passdown.model.event import Event, Fact
+from passdown.model.plan import (
+    FeatureAdded,
+    FeatureEdited,
+    FeatureRestored,
+    FeatureRetired,
+    Fields,
+    give_all,
+)
+from passdown.model.state import Feature, Plan, PlanHome, State
+from passdown.model.text import MAX_FEATURES, some
+
+
+class PlanOpened(Fact, frozen=True):
+    """A plan is followed. Said again, it reopens the plan, or gives it a new home."""
+
+    TYPE = "plan.opened"
+    plan: str
+    home: PlanHome
+
+    def describe(self) -> str:
+        return f"{self.plan}: {self.home.path}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        plan = state.plans.setdefault(self.plan, Plan(self.plan, self.home))
+        plan.home, plan.is_open, plan.version = self.home, True, event.id
+        state.drafted_after = None
+        if plan.closed_with:
+            for feature in filter(None, map(state.feature, plan.closed_with)):
+                feature.retired = False
+            plan.closed_with = []
+            give_all(state)
+
+
+class FileCopy(Struct, frozen=True, omit_defaults=True):
+    """A file's text: whole, or as changes to the lines of the whole copy in the event `base`."""
+
+    text: str = ""
+    encoding: str = "UTF-8"
+    base: str | None = None
+    changes: list[tuple[int, int, str]] = []
+
+
+class PlanRead(Fact, frozen=True):
+    """A plan's files are not as they were. The events just before say what has changed."""
+
+    TYPE = "plan.read"
+    plan: str
+    summary: str
+    copies: dict[str, FileCopy | None] = {}  # By path. None for a file that has left the plan.
+    commit: str | None = None
+    events: int = 0  # How many events, just before this one, this reading made.
+
+    def describe(self) -> str:
+        return f"{self.plan}: {self.summary}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        if plan := state.plans.get(self.plan):
+            for path, copy in self.copies.items():
+                plan.copies[path] = event.id
+                if copy is None:
+                    del plan.copies[path]
+
+
+class PlanClosed(Fact, frozen=True):
+    """A plan's features leave the count, with their marks. Their ids are free again."""
+
+    TYPE = "plan.closed"
+    plan: str
+    why: str
+    features: list[str]
+    may_return: bool = False  # Its tool put it away, and may bring it back.
+    list_path: str = ""  # For the JSON list, which has no name until it closes.
+
+    def describe(self) -> str:
+        return f"{self.plan}: {self.why}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        home = PlanHome(self.list_path, "json")
+        plan = state.plans.setdefault(self.plan, Plan(self.plan, home))
+        plan.is_open, plan.may_return, plan.closed_with = False, self.may_return, self.features
+        for feature in filter(None, map(state.feature, self.features)):
+            feature.plan, feature.retired = self.plan, True
+        for feature in state.features.values() if self.list_path else ():
+            feature.plan = feature.plan or (self.plan if feature.retired else "")
+        give_all(state)
+
+
+# Plans open and close, and one that another tool owns is followed wherever it goes.
+
+
+class OpenPlan(Intent, frozen=True):
+    name: str
+    home: PlanHome
+    again: bool = False  # The plan of this name is meant, and not a new one.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        taken = {*state.plans, *([list_name(state, context.config.features)] * state.has_list)}
+        return [PlanOpened(self.name if self.again else _unused(self.name, taken), self.home)]
+
+
+class ClosePlan(Intent, frozen=True):
+    name: str
+    why: str
+    followed: bool = False  # Its file was put away or replaced, and the journal goes along.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        config, plan = context.config, state.plans.get(self.name)
+        is_list = bool(state.listed) and self.name == list_name(state, config.features)
+        if not (is_list or (plan and plan.is_open)):
+            raise BadInput(f"There is no open plan {self.name!r}.", "See `passdown plan list`.")
+        features = state.tasks("" if is_list else self.name)
+        unfinished = [feature.id for feature in features if not feature.passes]
+        is_bound = context.actor.agent and config.plan_changes != "anyone"
+        if unfinished and is_bound and not self.followed:
+            raise Refused(
+                f"{self.name} is not finished ({some(unfinished)}), so only a human closes it.",
+                f"Ask one to run `passdown plan close {self.name}` in their own terminal.",
+                code="person-only",
+            )
+        keys = [feature.key for feature in features]
+        if not is_list:
+            return [PlanClosed(self.name, self.why, keys, self.followed)]
+        # A release that knows no plans must not write these features into the next list.
+        retired = [FeatureRetired(key, self.why) for key in keys if self.followed]
+        return [PlanClosed(self.name, self.why, keys, list_path=config.features), *retired]
+
+
+class ReadPlan(Intent, frozen=True):
+    plan: str
+    summary: str
+    copies: dict[str, FileCopy | None]
+    commit: str | None = None
+    events: int = 0
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [PlanRead(self.plan, self.summary, self.copies, self.commit, self.events)]
+
+
+class PlanLine(Struct, frozen=True):
+    """What a plan file says of one task. `key` is its feature, unless it is new."""
+
+    key: str | None
+    id: str | None
+    fields: Fields
+
+
+class FollowPlan(Intent, frozen=True):
+    """Makes the features say what the file says. The file's owner needs nobody's approval."""
+
+    plan: str
+    tasks: list[PlanLine]
+    gone: dict[str, str]  # By key, with the reason.
+
+    def decide(self, state: State, context: Context) -> Facts:
+        if len(state.features) + sum(not task.key for task in self.tasks) > MAX_FEATURES:
+            raise Refused(
+                f"A project holds at most {MAX_FEATURES:,} features.",
+                "Split it.",
+                code="too-many-features",
+            )
+        facts: list[Fact] = [FeatureRetired(key, why) for key, why in self.gone.items()]
+        added: dict[str | None, list[FeatureAdded]] = {}
+        anchor, last = None, next(reversed(state.features), None)
+        for task, name in zip(self.tasks, self._ids(state), strict=True):
+            is_made_up = name != task.id
+            if feature := state.feature(task.key):
+                facts += [FeatureRestored(feature.key)] * feature.retired
+                facts += _edit(feature, task.fields, name, is_made_up)
+                anchor = None if feature.key == last else feature.key
+            else:
+                more = {"plan": self.plan, "made_up_id": is_made_up, "after": anchor}
+                added.setdefault(anchor, []).append(task.fields.as_addition(name, **more))
+        for anchor, additions in added.items():
+            # Each goes directly behind its anchor, so the last goes in first.
+            facts += additions[::-1] if anchor else additions
+        return facts
+
+    def _ids(self, state: State) -> Iterator[str]:
+        """A task with no id is `F01` and so on, and a second `2.1` is `2.1-2`. Both then stay."""
+        features = [state.feature(task.key) for task in self.tasks]
+        own, used = {task.id for task in self.tasks}, set[str]()
+        taken = {*filter(None, own), *(feature.own_id for feature in state.features.values())}
+        free = (name for number in count(1) if (name := f"F{number:02}") not in taken)
+        holders = {
+            f.own_id: f for f, t in zip(features, self.tasks, strict=True) if f and f.own_id == t.id
+        }
+        for task, feature in zip(self.tasks, features, strict=True):
+            if task.id and task.id not in used and holders.get(task.id, feature) is feature:
+                name = task.id
+            elif (
+                feature
+                and feature.made_up_id
+                and feature.own_id not in used
+                and feature.own_id not in own
+            ):
+                name = feature.own_id
+            else:
+                name = _unused(task.id, taken) if task.id else next(free)
+            taken.add(name)
+            used.add(name)
+            yield name
+
+
+def list_name(state: State, path: str) -> str:
+    """What the JSON list is called among the plans."""
+    return _unused(path.rpartition("/")[2].rpartition(".")[0] or path, set(state.plans))
+
+
+def _edit(feature: Feature, fields: Fields, name: str, is_made_up: bool) -> list[FeatureEdited]:
+    changed = {
+        field: value
+        for field, value in structs.asdict(fields).items()
+        if value is not None and field not in ("extra", "dropped_keys")
+        if value != getattr(feature, field)
+    }
+    if (name, is_made_up) != (feature.own_id, feature.made_up_id):
+        changed |= {"id": name, "made_up_id": is_made_up}
+    return [FeatureEdited(feature.key, **changed)] if changed else []
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,233 @@
+"""Events with a text taken out.
+
+An event's id is the hash of its bytes, so its replacement has a new one, and lists the old in
+`was`. Events whose data names it are replaced in turn, so that any release reads the same marks.
+`parents` stay as they are: otherwise all later history would change.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+import msgspec
+
+from passdown.model.codec import decode
+from passdown.model.decide import Context, Facts, Intent
+from passdown.model.errors import BadInput, Refused
+from passdown.model.event import CUSTOM, Event
+from passdown.model.masking import MASK
+from passdown.model.redactions import TextRedacted
+from passdown.model.screen import PATHS
+from passdown.model.state import State
+from passdown.model.text import accept
+
+SHORTEST = 6  # Characters of a text that is taken out.
+
+# Names, ids and fixed words. A field that is not listed is free text.
+_NOT_TEXT = {
+    *PATHS,
+    *("id", "feature", "features", "depends_on", "after", "failed", "rerun", "trusted", "name"),
+    *("grade", "of", "answer", "kind", "agent", "worktree", "branch", "takes_over", "sessions"),
+    *("plan", "home", "format", "report", "list_path", "log_path", "dropped_keys", "at"),
+    "encoding",
+}
+_ID = re.compile('"([0-9a-f]{64})"')
+_HEXADECIMAL = frozenset("0123456789abcdef")
+
+
+class Swaps(msgspec.Struct):
+    """What some redactions ask of one copy of the journal."""
+
+    renamed: dict[str, str] = {}  # From each old id or hash to its latest.
+    events: dict[str, Event] = {}  # By the id of each event that is to go, its replacement.
+    texts: set[str] = set()
+
+
+def swaps(redactions: Iterable[Event], find: Callable[[str], Event | None]) -> Swaps:
+    """A pair counts only if the new event is the old one with text masked, and no more."""
+    found = Swaps()
+    for fact in (event.data for event in redactions):
+        if isinstance(fact, TextRedacted):
+            step = fact.events | fact.attached
+            found.renamed = {old: step.get(new, new) for old, new in found.renamed.items()} | step
+    for name, new_name in found.renamed.items():
+        old, new = find(name), find(new_name)
+        if old and new and (texts := _texts_taken(old, new, found.renamed)) is not None:
+            found.events[name] = new
+            found.texts |= texts
+    return found
+
+
+def spellings(texts: Iterable[str]) -> list[str]:
+    """Each text as it stands in prose, and inside JSON such as an adopted list. Longest first."""
+    found = {
+        spelled
+        for text in texts
+        for form in (text, text.replace("\n", "\r\n"), text.replace("\n", "\n  "))
+        for spelled in (form, *(json.dumps(form, ensure_ascii=a)[1:-1] for a in (True, False)))
+    }
+    return sorted(found, key=len, reverse=True)
+
+
+def replacements(
+    events: Iterable[Event],
+    texts: Iterable[str],
+    renamed: Mapping[str, str],
+    among: Iterable[Event] = (),
+) -> dict[str, Event]:
+    """By old id, a replacement of each event that holds a text or names something `renamed`.
+
+    Each keeps its place in the order of replay, `among` those other events too.
+    """
+    events, forms, names = sorted(events, key=lambda e: e.position), spellings(texts), {**renamed}
+    same_clock = defaultdict(set)
+    for event in (*events, *among):
+        same_clock[event.clock].add(event.id)
+
+    def masked(text: str) -> str:
+        for form in forms:
+            text = text.replace(form, MASK)
+        return text
+
+    found = {}
+    for event in events:
+        stored = msgspec.json.decode(event.line)
+        if (data := _rewritten(event.type, stored["data"], masked, names)) != stored["data"]:
+            peers = same_clock[event.clock]
+            peers.remove(event.id)
+            stored |= {"data": data, "was": [*event.was, event.id]}
+            found[event.id] = new = _in_the_same_place(stored, event.id, peers)
+            names[event.id] = new.id
+            peers.add(new.id)
+    return found
+
+
+def _texts_taken(old: Event, new: Event, renamed: Mapping[str, str]) -> set[str] | None:
+    """What `new` masks of `old`. None if it differs in any other way, and so is no redaction."""
+    before, after = (msgspec.json.decode(event.line) for event in (old, new))
+    (skeleton, texts), (new_skeleton, new_texts) = (
+        _taken_apart(event.type, stored["data"], renamed)
+        for event, stored in ((old, before), (new, after))
+    )
+    blank = dict.fromkeys(("data", "was", "salt"))
+    if before | blank != after | blank or skeleton != new_skeleton or old.id not in new.was:
+        return None
+    gaps = [_gaps(text, masked) for text, masked in zip(texts, new_texts, strict=True)]
+    taken = {text for found in gaps for text in found or () if len(text) >= SHORTEST}
+    # Masks that touch cannot be told apart. A text that was really taken out is nowhere now.
+    return None if None in gaps else {t for t in taken if not any(t in n for n in new_texts)}
+
+
+def relinked(event: Event, renamed: Mapping[str, str]) -> Event:
+    """A branch that had not seen a redaction names the old events. It means their replacements."""
+    if renamed.keys().isdisjoint(_ID.findall(event.line.decode())):
+        return event
+    stored = msgspec.json.decode(event.line)
+    stored["data"] = _rewritten(event.type, stored["data"], str, renamed)
+    data, parents = decode(msgspec.json.encode(stored)).data, event.parents
+    return msgspec.structs.replace(event, data=data, parents=[renamed.get(p, p) for p in parents])
+
+
+def free_texts(event: Event) -> list[str]:
+    return _taken_apart(event.type, msgspec.json.decode(event.line)["data"], {})[1]
+
+
+def _rewritten(kind: str, data: Any, edit: Callable[[str], str], names: Mapping[str, str]) -> Any:
+    """The data with each free text edited, and each id renamed."""
+    if kind == "signature.given":
+        return data
+    if kind == "text.redacted":  # It is the record of the old names.
+        return data | {"why": edit(data["why"])}
+    not_text = _NOT_TEXT if kind == "commit.recorded" else _NOT_TEXT | {"subject"}
+
+    def walk(value: Any, is_text: bool, is_users: bool) -> Any:
+        """In the user's own data, every key and value is free text."""
+        if isinstance(value, str):
+            return names.get(value) or (edit(value) if is_text else value)
+        if isinstance(value, list):
+            return [walk(item, is_text, is_users) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if is_users:
+            return {walk(key, True, True): walk(item, True, True) for key, item in value.items()}
+        return {
+            names.get(key, key): walk(
+                item, is_text and key not in not_text and not _is_hash(key, item), key == "extra"
+            )
+            for key, item in value.items()
+        }
+
+    return walk(data, True, kind.startswith(CUSTOM))
+
+
+def _is_hash(field: str, value: Any) -> bool:
+    """A secret can be hexadecimal too, but then it stands in a field that people fill."""
+    words = value if isinstance(value, list) else [value]
+    typed = ("text", "why", "observed", "output_tail", "value", "state", "next", "steps", "choice")
+    return field not in typed and all(
+        isinstance(word, str) and len(word) in (12, 16, 40, 64) and _HEXADECIMAL.issuperset(word)
+        for word in words
+    )
+
+
+def _taken_apart(kind: str, data: Any, renamed: Mapping[str, str]) -> tuple[Any, list[str]]:
+    """The data without its free texts, and those texts."""
+    texts: list[str] = []
+
+    def numbered(text: str) -> str:
+        texts.append(text)
+        return str(len(texts))
+
+    return _rewritten(kind, _rewritten(kind, data, str, renamed), numbered, {}), texts
+
+
+def _gaps(text: str, masked: str) -> list[str] | None:
+    """What stands in `text` where `masked` has masks. None if the two differ elsewhere."""
+    first, *rest = masked.split(MASK)
+    if text == masked or not rest:
+        return [] if text == masked else None
+    if not (text.startswith(first) and text[len(first) :].endswith(rest[-1])):
+        return None
+    found, start, end = [], len(first), len(text) - len(rest[-1])
+    for between in rest[:-1]:
+        if (place := text.find(between, start + SHORTEST, end)) < 0:
+            return None
+        found.append(text[start:place])
+        start = place + len(between)
+    return [*found, text[start:end]]
+
+
+def _in_the_same_place(stored: dict[str, Any], old: str, peers: set[str]) -> Event:
+    """Events of one clock are replayed in the order of their ids, and that order must stay."""
+
+    def candidates() -> Iterator[Event]:
+        for salt in count():
+            yield decode(msgspec.json.encode(stored | {"salt": salt} if salt else stored))
+
+    return next(e for e in candidates() if all((p < e.id) == (p < old) for p in peers))
+
+
+# Who may take a text out of the journal, and which.
+
+
+class Redact(Intent, frozen=True):
+    text: str
+    why: str
+    events: dict[str, str] = {}
+    attached: dict[str, str] = {}
+
+    def decide(self, state: State, context: Context) -> Facts:
+        if context.actor.agent or context.by_hand:
+            raise Refused(
+                "Only a person may redact.",
+                "Raise a blocker that does not quote it.",
+                code="person-only",
+            )
+        if len(self.text.strip()) < SHORTEST or self.text in MASK:
+            cause = f"The text must have {SHORTEST} or more characters, and not be the mask."
+            raise BadInput(cause, "Give the whole secret: a redaction cannot be undone.")
+        why = accept(self.why, "--why").replace(self.text, MASK)
+        return [TextRedacted(why, self.events, self.attached)]

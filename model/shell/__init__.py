@@ -1,0 +1,1 @@
+"""What the text of a check's command tells about it."""

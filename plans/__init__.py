@@ -1,0 +1,1 @@
+"""Plan files and the other files that people edit: formats, hand edits, `init` and `import`."""

@@ -1,0 +1,166 @@
+"""The list, and one feature's card."""
+
+import os
+
+from msgspec import Struct
+
+from passdown.exports.features import Attached, FullCard, PlanRow, plan_rows
+from passdown.exports.history import LogEntry, feature_key
+from passdown.exports.status import Card
+from passdown.model.errors import BadInput, Refused
+from passdown.model.event import Event
+from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.picking import dependency_problems
+from passdown.model.plan import (
+    Add,
+    Edit,
+    FeatureAdded,
+    FeatureEdited,
+    FeatureMoved,
+    FeatureRestored,
+    FeatureRetired,
+    Fields,
+    PlanChange,
+    PlanProposed,
+    Reviewed,
+    change_of,
+    waiting,
+)
+from passdown.model.plan_files import ClosePlan
+from passdown.model.screen import screened
+from passdown.model.sessions import BlockerRaised
+from passdown.model.state import Feature
+from passdown.plans import adoption, followed, sources
+from passdown.store import attachments
+from passdown.store.journal import Journal
+from passdown.store.workspace import Transaction, Workspace
+
+_ABOUT_FEATURES = (
+    FeatureAdded,
+    FeatureEdited,
+    FeatureMoved,
+    FeatureRetired,
+    FeatureRestored,
+    FeaturePassed,
+    FeatureFailed,
+    CheckRan,
+    BlockerRaised,
+    Reviewed,
+)
+
+
+def feature_list(workspace: Workspace, retired: bool) -> list[Card]:
+    with workspace.current_journal() as journal:
+        state = journal.state
+    for problem in dependency_problems(state):
+        workspace.tell(problem)
+    return [Card.of(state, f) for f in (state.features.values() if retired else state.plan)]
+
+
+def feature_show(workspace: Workspace, name: str) -> FullCard:
+    with workspace.current_journal() as journal:
+        state = journal.state
+        feature = state.find(name)
+        events = journal.events.select(*_ABOUT_FEATURES)
+        history = [
+            LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
+        ]
+        marks = [feature.check and feature.check.event, feature.proof and feature.proof.event]
+        latest = [event for id in marks if id and (event := journal.events.get(id))]
+        latest += filter(None, [journal.events.get(getattr(e.data, "check", None)) for e in latest])
+        files = [
+            Attached(a.name, a.sha256, a.bytes, attachments.sound_path(workspace.home, a))
+            for a in attachments.of(latest)
+        ]
+        return FullCard.around(Card.of(state, feature), _evidence(journal, feature), history, files)
+
+
+def _evidence(journal: Journal, feature: Feature) -> str | None:
+    event = journal.events.get(feature.proof.event) if feature.proof else None
+    if not (event and isinstance(event.data, FeaturePassed)):
+        return None
+    check = journal.events.get(event.data.check)
+    return "; ".join(item.data.describe() for item in (event, check) if item)
+
+
+# Changes to the plan. The model says whether a change has to wait.
+
+
+class Changed(Struct):
+    summary: str
+    features: list[str]  # The ids that it concerns.
+    applied: bool = True
+    proposal: str | None = None  # The id of what waits for a human.
+
+
+def change(workspace: Workspace, command: PlanChange) -> Changed:
+    with workspace.transaction(publish=True) as tx:
+        tx.join_session()
+        state, wanted = tx.state, command.change(tx.state)
+        events = tx.execute(command)
+        _require_unkept(tx, events)
+        applied = any(not isinstance(event.data, PlanProposed) for event in events)
+        done = screened(wanted)
+        proposal = None if applied else waiting(state, wanted)
+        if proposal:
+            done = change_of(state.proposals[proposal])
+        elif isinstance(command, Add):
+            feature, verify = state.feature(events[0].id), wanted.add[0].verify
+            if feature and feature.verify != verify:
+                # A relayed request counts at once, and its command waits.
+                proposal = tx.execute(Edit(feature.full_id, Fields(verify=verify)))[0].id
+    made = [state.feature(event.id) for event in events if isinstance(event.data, FeatureAdded)]
+    added = [feature.id for feature in made if feature] or [added.id for added in done.add]
+    ids = sorted(added, key=lambda id: (len(id), id))
+    ids = ids or [state.find(getattr(command, "feature", "")).id]
+    return Changed(done.summary, ids, applied, proposal and proposal[:7])
+
+
+def _require_unkept(tx: Transaction, events: list[Event]) -> None:
+    """A change that a local project may not write into the plan's file would not last."""
+    state = tx.state
+    for event in events:
+        is_journals = isinstance(event.data, FeatureEdited) and not (
+            event.data.description or event.data.steps is not None
+        )
+        feature = state.feature(getattr(event.data, "feature", event.id))
+        plan = state.plans.get(feature.plan) if feature and not is_journals else None
+        if plan and tx.workspace.kept_as_they_are([plan.home.path]):
+            cause = f"This project is local, so passdown does not write {plan.home.path}."
+            raise Refused(
+                cause,
+                "Edit the file yourself, or use `passdown start --task TEXT`.",
+                code="local-project",
+            )
+
+
+# Several plans: listed, added and closed.
+
+
+def plan_list(workspace: Workspace, closed: bool) -> list[PlanRow]:
+    with workspace.current_journal() as journal:
+        return [row for row in plan_rows(journal.state, workspace.config) if closed or row.open]
+
+
+def plan_add(workspace: Workspace, name: str | os.PathLike[str]) -> list[PlanRow]:
+    config = workspace.require_project()
+    places = followed.readable(workspace, sources.places(workspace, name), config)
+    paths = {place.path for place in places}
+    if paths & {config.progress, config.handoff}:
+        raise BadInput(f"{name} is written by passdown.", "Name another file.")
+    with workspace.transaction(publish=True) as tx:
+        tx.join_session()
+        if config.features not in paths:
+            followed.add(tx, places)
+        elif not tx.state.has_list and (source := sources.found(workspace, config.features)):
+            adoption.first_list(tx, sources.as_list(workspace, source, config), source)
+    return [row for row in plan_rows(tx.state, config) if row.open and row.path in paths]
+
+
+def plan_close(workspace: Workspace, name: str) -> PlanRow:
+    with workspace.transaction(publish=True) as tx:
+        tx.join_session()
+        rows = [row for row in plan_rows(tx.state, workspace.config) if row.open]
+        name = next((row.name for row in rows if row.path == name), name)
+        tx.execute(ClosePlan(name, "closed with `passdown plan close`"))
+    return next(row for row in plan_rows(tx.state, workspace.config) if row.name == name)

@@ -1,0 +1,251 @@
+"""Looks at a followed plan's files: what they say, whether they are damaged, where they went."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import structs
+
+from passdown.model.config import Config
+from passdown.model.errors import BadInput, Refused
+from passdown.model.plan_files import ClosePlan, OpenPlan, PlanOpened
+from passdown.model.state import Plan, PlanHome, State
+from passdown.model.text import counted, one_line
+from passdown.plans import sources, watch
+from passdown.plans.comparison import Drift
+from passdown.plans.copies import PlanCopies, WorkTree, project_paths, walk
+from passdown.plans.follower import Follower
+from passdown.plans.formats.format import Files, NoTasks, PlanFile
+from passdown.plans.formats.registry import FORMATS, Place, archived_as, place_of
+from passdown.plans.sources import Source
+from passdown.store.journal import Journal
+from passdown.store.workspace import Transaction, Workspace
+
+
+class Departure(NamedTuple):
+    path: str  # Empty if a commit removed the plan.
+    is_archived: bool = False
+
+
+def place_of_plan(plan: Plan) -> Place:
+    return Place(FORMATS[plan.home.format], plan.home.path)
+
+
+def read(workspace: Workspace, place: Place, config: Config) -> tuple[Files, PlanFile]:
+    files = WorkTree.at(workspace, place)
+    if not files.keys() - place.format.companions(place.path):
+        raise BadInput(f"{place.path} is missing.", "Check the path.")
+    return files, place.format.read(files, place.path, config)
+
+
+def readable(workspace: Workspace, places: list[Place], config: Config) -> list[Place]:
+    """Those that hold tasks, and no secret that git has not. One at least must."""
+    found, empty = [], None
+    for place in places:
+        try:
+            files, file = read(workspace, place, config)
+        except NoTasks as error:
+            empty = empty or error
+            continue
+        for path, text in file.texts.items():
+            sources.require_no_new_secret(workspace, Source(path, files[path]), text)
+        found.append(place)
+    if empty and not found:
+        raise empty
+    return found
+
+
+def whereabouts(workspace: Workspace, state: State, plan: Plan) -> Departure | None:
+    """Where a plan went that is no longer in its place. None if it is simply missing."""
+    (kind, path), git = place_of_plan(plan), workspace.git
+    paths = project_paths(workspace)
+    archive = archived_as(path, paths)
+    others = [other for other in kind.find(paths) if not watch.plan_at(state, other)]
+    for other in [archive, *others] if archive else others:
+        with suppress(BadInput):
+            _, file = read(workspace, Place(kind, other), workspace.config)
+            if Drift(state, plan.name, file).is_familiar:
+                return Departure(other, other == archive)
+    is_tracked = git.usable and (git.indexed(f":(literal){path}") or git.is_committed(path))
+    return None if is_tracked or not git.versions(path, 1) else Departure("")
+
+
+def cut_short(workspace: Workspace, journal: Journal, plan: Plan) -> str | None:
+    """A file that is empty, or stops amid a line of its latest copy, is damaged and not edited."""
+    files = WorkTree.at(workspace, place_of_plan(plan))
+    ragged = [p for p in plan.copies if p in files and not files[p].endswith((b"\n", b"\n\0"))]
+    restored = PlanCopies(journal, plan).restored(journal.state, workspace.config) if ragged else {}
+    for path in ragged:
+        whole, found = restored.get(path, b""), files[path]
+        line, _, rest = whole[len(found) :].partition(b"\n")
+        if whole.startswith(found) and line.strip() and (rest.strip() or not found):
+            return path
+    return None
+
+
+def holds_tasks(workspace: Workspace, plan: Plan, path: str) -> bool:
+    """Whether one file of a plan of many still reads."""
+    with suppress(BadInput):
+        kind = FORMATS[plan.home.format]
+        return bool(kind.read(WorkTree(workspace, [path]), plan.home.path, workspace.config))
+    return False
+
+
+# Plans that another tool owns appear, change, move and go. The journal goes along.
+
+
+def follow(tx: Transaction, paths: list[str], *, quietly: bool = False) -> None:
+    """A plan that cannot be followed is left as it is, and stops no command."""
+    workspace, state = tx.workspace, tx.state
+    for path in paths:
+        plan = watch.plan_at(state, path)
+        if plan and plan.home.format not in FORMATS:
+            continue  # A newer passdown opened it.
+        before, sight = watch.sights(tx.journal).get(path), watch.look(workspace, path, plan)
+        try:
+            _look_at(tx, path, plan, sight)
+        except (BadInput, Refused) as error:
+            if plan and plan.is_open:
+                remedy = "`passdown rebuild`" if plan.copies else "its own tool or git"
+                sight.trouble = (
+                    f"{error.cause} The plan stands as it was: {remedy} restores it,"
+                    f" and `passdown plan close {plan.name}` closes it."
+                )
+            elif not isinstance(error, NoTasks) and sight.digest:
+                sight.trouble = f"{error.cause} {error.hint}"
+        if sight.trouble and not quietly and not (before and before.trouble == sight.trouble):
+            workspace.tell(sight.trouble)
+        _remember(tx, path, sight)
+    tx.session = None  # The command itself has not entered a session yet.
+    watch.tell_others(workspace, state)
+
+
+def add(tx: Transaction, places: list[Place]) -> list[str]:
+    """Opens the plans that a user asks for, and says what became of each that is new."""
+    workspace, said = tx.workspace, []
+    for place in places:
+        if (plan := watch.plan_at(tx.state, place.path)) and plan.is_open:
+            continue
+        files, file = read(workspace, place, workspace.config)
+        plan = _open(tx, place, file, _passed_over(tx, place, places))
+        sight = watch.look(workspace, place.path, plan)
+        Follower(tx, plan, files, file).follow(sight)
+        _remember(tx, place.path, sight)
+        said.append(f"Adopted {place.path}: {_tally(tx, plan)}.")
+    watch.tell_others(workspace, tx.state)
+    return said
+
+
+def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) -> None:
+    workspace = tx.workspace
+    place = place_of_plan(plan) if plan else place_of(path, {path: b""})
+    current = plan if plan and plan.is_open else None
+    if not sight.digest:
+        return _look_for(tx, current) if current else None
+    if current and (cut := cut_short(workspace, tx.journal, current)):
+        raise BadInput(f"{cut} is cut short.")
+    try:
+        files, file = read(workspace, place, workspace.config)
+    except NoTasks:
+        # A finished plan may be cleared for the next. An unfinished one has been damaged.
+        is_cleared = current and all(task.passes for task in tx.state.tasks(current.name))
+        if not (current and is_cleared and _keeps_some_text(tx, current, place)):
+            raise
+        return _close(tx, current, "its finished tasks were cleared")
+    if current and current.home.part != file.part:
+        _close(tx, current, f"its tool has gone over to {file.part}")
+    elif current and (drift := Drift(tx.state, current.name, file)).is_next_plan:
+        _close(tx, current, "it was finished, and the next plan has replaced it")
+    elif current and not drift.is_familiar and _former(tx, place, file):
+        _close(tx, current, "an earlier plan is back in its file")
+    if not (current and current.is_open):
+        current = _open(tx, place, file, [])
+        Follower(tx, current, files, file).follow(sight)
+        workspace.tell(f"Opened the plan {current.name} ({path}): {_tally(tx, current)}.")
+    else:
+        Follower(tx, current, files, file).follow(sight)
+    return None
+
+
+def _look_for(tx: Transaction, plan: Plan) -> None:
+    """A plan that vanishes has usually been archived or moved, and not lost."""
+    workspace, kind = tx.workspace, FORMATS[plan.home.format]
+    if not (found := whereabouts(workspace, tx.state, plan)):
+        raise BadInput(f"{plan.home.path} is missing.")
+    if not found.path:
+        return _close(tx, plan, "a commit removed it")
+    sight = watch.look(workspace, found.path, plan)
+    if not found.is_archived:
+        home = structs.replace(plan.home, path=found.path, companions=kind.companions(found.path))
+        tx.execute(OpenPlan(plan.name, home, again=True), whole=True)
+        workspace.tell(f"The plan {plan.name} has moved to {found.path}.")
+    Follower(tx, plan, *read(workspace, Place(kind, found.path), workspace.config)).follow(sight)
+    if found.is_archived:
+        return _close(tx, plan, f"it was archived as {found.path}")
+    return _remember(tx, found.path, sight)
+
+
+def _open(tx: Transaction, place: Place, file: PlanFile, passed_over: list[str]) -> Plan:
+    kind, former = place.format, _former(tx, place, file)
+    home = PlanHome(
+        place.path,
+        kind.name,
+        file.part,
+        kind.companions(place.path),
+        place.folder,
+        former.home.passed_over if former else passed_over,
+        kind.editor,
+        list(kind.holds),
+    )
+    name = former.name if former else one_line(file.part or place.name, 80).replace("/", "-")
+    [event] = tx.execute(OpenPlan(name or "plan", home, again=bool(former)), whole=True)
+    assert isinstance(event.data, PlanOpened)
+    return tx.state.plans[event.data.plan]
+
+
+def _former(tx: Transaction, place: Place, file: PlanFile) -> Plan | None:
+    """The closed plan that this file holds again."""
+    for plan in reversed(tx.state.plans.values()):
+        is_here = (plan.home.path, plan.home.part) == (place.path, file.part)
+        if is_here and not plan.is_open and Drift(tx.state, plan.name, file).is_familiar:
+            return plan
+    return None
+
+
+def _close(tx: Transaction, plan: Plan, why: str) -> None:
+    if tx.workspace.config.plan_changes == "human" and (
+        open_tasks := sum(not task.passes for task in tx.state.tasks(plan.name))
+    ):
+        raise Refused(
+            f"{plan.name} has {counted(open_tasks, 'open task')}, although {why}.",
+            code="plan-unfinished",
+        )
+    tx.execute(ClosePlan(plan.name, why, followed=True))
+    tx.workspace.tell(f"Closed the plan {plan.name}: {why}.")
+
+
+def _keeps_some_text(tx: Transaction, plan: Plan, place: Place) -> bool:
+    found = WorkTree.at(tx.workspace, place).get(place.path, b"")
+    whole = (
+        PlanCopies(tx.journal, plan).restored(tx.state, tx.workspace.config).get(place.path, b"")
+    )
+    return bool({*found.splitlines()} & {*whole.splitlines()} - {b""})
+
+
+def _passed_over(tx: Transaction, place: Place, wanted: list[Place]) -> list[str]:
+    beside = walk(tx.workspace.home.root, f"{place.folder}/", 1) if place.folder else []
+    asked = {other.path for other in wanted}
+    plans = [Place(place.format, p) for p in beside if p.endswith("/tasks.md") and p not in asked]
+    with suppress(BadInput, Refused):  # One that has no tasks yet is new when it gets some.
+        return [other.path for other in readable(tx.workspace, plans, tx.workspace.config)]
+    return []
+
+
+def _remember(tx: Transaction, path: str, sight: watch.Sight) -> None:
+    plan = watch.plan_at(tx.state, path)
+    sight.version = plan.version if plan else ""
+    watch.remember(tx.journal, path, sight)
+
+
+def _tally(tx: Transaction, plan: Plan) -> str:
+    tasks = tx.state.tasks(plan.name)
+    return f"{counted(len(tasks), 'feature')}, {sum(task.passes for task in tasks)} passing"

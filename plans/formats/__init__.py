@@ -1,0 +1,1 @@
+"""Plan formats. To add one, write a `PlanFormat` and name it in `registry.py`."""

@@ -1,0 +1,68 @@
+"""BMAD: the stories under `development_status` in `sprint-status.yaml`."""
+
+from collections.abc import Iterable, Iterator
+
+from passdown.model.config import Config
+from passdown.plans.formats.entries import fold
+from passdown.plans.formats.format import Files
+from passdown.plans.formats.tasks import (
+    OwnedFile,
+    OwnedFormat,
+    line_finder,
+    require_tasks,
+    task,
+    text_of,
+)
+from passdown.plans.formats.yaml_fields import YamlField, check_limits, fields
+
+_LOOKED_FOR = "stories under `development_status`"
+
+
+class Bmad(OwnedFormat):
+    name = "bmad"
+    usual = r"(?:(?:_bmad-output|docs|\.bmad[^/]*)/(?:[^/]+/)?)?sprint-status\.ya?ml"
+    suffixes = (".yaml", ".yml")
+    holds = ("on_hold",)
+    editor = "BMAD's sprint planning"
+
+    def rank(self, path: str) -> int:
+        return "implementation-artifacts/" not in path
+
+    def find(self, paths: Iterable[str]) -> list[str]:
+        # BMAD installs its own workflows, and their sample files, in the project.
+        return [path for path in super().find(paths) if "/workflows/" not in path]
+
+    def read(self, files: Files, path: str, config: Config) -> OwnedFile:
+        text = text_of(files, path)
+        check_limits(text, path)
+        maps = [field for field in fields(text) if field.key == "development_status"]
+        statuses = [status for field in maps for status in _statuses(field)]
+        require_tasks(len(statuses), path, _LOOKED_FOR)
+        spots, epic, line_of = {}, "", line_finder(text)
+        for key, status in statuses:
+            if key.endswith("retrospective"):
+                continue
+            if key.startswith("epic-"):
+                epic = key
+                continue
+            word = fold(text[slice(*status.spot[:2])])
+            word = fold(status.value) if word.startswith("*") else word
+            held = word in ("blocked", "deferred", "cancelled", "skipped")
+            line = line_of(status.start)
+            entry = task(
+                key, key, word == "done", on_hold=held, context=[epic], path=path, line=line
+            )
+            spots[entry] = status.spot
+        require_tasks(len(spots), path, _LOOKED_FOR)
+        return OwnedFile(
+            name=path, entries=[*spots], texts={path: text}, spots=spots, words=("backlog", "done")
+        )
+
+
+def _statuses(holder: YamlField) -> Iterator[tuple[str, YamlField]]:
+    """Some indent the stories under their epic, or give each story a `status` of its own."""
+    for field in holder.members:
+        members = field.members
+        yield field.key, next((member for member in members if member.key == "status"), field)
+        if field.key.startswith("epic-"):
+            yield from ((m.key, m) for m in members if m.key[:1].isdecimal())

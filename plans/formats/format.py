@@ -1,0 +1,54 @@
+"""What every plan format can do."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.model.state import Feature
+from passdown.plans.formats.entries import Entry
+
+Files = Mapping[str, bytes]  # By path from the root: a work tree, a commit, or a dict.
+Wanted = list[tuple[Feature, Entry | None]]  # Each feature, and the entry that stands for it.
+
+
+class NoTasks(BadInput):
+    """The file can be read, and holds no task."""
+
+
+class PlanFile(Struct, frozen=True, kw_only=True):
+    name: str  # Its path.
+    entries: list[Entry]
+    shelved: frozenset[str] = frozenset()  # The ids that the owning tool cancelled or archived.
+    texts: dict[str, str] = {}  # By path: the files that hold its tasks.
+    part: str = ""  # Which plan this is, where the file holds several.
+
+
+class PlanFormat(Protocol):
+    name: str
+    owned: bool  # Whether another tool owns such plans, so that passdown follows them.
+    holds: tuple[str, ...]  # The fields that it has beside the wording. The journal has the rest.
+    editor: str  # What adds and rewords the tasks of a followed plan, if `patch` does not.
+
+    def find(self, paths: Iterable[str]) -> list[str]:
+        """Where these files may hold plans, likeliest first."""
+
+    def claims(self, path: str, files: Files) -> bool:
+        """Whether a plan that the user names is of this format, wherever it lies."""
+
+    def sources(self, path: str, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that the plan is read from."""
+
+    def companions(self, path: str) -> list[str]:
+        """Files outside the plan that decide how it reads, whether they exist or not."""
+
+    def command(self, name: str, passes: bool) -> str | None:
+        """What marks a task in the owning tool, where passdown must not write the plan."""
+
+    def read(self, files: Files, path: str, config: Config) -> PlanFile:
+        """Raises BadInput where there is no plan to read."""
+
+    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
+        """The text of each file, changed only where it no longer says what is so."""

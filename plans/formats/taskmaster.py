@@ -1,0 +1,157 @@
+"""Task Master: the tasks and subtasks of the current tag in `tasks.json`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.plans import jsonc
+from passdown.plans.formats.entries import Entry, fold, ids_in, priority_of, text_in
+from passdown.plans.formats.format import Files
+from passdown.plans.formats.tasks import (
+    USUAL_PRIORITY,
+    OwnedFile,
+    OwnedFormat,
+    Spot,
+    line_finder,
+    require_tasks,
+    task,
+    text_of,
+)
+
+_MASTER = "master"
+_LOOKED_FOR = "objects with an `id` and a `title` under `tasks`"
+
+
+class _Task(NamedTuple):
+    id: str
+    raw: dict[str, Any]
+    start: int
+    parent: "_Task | None"
+
+    @property
+    def status(self) -> str:
+        return fold(text_in(self.raw.get("status")))
+
+
+class TaskMaster(OwnedFormat):
+    name = "taskmaster"
+    usual = r"(?:\.taskmaster/)?tasks/tasks\.json|\.taskmaster/tasks\.json"
+    editor = "`task-master`"
+
+    def rank(self, path: str) -> int:
+        return ".taskmaster/" not in path
+
+    def claims(self, path: str, files: Files) -> bool:
+        if ".taskmaster/" in path or not path.endswith(".json"):
+            return path.endswith(".json")
+        content = files.get(path, b"")
+        is_ours = path.endswith("tasks/tasks.json") or b'"testStrategy"' in content
+        return is_ours and b'"passes"' not in content
+
+    def companions(self, path: str) -> list[str]:
+        return [_state_path(path)]
+
+    def read(self, files: Files, path: str, config: Config) -> OwnedFile:
+        text = text_of(files, path)
+        document, strict = jsonc.parse(text, path)
+        jsonc.check_nesting(document, path)
+        tag, route, listed = _current(document, _chosen_tag(files, path))
+        require_tasks(len(listed), path, _LOOKED_FOR)
+        if any(type(raw) is dict and "passes" in raw for raw in listed):
+            raise BadInput(f"{path} is not Task Master's: it has `passes`.", "Use --features FILE.")
+        tasks = [*_tasks(strict, jsonc.locate(strict, [route])[0], None)]
+        require_tasks(len(tasks), path, _LOOKED_FOR)
+        shelved = frozenset(t.id for t in tasks if t.status in ("cancelled", "canceled"))
+        line_of = line_finder(text)
+        spots = {
+            _entry(t, shelved, path, line_of(t.start)): _spot(strict, t.start)
+            for t in tasks
+            if t.status not in ("cancelled", "canceled")
+        }
+        return OwnedFile(
+            name=path,
+            entries=[*spots],
+            shelved=shelved,
+            part=tag,
+            texts={path: text},
+            spots=spots,
+            words=("pending", "done"),
+        )
+
+
+def _state_path(path: str) -> str:
+    return re.sub(r"(\.taskmaster/)?(tasks/)?[^/]*$", ".taskmaster/state.json", path, count=1)
+
+
+def _chosen_tag(files: Files, path: str) -> str:
+    with suppress(BadInput):  # Task Master itself goes on without a readable state.
+        state, _ = jsonc.parse(text_of(files, _state_path(path)), path)
+        return text_in(state.get("currentTag")) if type(state) is dict else _MASTER
+    return _MASTER
+
+
+def _current(document: Any, chosen: str) -> tuple[str, jsonc.Route, list[Any]]:
+    """The tag, the way to its tasks, and those."""
+    tags: dict[str, tuple[jsonc.Route, list[Any]]] = {}
+    for key, value in document.items() if type(document) is dict else ():
+        if type(value) is dict and type(value.get("tasks")) is list:
+            tags[key] = (key, "tasks"), value["tasks"]
+        elif type(value) is list:
+            tags.setdefault(_MASTER if key == "tasks" else key, ((key,), value))
+    tag = next((name for name in (chosen, _MASTER, *tags) if name in tags), _MASTER)
+    return tag, *tags.get(tag, ((), []))
+
+
+def _tasks(strict: str, start: int, parent: _Task | None) -> Iterator[_Task]:
+    for place, member in enumerate(jsonc.members(strict, start)[0], 1):
+        raw = member.value
+        if type(raw) is not dict or not raw.keys() & {"title", "status", "description"}:
+            continue
+        name = text_in(raw.get("id")) or str(place)
+        if parent and not name.startswith(f"{parent.id}."):
+            name = f"{parent.id}.{name}"
+        yield (found := _Task(name, raw, member.value_start, parent))
+        if not parent and type(raw.get("subtasks")) is list:  # Task Master knows two levels.
+            yield from _tasks(strict, _fields(strict, found.start)["subtasks"].value_start, found)
+
+
+def _entry(found: _Task, shelved: frozenset[str], path: str, line: int) -> Entry:
+    """A subtask waits for what its parent waits for, and is as urgent."""
+    family = [found]
+    while above := family[-1].parent:
+        family.append(above)
+    needed = [
+        f"{one.parent.id}.{name}" if one.parent and "." not in name else name
+        for one in family
+        for name in ids_in(one.raw.get("dependencies"))
+    ]
+    priorities = (priority_of(one.raw.get("priority")) for one in family)
+    title, detail = (text_in(found.raw.get(key)) for key in ("title", "description"))
+    return task(
+        found.id,
+        title or detail,
+        found.status in ("done", "completed"),
+        [text_in(found.raw.get("testStrategy"))],
+        detail=detail,
+        depends_on=[name for name in dict.fromkeys(needed) if name not in shelved],
+        priority=next((rank for rank in priorities if rank is not None), USUAL_PRIORITY),
+        on_hold=any(one.status in ("deferred", "blocked", "cancelled") for one in family),
+        context=[f"{one.id} {text_in(one.raw.get('title'))}" for one in reversed(family[1:])],
+        path=path,
+        line=line,
+    )
+
+
+def _spot(strict: str, start: int) -> Spot:
+    fields = _fields(strict, start)
+    if status := fields.get("status"):
+        return Spot(status.value_start, status.end, '"{}"')
+    end = max(member.end for member in fields.values())
+    return Spot(end, end, ', "status": "{}"')
+
+
+def _fields(strict: str, start: int) -> dict[str | int, jsonc.Member]:
+    return {member.key: member for member in jsonc.members(strict, start)[0]}

@@ -1,0 +1,140 @@
+"""What the owned formats share: tasks, and the spot in the text where each one's mark is."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.model.text import MAX_FEATURES
+from passdown.plans.file_names import is_foreign, is_set_aside
+from passdown.plans.formats.entries import Entry, Keys
+from passdown.plans.formats.format import Files, NoTasks, PlanFile, Wanted
+from passdown.system.charsets import position, verbatim
+
+USUAL_PRIORITY = 2  # Medium, where a tool that has priorities was given none.
+
+
+class Spot(NamedTuple):
+    """The characters that hold a mark. Where there is none yet, `frame` surrounds the new one."""
+
+    start: int
+    end: int
+    frame: str = "{}"
+
+
+class OwnedFile(PlanFile, frozen=True, kw_only=True):
+    spots: dict[Entry, Spot]
+    words: tuple[str, str]  # The marks to write: open, and passing.
+
+
+class OwnedFormat:
+    name: str
+    owned = True
+    usual: str  # A pattern for its usual paths, from the folder of the project that it plans.
+    suffixes: tuple[str, ...] = ()
+    holds: tuple[str, ...] = ("depends_on", "priority", "on_hold")
+    editor = ""
+
+    def find(self, paths: Iterable[str]) -> list[str]:
+        pattern = re.compile(rf"(?:^|/)({self.usual})$")
+        found = {
+            path[: match.end("plan")] if "plan" in pattern.groupindex else path
+            for path in paths
+            if (match := pattern.search(path))
+            if not is_foreign(path) and not is_set_aside(path[: match.start()])
+        }
+        return sorted(found, key=lambda path: (self.depth(path), self.rank(path), path))
+
+    def depth(self, path: str) -> int:
+        """How far below the root the project lies that this plan is for."""
+        match = re.search(rf"(?:^|/)({self.usual})$", path)
+        return path[: match.start(1) if match else None].count("/")
+
+    def rank(self, path: str) -> int:
+        return 0
+
+    def claims(self, path: str, files: Files) -> bool:
+        return path.lower().endswith(self.suffixes)
+
+    def sources(self, path: str, paths: Iterable[str]) -> list[str]:
+        return [name for name in (path, *self.companions(path)) if name in paths]
+
+    def companions(self, path: str) -> list[str]:
+        return []
+
+    def read(self, files: Files, path: str, config: Config) -> OwnedFile:
+        raise NotImplementedError
+
+    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
+        assert isinstance(file, OwnedFile)
+        edits = defaultdict(list)
+        for feature, entry in wanted:
+            if entry and entry.passes != feature.passes:
+                start, end, frame = file.spots[entry]
+                word = frame.replace("{}", file.words[feature.passes])
+                edits[entry.path].append((start, end, word))
+        return {path: spliced(file.texts[path], edits[path]) for path in edits}
+
+    def command(self, name: str, passes: bool) -> str | None:
+        return None
+
+
+def task(
+    name: str | None, title: str, passes: bool, steps: Sequence[str] = (), **more: Any
+) -> Entry:
+    """`detail` is the text under a title. It is context to the reader, and wording to the audit."""
+    detail = more.pop("detail", "")
+    title, detail, *steps = [" ".join(text.split()) for text in (title, detail, *steps)]
+    title, steps = title or name or "(no description)", [step for step in steps if step]
+    context = [*filter(None, more.pop("context", ())), *[detail] * (detail not in ("", title))]
+    more = {"category": None, "depends_on": [], "priority": None, "on_hold": False, **more}
+    return Entry(
+        id=name,
+        description=title,
+        wording=(title, detail, *steps),
+        steps=steps,
+        passes=passes,
+        verify=None,
+        raw={},
+        keys=Keys(),
+        context=context,
+        **more,
+    )
+
+
+def text_of(files: Files, path: str) -> str:
+    if path not in files:
+        raise BadInput(f"There is no file {path}.", "Check the path.")
+    text, _ = verbatim(files[path], path)
+    if "\0" in text:
+        where = position(text, text.index("\0"))
+        raise BadInput(f"{path}, {where}: this is binary data, not text.", "Mend it there.")
+    if "\n>>>>>>> " in text and (conflict := re.search(r"(?m)^<{7} ", text)):
+        where = position(text, conflict.start())
+        raise BadInput(f"{path}, {where}: a merge conflict is not resolved.", "Mend it there.")
+    return text
+
+
+def require_tasks(count: int, path: str, looked_for: str) -> None:
+    if not count:
+        raise NoTasks(f"{path} is no plan: it has no tasks.", f"passdown looked for {looked_for}.")
+    if count > MAX_FEATURES:
+        raise BadInput(f"{path} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
+
+
+def line_finder(text: str) -> Callable[[int], int]:
+    """From an offset to the number of its line."""
+    return partial(bisect_right, [0, *(match.end() for match in re.finditer("\n", text))])
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """The text with each span replaced. Edits at one offset keep their order."""
+    parts, at = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [text[at:start], new]
+        at = end
+    return "".join([*parts, text[at:]])

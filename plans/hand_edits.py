@@ -1,0 +1,187 @@
+"""Looks at views that are not as passdown left them: stale, edited by hand, or corrupt."""
+
+from contextlib import suppress
+from typing import Literal
+
+from passdown.exports.handoff_note import write_handoff
+from passdown.model.errors import BadInput, PassdownError
+from passdown.model.plan import FeatureAdded
+from passdown.model.plan_files import ClosePlan, list_name
+from passdown.model.state import State
+from passdown.plans import adoption, list_edits, log_edits, provenance, sources, trunk, watch
+from passdown.plans.comparison import is_successor
+from passdown.plans.formats.json_reader import FeatureFile, read_list
+from passdown.plans.formats.registry import OWNED
+from passdown.plans.known_views import Contents
+from passdown.plans.list_edits import ListEdits
+from passdown.plans.log_edits import LogEdits
+from passdown.plans.logs.reader import letters
+from passdown.plans.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
+from passdown.plans.sources import Source
+from passdown.plans.views import projection
+from passdown.store.journal import Journal
+from passdown.store.workspace import Transaction, Workspace
+
+
+def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = False) -> None:
+    """Afterwards the views may be overwritten: what is neither adopted nor in git is saved aside.
+
+    A corrupt view is restored at once, and its content in `strange` is replaced to match.
+    `committed_only` names the contents' commit (True for HEAD). Then no file is written.
+    """
+    workspace, config = tx.workspace, tx.workspace.config
+    found = [Source(path, content) for path, content in strange.items() if content is not None]
+    if committed_only:
+        for source in found:
+            with suppress(BadInput):
+                _adopt_committed(tx, source, HEAD if committed_only is True else committed_only)
+    elif adoption.is_blank(workspace, tx.state):
+        adoption.whole_project(tx)  # `init` is under way, or was killed.
+    else:
+        for source in found:
+            if source.path == config.handoff:
+                _keep_note(workspace, tx.journal, source)
+            elif source.path == config.features and not tx.state.has_list:
+                _first_list(tx, source, WORK_TREE)
+            else:
+                strange[source.path] = _adopt_or_restore(tx, source)
+
+
+def judge(
+    workspace: Workspace, journal: Journal, path: str, content: bytes
+) -> Literal["stale", "edited", "corrupt"]:
+    """What `adopt` would make of a view. Reformatted is stale, and so is an edit once adopted."""
+    source = Source(path, content)
+    if path == workspace.config.handoff:
+        return "edited" if _is_edited_note(workspace, journal, source) else "stale"
+    try:
+        edits = _examine(workspace, journal, source, WORK_TREE)
+    except BadInput:
+        return "corrupt"
+    if isinstance(edits, LogEdits) and (edits.has_conflict or _is_cut_short(edits)):
+        return "corrupt"
+    return "edited" if edits and edits.found else "stale"
+
+
+def _examine(
+    workspace: Workspace, journal: Journal, source: Source, start: str
+) -> ListEdits | LogEdits | None:
+    """None for a view that is up to date. Raises BadInput for one that does not parse."""
+    config, git = workspace.config, Provenance(workspace, journal, source.path, start)
+    if source.path == config.features:
+        ours = list_edits.projected(journal, config)
+        if source.content == ours.text.encode():
+            return None
+        file = read_list(source.content, source.path, config, ours)
+        edits = ListEdits(git, file, source.content, ours)
+        if edits.passes_undone > 1 and watch.is_earlier(workspace, journal, *source[:2]):
+            workspace.tell(f"{source.path} is stale and sets nothing back: {provenance.EARLIER}.")
+            edits.found.clear()
+        return edits
+    log = log_edits.projected(journal)
+    if source.content == log.encode():
+        return None
+    return LogEdits(git, sources.as_prose(source)[0], source.content, log)
+
+
+def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
+    """Returns the content that the file is left with."""
+    workspace, journal, home = tx.workspace, tx.journal, tx.workspace.home
+    try:
+        edits = _examine(workspace, journal, source, WORK_TREE)
+    except BadInput as error:
+        restored = trunk.gits_version(workspace, source.path)
+        restored = restored or projection(journal).views(workspace.config)[source.path]
+        saved = home.save_aside(source.path, source.content)
+        home.write(source.path, restored)
+        workspace.tell(f"{error.cause} It was restored from the journal; yours is {saved}.")
+        return restored
+    if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
+        _replace_list(tx, source, edits.comparison.file)
+    elif edits:
+        with provenance.naming_new_problems(tx):
+            edits.adopt(tx)
+        tx.session = None  # The command itself has not entered a session yet.
+        if not workspace.is_off_trunk and edits.loses_something():
+            saved = home.save_aside(source.path, source.content)
+            workspace.tell(f"{source.path} will be rewritten from the journal; yours is {saved}.")
+    return source.content
+
+
+def _adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
+    workspace, config = tx.workspace, tx.workspace.config
+    if source.path == config.handoff or tx.state.project is None:
+        return
+    if source.path == config.features and not tx.state.has_list:
+        with suppress(PassdownError):
+            _first_list(tx, source, commit)
+    elif edits := _examine(workspace, tx.journal, source, commit):
+        if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
+            _replace_list(tx, source, edits.comparison.file)
+        else:
+            edits.adopt(tx)
+
+
+def _is_next_list(tx: Transaction, edits: ListEdits) -> bool:
+    file, may_adopt = edits.comparison.file, tx.workspace.config.hand_edits == "adopt"
+    is_new = bool(edits.found) and not _is_of_other_plans(tx.state, file)
+    return may_adopt and is_new and is_successor(edits.ours.entries, file.entries)
+
+
+def _replace_list(tx: Transaction, source: Source, file: FeatureFile) -> None:
+    name = list_name(tx.state, source.path)
+    sources.require_no_new_secret(tx.workspace, source, file.text)
+    tx.execute(ClosePlan(name, "it was finished, and the next plan has replaced it", True))
+    tx.workspace.tell(f"Closed the finished plan {name}. {adoption.first_list(tx, file, source)}")
+
+
+def _is_of_other_plans(state: State, file: FeatureFile) -> bool:
+    """A closed plan stays in its file, and an older release lists the features of every plan."""
+    plans = {f.description: state.plans.get(f.plan) for f in state.features.values() if f.plan}
+    known = [plans[entry.description] for entry in file.entries if entry.description in plans]
+    # Their tools may have reworded some since.
+    followed = sum(plan is not None and plan.home.format in OWNED for plan in known)
+    return len(known) == len(file.entries) or followed * 2 > len(file.entries)
+
+
+def _first_list(tx: Transaction, source: Source, start: str) -> None:
+    """Whoever writes the first list, it is adopted whole."""
+    workspace = tx.workspace
+    if not source.content.strip():
+        return
+    file = sources.as_list(workspace, source, workspace.config)
+
+    def adds_features(events: Events) -> bool:
+        return any(isinstance(event.data, FeatureAdded) for event in events)
+
+    question = Question(lambda old: old == source.content, adds_features, adds_features)
+    if _is_of_other_plans(tx.state, file):
+        return
+    if Provenance(workspace, tx.journal, source.path, start).origin(question):
+        workspace.tell(adoption.first_list(tx, file, source))
+
+
+def _keep_note(workspace: Workspace, journal: Journal, source: Source) -> None:
+    if _is_edited_note(workspace, journal, source):
+        saved = workspace.home.save_aside(source.path, source.content)
+        workspace.tell(
+            f"{source.path} disagrees with the journal, and the journal wins."
+            f" To adopt yours: `passdown import {saved}`."
+        )
+
+
+def _is_edited_note(workspace: Workspace, journal: Journal, source: Source) -> bool:
+    config = workspace.config
+    if source.content.split() in ([], write_handoff(journal.state, config).encode().split()):
+        return False
+    git = Provenance(workspace, journal, source.path)
+    return not (config.commit_handoff and git.holds(INDEX, source.content))
+
+
+def _is_cut_short(edits: LogEdits) -> bool:
+    if edits.found or edits.git.keeps(edits.content, is_edit=False):
+        return False
+    indexed = (edits.git.content(INDEX) or b"").decode(errors="replace")
+    return len(letters(edits.text)) < len(
+        letters(indexed or log_edits.projected(edits.git.journal))
+    )

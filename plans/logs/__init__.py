@@ -1,0 +1,1 @@
+"""Reads progress logs and handoff notes, in any style."""

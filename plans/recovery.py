@@ -1,0 +1,80 @@
+"""Gets back the files of followed plans that are missing or damaged, and leaves edits alone."""
+
+from collections.abc import Iterator
+from posixpath import basename
+
+from passdown.model.errors import BadInput
+from passdown.model.state import Plan
+from passdown.plans import followed, watch
+from passdown.plans.copies import PlanCopies
+from passdown.plans.formats.registry import FORMATS
+from passdown.store.journal import Journal
+from passdown.store.recovery.problem import Problem
+from passdown.store.workspace import Transaction, Workspace
+from passdown.system.disk import read_if_there
+
+
+def restore(tx: Transaction, done: list[str], saved: list[str]) -> None:
+    workspace, journal, home = tx.workspace, tx.journal, tx.workspace.home
+    for plan in tx.state.open_plans:
+        if home.inside(plan.home.path).is_dir():
+            _write(tx, plan, _lost_tasks(workspace, journal, plan), done, saved)
+    followed.follow(tx, watch.changed(workspace, journal, thorough=True), quietly=True)
+    seen = watch.sights(journal)
+    for plan in tx.state.open_plans:
+        sight = seen.get(plan.home.path)
+        if sight and (sight.trouble or sight.is_stale):
+            if not plan.copies:
+                workspace.tell(sight.trouble)
+            _write(tx, plan, list(plan.copies), done, saved)
+    followed.follow(tx, watch.changed(workspace, journal))
+
+
+def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
+    for plan in journal.state.open_plans:
+        path = plan.home.path
+        try:
+            if plan.home.format in FORMATS and (
+                cut := followed.cut_short(workspace, journal, plan)
+            ):
+                yield Problem("view", cut, "is cut short")
+            elif plan.home.format in FORMATS:
+                followed.read(workspace, followed.place_of_plan(plan), workspace.config)
+        except BadInput:
+            if workspace.home.inside(path).exists():
+                yield Problem("view", path, "is damaged")
+            elif not followed.whereabouts(workspace, journal.state, plan):
+                yield Problem("view", path, "is missing")
+
+
+def _lost_tasks(workspace: Workspace, journal: Journal, plan: Plan) -> list[str]:
+    """Of many files: those that no longer read, or went neither elsewhere nor by a commit."""
+    git, path = workspace.git, plan.home.path
+    present = watch.files_of(str(workspace.home.root), path, plan)
+    ids = {basename(name).partition(" ")[0].casefold() for name in present}
+
+    def is_lost(name: str) -> bool:
+        if name in present:
+            return not followed.holds_tasks(workspace, plan, name)
+        was_removed = git.versions(name, 1) and not git.is_committed(name)
+        return basename(name).partition(" ")[0].casefold() not in ids and not was_removed
+
+    return [*filter(is_lost, plan.copies)]
+
+
+def _write(
+    tx: Transaction, plan: Plan, paths: list[str], done: list[str], saved: list[str]
+) -> None:
+    home = tx.workspace.home
+    contents = PlanCopies(tx.journal, plan).restored(tx.state, tx.workspace.config) if paths else {}
+    for path in paths:
+        found = read_if_there(home.inside(path))
+        # A file that only says how the plan reads, such as the current tag, is its tool's to set.
+        if (
+            path in contents
+            and found != contents[path]
+            and not (found and path in plan.home.companions)
+        ):
+            saved += [home.save_aside(path, found)] if found else []
+            home.write(path, contents[path])
+            done.append(f"Wrote {path}.")

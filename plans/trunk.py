@@ -1,0 +1,58 @@
+"""Off the trunk, the committed views stay as git has them, so that branches never conflict."""
+
+from hashlib import sha256
+
+from passdown.model.errors import BadInput
+from passdown.store import in_git
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.disk import read_if_there
+from passdown.system.git.objects import file_at
+
+
+def require_branch(workspace: Workspace, name: str) -> None:
+    """After a slip in the name, no branch would ever write the views."""
+    git = workspace.git
+    refs = ("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+    branches = [
+        r.split("/", 2 + r.startswith("refs/rem"))[-1] for r in (git.ask(*refs) or "").split()
+    ]
+    if name not in ("", git.branch(), *branches) or name == "HEAD":
+        raise BadInput(f"There is no branch {name}.", "Give a name such as main, with no remote.")
+
+
+def suggest_trunk(workspace: Workspace) -> None:
+    git = workspace.git
+    if not (workspace.config.trunk or workspace.home.is_local) and git.ask("remote"):
+        default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
+        name = default.removeprefix("origin/") or git.branch() or "main"
+        workspace.tell(f"If you merge pull requests, run `passdown init --trunk {name}`.")
+
+
+def gits_version(workspace: Workspace, path: str) -> bytes | None:
+    """What a view should hold off the trunk. None on it."""
+    return file_at(workspace.git, "", path) if workspace.is_off_trunk else None
+
+
+def is_awaited(workspace: Workspace, path: str) -> bool:
+    """Whether a view is missing or empty only because the trunk has yet to write it."""
+    return bool(workspace.config.trunk) and not file_at(workspace.git, "HEAD", path)
+
+
+def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
+    journal.memory.set("view written", {p: sha256(c).hexdigest() for p, c in contents.items()})
+
+
+def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
+    """Undoes what was written on the trunk and then carried along, as by `git switch -c`."""
+    written = journal.memory.get("view written", dict[str, str], {})
+    home, git, restored = workspace.home, workspace.git, {}
+    # A merge's views are git's work. After a redaction, which removes files, HEAD's hold a secret.
+    if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
+        for path, digest in written.items():
+            is_ours = sha256(read_if_there(home.inside(path)) or b"").hexdigest() == digest
+            if is_ours and (content := file_at(git, "HEAD", path)) is not None:
+                restored[path] = content
+                home.write(path, content)
+        note_written(journal, {})
+    return restored

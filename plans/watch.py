@@ -1,0 +1,144 @@
+"""Which followed plans have changed. Every command asks, so this reads no more than file times."""
+
+import os
+from contextlib import suppress
+from hashlib import sha256
+
+from msgspec import Struct
+
+from passdown.model.state import Plan, State
+from passdown.model.text import MAX_FILE_BYTES
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.disk import UNSETTLED, read_if_there, signature
+from passdown.system.places import PLANS
+
+_VERSIONS_KEPT = 300
+
+
+class Sight(Struct, array_like=True):
+    """A plan's files when passdown last read or wrote them, and the plan as it was then."""
+
+    stamp: str
+    digest: str
+    version: str = ""
+    marks: str = ""  # A digest of them, if the files said the same.
+    trouble: str = ""  # Why the files could not be followed.
+    is_stale: bool = False  # They hold nothing new, and the next publish puts the plan back.
+
+
+def sights(journal: Journal) -> dict[str, Sight]:
+    return journal.memory.get("plans", dict[str, Sight], {})
+
+
+def remember(journal: Journal, path: str, sight: Sight) -> None:
+    journal.memory.set("plans", sights(journal) | {path: sight})
+
+
+def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -> list[str]:
+    """The paths to look at. `thorough` adds those in trouble, which a commit may have settled."""
+    root, state, seen, found = str(workspace.home.root), journal.state, sights(journal), []
+    tell_others(workspace, state)
+    # After a kill, the files still wait for what the journal has.
+    is_behind = journal.memory.get("publish_due", bool, False)
+    for path, plan in _watched(root, state).items():
+        names, sight = files_of(root, path, plan), seen.get(path)
+        if not names and not (plan and plan.is_open) and not (sight and sight.digest):
+            continue
+        version = plan.version if plan else ""
+        if (
+            not sight
+            or (sight.version != version and not is_behind)
+            or (thorough and sight.trouble)
+        ):
+            found.append(path)
+        elif not (stamp := _stamp(root, names)) or stamp != sight.stamp:
+            if _digest(root, names) == sight.digest:
+                sight.stamp = stamp
+            else:
+                found.append(path)
+    if seen:
+        journal.memory.set("plans", seen)
+    return found
+
+
+def look(workspace: Workspace, path: str, plan: Plan | None) -> Sight:
+    """Take this before reading the files, so that a change in between is not missed."""
+    root = str(workspace.home.root)
+    names = files_of(root, path, plan)
+    return Sight(_stamp(root, names), _digest(root, names))
+
+
+def files_of(root: str, path: str, plan: Plan | None) -> list[str]:
+    """Those that exist."""
+    if os.path.isfile(f"{root}/{path}"):
+        others = plan.home.companions if plan else []
+        return [path, *(name for name in others if os.path.isfile(f"{root}/{name}"))]
+    return sorted(
+        f"{folder[len(root) + 1 :]}/{name}"
+        for folder, _, names in os.walk(f"{root}/{path}")
+        for name in names
+        if name.endswith((".md", ".yml", ".yaml"))
+    )
+
+
+def plan_at(state: State, path: str) -> Plan | None:
+    """The open plan there, or else the one that was opened last."""
+    here = [plan for plan in state.plans.values() if plan.home.path == path]
+    return next((plan for plan in here if plan.is_open), here[-1] if here else None)
+
+
+def tell_others(workspace: Workspace, state: State) -> None:
+    """For the fingerprint, commits and the edit guard, which do not open the journal."""
+    homes = [plan.home for plan in state.plans.values() if plan.version]
+    paths = sorted({path for home in homes for path in (home.path, *home.companions)})
+    content, home = "\n".join(paths).encode(), workspace.home
+    if content != (read_if_there(home.root / PLANS) or b"") and home.is_writable():
+        home.write(PLANS, content, sync=False)
+
+
+def note_version(journal: Journal, content: bytes) -> None:
+    """Remembers a file that passdown has written or read, to know it should it come back."""
+    known = [*journal.memory.get("versions", list[str], []), sha256(content).hexdigest()[:12]]
+    journal.memory.set("versions", [*dict.fromkeys(known)][-_VERSIONS_KEPT:])
+
+
+def is_earlier(workspace: Workspace, journal: Journal, path: str, content: bytes) -> bool:
+    """Whether the file has held these very bytes before."""
+    if sha256(content).hexdigest()[:12] in journal.memory.get("versions", list[str], []):
+        return True
+    if not (git := workspace.git).usable:
+        return False
+    blob = git.run("hash-object", "--stdin", f"--path={path}", stdin=content).decode().strip()
+    commits = git.log("--all", "--format=%H", f"--find-object={blob}", "--", f":(literal){path}")
+    return len(commits) > (git.object_id(f"HEAD:./{path}") == blob)
+
+
+def _watched(root: str, state: State) -> dict[str, Plan | None]:
+    plans = state.plans.values()
+    known = {plan.home.path: plan for plan in sorted(plans, key=lambda plan: plan.is_open)}
+    watched: dict[str, Plan | None] = {p: k for p, k in known.items() if k.is_open or k.may_return}
+    unwanted = {path for plan in plans for path in plan.home.passed_over}
+    for folder in {plan.home.folder for plan in plans} - {""}:
+        with suppress(OSError):
+            for name in sorted(os.listdir(f"{root}/{folder}")):
+                path = f"{folder}/{name}/tasks.md"
+                if name != "archive" and path not in known and path not in unwanted:
+                    watched[path] = None
+    return {path: plan for path, plan in watched.items() if path.isprintable()}
+
+
+def _stamp(root: str, names: list[str]) -> str:
+    try:
+        stamps = [signature(os.stat(f"{root}/{name}")) for name in names]
+    except OSError:
+        return UNSETTLED
+    return sha256(repr((names, stamps)).encode()).hexdigest()[:16] if all(stamps) else UNSETTLED
+
+
+def _digest(root: str, names: list[str]) -> str:
+    digest = sha256()
+    for name in names:
+        with suppress(OSError), open(f"{root}/{name}", "rb") as file:
+            digest.update(os.fsencode(name) + b"\0" + file.read(MAX_FILE_BYTES + 1))
+    return digest.hexdigest()[:32] if names else ""

@@ -1,0 +1,82 @@
+"""Commits: the user's paths, and passdown's own files."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from passdown.model.errors import BadInput, Refused
+from passdown.model.text import accept
+from passdown.sessions.closing import record_commits
+from passdown.store.commits import commit_paths, own_paths
+from passdown.store.workspace import Workspace
+from passdown.system.git.command import GitFailed
+
+
+class Committed(Struct):
+    commit: str
+    message: str
+
+
+def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
+    message = workspace.secrets().mask(accept(message, "The message"))
+    git = workspace.git
+    if not git.usable:
+        raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
+    if git.commit_id("MERGE_HEAD"):
+        raise Refused(
+            "A merge is under way.",
+            "Conclude it with `git commit`, which is recorded too.",
+            code="merge-under-way",
+        )
+    pathspec = [f":(literal){_from_root(workspace, path)}" for path in paths]
+    if not git.run("status", "--porcelain", "--untracked-files=all", "--", *pathspec):
+        raise Refused(
+            "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
+        )
+    with workspace.transaction(publish=True) as tx:
+        session = tx.enter_session()
+        keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
+        feature = next(filter(None, map(tx.state.feature, keys)), None)
+    if feature:
+        message = with_feature(message, feature.id)
+    # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
+    # `git add` fails on a path whose deletion is staged already.
+    specs = zip(pathspec, paths, strict=True)
+    if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
+        git.add(addable)
+    try:
+        made = commit_paths(git, [message], pathspec, own_paths(workspace))
+    except GitFailed:
+        if reformatted := git.unstaged(*pathspec):  # By a hook, before it or the next one refused.
+            git.stage(sorted(reformatted))
+        raise
+    if made is None:
+        raise Refused(
+            "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
+        )
+    with workspace.transaction() as tx:
+        record_commits(tx, tx.enter_session())
+    return Committed(made, message)
+
+
+def _exists(workspace: Workspace, path: str) -> bool:
+    return os.path.lexists(workspace.folder / path)
+
+
+def _from_root(workspace: Workspace, path: str) -> str:
+    relative = os.path.relpath(workspace.folder / path, workspace.home.root)
+    if relative.split(os.sep)[0] == os.pardir:
+        raise BadInput(f"{path} is outside {workspace.home.root}.", "Commit it with plain git.")
+    if relative != os.curdir and workspace.git.ignored([relative]):
+        raise BadInput(f"git ignores {path}.", "Leave it out, or take it out of .gitignore.")
+    if not _exists(workspace, path) and not workspace.git.is_committed(relative):
+        raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
+    return relative
+
+
+def with_feature(message: str, feature: str) -> str:
+    """A conventional subject, such as `feat(cart)!: ...`, must begin with its type."""
+    is_typed = re.match(r"[a-z]+(\([^()\n]*\))?!?: |(fixup|squash|amend)! ", message)
+    is_named = re.search(rf"(?<!\w){re.escape(feature)}(?!\w)", message)
+    return message if is_typed or is_named else f"{feature}: {message}"

@@ -1,0 +1,112 @@
+"""Puts the caller in a session: its own, one that it takes over, or a new one."""
+
+import os
+
+from msgspec import structs
+
+from passdown.agents.vendors import TOOLS
+from passdown.model.sessions import Start
+from passdown.model.state import Session
+from passdown.sessions import seats
+from passdown.sessions.seats import Seat
+from passdown.store.local.presence import Presence, is_running
+from passdown.store.workspace import Transaction
+
+
+def enter(tx: Transaction) -> Session:
+    """The caller's session. With none open one begins, so a skipped ritual never loses a fact."""
+    workspace, caller = tx.workspace, tx.workspace.caller
+    here = seats.here(workspace, tx.journal)
+    possible = seats.callers(workspace, tx.journal, here)
+    # A person may add to a session that was cut off. An agent that is not its owner takes it over.
+    own = [seat for seat in possible if not (caller.tool and seat.cut_off(caller))]
+    if seat := seats.only_one(own):
+        return resume(tx, seat)
+    if session := follow_chat(tx):
+        return session
+    before = None
+    for seat in here:
+        if why := seat.cut_off(caller):
+            from passdown.sessions.closing import close_cut_session
+
+            before = close_cut_session(tx, seat, why)
+            workspace.tell(f"Took over session {seat.id}, which was cut off: {why}.")
+            break
+    feature, task = (before.feature, before.task or None) if before else (None, None)
+    return begin(tx, Start(ritual=False, feature=feature, task=task, before=before))
+
+
+def follow_chat(tx: Transaction) -> Session | None:
+    """Goes on with the session that the caller's chat has in a work tree around or inside this."""
+    if not tx.workspace.caller.conversation:
+        return None
+    from passdown.sessions.nested import brought_along
+
+    if not (found := brought_along(tx)):
+        return None
+    tx.session, start = found
+    return begin(tx, start)
+
+
+def reenter(tx: Transaction, session: str) -> None:
+    """Goes back into a session after a long command, unless it was closed meanwhile."""
+    tx.session = session
+    for seat in seats.here(tx.workspace, tx.journal):
+        if seat.id == session:
+            resume(tx, seat)
+
+
+def join(tx: Transaction) -> None:
+    """Attributes an agent's events to its session, if it has one. This opens none."""
+    workspace = tx.workspace
+    if workspace.caller.tool or workspace.caller.session:
+        here = seats.here(workspace, tx.journal)
+        if len(own := seats.callers(workspace, tx.journal, here)) == 1:
+            resume(tx, own[0])
+
+
+def resume(tx: Transaction, seat: Seat) -> Session:
+    tx.session = seat.id
+    session = seats.make_visible(tx, seat)
+    seats.notice(tx, session)
+    if seat.presence is None:
+        tx.once_stored.append(_presence(tx, session).save)
+        return session
+    caller = tx.workspace.caller
+    if caller.tool:
+        tx.name_model(seat.presence.model)
+    if not seat.cut_off(caller):
+        if seat.is_callers(caller) and caller.pid not in (None, seat.presence.pid):
+            seat.presence.pid = _presence(tx, session).pid  # The chat was resumed.
+            tx.once_stored.append(seat.presence.save)
+        tx.once_stored.append(seat.presence.beat)
+    return session
+
+
+def new_id(tx: Transaction) -> str:
+    """Branches number their sessions alike, so a random part tells them apart."""
+    return f"{tx.state.last_number + 1}-{os.urandom(3).hex()}"
+
+
+def begin(tx: Transaction, start: Start) -> Session:
+    """Records the start of `tx.session`, or of a new session."""
+    tx.session = tx.session or new_id(tx)
+    tx.execute(structs.replace(start, head=tx.workspace.git.head()))
+    session = tx.state.sessions[tx.session]
+    tx.once_stored.append(_presence(tx, session).save)
+    return session
+
+
+def _presence(tx: Transaction, session: Session) -> Presence:
+    local, caller = tx.workspace.local, tx.workspace.caller
+    known = (presence for presence in Presence.all(local) if presence.session == session.id)
+    presence = next(known, None) or Presence(local, session.id)
+    presence.tool = (
+        caller.tool or presence.tool or (session.agent if session.agent in TOOLS else None)
+    )
+    presence.conversation = caller.conversation or presence.conversation
+    presence.model = caller.model or presence.model
+    presence.cut = None
+    if caller.pid and is_running(caller.pid):  # From inside a sandbox it may not be visible.
+        presence.pid = caller.pid
+    return presence

@@ -1,0 +1,47 @@
+"""Notes, blockers, decisions and users' own events. These change no tracked file."""
+
+from msgspec import Struct, structs
+
+from passdown.model.event import CUSTOM, Event
+from passdown.model.notes import Decide, Note, RecordOwn, Resolve
+from passdown.store.workspace import Workspace
+
+
+class Recorded(Struct):
+    id: str
+    type: str
+    session: str | None
+
+    def receipt(self) -> str:
+        what = "Event" if self.type.startswith(CUSTOM) else self.type.partition(".")[0].capitalize()
+        return f"{what} {self.id[:7]} recorded."
+
+
+def note(workspace: Workspace, command: Note, resolves: str | None) -> Recorded:
+    with workspace.transaction() as tx:
+        tx.enter_session()
+        if resolves:
+            tx.execute(Resolve(resolves, tx.journal.events.starting_with(resolves)))
+        return _recorded(tx.execute(command))
+
+
+def decide(workspace: Workspace, command: Decide) -> Recorded:
+    with workspace.transaction() as tx:
+        tx.enter_session()
+        if command.replaces is not None:
+            from passdown.model.notes import DECISION_FACTS, standing
+
+            earlier = standing(tx.journal.events.select(*DECISION_FACTS))
+            command = structs.replace(command, standing=earlier)
+        return _recorded(tx.execute(command))
+
+
+def record(workspace: Workspace, command: RecordOwn) -> Recorded:
+    """It opens no session, since the tools that call it have none to end."""
+    with workspace.transaction() as tx:
+        tx.join_session()
+        return _recorded(tx.execute(command))
+
+
+def _recorded(events: list[Event]) -> Recorded:
+    return Recorded(events[0].id, events[0].type, events[0].session)

@@ -1,0 +1,202 @@
+"""The start ritual."""
+
+from msgspec import Struct
+
+from passdown.agents import chats
+from passdown.evidence import checks
+from passdown.evidence.observer import Job
+from passdown.exports.status import Status
+from passdown.model import picking
+from passdown.model.errors import BadInput, Refused
+from passdown.model.marks import CheckRan
+from passdown.model.sessions import SessionEnded, Start, require_explained
+from passdown.model.state import Feature, Session
+from passdown.sessions import briefing, closing, lifecycle, seats
+from passdown.sessions.seats import Seat
+from passdown.store.local import activity, running_checks
+from passdown.store.workspace import Transaction, Workspace
+from passdown.system.git.code import Code
+from passdown.team import coordination
+
+RECHECK_SECONDS = 120
+
+
+class Started(Struct):
+    session: str
+    feature: str | None
+    took_over: str | None
+    status: Status
+
+
+class Occupied(Refused):
+    """Another session may still be at work here. The briefing comes with the refusal."""
+
+    code = "occupied"
+    briefing = ""
+
+
+class StartOptions(Struct, kw_only=True):
+    feature: str | None
+    agent: str | None
+    keep_changes: bool
+    take_over: bool
+    parallel: bool
+    recheck: bool
+    base_check: bool
+    task: str | None = None
+
+
+def start(workspace: Workspace, options: StartOptions) -> Started:
+    if options.take_over and options.parallel:
+        raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
+    if options.feature and options.task is not None:
+        raise BadInput("A feature and --task exclude each other.", "Give one of them.")
+    try:
+        with workspace.transaction(thorough=True) as tx:
+            session, before = _open(tx, options)
+            rerun = _check_to_rerun(tx, before) if before and options.recheck else None
+            last = tx.state.last_ended
+            ended = next(
+                tx.journal.events.select(SessionEnded, session=last, newest_first=True), None
+            )
+            since = before.started_at if before else ended.at if ended else ""
+            chats.at_start(workspace, tx.state, session, since)
+    except Occupied as refusal:
+        refusal.briefing = briefing.status(workspace, as_stranger=True).briefing
+        raise
+    # With parallel sessions around, the rest must not have to guess which one is ours.
+    workspace = workspace.in_session(session.id)
+    if options.base_check and workspace.config.base_check:
+        checks.run_base_check(workspace)
+    if rerun:
+        checks.run(workspace, rerun)
+    status = briefing.status(workspace, every_pass=True)
+    feature = tx.state.feature(session.feature)
+    return Started(
+        session.id, feature.id if feature else None, before.id if before else None, status
+    )
+
+
+def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | None]:
+    workspace, state = tx.workspace, tx.state
+    named = _named_feature(tx, options.feature) if options.feature else None
+    here = seats.here(workspace, tx.journal)
+    own = _own_seat(tx, here, options)
+    session = lifecycle.resume(tx, own) if own else None
+    is_new_work = named or options.task is not None
+    if not (session or is_new_work or options.parallel):
+        session = lifecycle.follow_chat(tx)
+    if session and session.ritual and (session.feature or session.task) and not is_new_work:
+        coordination.refresh(workspace, state.project)
+        return session, None
+    others = [seat for seat in here if seat is not own]
+    held = briefing.held_by_others(workspace, tx.journal, here, tx.session)
+    before = _take_over(tx, others, named, options)
+    held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
+    is_first_look = not others and not (session and (session.ritual or session.takes_over))
+    kept = _unexplained_changes(tx, session, options.keep_changes) if is_first_look else []
+    tx.session = tx.session or lifecycle.new_id(tx)
+    # A task that was cut off or handed over comes before the plan, as a feature does.
+    left = before or session or (state.last_entry.unfinished if state.last_entry else None)
+    task = options.task if is_new_work else (left and left.task) or None
+    feature = _pick(tx, named, before or session, held, options.take_over) if task is None else None
+    key = feature.key if feature else None
+    command = Start(
+        ritual=True, feature=key, task=task, agent=options.agent, before=before, kept_changes=kept
+    )
+    return lifecycle.begin(tx, command), before
+
+
+def _named_feature(tx: Transaction, name: str) -> Feature:
+    picking.require_unstuck(feature := picking.in_plan(tx.state, name))
+    return feature
+
+
+def _own_seat(tx: Transaction, here: list[Seat], options: StartOptions) -> Seat | None:
+    """A session that this `start` continues: the caller's own, or one that a record opened."""
+    caller = tx.workspace.caller
+    for seat in seats.callers(tx.workspace, tx.journal, here):
+        tool = seat.presence.tool if seat.presence else None
+        # Opened by a record, or before there was any feature to pick.
+        is_unsettled = seat.session and not (
+            seat.session.ritual and (seat.session.feature or seat.session.task)
+        )
+        informal = is_unsettled and tool in (None, caller.tool)
+        if seat.is_callers(caller) and (informal or not options.parallel):
+            return seat
+        if informal and not (options.take_over or options.parallel or seat.cut_off(caller)):
+            return seat
+    return None
+
+
+def _take_over(
+    tx: Transaction, others: list[Seat], named: Feature | None, options: StartOptions
+) -> Session | None:
+    workspace = tx.workspace
+    reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
+    due = [(seat, why) for seat, why in reasons if why]
+    if not due and options.take_over:
+        away = seats.elsewhere(workspace, tx.journal, others)
+        on_it = [
+            s for s in [*away, *others] if named and s.session and s.session.feature == named.key
+        ]
+        open_ones = on_it or others or ([] if named else away)
+        due = [(s, "it never ended") for s in open_ones[-1:] if s.id != tx.session]
+    if due:
+        tx.publish()
+        return closing.close_cut_session(tx, *due[0])
+    own = tx.state.sessions.get(tx.session or "")
+    if others and not options.parallel and not (own and own.ritual):
+        raise Occupied(
+            f"Session {others[-1].id} is still open in this work tree.",
+            "Run `passdown start --take-over` if its agent is gone, or `--parallel` to join it.",
+        )
+    return None
+
+
+def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) -> list[str]:
+    """`informal` is the caller's session, if a record or an edit has opened it already."""
+    state, code = tx.state, Code(tx.workspace.git, tx.workspace.config)
+    changes = code.changes
+    paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
+    if paths and informal:
+        edited = activity.summary(tx.workspace.local, informal.id).edited
+        own = {*edited, *code.touched_since(informal.started_at)}
+        paths = [path for path in paths if path not in own]
+    if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
+        return []
+    if not keep:
+        require_explained(paths)
+    return paths
+
+
+def _pick(
+    tx: Transaction,
+    named: Feature | None,
+    continued: Session | None,
+    held: dict[str, str],
+    by_force: bool,
+) -> Feature | None:
+    workspace, session = tx.workspace, tx.session or ""
+    if named:
+        picking.require_unheld(named, held)
+    choices = [named] if named else picking.choices(tx.state, held, continued, session)
+    return coordination.claim(workspace, tx.journal, session, choices, bool(named), by_force)
+
+
+def _check_to_rerun(tx: Transaction, before: Session) -> Job | None:
+    """Only a finished check of this work tree: one from elsewhere is a stranger's command."""
+    home = tx.workspace.home
+    event = tx.journal.events.get(before.check.event) if before.check else None
+    check = event.data if event else None
+    if not (event and isinstance(check, CheckRan)) or check.masked or check.exit is None:
+        return None
+    # Any event can claim to be from this work tree, so it is the local database that vouches.
+    ran_here = event.id in tx.journal.memory.get("checks_run", list[str], [])
+    if not ran_here or running_checks.unfinished(home, before.id):
+        return None
+    folder = home.root / check.folder
+    timeout = min(RECHECK_SECONDS, tx.workspace.config.check_timeout)
+    feature = tx.state.feature(check.feature)
+    job = Job(command=check.command, folder=folder, timeout=timeout, feature=feature)
+    return job if folder.is_dir() else None

@@ -1,0 +1,85 @@
+"""Writes the views, and stages the committed ones with the pending events."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from passdown.exports.handoff_note import public, write_handoff
+from passdown.plans.known_views import committed, remember, view_digest
+from passdown.store.journal import Journal
+from passdown.store.local.presence import has_tasks
+from passdown.store.workspace import Workspace
+from passdown.system.disk import read_if_there
+
+if TYPE_CHECKING:
+    pass
+
+
+def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
+    """What each view should hold now, by path."""
+    from passdown.plans import rendering
+
+    config, inside = workspace.config, workspace.home.inside
+    return {
+        config.features: rendering.plan(journal, config, read_if_there(inside(config.features))),
+        config.progress: rendering.progress_log(journal, read_if_there(inside(config.progress))),
+        config.handoff: write_handoff(journal.state, config).encode(),
+    }
+
+
+def publish(workspace: Workspace, journal: Journal) -> bool:
+    """Rewrites the committed views, and stages them with the pending events."""
+    config, home = workspace.config, workspace.home
+    contents = current(workspace, journal)
+    paths = committed(config, journal)
+    due = [path for path in paths if read_if_there(home.inside(path)) != contents[path]]
+    kept = workspace.kept_as_they_are(due)
+    for path in due:
+        if path not in kept:
+            home.write(path, contents[path])
+    remember(journal, {path: contents[path] for path in paths if path not in kept})
+    if config.trunk and not home.is_local:
+        paths = _for_this_branch(workspace, journal, {path: contents[path] for path in paths})
+    if journal.state.open_plans:
+        from passdown.plans import marker
+
+        paths += marker.publish(workspace, journal)
+    return journal.publish([home.inside(path).relative_to(home.root).as_posix() for path in paths])
+
+
+def _for_this_branch(workspace: Workspace, journal: Journal, views: dict[str, bytes]) -> list[str]:
+    """The views to stage. Off the trunk, a person's edit of one is theirs to commit."""
+    from passdown.plans import trunk
+
+    if not workspace.is_off_trunk:
+        trunk.note_written(journal, views)
+        return list(views)
+    restored = trunk.put_back(workspace, journal)
+    remember(journal, {**restored})
+    there = [path for path in views if workspace.home.inside(path).exists()]
+    tracked = workspace.git.indexed(*(f":(literal){path}" for path in views))
+    return [path for path in there if path in restored or path not in tracked]
+
+
+def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
+    """The live handoff note, if it needs writing. Call this before the events are committed.
+
+    Its digest is then stored with them, and the note is familiar whether or not a kill lets it
+    be written. A committed note is left to `publish`: rewritten at each step, it would block git.
+    """
+    config = workspace.config
+    if config.commit_handoff:
+        return None
+    content = write_handoff(journal.state, config).encode()
+    on_disk = read_if_there(workspace.home.inside(config.handoff))
+    private = b""
+    if has_tasks(workspace.local):
+        from passdown.agents.tasks import live_section
+
+        private = live_section(workspace, journal.state, on_disk)
+    if on_disk == content + private:
+        return None
+    # Older releases know no private section, and go by the digest of the whole.
+    versions = [content, content + private, on_disk and public(on_disk), on_disk]
+    journal.memory.set(f"view {config.handoff}", [*map(view_digest, dict.fromkeys(versions))])
+    return content + private

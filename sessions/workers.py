@@ -1,0 +1,62 @@
+"""`status --all` and `heartbeat`: the sessions of every work tree."""
+
+from typing import Any
+
+from msgspec import Struct, field, structs
+
+from passdown.exports.status import Status
+from passdown.exports.team import write_workers
+from passdown.model.team import RunLoop, Worker
+from passdown.sessions import seats
+from passdown.sessions.briefing import status
+from passdown.store.workspace import Workspace
+from passdown.team import leases
+from passdown.team.hub.link import Link
+from passdown.team.sync import latest_board
+
+
+class TeamStatus(Status):
+    workers: list[Worker] = field(default_factory=list)
+    loops: list[RunLoop] = field(default_factory=list)
+    waiting_for_merge: dict[str, str | None] = field(default_factory=dict)  # Feature to branch.
+
+
+class Beat(Struct):
+    session: str | None
+
+
+def status_all(workspace: Workspace) -> TeamStatus:
+
+    with workspace.journal() as journal:
+        project = journal.state.project
+    link, interval = Link(workspace, workspace.config.hub), workspace.config.heartbeat_interval
+    board = latest_board(link, link.survey(project))
+    fields: dict[str, Any] = structs.asdict(status(workspace))
+    with workspace.journal() as journal:
+        waiting = leases.waiting(workspace, journal, board)
+    shown = [w for w in board.workers.values() if not (w.lost_to and w.is_quiet(interval))]
+    shown.sort(key=lambda worker: (worker.feature is None, worker.feature, worker.session))
+    for worker in shown:
+        worker.heartbeat_age = round(worker.heartbeat_age, 1)
+    found = TeamStatus(**fields, workers=shown, loops=board.loops, waiting_for_merge=waiting)
+    found.briefing = write_workers(found, shown, board.loops, waiting, interval)
+    return found
+
+
+def heartbeat(workspace: Workspace) -> Beat:
+    """It opens no session, since an idle project must stay silent."""
+    with workspace.journal() as journal:
+        project = journal.state.project
+        own = seats.only_one(seats.callers(workspace, journal, seats.here(workspace, journal)))
+    if own is None:
+        return Beat(None)
+    if own.presence:
+        own.presence.beat()
+    else:
+        with workspace.transaction() as tx:
+            tx.enter_session()
+    link = Link(workspace, workspace.config.hub)
+    if link.url:
+        link.deliver(project)
+    link.tell_if_replaced(project, own.id)
+    return Beat(own.id)

@@ -1,0 +1,149 @@
+"""The way of every command that writes: lock, adopt hand edits, run, store, tell the hub."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from passdown.model.event import Event
+from passdown.model.state import Session
+from passdown.model.text import counted, one_line
+from passdown.plans import known_views, watch
+from passdown.sessions import lifecycle, views
+from passdown.store.journal import Journal
+from passdown.store.workspace import Transaction, Workspace
+from passdown.team import coordination
+
+
+class ProjectWorkspace(Workspace):
+    @contextmanager
+    def transaction(
+        self, *, publish: bool = False, thorough: bool = False, adopt: bool = True
+    ) -> Iterator[Transaction]:
+        with self.journal(thorough=thorough or publish) as journal:
+            self.require_writable()
+            tx = _Transaction(self, journal)
+            _write_back_missing_files(self, journal)
+            _announce_new_names(self, journal)
+            adopted = (
+                [*_adopt_hand_edits(tx), *_follow_plans(tx, thorough or publish)] if adopt else []
+            )
+            if adopt and (thorough or publish):
+                post = coordination.collect_post(self, journal)
+                publish |= any(event.type.startswith("feature.") for event in post)
+            if publish:
+                tx.publish()
+            yield tx
+            stored = tx.store()
+        self.has_stored |= bool(stored)
+        coordination.after_write(self, adopted + stored)
+
+    @contextmanager
+    def current_journal(self) -> Iterator[Journal]:
+        if coordination.has_post(self):
+            with self.transaction(thorough=True):
+                pass
+        with self.journal() as journal:
+            _announce_new_names(self, journal)
+            tx, is_writable = _Transaction(self, journal), self.home.is_writable()
+            followed = _follow_plans(tx, thorough=False) if is_writable else []
+            # With a trunk, branches come and go between writes, and the note must follow them.
+            is_due = followed or (self.config.trunk and is_writable)
+            if is_due and not known_views.unfamiliar(self, journal).get(self.config.handoff):
+                tx.store()  # For the handoff note.
+            yield journal
+        if followed:
+            coordination.after_write(self, followed)
+
+    def _purge(self, journal: Journal) -> None:
+        from passdown.store.secrets.purge import purge
+        from passdown.team.signatures import trusted_redactions
+
+        redactions = trusted_redactions(self.git, journal)
+        purge(self.home, self.git, self.config, journal, redactions, self.tell)
+
+
+class _Transaction(Transaction):
+    def enter_session(self) -> Session:
+        return lifecycle.enter(self)
+
+    def join_session(self) -> None:
+        lifecycle.join(self)
+
+    def reenter_session(self, session: str) -> None:
+        lifecycle.reenter(self, session)
+
+    def record_commits(self, session: Session) -> None:
+        from passdown.sessions.closing import record_commits
+
+        record_commits(self, session)
+
+    def store(self) -> list[Event]:
+        self._sign()
+        # The wish to publish is stored with the events, so the next command can finish the job.
+        if self._publishes:
+            self.journal.memory.set("publish_due", True)
+        handoff = views.announce_handoff(self.workspace, self.journal)
+        stored = self.journal.commit()
+        with self.journal.after_storing():
+            for action in self.once_stored:
+                action()
+            if self.journal.memory.get("publish_due", bool, False):
+                self.staged = views.publish(self.workspace, self.journal)
+                self.journal.memory.set("publish_due", False)
+            if handoff is not None:
+                self.workspace.home.write(self.workspace.config.handoff, handoff, sync=False)
+        return stored
+
+    def _sign(self) -> None:
+        """Where signing is on, signs what only a person may do, or refuses it."""
+        if acts := self._acts:
+            from passdown.team.signatures import sign_acts
+
+            self._acts, git, tool = [], self.workspace.git, self.workspace.caller.tool
+            if signature := sign_acts(git, tool, self.state.project or "", acts):
+                self.execute(signature, whole=True)
+
+    def _require_lease(self, feature: str) -> None:
+        # The hub decides this under its own lock, on the board of that moment.
+        coordination.require_lease(self.workspace, self.journal, self.session, feature)
+
+
+def _follow_plans(tx: Transaction, thorough: bool) -> list[Event]:
+    if not (paths := watch.changed(tx.workspace, tx.journal, thorough=thorough)):
+        return []
+    from passdown.plans.followed import follow
+
+    follow(tx, paths)
+    return tx.journal.commit()
+
+
+def _announce_new_names(workspace: Workspace, journal: Journal) -> None:
+    state = journal.state
+    for key in state.renamed.keys() - journal.memory.get("renamed", list[str], []):
+        feature = state.features[key]
+        workspace.tell(
+            f"Two branches made {state.renamed[key]}, so the later one is {feature.id} now:"
+            f" {one_line(feature.description, 80)}"
+        )
+        journal.memory.set("renamed", [*state.renamed])
+
+
+def _write_back_missing_files(workspace: Workspace, journal: Journal) -> None:
+    if missing := journal.checkout.missing:
+        for name in missing:
+            journal.checkout.write_back(name)
+        workspace.tell(f"Restored {counted(len(missing), 'deleted journal file')}.")
+
+
+def _adopt_hand_edits(tx: Transaction) -> list[Event]:
+    """Stored on their own, so that they stand even if the command is then refused."""
+    strange = known_views.unfamiliar(tx.workspace, tx.journal)
+    if not strange:
+        return []
+    from passdown.plans import hand_edits
+
+    for path in known_views.committed(tx.workspace.config, tx.journal):
+        if strange.get(path, b"") is None and tx.state.project and not tx.workspace.config.trunk:
+            tx.workspace.tell(f"{path} is missing; the next publish writes it again.")
+    hand_edits.adopt(tx, strange)
+    known_views.remember(tx.journal, strange)
+    return tx.journal.commit()

@@ -1,0 +1,69 @@
+"""The commits that passdown makes of its own files."""
+
+import re
+
+from passdown.store.workspace import Workspace
+from passdown.system.git.command import GitFailed
+from passdown.system.git.repository import MessageRefused, Repository
+from passdown.system.places import CONFIG, FOLDER, JOURNAL, PLANS, read_text
+
+_MOST_NAMED = 100  # Files on one command line.
+
+
+def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
+    """Commits passdown's files alone. Where git will not, they wait for the next commit."""
+    if workspace.git.top is None or workspace.home.is_local:
+        return None
+    try:
+        paths = [*own_paths(workspace), *also]
+        messages = own_subjects(message, workspace.config.commit_format)
+        return commit_paths(workspace.git, messages, [], paths) if paths else None
+    except GitFailed as error:
+        advice = f" Set `commit_format` in {CONFIG}." if isinstance(error, MessageRefused) else ""
+        workspace.tell(f"Recorded, but the commit is pending. {error.cause}{advice}")
+        return None
+
+
+def own_paths(workspace: Workspace) -> list[str]:
+    """passdown's staged files, and its config. Naming the folder would make git reread it all."""
+    if workspace.home.is_local:
+        return []
+    plans = read_text(str(workspace.home.root / PLANS)).splitlines()
+    git, views = workspace.git, [*workspace.config.committed_views, *plans]
+    staged = git.staged(FOLDER, *(f":(literal){view}" for view in views))
+    if len(staged) > _MOST_NAMED:
+        staged = {own for own in (FOLDER, *views) if any(path.startswith(own) for path in staged)}
+    return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
+
+
+def commit_paths(
+    git: Repository, messages: list[str], users: list[str], own: list[str]
+) -> str | None:
+    """Commits under the first message that the hooks take. They are never skipped."""
+    message, *others = messages
+    try:
+        return git.commit(message, users + own)
+    except MessageRefused:
+        if not others:
+            raise
+        return commit_paths(git, others, users, own)
+    except GitFailed:
+        # pre-commit's formatters fail after they change a file. Nobody need review one of ours.
+        reformatted = git.unstaged(*own) - git.unstaged(CONFIG, JOURNAL) if own else None
+        if not reformatted:
+            raise
+        git.stage(sorted(reformatted))
+        return commit_paths(git, messages, users + own, [])
+
+
+# The subjects of commits, in a repository whose hooks may have rules about them.
+
+_CONVENTIONAL = ("chore: {subject}", "chore(passdown): {subject}", "docs: {subject}")
+
+
+def own_subjects(subject: str, commit_format: str) -> list[str]:
+    """For one of passdown's own commits: each is tried if a hook refuses the one before."""
+    plain = subject.replace(":", "").lower()
+    formats = [commit_format] if commit_format else _CONVENTIONAL
+    formatted = [re.sub(r"\{\w*\}", lambda _: plain, each) for each in formats]
+    return formatted if commit_format else [subject, *formatted]

@@ -1,1 +1,0 @@
-"""Everything that passdown asks of git."""

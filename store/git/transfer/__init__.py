@@ -1,1 +1,0 @@
-"""Moves commits and unfinished work between clones, as a bundle and patches."""

@@ -1,1 +1,0 @@
-"""The journal: a SQLite log, the files that git carries, and the state that they give."""

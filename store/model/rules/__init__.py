@@ -1,1 +1,0 @@
-"""The commands, each beside the rules that decide it."""

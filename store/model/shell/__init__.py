@@ -1,1 +1,0 @@
-"""Reads a shell line without running it."""

@@ -1,0 +1,1 @@
+"""Keeps secrets out of the journal, and takes out those that got in."""

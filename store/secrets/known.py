@@ -1,0 +1,110 @@
+"""The secrets that a project has at hand: in the environment, and in ignored `.env` files.
+
+A value that is known is masked wherever it stands, whatever it looks like. Tool-call hooks use this
+module, so git is imported and asked only once a text holds such a value.
+"""
+
+import os
+import re
+
+from passdown.model import masking
+from passdown.model.masking import masked_at, secrets_in, without_terminal_codes
+from passdown.system.places import FOLDER, read_text
+
+TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+SHORTEST = 8
+_MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
+
+_CUES = ("PASS", "_PW", "_PSK", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
+_ASSIGNMENT = (
+    r"""(?m)^[\ufeff \t]*(?:export +)?([\w.-]+) *= *"""
+    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?: +#.*)?\s*$)"""
+)
+# A setting such as `development`, `localhost:5432`, `./data` or `https://example.com/api`.
+_PLAIN = r"[A-Za-z _-]+|[\d.:]+|[~.]*/[\w./-]*|(?:\w+://)?[a-z.-]+(?::\d+)?(?:/[a-z\d./_-]*)?"
+
+
+class KnownSecrets:
+    """`folders` are searched for `.env` files, besides the root. `patterns` are the user's own."""
+
+    def __init__(
+        self, root: str, patterns: "Iterable[str]" = (), folders: "Iterable[str]" = ()
+    ) -> None:
+        self._root = root
+        self._patterns = list(patterns)
+        self._verdicts: dict[tuple[str, str, str], bool] = {}
+        # Each value with its name, and its file if it has one.
+        self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
+        for name, value in os.environ.items():
+            if any(cue in name.upper() for cue in _CUES) and not os.path.exists(value):
+                self._known |= {(line.strip(), name, "") for line in value.splitlines()}
+
+    def for_command(self, command: str) -> "KnownSecrets":
+        """A command can load a package's `.env` too, and set variables as in `TOKEN=... make`."""
+        packages = _subfolders(self._root)
+        known = KnownSecrets(self._root, self._patterns, packages + _subfolders(*packages))
+        known._known |= self._known
+        known._known |= {(command[a:b], "SECRET", "") for (a, b), _ in secrets_in(command)}
+        return known
+
+    def mask(self, text: str) -> str:
+        """As `masking.mask`, with the known values and the user's patterns too."""
+        text = without_terminal_codes(text)
+        spans = [span for span, _ in secrets_in(text)]
+        values = [known[0] for known in self._known if known[0] in text and self._counts(known)]
+        for pattern in [*map(re.escape, values), *self._patterns]:
+            spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
+        return masked_at(text, spans)
+
+    def _counts(self, known: tuple[str, str, str]) -> bool:
+        value, name, file = known
+        if len(value) >= SHORTEST and known not in self._verdicts:
+            is_secret = masking.is_secret_name(name) or (file and not _is_plain(value))
+            self._verdicts[known] = bool(is_secret) and not self._is_public(value, file)
+        return self._verdicts.get(known, False)
+
+    def _is_public(self, value: str, file: str) -> bool:
+        """Whether git has it, or will. A leak into passdown's own files makes nothing public."""
+        from pathlib import Path
+
+        from passdown.system.git.command import Git, GitFailed
+
+        git = Git(Path(self._root))
+        search = ("grep", "--cached", "-IFl", "-f", "-", "--", ":/", f":!{FOLDER}")
+        try:
+            if file and git.usable and git.ask("check-ignore", "--", file) is None:
+                return True
+            return git.usable and bool(git.run(*search, stdin=os.fsencode(value), ok=(0, 1)))
+        except GitFailed:
+            return False  # In doubt, it is masked.
+
+
+def _subfolders(*folders: str) -> list[str]:
+    entries = (entry for folder in folders for entry in _entries(folder))
+    found = (e.path for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False))
+    return [path for path in found if not path.endswith("node_modules")][:_MOST_FOLDERS]
+
+
+def _entries(folder: str) -> "list[os.DirEntry[str]]":
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _in_env_files(folder: str) -> "Iterator[tuple[str, str, str]]":
+    named = (e for e in _entries(folder) if e.name.startswith(".env") or e.name.endswith(".env"))
+    # Some password managers put a pipe here, and reading that would wait.
+    for file in (entry.path for entry in named if entry.is_file()):
+        for name, *values in re.findall(_ASSIGNMENT, read_text(file)):
+            value = "".join(values)
+            yield from ((line.strip(), name, file) for line in re.split(r"\n|\\n", value))
+            if "@" in value and (password := re.match(r"[\w+]+://[^/:@]*:([^/]+)@", value)):
+                yield password[1], "PASSWORD", file
+
+
+def _is_plain(value: str) -> bool:
+    return bool(re.fullmatch(_PLAIN, value)) and not masking.is_generated(value)

@@ -1,0 +1,259 @@
+"""What every use case works with: a project's folders, its git, its journal and the caller."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Self
+
+from msgspec import structs
+
+from passdown.model.config import Config
+from passdown.model.decide import Context, Intent, decide
+from passdown.model.errors import BadInput, EnvironmentFailed, Refused
+from passdown.model.event import Data, Event, Identity
+from passdown.model.marks import FeaturePassed
+from passdown.model.signatures import is_personal
+from passdown.model.state import Session, State
+from passdown.store.journal import Journal, lock, open_journal
+from passdown.store.secrets.known import KnownSecrets
+from passdown.system.config import load
+from passdown.system.disk import read_if_there
+from passdown.system.git import drivers
+from passdown.system.git.repository import Repository
+from passdown.system.home import Home
+from passdown.system.places import JOURNAL, SIGNERS
+from passdown.system.progress import Track
+
+
+class Workspace(ABC):
+    """A write also adopts hand edits, asks the hub and rewrites the views. Those subjects build on
+    this class, so `sessions/write_path.py` supplies the methods that bring them together.
+    """
+
+    def __init__(
+        self, folder: Path, caller: Identity, tell: Callable[[str], None], track: Track
+    ) -> None:
+        self.folder = folder.resolve()  # Where the caller stands, at or below the root.
+        self.home = Home.around(self.folder) if folder.is_dir() else Home(self.folder)
+        self.git = Repository(self.home.root)
+        self.caller = caller
+        self.tell = tell
+        self.track = track
+        self.has_stored = False  # Whether a command has recorded anything through this object.
+        self._loaded: tuple[bytes | None, Config] | None = None
+
+    @property
+    def config(self) -> Config:
+        """Follows the file, since a `Project` can outlive many edits of it."""
+        content = read_if_there(self.home.config)
+        if self._loaded is None or self._loaded[0] != content:
+            self._loaded = content, load(self.home, self.tell)
+        return self._loaded[1]
+
+    @property
+    def local(self) -> str:
+        """The local folder, in the form that the modules shared with hooks take."""
+        return str(self.home.local)
+
+    def secrets(self) -> KnownSecrets:
+        """Those at hand now: a `Project` can outlive a variable or a `.env` file."""
+        return KnownSecrets(str(self.home.root), self.config.mask, [str(self.folder)])
+
+    def require_project(self) -> Config:
+        """Raises unless passdown is set up here, with a config that can be read."""
+        return self.config
+
+    def move_home_here(self) -> None:
+        """Makes the caller's folder the root, for a project that is about to be set up there."""
+        self.home, self.git, self._loaded = Home(self.folder), Repository(self.folder), None
+
+    def in_session(self, session: str) -> Self:
+        """The same workspace, for a caller that names this session."""
+        caller = structs.replace(self.caller, session=session)
+        return type(self)(self.folder, caller, self.tell, self.track)
+
+    @contextmanager
+    def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
+        """The journal, locked and caught up. To add events, use `transaction` instead.
+
+        `thorough` looks at every file of a large journal, not only at folders that changed.
+        In a read-only folder this works on a copy in memory.
+        """
+        with _explaining(self.home):
+            config = self.require_project()
+        scratch = not self.home.is_writable()
+        with self.locked(), self.opened(thorough=thorough, scratch=scratch) as journal:
+            if self.git.usable:
+                known = journal.memory.get("git", str, "")
+                journal.memory.set("git", self.git.require_supported(known))
+            if not damaged_ok:
+                journal.require_intact()
+            if not (scratch or self.home.is_local):
+                self._install_merge_drivers(journal, config)
+            if journal.is_purge_due and not (scratch or journal.checkout.damaged):
+                self._purge(journal)
+            yield journal
+            journal.commit()
+
+    @abstractmethod
+    def transaction(
+        self, *, publish: bool = False, thorough: bool = False, adopt: bool = True
+    ) -> AbstractContextManager["Transaction"]:
+        """What the block records is stored when it ends, or not at all if it raises."""
+
+    @abstractmethod
+    def current_journal(self) -> AbstractContextManager[Journal]:
+        """The journal for a reader, once it has caught up with its plans and with verdicts."""
+
+    @abstractmethod
+    def _purge(self, journal: Journal) -> None:
+        """Carries out the redactions that have become visible."""
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The journal's lock alone, for those who look at its files without opening it."""
+        with _explaining(self.home), lock(self.home):
+            yield
+
+    def opened(self, *, thorough: bool, scratch: bool) -> AbstractContextManager[Journal]:
+        """The journal, for those who hold the lock already."""
+        return open_journal(
+            self.home, self.git, self.tell, self.track, thorough=thorough, scratch=scratch
+        )
+
+    @property
+    def is_off_trunk(self) -> bool:
+        trunk = self.config.trunk
+        return bool(trunk) and self.git.top is not None and self.git.branch() != trunk
+
+    def kept_as_they_are(self, paths: list[str]) -> set[str]:
+        """Those that passdown must not write: the views off the trunk, and in a local project
+        all that git tracks.
+        """
+        if self.is_off_trunk and not self.home.is_local:
+            return set(paths).intersection(self.config.committed_views)
+        if not (paths and self.home.is_local and self.git.usable):
+            return set()
+        return self.git.indexed(*(f":(literal){path}" for path in paths))
+
+    def require_writable(self) -> None:
+        self.home.inside(JOURNAL)
+        if not self.home.is_writable():
+            cause = f"Cannot record anything: {self.home.local} is read-only."
+            raise EnvironmentFailed(cause, "Mend the permissions, then try again.")
+
+    def _install_merge_drivers(self, journal: Journal, config: Config) -> None:
+        if journal.memory.get("drivers", list[str], []) == drivers.stamp(self.git, config):
+            return
+        if drivers.install(self.git, [self.home.inside(view) for view in config.views]):
+            journal.memory.set("drivers", drivers.stamp(self.git, config))
+            journal.commit()
+
+
+class Transaction(ABC):
+    """One command's events: decided by the model, stored together, then shown in the views."""
+
+    def __init__(self, workspace: Workspace, journal: Journal) -> None:
+        self.workspace = workspace
+        self.journal = journal
+        self.actor = workspace.caller.actor
+        self.session: str | None = None  # New events belong to it.
+        self.once_stored: list[Callable[[], None]] = []
+        self.staged = False  # After a publish: whether git took it.
+        self._publishes = False
+        self._acts: list[Event] = []  # What only a person may do.
+        self._has_signers = (workspace.home.root / SIGNERS).exists()
+        self._mask = workspace.secrets().mask
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    def execute(
+        self,
+        command: Intent,
+        *,
+        session: str | None = None,
+        whole: bool = False,
+        by_hand: bool = False,
+    ) -> list[Event]:
+        """Has the model decide, and adds the facts to the journal. Nothing else makes an event.
+
+        `session` is for a command on behalf of another than the caller's. `whole` and `by_hand`
+        say that the command's words come from an adopted file, or from an edit of a view.
+        """
+        facts = decide(self.state, command, self._context(session or self.session, by_hand))
+        for fact in facts:
+            if isinstance(fact, FeaturePassed) and not whole:
+                self._require_lease(fact.feature)
+        session = session or self.session
+        return [self._append(fact, session, whole, whole or by_hand) for fact in facts]
+
+    def _append(self, fact: Data, session: str | None, whole: bool, from_file: bool) -> Event:
+        is_act = is_personal(self.state, fact, by_agent=self.actor.agent, from_file=from_file)
+        is_noted = from_file and self._has_signers and fact.TYPE.startswith("feature.")
+        actor = structs.replace(self.actor, from_file=is_noted)
+        event = self.journal.append(fact, session, actor, whole, self._mask)
+        if is_act:
+            self._acts.append(event)
+        return event
+
+    def objection(self, command: Intent, *, by_hand: bool = False) -> str:
+        """Why the model would refuse a command, if it would. Nothing is recorded."""
+        try:
+            decide(self.state, command, self._context(self.session, by_hand))
+        except (Refused, BadInput) as refusal:
+            return refusal.cause
+        return ""
+
+    def _context(self, session: str | None, by_hand: bool) -> Context:
+        config, worktree = self.workspace.config, self.workspace.home.worktree
+        if self._has_signers and config.plan_changes == "anyone":  # An agent can edit the config.
+            config = structs.replace(config, plan_changes="human")
+        return Context(self.actor, config, session, worktree, by_hand, mask=self._mask)
+
+    def name_model(self, model: str | None) -> None:
+        self.actor = structs.replace(self.actor, model=self.actor.model or model)
+
+    def publish(self) -> None:
+        """Asks for a publish when the block ends."""
+        self._publishes = True
+
+    @abstractmethod
+    def enter_session(self) -> Session:
+        """The caller's session, to which new events belong. With none open, one begins."""
+
+    @abstractmethod
+    def join_session(self) -> None:
+        """Attributes an agent's events to its session, if it has one. This opens none."""
+
+    @abstractmethod
+    def reenter_session(self, session: str) -> None:
+        """Goes back into a session after a long command, unless it was closed meanwhile."""
+
+    @abstractmethod
+    def record_commits(self, session: Session) -> None:
+        """Records the commits that plain git has made since the session began."""
+
+    @abstractmethod
+    def store(self) -> list[Event]:
+        """Signs and commits the new events, and then brings the views up to date."""
+
+    @abstractmethod
+    def _require_lease(self, feature: str) -> None:
+        """Refuses the pass of a feature that another worker holds."""
+
+
+@contextmanager
+def _explaining(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except MemoryError:
+        raise EnvironmentFailed("There is not enough memory.", "Free some and try again.") from None
+    except OSError as error:
+        cause = f"Cannot use {error.filename or home.root}: {error.strerror or error}."
+        remedy = "Free some space or mend the permissions, then try again."
+        raise EnvironmentFailed(cause, remedy) from error

@@ -1,0 +1,1 @@
+"""git, processes, the disk, the clock and the config file."""

@@ -1,0 +1,256 @@
+"""The index, as `git ls-files -v --stage -z` lists it, and as it would be with changes staged."""
+
+import os
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from datetime import datetime
+from hashlib import sha256
+from operator import itemgetter
+from pathlib import Path
+from stat import S_ISLNK, S_ISREG, S_IXUSR
+from typing import TYPE_CHECKING, NamedTuple
+
+from passdown.model.config import Config
+from passdown.system.git.command import split_paths
+from passdown.system.git.hashes import hash_content, hash_files
+from passdown.system.git.repository import Repository
+from passdown.system.places import FOLDER, PLANS, read_text
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+
+Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
+
+PROGRAM, LINK = "100755", "120000"
+
+_FEW = 500  # Beyond this many changes, sorting all rows is quicker than finding each one's place.
+
+
+class IndexListing:
+    def __init__(self, output: bytes) -> None:
+        # Each row is `tag mode id stage<tab>path`, in order of path. Nearly all are plain files.
+        listing = (b"\0" + output).replace(b"\0H 100644 ", b"\0")
+        odd = re.findall(r"\0(\w) (\d{6}) (\w+) \d\t([^\0]*)", os.fsdecode(listing))
+        self._rows = re.sub(rb"\0\w \d{6} ", b"\0", listing).split(b"\0")[1:-1]
+        self.modes = {path: mode for _, mode, _, path in odd if mode in (PROGRAM, LINK)}
+        # git does not look at these. A skipped file may rightly be absent.
+        self.assumed: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag == "h"}
+        self.skipped: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag in "Ss"}
+
+    def fingerprint(self, changed: Blobs) -> str:
+        """Of content alone, so modes are left out."""
+        lines = [f"{blob} 0\t{path}" if blob else "" for path, blob in changed.items()]
+        new = dict(zip(_encoded(changed), _encoded(lines), strict=True))
+        if len(new) > _FEW:
+            kept = [(name, row) for row in self._rows if (name := _path(row)) not in new]
+            rows = [row for _, row in sorted([*kept, *new.items()], key=itemgetter(0)) if row]
+        else:
+            rows = self._rows.copy()
+            for name, row in new.items():
+                place = slice(
+                    bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path)
+                )
+                rows[place] = [row] if row else []
+        return sha256(b"\0".join(rows)).hexdigest()
+
+
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    """All in one call, which is many times quicker."""
+    return os.fsencode("\0".join([*texts, ""])).split(b"\0")[:-1]
+
+
+def _path(row: bytes) -> bytes:
+    return row.partition(b"\t")[2]
+
+
+# The code as it stands: what is uncommitted, and a fingerprint of all of it.
+#
+# "Code" is every tracked or unignored file but passdown's own. Files are named by their git blob
+# ids, so the index answers for unchanged ones, and a commit changes nothing. No object is written.
+
+BlobPairs = dict[str, tuple[str | None, str | None]]  # By path: before and now.
+
+_EVERY_CHANGE = ("--no-renames", "--ignore-submodules=none")
+# With no git there are no ignore rules, and these hold no code.
+_NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
+
+
+class _Listing(NamedTuple):
+    fingerprint: str
+    modes: str
+    overlooked: BlobPairs
+
+
+class Code:
+    """One look at the work tree. Make a new one to look again."""
+
+    def __init__(self, git: Repository, config: Config) -> None:
+        self._git = git
+        self._config = config
+        self._own = [*config.views, *read_text(str(git.root / PLANS)).splitlines()]
+        own = [f":(exclude,literal){path}" for path in (FOLDER, *self._own)]
+        own.append(f":(exclude,glob)**/{FOLDER}/**")  # Another project's, in a monorepo.
+        self.pathspec = [".", *own, *(f":(exclude){glob}" for glob in config.not_code)]
+        # Not `cached_property`: in Python 3.11 all instances share its lock, and submodules nest.
+        self._flags: dict[str, str] | None = None
+        self._uncommitted: Blobs | None = None
+        self._ignored: list[str] = []
+        self._stats: dict[str, os.stat_result] = {}
+        self._listing: _Listing | None = None
+
+    @property
+    def uncommitted(self) -> Blobs:
+        """Every file that differs from HEAD."""
+        if self._uncommitted is None:
+            self._uncommitted = self._blobs(sorted(self._status()))
+        return self._uncommitted
+
+    @property
+    def changes(self) -> Blobs:
+        """The same, with paths that an event can hold."""
+        return {printable(path): blob for path, blob in self.uncommitted.items()}
+
+    @property
+    def fingerprint(self) -> str:
+        """The hash of the index's listing, as it would be with every change staged."""
+        return self._look().fingerprint
+
+    @property
+    def modes(self) -> str:
+        """A hash of which files can be run, and which are links."""
+        return self._look().modes
+
+    @property
+    def overlooked(self) -> BlobPairs:
+        """Changed files that git was told to overlook, with their blob ids in the index and now."""
+        return self._look().overlooked
+
+    def ignored(self) -> list[str]:
+        """What git ignores. An ignored folder stands for all in it, and ends in a slash."""
+        self._status()
+        return self._ignored
+
+    def _look(self) -> _Listing:
+        if self._listing is None:
+            self._listing = self._read_listing()
+        return self._listing
+
+    def _read_listing(self) -> _Listing:
+        index = IndexListing(self._index_listing() if self._git.usable else b"")
+        changed = self.uncommitted if self._git.usable else self._blobs(self._walk())
+        present = {p: b for p, b in index.skipped.items() if os.path.lexists(self._git.root / p)}
+        indexed = index.assumed | present
+        now = {p: blob for p, blob in self._blobs(list(indexed)).items() if blob != indexed[p]}
+        changed = changed | now
+        modes = ascii(sorted(self._with_modes_on_disk(index.modes, changed).items())).encode()
+        overlooked: BlobPairs = {path: (indexed[path], blob) for path, blob in now.items()}
+        return _Listing(index.fingerprint(changed), sha256(modes).hexdigest()[:16], overlooked)
+
+    def _with_modes_on_disk(self, indexed: dict[str, str], changed: Blobs) -> dict[str, str]:
+        stats = self._stats
+        # Links have this bit too.
+        found = {p: s.st_mode for p, s in stats.items() if s.st_mode & S_IXUSR and p in changed}
+        programs = {path for path, mode in found.items() if S_ISREG(mode)}
+        known = {
+            p for p, mode in indexed.items() if mode == PROGRAM and p in changed and p in stats
+        }
+        if programs != known and self._git.ask("config", "--type=bool", "core.fileMode") == "false":
+            programs = known  # This file system cannot tell, so a commit would keep the index's.
+        kept = {path: mode for path, mode in indexed.items() if path not in changed}
+        links = {path: LINK for path, mode in found.items() if S_ISLNK(mode)}
+        return kept | links | dict.fromkeys(programs, PROGRAM)
+
+    def unstaged(self) -> Blobs:
+        """Tracked files that differ from the index: a quick look, for before a check."""
+        if not self._git.usable:
+            return {}
+        options = ("--name-only", "--relative", "-z", *_EVERY_CHANGE)
+        names = self._git.run("diff-files", *options, "--", *self.pathspec)
+        return self._blobs(split_paths(names))
+
+    def changed_since_look(self, before: Blobs) -> list[str]:
+        """Tracked files whose content has changed since `unstaged` returned `before`."""
+        now = {p: self.uncommitted[p] for p, flags in self._status().items() if flags[1] in "MD"}
+        return sorted(path for path in now if path not in before or before[path] != now[path])
+
+    def touched_since(self, at: str) -> list[str]:
+        """Uncommitted files that were written after an event's time, or deleted at any."""
+        moment = datetime.fromisoformat(at).timestamp()
+        files = {path: self._git.root / path for path in self.uncommitted}
+        return [path for path, f in files.items() if not f.exists() or f.stat().st_mtime > moment]
+
+    def changed_since_commit(self, commit: str | None) -> BlobPairs:
+        """Blob ids in that commit and now, for each file that differs."""
+        if not self._git.usable:
+            return {}
+        before: Blobs = dict.fromkeys(self._status())
+        if commit := self._git.commit_id(commit or "HEAD"):
+            options = ("--raw", "--no-abbrev", *_EVERY_CHANGE, "--relative", "-z")
+            rows = split_paths(self._git.run("diff-index", *options, commit, "--", *self.pathspec))
+            for entry, path in zip(rows[::2], rows[1::2], strict=True):
+                blob = entry.split()[2]
+                before[path] = blob if blob.strip("0") else None
+        now = self._blobs(sorted(before.keys() - self.uncommitted.keys())) | self.uncommitted
+        return {
+            path: (before[path], now[path]) for path in sorted(now) if before[path] != now[path]
+        }
+
+    def _index_listing(self) -> bytes:
+        """This and the status both take a while in a large repository, so they run side by side."""
+        status = self._start_status() if self._flags is None else None
+        listing = self._git.run("ls-files", "-v", "--stage", "-z", "--", *self.pathspec)
+        self._status(status)
+        return listing
+
+    def _start_status(self) -> "Popen[bytes]":
+        options = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching")
+        return self._git.start("status", *options, *_EVERY_CHANGE, "--", *self.pathspec)
+
+    def _status(self, started: "Popen[bytes] | None" = None) -> dict[str, str]:
+        """The two status letters of each path."""
+        if self._flags is None and self._git.usable:
+            output, prefix = self._git.finish(started or self._start_status()), self._git.prefix
+            rows = [(row[3:].removeprefix(prefix), row[:2]) for row in split_paths(output)]
+            self._flags = {path.rstrip("/"): flags for path, flags in rows if flags != "!!"}
+            self._ignored = [path for path, flags in rows if flags == "!!"]
+        return self._flags or {}
+
+    def _blobs(self, paths: list[str]) -> Blobs:
+        root, plain = str(self._git.root), {}
+        blobs: Blobs = dict.fromkeys(paths)
+        for path in paths:
+            try:
+                self._stats[path] = stat = os.lstat(f"{root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            if S_ISREG(stat.st_mode):
+                plain[path] = stat
+            elif S_ISLNK(stat.st_mode):
+                blobs[path] = hash_content(self._git, os.fsencode(os.readlink(f"{root}/{path}")))
+            else:
+                blobs[path] = self._nested_repository(Path(root, path))
+        return blobs | hash_files(self._git, plain)
+
+    def _nested_repository(self, folder: Path) -> str | None:
+        """A submodule counts as its commit, or as its content while it holds changes."""
+        if not (folder / ".git").exists():
+            return None
+        nested = Code(Repository(folder), Config())
+        return nested.fingerprint if nested.uncommitted else nested._git.head()
+
+    def _walk(self) -> list[str]:
+        from fnmatch import fnmatch
+
+        paths = []
+        for folder, subfolders, names in os.walk(self._git.root):
+            subfolders[:] = [name for name in subfolders if name not in _NEVER_CODE]
+            paths += [Path(folder, name).relative_to(self._git.root).as_posix() for name in names]
+        left_out = [*self._own, *(f"{path}/*" for path in self._own), *self._config.not_code]
+        return [path for path in paths if not any(fnmatch(path, glob) for glob in left_out)]
+
+
+def printable(path: str) -> str:
+    """A path that can be stored in an event, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")

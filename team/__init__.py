@@ -1,0 +1,1 @@
+"""Several workers and a person in charge: the hub, leases, the inbox and signatures."""

@@ -1,0 +1,155 @@
+"""What can be asked of a hub. Heavy: it imports SQLAlchemy."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from passdown.model.errors import Refused
+from passdown.model.event import Event, Fact
+from passdown.model.team import DISMISSED, Board
+from passdown.store.work_trees import CHUNK, Tree, sound
+from passdown.system.progress import Track, untracked
+from passdown.team.hub import ledger
+from passdown.team.hub.database import Database
+from passdown.team.hub.ledger import Ledger, erase
+from passdown.team.hub.survey import Survey
+
+T = TypeVar("T")
+
+
+class Hub:
+    def __init__(self, address: str, base: str = ".") -> None:
+        self._database = Database(address, base)
+        self.name = self._database.name
+        self.sent = 0  # Events that the hub lacked and now has.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    # Writing
+
+    def exchange(self, survey: Survey, decide: Callable[[Board], T]) -> T:
+        """Sends a clone's news, and lets `decide` change the board while nobody else can.
+
+        The events go first, so no lease is seen to end before the pass that ended it is seen.
+        """
+        counted, reports = self._send_news(survey), survey.workers
+        refusal = None
+        with self._database.writing(survey.project) as connection:
+            book, now = Ledger(connection, survey.project), self._database.now(connection)
+            board = book.board(now, without_loops_of=survey.origin)
+            board.counted = counted
+            survey.update(board, book.ended({*board.workers, *(w.session for w in reports)}))
+            survey.forget_abandoned_passes(board)
+            try:
+                decision = decide(board)
+            except Refused as error:  # The news stands all the same.
+                refusal = error
+            book.save_workers(board, now)
+            book.save_loops(survey.origin, survey.loops, now)
+            survey.remember(board)
+        with suppress(OSError):
+            survey.spool.drop_what_was_read()
+        if refusal:
+            raise refusal
+        return decision
+
+    def send_log(self, survey: Survey, tree: Tree, after: int = 0, track: Track = untracked) -> int:
+        """Each chunk is stored with its cursor, so a send that is cut resumes. Returns that row."""
+        for rows in track(tree.ids_after(after), f"Sending {tree.home.root.name}", None):
+            with self._database.writing(survey.project) as connection:
+                book = Ledger(connection, survey.project)
+                lacking = book.lacking([id for _, id in rows])
+                new = tree.get(lacking)
+                book.add(new, survey.origin)
+                if tree.trouble:  # What could not be read is tried again next time.
+                    continue
+                book.set_cursor(tree.name, rows[-1])
+            self.sent += len(new)
+            after = rows[-1][0]
+        return after
+
+    def send(self, survey: Survey, events: list[Event]) -> None:
+        for start in range(0, len(events), CHUNK):
+            chunk = {event.id: event for event in events[start : start + CHUNK]}
+            with self._database.writing(survey.project) as connection:
+                book = Ledger(connection, survey.project)
+                new = [chunk[id] for id in book.lacking(chunk.keys())]
+                book.add(new, survey.origin)
+            self.sent += len(new)
+
+    def dismiss(self, project: str, name: str) -> bool:
+        """Stops watching a session or a loop, and frees its lease. False if there is none."""
+        with self._database.writing(project) as connection:
+            book, now = Ledger(connection, project), self._database.now(connection)
+            board = book.board(now)
+            if name not in board.workers:
+                return book.dismiss_loop(name)
+            board.workers[name].lost_to = board.workers[name].lost_to or DISMISSED
+            book.save_workers(board, now)
+            return True
+
+    def _send_news(self, survey: Survey) -> dict[str, int]:
+        with self._database.reading(may_create=True) as connection:
+            cursors = Ledger(connection, survey.project).cursors() if connection else {}
+        self.send(survey, survey.spooled)
+        counted = {}
+        for tree in survey.trees:
+            seq, event = cursors.get(tree.name, (0, ""))
+            # After a rebuild the rows are numbered anew, and the whole log is compared.
+            after = seq if seq and tree.has(seq, event) else 0
+            counted[tree.name] = self.send_log(survey, tree, after) if tree.project else 0
+        return counted
+
+    # Reading. These need no right to write.
+
+    def board(self, project: str, without_loops_of: str = "") -> Board:
+        with self._database.reading() as connection:
+            if connection is None:
+                return Board()
+            book = Ledger(connection, project)
+            board = book.board(self._database.now(connection), without_loops_of)
+            board.take_in([], book.ended(board.workers.keys()))
+            return board
+
+    def projects(self) -> dict[str, str]:
+        with self._database.reading() as connection:
+            return ledger.projects(connection) if connection else {}
+
+    def project_of(self, tree: Tree) -> str | None:
+        with self._database.reading() as connection:
+            return ledger.project_of(connection, tree.name) if connection else None
+
+    def count(self, project: str) -> int:
+        with self._database.reading() as connection:
+            return Ledger(connection, project).count() if connection else 0
+
+    def results(self, project: str, batch: str) -> list[Event]:
+        with self._database.reading() as connection:
+            return list(Ledger(connection, project).results(batch)) if connection else []
+
+    def events_of(self, project: str, kinds: Collection[type[Fact]]) -> list[Event]:
+        with self._database.reading() as connection:
+            return Ledger(connection, project).events_of(kinds) if connection else []
+
+    def events(self, project: str, known: Collection[str] = ()) -> Iterator[list[Event]]:
+        """In chunks, and in no useful order. One that is not what its id says is left out."""
+        after: str | None = ""
+        while after is not None:
+            with self._database.reading() as connection:
+                if connection is None:
+                    return
+                rows, after = Ledger(connection, project).events_after(after)
+            yield list(sound(row for row in rows if row[0] not in known))
+
+    def erase(self, survey: Survey, swapped: Mapping[str, Event], spellings: list[str]) -> None:
+        """Takes a redacted text out, and puts the replacements in place of their events."""
+        with self._database.writing(survey.project) as connection:
+            erase(connection, survey.project, survey.origin, swapped, spellings)
+        self._database.vacuum()

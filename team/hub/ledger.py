@@ -1,0 +1,280 @@
+"""One project's part of the hub, within one transaction. The same SQL serves both databases."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import groupby
+from typing import Any, TypeVar
+
+from msgspec import json, structs
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from passdown.model.errors import HubFailed
+from passdown.model.event import Event, Fact
+from passdown.model.files import ProjectCreated
+from passdown.model.masking import MASK
+from passdown.model.sessions import BATCHES_KEPT, ResultStored
+from passdown.model.state import Batch
+from passdown.model.team import (
+    MERGE_SECONDS,
+    Board,
+    BranchMark,
+    RunLoop,
+    Worker,
+    marks_of,
+    standings,
+)
+from passdown.model.verdicts import DOCKET_FACTS, Docket
+from passdown.store.work_trees import CHUNK, sound
+from passdown.system import clock
+from passdown.team.hub import schema
+
+T = TypeVar("T")
+Cursor = tuple[int, str]  # A row of a work tree's log, and the event in it.
+
+MAX_NAME_BYTES = 1000  # PostgreSQL indexes no row of more than some 2,700.
+_SAME_BEAT = 0.25  # Seconds. Reports of one heartbeat differ by the time that they took.
+
+events, workers, results = schema.events.c, schema.workers.c, schema.results.c
+
+
+def projects(connection: Connection) -> dict[str, str]:
+    """The name of each project on the hub, by its id."""
+    query = select(events.id, events.line).where(
+        events.type == "project.created", events.project == events.id
+    )
+    created = sound(_lines(connection, query))
+    return {e.id: e.data.name for e in created if isinstance(e.data, ProjectCreated)}
+
+
+def project_of(connection: Connection, source: str) -> str | None:
+    """The project of the log that this work tree once sent."""
+    cursors = schema.cursors.c
+    found: str | None = connection.scalar(select(cursors.project).where(cursors.source == source))
+    return found
+
+
+class Ledger:
+    def __init__(self, connection: Connection, project: str) -> None:
+        self.connection = connection
+        self._project = project
+        self._stored: dict[str, tuple[float, str]] = {}  # Each worker's row, as `board` read it.
+
+    # Events
+
+    def cursors(self) -> dict[str, Cursor]:
+        return {row.source: (row.seq, row.event) for row in self._rows(schema.cursors)}
+
+    def set_cursor(self, source: str, cursor: Cursor) -> None:
+        self._delete(schema.cursors, schema.cursors.c.source == source)
+        self._insert(schema.cursors, [{"source": source, "seq": cursor[0], "event": cursor[1]}])
+
+    def lacking(self, ids: Collection[str]) -> set[str]:
+        query = select(events.id).where(events.project == self._project, events.id.in_(ids))
+        return set(ids) - set(self.connection.scalars(query))
+
+    def add(self, new: Collection[Event], origin: str) -> None:
+        """Takes events that the hub lacks."""
+        self._insert(
+            schema.events,
+            [
+                {
+                    "id": event.id,
+                    "type": _name(event.type),
+                    "session": event.session and _name(event.session),
+                    "line": event.line,
+                }
+                for event in new
+            ],
+        )
+        marked = [(event.id, marks) for event in new if (marks := marks_of(event, origin))]
+        self._insert(schema.marks, [{"event": e, "marks": _encode(m)} for e, m in marked])
+        stored = [(e, e.data) for e in new if isinstance(e.data, ResultStored)]
+        stored.sort(key=lambda pair: (pair[1].batch, pair[0].at, pair[0].clock))
+        for batch, items in groupby(stored, lambda pair: pair[1].batch):
+            self._add_results(_name(batch), list(items))
+
+    def count(self) -> int:
+        query = select(func.count()).where(events.project == self._project)
+        return self.connection.scalar(query) or 0
+
+    def events_after(self, id: str) -> tuple[list[tuple[str, bytes]], str | None]:
+        """One chunk of ids and lines in the order of the ids, and where the next one begins."""
+        query = select(events.id, events.line).where(events.project == self._project)
+        query = query.where(events.id > id).order_by(events.id).limit(CHUNK)
+        rows = _lines(self.connection, query)
+        return rows, rows[-1][0] if len(rows) == CHUNK else None
+
+    def events_of(self, kinds: Collection[type[Fact]]) -> list[Event]:
+        query = select(events.id, events.line).where(events.project == self._project)
+        query = query.where(events.type.in_([kind.TYPE for kind in kinds]))
+        return list(sound(_lines(self.connection, query)))
+
+    def results(self, batch: str) -> Iterator[Event]:
+        same_event = (events.project == results.project) & (events.id == results.event)
+        query = select(events.id, events.line).join_from(schema.results, schema.events, same_event)
+        query = query.where(results.project == self._project, results.batch == batch)
+        yield from sound(_lines(self.connection, query))
+
+    def _add_results(self, batch: str, items: list[tuple[Event, ResultStored]]) -> None:
+        keys = {_name(fact.key) for _, fact in items}
+        known = self._rows(schema.results, results.batch == batch, results.key.in_(keys))
+        rows = [{"batch": batch, "key": _name(f.key), "event": e.id} for e, f in items]
+        self._insert(schema.results, rows)
+        this_batch = schema.batches.c.batch == batch
+        old = next(iter(self._rows(schema.batches, this_batch)), None)
+        last_at, last_key = _name(items[-1][0].at), _name(items[-1][1].key)
+        if old and old.last_at > last_at:
+            last_at, last_key = old.last_at, old.last_key
+        totals = [fact.total for _, fact in items if fact.total and 0 < fact.total < 2**62]
+        summary = {
+            "batch": batch,
+            "done": (old.done if old else 0) + len(keys - {row.key for row in known}),
+            "total": totals[-1] if totals else old and old.total,
+            "last_key": last_key,
+            "last_at": last_at,
+        }
+        self._delete(schema.batches, this_batch)
+        self._insert(schema.batches, [summary])
+
+    # The board
+
+    def board(self, now: float, without_loops_of: str = "") -> Board:
+        marks, since = self._marks(), clock.ago(MERGE_SECONDS)
+        board = Board(standings=standings(marks, since), batches=self._batches())
+        heeded = {verdict for mark in marks for verdict in mark.heeded}
+        board.docket = Docket.of(self.events_of(DOCKET_FACTS), heeded, since)
+        query = select(workers.session, workers.beat_at, workers.details)
+        query = query.where(workers.project == self._project)
+        for session, beat_at, details in self.connection.execute(query):
+            self._stored[session] = (beat_at, details)
+            board.workers[session] = worker = _decode(details, Worker)
+            worker.heartbeat_age = max(0, now - beat_at)
+        for row in self._rows(schema.loops, schema.loops.c.clone != without_loops_of):
+            for loop in _decode(row.loops, list[RunLoop]):
+                loop.heartbeat_age += max(0, now - row.reported_at)
+                board.loops.append(loop)
+        return board
+
+    def ended(self, sessions: Collection[str]) -> set[str]:
+        query = select(events.session).where(events.project == self._project)
+        query = query.where(events.type == "session.ended", events.session.in_(sessions))
+        return set(self.connection.scalars(query))
+
+    def save_workers(self, board: Board, now: float) -> None:
+        """Writes the rows that differ from those that `board` read."""
+        stale, rows = self._stored.keys() - board.workers.keys(), []
+        for session, worker in board.workers.items():
+            beat_at = now - worker.heartbeat_age
+            details = _encode(structs.replace(worker, heartbeat_age=0))
+            old_beat, old_details = self._stored.get(session, (0, ""))
+            if details != old_details or abs(beat_at - old_beat) > _SAME_BEAT:
+                stale.add(session)
+                lease = worker.lease and _name(worker.lease)
+                rows.append(
+                    {"session": session, "lease": lease, "beat_at": beat_at, "details": details}
+                )
+        if stale:
+            self._delete(schema.workers, workers.session.in_(stale))
+        self._insert(schema.workers, rows)
+
+    def save_loops(self, clone: str, loops: list[RunLoop], now: float) -> None:
+        self._delete(schema.loops, schema.loops.c.clone == clone)
+        row = {"clone": clone, "reported_at": now, "loops": _encode(loops)}
+        self._insert(schema.loops, [row] if loops else [])
+
+    def dismiss_loop(self, id: str) -> bool:
+        for row in self._rows(schema.loops):
+            loops = _decode(row.loops, list[RunLoop])
+            if any(loop.id == id for loop in loops):
+                self.save_loops(row.clone, [x for x in loops if x.id != id], row.reported_at)
+                return True
+        return False
+
+    def _marks(self) -> list[BranchMark]:
+        marks = schema.marks.c
+        rows = self.connection.scalars(select(marks.marks).where(marks.project == self._project))
+        lists = _decode(f"[{','.join(rows.all())}]", list[list[BranchMark]])
+        return [mark for marks in lists for mark in marks]
+
+    def _batches(self) -> dict[str, Batch]:
+        batches = schema.batches.c
+        query = select(schema.batches).where(batches.project == self._project)
+        rows = self.connection.execute(query.order_by(batches.last_at.desc()).limit(BATCHES_KEPT))
+        return {row.batch: Batch(row.done, row.last_key, row.total) for row in rows.all()[::-1]}
+
+    def _rows(self, table: Table, *tests: ColumnElement[bool]) -> list[Row[Any]]:
+        query = select(table).where(table.c.project == self._project, *tests)
+        return list(self.connection.execute(query).all())
+
+    def _insert(self, table: Table, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self.connection.execute(insert(table), [r | {"project": self._project} for r in rows])
+
+    def _delete(self, table: Table, test: ColumnElement[bool]) -> None:
+        self.connection.execute(delete(table).where(table.c.project == self._project, test))
+
+
+def _lines(connection: Connection, query: Executable) -> list[tuple[str, bytes]]:
+    return [(id, line) for id, line in connection.execute(query)]
+
+
+def _name(text: str) -> str:
+    """Fit for an index. One odd event from elsewhere must not stop all that come behind it."""
+    return text.replace("\0", "").encode()[:MAX_NAME_BYTES].decode(errors="ignore")
+
+
+def _encode(value: object) -> str:
+    return json.encode(value).decode()
+
+
+def _decode(text: str, kind: type[T]) -> T:
+    try:
+        return json.decode(text, type=kind)
+    except (ValueError, TypeError) as error:
+        raise HubFailed(f"The hub holds a damaged row: {error}.") from None
+
+
+# Takes a redacted text out of the hub.
+
+_FREE_TEXT = (
+    schema.workers.c.details,
+    schema.loops.c.loops,
+    schema.marks.c.marks,
+    schema.batches.c.last_key,
+)
+
+
+def erase(
+    connection: Connection,
+    project: str,
+    origin: str,
+    swapped: Mapping[str, Event],
+    spellings: list[str],
+) -> None:
+    """An old event's row stays, empty, so that a clone that still has it does not send it again."""
+    book, events = Ledger(connection, project), schema.events
+    for old, new in swapped.items():
+        row = (events.c.project == project, events.c.id == old)
+        connection.execute(update(events).where(*row).values(line=b""))
+        for index in (schema.marks, schema.results):
+            connection.execute(
+                delete(index).where(index.c.project == project, index.c.event == old)
+            )
+        book.add([new] if book.lacking([new.id]) else [], origin)
+    for spelled in spellings:
+        for column in _FREE_TEXT:
+            table, holds = column.table, column.contains(spelled, autoescape=True)
+            masked = {column.name: func.replace(column, spelled, MASK)}
+            connection.execute(
+                update(table).where(table.c.project == project, holds).values(masked)
+            )

@@ -1,0 +1,175 @@
+"""What the work trees of one clone hold for one project, read straight from the disk."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct, json, structs
+
+from passdown.model.codec import event_id
+from passdown.model.event import Event
+from passdown.model.masking import mask
+from passdown.model.plan import FeatureAdded
+from passdown.model.sessions import SessionEnded, SessionStarted
+from passdown.model.team import Board, RunLoop, Worker
+from passdown.model.text import one_line
+from passdown.store.clone import Clone
+from passdown.store.local.presence import Loop, Presence
+from passdown.store.work_trees import HOST, Spool, Tree
+from passdown.system.git.command import GitFailed
+from passdown.system.git.repository import Repository
+from passdown.system.places import JOURNAL
+from passdown.system.slot import Slot
+from passdown.team.hub.nudge import cached_config, heartbeat_interval
+
+
+class _Remembered(Struct):
+    at: float
+    board: Board
+
+
+class Survey:
+    def __init__(self, clone: Clone, project: str) -> None:
+        self.clone = clone
+        self.project = project
+        self.spool = Spool(clone, project)
+        self._board = Slot(clone.shared, f"{project}.board")
+
+    @cached_property
+    def trees(self) -> list[Tree]:
+        found = map(Tree, self.clone.roots())
+        return [tree for tree in found if tree.project in (self.project, None)]
+
+    @cached_property
+    def spooled(self) -> list[Event]:
+        return self.spool.read()
+
+    @cached_property
+    def origin(self) -> str:
+        """Names this clone. Containers can share a host name and a path, so it takes more."""
+        folder = self.clone.common or self.clone.root
+        identity = f"{HOST}:{folder}:{os.stat(folder).st_ino}"
+        return sha256(os.fsencode(identity)).hexdigest()[:16]
+
+    @cached_property
+    def workers(self) -> list[Worker]:
+        return [worker for tree in self.trees for worker in _workers_in(tree)]
+
+    @cached_property
+    def loops(self) -> list[RunLoop]:
+        return [loop for tree in self.trees for loop in _loops_in(tree)]
+
+    def update(self, board: Board, ended: Collection[str] | None = None) -> Board:
+        """Puts this clone's news on a board. Without `ended`, the work trees are asked."""
+        if ended is None:
+            ended = self._ended(board.workers.keys() | {w.session for w in self.workers})
+        for event in self.spooled:  # All that is left of a work tree that was removed.
+            if worker := board.workers.get(event.session or ""):
+                worker.follow(event)
+                worker.heartbeat_age = min(worker.heartbeat_age, _age(event))
+        board.take_in(map(structs.replace, self.workers), ended)
+        board.loops += self.loops
+        return board
+
+    def forget_abandoned_passes(self, board: Board) -> None:
+        """A pass of this clone that no work tree or branch holds any more waits for no merge."""
+        if not self.clone.common:
+            return
+        passes = {
+            standing.passed.event: standing
+            for standing in board.standings.values()
+            if standing.passed and standing.passed.origin == self.origin
+        }
+        unseen = set(passes)
+        for tree in self.trees:
+            unseen -= tree.in_view(unseen)
+        with suppress(GitFailed):
+            for event in unseen and unseen - self._on_other_branches:
+                passes[event].passed = None
+
+    def remember(self, board: Board) -> None:
+        """Leaves the board for the commands that must not wait for the hub."""
+        with suppress(OSError):
+            content = json.encode(_Remembered(time.time(), structs.replace(board, loops=[])))
+            self._board.write(content, make_folder=False)  # A removed folder must stay so.
+            replaced = " ".join(sorted(id for id, w in board.workers.items() if w.lost_to))
+            if replaced != (slot := self.clone.replaced(self.project)).text():
+                slot.write(replaced, make_folder=False)
+
+    def remembered(self) -> Board:
+        if (saved := self._board.load(_Remembered)) is None:
+            return Board()
+        for worker in saved.board.workers.values():
+            worker.heartbeat_age += max(0, time.time() - saved.at)
+            if worker.host == HOST:
+                local = os.path.join(worker.path, ".passdown", "local")
+                silence = Presence(local, worker.session).silence()
+                worker.heartbeat_age = min(worker.heartbeat_age, silence)
+        return saved.board
+
+    def _ended(self, sessions: Collection[str]) -> set[str]:
+        spooled = {e.session or "" for e in self.spooled if isinstance(e.data, SessionEnded)}
+        return spooled.union(*(tree.ended(sessions) for tree in self.trees))
+
+    @cached_property
+    def _on_other_branches(self) -> set[str]:
+        """The events that commits outside the checkout's own history add, and do not revert."""
+        tips = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
+        patch = ("--format=", "--patch", "--text", "--no-ext-diff", "--no-textconv")
+        output = Repository(Path(self.clone.root)).run("log", *patch, *tips, "--", JOURNAL)
+        balance = Counter[str]()
+        for line in output.splitlines():
+            if line.startswith((b"+{", b"-{")) and b'"feature.passed"' in line:
+                balance[event_id(line[1:])] += 1 if line.startswith(b"+") else -1
+        return set(+balance)
+
+
+def _workers_in(tree: Tree) -> Iterator[Worker]:
+    for presence in Presence.all(str(tree.home.local)):
+        age, interval = presence.silence(), _interval(tree)
+        if age == float("inf"):  # It has just ended.
+            continue
+        worker = Worker(presence.session, age, host=HOST, path=path_of(tree), interval=interval)
+        worker.cut = _phrase(why) if (why := presence.cut_off()) else None
+        for event in tree.outline(presence.session):
+            worker.follow(event)
+            if isinstance(event.data, SessionStarted):
+                worker.agent = event.data.agent
+                worker.feature_key = event.data.feature or worker.feature_key
+        for added in tree.get([worker.feature_key] if worker.feature_key else []):
+            worker.feature = added.data.id if isinstance(added.data, FeatureAdded) else None
+        yield worker
+
+
+def _loops_in(tree: Tree) -> Iterator[RunLoop]:
+    for loop in Loop.all(str(tree.home.local)):
+        if (age := loop.silence()) != float("inf"):
+            state, detail = "dead" if loop.dead else _phrase(loop.state), _phrase(loop.detail)
+            yield RunLoop(loop.id, state, detail, age, HOST, path_of(tree), _interval(tree))
+
+
+def path_of(tree: Tree) -> str:
+    return os.fsencode(tree.home.root).decode(errors="replace")
+
+
+def _phrase(text: object) -> str:
+    """These come from files that nothing has checked, and go to the whole team."""
+    return one_line(mask(str(text).encode(errors="replace").decode()), 200)
+
+
+def _interval(tree: Tree) -> float:
+    return heartbeat_interval(cached_config(str(tree.home.local)))
+
+
+def _age(event: Event) -> float:
+    from datetime import datetime
+
+    try:
+        return max(0, time.time() - datetime.fromisoformat(event.at).timestamp())
+    except ValueError:
+        return float("inf")

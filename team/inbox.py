@@ -1,0 +1,166 @@
+"""Gathers what waits for a person, from every work tree and from the hub."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from passdown.exports.inbox import InboxItem, item_of, quiet_item
+from passdown.exports.report import Digest, digest_of
+from passdown.model.errors import BadInput, Refused
+from passdown.model.event import Event, Fact
+from passdown.model.evolve import evolve
+from passdown.model.inbox import BEARING_FACTS, Matter, Outcome, Overview, Settle, TellWorker
+from passdown.model.marks import CheckRan
+from passdown.model.plan import FeatureAdded
+from passdown.model.state import Feature, State
+from passdown.model.text import accept, minute, some
+from passdown.model.verdicts import VerdictGiven
+from passdown.plans.features import Changed
+from passdown.store import points
+from passdown.store.journal import Journal
+from passdown.store.workspace import Transaction, Workspace
+from passdown.system import clock
+from passdown.team import elsewhere, sync
+from passdown.team.hub.link import Link
+from passdown.team.signatures import credible
+from passdown.team.watchdog import dismiss
+
+
+def inbox(workspace: Workspace) -> list[InboxItem]:
+    with workspace.journal() as journal:
+        whole = overview(workspace, journal)
+    return items(workspace, whole)
+
+
+def overview(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Overview:
+    """With the events that matters rest on, and those of `more` kinds."""
+    kinds, link = [*BEARING_FACTS, *more], Link(workspace, workspace.config.hub)
+    others = [] if link.is_alone else elsewhere.events_of(link, journal.state.project, kinds)
+    events = [*others, *journal.events.select(*kinds, everything=True)]
+    return Overview(credible(workspace.git, events, journal.events.is_visible), journal.state)
+
+
+def items(workspace: Workspace, whole: Overview) -> list[InboxItem]:
+    """Oldest first."""
+    dated = [(matter.raised.at, item_of(whole, matter)) for matter in whole.matters()]
+    link = Link(workspace, workspace.config.hub)
+    board = sync.latest_board(link, link.survey(elsewhere.project_of(link)))
+    for worker in board.workers.values():
+        if worker.is_quiet(workspace.config.heartbeat_interval) and not worker.lost_to:
+            since = clock.ago(int(worker.heartbeat_age))
+            dated.append((since, quiet_item(worker, since)))
+    return [item for _, item in sorted(dated, key=lambda pair: pair[0])]
+
+
+# The morning's report, over all workers.
+
+
+def report(workspace: Workspace, point: str) -> Digest:
+    with workspace.journal() as journal:
+        whole = overview(workspace, journal, CheckRan)
+        if (span := clock.span(point)) and not workspace.git.commit_id(point):
+            earliest, before, since = span[0], set[str](), f"{minute(span[0])} UTC"
+        else:
+            # Other branches know no such point, so for them the time of its last event counts.
+            past = list(points.events_at(workspace, journal, point, needs_journal=False))
+            earliest = max((event.at for event in past), default="")
+            before, since = {event.id for event in past}, point
+    recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
+    return digest_of(whole, recent, since, items(workspace, whole))
+
+
+# A person's verdict on anything in the inbox, from whichever work tree it came.
+
+_SHORTEST_ID = 4
+
+
+def settle(
+    workspace: Workspace,
+    names: Sequence[str],
+    outcome: Outcome,
+    text: str,
+    answer_offer: Callable[[Workspace, Event, Outcome, str], str],
+) -> Changed:
+    """`answer_offer` accepts or declines a packet, which is the business of `handoff/`."""
+    label = "The answer" if outcome == "answered" else "--why"
+    text = accept(text, label, required=outcome != "approved")
+    with workspace.journal() as journal:
+        whole = overview(workspace, journal)
+    packets = {name: offer for name in names if (offer := _offer(whole, name))}
+    sessions = [name for name in names if name in whole.state.sessions]
+    rest = [name for name in names if name not in (*packets, *sessions)]
+    if outcome == "answered" and (packets or sessions):
+        cause = f"{names[0]} is a packet or a session, which asks no question."
+        raise BadInput(cause, "Use `passdown approve` or `passdown reject`.")
+    done = _record(workspace, rest, outcome, text) if rest else Changed("", [])
+    said = [answer_offer(workspace, offer, outcome, text) for offer in packets.values()]
+    said += [f"session {dismiss(workspace, name, None)} given up" for name in sessions]
+    return Changed("; ".join(filter(None, [done.summary, *said])), done.features)
+
+
+def _offer(whole: Overview, name: str) -> Event | None:
+    is_id = len(name) >= _SHORTEST_ID and name not in whole.state.keys
+    offers = (id for id in whole.state.custody.offers if is_id and id.startswith(name))
+    return whole.events.get(next(offers, ""))
+
+
+def _record(workspace: Workspace, names: list[str], outcome: Outcome, text: str) -> Changed:
+    """All of the verdicts, or none."""
+    with workspace.transaction(publish=True) as tx:
+        tx.join_session()
+        whole = overview(workspace, tx.journal)
+        # The verdict must follow what it judges, however the branches are merged.
+        for latest in list(whole.events.values())[-1:]:
+            tx.journal.events.store(latest)
+        found = [_find(tx.state, whole, name) for name in names]
+        distinct = {matter.raised.id + matter.name: matter for matter in found}
+        done = [_settle(tx, whole, matter, outcome, text) for matter in distinct.values()]
+    keys = [
+        e.id if isinstance(e.data, FeatureAdded) else getattr(e.data, "feature", None)
+        for events in done
+        for e in events[:-1]
+    ]
+    features = (tx.state.feature(key) or whole.state.feature(key) for key in keys)
+    summary = "; ".join(events[-1].data.describe() for events in done)
+    return Changed(summary, list(dict.fromkeys(feature.id for feature in features if feature)))
+
+
+def _settle(
+    tx: Transaction, whole: Overview, matter: Matter, outcome: Outcome, text: str
+) -> list[Event]:
+    merged = None if tx.journal.events.is_visible(matter.raised) else whole.state
+    acts = tx.execute(Settle(matter, outcome, text, merged))
+    events = acts + tx.execute(TellWorker(matter, outcome, text, acts))
+    for event in events:  # The next verdict of this command is decided on what this one left.
+        evolve(whole.state, event)
+    return events
+
+
+def _find(here: State, whole: Overview, name: str) -> Matter:
+    raised = {m.raised.id: m for state in (whole.state, here) for m in whole.raised_in(state)}
+    matches = [m for id, m in raised.items() if id.startswith(name) and len(name) >= _SHORTEST_ID]
+    if len(matches) == 1 and name not in here.keys:
+        return matches[0]
+    if feature := _feature(here, name) or _feature(whole.state, name):
+        forms = filter(None, (here.feature(feature.key), whole.state.feature(feature.key)))
+        if matter := next(filter(None, map(whole.about, forms)), None):
+            return matter
+        own = [m.name for m in raised.values() if m.feature and m.feature.key == feature.key]
+        cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
+        raise Refused(
+            cause,
+            f"Name {some(own)} instead." if own else "See `passdown inbox`.",
+            code="nothing-to-review",
+        )
+    if matches:
+        raise BadInput(f"Several items start with {name}.", "Give more of the id.")
+    for event in reversed(whole.events.values()) if len(name) >= _SHORTEST_ID else ():
+        if isinstance(given := event.data, VerdictGiven) and given.subject.startswith(name):
+            cause = f"{name} is settled: {event.actor.name} {given.outcome} it."
+            raise BadInput(cause, "To add something, use `passdown decide`.")
+    raise BadInput(f"Nothing in the inbox is called {name!r}.", "See `passdown inbox`.")
+
+
+def _feature(state: State, name: str) -> Feature | None:
+    with suppress(BadInput):
+        return state.find(name)
+    return None

@@ -1,0 +1,118 @@
+"""Partial results: each item of a batch is an event, and counts as done in every work tree."""
+
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+
+from msgspec import Struct
+
+from passdown.model.errors import BadInput
+from passdown.model.event import Event
+from passdown.model.masking import mask
+from passdown.model.notes import StoreResult
+from passdown.model.sessions import ResultStored
+from passdown.model.text import accept
+from passdown.store.work_trees import Tree
+from passdown.store.workspace import Workspace
+from passdown.team import coordination
+
+MAX_NAME_BYTES = 900
+
+
+class Result(Struct):
+    id: str
+    batch: str
+    key: str
+    value: str
+    session: str | None
+    at: str
+
+
+def put(workspace: Workspace, batch: str, key: str, value: str, total: int | None) -> Result:
+    batch, key = _name(batch, "The batch's name"), _name(key, "The key")
+    with workspace.transaction() as tx:
+        tx.enter_session()
+        earlier = Tree(workspace.home.root).results(batch, key)
+        last = max(filter(tx.journal.events.is_visible, earlier), key=_order, default=None)
+        stored = tx.execute(
+            StoreResult(batch, key, value, total, _result(last).value if last else None)
+        )
+    if last and not stored:  # The first attempt may have been killed before it passed the event on.
+        coordination.after_write(workspace, [last])
+        return _result(last)
+    return _result(stored[0])
+
+
+def results(workspace: Workspace, batch: str) -> list[Result]:
+    """The latest result for each key, oldest first."""
+    events = sorted(_everywhere(workspace, _name(batch, "The batch's name")), key=_order)
+    return list({result.key: result for result in map(_result, events)}.values())
+
+
+def pending(workspace: Workspace, batch: str, keys: Iterable[str]) -> list[str]:
+    if isinstance(keys, str):
+        raise BadInput("The keys must come in a list.", f"Write [{keys[:20]!r}].")
+    wanted: dict[str, str] = {}
+    for key in keys:
+        wanted.setdefault(_name(key, "A key"), key)
+    done = {result.key for result in results(workspace, batch)}
+    return [key for name, key in wanted.items() if name not in done]
+
+
+def run_batch(
+    workspace: Workspace, batch: str, keys: Iterable[str], work: Callable[[str], str | None]
+) -> dict[str, str]:
+    keys = keys if isinstance(keys, str) else list(keys)
+    left = pending(workspace, batch, keys)
+    names = {key: _name(key, "A key") for key in keys}
+    total = len(set(names.values()))
+    for key in workspace.track(left, batch, len(left)):
+        value = work(key)
+        put(workspace, batch, key, "" if value is None else str(value), total)
+    values = {result.key: result.value for result in results(workspace, batch)}
+    return {key: values[name] for key, name in names.items() if name in values}
+
+
+def _everywhere(workspace: Workspace, batch: str) -> list[Event]:
+    from passdown.model.errors import HubFailed
+    from passdown.team.hub.link import Link
+
+    with workspace.journal() as journal:
+        project = journal.state.project
+    link = Link(workspace, workspace.config.hub)
+    survey = link.survey(project)
+    # Events move from a work tree to the spool to the hub. Read in that order, none slips by.
+    found = [event for tree in survey.trees for event in tree.results(batch)]
+    found += [
+        e for e in survey.spooled if isinstance(e.data, ResultStored) and e.data.batch == batch
+    ]
+    risk = "Results from there may be missing."
+    for tree in survey.trees:
+        if tree.trouble:
+            workspace.tell(f"{tree.trouble}. {risk}")
+    if link.has_hub:
+        try:
+            with link.hub() as hub:
+                found += hub.results(survey.project, batch)
+        except HubFailed as error:
+            link.warn(f"{error} {risk}")
+    return found
+
+
+def _name(text: str, what: str) -> str:
+    name = mask(accept(text, what))
+    if "\n" in name or len(name.encode()) > MAX_NAME_BYTES:
+        cause = f"{what} must be one line of at most {MAX_NAME_BYTES} bytes."
+        raise BadInput(cause, "Shorten it, or use its hash.")
+    if name != text.strip():  # Masked. Keys that differ only in a secret must still differ.
+        name += f" {sha256(text.strip().encode()).hexdigest()[:12]}"
+    return name
+
+
+def _order(event: Event) -> tuple[str, int]:
+    return event.at, event.clock
+
+
+def _result(event: Event) -> Result:
+    fact = event.data
+    assert isinstance(fact, ResultStored)
+    return Result(event.id, fact.batch, fact.key, fact.value, event.session, event.at)

@@ -1,0 +1,98 @@
+"""Everyday commands do the same work however long the history is. Work is counted, not timed."""
+
+import sqlite3
+import time
+from collections import Counter
+
+import pytest
+from durability_support import sql
+
+from passdown.model.codec import seal
+from passdown.model.event import Actor
+from passdown.model.marks import FeaturePassed
+from passdown.model.sessions import DecisionMade, NoteAdded, SessionEnded, SessionStarted
+from passdown.plans import rendering
+from passdown.store import checkout, files
+
+
+def add_history(repo, sessions):
+    """Commits that many more sessions, of 25 events and one file each."""
+    clock, parents = sql(repo, "SELECT max(clock) FROM events")[0][0], [repo.events()[-1]["id"]]
+    story = [
+        SessionStarted("tester", "elsewhere"),
+        *[NoteAdded("a step")] * 21,
+        DecisionMade("One page", "It is simpler"),
+        FeaturePassed("a feature of another branch", "attested", "It works"),
+    ]
+    for _ in range(sessions):
+        session, events = f"{clock}-abcdef", []
+        for fact in [*story, SessionEnded(["done"], ["more"])]:
+            clock += 1
+            rest = {"at": "2026-01-01T00:00:00.000Z", "actor": Actor("tester"), "branch": "main"}
+            events.append(seal(fact, clock=clock, session=session, parents=parents, **rest))
+            parents = [events[-1].id]
+        content = files.content_of(events)
+        repo.write(files.path_of(files.name_of(content)), content)
+    repo.run("rebuild")
+    repo.commit_all("History")
+
+
+def work_of(repo, monkeypatch):
+    """SQLite's instructions, and the folders searched, for a `note` and a `status`."""
+    work, connect, in_folder = Counter(), sqlite3.connect, files.in_folder
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: work.update(["instructions"]), 1)
+        return connection
+
+    for is_measured in (False, False, True):
+        time.sleep(0.05)  # File times have to settle before they are trusted.
+        with monkeypatch.context() as patch:
+            if is_measured:
+                patch.setattr(sqlite3, "connect", counting)
+                patch.setattr(
+                    files, "in_folder", lambda *a: work.update(["folders"]) or in_folder(*a)
+                )
+            repo.run("note", "a step")
+            repo.run("status")
+    return work
+
+
+@pytest.mark.parametrize("sessions", [200, pytest.param(4000, marks=pytest.mark.stress)])
+def test_note_and_status_do_not_grow_with_history(repo, tmp_path, monkeypatch, sessions):
+    monkeypatch.setattr(checkout, "FOLDERS_ALWAYS_SEARCHED", 5)
+    young = repo.copy(tmp_path / "young")
+    add_history(young, 10)
+    add_history(repo, sessions)
+    before, after = work_of(young, monkeypatch), work_of(repo, monkeypatch)
+    assert after["folders"] == 0
+    assert 0 < after["instructions"] < 2 * before["instructions"]
+    print(dict(before), dict(after))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_session_appends_its_entry_and_renders_no_other(plain_repo, monkeypatch, newline):
+    repo = plain_repo
+    repo.write("progress.txt", f"Day one{newline}Began{newline}")
+    repo.commit_all("Log")
+    repo.run("init")
+    repo.session("F01")
+    with monkeypatch.context() as patch:
+        patch.delattr(rendering, "write_progress")
+        repo.session("F02")
+        repo.session("F03")
+    appended = repo.read("progress.txt")
+    (repo.path / "progress.txt").unlink()
+    repo.run("rebuild")
+    assert (repo.read("progress.txt"), appended.count(f"{newline}SESSION: ")) == (appended, 3)
+
+
+def test_start_finds_an_edit_in_place_in_a_large_journal(repo, monkeypatch):
+    monkeypatch.setattr(checkout, "FOLDERS_ALWAYS_SEARCHED", 5)
+    add_history(repo, 20)
+    work_of(repo, monkeypatch)
+    repo.run("end", "--state", "Done", "--next", "More")
+    file = next(file for file in repo.journal_files() if b"One page" in file.read_bytes())
+    file.write_bytes(file.read_bytes().replace(b"One page", b"Two page"))
+    assert "is not as it was written" in repo.run("start", code=1).err
