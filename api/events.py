@@ -3,7 +3,15 @@
 The data of an `x.NAME` event is a `Custom`, which is a dictionary.
 """
 
+from passdown.model.checks import Attachment, CheckRan, Tests
 from passdown.model.event import Actor, Custom, Event, Fact, Unknown
+from passdown.model.features import (
+    FeatureAdded,
+    FeatureEdited,
+    FeatureMoved,
+    FeatureRestored,
+    FeatureRetired,
+)
 from passdown.model.files import (
     EditNoticed,
     HandoffAdopted,
@@ -12,36 +20,14 @@ from passdown.model.files import (
     ProjectCreated,
 )
 from passdown.model.findings import FindingAccepted
-from passdown.model.marks import (
-    Attachment,
-    CheckRan,
-    ConfigLoosened,
-    FeatureFailed,
-    FeaturePassed,
-    Tests,
-)
+from passdown.model.loosening import ConfigLoosened
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import BlockerRaised, DecisionMade, NoteAdded, Resolved, ResultStored
 from passdown.model.packets import PacketAnswered, PacketOffered
-from passdown.model.plan import (
-    FeatureAdded,
-    FeatureEdited,
-    FeatureMoved,
-    FeatureRestored,
-    FeatureRetired,
-    PlanProposed,
-    Reviewed,
-)
 from passdown.model.plan_files import PlanClosed, PlanOpened, PlanRead
+from passdown.model.proposals import PlanProposed, Reviewed
 from passdown.model.redactions import TextRedacted
-from passdown.model.sessions import (
-    BlockerRaised,
-    CommitRecorded,
-    DecisionMade,
-    NoteAdded,
-    Resolved,
-    ResultStored,
-    SessionEnded,
-    SessionStarted,
-)
+from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.signatures import SignatureGiven
 from passdown.model.state import Doubt
 from passdown.model.verdicts import VerdictGiven

@@ -11,6 +11,7 @@ from msgspec import Struct
 from passdown.api.project import Project
 from passdown.model import picking, plan
 from passdown.model.errors import BadInput
+from passdown.model.features import Fields
 from passdown.model.marks import ClaimPass, Fail
 from passdown.model.sessions import End
 from passdown.model.state import State
@@ -117,7 +118,7 @@ def _new_entries(state: State, given: list[Entry]) -> dict[str, Entry]:
     return new
 
 
-def _fields(entry: Entry) -> plan.Fields:
+def _fields(entry: Entry) -> Fields:
     extra = {key: value for key, value in entry.raw.items() if key not in _OWN_KEYS}
     return adoption.fields_of(entry, on_hold=None, extra=extra).checked()
 

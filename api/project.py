@@ -292,7 +292,8 @@ class Project:
         asked_by: str = "",
     ) -> api.Changed:
         """Adds a feature at the end, or behind `after`. `asked_by` relays a person's request."""
-        from passdown.model.plan import Add, Fields
+        from passdown.model.features import Fields
+        from passdown.model.plan import Add
         from passdown.plans.features import change
 
         fields = Fields(description, list(steps), category, verify, list(depends_on), priority)
@@ -310,7 +311,8 @@ class Project:
         category: str | None = None,
     ) -> api.Changed:
         """Changes the fields that are given. Rewording a passing feature sets it back."""
-        from passdown.model.plan import Edit, Fields
+        from passdown.model.features import Fields
+        from passdown.model.plan import Edit
         from passdown.plans.features import change
 
         steps, needs = (None if items is None else list(items) for items in (steps, depends_on))

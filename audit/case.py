@@ -11,7 +11,7 @@ from passdown.audit.journal.plan_changes import HandEdit
 from passdown.audit.journal.replay import Chronicle, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
 from passdown.model.event import Event
-from passdown.model.marks import ConfigLoosened
+from passdown.model.loosening import ConfigLoosened
 from passdown.store.recovery.problem import Problem
 from passdown.system.git.history import Commit
 from passdown.team.signatures import Breach

@@ -17,7 +17,7 @@ from passdown.model.decide import Context, decide
 from passdown.model.errors import Damaged
 from passdown.model.event import Event
 from passdown.model.files import ProjectCreated
-from passdown.model.marks import ConfigLoosened, NoticeSettings
+from passdown.model.loosening import ConfigLoosened, NoticeSettings
 from passdown.model.text import counted, one_line, some
 from passdown.sessions.verify import journal_problems
 from passdown.store.recovery.copies import Copies

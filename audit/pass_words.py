@@ -9,7 +9,8 @@ from passdown.audit.git.steps import PlanStep, label
 from passdown.audit.journal.replay import Chronicle, RecordedPass
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed
-from passdown.model.sessions import CommitRecorded, NoteAdded, SessionEnded
+from passdown.model.notes import NoteAdded
+from passdown.model.sessions import CommitRecorded, SessionEnded
 from passdown.system.git.history import Commit
 
 _MOST_BYSTANDERS = 40

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from passdown.audit.journal.replay import RecordedPass
 from passdown.evidence.reruns import MASKED, RerunJob, run_at
 from passdown.exports.recheck import Run
+from passdown.model.checks import CheckRan
 from passdown.model.config import Config
-from passdown.model.marks import CheckRan
 from passdown.model.text import counted, one_line
 from passdown.system.git.history import History
 from passdown.system.progress import Track

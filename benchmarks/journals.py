@@ -10,9 +10,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from passdown.api import Caller, Project
+from passdown.model.checks import CheckRan
 from passdown.model.event import Fact
-from passdown.model.marks import CheckRan, FeaturePassed
-from passdown.model.sessions import CommitRecorded, DecisionMade, End, NoteAdded, SessionStarted
+from passdown.model.marks import FeaturePassed
+from passdown.model.notes import DecisionMade, NoteAdded
+from passdown.model.sessions import CommitRecorded, End, SessionStarted
 from passdown.store.workspace import Transaction
 
 FEATURES = 200

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from passdown.model.checks import Attachment, CheckRan
 from passdown.model.errors import BadInput
-from passdown.model.marks import Attachment, CheckRan, FeaturePassed
+from passdown.model.marks import FeaturePassed
 from passdown.store import attachments
 from passdown.store.journal import Journal
 from passdown.store.recovery.problem import Problem

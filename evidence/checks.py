@@ -11,8 +11,8 @@ from msgspec import Struct, structs
 
 from passdown.evidence.attachments import Files, require_small
 from passdown.evidence.observer import Job, OnOutput, observe
+from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
-from passdown.model.marks import Attachment, CheckRan, Tests, objection
 from passdown.model.masking import MASK
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature, Session, State

@@ -5,9 +5,10 @@ import glob
 from msgspec import Struct, structs
 
 from passdown.evidence import attachments
-from passdown.evidence.work import FeatureWork, outset_of
+from passdown.evidence.work import FeatureWork, work_start_of
 from passdown.model import picking
-from passdown.model.marks import CheckRan, Fail, Pass
+from passdown.model.checks import CheckRan
+from passdown.model.marks import Fail, Pass
 from passdown.model.state import Doubt, Feature, Grade, Session, State
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import Code
@@ -41,7 +42,7 @@ def pass_feature(
         check = ran.data if ran and isinstance(ran.data, CheckRan) else None
         code = _code(workspace, check, attach)
         is_stale = check is not None and check.fingerprint != code.fingerprint
-        since = tx.journal.events.after((outset_of(feature, session).clock, ""))
+        since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         with FeatureWork(workspace, code, feature, session, check.command if check else "") as work:
             command = Pass(
                 feature.id,

@@ -10,8 +10,8 @@ from msgspec import Struct, structs
 
 from passdown.evidence import attachments
 from passdown.evidence.runners.registry import Tally
+from passdown.model.checks import RecordCheck, Tests
 from passdown.model.errors import BadInput
-from passdown.model.marks import RecordCheck, Tests
 from passdown.model.shell.checks import elsewhere
 from passdown.model.state import Feature
 from passdown.store.workspace import Workspace

@@ -17,8 +17,9 @@ from passdown.evidence.reruns import (
     unless_wrapper_is_broken,
 )
 from passdown.exports.recheck import Recheck, Rechecked, Run
+from passdown.model.checks import RecordCheck
 from passdown.model.errors import BadInput
-from passdown.model.marks import Fail, RecordCheck
+from passdown.model.marks import Fail
 from passdown.model.masking import MASK
 from passdown.model.shell.checks import flaw
 from passdown.model.state import Feature, State

@@ -11,9 +11,10 @@ from msgspec import structs
 from passdown.evidence.observer import other_checkout
 from passdown.evidence.runners.registry import MAX_REPORT_BYTES, Tally, read_report
 from passdown.exports.recheck import Run
+from passdown.model.checks import CheckRan, Tests
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, PassdownError
-from passdown.model.marks import CheckRan, FeaturePassed, Tests
+from passdown.model.marks import FeaturePassed
 from passdown.model.masking import MASK
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature
@@ -66,7 +67,7 @@ class RecordedCommand(NamedTuple):
 
 def command_of(journal: Journal, config: Config, feature: Feature) -> RecordedCommand | None:
     """The plan's command, or the check behind the pass, or the latest if it does not pass."""
-    event = journal.events.get(feature.proof.event) if feature.proof else None
+    event = journal.events.get(feature.best_pass.event) if feature.best_pass else None
     passed = event.data if event and isinstance(event.data, FeaturePassed) else None
     return command_behind(journal, config, feature, passed)
 

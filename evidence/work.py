@@ -11,7 +11,7 @@ from passdown.evidence.diffs.signs import signs_in
 from passdown.evidence.runners.registry import settings_among
 from passdown.model.masking import mask
 from passdown.model.sessions import SessionEnded
-from passdown.model.state import Doubt, Feature, Outset, Session
+from passdown.model.state import Doubt, Feature, Session, WorkStart
 from passdown.model.text import one_line
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -23,8 +23,8 @@ from passdown.system.git.repository import is_others_work
 _MOST_BYTES = 4 * 2**20  # No larger file is read.
 
 
-def outset_of(feature: Feature, session: Session) -> Outset:
-    return feature.outset or Outset(session.clock, session.head)
+def work_start_of(feature: Feature, session: Session) -> WorkStart:
+    return feature.work_start or WorkStart(session.clock, session.head)
 
 
 class FeatureWork:
@@ -41,7 +41,7 @@ class FeatureWork:
             command,
         )
         self._objects = Objects(workspace.git)
-        self._commit = outset_of(feature, session).commit
+        self._commit = work_start_of(feature, session).commit
         if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
             self._commit = session.head  # It was rebased away, or never fetched.
         self.changed = code.changed_since_commit(self._commit)
@@ -100,13 +100,13 @@ class FeatureWork:
     def _commits_by_side(self, journal: Journal) -> tuple[set[str], set[str]]:
         """Those of this feature's sessions, and those that another's pass has answered for."""
         ours, theirs = set(self._session.commits), set[str]()
-        for event in journal.events.after((outset_of(self._feature, self._session).clock, "")):
+        for event in journal.events.after((work_start_of(self._feature, self._session).clock, "")):
             if isinstance(ended := event.data, SessionEnded):
                 if (
                     other := journal.state.feature(ended.feature)
                 ) and other.key == self._feature.key:
                     ours.update(ended.commits)
-                elif other and other.grade not in (None, "claimed") and other.outset is None:
+                elif other and other.grade not in (None, "claimed") and other.work_start is None:
                     theirs.update(ended.commits)
         return ours, theirs
 

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from passdown.model.event import Actor, Event
-from passdown.model.plan import FeatureAdded, Reviewed
+from passdown.model.features import FeatureAdded
+from passdown.model.proposals import Reviewed
 from passdown.model.state import State
 from passdown.model.text import minute, one_line
 

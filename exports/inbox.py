@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from passdown.model.features import FeatureAdded, FeatureEdited
 from passdown.model.inbox import Matter, MatterKind, Overview
-from passdown.model.plan import FeatureAdded, FeatureEdited, PlanProposed
+from passdown.model.proposals import PlanProposed
 from passdown.model.state import Feature
 from passdown.model.team import Worker
 from passdown.model.text import counted, minute, one_line, some

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from passdown.model.notes import DecisionMade
 from passdown.model.packets import Brief, PacketOffered, PacketStatus
-from passdown.model.sessions import DecisionMade
 from passdown.model.text import counted, minute, one_line, some
 
 # What the handoff commands return, and how each reads as text.

@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from passdown.exports.audit.markdown import inert
 from passdown.exports.inbox import InboxItem
+from passdown.model.checks import CheckRan
 from passdown.model.event import Event
 from passdown.model.inbox import Overview
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
-from passdown.model.plan import PlanProposed
-from passdown.model.sessions import BlockerRaised, DecisionMade, Resolved, SessionEnded
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
+from passdown.model.proposals import PlanProposed
+from passdown.model.sessions import SessionEnded
 from passdown.model.state import HANDED_OVER
 from passdown.model.text import counted, how_it_ended, one_line
 from passdown.model.verdicts import VerdictGiven

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from passdown.model.notes import DecisionMade
 from passdown.model.picking import obstacle
-from passdown.model.sessions import DecisionMade
 from passdown.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State, Todo
 
 
@@ -136,7 +136,7 @@ class Status(Struct):
     def of(cls, state: State) -> "Status":
         """All that the events alone can tell."""
         plan = state.plan
-        proofs = [(f, proof) for f in plan if f.marks and (proof := f.proof)]
+        proofs = [(f, proof) for f in plan if f.marks and (proof := f.best_pass)]
         grades = [proof.grade for _, proof in proofs]
         return cls(
             project=state.name,

@@ -6,7 +6,7 @@ from passdown.evidence.recheck import HeldOut, Rechecker
 from passdown.exports.recheck import Recheck, Rechecked
 from passdown.fleet.agent_process import fingerprint
 from passdown.fleet.stops import Reason
-from passdown.model.marks import CheckRan, objection
+from passdown.model.checks import CheckRan, objection
 from passdown.model.state import Feature, State
 from passdown.model.text import some
 from passdown.store.workspace import Workspace
@@ -27,13 +27,15 @@ class Inspector:
         self._on_wait: Callable[[str], None] = lambda _: tick()
         self._config = workspace.config  # As it was before any agent could edit it.
         # For each pass that needs no held-out check of its own now, the code that had one.
-        self._held: dict[str, str | None] = {f.proof.event: "" for f in first.plan if f.proof}
+        self._held: dict[str, str | None] = {
+            f.best_pass.event: "" for f in first.plan if f.best_pass
+        }
         self._tried: dict[str, int] = {}  # The order in which features were last rechecked.
 
     def after_session(self, state: State) -> Reason | None:
         """Gives each new pass its held-out check."""
         return self._hold_out(
-            [f for f in state.plan if f.proof and f.proof.event not in self._held]
+            [f for f in state.plan if f.best_pass and f.best_pass.event not in self._held]
         )
 
     def between_sessions(self, state: State) -> Reason | None:
@@ -49,14 +51,16 @@ class Inspector:
         if any(result.set_back for result in results):
             return None
         code = fingerprint(self._workspace) if self._held_out else None
-        due = [f for f in state.plan if f.proof and self._held.get(f.proof.event, "") != code]
+        due = [
+            f for f in state.plan if f.best_pass and self._held.get(f.best_pass.event, "") != code
+        ]
         return self._unsettled(results) or self._hold_out(due)
 
     def _hold_out(self, features: list[Feature]) -> Reason | None:
         if not (self._held_out and features):
             return None
         code = fingerprint(self._workspace)
-        self._held |= {feature.proof.event: code for feature in features if feature.proof}
+        self._held |= {feature.best_pass.event: code for feature in features if feature.best_pass}
         done = self._held_out.check([feature.id for feature in features], self._on_wait)
         return self._unsettled(self._noted(done, "held-out check").failed)
 

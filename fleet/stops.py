@@ -61,11 +61,11 @@ class Course:
 
     def claims(self, state: State) -> list[Feature]:
         """The passes since the loop began that have no evidence, as after an edit by hand."""
-        old = {feature.proof.event for feature in self._first.plan if feature.proof}
+        old = {feature.best_pass.event for feature in self._first.plan if feature.best_pass}
         return [
             feature
             for feature in state.plan
-            if feature.proof and feature.proof.event not in old
+            if feature.best_pass and feature.best_pass.event not in old
             if feature.grade == "claimed" and not feature.reviewed_by
         ]
 

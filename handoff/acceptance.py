@@ -205,7 +205,7 @@ def _senders_passes(tx: Transaction, found: Found) -> list[str]:
     return [
         feature.id
         for feature in tx.state.plan
-        if (proof := feature.proof) and since < proof.clock < found.event.clock
+        if (proof := feature.best_pass) and since < proof.clock < found.event.clock
         if theirs is None or proof.event in theirs
     ]
 

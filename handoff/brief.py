@@ -8,12 +8,13 @@ from msgspec import Struct, structs
 
 from passdown.exports.status import Status
 from passdown.handoff.packer import Cargo
+from passdown.model.checks import CheckRan
 from passdown.model.event import Event, Fact
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
-from passdown.model.notes import DECISION_FACTS, standing
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureRetired
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import DECISION_FACTS, DecisionMade, standing
 from passdown.model.packets import Brief, PacketOffered, Probe, Sent
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureRetired
-from passdown.model.sessions import DecisionMade, SessionStarted
+from passdown.model.sessions import SessionStarted
 from passdown.model.state import Check, Feature, Session, State
 from passdown.model.text import counted, one_line, some
 from passdown.store.journal import Journal
@@ -172,7 +173,7 @@ class Composer:
 
     def _proved(self) -> list[tuple[Feature, Check]]:
         backed = [f for f in self._state.plan if f.grade in ("verified", "checked")]
-        backed.sort(key=lambda feature: -feature.proof.clock if feature.proof else 0)
+        backed.sort(key=lambda feature: -feature.best_pass.clock if feature.best_pass else 0)
         return [(f, f.check) for f in backed[:PASSES_PROBED] if f.check and f.check.green]
 
     def _command(self, check: Check) -> str | None:

@@ -15,12 +15,16 @@ from typing import Annotated, Any, Literal
 from msgspec import DecodeError, Meta, Raw, Struct, defstruct, json, structs
 
 from passdown.model import (  # noqa: F401 - importing a subject registers its events.
+    checks,
+    features,
     files,
     findings,
+    loosening,
     marks,
+    notes,
     packets,
-    plan,
     plan_files,
+    proposals,
     redactions,
     sessions,
     signatures,

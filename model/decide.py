@@ -28,13 +28,13 @@ class Context(Struct, frozen=True):
     mask: Mask = masking.mask  # What the door will do to each text.
 
 
-class Intent(Struct, frozen=True):
+class Command(Struct, frozen=True):
     """The base of all commands."""
 
     def decide(self, state: State, context: Context) -> Facts:
         raise NotImplementedError
 
 
-def decide(state: State, command: Intent, context: Context) -> Facts:
+def decide(state: State, command: Command, context: Context) -> Facts:
     """Raises `Refused` or `BadInput`, or returns what is to be recorded. It changes nothing."""
     return command.decide(state, context)

@@ -1,6 +1,6 @@
 """The project begins, and files that others wrote come in."""
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.state import LastEntry, Notes, State
 from passdown.model.text import counted, one_line
@@ -109,7 +109,7 @@ class EditNoticed(Fact, frozen=True):
 # How files that others wrote come on record.
 
 
-class CreateProject(Intent, frozen=True):
+class CreateProject(Command, frozen=True):
     name: str
     config: str
 
@@ -117,7 +117,7 @@ class CreateProject(Intent, frozen=True):
         return [] if state.project else [ProjectCreated(self.name, self.config)]
 
 
-class AdoptLayout(Intent, frozen=True):
+class AdoptLayout(Command, frozen=True):
     """Makes a plan file's text the layout of its view. `features` has a key for each entry."""
 
     path: str
@@ -128,7 +128,7 @@ class AdoptLayout(Intent, frozen=True):
         return [ListAdopted(self.path, self.text, self.features)]
 
 
-class AdoptProse(Intent, frozen=True):
+class AdoptProse(Command, frozen=True):
     """A progress log or a handoff note, as `exports.logs` has read it."""
 
     reading: LogAdopted | HandoffAdopted
@@ -137,7 +137,7 @@ class AdoptProse(Intent, frozen=True):
         return [self.reading] if self.reading.text else []
 
 
-class NoticeEdit(Intent, frozen=True):
+class NoticeEdit(Command, frozen=True):
     path: str
     summary: str
     commit: str | None

@@ -1,6 +1,6 @@
 """What people say to the audit's findings."""
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
 from passdown.model.event import Fact
 from passdown.model.state import State
@@ -22,7 +22,7 @@ class FindingAccepted(Fact, frozen=True):
 # Who may settle a finding of the audit.
 
 
-class AcceptFindings(Intent, frozen=True):
+class AcceptFindings(Command, frozen=True):
     findings: dict[str, str]  # From id to kind.
     why: str
 

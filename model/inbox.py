@@ -6,14 +6,16 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.model import marks
+from passdown.model.checks import CheckRan
 from passdown.model.codec import TYPES
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
 from passdown.model.evolve import replay
-from passdown.model.marks import CheckRan
-from passdown.model.plan import FeatureRetired, PlanProposed, Reviewed, carry_out, change_of
-from passdown.model.sessions import CommitRecorded, NoteAdded, Resolved, ResultStored
+from passdown.model.features import FeatureRetired
+from passdown.model.notes import NoteAdded, Resolved, ResultStored
+from passdown.model.proposals import PlanProposed, Reviewed, carry_out, change_of
+from passdown.model.sessions import CommitRecorded
 from passdown.model.state import Feature, State
 from passdown.model.team import marks_of, standings
 from passdown.model.text import accept
@@ -72,7 +74,7 @@ class Overview:
     def about(self, feature: Feature) -> Matter | None:
         """A feature's pass, with or without doubts, or else its being stuck."""
         name, standing = self.name_of(feature), self.standings.get(feature.key)
-        if proof := feature.proof:
+        if proof := feature.best_pass:
             doubts = "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in feature.doubts)
             question = f"{name} passed ({proof.grade})" + (doubts and f" with doubts. {doubts}")
             return Matter("doubt", name, self.event(proof.event), question, feature)
@@ -103,7 +105,7 @@ class Overview:
 Outcome = Literal["approved", "rejected", "answered"]
 
 
-class Review(Intent, frozen=True):
+class Review(Command, frozen=True):
     """Answers a proposal, reviews a pass, or releases a stuck feature."""
 
     name: str
@@ -140,7 +142,7 @@ class Review(Intent, frozen=True):
         return [verdict] if approved else [verdict, marks.set_back(feature, why, context.config)]
 
 
-class Settle(Intent, frozen=True):
+class Settle(Command, frozen=True):
     """Carries out a verdict. An answer to a proposal or a pass settles nothing."""
 
     matter: Matter
@@ -165,7 +167,7 @@ class Settle(Intent, frozen=True):
         return review.decide(self.merged or state, context)
 
 
-class TellWorker(Intent, frozen=True):
+class TellWorker(Command, frozen=True):
     """Puts a verdict into words for the briefing."""
 
     matter: Matter

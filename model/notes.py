@@ -7,16 +7,128 @@ from typing import Any
 
 from msgspec import json
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput
-from passdown.model.event import CUSTOM, Custom, Data, Event
+from passdown.model.event import CUSTOM, Custom, Data, Event, Fact
 from passdown.model.masking import mask
-from passdown.model.sessions import BlockerRaised, DecisionMade, NoteAdded, Resolved, ResultStored
-from passdown.model.state import Feature, State
+from passdown.model.state import Batch, Blocker, Decision, Feature, State
 from passdown.model.text import accept, require_storable
 
+# A session opens, tells of its work, and closes.
 
-class Note(Intent, frozen=True):
+
+# How much of each growing list the state keeps. The journal has the rest.
+STEPS_KEPT = 12
+DECISIONS_KEPT = 12
+BATCHES_KEPT = 100
+
+
+class NoteAdded(Fact, frozen=True):
+    """The step just finished."""
+
+    TYPE = "note.added"
+    text: str
+    next: str = ""
+    role: str = ""
+    phase: str = ""
+
+    def describe(self) -> str:
+        return self.text + (f" Next: {self.next}" if self.next else "")
+
+    def evolve(self, state: State, event: Event) -> None:
+        notes = state.notes
+        notes.last_step = self.text
+        if self.next:
+            notes.next_step = self.next
+        if session := state.sessions.get(event.session or ""):
+            if self.phase and self.phase != notes.phase:
+                session.closed_phase = notes.phase
+            if self.role:
+                session.role = self.role
+            session.steps.append(self.text)
+            del session.steps[:-STEPS_KEPT]
+        if self.phase:
+            notes.phase = self.phase
+
+
+class DecisionMade(Fact, frozen=True):
+    """A choice that later sessions should not make again."""
+
+    TYPE = "decision.made"
+    choice: str
+    why: str
+    revisit_if: str = ""
+    feature: str | None = None  # The one that its session worked on.
+    ruled_out: bool = False  # It is an approach that failed, and `choice` says so too.
+    replaces: str | None = None
+
+    def describe(self) -> str:
+        return f"{self.choice} - {self.why}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.decision_count += 1
+        state.decision_trace ^= event.trace
+        state.decisions[event.id] = decision = Decision(self.choice, self.why, self.revisit_if)
+        _keep_latest(state.decisions, DECISIONS_KEPT)
+        if session := state.session(event.session):
+            session.decisions.append(decision)
+
+
+class BlockerRaised(Fact, frozen=True):
+    """Something stands in the way, of one feature or of all."""
+
+    TYPE = "blocker.raised"
+    text: str
+    feature: str | None = None
+
+    def describe(self) -> str:
+        return self.text
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.blockers[event.id] = Blocker(self.text, self.feature)
+
+
+class Resolved(Fact, frozen=True):
+    """A blocker is gone, or a decision no longer stands."""
+
+    TYPE = "item.resolved"
+    subject: str
+
+    def describe(self) -> str:
+        return self.subject[:7]
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.blockers.pop(self.subject, None)
+        state.decisions.pop(self.subject, None)
+        state.decision_trace ^= event.trace
+
+
+class ResultStored(Fact, frozen=True):
+    """One finished item of a batch."""
+
+    TYPE = "result.stored"
+    batch: str
+    key: str
+    value: str = ""
+    total: int | None = None  # The size of the batch, where its worker knows it.
+    again: bool = False  # It replaces an earlier result for the key, so the count stays.
+
+    def describe(self) -> str:
+        return f"{self.batch} {self.key}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        before = state.batches.pop(self.batch, None) or Batch()
+        count = before.count + (not self.again)
+        state.batches[self.batch] = Batch(count, self.key, self.total or before.total)
+        _keep_latest(state.batches, BATCHES_KEPT)
+
+
+def _keep_latest(items: dict[str, Any], most: int) -> None:
+    if len(items) > most:
+        del items[next(iter(items))]
+
+
+class Note(Command, frozen=True):
     text: str
     next: str = ""
     role: str = ""
@@ -34,7 +146,7 @@ class Note(Intent, frozen=True):
         return [blocker, NoteAdded(f"Blocked: {text}", *rest)] if any(rest) else [blocker]
 
 
-class Resolve(Intent, frozen=True):
+class Resolve(Command, frozen=True):
     name: str
     matches: list[Event]  # The events whose ids start with the name.
 
@@ -45,7 +157,7 @@ class Resolve(Intent, frozen=True):
         raise BadInput(f"{self.name!r} is no open blocker or decision.", "See `passdown status`.")
 
 
-class Decide(Intent, frozen=True):
+class Decide(Command, frozen=True):
     choice: str
     why: str
     revisit_if: str = ""
@@ -73,7 +185,7 @@ class Decide(Intent, frozen=True):
         return matches[0]
 
 
-class StoreResult(Intent, frozen=True):
+class StoreResult(Command, frozen=True):
     batch: str
     key: str
     value: str
@@ -90,7 +202,7 @@ class StoreResult(Intent, frozen=True):
         return [ResultStored(self.batch, self.key, value, self.total, self.earlier is not None)]
 
 
-class RecordOwn(Intent, frozen=True):
+class RecordOwn(Command, frozen=True):
     """An event of the user's own type. No other type can be written at will."""
 
     type: str

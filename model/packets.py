@@ -8,11 +8,11 @@ from typing import Literal
 
 from msgspec import Struct, field, structs
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
 from passdown.model.event import Actor, Event, Fact
+from passdown.model.notes import DecisionMade
 from passdown.model.screen import screened
-from passdown.model.sessions import DecisionMade
 from passdown.model.state import Custody, OpenOffer, State
 
 Answer = Literal["accepted", "declined", "returned", "cancelled"]
@@ -169,7 +169,7 @@ class Known(Struct, frozen=True):
             raise Refused(cause, "Ask the owner for a new one.", code="already-accepted")
 
 
-class Offer(Intent, frozen=True, kw_only=True):
+class Offer(Command, frozen=True, kw_only=True):
     """The fields are those of `PacketOffered`, and `write` puts them into the packet's words."""
 
     sender: str
@@ -194,7 +194,7 @@ class Offer(Intent, frozen=True, kw_only=True):
         return [structs.replace(offer, signature=self.sign(offer))]
 
 
-class Accept(Intent, frozen=True, kw_only=True):
+class Accept(Command, frozen=True, kw_only=True):
     """Takes ownership, or says that the owner has since applied or rerun more."""
 
     packet: Known
@@ -232,7 +232,7 @@ class Accept(Intent, frozen=True, kw_only=True):
         return [answer]
 
 
-class TurnDown(Intent, frozen=True):
+class TurnDown(Command, frozen=True):
     """The receiver declines an offer, or the sender cancels it."""
 
     packet: Known
@@ -251,7 +251,7 @@ class TurnDown(Intent, frozen=True):
         return [PacketAnswered(packet.id, self.answer, by, context.worktree, self.why)]
 
 
-class GiveBack(Intent, frozen=True):
+class GiveBack(Command, frozen=True):
     packet: Known
     by: str
 

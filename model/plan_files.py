@@ -5,10 +5,10 @@ from itertools import count
 
 from msgspec import Struct, structs
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event, Fact
-from passdown.model.plan import (
+from passdown.model.features import (
     FeatureAdded,
     FeatureEdited,
     FeatureRestored,
@@ -98,7 +98,7 @@ class PlanClosed(Fact, frozen=True):
 # Plans open and close, and one that another tool owns is followed wherever it goes.
 
 
-class OpenPlan(Intent, frozen=True):
+class OpenPlan(Command, frozen=True):
     name: str
     home: PlanHome
     again: bool = False  # The plan of this name is meant, and not a new one.
@@ -108,7 +108,7 @@ class OpenPlan(Intent, frozen=True):
         return [PlanOpened(self.name if self.again else _unused(self.name, taken), self.home)]
 
 
-class ClosePlan(Intent, frozen=True):
+class ClosePlan(Command, frozen=True):
     name: str
     why: str
     followed: bool = False  # Its file was put away or replaced, and the journal goes along.
@@ -135,7 +135,7 @@ class ClosePlan(Intent, frozen=True):
         return [PlanClosed(self.name, self.why, keys, list_path=config.features), *retired]
 
 
-class ReadPlan(Intent, frozen=True):
+class ReadPlan(Command, frozen=True):
     plan: str
     summary: str
     copies: dict[str, FileCopy | None]
@@ -154,7 +154,7 @@ class PlanLine(Struct, frozen=True):
     fields: Fields
 
 
-class FollowPlan(Intent, frozen=True):
+class FollowPlan(Command, frozen=True):
     """Makes the features say what the file says. The file's owner needs nobody's approval."""
 
     plan: str

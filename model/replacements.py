@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from passdown.model.codec import decode
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import CUSTOM, Event
 from passdown.model.masking import MASK
@@ -213,7 +213,7 @@ def _in_the_same_place(stored: dict[str, Any], old: str, peers: set[str]) -> Eve
 # Who may take a text out of the journal, and which.
 
 
-class Redact(Intent, frozen=True):
+class Redact(Command, frozen=True):
     text: str
     why: str
     events: dict[str, str] = {}

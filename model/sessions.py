@@ -6,15 +6,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from passdown.model import marks, picking
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model import loosening, picking
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.masking import mask
+from passdown.model.notes import STEPS_KEPT
 from passdown.model.state import (
     HANDED_OVER,
-    Batch,
-    Blocker,
     Check,
     Decision,
     Evidence,
@@ -50,15 +49,6 @@ class Tokens(Struct, frozen=True):
 
     def __sub__(self, other: "Tokens") -> "Tokens":
         return Tokens.of(*(max(0, a - b) for a, b in zip(self.parts, other.parts, strict=True)))
-
-
-# A session opens, tells of its work, and closes.
-
-
-# How much of each growing list the state keeps. The journal has the rest.
-STEPS_KEPT = 12
-DECISIONS_KEPT = 12
-BATCHES_KEPT = 100
 
 
 class SessionStarted(Fact, frozen=True):
@@ -155,86 +145,6 @@ class SessionEnded(Fact, frozen=True):
             feature.strikes += 1
 
 
-class NoteAdded(Fact, frozen=True):
-    """The step just finished."""
-
-    TYPE = "note.added"
-    text: str
-    next: str = ""
-    role: str = ""
-    phase: str = ""
-
-    def describe(self) -> str:
-        return self.text + (f" Next: {self.next}" if self.next else "")
-
-    def evolve(self, state: State, event: Event) -> None:
-        notes = state.notes
-        notes.last_step = self.text
-        if self.next:
-            notes.next_step = self.next
-        if session := state.sessions.get(event.session or ""):
-            if self.phase and self.phase != notes.phase:
-                session.closed_phase = notes.phase
-            if self.role:
-                session.role = self.role
-            session.steps.append(self.text)
-            del session.steps[:-STEPS_KEPT]
-        if self.phase:
-            notes.phase = self.phase
-
-
-class DecisionMade(Fact, frozen=True):
-    """A choice that later sessions should not make again."""
-
-    TYPE = "decision.made"
-    choice: str
-    why: str
-    revisit_if: str = ""
-    feature: str | None = None  # The one that its session worked on.
-    ruled_out: bool = False  # It is an approach that failed, and `choice` says so too.
-    replaces: str | None = None
-
-    def describe(self) -> str:
-        return f"{self.choice} - {self.why}"
-
-    def evolve(self, state: State, event: Event) -> None:
-        state.decision_count += 1
-        state.decision_trace ^= event.trace
-        state.decisions[event.id] = decision = Decision(self.choice, self.why, self.revisit_if)
-        _keep_latest(state.decisions, DECISIONS_KEPT)
-        if session := state.session(event.session):
-            session.decisions.append(decision)
-
-
-class BlockerRaised(Fact, frozen=True):
-    """Something stands in the way, of one feature or of all."""
-
-    TYPE = "blocker.raised"
-    text: str
-    feature: str | None = None
-
-    def describe(self) -> str:
-        return self.text
-
-    def evolve(self, state: State, event: Event) -> None:
-        state.blockers[event.id] = Blocker(self.text, self.feature)
-
-
-class Resolved(Fact, frozen=True):
-    """A blocker is gone, or a decision no longer stands."""
-
-    TYPE = "item.resolved"
-    subject: str
-
-    def describe(self) -> str:
-        return self.subject[:7]
-
-    def evolve(self, state: State, event: Event) -> None:
-        state.blockers.pop(self.subject, None)
-        state.decisions.pop(self.subject, None)
-        state.decision_trace ^= event.trace
-
-
 class CommitRecorded(Fact, frozen=True):
     """A git commit made during a session."""
 
@@ -248,31 +158,6 @@ class CommitRecorded(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if session := state.session(event.session):
             session.commits.append(self.commit)
-
-
-class ResultStored(Fact, frozen=True):
-    """One finished item of a batch."""
-
-    TYPE = "result.stored"
-    batch: str
-    key: str
-    value: str = ""
-    total: int | None = None  # The size of the batch, where its worker knows it.
-    again: bool = False  # It replaces an earlier result for the key, so the count stays.
-
-    def describe(self) -> str:
-        return f"{self.batch} {self.key}"
-
-    def evolve(self, state: State, event: Event) -> None:
-        before = state.batches.pop(self.batch, None) or Batch()
-        count = before.count + (not self.again)
-        state.batches[self.batch] = Batch(count, self.key, self.total or before.total)
-        _keep_latest(state.batches, BATCHES_KEPT)
-
-
-def _keep_latest(items: dict[str, Any], most: int) -> None:
-    if len(items) > most:
-        del items[next(iter(items))]
 
 
 # How long a verdict stays in the briefing.
@@ -302,7 +187,7 @@ MOST_UNCOMMITTED = 200  # Beyond this, the fingerprint alone accounts for the tr
 Uncommitted = dict[str, str | None]
 
 
-class Start(Intent, frozen=True, kw_only=True):
+class Start(Command, frozen=True, kw_only=True):
     """Opens the context's session, or gives it another feature."""
 
     ritual: bool
@@ -329,12 +214,14 @@ class Start(Intent, frozen=True, kw_only=True):
             takes_over=before.id if before else None,
             kept_changes=self.kept_changes[:MOST_UNCOMMITTED],
             task=accept(self.task, "--task") if self.task is not None else "",
-            settings=marks.guarded(context.config) if context.actor.agent or self.agent else None,
+            settings=loosening.guarded(context.config)
+            if context.actor.agent or self.agent
+            else None,
         )
         return [started]
 
 
-class Restart(Intent, frozen=True):
+class Restart(Command, frozen=True):
     """Says again that a session started, where git has hidden the first saying."""
 
     started: SessionStarted
@@ -343,7 +230,7 @@ class Restart(Intent, frozen=True):
         return [] if state.session(context.session) else [self.started]
 
 
-class RecordCommits(Intent, frozen=True):
+class RecordCommits(Command, frozen=True):
     subjects: dict[str, str]  # By commit, oldest first.
 
     def decide(self, state: State, context: Context) -> Facts:
@@ -358,7 +245,7 @@ class RecordCommits(Intent, frozen=True):
         ]
 
 
-class End(Intent, frozen=True, kw_only=True):
+class End(Command, frozen=True, kw_only=True):
     said: list[str]
     next: list[str]
     broken: list[str] = []

@@ -4,9 +4,9 @@ from hashlib import sha256
 
 from msgspec import json
 
-from passdown.model.decide import Context, Facts, Intent
+from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Data, Fact
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.plan_files import PlanClosed
 from passdown.model.state import State
 from passdown.model.text import counted
@@ -30,7 +30,7 @@ class SignatureGiven(Fact, frozen=True):
 _PERSONAL = ("review.given", "verdict.given", "finding.accepted", "text.redacted")
 
 
-class Sign(Intent, frozen=True):
+class Sign(Command, frozen=True):
     project: str
     signed: str
     signature: str

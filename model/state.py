@@ -128,7 +128,7 @@ class Doubt(Struct, frozen=True):
     message: str
 
 
-class Outset(Struct, array_like=True):
+class WorkStart(Struct, array_like=True):
     """Where work on a feature began."""
 
     clock: int
@@ -161,7 +161,7 @@ class Feature(Struct, omit_defaults=True):
     marks: list[Mark] = []  # Several after a merge of branches that each marked it.
     check: Check | None = None
     check_expired: bool = False  # It was set back or reworded after that check.
-    outset: Outset | None = None  # Until it passes with no doubt, or a person approves.
+    work_start: WorkStart | None = None  # Until it passes with no doubt, or a person approves.
     doubts_settled: bool = False  # A person has approved its pass.
     why_failed: str = ""  # The reason of its latest fail, until it passes.
     strikes: int = 0
@@ -177,7 +177,7 @@ class Feature(Struct, omit_defaults=True):
         return f"{self.plan}/{self.own_id}" if self.plan else self.own_id
 
     @property
-    def proof(self) -> Mark | None:
+    def best_pass(self) -> Mark | None:
         """The best pass of the present wording, unless a fail stands beside it."""
         best, best_rank = None, len(GRADES)
         for mark in self.marks:
@@ -193,16 +193,16 @@ class Feature(Struct, omit_defaults=True):
         marks = self.marks
         if len(marks) == 1:  # Nearly always, and a replay asks at every check.
             return marks[0].grade is not None and marks[0].wording == self.wording
-        return self.proof is not None
+        return self.best_pass is not None
 
     @property
     def grade(self) -> Grade | None:
-        proof = self.proof
+        proof = self.best_pass
         return proof.grade if proof else None
 
     @property
     def doubts(self) -> list[Doubt]:
-        proof = self.proof
+        proof = self.best_pass
         return proof.doubts if proof else []
 
     @property
@@ -210,8 +210,8 @@ class Feature(Struct, omit_defaults=True):
         return not self.doubts_settled and bool(self.doubts)
 
     def begin(self, session: "Session") -> None:
-        if self.outset is None and not self.passes:
-            self.outset = Outset(session.clock, session.head)
+        if self.work_start is None and not self.passes:
+            self.work_start = WorkStart(session.clock, session.head)
 
     @property
     def stuck(self) -> bool:

@@ -5,12 +5,14 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from passdown.model.checks import CheckRan
 from passdown.model.config import Config
 from passdown.model.errors import Refused
 from passdown.model.event import Event
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
-from passdown.model.plan import Reviewed
-from passdown.model.sessions import NoteAdded, ResultStored, SessionEnded
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import NoteAdded, ResultStored
+from passdown.model.proposals import Reviewed
+from passdown.model.sessions import SessionEnded
 from passdown.model.state import STRIKES_TO_STICK, Batch, Feature
 from passdown.model.text import counted, how_it_ended, one_line
 from passdown.model.verdicts import Docket

@@ -6,8 +6,8 @@ from typing import Self
 from msgspec import Struct
 
 from passdown.model.event import Event, Fact
-from passdown.model.plan import PlanProposed, Reviewed
-from passdown.model.sessions import BlockerRaised, Resolved
+from passdown.model.notes import BlockerRaised, Resolved
+from passdown.model.proposals import PlanProposed, Reviewed
 from passdown.model.state import State, Verdict
 
 VERDICTS_KEPT = 100

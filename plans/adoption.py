@@ -9,9 +9,10 @@ from msgspec import convert, structs
 from passdown.exports.handoff_note import write_handoff
 from passdown.model.config import Config
 from passdown.model.errors import Damaged
+from passdown.model.features import Fields
 from passdown.model.files import AdoptLayout, AdoptProse, CreateProject, HandoffAdopted
 from passdown.model.marks import ClaimPass
-from passdown.model.plan import AdoptPlan, Fields
+from passdown.model.plan import AdoptPlan
 from passdown.model.shell.checks import flaw
 from passdown.model.state import State
 from passdown.model.text import counted, one_line

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from passdown.model.event import Data, Event
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.files import ListAdopted
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.masking import mask
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.state import Feature, Mark, State
 from passdown.model.text import one_line
 from passdown.plans.formats.entries import Entry

@@ -7,28 +7,24 @@ from msgspec import Struct
 from passdown.exports.features import Attached, FullCard, PlanRow, plan_rows
 from passdown.exports.history import LogEntry, feature_key
 from passdown.exports.status import Card
+from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
-from passdown.model.picking import dependency_problems
-from passdown.model.plan import (
-    Add,
-    Edit,
+from passdown.model.features import (
     FeatureAdded,
     FeatureEdited,
     FeatureMoved,
     FeatureRestored,
     FeatureRetired,
     Fields,
-    PlanChange,
-    PlanProposed,
-    Reviewed,
-    change_of,
-    waiting,
 )
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import BlockerRaised
+from passdown.model.picking import dependency_problems
+from passdown.model.plan import Add, Edit, PlanChange
 from passdown.model.plan_files import ClosePlan
+from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
 from passdown.model.screen import screened
-from passdown.model.sessions import BlockerRaised
 from passdown.model.state import Feature
 from passdown.plans import adoption, followed, sources
 from passdown.store import attachments
@@ -65,7 +61,10 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
         history = [
             LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
         ]
-        marks = [feature.check and feature.check.event, feature.proof and feature.proof.event]
+        marks = [
+            feature.check and feature.check.event,
+            feature.best_pass and feature.best_pass.event,
+        ]
         latest = [event for id in marks if id and (event := journal.events.get(id))]
         latest += filter(None, [journal.events.get(getattr(e.data, "check", None)) for e in latest])
         files = [
@@ -76,7 +75,7 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
 
 
 def _evidence(journal: Journal, feature: Feature) -> str | None:
-    event = journal.events.get(feature.proof.event) if feature.proof else None
+    event = journal.events.get(feature.best_pass.event) if feature.best_pass else None
     if not (event and isinstance(event.data, FeaturePassed)):
         return None
     check = journal.events.get(event.data.check)

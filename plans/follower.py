@@ -3,11 +3,12 @@
 from contextlib import suppress
 from functools import cached_property
 
-from passdown.model.decide import Intent
+from passdown.model.decide import Command
 from passdown.model.errors import BadInput, Refused
+from passdown.model.features import Fields
 from passdown.model.files import NoticeEdit
 from passdown.model.marks import ClaimPass, Fail, FeatureFailed, FeaturePassed
-from passdown.model.plan import Fields, Revise
+from passdown.model.plan import Revise
 from passdown.model.plan_files import FileCopy, FollowPlan, PlanLine, ReadPlan
 from passdown.model.state import Feature, Plan
 from passdown.model.text import counted, some
@@ -126,7 +127,7 @@ class Follower:
         if gone:
             self._attempt(Revise(f"retire {self._names([*gone])}: deleted by hand", retire=gone))
 
-    def _attempt(self, command: Intent) -> None:
+    def _attempt(self, command: Command) -> None:
         """What is refused is left out, since an edit must not stop the command that finds it."""
         try:
             events = self.tx.execute(command, whole=True, by_hand=True)

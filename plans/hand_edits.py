@@ -5,7 +5,7 @@ from typing import Literal
 
 from passdown.exports.handoff_note import write_handoff
 from passdown.model.errors import BadInput, PassdownError
-from passdown.model.plan import FeatureAdded
+from passdown.model.features import FeatureAdded
 from passdown.model.plan_files import ClosePlan, list_name
 from passdown.model.state import State
 from passdown.plans import adoption, list_edits, log_edits, provenance, sources, trunk, watch

@@ -13,8 +13,9 @@ from passdown.model.codec import NotAnEvent, decode
 from passdown.model.errors import BadInput
 from passdown.model.files import AdoptProse, EditNoticed, ListAdopted
 from passdown.model.marks import ClaimPass
-from passdown.model.plan import PlanProposed, Revise
+from passdown.model.plan import Revise
 from passdown.model.plan_files import PlanClosed, PlanRead
+from passdown.model.proposals import PlanProposed
 from passdown.model.sessions import SessionEnded
 from passdown.model.text import counted, some
 from passdown.plans import (

@@ -8,13 +8,14 @@ from msgspec import json, structs
 
 from passdown.model import plan
 from passdown.model.config import Config
-from passdown.model.decide import Intent
+from passdown.model.decide import Command
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
+from passdown.model.features import Fields
 from passdown.model.files import AdoptLayout, NoticeEdit
 from passdown.model.marks import ClaimPass, Fail
 from passdown.model.masking import find_secret
-from passdown.model.plan import Fields, Revise
+from passdown.model.plan import Revise
 from passdown.model.text import counted, one_line, some
 from passdown.plans import adoption, provenance
 from passdown.plans.comparison import (
@@ -56,7 +57,7 @@ class PlanChanges:
         self.whole = not by_hand  # The file was admitted, or git has the edit already.
         self._by_hand = by_hand
 
-    def execute(self, command: Intent) -> list[Event]:
+    def execute(self, command: Command) -> list[Event]:
         """What is refused is left out, since an edit must not stop the command that finds it."""
         try:
             events = self.tx.execute(command, whole=self.whole, by_hand=self._by_hand)
@@ -107,11 +108,11 @@ class PlanChanges:
                 if entry.verify:
                     self.execute(self.verify(entry))
 
-    def mark(self, key: str) -> list[Intent]:
+    def mark(self, key: str) -> list[Command]:
         entry, feature = self.comparison.entries[key], self.state.features[key]
         if entry.passes:
             return [ClaimPass(feature.id, self.why)]
-        commands: list[Intent] = [Fail(feature.id, self.why)] if feature.passes else []
+        commands: list[Command] = [Fail(feature.id, self.why)] if feature.passes else []
         # The word itself is kept too: scripts tell `in_progress` from `pending`.
         if words := self._words(entry):
             commands.append(Revise("", edit={key: Fields(on_hold=entry.on_hold, extra=words)}))
@@ -311,7 +312,7 @@ def _objection(changes: PlanChanges, origin: Origin, topic: Topic) -> str:
     return next(filter(None, refusals), "").rstrip(".")
 
 
-def _commands(changes: PlanChanges, topics: list[Topic]) -> Iterator[Intent]:
+def _commands(changes: PlanChanges, topics: list[Topic]) -> Iterator[Command]:
     """For all but new entries. Each is made only when the one before has been carried out."""
 
     def keys(aspect: str) -> list[str]:

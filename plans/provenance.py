@@ -12,7 +12,7 @@ from msgspec import json
 from passdown.model.event import Event
 from passdown.model.files import EditNoticed, NoticeEdit
 from passdown.model.picking import dependency_problems
-from passdown.model.plan import PlanProposed
+from passdown.model.proposals import PlanProposed
 from passdown.model.redactions import TextRedacted
 from passdown.model.replacements import spellings, swaps
 from passdown.store import files, in_git

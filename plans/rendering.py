@@ -28,7 +28,7 @@ class _RenderedLog(Struct):
 def plan(journal: Journal, config: Config, on_disk: bytes | None) -> bytes:
     """The JSON list. Checks and sessions do not show in it, so they leave it as it is."""
     state = journal.state
-    shown = [structs.replace(f, check=None, outset=None, strikes=0) for f in state.listed]
+    shown = [structs.replace(f, check=None, work_start=None, strikes=0) for f in state.listed]
     grounds = _digest(json.encode([shown, state.layout, state.aliases, config]))
     if on_disk and journal.memory.get("list", list[str], []) == [grounds, _digest(on_disk)]:
         return on_disk

@@ -9,9 +9,10 @@ from passdown.exports.briefing import write_briefing
 from passdown.exports.handoff_note import write_handoff
 from passdown.exports.status import Card, Seen, Status, Work, decision_item
 from passdown.model import picking
+from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput
 from passdown.model.evolve import replay
-from passdown.model.marks import CheckRan, FeaturePassed
+from passdown.model.marks import FeaturePassed
 from passdown.model.notes import DECISION_FACTS, bearing_on, standing
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Check, Feature, Session, State
@@ -286,7 +287,7 @@ def _log_problem(journal: Journal, found: bytes | None, wanted: bytes) -> str | 
 
 def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) -> bool:
     """Whether the files that the pass changed are all as before, or a new one never arrived."""
-    proof = feature.proof
+    proof = feature.best_pass
     event = journal.events.get(proof.event) if proof and proof.grade != "claimed" else None
     if not (event and isinstance(event.data, FeaturePassed) and event.data.files):
         return False

@@ -10,8 +10,8 @@ from passdown.exports.progress import write_entry
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed
-from passdown.model.notes import Note
-from passdown.model.sessions import End, NoteAdded
+from passdown.model.notes import Note, NoteAdded
+from passdown.model.sessions import End
 from passdown.model.state import Session, State, session_number
 from passdown.model.text import accept
 from passdown.plans import known_views

@@ -5,12 +5,12 @@ from hashlib import sha256
 
 from msgspec import Struct, structs
 
+from passdown.model.checks import Attachment
 from passdown.model.decide import Context, decide
 from passdown.model.errors import BadInput, HubFailed, Refused
 from passdown.model.event import Event
 from passdown.model.evolve import replay
 from passdown.model.files import ListAdopted
-from passdown.model.marks import Attachment
 from passdown.model.masking import MASK
 from passdown.model.replacements import Redact, free_texts, replacements, spellings
 from passdown.model.text import accept, counted, one_line

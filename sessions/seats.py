@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from passdown.model.errors import BadInput
 from passdown.model.event import Event, Identity
-from passdown.model.marks import NoticeSettings, guarded
+from passdown.model.loosening import NoticeSettings, guarded
 from passdown.model.sessions import Restart, SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, Session, is_session
 from passdown.store.journal import Journal

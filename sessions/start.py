@@ -7,8 +7,8 @@ from passdown.evidence import checks
 from passdown.evidence.observer import Job
 from passdown.exports.status import Status
 from passdown.model import picking
+from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, Refused
-from passdown.model.marks import CheckRan
 from passdown.model.sessions import SessionEnded, Start, require_explained
 from passdown.model.state import Feature, Session
 from passdown.sessions import briefing, closing, lifecycle, seats

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 
+from passdown.model.checks import Attachment
 from passdown.model.event import Event
-from passdown.model.marks import Attachment
 from passdown.system.disk import read_if_there
 from passdown.system.home import Home
 from passdown.system.places import JOURNAL, LOCAL

@@ -9,7 +9,7 @@ from typing import Self
 from msgspec import structs
 
 from passdown.model.config import Config
-from passdown.model.decide import Context, Intent, decide
+from passdown.model.decide import Command, Context, decide
 from passdown.model.errors import BadInput, EnvironmentFailed, Refused
 from passdown.model.event import Data, Event, Identity
 from passdown.model.marks import FeaturePassed
@@ -172,7 +172,7 @@ class Transaction(ABC):
 
     def execute(
         self,
-        command: Intent,
+        command: Command,
         *,
         session: str | None = None,
         whole: bool = False,
@@ -199,7 +199,7 @@ class Transaction(ABC):
             self._acts.append(event)
         return event
 
-    def objection(self, command: Intent, *, by_hand: bool = False) -> str:
+    def objection(self, command: Command, *, by_hand: bool = False) -> str:
         """Why the model would refuse a command, if it would. Nothing is recorded."""
         try:
             decide(self.state, command, self._context(self.session, by_hand))

@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.plan import PlanProposed, Reviewed
-from passdown.model.sessions import BlockerRaised, Resolved, SessionEnded, SessionStarted
+from passdown.model.notes import BlockerRaised, Resolved
+from passdown.model.proposals import PlanProposed, Reviewed
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.verdicts import VerdictGiven
 
 if TYPE_CHECKING:

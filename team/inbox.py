@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from passdown.exports.inbox import InboxItem, item_of, quiet_item
 from passdown.exports.report import Digest, digest_of
+from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event, Fact
 from passdown.model.evolve import evolve
+from passdown.model.features import FeatureAdded
 from passdown.model.inbox import BEARING_FACTS, Matter, Outcome, Overview, Settle, TellWorker
-from passdown.model.marks import CheckRan
-from passdown.model.plan import FeatureAdded
 from passdown.model.state import Feature, State
 from passdown.model.text import accept, minute, some
 from passdown.model.verdicts import VerdictGiven

@@ -7,8 +7,8 @@ import os
 from passdown.exports.status import Card, Status, open_batches
 from passdown.model.event import Event
 from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import ResultStored
 from passdown.model.picking import candidates
-from passdown.model.sessions import ResultStored
 from passdown.model.state import Batch, Feature, Session, State
 from passdown.model.team import (
     MERGE_SECONDS,

@@ -8,8 +8,7 @@ from msgspec import Struct
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.masking import mask
-from passdown.model.notes import StoreResult
-from passdown.model.sessions import ResultStored
+from passdown.model.notes import ResultStored, StoreResult
 from passdown.model.text import accept
 from passdown.store.work_trees import Tree
 from passdown.store.workspace import Workspace

@@ -1,12 +1,14 @@
 """Given, when, then, on the pure model."""
 
+from passdown.model.checks import RecordCheck
 from passdown.model.codec import seal
 from passdown.model.config import Config
 from passdown.model.decide import Context, decide
 from passdown.model.event import Actor
 from passdown.model.evolve import evolve
-from passdown.model.marks import Fail, Pass, RecordCheck
-from passdown.model.plan import AdoptPlan, Fields
+from passdown.model.features import Fields
+from passdown.model.marks import Fail, Pass
+from passdown.model.plan import AdoptPlan
 from passdown.model.screen import screened
 from passdown.model.sessions import End, Start
 from passdown.model.state import State

@@ -10,10 +10,11 @@ from passdown.exports.audit.report import Amendment
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.event import Data, Event
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureRetired
 from passdown.model.files import EditNoticed, ListAdopted
 from passdown.model.marks import FeatureFailed
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureRetired, PlanProposed, Reviewed
 from passdown.model.plan_files import PlanClosed
+from passdown.model.proposals import PlanProposed, Reviewed
 from passdown.model.state import State
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_reader import read_text

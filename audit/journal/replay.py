@@ -17,21 +17,17 @@ from passdown.exports.audit.report import (
     SessionRow,
     Transfer,
 )
+from passdown.model.checks import CheckRan
 from passdown.model.event import Event, Fact
 from passdown.model.evolve import evolve, replay
+from passdown.model.features import FeatureAdded
 from passdown.model.files import EditNoticed, ListAdopted
 from passdown.model.findings import FindingAccepted
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.packets import PacketAnswered, PacketOffered
-from passdown.model.plan import FeatureAdded
 from passdown.model.plan_files import PlanOpened, PlanRead
-from passdown.model.sessions import (
-    CommitRecorded,
-    DecisionMade,
-    NoteAdded,
-    SessionEnded,
-    SessionStarted,
-)
+from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, Feature, State, session_number
 from passdown.model.text import counted
 from passdown.store.recovery.shelf import taken_down

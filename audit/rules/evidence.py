@@ -8,8 +8,8 @@ from passdown.audit.rules.rule import AuditRule, at_event, placed, rule, told
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.event import Event
-from passdown.model.marks import ConfigLoosened
-from passdown.model.plan import Reviewed
+from passdown.model.loosening import ConfigLoosened
+from passdown.model.proposals import Reviewed
 from passdown.model.text import one_line, some
 
 

@@ -10,12 +10,14 @@ from passdown.audit.git.log_history import LogStep
 from passdown.audit.journal.replay import Chronicle
 from passdown.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
+from passdown.model.checks import CheckRan
 from passdown.model.event import Event, ancestors
-from passdown.model.marks import CheckRan, FeatureFailed, FeaturePassed
+from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.masking import MASK
+from passdown.model.notes import DecisionMade, NoteAdded, ResultStored
 from passdown.model.packets import PacketAnswered, PacketOffered
 from passdown.model.redactions import TextRedacted
-from passdown.model.sessions import DecisionMade, NoteAdded, ResultStored, SessionEnded
+from passdown.model.sessions import SessionEnded
 from passdown.model.state import HANDED_OVER
 from passdown.model.text import counted, one_line, some
 from passdown.system.places import SIGNERS

@@ -9,7 +9,7 @@ from passdown.audit.case import AuditCase
 from passdown.audit.git.log_sessions import Sitting
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
-from passdown.model.marks import CheckRan
+from passdown.model.checks import CheckRan
 from passdown.model.sessions import SessionEnded
 from passdown.model.text import counted, one_line
 

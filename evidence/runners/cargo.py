@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import Runner, Sighting, announced, count, framed, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _SUMMARY = r"^test result: (?:ok|FAILED)\. \d+ passed; \d+ failed; .*"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec import DecodeError, Struct, json
 
 from passdown.evidence.runners.runner import NO_TESTS, Runner, Sighting, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _VERDICT = r"^(ok|FAIL|\?) *\t\S+[\t ](?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*"
 _RESULT = r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import Runner, Sighting, announced, count, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _SUMMARY = r"^(Test Suites: .*\n)?Tests: +((?:\d+ \w+, )*\d+ total)$(\nSnapshots: )?"
 

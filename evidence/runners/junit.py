@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from passdown.evidence.runners.runner import Runner, Sighting
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _VERDICTS = {"failure": "failed", "error": "failed", "skipped": "skipped"}
 _NOT_RUN = ("notrun", "disabled", "skipped")  # GoogleTest and CTest say so in an attribute.

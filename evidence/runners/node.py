@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import NUMBER, Runner, Sighting, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _SUMMARY = (
     rf"^([#ℹ]) tests \d+\n(?:\1 suites \d+\n)?\1 pass ({NUMBER})\n\1 fail ({NUMBER})$"

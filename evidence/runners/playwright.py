@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import Runner, Sighting, announced, count, framed, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _OPENING = r"^Running \d+ tests? using \d+ workers?"
 _OUTCOME = r"failed|interrupted|flaky|skipped|did not run|passed \([\d.]+\w+\)"

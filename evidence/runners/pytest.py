@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import NO_TESTS, Runner, Sighting, count, framed, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _OUTCOME = r"\d+ (?:subtests )?(?:passed|failed|skipped|deselected|xfailed|xpassed|errors?)"
 _FIRST = rf"{_OUTCOME}|\d+ warnings?|no tests (?:ran|collected)|[\d/]+ tests? collected"

@@ -19,8 +19,8 @@ from passdown.evidence.runners.runner import NO_TESTS, Sighting
 from passdown.evidence.runners.tap import TAP
 from passdown.evidence.runners.unittest import UNITTEST
 from passdown.evidence.runners.vitest import VITEST
+from passdown.model.checks import Tests
 from passdown.model.errors import BadInput
-from passdown.model.marks import Tests
 
 RUNNERS = (PYTEST, UNITTEST, JEST, VITEST, NODE, MOCHA, PLAYWRIGHT, GO, CARGO, TAP, JUNIT)
 

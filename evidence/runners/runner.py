@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 NO_TESTS = Tests(0, 0, 0)
 NUMBER = r"\d{1,9}"  # Longer ones are no counts, and might not fit in the journal.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import NUMBER, Runner, Sighting, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _LINE = (
     rf"^(?:(?P<version>TAP version \d+)|1\.\.(?P<plan>{NUMBER})(?: *#.*)?"

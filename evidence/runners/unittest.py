@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import NUMBER, Runner, Sighting, lines
-from passdown.model.marks import Tests
+from passdown.model.checks import Tests
 
 _SUMMARY = rf"^(-{{70}}\n)?Ran ({NUMBER}) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)\b(.*)"
 _FAILURE = r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): "

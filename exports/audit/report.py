@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.exports.recheck import Run
-from passdown.model.marks import Attachment
+from passdown.model.checks import Attachment
 from passdown.model.sessions import Tokens
 from passdown.model.state import Grade
 from passdown.model.text import how_it_ended

@@ -11,9 +11,9 @@ from contextlib import suppress
 from msgspec import structs
 
 from passdown.model.event import Event
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.packets import PacketOffered
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.text import counted
 from passdown.store import database, files, pending_copy

@@ -22,7 +22,7 @@ from passdown.model.errors import HubFailed
 from passdown.model.event import Event, Fact
 from passdown.model.files import ProjectCreated
 from passdown.model.masking import MASK
-from passdown.model.sessions import BATCHES_KEPT, ResultStored
+from passdown.model.notes import BATCHES_KEPT, ResultStored
 from passdown.model.state import Batch
 from passdown.model.team import (
     MERGE_SECONDS,

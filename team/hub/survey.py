@@ -13,8 +13,8 @@ from msgspec import Struct, json, structs
 
 from passdown.model.codec import event_id
 from passdown.model.event import Event
+from passdown.model.features import FeatureAdded
 from passdown.model.masking import mask
-from passdown.model.plan import FeatureAdded
 from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.team import Board, RunLoop, Worker
 from passdown.model.text import one_line

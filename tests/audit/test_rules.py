@@ -13,15 +13,18 @@ from passdown.audit.journal.replay import Chronicle, Removal
 from passdown.audit.rules.registry import RULES, table
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
+from passdown.model.checks import CheckRan
 from passdown.model.codec import seal
 from passdown.model.config import Config
 from passdown.model.event import Actor
+from passdown.model.features import FeatureAdded
 from passdown.model.files import EditNoticed
-from passdown.model.marks import CheckRan, ConfigLoosened, FeatureFailed, FeaturePassed
+from passdown.model.loosening import ConfigLoosened
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import NoteAdded
 from passdown.model.packets import PacketAnswered, PacketOffered
-from passdown.model.plan import FeatureAdded
 from passdown.model.redactions import TextRedacted
-from passdown.model.sessions import NoteAdded, SessionEnded, SessionStarted
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.state import Doubt
 from passdown.plans.formats.json_reader import read_text
 from passdown.store.recovery.problem import Problem

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
+from passdown.model.features import FeatureAdded
 from passdown.model.marks import FeaturePassed
-from passdown.model.plan import FeatureAdded
-from passdown.model.sessions import BlockerRaised, DecisionMade, SessionEnded, SessionStarted
+from passdown.model.notes import BlockerRaised, DecisionMade
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.store.local import activity
 
 WORDS = ("--next", "make the test pass", "--return-when", "F02 passes")

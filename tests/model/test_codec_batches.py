@@ -4,7 +4,7 @@ import pytest
 
 from passdown.model.codec import NotAnEvent, decode, decode_all, seal
 from passdown.model.event import Actor, Custom
-from passdown.model.sessions import DecisionMade, NoteAdded
+from passdown.model.notes import DecisionMade, NoteAdded
 
 
 def line(fact):

@@ -2,11 +2,13 @@ import pytest
 from msgspec import structs
 from rules_support import PERSON, Story
 
-from passdown.model import marks
+from passdown.model.checks import Tests
 from passdown.model.errors import Refused
+from passdown.model.features import Fields
 from passdown.model.inbox import Review
-from passdown.model.marks import ClaimPass, Fail, NoticeSettings
-from passdown.model.plan import Edit, Fields
+from passdown.model.loosening import NoticeSettings
+from passdown.model.marks import ClaimPass, Fail
+from passdown.model.plan import Edit
 from passdown.model.sessions import End
 from passdown.model.state import Doubt
 
@@ -14,7 +16,7 @@ SIGN = Doubt("check-changed", "t.py: 1 test deleted")
 
 
 def ran(passed, failed=0, skipped=0):
-    return {"tests": marks.Tests(passed, failed, skipped), "exit": int(failed > 0)}
+    return {"tests": Tests(passed, failed, skipped), "exit": int(failed > 0)}
 
 
 def doubts(story, feature="F03"):
@@ -115,13 +117,13 @@ def test_strict_refuses_only_an_agent():
 
 def test_a_doubt_stands_until_a_person_approves_or_it_passes_without():
     story = after({}, plan_changes="anyone")
-    feature, outset = story.state.find("F03"), story.state.find("F03").outset
+    feature, work_start = story.state.find("F03"), story.state.find("F03").work_start
     story.given(story.pass_of("F03", signs=[SIGN]))
     assert "doubt, check-changed" in story.when(End(said=["a"], next=[]))[0].evidence[0]
     story.given(Review("F03", True))
-    assert (feature.is_in_doubt, feature.outset) == (True, outset)
+    assert (feature.is_in_doubt, feature.work_start) == (True, work_start)
     story.given(Review("F03", True), PERSON)
-    assert (feature.is_in_doubt, feature.outset, feature.grade) == (False, None, "checked")
+    assert (feature.is_in_doubt, feature.work_start, feature.grade) == (False, None, "checked")
     story.given(story.pass_of("F03"))
     assert (feature.doubts, feature.grade) == ([], "verified")
 

@@ -5,8 +5,8 @@ from itertools import permutations
 from passdown.model.codec import decode, seal
 from passdown.model.event import Actor
 from passdown.model.evolve import replay
+from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved
 from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.plan import FeatureAdded, FeatureEdited, FeatureMoved
 from passdown.model.sessions import SessionEnded
 
 

@@ -11,8 +11,8 @@ from passdown.model.codec import TYPES, decode, seal
 from passdown.model.errors import BadInput
 from passdown.model.event import Actor, Custom
 from passdown.model.evolve import replay
+from passdown.model.notes import NoteAdded
 from passdown.model.screen import PATHS, screened
-from passdown.model.sessions import NoteAdded
 from support import ROOT
 
 each_type = pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)

@@ -1,9 +1,10 @@
 import pytest
 from rules_support import AGENT, PERSON, Story, types
 
+from passdown.model.checks import RecordCheck
 from passdown.model.errors import BadInput, Refused
 from passdown.model.inbox import Review
-from passdown.model.marks import ClaimPass, Fail, Pass, RecordCheck
+from passdown.model.marks import ClaimPass, Fail, Pass
 from passdown.model.plan import Retire
 
 PASSES = [Pass("F01", "seen", manual=True), ClaimPass("F01", "ticked")]

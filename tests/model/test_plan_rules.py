@@ -2,9 +2,10 @@ import pytest
 from rules_support import AGENT, PERSON, Story, types
 
 from passdown.model.errors import BadInput, Refused
+from passdown.model.features import Fields
 from passdown.model.inbox import Review
 from passdown.model.marks import ClaimPass
-from passdown.model.plan import Add, AdoptPlan, Edit, Fields, Move, Retire, Revise, Split
+from passdown.model.plan import Add, AdoptPlan, Edit, Move, Retire, Revise, Split
 
 CHANGES = {
     "feature.added": Add(Fields("Search")),
@@ -155,6 +156,6 @@ def test_only_the_first_plan_is_taken_as_it_is():
 
 
 def test_a_plan_has_a_limit(monkeypatch):
-    monkeypatch.setattr("passdown.model.plan.MAX_FEATURES", 3)
+    monkeypatch.setattr("passdown.model.proposals.MAX_FEATURES", 3)
     with pytest.raises(Refused, match="at most"):
         Story().when(CHANGES["feature.added"], PERSON)

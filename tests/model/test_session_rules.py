@@ -3,9 +3,10 @@ from rules_support import PERSON, Story, types
 
 from passdown.model import picking
 from passdown.model.errors import BadInput, Refused
+from passdown.model.features import Fields
 from passdown.model.notes import Decide, Note, RecordOwn, Resolve, StoreResult
 from passdown.model.packets import Accept, GiveBack, Known, PacketOffered, TurnDown
-from passdown.model.plan import Edit, Fields
+from passdown.model.plan import Edit
 from passdown.model.sessions import End, RecordCommits, Start, on_behalf
 from passdown.model.team import Board, BranchMark, Leases, Standing, Worker
 

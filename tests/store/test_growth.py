@@ -10,7 +10,8 @@ from durability_support import sql
 from passdown.model.codec import seal
 from passdown.model.event import Actor
 from passdown.model.marks import FeaturePassed
-from passdown.model.sessions import DecisionMade, NoteAdded, SessionEnded, SessionStarted
+from passdown.model.notes import DecisionMade, NoteAdded
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.plans import rendering
 from passdown.store import checkout, files
 

@@ -2,7 +2,7 @@ import random
 
 from passdown.model.codec import seal
 from passdown.model.event import Actor, Event
-from passdown.model.sessions import NoteAdded
+from passdown.model.notes import NoteAdded
 from passdown.store.recovery.shelf import Shelf
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from passdown.evidence.runners.registry import KEPT_BYTES, RUNNERS, Tally, read_report, role_of
-from passdown.model import marks
+from passdown.model import checks
 from passdown.model.errors import BadInput
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -142,7 +142,7 @@ def test_a_flood_between_two_runs_is_passed_over():
 def test_a_report_is_read_as_it_was_saved(case, encoding):
     content = sample(case).decode().encode(encoding)
 
-    assert read_report(content, "report") == marks.Tests(1, 2, 0)
+    assert read_report(content, "report") == checks.Tests(1, 2, 0)
 
 
 @pytest.mark.parametrize(

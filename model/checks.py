@@ -1,0 +1,170 @@
+import re
+from hashlib import sha256
+
+from msgspec import Struct, structs
+
+from passdown.model.decide import Command, Context, Facts
+from passdown.model.event import Event, Fact
+from passdown.model.masking import MASK, mask
+from passdown.model.shell.checks import flaw, is_same_command
+from passdown.model.state import Check, State
+from passdown.model.text import counted, how_it_ended
+
+
+class Tests(Struct, frozen=True):
+    """What a test runner reported. An error counts as failed, an expected failure as skipped."""
+
+    passed: int
+    failed: int
+    skipped: int
+
+    def __add__(self, other: "Tests") -> "Tests":
+        return Tests(
+            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
+        )
+
+    @property
+    def objection(self) -> str | None:
+        """Why a run with these results is no evidence, whatever its exit status."""
+        if self.failed:
+            return f"{counted(self.failed, 'test')} failed"
+        return None if self.passed else "no test passed"
+
+
+SUITES_KEPT = 200
+
+
+class Attachment(Struct, frozen=True):
+    """A screenshot or a report, which is kept beside the journal's files."""
+
+    name: str
+    sha256: str
+    bytes: int
+
+
+class CheckRan(Fact, frozen=True):
+    """A command that passdown ran itself, and what came of it."""
+
+    TYPE = "check.ran"
+    command: str
+    exit: int | None  # None after a time-out: the result is unknown.
+    milliseconds: int
+    output_tail: str
+    output_sha256: str
+    fingerprint: str
+    worktree: str
+    folder: str = "."
+    feature: str | None = None
+    step: int | None = None
+    base: bool = False
+    masked: bool = False  # A secret was taken out of the command, so it cannot be rerun.
+    head: str | None = None
+    changed_meanwhile: list[str] = []
+    is_verify: bool = False  # Before any masking, the command was the feature's `verify`.
+    cannot_fail: bool = False  # As with `pytest | tail`. Its success clears no red check.
+    modes: str | None = None  # A hash of which files can be run. The fingerprint is of content.
+    elsewhere: str | None = None  # The other checkout in which it ran.
+    tests: Tests | None = None
+    report: str | None = None  # The file that the counts were read from, if not the output.
+    suite: str = ""  # The same for all runs of the same tests.
+    tests_before: int = 0  # How many that suite ran before.
+    holds_as_before: bool | None = None  # The result of the check as it was first defined, if run.
+    attachments: list[Attachment] = []
+
+    @property
+    def is_red(self) -> bool:
+        return self.exit not in (0, None) or bool(self.tests and self.tests.failed)
+
+    def describe(self) -> str:
+        return f"{'base check ' if self.base else ''}`{self.command}` {how_it_ended(self.exit)}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        check = Check(event.id, self.command, self.exit)
+        session = state.sessions.get(event.session or "")
+        if self.tests:
+            ran = max(self.tests.passed + self.tests.failed, state.tests_run.pop(self.suite, 0))
+            state.tests_run[self.suite] = ran
+            if len(state.tests_run) > SUITES_KEPT:
+                del state.tests_run[next(iter(state.tests_run))]
+        if self.base:
+            state.base_check = check
+            # A time-out says nothing new, so it does not lift a red result.
+            if session and not (
+                self.exit is None and session.base_check and session.base_check.red
+            ):
+                session.base_check = check
+            return
+        is_green = self.exit == 0
+        is_hollow = is_green and (
+            self.cannot_fail or self.elsewhere or (self.tests and self.tests.objection is not None)
+        )
+        if feature := state.feature(self.feature):
+            if not (is_hollow and feature.check and feature.check.red):
+                feature.check, feature.check_expired = check, False
+            if session and feature.work_start is None:
+                feature.begin(session)
+            if self.worktree == state.custody.worktree and is_green and not is_hollow:
+                state.custody.marked(feature.id)  # The new owner has now seen it work.
+        if session:
+            session.check = check
+            if feature and not (session.ritual or session.task or feature.passes):
+                session.feature = feature.key  # With no `start`, its checks say what it works on.
+            if self.exit:
+                session.red_checks[self.feature or ""] = check
+            elif not is_hollow:
+                session.red_checks.pop(self.feature or "", None)
+
+
+class RecordCheck(Command, frozen=True, kw_only=True):
+    """What passdown saw when it ran a command. The fields are those of `CheckRan`."""
+
+    command: str
+    exit: int | None
+    fingerprint: str
+    milliseconds: int = 0
+    output_tail: str = ""
+    output_sha256: str = ""
+    folder: str = "."
+    feature: str | None = None
+    step: int | None = None
+    base: bool = False
+    head: str | None = None
+    changed_meanwhile: list[str] = []
+    modes: str | None = None
+    elsewhere: str | None = None
+    tests: Tests | None = None
+    report: str | None = None
+    holds_as_before: bool | None = None
+    attachments: list[Attachment] = []
+
+    def decide(self, state: State, context: Context) -> Facts:
+        feature = state.feature(self.feature)
+        verify = context.config.verify_of(feature.verify) if feature else None
+        is_verify = verify is not None and is_same_command(self.command, verify)
+        line = verify if verify and is_verify else self.command
+        # A command that is told the feature's id may run other tests for each feature.
+        is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
+        words = [self.folder, *re.findall(r"[^\s'\"]+", mask(line)), self.feature if is_own else ""]
+        suite = sha256(repr(words).encode()).hexdigest()[:12]
+        ran = CheckRan(
+            **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
+            worktree=context.worktree,
+            masked=MASK in context.mask(self.command),
+            is_verify=is_verify,
+            cannot_fail=flaw(self.command) is not None,
+            suite=suite,
+            tests_before=state.tests_run.get(suite, 0),
+        )
+        return [ran]
+
+
+def objection(check: CheckRan) -> str | None:
+    """Why a run that exited 0 is no evidence, if it is none."""
+    # The stored command may have been masked, or judged by an earlier release.
+    if why := flaw(check.command) if check.cannot_fail or not check.suite else None:
+        return why
+    if check.elsewhere:
+        return f"ran in another checkout, {check.elsewhere}"
+    if check.tests and check.tests.objection:
+        return f"exited 0, but {check.tests.objection}"
+    return "cannot fail" if check.cannot_fail else None

@@ -1,0 +1,250 @@
+from typing import Any
+
+from msgspec import Struct, json, structs, to_builtins
+
+from passdown.model.errors import BadInput
+from passdown.model.event import Event, Fact
+from passdown.model.state import Feature, State
+from passdown.model.text import accept
+
+
+def give(state: State, feature: Feature) -> None:
+    """Names a feature. One of the JSON list keeps its id, since that view spells it out."""
+    own, rival = feature.own_id, state.feature(state.keys.get(feature.own_id))
+    if rival and rival.plan and rival is not feature:
+        rival.id = rival.full_id
+        del state.keys[own]
+    if rival and not rival.retired:
+        state.shared_ids.add(own)
+    state.keys[feature.full_id] = feature.key
+    is_taken = own in state.shared_ids or own in state.keys or feature.retired
+    feature.id = feature.full_id if is_taken else own
+    state.keys[feature.id] = feature.key
+
+
+def give_all(state: State) -> None:
+    """After a plan has closed or come back, or a task was numbered anew."""
+    state.keys, state.shared_ids = {}, set()
+    for feature in sorted(state.features.values(), key=lambda feature: not feature.retired):
+        give(state, feature)
+
+
+# The plan changes, or a change waits for a person.
+
+
+class FeatureAdded(Fact, frozen=True):
+    """A feature joins the plan: at the end, or behind the feature in `after`."""
+
+    TYPE = "feature.added"
+    id: str
+    description: str
+    steps: list[str] = []
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] = []  # Ids as people see them.
+    priority: int | None = None
+    on_hold: bool = False  # The list calls it blocked or deferred, so it is not handed out.
+    extra: dict[str, Any] = {}  # Keys that passdown does not know, beyond an adopted list's text.
+    after: str | None = None
+    asked_by: str = ""
+    plan: str = ""
+    made_up_id: bool = False
+    context: list[str] = []
+    needs: dict[str, str] = {}  # The key behind each dependency, as its author saw it.
+    begins_draft: bool = False  # An agent begins the first plan, and may go on with it.
+
+    def describe(self) -> str:
+        return self.description + (f" (asked by {self.asked_by})" if self.asked_by else "")
+
+    def evolve(self, state: State, event: Event) -> None:
+        name, plan = self.id, state.plans.get(self.plan)
+        if self.begins_draft:
+            state.drafted_after = state.last_ended
+        namesake = state.feature(state.keys.get(f"{self.plan}/{name}" if self.plan else name))
+        if namesake and namesake.plan == self.plan and not (namesake.retired and self.plan):
+            if namesake.description == self.description and not namesake.retired:
+                state.aliases[event.id] = namesake.key
+                return
+            name = f"{name}-{(*event.was, event.id)[0][:4]}"
+            if not namesake.retired:
+                state.renamed[event.id] = self.id
+        state.features[event.id] = feature = Feature(
+            key=event.id,
+            id=name,
+            description=self.description,
+            steps=self.steps,
+            category=self.category,
+            verify=self.verify,
+            depends_on=_as_named_now(state, self.depends_on, self.needs),
+            priority=self.priority,
+            on_hold=self.on_hold,
+            extra=self.extra,
+            plan=self.plan,
+            own_id=name,
+            made_up_id=self.made_up_id or (bool(self.plan) and name != self.id),
+            context=self.context,
+        )
+        if plan and not plan.is_open:  # Another branch closed it meanwhile.
+            feature.retired, plan.closed_with = True, [*plan.closed_with, event.id]
+        give(state, feature)
+        _touch(state, feature, event)
+        if anchor := state.feature(self.after):
+            _place(state, feature, anchor)
+
+
+class FeatureEdited(Fact, frozen=True):
+    """The fields that are present change. An empty `verify` removes the command."""
+
+    TYPE = "feature.edited"
+    feature: str
+    description: str | None = None
+    steps: list[str] | None = None
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] | None = None
+    priority: int | None = None
+    on_hold: bool | None = None
+    extra: dict[str, Any] = {}
+    dropped_keys: list[str] = []
+    context: list[str] | None = None
+    id: str | None = None  # Its plan file has numbered it anew.
+    made_up_id: bool = False
+    needs: dict[str, str] = {}
+
+    def describe(self) -> str:
+        changes = {k: new for k, new in to_builtins(self).items() if k not in ("feature", "needs")}
+        return "; ".join(f"{key}: {json.encode(new).decode()}" for key, new in changes.items())
+
+    def evolve(self, state: State, event: Event) -> None:
+        if not (feature := state.feature(self.feature)):
+            return
+        wording = (feature.description, feature.steps)
+        for name in ("description", "steps", "category", "context", "priority", "on_hold"):
+            if (value := getattr(self, name)) is not None:
+                setattr(feature, name, value)
+        if self.depends_on is not None:
+            feature.depends_on = _as_named_now(state, self.depends_on, self.needs)
+        if self.id is not None:
+            feature.own_id, feature.made_up_id = self.id, self.made_up_id
+            give_all(state)
+        _touch(state, feature, event)
+        if self.verify is not None and (self.verify or None) != feature.verify:
+            feature.verify = self.verify or None
+            for mark in feature.marks:  # What was run is no longer the plan's command.
+                mark.grade = "checked" if mark.grade == "verified" else mark.grade
+        if (feature.description, feature.steps) != wording:
+            feature.wording, feature.check_expired = event.id, True
+        extra = feature.extra | self.extra
+        feature.extra = {key: value for key, value in extra.items() if key not in self.dropped_keys}
+        dropped = [key for key in feature.dropped_keys if key not in self.extra]
+        feature.dropped_keys = list(dict.fromkeys(dropped + self.dropped_keys))
+
+
+class FeatureMoved(Fact, frozen=True):
+    """A feature goes behind another, or to the top."""
+
+    TYPE = "feature.moved"
+    feature: str
+    after: str | None = None
+
+    def describe(self) -> str:
+        return "moved" if self.after else "to the top"
+
+    def evolve(self, state: State, event: Event) -> None:
+        feature, anchor = state.feature(self.feature), state.feature(self.after)
+        if feature and feature is not anchor and (anchor or self.after is None):
+            _place(state, feature, anchor)
+            _touch(state, feature, event)
+
+
+class FeatureRetired(Fact, frozen=True):
+    """A feature leaves the list. The journal keeps it."""
+
+    TYPE = "feature.retired"
+    feature: str
+    why: str
+
+    def describe(self) -> str:
+        return self.why
+
+    def evolve(self, state: State, event: Event) -> None:
+        if feature := state.feature(self.feature):
+            feature.retired = True
+            _touch(state, feature, event)
+
+
+class FeatureRestored(Fact, frozen=True):
+    """A task that had left its plan file is back, and has its marks again."""
+
+    TYPE = "feature.restored"
+    feature: str
+
+    def describe(self) -> str:
+        return "back in its plan"
+
+    def evolve(self, state: State, event: Event) -> None:
+        if feature := state.feature(self.feature):
+            feature.retired = False
+            give_all(state)
+            _touch(state, feature, event)
+
+
+def _as_named_now(state: State, names: list[str], keys: dict[str, str]) -> list[str]:
+    """Where another branch made the same id first, this branch's feature has a new one."""
+    meant = {name: state.feature(key) for name, key in keys.items()}
+    return [needed.full_id if (needed := meant.get(name)) else name for name in names]
+
+
+def _touch(state: State, feature: Feature, event: Event) -> None:
+    if plan := state.plans.get(feature.plan):
+        plan.version = event.id
+
+
+def _place(state: State, feature: Feature, anchor: Feature | None) -> None:
+    order = [key for key in state.features if key != feature.key]
+    order.insert(order.index(anchor.key) + 1 if anchor else 0, feature.key)
+    state.features = {key: state.features[key] for key in order}
+
+
+# The ways to change the plan. Each describes a change, and `proposals.settle` decides it.
+
+
+class Fields(Struct, frozen=True):
+    """What is said of a feature. None means "not given"."""
+
+    description: str | None = None
+    steps: list[str] | None = None
+    category: str | None = None
+    verify: str | None = None
+    depends_on: list[str] | None = None
+    priority: int | None = None
+    on_hold: bool | None = None
+    extra: dict[str, Any] = {}
+    dropped_keys: list[str] = []
+    context: list[str] | None = None
+
+    def checked(self) -> "Fields":
+        """The fields as a caller typed them, tidied."""
+        if self.priority is not None and abs(self.priority) > 10**9:
+            raise BadInput(f"The priority {self.priority} is out of range.", "Use a small number.")
+        names = {"description": "The description", "category": "--category", "verify": "--verify"}
+        texts = {
+            field: accept(text, name, required=field != "verify")
+            for field, name in names.items()
+            if (text := getattr(self, field)) is not None
+        }
+        steps = self.steps and [accept(step, "A step") for step in self.steps]
+        return structs.replace(self, steps=steps, **texts)
+
+    def resolved(self, state: State) -> "Fields":
+        """With each dependency spelled as the plan spells it."""
+        needs = self.depends_on and [state.find(name).full_id for name in self.depends_on if name]
+        return structs.replace(self, depends_on=needs)
+
+    def as_addition(self, id: str, **more: Any) -> FeatureAdded:
+        given = {name: value for name, value in structs.asdict(self).items() if value or value == 0}
+        given.setdefault("description", "")
+        return FeatureAdded(id, **given | more)
+
+    def as_edit(self, key: str) -> FeatureEdited:
+        return FeatureEdited(key, **structs.asdict(self))

@@ -1,0 +1,95 @@
+from collections.abc import Callable
+from typing import Any
+
+from passdown.model.config import Config, describe_change
+from passdown.model.decide import Command, Context, Facts
+from passdown.model.event import Event, Fact
+from passdown.model.masking import mask
+from passdown.model.state import State
+
+
+class ConfigLoosened(Fact, frozen=True):
+    """Settings that guard the evidence were loosened during an agent's session, or put back."""
+
+    TYPE = "config.loosened"
+    changes: dict[str, tuple[Any, Any]] = {}  # By key: before and after.
+    restored: dict[str, Any] = {}  # By key: the value now.
+
+    def describe(self) -> str:
+        put_back = (f"`{key}` was put back" for key in self.restored)
+        return "; ".join(filter(None, [self.describe_changes(), *put_back]))
+
+    def describe_changes(self) -> str:
+        return "; ".join(describe_change(key, *values) for key, values in self.changes.items())
+
+    def evolve(self, state: State, event: Event) -> None:
+        state.loosened = {k: v for k, v in state.loosened.items() if k not in self.restored}
+        state.loosened |= self.changes
+        if session := state.session(event.session):
+            session.loosened |= self.changes
+            if session.settings is not None:  # So that nothing is noticed twice.
+                now = {key: new for key, (_, new) in self.changes.items()}
+                session.settings = session.settings | now | self.restored
+
+
+# The settings that guard the evidence, and what counts as loosening each.
+
+_Test = Callable[[Any, Any], bool]
+
+
+def _differs(old: Any, new: Any) -> bool:
+    return bool(old != new)
+
+
+def _gains(old: list[str], new: list[str]) -> bool:
+    return not set(new) <= set(old)
+
+
+_IS_LOOSENED: dict[str, _Test] = {
+    "strict": lambda old, new: old and not new,
+    "plan_changes": lambda old, new: old != new and (new == "anyone" or old == "human"),
+    "hand_edits": lambda old, new: (old, new) == ("restore", "adopt"),
+    "base_check": lambda old, new: bool(old) and old != new,
+    "base_check_timeout": lambda old, new: new < old,  # A time-out blocks nothing.
+    **dict.fromkeys(("not_code", "passing_words"), _gains),
+    # Switched off, `allow_set_back` keeps a broken feature passing. A view's path is no code.
+    **dict.fromkeys(("allow_set_back", "default_verify", "check_wrapper", "rerun_setup"), _differs),
+    **dict.fromkeys(("status_key", "features", "progress", "handoff"), _differs),
+}
+_DEFAULTS = {key: getattr(Config(), key) for key in _IS_LOOSENED}
+
+
+class NoticeSettings(Command, frozen=True):
+    """Compares the config with what the context's session, if it is an agent's, found."""
+
+    def decide(self, state: State, context: Context) -> Facts:
+        session = state.session(context.session)
+        if session is None or session.settings is None:
+            return []
+        now, found = _DEFAULTS | guarded(context.config), _DEFAULTS | session.settings
+        trusted = found | {key: old for key, (old, _) in state.loosened.items()}
+        changes = {
+            key: (trusted[key], new)
+            for key, new in now.items()
+            if new != found[key] and _IS_LOOSENED[key](trusted[key], new)
+        }
+        restored = {key: now[key] for key in state.loosened.keys() - still_loose(state, now).keys()}
+        if not state.features:  # Whoever writes the first plan says where it is.
+            changes.pop("features", None)
+        return [ConfigLoosened(changes, restored)] if changes or restored else []
+
+
+def guarded(config: Config) -> dict[str, Any]:
+    """The guarded settings that are not at their default, as the journal would store them."""
+    values = {key: getattr(config, key) for key in _DEFAULTS}
+    return {k: mask(v) if type(v) is str else v for k, v in values.items() if v != _DEFAULTS[k]}
+
+
+def still_loose(state: State, settings: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """What agents have loosened, and nobody has put back or approved."""
+    now = _DEFAULTS | settings
+    return {
+        key: (old, now[key])
+        for key, (old, _) in state.loosened.items()
+        if key in now and _IS_LOOSENED[key](old, now[key])
+    }
