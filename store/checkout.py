@@ -59,7 +59,6 @@ class JournalFolder:
         rows += self._let_go(sorted(known.keys() - found.keys()))
         if thorough or not before:
             rows += self._compare_with_index()
-            self._table.index_hidden_files()
         # A folder with trouble in it is searched again by every command until that is mended.
         unsure = [*self.damaged, *self.missing, *(name for name in changed if not found[name])]
         troubled = dict.fromkeys(map(files.folder_of, unsure), UNSETTLED)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from passdown.migrations import NEWEST
+from passdown.migrations import NEWEST, OLDEST_READER
 from passdown.model.errors import Damaged, EnvironmentFailed, PassdownError
 
 T = TypeVar("T")
@@ -24,7 +24,8 @@ def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection
     """
     try:
         with closing(_scratch_copy(path) if scratch else _open(path)) as connection:
-            if (version := _version(connection, path)) < NEWEST:
+            version = _version(connection, path)
+            if version < NEWEST:
                 if version and not scratch:
                     _back_up(connection, path.with_name(f"{path.name}.v{version}.backup"))
                 _upgrade(connection)
@@ -125,7 +126,7 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
         return version
     if (f"{version:04}",) not in connection.execute("SELECT version_num FROM alembic_version"):
         raise Damaged(f"{path} has lost its schema version.")
-    if version > NEWEST:
+    if version > NEWEST and connection.execute(OLDEST_READER).fetchone()[0] > NEWEST:
         raise EnvironmentFailed(
             f"{path} was written by a newer passdown (schema {version}; this one knows {NEWEST}).",
             "Upgrade passdown. Nothing was changed.",

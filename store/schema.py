@@ -60,7 +60,6 @@ files = Table(
     Column("in_view", Boolean, nullable=False),
     Column("signature", Text, nullable=False),
     Index("files_by_folder", "folder"),
-    # No migration makes this one: see `EventTable.index_hidden_files`.
     Index("files_hidden", "name", sqlite_where=text("NOT in_view")),
 )
 file_events = Table(
@@ -83,6 +82,13 @@ snapshots = Table(
     Column("model", BigInteger, nullable=False),
     Column("checksum", BigInteger, nullable=False),
     Column("state", LargeBinary, nullable=False),
+)
+
+# One row. A program whose newest schema is below this number must leave the database alone.
+compatibility = Table(
+    "compatibility",
+    metadata,
+    Column("oldest_reader", Integer, primary_key=True, autoincrement=False),
 )
 
 # Small JSON values that one command leaves for the next.

@@ -140,10 +140,6 @@ class EventTable:
         query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
         return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
 
-    def index_hidden_files(self) -> None:
-        """Only `hidden` gains by this. As a migration, it would shut older releases out."""
-        self._sql("CREATE INDEX IF NOT EXISTS files_hidden ON files (name) WHERE NOT in_view")
-
     def hidden(self, kind: type[Fact]) -> Iterator[Event]:
         """The events of this kind that another branch has. The visible ones are not looked at."""
         rows = "SELECT seq FROM files CROSS JOIN file_events USING (name) WHERE NOT in_view"

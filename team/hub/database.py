@@ -13,7 +13,7 @@ from zlib import crc32
 from sqlalchemy import URL, Connection, Dialect, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
-from passdown.migrations import NEWEST
+from passdown.migrations import NEWEST, OLDEST_READER
 from passdown.model.errors import HubFailed, HubReadOnly
 from passdown.model.masking import MASK, mask
 from passdown.model.text import one_line
@@ -22,6 +22,7 @@ CONNECT_SECONDS = 3
 LOCK_SECONDS = 30
 ANSWER_SECONDS = 10  # For one transaction, besides its wait for the lock.
 
+_FIRST_HUB = 2  # The revision that makes the hub's tables.
 _FORMS = "Write it as postgresql://USER@HOST/DATABASE or sqlite:///PATH."
 # These find a dead network. A server that is alive and silent is left to `_hang_up`.
 _POSTGRESQL = {
@@ -68,7 +69,7 @@ class Database:
         if self._is_file and not may_create and not os.path.exists(self._url.database or ""):
             raise HubFailed(f"There is no hub at {self.name}.", "Check the path.")
         with self._transaction("BEGIN") as connection:
-            yield connection if self._is_ready or self._version(connection) > 1 else None
+            yield connection if self._is_ready or self._version(connection) >= _FIRST_HUB else None
 
     @contextmanager
     def writing(self, project: str) -> Iterator[Connection]:
@@ -98,13 +99,13 @@ class Database:
 
     def _prepare(self) -> None:
         with self._transaction("BEGIN") as connection:
-            if self._version(connection) == NEWEST:
+            if self._version(connection) >= NEWEST:
                 return
         from passdown.store.migrate import upgrade
 
         with self._transaction("BEGIN IMMEDIATE") as connection:
             self._lock(connection, "schema")
-            if self._version(connection) != NEWEST:
+            if self._version(connection) < NEWEST:
                 upgrade(connection)
         self._is_ready = True
 
@@ -115,12 +116,12 @@ class Database:
         if not tables >= {"alembic_version", "file_events"}:
             cause = f"The database at {self.name} belongs to something else."
             raise HubFailed(cause, "Give the hub a database of its own.")
-        found = str(connection.scalar(text("SELECT version_num FROM alembic_version")))
-        if not found.isdecimal() or int(found) > NEWEST:
+        version = int(connection.scalar(text("SELECT version_num FROM alembic_version")))
+        if version > NEWEST and connection.scalar(text(OLDEST_READER)) > NEWEST:
             cause = f"The hub at {self.name} was written by a newer passdown."
             raise HubFailed(cause, "Upgrade passdown.")
-        self._is_ready = int(found) == NEWEST
-        return int(found)
+        self._is_ready = version >= NEWEST
+        return version
 
     def _lock(self, connection: Connection, name: str) -> None:
         if self._is_file:

@@ -33,7 +33,7 @@ from sqlalchemy import create_engine
 from passdown.migrations import NEWEST
 from passdown.model.codec import TYPES
 from passdown.store import files
-from passdown.store.schema import metadata
+from passdown.team.hub.schema import metadata  # With the tables of the local log.
 from support import Repo
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -119,6 +119,7 @@ def test_a_kill_at_each_statement_of_a_migration(golden, tmp_path, stride):
 @pytest.mark.parametrize("command", [["status"], ["note", "a step"], ["verify"], ["rebuild"]])
 def test_a_newer_database_is_left_alone(worked, command):
     sql(worked, "UPDATE alembic_version SET version_num = '0099'", "PRAGMA user_version = 99")
+    sql(worked, "UPDATE compatibility SET oldest_reader = 99")
     before = (worked.path / DATABASE).read_bytes()
     assert "Upgrade passdown" in worked.run(*command, code=3).err
     assert (worked.path / DATABASE).read_bytes() == before
