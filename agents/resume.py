@@ -87,13 +87,12 @@ def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
     if not git.usable:
         return None
     try:
-        status = git.run("status", "--porcelain", "-z", "--no-renames", "--", ".")
-        head = git.head() and git.run("log", "-1", "--format=%h %s").decode(errors="replace")
+        changes = git.short_status()
+        head = git.head_summary()
     except PassdownError as error:
         warnings.append(error.cause)
         return None
-    changes = [row.strip() for row in status.decode(errors="replace").split("\0") if row]
-    return GitNow(git.branch(), head and mask(head.strip()), changes)
+    return GitNow(git.branch(), head and mask(head), changes)
 
 
 def _nothing(search: Search, source: str | None) -> PassdownError:

@@ -147,8 +147,7 @@ class Scope:
 
     def _require_whole(self) -> None:
         """What a commit changed cannot be told without its parent."""
-        roots = (self._history.ask("rev-list", "--max-parents=0", "HEAD", "--") or "").split()
-        for root in roots:
+        for root in self._history.roots("HEAD"):
             header = self._history.blob(root).partition(b"\n\n")[0]
             if b"\nparent " in header and root not in self._commits_before:
                 [commit] = self._history.commits(root)

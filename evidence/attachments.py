@@ -13,7 +13,6 @@ from passdown.store.recovery.problem import Problem
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
 from passdown.system.git.code import printable
-from passdown.system.git.objects import file_at
 
 Files = Sequence[str | os.PathLike[str]]
 
@@ -61,7 +60,7 @@ def restore(workspace: Workspace, journal: Journal) -> list[str]:
     home, git, written = workspace.home, workspace.git, []
     for path, attachment, damaged in _unsound(workspace, journal):
         published = attachments.published_path(attachment)
-        in_git = (file_at(git, commit, published) for commit in ["", *git.versions(published, 20)])
+        in_git = (git.file_at(commit, published) for commit in ["", *git.versions(published, 20)])
         sound = (content for content in in_git if attachments.is_sound(attachment, content))
         if (content := attachments.read(home, attachment) or next(sound, None)) is not None:
             if damaged:

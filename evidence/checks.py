@@ -122,12 +122,12 @@ def _as_before(workspace: Workspace, job: Job, code: Code, session: Session) -> 
         return None
     from passdown.evidence.work import FeatureWork
 
-    with FeatureWork(workspace, code, job.feature, session, job.text) as work:
-        if not work.is_unclear():
-            return None
-        from passdown.evidence.old_check import holds_as_before
+    work = FeatureWork(workspace, code, job.feature, session, job.text)
+    if not work.is_unclear():
+        return None
+    from passdown.evidence.old_check import holds_as_before
 
-        return holds_as_before(workspace, work, job.text, job.folder, job.timeout, job.variables)
+    return holds_as_before(workspace, work, job.text, job.folder, job.timeout, job.variables)
 
 
 def _job(

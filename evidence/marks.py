@@ -43,23 +43,23 @@ def pass_feature(
         code = _code(workspace, check, attach)
         is_stale = check is not None and check.fingerprint != code.fingerprint
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
-        with FeatureWork(workspace, code, feature, session, check.command if check else "") as work:
-            command = Pass(
-                feature.id,
-                observed,
-                manual,
-                check,
-                fingerprint=code.fingerprint,
-                modes=code.modes,
-                touched=code.touched_since(ran.at) if ran and is_stale else [],
-                head=workspace.git.head(),
-                files=work.since_session_began(),
-                recent=[event.data for event in since if isinstance(event.data, CheckRan)],
-                signs=work.doubts(
-                    tx.journal, check.holds_as_before if check and not is_stale else None
-                ),
-                attachments=attachments.take(workspace, attach),
-            )
+        work = FeatureWork(workspace, code, feature, session, check.command if check else "")
+        command = Pass(
+            feature.id,
+            observed,
+            manual,
+            check,
+            fingerprint=code.fingerprint,
+            modes=code.modes,
+            touched=code.touched_since(ran.at) if ran and is_stale else [],
+            head=workspace.git.head(),
+            files=work.since_session_began(),
+            recent=[event.data for event in since if isinstance(event.data, CheckRan)],
+            signs=work.doubts(
+                tx.journal, check.holds_as_before if check and not is_stale else None
+            ),
+            attachments=attachments.take(workspace, attach),
+        )
         [event] = tx.execute(command)
     for warning in warnings:
         workspace.tell(warning)

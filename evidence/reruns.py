@@ -98,9 +98,8 @@ def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:
                 with open(path, "rb") as file:
                     if name.encode() in file.read(_SCRIPT_BYTES):
                         return True
-    prose = (":!.passdown", ":!*.md", *(f":!{view}" for view in workspace.config.views))
-    in_code = workspace.git.ask("grep", "--untracked", "-qIF", name, "--", ".", *prose)
-    return name in command.text or in_code is not None
+    prose = (".passdown", "*.md", *workspace.config.views)
+    return name in command.text or workspace.git.work_tree_mentions(name, outside=prose)
 
 
 def hindrance(workspace: Workspace, command: RecordedCommand) -> Run | None:

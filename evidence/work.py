@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import partial
-from typing import Self
+from functools import cached_property, partial
+from pathlib import Path
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.evidence.diffs.patch import defining_paths
@@ -16,20 +16,20 @@ from passdown.model.text import one_line
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import BlobPairs, Code, printable
-from passdown.system.git.command import split_paths
-from passdown.system.git.objects import Objects
-from passdown.system.git.repository import is_others_work
 
 _MOST_BYTES = 4 * 2**20  # No larger file is read.
+_SMALL_BYTES = 2**17
 
 
 def work_start_of(feature: Feature, session: Session) -> WorkStart:
     return feature.work_start or WorkStart(session.clock, session.head)
 
 
-class FeatureWork:
-    """Use it in a `with` block: it keeps git running."""
+def _is_small(file: Path) -> bool:
+    return not file.is_file() or file.stat().st_size <= _SMALL_BYTES
 
+
+class FeatureWork:
     def __init__(
         self, workspace: Workspace, code: Code, feature: Feature, session: Session, command: str
     ) -> None:
@@ -40,18 +40,11 @@ class FeatureWork:
             session,
             command,
         )
-        self._objects = Objects(workspace.git)
         self._commit = work_start_of(feature, session).commit
         if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
             self._commit = session.head  # It was rebased away, or never fetched.
         self.changed = code.changed_since_commit(self._commit)
         self.blobs: BlobPairs = code.overlooked | self.changed
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._objects.__exit__()
 
     def since_session_began(self) -> BlobPairs:
         is_same = self._commit == self._session.head
@@ -83,7 +76,7 @@ class FeatureWork:
         if signs:
             ours, theirs = self._commits_by_side(journal)
             is_others = partial(
-                is_others_work, self._workspace.git, since=self._commit, ours=ours, theirs=theirs
+                self._workspace.git.is_others_work, since=self._commit, ours=ours, theirs=theirs
             )
             own = [
                 path
@@ -138,10 +131,20 @@ class FeatureWork:
         return [file for file in new if file.path in defining]
 
     def _paths(self) -> list[str]:
-        return split_paths(self._workspace.git.run("ls-files", "-z", "-co", "--exclude-standard"))
+        return self._workspace.git.unignored_files()
+
+    @cached_property
+    def _small_old_files(self) -> dict[str, bytes | None]:
+        """By blob. A call of git for each file would take long, and a large one may go unread."""
+        root = self._workspace.home.root
+        blobs = [old for path, (old, _) in self.blobs.items() if old and _is_small(root / path)]
+        return dict(zip(blobs, self._workspace.git.contents(blobs), strict=True))
 
     def _old(self, blob: str) -> bytes:
-        return self._objects.read(blob) or b""
+        """Empty for a submodule, whose commit this repository does not hold."""
+        if blob in self._small_old_files:
+            return self._small_old_files[blob] or b""
+        return next(self._workspace.git.contents([blob])) or b""
 
     def _new(self, path: str) -> bytes:
         return self._read(path) or b""

@@ -119,13 +119,11 @@ def compare(workspace: Workspace, arrival: Arrival, journal: Journal | None) -> 
     else:
         known = arrival.head or (sent.base and bench.commit_id(sent.base))
         if known or sent.head is None:
-            result.commits = _count(workspace, bench, code, bench.head, known)
+            result.commits = _count(bench, code, bench.head, known)
         here = code.changes
         is_same = code.fingerprint == sent.fingerprint
         result.changed = [] if is_same else _own_changes(workspace, arrival, journal, here)
-        lacks_commits = arrival.head is None or _count(
-            workspace, bench, code, arrival.head, bench.head
-        )
+        lacks_commits = arrival.head is None or _count(bench, code, arrival.head, bench.head)
         lacks_files = not result.commits and sent.uncommitted.keys() - here.keys()
         result.lacks_work = bool((sent.head and lacks_commits) or (lacks_files and not is_same))
     result.moved_on = bool(result.commits or result.changed or result.events)
@@ -157,15 +155,9 @@ def _unpack(bench: Workbench, found: Found) -> Arrival:
     return Arrival(found, bench, sent.head, work)
 
 
-def _count(
-    workspace: Workspace, bench: Workbench, code: Code, tip: str | None, known: str | None
-) -> int:
+def _count(bench: Workbench, code: Code, tip: str | None, known: str | None) -> int:
     """The commits up to `tip` that are not behind `known`, less those of passdown's files alone."""
-    if tip is None:
-        return 0
-    span = [tip, *([f"^{known}"] if known else [])]
-    command = ("-C", str(workspace.home.root), "rev-list", "--count", *span, "--", *code.pathspec)
-    return int(bench.ask(*command) or 0)
+    return bench.count_code_commits(code.pathspec, tip, known) if tip else 0
 
 
 def _own_changes(
@@ -247,8 +239,7 @@ def restore(workspace: Workspace, arrival: Arrival, undo: ExitStack) -> Applied:
             sent_from_here = recall(tx.journal, found.archive.events)
     planner = Planner(bench, [bench.inner + view for view in views], sent_from_here)
     plan = planner.plan(sent.head, work, f"Merge handoff packet {found.id[:7]}")
-    known = [f"^{bench.head}"] if bench.head else []
-    commits = int(bench.line("rev-list", "--count", sent.head, *known, "--")) if sent.head else 0
+    commits = bench.count_commits(sent.head, since=bench.head) if sent.head else 0
     switchover.apply(bench, plan, undo)
     if not workspace.home.is_set_up():
         cause = "Neither this checkout nor the packet's code has passdown set up."
@@ -267,6 +258,6 @@ def _save_aside(workspace: Workspace, new_views: list[str]) -> None:
     home = workspace.home
     for view in new_views:
         content = read_if_there(home.inside(view))
-        if content and workspace.git.ask("status", "--porcelain", "--ignored", f":(literal){view}"):
+        if content and workspace.git.has_changes(view, ignored=True):
             home.make_local()
             workspace.tell(f"{view} is a view now. Yours is in {home.save_aside(view, content)}.")

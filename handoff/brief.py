@@ -201,8 +201,8 @@ class Composer:
     def _commits_since(self, offer: Event) -> int:
         git = self._workspace.git
         head = offer.data.code.head if isinstance(offer.data, PacketOffered) else None
-        since = [f"^{commit}"] if head and (commit := git.commit_id(head)) else []
-        return int(git.ask("rev-list", "--count", "--ignore-missing", "HEAD", *since, "--") or 0)
+        since = git.commit_id(head) if head else None
+        return git.count_commits("HEAD", since) if git.head() else 0
 
 
 def _features_changed(state: State, events: list[Event]) -> dict[str, list[str]]:

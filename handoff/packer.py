@@ -318,25 +318,25 @@ def _span(
             raise Refused(
                 "This clone is shallow.", "Run `git fetch --unshallow` first.", code="shallow-clone"
             )
-        return parcel.span(bench, [])
+        return parcel.span(bench, None)
     if request.base:
         if not (base := bench.commit_id(request.base)):
             raise BadInput(f"--base {request.base} is no commit.", "See `git log`.")
-        return parcel.span(bench, [base])
+        return parcel.span(bench, base)
     if bench.head is None:
-        return parcel.span(bench, [])
-    if not bench.line("rev-list", "-1", "--max-parents=0", bench.head, "--not", "--remotes", "--"):
-        return parcel.span(bench, ["--remotes"])  # A remote has at least the first commit.
+        return parcel.span(bench, None)
+    if not bench.has_unpushed_root(bench.head):
+        return parcel.unpushed(bench)  # A remote has at least the first commit.
     if received and (base := bench.commit_id(received)) and bench.is_ancestor(base, bench.head):
-        return parcel.span(bench, [base])
+        return parcel.span(bench, base)
     # With no remote, every commit is on none. The history from before passdown stays behind.
-    set_up = (bench.ask("rev-list", bench.head, "--", bench.inner + CONFIG) or bench.head).split()
-    base = bench.commit_id(f"{set_up[-1]}^") or set_up[-1]
+    set_up = bench.first_commit_of(bench.inner + CONFIG, bench.head) or bench.head
+    base = bench.commit_id(f"{set_up}^") or set_up
     workspace.tell(
         f"No remote has this branch's history, so the commits after {base[:7]} go in."
         " --base and --whole-history choose others."
     )
-    return parcel.span(bench, [base])
+    return parcel.span(bench, base)
 
 
 def _journal_files(workspace: Workspace, journal: Journal) -> list[list[Event]]:

@@ -103,7 +103,7 @@ def whole_project(tx: Transaction) -> None:
 
 def require_no_lost_journal(workspace: Workspace) -> None:
     """Starting afresh would record every feature twice."""
-    if workspace.git.ask("ls-files", "--", JOURNAL):
+    if workspace.git.tracks(JOURNAL):
         repository.require_project_checked_out(workspace.git)
         raise Damaged(f"git holds a journal, but the files in {JOURNAL} are missing.")
 

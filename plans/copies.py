@@ -18,7 +18,6 @@ from passdown.plans.formats.registry import FORMATS, Place
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.charsets import check_size, verbatim
-from passdown.system.git.command import split_paths
 from passdown.system.places import CONFIG
 
 _ALWAYS_WHOLE = 4000  # Characters.
@@ -122,9 +121,8 @@ def project_paths(workspace: Workspace) -> list[str]:
     """Many people have git ignore their plan, so ignored files count. Another project's do not."""
     git, root = workspace.git, workspace.home.root
     if git.usable:
-        listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        paths = split_paths(git.run(*listing, "--cached"))
-        for path in split_paths(git.run(*listing, "--ignored", "--directory")):
+        paths = git.unignored_files()
+        for path in git.ignored_files():
             is_a_tools = path.rstrip("/").rpartition("/")[2].lstrip("._") in _TOOLS_FOLDERS
             paths += walk(root, path, 3 * is_a_tools) if path.endswith("/") else [path]
     else:

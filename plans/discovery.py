@@ -285,7 +285,7 @@ def _is_the_users(workspace: Workspace, config: Config) -> bool:
     """Whether the place of the handoff note is taken, on a file system of either case."""
     if config.handoff != Config().handoff or config.commit_handoff:
         return False
-    if workspace.git.ask("ls-files", "--", f":(icase){config.handoff}"):
+    if workspace.git.tracks(config.handoff, any_case=True):
         return True
     note = sources.found(workspace, config.handoff)
     return note is not None and not is_handoff(sources.as_prose(note)[0])

@@ -65,7 +65,7 @@ def whereabouts(workspace: Workspace, state: State, plan: Plan) -> Departure | N
             _, file = read(workspace, Place(kind, other), workspace.config)
             if Drift(state, plan.name, file).is_familiar:
                 return Departure(other, other == archive)
-    is_tracked = git.usable and (git.indexed(f":(literal){path}") or git.is_committed(path))
+    is_tracked = git.tracks(path) or git.is_committed(path)
     return None if is_tracked or not git.versions(path, 1) else Departure("")
 
 

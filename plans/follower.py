@@ -256,6 +256,6 @@ class Follower:
     def _commit(self) -> str | None:
         """The commit that left the plan as it is, unless it has been edited since."""
         git, path = self.workspace.git, self.plan.home.path
-        if git.ask("status", "--porcelain", "--ignored", "--", f":(literal){path}") != "":
+        if git.has_changes(path, ignored=True):
             return None
         return next(iter(git.versions(path, 1)), None)

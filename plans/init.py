@@ -180,7 +180,7 @@ def _note_untracked(workspace: Workspace) -> Iterator[tuple[str, ...]]:
     """Takes the live note out of git, where every step would change it. Yields what to commit."""
     config, git, home = workspace.config, workspace.git, workspace.home
     path, is_live = config.handoff, git.usable and not (config.commit_handoff or home.is_local)
-    if not (is_live and git.indexed(f":(literal){path}")):
+    if not (is_live and git.tracks(path)):
         yield ()
         return
     git.unstage([path])
@@ -188,7 +188,7 @@ def _note_untracked(workspace: Workspace) -> Iterator[tuple[str, ...]]:
     note = read_if_there(home.inside(path))
     home.inside(path).unlink(missing_ok=True)  # Or the commit would take it from the disk again.
     try:
-        yield (f":(literal){path}",) * git.is_committed(path)
+        yield (path,) if git.is_committed(path) else ()
     finally:
         home.write(path, note or b"")
 
@@ -248,7 +248,7 @@ def _chooses_again(
 def _withdraw(workspace: Workspace) -> None:
     """Takes the first `init` out of view. The database and git's history keep its events."""
     if workspace.git.usable:
-        workspace.git.run("rm", "-rqf", "--ignore-unmatch", "--", JOURNAL)
+        workspace.git.remove(JOURNAL)
     for file in workspace.home.journal.rglob("*.jsonl"):
         file.unlink()
 
@@ -256,7 +256,7 @@ def _withdraw(workspace: Workspace) -> None:
 def _write(workspace: Workspace, chosen: Choice, check: str | None, local: bool) -> tuple[str, ...]:
     """Writes and stages passdown's own files, and returns those that are ours to commit."""
     home, git = workspace.home, workspace.git
-    users_changes, was_local = git.ask("status", "--porcelain", "--", ".gitignore"), home.is_local
+    users_changes, was_local = git.has_changes(".gitignore"), home.is_local
     home.make_local()
     settle(workspace, local)
     for source in chosen.copies:

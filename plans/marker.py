@@ -26,7 +26,7 @@ def publish(workspace: Workspace, journal: Journal) -> list[str]:
             _write(workspace, journal, plan, sight)
         names = watch.files_of(root, path, plan)
         if path not in names and workspace.git.usable:  # A task may have moved to another folder.
-            names += workspace.git.indexed(f":(literal){path}")
+            names += workspace.git.indexed(path)
         paths += {*FORMATS[plan.home.format].sources(path, set(names))} - {*plan.home.companions}
     return paths
 

@@ -16,7 +16,7 @@ from passdown.plans.formats.json_writer import write_list
 from passdown.plans.views import Views
 from passdown.store import in_git
 from passdown.system.config import parse
-from passdown.system.git.objects import file_at
+from passdown.system.git.hashes import hash_content
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
 
@@ -39,16 +39,12 @@ class ViewConflict:
     def settled(self) -> bytes | None:
         """The merged view, or None where a person must decide. The next publish makes it exact."""
         if self._view == self._config.progress:
-            # --diff3 stops git from folding the lines that two new entries have in common.
-            return self._told_apart(self._merged("--union", "--diff3"))
+            return self._told_apart(self._git.merge_keeping_both(*self._files))
         if self._view == self._config.handoff or (
             self._view and all(map(self._is_in_its_journal, self._sides))
         ):
-            return self._merged("--ours")
+            return self._git.merge_keeping_ours(*self._files)
         return None
-
-    def _merged(self, *options: str) -> bytes:
-        return self._git.run("merge-file", "--stdout", *options, *self._files)
 
     def _is_in_its_journal(self, content: bytes) -> bool:
         """Whether the events that came with this side of the list account for all its changes."""
@@ -83,10 +79,8 @@ class ViewConflict:
     def _commits_with(self, content: bytes) -> Iterator[str]:
         """git does not tell a driver which commits it merges."""
         git = self._git
-        blob = git.run("hash-object", "--stdin", stdin=content).decode().strip()
-        search = ("--all", "--reflog", "-m", "-s", "--format=%H", f"--find-object={blob}")
-        changed = dict.fromkeys(git.log(*search, "--", f":(literal){self._path}"))
-        found = (commit for commit in changed if file_at(git, commit, self._path) == content)
+        changed = git.commits_ever_changing(self._path, hash_content(git, content))
+        found = (commit for commit in changed if git.file_at(commit, self._path) == content)
         return (commit for commit, _ in zip(found, range(_COMMITS_TRIED), strict=False))
 
     def _events(self, blobs: dict[str, str]) -> list[Event]:

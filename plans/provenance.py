@@ -18,7 +18,6 @@ from passdown.model.replacements import spellings, swaps
 from passdown.store import files, in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
-from passdown.system.git.objects import file_at
 
 RESTORED = 'the config says hand_edits = "restore"'
 
@@ -141,7 +140,7 @@ class Provenance:
         """How many commits lie between the edit and now."""
         if origin.commit is None:
             return -1
-        return int(self._git.ask("rev-list", "--count", f"{origin.commit}..HEAD", "--") or 0)
+        return self._git.count_commits("HEAD", since=origin.commit)
 
     def keeps(self, content: bytes, *, is_edit: bool) -> bool:
         """Whether nothing typed is lost if this is overwritten, in the index too."""
@@ -154,7 +153,7 @@ class Provenance:
 
     def content(self, version: str) -> bytes | None:
         if version not in self._contents:
-            self._contents[version] = file_at(self._git, version, self._path)
+            self._contents[version] = self._git.file_at(version, self._path)
         return self._contents[version]
 
     def _has(self, version: str, question: Question) -> bool:
@@ -169,12 +168,11 @@ class Provenance:
         if version not in self._steps:
             if version == INDEX:
                 step = INDEX
-                parents = " ".join(filter(None, map(self._git.commit_id, (HEAD, "MERGE_HEAD"))))
+                parents = list(filter(None, map(self._git.commit_id, (HEAD, "MERGE_HEAD"))))
             else:
-                literal = f":(literal){self._path}"
-                step = self._git.ask("rev-list", "-1", version, "--", literal) or version
-                parents = self._git.ask("rev-parse", f"{step}^@") or ""
-            self._steps[version] = step, parents.split()
+                step = next(iter(self._git.versions(self._path, 1, tip=version)), version)
+                parents = self._git.parents(step)
+            self._steps[version] = step, parents
         return self._steps[version]
 
     def _between(self, older: str, newer: str) -> Events:
@@ -193,8 +191,7 @@ class Provenance:
         the view. That looks like a hand edit, and must not undo what was recorded since.
         """
         if (commit, commit) not in self._spans:
-            times = self._git.ask("log", "-1", "--format=%at %ct", commit)
-            authored, committed = map(int, (times or "0 0").split())
+            authored, committed = self._git.commit_times(commit)
             then = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(authored + 1))
             events = self._log.select() if authored < committed else ()
             self._spans[commit, commit] = tuple(event for event in events if event.at >= then)
@@ -214,9 +211,7 @@ class Provenance:
         """From the database, or from git where this work tree never saw the file."""
         known = self._log.in_file(name)
         return (
-            known
-            or files.parse(name, file_at(self._git, version, files.path_of(name)) or b"")
-            or []
+            known or files.parse(name, self._git.file_at(version, files.path_of(name)) or b"") or []
         )
 
     @cached_property
@@ -226,16 +221,15 @@ class Provenance:
     @cached_property
     def _was_checked_out(self) -> bool:
         """`git checkout COMMIT -- FILE` stages an older version whole. Nobody types one."""
-        blob = self._git.object_id(f":./{self._path}")
-        search = ("log", "-1", "--all", "--format=%H", f"--find-object={blob}")
-        return bool(blob and self._git.ask(*search, "--", f":(literal){self._path}"))
+        blob = self._git.blob_id_at(INDEX, self._path)
+        return bool(blob and self._git.commits_changing(self._path, blob, most=1))
 
     @cached_property
     def _redacted(self) -> list[str]:
         """The texts that were taken out. git's history has them, and stale views can."""
         if not (redactions := list(self._log.select(TextRedacted))):
             return []
-        changes = [*in_git.changes(self._git, HEAD), in_git.staged(self._git)]
+        changes = [*in_git.changes(self._git), in_git.staged(self._git)]
         removed = in_git.sound_files(
             self._git, (c for each in changes for c in each.removed.items())
         )

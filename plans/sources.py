@@ -17,7 +17,6 @@ from passdown.plans.formats.registry import Place, places_in
 from passdown.plans.logs.reader import decode_prose
 from passdown.store.workspace import Workspace
 from passdown.system.charsets import position
-from passdown.system.git.objects import file_at
 
 _VERSIONS_TRIED = 50
 
@@ -113,12 +112,12 @@ def require_no_new_secret(
 
 
 def _indexed_text(workspace: Workspace, path: str) -> str:
-    return decode_prose(file_at(workspace.git, "", path) or b"", path)[0]
+    return decode_prose(workspace.git.file_at("", path) or b"", path)[0]
 
 
 def _last_readable(workspace: Workspace, path: str, config: Config) -> str | None:
     for commit in workspace.git.versions(path, _VERSIONS_TRIED):
         with suppress(BadInput):
-            read_list(file_at(workspace.git, commit, path) or b"", path, config)
+            read_list(workspace.git.file_at(commit, path) or b"", path, config)
             return commit[:7]
     return None

@@ -7,36 +7,30 @@ from passdown.store import in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
-from passdown.system.git.objects import file_at
 
 
 def require_branch(workspace: Workspace, name: str) -> None:
     """After a slip in the name, no branch would ever write the views."""
     git = workspace.git
-    refs = ("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
-    branches = [
-        r.split("/", 2 + r.startswith("refs/rem"))[-1] for r in (git.ask(*refs) or "").split()
-    ]
-    if name not in ("", git.branch(), *branches) or name == "HEAD":
+    if name not in ("", git.branch(), *git.branch_names()) or name == "HEAD":
         raise BadInput(f"There is no branch {name}.", "Give a name such as main, with no remote.")
 
 
 def suggest_trunk(workspace: Workspace) -> None:
     git = workspace.git
-    if not (workspace.config.trunk or workspace.home.is_local) and git.ask("remote"):
-        default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
-        name = default.removeprefix("origin/") or git.branch() or "main"
+    if not (workspace.config.trunk or workspace.home.is_local) and git.has_remote():
+        name = git.default_branch() or git.branch() or "main"
         workspace.tell(f"If you merge pull requests, run `passdown init --trunk {name}`.")
 
 
 def gits_version(workspace: Workspace, path: str) -> bytes | None:
     """What a view should hold off the trunk. None on it."""
-    return file_at(workspace.git, "", path) if workspace.is_off_trunk else None
+    return workspace.git.file_at("", path) if workspace.is_off_trunk else None
 
 
 def is_awaited(workspace: Workspace, path: str) -> bool:
     """Whether a view is missing or empty only because the trunk has yet to write it."""
-    return bool(workspace.config.trunk) and not file_at(workspace.git, "HEAD", path)
+    return bool(workspace.config.trunk) and not workspace.git.file_at("HEAD", path)
 
 
 def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
@@ -51,7 +45,7 @@ def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
         for path, digest in written.items():
             is_ours = sha256(read_if_there(home.inside(path)) or b"").hexdigest() == digest
-            if is_ours and (content := file_at(git, "HEAD", path)) is not None:
+            if is_ours and (content := git.file_at("HEAD", path)) is not None:
                 restored[path] = content
                 home.write(path, content)
         note_written(journal, {})

@@ -11,6 +11,7 @@ from passdown.model.text import MAX_FILE_BYTES
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, read_if_there, signature
+from passdown.system.git.hashes import hash_content
 from passdown.system.places import PLANS
 
 _VERSIONS_KEPT = 300
@@ -109,9 +110,9 @@ def is_earlier(workspace: Workspace, journal: Journal, path: str, content: bytes
         return True
     if not (git := workspace.git).usable:
         return False
-    blob = git.run("hash-object", "--stdin", f"--path={path}", stdin=content).decode().strip()
-    commits = git.log("--all", "--format=%H", f"--find-object={blob}", "--", f":(literal){path}")
-    return len(commits) > (git.object_id(f"HEAD:./{path}") == blob)
+    blob = hash_content(git, content, path)
+    commits = git.commits_changing(path, blob)
+    return len(commits) > (git.blob_id_at("HEAD", path) == blob)
 
 
 def _watched(root: str, state: State) -> dict[str, Plan | None]:

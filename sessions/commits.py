@@ -29,8 +29,8 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
             "Conclude it with `git commit`, which is recorded too.",
             code="merge-under-way",
         )
-    pathspec = [f":(literal){_from_root(workspace, path)}" for path in paths]
-    if not git.run("status", "--porcelain", "--untracked-files=all", "--", *pathspec):
+    chosen = [_from_root(workspace, path) for path in paths]
+    if not git.has_changes(*chosen):
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
@@ -42,13 +42,13 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
         message = with_feature(message, feature.id)
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
     # `git add` fails on a path whose deletion is staged already.
-    specs = zip(pathspec, paths, strict=True)
-    if addable := [spec for spec, path in specs if _exists(workspace, path) or git.indexed(spec)]:
+    root = workspace.home.root
+    if addable := [path for path in chosen if os.path.lexists(root / path) or git.tracks(path)]:
         git.add(addable)
     try:
-        made = commit_paths(git, [message], pathspec, own_paths(workspace))
+        made = commit_paths(git, [message], chosen, own_paths(workspace))
     except GitFailed:
-        if reformatted := git.unstaged(*pathspec):  # By a hook, before it or the next one refused.
+        if reformatted := git.unstaged(*chosen):  # By a hook, before it or the next one refused.
             git.stage(sorted(reformatted))
         raise
     if made is None:

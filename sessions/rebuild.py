@@ -21,7 +21,6 @@ from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.repair import Repair
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there, replace_file
-from passdown.system.git.objects import file_at
 from passdown.system.places import CONFIG
 from passdown.team.elsewhere import events_elsewhere
 
@@ -115,7 +114,7 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
     for path in {*known_views.committed(workspace.config, journal), workspace.config.handoff}:
         found = known_views.read_view(workspace, path)
         if found and found != wanted[path] and not known_views.is_familiar(journal, path, found):
-            committed = file_at(workspace.git, "HEAD", path) or b""
+            committed = workspace.git.file_at("HEAD", path) or b""
             if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
                 saved.append(workspace.home.save_aside(path, found))
     return sorted(saved)
@@ -127,7 +126,7 @@ def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Ev
         committed: known_views.Contents = {
             path: content
             for path in workspace.config.committed_views
-            if (content := file_at(workspace.git, commit, path)) != wanted[path]
+            if (content := workspace.git.file_at(commit, path)) != wanted[path]
         }
         hand_edits.adopt(tx, committed, committed_only=commit)
     return journal.commit()
@@ -153,9 +152,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
             result.done.append(f"Wrote {path}.")
         known_views.remember(journal, {path: contents[path]})
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.
-    paths = [f":(literal){path}" for path in committed]
-    status = git.ask("status", "--porcelain=2", "--untracked-files=all", "--", *paths) or ""
-    is_unstaged = any(row[0] != "1" or row[3] != "." for row in status.splitlines())
+    is_unstaged = git.has_unstaged_changes(*committed)
     if is_unstaged or journal.checkout.unstaged or (result.done and not git.usable):
         tx.publish()
 
@@ -197,7 +194,7 @@ def _run_from(prefix: str, events: list[Event]) -> list[Event]:
 def _in_git(tx: Transaction) -> list[Event]:
     """What other branches and earlier commits hold, and this database never saw."""
     git, log = tx.workspace.git, tx.journal.events
-    changes = in_git.changes(git, "--all", "--reflog")
+    changes = in_git.changes(git, everywhere=True)
     copies = {copy for change in changes for copy in change.added.items()}
     unseen = in_git.sound_files(git, (copy for copy in copies if not log.in_file(copy[0])))
     return [event for events in unseen.values() for event in events]

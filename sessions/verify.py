@@ -20,7 +20,6 @@ from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.repair import Repair
 from passdown.store.workspace import Workspace
 from passdown.system import config
-from passdown.system.git.objects import file_at
 from passdown.system.places import CONFIG, DATABASE, FOLDER, JOURNAL, SIGNERS
 from passdown.team.signatures import Notary, require_history
 
@@ -170,9 +169,9 @@ def _candidates(workspace: Workspace, survey: Copies) -> Iterator[tuple[str, byt
     if cached := config.last_good(workspace.home):
         yield "the last one in use", cached.text.encode()
     git = workspace.git
-    yield "git's index", file_at(git, "", CONFIG)
+    yield "git's index", git.file_at("", CONFIG)
     for commit in git.versions(CONFIG, 20):
-        yield f"commit {commit[:7]}", file_at(git, commit, CONFIG)
+        yield f"commit {commit[:7]}", git.file_at(commit, CONFIG)
     for event in survey.known.values():
         if isinstance(event.data, ProjectCreated):
             yield "the first event", event.data.config.encode()
@@ -183,4 +182,4 @@ def _was_set_up(workspace: Workspace) -> bool:
     git = workspace.git
     if not git.usable:
         return workspace.home.database.exists()
-    return bool(git.ask("ls-files", "--", FOLDER) or git.is_committed(FOLDER))
+    return git.tracks(FOLDER) or git.is_committed(FOLDER)

@@ -57,7 +57,7 @@ def _for_this_branch(workspace: Workspace, journal: Journal, views: dict[str, by
     restored = trunk.put_back(workspace, journal)
     remember(journal, {**restored})
     there = [path for path in views if workspace.home.inside(path).exists()]
-    tracked = workspace.git.indexed(*(f":(literal){path}" for path in views))
+    tracked = workspace.git.indexed(*views)
     return [path for path in there if path in restored or path not in tracked]
 
 

@@ -30,10 +30,10 @@ def own_paths(workspace: Workspace) -> list[str]:
         return []
     plans = read_text(str(workspace.home.root / PLANS)).splitlines()
     git, views = workspace.git, [*workspace.config.committed_views, *plans]
-    staged = git.staged(FOLDER, *(f":(literal){view}" for view in views))
+    staged = git.staged(FOLDER, *views)
     if len(staged) > _MOST_NAMED:
         staged = {own for own in (FOLDER, *views) if any(path.startswith(own) for path in staged)}
-    return [f":(literal){path}" for path in staged | git.indexed(CONFIG)]
+    return sorted(staged | git.indexed(CONFIG))
 
 
 def commit_paths(

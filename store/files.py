@@ -119,8 +119,8 @@ def upgrade(home: Home, git: Repository) -> None:
     """Replaces and stages the file of an earlier release. One that was edited stays as it is."""
     if (read_if_there(home.root / PATH) or b"").replace(b"\r\n", b"\n") != _RELEASED:
         return
-    filtered = git.indexed(f":(attr:filter=lfs){JOURNAL}")
+    filtered = git.tracks_with_lfs(JOURNAL)
     home.write(PATH, CONTENT)
     git.stage([PATH])
     if filtered:  # git holds pointers, which no clone would turn back into files from now on.
-        git.run("add", "--renormalize", "--", JOURNAL)
+        git.restage(JOURNAL)

@@ -135,7 +135,7 @@ class Workspace(ABC):
             return set(paths).intersection(self.config.committed_views)
         if not (paths and self.home.is_local and self.git.usable):
             return set()
-        return self.git.indexed(*(f":(literal){path}" for path in paths))
+        return self.git.indexed(*paths)
 
     def require_writable(self) -> None:
         self.home.inside(JOURNAL)

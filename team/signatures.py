@@ -23,7 +23,6 @@ from passdown.model.verdicts import VerdictGiven
 from passdown.store import in_git
 from passdown.store.journal import Journal
 from passdown.system import ssh
-from passdown.system.git.objects import file_at
 from passdown.system.git.repository import Repository
 from passdown.system.places import SIGNERS
 
@@ -48,10 +47,9 @@ class Signers:
 def signers_of(git: Repository) -> Signers:
     """The first version is taken on trust. Each later commit must be signed by a key in force."""
     signers = Signers()
-    for row in git.log("--topo-order", "--reverse", "--format=%H %at %P", "HEAD", "--", SIGNERS):
-        commit, seconds, *parents = row.split()
-        at = datetime.fromtimestamp(int(seconds), UTC)
-        version = SignersVersion(commit, at, lines_of(file_at(git, commit, SIGNERS)))
+    for commit, seconds, parents in git.ancestry_of(SIGNERS):
+        at = datetime.fromtimestamp(seconds, UTC)
+        version = SignersVersion(commit, at, lines_of(git.file_at(commit, SIGNERS)))
         if version.allowed == signers.allowed:
             continue
         known = {line for earlier in signers.trusted for line in earlier.allowed.splitlines()}
@@ -63,7 +61,7 @@ def signers_of(git: Repository) -> Signers:
 
 def require_history(git: Repository) -> None:
     """A shallow clone would take its oldest signers for the first, whoever wrote them."""
-    if git.ask("rev-parse", "--is-shallow-repository") == "true":
+    if git.is_shallow:
         cause = "This clone is shallow, so its signatures cannot be checked."
         raise EnvironmentFailed(
             cause, "Run `git fetch --unshallow`, or set `fetch-depth: 0` in CI."
@@ -77,14 +75,14 @@ def lines_of(content: bytes | None) -> str:
 
 def _merges(git: Repository, parents: list[str], version: SignersVersion, known: set[str]) -> bool:
     """Whether a merge keeps what its sides agree on, and adds only trusted lines of theirs."""
-    sides = [set(lines_of(file_at(git, parent, SIGNERS)).splitlines()) for parent in parents]
+    sides = [set(lines_of(git.file_at(parent, SIGNERS)).splitlines()) for parent in parents]
     lines = set(version.allowed.splitlines())
     return bool(lines) and set.intersection(*sides) <= lines <= known & set.union(*sides)
 
 
 def _is_signed(git: Repository, version: SignersVersion, allowed: str) -> bool:
     """git signs a commit as it is without the header that holds the signature."""
-    head, gap, body = git.run("cat-file", "commit", version.commit).partition(b"\n\n")
+    head, gap, body = git.commit_text(version.commit).partition(b"\n\n")
     header = re.search(rb"\ngpgsig(?:-sha256)? (.*(?:\n .*)*)", head)
     if header is None:
         return False
@@ -102,7 +100,7 @@ def own_key(git: Repository) -> str | None:
     """git's setting may name a GPG key, which is of no use here."""
     if named := os.environ.get(VARIABLE, "").strip():
         return named if ssh.is_public_key(named) else os.path.abspath(os.path.expanduser(named))
-    configured = git.ask("config", "--get", "user.signingkey") or ""
+    configured = git.setting("user.signingkey") or ""
     if ssh.is_public_key(configured):
         return configured
     path = os.path.join(git.top or "", os.path.expanduser(configured))

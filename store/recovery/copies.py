@@ -15,7 +15,7 @@ from passdown.store.recovery.salvage import Salvage
 from passdown.store.recovery.shelf import Shelf
 from passdown.system.disk import read_if_there
 from passdown.system.git import lfs
-from passdown.system.git.repository import Repository
+from passdown.system.git.repository import FolderChange, Repository
 from passdown.system.home import Home
 from passdown.system.places import DATABASE, PENDING
 from passdown.system.progress import Track
@@ -84,22 +84,22 @@ class Copies:
         return self.swaps.events.get(event.id, event).id
 
     @cached_property
-    def history(self) -> list[in_git.JournalChange]:
-        changes, brought_by = in_git.changes(self.git, "HEAD"), dict[str, str]()
+    def history(self) -> list[FolderChange]:
+        changes, brought_by = in_git.changes(self.git), dict[str, str]()
         for change in changes:
             for name in change.added:
                 brought_by.setdefault(name, change.commit)
             undone = {brought_by[name] for name in change.removed if name in brought_by}
             if undone and not change.is_revert:
-                paths = set(in_git.paths_changed(self.git, change.commit))
-                earlier = (in_git.paths_changed(self.git, commit) for commit in undone)
+                paths = set(self.git.paths_changed(change.commit))
+                earlier = (self.git.paths_changed(commit) for commit in undone)
                 change.is_revert = all(in_git.undoes(paths, others) for others in earlier)
         return [*changes, in_git.staged(self.git)]
 
     @cached_property
-    def removals(self) -> dict[str, in_git.JournalChange]:
+    def removals(self) -> dict[str, FolderChange]:
         """The files that this branch once had, each with the change that took it away."""
-        found: dict[str, in_git.JournalChange] = {}
+        found: dict[str, FolderChange] = {}
         for change in self.history:
             for name in change.added:
                 found.pop(name, None)
@@ -156,16 +156,12 @@ class Copies:
                 yield Problem("database", DATABASE, what, None, event.id, event.session)
 
     def _from_this_branch(self, names: set[str]) -> dict[str, list[Event]]:
-        return self._in_git(
-            names, [in_git.JournalChange("", False, {}, self.index or {}), *self.history]
-        )
+        return self._in_git(names, [FolderChange("", False, {}, self.index or {}), *self.history])
 
     def _from_all_of_git(self, names: set[str]) -> dict[str, list[Event]]:
-        return self._in_git(names, in_git.changes(self.git, "--all", "--reflog"))
+        return self._in_git(names, in_git.changes(self.git, everywhere=True))
 
-    def _in_git(
-        self, names: set[str], changes: list[in_git.JournalChange]
-    ) -> dict[str, list[Event]]:
+    def _in_git(self, names: set[str], changes: list[FolderChange]) -> dict[str, list[Event]]:
         copies = (copy for change in changes for copy in (change.added | change.removed).items())
         return in_git.sound_files(self.git, (copy for copy in copies if copy[0] in names))
 

@@ -8,10 +8,10 @@ from msgspec import structs
 from passdown.model.event import Event
 from passdown.model.files import ProjectCreated
 from passdown.store import files
-from passdown.store.in_git import JournalChange
 from passdown.store.recovery import lines
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Kind, Problem
+from passdown.system.git.repository import FolderChange
 
 
 class Forgery(NamedTuple):
@@ -100,12 +100,12 @@ def _damaged(survey: Copies, name: str) -> list[Problem]:
 def _blamed(survey: Copies, name: str, found: list[Problem]) -> list[Problem]:
     """Adds the commit that last wrote the file, unless the damage is not committed."""
     commit = next((c.commit or None for c in reversed(survey.history) if name in c.added), None)
-    if commit and survey.git.ask("diff", "--name-only", "HEAD", "--", files.path_of(name)):
+    if commit and survey.git.differs_from_head(files.path_of(name)):
         return found
     return [structs.replace(problem, commit=commit) for problem in found]
 
 
-def _removed(survey: Copies, name: str, change: JournalChange) -> list[Problem]:
+def _removed(survey: Copies, name: str, change: FolderChange) -> list[Problem]:
     if _is_second_init(survey, name, change) or _was_redacted(survey, survey.originals[name]):
         return []
     if change.is_revert:
@@ -122,7 +122,7 @@ def _was_redacted(survey: Copies, file: list[Event]) -> bool:
     return is_whole and any(survey.latest(event) != event.id for event in file)
 
 
-def _is_second_init(survey: Copies, name: str, change: JournalChange) -> bool:
+def _is_second_init(survey: Copies, name: str, change: FolderChange) -> bool:
     """`init` may be run again with other files before any work, and withdraws its first file."""
     removed = survey.originals[name]
     added = [event for name in change.added for event in survey.sound.get(name, [])]
@@ -131,7 +131,7 @@ def _is_second_init(survey: Copies, name: str, change: JournalChange) -> bool:
     )
 
 
-def _by(change: JournalChange) -> str:
+def _by(change: FolderChange) -> str:
     return f"commit {change.commit[:7]}" if change.commit else "a staged change"
 
 

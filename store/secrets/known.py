@@ -70,14 +70,14 @@ class KnownSecrets:
         """Whether git has it, or will. A leak into passdown's own files makes nothing public."""
         from pathlib import Path
 
-        from passdown.system.git.command import Git, GitFailed
+        from passdown.system.git.command import GitFailed
+        from passdown.system.git.repository import Repository
 
-        git = Git(Path(self._root))
-        search = ("grep", "--cached", "-IFl", "-f", "-", "--", ":/", f":!{FOLDER}")
+        git = Repository(Path(self._root))
         try:
-            if file and git.usable and git.ask("check-ignore", "--", file) is None:
+            if file and git.usable and not git.ignored([file]):
                 return True
-            return git.usable and bool(git.run(*search, stdin=os.fsencode(value), ok=(0, 1)))
+            return git.usable and git.index_mentions(value, outside=FOLDER)
         except GitFailed:
             return False  # In doubt, it is masked.
 

@@ -14,7 +14,6 @@ from passdown.store.journal import Journal
 from passdown.store.table import rewritten_files
 from passdown.system.disk import read_if_there
 from passdown.system.git.command import GitFailed
-from passdown.system.git.objects import file_at
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
 from passdown.system.places import JOURNAL
@@ -145,7 +144,7 @@ def _purge_files(home: Home, git: Repository, config: Config, journal: Journal, 
     stale = [a for a in attachments.of(filter(None, map(table.get, due.events))) if a not in kept]
     old = [*map(files.path_of, rewritten), *map(attachments.published_path, stale)]
     if is_shared and git.indexed(JOURNAL):
-        indexed = {path: file_at(git, "", path) or b"" for path in views}
+        indexed = {path: git.file_at("", path) or b"" for path in views}
         git.stage(new + [p for p, held in indexed.items() if any(form in held for form in masks)])
         git.unstage(old)
     for path in [*old, *map(attachments.local_path, stale)]:

@@ -1,11 +1,13 @@
-"""The one place that runs git."""
+"""Runs git, whatever the user's settings and variables, and reads the objects that it holds."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from passdown.model.errors import EnvironmentFailed
 from passdown.model.text import one_line
@@ -35,6 +37,7 @@ _SETTINGS = (
     *("diff.noprefix=false", "diff.mnemonicPrefix=false", f"diff.orderFile={os.devnull}"),
     *("status.showStash=false", "status.showUntrackedFiles=normal", f"core.hooksPath={os.devnull}"),
 )
+OWN_SETTINGS = [word for setting in _SETTINGS for word in ("-c", setting)]
 
 _supported: set[str] = set()  # Installations whose version has been looked at.
 
@@ -48,7 +51,7 @@ class Git:
 
     def __init__(self, root: Path, environment: dict[str, str] | None = None) -> None:
         self.root = root
-        self._environment = environment or {}
+        self.environment = {"GIT_OPTIONAL_LOCKS": "0", **(environment or {})}
 
     @property
     def top(self) -> Path | None:
@@ -65,12 +68,56 @@ class Git:
         """Whether there is a repository, and a git to ask about it."""
         return self.top is not None and bool(_installation())
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def setting(self, name: str) -> str | None:
+        return self.ask("config", "--get", name)
+
     def commit_id(self, revision: str) -> str | None:
         """The full id of a commit, or None where this clone has no such commit."""
         return self.object_id(f"{revision}^{{commit}}")
 
     def object_id(self, name: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", name) or None
+
+    def file_at(self, revision: str, path: str) -> bytes | None:
+        """A file as a commit has it, or None if it has none. The revision "" means the index."""
+        if not self.usable:
+            return None
+        name = f"{revision}:./{path}"
+        try:
+            return self.run("cat-file", "-p", "--end-of-options", name)
+        except GitFailed:
+            if self.object_id(name):  # The file is there, but git cannot read it.
+                raise
+            return None
+
+    def commit_text(self, commit: str) -> bytes:
+        """A commit as git stores it: its headers, an empty line and its message."""
+        return self.run("cat-file", "commit", commit)
+
+    def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
+        """Each of these blobs, from one call. None for one that this clone lacks.
+
+        git gives up at a damaged object. Those before it come first, and then the failure.
+        """
+        git = self.start("cat-file", "--batch=%(objectsize)")
+        with git:
+            output, errors = git.communicate("".join(f"{blob}\n" for blob in blobs).encode())
+        answers = BytesIO(output)
+        for _ in blobs:
+            size = answers.readline().strip()
+            content = answers.read(int(size)) if size.isdigit() else None
+            if not size or (content is not None and not answers.read(1)):
+                raise failure(["cat-file"], errors, git.returncode)
+            yield content
+
+    def count_commits(self, tip: str, since: str | None = None) -> int:
+        """How many commits lead to `tip` but not to `since`."""
+        span = f"{since}..{tip}" if since else tip
+        return int(self.run("rev-list", "--count", span, "--"))
 
     def path(self, name: str) -> Path:
         """Where git keeps one of its own files, such as `index`."""
@@ -87,23 +134,22 @@ class Git:
     def run(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         return self.finish(self.start(*arguments), stdin, ok)
 
-    def start(self, *arguments: str, stdin: IO[bytes] | None = None) -> Popen[bytes]:
+    def start(self, *arguments: str) -> Popen[bytes]:
         self.require_supported()
-        return self._spawn(arguments, stdin)
+        return self._spawn(arguments)
 
     def finish(self, git: Popen[bytes], stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         with git:  # `subprocess.run` would kill git on an interrupt, and leave its lock behind.
             output, errors = git.communicate(stdin)
         if git.returncode in ok:
             return output
-        said = one_line((errors or output).decode(errors="replace"), 600)
-        raise GitFailed(f"`git {_command_of(git)}` failed: {said or f'exit {git.returncode}'}")
+        raise failure(cast(list[str], git.args)[1:], errors or output, git.returncode)
 
     def require_supported(self, known: str = "") -> str:
         """Refuses a git that is too old. Give it back its answer next time, to spare a process."""
         installation = _installation()
         if installation not in (known, *_supported):
-            said = self.finish(self._spawn(("--version",), None)).decode(errors="replace")
+            said = self.finish(self._spawn(("--version",))).decode(errors="replace")
             if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST:
                 needed = ".".join(map(str, OLDEST))
                 cause = f"{one_line(said, 60)} is too old: passdown needs {needed} or later."
@@ -111,25 +157,48 @@ class Git:
         _supported.add(installation)
         return installation
 
-    def _spawn(self, arguments: tuple[str, ...], stdin: IO[bytes] | None) -> Popen[bytes]:
+    def _spawn(self, arguments: tuple[str, ...]) -> Popen[bytes]:
         from subprocess import PIPE, Popen
 
         # A commit is the user's own: their hooks run, and would inherit our settings.
-        settings = () if arguments[0] in ("commit", "--version") else _SETTINGS
-        options = [word for setting in settings for word in ("-c", setting)]
+        options = [] if arguments[0] in ("commit", "--version") else OWN_SETTINGS
         inherited = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         try:
             return Popen(
                 ["git", *options, *arguments],
                 cwd=self.root,
-                env=inherited | {"GIT_OPTIONAL_LOCKS": "0"} | self._environment,
-                stdin=stdin or PIPE,
+                env=inherited | self.environment,
+                stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,
                 start_new_session=_must_outlive_a_kill(arguments[0]),
             )
         except FileNotFoundError:
             raise GitFailed("git is not installed.", "Install it and try again.") from None
+
+
+def failure(arguments: Iterable[str], said: bytes, exit_code: int) -> GitFailed:
+    commands = (word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word))
+    reason = one_line(said.decode(errors="replace"), 600) or f"exit {exit_code}"
+    return GitFailed(f"`git {next(commands, '--version')}` failed: {reason}")
+
+
+def unreadable(object_id: str) -> GitFailed:
+    return GitFailed(f"git cannot read the object {object_id}.", "Run `git fsck`.")
+
+
+def variables_to_drop() -> list[str]:
+    """Those of this process that git must not see."""
+    return [name for name in _NOT_INHERITED if name in os.environ]
+
+
+def literal(paths: Iterable[str]) -> list[str]:
+    """Pathspecs for exactly these paths, though they hold `*`, `[` or a leading colon."""
+    return [f":(literal){path}" for path in paths]
+
+
+def is_revert(message: str) -> bool:
+    return message.startswith('Revert "') or "This reverts commit" in message
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -147,11 +216,6 @@ def _installation() -> str:
             stat = os.stat(program)
             return f"{stat.st_ino}:{stat.st_size}:{stat.st_ctime_ns}"
     return ""
-
-
-def _command_of(git: Popen[bytes]) -> str:
-    words = map(str, git.args[1:] if isinstance(git.args, list) else [])
-    return next((word for word in words if re.fullmatch(r"[a-z][a-z-]*", word)), "--version")
 
 
 def _must_outlive_a_kill(command: str) -> bool:

@@ -15,7 +15,7 @@ from passdown.system.disk import LONGEST_TICK_NS, replace_file, signature
 from passdown.system.git.command import Git
 from passdown.system.places import LOCAL, read_text
 
-_Mark = tuple[int, int, int, int, int]
+_CacheKey = tuple[int, int, int, int, int]  # Inode, size, two times, and the conversion rules.
 
 _WORTH_KEEPING = 2**20  # In bytes. Each file counts a page more, for being opened.
 
@@ -24,32 +24,36 @@ def hash_files(git: Git, files: dict[str, os.stat_result]) -> dict[str, str]:
     """Each `stat` is from before this call, so a change meanwhile voids its entry."""
     if sum(stat.st_size + 4096 for stat in files.values()) < _WORTH_KEEPING:
         return _hashed(git, list(files))
-    # A file has no mark while it is so new that it could change again within the same tick.
+    # A file has no key while it is so new that it could change again within the same tick.
     old = time.time_ns() - LONGEST_TICK_NS
     rules_in = _conversion_rules(git)
-    marks = {
+    keys = {
         path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns, rules_in(path.rpartition("/")[0]))
         for path, s in files.items()
         if (s.st_ctime_ns < old and s.st_mtime_ns < old) or signature(s)
     }
-    store, known = git.root / LOCAL / "hashes", dict[_Mark, str]()
+    store = git.root / LOCAL / "hashes"
+    known: dict[_CacheKey, str] = {}
     with suppress(OSError, ValueError):
-        known = msgpack.decode(store.read_bytes(), type=dict[_Mark, str])
-    blobs = {path: blob for path, mark in marks.items() if (blob := known.get(mark))}
+        known = msgpack.decode(store.read_bytes(), type=dict[_CacheKey, str])
+    blobs = {path: known[key] for path, key in keys.items() if key in known}
     if fresh := _hashed(git, [path for path in files if path not in blobs]):
         blobs |= fresh
-        kept = {mark: blobs[path] for path, mark in marks.items()}
+        kept = {key: blobs[path] for path, key in keys.items()}
         # One command asks about several sets of files, so the others' entries stay for a while.
-        kept = known | kept if len(known) < 2 * len(kept) + 1000 else kept
+        if len(known) < 2 * len(kept) + 1000:
+            kept = known | kept
         with suppress(OSError, OverflowError):  # A nested repository, or a read-only folder.
             replace_file(store, msgpack.encode(kept), store.parent, sync=False)
     return blobs
 
 
-def hash_content(git: Git, content: bytes) -> str:
+def hash_content(git: Git, content: bytes, path: str | None = None) -> str:
+    """With a path, after the conversions that git applies to that file."""
     if not git.usable:
         return blob_id(content)
-    return git.run("hash-object", "--stdin", stdin=content).decode().strip()
+    converted = [f"--path={path}"] if path else []
+    return git.run("hash-object", "--stdin", *converted, stdin=content).decode().strip()
 
 
 def blob_id(content: bytes, like: str = "") -> str:

@@ -1,22 +1,26 @@
-"""Reads a repository's past: commits with the files that they changed, blobs and patches."""
+"""Reads a repository's past through GitPython: commits, each file's versions, and patches."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import IO, NamedTuple, Self, cast
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from msgspec import Struct
 
-from passdown.system.git.command import Git, GitFailed
-from passdown.system.git.objects import Objects
+from passdown.system.git.command import Git, is_revert, literal, unreadable
+
+if TYPE_CHECKING:
+    from passdown.system.git.reader import Reader
 
 _FIELDS = ("%H", "%P", "%ct", "%an", "%s", "%b")
 _SUBMODULE = "160000"
 # A user's configuration must not make git run other programs.
 _PLAIN = ("--no-ext-diff", "--no-textconv")
 _FIRST_PARENT_DIFF = ("--root", "--diff-merges=first-parent", "--relative")
+_MOST_COMMITS_NAMED = 200  # A command line is limited in length.
+_LONGEST_LINE = 400
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -37,30 +41,54 @@ class Commit(Struct, frozen=True, gc=False):
     body: str = ""
 
 
+class FileVersion(NamedTuple):
+    commit: Commit
+    path: str
+    blob: str | None  # None where the commit removed the file.
+
+
 class History(Git):
     """The past of the files below one folder. Use it in a `with` block: it keeps git running."""
 
-    def __init__(self, root: Path, environment: dict[str, str] | None = None) -> None:
-        super().__init__(root, environment)
-        self.objects = Objects(self)
+    @cached_property
+    def _reader(self) -> "Reader":
+        from passdown.system.git.reader import Reader  # Slow, and fails where there is no git.
+
+        return Reader(self)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.objects.__exit__()
+        if "_reader" in vars(self):
+            self._reader.close()
 
     def commits(self, *revisions: str, first_parent: bool = True) -> list[Commit]:
         """The commits in a range, oldest first."""
         walk = "--first-parent" if first_parent else "--topo-order"
         layout = ("--raw", "-z", "--no-abbrev", "--no-renames", f"--format={'%x00'.join(_FIELDS)}")
         options = (walk, "--reverse", *layout, *_PLAIN, *_FIRST_PARENT_DIFF)
-        with self._stream("log", *options, "--end-of-options", *revisions, "--") as output:
+        with self._reader.output("log", *options, "--end-of-options", *revisions, "--") as output:
             return list(_parse_log(_fields(output)))
 
     def ancestors(self, commit: str) -> set[str]:
         """The commit, and all that came before it."""
-        return set((self.ask("rev-list", commit, "--") or "").split())
+        return set(self._words("rev-list", commit, "--"))
+
+    def roots(self, tip: str) -> list[str]:
+        """The commits before `tip` that have no parent in this clone."""
+        return self._words("rev-list", "--max-parents=0", tip, "--")
+
+    def has_unpushed_root(self, tip: str) -> bool:
+        """Whether this history has a first commit that no remote holds."""
+        return bool(
+            self._words("rev-list", "-1", "--max-parents=0", tip, "--not", "--remotes", "--")
+        )
+
+    def first_commit_of(self, path: str, tip: str) -> str | None:
+        """The oldest commit that changed a file."""
+        commits = self._words("rev-list", tip, "--", *literal([path]))
+        return commits[-1] if commits else None
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.ask("merge-base", one, other)
@@ -70,34 +98,48 @@ class History(Git):
 
     def files(self, commit: str, *paths: str) -> dict[str, str]:
         """The blob id of each file in a commit: all of them, or those at or below `paths`."""
-        command = ("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *paths)
-        with self._stream(*command) as output:
-            rows = (row.split(maxsplit=2) for row in _fields(output))
-            named = (rest.split("\t", 1) for _, kind, rest in rows if kind == "blob")
-            return {path: blob for blob, path in named}
+        blobs = {}
+        with self._reader.output("ls-tree", "-r", "-z", commit, "--", *literal(paths)) as output:
+            for row in _fields(output):
+                about, _, path = row.partition("\t")
+                _, kind, blob = about.split()
+                if kind == "blob":
+                    blobs[path] = blob
+        return blobs
 
     def blob_at(self, commit: str, path: str) -> str | None:
-        """One file's blob id. This starts no process, so it suits thousands of questions."""
-        if not path.isprintable() or path.startswith("/") or ".." in path.split("/"):
-            return None  # It would end the request early, or make git give up.
-        return self.objects.id_of(f"{commit}:./{path}")
+        """One file's blob id. As a rule this starts no process, so it suits thousands of calls."""
+        if "\0" in path or path.startswith("/") or ".." in path.split("/"):
+            return None  # No commit holds such a path, and git would give up on it.
+        if path.isprintable():  # `git cat-file` takes each name as one line of text.
+            if blob := self._reader.object_id(f"{commit}:./{path}"):
+                return blob
+            # git says "missing" both of a file that was not there and of one whose blob is lost.
+            folder, _, name = path.rpartition("/")
+            tree = self._reader.content(f"{commit}:./{folder}") or b""
+            if b" %b\0" % os.fsencode(name) not in tree:
+                return None
+        elif not self.commit_id(commit):
+            return None
+        return self.files(commit, path).get(path)
 
     def has(self, blob: str) -> bool:
-        return blob.isalnum() and self.objects.id_of(blob) is not None
+        return blob.isalnum() and self.usable and self._reader.object_id(blob) is not None
 
     def blob(self, blob: str) -> bytes:
-        return _required(blob, self.objects.read(blob))
-
-    def blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
-        return map(_required, blobs, self.objects.read_each(blobs))
+        content = self._reader.content(blob)
+        if content is None:
+            raise unreadable(blob)
+        return content
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""
         if not self.commit_id("HEAD"):
             return {}  # Before its first commit, a branch has nothing to compare the others with.
         layout = "--format=%(objectname) %(refname:short) %(symref)"
-        rows = self.ask("for-each-ref", "--no-merged=HEAD", layout, "refs/heads", "refs/remotes")
-        parts = (row.split() for row in (rows or "").splitlines())
+        branches = ("--no-merged=HEAD", "refs/heads", "refs/remotes")
+        with self._reader.output("for-each-ref", layout, *branches) as rows:
+            parts = [row.decode(errors="replace").rstrip(" \n").split(" ") for row in rows]
         return {name: tip for tip, name, *alias in parts if not alias}
 
     def patches(
@@ -107,15 +149,16 @@ class History(Git):
         patches: dict[str, bytearray] = {}
         options = ("--no-walk", "--patch", "--find-renames", "--format=%x00%H", *_PLAIN)
         paths = [".", *(f":(exclude,literal){path}" for path in without)]
-        for start in range(0, len(commits), 200):  # Command lines are limited in length.
-            batch = commits[start : start + 200]
-            with self._stream("log", *options, *_FIRST_PARENT_DIFF, *batch, "--", *paths) as lines:
+        for start in range(0, len(commits), _MOST_COMMITS_NAMED):
+            batch = commits[start : start + _MOST_COMMITS_NAMED]
+            command = ("log", *options, *_FIRST_PARENT_DIFF, *batch, "--", *paths)
+            with self._reader.output(*command) as lines:
                 patch = bytearray()
                 for line in lines:
                     if line.startswith(b"\0"):
                         patch = patches.setdefault(line[1:].strip().decode(), bytearray())
                     elif len(patch) < most:
-                        patch += line[:400].rstrip(b"\n") + b"\n"
+                        patch += line[:_LONGEST_LINE].rstrip(b"\n") + b"\n"
                         if len(patch) >= most:
                             patch += "… cut here; `git show` has the rest\n".encode()
         return {commit: text.decode(errors="replace").strip() for commit, text in patches.items()}
@@ -123,25 +166,27 @@ class History(Git):
     def unmerged_changes(self, path: str) -> int:
         """How many commits to a file are on branches that HEAD does not contain."""
         branches = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
-        return int(
-            self.ask("--literal-pathspecs", "rev-list", "--count", *branches, "--", path) or 0
-        )
+        paths = literal([path]) if path else []
+        return int(self._words("rev-list", "--count", *branches, "--", *paths)[0])
 
-    @property
-    def is_shallow(self) -> bool:
-        return self.ask("rev-parse", "--is-shallow-repository") == "true"
-
-    @contextmanager
-    def _stream(self, *arguments: str) -> Iterator[IO[bytes]]:
-        with self.start(*arguments) as git:
-            yield cast(IO[bytes], git.stdout)
-            self.finish(git)
+    def _words(self, *arguments: str) -> list[str]:
+        with self._reader.output(*arguments) as output:
+            return output.read().decode().split()
 
 
-def _required(blob: str, content: bytes | None) -> bytes:
-    if content is None:
-        raise GitFailed(f"git cannot read the object {blob}.", "Run `git fsck`.")
-    return content
+def versions_of(path: str, commits: Iterable[Commit]) -> list[FileVersion]:
+    return [FileVersion(c, path, c.changes[path].after) for c in commits if path in c.changes]
+
+
+def read_versions(
+    history: History, versions: Sequence[FileVersion]
+) -> Iterator[tuple[FileVersion, bytes]]:
+    """Each with its content. A removal is skipped unless it comes last: the file came back."""
+    for version in versions:
+        if version.blob:
+            yield version, history.blob(version.blob)
+    if versions and not versions[-1].blob:
+        yield versions[-1], b""
 
 
 def _fields(output: IO[bytes]) -> Iterator[str]:
@@ -156,7 +201,8 @@ def _fields(output: IO[bytes]) -> Iterator[str]:
 def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
     commit = None
     for field in fields:
-        if commit and (raw := field.lstrip("\n")).startswith(":"):
+        raw = field.lstrip("\n")
+        if commit and raw.startswith(":"):
             old_mode, new_mode, old, new, _ = raw[1:].split()
             change = Change(_blob_id(old_mode, old), _blob_id(new_mode, new))
             commit.changes[sys.intern(next(fields))] = change
@@ -164,10 +210,8 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
         if commit:
             yield commit
         parents, seconds, author, subject, body = (next(fields) for _ in _FIELDS[1:])
-        is_revert = subject.startswith('Revert "') or "This reverts commit" in body
-        commit = Commit(
-            field, parents.split(), _time(seconds), author, subject, is_revert, {}, body
-        )
+        reverts = is_revert(f"{subject}\n{body}")
+        commit = Commit(field, parents.split(), _time(seconds), author, subject, reverts, {}, body)
     if commit:
         yield commit
 
@@ -179,26 +223,3 @@ def _blob_id(mode: str, name: str) -> str | None:
 def _time(seconds: str) -> str:
     latest = 253_402_300_799  # Git allows dates beyond the year 9999.
     return f"{datetime.fromtimestamp(min(int(seconds or 0), latest), UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-# A file's versions in git.
-
-
-class FileVersion(NamedTuple):
-    commit: Commit
-    path: str
-    blob: str | None  # None where the commit removed the file.
-
-
-def versions_of(path: str, commits: Iterable[Commit]) -> list[FileVersion]:
-    return [FileVersion(c, path, c.changes[path].after) for c in commits if path in c.changes]
-
-
-def read_versions(
-    history: History, versions: Sequence[FileVersion]
-) -> Iterator[tuple[FileVersion, bytes]]:
-    """Each with its content. A removal is skipped unless it comes last: the file came back."""
-    present = [version for version in versions if version.blob]
-    yield from zip(present, history.blobs([str(version.blob) for version in present]), strict=True)
-    if versions and not versions[-1].blob:
-        yield versions[-1], b""

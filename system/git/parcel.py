@@ -25,16 +25,14 @@ class Span(NamedTuple):
     bases: list[str]  # Those that it needs, newest first. None at all for a whole history.
 
 
-def span(bench: Workbench, known: list[str]) -> Span:
-    """`known` names what the receiver has, as revisions or as `--remotes`."""
-    if bench.head is None:
-        return Span([], [])
-    rows = bench.line("rev-list", "--boundary", bench.head, "--not", *known, "--").split()
-    if not rows:
-        return Span([], [bench.head])
-    bases = [row[1:] for row in rows if row.startswith("-")]
-    commits = bench.commits(bench.head, *(f"^{base}" for base in bases), first_parent=False)
-    return Span(commits, bases)
+def span(bench: Workbench, base: str | None) -> Span:
+    """For a receiver that has this commit. None asks for the whole history."""
+    return _span(bench, [base] if base else [])
+
+
+def unpushed(bench: Workbench) -> Span:
+    """For a receiver that has what the remotes have."""
+    return _span(bench, ["--remotes"])
 
 
 def pack(bench: Workbench, span: Span, work: Layers) -> dict[str, Path]:
@@ -99,6 +97,17 @@ def escapes(bench: Workbench, listing: Listing, paths: list[str]) -> Iterator[st
     for path in paths:
         if path in listing and (".." in path.split("/") or _leaves(path, links)):
             yield path
+
+
+def _span(bench: Workbench, known: list[str]) -> Span:
+    if bench.head is None:
+        return Span([], [])
+    rows = bench.line("rev-list", "--boundary", bench.head, "--not", *known, "--").split()
+    if not rows:
+        return Span([], [bench.head])
+    bases = [row[1:] for row in rows if row.startswith("-")]
+    commits = bench.commits(bench.head, *(f"^{base}" for base in bases), first_parent=False)
+    return Span(commits, bases)
 
 
 def _leaves(path: str, links: dict[str, str]) -> bool:

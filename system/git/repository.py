@@ -1,24 +1,40 @@
-"""What the session loop asks of git.
+"""What the session loop asks of git: about branches, commits, the work tree and the index.
 
-The branch is read without starting git at all. Paths are relative to the project's root, which may
-be below git's own.
+Each question is a plain call of git, and the branch is read without one. Paths are relative to the
+project's root, which may be below git's own. A path is never a pattern.
 """
 
 import os
+import re
 import time
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
+
+from msgspec import Struct
 
 from passdown.model.errors import EnvironmentFailed
 from passdown.system import places
-from passdown.system.git.command import Git, GitFailed, join_paths, split_paths
+from passdown.system.git.command import Git, GitFailed, is_revert, join_paths, literal, split_paths
 from passdown.system.places import CONFIG, FOLDER
 
 INDEX_LOCK_RETRIES = 20
 
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
+_UNTRACKED = ("--others", "--exclude-standard")
+_EVERY_COMMIT = ("--all", "--reflog")
+
 
 class MessageRefused(GitFailed):
     """A commit failed once git had come to its message, as when a `commit-msg` hook objects."""
+
+
+class FolderChange(Struct):
+    """The files that one commit took out of a folder and wrote to it, each with its blob."""
+
+    commit: str  # Empty for what is staged.
+    is_revert: bool
+    removed: dict[str, str] = {}
+    added: dict[str, str] = {}
 
 
 class Repository(Git):
@@ -40,33 +56,111 @@ class Repository(Git):
             return self.ask("symbolic-ref", "--quiet", "--short", "HEAD")
         return target.removeprefix("ref: refs/heads/") if target.startswith("ref:") else None
 
+    def branch_names(self) -> list[str]:
+        """Local and remote ones, the latter without the remote's name."""
+        refs = self.ask("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes") or ""
+        return [re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in refs.split()]
+
+    def has_remote(self) -> bool:
+        return bool(self.ask("remote"))
+
+    def default_branch(self) -> str | None:
+        """That of `origin`, where this clone knows it."""
+        target = self.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        return target.removeprefix("origin/") if target else None
+
     def head(self) -> str | None:
         """None before the first commit."""
         return self.commit_id("HEAD")
 
+    def head_summary(self) -> str | None:
+        """The last commit's short id and subject."""
+        return next(iter(self._log("-1", "--format=%h %s", "HEAD", "--")), None)
+
+    def parents(self, commit: str) -> list[str]:
+        return self.run("rev-parse", f"{commit}^@").decode().split()
+
+    def commit_times(self, commit: str) -> tuple[int, int]:
+        """When it was authored and when it was committed, in seconds."""
+        authored, committed = self.run("log", "-1", "--format=%at %ct", commit, "--").split()
+        return int(authored), int(committed)
+
+    def blob_id_at(self, revision: str, path: str) -> str | None:
+        """The revision "" means the index."""
+        return self.object_id(f"{revision}:./{path}")
+
     def is_committed(self, path: str) -> bool:
-        return self.object_id(f"HEAD:./{path}") is not None
+        return self.blob_id_at("HEAD", path) is not None
 
-    def log(self, *arguments: str) -> list[str]:
-        """The lines of `git log`. A commit that is not there, such as an unborn HEAD, has none."""
-        said = self.ask("log", "--ignore-missing", *arguments)
-        return said.split("\n") if said else []
-
-    def versions(self, path: str, most: int) -> list[str]:
+    def versions(self, path: str, most: int, tip: str = "HEAD") -> list[str]:
         """The latest commits that changed a file, newest first."""
-        return self.log(f"-n{most}", "--format=%H", "HEAD", "--", f":(literal){path}")
+        return self._log(f"-n{most}", "--format=%H", tip, "--", *literal([path]))
+
+    def ancestry_of(self, path: str) -> list[tuple[str, int, list[str]]]:
+        """Each commit that changed a file, oldest first, with its author's time and its parents."""
+        options = ("--topo-order", "--reverse", "--format=%H %at %P")
+        rows = map(str.split, self._log(*options, "HEAD", "--", *literal([path])))
+        return [(commit, int(seconds), parents) for commit, seconds, *parents in rows]
+
+    def commits_changing(self, path: str, blob: str, most: int = -1) -> list[str]:
+        """The commits of any branch that changed a file to this blob, or from it. No merges."""
+        search = (f"--max-count={most}", "--all", "--format=%H", f"--find-object={blob}")
+        return self._log(*search, "--", *literal([path]))
+
+    def commits_ever_changing(self, path: str, blob: str) -> list[str]:
+        """The same with merges, and with the commits that only the reflog remembers."""
+        search = (*_EVERY_COMMIT, "-m", "-s", "--format=%H", f"--find-object={blob}")
+        return list(dict.fromkeys(self._log(*search, "--", *literal([path]))))
+
+    def paths_changed(self, commit: str) -> list[str]:
+        options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")
+        return split_paths(self.run("diff-tree", *options, commit))
+
+    def files_in(self, folder: str, revision: str) -> dict[str, str]:
+        """The blob of each file below a folder, by path. The revision "" means the index."""
+        listing = ("ls-tree", "-r", revision) if revision else ("ls-files", "--stage")
+        rows = os.fsdecode(self.run(*listing, "-z", "--", *literal([folder])))
+        found = re.findall(r" ([0-9a-f]{40,}+)(?: \d)?\t([^\0]*)\0", rows)
+        return {path: blob for blob, path in found}
+
+    def changes_in(self, folder: str, *, everywhere: bool = False) -> list[FolderChange]:
+        """Up to HEAD, or on every branch and in the reflog. Oldest first.
+
+        A merge is compared with each parent, so that none can hide a removal.
+        """
+        layout = "--format=%x00commit %H %s%n%b"
+        walk = ("--full-history", "--diff-merges=separate", "--topo-order", "--reverse", "--root")
+        tips = _EVERY_COMMIT if everywhere else ("HEAD",)
+        options = (*walk, *_RAW, "--ignore-missing", layout)
+        return _folder_changes(self.ask("log", *options, *tips, "--", *literal([folder])) or "", [])
+
+    def staged_in(self, folder: str) -> FolderChange:
+        """During a revert or a merge it counts as a revert, since git is doing the removing."""
+        directory = self.directory
+        is_gits = directory is not None and any(
+            (directory / marker).exists() for marker in ("REVERT_HEAD", "MERGE_HEAD")
+        )
+        output = self.ask("diff", "--cached", *_RAW, "--", *literal([folder])) or ""
+        return _folder_changes(output, [FolderChange("", is_gits)])[0]
+
+    def unmerged_patch(self, folder: str) -> bytes:
+        """The diffs, below a folder, of the commits on branches that HEAD does not contain."""
+        tips = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
+        patch = ("--format=", "--patch", "--text", "--no-ext-diff", "--no-textconv")
+        return self.run("log", *patch, *tips, "--", *literal([folder]))
 
     def was_just_made_from(self, branch: str, old: str) -> bool:
         """Whether the way from `old` to this branch was `git switch -c`, or a renaming."""
-        moves = self.log("-g", "-n100", "--format=%gs", "HEAD", "--")
+        moves = self._log("-g", "-n100", "--format=%gs", "HEAD", "--")
         arrivals = [m for m in moves if m.endswith((f" to {branch}", f" to refs/heads/{branch}"))]
         if len(arrivals) != 1 or any(f"moving from {branch} to" in move for move in moves):
             return False
         if arrivals[0].startswith("Branch: renamed"):
             return f" refs/heads/{old} to" in arrivals[0]
-        # The first line of a branch's own log says where it began.
-        began = "".join(self.log("-g", "--format=%gs", f"refs/heads/{branch}", "--")[-1:])
-        return f"moving from {old} to" in arrivals[0] and began.endswith("Created from HEAD")
+        # The oldest line of a branch's own log says where it began.
+        steps = self._log("-g", "--format=%gs", f"refs/heads/{branch}", "--")
+        began_at_head = bool(steps) and steps[-1].endswith("Created from HEAD")
+        return f"moving from {old} to" in arrivals[0] and began_at_head
 
     def commits_since(self, commit: str | None, seconds: float) -> dict[str, str]:
         """The subjects of the latest commits made here on top of that one, oldest first.
@@ -74,10 +168,10 @@ class Repository(Git):
         A rebase brings in old commits, so after one, those authored before `seconds` are left out.
         """
         span = f"{commit}..HEAD" if commit and commit.isalnum() else "HEAD"
-        rows = self.log("--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
+        rows = self._log("--first-parent", "-n100", "--reverse", "--format=%H %s", span, "--")
         subjects = dict(row.partition(" ")[::2] for row in rows)
         # A switch or a pull brings in other people's commits. The reflog tells them from ours.
-        reflog = self.log("-g", "-n1000", "--format=%H %at %gs") if subjects else []
+        reflog = self._log("-g", "-n1000", "--format=%H %at %gs") if subjects else []
         if not reflog:
             return subjects
         moves = [f"{row} ".split(" ", 2) for row in reflog]
@@ -88,20 +182,85 @@ class Repository(Git):
     def unreachable(self, commits: list[str]) -> list[str]:
         """Those of the commits that were amended or rebased away."""
         known = [name for name in commits if name.isalnum()]
-        return self.log("--format=%H", *known, "--not", "--all", "--") if known else []
+        return self._log("--format=%H", *known, "--not", "--all", "--") if known else []
+
+    def is_others_work(
+        self, path: str, since: str | None, ours: Container[str] = (), theirs: Container[str] = ()
+    ) -> bool:
+        """Whether a file's changes since a commit only came along with other people's commits.
+
+        `ours` and `theirs` hold the commits whose side is known. The reflog tells of the rest.
+        """
+        if since is None or self.has_changes(path, ignored=True):
+            return False
+        commits = self._log("--format=%H", f"{since}..HEAD", "--", *literal([path]))
+        reflog = self._log("-g", "-n2000", "--format=%H %gs", "HEAD", "--")
+        moves = [row.partition(" ") for row in reflog]
+        made = {commit for commit, _, how in moves if not only_moves_head(how)}
+        return bool(commits and moves) and all(
+            commit not in ours and (commit in theirs or commit not in made) for commit in commits
+        )
+
+    def has_changes(self, *paths: str, ignored: bool = False) -> bool:
+        """Whether anything at or under these paths is uncommitted, or with `ignored`, ignored."""
+        which = "--ignored" if ignored else "--untracked-files=all"
+        return bool(self.ask("status", "--porcelain", which, "--", *literal(paths)))
+
+    def has_unstaged_changes(self, *paths: str) -> bool:
+        """Untracked files and conflicts count too."""
+        options = ("--porcelain=2", "--untracked-files=all")
+        rows = (self.ask("status", *options, "--", *literal(paths)) or "").splitlines()
+        # A row such as `1 M. ...` is of a plain change, and the dot says that all of it is staged.
+        return any(row[0] != "1" or row[3] != "." for row in rows)
+
+    def differs_from_head(self, path: str) -> bool:
+        return bool(self.ask("diff", "--name-only", "HEAD", "--", *literal([path])))
+
+    def short_status(self) -> list[str]:
+        """Each change below the root, as `git status --short` shows it."""
+        status = self.run("status", "--porcelain", "-z", "--no-renames", "--", ".")
+        return [row.strip() for row in status.decode(errors="replace").split("\0") if row]
+
+    def unignored_files(self) -> list[str]:
+        """Tracked or not."""
+        return split_paths(self.run("ls-files", "-z", "--cached", *_UNTRACKED))
+
+    def ignored_files(self) -> list[str]:
+        """An ignored folder stands for all in it, and ends in a slash."""
+        return split_paths(self.run("ls-files", "-z", *_UNTRACKED, "--ignored", "--directory"))
+
+    def work_tree_mentions(self, text: str, *, outside: Iterable[str]) -> bool:
+        """Whether an unignored text file holds this. `outside` are globs of files to pass over."""
+        paths = [".", *(f":(exclude){glob}" for glob in outside)]
+        return self.ask("grep", "--untracked", "-qIF", "-e", text, "--", *paths) is not None
+
+    def index_mentions(self, text: str, *, outside: str) -> bool:
+        """Whether a text file anywhere in the index holds this, other than in one folder."""
+        # By standard input, since the text may be a secret and anyone can list arguments.
+        search = ("grep", "--cached", "-IFl", "-f", "-", "--", ":/", f":(exclude,literal){outside}")
+        return bool(self.run(*search, stdin=os.fsencode(text), ok=(0, 1)))
+
+    def tracks(self, path: str, *, any_case: bool = False) -> bool:
+        """Whether the index holds a file at or under this path. False without git."""
+        magic = "literal,icase" if any_case else "literal"
+        return bool(self.ask("ls-files", "--", f":({magic}){path}"))
+
+    def tracks_with_lfs(self, folder: str) -> bool:
+        return bool(self.run("ls-files", "--", f":(literal,attr:filter=lfs){folder}"))
 
     def indexed(self, *paths: str) -> set[str]:
         """The files at or under these paths that the index holds."""
-        return set(split_paths(self.run("ls-files", "-z", "--", *paths)))
+        return set(split_paths(self.run("ls-files", "-z", "--", *literal(paths))))
 
     def staged(self, *paths: str) -> set[str]:
         """The files at or under these paths that the next commit would change."""
         options = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
-        return set(split_paths(self.run("diff", *options, "--", *paths)))
+        return set(split_paths(self.run("diff", *options, "--", *literal(paths))))
 
     def unstaged(self, *paths: str) -> set[str]:
         """The files at or under these paths that differ from the index."""
-        return set(split_paths(self.run("diff", "--name-only", "--relative", "-z", "--", *paths)))
+        options = ("--name-only", "--relative", "-z")
+        return set(split_paths(self.run("diff", *options, "--", *literal(paths))))
 
     def stage(self, paths: list[str]) -> None:
         """Stages exactly these files, all or none, whatever the ignore rules say."""
@@ -123,8 +282,9 @@ class Repository(Git):
         if not self.staged(*paths):
             return None
         drafted = self._message_drafted_at()
+        options = ("--quiet", "--only", "--message", message)
         try:
-            self._change_index("commit", "--quiet", "--only", "--message", message, "--", *paths)
+            self._change_index("commit", *options, "--", *literal(paths))
         except GitFailed as error:
             if self._message_drafted_at() != drafted:
                 raise MessageRefused(error.cause) from None
@@ -132,24 +292,43 @@ class Repository(Git):
         self._take_over_what_hooks_staged(paths)
         return self.head()
 
+    def add(self, paths: list[str]) -> None:
+        self._change_index("add", "--all", "--", *literal(paths))
+
+    def restage(self, folder: str) -> None:
+        """Stages the tracked files afresh, as is needed after their attributes have changed."""
+        self._change_index("add", "--renormalize", "--", *literal([folder]))
+
+    def remove(self, folder: str) -> None:
+        """Takes the tracked files out of the index and off the disk."""
+        self._change_index("rm", "-rqf", "--ignore-unmatch", "--", *literal([folder]))
+
+    def merge_keeping_both(self, ours: str, base: str, theirs: str) -> bytes:
+        """Merges three files. Where they conflict, both sides' lines stay."""
+        # --diff3 stops git from folding the lines that the two sides' additions have in common.
+        return self.run("merge-file", "--stdout", "--union", "--diff3", ours, base, theirs)
+
+    def merge_keeping_ours(self, ours: str, base: str, theirs: str) -> bytes:
+        return self.run("merge-file", "--stdout", "--ours", ours, base, theirs)
+
+    def _log(self, *arguments: str) -> list[str]:
+        """The lines of `git log`. A commit that is not there, such as an unborn HEAD, has none."""
+        said = self.ask("log", "--ignore-missing", *arguments)
+        return said.split("\n") if said else []
+
     def _message_drafted_at(self) -> int:
         draft = (self.directory or self.root) / "COMMIT_EDITMSG"
         return draft.stat().st_mtime_ns if draft.exists() else 0
 
     def _take_over_what_hooks_staged(self, paths: list[str]) -> None:
         """With `--only`, a hook stages in an index of the commit's own, and the real one lags."""
-        if left := self.staged():
-            options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")
-            committed = {
-                *split_paths(self.run("diff-tree", *options, "HEAD")),
-                *self.staged(*paths),
-            }
-            if stale := [f":(literal){path}" for path in left & committed]:
-                listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-                self._change_index("reset", "--quiet", *listed, stdin=join_paths(stale))
-
-    def add(self, paths: list[str]) -> None:
-        self._change_index("add", "--all", "--", *paths)
+        left = self.staged()
+        if not left:
+            return
+        committed = {*self.paths_changed("HEAD"), *self.staged(*paths)}
+        if stale := literal(left & committed):
+            listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self._change_index("reset", "--quiet", *listed, stdin=join_paths(stale))
 
     def _change_index(self, *arguments: str, stdin: bytes = b"") -> None:
         """Editors and other agents run git too, so a locked index gets a moment to come free."""
@@ -166,46 +345,41 @@ class Repository(Git):
         return self.directory is not None and os.access(self.directory, os.W_OK)
 
 
+is_others_work = Repository.is_others_work
+
+
 def only_moves_head(reflog_message: str) -> bool:
     action = reflog_message.partition(":")[0]
     moved = action in ("checkout", "reset", "clone") or action.endswith("(start)")
     return moved or reflog_message.endswith(": Fast-forward")
 
 
-# A sparse checkout can leave the project out.
-
-
 def require_project_checked_out(git: Git) -> None:
-    """Call this where the project's files are not there, before taking that for a loss."""
+    """A sparse checkout can leave the project out. Ask before taking missing files for a loss."""
     if (git.ask("ls-files", "-t", "--", CONFIG) or "").startswith("S "):
         from shlex import quote
 
         is_cone = git.ask("config", "--type=bool", "core.sparseCheckoutCone") == "true"
         folder = f"{git.prefix}{FOLDER}"
-        where = f"-C {quote(str(git.top))} " * bool(git.prefix)
+        where = f"-C {quote(str(git.top))} " if git.prefix else ""
         raise EnvironmentFailed(
             f"This sparse checkout leaves out {folder}, which holds the passdown project.",
             f"Run `git {where}sparse-checkout add {quote(folder if is_cone else f'/{folder}/')}`.",
         )
 
 
-# Whether a change to a file was made here, or only came along with other people's commits.
-
-
-def is_others_work(
-    git: Repository,
-    path: str,
-    since: str | None,
-    ours: Container[str] = (),
-    theirs: Container[str] = (),
-) -> bool:
-    """`ours` and `theirs` hold the commits whose side is known. The reflog tells of the rest."""
-    literal = f":(literal){path}"
-    if since is None or git.ask("status", "--porcelain", "--ignored", "--", literal):
-        return False
-    commits = git.log("--format=%H", f"{since}..HEAD", "--", literal)
-    moves = [row.partition(" ") for row in git.log("-g", "-n2000", "--format=%H %gs", "HEAD", "--")]
-    made = {commit for commit, _, how in moves if not only_moves_head(how)}
-    return bool(commits and moves) and all(
-        commit not in ours and (commit in theirs or commit not in made) for commit in commits
-    )
+def _folder_changes(output: str, found: list[FolderChange]) -> list[FolderChange]:
+    """Adds git's raw diffs to `found`. Each belongs to the last commit named before it."""
+    fields = iter(output.split("\0"))
+    for field in fields:
+        if field.startswith("commit "):
+            _, commit, message = field.split(" ", 2)
+            found.append(FolderChange(commit, is_revert(message)))
+        elif field.lstrip().startswith(":"):
+            _, _, before, after, status = field.split()
+            path = next(fields)
+            if status == "D":
+                found[-1].removed[path] = before
+            else:
+                found[-1].added[path] = after
+    return found

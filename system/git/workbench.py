@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from subprocess import Popen
 from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from passdown.model.errors import Refused
 from passdown.model.text import some
@@ -96,6 +96,12 @@ class Workbench(History):
         rows = split_paths(self.real.run("status", *options))
         return [(row[3:].rstrip("/"), row[:2]) for row in rows]
 
+    def count_code_commits(self, pathspec: list[str], tip: str, since: str | None) -> int:
+        """As `count_commits`, but only those that change the files of a `Code`'s pathspec."""
+        span = f"{since}..{tip}" if since else tip
+        project = str(self.root / self.inner)
+        return int(self.line("-C", project, "rev-list", "--count", span, "--", *pathspec))
+
     def is_file(self, path: str) -> bool:
         """A link counts as a file, as it does for git."""
         return (self.root / path).is_symlink() or (self.root / path).is_file()
@@ -111,9 +117,9 @@ class Workbench(History):
     def line(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).strip()
 
-    def start(self, *arguments: str, stdin: IO[bytes] | None = None) -> Popen[bytes]:
+    def start(self, *arguments: str) -> Popen[bytes]:
         settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
-        return super().start(*settings, *arguments, stdin=stdin)
+        return super().start(*settings, *arguments)
 
 
 @contextmanager

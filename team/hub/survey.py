@@ -119,9 +119,7 @@ class Survey:
     @cached_property
     def _on_other_branches(self) -> set[str]:
         """The events that commits outside the checkout's own history add, and do not revert."""
-        tips = ("--ignore-missing", "--branches", "--remotes", "--not", "HEAD")
-        patch = ("--format=", "--patch", "--text", "--no-ext-diff", "--no-textconv")
-        output = Repository(Path(self.clone.root)).run("log", *patch, *tips, "--", JOURNAL)
+        output = Repository(Path(self.clone.root)).unmerged_patch(JOURNAL)
         balance = Counter[str]()
         for line in output.splitlines():
             if line.startswith((b"+{", b"-{")) and b'"feature.passed"' in line:

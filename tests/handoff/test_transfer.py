@@ -215,7 +215,7 @@ def test_accepting_again_finishes_what_a_kill_left(sent, step):
     script = f"""
 import os, sys
 from passdown.cli.main import run
-from passdown.store.git.command import Git
+from passdown.system.git.command import Git
 git = Git.run
 def dying(bench, *arguments, **options):
     output = git(bench, *arguments, **options)
