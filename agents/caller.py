@@ -39,6 +39,7 @@ class Caller(Identity, frozen=True, kw_only=True):
             model=get("PASSDOWN_MODEL"),
             session=get("PASSDOWN_SESSION"),
             user=get("PASSDOWN_USER") or get("USER") or get("USERNAME") or "human",
+            user_variable=get("PASSDOWN_USER") or "",
         )
 
 

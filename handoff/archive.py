@@ -298,7 +298,7 @@ def sign(workspace: Workspace, project: str | None, content: object) -> str:
         return ""
     try:
         message = packet_message(project, json.encode(content))
-        return ssh.sign(key, message, may_ask=workspace.caller.tool is None)
+        return ssh.sign(key, message, may_ask=not workspace.caller.actor.agent)
     except (Refused, EnvironmentFailed) as error:
         workspace.tell(f"The packet is not signed. {error}")
         return ""

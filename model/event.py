@@ -113,7 +113,11 @@ class Identity(Struct, frozen=True, kw_only=True):
     model: str | None = None
     session: str | None = None  # A session that the caller names.
     user: str = "human"
+    # `PASSDOWN_USER`, or "" if it is not set. None where a program says who calls.
+    user_variable: str | None = None
+    named_agent: str | None = None  # Whom `start --agent` named for the caller's session.
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.tool or self.user, agent=self.tool is not None, model=self.model)
+        agent = self.named_agent or self.tool
+        return Actor(agent or self.user, agent=agent is not None, model=self.model)

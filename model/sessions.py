@@ -65,6 +65,8 @@ class SessionStarted(Fact, frozen=True):
     kept_changes: list[str] = []
     task: str = ""  # A one-off task, in place of a feature.
     settings: dict[str, Any] | None = None  # For an agent: guarded settings not at their default.
+    named: bool = False  # By `start --agent`: commands that do not say who calls are this agent's.
+    inherited_user: str = ""  # `PASSDOWN_USER` at that start. The agent's commands have it too.
 
     def describe(self) -> str:
         return self.agent + (f", taking over {self.takes_over}" if self.takes_over else "")
@@ -193,6 +195,7 @@ class Start(Command, frozen=True, kw_only=True):
     ritual: bool
     feature: str | None = None
     agent: str | None = None
+    inherited_user: str = ""
     head: str | None = None
     before: Session | None = None  # The one that it takes over.
     kept_changes: list[str] = []
@@ -214,6 +217,8 @@ class Start(Command, frozen=True, kw_only=True):
             takes_over=before.id if before else None,
             kept_changes=self.kept_changes[:MOST_UNCOMMITTED],
             task=accept(self.task, "--task") if self.task is not None else "",
+            named=self.agent is not None,
+            inherited_user=self.inherited_user if self.agent else "",
             settings=loosening.guarded(context.config)
             if context.actor.agent or self.agent
             else None,

@@ -59,7 +59,7 @@ def reenter(tx: Transaction, session: str) -> None:
 def join(tx: Transaction) -> None:
     """Attributes an agent's events to its session, if it has one. This opens none."""
     workspace = tx.workspace
-    if workspace.caller.tool or workspace.caller.session:
+    if tx.actor.agent or workspace.caller.session:
         here = seats.here(workspace, tx.journal)
         if len(own := seats.callers(workspace, tx.journal, here)) == 1:
             resume(tx, own[0])

@@ -15,6 +15,8 @@ from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.repository import is_others_work
 from passdown.system.places import CONFIG
 
+UNKNOWN_CLIENT = "mcp"  # The tool of an MCP client whose environment does not name it.
+
 
 class Seat(Struct):
     """An open session, with this work tree's sign of life for it."""
@@ -84,8 +86,44 @@ def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Se
             hint = "Leave out --session and PASSDOWN_SESSION, or see `passdown status`."
             raise BadInput(f"There is no session {caller.session}.", hint)
     possible = [seat for seat in here if not seat.is_anothers(caller)]
-    same_tool = [s for s in possible if (s.presence.tool if s.presence else None) == caller.tool]
+    tools = {caller.tool, caller.named_agent or caller.tool}
+    same_tool = [s for s in possible if (s.presence.tool if s.presence else None) in tools]
     return same_tool or possible
+
+
+def named_agent(workspace: Workspace, journal: Journal) -> str | None:
+    """The agent that `start --agent` named, if this command may be one of its session.
+
+    An environment that marks an agent has the last word. Otherwise a person says so with
+    `PASSDOWN_USER`, or names a session of their own.
+    """
+    caller = workspace.caller
+    may_be_person = caller.tool is None
+    if caller.tool not in (None, UNKNOWN_CLIENT) or (
+        may_be_person and caller.user_variable is None
+    ):
+        return None
+    possible = here(workspace, journal)
+    if caller.session:
+        possible += elsewhere(workspace, journal, possible)
+        possible = [seat for seat in possible if seat.is_callers(caller)]
+    for seat in reversed(possible):
+        start = _naming_start(journal, seat.id)
+        if start is None or seat.cut_off(caller):
+            continue
+        if not caller.user_variable or caller.user_variable == start.inherited_user:
+            return start.agent
+    return None
+
+
+def _naming_start(journal: Journal, session: str) -> SessionStarted | None:
+    starts = journal.events.select(
+        SessionStarted, session=session, everything=True, newest_first=True
+    )
+    for event in starts:
+        if isinstance(event.data, SessionStarted) and event.data.named:
+            return event.data
+    return None
 
 
 def only_one(own: list[Seat]) -> Seat | None:

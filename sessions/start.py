@@ -1,6 +1,6 @@
 """The start ritual."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.agents import chats
 from passdown.evidence import checks
@@ -11,6 +11,7 @@ from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, Refused
 from passdown.model.sessions import SessionEnded, Start, require_explained
 from passdown.model.state import Feature, Session
+from passdown.model.text import accept
 from passdown.sessions import briefing, closing, lifecycle, seats
 from passdown.sessions.seats import Seat
 from passdown.store.local import activity, running_checks
@@ -53,6 +54,7 @@ def start(workspace: Workspace, options: StartOptions) -> Started:
         raise BadInput("A feature and --task exclude each other.", "Give one of them.")
     try:
         with workspace.transaction(thorough=True) as tx:
+            _name_caller(tx, options)
             session, before = _open(tx, options)
             rerun = _check_to_rerun(tx, before) if before and options.recheck else None
             last = tx.state.last_ended
@@ -75,6 +77,17 @@ def start(workspace: Workspace, options: StartOptions) -> Started:
     return Started(
         session.id, feature.id if feature else None, before.id if before else None, status
     )
+
+
+def _name_caller(tx: Transaction, options: StartOptions) -> None:
+    """Whoever names an agent, takes over or joins is not the agent of a session that is open."""
+    workspace = tx.workspace
+    if options.agent is None and not (options.take_over or options.parallel):
+        return
+    agent = accept(options.agent, "--agent") if options.agent is not None else None
+    is_marked = workspace.caller.tool is not None
+    workspace.caller = structs.replace(workspace.caller, named_agent=None if is_marked else agent)
+    tx.actor = workspace.caller.actor
 
 
 def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | None]:
@@ -102,7 +115,13 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     feature = _pick(tx, named, before or session, held, options.take_over) if task is None else None
     key = feature.key if feature else None
     command = Start(
-        ritual=True, feature=key, task=task, agent=options.agent, before=before, kept_changes=kept
+        ritual=True,
+        feature=key,
+        task=task,
+        agent=options.agent,
+        inherited_user=workspace.caller.user_variable or "",
+        before=before,
+        kept_changes=kept,
     )
     return lifecycle.begin(tx, command), before
 

@@ -3,17 +3,34 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from passdown.model.event import Event
+from msgspec import structs
+
+from passdown.model.errors import Refused
+from passdown.model.event import Event, Identity
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
 from passdown.plans import known_views, watch
-from passdown.sessions import lifecycle, views
+from passdown.sessions import lifecycle, seats, views
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 from passdown.team import coordination
 
 
 class ProjectWorkspace(Workspace):
+    @contextmanager
+    def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
+        """Who calls is settled anew each time, since a `Project` can outlive a session."""
+        with super().journal(thorough=thorough, damaged_ok=damaged_ok) as journal:
+            agent = seats.named_agent(self, journal)
+            self.caller = structs.replace(self.caller, named_agent=agent)
+            try:
+                yield journal
+            except Refused as refusal:
+                if refusal.code == "person-only" and agent and not self.caller.tool:
+                    hint = _how_a_person_says_so(self.caller)
+                    raise Refused(refusal.cause, hint, code=refusal.code) from None
+                raise
+
     @contextmanager
     def transaction(
         self, *, publish: bool = False, thorough: bool = False, adopt: bool = True
@@ -98,13 +115,21 @@ class _Transaction(Transaction):
         if acts := self._acts:
             from passdown.team.signatures import sign_acts
 
-            self._acts, git, tool = [], self.workspace.git, self.workspace.caller.tool
-            if signature := sign_acts(git, tool, self.state.project or "", acts):
+            self._acts = []
+            agent = self.actor.name if self.actor.agent else None
+            if signature := sign_acts(self.workspace.git, agent, self.state.project or "", acts):
                 self.execute(signature, whole=True)
 
     def _require_lease(self, feature: str) -> None:
         # The hub decides this under its own lock, on the board of that moment.
         coordination.require_lease(self.workspace, self.journal, self.session, feature)
+
+
+def _how_a_person_says_so(caller: Identity) -> str:
+    hint = "Its session is open here. A person puts PASSDOWN_USER=NAME before the command"
+    if caller.user_variable:
+        return f"{hint}, with another name than {caller.user_variable}, which the agent inherited."
+    return f"{hint}; an agent asks one to."
 
 
 def _follow_plans(tx: Transaction, thorough: bool) -> list[Event]:
