@@ -33,7 +33,8 @@ class _Spent(Struct):
 
 def at_start(workspace: Workspace, state: State, session: Session, since: str) -> None:
     """Where hooks saw nothing, the task is in a chat that was cut short, or in the caller's."""
-    caller, root = workspace.caller, workspace.home.root
+    caller = workspace.caller
+    root = workspace.home.root
     if not _captures(workspace):
         return
     if known := current_task(workspace, state, session):
@@ -42,7 +43,8 @@ def at_start(workspace: Workspace, state: State, session: Session, since: str) -
             tasks.keep(workspace.local, session.id, known)
         return
     search = Search(root, root, _seconds(since))
-    own, other = Task(), None
+    own = Task()
+    other = None
     for found, conversation in read_own(find(search)[:_CHATS_TRIED], search):
         if is_callers(found, conversation, caller.tool, caller.conversation):
             own = _task(workspace, conversation)
@@ -55,20 +57,24 @@ def at_start(workspace: Workspace, state: State, session: Session, since: str) -
 
 def at_end(workspace: Workspace, state: State, session: Session, entry: End, later: Later) -> End:
     """The entry with what the session spent. The task of one that was cut off is handed on."""
-    local, presence = workspace.local, presence_of(workspace.local, session.id)
+    local = workspace.local
+    presence = presence_of(local, session.id)
     task = task_of(workspace, state, session)
     chat_id = presence.conversation if presence else None
     hooked = tasks.chat(local, chat_id)
     is_idle = hooked is not None and hooked.state == "idle"
-    if presence and (chat := _chat_of(workspace, session, presence, is_cut=bool(entry.cut))):
-        tokens, cost = _spending(local, *chat, later)
+    chat = _chat_of(workspace, session, presence, is_cut=bool(entry.cut)) if presence else None
+    if chat:
+        found, conversation = chat
+        tokens, cost = _spending(local, found, conversation, later)
         entry = structs.replace(entry, tokens=tokens, cost=cost)
         if _captures(workspace):
-            told, is_idle = _task(workspace, chat[1]), chat[1].ended == "finished"
+            told = _task(workspace, conversation)
+            is_idle = conversation.ended == "finished"
             # Hooks that an older version installed report prompts, but no to-do calls.
             task += Task([], hooked.task.todos or told.todos) if hooked else told
         if entry.cut and not activity.summary(local, session.id).last:
-            later(lambda: _record_commands(local, session.id, chat[1]))
+            later(lambda: _record_commands(local, session.id, conversation))
     if entry.cut and task:
         tasks.keep(local, session.id, task)
         if is_idle and entry.cut not in (USAGE_LIMIT, OVERLOAD):
@@ -90,7 +96,9 @@ def _chat_of(
     workspace: Workspace, session: Session, presence: Presence, is_cut: bool
 ) -> tuple[Candidate, Conversation] | None:
     """By its path or its id. With neither, it is the tool's latest since the session began."""
-    is_vendor, root, caller = presence.tool in VENDORS, workspace.home.root, workspace.caller
+    root = workspace.home.root
+    caller = workspace.caller
+    is_vendor = presence.tool in VENDORS
     if not (presence.tool and (is_vendor or _is_unattended(workspace))):
         return None
     earlier = _CHAT_SECONDS if presence.conversation else 0
@@ -99,7 +107,8 @@ def _chat_of(
         file = Transcript.of(Path(presence.transcript))
         vendor = vendor_named(presence.tool)
         found = Candidate(vendor, file.part(presence.conversation or file.id, "", file.at))
-        return (found, conversation) if (conversation := found.read(search)) else None
+        conversation = found.read(search)
+        return (found, conversation) if conversation else None
     candidates = find(search, [presence.tool] if is_vendor else VENDORS)  # It may be a wrapper.
     if presence.conversation:
         named = [each for each in candidates if each.transcript.id == presence.conversation]
@@ -112,7 +121,8 @@ def _chat_of(
 
 def _spending(local: str, found: Candidate, chat: Conversation, later: Later) -> Spending:
     """A chat can hold several sessions, so each gets what was spent since the one before."""
-    if (tokens := chat.tokens) is None:
+    tokens = chat.tokens
+    if tokens is None:
         return None, None
     slot = Slot(local, "spent", safe_name(f"{found.vendor.name}.{found.transcript.id}"))
     before = slot.load(_Spent) or _Spent()

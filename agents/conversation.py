@@ -1,4 +1,8 @@
-"""The tags around a briefing, by which a conversation that was given one is traced back."""
+"""A conversation, in terms that all tools share. A vendor's reader tells it what happened.
+
+Only what a successor needs is kept, so its size does not follow the transcript's. A briefing from
+`passdown resume` stands between tags, by which a conversation is traced to the one before it.
+"""
 
 import re
 from collections import Counter
@@ -9,37 +13,16 @@ from msgspec import Struct
 
 from passdown.model.sessions import Tokens
 
-END = "[end of briefing]"
-_BRIEFING = rf"(?s)\[passdown resume: (\w+) (\S+)\].*?(?:\n{re.escape(END)}|\Z)"
-
-
-def tag(tool: str, conversation: str) -> str:
-    return f"[passdown resume: {tool} {conversation}]"
-
-
-def predecessor(text: str) -> tuple[str, str] | None:
-    """The tool and the conversation whose briefing a text holds."""
-    found = re.search(_BRIEFING, text)
-    return (found[1], found[2]) if found else None
-
-
-def own_words(prompt: str) -> str:
-    """What the user wrote around a briefing."""
-    return re.sub(_BRIEFING, "", prompt).strip()
-
-
-# A conversation, in terms that all tools share. A vendor's reader tells it what happened.
-#
-# Only what a successor needs is kept, so its size does not follow the transcript's.
-
 Ending = Literal["finished", "unfinished", "interrupted", "limit", "overload", "error"]
 Todos = dict[str, tuple[str, str]]  # From the tool's id for an item to its text and status.
 
-KEPT_CHARS = 10_000  # Of any text but the task. Far more than is shown, so no cut halves a secret.
+END = "[end of briefing]"
+_BRIEFING = rf"(?s)\[passdown resume: (\w+) (\S+)\].*?(?:\n{re.escape(END)}|\Z)"
+_KEPT_CHARS = 10_000  # Of any text but the task. Far more than is shown, so no cut halves a secret.
 _MOST_PROMPTS = 1000
 _MOST_COMMANDS = 50
 _SEARCHES = ("grep", "rg", "find", "diff", "test", "[", "which", "ls", "cat")
-_USAGE = Packing("4Q")  # A long transcript has hundreds of thousands of these.
+_USAGE = Packing("4Q")  # Packed, since a long transcript has hundreds of thousands of these.
 
 
 class ShellCall(Struct):
@@ -83,9 +66,9 @@ class Conversation:
 
     @property
     def prompts(self) -> list[str]:
-        return [prompt.text for prompt in self._prompts] or [self.title] * self.has_work * bool(
-            self.title
-        )
+        if self._prompts:
+            return [prompt.text for prompt in self._prompts]
+        return [self.title] if self.title and self.has_work else []
 
     @property
     def prompt_count(self) -> int:
@@ -109,7 +92,7 @@ class Conversation:
             self._prompts.append(_Prompt(self.title, None, ("", {}, {})))
         if not self.has_work:
             self.follows = self.follows or predecessor(text)
-        text = text[:KEPT_CHARS] if self._prompts else text
+        text = text[:_KEPT_CHARS] if self._prompts else text
         self._prompts.append(_Prompt(text, id, (self.said, self.todos, dict(self.commands))))
         if len(self._prompts) > _MOST_PROMPTS:
             del self._prompts[_MOST_PROMPTS // 2]
@@ -117,15 +100,18 @@ class Conversation:
 
     def inherit(self, before: "Conversation") -> None:
         """Puts the conversation that this one follows in the place of its briefing."""
-        own = [each for prompt in self.prompts if (each := own_words(prompt))]
+        own = list(filter(None, map(own_words, self.prompts)))
         self._prompts = [_Prompt(text, None, ("", {}, {})) for text in before.prompts + own]
         ours = {f"+{id}": c for id, c in self.commands.items() if not predecessor(c.output)}
-        self.commands, self.files = before.commands | ours, before.files | self.files
-        self.todos, self.said = self.todos or before.todos, self.said or before.said
+        self.commands = before.commands | ours
+        self.files = before.files | self.files
+        self.todos = self.todos or before.todos
+        self.said = self.said or before.said
 
     def reword(self, id: object, text: str) -> None:
         """Changes a prompt, or with no text takes it out."""
-        if (number := self.prompt_number(id)) is not None:
+        number = self.prompt_number(id)
+        if number is not None:
             self._prompts[number].text = text
             self._prompts = [prompt for prompt in self._prompts if prompt.text]
 
@@ -135,38 +121,48 @@ class Conversation:
 
     def rewind(self, number: int | None) -> None:
         """Takes back that prompt and what followed. The edits may well be on disk still."""
-        if number is not None and (undone := self._prompts[number:]):
-            self.said, self.todos, self.commands = undone[0].before
+        if number is not None and self._prompts[number:]:
+            self.said, self.todos, self.commands = self._prompts[number].before
             del self._prompts[number:]
 
     def say(self, text: str, *, ends_turn: bool = False) -> None:
-        if text := text[:KEPT_CHARS].strip():
-            self.said, self.ended = text, "finished" if ends_turn else "unfinished"
+        if text := text[:_KEPT_CHARS].strip():
+            self.said = text
+            self.ended = "finished" if ends_turn else "unfinished"
 
     def run(self, id: str, command: str) -> None:
         if command and id not in self.commands:
-            self.commands[id], self.ended = ShellCall(command[:KEPT_CHARS]), "unfinished"
+            self.commands[id] = ShellCall(command[:_KEPT_CHARS])
+            self.ended = "unfinished"
             if len(self.commands) > _MOST_COMMANDS:
                 oldest, next_oldest, *_ = self.commands
                 is_kept = self.commands[oldest] is self._trouble
                 del self.commands[next_oldest if is_kept else oldest]
 
     def result(self, id: str, exit: int | None, output: str, failed: bool = False) -> None:
-        if (call := self.commands.get(id)) and call.exit is None:
-            call.finished, call.exit, call.output = True, exit, output[-KEPT_CHARS:]
-            call.failed = failed if exit is None else exit != 0
-            self._trouble = call if call.is_trouble else self._trouble
-            if "passdown resume" in call.command and not self.files:
-                self.follows = self.follows or predecessor(output)
+        call = self.commands.get(id)
+        if call is None or call.exit is not None:
+            return
+        call.finished = True
+        call.exit = exit
+        call.output = output[-_KEPT_CHARS:]
+        call.failed = failed if exit is None else exit != 0
+        if call.is_trouble:
+            self._trouble = call
+        if "passdown resume" in call.command and not self.files:
+            self.follows = self.follows or predecessor(output)
 
     def edit(self, paths: list[str]) -> None:
         for path in filter(None, paths):
             self.files[path] = self.files.pop(path, None)  # The latest comes last.
 
     def fail(self, how: Ending, error: str, at: object = "", resets_at: object = None) -> None:
-        self.ended, self.error, self.error_at = how, error[:KEPT_CHARS], str(at or "")
-        is_time = isinstance(resets_at, int | float) and 0 < resets_at < 10**10
-        self.resets_at = float(resets_at) if is_time else None  # type: ignore[arg-type]
+        self.ended = how
+        self.error = error[:_KEPT_CHARS]
+        self.error_at = str(at or "")
+        self.resets_at = None
+        if isinstance(resets_at, int | float) and 0 < resets_at < 10**10:
+            self.resets_at = float(resets_at)
 
     def spend(self, response: object, input: int, read: int, write: int, output: int) -> None:
         """A response counts once, at its largest: early lines may hold a placeholder."""
@@ -183,5 +179,21 @@ class Conversation:
     def subagent(self) -> "Conversation":
         """Its tokens and edits are ours. Its prompts were written by a model."""
         child = Conversation(self.tool, self.folder)
-        child._usage, child.files = self._usage, self.files
+        child._usage = self._usage
+        child.files = self.files
         return child
+
+
+def tag(tool: str, conversation: str) -> str:
+    return f"[passdown resume: {tool} {conversation}]"
+
+
+def predecessor(text: str) -> tuple[str, str] | None:
+    """The tool and the conversation whose briefing a text holds."""
+    found = re.search(_BRIEFING, text)
+    return (found[1], found[2]) if found else None
+
+
+def own_words(prompt: str) -> str:
+    """What the user wrote around a briefing."""
+    return re.sub(_BRIEFING, "", prompt).strip()

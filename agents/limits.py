@@ -80,12 +80,15 @@ def reset_time(message: str, now: datetime) -> datetime | None:
 def _next(time: re.Match[str], now: datetime) -> datetime:
     hour = int(time["hour"] or 0)
     if time["half"]:
-        hour = hour % 12 + 12 * (time["half"].lower() == "pm")
+        hour = hour % 12 + (12 if time["half"].lower() == "pm" else 0)
     at = now.replace(hour=hour, minute=int(time["minute"] or 0), second=0, microsecond=0)
     if time["month"]:
         month = _MONTHS.split().index(time["month"].lower()) + 1
-        year = int(time["year"] or now.year + (month < now.month - 1))
+        is_next_year = month < now.month - 1
+        year = int(time["year"] or (now.year + 1 if is_next_year else now.year))
         return at.replace(year=year, month=month, day=int(time["day"]))
     if time["weekday"]:
         at += timedelta(days=(_DAYS.split().index(time["weekday"].lower()) - now.weekday()) % 7)
-    return at + timedelta(days=7 if time["weekday"] else 1) * (at < now - _JUST_PAST)
+    if at < now - _JUST_PAST:
+        at += timedelta(days=7 if time["weekday"] else 1)
+    return at

@@ -1,4 +1,4 @@
-"""What `passdown resume` reports. Every text in it is masked."""
+"""What `passdown resume` reports, and how it reads as a briefing or a list. It comes masked."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,16 @@ from passdown.exports.briefing import task_lines
 from passdown.model.sessions import Tokens
 from passdown.model.state import Task, Todo
 from passdown.model.text import minute, one_line, some
+
+BUDGET = 3999
+_ENDINGS = {
+    "finished": "The agent finished its turn.",
+    "unfinished": "It stops in mid-turn: the agent was cut off, or is still at work.",
+    "interrupted": "It was interrupted.",
+    "limit": "It hit a usage limit.",
+    "overload": "Its model was overloaded.",
+    "error": "It stopped on an error.",
+}
 
 
 class GitNow(Struct):
@@ -38,19 +48,6 @@ class Resumed(Struct, kw_only=True):
     warnings: list[str]
     git: GitNow | None = None
     briefing: str = ""
-
-
-# The briefing that `passdown resume` prints, and its list of conversations.
-
-BUDGET = 3999
-_ENDINGS = {
-    "finished": "The agent finished its turn.",
-    "unfinished": "It stops in mid-turn: the agent was cut off, or is still at work.",
-    "interrupted": "It was interrupted.",
-    "limit": "It hit a usage limit.",
-    "overload": "Its model was overloaded.",
-    "error": "It stopped on an error.",
-}
 
 
 def write_briefing(resumed: Resumed) -> str:
@@ -86,10 +83,11 @@ def _lines(resumed: Resumed, width: int, most: int) -> Iterator[str]:
     if resumed.commands:
         yield "\nLast commands, oldest first:"
     failures = [call for call in resumed.commands if call.is_trouble]
+    last_failure = failures[-1] if failures else None
     for call in resumed.commands:
-        is_telling = call is resumed.commands[-1] or any(call is last for last in failures[-1:])
-        if is_telling or most > 3:
-            yield from _command(call, min(width, 240), most + 1 if is_telling else most // 6)
+        is_key = call is resumed.commands[-1] or call is last_failure
+        if is_key or most > 3:
+            yield from _command(call, min(width, 240), most + 1 if is_key else most // 6)
     if resumed.files:
         yield f"Files edited: {one_line(some(resumed.files[::-1], most * 2), width * 2)}"
     if resumed.git:
@@ -101,19 +99,18 @@ def _lines(resumed: Resumed, width: int, most: int) -> Iterator[str]:
 
 
 def _command(call: ShellCall, width: int, most_lines: int) -> Iterator[str]:
-    unknown = (
-        "failed"
-        if call.failed
-        else "status unknown"
-        if call.finished
-        else "no result, status unknown"
-    )
-    outcome = unknown if call.exit is None else f"exit {call.exit}"
+    if call.exit is not None:
+        outcome = f"exit {call.exit}"
+    elif call.failed:
+        outcome = "failed"
+    elif call.finished:
+        outcome = "status unknown"
+    else:
+        outcome = "no result, status unknown"
     yield f"- `{one_line(call.command, width)}` {outcome}"
     lines = [line for line in call.output.splitlines() if line.strip()]
-    yield from (
-        f"    | {one_line(line, width)}" for line in lines[max(0, len(lines) - most_lines) :]
-    )
+    for line in lines[max(0, len(lines) - most_lines) :]:
+        yield f"    | {one_line(line, width)}"
 
 
 def _git(git: GitNow, width: int, most: int) -> str:

@@ -1,4 +1,4 @@
-"""Finds a folder's conversations in every tool's transcripts, and reads them."""
+"""Finds a folder's conversations in every tool's transcripts, reads them, and counts tokens."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,18 +27,43 @@ class Candidate(Struct):
         try:
             self.vendor.read(self.transcript, conversation, search)
             if conversation.prompts or conversation.has_work:
-                _trace(conversation, search, links)
+                _inherit_earlier(conversation, search, links)
                 return conversation
             is_garbled = self.vendor.writes_json_lines and self.transcript.is_garbled()
         except (OSError, ValueError, LookupError) as error:  # No vendor promises its format.
-            _complain(search, self.vendor, self.transcript.path, error)
+            _note_trouble(search, self.vendor, self.transcript.path, error)
             return None
         if self.transcript.gap:
-            _complain(search, self.vendor, self.transcript.path, OSError(0, self.transcript.gap))
+            _note_trouble(
+                search, self.vendor, self.transcript.path, OSError(0, self.transcript.gap)
+            )
         elif conversation.strange or is_garbled:
             kinds = ", ".join(conversation.strange) or "lines that are no JSON"
-            _complain(search, self.vendor, self.transcript.path, f"it has {kinds}")
+            _note_trouble(search, self.vendor, self.transcript.path, f"it has {kinds}")
         return None
+
+
+class Meter:
+    """Counts the tokens that agents spend in a folder from now on. It needs no hooks."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._readings: dict[tuple[str, str], tuple[float, int]] = {}
+        self._before = self._total()
+
+    def spent(self) -> int:
+        return self._total() - self._before
+
+    def _total(self) -> int:
+        """Only what has changed is read again."""
+        search = Search(self._root, self._root)
+        for found in find(search):
+            key = (str(found.transcript.path), found.transcript.id)
+            at = found.transcript.at
+            if key not in self._readings or self._readings[key][0] != at:
+                tokens = next((each.tokens for _, each in read_own([found], search)), None)
+                self._readings[key] = at, tokens.total if tokens else 0
+        return sum(total for _, total in self._readings.values())
 
 
 def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Candidate]:
@@ -48,8 +73,10 @@ def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Candidate]:
         own = []
         with suppress(FileNotFoundError):  # A tool is clearing out old ones.
             for path in sorted(vendor.transcript_files(search), key=lambda path: path.name):
-                own += _within(vendor, path, search)
-        found += {c.transcript.id: c for c in own}.values() if vendor.supersedes_files else own
+                own += _candidates_in(vendor, path, search)
+        if vendor.supersedes_files:
+            own = list({each.transcript.id: each for each in own}.values())
+        found += own
     ours = [f for f in found if not f.transcript.folder or search.owns(f.transcript.folder)]
     recent = [each for each in ours if each.transcript.at >= search.since]
     return sorted(recent, key=lambda each: -each.transcript.at)
@@ -72,8 +99,10 @@ def is_callers(
         return False
     if id:
         return id == found.transcript.id
-    calls = list(conversation.commands.values())[-1:]
-    return any(not call.finished and "passdown" in call.command for call in calls)
+    if not conversation.commands:
+        return False
+    last = list(conversation.commands.values())[-1]
+    return not last.finished and "passdown" in last.command
 
 
 def in_file(path: Path, search: Search) -> list[Candidate]:
@@ -84,12 +113,15 @@ def in_file(path: Path, search: Search) -> list[Candidate]:
         raise BadInput(f"{path} cannot be read: {error.strerror or error}.") from None
     for vendor in map(vendor_named, VENDORS):
         if re.search(vendor.signature, head):
-            return sorted(_within(vendor, path, search), key=lambda each: -each.transcript.at)
+            return sorted(
+                _candidates_in(vendor, path, search), key=lambda each: -each.transcript.at
+            )
     known = ", ".join(VENDORS)
     raise BadInput(f"{path} is in no transcript format that passdown knows.", f"It reads {known}.")
 
 
-def _trace(conversation: Conversation, search: Search, links: int) -> None:
+def _inherit_earlier(conversation: Conversation, search: Search, links: int) -> None:
+    """Puts the earlier conversation, whose briefing began this one, in the briefing's place."""
     tool, id = conversation.follows or ("", "")
     if links and tool in VENDORS:
         ever = Search(search.folder, search.root)
@@ -98,41 +130,18 @@ def _trace(conversation: Conversation, search: Search, links: int) -> None:
             conversation.inherit(before)
 
 
-def _within(vendor: Vendor, path: Path, search: Search) -> list[Candidate]:
+def _candidates_in(vendor: Vendor, path: Path, search: Search) -> list[Candidate]:
     try:
         return [Candidate(vendor, each) for each in vendor.conversations(Transcript.of(path))]
     except (OSError, ValueError) as error:
-        _complain(search, vendor, path, error)
+        _note_trouble(search, vendor, path, error)
         return []
 
 
-def _complain(search: Search, vendor: Vendor, path: Path, why: object) -> None:
+def _note_trouble(search: Search, vendor: Vendor, path: Path, why: object) -> None:
     file = f"the {vendor.name} transcript {path}"
     trouble = f"passdown does not understand the format of {file}: {why}."
     if isinstance(why, OSError) and why.strerror:
         trouble = f"passdown cannot read {file}: {why.strerror.rstrip('.')}."
     with suppress(FileNotFoundError):
         search.troubles[trouble] = path.stat().st_mtime
-
-
-# Counts the tokens that agents spend in a folder from now on. It needs no hooks.
-
-
-class Meter:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._readings: dict[tuple[str, str], tuple[float, int]] = {}
-        self._before = self._total()
-
-    def spent(self) -> int:
-        return self._total() - self._before
-
-    def _total(self) -> int:
-        """Only what has changed is read again."""
-        search = Search(self._root, self._root)
-        for found in find(search):
-            key, at = (str(found.transcript.path), found.transcript.id), found.transcript.at
-            if key not in self._readings or self._readings[key][0] != at:
-                tokens = next((each.tokens for _, each in read_own([found], search)), None)
-                self._readings[key] = at, tokens.total if tokens else 0
-        return sum(total for _, total in self._readings.values())

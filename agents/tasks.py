@@ -1,4 +1,7 @@
-"""Takes in the prompts and the to-do lists that hooks report."""
+"""The task that this work tree is on: the user's prompts, and the agent's to-do list.
+
+Hooks report both. They are private, so `HANDOFF.md` shows them only where git cannot take them.
+"""
 
 import os
 
@@ -15,13 +18,15 @@ from passdown.system.git import drivers
 from passdown.system.slot import Slot
 
 UNATTENDED = "PASSDOWN_RUN"  # Set by `run`, whose prompts are its own and no user's.
+_LONGEST_NUDGE = 40  # "go on from where the other one stopped" is no task of its own.
 
 
 def prompt(workspace: Workspace, moment: Moment, *, in_session: bool) -> None:
     if moment.prompt.startswith(OURS) or UNATTENDED in os.environ or not moment.conversation:
         return
     prompts = _resumed_prompts(workspace, moment.prompt)
-    before, mask = tasks.latest_chat(workspace.local), workspace.secrets().mask
+    before = tasks.latest_chat(workspace.local)
+    mask = workspace.secrets().mask
     with tasks.changed(workspace.local, moment.conversation) as chat:
         if chat.state == "done" and not in_session:
             chat.prompts, chat.todos = [], {}
@@ -30,7 +35,8 @@ def prompt(workspace: Workspace, moment: Moment, *, in_session: bool) -> None:
         task = chat.task
         for each in prompts:
             task = task.amended(each, mask)
-        chat.prompts, chat.state = task.prompts, "open"
+        chat.prompts = task.prompts
+        chat.state = "open"
 
 
 def todos(workspace: Workspace, moment: Moment) -> None:
@@ -52,30 +58,13 @@ def fitted(workspace: Workspace, prompts: list[str], listed: list[tuple[str, str
     return task
 
 
-def _resumed_prompts(workspace: Workspace, text: str) -> list[str]:
-    """The briefing of `resume --with` stands for the prompts of the conversation that it is of."""
-    if not (link := predecessor(text)):
-        return [text]
-    from passdown.agents.resume import resume
-    from passdown.model.errors import PassdownError
-
-    try:
-        resumed = resume(workspace, link[1])
-    except PassdownError:
-        return [text]
-    return [resumed.task or text, *resumed.amendments[-50:], *filter(None, [own_words(text)])]
-
-
-# The task that this work tree is on.
-
-_LONGEST_NUDGE = 40  # "go on from where the other one stopped" is no task of its own.
-
-
 def current_task(workspace: Workspace, state: State, session: Session | None) -> Task:
     """That of the session, or else of the caller's chat, or else of the latest that is not done."""
     local = workspace.local
-    if session and (task := task_of(workspace, state, session)):
-        return task
+    if session:
+        task = task_of(workspace, state, session)
+        if task:
+            return task
     shared = _shared(state, session)
     if not (workspace.config.capture_prompts and has_tasks(local)):
         return shared
@@ -94,15 +83,54 @@ def task_of(workspace: Workspace, state: State, session: Session) -> Task:
     own = tasks.of_session(local, session.id) + (chat.task if chat else Task())
     # People who never run `end` leave each finished chat's session to the next chat.
     is_new = own.prompts and len(own.prompts[0]) > _LONGEST_NUDGE
-    return (
-        own
-        if is_new and tasks.was_idle(local, session.takes_over).touched_at()
-        else inherited + own
-    )
+    if is_new and tasks.was_idle(local, session.takes_over).touched_at():
+        return own
+    return inherited + own
 
 
 def presence_of(local: str, session: str) -> Presence | None:
     return next((each for each in Presence.all(local) if each.session == session), None)
+
+
+def private_task(workspace: Workspace, state: State) -> Task:
+    """The task, for the live `HANDOFF.md` or a packet. Empty if the events have it already."""
+    task = current_task(workspace, state, state.sessions.get(state.current or ""))
+    return Task() if task == shared_task(state) else task
+
+
+def private_section(task: Task) -> bytes:
+    return PRIVATE_BEGIN + task_section(task).encode() + PRIVATE_END if task else b""
+
+
+def live_section(workspace: Workspace, state: State, on_disk: bytes | None) -> bytes:
+    """Only while git ignores the note, and would drop the section from it if it were added.
+
+    git is asked again when its answer could matter anew.
+    """
+    git = workspace.git
+    section = private_section(private_task(workspace, state))
+    if not section or not git.usable or (section in (on_disk or b"") and _is_settled(workspace)):
+        return section
+    path = workspace.config.handoff
+    try:
+        is_safe = git.ignored([path]) and drivers.withhold(git, path, PRIVATE_BEGIN, PRIVATE_END)
+        return section if is_safe else b""
+    except PassdownError:
+        return b""
+
+
+def _resumed_prompts(workspace: Workspace, text: str) -> list[str]:
+    """The briefing of `resume --with` stands for the prompts of the conversation that it is of."""
+    link = predecessor(text)
+    if not link:
+        return [text]
+    from passdown.agents.resume import resume
+
+    try:
+        resumed = resume(workspace, link[1])
+    except PassdownError:
+        return [text]
+    return [resumed.task or text, *resumed.amendments[-50:], *filter(None, [own_words(text)])]
 
 
 def _shared(state: State, session: Session | None) -> Task:
@@ -112,38 +140,9 @@ def _shared(state: State, session: Session | None) -> Task:
     return last.task if last and last.task and is_open_work else Task()
 
 
-# The task in `HANDOFF.md`, where only the live note and a packet that asks for it may have it.
-
-
-def private_task(workspace: Workspace, state: State) -> Task:
-    """Empty if the events have it already."""
-    task = current_task(workspace, state, state.sessions.get(state.current or ""))
-    return Task() if task == shared_task(state) else task
-
-
-def private_section(task: Task) -> bytes:
-    return PRIVATE_BEGIN + task_section(task).encode() + PRIVATE_END if task else b""
-
-
 def _is_settled(workspace: Workspace) -> bool:
     """Whether the note was written after the index and the ignore file."""
     note = workspace.home.root / workspace.config.handoff
     others = Slot(note.parent, ".gitignore"), Slot(workspace.git.directory or "", "index")
     written = Slot(note).touched_at() or 0
     return all((other.touched_at() or written) < written for other in others)
-
-
-def live_section(workspace: Workspace, state: State, on_disk: bytes | None) -> bytes:
-    """Only while git ignores the note, and would drop the section from it if it were added.
-
-    git is asked again when its answer could matter anew.
-    """
-    section, git = private_section(private_task(workspace, state)), workspace.git
-    if not section or not git.usable or (section in (on_disk or b"") and _is_settled(workspace)):
-        return section
-    path = workspace.config.handoff
-    try:
-        is_safe = git.ignored([path]) and drivers.withhold(git, path, PRIVATE_BEGIN, PRIVATE_END)
-        return section if is_safe else b""
-    except PassdownError:
-        return b""

@@ -87,7 +87,8 @@ class _Unpacked(io.RawIOBase):
     """A compressed file, whose damage is an `OSError`."""
 
     def __init__(self, transcript: Transcript) -> None:
-        self._pieces, self._rest = _unpack(transcript), memoryview(b"")
+        self._pieces = _unpack(transcript)
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -95,7 +96,8 @@ class _Unpacked(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(self._pieces, b""))
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
         return size
 
 
@@ -103,7 +105,8 @@ def _unpack(transcript: Transcript) -> Iterator[bytes]:
     """Frame by frame, since zstandard's own reader takes a file that is cut short for whole."""
     import zstandard
 
-    frame, has_begun = None, False
+    frame = None
+    has_begun = False
     with open(transcript.path, "rb") as file:
         packed = b""
         while packed := packed or file.read(_PACKED_BYTES):
@@ -112,7 +115,10 @@ def _unpack(transcript: Transcript) -> Iterator[bytes]:
                 piece = frame.decompress(packed)
             except zstandard.ZstdError as error:
                 raise OSError(errno.EIO, f"its compressed data is damaged ({error})") from None
-            frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+            packed = b""
+            if frame.eof:
+                packed = frame.unused_data
+                frame = None
             if piece:
                 has_begun = True
                 yield piece
@@ -139,7 +145,8 @@ class Search:
     """A look for the conversations of one folder. It remembers where it looked."""
 
     def __init__(self, folder: Path, root: Path, since: float = 0) -> None:
-        self.folder, self.root = folder, root  # The root is the folder's project, or the folder.
+        self.folder = folder
+        self.root = root  # The folder's project, or else the folder.
         self.since = since  # What was last written before this time is of no interest.
         self.home = Path(os.path.expanduser("~"))
         self.places: dict[str, None] = {}

@@ -5,9 +5,11 @@ Hooks and every command come through here, so a vendor is imported only when it 
 
 from passdown.agents.vendors.vendor import Vendor
 
-_CLASSES = ("Claude", "Codex", "Gemini", "Cursor", "Copilot", "OpenCode", "Aider")
-VENDORS = {name.lower(): name for name in _CLASSES}
-TOOLS = tuple(name for name in VENDORS if name != "aider")  # Those that have hooks.
+_WITH_HOOKS = ("Claude", "Codex", "Gemini", "Cursor", "Copilot", "OpenCode")
+_WITHOUT_HOOKS = ("Aider",)
+
+VENDORS = {name.lower(): name for name in _WITH_HOOKS + _WITHOUT_HOOKS}  # To its class's name.
+TOOLS = tuple(name.lower() for name in _WITH_HOOKS)
 
 
 def vendor_named(name: str) -> Vendor:

@@ -17,18 +17,22 @@ class Aider(Vendor):
     overload_messages = r"litellm\.(?:ServiceUnavailableError|InternalServerError.*Overloaded)"
     signature = rb"(?m)^(?:\xef\xbb\xbf)?# aider chat started at "
     writes_json_lines = False
-    program, interactive, headless = "aider", ("--message",), ("--message",)
+    program = "aider"
+    interactive = ("--message",)
+    headless = ("--message",)
 
     def transcript_files(self, search: Search) -> list[Path]:
         path = search.root / (os.environ.get("AIDER_CHAT_HISTORY_FILE") or ".aider.chat.history.md")
         return search.files(path.parent, path.name, named=True)
 
     def conversations(self, file: Transcript) -> list[Transcript]:
-        starts = [start for line in file.lines() if (start := _start(line))]
+        starts = list(filter(None, map(_start, file.lines())))
         if not starts and any(line.strip() for line in file.lines()):
             raise ValueError("no chat has a heading")
         chats = [file.part(s, "", time.mktime(time.strptime(s, "%Y%m%d-%H%M%S"))) for s in starts]
-        return chats[:-1] + [file.part(start, "", file.at) for start in starts[-1:]]
+        if chats:
+            chats[-1].at = file.at  # Only the last chat can have written the file's end.
+        return chats
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
         chat = ""
@@ -41,7 +45,9 @@ class Aider(Vendor):
             if chat != transcript.id or line.startswith(_HEADING):
                 chat = _start(line) or chat
                 return None
-            return b"#### " if typed.match(line) else b">" * line.startswith(b">")
+            if typed.match(line):
+                return b"#### "
+            return b">" if line.startswith(b">") else b""
 
         for number, (mark, lines) in enumerate(groupby(transcript.lines(), speaker)):
             if mark is None:

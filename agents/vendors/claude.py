@@ -41,7 +41,8 @@ _BOOKKEEPING = (
 
 
 class Claude(Vendor):
-    mark_variable, pid_variable = "CLAUDECODE", "CLAUDE_PID"
+    mark_variable = "CLAUDECODE"
+    pid_variable = "CLAUDE_PID"
     chat_variables = ("CLAUDE_CODE_SESSION_ID",)
     proof_variable = "CLAUDE_CODE_CHILD_SESSION"
     launches_others = True
@@ -71,7 +72,8 @@ class Claude(Vendor):
     )
     overload_messages = r"Repeated 529|(?<=API Error: )Server is temporarily limiting requests"
     signature = rb'"(?:parentUuid|isSidechain)":|"type": ?"(?:user|assistant)",.*"message": ?\{'
-    program, interactive = "claude", ("--",)
+    program = "claude"
+    interactive = ("--",)
 
     def set_up(self, setup: Setup) -> None:
         setup.grouped_hooks(self.matchers())
@@ -79,9 +81,11 @@ class Claude(Vendor):
         setup.rules_in("CLAUDE.md", hides="AGENTS.md", pointer="@AGENTS.md")
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
-        if (pid := os.environ.get(self.pid_variable, "")).isdecimal():
+        pid = os.environ.get(self.pid_variable, "")
+        if pid.isdecimal():
             moment.pid = number(int(pid))
-        tool, failed = payload.get("tool_name"), event == "PostToolUseFailure"
+        tool = payload.get("tool_name")
+        failed = event == "PostToolUseFailure"
         if tool in _SHELLS:
             moment.command = text(fields(payload.get("tool_input")).get("command"))
             moment.exit, moment.output = _success(payload.get("tool_response"))
@@ -111,7 +115,8 @@ class Claude(Vendor):
             return todos | {id: (text(given.get("subject")), "pending")}
         if tool != "TaskUpdate":
             return super().todos_after(todos, tool, arguments, result)
-        subject, status = todos.get(id := str(given.get("taskId")), ("", "deleted"))
+        id = str(given.get("taskId"))
+        subject, status = todos.get(id, ("", "deleted"))
         item = text(given.get("subject")) or subject, text(given.get("status")) or status
         return {id: item for id, item in (todos | {id: item}).items() if item[1] != "deleted"}
 
@@ -123,7 +128,8 @@ class Claude(Vendor):
         return [p for p in paths if not p.name.startswith("agent-") and search.is_recent(p)]
 
     def conversations(self, file: Transcript) -> list[Transcript]:
-        cwd = next((cwd for record in file.head(20) if (cwd := text(record.get("cwd")))), "")
+        folders = (text(record.get("cwd")) for record in file.head(20))
+        cwd = next(filter(None, folders), "")
         has_moved = file.path.parent.name != _slug(cwd)
         return [file if has_moved else file.part(file.id, cwd, file.at)]
 
@@ -136,7 +142,8 @@ class Claude(Vendor):
         side = main.subagent()
         calls: dict[str, Payload] = {}  # The edits and to-do calls that wait for their result.
         for record in transcript.records():
-            kind, into = record.get("type"), side if record.get("isSidechain") else main
+            kind = record.get("type")
+            into = side if record.get("isSidechain") else main
             main.folder = main.folder or text(record.get("cwd"))
             if kind == "assistant":
                 self._assistant(record, into, calls)
@@ -144,10 +151,8 @@ class Claude(Vendor):
                 self._user(record, into, calls)
             elif kind == "attachment":  # What the user types while the agent works.
                 note = fields(record.get("attachment"))
-                if note.get("type") == "queued_command" and note.get("commandMode") in (
-                    "prompt",
-                    None,
-                ):
+                is_prompt = note.get("commandMode") in ("prompt", None)
+                if note.get("type") == "queued_command" and is_prompt:
                     into.prompt(_typed(note, note.get("prompt")))
             elif kind == "relocated":
                 main.folder = text(record.get("relocatedCwd"))
@@ -159,9 +164,10 @@ class Claude(Vendor):
     def _assistant(self, record: Payload, into: Conversation, calls: dict[str, Payload]) -> None:
         message = fields(record.get("message"))
         if record.get("isApiErrorMessage"):
-            return self._api_error(record, words(message.get("content")), into)
+            self._api_error(record, words(message.get("content")), into)
+            return
         if message.get("model") == "<synthetic>":
-            return None
+            return
         if usage := fields(message.get("usage")):
             into.spend(
                 message.get("id") or record.get("uuid"),
@@ -173,17 +179,18 @@ class Claude(Vendor):
         if not isinstance(message.get("content"), list):
             into.pass_over("assistant")
         for block in objects(message.get("content")):
-            if (kind := block.get("type")) == "text":
-                into.say(
-                    text(block.get("text")), ends_turn=message.get("stop_reason") != "tool_use"
-                )
+            kind = block.get("type")
+            if kind == "text":
+                ends_turn = message.get("stop_reason") != "tool_use"
+                into.say(text(block.get("text")), ends_turn=ends_turn)
             elif kind == "tool_use":
-                id, tool, into.ended = text(block.get("id")), block.get("name"), "unfinished"
+                id = text(block.get("id"))
+                tool = block.get("name")
+                into.ended = "unfinished"
                 if tool in _SHELLS:
                     into.run(id, text(fields(block.get("input")).get("command")))
                 elif tool in _EDITORS or tool in self.todo_tools:
                     calls[id] = block
-        return None
 
     def _api_error(self, record: Payload, message: str, into: Conversation) -> None:
         limits = fields(record.get("quotaLimits"))
@@ -195,8 +202,10 @@ class Claude(Vendor):
         content = fields(record.get("message")).get("content")
         results = [block for block in objects(content) if block.get("type") == "tool_result"]
         for block in results:
-            id, result = text(block.get("tool_use_id")), record.get("toolUseResult")
-            call, failed = calls.pop(id, None), block.get("is_error")
+            id = text(block.get("tool_use_id"))
+            result = record.get("toolUseResult")
+            call = calls.pop(id, None)
+            failed = block.get("is_error")
             if id in into.commands:
                 output = words(block.get("content"))
                 into.result(id, *(_failure(output) if failed else (_success(result)[0], output)))
@@ -206,16 +215,22 @@ class Claude(Vendor):
                 into.todos = self.todos_after(into.todos, call["name"], call.get("input"), result)
         if not isinstance(content, str | list):
             into.pass_over("user")
-        elif results:
-            return
-        elif typed := _typed(record, content):
+        elif not results:
+            self._user_text(record, content, into)
+
+    def _user_text(self, record: Payload, content: object, into: Conversation) -> None:
+        if typed := _typed(record, content):
             # After a rewind, the new prompt has the parent of the one that it replaces.
             into.rewind(into.prompt_number(record.get("parentUuid")) or None)
             into.prompt(typed, record.get("parentUuid"))
-        elif (said := words(content)).startswith("[Request interrupted by user"):
+            return
+        said = words(content)
+        if said.startswith("[Request interrupted by user"):
             into.ended = "interrupted"
-        elif not into.has_work and (parts := re.findall(r"<command-(?:name|args)>([^<]*)", said)):
-            into.title = " ".join(parts).strip()
+        elif not into.has_work:
+            slash_command = re.findall(r"<command-(?:name|args)>([^<]*)", said)
+            if slash_command:
+                into.title = " ".join(slash_command).strip()
 
 
 def _success(result: object) -> tuple[int | None, str]:
@@ -242,4 +257,10 @@ def _typed(record: Payload, content: object) -> str:
 
 def _slug(folder: str) -> str:
     """Each UTF-16 unit that is no letter or digit becomes a dash."""
-    return "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (c > "\uffff")) for c in folder)
+    slug = ""
+    for char in folder:
+        if char.isascii() and char.isalnum():
+            slug += char
+        else:
+            slug += "--" if char > "\uffff" else "-"
+    return slug

@@ -59,7 +59,9 @@ class Codex(Vendor):
     )
     signature = rb'"type": ?"session_meta"'
     supersedes_files = True  # A thread that is reverted gets a new one.
-    program, interactive, headless = "codex", ("--",), ("exec", "--")
+    program = "codex"
+    interactive = ("--",)
+    headless = ("exec", "--")
     mention = r"(?!)"  # Only its editor attaches files.
 
     def set_up(self, setup: Setup) -> None:
@@ -69,12 +71,14 @@ class Codex(Vendor):
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
         moment.prompt = _request(moment.prompt)
-        tool, response = payload.get("tool_name"), text(payload.get("tool_response"))
+        tool = payload.get("tool_name")
+        response = text(payload.get("tool_response"))
         command = text(fields(payload.get("tool_input")).get("command"))
         if tool == "apply_patch" and not status_after("Exit code:", response.partition("\n")[0]):
             moment.paths = edited_paths(command)
-        elif tool == "Bash" and not command.startswith("apply_patch"):  # That comes again.
-            moment.command, moment.output = command, response
+        elif tool == "Bash" and not command.startswith("apply_patch"):  # A patch has its own event.
+            moment.command = command
+            moment.output = response
             if moment.kind == "after" and moment.call:
                 moment.exit = _exit_status(moment.transcript, moment.call)
         elif moment.kind == "cut" and self.sits_at_limit(moment.transcript):
@@ -94,9 +98,11 @@ class Codex(Vendor):
         return [path for path in paths if search.is_recent(path)]
 
     def conversations(self, file: Transcript) -> list[Transcript]:
-        if not (meta := _meta(file)) and not file.head(1) and not file.is_garbled():
+        meta = _meta(file)
+        if not meta and not file.head(1) and not file.is_garbled():
             return []
-        if not (folder := text(meta.get("cwd"))):
+        folder = text(meta.get("cwd"))
+        if not folder:
             raise ValueError("its first line names no folder")
         is_subagent = "subagent" in fields(meta.get("source"))
         return [] if is_subagent else [file.part(text(meta.get("id")) or file.id, folder, file.at)]
@@ -112,7 +118,8 @@ class Codex(Vendor):
         for thread in family:
             for path in [path for path in others if thread in parents[path]]:
                 others.remove(path)
-                meta = _meta(child := transcript.beside(path))
+                child = transcript.beside(path)
+                meta = _meta(child)
                 family.append(text(meta.get("id")))
                 start = count(meta.get("subagent_history_start_ordinal"))
                 _Rollout(self, into.subagent(), meta).read(child, start, float("inf"))
@@ -121,7 +128,8 @@ class Codex(Vendor):
         self, file: Transcript, into: Conversation, older: list[Path], end: float
     ) -> None:
         """A thread that was forked or reverted has its beginning in an older file."""
-        base = fields((meta := _meta(file)).get("history_base"))
+        meta = _meta(file)
+        base = fields(meta.get("history_base"))
         thread = text(base.get("thread_id"))
         if path := next((path for path in older if thread and thread in path.name), None):
             until = count(base.get("end_ordinal_exclusive"))
@@ -133,7 +141,8 @@ class _Rollout:
     """Reads one file, in either history mode. Calls and items have the same ids."""
 
     def __init__(self, codex: Codex, into: Conversation, meta: Payload) -> None:
-        self._codex, self._into = codex, into
+        self._codex = codex
+        self._into = into
         self._has_items = meta.get("history_mode") == "paginated"
         self._patches: dict[str, list[str]] = {}
         self._processes: dict[str, str] = {}  # From a process, or a poll of it, to its call.
@@ -145,9 +154,12 @@ class _Rollout:
         inherited: Payload = {}  # A fork begins with a copy of its parent's history.
         is_part = start > 0 or end < float("inf")
         for line, record in enumerate(file.records()):
-            kind, payload = record.get("type"), fields(record.get("payload"))
-            if is_part and not start <= (ordinal := count(record.get("ordinal")) or line) < end:
-                inherited = (ordinal < start and _totals(payload)) or inherited
+            kind = record.get("type")
+            payload = fields(record.get("payload"))
+            ordinal = (count(record.get("ordinal")) or line) if is_part else line
+            if not start <= ordinal < end:
+                if ordinal < start:
+                    inherited = _totals(payload) or inherited
             elif kind == "event_msg":
                 self._event(payload, record)
             elif kind == "response_item":
@@ -189,7 +201,8 @@ class _Rollout:
                 into.edit(list(fields(event.get("changes"))))
             case "task_started":
                 into.ended = "unfinished"
-            case "task_complete" if error := event.get("error"):
+            case "task_complete" if event.get("error"):
+                error = event["error"]
                 message = text(fields(error).get("message") or error)
                 ending = self._codex.ending_of(str(error))
                 into.fail(ending, message, record.get("timestamp"), self._reset(str(error)))
@@ -205,7 +218,8 @@ class _Rollout:
                 into.pass_over(other)
 
     def _item(self, item: Payload) -> None:
-        into, id = self._into, text(item.get("id"))
+        into = self._into
+        id = text(item.get("id"))
         match item.get("type"):
             case "CommandExecution":
                 command = _shell_line(item.get("command"))
@@ -217,12 +231,15 @@ class _Rollout:
             case "AgentMessage" if "content" in item:
                 into.say(words(item.get("content")))
             case "FileChange":
-                into.edit(list(fields(item.get("changes"))) * (item.get("status") == "completed"))
+                if item.get("status") == "completed":
+                    into.edit(list(fields(item.get("changes"))))
             case other:
                 into.pass_over(other)
 
     def _response(self, item: Payload) -> None:
-        into, id, tool = self._into, text(item.get("call_id")), item.get("name")
+        into = self._into
+        id = text(item.get("call_id"))
+        tool = item.get("name")
         if "output" in item:
             self._output(self._processes.pop(id, id), item["output"])
         elif tool in _SHELLS:
@@ -245,9 +262,12 @@ class _Rollout:
             into.pass_over("response_item")  # The model answered, and no event says to what.
 
     def _output(self, call: str, output: object) -> None:
+        known = self._into.commands.get(call)
         if call in self._patches:
-            self._into.edit(self._patches.pop(call) * (_outcome(output)[0] == 0))
-        elif (known := self._into.commands.get(call)) and known.exit is None:
+            paths = self._patches.pop(call)
+            if _outcome(output)[0] == 0:
+                self._into.edit(paths)
+        elif known and known.exit is None:
             status, printed, process = _outcome(output)
             self._into.result(call, status, known.output + printed)
             if process:
@@ -265,13 +285,15 @@ class _Rollout:
                 self._into.todos = {
                     str(n): item for n, item in enumerate(zip(steps, statuses, strict=True))
                 }
-        for command in _literals("cmd", script) if "exec_command" in script else []:
+        if "exec_command" not in script:
+            return
+        for command in _literals("cmd", script):
             if not (self._has_items and "${" in command):  # Its item will have other words.
                 self._into.commands.pop(f"script {command}", None)
                 self._into.run(f"script {command}", command)
 
     def _reset(self, error: str) -> int | None:
-        """That of the window that is used up. If none is, the message knows better."""
+        """When the window that is used up resets. If none is, the message knows better."""
         windows = objects([self._limits.get("primary"), self._limits.get("secondary")])
         used = [(amount(w.get("used_percent")) or 0, count(w.get("resets_at"))) for w in windows]
         share, at = max(((min(share, 100), at) for share, at in used), default=(0, 0))
@@ -281,7 +303,8 @@ class _Rollout:
 def _exit_status(transcript: str, call: str) -> int | None:
     for size in _TAIL_BYTES:
         for record in _latest_records(transcript, call, size):
-            if (item := fields(record.get("item"))).get("id") == call:
+            item = fields(record.get("item"))
+            if item.get("id") == call:
                 return number(item.get("exit_code"))
             if record.get("call_id") == call and "output" in record:  # A legacy history.
                 return _outcome(record["output"])[0]
@@ -304,7 +327,8 @@ def _parents(file: Transcript) -> set[str]:
         meta = _meta(file)
     except OSError:
         return set()  # The search has told of that.
-    if not (subagent := fields(meta.get("source")).get("subagent")):
+    subagent = fields(meta.get("source")).get("subagent")
+    if not subagent:
         return set()
     parent = fields(fields(subagent).get("thread_spawn")).get("parent_thread_id")
     return {text(parent), text(meta.get("session_id"))} - {""}
@@ -323,11 +347,9 @@ def _totals(event: Payload) -> Payload:
 def _shell_line(command: object) -> str:
     if not isinstance(command, list):
         return text(command)
-    return (
-        text(command[2])
-        if command[1:2] in (["-lc"], ["-c"]) and command[2:]
-        else " ".join(map(text, command))
-    )
+    if len(command) > 2 and command[1] in ("-lc", "-c"):
+        return text(command[2])
+    return " ".join(map(text, command))
 
 
 def _outcome(output: object) -> tuple[int | None, str, str]:

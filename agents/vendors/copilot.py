@@ -28,7 +28,8 @@ _EDITORS = ("create", "edit", "write", "apply_patch", "str_replace_editor")
 
 
 class Copilot(Vendor):
-    mark_variable, chat_variables = "COPILOT_CLI", ("COPILOT_AGENT_SESSION_ID",)
+    mark_variable = "COPILOT_CLI"
+    chat_variables = ("COPILOT_AGENT_SESSION_ID",)
     hooks_file = ".github/hooks/passdown.json"
     chat_keys = ("sessionId", "session_id")
     watched = "bash|powershell|create|edit|apply_patch|str_replace_editor"
@@ -53,7 +54,8 @@ class Copilot(Vendor):
         r"|You have no quota"
     )
     signature = rb'"type": ?"(?:session\.start|user\.message)"'
-    program, interactive = "copilot", ("-i",)
+    program = "copilot"
+    interactive = ("-i",)
 
     def set_up(self, setup: Setup) -> None:
         def handler(event: str) -> Payload:
@@ -64,7 +66,8 @@ class Copilot(Vendor):
         setup.flat_hooks(own, handler)
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
-        moment.listens |= moment.kind == "after"
+        if moment.kind == "after":
+            moment.listens = True
         tool = text(payload.get("toolName", payload.get("tool_name"))).lower()
         arguments = payload.get("toolArgs", payload.get("tool_input"))
         if tool in ("bash", "powershell"):
@@ -104,16 +107,19 @@ class Copilot(Vendor):
         return [file.part(file.path.parent.name, folder or "unknown", file.at)]
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
-        main, side = into, into.subagent()
+        main = into
+        side = into.subagent()
         edits: dict[str, list[str]] = {}
         for record in transcript.records():
             data = fields(record.get("data"))
             into = side if record.get("agentId") or data.get("parentToolCallId") else main
-            id, said = text(data.get("toolCallId")), text(data.get("content"))
+            id = text(data.get("toolCallId"))
+            said = text(data.get("content"))
             match record.get("type"):
                 case "user.message":
                     injected = data.get("source") not in (None, "user") or said.startswith(OURS)
-                    into.prompt(said * (not injected and not data.get("isAutopilotContinuation")))
+                    if not injected and not data.get("isAutopilotContinuation"):
+                        into.prompt(said)
                 case "assistant.message":
                     into.say(said, ends_turn=not data.get("toolRequests"))
                 case "tool.execution_start":
@@ -123,7 +129,9 @@ class Copilot(Vendor):
                     elif data.get("toolName") in _EDITORS:
                         edits[id] = _edited(data.get("arguments"))
                 case "tool.execution_complete":
-                    into.edit(edits.pop(id, []) * bool(data.get("success")))
+                    paths = edits.pop(id, [])
+                    if data.get("success"):
+                        into.edit(paths)
                     into.result(id, *_completion(data), failed=data.get("success") is False)
                 case "session.error":
                     error = text(data.get("message"))

@@ -26,7 +26,8 @@ from passdown.agents.vendors.vendor import (
 
 
 class Cursor(Vendor):
-    mark_variable, chat_variables = "CURSOR_AGENT", ("CURSOR_CONVERSATION_ID",)
+    mark_variable = "CURSOR_AGENT"
+    chat_variables = ("CURSOR_CONVERSATION_ID",)
     hooks_file = ".cursor/hooks.json"
     chat_keys = ("conversation_id",)
     trust = "Trust this workspace in Cursor."
@@ -55,7 +56,8 @@ class Cursor(Vendor):
         setup.json_server(".cursor/mcp.json", server={"type": "stdio", **setup.SERVER})
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
-        if not moment.cwd and isinstance(roots := payload.get("workspace_roots"), list) and roots:
+        roots = payload.get("workspace_roots")
+        if not moment.cwd and isinstance(roots, list) and roots:
             moment.cwd = text(roots[0])
         moment.listens = event in ("sessionStart", "postToolUse")
         tool = payload.get("tool_name")
@@ -68,7 +70,8 @@ class Cursor(Vendor):
         elif event == "afterFileEdit":
             moment.paths = edited_paths(payload)
         elif event == "stop" and payload.get("status") == "error":
-            moment.kind, moment.why = "cut", AGENT_FAILED
+            moment.kind = "cut"
+            moment.why = AGENT_FAILED
         elif event == "stop":
             moment.listens = payload.get("status") != "aborted" and not payload.get("loop_count")
         return moment
@@ -81,21 +84,19 @@ class Cursor(Vendor):
     def transcript_files(self, search: Search) -> list[Path]:
         pattern = f"{_slug(str(search.root)).replace('-', '*')}*/agent-transcripts/**/*.jsonl"
         projects = search.home / ".cursor/projects"
-        return [
-            path
-            for path in search.files(projects, pattern)
-            if "subagents" not in (parts := path.relative_to(projects).parts)
-            and search.owns(_folder_named(parts[0], str(search.root)))
-        ]
+        own = []
+        for path in search.files(projects, pattern):
+            parts = path.relative_to(projects).parts
+            if "subagents" not in parts and search.owns(_folder_named(parts[0], str(search.root))):
+                own.append(path)
+        return own
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
         """The file has no results, so every status is unknown and an edit may have failed."""
         for line, record in enumerate(transcript.records()):
             content = fields(record.get("message")).get("content")
             if record.get("role") == "user" and content:
-                query = re.search(r"(?s)<user_query>(.*)</user_query>", said := words(content))
-                typed = query[1].strip() if query else said * (not said.startswith("<"))
-                into.prompt(typed * (not typed.startswith(OURS)))
+                into.prompt(_typed(words(content)))
             elif record.get("role") == "assistant":
                 into.say(words(content), ends_turn=True)
                 for index, block in enumerate(objects(content)):
@@ -104,7 +105,8 @@ class Cursor(Vendor):
                 into.pass_over(record.get("type") or record.get("role"))
             elif record.get("status") == "aborted":
                 into.ended = "interrupted"
-            elif (error := record.get("error")) or record.get("status") == "error":
+            elif record.get("error") or record.get("status") == "error":
+                error = record.get("error")
                 into.fail(self.ending_of(str(error)), text(fields(error).get("message") or error))
             else:
                 into.ended = "finished"
@@ -120,6 +122,15 @@ class Cursor(Vendor):
             into.edit(edited_paths(arguments))
         elif tool in self.todo_tools:
             into.todos = self.todos_after(into.todos, tool, arguments, None)
+
+
+def _typed(said: str) -> str:
+    """What a person typed, of all that has the user's role."""
+    if query := re.search(r"(?s)<user_query>(.*)</user_query>", said):
+        said = query[1].strip()
+    elif said.startswith("<"):
+        return ""
+    return "" if said.startswith(OURS) else said
 
 
 def _result(payload: Payload) -> tuple[int | None, str]:

@@ -30,7 +30,8 @@ _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID
 
 
 class Gemini(Vendor):
-    mark_variable, chat_variables = "GEMINI_CLI", ("GEMINI_SESSION_ID",)
+    mark_variable = "GEMINI_CLI"
+    chat_variables = ("GEMINI_SESSION_ID",)
     hooks_file = ".gemini/settings.json"
     watched = "^(run_shell_command|write_file|replace|write_todos)$"
     todo_tools = ("write_todos",)
@@ -59,7 +60,8 @@ class Gemini(Vendor):
     )
     signature = rb'"projectHash":'
     mention = r"(?<!\\)@"
-    program, interactive = "gemini", ("-i",)
+    program = "gemini"
+    interactive = ("-i",)
 
     def set_up(self, setup: Setup) -> None:
         milliseconds = dict.fromkeys(self.events, setup.SECONDS * 1000)
@@ -70,7 +72,8 @@ class Gemini(Vendor):
             setup.allow(("tools", "allowed"), "run_shell_command(passdown {})")
         names = setup.setting(self.hooks_file, "context", "fileName") or "GEMINI.md"
         names = names if isinstance(names, list) else [names]
-        if (rules := "GEMINI.md" if "GEMINI.md" in names else str(names[0])) != "AGENTS.md":
+        rules = "GEMINI.md" if "GEMINI.md" in names else str(names[0])
+        if rules != "AGENTS.md":
             setup.rules_in(rules)
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
@@ -80,7 +83,8 @@ class Gemini(Vendor):
             moment.listens = payload.get("source") != "clear"  # There, Gemini drops the answer.
             moment.compaction = _latest_compression(moment.transcript)
             moment.prompt = _typed(moment.prompt)
-        tool, response = payload.get("tool_name"), fields(payload.get("tool_response"))
+        tool = payload.get("tool_name")
+        response = fields(payload.get("tool_response"))
         if tool == "run_shell_command":
             moment.command = text(fields(payload.get("tool_input")).get("command"))
             moment.exit, moment.output = _result(text(response.get("llmContent")))
@@ -105,9 +109,9 @@ class Gemini(Vendor):
     def conversations(self, file: Transcript) -> list[Transcript]:
         head = file.whole() if file.path.suffix == ".json" else next(iter(file.head(1)), {})
         id = text(head.get("sessionId")) or file.id.rpartition("-")[2]
-        return (
-            [] if head.get("kind") == "subagent" else [file.part(id, _folder(file.path), file.at)]
-        )
+        if head.get("kind") == "subagent":
+            return []
+        return [file.part(id, _folder(file.path), file.at)]
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
         self._read(transcript, into)
@@ -119,14 +123,16 @@ class Gemini(Vendor):
         seen: dict[int, int] = {}  # For each message, the number of prompts before it.
         is_one_object = transcript.path.suffix == ".json"
         for record in [transcript.whole()] if is_one_object else transcript.records():
+            removed = fields(record.get("$patch")).get("removeIds")
             if "type" in record:
                 self._message(record, into, seen)
             elif "$rewindTo" in record:
                 into.rewind(seen.get(hash(str(record["$rewindTo"]))))
-            elif isinstance(removed := fields(record.get("$patch")).get("removeIds"), list):
+            elif isinstance(removed, list):
                 # What takes out the task itself is a compaction, and undoes nothing.
-                for id in removed if 0 not in map(into.prompt_number, removed) else []:
-                    into.reword(id, "")
+                if 0 not in map(into.prompt_number, removed):
+                    for id in removed:
+                        into.reword(id, "")
             elif not record.keys() & {"$set", "$patch", "sessionId"}:
                 into.pass_over(next(iter(record), None))
             # A compaction sets the whole list anew. What it leaves out has still happened.
@@ -135,7 +141,9 @@ class Gemini(Vendor):
                     self._message(message, into, seen)
 
     def _message(self, message: Payload, into: Conversation, seen: dict[int, int]) -> None:
-        id, kind, said = message.get("id"), message.get("type"), words(message.get("content"))
+        id = message.get("id")
+        kind = message.get("type")
+        said = words(message.get("content"))
         is_new = hash(str(id)) not in seen
         seen.setdefault(hash(str(id)), into.prompt_count)
         if kind == "user":
@@ -153,19 +161,22 @@ class Gemini(Vendor):
                 cached, output = count(tokens.get("cached")), count(tokens.get("output"))
                 sent = count(tokens.get("input")) + count(tokens.get("tool"))
                 into.spend(id, sent - cached, cached, 0, output + count(tokens.get("thoughts")))
-            into.say(said * (said != _MADE_UP), ends_turn=True)
+            if said != _MADE_UP:
+                into.say(said, ends_turn=True)
             for call in objects(message.get("toolCalls")):
                 self._call(call, into)
         elif kind not in ("info", "warning"):
             into.pass_over(kind)
 
     def _call(self, call: Payload, into: Conversation) -> None:
-        id, tool, arguments = text(call.get("id")), call.get("name"), call.get("args")
+        id = text(call.get("id"))
+        tool = call.get("name")
+        arguments = call.get("args")
         into.ended = "unfinished"
         if tool == "run_shell_command":
             into.run(id, text(fields(arguments).get("command")))
-            for part in objects(call.get("result"))[:1]:
-                response = fields(fields(part.get("functionResponse")).get("response"))
+            if parts := objects(call.get("result")):
+                response = fields(fields(parts[0].get("functionResponse")).get("response"))
                 into.result(id, *_result(text(response.get("output") or response.get("error"))))
         elif call.get("status") == "success" and tool in _EDITORS:
             into.edit(edited_paths(arguments))

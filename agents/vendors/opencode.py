@@ -1,4 +1,4 @@
-"""OpenCode. Our plugin (exports/agents/opencode.js) sends these payloads and reads the answers."""
+"""OpenCode. Our plugin (agents/templates/opencode.js) sends these payloads and reads answers."""
 
 import os
 import re
@@ -43,7 +43,8 @@ _MESSAGES = {  # By the table of sessions, of versions 1 and 2: each message, wi
 
 
 class OpenCode(Vendor):
-    mark_variable, pid_variable = "OPENCODE", "OPENCODE_PID"
+    mark_variable = "OPENCODE"
+    pid_variable = "OPENCODE_PID"
     chat_variables = ("OPENCODE_SESSION_ID",)
     hooks_file = ".opencode/plugins/passdown.js"
     chat_keys = ("session",)
@@ -61,7 +62,9 @@ class OpenCode(Vendor):
     todo_tools = ("todowrite",)
     signature = rb'^SQLite format 3|"projectID": ?"'
     writes_json_lines = False
-    program, interactive, headless = "opencode", ("--prompt",), ("run",)
+    program = "opencode"
+    interactive = ("--prompt",)
+    headless = ("run",)
 
     def set_up(self, setup: Setup) -> None:
         setup.plugin("opencode.js")
@@ -72,13 +75,16 @@ class OpenCode(Vendor):
             setup.allow_by_key(path, ("permission", "bash"), "passdown {} *")
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
-        moment.pid, moment.call = number(payload.get("pid")), label(payload.get("call"))
+        moment.pid = number(payload.get("pid"))
+        moment.call = label(payload.get("call"))
         moment.prompt = _unquoted(moment.prompt)
-        moment.listens &= event != "idle"
+        if event == "idle":
+            moment.listens = False
         moment.tool_call = [payload.get("tool"), payload.get("args"), None]
         if payload.get("tool") in ("bash", "shell"):
             moment.command = text(fields(payload.get("args")).get("command"))
-            moment.exit, moment.output = number(payload.get("exit")), text(payload.get("output"))
+            moment.exit = number(payload.get("exit"))
+            moment.output = text(payload.get("output"))
         elif event == "error":
             if self.ending_of(text(payload.get("error"))) != "limit":
                 return None
@@ -104,10 +110,12 @@ class OpenCode(Vendor):
     def conversations(self, file: Transcript) -> list[Transcript]:
         if file.path.suffix == ".json":
             session = file.whole()
-            if file.path.parent.name == "info" or not (folder := text(session.get("directory"))):
+            folder = text(session.get("directory"))
+            if file.path.parent.name == "info" or not folder:
                 raise ValueError("it is damaged, or from a version before 1.0")
             return [] if session.get("parentID") else [file.part(file.id, folder, file.at)]
-        if not (tables := _tables(file)):
+        tables = _tables(file)
+        if not tables:
             raise ValueError("it has no table of sessions")
         query = "SELECT id, directory, time_updated / 1000.0 FROM {} WHERE parent_id IS NULL"
         rows = {row[0]: row for table in tables for row in file.rows(query.format(table))}
@@ -166,20 +174,24 @@ class OpenCode(Vendor):
                 for index, part in enumerate(parts):
                     self._call(f"{id}.{index}", part, into)
                 if error := fields(message.get("error")):
-                    said = text(fields(error.get("data", error)).get("message"))
-                    status = fields(error.get("data", error)).get("statusCode")
-                    name = str(error.get("name", error.get("type")))
-                    aborted = "abort" in name.lower()
-                    into.fail(
-                        "interrupted" if aborted else self.ending_of(f"{name} {status} {said}"),
-                        said,
-                    )
+                    self._error(error, into)
             elif role not in ("assistant", "synthetic", "compaction", "system"):
                 into.pass_over(role)
 
+    def _error(self, error: Payload, into: Conversation) -> None:
+        details = fields(error.get("data", error))
+        said = text(details.get("message"))
+        name = str(error.get("name", error.get("type")))
+        if "abort" in name.lower():
+            into.fail("interrupted", said)
+        else:
+            into.fail(self.ending_of(f"{name} {details.get('statusCode')} {said}"), said)
+
     def _call(self, id: str, part: Payload, into: Conversation) -> None:
-        tool, state = part.get("tool") or part.get("name"), fields(part.get("state"))
-        arguments, status = state.get("input"), state.get("status")
+        tool = part.get("tool") or part.get("name")
+        state = fields(part.get("state"))
+        arguments = state.get("input")
+        status = state.get("status")
         if tool in ("bash", "shell"):
             into.run(id, text(fields(arguments).get("command")))
             if status in ("completed", "error"):
@@ -193,7 +205,8 @@ class OpenCode(Vendor):
 
 def _from_rows(rows: "Iterable[tuple[str, str, str, str | None]]") -> "Iterator[_Message]":
     for (id, role, data), group in groupby(rows, lambda row: row[:3]):
-        message, parts = fields(data), [fields(row[3]) for row in group if row[3]]
+        message = fields(data)
+        parts = [fields(row[3]) for row in group if row[3]]
         yield id, role, message, parts or objects(message.get("content"))
 
 

@@ -1,4 +1,9 @@
-"""Takes values out of what vendors write, where any field may be missing or of another type."""
+"""`Vendor`: all that passdown knows of one agent tool. `Moment`: what one of its hooks reports.
+
+The functions take values out of what tools write, where any field may be missing or of another
+type. A tool call waits for its hook, so vendors import next to nothing. What is heavy is handed to
+them, and its name here is only for type checking.
+"""
 
 import os
 import re
@@ -6,84 +11,19 @@ import re
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
 
 if TYPE_CHECKING:
+    from pathlib import Path as Path
     from typing import Any, Literal
+
+    from passdown.agents.conversation import Conversation as Conversation, Ending, Todos as Todos
+    from passdown.agents.setup import Setup as Setup
+    from passdown.agents.transcripts import Search as Search, Transcript as Transcript
 
     Kind = Literal["start", "prompt", "before", "after", "compact", "stop", "cut"]
 else:
     Any, Kind = object, str
+    Conversation = Ending = Path = Search = Setup = Todos = Transcript = object
 
 Payload = dict[str, Any]
-
-
-def text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def label(value: object) -> str | None:
-    """A name or an id that is fit to store."""
-    return text(value)[:200] or None if text(value).isprintable() else None
-
-
-def number(value: object) -> int | None:
-    return value if isinstance(value, int) and abs(value) < 2**31 else None
-
-
-def fields(value: object) -> Payload:
-    """An object, which some vendors send as JSON inside a string."""
-    if type(value) is dict:
-        return value
-    if isinstance(value, str) and value.startswith("{"):
-        import json  # Every command comes through this module, and only hooks need it.
-
-        try:
-            value = json.loads(value)
-        except ValueError:
-            return {}
-    return value if isinstance(value, dict) else {}
-
-
-def count(value: object) -> int:
-    return value if type(value) is int and 0 < value < 2**53 else 0
-
-
-def amount(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) and 0 < value < 10**9 else None
-
-
-def objects(value: object) -> list[Payload]:
-    return [item for item in value if type(item) is dict] if type(value) is list else []
-
-
-def words(content: object) -> str:
-    """A message's content, which is a text or a list of blocks."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(filter(None, (text(block.get("text")) for block in objects(content))))
-
-
-def printed(result: Payload) -> str:
-    return "\n".join(filter(None, (text(result.get(key)) for key in ("stdout", "stderr"))))
-
-
-def tail_of(path: str, size: int) -> str:
-    """The end of a transcript, or nothing."""
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-            return file.read().decode(errors="replace")
-    except OSError:
-        return ""
-
-
-def status_after(words: str, line: str) -> int | None:
-    """The 3 of `... exit code 3>`."""
-    _, found, rest = line.rpartition(words)
-    digits = rest.strip().rstrip(">.")
-    return int(digits) if found and digits.removeprefix("-").isdecimal() else None
-
-
-# What a vendor reports, in terms that all of them share.
-
 
 CHAT_ENDED = "its conversation ended"
 OURS = "passdown: "  # What we say to an agent opens so. Some tools send it back as a prompt.
@@ -91,6 +31,12 @@ AGENT_FAILED = "its agent stopped on an error"
 
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _PATCH_HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_LIMIT_ERROR = (
+    r"(?i)(?:usage|rate|session|weekly|hour|spend)[ _-]?limit|hit your (?:\w+ )?(?:limit|spend cap)"
+    r"|(?<!disk )quota|too many requests|resource[ _]exhausted|exhausted your capacity"
+    r"|credit balance|out of credits|billing[ _]error|\b429\b"
+)
+_OVERLOAD_ERROR = r"(?i)overloaded|at capacity|high demand|\b(?:503|529)\b"
 
 
 class Moment:
@@ -118,37 +64,6 @@ class Moment:
         self.compaction = ""  # Names the latest one, where no event tells of it.
         # Whether the tool would pass an answer on to the model.
         self.listens = kind in ("start", "stop") and not payload.get("stop_hook_active")
-
-
-def edited_paths(arguments: object) -> list[str]:
-    """The files that an edit tool's arguments name, outright or in a patch."""
-    given = fields(arguments)
-    if named := [path for key in _PATH_KEYS if (path := text(given.get(key)))]:
-        return named[:1]
-    patch = "\n".join(map(text, given.values())) or text(arguments)
-    lines = [line for line in patch.split("\n") if line.startswith(_PATCH_HEADS)]
-    return [line.partition(": ")[2].strip() for line in lines]
-
-
-# All that passdown knows of one agent tool.
-#
-# A tool call waits for its hook, so vendors import next to nothing. What is heavy is handed to
-# them.
-if TYPE_CHECKING:
-    from pathlib import Path as Path
-
-    from passdown.agents.conversation import Conversation as Conversation, Ending, Todos as Todos
-    from passdown.agents.setup import Setup as Setup
-    from passdown.agents.transcripts import Search as Search, Transcript as Transcript
-else:
-    Conversation = Ending = Path = Search = Setup = Todos = Transcript = object
-
-_LIMIT_ERROR = (
-    r"(?i)(?:usage|rate|session|weekly|hour|spend)[ _-]?limit|hit your (?:\w+ )?(?:limit|spend cap)"
-    r"|(?<!disk )quota|too many requests|resource[ _]exhausted|exhausted your capacity"
-    r"|credit balance|out of credits|billing[ _]error|\b429\b"
-)
-_OVERLOAD_ERROR = r"(?i)overloaded|at capacity|high demand|\b(?:503|529)\b"
 
 
 class Vendor:
@@ -191,7 +106,7 @@ class Vendor:
 
     def matchers(self) -> dict[str, str]:
         calls = ("before", "after")
-        return {event: self.watched * (kind in calls) for event, kind in self.events.items()}
+        return {event: self.watched if kind in calls else "" for event, kind in self.events.items()}
 
     def sender(self, payload: Payload) -> str:
         """The tool that sent a payload, where others run this one's hooks too."""
@@ -252,3 +167,82 @@ class Vendor:
 
     def read(self, transcript: Transcript, into: Conversation, search: Search) -> None:
         raise NotImplementedError
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def label(value: object) -> str | None:
+    """A name or an id that is fit to store."""
+    name = text(value)
+    return name[:200] if name and name.isprintable() else None
+
+
+def number(value: object) -> int | None:
+    return value if isinstance(value, int) and abs(value) < 2**31 else None
+
+
+def fields(value: object) -> Payload:
+    """An object, which some vendors send as JSON inside a string."""
+    if type(value) is dict:
+        return value
+    if isinstance(value, str) and value.startswith("{"):
+        import json  # Every command comes through this module, and only hooks need it.
+
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def count(value: object) -> int:
+    return value if type(value) is int and 0 < value < 2**53 else 0
+
+
+def amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 < value < 10**9 else None
+
+
+def objects(value: object) -> list[Payload]:
+    return [item for item in value if type(item) is dict] if type(value) is list else []
+
+
+def words(content: object) -> str:
+    """A message's content, which is a text or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, (text(block.get("text")) for block in objects(content))))
+
+
+def printed(result: Payload) -> str:
+    return "\n".join(filter(None, (text(result.get(key)) for key in ("stdout", "stderr"))))
+
+
+def tail_of(path: str, size: int) -> str:
+    """The end of a transcript, or nothing."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def status_after(words: str, line: str) -> int | None:
+    """The 3 of `... exit code 3>`."""
+    _, found, rest = line.rpartition(words)
+    digits = rest.strip().rstrip(">.")
+    return int(digits) if found and digits.removeprefix("-").isdecimal() else None
+
+
+def edited_paths(arguments: object) -> list[str]:
+    """The files that an edit tool's arguments name, outright or in a patch."""
+    given = fields(arguments)
+    for key in _PATH_KEYS:
+        if path := text(given.get(key)):
+            return [path]
+    patch = "\n".join(map(text, given.values())) or text(arguments)
+    lines = [line for line in patch.split("\n") if line.startswith(_PATCH_HEADS)]
+    return [line.partition(": ")[2].strip() for line in lines]

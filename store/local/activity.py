@@ -1,6 +1,7 @@
-"""What the vendors' hooks saw: shell commands and edits. Local, masked and capped in size.
+"""What the vendors' hooks saw, and what they remember between calls. Local, masked and capped.
 
-One line of JSON an entry, in `local/activity.jsonl`. Each has `at`, `session` and `kind`:
+Shell commands and edits go to `local/activity.jsonl`, a line of JSON each. Every entry has `at`,
+`session` and `kind`:
 
     started    `command`
     finished   `command`, `exit` (None where the tool does not tell), the tail of `output`, and
@@ -8,7 +9,9 @@ One line of JSON an entry, in `local/activity.jsonl`. Each has `at`, `session` a
     edited     `path`
 
 Hooks add `conversation`, which ties a chat's first commands to the session that it opens later.
-They use this module on every tool call, so it imports next to nothing.
+What they remember is in small files under `local/hooks/`.
+
+Hooks use this module on every tool call, so it imports next to nothing.
 """
 
 import json
@@ -32,6 +35,7 @@ MAX_FILE_BYTES = 1024 * 1024  # There are two files: the present one and the one
 MAX_FIELD_CHARS = 2000
 _MASKED_CHARS = 10_000  # Wider than what is kept, so that no cut hides a secret's first half.
 _BLOCK_BYTES = 64 * 1024
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 class SeenCommand:
@@ -91,7 +95,8 @@ def read(local: str, session: str | None = None, last: int | None = None) -> "li
 
 def summary(local: str, session: str | None) -> Summary:
     """A session's last command, its last failure and the files that it edited."""
-    result, mended = Summary(), set()
+    result = Summary()
+    mended = set()
     for entry in newest_first(local, session):
         if entry["kind"] == "edited" and entry.get("path") not in result.edited:
             result.edited.insert(0, entry.get("path", ""))
@@ -118,7 +123,8 @@ def newest_first(local: str, session: str | None = None) -> "Iterator[Entry]":
     chats = set()  # Conversations whose entries from before the session opened are its own.
     for path in _paths(local):
         for line in _lines_backwards(path):
-            if (entry := _parse(line)) is None:
+            entry = _parse(line)
+            if entry is None:
                 continue
             chat = entry.get("conversation")
             if session is None or entry["session"] == session:
@@ -130,16 +136,35 @@ def newest_first(local: str, session: str | None = None) -> "Iterator[Entry]":
                 yield entry
 
 
-def _paths(local: str) -> tuple[str, str]:
-    return os.path.join(local, "activity.jsonl"), os.path.join(local, "activity.old.jsonl")
-
-
 def fit(local: str, text: str, *, tail: bool = False) -> str:
     """A text as it is stored: masked, and cut to its head or its tail."""
     text = text[-_MASKED_CHARS:] if tail else text[:_MASKED_CHARS]
     patterns = Slot(local, "config.json").fields().get("config", {}).get("mask", [])
     text = KnownSecrets(local.removesuffix(LOCAL), patterns).mask(text).rstrip()
     return text[-MAX_FIELD_CHARS:] if tail else text[:MAX_FIELD_CHARS]
+
+
+def fired(local: str, tool: str, moment: str) -> Slot:
+    """Touched whenever a tool reports that kind of moment."""
+    return Slot(local, "hooks", tool, moment)
+
+
+def failure(local: str, tool: str) -> Slot:
+    """The latest error that a hook kept from its tool."""
+    return Slot(local, "hooks", tool, "failure")
+
+
+def of_chat(local: str, conversation: str | None, name: str) -> Slot:
+    return Slot(local, "hooks", "chats", safe_name(f"{name}.{conversation}"))
+
+
+def forget_old_chats(local: str) -> None:
+    for folder in ("hooks/chats", "tasks"):
+        Slot(local, folder).forget_older_than(_KEPT_SECONDS)
+
+
+def _paths(local: str) -> tuple[str, str]:
+    return os.path.join(local, "activity.jsonl"), os.path.join(local, "activity.old.jsonl")
 
 
 def _lines_backwards(path: str) -> "Iterator[bytes]":
@@ -162,29 +187,3 @@ def _parse(line: bytes) -> "Entry | None":
     except ValueError:
         return None
     return entry if isinstance(entry, dict) and {"at", "session", "kind"} <= entry.keys() else None
-
-
-# What hooks remember between calls: small files under `local/hooks/`.
-#
-# Every tool call sets one, so this module imports next to nothing.
-
-_KEPT_SECONDS = 30 * 24 * 3600
-
-
-def fired(local: str, tool: str, moment: str) -> Slot:
-    """Touched whenever a tool reports that kind of moment."""
-    return Slot(local, "hooks", tool, moment)
-
-
-def failure(local: str, tool: str) -> Slot:
-    """The latest error that a hook kept from its tool."""
-    return Slot(local, "hooks", tool, "failure")
-
-
-def of_chat(local: str, conversation: str | None, name: str) -> Slot:
-    return Slot(local, "hooks", "chats", safe_name(f"{name}.{conversation}"))
-
-
-def forget_old_chats(local: str) -> None:
-    for folder in ("hooks/chats", "tasks"):
-        Slot(local, folder).forget_older_than(_KEPT_SECONDS)

@@ -1,6 +1,7 @@
-"""Which sessions are open in this work tree, whose they are, and whether they are alive.
+"""Which sessions and `run` loops are open in this work tree, and whether they are alive.
 
-One small JSON file a session, under `local/sessions/`; its modification time is the heartbeat.
+Each has a small JSON file, under `local/sessions/` or `local/loops/`. Its modification time is
+the heartbeat.
 Tool-call hooks use this module, so it imports next to nothing.
 """
 
@@ -32,8 +33,9 @@ class Heartbeat:
 
     @classmethod
     def all(cls, local: str) -> "list[Self]":
-        names = [name[:-5] for name in Slot(local, cls.folder).names() if name.endswith(".json")]
-        return [each for name in names if (each := cls(local, name))._load()]
+        files = Slot(local, cls.folder).names()
+        found = [cls(local, name.removesuffix(".json")) for name in files if name.endswith(".json")]
+        return [each for each in found if each._load()]
 
     def save(self) -> None:
         if self.pid is not None and self.pid_space is None:
@@ -79,7 +81,10 @@ class Presence(Heartbeat):
 
     def mark_cut(self, why: str) -> None:
         """Records a cut-off. The first cause stands, and so does the last heartbeat."""
-        if self.cut is None and (last_beat := self._slot.touched_at()) is not None:
+        if self.cut is not None:
+            return
+        last_beat = self._slot.touched_at()
+        if last_beat is not None:
             self.cut = why
             self.save()
             self._slot.touch(last_beat)
@@ -89,6 +94,35 @@ class Presence(Heartbeat):
         if self.cut is None and is_gone(self.pid, self.pid_space):
             return "its agent's process is gone"
         return self.cut
+
+
+class Loop(Heartbeat):
+    """One `passdown run`, for the watchdog.
+
+    It removes its file when it stops with a reason, so a file without a process is a dead loop.
+    """
+
+    folder = "loops"
+    state: str = "working"  # Or `waiting`, while every agent is at its limit.
+    detail: str = ""
+
+    def __init__(self, local: str, id: str) -> None:
+        super().__init__(local, id)
+        self.id = id
+        self.pid: int = os.getpid()
+
+    @property
+    def dead(self) -> bool:
+        return is_gone(self.pid, self.pid_space)
+
+    def report(self, state: str, detail: str) -> None:
+        self.state = state
+        self.detail = detail
+        self.save()
+
+    def beat(self) -> None:
+        if not self._slot.touch():
+            self.save()
 
 
 def ended_elsewhere(local: str, session: str) -> Slot:
@@ -129,34 +163,3 @@ def is_running(pid: int) -> bool:
             return file.read().rpartition(b") ")[2][:1] != b"Z"  # Containers often reap nothing.
     except OSError:
         return True
-
-
-# The unattended loops of this work tree, for the watchdog.
-#
-# One small JSON file a loop, under `local/loops/`; its modification time is the heartbeat.
-# A loop removes its file when it stops with a reason, so a file without a process is a dead loop.
-
-
-class Loop(Heartbeat):
-    """One `passdown run`."""
-
-    folder = "loops"
-    state: str = "working"  # Or `waiting`, while every agent is at its limit.
-    detail: str = ""
-
-    def __init__(self, local: str, id: str) -> None:
-        super().__init__(local, id)
-        self.id = id
-        self.pid: int = os.getpid()
-
-    @property
-    def dead(self) -> bool:
-        return is_gone(self.pid, self.pid_space)
-
-    def report(self, state: str, detail: str) -> None:
-        self.state, self.detail = state, detail
-        self.save()
-
-    def beat(self) -> None:
-        if not self._slot.touch():
-            self.save()

@@ -34,7 +34,8 @@ def chat(local: str, conversation: str | None) -> Chat | None:
 
 
 def latest_chat(local: str) -> Chat | None:
-    return latest.load(Chat) if (latest := _latest_slot(local)) else None
+    latest = _latest_slot(local)
+    return latest.load(Chat) if latest else None
 
 
 @contextmanager
@@ -48,8 +49,9 @@ def changed(local: str, conversation: str) -> Iterator[Chat]:
 
 
 def mark(local: str, conversation: str | None, state: Literal["idle", "cut", "done"]) -> None:
-    """The first word stands: a chat that was cut off also ends."""
-    if conversation and (known := chat(local, conversation)) and known.state in ("open", "idle"):
+    """A chat that is cut off or done stays so: its tool reports an end after a cut-off too."""
+    known = chat(local, conversation)
+    if conversation and known and known.state in ("open", "idle"):
         with changed(local, conversation) as known:
             known.state = state
 
@@ -57,7 +59,8 @@ def mark(local: str, conversation: str | None, state: Literal["idle", "cut", "do
 def finish(local: str, conversation: str | None) -> None:
     """A session has ended. If no chat is known to be its own, it worked on the latest."""
     slot = chat_slot(local, conversation) if chat(local, conversation) else _latest_slot(local)
-    if slot and (known := slot.load(Chat)):
+    known = slot.load(Chat) if slot else None
+    if slot and known:
         known.state = "done"
         slot.write(json.encode(known))
 
@@ -65,7 +68,8 @@ def finish(local: str, conversation: str | None) -> None:
 def hand_on(local: str, name: str, task: Task) -> None:
     """A task from elsewhere waits for the next chat, as that of one that was cut off does."""
     with changed(local, name) as waiting:
-        waiting.prompts, waiting.state = task.prompts, "cut"
+        waiting.prompts = task.prompts
+        waiting.state = "cut"
         waiting.todos = {str(n): (todo.text, todo.status) for n, todo in enumerate(task.todos)}
 
 
@@ -81,13 +85,13 @@ def chat_slot(local: str, conversation: str | None) -> Slot:
     return PrivateSlot(local, FOLDER, safe_name(f"chat.{conversation}"))
 
 
-def _session_slot(local: str, session: str | None) -> Slot:
-    return PrivateSlot(local, FOLDER, safe_name(f"session.{session}"))
-
-
 def was_idle(local: str, session: str | None) -> Slot:
     """There if the session's chat had finished its turn when it ended."""
     return Slot(local, FOLDER, safe_name(f"idle.{session}"))
+
+
+def _session_slot(local: str, session: str | None) -> Slot:
+    return PrivateSlot(local, FOLDER, safe_name(f"session.{session}"))
 
 
 def _latest_slot(local: str) -> Slot | None:
