@@ -1,6 +1,8 @@
-"""Which entry of one version of a list is which entry of the next.
+"""How one version of a plan differs from another.
 
-An id alone is not identity: many lists have none, and some give an old id to new work.
+`match` tells which entry of one version is which entry of the next. An id alone is not identity:
+many lists have none, and some give an old id to new work. On it rest `Comparison`, for a JSON list
+that passdown writes, and `Drift`, for a plan file that passdown follows.
 """
 
 import re
@@ -29,6 +31,11 @@ _SAME_ID = 0.3  # The likeness below which an id was reused for other work.
 _NO_ID = 0.55
 _OTHER_ID = 0.85
 _MOST_COMPARISONS = 100_000
+_WIDEST = 8000
+_WIDEST_CONTEXT = 300
+
+DETAILS = ("category", "depends_on", "priority")
+KEY = "key "  # Before the name of a key that passdown does not know.
 
 _CERTAIN: tuple[Callable[[Entry], Hashable], ...] = (
     lambda entry: (entry.id, entry.wording),
@@ -68,9 +75,19 @@ def match(before: list[Entry], after: list[Entry], *, trust_ids: bool = False) -
     return Matching(pairs, list(matcher.old), list(matcher.new))
 
 
+def is_successor(before: list[Entry], after: list[Entry]) -> bool:
+    """Whether a finished plan has been replaced by the next, whatever ids that one uses."""
+    if not (before and after and all(entry.passes for entry in before)):
+        return False
+    shared = {entry.wording[0] for entry in before} & {entry.wording[0] for entry in after}
+    is_other_work = len(shared) * 3 <= min(len(before), len(after))
+    return is_other_work and sum(entry.passes for entry in after) * 2 <= len(after)
+
+
 class _Matcher:
     def __init__(self, before: list[Entry], after: list[Entry]) -> None:
-        self.before, self.after = before, after
+        self.before = before
+        self.after = after
         shared = set(before).intersection(after)
         # Those still unpaired, as ordered sets.
         self.old = dict.fromkeys([entry for entry in before if entry not in shared])
@@ -90,7 +107,8 @@ class _Matcher:
             if value := key(old):
                 waiting[value].append(old)
         for new in list(self.new):
-            if (queue := waiting.get(key(new))) and (fits is None or fits(queue[0], new)):
+            queue = waiting.get(key(new))
+            if queue and (fits is None or fits(queue[0], new)):
                 self.pair(queue.popleft(), new)
 
     def is_same_work(self, old: Entry, new: Entry) -> bool:
@@ -128,13 +146,15 @@ class _Matcher:
 
     def _spots(self, entries: list[Entry], free: dict[Entry, None]) -> list[tuple[Hashable, Entry]]:
         spots: list[tuple[Hashable, Entry]] = []
-        anchor, distance = None, 0
+        anchor = None
+        distance = 0
         for entry in entries:
             distance += 1
             if entry in free:
                 spots.append(((anchor, distance), entry))
             else:
-                anchor, distance = self.earlier.get(entry, entry), 0
+                anchor = self.earlier.get(entry, entry)
+                distance = 0
         return spots
 
     def _likeness(self, old: Entry, new: Entry) -> tuple[float, float]:
@@ -155,21 +175,6 @@ def _overlap(one: set[str], other: set[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other)) if one and other else 0
 
 
-def is_successor(before: list[Entry], after: list[Entry]) -> bool:
-    """Whether a finished plan has been replaced by the next, whatever ids that one uses."""
-    if not (before and after and all(entry.passes for entry in before)):
-        return False
-    shared = {entry.wording[0] for entry in before} & {entry.wording[0] for entry in after}
-    is_other_work = len(shared) * 3 <= min(len(before), len(after))
-    return is_other_work and sum(entry.passes for entry in after) * 2 <= len(after)
-
-
-# How a version of the list differs from the plan, as parsed JSON: layout is no difference.
-
-DETAILS = ("category", "depends_on", "priority")
-KEY = "key "  # Before the name of a key that passdown does not know.
-
-
 class Topic(NamedTuple):
     """Something that can differ: an aspect of a feature, of a new entry, or of the whole list."""
 
@@ -182,7 +187,10 @@ WRAPPER = Topic("wrapper")
 
 
 class Comparison:
-    """`projection` is the list as passdown would write `plan`."""
+    """How a version of the list differs from the plan, as parsed JSON: layout is no difference.
+
+    `projection` is the list as passdown would write `plan`.
+    """
 
     def __init__(
         self,
@@ -208,7 +216,8 @@ class Comparison:
                 self.values |= {Topic(a, key): value for a, value in _changes(ours, entry).items()}
         if list(self.entries) != [f.key for f in plan if f.key in self.entries]:
             self.values[ORDER] = list(self.entries)
-        if (wrapper := _wrapper(file)) != _wrapper(projection):
+        wrapper = _wrapper(file)
+        if wrapper != _wrapper(projection):
             self.values[WRAPPER] = wrapper
 
     def says(self, topic: Topic, value: Any) -> bool:
@@ -295,13 +304,9 @@ def _wrapper(file: FeatureFile) -> Any:
     return emptied(file.document)
 
 
-# How a followed plan file stands to the features that follow it.
-
-_WIDEST = 8000
-_WIDEST_CONTEXT = 300
-
-
 class Drift:
+    """How a followed plan file differs from the features that follow it."""
+
     def __init__(self, state: State, plan: str, file: PlanFile) -> None:
         self.file = file
         self._all = [feature for feature in state.features.values() if feature.plan == plan]
@@ -360,7 +365,8 @@ def _storable(entry: Entry) -> Entry:
     def text(words: str, width: int = _WIDEST) -> str:
         return one_line(mask(words), width)
 
-    title, steps = text(entry.description), [text(step) for step in entry.steps]
+    title = text(entry.description)
+    steps = [text(step) for step in entry.steps]
     return structs.replace(
         entry,
         id=entry.id and text(entry.id, 200),
@@ -378,4 +384,5 @@ def _marked(entry: Entry, feature: Feature | None) -> Feature:
     words = {name: getattr(entry, name) for name in names}
     if feature:
         return structs.replace(feature, **words)
-    return Feature("", "", marks=[Mark("", 0, "claimed")] * entry.passes, **words)
+    marks = [Mark("", 0, "claimed")] if entry.passes else []
+    return Feature("", "", marks=marks, **words)

@@ -1,4 +1,7 @@
-"""Which of a repository's files may be its feature list."""
+"""Which of a repository's files may be its list, its log, its handoff note or an agent's prompt.
+
+In a prompt, `hand_edit_orders` finds the lines that tell the agent to edit a view by hand.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,10 +16,28 @@ _SET_ASIDE = re.compile(
     r"|schemas?|locales?|i18n)(?![a-z])"
 )
 
+_LOG = re.compile(r"(progress([-_. ]?(log|notes))?|progress/(history|log))\.(txt|md|log)$")
+_HANDOFF = re.compile(r"(^|[-_./])hand-?(off|over)\.(md|txt)$")
+_AGENTS_LOG = (
+    r"(claude|agent|codex|gemini|ralph|session)s?[-_. ]progress\.|progress\W?(log|notes)\."
+)
+
+_PROMPT = re.compile(
+    r"(?i)(.*/)?((agents|claude|gemini|copilot-instructions|[^/]*prompt[^/]*)\.(md|txt)"
+    r"|\.(cursor|windsurf)rules|(prompts?|\.claude/commands|\.cursor/rules)/.*\.(mdc?|txt))"
+)
+_EDIT = re.compile(
+    r"(?i)\b(update|edit|modify|append|write|add|mark|set|flip|change|record)\b|>>"
+    r"|更新|修改|追加|标记|记录|변경|기록|추가|갱신|обнов|запиш|добав"
+)
+_FLIP = re.compile(r"(?i)passes\W{1,8}(to\W+)?true")
+_FORBIDS = re.compile(r"(?i)\b(never|not|don't)\b(?!.*\b(only|unless|until|without|except)\b)")
+
 
 def rank_lists(paths: Iterable[str]) -> list[str]:
     """The paths that may be a list, likeliest first."""
-    ranked = [(rank, path) for path in paths if (rank := list_rank(path))]
+    ranks = {path: list_rank(path) for path in paths}
+    ranked = [(rank, path) for path, rank in ranks.items() if rank]
     return [path for _, path in sorted(ranked)]
 
 
@@ -40,16 +61,6 @@ def is_set_aside(path: str) -> bool:
     return _SET_ASIDE.search(path.lower()) is not None
 
 
-# Which of a repository's files may be its progress log, or its handoff note.
-
-
-_LOG = re.compile(r"(progress([-_. ]?(log|notes))?|progress/(history|log))\.(txt|md|log)$")
-_HANDOFF = re.compile(r"(^|[-_./])hand-?(off|over)\.(md|txt)$")
-_AGENTS_LOG = (
-    r"(claude|agent|codex|gemini|ralph|session)s?[-_. ]progress\.|progress\W?(log|notes)\."
-)
-
-
 def rank_logs(paths: Iterable[str], list_path: str | None = None) -> list[str]:
     """The paths that may be the log of the list at `list_path`, likeliest first."""
     return _ranked(paths, _LOG, list_path)
@@ -64,40 +75,12 @@ def is_surely_a_log(path: str) -> bool:
     return path.endswith("progress.txt") or re.search(_AGENTS_LOG, path.lower()) is not None
 
 
-def nearness(path: str, list_path: str | None) -> tuple[bool, bool, int]:
-    """Lower is likelier: not set aside, then beside the list, then near the root."""
-    folder = (list_path or "").rpartition("/")[0]
-    beside = path.rpartition("/")[0] == folder
-    return is_set_aside(path) and not beside, not beside, path.count("/")
-
-
-def _ranked(paths: Iterable[str], name: re.Pattern[str], list_path: str | None) -> list[str]:
-    named = [path for path in paths if name.search(path.lower())]
-    found = [path for path in named if not is_foreign(path)]
-    return sorted(found, key=lambda path: (nearness(path, list_path), path))
-
-
-# Finds the lines of an agent's instructions that order hand edits of the views.
-
-
-_PROMPT = re.compile(
-    r"(?i)(.*/)?((agents|claude|gemini|copilot-instructions|[^/]*prompt[^/]*)\.(md|txt)"
-    r"|\.(cursor|windsurf)rules|(prompts?|\.claude/commands|\.cursor/rules)/.*\.(mdc?|txt))"
-)
-_EDIT = re.compile(
-    r"(?i)\b(update|edit|modify|append|write|add|mark|set|flip|change|record)\b|>>"
-    r"|更新|修改|追加|标记|记录|변경|기록|추가|갱신|обнов|запиш|добав"
-)
-_FLIP = re.compile(r"(?i)passes\W{1,8}(to\W+)?true")
-_FORBIDS = re.compile(r"(?i)\b(never|not|don't)\b(?!.*\b(only|unless|until|without|except)\b)")
-
-
 def is_prompt(path: str) -> bool:
     return _PROMPT.fullmatch(path) is not None and not is_foreign(path)
 
 
 def hand_edit_orders(text: str, views: list[str]) -> list[tuple[int, str]]:
-    """Each such line, with its number."""
+    """The lines that order a hand edit of one of the views, each with its number."""
     names = [view.rpartition("/")[2] for view in views]
     return [
         (number, line.strip())
@@ -107,3 +90,16 @@ def hand_edit_orders(text: str, views: list[str]) -> list[tuple[int, str]]:
         and not _FORBIDS.search(line[:500])
         and "passdown" not in line
     ]
+
+
+def _ranked(paths: Iterable[str], name: re.Pattern[str], list_path: str | None) -> list[str]:
+    named = [path for path in paths if name.search(path.lower())]
+    found = [path for path in named if not is_foreign(path)]
+    return sorted(found, key=lambda path: (_nearness(path, list_path), path))
+
+
+def _nearness(path: str, list_path: str | None) -> tuple[bool, bool, int]:
+    """Lower is likelier: not set aside, then beside the list, then near the root."""
+    folder = (list_path or "").rpartition("/")[0]
+    beside = path.rpartition("/")[0] == folder
+    return is_set_aside(path) and not beside, not beside, path.count("/")

@@ -1,4 +1,4 @@
-"""JSON as people write it, and where in the text each value is.
+"""JSON as people write it: reading it, finding a value in the text, and changing only that value.
 
 Comments and trailing commas are blanked out with spaces. That leaves strict JSON with the same
 offsets, so the standard parser does all the parsing.
@@ -38,6 +38,13 @@ class Member(NamedTuple):
     end: int
 
 
+class Piece(NamedTuple):
+    """The text of a member, and which of its container's members it was, if any."""
+
+    text: str
+    was: int | None = None
+
+
 def parse(text: str, name: str) -> tuple[Any, str]:
     """The value, and the strict JSON that it was read from."""
     try:
@@ -57,22 +64,22 @@ def parse(text: str, name: str) -> tuple[Any, str]:
 def members(strict: str, start: int) -> tuple[list[Member], int]:
     """The members of the array or object that opens at `start`, and the offset past its end."""
     found: list[Member] = []
-    at = skip_gap(strict, start + 1)
+    at = _skip_gap(strict, start + 1)
     while strict[at] not in "]}":
         key: str | int = len(found)
         value_start = at
         if strict[start] == "{":
             key, end = _decoder.raw_decode(strict, at)
-            value_start = skip_gap(strict, end)
+            value_start = _skip_gap(strict, end)
         value, end = _decoder.raw_decode(strict, value_start)
         found.append(Member(key, value, at, value_start, end))
-        at = skip_gap(strict, end)
+        at = _skip_gap(strict, end)
     return found, at + 1
 
 
 def locate(strict: str, routes: list[Route]) -> list[int]:
     """Where the value at the end of each route starts."""
-    starts: dict[Route, int] = {(): skip_gap(strict, 0)}
+    starts: dict[Route, int] = {(): _skip_gap(strict, 0)}
     for route in routes:
         for depth in range(len(route)):
             if route[: depth + 1] not in starts:
@@ -80,17 +87,6 @@ def locate(strict: str, routes: list[Route]) -> list[int]:
                 for member in members(strict, starts[parent])[0]:
                     starts[(*parent, member.key)] = member.value_start
     return [starts[route] for route in routes]
-
-
-def skip_gap(strict: str, at: int) -> int:
-    gap = _GAP.match(strict, at)
-    return gap.end() if gap else at
-
-
-def comma_after(text: str, member: Member) -> int | None:
-    """Where the comma after a member is, be it a trailing one."""
-    comma = re.compile(rf"(?s)(?:\s|{_COMMENT})*+,").match(text, member.end)
-    return comma.end() - 1 if comma else None
 
 
 def check_nesting(value: Any, name: str, depth: int = 0, skip: Container[int] = ()) -> None:
@@ -107,42 +103,9 @@ def too_deep(name: str) -> BadInput:
     return BadInput(f"{name} nests deeper than the limit of {MAX_NESTING} levels.", "Flatten it.")
 
 
-def _strict(text: str) -> str:
-    if text.startswith("\ufeff"):
-        text = " " + text[1:]
-    text = re.sub(f"(?s){_STRING}|({_COMMENT})", _blank, text)
-    text = re.sub(rf"(?s){_STRING}|[\[{{]\s*+,|(,(?=\s*+[\]}}]))", _blank, text)
-    # Half of a surrogate pair is what remains of a cut emoji. It cannot be stored as text.
-    return re.sub(_HALF_A_PAIR, lambda match: r"\ufffd" if match[1] else match[0], text)
-
-
-def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0]) if match[1] else match[0]
-
-
-def _unreadable(text: str, name: str, error: json.JSONDecodeError) -> BadInput:
-    at, cause = error.pos, error.msg.removesuffix(" at").removesuffix(" starting").lower()
-    if conflict := re.search(r"(?m)^<{7} ", text):
-        at, cause = conflict.start(), "a merge conflict is not resolved"
-    elif text.startswith("```", at):
-        cause = "a Markdown code fence surrounds it"
-    elif not text.strip("\ufeff \t\r\n\0"):
-        cause = "the file is empty"
-    elif at >= len(text.rstrip()) or cause == "unterminated string":
-        cause = "the file ends too soon"
-    elif cause == "expecting ',' delimiter":
-        cause = "a comma is missing before this"
-    return BadInput(f"{name}, {position(text, at)}: not valid JSON ({cause}).", "Mend it there.")
-
-
-# Changes values inside JSON text, and leaves every other character as it was.
-
-
-class Piece(NamedTuple):
-    """The text of a member, and which of its container's members it was, if any."""
-
-    text: str
-    was: int | None = None
+def same(one: Any, other: Any) -> bool:
+    """Equality as JSON has it, where `true` is not `1`."""
+    return one is other or (one == other and (type(one) is bool) == (type(other) is bool))
 
 
 class Patcher:
@@ -190,7 +153,8 @@ class Patcher:
             for index, member in enumerate(old)
             if member.key in wanted
         ]
-        margin, spread = self.margin(old[-1].start), self._starts_line(old[-1].start)
+        margin = self.margin(old[-1].start)
+        spread = self._starts_line(old[-1].start)
         had = {member.key for member in old}
         pieces += [
             Piece(self.label(key) + self.dumped(item, margin, spread))
@@ -205,15 +169,14 @@ class Patcher:
         if not pieces:
             return text[start] + text[end - 1] if old else text[start:end]
         if old:
-            opening, closing = text[start : old[0].start], text[old[-1].end : end]
+            opening = text[start : old[0].start]
+            closing = text[old[-1].end : end]
             last = self.newline + self.margin(old[-1].start)
             usual = "," + last if self._starts_line(old[-1].start) else self.comma
         else:
             outer = self.newline + self.margin(start)
-            opening, closing = (
-                text[start : end - 1].rstrip() + outer + self.unit,
-                outer + text[end - 1],
-            )
+            opening = text[start : end - 1].rstrip() + outer + self.unit
+            closing = outer + text[end - 1]
             usual = "," + outer + self.unit
         parts = [opening, pieces[0].text]
         for piece in pieces[1:]:
@@ -223,15 +186,19 @@ class Patcher:
 
     def appended(self, route: Route, key: str | int, value: Any) -> str:
         """The whole text, with one more member in a container. Comments stay where they are."""
-        text, [start] = self.text, locate(self.strict, [route])
+        text = self.text
+        [start] = locate(self.strict, [route])
         old, end = members(self.strict, start)
-        at, outer = len(text[: end - 1].rstrip()), self.margin(start)
+        at = len(text[: end - 1].rstrip())
+        outer = self.margin(start)
         spread = not old or "\n" in text[start:end]
         new = self.newline + outer + self.unit if spread else " "
         new += self.label(key) + self.dumped(value, outer + self.unit, spread)
         if not old:
-            return text[:at] + new + (self.newline + outer) * ("\n" not in text[at:end]) + text[at:]
-        if comma_after(text, old[-1]):
+            if "\n" not in text[at:end]:
+                new += self.newline + outer
+            return text[:at] + new + text[at:]
+        if _comma_after(text, old[-1]):
             return f"{text[:at]}{new},{text[at:]}"
         return f"{text[: old[-1].end]},{text[old[-1].end : at]}{new}{text[at:]}"
 
@@ -240,16 +207,19 @@ class Patcher:
         text = self.text
         old, _ = members(self.strict, *locate(self.strict, [route[:-1]]))
         member = next(member for member in reversed(old) if member.key == route[-1])
-        before, after = text[: member.start].rstrip(), text[member.end :]
+        before = text[: member.start].rstrip()
+        after = text[member.end :]
         gap = text[len(before) : member.start]
-        if comma := comma_after(text, member):
+        if comma := _comma_after(text, member):
             after = text[member.end : comma] + text[comma + 1 :]
-        elif len(old) > 1 and (comma := comma_after(text, old[-2])):
-            before = before[:comma] + before[comma + 1 :]
+        elif len(old) > 1:
+            earlier_comma = _comma_after(text, old[-2])
+            if earlier_comma:
+                before = before[:earlier_comma] + before[earlier_comma + 1 :]
         if len(old) == 1 and before[-1] + after.lstrip()[0] in ("{}", "[]"):
             return before + after.lstrip()
         ends_comment = "//" in before.rpartition("\n")[2] and not after.startswith(("\n", "\r"))
-        return before + gap * ends_comment + after
+        return before + gap + after if ends_comment else before + after
 
     def label(self, key: str | int) -> str:
         return self.dumped(key, "", False) + self.colon if isinstance(key, str) else ""
@@ -276,6 +246,41 @@ class Patcher:
         return self.text[at - len(self.margin(at)) - 1] == "\n"
 
 
-def same(one: Any, other: Any) -> bool:
-    """Equality as JSON has it, where `true` is not `1`."""
-    return one is other or (one == other and (type(one) is bool) == (type(other) is bool))
+def _skip_gap(strict: str, at: int) -> int:
+    gap = _GAP.match(strict, at)
+    return gap.end() if gap else at
+
+
+def _comma_after(text: str, member: Member) -> int | None:
+    """Where the comma after a member is, be it a trailing one."""
+    comma = re.compile(rf"(?s)(?:\s|{_COMMENT})*+,").match(text, member.end)
+    return comma.end() - 1 if comma else None
+
+
+def _strict(text: str) -> str:
+    if text.startswith("\ufeff"):
+        text = " " + text[1:]
+    text = re.sub(f"(?s){_STRING}|({_COMMENT})", _blank, text)
+    text = re.sub(rf"(?s){_STRING}|[\[{{]\s*+,|(,(?=\s*+[\]}}]))", _blank, text)
+    # Half of a surrogate pair is what remains of a cut emoji. It cannot be stored as text.
+    return re.sub(_HALF_A_PAIR, lambda match: r"\ufffd" if match[1] else match[0], text)
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0]) if match[1] else match[0]
+
+
+def _unreadable(text: str, name: str, error: json.JSONDecodeError) -> BadInput:
+    at = error.pos
+    cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    if conflict := re.search(r"(?m)^<{7} ", text):
+        at, cause = conflict.start(), "a merge conflict is not resolved"
+    elif text.startswith("```", at):
+        cause = "a Markdown code fence surrounds it"
+    elif not text.strip("\ufeff \t\r\n\0"):
+        cause = "the file is empty"
+    elif at >= len(text.rstrip()) or cause == "unterminated string":
+        cause = "the file ends too soon"
+    elif cause == "expecting ',' delimiter":
+        cause = "a comma is missing before this"
+    return BadInput(f"{name}, {position(text, at)}: not valid JSON ({cause}).", "Mend it there.")

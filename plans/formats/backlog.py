@@ -46,6 +46,7 @@ class Backlog(OwnedFormat):
     name = "backlog"
     # A folder of another name is known by the names of its files.
     usual = rf"(?P<plan>\.?backlog|(?!archive/)[^/]+(?=/\w+/\w+-[\d.]+ - ))(?:/{_LIVE})"
+    suffixes = (".md",)
     editor = "`backlog task`"
 
     def depth(self, path: str) -> int:
@@ -62,17 +63,17 @@ class Backlog(OwnedFormat):
         sources = self.sources(path, files)
         live = [name for name in sources if re.fullmatch(_LIVE, name[len(path) + 1 :])]
         require_tasks(len(live), path, _LOOKED_FOR)
-        found = [file for name in live if (file := _task_file(files, name))]
+        found = list(filter(None, (_task_file(files, name) for name in live)))
         require_tasks(len(found), path, _LOOKED_FOR)
         # Of two with one id, the task at hand keeps it.
         found.sort(key=lambda file: (_numbers(file.id), f"{path}/tasks/" not in file.path))
         by_id = {file.id.casefold(): file for file in reversed(found)}
-        away = {basename(name).partition(" ")[0].casefold() for name in {*sources} - {*live}}
-        spots = {_entry(file, by_id, away, config): _spot(file) for file in found}
+        shelved_ids = {basename(name).partition(" ")[0].casefold() for name in {*sources} - {*live}}
+        spots = {_entry(file, by_id, shelved_ids, config): _spot(file) for file in found}
         return OwnedFile(
             name=path,
             entries=[*spots],
-            shelved=frozenset([*away, *map(str.upper, away)]),
+            shelved=frozenset([*shelved_ids, *map(str.upper, shelved_ids)]),
             texts={file.path: file.text for file in found},
             spots=spots,
             words=(_first_status(files, path), "Done"),
@@ -81,7 +82,8 @@ class Backlog(OwnedFormat):
 
 def _task_file(files: Files, path: str) -> _TaskFile | None:
     text = text_of(files, path)
-    if not (front := _FRONT_MATTER.match(text)):
+    front = _FRONT_MATTER.match(text)
+    if not front:
         return None
     check_limits(front[1], path)
     found = {field.key: field for field in fields(text, *front.span(1))}
@@ -89,26 +91,31 @@ def _task_file(files: Files, path: str) -> _TaskFile | None:
     return _TaskFile(path, text, found, name) if name else None
 
 
-def _entry(file: _TaskFile, by_id: dict[str, _TaskFile], away: set[str], config: Config) -> Entry:
-    def meant(name: str) -> _TaskFile | None:
+def _entry(
+    file: _TaskFile, by_id: dict[str, _TaskFile], shelved_ids: set[str], config: Config
+) -> Entry:
+    def named_task(name: str) -> _TaskFile | None:
         prefix = file.id.casefold().rpartition("-")[0]
         return by_id.get(name.casefold()) or by_id.get(f"{prefix}-{name}")
 
     named = file.fields["dependencies"].values if "dependencies" in file.fields else []
-    parent = meant(file.value("parent_task_id"))
+    depends_on = []
+    for name in named:
+        if needed := named_task(name):
+            depends_on.append(needed.id)
+        elif name.casefold() not in shelved_ids:
+            depends_on.append(name)
+    parent = named_task(file.value("parent_task_id"))
     criteria = checkboxes(file.section(r"Acceptance\sCriteria"), file.path)
-    priority, status = priority_of(file.value("priority")), fold(file.value("status"))
+    priority = priority_of(file.value("priority"))
+    status = fold(file.value("status"))
     return task(
         file.id,
         file.value("title"),
         status in ("done", *map(fold, config.passing_words)),
         [re.sub(r"^#\d+\s*", "", item.text) for item in criteria],
         detail=re.sub(r"<!--[^>]*-->", "", file.section("Description")),
-        depends_on=[
-            needed.id if (needed := meant(name)) else name
-            for name in named
-            if meant(name) or name.casefold() not in away
-        ],
+        depends_on=depends_on,
         priority=USUAL_PRIORITY if priority is None else priority,
         on_hold=status in ("blocked", "onhold", "deferred", "cancelled"),
         context=[f"{parent.id} {parent.value('title')}"] if parent else [],
@@ -120,7 +127,8 @@ def _entry(file: _TaskFile, by_id: dict[str, _TaskFile], away: set[str], config:
 def _spot(file: _TaskFile) -> Spot:
     if status := file.fields.get("status"):
         return status.spot
-    end, newline = file.fields["id"].end, "\r\n" if "\r\n" in file.text else "\n"
+    end = file.fields["id"].end
+    newline = "\r\n" if "\r\n" in file.text else "\n"
     return Spot(end, end, f"status: {{}}{newline}")
 
 
@@ -128,7 +136,8 @@ def _first_status(files: Files, path: str) -> str:
     with suppress(BadInput):
         settings = {field.key: field for field in fields(text_of(files, f"{path}/config.yml"))}
         for key in ("default_status", "statuses"):
-            if key in settings and (words := settings[key].values):
+            words = settings[key].values if key in settings else []
+            if words:
                 return words[0]
     return "To Do"
 

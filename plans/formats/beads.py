@@ -36,7 +36,8 @@ class Beads(OwnedFormat):
         text = text_of(files, path)
         lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip("\ufeff \t\r")}
         require_tasks(len(lines), path, _LOOKED_FOR)
-        issues = {n: issue for n, line in lines.items() if (issue := _issue(line, n, path))}
+        parsed = {number: _issue(line, number, path) for number, line in lines.items()}
+        issues = {number: issue for number, issue in parsed.items() if issue}
         require_tasks(len(issues), path, _LOOKED_FOR)
         by_id = {text_in(issue["id"]): issue for issue in issues.values()}
         shelved = frozenset(name for name, i in by_id.items() if i.get("status") == "tombstone")
@@ -78,7 +79,8 @@ def _entry(
 
     def linked(kind: str) -> list[str]:
         own = [link for link in links if type(link) is dict and link.get("type") == kind]
-        return [name for link in own if (name := text_in(link.get("depends_on_id"))) not in shelved]
+        names = [text_in(link.get("depends_on_id")) for link in own]
+        return [name for name in names if name not in shelved]
 
     criteria = text_in(issue.get("acceptance_criteria")).split("\n")
     priority = priority_of(issue.get("priority"))

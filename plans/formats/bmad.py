@@ -38,15 +38,18 @@ class Bmad(OwnedFormat):
         maps = [field for field in fields(text) if field.key == "development_status"]
         statuses = [status for field in maps for status in _statuses(field)]
         require_tasks(len(statuses), path, _LOOKED_FOR)
-        spots, epic, line_of = {}, "", line_finder(text)
+        spots = {}
+        epic = ""
+        line_of = line_finder(text)
         for key, status in statuses:
             if key.endswith("retrospective"):
                 continue
             if key.startswith("epic-"):
                 epic = key
                 continue
-            word = fold(text[slice(*status.spot[:2])])
-            word = fold(status.value) if word.startswith("*") else word
+            word = fold(text[status.spot.start : status.spot.end])
+            if word.startswith("*"):  # A YAML alias.
+                word = fold(status.value)
             held = word in ("blocked", "deferred", "cancelled", "skipped")
             line = line_of(status.start)
             entry = task(

@@ -49,9 +49,12 @@ def checkboxes(text: str, name: str) -> list[Checkbox]:
     items: list[Checkbox] = []
     open_items: list[Checkbox] = []
     headings: dict[int, str] = {}
-    lines, at, wraps = _LINE.findall(text), 0, False
+    lines = _LINE.findall(text)
+    at = 0
+    wraps = False  # Whether a plain line would go on from the one above it.
     for number, (raw, line) in enumerate(zip(lines, _visible(text, lines), strict=True), 1):
-        start, at = at, at + len(raw)
+        start = at
+        at += len(raw)
         said = line.strip(" \t\r\n>")
         if not said:
             wraps = False
@@ -67,8 +70,10 @@ def checkboxes(text: str, name: str) -> list[Checkbox]:
         if match and match["mark"]:
             mark = start + match.start("mark"), start + match.end("mark")
             words = min(start + match.end(), words_end), words_end
-            lead, said = match["margin"] + match["bullet"], line[match.end() :].strip()
-            titles, start = [*headings.values()], start + match.start("margin")
+            lead = match["margin"] + match["bullet"]
+            said = line[match.end() :].strip()
+            titles = list(headings.values())
+            start += match.start("margin")
             items.append(
                 Checkbox(number, start, lead, indent, mark, words, at, said, titles, owner)
             )
@@ -88,7 +93,8 @@ def checkboxes(text: str, name: str) -> list[Checkbox]:
                 owner.details[-1] += f" {said}"
                 owner.detail_lines.append((start, at))
             elif wraps and owner is items[-1]:
-                owner.text, owner.words = f"{owner.text} {said}", (owner.words[0], words_end)
+                owner.text += f" {said}"
+                owner.words = (owner.words[0], words_end)
             wraps = wraps or bool(match)
             if owner is items[-1]:
                 owner.end = at

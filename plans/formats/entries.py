@@ -1,4 +1,7 @@
-"""What users call things: the names of keys, and the words for a status or a priority."""
+"""`Entry`: one feature, as a user's plan file has it. `Dialect`: what that file calls things.
+
+Users have their own names for keys, and their own words for a status or a priority.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -11,18 +14,19 @@ from passdown.model.config import Config
 Meaning = Literal["passing", "failing", "held", "unknown"]
 
 # All names and words are in the form that `fold` gives, best first.
-IDS = ("id", "featureid", "storyid", "taskid", "testid")
-TITLES = ("title", "name")
-DESCRIPTIONS = ("description", "desc", "behavior", "behaviour", "uservisiblebehavior")
-LAST_RESORTS = ("feature", "summary", "story", "task", "requirement", "test", "text", "描述")
+_IDS = ("id", "featureid", "storyid", "taskid", "testid")
+_TITLES = ("title", "name")
+_DESCRIPTIONS = ("description", "desc", "behavior", "behaviour", "uservisiblebehavior")
+_LAST_RESORTS = ("feature", "summary", "story", "task", "requirement", "test", "text", "描述")
 STEPS = (
     *("steps", "acceptancecriteria", "teststeps", "verificationsteps", "stepstoverify"),
     *("verification", "acceptance", "criteria", "expectedbehavior"),
 )
 FLAGS = ("passes", "passing", "passed", "pass")
 STATUSES = ("status",)
-OTHER_STATUSES = ("state", "done", "completed", "complete", "implemented")
-DEPENDENCIES = ("dependson", "dependencies", "blockedby", "deps")
+_OTHER_STATUSES = ("state", "done", "completed", "complete", "implemented")
+_DEPENDENCIES = ("dependson", "dependencies", "blockedby", "deps")
+_STEP_TEXTS = (*_DESCRIPTIONS, *_TITLES, "step", "action", "text", "criterion", "command")
 
 _WORDS: dict[Meaning, str] = {
     "passing": "true yes 1 passing passes passed pass done completed complete finished verified "
@@ -96,40 +100,24 @@ class Dialect:
             return next((folded[c] for c in (fold(chosen), *candidates) if c and c in folded), None)
 
         config = self.config
-        description = first((*TITLES, *DESCRIPTIONS, *LAST_RESORTS), config.description_key)
-        detail = first(DESCRIPTIONS)
+        description = first((*_TITLES, *_DESCRIPTIONS, *_LAST_RESORTS), config.description_key)
+        detail = first(_DESCRIPTIONS)
         status = (
             [first((), config.status_key)],
             [first(FLAGS), first(STATUSES)],
-            [first(OTHER_STATUSES)],
+            [first(_OTHER_STATUSES)],
         )
         return Keys(
-            id=first(IDS, config.id_key),
+            id=first(_IDS, config.id_key),
             category=first(["category"]),
             description=description,
             detail=None if detail == description else detail,
             steps=first(STEPS, config.steps_key),
             verify=first(["verify"]),
-            depends_on=first(DEPENDENCIES),
+            depends_on=first(_DEPENDENCIES),
             priority=first(["priority"]),
             status=tuple(filter(None, next(filter(any, status), []))),
         )
-
-
-def priority_of(value: Any) -> int | None:
-    """The rank that `2`, `"P2"` or `"medium"` stands for. Lower comes first."""
-    if type(value) in (int, float):
-        return int(value) if abs(value) < 10**9 else None
-    if type(value) is not str:
-        return None
-    digits = fold(value).removeprefix("p")
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else _PRIORITIES.get(fold(value))
-
-
-# One feature, as a user's list has it.
-
-
-_STEP_TEXTS = (*DESCRIPTIONS, *TITLES, "step", "action", "text", "criterion", "command")
 
 
 class Entry(Struct, frozen=True, eq=False):
@@ -191,12 +179,14 @@ def read_entry(raw: dict[str, Any], dialect: Dialect, label: str | None = None) 
     )
 
 
-def _scalar(value: Any) -> str | None:
-    return str(value).strip() or None if type(value) in (str, int, float) else None
-
-
-def _items(value: Any) -> list[Any]:
-    return value if type(value) is list else [value]
+def priority_of(value: Any) -> int | None:
+    """The rank that `2`, `"P2"` or `"medium"` stands for. Lower comes first."""
+    if type(value) in (int, float):
+        return int(value) if abs(value) < 10**9 else None
+    if type(value) is not str:
+        return None
+    digits = fold(value).removeprefix("p")
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else _PRIORITIES.get(fold(value))
 
 
 def text_in(value: Any) -> str:
@@ -207,6 +197,21 @@ def text_in(value: Any) -> str:
     return "" if value is None else json.encode(value, order="sorted").decode()
 
 
+def ids_in(value: Any) -> list[str]:
+    items = value.split(",") if type(value) is str else _items(value)
+    return list(filter(None, map(_scalar, items)))
+
+
+def _scalar(value: Any) -> str | None:
+    if type(value) not in (str, int, float):
+        return None
+    return str(value).strip() or None
+
+
+def _items(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
+
+
 def _step(step: Any) -> str:
     if type(step) is not dict:
         return text_in(step)
@@ -214,8 +219,3 @@ def _step(step: Any) -> str:
     texts = {fold(key): value for key, value in step.items() if type(value) is str}
     said = [texts[key] for key in (*_STEP_TEXTS, "expected", "expect") if key in texts]
     return " - ".join(said or sorted(texts.values())).strip() or text_in(step or None)
-
-
-def ids_in(value: Any) -> list[str]:
-    items = value.split(",") if type(value) is str else _items(value)
-    return [name for item in items if (name := _scalar(item))]

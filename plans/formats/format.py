@@ -29,6 +29,7 @@ class PlanFile(Struct, frozen=True, kw_only=True):
 class PlanFormat(Protocol):
     name: str
     owned: bool  # Whether another tool owns such plans, so that passdown follows them.
+    suffixes: tuple[str, ...]  # How its files' names end. `find` is shown no other paths.
     holds: tuple[str, ...]  # The fields that it has beside the wording. The journal has the rest.
     editor: str  # What adds and rewords the tasks of a followed plan, if `patch` does not.
 

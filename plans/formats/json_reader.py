@@ -1,4 +1,7 @@
-"""Where in a document the features are: one array, several, or an object keyed by id."""
+"""Reads a feature list in any dialect of JSON.
+
+The features may be in one array, in several, or in an object keyed by id. Each is a `Group`.
+"""
 
 import re
 from collections import Counter
@@ -21,6 +24,7 @@ _ABOUT = (
     "meta|history|changelog|version|revision|approv|stakeholder|persona|risk|author|integration"
 )
 _DEEPEST = 8
+_CONFIG = ".passdown/config.toml"
 
 
 class Group(NamedTuple):
@@ -34,7 +38,67 @@ class Group(NamedTuple):
         return self.container if type(self.container) is list else list(self.container.values())
 
 
-def find_groups(document: Any, dialect: Dialect) -> list[Group]:
+class FeatureFile(PlanFile, frozen=True):
+    text: str
+    encoding: str  # Of the bytes that it came from.
+    document: Any
+    strict: str  # The text without comments and trailing commas, at the same offsets.
+    groups: list[Group]
+    dialect: Dialect
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each problem about the reading, and how to settle it."""
+        return [
+            f"{self.name}: {problem}" for problem in (*_id_warnings(self), *_status_warnings(self))
+        ]
+
+
+def read_list(
+    data: bytes, name: str, config: Config, previous: FeatureFile | None = None
+) -> FeatureFile:
+    """Raises BadInput where there is no list to read.
+
+    Entries that are as they were in `previous` are the very same objects, and cost almost nothing.
+    """
+    text, encoding = decode(data, name)
+    return read_text(text, name, config, previous, encoding)
+
+
+def read_text(
+    text: str, name: str, config: Config, previous: FeatureFile | None = None, encoding: str = UTF8
+) -> FeatureFile:
+    document, strict = jsonc.parse(text, name)
+    dialect = previous.dialect if previous else Dialect(config)
+    groups = _find_groups(document, dialect)
+    if not groups:
+        raise _no_plan(name)
+    if sum(len(group.container) for group in groups) > MAX_FEATURES:
+        raise BadInput(f"{name} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
+    # Entries are left out here: their nesting is checked only when they are new.
+    jsonc.check_nesting(document, name, skip={id(group.container) for group in groups})
+    entries = _entries(groups, dialect, previous.entries if previous else [], name)
+    return FeatureFile(
+        text,
+        encoding,
+        document,
+        strict,
+        groups,
+        dialect,
+        name=name,
+        entries=entries,
+        texts={name: text},
+    )
+
+
+def require_plan(file: FeatureFile) -> FeatureFile:
+    """For a list that is yet to be adopted. A product's description has titles and states too."""
+    if file.entries and _is_description(file.groups, file.dialect):
+        raise _no_plan(file.name)
+    return file
+
+
+def _find_groups(document: Any, dialect: Dialect) -> list[Group]:
     """The groups of features, in the order of the text."""
     found = [(group, _sample(group, dialect)) for group in _candidates(document, (), dialect)]
     for names in (_LISTS, _OTHER_LISTS):
@@ -50,7 +114,7 @@ def find_groups(document: Any, dialect: Dialect) -> list[Group]:
     return with_status or [group for group, _ in found if _is_all(group, document)]
 
 
-def is_description(groups: list[Group], dialect: Dialect) -> bool:
+def _is_description(groups: list[Group], dialect: Dialect) -> bool:
     """Whether all that was found is a document's own header, history, risks or the like."""
 
     def is_work(group: Group) -> bool:
@@ -132,71 +196,6 @@ def _is_heading(group: Group) -> bool:
     return fold(str(group.route[-1])) in _HEADINGS
 
 
-# Reads a feature list in any dialect.
-
-__all__ = ["Entry", "FeatureFile", "read_list", "read_text"]
-
-_CONFIG = ".passdown/config.toml"
-
-
-class FeatureFile(PlanFile, frozen=True):
-    text: str
-    encoding: str  # Of the bytes that it came from.
-    document: Any
-    strict: str  # The text without comments and trailing commas, at the same offsets.
-    groups: list[Group]
-    dialect: Dialect
-
-    @property
-    def warnings(self) -> list[str]:
-        """Each doubt about the reading, and how to settle it."""
-        return [f"{self.name}: {doubt}" for doubt in (*_id_doubts(self), *_status_doubts(self))]
-
-
-def read_list(
-    data: bytes, name: str, config: Config, previous: FeatureFile | None = None
-) -> FeatureFile:
-    """Raises BadInput where there is no list to read.
-
-    Entries that are as they were in `previous` are the very same objects, and cost almost nothing.
-    """
-    text, encoding = decode(data, name)
-    return read_text(text, name, config, previous, encoding)
-
-
-def read_text(
-    text: str, name: str, config: Config, previous: FeatureFile | None = None, encoding: str = UTF8
-) -> FeatureFile:
-    document, strict = jsonc.parse(text, name)
-    dialect = previous.dialect if previous else Dialect(config)
-    groups = find_groups(document, dialect)
-    if not groups:
-        raise _no_plan(name)
-    if sum(len(group.container) for group in groups) > MAX_FEATURES:
-        raise BadInput(f"{name} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
-    # Entries are left out here: their nesting is checked only when they are new.
-    jsonc.check_nesting(document, name, skip={id(group.container) for group in groups})
-    entries = _entries(groups, dialect, previous.entries if previous else [], name)
-    return FeatureFile(
-        text,
-        encoding,
-        document,
-        strict,
-        groups,
-        dialect,
-        name=name,
-        entries=entries,
-        texts={name: text},
-    )
-
-
-def require_plan(file: FeatureFile) -> FeatureFile:
-    """For a list that is yet to be adopted. A product's description has titles and states too."""
-    if file.entries and is_description(file.groups, file.dialect):
-        raise _no_plan(file.name)
-    return file
-
-
 def _no_plan(name: str) -> NoTasks:
     return NoTasks(
         f"{name} is no plan: it has no entries that are tasks. passdown looked for objects with a"
@@ -207,7 +206,9 @@ def _no_plan(name: str) -> NoTasks:
 
 def _entries(groups: list[Group], dialect: Dialect, old: list[Entry], name: str) -> list[Entry]:
     entries: list[Entry] = []
-    at, end, left = 0, len(old), sum(len(group.container) for group in groups)
+    at = 0  # The first old entry that has not been passed.
+    end = len(old)
+    left = sum(len(group.container) for group in groups)
     for group in groups:
         labels = iter(group.container) if type(group.container) is dict else None
         for raw in group.values:
@@ -218,7 +219,8 @@ def _entries(groups: list[Group], dialect: Dialect, old: list[Entry], name: str)
                     entries.append(old[at])
                     at += 1
                     continue
-                if at < (same := end - left - 1) and old[same].raw == raw:
+                same = end - left - 1
+                if at < same and old[same].raw == raw:
                     entries.append(old[same])
                     at = same + 1
                     continue
@@ -226,7 +228,8 @@ def _entries(groups: list[Group], dialect: Dialect, old: list[Entry], name: str)
             jsonc.check_nesting(raw, name, depth=len(group.route) + 1)
             if dialect.is_feature(raw):
                 entries.append(read_entry(raw, dialect, label))
-                at += at < end and entries[-1].id == old[at].id
+                if at < end and entries[-1].id == old[at].id:
+                    at += 1
     return entries
 
 
@@ -234,30 +237,34 @@ def _label(file: FeatureFile, index: int) -> str:
     return one_line(file.entries[index].id or f"entry {index + 1}", 40)
 
 
-def _id_doubts(file: FeatureFile) -> list[str]:
-    doubts = []
+def _id_warnings(file: FeatureFile) -> list[str]:
+    warnings = []
     ids = Counter(entry.id for entry in file.entries if entry.id)
     if twice := [one_line(name, 40) for name, count in ids.items() if count > 1]:
-        doubts.append(f"more than one entry has the id {some(twice)}. All are kept.")
+        warnings.append(f"more than one entry has the id {some(twice)}. All are kept.")
     if others := sum(len(group.container) for group in file.groups) - len(file.entries):
-        doubts.append(f"{counted(others, 'item')} with no id, description or status stay unread.")
-    if mute := [_label(file, i) for i, e in enumerate(file.entries) if not e.keys.description]:
-        doubts.append(f"no description for {some(mute)}. Set description_key in {_CONFIG}.")
-    return doubts
+        warnings.append(f"{counted(others, 'item')} with no id, description or status stay unread.")
+    if undescribed := [
+        _label(file, i) for i, e in enumerate(file.entries) if not e.keys.description
+    ]:
+        warnings.append(
+            f"no description for {some(undescribed)}. Set description_key in {_CONFIG}."
+        )
+    return warnings
 
 
-def _status_doubts(file: FeatureFile) -> list[str]:
-    doubted: dict[tuple[str, str], list[str]] = {}
+def _status_warnings(file: FeatureFile) -> list[str]:
+    by_problem: dict[tuple[str, str], list[str]] = {}
     for index, entry in enumerate(file.entries):
-        if doubt := _status_doubt(entry, file.dialect):
-            doubted.setdefault(doubt, []).append(_label(file, index))
+        if problem := _status_problem(entry, file.dialect):
+            by_problem.setdefault(problem, []).append(_label(file, index))
     return [
         f"{cause}, so these do not pass: {some(labels)}. {remedy}, then run `passdown import`."
-        for (cause, remedy), labels in list(doubted.items())[:10]
+        for (cause, remedy), labels in list(by_problem.items())[:10]
     ]
 
 
-def _status_doubt(entry: Entry, dialect: Dialect) -> tuple[str, str] | None:
+def _status_problem(entry: Entry, dialect: Dialect) -> tuple[str, str] | None:
     meanings = {key: dialect.meaning(entry.raw[key]) for key in entry.keys.status}
     if not meanings:
         return "no status key was found", f"If there is one, set status_key in {_CONFIG}"

@@ -40,7 +40,8 @@ def in_order(positions: list[int]) -> set[int]:
         length = bisect_left(tails, position)
         before[position] = tails[length - 1] if length else None
         tails[length : length + 1] = [position]
-    kept, last = set(), tails[-1] if tails else None
+    kept = set()
+    last = tails[-1] if tails else None
     while last is not None:
         kept.add(last)
         last = before[last]
@@ -64,7 +65,8 @@ class _Arranger:
 
     def text(self, rows: list[Row]) -> str:
         shares = self._shares(rows)
-        parts, at = [], 0
+        parts = []
+        at = 0
         for number, container in sorted(enumerate(self.containers), key=lambda c: c[1].start):
             pieces = self._pieces(number, shares[number])
             parts += [self.file.text[at : container.start], self.patcher.joined(*container, pieces)]
@@ -93,7 +95,8 @@ class _Arranger:
         return pieces
 
     def _piece(self, number: int, row: Row, taken: set[str | int]) -> Piece:
-        container, patcher = self.containers[number], self.patcher
+        container = self.containers[number]
+        patcher = self.patcher
         if row.source and self.places[row.source][0] == number:
             index = self.places[row.source][1]
             return Piece(patcher.patched(container.members[index], row.raw), index)

@@ -1,4 +1,7 @@
-"""How a list would say it: a feature's state, in the keys and words of the user's entries."""
+"""The JSON plan format, and the list view: passdown's own format, or an adopted list's dialect.
+
+`Speller` says a feature's state in the keys and words of the user's entries.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,7 +20,7 @@ from passdown.plans.formats.format import Files, PlanFile, Wanted
 from passdown.plans.formats.json_reader import FeatureFile, read_list, read_text, require_plan
 from passdown.plans.formats.json_rows import Row, arrange
 
-FIELDS = ("category", "description", "steps", "verify", "depends_on", "priority")
+_FIELDS = ("category", "description", "steps", "verify", "depends_on", "priority")
 
 _OPPOSITES = (
     *(("true", "false"), ("yes", "no"), ("1", "0"), ("✅", "❌"), ("已完成", "未完成")),
@@ -40,7 +43,7 @@ class Speller:
             entry = read_entry(kept | feature.extra, self.dialect, entry.id)
         changes = {
             self._key(entry, field): self._value(entry, field, getattr(feature, field))
-            for field in FIELDS
+            for field in _FIELDS
             if getattr(entry, field) != getattr(feature, field)
         }
         if feature.passes != entry.passes or (
@@ -53,12 +56,14 @@ class Speller:
 
     def peculiar(self, entry: Entry) -> dict[str, Any]:
         """The known keys of a new entry that `created` would spell otherwise."""
-        return {
-            key: entry.raw[key]
-            for field in FIELDS
-            if (key := getattr(entry.keys, field)) and field != "verify"
-            if (key, entry.raw[key]) != (self._key(self._model, field), getattr(entry, field))
-        }
+        own = {}
+        for field in _FIELDS:
+            key = getattr(entry.keys, field)
+            if not key or field == "verify":
+                continue
+            if key != self._key(self._model, field) or entry.raw[key] != getattr(entry, field):
+                own[key] = entry.raw[key]
+        return own
 
     def created(self, feature: Feature) -> dict[str, Any]:
         """A new entry that looks like the last one."""
@@ -67,7 +72,7 @@ class Speller:
         if model.keys.id:
             raw[model.keys.id] = self._id(feature.id)
         typed = read_entry(feature.extra, self.dialect)
-        for field in FIELDS:
+        for field in _FIELDS:
             value = getattr(feature, field)
             if getattr(typed.keys, field) and getattr(typed, field) == value:
                 continue  # It was added by hand, under a key or in a form of its own.
@@ -112,7 +117,9 @@ class Speller:
         for key in keys:
             old = entry.raw.get(key, self._model.raw.get(key))
             holds = feature.on_hold and type(old) is str and fold(key) in (*STATUSES, "state")
-            meaning: Meaning = "passing" if feature.passes else "held" if holds else "failing"
+            meaning: Meaning = "held" if holds else "failing"
+            if feature.passes:
+                meaning = "passing"
             if key not in entry.raw or self.dialect.meaning(old) != meaning:
                 changes[key] = self._word(key, old, meaning)
         return changes
@@ -128,31 +135,34 @@ class Speller:
             if self.dialect.meaning(word) == meaning and fold(word) not in _UNDER_WAY:
                 return word
         config = self.dialect.config
-        if meaning != "held" and (
-            chosen := config.passing_words if passing else config.failing_words
-        ):
+        chosen = config.passing_words if passing else config.failing_words
+        if chosen and meaning != "held":
             return chosen[0]
-        old = old or ""
-        pairs = (pair for pair in _OPPOSITES if fold(str(old)) in pair and meaning != "held")
-        word = next((pair[not passing] for pair in pairs), _USUAL[meaning])
-        return word.upper() if str(old).isupper() else word.title() if str(old).istitle() else word
+        before = str(old or "")
+        word = _USUAL[meaning]
+        for yes, no in _OPPOSITES:
+            if meaning != "held" and fold(before) in (yes, no):
+                word = yes if passing else no
+                break
+        if before.isupper():
+            return word.upper()
+        return word.title() if before.istitle() else word
 
     @cached_property
     def _words(self) -> dict[str, Counter[str]]:
         words: dict[str, Counter[str]] = {}
         for entry in self.file.entries:
             for key in entry.keys.status:
-                if type(word := entry.raw[key]) is str and word:
+                word = entry.raw[key]
+                if type(word) is str and word:
                     words.setdefault(key, Counter())[word] += 1
         return words
-
-
-# The list view: the plan in passdown's own format, or in the dialect of an adopted list.
 
 
 class JsonList:
     name = "json"
     owned = False
+    suffixes: tuple[str, ...] = (".json", ".jsonc")
     holds: tuple[str, ...] = ("category", "depends_on", "priority", "on_hold")
     editor = "an editor"
     find = staticmethod(rank_lists)

@@ -1,4 +1,7 @@
-"""Ticks, rewords, adds, moves and removes the items of a Markdown checklist."""
+"""Markdown checklists: plain ones, and those of Kiro, OpenSpec and spec-kit.
+
+Unlike other tools' plans, a checklist is also reworded, added to and put in order.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -24,12 +27,90 @@ from passdown.plans.formats.tasks import (
 
 Splice = tuple[int, int, str]
 
+_NUMBER = r"\d{1,9}[a-z]?(?:\.\d{1,9}[a-zA-Z]?)*+"
+_ID = rf"(?P<id>(?P<style>(?:[A-Z]{{1,8}}[-_]?)?){_NUMBER})"
+_LABEL = re.compile(
+    rf"(?P<bold>\*\*)?(?:(?i:sub-?)?[Tt]ask )?[\[#]?{_ID}\]?"
+    r"(?P<close>[.:)]?\*\*)?[.:)]?\s+(?:[-–—] )?"
+)
+_DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
+_SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{_NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{_NUMBER}))?")
+_NAMES = ("implementation[-_]plan", "@?fix_plan", "task_plan", "tasks", "plan", "todo")
+
 
 class ChecklistFile(OwnedFile, frozen=True, kw_only=True):
     items: dict[Entry, Checkbox]
 
 
-class ChecklistEditor:
+class Checklist(OwnedFormat):
+    name = "markdown"
+    usual = rf"(?:docs/|\.ralph/)?(?i:(?:{'|'.join(_NAMES)})\.md)"
+    suffixes = (".md", ".markdown", ".mdx", ".txt")
+    holds = ()
+    tick = "x"
+
+    def find(self, paths: Iterable[str]) -> list[str]:
+        # In the folder of a spec, `plan.md` is a design, and `tasks.md` has a format of its own.
+        return [p for p in super().find(paths) if not re.search(r"(specs|changes)/[^/]+/", p)]
+
+    def rank(self, path: str) -> int:
+        name = basename(path).lower()
+        return next(rank for rank, usual in enumerate(_NAMES) if re.match(usual, name))
+
+    def read(self, files: Files, path: str, config: Config) -> ChecklistFile:
+        text = text_of(files, path)
+        looked_for = "checkboxes such as `- [ ] Task`"
+        if text.count("[") > MAX_FEATURES:  # Counting is quick, and reading is not.
+            require_tasks(len(re.findall(rf"[-*+.)] {BOX}", text)), path, looked_for)
+        items = checkboxes(text, path)
+        require_tasks(len(items), path, looked_for)
+        labels = _labels(items)
+        places = {label["id"]: place for place, label in enumerate(labels.values())}
+        entries = {_entry(item, text, path, labels.get(item), places): item for item in items}
+        ticks = Counter(text[slice(*item.mark)] for entry, item in entries.items() if entry.passes)
+        return ChecklistFile(
+            name=path,
+            entries=[*entries],
+            texts={path: text},
+            spots={entry: Spot(*item.mark) for entry, item in entries.items()},
+            words=(" ", max(ticks, key=ticks.__getitem__, default=self.tick)),
+            items=entries,
+        )
+
+    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
+        assert isinstance(file, ChecklistFile)
+        return {file.name: _ChecklistEditor(file).holding(wanted)}
+
+
+class _Specs(Checklist):
+    """A tool that keeps a folder for each plan."""
+
+    find = OwnedFormat.find
+    rank = OwnedFormat.rank
+
+    def claims(self, path: str, files: Files) -> bool:
+        return re.search(rf"(?:^|/){self.usual}$", path) is not None
+
+
+class Kiro(_Specs):
+    name = "kiro"
+    usual = r"\.kiro/specs/(?!archive/)[^/]+/tasks\.md"
+
+
+class OpenSpec(_Specs):
+    name = "openspec"
+    usual = r"openspec/changes/(?!archive/)[^/]+/tasks\.md"
+
+
+class SpecKit(_Specs):
+    name = "speckit"
+    usual = r"(?<!\.kiro/)specs/(?!archive/)[^/]+/tasks\.md"
+    tick = "X"
+
+
+class _ChecklistEditor:
+    """Ticks, rewords, adds, moves and removes the items of a checklist."""
+
     def __init__(self, file: ChecklistFile) -> None:
         self.file = file
         self.text = file.texts[file.name]
@@ -39,7 +120,8 @@ class ChecklistEditor:
 
     def holding(self, wanted: Wanted) -> str:
         """The text with these features in this order."""
-        items, entries = self.file.items, self.file.entries
+        items = self.file.items
+        entries = self.file.entries
         places = {entry: place for place, entry in enumerate(entries)}
         kept = {entry for _, entry in wanted if entry}
         unmoved = in_order([places[entry] for _, entry in wanted if entry])
@@ -57,25 +139,27 @@ class ChecklistEditor:
                 continue
             following = entries[before + 1] if before + 1 < len(entries) else None
             if following and (following not in kept or before < 0):  # It takes that one's place.
-                at, model = items[following].start, items[following]
+                model = items[following]
+                at = model.start
             else:
-                at, model = self._end(items[entries[before]]), items[following or entries[before]]
+                model = items[following or entries[before]]
+                at = self._end(items[entries[before]])
                 while not following and model.parent:
                     model = model.parent
-            edits.append(
-                (at, at, self._moved(feature, entry) if entry else self._new(feature, model))
-            )
+            text = self._moved(feature, entry) if entry else self._new(feature, model)
+            edits.append((at, at, text))
         return spliced(self.text + self.padding, edits).removesuffix(self.padding)
 
     def _end(self, item: Checkbox) -> int:
-        return item.end + len(self.padding) * (item.end == len(self.text))
+        return item.end + len(self.padding) if item.end == len(self.text) else item.end
 
     def _removal(self, item: Checkbox) -> list[Splice]:
         later = [(start, end, "") for start, end in item.detail_lines if start >= item.end]
         return [(item.start, self._end(item), ""), *later]
 
     def _changes(self, feature: Feature, entry: Entry) -> list[Splice]:
-        item, edits = self.file.items[entry], []
+        item = self.file.items[entry]
+        edits = []
         if feature.passes != entry.passes:
             edits.append((*item.mark, self.file.words[feature.passes]))
         if feature.description.split() != entry.description.split():
@@ -106,102 +190,21 @@ class ChecklistEditor:
 
 
 def _label(name: str | None) -> str:
-    return "" if not name else f"{name}. " if name.isdecimal() else f"{name} "
-
-
-# Markdown checklists: plain ones, and those of Kiro, OpenSpec and spec-kit.
-
-_NUMBER = r"\d{1,9}[a-z]?(?:\.\d{1,9}[a-zA-Z]?)*+"
-_ID = rf"(?P<id>(?P<style>(?:[A-Z]{{1,8}}[-_]?)?){_NUMBER})"
-_LABEL = re.compile(
-    rf"(?P<bold>\*\*)?(?:(?i:sub-?)?[Tt]ask )?[\[#]?{_ID}\]?"
-    r"(?P<close>[.:)]?\*\*)?[.:)]?\s+(?:[-–—] )?"
-)
-_DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
-_SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{_NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{_NUMBER}))?")
-_NAMES = ("implementation[-_]plan", "@?fix_plan", "task_plan", "tasks", "plan", "todo")
-
-
-class Checklist(OwnedFormat):
-    name = "markdown"
-    usual = rf"(?:docs/|\.ralph/)?(?i:(?:{'|'.join(_NAMES)})\.md)"
-    suffixes = (".md", ".markdown", ".mdx", ".txt")
-    holds = ()
-    tick = "x"
-
-    def find(self, paths: Iterable[str]) -> list[str]:
-        # In the folder of a spec, `plan.md` is a design, and `tasks.md` has a format of its own.
-        return [p for p in super().find(paths) if not re.search(r"(specs|changes)/[^/]+/", p)]
-
-    def rank(self, path: str) -> int:
-        name = basename(path).lower()
-        return next(rank for rank, usual in enumerate(_NAMES) if re.match(usual, name))
-
-    def read(self, files: Files, path: str, config: Config) -> ChecklistFile:
-        text, looked_for = text_of(files, path), "checkboxes such as `- [ ] Task`"
-        if text.count("[") > MAX_FEATURES:  # Counting is quick, and reading is not.
-            require_tasks(len(re.findall(rf"[-*+.)] {BOX}", text)), path, looked_for)
-        items = checkboxes(text, path)
-        require_tasks(len(items), path, looked_for)
-        labels = _labels(items)
-        places = {label["id"]: place for place, label in enumerate(labels.values())}
-        entries = {_entry(item, text, path, labels.get(item), places): item for item in items}
-        ticks = Counter(text[slice(*item.mark)] for entry, item in entries.items() if entry.passes)
-        return ChecklistFile(
-            name=path,
-            entries=[*entries],
-            texts={path: text},
-            spots={entry: Spot(*item.mark) for entry, item in entries.items()},
-            words=(" ", max(ticks, key=ticks.__getitem__, default=self.tick)),
-            items=entries,
-        )
-
-    def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
-        assert isinstance(file, ChecklistFile)
-        return {file.name: ChecklistEditor(file).holding(wanted)}
-
-
-class _Specs(Checklist):
-    """A tool that keeps a folder for each plan."""
-
-    find = OwnedFormat.find
-    rank = OwnedFormat.rank
-
-    def claims(self, path: str, files: Files) -> bool:
-        return re.search(rf"(?:^|/){self.usual}$", path) is not None
-
-
-class Kiro(_Specs):
-    name = "kiro"
-    usual = r"\.kiro/specs/(?!archive/)[^/]+/tasks\.md"
-
-
-class OpenSpec(_Specs):
-    name = "openspec"
-    usual = r"openspec/changes/(?!archive/)[^/]+/tasks\.md"
-
-
-class SpecKit(_Specs):
-    name = "speckit"
-    usual = r"(?<!\.kiro/)specs/(?!archive/)[^/]+/tasks\.md"
-    tick = "X"
+    if not name:
+        return ""
+    return f"{name}. " if name.isdecimal() else f"{name} "
 
 
 def _labels(items: list[Checkbox]) -> dict[Checkbox, re.Match[str]]:
     """The ids. `S3 upload` and `1.5 GB limit` have none, nor do the many tasks tagged `P1`."""
-    found = {
-        item: label
-        for item in items
-        if (label := _LABEL.match(item.text)) and not label[0].strip().isdecimal()
-    }
+    found = {}
     styles = defaultdict(list)
-    for label in found.values():
-        styles[label["style"]].append(label["id"])
-    series = {
-        style
-        for style, ids in styles.items()
-        if len(ids) == len(items) or 1 < len(set(ids)) > len(ids) / 2 * bool(style)
-    }
+    for item in items:
+        label = _LABEL.match(item.text)
+        if label and not label[0].strip().isdecimal():
+            found[item] = label
+            styles[label["style"]].append(label["id"])
+    series = {style for style, ids in styles.items() if _is_series(style, ids, len(items))}
     return {
         item: label
         for item, label in found.items()
@@ -209,12 +212,24 @@ def _labels(items: list[Checkbox]) -> dict[Checkbox, re.Match[str]]:
     }
 
 
+def _is_series(style: str, ids: list[str], item_count: int) -> bool:
+    """Ids with letters must mostly differ, or they are tags. Bare numbers restart in each list."""
+    if len(ids) == item_count:
+        return True
+    distinct = len(set(ids))
+    return distinct > 1 and (not style or distinct > len(ids) / 2)
+
+
 def _entry(
     item: Checkbox, text: str, path: str, label: re.Match[str] | None, places: dict[str, int]
 ) -> Entry:
-    title, parents, parent = item.text, [], item.parent
+    title = item.text
     if label:
-        title = "**" * bool(label["bold"] and not label["close"]) + title[label.end() :]
+        title = title[label.end() :]
+        if label["bold"] and not label["close"]:  # The bold text goes on past the id.
+            title = f"**{title}"
+    parents = []
+    parent = item.parent
     while parent:
         parents.append(parent.text)
         parent = parent.parent

@@ -21,7 +21,7 @@ OWNED: dict[str, OwnedFormat] = {
 }
 FORMATS: dict[str, PlanFormat] = {**OWNED, JsonList.name: JsonList()}
 
-_SUFFIXES = (".json", ".jsonc", ".jsonl", ".md", ".yaml", ".yml")
+_SUFFIXES = tuple({suffix for kind in FORMATS.values() for suffix in kind.suffixes})
 
 
 class Place(NamedTuple):
@@ -39,9 +39,8 @@ class Place(NamedTuple):
     @property
     def name(self) -> str:
         file = PurePosixPath(self.path)
-        return (file.parent.name if self.folder or file.stem == "issues" else file.stem).lstrip(
-            ".@"
-        )
+        name = file.parent.name if self.folder or file.stem == "issues" else file.stem
+        return name.lstrip(".@")
 
 
 def find_plans(paths: Iterable[str]) -> list[Place]:
@@ -82,6 +81,6 @@ def archived_as(path: str, paths: Iterable[str]) -> str | None:
     """Where a plan has been put away: `changes/archive/2026-03-02-login/tasks.md` and the like."""
     file = PurePosixPath(path)
     own = f"{file.parent.name}/{file.name}" if file.name == "tasks.md" else file.stem
-    shelf = r"(?i:(?:^|/)[._]?(?:archived?s?|completed|done)/)(?:[^/]*/)?(?:[^/]*[-_])?"
-    pattern = re.compile(shelf + re.escape(own) + r"(?:[-_.][^/]*)?$")
+    archive = r"(?i:(?:^|/)[._]?(?:archived?s?|completed|done)/)(?:[^/]*/)?(?:[^/]*[-_])?"
+    pattern = re.compile(archive + re.escape(own) + r"(?:[-_.][^/]*)?$")
     return max((other for other in paths if other != path and pattern.search(other)), default=None)

@@ -39,6 +39,7 @@ class _Task(NamedTuple):
 class TaskMaster(OwnedFormat):
     name = "taskmaster"
     usual = r"(?:\.taskmaster/)?tasks/tasks\.json|\.taskmaster/tasks\.json"
+    suffixes = (".json",)
     editor = "`task-master`"
 
     def rank(self, path: str) -> int:
@@ -113,7 +114,8 @@ def _tasks(strict: str, start: int, parent: _Task | None) -> Iterator[_Task]:
         name = text_in(raw.get("id")) or str(place)
         if parent and not name.startswith(f"{parent.id}."):
             name = f"{parent.id}.{name}"
-        yield (found := _Task(name, raw, member.value_start, parent))
+        found = _Task(name, raw, member.value_start, parent)
+        yield found
         if not parent and type(raw.get("subtasks")) is list:  # Task Master knows two levels.
             yield from _tasks(strict, _fields(strict, found.start)["subtasks"].value_start, found)
 

@@ -41,12 +41,11 @@ class OwnedFormat:
 
     def find(self, paths: Iterable[str]) -> list[str]:
         pattern = re.compile(rf"(?:^|/)({self.usual})$")
-        found = {
-            path[: match.end("plan")] if "plan" in pattern.groupindex else path
-            for path in paths
-            if (match := pattern.search(path))
-            if not is_foreign(path) and not is_set_aside(path[: match.start()])
-        }
+        found = set()
+        for path in paths:
+            match = pattern.search(path)
+            if match and not is_foreign(path) and not is_set_aside(path[: match.start()]):
+                found.add(path[: match.end("plan")] if "plan" in pattern.groupindex else path)
         return sorted(found, key=lambda path: (self.depth(path), self.rank(path), path))
 
     def depth(self, path: str) -> int:
@@ -89,8 +88,11 @@ def task(
     """`detail` is the text under a title. It is context to the reader, and wording to the audit."""
     detail = more.pop("detail", "")
     title, detail, *steps = [" ".join(text.split()) for text in (title, detail, *steps)]
-    title, steps = title or name or "(no description)", [step for step in steps if step]
-    context = [*filter(None, more.pop("context", ())), *[detail] * (detail not in ("", title))]
+    title = title or name or "(no description)"
+    steps = [step for step in steps if step]
+    context = [line for line in more.pop("context", ()) if line]
+    if detail and detail != title:
+        context.append(detail)
     more = {"category": None, "depends_on": [], "priority": None, "on_hold": False, **more}
     return Entry(
         id=name,
@@ -113,7 +115,8 @@ def text_of(files: Files, path: str) -> str:
     if "\0" in text:
         where = position(text, text.index("\0"))
         raise BadInput(f"{path}, {where}: this is binary data, not text.", "Mend it there.")
-    if "\n>>>>>>> " in text and (conflict := re.search(r"(?m)^<{7} ", text)):
+    conflict = "\n>>>>>>> " in text and re.search(r"(?m)^<{7} ", text)
+    if conflict:
         where = position(text, conflict.start())
         raise BadInput(f"{path}, {where}: a merge conflict is not resolved.", "Mend it there.")
     return text
@@ -133,7 +136,8 @@ def line_finder(text: str) -> Callable[[int], int]:
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
     """The text with each span replaced. Edits at one offset keep their order."""
-    parts, at = [], 0
+    parts = []
+    at = 0
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         parts += [text[at:start], new]
         at = end

@@ -49,7 +49,8 @@ class YamlField(NamedTuple):
         word = _WORD.match(self.text, self.start)
         if word and word["quoted"] is not None:
             return Spot(*word.span("quoted"))
-        if word and (bare := word["bare"].rstrip()):
+        bare = word["bare"].rstrip() if word else ""
+        if word and bare:
             return Spot(word.start("bare"), word.start("bare") + len(bare))
         return Spot(self.start, self.start, " {}")
 
@@ -89,9 +90,11 @@ def check_limits(text: str, name: str) -> None:
                 size, height = anchors.get(event.anchor, (1, 0))
             elif isinstance(event, yaml.CollectionEndEvent):
                 anchor, size, height = open_nodes.pop()
-                anchors[anchor] = size, (height := height + 1)
+                height += 1
+                anchors[anchor] = size, height
             holder = open_nodes[-1]
-            holder[1:] = holder[1] + size, max(holder[2], height)
+            holder[1] += size
+            holder[2] = max(holder[2], height)
             if len(open_nodes) - 1 + height > MAX_NESTING:
                 raise too_deep(name)
             if holder[1] > _MOST_VALUES:

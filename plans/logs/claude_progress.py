@@ -17,7 +17,8 @@ def write_claude_progress(events: Iterable[Event]) -> str:
     for event in events:
         if isinstance(event.data, LogAdopted):
             parts += _adopted(event.data.text.lstrip("\ufeff"), minute(event.at))
-        elif isinstance(ended := event.data, SessionEnded):
+        elif isinstance(event.data, SessionEnded):
+            ended = event.data
             done = [*ended.state, *ended.evidence, *(f"Decided: {d}" for d in ended.decided)]
             number = session_number(event.session or "")
             parts.append(_entry(number, minute(event.at), done, ended.broken, ended.next))

@@ -1,4 +1,4 @@
-"""Dates, however they are spelled."""
+"""Finds the heading that opens each entry of a log, and its date, however that is spelled."""
 
 import re
 from collections.abc import Iterator
@@ -41,47 +41,6 @@ _SPELLINGS = [
 ]
 _TIME = re.compile(r"(?i)(?<![\d:+])([01]?\d|2[0-3]):([0-5]\d)(?::\d\d)?(?: ?([ap])m\b)?")
 
-
-class Date(NamedTuple):
-    day: str  # As 2026-03-09.
-    time: str  # As 16:20, or empty.
-    start: int  # Where the line has it.
-
-
-def find_date(line: str, day_first: bool = False) -> Date | None:
-    """`day_first` says how to read 03/04/2026."""
-    if "20" not in line and "19" not in line:
-        return None
-    for spelling in _SPELLINGS:
-        if (match := spelling.search(line)) and (day := _day(match.groupdict(), day_first)):
-            return Date(day, _time(line[match.start() : match.end() + 24]), match.start())
-    return None
-
-
-def puts_day_first(text: str) -> bool:
-    """Whether any date with slashes can only be read day first."""
-    return re.search(r"\b(1[3-9]|2\d|3[01])[/-](0?\d|1[0-2])[/-]20\d\d\b", text) is not None
-
-
-def _day(parts: dict[str, str], day_first: bool) -> str | None:
-    month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else int(parts["month"])
-    day = int(parts["day"])
-    if "either" in parts and day <= 12 and (day_first or month > 12):
-        month, day = day, month
-    return f"{parts['year']}-{month:02}-{day:02}" if 1 <= month <= 12 and 1 <= day <= 31 else None
-
-
-def _time(text: str) -> str:
-    if not (match := _TIME.search(text)):
-        return ""
-    hour = int(match[1])
-    if match[3]:
-        hour = hour % 12 + (12 if match[3].lower() == "p" else 0)
-    return f"{hour:02}:{match[2]}"
-
-
-# Tells whether one line opens an entry of a log, and what it says of it.
-
 _SESSION = (
     "session|iteration|sesión|sessão|sessione|sitzung|сессия|сеанс|итерация"
     "|会话|會話|迭代|セッション|세션"
@@ -113,6 +72,14 @@ _STORY = (
     r"(?:(?!UTF|SHA|ISO|RFC)[A-Z]{1,8}-\d|[A-Z]\d{2,4}\b|(?i:feature|story|task|功能|任务) ?#?\d)"
 )
 
+_LONG_ROW = 120  # Among headings, a shorter row with a date is data, not a session's story.
+
+
+class Date(NamedTuple):
+    day: str  # As 2026-03-09.
+    time: str  # As 16:20, or empty.
+    start: int  # Where the line has it.
+
 
 class Heading(NamedTuple):
     line: int
@@ -123,9 +90,73 @@ class Heading(NamedTuple):
     part: str = ""  # Which part of its session it heads, such as "start" or "summary".
 
 
-def read_heading(index: int, line: Line, day_first: bool, ruled: bool) -> Heading | None:
+def find_headings(lines: list[Line], day_first: bool) -> list[Heading]:
+    starts = [(i, line) for i, line in enumerate(lines) if _may_be_heading(line)]
+    found = []
+    for index, line in starts:
+        if heading := _read_heading(index, line, day_first, _is_ruled(lines, index)):
+            found.append(heading)
+    if not any(heading.session for heading in found):
+        found = sorted([*found, *_stories(starts, found)], key=lambda heading: heading.line)
+    headings = _outermost(found, lines)
+    if not headings:
+        for index, line in starts:
+            if date := labelled_date(line, day_first):
+                headings.append(Heading(index, PLAIN, None, date, False))
+    rows = []
+    for index, line in enumerate(lines):
+        is_long_row = line.text.startswith("|") and len(line.text) >= _LONG_ROW
+        if headings and not is_long_row:
+            continue
+        if date := _row_date(line, day_first):
+            rows.append(Heading(index, PLAIN, None, date, False))
+    return sorted([*headings, *rows], key=lambda heading: heading.line)
+
+
+def labelled_date(line: Line, day_first: bool) -> Date | None:
+    """The date of a line such as `Date: 2026-03-09`."""
+    return find_date(line.title, day_first) if _DATE_LABEL.match(line.title) else None
+
+
+def find_date(line: str, day_first: bool = False) -> Date | None:
+    """`day_first` says how to read 03/04/2026."""
+    if "20" not in line and "19" not in line:
+        return None
+    for spelling in _SPELLINGS:
+        match = spelling.search(line)
+        day = _day(match.groupdict(), day_first) if match else None
+        if match and day:
+            return Date(day, _time(line[match.start() : match.end() + 24]), match.start())
+    return None
+
+
+def puts_day_first(text: str) -> bool:
+    """Whether any date with slashes can only be read day first."""
+    return re.search(r"\b(1[3-9]|2\d|3[01])[/-](0?\d|1[0-2])[/-]20\d\d\b", text) is not None
+
+
+def _day(parts: dict[str, str], day_first: bool) -> str | None:
+    month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else int(parts["month"])
+    day = int(parts["day"])
+    if "either" in parts and day <= 12 and (day_first or month > 12):
+        month, day = day, month
+    return f"{parts['year']}-{month:02}-{day:02}" if 1 <= month <= 12 and 1 <= day <= 31 else None
+
+
+def _time(text: str) -> str:
+    match = _TIME.search(text)
+    if not match:
+        return ""
+    hour = int(match[1])
+    if match[3]:
+        hour = hour % 12 + (12 if match[3].lower() == "p" else 0)
+    return f"{hour:02}:{match[2]}"
+
+
+def _read_heading(index: int, line: Line, day_first: bool, ruled: bool) -> Heading | None:
     """`ruled` says that the line stands between two rows of dashes or the like."""
-    title, marked = line.title, line.level < BOLD
+    title = line.title
+    marked = line.level < BOLD
     date = find_date(title, day_first)
     dated = date is not None and (marked or date.start == 0 or ruled)
     if numbered := _NUMBERED.search(title):
@@ -137,7 +168,11 @@ def read_heading(index: int, line: Line, day_first: bool, ruled: bool) -> Headin
             marker = re.match(_MARKER, numbered["rest"] or "")
             number = int(numbered["number"] or numbered["ordinal"])
             # "Lessons - session 7" may open that session, or be a part of it.
-            part = marker[1] if marker else title[: numbered.start()] * (not date)
+            part = ""
+            if marker:
+                part = marker[1]
+            elif not date:
+                part = title[: numbered.start()]
             return Heading(index, line.level, number, date, True, part.lower())
     stands_out = marked or ruled or date or title.startswith("SESSION")
     session = bool(
@@ -148,48 +183,17 @@ def read_heading(index: int, line: Line, day_first: bool, ruled: bool) -> Headin
     return None
 
 
-def names_a_story(line: Line) -> bool:
+def _names_a_story(line: Line) -> bool:
     """Whether it is a heading such as `## US-004 - Search`, with no date or an unfilled one."""
     return line.level < BOLD and re.match(_STORY, line.title) is not None
 
 
-def row_date(line: Line, day_first: bool) -> Date | None:
+def _row_date(line: Line, day_first: bool) -> Date | None:
     """The date that a table's row or a list's item starts with."""
     if line.code or line.indent or not (line.bullet or line.text.startswith("|")):
         return None
     date = find_date(line.title[:48], day_first)
     return date if date and date.start == 0 and not re.match(_NO_ENTRY, line.title) else None
-
-
-def labelled_date(line: Line, day_first: bool) -> Date | None:
-    """The date of a line such as `Date: 2026-03-09`."""
-    return find_date(line.title, day_first) if _DATE_LABEL.match(line.title) else None
-
-
-# Finds where each entry of a log begins.
-
-_TELLING_ROW = 120  # Among headings, a shorter row with a date is data, not a session's story.
-
-
-def find_headings(lines: list[Line], day_first: bool) -> list[Heading]:
-    starts = [(i, line) for i, line in enumerate(lines) if _may_be_heading(line)]
-    found = [
-        h for i, line in starts if (h := read_heading(i, line, day_first, _is_ruled(lines, i)))
-    ]
-    if not any(heading.session for heading in found):
-        found = sorted([*found, *_stories(starts, found)], key=lambda heading: heading.line)
-    headings = _outermost(found, lines) or [
-        Heading(index, PLAIN, None, date, False)
-        for index, line in starts
-        if (date := labelled_date(line, day_first))
-    ]
-    rows = [
-        Heading(index, PLAIN, None, date, False)
-        for index, line in enumerate(lines)
-        if not headings or (line.text.startswith("|") and len(line.text) >= _TELLING_ROW)
-        if (date := row_date(line, day_first))
-    ]
-    return sorted([*headings, *rows], key=lambda heading: heading.line)
 
 
 def _may_be_heading(line: Line) -> bool:
@@ -202,9 +206,10 @@ def _is_ruled(lines: list[Line], index: int) -> bool:
 
 def _stories(starts: list[tuple[int, Line]], dated: list[Heading]) -> Iterator[Heading]:
     """Headings that name only a story. Beside dated ones, they count on the same level alone."""
-    taken, levels = {heading.line for heading in dated}, {heading.level for heading in dated}
+    taken = {heading.line for heading in dated}
+    levels = {heading.level for heading in dated}
     for index, line in starts:
-        if index not in taken and (not dated or line.level in levels) and names_a_story(line):
+        if index not in taken and (not dated or line.level in levels) and _names_a_story(line):
             yield Heading(index, line.level, None, None, False)
 
 

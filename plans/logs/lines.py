@@ -1,16 +1,24 @@
-"""The part that each line of a log plays, whatever its language."""
+"""The part that each line of a log plays, and the labelled fields that lines make up.
+
+A label is `### Next Steps`, `**Next:**`, `- NEXT:` or the like, in any language.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-FRAMED = 2  # `=== Title ===` and `[Title]` count as headings of this level.
+Labels = Mapping[str, re.Pattern[str]]
+
+_FRAMED = 2  # `=== Title ===` and `[Title]` count as headings of this level.
 BOLD = 7
 PLAIN = 8
 
 _RULE = re.compile(r"[-=_*#─━═~ ]{3,}")
 _BULLET = re.compile(r"(?:[-*+•✅✓✔☐]|\d{1,3}[.)])\s+(?:\[[ xX]\] )?")
 _FRAME = re.compile(r"[-=─━═]{2,}[^-=─━═]|\[[^\]]+\]$|【")
+_INLINE = re.compile(r"(?:\*\*)?([^:：`]{1,48}?)(?:\*\*)?(?:：|:(?=\s|\*\*|$))(?:\*\*)?\s*(.*)")
+_BOLD_ALONE = re.compile(r"\*\*([^*]{1,60})\*\*()")
+_NOTHING = re.compile(r"(?i)\W*+(none|n/a|nothing|no blockers|无|暂无|없음|なし|нет|keine)?\W*")
 
 
 class Line(NamedTuple):
@@ -28,6 +36,12 @@ class Line(NamedTuple):
         return re.sub(r"^\W+", "", self.text[:300].replace("**", "")).rstrip("#=-─━═]】 ")
 
 
+class _Section(NamedTuple):
+    field: str
+    opener: Line
+    lines: list[Line]
+
+
 def read_lines(text: str) -> list[Line]:
     lines = list(_lines(text))
     fences = [i for i, line in enumerate(lines) if line.text.startswith("```") and line.indent < 2]
@@ -36,6 +50,47 @@ def read_lines(text: str) -> list[Line]:
         for i in range(opening, closing + 1):
             lines[i] = lines[i]._replace(level=PLAIN, rule=False, code=True)
     return lines
+
+
+def labels(**patterns: str) -> Labels:
+    """Each field, and the pattern that its label starts with. The first that fits wins."""
+    return {field: re.compile(f"(?i){pattern}") for field, pattern in patterns.items()}
+
+
+def read_fields(lines: list[Line], known: Labels, *, by_line: bool = False) -> dict[str, list[str]]:
+    """The items of each field: its bullets and paragraphs, or with `by_line` its lines."""
+    sections: list[_Section] = []
+    current: _Section | None = None
+    for line in lines:
+        label, rest = _label(line)
+        if current and not _closes(current, line, label, known):
+            current.lines.append(line)
+        elif field := _field(label, known):
+            first = [Line(line.start, line.indent, rest)] if rest else []
+            current = _Section(field, line, first)
+            sections.append(current)
+        else:
+            current = None
+    fields: dict[str, list[str]] = {}
+    for section in sections:
+        fields.setdefault(section.field, []).extend(items(section.lines, by_line))
+    return fields
+
+
+def items(lines: list[Line], by_line: bool = False) -> list[str]:
+    """The bullets and paragraphs, less those that only say "none"."""
+    found: list[list[str]] = []
+    opener: Line | None = None
+    for line in lines:
+        if not line.text or line.text.startswith("```"):
+            opener = None
+        elif opener and not by_line and (not line.bullet or _is_under(line, opener)):
+            found[-1].append(_written(line))
+        else:
+            found.append([_written(line) if by_line else line.text.lstrip("# ")])
+            opener = line
+    texts = ["\n".join(item) for item in found]
+    return [text for text in texts if not _NOTHING.fullmatch(text)]
 
 
 def _lines(text: str) -> Iterator[Line]:
@@ -59,63 +114,8 @@ def _level(text: str) -> int:
     if text.startswith("#"):
         return min(len(text) - len(text.lstrip("#")), 6)
     if _FRAME.match(text):
-        return FRAMED
+        return _FRAMED
     return BOLD if text.startswith("**") else PLAIN
-
-
-# Picks labelled fields out of prose: `### Next Steps`, `**Next:**`, `- NEXT:` and their kin.
-
-
-Labels = Mapping[str, re.Pattern[str]]
-
-_INLINE = re.compile(r"(?:\*\*)?([^:：`]{1,48}?)(?:\*\*)?(?:：|:(?=\s|\*\*|$))(?:\*\*)?\s*(.*)")
-_BOLD_ALONE = re.compile(r"\*\*([^*]{1,60})\*\*()")
-_NOTHING = re.compile(r"(?i)\W*+(none|n/a|nothing|no blockers|无|暂无|없음|なし|нет|keine)?\W*")
-
-
-def labels(**patterns: str) -> Labels:
-    """Each field, and the pattern that its label starts with. The first that fits wins."""
-    return {field: re.compile(f"(?i){pattern}") for field, pattern in patterns.items()}
-
-
-class _Section(NamedTuple):
-    field: str
-    opener: Line
-    lines: list[Line]
-
-
-def read_fields(lines: list[Line], known: Labels, *, by_line: bool = False) -> dict[str, list[str]]:
-    """The items of each field: its bullets and paragraphs, or with `by_line` its lines."""
-    sections: list[_Section] = []
-    current: _Section | None = None
-    for line in lines:
-        label, rest = _label(line)
-        if current and not _closes(current, line, label, known):
-            current.lines.append(line)
-        elif field := _field(label, known):
-            first = [Line(line.start, line.indent, rest)] if rest else []
-            sections.append(current := _Section(field, line, first))
-        else:
-            current = None
-    fields: dict[str, list[str]] = {}
-    for section in sections:
-        fields.setdefault(section.field, []).extend(items(section.lines, by_line))
-    return fields
-
-
-def items(lines: list[Line], by_line: bool = False) -> list[str]:
-    """The bullets and paragraphs, less those that only say "none"."""
-    found: list[list[str]] = []
-    opener: Line | None = None
-    for line in lines:
-        if not line.text or line.text.startswith("```"):
-            opener = None
-        elif opener and not by_line and (not line.bullet or _is_under(line, opener)):
-            found[-1].append(_written(line))
-        else:
-            found.append([_written(line) if by_line else line.text.lstrip("# ")])
-            opener = line
-    return [text for item in found if not _NOTHING.fullmatch(text := "\n".join(item))]
 
 
 def _is_under(line: Line, opener: Line) -> bool:
@@ -133,7 +133,8 @@ def _label(line: Line) -> tuple[str, str]:
     text = line.title if line.level < BOLD else line.text
     if match := _INLINE.fullmatch(text) or _BOLD_ALONE.fullmatch(text):
         return match[1], match[2]
-    return (text if line.level < BOLD or (text.isupper() and not line.bullet) else ""), ""
+    is_label = line.level < BOLD or (text.isupper() and not line.bullet)
+    return (text if is_label else ""), ""
 
 
 def _field(label: str, known: Labels) -> str | None:
