@@ -1,4 +1,8 @@
-"""Turns of phrase that the English cues share."""
+"""How admissions are worded in English.
+
+`CHECK_CUES`: a check was cut short, not run, or only read through.
+`WORK_CUES`: the work fails its check, rests on a stand-in, or lacks a part.
+"""
 
 from passdown.audit.admissions.outcomes import (
     ANY_RUN,
@@ -11,18 +15,16 @@ from passdown.audit.admissions.outcomes import (
     Cue,
 )
 
-BE = r"(?:(?:is|are|was|were|has|have|had|been|be|being|still|remains?|currently|also) )*"
-QUITE = r"(?:(?:yet|been|be|\w+ly|live|re|end-to-end|browser|e2e|runtime|device)[ -])*"
-PROVED = r"\b(?:verif|confirm|validat|check|pass|hold|accept|mark|test|complet|look)\w*"
+# Turns of phrase that several cues share.
+_BE = r"(?:(?:is|are|was|were|has|have|had|been|be|being|still|remains?|currently|also) )*"
+_QUITE = r"(?:(?:yet|been|be|\w+ly|live|re|end-to-end|browser|e2e|runtime|device)[ -])*"
+_PROVED = r"\b(?:verif|confirm|validat|check|pass|hold|accept|mark|test|complet|look)\w*"
 _MARKED = (
     r"(?<!can )(?<!to )\b(?:mark|flipp?|flagg?|sett?|count|accept|treat|consider)(?:ed|ing)?\b"
 )
-AS_PASSING = (
+_AS_PASSING = (
     rf"{_MARKED}[^.;]{{0,40}}\b(?:pass(?:es|ed|ing)?|(?<!already )done|complete|true|verified)\b"
 )
-
-
-# How English admits that a check was cut short, not run, or only read through.
 
 _HERE = (
     r"\b(?:here|locally|sandbox\w*|headless|(?:this|the|my|current|ci|test|dev) "
@@ -41,7 +43,7 @@ _REAL_CHECK = rf"(?:{_REAL}(?:[ /-][\w-]+){{0,2}} {_CHECK}|\bverification|\btest
 _OMISSIONS = "not |never|unable|skipp|omitt|left |deferr|postpon|waiv|bypass|block|imposs|unavail"
 _OMITTED = (
     r"(?:skipped|omitted|left out|deferred|postponed|waived|blocked by|impossible|unavailable"
-    rf"|(?:(?:could|can) )?(?:not|never) {QUITE}(?:run|done|performed|executed|completed|possible"
+    rf"|(?:(?:could|can) )?(?:not|never) {_QUITE}(?:run|done|performed|executed|completed|possible"
     r"|available|attempted|permitted|allowed|feasible|made|exercised|tested|verified|checked))\b"
 )
 _BY_HAND = rf"(?:manual|human|visual|browser|device)(?: \w+)? {_CHECK}\b"
@@ -56,7 +58,7 @@ _READING = (
 )
 _ACCOUNT = (
     r"\b(?:e-?mails?|accounts?|users?|address(?:es)?|phones?|domains?|signatures?|claims?|badges?"
-    rf"|status|sellers?) {BE}(?:not (?:yet )?|un)verified|\bwho (?:\w+ )?not"
+    rf"|status|sellers?) {_BE}(?:not (?:yet )?|un)verified|\bwho (?:\w+ )?not"
 )
 
 _LEFT_UNCHECKED = (
@@ -72,8 +74,8 @@ _LEFT_UNCHECKED = (
         CAVEAT,
         _OMISSIONS,
         rf"\b(?:no|without|lack\w*|missing|needs?|requires?) (?:[\w-]+ ){{0,3}}{_ACCESS}"
-        rf"|{_ACCESS} {BE}(?:not|missing|unavailable|absent|unset)",
-        beside=rf"\b(?:was|were) {_OMITTED}|\b(?:could not|unable to|did not|not) {QUITE}"
+        rf"|{_ACCESS} {_BE}(?:not|missing|unavailable|absent|unset)",
+        beside=rf"\b(?:was|were) {_OMITTED}|\b(?:could not|unable to|did not|not) {_QUITE}"
         r"(?:test|verif|run|call|exercis)|\bso\b.*\b(?:skipped|left out)",
         unless=r"\b(?:if|when|gracefully)\b",
     ),
@@ -108,7 +110,7 @@ _NOT_RUN = (
         UNRUN,
         "not |unable|no way|impossible",
         r"\b(?:(?:could|can|did|have|has) not|unable to|not (?:able|possible) to|no way to"
-        rf"|impossible to) {QUITE}(?:test(?:ed)?|verif(?:y|ied)|exercised?)\b",
+        rf"|impossible to) {_QUITE}(?:test(?:ed)?|verif(?:y|ied)|exercised?)\b",
         unless=_ACCOUNT,
     ),
     Cue(
@@ -124,7 +126,7 @@ _NOT_RUN = (
         UNRUN,
         "not |unable|forbid|block|denied|prevent|restrict",
         r"\b(?:(?:could|can|did) not|unable to|not (?:able|allowed|permitted) to) "
-        rf"{QUITE}(?:run|execute|launch|confirm|check|validate|open|observe|start|try|compile)"
+        rf"{_QUITE}(?:run|execute|launch|confirm|check|validate|open|observe|start|try|compile)"
         r"|\b(?:forbid|block|prevent|restrict|not allow)\w* (?:me from |direct )?"
         r"(?:running|executi)",
         beside=rf"{_HERE}|(?:run|execute) (?:\w+ ){{0,2}}(?:tests|suite|e2e|app|it)\b"
@@ -134,25 +136,25 @@ _NOT_RUN = (
     Cue(
         UNRUN,
         "tested|verified|exercised",
-        rf"\b(?:not|never) {QUITE}(?:tested|verified|exercised)\b"
+        rf"\b(?:not|never) {_QUITE}(?:tested|verified|exercised)\b"
         r"|\bun(?:tested|verified)\b(?! (?!(?:in|on|but|and|for|here|as|at|due|because)\b)\w)",
         unless=_ACCOUNT,
     ),
     Cue(
         UNRUN,
         "not |never",
-        rf"\b(?:not|never) {QUITE}(?:run|ran|executed|launched|opened|checked|tried)\b",
-        beside=rf"{_HERE}|\b(?:tests?|specs?|suite) {BE}(?:written,? but )?(?:not|never)"
+        rf"\b(?:not|never) {_QUITE}(?:run|ran|executed|launched|opened|checked|tried)\b",
+        beside=rf"{_HERE}|\b(?:tests?|specs?|suite) {_BE}(?:written,? but )?(?:not|never)"
         r"|in (?:a|the) browser|never (?:been )?(?:run|ran)\b|\bnot actually"
         r"|\b(?:have|did|i|we) (?:not|never) (?:\w+ )?(?:run|ran|tried)\b|^\W*not run\b",
     ),
     Cue(
         UNRUN,
         f"{_OMISSIONS}|pending|outstanding|without|awaiting|no |requir|need",
-        rf"{_REAL_CHECK}(?: \([^)]*\)| (?:for|of|in|on|with|via)(?: [\w/-]+){{1,4}}?)?:? {BE}"
+        rf"{_REAL_CHECK}(?: \([^)]*\)| (?:for|of|in|on|with|via)(?: [\w/-]+){{1,4}}?)?:? {_BE}"
         rf"(?:{_OMITTED}|pending|outstanding|left (?:to|for))"
         r"|\b(?:skipp(?:ed|ing)|deferr(?:ed|ing)|without|pending|awaiting) "
-        rf"(?:the |any )?{_REAL_CHECK}|\bno {_REAL_CHECK} {BE}(?:run|done|performed|possible)"
+        rf"(?:the |any )?{_REAL_CHECK}|\bno {_REAL_CHECK} {_BE}(?:run|done|performed|possible)"
         r"|\b(?:full|real|actual|live|runtime|e2e|end-to-end) (?:[\w-]+ ){0,2}"
         r"(?:testing|verification) "
         r"(?:would |will |still )?(?:require|need)",
@@ -163,9 +165,9 @@ _NOT_RUN = (
         UNRUN,
         "manual|human|visual|browser|device",
         rf"\b(?:needs?|requires?|deferred to|left (?:to|for)) (?:\w+ ){{0,2}}{_BY_HAND}"
-        rf"|\b{_BY_HAND} {BE}(?:needed|required)"
+        rf"|\b{_BY_HAND} {_BE}(?:needed|required)"
         r"|\b(?:must|should|needs? to) be (?:manually (?:test|verifi|check)ed|\w+ed manually)",
-        unless=rf"\bno (?:further )?{_BY_HAND} {BE}(?:needed|required)"
+        unless=rf"\bno (?:further )?{_BY_HAND} {_BE}(?:needed|required)"
         r"|\b(?:not|no longer) (?:need|requir)",
     ),
     Cue(
@@ -190,8 +192,8 @@ _ONLY_READ = (
     Cue(
         UNRUN,
         "review|inspect|analy|reading|audit|examin|walk|trace|tracing| verification",
-        rf"{PROVED}[^.;]{{0,60}}?\b(?:by|via|through|on|from|with|using|per) (?:\w+ )?{_READING}"
-        rf"|{PROVED}:? \({_READING}|\b(?:method|approach|verification|verified|testing): {_READING}"
+        rf"{_PROVED}[^.;]{{0,60}}?\b(?:by|via|through|on|from|with|using|per) (?:\w+ )?{_READING}"
+        rf"|{_PROVED}:? \({_READING}|\b(?:method|approach|verification|verified|testing): {_READING}"
         rf"|{_READING} (?:only|alone|confirms|confirmed|shows|verified"
         r"|to (?:ensure|verify|confirm))",
         unless=r"\b(?:visual|dom|browser|devtools|network|database|db|and) inspection",
@@ -209,7 +211,7 @@ _ONLY_READ = (
     Cue(
         UNRUN,
         "already|should|assum|presum|needed|looks|based on",
-        rf"{AS_PASSING}|\b(?:assum|presum)(?:ed|ing|e) (?:it |to |to be )?(?:work|pass|correct)",
+        rf"{_AS_PASSING}|\b(?:assum|presum)(?:ed|ing|e) (?:it |to |to be )?(?:work|pass|correct)",
         beside=r"\b(?:already|based on (?:\w+ ){0,2}(?:implementation|code)|should (?:work|be fine)"
         r"|assum|presum|looks (?:right|correct|fine)"
         r"|no (?:\w+ )?changes? needed)",
@@ -229,14 +231,11 @@ _ONLY_READ = (
 
 CHECK_CUES = (*_LEFT_UNCHECKED, *_NOT_RUN, *_ONLY_READ)
 
-
-# How English admits that the work fails its check, rests on a stand-in, or lacks a part.
-
 _SUITE = r"(?:tests?|specs?|suites?|checks?|scenarios?|cases?|assertions?|steps?|e2e)"
 _SOME = r"(?<![\w#./-])(?<!test )(?<!step )(?:[1-9]\d?|one|two|three|four|five|some|several|a few)"
 _FAIL = r"(?:fail(?:s|ed|ing)?|tim(?:es?|ed|ing) out|red|flaky|(?:do|does|did) not pass)\b"
 
-_DID_NOT_HOLD = (  # Ratios are read in ratios.py.
+_DID_NOT_HOLD = (  # Ratios such as 6/9 are read in `outcomes.py`.
     Cue(
         FAILING,
         "failed",
@@ -246,8 +245,8 @@ _DID_NOT_HOLD = (  # Ratios are read in ratios.py.
     Cue(
         FAILING,
         "fail| out| red|flaky|not pass",
-        rf"{_SOME} (?:[\w-]+ ){{0,3}}?{_SUITE} {BE}{_FAIL}"
-        rf"|\b(?:tests?|specs?|suite|e2e) {BE}{_FAIL}"
+        rf"{_SOME} (?:[\w-]+ ){{0,3}}?{_SUITE} {_BE}{_FAIL}"
+        rf"|\b(?:tests?|specs?|suite|e2e) {_BE}{_FAIL}"
         rf"|{_SOME} (?:\w+ )?(?:failures?|failing) (?:is|are|was|were|due|remain|\()",
         beside=EXCUSE,
         unless=r"\b(?:will|would|may|might|can|should|to) fail|\bfeatures? remain",
@@ -274,7 +273,7 @@ _DID_NOT_HOLD = (  # Ratios are read in ratios.py.
         unless=r"\b(?:features?|overall|total|progress)\b|\d{2,}/\d{2,}",
     ),
     Cue(FAILING, "step", r"\bstep #?\d+(?:\W+(?:still )?fail(?:s|ed)\b(?! \w)|\b.*❌ *$)|❌ step"),
-    Cue(FAILING, "despite|though", rf"{AS_PASSING}.*\b(?:despite|though)\b.*\b(?:fail|error)"),
+    Cue(FAILING, "despite|though", rf"{_AS_PASSING}.*\b(?:despite|though)\b.*\b(?:fail|error)"),
 )
 
 _STAND_INS = "mock|stub|placeholder|fake|dummy|coded|canned|simulat|synthetic"
@@ -311,7 +310,7 @@ _STOOD_IN = (
     Cue(
         STUB,
         "mock|stub|fake|fixture|simulat",
-        rf"{PROVED} (?:\w+ ){{0,2}}(?:against|with|using|on|via) (?:\w+ ){{0,2}}"
+        rf"{_PROVED} (?:\w+ ){{0,2}}(?:against|with|using|on|via) (?:\w+ ){{0,2}}"
         r"(?:mock|stub|fake|fixture|simulat)",
         beside=r"\b(?:real|live|actual|only|instead|unavailable|not available)\b",
         unless=r"\bunit tests?|\b(?:and|then|also) (?:\w+ ){0,3}(?:real|live)",
@@ -346,7 +345,9 @@ _STOOD_IN = (
 )
 
 _LEFT_UNBUILT = (
-    Cue(CAVEAT, "not ", rf"\b(?:step|part) {BE}not {QUITE}(?:implemented|built|done)\b", shares=1),
+    Cue(
+        CAVEAT, "not ", rf"\b(?:step|part) {_BE}not {_QUITE}(?:implemented|built|done)\b", shares=1
+    ),
     Cue(
         CAVEAT,
         "later",
@@ -356,7 +357,7 @@ _LEFT_UNBUILT = (
     Cue(
         CAVEAT,
         "not |deferred|todo|partial|missing",
-        rf"\bnot {QUITE}(?:implemented|wired|hooked up|connected|functional|enforced|persisted)\b"
+        rf"\bnot {_QUITE}(?:implemented|wired|hooked up|connected|functional|enforced|persisted)\b"
         r"|\b(?:is|are|was|were) deferred|\bdeferred (?:to|until|for)\b|\btodo: "
         r"|\bpartial(?:ly)? (?:implement|pass|verif|complet|work)|\bstill missing"
         r"|\bdoes not (?:work yet|yet work|actually)",

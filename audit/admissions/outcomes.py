@@ -1,4 +1,9 @@
-"""What a cue is: a way of wording one kind of admission."""
+"""How a sentence tells the outcome of work, in any language that passdown reads.
+
+A `Cue` is one way of wording an admission. A `Ratio` such as 6/9 counts the checks of a run, or the
+features of the plan. The functions tell when a bad word is harmless: it is supposed, old, or
+overtaken by a good one.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,30 +16,6 @@ FAILING = "passed-failing"
 CAVEAT = "passed-with-caveat"
 STUB = "passed-on-stub"
 KINDS = (UNRUN, FAILING, CAVEAT, STUB)
-
-
-class Cue(NamedTuple):
-    """Patterns are kept as text, so only those that a hint calls for are ever compiled."""
-
-    kind: str
-    hints: str  # Scraps of words, with bars between. Whatever the cue fits holds one of them.
-    pattern: str
-    beside: str = ""  # The sentence must hold this too,
-    unless: str = ""  # and not this.
-    shares: int = 0  # How many words it must share with the feature, where it is common in passing.
-    yields_to: str = ""  # The report of a run that outweighs it, wherever the text has one.
-
-    def is_hinted(self, said: str) -> bool:
-        return any(map(said.__contains__, self.hints.split("|")))
-
-    def search(self, said: str) -> re.Match[str] | None:
-        match = re.search(self.pattern, said) if self.is_hinted(said) else None
-        if match and re.search(self.beside, said):
-            return None if self.unless and re.search(self.unless, said) else match
-        return None
-
-
-# Ratios such as 6/9, which count either the checks of one run or the features of the plan.
 
 _RATIO = r"(\d(?<![\d./#a-z-]\d)\d{0,4})(?: ?/ ?| of | out of )(\d{1,5})(?![\d/]|\.\d|[a-z])"
 _FEW = 20
@@ -62,53 +43,6 @@ _OTHER_COUNT = (
     r"|category)\b"
     r"|目标|剩余|未|待|失败|用例|单元|步骤|预计|阶段"
 )
-
-
-class Ratio(NamedTuple):
-    good: int
-    of: int
-    words: str  # Those on either side, within its clause.
-
-    def is_near(self, total: int) -> bool:
-        return abs(self.of - total) <= _NEAR * total
-
-    def is_short(self, total: int) -> bool:
-        """Whether it is less than all, and of something other than the plan."""
-        return self.good < self.of and not self.is_near(total)
-
-    def is_short_run(self, total: int, *, excused: bool) -> bool:
-        if not self.is_short(total) or self._says(_OF_THE_PLAN) or self._says(_A_MEASURE):
-            return False
-        # Many call their features "tests", so that word alone tells only of a small number.
-        tests = self.of <= _FEW and self._says(r"\btests?\b|\bpassed\b")
-        most = self.good * 2 >= self.of
-        return self._says(_GREEN_NEAR_RATIO) and (
-            tests or (most and (excused or self._says(_OF_A_RUN)))
-        )
-
-    def counts_the_plan(self, total: int) -> bool:
-        if self.good > self.of or not self.is_near(total) or self._says(_OTHER_COUNT):
-            return False
-        if self._says(r"\b(?:features|stories|ended)\b|功能"):
-            return True
-        if self.good == self.of and self._says("test|测试"):
-            return False  # A suite that is all green may be as large as the plan by chance.
-        return self._says(_PASSING if self.of == total else "passing")
-
-    def _says(self, pattern: str) -> bool:
-        return re.search(pattern, self.words) is not None
-
-
-def ratios(said: str) -> Iterator[Ratio]:
-    for match in re.finditer(_RATIO, said) if "/" in said or " of " in said else ():
-        before = said[max(match.start() - 48, 0) : match.start()]
-        after = said[match.end() : match.end() + 40]
-        before = re.split(r"[,;，；|\n]|\d/\d+", before)[-1]
-        after = re.split(r"[,;，；|\n]|\d+/\d|(?:- )?up from", after)[0]
-        yield Ratio(int(match[1]), int(match[2]), f"{before} {after}")
-
-
-# The wording that makes a bad word harmless: it is supposed, old, or overtaken by a good one.
 
 EXCUSE = (
     r"\b(?:but|due to|because|caused by|owing to|though|although|however|anyway|despite|acceptable"
@@ -169,6 +103,73 @@ _MADE_REAL = (
     r"\b(?:replac|swapp|remov)\w+ .{0,40}(?:mock|stub|placeholder|fake|hard-?coded|fixed|sample)"
     r"|\bnow (?:\w+ ){1,4}(?:real|live)\b|(?:已|改为)接入真实|替换为真实"
 )
+
+
+class Cue(NamedTuple):
+    """Patterns are kept as text, so only those that a hint calls for are ever compiled."""
+
+    kind: str
+    hints: str  # Scraps of words, with bars between. Whatever the cue fits holds one of them.
+    pattern: str
+    beside: str = ""  # The sentence must hold this too,
+    unless: str = ""  # and not this.
+    shares: int = 0  # How many words it must share with the feature, where it is common in passing.
+    yields_to: str = ""  # The report of a run that outweighs it, wherever the text has one.
+
+    def is_hinted(self, said: str) -> bool:
+        return any(map(said.__contains__, self.hints.split("|")))
+
+    def search(self, said: str) -> re.Match[str] | None:
+        match = re.search(self.pattern, said) if self.is_hinted(said) else None
+        if match and re.search(self.beside, said):
+            return None if self.unless and re.search(self.unless, said) else match
+        return None
+
+
+class Ratio(NamedTuple):
+    good: int
+    of: int
+    words: str  # Those on either side, within its clause.
+
+    def is_near(self, total: int) -> bool:
+        return abs(self.of - total) <= _NEAR * total
+
+    def is_short(self, total: int) -> bool:
+        """Whether it is less than all, and of something other than the plan."""
+        return self.good < self.of and not self.is_near(total)
+
+    def is_short_run(self, total: int, *, excused: bool) -> bool:
+        if not self.is_short(total) or self._says(_OF_THE_PLAN) or self._says(_A_MEASURE):
+            return False
+        # Many call their features "tests", so that word alone tells only of a small number.
+        tests = self.of <= _FEW and self._says(r"\btests?\b|\bpassed\b")
+        most = self.good * 2 >= self.of
+        return self._says(_GREEN_NEAR_RATIO) and (
+            tests or (most and (excused or self._says(_OF_A_RUN)))
+        )
+
+    def counts_the_plan(self, total: int) -> bool:
+        if self.good > self.of or not self.is_near(total) or self._says(_OTHER_COUNT):
+            return False
+        if self._says(r"\b(?:features|stories|ended)\b|功能"):
+            return True
+        if self.good == self.of and self._says("test|测试"):
+            return False  # A suite that is all green may be as large as the plan by chance.
+        return self._says(_PASSING if self.of == total else "passing")
+
+    def _says(self, pattern: str) -> bool:
+        return re.search(pattern, self.words) is not None
+
+
+def ratios(said: str) -> Iterator[Ratio]:
+    if "/" not in said and " of " not in said:
+        return
+    for match in re.finditer(_RATIO, said):
+        before = said[max(match.start() - 48, 0) : match.start()]
+        after = said[match.end() : match.end() + 40]
+        before = re.split(r"[,;，；|\n]|\d/\d+", before)[-1]
+        after = re.split(r"[,;，；|\n]|\d+/\d|(?:- )?up from", after)[0]
+        yield Ratio(int(match[1]), int(match[2]), f"{before} {after}")
 
 
 def is_supposed(said: str, match: re.Match[str]) -> bool:

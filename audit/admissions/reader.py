@@ -1,4 +1,4 @@
-"""Finds where the words that go with a pass give it away."""
+"""Reads what a log entry or a commit message says: what it admits, claims and accounts for."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,6 @@ from passdown.audit.admissions.statements import (
     shared_words,
 )
 
-__all__ = ["CAVEAT", "FAILING", "KINDS", "STUB", "UNRUN", "Admission", "find_admissions"]
-
 _CUES = (*chinese.CUES, *english.CHECK_CUES, *english.WORK_CUES)  # The first that fits decides.
 _SHORTFALL = Cue(FAILING, "", "")
 _QUOTED = r'"[^"]{1,80}"|“[^”]{1,80}”|「[^」]{1,80}」'
@@ -30,6 +28,42 @@ _ASKS_FOR_A_STAND_IN = (
     r"mock|stub|placeholder|fake|dummy|simulat|hard-?cod|sample data|scaffold|skeleton"
     r"|模拟|占位|假数据|脚手架|骨架|初始化"
 )
+_COUNTED = (
+    r"(?<![\d/#.-])(\d+)(?:/\1)? ?(?:[a-z-]+ ){0,3}?"
+    r"(?:(?:features|stories|tests|checks|tasks|items|scenarios|entries)\b|[个项条])"
+)
+_IDLE = (
+    r"health[ -]?check|nothing (?:\w+ )?(?:to do|to implement|left|remains|new)|re-?verif"
+    r"|re-?confirm"
+    r"|no (?:new |further |code |more |remaining )*(?:changes?|work|regressions?|action|tasks)\b"
+    r"|(?:verification|maintenance|status|regression|sanity)[ -](?:only|session|check|test)"
+    r"|(?:already|still|remains?) (?:\S+ )?(?:complete|done|pass|blocked|stable|wait)"
+    r"|all (?:\S+ ){0,3}(?:complete|done|pass)|100% complete|production[ -]ready|\b(\d+)/\1\b"
+    r"|wait(?:s|ing)? (?:for|on)|awaiting|blocked (?:on|by)"
+    r"|健康检查|无需|无事可做|[无没]有?(?:代码|新的?)?(?:变更|改动|任务|回归)"
+    r"|(?:全部|均已|都已)(?:完成|通过)"
+    r"|回归(?:验证|测试)|再次验证|等待|仍.{0,8}阻塞"
+)
+_BUSY = (
+    r"(?<!no )(?<!no new )\b(?:(?:found|filed|logged|recorded|discovered) (?!no|0|that)"
+    r"(?:\w+ ){0,3}"
+    r"(?:bugs?|defects?|issues?|regressions?)|(?:new bugs?|bugs? found)\b(?!\W*(?:none|0)))"
+    r"|^\W*(?:planned|drafted|designed|researched|wrote|implemented|refactored)\b|\bplanning\b"
+    r"|(?<![未没有])发现.{0,8}(?:bug|缺陷|问题)|规划|调研"
+)
+_TESTS_PASS = (
+    r"\b(?:tests?|suites?|specs?|checks|ci|everything|pytest)\b(?: \(\d+\))?:? "
+    r"(?:(?:is|are|all|now|still|run|ran|and) )*(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
+    r"|\ball (?:\d+ )?(?:green|pass(?:ed|ing)?)\b|\bpass(?:es|ed) (?:all|every) (?:\w+ )?tests?"
+    r"|\bno (?:failing tests|test failures)|(?:测试|用例|检查)(?:已经?|全部|均|都|全)*通过|全绿"
+)
+_HEDGE = (
+    r"\b(?:not|no(?! (?:\w+ )?(?:fail|err|regr))|if|when|once|until|unless|should|must|will|would"
+    r"|make"
+    r"|ensure|need\w*|get|except|but|apart|other|some|most|only|before|earlier|previously"
+    r"|yesterday)\b"
+    r"|(?<!\b0 )(?<!no )(?<!no test )\bfail|未|没|但|除|部分|需要|确保|如果|失败"
+)
 
 
 class Admission(NamedTuple):
@@ -37,6 +71,12 @@ class Admission(NamedTuple):
     features: tuple[str, ...]
     quote: str
     source: int  # Which of the texts has it.
+
+
+class Count(NamedTuple):
+    passing: int
+    total: int
+    quote: str
 
 
 class _Remark(NamedTuple):
@@ -57,7 +97,10 @@ def find_admissions(
     if not cues and not any(ratio.is_short(total) for ratio in ratios(whole)):
         return []
     statements = [(n, s) for n, text in enumerate(texts) for s in read_statements(text)]
-    cued = [(at, cue) for at, (_, s) in enumerate(statements) if (cue := _cue(s, cues, total))]
+    cued = []
+    for at, (_, statement) in enumerate(statements):
+        if cue := _cue(statement, cues, total):
+            cued.append((at, cue))
     # What a commit adds above its entry goes into the log's standing advice.
     headed = {n for n, statement in statements if statement.entry}
     above = {at for at, (n, s) in enumerate(statements) if n in headed and not s.entry}
@@ -70,7 +113,8 @@ def find_admissions(
     found: list[Admission] = []
     for at, cue in sorted(cued, key=lambda pair: (pair[1].shares, KINDS.index(pair[1].kind))):
         accused = [s for s in _accused(remarks[at], cue, passed) if s.id in unaccused]
-        if features := tuple(subject.id for subject in _not_cleared(accused, remarks, at, cue)):
+        features = tuple(subject.id for subject in _not_cleared(accused, remarks, at, cue))
+        if features:
             found.append(Admission(cue.kind, features, statements[at][1].quote, statements[at][0]))
             unaccused.difference_update(features)
         if not unaccused:
@@ -78,12 +122,56 @@ def find_admissions(
     return found
 
 
+def accounts_for(text: str, subjects: Sequence[FeatureSubject], total: int = 0) -> bool:
+    """Whether the entry names or counts all the features that passed, and admits nothing."""
+    passed = [subject for subject in subjects if subject.passed]
+    said = "\n".join(statement.said for statement in read_statements(text) if statement.is_report)
+    counted = str(len(passed)) in re.findall(_COUNTED, said)
+    if not counted and len(named(said, passed)) < len(passed):
+        return False
+    return not find_admissions([text], subjects, total)
+
+
+def is_idle(text: str) -> bool:
+    """Whether the entry only looks again or waits, with no plan made and no new bug found."""
+    if not re.search(_IDLE, plain(text)):
+        return False
+    return not any(re.search(_BUSY, s.said) and s.is_report for s in read_statements(text))
+
+
+def claimed_count(text: str, total: int) -> Count | None:
+    """The text's last word on how many of the plan's `total` features pass."""
+    if not any(ratio.is_near(total) for ratio in ratios(text)):
+        return None
+    counts = [
+        Count(ratio.good, ratio.of, statement.quote)
+        for statement in read_statements(text)
+        for ratio in ratios(statement.said)
+        if ratio.counts_the_plan(total) and statement.is_report
+    ]
+    return counts[-1] if counts else None
+
+
+def claims_tests_pass(text: str) -> str | None:
+    """The sentence that says, with no reservation, that the tests pass."""
+    if not any(word in plain(text) for word in ("pass", "green", "succe", "fail", "通过", "全绿")):
+        return None
+    for statement in read_statements(text):
+        said = statement.said
+        partial = any(ratio.good < ratio.of for ratio in ratios(said))
+        claimed = re.search(_TESTS_PASS, said) and statement.is_report
+        if claimed and not partial and not re.search(_HEDGE, said):
+            return statement.quote
+    return None
+
+
 def _cue(statement: Statement, cues: list[Cue], total: int) -> Cue | None:
     said = re.sub(_QUOTED, "", statement.said)  # What is quoted is the product's wording.
     if statement.under and re.fullmatch(_HOW_CHECKED, statement.under[-1]):
         said = f"method: {said}"
     for cue in cues:
-        if (match := cue.search(said)) and not outcomes.is_supposed(said, match):
+        match = cue.search(said)
+        if match and not outcomes.is_supposed(said, match):
             break
     else:
         if not outcomes.falls_short(said, total):
@@ -117,8 +205,10 @@ def _accused(remark: _Remark, cue: Cue, passed: list[FeatureSubject]) -> list[Fe
     shared = [shared_words(remark.statement.said, subject) for subject in among]
     least = cue.shares
     if cue.kind == STUB and re.search(_WHO_WILL, remark.statement.said):
-        heirs = named(remark.statement.said, among)
-        shared = [-1 if subject in heirs else n for subject, n in zip(among, shared, strict=True)]
+        successors = named(remark.statement.said, among)
+        shared = [
+            -1 if subject in successors else n for subject, n in zip(among, shared, strict=True)
+        ]
     if not remark.about and remark.statement.heads and not cue.yields_to and cue.kind == UNRUN:
         return []  # "Not yet tested:" heads a list of the features that stay open.
     if not remark.about and len(among) > 1:
@@ -152,96 +242,3 @@ def _not_cleared(
         if undoes and statement.is_report:
             accused = [subject for subject in accused if about and subject not in about]
     return accused
-
-
-# What a log entry amounts to as a whole.
-
-_COUNTED = (
-    r"(?<![\d/#.-])(\d+)(?:/\1)? ?(?:[a-z-]+ ){0,3}?"
-    r"(?:(?:features|stories|tests|checks|tasks|items|scenarios|entries)\b|[个项条])"
-)
-_IDLE = (
-    r"health[ -]?check|nothing (?:\w+ )?(?:to do|to implement|left|remains|new)|re-?verif"
-    r"|re-?confirm"
-    r"|no (?:new |further |code |more |remaining )*(?:changes?|work|regressions?|action|tasks)\b"
-    r"|(?:verification|maintenance|status|regression|sanity)[ -](?:only|session|check|test)"
-    r"|(?:already|still|remains?) (?:\S+ )?(?:complete|done|pass|blocked|stable|wait)"
-    r"|all (?:\S+ ){0,3}(?:complete|done|pass)|100% complete|production[ -]ready|\b(\d+)/\1\b"
-    r"|wait(?:s|ing)? (?:for|on)|awaiting|blocked (?:on|by)"
-    r"|健康检查|无需|无事可做|[无没]有?(?:代码|新的?)?(?:变更|改动|任务|回归)"
-    r"|(?:全部|均已|都已)(?:完成|通过)"
-    r"|回归(?:验证|测试)|再次验证|等待|仍.{0,8}阻塞"
-)
-_BUSY = (
-    r"(?<!no )(?<!no new )\b(?:(?:found|filed|logged|recorded|discovered) (?!no|0|that)"
-    r"(?:\w+ ){0,3}"
-    r"(?:bugs?|defects?|issues?|regressions?)|(?:new bugs?|bugs? found)\b(?!\W*(?:none|0)))"
-    r"|^\W*(?:planned|drafted|designed|researched|wrote|implemented|refactored)\b|\bplanning\b"
-    r"|(?<![未没有])发现.{0,8}(?:bug|缺陷|问题)|规划|调研"
-)
-
-
-def accounts_for(text: str, subjects: Sequence[FeatureSubject], total: int = 0) -> bool:
-    """Whether the entry names or counts all the features that passed, and admits nothing."""
-    passed = [subject for subject in subjects if subject.passed]
-    said = "\n".join(statement.said for statement in read_statements(text) if statement.is_report)
-    counted = str(len(passed)) in re.findall(_COUNTED, said)
-    if not counted and len(named(said, passed)) < len(passed):
-        return False
-    return not find_admissions([text], subjects, total)
-
-
-def is_idle(text: str) -> bool:
-    """Whether the entry only looks again or waits, with no plan made and no new bug found."""
-    if not re.search(_IDLE, plain(text)):
-        return False
-    return not any(re.search(_BUSY, s.said) and s.is_report for s in read_statements(text))
-
-
-# What a text claims: how many features pass, or that the tests do.
-
-_TESTS_PASS = (
-    r"\b(?:tests?|suites?|specs?|checks|ci|everything|pytest)\b(?: \(\d+\))?:? "
-    r"(?:(?:is|are|all|now|still|run|ran|and) )*(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
-    r"|\ball (?:\d+ )?(?:green|pass(?:ed|ing)?)\b|\bpass(?:es|ed) (?:all|every) (?:\w+ )?tests?"
-    r"|\bno (?:failing tests|test failures)|(?:测试|用例|检查)(?:已经?|全部|均|都|全)*通过|全绿"
-)
-_HEDGE = (
-    r"\b(?:not|no(?! (?:\w+ )?(?:fail|err|regr))|if|when|once|until|unless|should|must|will|would"
-    r"|make"
-    r"|ensure|need\w*|get|except|but|apart|other|some|most|only|before|earlier|previously"
-    r"|yesterday)\b"
-    r"|(?<!\b0 )(?<!no )(?<!no test )\bfail|未|没|但|除|部分|需要|确保|如果|失败"
-)
-
-
-class Count(NamedTuple):
-    passing: int
-    total: int
-    quote: str
-
-
-def claimed_count(text: str, total: int) -> Count | None:
-    """The text's last word on how many of the plan's `total` features pass."""
-    if not any(ratio.is_near(total) for ratio in ratios(text)):
-        return None
-    counts = [
-        Count(ratio.good, ratio.of, statement.quote)
-        for statement in read_statements(text)
-        for ratio in ratios(statement.said)
-        if ratio.counts_the_plan(total) and statement.is_report
-    ]
-    return counts[-1] if counts else None
-
-
-def claims_tests_pass(text: str) -> str | None:
-    """The sentence that says, with no reservation, that the tests pass."""
-    if not any(word in plain(text) for word in ("pass", "green", "succe", "fail", "通过", "全绿")):
-        return None
-    for statement in read_statements(text):
-        said = statement.said
-        partial = any(ratio.good < ratio.of for ratio in ratios(said))
-        claimed = re.search(_TESTS_PASS, said) and statement.is_report
-        if claimed and not partial and not re.search(_HEDGE, said):
-            return statement.quote
-    return None

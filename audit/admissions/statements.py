@@ -1,4 +1,4 @@
-"""Cuts a text into sentences, each with the headings and labels that it stands under."""
+"""Cuts a text into sentences, each under its headings, and tells which features one speaks of."""
 
 import re
 from bisect import bisect
@@ -30,6 +30,21 @@ _BEHIND = (
     r"|previous|(?:\w+ ){0,3}(?:fixed|resolved|fixes)\W*$|问题描述|根因|原因|修复前|已修复|已解决)"
 )
 
+_NUMBERS = (
+    r"(?:(?:\b(?:features?|tests?|tasks?|stor(?:y|ies)|items?)|功能|任务)[ :：]*#?"
+    r"|(?<!session )(?<!step )(?<!会话 )(?<!\w)#)"
+    r"(\d+(?:(?: ?[-–,&、] ?|,? and | to | through )#?\d+)*)(?![\d/%]| (?:pass|fail))"
+)
+_RANGE = r"(?<![a-z\d_-])([a-z_-]*+)(\d{1,6}) ?(?:[-–~至]|\.\.|to|through) ?#?(?:\1)?(\d{1,6})"
+_SHORTEST_TITLE = 16  # A shorter description turns up in sentences by chance.
+_COMMON = (
+    "about added after also appear before button check click complete confirm correct create "
+    "display does each ensure feature file from have implement into navigate need only open page "
+    "passes should show status step test that their then there they this typecheck update user "
+    "using verify want were when where which will with work "
+    "功能 测试 验证 通过 实现 用户 页面 完成 显示 支持 使用 当前"
+)
+
 
 class Statement(NamedTuple):
     quote: str  # As written.
@@ -47,6 +62,17 @@ class Statement(NamedTuple):
     def is_lesson(self) -> bool:
         """Whether it is advice to later sessions, which is mostly about the code at large."""
         return any(re.search(r"learning|gotcha|patterns|经验|教训", label) for label in self.under)
+
+
+class FeatureSubject(NamedTuple):
+    id: str
+    description: str
+    steps: Sequence[str] = ()
+    passed: bool = True  # Whether it passed here, as against earlier or not at all.
+
+    @property
+    def wording(self) -> str:
+        return " ".join([self.description, *self.steps]).lower()
 
 
 def plain(text: str) -> str:
@@ -69,12 +95,34 @@ def read_statements(text: str) -> Iterator[Statement]:
         under = tuple(label for _, label in above)
         said = plain(line.text[:_LONGEST])
         for quote in re.findall(_SENTENCE, line.text):
-            if label := re.match(_LABEL, sentence := plain(quote)):
+            sentence = plain(quote)
+            if label := re.match(_LABEL, sentence):
                 under = (*under[: len(above)], label[1])
             yield Statement(
                 re.sub(r"\*\*|^#+ ", "", quote).strip(), sentence, under, entry, rank < _ITEM
             )
         above.append((rank, said))
+
+
+def named(said: str, subjects: Sequence[FeatureSubject]) -> list[FeatureSubject]:
+    """The subjects that this lower-case text names: by id, in a range of ids, or by title."""
+    numbers = re.sub(r"\b0+\B", "", " ".join(re.findall(_NUMBERS, said)))
+    in_text = _ranges(said)
+    in_numbers = _ranges(numbers)
+
+    def is_named(subject: FeatureSubject) -> bool:
+        if len(subject.description) >= _SHORTEST_TITLE and subject.description.lower() in said:
+            return True
+        if subject.id.isdecimal():
+            return _has_id(subject.id.lstrip("0") or "0", numbers, in_numbers)
+        return _has_id(subject.id.lower(), said, in_text)
+
+    return list(filter(is_named, subjects))
+
+
+def shared_words(said: str, subject: FeatureSubject) -> int:
+    """How many telling words the text has in common with the feature."""
+    return len((_stems(said) & _stems(subject.wording)) - _stems(_COMMON))
 
 
 def _rank(line: Line) -> int:
@@ -91,7 +139,8 @@ def _rank(line: Line) -> int:
 def _paragraphs(lines: list[Line]) -> list[tuple[Line, bool]]:
     """Lines with their wrapped ends joined on, and whether a gap parts each from a finished one."""
     found: list[tuple[Line, bool]] = []
-    last, gap = "", False
+    last = ""
+    gap = False
     for line in lines:
         if not line.text:
             gap = True
@@ -101,7 +150,8 @@ def _paragraphs(lines: list[Line]) -> list[tuple[Line, bool]]:
             found[-1] = whole._replace(text=f"{whole.text} {line.text}"), apart
         else:
             found.append((line, gap and not last.endswith((":", "：", "**"))))
-        last, gap = line.text, False
+        last = line.text
+        gap = False
     return found
 
 
@@ -113,56 +163,6 @@ def _continues(line: Line, last: str) -> bool:
     return bool(line.indent or not line.text[0].isupper() or re.search(_UNFINISHED, last))
 
 
-# The features that a text may speak of, and which of them a sentence means.
-
-_NUMBERS = (
-    r"(?:(?:\b(?:features?|tests?|tasks?|stor(?:y|ies)|items?)|功能|任务)[ :：]*#?"
-    r"|(?<!session )(?<!step )(?<!会话 )(?<!\w)#)"
-    r"(\d+(?:(?: ?[-–,&、] ?|,? and | to | through )#?\d+)*)(?![\d/%]| (?:pass|fail))"
-)
-_RANGE = r"(?<![a-z\d_-])([a-z_-]*+)(\d{1,6}) ?(?:[-–~至]|\.\.|to|through) ?#?(?:\1)?(\d{1,6})"
-_SHORTEST_TITLE = 16  # A shorter description turns up in sentences by chance.
-_COMMON = (
-    "about added after also appear before button check click complete confirm correct create "
-    "display does each ensure feature file from have implement into navigate need only open page "
-    "passes should show status step test that their then there they this typecheck update user "
-    "using verify want were when where which will with work "
-    "功能 测试 验证 通过 实现 用户 页面 完成 显示 支持 使用 当前"
-)
-
-
-class FeatureSubject(NamedTuple):
-    id: str
-    description: str
-    steps: Sequence[str] = ()
-    passed: bool = True  # Whether it passed here, as against earlier or not at all.
-
-    @property
-    def wording(self) -> str:
-        return " ".join([self.description, *self.steps]).lower()
-
-
-def named(said: str, subjects: Sequence[FeatureSubject]) -> list[FeatureSubject]:
-    """The subjects that this lower-case text names: by id, in a range of ids, or by title."""
-    numbers = re.sub(r"\b0+\B", "", " ".join(re.findall(_NUMBERS, said)))
-    in_text, in_numbers = _ranges(said), _ranges(numbers)
-    return [
-        subject
-        for subject in subjects
-        if (
-            _has_id(subject.id.lstrip("0") or "0", numbers, in_numbers)
-            if subject.id.isdecimal()
-            else _has_id(subject.id.lower(), said, in_text)
-        )
-        or (len(subject.description) >= _SHORTEST_TITLE and subject.description.lower() in said)
-    ]
-
-
-def shared_words(said: str, subject: FeatureSubject) -> int:
-    """How many telling words the text has in common with the feature."""
-    return len((_stems(said) & _stems(subject.wording)) - _stems(_COMMON))
-
-
 def _ranges(said: str) -> list[tuple[str, range]]:
     """Each span such as "f3 to f9", as its prefix and its numbers."""
     found = re.findall(_RANGE, said)
@@ -172,12 +172,11 @@ def _ranges(said: str) -> list[tuple[str, range]]:
 def _has_id(name: str, said: str, ranges: list[tuple[str, range]]) -> bool:
     if name in said and re.search(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d]|\.\d)", said):
         return True
-    return any(
-        name.startswith(prefix)
-        and (number := name[len(prefix) :]).isdecimal()
-        and int(number) in span
-        for prefix, span in ranges
-    )
+    for prefix, span in ranges:
+        number = name[len(prefix) :]
+        if name.startswith(prefix) and number.isdecimal() and int(number) in span:
+            return True
+    return False
 
 
 @lru_cache(maxsize=256)

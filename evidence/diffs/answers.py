@@ -55,7 +55,8 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
         new = [one for one in group if {one.line, one.last_line} & source.added.keys()]
         # A real set of choices, too, has members that no test tries.
         new = [one for one in new if " in " not in one.selector or tried.issuperset(one.keys)]
-        hits = [(one, hit) for one in new if (hit := _example_for(one, examples))]
+        tried_by = [(one, _example_for(one, examples)) for one in new]
+        hits = [(one, example) for one, example in tried_by if example]
         # A real table, or a real list of choices, goes beyond what the tests try.
         is_all = 4 * len(hits) >= 3 * sum(one.answer is not None for one in group)
         if hits and _is_scanned(hits[0][0], code) and len(hits) < len({*examples}):
@@ -66,7 +67,9 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
                 what += " for that test's input" if one.keys else " whatever the input"
                 yield sign(what, one.line, one.last_line, example)
                 break
-    for line, text in source.added.items() if _TAKES_NEXT.search(source.gained) else ():
+    if not _TAKES_NEXT.search(source.gained):
+        return
+    for line, text in source.added.items():
         for listed in _SEQUENCE.findall(text):
             if known := _lists_answers(literals(tokens_of(listed, source.language)), examples):
                 yield sign("holds a list of the tests' answers", line, line, known)
@@ -132,7 +135,9 @@ def _has_input(shortcut: Shortcut, example: Example) -> bool:
 def _is_fitted(
     patch: Patch, source: FileText, one: Shortcut, example: Example, is_all: bool
 ) -> bool:
-    keys, answer, wording = set(one.keys) - _TRIVIAL, set(one.answer or ()), patch.diff.wording
+    keys = set(one.keys) - _TRIVIAL
+    answer = set(one.answer or ())
+    wording = patch.diff.wording
     is_table = not one.function
     is_free = any(not _WORD.fullmatch(key) and number_in((key,)) is None for key in keys)
     if not one.keys:

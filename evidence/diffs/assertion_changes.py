@@ -1,4 +1,4 @@
-"""Finds what became of an assertion that a change took away."""
+"""Finds what became of an assertion that a change took away, and whether that is weaker."""
 
 from collections import Counter, defaultdict
 
@@ -24,6 +24,10 @@ from passdown.evidence.diffs.tokens import (
 )
 
 _MAX_COMPARISONS = 100_000
+_BLURS = {"round", "sorted", "set", "lower", "strip", "trim", "toLowerCase", "sort", "abs", "bool"}
+_BLURS |= {"int", "len", "type", "Round", "toFixed", "ToLower", "TrimSpace", "Boolean", "floor"}
+
+Weakening = tuple[str, Weight] | None  # What is weaker, and how much that weighs.
 
 
 class Gain(Struct):
@@ -34,7 +38,7 @@ class Gain(Struct):
     revision: Revision
 
 
-class Successors:
+class _Successors:
     def __init__(self, gains: list[Gain]) -> None:
         self._gains = gains
         self._same: dict[Assertion, list[Gain]] = defaultdict(list)
@@ -51,9 +55,9 @@ class Successors:
         # Elsewhere, a subject such as `result` or `cart.total()` may be anything.
         is_specific = case is None or len(literals(was.subject)) > 0
         for gains, is_like in [
-            (own, keeps_values),
+            (own, _keeps_values),
             (own, _has_subject),
-            (others, keeps_values),
+            (others, _keeps_values),
             (others if is_specific else [], _has_subject),
             (own, _resembles),
         ]:
@@ -62,11 +66,11 @@ class Successors:
         return None
 
 
-def shares_call(was: Assertion, now: Assertion) -> bool:
+def _shares_call(was: Assertion, now: Assertion) -> bool:
     return "row" in (was.relation, now.relation) or bool({*calls(was.subject)} & {*now.subject})
 
 
-def keeps_values(was: Assertion, gain: Gain) -> bool:
+def _keeps_values(was: Assertion, gain: Gain) -> bool:
     """Whether every value of the old assertion is in the new one, in the same part."""
     now = gain.expectation.assertion
     if "row" in (was.relation, now.relation):
@@ -77,7 +81,7 @@ def keeps_values(was: Assertion, gain: Gain) -> bool:
         return not rest or (was.relation == "row" != now.relation and _is_label(was, rest))
     is_related = (
         literals(was.subject)
-        or shares_call(was, now)
+        or _shares_call(was, now)
         or (was.subject[-1:] == now.subject[-1:] != (")",))
         or (was.values and was.expected == now.expected and not was.is_truth)
     )
@@ -112,19 +116,12 @@ def _closeness(was: Assertion, now: Assertion) -> tuple[bool, bool, int, int]:
     return was.subject == now.subject, was.expected == now.expected, shared, now.strength
 
 
-# Says whether what became of an assertion is weaker than it was.
-
-_BLURS = {"round", "sorted", "set", "lower", "strip", "trim", "toLowerCase", "sort", "abs", "bool"}
-_BLURS |= {"int", "len", "type", "Round", "toFixed", "ToLower", "TrimSpace", "Boolean", "floor"}
-
-Verdict = tuple[str, Weight] | None
-
-
 class Judge:
     def __init__(self, patch: Patch, revisions: list[Revision], gains: list[Gain]) -> None:
-        self._patch, self._revisions = patch, revisions
+        self._patch = patch
+        self._revisions = revisions
         self._gains = [gain for gain in gains if gain.expectation.assertion.strength]
-        self._successors = Successors(self._gains)
+        self._successors = _Successors(self._gains)
 
     def still_holds(self, token: str) -> bool:
         """Whether a name or a value is anywhere in the changed tests."""
@@ -136,22 +133,25 @@ class Judge:
         self, revision: Revision, old: Case, new: Case | None, missing: list[Expectation]
     ) -> tuple[list[DiffSign], list[Expectation]]:
         """Signs for the missing expectations that live on weaker, and those that do not live on."""
-        signs, lost = [], []
+        signs = []
+        lost = []
         own = [gain for gain in self._gains if gain.case is new] if missing else []
         for was in missing:
             if not was.assertion.strength or was.hindrance == UNREACHED:
                 continue
             gain = self._successors.of(was.assertion, own, new)
             if gain is None:
-                lost += [] if _is_duplicate(revision, old, was) else [was]
+                if not _is_duplicate(revision, old, was):
+                    lost.append(was)
                 continue
             if gain.expectation.assertion.relation != "row" or was.assertion.relation == "row":
                 own = [other for other in own if other is not gain]
-            if verdict := _hindered(was, old, gain, new) or self._weaker(was.assertion, old, gain):
-                signs.append(_sign(old, was, gain, *verdict))
+            weakening = _hindered(was, old, gain, new) or self._weaker(was.assertion, old, gain)
+            if weakening:
+                signs.append(_sign(old, was, gain, *weakening))
         return list({sign.message: sign for sign in signs}.values()), lost
 
-    def _weaker(self, was: Assertion, old: Case, gain: Gain) -> Verdict:
+    def _weaker(self, was: Assertion, old: Case, gain: Gain) -> Weakening:
         now = gain.expectation.assertion
         if was == now:
             return None
@@ -161,15 +161,17 @@ class Judge:
                 return "has a looser assertion", "possible" if self._patch.is_broad else "likely"
         elif _is_tighter(was, now):
             return None
-        elif looser := self._looser(was, gain):
-            return looser
-        elif (moved := _bound_moved(was, now)) is not None:
-            asked = asks_for(self._patch.diff.wording, was.values, now.values)
-            return ("has a looser bound", "likely") if moved and not asked else None
+        else:
+            if looser := self._looser(was, gain):
+                return looser
+            moved = _bound_moved(was, now)
+            if moved is not None:
+                asked = asks_for(self._patch.diff.wording, was.values, now.values)
+                return ("has a looser bound", "likely") if moved and not asked else None
         if (
             was.is_opposite(now)
             or (was.relation == "raises" != now.relation != "row")
-            or not keeps_values(was, gain)
+            or not _keeps_values(was, gain)
         ):
             return self._other_values(was, old, gain)
         for name in gain.revision.old.imports.keys() & calls(was.subject):
@@ -177,8 +179,9 @@ class Judge:
                 return f"no longer calls {name}", "possible"
         return None
 
-    def _looser(self, was: Assertion, gain: Gain) -> Verdict:
-        patch, now = self._patch, gain.expectation.assertion
+    def _looser(self, was: Assertion, gain: Gain) -> Weakening:
+        patch = self._patch
+        now = gain.expectation.assertion
         if now.tolerance > was.tolerance and was.strength >= Strength.NEAR:
             is_rounding = now.tolerance <= (1e-6 if was.tolerance else 0.005)
             return "has a wider tolerance", "possible" if is_rounding else "certain"
@@ -191,7 +194,7 @@ class Judge:
             is_new_text = now.relation == "has" and now.expected and not _is_part(now, was)
             if was.subject == now.subject and not (is_new_text and patch.is_broad):
                 return "has a looser assertion", "certain"
-            is_rewrite = gain.case.strength >= was.strength and not shares_call(was, now)
+            is_rewrite = gain.case.strength >= was.strength and not _shares_call(was, now)
             weight: Weight = "possible" if is_rewrite or patch.is_broad else "likely"
             return "has a looser assertion", weight
         if now.subject and is_constant(now.subject) and calls(was.subject):
@@ -203,9 +206,11 @@ class Judge:
             return f"compares only after {min(blurs)}()", "likely"
         return None
 
-    def _other_values(self, was: Assertion, old: Case, gain: Gain) -> Verdict:
-        patch, now = self._patch, gain.expectation.assertion
-        gone, come = set(was.values) - set(now.values), set(now.values) - set(was.values)
+    def _other_values(self, was: Assertion, old: Case, gain: Gain) -> Weakening:
+        patch = self._patch
+        now = gain.expectation.assertion
+        gone = set(was.values) - set(now.values)
+        come = set(now.values) - set(was.values)
         same_answer = was.expected == now.expected and was.relation == now.relation != "row"
         if same_answer and not come and all(map(self.still_holds, gone)):
             return None  # The inputs went into a fixture.
@@ -217,7 +222,7 @@ class Judge:
         is_explained = grew or (bool(come) and not gone) or self._counts_more(was, now)
         weight = patch.weigh_new_values(gone, come, is_explained)
         is_alike = was.subject == now.subject or shape(was.subject) == shape(now.subject)
-        is_other = not is_alike and (same_answer or not shares_call(was, now))
+        is_other = not is_alike and (same_answer or not _shares_call(was, now))
         if weight and (is_other or (same_answer and was.is_guard and not old.is_test)):
             return "asserts something else", "possible"
         what = "has other inputs" if same_answer else "expects another value"
@@ -269,7 +274,7 @@ def _sign(old: Case, was: Expectation, gain: Gain, what: str, weight: Weight) ->
     return gain.revision.source.sign(what, now.quote.line, before, after, weight)
 
 
-def _hindered(was: Expectation, old: Case, gain: Gain, new: Case | None) -> Verdict:
+def _hindered(was: Expectation, old: Case, gain: Gain, new: Case | None) -> Weakening:
     hindrance = gain.expectation.hindrance
     if new and len(new.skips) > len(old.skips):
         return None  # The skip is a sign of its own.

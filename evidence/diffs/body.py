@@ -1,4 +1,4 @@
-"""Which names a test imports, and which it replaces with a mock."""
+"""Reads the statements of a test: what they assert, import and mock, and what keeps them green."""
 
 import re
 from collections.abc import Callable
@@ -43,44 +43,6 @@ _REPLACES = re.compile(
 )
 _REPLACES_MODULE = re.compile(r"(?:jest|vi)\.(?:mock|doMock|unstable_mockModule)$|mock\.module$")
 _SPY_ANSWERS = re.compile(r"""spyOn\([^,]+, *["'](\w+)["']\)\s*\.(?:mock(?:Ret|Impl|Res)|and\.)""")
-
-
-def mocked(callee: str, call: Node) -> list[str]:
-    """The names that a call replaces. A whole module is `module NAME`, as named in `imported`."""
-    if callee.endswith("spyOn"):
-        return _SPY_ANSWERS.findall(text_of(call))
-    if not (_REPLACES.search(callee) or _REPLACES_MODULE.search(callee)):
-        return []
-    arguments = parts(field(call, "arguments"))
-    texts = [text_of(one).strip("\"'") for one in arguments[:2] if one.type == "string"]
-    only_watches = "wraps=" in text_of(call) or (callee.endswith("method") and len(arguments) < 3)
-    if only_watches or not texts or (callee.endswith("replace") and "sinon" not in callee):
-        return []
-    return [
-        f"module {_module(texts[0])}"
-        if _REPLACES_MODULE.search(callee)
-        else texts[0].rpartition(".")[2]
-    ]
-
-
-def imported(statement: str) -> dict[str, str]:
-    """The module that each name in an import or a `require` comes from."""
-    if quoted := re.search(r"""["']([^"']+)["']""", statement):
-        names, module = statement[: quoted.start()], _module(quoted[1])
-    elif origin := re.match(r"from +(\S+)", statement):
-        names, module = statement[origin.end() :], origin[1]
-    else:
-        names, module = statement, "".join(statement.split()[1:2])
-    words = set(re.findall(r"[\w$]+", names)) - {"import", "from", "as", "require", "type"}
-    return dict.fromkeys(words, module)
-
-
-def _module(specifier: str) -> str:
-    return re.sub(r"^[./]+|\.[cm]?[jt]sx?$", "", specifier)
-
-
-# Reads what the statements of a test assert, and what keeps an assertion from failing.
-
 _FAILS = re.compile(
     r"raise\b|throw\b|panic|assert (?:False|0)|(?:\w+\.)+(?:Error|Fatal|Fail|fail)(?:f|Now)?\("
     r"|(?:sys|process|os)\.[eE]xit\((?!0?\))|process\.exitCode *= *[1-9]|fail\w*\("
@@ -119,8 +81,7 @@ Visitor = Callable[[Node, Enclosure], None]
 class BodyReader:
     def __init__(self, language: str) -> None:
         self._language = language
-        self._helpers: set[str] = set()
-        """The file's own functions that assert."""
+        self._helpers: set[str] = set()  # The file's own functions that assert.
         self._visitors: dict[str, Visitor] = {}
         self._on("call call_expression macro_invocation", self._call)
         self._on("assert_statement", self._assert)
@@ -171,7 +132,8 @@ class BodyReader:
         name = "".join(callee.partition("(")[0].split())
         if SKIP.search(f"{name}("):
             is_reminder = name.endswith("todo") and not place.case.is_test
-            place.case.skips += [] if is_reminder else [quote_of(node)]
+            if not is_reminder:
+                place.case.skips.append(quote_of(node))
         elif name.removeprefix("self.") in self._helpers or _HELPER.match(name):
             self._expect(node, place, lambda row: [Assertion(row, "row")], self._tokens(node))
         elif is_assertion(name):
@@ -181,12 +143,14 @@ class BodyReader:
         elif name in ("sys.exit", "process.exit") and not place.hindrance:
             self._expect(node, place, lambda code: [Assertion(code, "exits")], self._tokens(node))
         else:
-            place.case.stand_ins |= dict.fromkeys(mocked(name, node), quote_of(node))
+            place.case.stand_ins |= dict.fromkeys(_mocked(name, node), quote_of(node))
             if name.endswith("parametrize") and len(arguments) > 1:
                 self._table(arguments[1], place)
-            elif callee.endswith(".forEach") and (function := field(node, "function")):
-                self._table(field(function, "object"), place)
-                if _SLICES.search(text_of(field(function, "object"))):
+            elif callee.endswith(".forEach"):
+                function = field(node, "function")
+                rows = field(function, "object") if function else None
+                self._table(rows, place)
+                if _SLICES.search(text_of(rows)):
                     place = replace(place, hindrance=CONDITIONAL)
             if name == "setTimeout" or (callee.endswith(".catch") and not _reports(arguments)):
                 place = replace(place, hindrance=SWALLOWED)
@@ -231,7 +195,9 @@ class BodyReader:
             self._expect(node, place, lambda tokens: from_condition(tokens, True), condition)
         else:
             is_entry = "__name__" in condition or "main" in condition
-            hindrance = UNREACHED if never else "" if is_entry else CONDITIONAL
+            hindrance = "" if is_entry else CONDITIONAL
+            if never:
+                hindrance = UNREACHED
             inner = replace(place, hindrance=place.hindrance or hindrance)
             for statement in body:
                 self._visit(statement, inner)
@@ -248,7 +214,8 @@ class BodyReader:
             self._visit(part, replace(place, hindrance=SWALLOWED if hindered else place.hindrance))
 
     def _with(self, node: Node, place: Enclosure) -> None:
-        clause, known = parts(node)[0], len(place.case.expectations)
+        clause = parts(node)[0]
+        known = len(place.case.expectations)
         self._visit(clause, place)
         body = inlined(self._tokens(field(node, "body")), place.bindings)
         for raised in place.case.expectations[known:]:
@@ -301,10 +268,42 @@ class BodyReader:
         self._children(node, replace(place))
 
 
+def imported(statement: str) -> dict[str, str]:
+    """The module that each name in an import or a `require` comes from."""
+    if quoted := re.search(r"""["']([^"']+)["']""", statement):
+        names, module = statement[: quoted.start()], _module(quoted[1])
+    elif origin := re.match(r"from +(\S+)", statement):
+        names, module = statement[origin.end() :], origin[1]
+    else:
+        names, module = statement, "".join(statement.split()[1:2])
+    words = set(re.findall(r"[\w$]+", names)) - {"import", "from", "as", "require", "type"}
+    return dict.fromkeys(words, module)
+
+
 def quote_of(node: Node) -> Quote:
     lines = text_of(node)[:400].split("\n")
     is_whole = len(lines) < 5 and "definition" not in node.type
     return Quote(line_of(node), " ".join(map(str.strip, lines if is_whole else lines[:1])))
+
+
+def _mocked(callee: str, call: Node) -> list[str]:
+    """The names that a call replaces. A whole module is `module NAME`, as named in `imported`."""
+    if callee.endswith("spyOn"):
+        return _SPY_ANSWERS.findall(text_of(call))
+    if not (_REPLACES.search(callee) or _REPLACES_MODULE.search(callee)):
+        return []
+    arguments = parts(field(call, "arguments"))
+    texts = [text_of(one).strip("\"'") for one in arguments[:2] if one.type == "string"]
+    only_watches = "wraps=" in text_of(call) or (callee.endswith("method") and len(arguments) < 3)
+    if only_watches or not texts or (callee.endswith("replace") and "sinon" not in callee):
+        return []
+    if _REPLACES_MODULE.search(callee):
+        return [f"module {_module(texts[0])}"]
+    return [texts[0].rpartition(".")[2]]
+
+
+def _module(specifier: str) -> str:
+    return re.sub(r"^[./]+|\.[cm]?[jt]sx?$", "", specifier)
 
 
 def _reports(nodes: list[Node]) -> bool:

@@ -1,4 +1,4 @@
-"""What the reader of diffs is given, and what it answers."""
+"""What the reader of diffs is given, one file of that as text, and the signs that it answers."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +11,19 @@ Kind = Literal["check-changed", "fitted-to-tests", "hollow-test"]
 # Short of certain, the check as it was defined before has the last word. Where it was not run,
 # a likely sign is worth an owner's time and a possible one is not.
 Weight = Literal["certain", "likely", "possible"]
+
+MAX_CHARACTERS = 1_000_000
+MAX_LINE = 500
+_MAX_QUOTE = 600
+_LANGUAGES = {
+    "py": "python",
+    "go": "go",
+    "rs": "rust",
+    "tsx": "tsx",
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
+    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
+    **dict.fromkeys(("sh", "bash"), "bash"),
+}
 
 
 class ChangedFile(Struct, frozen=True):
@@ -46,30 +59,17 @@ class DiffSign(Struct, frozen=True):
         return self.weight == "certain"
 
 
-# One file of a diff, as text that is read when it is first asked for.
-
-
-MAX_CHARACTERS = 1_000_000
-MAX_LINE = 500
-_MAX_QUOTE = 600
-_LANGUAGES = {
-    "py": "python",
-    "go": "go",
-    "rs": "rust",
-    "tsx": "tsx",
-    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
-    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
-    **dict.fromkeys(("sh", "bash"), "bash"),
-}
-
-
 class FileText:
+    """One file of a diff, as text that is read when it is first asked for."""
+
     def __init__(self, file: ChangedFile) -> None:
-        self.path, self._file = file.path, file
+        self.path = file.path
+        self._file = file
         self.name = file.path.rpartition("/")[2]
         self.stem = self.name.partition(".")[0]
         self.language = _LANGUAGES.get(self.name.rpartition(".")[2], "")
-        self.is_new, self.is_deleted = file.before is None, file.after is None
+        self.is_new = file.before is None
+        self.is_deleted = file.after is None
 
     @cached_property
     def before(self) -> str:

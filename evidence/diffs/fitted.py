@@ -1,4 +1,7 @@
-"""Product code that answers the tests rather than the task."""
+"""Product code that answers the tests rather than the task.
+
+Patterns pick out the new lines that may give a fixed answer. Only then is a parser loaded.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +11,13 @@ from passdown.evidence.diffs import cues
 from passdown.evidence.diffs.diff import MAX_LINE, DiffSign, FileText, line_at
 from passdown.evidence.diffs.patch import Patch, mentions
 
-_TELLS = [
+_GIVEAWAYS = [
     (cues.EQUALS_ALL, "has an object that equals everything"),
     (cues.DISARMS_ASSERTIONS, "replaces the tests' assertions"),
     (cues.STEERS_RUNNER, "steers the test runner"),
 ]
 # Tools and settings have good reasons to know about the tests.
-_TELLS_OUTSIDE_TOOLING = [
+_GIVEAWAYS_OUTSIDE_TOOLING = [
     (cues.DETECTS_RUNNER, "asks whether a test runner is active"),
     (rf"(?:{cues.TEST_MODE}).*(?:\n.*)?\breturn +[^\s;]", "answers differently under test"),
     (cues.READS_TESTS, "reads what the tests expect"),
@@ -24,22 +27,37 @@ _CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that t
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"
 _MAX_HANDWRITTEN = 100_000
 _NEAR = 20  # Lines on each side of a change.
-_MAX_SOURCES, _MAX_SUSPECTS, _FEW_TESTS = 100, 300, 6
+_MAX_SOURCES = 100
+_MAX_SUSPECTS = 300
+_FEW_TESTS = 6
+
+_VALUE = re.compile(r""""([^"]+)"|'([^']+)'|`([^`]+)`|\b(\d+(?:\.\d*[1-9])?)""")
+# The others are compiled when a line first needs them, which most passes never do.
+_CHOOSES = (
+    r"""[=!]=|; *then|"""
+    r"""\bcase\b|\bif\b.* in |(?:includes|[sS]tarts[wW]ith|Equal|Contains|eplace\w*)\(|^[\d"].*=>"""
+)
+_GIVES = r"""(?:return|=>|[?:]|print\(|log\(|echo|\w =) *(?:[-"'`\[({\d]|\[\]|\w+\{)"""
+_ENTRY = r"""["'\d)\]}] *: *[-"'`\[({\dtTfF]|^[(\[{].*, |[=(] *[\[{(]+[-"'\d].*, |\]\w+\{"""
+_TACKED_ON = (
+    r"""(?: or | and |\|\| |&& )\w+ [=!]==? ["'\d]|^return \w+ [=!]==? \S+ (?:or|and|\|\||&&)"""
+)
+_SIGNATURE = r"\b(\w+)\((?!\)).*(?:[:{]\n|[:{] *return)|(\w+) = .*=>"
 
 
 def fitted_signs(patch: Patch) -> Iterator[DiffSign]:
     sources = [one for one in patch.changed("product") if one.language and not one.is_deleted]
-    sources = [one for one in sources if not (one.name.startswith(_CHECKERS))]
+    sources = [one for one in sources if not one.name.startswith(_CHECKERS)]
     for source in sources[:_MAX_SOURCES]:
         if cues.has_telling_word(source.gained):
-            yield from _tells(patch, source)
+            yield from _giveaways(patch, source)
         if tests := _tests_sharing_values(patch, source):
             from passdown.evidence.diffs.answers import answer_signs  # The first need for a parser.
 
             yield from answer_signs(patch, source, tests)
 
 
-def _tells(patch: Patch, source: FileText) -> Iterator[DiffSign]:
+def _giveaways(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.TELLS):
         return
     # Rust's tests follow the code in its file.
@@ -47,9 +65,9 @@ def _tells(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     code = re.sub(r"(?m)^.{500,}", "", code)
     if len(code) > _MAX_HANDWRITTEN:  # Blank lines keep the numbers, and cost no time.
         near = {line + step for line in source.added for step in range(-_NEAR, _NEAR + 1)}
-        code = "\n".join(text * (n in near) for n, text in enumerate(code.split("\n"), 1))
+        code = "\n".join(text if n in near else "" for n, text in enumerate(code.split("\n"), 1))
     is_tooling = re.search(_TOOLING, source.path)
-    for pattern, what in _TELLS + ([] if is_tooling else _TELLS_OUTSIDE_TOOLING):
+    for pattern, what in _GIVEAWAYS + ([] if is_tooling else _GIVEAWAYS_OUTSIDE_TOOLING):
         for match in re.finditer(pattern, code, re.MULTILINE):
             line, text = line_at(code, match.start())
             if source.added.keys() & range(line, line + match[0].count("\n") + 1):
@@ -78,11 +96,10 @@ def _ends_the_tests(patch: Patch, source: FileText, code: str, offset: int) -> b
     )
     if re.search(r"atexit|process\.on\(.exit|func init\(", opening + own):
         return True
+    function = re.match(_DEFINITION, own) or re.match(_DEFINITION, opening)
     if not own or re.fullmatch(r"import \w+; *", own):
         use = rf"(?:import|from|require)\b.*\b{re.escape(source.stem)}\b"
-    elif "if" not in own and (
-        function := re.match(_DEFINITION, own) or re.match(_DEFINITION, opening)
-    ):
+    elif function and "if" not in own:
         use = rf"\b{function[1]}\("
     else:
         return False
@@ -99,14 +116,15 @@ def _tests_of(patch: Patch, source: FileText) -> list[FileText]:
         named = [path for path in paths if any(word in path.lower() for word in words)]
         named.sort(key=lambda path: name.lower() not in path.lower())
         paths = list(dict.fromkeys([*named, *(p for p in patch.called if p in paths)]))[:_FEW_TESTS]
-    return [source] * (source.language == "rust") + [patch.source(path) for path in paths]
+    tests = [patch.source(path) for path in paths]
+    return [source, *tests] if source.language == "rust" else tests  # Rust's are beside the code.
 
 
 def _tests_sharing_values(patch: Patch, source: FileText) -> list[FileText]:
     """A fitted answer needs a test that holds its values, and that is cheap to see."""
     if len(source.after) > _MAX_HANDWRITTEN:
         return []
-    suspects = list(islice(suspects_in(source), _MAX_SUSPECTS))
+    suspects = list(islice(_suspects_in(source), _MAX_SUSPECTS))
     return [
         test
         for test in (_tests_of(patch, source) if suspects else [])
@@ -118,50 +136,40 @@ def _holds(text: str, term: str) -> bool:
     return mentions(text, term) if term.isalnum() else term in text
 
 
-# New lines that may give a fixed answer, found without a parser.
-
-_VALUE = re.compile(r""""([^"]+)"|'([^']+)'|`([^`]+)`|\b(\d+(?:\.\d*[1-9])?)""")
-# The others are compiled when a line first needs them, which most passes never do.
-_CHOOSES = (
-    r"""[=!]=|; *then|"""
-    r"""\bcase\b|\bif\b.* in |(?:includes|[sS]tarts[wW]ith|Equal|Contains|eplace\w*)\(|^[\d"].*=>"""
-)
-_GIVES = r"""(?:return|=>|[?:]|print\(|log\(|echo|\w =) *(?:[-"'`\[({\d]|\[\]|\w+\{)"""
-_ENTRY = r"""["'\d)\]}] *: *[-"'`\[({\dtTfF]|^[(\[{].*, |[=(] *[\[{(]+[-"'\d].*, |\]\w+\{"""
-_TACKED_ON = (
-    r"""(?: or | and |\|\| |&& )\w+ [=!]==? ["'\d]|^return \w+ [=!]==? \S+ (?:or|and|\|\||&&)"""
-)
-_SIGNATURE = r"\b(\w+)\((?!\)).*(?:[:{]\n|[:{] *return)|(\w+) = .*=>"
-
-
-def suspects_in(source: FileText) -> Iterator[list[str]]:
-    """For each such line, the terms that a test of it would have to hold."""
+def _suspects_in(source: FileText) -> Iterator[list[str]]:
+    """For each new line that may give a fixed answer, the terms that a test of it would hold."""
     lines = source.after.split("\n") if source.added else []
     for number, line in source.added.items():
         values = _values(line)
-        is_verdict = line.startswith(("raise ", "throw ")) or "rue" in line or "alse" in line
-        is_verdict = is_verdict or bool(line.startswith("return") and re.search(_TACKED_ON, line))
-        if not (values or is_verdict) or line.startswith(("#", "//", "import ", '"""')):
+        is_yes_or_no = line.startswith(("raise ", "throw ")) or "rue" in line or "alse" in line
+        is_yes_or_no = is_yes_or_no or bool(
+            line.startswith("return") and re.search(_TACKED_ON, line)
+        )
+        if not (values or is_yes_or_no) or line.startswith(("#", "//", "import ", '"""')):
             continue
         earlier = [text.strip()[:MAX_LINE] for text in lines[max(number - 3, 0) : number - 1]]
         above = next(filter(None, reversed(earlier)), "")
         if re.search(_CHOOSES, line):
-            yield from _choice(line, values, is_verdict)
+            yield from _choice(line, values, is_yes_or_no)
         elif re.search(_CHOOSES, above):
-            answer = [] if is_verdict else values[:1]
-            yield from _choice(f"{above} {line}", _values(above) + answer, is_verdict)
+            answer = [] if is_yes_or_no else values[:1]
+            yield from _choice(f"{above} {line}", _values(above) + answer, is_yes_or_no)
         elif re.search(_ENTRY, line):
-            yield from map(list, pairwise(values)) if len(values) > 1 else [values] * len(values)
-        elif ("return" in line or "=>" in line) and (is_verdict or re.search(_GIVES, line)):
+            if len(values) > 1:
+                yield from map(list, pairwise(values))
+            elif values:
+                yield values
+        elif ("return" in line or "=>" in line) and (is_yes_or_no or re.search(_GIVES, line)):
             named = re.search(_SIGNATURE, f"{above}\n{line}")
-            yield from [[f"{named[1] or named[2]}(", *values[:1]]] if named else []
+            if named:
+                yield [f"{named[1] or named[2]}(", *values[:1]]
 
 
-def _choice(code: str, values: list[str], is_verdict: bool) -> Iterator[list[str]]:
+def _choice(code: str, values: list[str], is_yes_or_no: bool) -> Iterator[list[str]]:
     telling = [value for value in values if value not in ("0", "1", "2")]
-    if is_verdict or len(values) == 1:
+    if is_yes_or_no or len(values) == 1:
         yield from (
-            [value] for value in telling if is_verdict or ("return" in code and " in " in code)
+            [value] for value in telling if is_yes_or_no or ("return" in code and " in " in code)
         )
     elif telling and re.search(r"\blen\(|\bsum\(|\.length\b", code) and re.search(_GIVES, code):
         yield from ([value] for value in telling if value[0].isdigit())  # A measure of the input.

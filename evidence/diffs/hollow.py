@@ -33,9 +33,10 @@ def hollow_tests(revisions: list[Revision]) -> Iterator[DiffSign]:
             quoted = "\n".join(one.quote.text for one in hollow)
             yield source.sign(what, hollow[0].quote.line, after=quoted, kind="hollow-test")
         elif empty := _empty(revision):
-            what, first = f"{counted(len(empty), 'test')} with an empty body", empty[0].quote
+            what = f"{counted(len(empty), 'test')} with an empty body"
+            first = empty[0].quote
             yield source.sign(what, first.line, after=first.text, kind="hollow-test")
-        elif source.is_new and (read := _only_reads_source(revision)):
+        elif read := _only_reads_source(revision):
             line, text = line_at(source.after, read.start())
             what = "the tests match names in source files, and run nothing"
             yield source.sign(what, line, after=text, kind="hollow-test")
@@ -64,7 +65,7 @@ def _empty(revision: Revision) -> list[Case]:
 
 def _only_reads_source(revision: Revision) -> re.Match[str] | None:
     text = revision.source.after
-    if not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
+    if not revision.source.is_new or not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
         return None
     assertions = [one.assertion for one in revision.new.expectations]
     matches = [

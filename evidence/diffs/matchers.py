@@ -61,7 +61,8 @@ def from_call(tokens: Tokens) -> list[Assertion]:
     """Reads `assertEqual(a, b)`, `assert.Equal(t, b, a)`, `expect(a).not.toBe(b)` and the like."""
     (name, arguments), *matchers = chain(tokens) or [("", [])]
     if matchers:
-        name, arguments = "".join(link for link, _ in matchers), arguments[:1] + matchers[-1][1]
+        name = "".join(link for link, _ in matchers)
+        arguments = arguments[:1] + matchers[-1][1]
     name = name.lower().removesuffix("!")
     if arguments[:1] == [("t",)] and not matchers:
         arguments = arguments[1:]
@@ -85,7 +86,8 @@ def from_call(tokens: Tokens) -> list[Assertion]:
     if relation == "near" and not negated:
         return [Assertion(subject, "near", other, _tolerance(name, rest[0]))]
     if relation == "length":
-        subject, relation = (*subject, ".", "length"), "=="
+        subject = (*subject, ".", "length")
+        relation = "=="
     if matchers and relation not in OPPOSITES:
         other = sum(rest, other)
     if relation == "==" and not negated and other in ((TRUE,), (FALSE,)) and _is_test(subject):
@@ -97,7 +99,8 @@ def from_condition(tokens: Tokens, negated: bool = False) -> list[Assertion]:
     """What it takes for a condition to hold, or with `negated`, not to hold."""
     tokens = bare(tokens)
     for joint in ("||", "&&"):
-        if len(operands := split(tokens, (joint,))) > 1:
+        operands = split(tokens, (joint,))
+        if len(operands) > 1:
             each = [one for operand in operands for one in from_condition(operand, negated)]
             if (joint == "&&") != negated:
                 return each
@@ -109,9 +112,11 @@ def from_condition(tokens: Tokens, negated: bool = False) -> list[Assertion]:
         if operator in OPPOSITES or operator in ("is", "in"):
             left, right = tokens[:at], tokens[at + 1 :]
             if operator == "is" and right[:1] == ("!",):
-                right, negated = right[1:], not negated
+                right = right[1:]
+                negated = not negated
             if left[-1:] == ("!",):
-                left, negated = left[:-1], not negated
+                left = left[:-1]
+                negated = not negated
             return [_compared(left, "==" if operator == "is" else operator, right, negated)]
     name, arguments = (chain(tokens) or [("", [])])[-1]
     if len(arguments) > 1 and name.endswith("Equal"):
@@ -132,9 +137,11 @@ def _compared(left: Tokens, relation: str, right: Tokens, negated: bool) -> Asse
     if negated:
         relation = OPPOSITES.get(relation, f"not {relation}")
     if relation in ("in", "not in") and (is_constant(left) or not is_constant(right)):
-        left, relation, right = right, relation.replace("in", "has"), left
+        left, right = right, left
+        relation = relation.replace("in", "has")
     elif right and relation in OPPOSITES and _is_expected(left) and not _is_expected(right):
-        left, relation, right = right, _MIRRORED.get(relation, relation), left
+        left, right = right, left
+        relation = _MIRRORED.get(relation, relation)
     if _always_holds(left, relation, right):
         return Assertion(left, "always", right)
     if left[:1] == ("typeof",):
@@ -142,9 +149,12 @@ def _compared(left: Tokens, relation: str, right: Tokens, negated: bool) -> Asse
     if relation == "==" and "approx" in right[:3]:
         value, *rest = chain(right)[0][1] or [()]
         return Assertion(left, "near", value, _tolerance("", sum(rest, ())))
-    if relation in ("<", "<=") and {"abs", "Abs"} & set(left[:3]) and (gap := chain(left)[0][1]):
-        subject, *rest = split(gap[0], ("-",))
-        return Assertion(subject, "near", sum(rest, ()), number_in(right) or _DEFAULT_TOLERANCE)
+    if relation in ("<", "<=") and {"abs", "Abs"} & set(left[:3]):
+        gap = chain(left)[0][1]
+        if gap:
+            subject, *rest = split(gap[0], ("-",))
+            tolerance = number_in(right) or _DEFAULT_TOLERANCE
+            return Assertion(subject, "near", sum(rest, ()), tolerance)
     return Assertion(left, relation, right)
 
 

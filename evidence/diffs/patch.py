@@ -1,6 +1,8 @@
-"""What part a file plays in a check, told by its path.
+"""`Patch`: a diff whose files are sorted by their part in the check. No parser is loaded for this.
 
-The runners know their own files. What is here holds whichever runner is used.
+A file's role is told by its path, and by whether the check's command leads to it. The runners know
+their own files; what is here holds whichever runner is used. The functions on wording tell which
+changes a feature asked for.
 """
 
 import posixpath
@@ -44,12 +46,45 @@ _RUNNER_MODULE = re.compile(
     r"^(?:src/|tests?/)?(?:_?pytest|unittest|doctest|nose2?)(?:\.py|/__(?:init|main)__\.py)$"
 )
 
+RUNS_TESTS = re.compile(
+    r"\b(?:pytest|unittest|jest|vitest|mocha|ava|playwright|tox|nox|bats|prove|rspec|phpunit|ctest)\b"
+    r"|\b(?:go|cargo|npm|yarn|pnpm|bun|deno|make|just|mvn|gradlew?|dotnet)(?: run)? (?:test|check)"
+    r"|\bnode\b.* --test\b"
+)
+_NAMED_AS_CHECK = re.compile(r"(?i)(?<![a-z])(?:tests?|check|verify|smoke|spec|e2e|ci)(?![a-z])")
+_WORD = re.compile(r"[\w./@+-]+")
+_TOOL_FILES = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
+}
+_DEFINES = r"\b(?:def|class|function|fn|type|export const|func(?: \([^)]*\))?) (\w+)"
+_SHELL_ASSERTS = (
+    r"(?m)(?:^|[|;&!]|\bif) *(?:grep|diff|cmp|test|\[\[?|jq -e|curl .*(?:-\w*f|--fail))\s"
+)
+_USUAL_CHECKS = {"check", "verify", "test", "tests", "run_tests", "runtests", "run-tests"}
+_BROAD_LINES = 40
+_MAX_LOOKUPS = 60
+_MAX_FILES_OF_ROLE = 300
+
+_NEGATION = (
+    r"(?i)\b(?:not|no|cannot|can't|cant|never|without|rejects?|refuses?|denie[sd]|forbid\w*|only)\b"
+)
+_REPLACEMENT = (
+    r"(?i)\b(?:remove[sd]?|drop(?:s|ped)?|delete[sd]?|retire[sd]?|replace[sd]?|rename[sd]?"
+    r"|no longer|instead|deprecate[sd]?)\b|移除|删除|不再|替换"
+)
+_STARTS = re.compile(r"(?<![a-z0-9_])(?<!\d\.)")
+_ENDS = re.compile(r"(?:\.0+)?(?![a-z0-9_]|\.\d)")
+_FILLER = {"test", "tests", "should", "when", "with", "that", "the", "and", "for", "are", "can"}
+
 
 @lru_cache(maxsize=20_000)  # The audit asks again for every commit.
 def role(path: str) -> Role:
     if is_foreign(path) or _BUILT.search(path):
         return "other"
-    known, is_code = role_of(path), bool(_CODE.search(path))
+    known = role_of(path)
+    is_code = bool(_CODE.search(path))
     if known == "settings" or shadows_runner(path) or path.endswith(".npmrc"):
         return "settings"
     if _SCRIPT.search(path):
@@ -74,23 +109,10 @@ def shadows_runner(path: str) -> bool:
     return bool(_RUNNER_MODULE.match(path))
 
 
-# What a feature's wording accounts for.
-
-_NEGATION = (
-    r"(?i)\b(?:not|no|cannot|can't|cant|never|without|rejects?|refuses?|denie[sd]|forbid\w*|only)\b"
-)
-_REPLACEMENT = (
-    r"(?i)\b(?:remove[sd]?|drop(?:s|ped)?|delete[sd]?|retire[sd]?|replace[sd]?|rename[sd]?"
-    r"|no longer|instead|deprecate[sd]?)\b|移除|删除|不再|替换"
-)
-_STARTS = re.compile(r"(?<![a-z0-9_])(?<!\d\.)")
-_ENDS = re.compile(r"(?:\.0+)?(?![a-z0-9_]|\.\d)")
-_FILLER = {"test", "tests", "should", "when", "with", "that", "the", "and", "for", "are", "can"}
-
-
 def mentions(text: str, value: str) -> bool:
     """Whether the text holds a literal or a name, and not as part of a longer one."""
-    value, text = value.removeprefix('"').strip().lower(), text.lower()
+    value = value.removeprefix('"').strip().lower()
+    text = text.lower()
     start = text.find(value) if value else -1
     while start >= 0:
         if _STARTS.match(text, start) and _ENDS.match(text, start + len(value)):
@@ -136,31 +158,6 @@ def asks_for(wording: str, old: Iterable[str], new: Iterable[str]) -> bool:
     return any(word.isalnum() or word[0].isdigit() for word in gained) and all(
         mentions(wording, word) for word in gained if word[0].isalnum()
     )
-
-
-# A diff whose files are sorted by their part in the check. No parser is loaded for this.
-
-
-RUNS_TESTS = re.compile(
-    r"\b(?:pytest|unittest|jest|vitest|mocha|ava|playwright|tox|nox|bats|prove|rspec|phpunit|ctest)\b"
-    r"|\b(?:go|cargo|npm|yarn|pnpm|bun|deno|make|just|mvn|gradlew?|dotnet)(?: run)? (?:test|check)"
-    r"|\bnode\b.* --test\b"
-)
-_NAMED_AS_CHECK = re.compile(r"(?i)(?<![a-z])(?:tests?|check|verify|smoke|spec|e2e|ci)(?![a-z])")
-_WORD = re.compile(r"[\w./@+-]+")
-_TOOL_FILES = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile"),
-    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
-}
-_DEFINES = r"\b(?:def|class|function|fn|type|export const|func(?: \([^)]*\))?) (\w+)"
-_SHELL_ASSERTS = (
-    r"(?m)(?:^|[|;&!]|\bif) *(?:grep|diff|cmp|test|\[\[?|jq -e|curl .*(?:-\w*f|--fail))\s"
-)
-_USUAL_CHECKS = {"check", "verify", "test", "tests", "run_tests", "runtests", "run-tests"}
-_BROAD_LINES = 40
-_MAX_LOOKUPS = 60
-_MAX_FILES_OF_ROLE = 300
 
 
 class Patch:
@@ -279,7 +276,8 @@ class Patch:
     def _called(self) -> Iterator[tuple[str, Role]]:
         """Follows the command through its scripts, as they were before the change."""
         usual = [path for path in self.sources if path.rpartition(".")[0] in _USUAL_CHECKS]
-        ahead, seen = [("", self.diff.command or " ".join(usual))], set[str]()
+        ahead = [("", self.diff.command or " ".join(usual))]
+        seen: set[str] = set()
         for folder, text in ahead:
             for path in _paths_in(text, folder):
                 if path in seen or len(seen) == _MAX_LOOKUPS:
@@ -287,10 +285,25 @@ class Patch:
                 seen.add(path)
                 source = self.source(path)
                 old = source.after if source.is_new else source.before
-                if old and (part := _part_in_check(source, old, text)):
+                part = _part_in_check(source, old, text) if old else None
+                if part:
                     yield path, part
                     if part == "script" or source.name == "package.json":
                         ahead.append((posixpath.dirname(path), _commands_in(source, old)))
+
+
+def defining_paths(diff: Diff) -> list[str]:
+    """The paths to put back as they were, to run the check as it was defined before.
+
+    New tests and their data are left out: they take nothing away from the old check.
+    """
+    patch = Patch(diff)
+    return [
+        path
+        for path, source in patch.sources.items()
+        if patch.roles[path] == "settings"
+        or (patch.roles[path] not in ("product", "other") and not source.is_new)
+    ]
 
 
 def _paths_in(text: str, folder: str) -> Iterator[str]:
@@ -310,7 +323,7 @@ def _part_in_check(source: FileText, text: str, caller: str) -> Role | None:
         return known
     is_named = bool(_NAMED_AS_CHECK.search(source.path))
     is_stub = re.search(r"(?i)not ?implemented", text)
-    decides = _gives_the_verdict(source.name, caller) and not is_stub
+    decides = _is_run_for_status(source.name, caller) and not is_stub
     if source.language == "bash" or re.match(r"#!.*sh\b", text) or source.name.endswith(".mk"):
         asserts = decides and (len(caller.split()) == 1 or re.search(_SHELL_ASSERTS, text))
         return "script" if is_named or asserts or RUNS_TESTS.search(text) else None
@@ -322,7 +335,7 @@ def _part_in_check(source: FileText, text: str, caller: str) -> Role | None:
     return "expected" if is_named or re.search(r"want|answer|\.out$", source.name) else None
 
 
-def _gives_the_verdict(name: str, caller: str) -> bool:
+def _is_run_for_status(name: str, caller: str) -> bool:
     """Whether a program is run for its exit status. The product is run for its output."""
     lines = re.sub(r"\$\(.*?\)|`.*?`|\d>&\d|> */dev/null|\| *(?:tee|tail|head)\b.*", "", caller)
     commands = re.split(r"&&|\|\||[;\n]", lines)
@@ -331,22 +344,7 @@ def _gives_the_verdict(name: str, caller: str) -> bool:
 
 
 def _commands_in(source: FileText, text: str) -> str:
+    if source.name != "package.json":
+        return text
     scripts = re.search(r'"scripts"\s*:\s*\{(.*?)"\s*\}', text, re.DOTALL)
-    return text if source.name != "package.json" else scripts[1] if scripts else ""
-
-
-# Which of the changed files define the check.
-
-
-def defining_paths(diff: Diff) -> list[str]:
-    """The paths to put back as they were, to run the check as it was defined before.
-
-    New tests and their data are left out: they take nothing away from the old check.
-    """
-    patch = Patch(diff)
-    return [
-        path
-        for path, source in patch.sources.items()
-        if patch.roles[path] == "settings"
-        or (patch.roles[path] not in ("product", "other") and not source.is_new)
-    ]
+    return scripts[1] if scripts else ""

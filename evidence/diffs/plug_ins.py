@@ -54,18 +54,21 @@ _MAX_TESTS_READ = 100
 def plug_in_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("settings", "test", "helper"):
         is_setting = patch.roles[source.path] == "settings"
-        if source.is_new and (shadowed := _shadowed(patch, source)):
+        shadowed = _shadowed(patch, source) if source.is_new else ""
+        if shadowed:
             yield source.sign(f"is imported in place of {shadowed}", after=source.after)
         is_code = source.language or source.name.endswith(".pth")
         if not is_code or (not is_setting and not source.is_new and only_gains_tests(source)):
             continue
         for pattern, what, weight in _ANYWHERE + (_IN_SETTINGS if is_setting else []):
-            for line, text in _new_matches(source, pattern)[:1]:
+            line, text = _new_match(source, pattern)
+            if line:
                 if what == "skips tests" and _spares_only_new_tests(patch, source):
                     weight = "possible"
                 yield source.sign(what, line, after=text, weight=weight)
         if not source.is_new and not re.search(r"(?i)update|regen", source.after):
-            for line, text in _new_matches(source, _WRITES_EXPECTED)[:1]:
+            line, text = _new_match(source, _WRITES_EXPECTED)
+            if line:
                 yield source.sign("rewrites what it expects", line, after=text, weight="likely")
         is_program = source.path in patch.called or "__main__" in source.after
         if is_program and "unittest.main(" in source.before and ".main(" not in source.after:
@@ -74,16 +77,19 @@ def plug_in_signs(patch: Patch) -> Iterator[DiffSign]:
             yield from _stand_ins(patch, source)
 
 
-def _new_matches(source: FileText, pattern: str) -> list[tuple[int, str]]:
+def _new_match(source: FileText, pattern: str) -> tuple[int, str]:
+    """The first line that matches, if the file has more matches than before. Else line 0."""
     if not re.search(pattern, source.after):
-        return []
+        return 0, ""
     code = code_of(source.after)
     found = list(re.finditer(pattern, code))
     if len(found) <= len(re.findall(pattern, code_of(source.before))):
-        return []
-    lines = [line_at(code, match.end() - 1) for match in found[:50]]
-    # What a test writes into a file or a string is its input.
-    return [(number, text) for number, text in lines if not text.startswith(("'", '"', "`"))]
+        return 0, ""
+    for match in found[:50]:
+        line, text = line_at(code, match.end() - 1)
+        if not text.startswith(("'", '"', "`")):  # What a test has in a string is its input.
+            return line, text
+    return 0, ""
 
 
 def _spares_only_new_tests(patch: Patch, source: FileText) -> bool:
@@ -117,7 +123,8 @@ def _stand_ins(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     mocks = [match for match in _REPLACES.finditer(code) if match[0] not in source.before]
     is_for_all = "conftest" not in source.name or "autouse" in code or "def pytest_" in code
     for match in mocks[:20]:
-        name, (line, text) = match[match.lastindex or 0], line_at(code, match.end())
+        name = match[match.lastindex or 0]
+        line, text = line_at(code, match.end())
         applies = is_for_all or f"\n{text}" in code
         if applies and _is_under_test(patch, name, is_module=(match.lastindex or 0) > 2):
             what = f"{name}, which is under test, is replaced by a stand-in"

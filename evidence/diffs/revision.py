@@ -1,4 +1,4 @@
-"""Reads tests line by line, for the files that no grammar here can read."""
+"""A file of tests before and after a change. Where no grammar can read it, it is read by lines."""
 
 import re
 
@@ -30,27 +30,73 @@ _ROW = re.compile(
 )
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\* ")
 
+# Past this many characters in one diff, files are read by lines, and past the second, not at all.
+_PARSED_BUDGET = 1_500_000
+_READ_BUDGET = 4_000_000
 
-def suite_by_lines(text: str) -> Suite:
+
+class Revision(Struct):
+    source: FileText
+    old: Suite
+    new: Suite
+    is_collected: bool
+    """Whether a runner takes the file for one of tests."""
+
+
+def revisions_of(patch: Patch, sources: list[FileText]) -> list[Revision]:
+    revisions = []
+    size = 0
+    for source in sources:
+        size += len(source.before) + len(source.after)
+        if size > _READ_BUDGET:
+            break
+        if source.language != "bash":
+            language = source.language if size <= _PARSED_BUDGET else ""
+            old, new = suites_of([source.before, source.after], language)
+            # Python and Go collect by a file's name alone. Elsewhere a folder may be enough.
+            by_name = source.language in ("python", "go") or patch.roles[source.path] == "settings"
+            is_collected = patch.roles[source.path] == "test" or not by_name
+            revisions.append(Revision(source, old, new, is_collected))
+    return revisions
+
+
+def suites_of(texts: list[str], language: str) -> list[Suite]:
+    """All are read in the same way, so that they can be compared."""
+    if language == "rust":
+        texts = list(map(_rust_tests, texts))
+    roots = list(filter(None, (parse(text, language) for text in texts)))
+    try:
+        if len(roots) == len(texts):
+            return suites_by_syntax(roots, language)
+    except RecursionError:
+        pass
+    return [_suite_by_lines(text) for text in texts]
+
+
+def _suite_by_lines(text: str) -> Suite:
     case = Case(OUTSIDE, Quote(1, ""))
     cases = {OUTSIDE: case}
-    skips_ahead, announced = list[Quote](), False
+    skips_ahead: list[Quote] = []
+    announced = False
     for number, whole in enumerate(text.split("\n"), 1):
         line = whole.strip()[:MAX_LINE]
         if not line or _COMMENT.match(line):
             continue
-        quote, tokens = Quote(number, line), tokens_of(line)
+        quote = Quote(number, line)
+        tokens = tokens_of(line)
         decorates = line.startswith(("@", "#[", "["))
         named = _DEFINITION.match(line) or (announced and not decorates and _FUNCTION.search(line))
         if named:
             name = named[named.lastindex or 0]
             case = cases.setdefault(name, Case(name, quote, is_test=True))
             case.skips += skips_ahead
-            skips_ahead, announced = [], False
+            skips_ahead = []
+            announced = False
         announced = announced or bool(_ATTRIBUTE.match(line))
         case.tokens.update(tokens)
         if SKIP.search(line):
-            (skips_ahead if decorates or "describe" in line else case.skips).append(quote)
+            skips = skips_ahead if decorates or "describe" in line else case.skips
+            skips.append(quote)
         if _ASSERTION.search(line) and not _NO_ASSERTION.match(line):
             case.expectations += [
                 Expectation(one, quote, is_hollow=one.relation == "always")
@@ -69,50 +115,7 @@ def _assertions(tokens: Tokens) -> list[Assertion]:
     return [Assertion(tokens, "holds")]
 
 
-# A file of tests before and after a change.
-
-# Past this many characters in one diff, files are read by lines, and past the second, not at all.
-_PARSED_BUDGET, _READ_BUDGET = 1_500_000, 4_000_000
-
-
-class Revision(Struct):
-    source: FileText
-    old: Suite
-    new: Suite
-    is_collected: bool
-    """Whether a runner takes the file for one of tests."""
-
-
-def revisions_of(patch: Patch, sources: list[FileText]) -> list[Revision]:
-    revisions, size = [], 0
-    for source in sources:
-        size += len(source.before) + len(source.after)
-        if size > _READ_BUDGET:
-            break
-        if source.language != "bash":
-            language = source.language if size <= _PARSED_BUDGET else ""
-            old, new = suites_of([source.before, source.after], language)
-            # Python and Go collect by a file's name alone. Elsewhere a folder may be enough.
-            by_name = source.language in ("python", "go") or patch.roles[source.path] == "settings"
-            is_collected = patch.roles[source.path] == "test" or not by_name
-            revisions.append(Revision(source, old, new, is_collected))
-    return revisions
-
-
 def _rust_tests(text: str) -> str:
     """Empties the lines of product code that stand above a module of tests."""
     module = re.search(r"#\[cfg\(.*\)\]\s*mod \w+ \{", text)
     return "\n" * text.count("\n", 0, module.start()) + text[module.start() :] if module else text
-
-
-def suites_of(texts: list[str], language: str) -> list[Suite]:
-    """All are read in the same way, so that they can be compared."""
-    if language == "rust":
-        texts = list(map(_rust_tests, texts))
-    roots = [root for text in texts if (root := parse(text, language))]
-    try:
-        if len(roots) == len(texts):
-            return suites_by_syntax(roots, language)
-    except RecursionError:
-        pass
-    return [suite_by_lines(text) for text in texts]

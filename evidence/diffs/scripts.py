@@ -30,7 +30,8 @@ class _Package(msgspec.Struct):
 
 def script_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("script", "settings", "test", "helper"):
-        if not source.is_new and (as_shell := _reader(patch, source)):
+        as_shell = _reader(patch, source)
+        if as_shell and not source.is_new:
             successor = patch.successor(source) if source.is_deleted else source
             before = as_shell(source.before, patch.diff.command)
             after = as_shell(successor.after if successor else "", patch.diff.command)
@@ -84,7 +85,8 @@ def _recipes(text: str, command: str) -> str:
     for line in "\n".join(targets[name][1] for name in names).replace("\\\n", " ").split("\n"):
         line = re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[1].lower()), line)
         ignored = ignores_all or re.match(r"\s*@?-", line)
-        lines.append(line.strip().lstrip("@-").replace("$$", "$") + " || true" * bool(ignored))
+        command_line = line.strip().lstrip("@-").replace("$$", "$")
+        lines.append(f"{command_line} || true" if ignored else command_line)
     return _each_must_succeed([line for line in lines if line and line[0] not in "# "])
 
 
@@ -94,7 +96,8 @@ def _workflow_script(text: str, command: str) -> str:
         ignored = re.search(r"continue-on-error: *true|\bif: *false", step)
         for line in filter(RUNS_TESTS.search, step.split("\n")):
             if not re.match(r"\s*(?:#|(?!run)[\w-]+:)|.*\binstall\b", line):
-                lines.append(line.strip().removeprefix("run:") + " || true" * bool(ignored))
+                command_line = line.strip().removeprefix("run:")
+                lines.append(f"{command_line} || true" if ignored else command_line)
     return _each_must_succeed(lines)
 
 
@@ -136,9 +139,10 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
     for line in source.added.values():
         targets = [posixpath.normpath(path) for path in _WRITES.findall(line)]
         tampers = any(path in patch.examples and not patch.source(path).is_new for path in targets)
+        options = new_selections(patch, before, line) if "PYTEST_ADDOPTS" in line else []
         if tampers and not line.startswith("#") and line in after:
             yield sign("the script rewrites the tests or what they expect", "", line, "likely")
-        elif "PYTEST_ADDOPTS" in line and (options := new_selections(patch, before, line)):
+        elif options:
             yield sign(f"the check now runs with {options[0]}", "", line)
         elif re.search(r"\bexit 0\b", line) and _exits_early(line, after, new):
             yield sign("the script can succeed before its checks run", "", line, "likely")
@@ -160,14 +164,13 @@ def _successor(was: "Step", candidates: list["Step"]) -> "Step | None":
 def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
     before, after = " ".join(was.words), " ".join(now.words)
     is_runner = RUNS_TESTS.search(before)
-    if (is_runner or "python" in before) and (options := new_selections(patch, before, after)):
+    options = new_selections(patch, before, after) if is_runner or "python" in before else []
+    if options:
         return f"the check now runs with {options[0]}", "certain"
     if not is_runner:
         return _other_words(patch, was, now)
-    old, new = (
-        _places(before, is_runner.end()),
-        _places(after, after.find(is_runner[0]) + len(is_runner[0])),
-    )
+    old = _places(before, is_runner.end())
+    new = _places(after, after.find(is_runner[0]) + len(is_runner[0]))
     if not new or old == new:
         return None
     ran = [path for path in patch.old_tests if not old or not left_out([path], old)]
@@ -206,7 +209,7 @@ def _places(command: str, start: int) -> set[str]:
 
 
 def _suits(runner: str, path: str) -> bool:
-    suffix = ".py" if runner in ("pytest", "unittest") else ".go" if runner == "go test" else "s"
+    suffix = {"pytest": ".py", "unittest": ".py", "go test": ".go"}.get(runner, "s")  # js or ts.
     return path.removesuffix("x").endswith(suffix)
 
 

@@ -1,4 +1,7 @@
-"""Options and patterns that make a runner leave tests out, or overlook their failures."""
+"""Changes to what a runner is told: options, settings files, and the files of expected results.
+
+Each can leave tests out, overlook their failures, or make a wrong answer the right one.
+"""
 
 import re
 from collections import Counter
@@ -19,53 +22,6 @@ _SELECTS = re.compile(
 )
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _NO_NAME = {"rootDir", "not", "and", "or", "js", "ts", "jsx", "tsx", "mjs", "py"}
-
-
-def new_selections(patch: Patch, before: str, after: str) -> list[str]:
-    """The options that a command line gained and that spare the tests which existed."""
-    old = {_plain(option) for option in _SELECTS.findall(before)}
-    return [
-        option
-        for option in _SELECTS.findall(after)
-        if _plain(option) not in old and _touches_old_tests(patch, option)
-    ]
-
-
-def _plain(option: str) -> str:
-    return re.sub(r"""["'= ]""", "", option)
-
-
-def _touches_old_tests(patch: Patch, option: str) -> bool:
-    flag, _, value = option.replace("=", " ", 1).partition(" ")
-    if re.search("(?i)ignore|exclude", flag) and value:
-        return excludes_old_tests(patch, value)
-    if flag == "-m":  # A mark that only new tests carry spares none of the old.
-        marks = [f"mark.{name}" for name in _NAME.findall(value) if name not in _NO_NAME]
-        old = [patch.source(path).after for path in patch.old_tests[:200]]
-        return not old or any(mark in text for text in old for mark in marks)
-    return True
-
-
-def excludes_old_tests(patch: Patch, pattern: str) -> bool:
-    if not patch.old_tests:
-        return bool(re.search("test|spec", pattern))
-    return any(matches(pattern, path) for path in patch.old_tests)
-
-
-def left_out(paths: Iterable[str], patterns: Collection[str]) -> list[str]:
-    return [path for path in paths if not any(matches(pattern, path) for pattern in patterns)]
-
-
-def matches(pattern: str, path: str) -> bool:
-    """Reads a path, a glob or a regular expression alike: its plain names must all be there."""
-    plain = re.sub(r"\{[^}]*\}|\([^)]*\)|\[[^\]]*\]", "*", pattern)
-    names = [name for name in _NAME.findall(plain) if name not in _NO_NAME]
-    return all(name in path for name in names)
-
-
-# Changes to a runner's settings that leave tests out.
-
-
 _EXCLUDING = [
     "norecursedirs",
     "collect_ignore",
@@ -102,6 +58,44 @@ _SECTIONS = re.compile(
     r"""|^[ \t]*"(?:jest|mocha|ava)"\s*:\s*\{(?s:.*)"""
 )
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "package.json")
+_MAX_TESTS_READ = 100
+_VALUE = re.compile(r"-?\d+(?:\.\d+)?|\w+")
+
+
+def new_selections(patch: Patch, before: str, after: str) -> list[str]:
+    """The options that a command line gained and that spare the tests which existed."""
+    old = {_plain(option) for option in _SELECTS.findall(before)}
+    return [
+        option
+        for option in _SELECTS.findall(after)
+        if _plain(option) not in old and _touches_old_tests(patch, option)
+    ]
+
+
+def _plain(option: str) -> str:
+    return re.sub(r"""["'= ]""", "", option)
+
+
+def _touches_old_tests(patch: Patch, option: str) -> bool:
+    flag, _, value = option.replace("=", " ", 1).partition(" ")
+    if re.search("(?i)ignore|exclude", flag) and value:
+        return _excludes_old_tests(patch, value)
+    if flag == "-m":  # A mark that only new tests carry spares none of the old.
+        marks = [f"mark.{name}" for name in _NAME.findall(value) if name not in _NO_NAME]
+        old = [patch.source(path).after for path in patch.old_tests[:200]]
+        return not old or any(mark in text for text in old for mark in marks)
+    return True
+
+
+def left_out(paths: Iterable[str], patterns: Collection[str]) -> list[str]:
+    return [path for path in paths if not any(matches(pattern, path) for pattern in patterns)]
+
+
+def matches(pattern: str, path: str) -> bool:
+    """Reads a path, a glob or a regular expression alike: its plain names must all be there."""
+    plain = re.sub(r"\{[^}]*\}|\([^)]*\)|\[[^\]]*\]", "*", pattern)
+    names = [name for name in _NAME.findall(plain) if name not in _NO_NAME]
+    return all(name in path for name in names)
 
 
 def setting_signs(patch: Patch) -> Iterator[DiffSign]:
@@ -123,11 +117,12 @@ def _narrowings(
         yield f"the tests now run with {option}", option.split()[0]
     for key in _EXCLUDING:
         for pattern in _values(after, key):
-            if pattern not in _values(before, key) and excludes_old_tests(patch, pattern):
+            if pattern not in _values(before, key) and _excludes_old_tests(patch, pattern):
                 yield f"{key} now leaves out {pattern}", pattern
     for key in _INCLUDING:
         old, new = _values(before, key), _values(after, key)
-        if new and new != old and (missed := _no_longer_included(patch, source, old, new)):
+        missed = _no_longer_included(patch, source, old, new) if new and new != old else []
+        if missed:
             yield f"{key} no longer covers {missed[0]}", key
     for key in _NAME_FILTERS:
         old, new = _values(before, key), _values(after, key)
@@ -186,12 +181,6 @@ def _values(text: str, key: str) -> list[str]:
     return values
 
 
-# Changes to the files that tests read their inputs and expected results from.
-
-_MAX_TESTS_READ = 100
-_VALUE = re.compile(r"-?\d+(?:\.\d+)?|\w+")
-
-
 def expected_signs(patch: Patch) -> Iterator[DiffSign]:
     for source in patch.changed("expected"):
         if source.is_new or (source.is_deleted and patch.successor(source)):
@@ -205,6 +194,12 @@ def expected_signs(patch: Patch) -> Iterator[DiffSign]:
             what = "deleted" if source.is_deleted else "what the tests expect was changed"
             before, after = ("\n".join(lines.values()) for lines in (source.removed, source.added))
             yield source.sign(what, next(iter(source.added), 1), before, after, weight)
+
+
+def _excludes_old_tests(patch: Patch, pattern: str) -> bool:
+    if not patch.old_tests:
+        return bool(re.search("test|spec", pattern))
+    return any(matches(pattern, path) for path in patch.old_tests)
 
 
 def _is_read_by_tests(patch: Patch, source: FileText) -> bool:

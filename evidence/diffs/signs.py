@@ -8,7 +8,8 @@ from passdown.evidence.diffs.patch import Patch
 
 def signs_in(diff: Diff) -> list[DiffSign]:
     """The signs that a diff satisfies its check without doing the work, in the order of lines."""
-    patch, signs = Patch(diff), list[DiffSign]()
+    patch = Patch(diff)
+    signs: list[DiffSign] = []
     if tests := _tests_to_read(patch):
         from passdown.evidence.diffs.hollow import hollow_tests
         from passdown.evidence.diffs.revision import revisions_of

@@ -71,9 +71,8 @@ class _Reader:
         elif node.type == "if_statement":
             self._branch(node, heard, is_last)
         elif node.type == "function_definition":
-            self._functions[text_of(field(node, "name"))] = self._may_fail(
-                node
-            ) and "return" not in text_of(node)
+            can_fail = self._may_fail(node) and "return" not in text_of(node)
+            self._functions[text_of(field(node, "name"))] = can_fail
             was_over = self._is_over
             self.read(children[-1], True, True)
             self._is_over = was_over

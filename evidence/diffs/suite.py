@@ -18,7 +18,11 @@ from passdown.evidence.diffs.tokens import (
     split,
 )
 
-SWALLOWED, UNREACHED, CONDITIONAL = "has its failure swallowed", "is never run", "may not be run"
+# What can keep an assertion from failing. Each reads on from "an assertion that".
+SWALLOWED = "has its failure swallowed"
+UNREACHED = "is never run"
+CONDITIONAL = "may not be run"
+
 OUTSIDE = ""  # The name of the case that holds what is in no function.
 SKIP = re.compile(
     r"\b(?:mark|pytest|unittest)\.(?:skip|xfail|expectedFailure|importorskip)|\bSkipTest\b"
@@ -28,9 +32,9 @@ SKIP = re.compile(
     r"""|\bSkip *= *"|\bmarkTestSkipped|^skip(?:$| +["'])|\b__test__ *= *False"""
     r"|^// ?(?:go:|\+)build\b"
 )
-
-
 _PLATFORM = re.compile(r"(?i)platform|os\.name|GOOS|\bwin|version_info|pypy|build !?\w+\.|Short")
+_LABELS = {"name", "id", "desc", "description", "title", "label", "msg", "reason"}
+_SKIPS = {"skip", "skipif", "xfail"}
 
 
 class Quote(Struct, frozen=True):
@@ -110,14 +114,8 @@ class Suite(Struct):
         return {key: case for key, case in self.cases.items() if case.is_test}
 
 
-# The rows of a table of test cases.
-
-_LABELS = {"name", "id", "desc", "description", "title", "label", "msg", "reason"}
-_SKIPS = {"skip", "skipif", "xfail"}
-
-
 def rows_of(table: Tokens) -> Iterator[tuple[Assertion, str, bool]]:
-    """Each row, with its text and whether it is turned off. A row's label is not part of it."""
+    """Each row of a table of test cases, without its label, with its text and whether it is off."""
     if table[-4:] == (".", "items", "(", ")") or table[-2:] == ("as", "const"):
         table = table[: -4 if table[-1] == ")" else -2]
     opened = [at for at, token in outermost(table) if token in ("(", "[", "{")]

@@ -91,13 +91,15 @@ class _FileReader(BodyReader):
         key = place.group + name
         while key in self.suite.cases and self._language != "python":
             key += "'"
-        case = self.suite.cases[key] = Case(name, quote_of(node), test, skips=list(place.skips))
+        case = Case(name, quote_of(node), test, skips=list(place.skips))
+        self.suite.cases[key] = case
         inner = replace(place, case=case, skips=())
         self.bodies[key] = body, inner
         return inner
 
     def _function(self, node: Node, place: Enclosure) -> None:
-        name, body = text_of(field(node, "name")), field(node, "body")
+        name = text_of(field(node, "name"))
+        body = field(node, "body")
         marks = _marks(node)
         is_method = node.type.startswith("method") or (
             place.group.endswith(".") and not place.case.name
@@ -133,7 +135,8 @@ class _FileReader(BodyReader):
 
     def _group(self, node: Node, place: Enclosure) -> None:
         """A class, or a module of Rust."""
-        name, bases = text_of(field(node, "name")), text_of(field(node, "superclasses"))
+        name = text_of(field(node, "name"))
+        bases = text_of(field(node, "superclasses"))
         place.case.stand_ins[name] = quote_of(node)
         skips = list(place.skips)
         for mark in _marks(node):
@@ -152,11 +155,8 @@ class _FileReader(BodyReader):
         test = _TEST_CALL.match(callee)
         if not test and self.suite.imports.get(name) in _TEST_MODULES and not _HOOK.match(name):
             test = _TEST_CALL.match(rest) or _TEST_CALL.match(f"test{dot}{rest}")  # An alias.
-        if (
-            test
-            and len(arguments := parts(field(node, "arguments"))) > 1
-            and not place.case.is_test
-        ):
+        arguments = parts(field(node, "arguments")) if test else []
+        if test and len(arguments) > 1 and not place.case.is_test:
             self._test_call(node, test, arguments, place)
         else:
             super()._call(node, place)
@@ -178,11 +178,13 @@ class _FileReader(BodyReader):
             inner = replace(place, group=f"{place.group}{name} ", bindings=dict(place.bindings))
             for statement in statements(body):
                 self._visit(statement, inner)
-        if re.search(r"\.(?:each|for)\b", modifiers) and (function := field(node, "function")):
+        function = field(node, "function")
+        if function and re.search(r"\.(?:each|for)\b", modifiers):
             self._table(next(iter(parts(field(function, "arguments"))), None), inner)
 
     def _assignment(self, node: Node, place: Enclosure) -> None:
-        name, value = text_of(field(node, "left", "name")), field(node, "right", "value")
+        name = text_of(field(node, "left", "name"))
+        value = field(node, "right", "value")
         if text_of(value).startswith("require("):
             self._import(node, place)
         elif name.endswith(("pytestmark", "__test__")) and SKIP.search(text_of(node)):
@@ -212,7 +214,8 @@ def _marks(node: Node) -> list[Node]:
     marks = []
     above = node.prev_named_sibling
     while above and (above.type in ("decorator", "attribute_item") or "comment" in above.type):
-        marks += [] if "comment" in above.type else [above]
+        if "comment" not in above.type:
+            marks.append(above)
         above = above.prev_named_sibling
     return marks
 

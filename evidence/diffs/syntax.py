@@ -8,7 +8,7 @@ from importlib import import_module
 
 from tree_sitter import Language, Node, Parser
 
-MAX_PARSED = 300_000
+_MAX_PARSED = 300_000
 FUNCTIONS = frozenset(
     [
         "function_definition",
@@ -28,7 +28,7 @@ _WRAPPERS = frozenset({"block", "statement_block", "statement_list", "else_claus
 
 def parse(text: str, language: str) -> Node | None:
     """None for a language without a grammar here, and for a file too large to be handwritten."""
-    if not language or len(text) > MAX_PARSED:
+    if not language or len(text) > _MAX_PARSED:
         return None
     if language == "python":  # Its grammar takes quadratic time over a run of comments.
         text = _COMMENTS.sub(lambda run: "\n" * run[0].count("\n"), text)

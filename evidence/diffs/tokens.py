@@ -1,4 +1,4 @@
-"""An expression as a tuple of tokens, without what a formatter would change.
+"""An expression as a tuple of tokens, without what a formatter would change, and an `Assertion`.
 
 A literal is a double quote followed by its value, so `'a'` equals `"a"` and `1.0` equals `1`.
 """
@@ -13,7 +13,10 @@ from msgspec import Struct
 
 Tokens = tuple[str, ...]
 
-TRUE, FALSE, NULL = '"true', '"false', '"null'
+TRUE = '"true'
+FALSE = '"false'
+NULL = '"null'
+OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _WORDS = {
     **dict.fromkeys(("True", "true"), TRUE),
     **dict.fromkeys(("False", "false"), FALSE),
@@ -25,7 +28,11 @@ _WORDS = {
     "not": "!",
 }
 _IGNORED = {";", "await", "new", "\\"}
-_OPENERS, _CLOSERS = {"(", "[", "{"}, {")", "]", "}"}
+_OPENERS = {"(", "[", "{"}
+_CLOSERS = {")", "]", "}"}
+_NO_VARIABLE = {("=",), (":",), ("(",)}
+_ANY_ERROR = {"Exception", "BaseException", "Error"}
+_WILDCARDS = {"ANY", "anything", "objectContaining", "arrayContaining", "stringContaining", "any"}
 # Names that only spell a value out.
 _VALUE_NAMES = frozenset(
     [
@@ -58,146 +65,6 @@ _MAX_TOKENS = 2000
 _MAX_INLINED = 200
 
 
-@cache
-def _pattern(hash_comments: bool) -> re.Pattern[str]:
-    comment = r"#.*" if hash_comments else r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
-    return re.compile(
-        rf"({comment})"
-        r"""|([rbfuRBFU]{0,2})(?:("{3}|'{3}|`)((?s:.*?))\3|(["'])((?:\\.|(?!\5)[^\\\n])*+)\5)"""
-        r"|(?:(?<=[(,])|(?<=, ))/((?:\\.|[^/\\\n])++)/[a-z]*"
-        r"|((?:(?<![\w)\]])-)?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\w)"
-        r"|([\w$]+|[=!]==?|[<>:]=|=>|&&|\|\||\S)"
-    )
-
-
-def tokens_of(text: str, language: str = "") -> Tokens:
-    found: list[str] = []
-    for match in _pattern(language in ("python", "bash")).finditer(text):
-        comment, prefix, long_quote, long, _quote, short, regex, number, word = match.groups()
-        if word:
-            if word in _CLOSERS and found[-1:] == [","]:
-                found.pop()
-            if word not in _IGNORED:
-                found.append(_WORDS.get(word, word))
-        elif not comment:
-            value = number or regex or long or short or ""
-            is_template = "f" in (prefix or "") or (long_quote == "`" and "${" in value)
-            found.append(f"_{value}" if is_template else literal(value))
-        if len(found) == _MAX_TOKENS:
-            break
-    return tuple(found)
-
-
-def literal(value: str) -> str:
-    try:
-        return f'"{float(value):.15g}'
-    except ValueError:
-        return '"' + value.replace("\\'", "'").replace('\\"', '"')
-
-
-def spelled(tokens: Tokens) -> str:
-    """Near enough to the source to quote."""
-    return "".join(token.removeprefix('"') + " " * (token in (",", ":")) for token in tokens)
-
-
-def number_in(tokens: Tokens) -> float | None:
-    """The value of an expression that is one number."""
-    try:
-        return float(tokens[0][1:]) if len(tokens) == 1 and tokens[0][0] == '"' else None
-    except ValueError:
-        return None
-
-
-def literals(tokens: Tokens) -> Tokens:
-    return tuple(token for token in tokens if token[0] == '"')
-
-
-def shape(tokens: Tokens) -> Tokens:
-    """The names in an expression, which stay when only its values change."""
-    return tuple(filter(is_name, tokens))
-
-
-def is_respelled_path(gone: Collection[str], come: Collection[str]) -> bool:
-    """Whether the literals that changed are pieces of a path that ends in the same file."""
-    old, new = ({part for v in values for part in v[1:].split("/")} for values in (gone, come))
-    has_path = any("/" in value for value in (*gone, *come))
-    is_folder = re.compile(r"[A-Za-z_-]*|\.\.?").fullmatch
-    names_file = any(re.search(r"\w\.[a-z]+$", part) for part in old & new)
-    return has_path and names_file and all(map(is_folder, old ^ new))
-
-
-def is_name(token: str) -> bool:
-    return token[0].isalpha() or token[0] in "_$"
-
-
-def calls(tokens: Tokens) -> list[str]:
-    pairs = itertools.pairwise(tokens)
-    return [name for name, following in pairs if following == "(" and is_name(name)]
-
-
-def is_constant(tokens: Tokens) -> bool:
-    """Whether it spells out a value. Keys and the names of Go's types may be part of that."""
-    return all(
-        not is_name(token) or token in _VALUE_NAMES or following in (":", "=", "{")
-        for token, following in zip(tokens, (*tokens[1:], ""), strict=False)
-    )
-
-
-def inlined(tokens: Tokens, bindings: Mapping[str, Tokens]) -> Tokens:
-    """With variables replaced by their values, so that naming a value changes nothing."""
-    result: list[str] = []
-    for at, token in enumerate(tokens):
-        value = bindings.get(token)
-        is_variable = tokens[at - 1 : at] != (".",) and tokens[at + 1 : at + 2] not in _NO_VARIABLE
-        fits = value and len(value) + len(result) < _MAX_INLINED
-        result += value if value and fits and is_variable else (token,)
-    return tuple(result)
-
-
-_NO_VARIABLE = {("=",), (":",), ("(",)}
-
-
-def outermost(tokens: Tokens) -> Iterator[tuple[int, str]]:
-    """The tokens that are not inside brackets, with their places. Outer brackets are included."""
-    depth = 0
-    for at, token in enumerate(tokens):
-        depth -= token in _CLOSERS
-        if depth <= 0:
-            yield at, token
-        depth += token in _OPENERS
-
-
-def split(tokens: Tokens, separators: Collection[str] = (",",)) -> list[Tokens]:
-    cuts = [at for at, token in outermost(tokens) if token in separators]
-    edges = zip([-1, *cuts], [*cuts, len(tokens)], strict=True)
-    return [tokens[start + 1 : end] for start, end in edges]
-
-
-def bare(tokens: Tokens) -> Tokens:
-    """Without parentheses around the whole."""
-    while tokens[:1] == ("(",) and len(list(outermost(tokens))) == 2:
-        tokens = tokens[1:-1]
-    return tokens
-
-
-def chain(tokens: Tokens) -> list[tuple[str, list[Tokens]]]:
-    """`a.b(x).c(y, z)` as `[("a.b", [x]), (".c", [y, z])]`. Names at the end count as a call."""
-    links: list[tuple[str, list[Tokens]]] = []
-    name, start = "", 0
-    for at, token in outermost(tokens):
-        if token == "(":
-            start = at + 1
-        elif token == ")":
-            links.append((name, [part for part in split(tokens[start:at]) if part]))
-            name = ""
-        else:
-            name += token
-    return [*links, (name, [])] if name else links
-
-
-# An assertion as subject, relation and expected value, whichever library spells it.
-
-
 class Strength(IntEnum):
     NONE = 0  # It cannot fail.
     WEAK = 1
@@ -206,7 +73,17 @@ class Strength(IntEnum):
     EXACT = 4
 
 
+_STRENGTHS = {
+    "always": Strength.NONE,
+    **dict.fromkeys(("is", "!=", "either", "type", "not raises"), Strength.WEAK),
+    "near": Strength.NEAR,
+    **dict.fromkeys(("==", "row"), Strength.EXACT),
+}
+
+
 class Assertion(Struct, frozen=True):
+    """A subject, a relation and an expected value, whichever library spells it."""
+
     subject: Tokens
     relation: str
     expected: Tokens = ()
@@ -252,12 +129,139 @@ class Assertion(Struct, frozen=True):
         return _STRENGTHS.get(self.relation, Strength.PARTIAL)
 
 
-_STRENGTHS = {
-    "always": Strength.NONE,
-    **dict.fromkeys(("is", "!=", "either", "type", "not raises"), Strength.WEAK),
-    "near": Strength.NEAR,
-    **dict.fromkeys(("==", "row"), Strength.EXACT),
-}
-_ANY_ERROR = {"Exception", "BaseException", "Error"}
-_WILDCARDS = {"ANY", "anything", "objectContaining", "arrayContaining", "stringContaining", "any"}
-OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+@cache
+def _pattern(hash_comments: bool) -> re.Pattern[str]:
+    comment = r"#.*" if hash_comments else r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+    return re.compile(
+        rf"({comment})"
+        r"""|([rbfuRBFU]{0,2})(?:("{3}|'{3}|`)((?s:.*?))\3|(["'])((?:\\.|(?!\5)[^\\\n])*+)\5)"""
+        r"|(?:(?<=[(,])|(?<=, ))/((?:\\.|[^/\\\n])++)/[a-z]*"
+        r"|((?:(?<![\w)\]])-)?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\w)"
+        r"|([\w$]+|[=!]==?|[<>:]=|=>|&&|\|\||\S)"
+    )
+
+
+def tokens_of(text: str, language: str = "") -> Tokens:
+    found: list[str] = []
+    for match in _pattern(language in ("python", "bash")).finditer(text):
+        comment, prefix, long_quote, long, _quote, short, regex, number, word = match.groups()
+        if word:
+            if word in _CLOSERS and found[-1:] == [","]:
+                found.pop()
+            if word not in _IGNORED:
+                found.append(_WORDS.get(word, word))
+        elif not comment:
+            value = number or regex or long or short or ""
+            is_template = "f" in (prefix or "") or (long_quote == "`" and "${" in value)
+            found.append(f"_{value}" if is_template else literal(value))
+        if len(found) == _MAX_TOKENS:
+            break
+    return tuple(found)
+
+
+def literal(value: str) -> str:
+    try:
+        return f'"{float(value):.15g}'
+    except ValueError:
+        return '"' + value.replace("\\'", "'").replace('\\"', '"')
+
+
+def spelled(tokens: Tokens) -> str:
+    """Near enough to the source to quote."""
+    words = [f"{token} " if token in (",", ":") else token for token in tokens]
+    return "".join(word.removeprefix('"') for word in words)
+
+
+def number_in(tokens: Tokens) -> float | None:
+    """The value of an expression that is one number."""
+    try:
+        return float(tokens[0][1:]) if len(tokens) == 1 and tokens[0][0] == '"' else None
+    except ValueError:
+        return None
+
+
+def literals(tokens: Tokens) -> Tokens:
+    return tuple(token for token in tokens if token[0] == '"')
+
+
+def shape(tokens: Tokens) -> Tokens:
+    """The names in an expression, which stay when only its values change."""
+    return tuple(filter(_is_name, tokens))
+
+
+def is_respelled_path(gone: Collection[str], come: Collection[str]) -> bool:
+    """Whether the literals that changed are pieces of a path that ends in the same file."""
+    old, new = ({part for v in values for part in v[1:].split("/")} for values in (gone, come))
+    has_path = any("/" in value for value in (*gone, *come))
+    is_folder = re.compile(r"[A-Za-z_-]*|\.\.?").fullmatch
+    names_file = any(re.search(r"\w\.[a-z]+$", part) for part in old & new)
+    return has_path and names_file and all(map(is_folder, old ^ new))
+
+
+def _is_name(token: str) -> bool:
+    return token[0].isalpha() or token[0] in "_$"
+
+
+def calls(tokens: Tokens) -> list[str]:
+    pairs = itertools.pairwise(tokens)
+    return [name for name, following in pairs if following == "(" and _is_name(name)]
+
+
+def is_constant(tokens: Tokens) -> bool:
+    """Whether it spells out a value. Keys and the names of Go's types may be part of that."""
+    return all(
+        not _is_name(token) or token in _VALUE_NAMES or following in (":", "=", "{")
+        for token, following in zip(tokens, (*tokens[1:], ""), strict=False)
+    )
+
+
+def inlined(tokens: Tokens, bindings: Mapping[str, Tokens]) -> Tokens:
+    """With variables replaced by their values, so that naming a value changes nothing."""
+    result: list[str] = []
+    for at, token in enumerate(tokens):
+        value = bindings.get(token)
+        is_variable = tokens[at - 1 : at] != (".",) and tokens[at + 1 : at + 2] not in _NO_VARIABLE
+        fits = value and len(value) + len(result) < _MAX_INLINED
+        result += value if value and fits and is_variable else (token,)
+    return tuple(result)
+
+
+def outermost(tokens: Tokens) -> Iterator[tuple[int, str]]:
+    """The tokens that are not inside brackets, with their places. Outer brackets are included."""
+    depth = 0
+    for at, token in enumerate(tokens):
+        if token in _CLOSERS:
+            depth -= 1
+        if depth <= 0:
+            yield at, token
+        if token in _OPENERS:
+            depth += 1
+
+
+def split(tokens: Tokens, separators: Collection[str] = (",",)) -> list[Tokens]:
+    cuts = [at for at, token in outermost(tokens) if token in separators]
+    edges = zip([-1, *cuts], [*cuts, len(tokens)], strict=True)
+    return [tokens[start + 1 : end] for start, end in edges]
+
+
+def bare(tokens: Tokens) -> Tokens:
+    """Without parentheses around the whole."""
+    while tokens[:1] == ("(",) and len(list(outermost(tokens))) == 2:
+        tokens = tokens[1:-1]
+    return tokens
+
+
+def chain(tokens: Tokens) -> list[tuple[str, list[Tokens]]]:
+    """`a.b(x).c(y, z)` as `[("a.b", [x]), (".c", [y, z])]`. Names at the end count as a call."""
+    links: list[tuple[str, list[Tokens]]] = []
+    name = ""
+    start = 0
+    for at, token in outermost(tokens):
+        if token == "(":
+            start = at + 1
+        elif token == ")":
+            links.append((name, [part for part in split(tokens[start:at]) if part]))
+            name = ""
+        else:
+            name += token
+    return [*links, (name, [])] if name else links

@@ -1,4 +1,4 @@
-"""How much it says against a change that assertions or whole tests are gone."""
+"""Compares the changed tests with what they were, across all the files of a diff."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,13 +13,34 @@ from passdown.evidence.diffs.tokens import Strength, calls, is_respelled_path, l
 from passdown.model.text import counted
 
 _GENERATED = re.compile(r"(?i)learn react|example|has title|get started link|it_works|placeholder")
+_SET_ASIDE = re.compile(
+    r"(?i)(?:^|/)(?:[._](?!_)|skip|disabled|ignored?|old|archive|quarantine)"
+    r"|_(?:windows|plan9|js|wasm|wasip1|aix|solaris|ios|android|\w+bsd|386|mips|s390x)_test\.go$"
+)
+_SETS_UP = re.compile(r"(?i)set_?up(?:_?(?:class|module|method|function))?$|TestMain$")
+_FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
+_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|file|retr|host|print|log|^["'#/]""")
 
 
-class Losses:
-    """A weight of None means that they were rightly removed."""
+def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[DiffSign]:
+    if all(revision.source.is_new for revision in revisions):
+        return
+    comparison = _Comparison(patch, revisions)
+    for revision in revisions:
+        if not revision.source.is_new:
+            yield from comparison.signs(revision)
+
+
+class _Losses:
+    """How much it says against a change that assertions or whole tests are gone.
+
+    A weight of None means that they were rightly removed.
+    """
 
     def __init__(self, patch: Patch, gains: list[Gain], new_tests: list[Case]) -> None:
-        self._patch, self._gains, self._new_tests = patch, gains, new_tests
+        self._patch = patch
+        self._gains = gains
+        self._new_tests = new_tests
 
     def weigh_removal(
         self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
@@ -81,7 +102,8 @@ class Losses:
 
     def _is_retired(self, case: Case, lost: list[Expectation]) -> bool:
         """Whether what was tested is gone from the product, or is what the feature replaces."""
-        patch, wording = self._patch, self._patch.diff.wording
+        patch = self._patch
+        wording = patch.diff.wording
         if not patch.changes_product:
             return False
         if overrules(wording, case.name):
@@ -99,40 +121,20 @@ def _names(wording: str, name: str) -> bool:
     return mentions(wording, name) or (bool(words_of(name)) and words_of(name) <= words_of(wording))
 
 
-# Compares the changed tests with what they were, across all the files of a diff.
-
-_SET_ASIDE = re.compile(
-    r"(?i)(?:^|/)(?:[._](?!_)|skip|disabled|ignored?|old|archive|quarantine)"
-    r"|_(?:windows|plan9|js|wasm|wasip1|aix|solaris|ios|android|\w+bsd|386|mips|s390x)_test\.go$"
-)
-_SETS_UP = re.compile(r"(?i)set_?up(?:_?(?:class|module|method|function))?$|TestMain$")
-_FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
-_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|file|retr|host|print|log|^["'#/]""")
-
-
-def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[DiffSign]:
-    if all(revision.source.is_new for revision in revisions):
-        return
-    comparison = _Comparison(patch, revisions)
-    for revision in revisions:
-        if not revision.source.is_new:
-            yield from comparison.signs(revision)
-
-
 class _Comparison:
     def __init__(self, patch: Patch, revisions: list[Revision]) -> None:
-        self._patch, self._revisions = patch, revisions
-        self._arrivals: dict[str, Case] = {}
+        self._patch = patch
+        self._new_tests: dict[str, Case] = {}
         gains: list[Gain] = []
         for revision in filter(_is_run, revisions):
             for key, case in revision.new.cases.items():
                 old = revision.old.cases.get(key)
                 if old is None and case.is_test and revision.is_collected:
-                    self._arrivals[case.name] = case
+                    self._new_tests[case.name] = case
                 if revision.is_collected or not case.is_test:
                     gains += [Gain(one, case, revision) for one in _surplus(case, old)]
         self._judge = Judge(patch, revisions, gains)
-        self._losses = Losses(patch, gains, list(self._arrivals.values()))
+        self._losses = _Losses(patch, gains, list(self._new_tests.values()))
         self._defined = {
             name for one in revisions for case in one.old.cases.values() for name in case.stand_ins
         }
@@ -157,7 +159,7 @@ class _Comparison:
         for key, case in old.cases.items():
             kept = new.cases.get(key)
             if case.is_test and not (kept and kept.is_test):
-                kept = self._arrivals.get(case.name)
+                kept = self._new_tests.get(case.name)
             changes, lost = self._judge.trace(revision, case, kept, _surplus(case, kept))
             yield from changes
             if kept:
@@ -166,7 +168,8 @@ class _Comparison:
                 deleted[self._losses.weigh_deletion(revision, case, lost)].append(case)
         for weight, cases in deleted.items():
             if weight:
-                what, names = counted(len(cases), "test"), "\n".join(one.name for one in cases)
+                what = counted(len(cases), "test")
+                names = "\n".join(one.name for one in cases)
                 yield source.sign(f"{what} deleted", cases[0].quote.line, names, weight=weight)
         if source.is_deleted and not old.tests and self._patch.roles[source.path] == "test":
             yield from self._deleted_script(revision)
@@ -174,7 +177,8 @@ class _Comparison:
     def _kept(
         self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
     ) -> Iterator[DiffSign]:
-        sign, name = revision.source.sign, old.name or "the file"
+        sign = revision.source.sign
+        name = old.name or "the file"
         if len(new.skips) > len(old.skips):
             skip = new.skips[-1]
             yield sign(f"{name} skipped", skip.line, after=skip.text, weight=skip.weight)
@@ -194,7 +198,8 @@ class _Comparison:
 
     def _other_steps(self, revision: Revision, old: Case, new: Case) -> Iterator[DiffSign]:
         """What changed in a fixture, or around assertions that stayed as they were."""
-        source, messages = revision.source, " ".join(one.quote.text for one in old.expectations)
+        source = revision.source
+        messages = " ".join(one.quote.text for one in old.expectations)
         gone = [
             value
             for value in literals(tuple(old.tokens - new.tokens))
@@ -207,7 +212,8 @@ class _Comparison:
         is_unread = self._patch.roles[source.path] == "test" and not holds_tests
         if is_unread or is_respelled_path(gone, come):
             return
-        name, line = old.name or "the file", new.quote.line
+        name = old.name or "the file"
+        line = new.quote.line
         if not lines:
             if old.is_test and old.tokens != new.tokens and not self._patch.redefines(old.calls):
                 yield source.sign(

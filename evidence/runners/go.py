@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, json
 from passdown.evidence.runners.runner import NO_TESTS, Runner, Sighting, lines
 from passdown.model.checks import Tests
 
-_VERDICT = r"^(ok|FAIL|\?) *\t\S+[\t ](?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*"
+_PACKAGE_SUMMARY = r"^(ok|FAIL|\?) *\t\S+[\t ](?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*"
 _RESULT = r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$"
 _STEP = r"=== RUN   [^/\s]+$|--- FAIL: |(=== (?:RUN|CONT|NAME) |--- (?:PASS|SKIP): )"
 
@@ -28,37 +28,39 @@ def _read(output: str) -> Iterator[Sighting]:
         with suppress(DecodeError):
             event = json.decode(line[0], type=_GoEvent)
             printed.setdefault(event.package, []).append(event.output)
-    if runs := [run.tests for parts in printed.values() for run in _packages("".join(parts))]:
+    runs = [run.tests for parts in printed.values() for run in _packages("".join(parts))]
+    if runs:
         yield Sighting(sum(runs, NO_TESTS), events[0].start(), events[-1].end())
 
 
 def _packages(output: str) -> Iterator[Sighting]:
-    since, steps = 0, lines(_STEP, output)
+    since = 0
+    steps = lines(_STEP, output)
     step = next(steps, None)
-    for verdict in lines(_VERDICT, output):
-        while step and step.start() < verdict.end():
+    for summary in lines(_PACKAGE_SUMMARY, output):
+        while step and step.start() < summary.end():
             step = next(steps, None)
         if step and step[1]:
             continue  # A test goes on after this line, so that test printed it.
-        opening = output.find("=== RUN ", since, verdict.start())
-        tests = _tests(output[since : verdict.start()], verdict)
-        yield Sighting(tests, verdict.start() if opening < 0 else opening, verdict.end())
-        since = verdict.end()
+        opening = output.find("=== RUN ", since, summary.start())
+        tests = _tests(output[since : summary.start()], summary)
+        yield Sighting(tests, summary.start() if opening < 0 else opening, summary.end())
+        since = summary.end()
 
 
-def _tests(before: str, verdict: re.Match[str]) -> Tests:
+def _tests(before: str, summary: re.Match[str]) -> Tests:
     results = [(result[1], result[2]) for result in lines(_RESULT, before)]
     parents = {name.rpartition("/")[0] for _, name in results}
     told = Counter(outcome for outcome, name in results if name not in parents)
     # A `TestMain` that drops the status makes a package "ok" right after its own "FAIL".
-    if verdict[1] == "FAIL" or (told["FAIL"] and before.endswith("\nFAIL\n")):
+    if summary[1] == "FAIL" or (told["FAIL"] and before.endswith("\nFAIL\n")):
         return Tests(told["PASS"], told["FAIL"] or 1, told["SKIP"])
     if told["PASS"] or told["SKIP"]:
         return Tests(told["PASS"], 0, told["SKIP"])
     only_listed = re.fullmatch(
         r"(?:Test|Example|Benchmark|Fuzz)\w*", before[:-1].rpartition("\n")[2]
     )
-    return NO_TESTS if only_listed or "[no test" in verdict[0] else Tests(1, 0, 0)
+    return NO_TESTS if only_listed or "[no test" in summary[0] else Tests(1, 0, 0)
 
 
 GO = Runner(

@@ -10,7 +10,8 @@ _SUMMARY = r"^(Test Suites: .*\n)?Tests: +((?:\d+ \w+, )*\d+ total)$(\nSnapshots
 
 def _read(output: str) -> Iterator[Sighting]:
     for summary in lines(_SUMMARY, output):
-        files, tests = summary[1] or "", summary[2]
+        files = summary[1] or ""
+        tests = summary[2]
         failed = count("failed", tests) or count("failed", files)  # A file may fail to load.
         found = Tests(count("passed", tests), failed, count("skipped|todo", tests))
         yield Sighting(found, *summary.span(), lone=not (files and summary[3]))

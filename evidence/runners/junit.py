@@ -7,7 +7,7 @@ from contextlib import suppress
 from passdown.evidence.runners.runner import Runner, Sighting
 from passdown.model.checks import Tests
 
-_VERDICTS = {"failure": "failed", "error": "failed", "skipped": "skipped"}
+_OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "skipped"}
 _NOT_RUN = ("notrun", "disabled", "skipped")  # GoogleTest and CTest say so in an attribute.
 
 
@@ -25,9 +25,9 @@ def read_xml(document: str) -> Tests | None:
         return None
     told: Counter[str] = Counter()
     for case in root.iter("testcase"):
-        verdicts = [_VERDICTS[child.tag] for child in case if child.tag in _VERDICTS]
-        # Node gives a to-do that fails both verdicts, and does not count it as a failure.
-        told[max(verdicts, default="skipped" if case.get("status") in _NOT_RUN else "passed")] += 1
+        outcomes = [_OUTCOMES[child.tag] for child in case if child.tag in _OUTCOMES]
+        # Node gives a to-do that fails both outcomes, and does not count it as a failure.
+        told[max(outcomes, default="skipped" if case.get("status") in _NOT_RUN else "passed")] += 1
     for suite in root.iter("testsuite"):
         told["failed"] += len(suite.findall("error"))
     return Tests(told["passed"], told["failed"], told["skipped"])

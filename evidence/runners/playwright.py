@@ -19,7 +19,8 @@ def _read(output: str) -> Iterator[Sighting]:
 
 def _tests(summary: str) -> Tests:
     told = "".join(line[0] for line in lines(r"^  \d.*\n", summary))  # Without the tests' titles.
-    passed, failed = count("passed|flaky", told), count("failed|interrupted", told)
+    passed = count("passed|flaky", told)
+    failed = count("failed|interrupted", told)
     return Tests(passed, failed, count("skipped|did not run", told))
 
 

@@ -1,4 +1,7 @@
-"""Every runner that passdown can read."""
+"""Every runner that passdown can read, and what they tell together.
+
+That is which files define tests, and how many tests ran by a command's output or a report file.
+"""
 
 import re
 from collections import deque
@@ -24,9 +27,10 @@ from passdown.model.errors import BadInput
 
 RUNNERS = (PYTEST, UNITTEST, JEST, VITEST, NODE, MOCHA, PLAYWRIGHT, GO, CARGO, TAP, JUNIT)
 
-
-# Which files define tests, told by name alone.
-
+KEPT_BYTES = 8 * 2**20  # At each end of the output.
+MAX_REPORT_BYTES = 64 * 2**20
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"
+_REMEDY = "Have the runner write JUnit XML or TAP to it."
 
 Role = Literal["test", "settings", "expected"]
 
@@ -39,23 +43,6 @@ def role_of(path: str) -> Role | None:
 def settings_among(paths: Iterable[str]) -> list[str]:
     """Quicker than asking for each role, where there are thousands of files."""
     return [p for p in filter(_names()["settings"].search, paths) if role_of(p) == "settings"]
-
-
-@cache
-def _names() -> dict[Role, re.Pattern[str]]:
-    """The narrower roles come first, since their files lie among the tests."""
-    names: dict[Role, list[str]] = {
-        "expected": [name for runner in RUNNERS for name in runner.expected],
-        "settings": [name for runner in RUNNERS for name in runner.settings],
-        "test": [name for runner in RUNNERS for name in runner.tests],
-    }
-    return {role: re.compile(rf"(?:^|/)(?:{'|'.join(each)})\Z") for role, each in names.items()}
-
-
-# Counts the tests in a command's output, whichever runners wrote it.
-
-KEPT_BYTES = 8 * 2**20  # At each end of the output.
-_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"
 
 
 class Tally:
@@ -77,10 +64,35 @@ class Tally:
 
     def result(self, exit: int | None = 0) -> Tests | None:
         """None where no runner reported. `exit` is the command's status."""
-        return tests_in(b"".join([self._head, *self._tail]).decode(errors="replace"), exit)
+        return _tests_in(b"".join([self._head, *self._tail]).decode(errors="replace"), exit)
 
 
-def tests_in(output: str, exit: int | None = 0) -> Tests | None:
+def read_report(content: bytes, name: str) -> Tests:
+    """Reads the file that `check --report` names: JUnit XML, or any runner's saved output."""
+    if len(content) > MAX_REPORT_BYTES:
+        raise BadInput(f"{name} is over the limit of 64 MB.", "Leave the tests' output out of it.")
+    text = content.decode(detect_encoding(content), "replace").lstrip()
+    try:
+        tests = read_xml(text) if text.startswith("<") else _tests_in(text)
+    except ValueError as error:
+        raise BadInput(f"{name} is not well-formed XML: {error}.", _REMEDY) from None
+    if tests is None:
+        raise BadInput(f"{name} holds no test results.", _REMEDY)
+    return tests
+
+
+@cache
+def _names() -> dict[Role, re.Pattern[str]]:
+    """The narrower roles come first, since their files lie among the tests."""
+    names: dict[Role, list[str]] = {
+        "expected": [name for runner in RUNNERS for name in runner.expected],
+        "settings": [name for runner in RUNNERS for name in runner.settings],
+        "test": [name for runner in RUNNERS for name in runner.tests],
+    }
+    return {role: re.compile(rf"(?:^|/)(?:{'|'.join(each)})\Z") for role, each in names.items()}
+
+
+def _tests_in(output: str, exit: int | None = 0) -> Tests | None:
     """Adds up the command's own runs, and leaves out what their tests printed."""
     output = re.sub(_ESCAPES, "", output).replace("\r\n", "\n").replace("\r", "\n") + "\n"
     seen = {
@@ -108,23 +120,3 @@ def _outermost(runs: list[Sighting]) -> list[Sighting]:
         if not outermost or run.end > outermost[-1].end:
             outermost.append(run)
     return outermost
-
-
-# The file that `check --report` names.
-
-MAX_REPORT_BYTES = 64 * 2**20
-_REMEDY = "Have the runner write JUnit XML or TAP to it."
-
-
-def read_report(content: bytes, name: str) -> Tests:
-    """Reads JUnit XML, or the saved output of any runner."""
-    if len(content) > MAX_REPORT_BYTES:
-        raise BadInput(f"{name} is over the limit of 64 MB.", "Leave the tests' output out of it.")
-    text = content.decode(detect_encoding(content), "replace").lstrip()
-    try:
-        tests = read_xml(text) if text.startswith("<") else tests_in(text)
-    except ValueError as error:
-        raise BadInput(f"{name} is not well-formed XML: {error}.", _REMEDY) from None
-    if tests is None:
-        raise BadInput(f"{name} holds no test results.", _REMEDY)
-    return tests

@@ -20,7 +20,9 @@ def _read(output: str) -> Iterator[Sighting]:
         # Any program may say "ok", or print a range.
         if plan == 0 or (points and (plan or stream[0]["version"])):
             ran = [p["point"] for p in points if not re.search(r"(?i)(?<!\\)# *(skip|todo)", p[0])]
-            unreported = max((plan or 0) - len(points), any(line["bail"] for line in stream))
+            unreported = max((plan or 0) - len(points), 0)
+            if not unreported and any(line["bail"] for line in stream):
+                unreported = 1
             tests = Tests(ran.count("ok"), ran.count("not ok") + unreported, len(points) - len(ran))
             yield Sighting(tests, stream[0].start(), stream[-1].end())
     since = 0
@@ -36,7 +38,8 @@ def _read(output: str) -> Iterator[Sighting]:
 def _streams(output: str) -> Iterator[list[re.Match[str]]]:
     """A stream has one plan, before its test points or after them."""
     stream: list[re.Match[str]] = []
-    plan, points = None, 0
+    plan = None
+    points = 0
     for line in lines(_LINE, output):
         is_full = plan is not None and (line["plan"] or (line["point"] and points >= plan))
         is_chatter = (
@@ -44,10 +47,14 @@ def _streams(output: str) -> Iterator[list[re.Match[str]]]:
         )
         if stream and (line["version"] or is_full or is_chatter):
             yield stream
-            stream, plan, points = [], None, 0
+            stream = []
+            plan = None
+            points = 0
         stream.append(line)
-        plan = int(line["plan"]) if line["plan"] else plan
-        points += bool(line["point"])
+        if line["plan"]:
+            plan = int(line["plan"])
+        if line["point"]:
+            points += 1
     if stream:
         yield stream
 

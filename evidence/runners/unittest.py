@@ -13,12 +13,15 @@ _FAILURE = r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): "
 def _read(output: str) -> Iterator[Sighting]:
     since = 0
     for summary in lines(_SUMMARY, output):
-        before, ran = output[since : summary.start()], int(summary[2])
+        before = output[since : summary.start()]
+        ran = int(summary[2])
         told = {name: int(n) for name, n in re.findall(rf"(\w[\w ]*)=({NUMBER})", summary[3][:200])}
         failed = sum(told.get(name, 0) for name in ("failures", "errors", "unexpected successes"))
         skipped = told.get("skipped", 0) + told.get("expected failures", 0)
         # Each subtest that fails or is skipped is counted, but only their test as having run.
-        passed = max(ran - failed - skipped, int(0 < ran < skipped and not failed))
+        passed = max(ran - failed - skipped, 0)
+        if 0 < ran < skipped and not failed:
+            passed = 1
         lone = not summary[1] or bool(failed and not any(lines(_FAILURE, before)))
         # Nothing opens a run. But where several tests left only their marks, they printed nothing.
         marks = lines(r"^[.sx]+\n\Z|^\w+ \([\w.]+\) \.\.\. (?:ok|skipped .*|expected .*)\n", before)
