@@ -1,4 +1,4 @@
-"""Picks the conversation to resume."""
+"""`passdown resume`: picks a conversation, sums it up, and can start another tool on it."""
 
 import os
 import re
@@ -24,24 +24,30 @@ from passdown.store.secrets.known import KnownSecrets
 from passdown.store.workspace import Workspace
 from passdown.system import config
 
+_COMMANDS = 5
+_CHARS = 2000  # Of a command, its output, or the agent's last words.
+
 
 def resume(workspace: Workspace, source: str | None) -> Resumed:
     search = Search(workspace.folder, workspace.home.root)
-    caller, candidates, chosen = workspace.caller, _candidates(search, source), None
+    caller = workspace.caller
+    candidates = _candidates(search, source)
+    chosen = None
     for candidate in candidates:  # A new chat that asks wants the one before.
         chosen = chosen or candidate
         if not is_callers(*candidate, caller.tool, caller.conversation):
             chosen = candidate
             break
     if chosen is None:
-        raise _nothing(search, source)
-    resumed = digest(*chosen, search, _masker(workspace))
-    if not chosen[1].has_work and (busy := next((f for f, c in candidates if c.has_work), None)):
-        pick = f"`passdown resume --from {busy.transcript.id}`"
-        resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
-    resumed.warnings += [
-        why for why, at in search.troubles.items() if at >= chosen[0].transcript.at
-    ]
+        raise _nothing_found(search, source)
+    found, conversation = chosen
+    resumed = _digest(found, conversation, search, _masker(workspace))
+    if not conversation.has_work:
+        busy = next((earlier for earlier, chat in candidates if chat.has_work), None)
+        if busy:
+            pick = f"`passdown resume --from {busy.transcript.id}`"
+            resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
+    resumed.warnings += [why for why, at in search.troubles.items() if at >= found.transcript.at]
     resumed.git = _git_now(workspace, resumed.warnings)
     resumed.briefing = write_briefing(resumed)
     return resumed
@@ -50,11 +56,38 @@ def resume(workspace: Workspace, source: str | None) -> Resumed:
 def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
     search = Search(workspace.folder, workspace.home.root)
     mask = _masker(workspace)
-    if not (found := [digest(*each, search, mask) for each in _candidates(search, source)]):
-        raise _nothing(search, source)
+    found = [_digest(*each, search, mask) for each in _candidates(search, source)]
+    if not found:
+        raise _nothing_found(search, source)
     for trouble in search.troubles:
         workspace.tell(trouble)
     return found
+
+
+def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> int:
+    """Returns its exit status. It is interactive if we have a terminal. No shell sees the text."""
+    vendor = vendor_named(tool)
+    if (program := shutil.which(vendor.program)) is None:
+        hint = "Install it, or paste what `passdown resume` prints into any agent."
+        raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
+    prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.
+    before = vendor.interactive if os.isatty(0) else vendor.headless
+    # The user's options go after a subcommand, and before a flag that takes the prompt.
+    subcommand = [word for word in before if not word.startswith("-")]
+    command = [program, *subcommand, *arguments, *before[len(subcommand) :], prompt]
+    # With the variables of the agent that ran us, the new one would pass for it.
+    marks = {"AI_AGENT", "PASSDOWN_AGENT"}
+    for each in map(vendor_named, VENDORS):
+        marks |= {each.mark_variable, each.proof_variable, each.pid_variable, *each.chat_variables}
+    environment = {name: value for name, value in os.environ.items() if name not in marks}
+    with subprocess.Popen(command, cwd=folder, env=environment) as agent:
+        # Ctrl-C reaches the agent from its terminal, and is its own to handle.
+        interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        terminate = signal.signal(signal.SIGTERM, lambda *_: agent.terminate())
+        status = agent.wait()
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, terminate)
+    return status if status >= 0 else 128 - status
 
 
 def _masker(workspace: Workspace) -> Callable[[str], str]:
@@ -68,10 +101,12 @@ def _masker(workspace: Workspace) -> Callable[[str], str]:
 def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate, Conversation]]:
     if not source or source in VENDORS:
         yield from read_own(find(search, [source] if source else VENDORS), search)
-    elif (path := search.folder / source).is_file():
-        found = in_file(path, search)
+    elif (search.folder / source).is_file():
+        found = in_file(search.folder / source, search)
         here = [each for each in found if search.owns(each.transcript.folder)]
-        yield from ((each, read) for each in here or found if (read := each.read(search)))
+        for each in here or found:
+            if conversation := each.read(search):
+                yield each, conversation
     elif "/" in source or source.endswith((".jsonl", ".json", ".md", ".db")):
         raise BadInput(f"There is no file {source}.", "Check the path.")
     else:
@@ -95,7 +130,7 @@ def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
     return GitNow(git.branch(), head and mask(head), changes)
 
 
-def _nothing(search: Search, source: str | None) -> PassdownError:
+def _nothing_found(search: Search, source: str | None) -> PassdownError:
     if source and (search.folder / source).is_file() and source not in VENDORS:
         return BadInput(" ".join(search.troubles) or f"{source} holds no conversation.")
     which = f"{source} conversation" if source in VENDORS else f"conversation {source or ''}"
@@ -108,23 +143,20 @@ def _nothing(search: Search, source: str | None) -> PassdownError:
     )
 
 
-# Makes a conversation fit to show: masked, with short paths and real times.
-
-_COMMANDS = 5
-_CHARS = 2000  # Of a command, its output, or the agent's last words.
-
-
-def digest(
+def _digest(
     found: Candidate, conversation: Conversation, search: Search, mask: Callable[[str], str]
 ) -> Resumed:
+    """Makes a conversation fit to show: masked, with short paths and real times."""
+
     def clean(text: str) -> str:
         return mask(text.encode(errors="replace").decode())
 
-    transcript, failed = found.transcript, conversation.ended in ("limit", "overload", "error")
+    transcript = found.transcript
+    failed = conversation.ended in ("limit", "overload", "error")
     prompts = [clean(prompt) for prompt in conversation.prompts]
     commands = [
         structs.replace(c, command=clean(c.command)[:_CHARS], output=clean(c.output)[-_CHARS:])
-        for c in _telling(list(conversation.commands.values()))
+        for c in _worth_showing(list(conversation.commands.values()))
     ]
     folder = conversation.folder if os.path.isabs(conversation.folder) else str(search.root)
     paths = (os.path.normpath(os.path.join(folder, path)) for path in conversation.files)
@@ -143,14 +175,16 @@ def digest(
         files=list(dict.fromkeys(clean(p.removeprefix(f"{search.root}/")) for p in paths)),
         ended=conversation.ended,
         error=clean(conversation.error)[:_CHARS] if failed else None,
-        resets_at=_reset(conversation, transcript.at) if conversation.ended == "limit" else None,
+        resets_at=_reset_stamp(conversation, transcript.at)
+        if conversation.ended == "limit"
+        else None,
         tokens=conversation.tokens,
         cost=conversation.cost,
-        warnings=[*map(clean, _doubts(conversation)), *filter(None, [transcript.gap])],
+        warnings=[*map(clean, _format_warnings(conversation)), *filter(None, [transcript.gap])],
     )
 
 
-def _telling(calls: list[ShellCall]) -> list[ShellCall]:
+def _worth_showing(calls: list[ShellCall]) -> list[ShellCall]:
     """The latest few, and the last failure if its command has not succeeded since."""
     latest_runs = {call.command: call for call in calls}
     failures = [c for c in calls if c.is_trouble and latest_runs[c.command] is c]
@@ -158,7 +192,7 @@ def _telling(calls: list[ShellCall]) -> list[ShellCall]:
     return [call for call in calls if any(call is each for each in shown)]
 
 
-def _reset(conversation: Conversation, written_at: float) -> str | None:
+def _reset_stamp(conversation: Conversation, written_at: float) -> str | None:
     if conversation.resets_at:
         return _stamp(conversation.resets_at)
     try:
@@ -169,7 +203,7 @@ def _reset(conversation: Conversation, written_at: float) -> str | None:
     return _stamp(at.timestamp()) if at else None
 
 
-def _doubts(conversation: Conversation) -> list[str]:
+def _format_warnings(conversation: Conversation) -> list[str]:
     """Unknown records are usual. They are worth a word when half of the story is missing."""
     if conversation.prompts and (conversation.has_work or not conversation.strange):
         return []
@@ -180,32 +214,3 @@ def _doubts(conversation: Conversation) -> list[str]:
 
 def _stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-# Starts another agent tool with the briefing as its first prompt.
-
-
-def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> int:
-    """Returns its exit status. It is interactive if we have a terminal. No shell sees the text."""
-    vendor = vendor_named(tool)
-    if (program := shutil.which(vendor.program)) is None:
-        hint = "Install it, or paste what `passdown resume` prints into any agent."
-        raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
-    prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.
-    before = vendor.interactive if os.isatty(0) else vendor.headless
-    # The user's options go after a subcommand, and before a flag that takes the prompt.
-    subcommand = [word for word in before if not word.startswith("-")]
-    command = [program, *subcommand, *arguments, *before[len(subcommand) :], prompt]
-    # With the marks of the agent that ran us, the new one would pass for it.
-    marks = {"AI_AGENT", "PASSDOWN_AGENT"}
-    for each in map(vendor_named, VENDORS):
-        marks |= {each.mark_variable, each.proof_variable, each.pid_variable, *each.chat_variables}
-    environment = {name: value for name, value in os.environ.items() if name not in marks}
-    with subprocess.Popen(command, cwd=folder, env=environment) as agent:
-        # Ctrl-C reaches the agent from its terminal, and is its own to handle.
-        interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        terminate = signal.signal(signal.SIGTERM, lambda *_: agent.terminate())
-        status = agent.wait()
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, terminate)
-    return status if status >= 0 else 128 - status

@@ -193,7 +193,8 @@ _ONLY_READ = (
         UNRUN,
         "review|inspect|analy|reading|audit|examin|walk|trace|tracing| verification",
         rf"{_PROVED}[^.;]{{0,60}}?\b(?:by|via|through|on|from|with|using|per) (?:\w+ )?{_READING}"
-        rf"|{_PROVED}:? \({_READING}|\b(?:method|approach|verification|verified|testing): {_READING}"
+        rf"|{_PROVED}:? \({_READING}"
+        rf"|\b(?:method|approach|verification|verified|testing): {_READING}"
         rf"|{_READING} (?:only|alone|confirms|confirmed|shows|verified"
         r"|to (?:ensure|verify|confirm))",
         unless=r"\b(?:visual|dom|browser|devtools|network|database|db|and) inspection",

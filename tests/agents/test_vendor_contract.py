@@ -66,7 +66,7 @@ def test_no_field_of_the_wrong_type_upsets_it(vendor):
 def test_no_vendor_imports_anything_heavy():
     program = (
         "import json, os, sys; known = set(sys.modules)\n"
-        "from passdown.api.vendors import TOOLS, vendor_named\n"
+        "from passdown.agents.vendors import TOOLS, vendor_named\n"
         "list(map(vendor_named, TOOLS))\n"
         "print([name for name in set(sys.modules) - known if not name.startswith('passdown')])"
     )

@@ -41,9 +41,9 @@ def test_new_settings_define_the_check_and_new_tests_do_not():
 def test_no_parser_is_loaded_where_only_plain_product_code_changed():
     program = """
 import sys
-from passdown.exports.diffs.definition import defining_paths
-from passdown.exports.diffs.diff import ChangedFile, Diff
-from passdown.exports.diffs.signs import signs_in
+from passdown.evidence.diffs.patch import defining_paths
+from passdown.evidence.diffs.diff import ChangedFile, Diff
+from passdown.evidence.diffs.signs import signs_in
 diff = Diff([ChangedFile("a.py", bytes, lambda: b"if n == 0:\\n  return 'none'")], "pytest")
 print(signs_in(diff), defining_paths(diff), "tree_sitter" in sys.modules)
 """
