@@ -1,4 +1,4 @@
-"""The secrets that a project has at hand: in the environment, and in ignored `.env` files.
+"""The project's masker. It knows the secrets at hand: in variables and in ignored `.env` files.
 
 A value that is known is masked wherever it stands, whatever it looks like. Tool-call hooks use this
 module, so git is imported and asked only once a text holds such a value.
@@ -7,8 +7,8 @@ module, so git is imported and asked only once a text holds such a value.
 import os
 import re
 
-from passdown.model import masking
-from passdown.model.masking import masked_at, secrets_in, without_terminal_codes
+from passdown.model.masking import Masker, Span, secrets_in
+from passdown.model.secret_names import is_generated, is_secret_name, is_stand_in
 from passdown.system.places import FOLDER, read_text
 
 TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
@@ -27,15 +27,15 @@ _ASSIGNMENT = (
 _PLAIN = r"[A-Za-z _-]+|[\d.:]+|[~.]*/[\w./-]*|(?:\w+://)?[a-z.-]+(?::\d+)?(?:/[a-z\d./_-]*)?"
 
 
-class KnownSecrets:
+class KnownSecrets(Masker):
     """`folders` are searched for `.env` files, besides the root. `patterns` are the user's own."""
 
     def __init__(
         self, root: str, patterns: "Iterable[str]" = (), folders: "Iterable[str]" = ()
     ) -> None:
+        super().__init__(patterns)
         self._root = root
-        self._patterns = list(patterns)
-        self._verdicts: dict[tuple[str, str, str], bool] = {}
+        self._is_secret: dict[tuple[str, str, str], bool] = {}
         # Each value with its name, and its file if it has one.
         self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
         for name, value in os.environ.items():
@@ -50,21 +50,31 @@ class KnownSecrets:
         known._known |= {(command[a:b], "SECRET", "") for (a, b), _ in secrets_in(command)}
         return known
 
-    def mask(self, text: str) -> str:
-        """As `masking.mask`, with the known values and the user's patterns too."""
-        text = without_terminal_codes(text)
-        spans = [span for span, _ in secrets_in(text)]
-        values = [known[0] for known in self._known if known[0] in text and self._counts(known)]
-        for pattern in [*map(re.escape, values), *self._patterns]:
-            spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
-        return masked_at(text, spans)
+    def _sure(self, text: str) -> "Iterator[tuple[Span, str]]":
+        yield from super()._sure(text)
+        for span, name, is_sure in self._values_in(text):
+            if is_sure:
+                yield span, f"the value of {name}"
+
+    def _spans(self, text: str) -> list[Span]:
+        """`MODEL=gpt-4o-mini` in a `.env` file is masked in doubt, but refuses no file."""
+        unsure = [span for span, _, is_sure in self._values_in(text) if not is_sure]
+        return super()._spans(text) + unsure
+
+    def _values_in(self, text: str) -> "Iterator[tuple[Span, str, bool]]":
+        for known in self._known:
+            value, name, _ = known
+            if value in text and self._counts(known):
+                is_sure = is_generated(value) or (is_secret_name(name) and not is_stand_in(value))
+                for match in re.finditer(re.escape(value), text):
+                    yield match.span(), name, is_sure
 
     def _counts(self, known: tuple[str, str, str]) -> bool:
         value, name, file = known
-        if len(value) >= SHORTEST and known not in self._verdicts:
-            is_secret = masking.is_secret_name(name) or (file and not _is_plain(value))
-            self._verdicts[known] = bool(is_secret) and not self._is_public(value, file)
-        return self._verdicts.get(known, False)
+        if len(value) >= SHORTEST and known not in self._is_secret:
+            is_secret = is_secret_name(name) or (file and not _is_plain(value))
+            self._is_secret[known] = bool(is_secret) and not self._is_public(value, file)
+        return self._is_secret.get(known, False)
 
     def _is_public(self, value: str, file: str) -> bool:
         """Whether git has it, or will. A leak into passdown's own files makes nothing public."""
@@ -107,4 +117,4 @@ def _in_env_files(folder: str) -> "Iterator[tuple[str, str, str]]":
 
 
 def _is_plain(value: str) -> bool:
-    return bool(re.fullmatch(_PLAIN, value)) and not masking.is_generated(value)
+    return bool(re.fullmatch(_PLAIN, value)) and not is_generated(value)
