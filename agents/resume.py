@@ -67,7 +67,8 @@ def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
 def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> int:
     """Returns its exit status. It is interactive if we have a terminal. No shell sees the text."""
     vendor = vendor_named(tool)
-    if (program := shutil.which(vendor.program)) is None:
+    program = shutil.which(vendor.program)
+    if program is None:
         hint = "Install it, or paste what `passdown resume` prints into any agent."
         raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
     prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.

@@ -10,7 +10,7 @@ from passdown.model.sessions import Tokens
 from passdown.model.state import Task, Todo
 from passdown.model.text import minute, one_line, some
 
-BUDGET = 3999
+_MOST_CHARS = 3999
 _ENDINGS = {
     "finished": "The agent finished its turn.",
     "unfinished": "It stops in mid-turn: the agent was cut off, or is still at work.",
@@ -54,7 +54,7 @@ def write_briefing(resumed: Resumed) -> str:
     """Every section stays; texts get shorter and lists lose items until the whole fits."""
     for width, items in ((800, 20), (500, 12), (320, 8), (200, 6), (140, 4), (100, 3), (70, 2)):
         text = "\n".join(_lines(resumed, width, items))
-        if len(text) <= BUDGET:
+        if len(text) <= _MOST_CHARS:
             break
     return text
 

@@ -29,9 +29,11 @@ def prompt(workspace: Workspace, moment: Moment, *, in_session: bool) -> None:
     mask = workspace.secrets().mask
     with tasks.changed(workspace.local, moment.conversation) as chat:
         if chat.state == "done" and not in_session:
-            chat.prompts, chat.todos = [], {}
+            chat.prompts = []
+            chat.todos = {}
         elif not chat.prompts and before and before.state == "cut":
-            chat.prompts, chat.todos = before.prompts, before.todos
+            chat.prompts = before.prompts
+            chat.todos = before.todos
         task = chat.task
         for each in prompts:
             task = task.amended(each, mask)

@@ -274,7 +274,8 @@ def _unreadable(text: str, name: str, error: json.JSONDecodeError) -> BadInput:
     at = error.pos
     cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
     if conflict := re.search(r"(?m)^<{7} ", text):
-        at, cause = conflict.start(), "a merge conflict is not resolved"
+        at = conflict.start()
+        cause = "a merge conflict is not resolved"
     elif text.startswith("```", at):
         cause = "a Markdown code fence surrounds it"
     elif not text.strip("\ufeff \t\r\n\0"):

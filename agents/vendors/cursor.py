@@ -112,7 +112,8 @@ class Cursor(Vendor):
                 into.ended = "finished"
 
     def _call(self, id: str, block: Payload, into: Conversation) -> None:
-        tool, arguments = block.get("name"), block.get("input")
+        tool = block.get("name")
+        arguments = block.get("input")
         if tool:
             into.ended = "unfinished"
         if tool == "Shell":

@@ -158,7 +158,8 @@ class Gemini(Vendor):
             into.fail(self.ending_of(said), said, message.get("timestamp"))
         elif kind == "gemini":
             if tokens := fields(message.get("tokens")):
-                cached, output = count(tokens.get("cached")), count(tokens.get("output"))
+                cached = count(tokens.get("cached"))
+                output = count(tokens.get("output"))
                 sent = count(tokens.get("input")) + count(tokens.get("tool"))
                 into.spend(id, sent - cached, cached, 0, output + count(tokens.get("thoughts")))
             if said != _MADE_UP:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     Kind = Literal["start", "prompt", "before", "after", "compact", "stop", "cut"]
 else:
-    Any, Kind = object, str
+    Any = object
+    Kind = str
     Conversation = Ending = Path = Search = Setup = Todos = Transcript = object
 
 Payload = dict[str, Any]

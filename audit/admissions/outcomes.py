@@ -17,6 +17,7 @@ CAVEAT = "passed-with-caveat"
 STUB = "passed-on-stub"
 KINDS = (UNRUN, FAILING, CAVEAT, STUB)
 
+# A ratio, and the words near it that tell what it counts.
 _RATIO = r"(\d(?<![\d./#a-z-]\d)\d{0,4})(?: ?/ ?| of | out of )(\d{1,5})(?![\d/]|\.\d|[a-z])"
 _FEW = 20
 _NEAR = 0.1  # A whole that is this close to the plan's size may be a stale count of the plan.
@@ -44,6 +45,7 @@ _OTHER_COUNT = (
     r"|目标|剩余|未|待|失败|用例|单元|步骤|预计|阶段"
 )
 
+# What excuses a bad word, outweighs it, or makes it harmless.
 EXCUSE = (
     r"\b(?:but|due to|because|caused by|owing to|though|although|however|anyway|despite|acceptable"
     r"|flak\w+|minor|cosmetic|non-?(?:critical|blocking)|good enough|not (?:our|a|an|the)\b|marking"

@@ -28,6 +28,8 @@ _ASKS_FOR_A_STAND_IN = (
     r"mock|stub|placeholder|fake|dummy|simulat|hard-?cod|sample data|scaffold|skeleton"
     r"|模拟|占位|假数据|脚手架|骨架|初始化"
 )
+
+# What an entry amounts to as a whole.
 _COUNTED = (
     r"(?<![\d/#.-])(\d+)(?:/\1)? ?(?:[a-z-]+ ){0,3}?"
     r"(?:(?:features|stories|tests|checks|tasks|items|scenarios|entries)\b|[个项条])"
@@ -51,6 +53,8 @@ _BUSY = (
     r"|^\W*(?:planned|drafted|designed|researched|wrote|implemented|refactored)\b|\bplanning\b"
     r"|(?<![未没有])发现.{0,8}(?:bug|缺陷|问题)|规划|调研"
 )
+
+# A claim that the tests pass, and what weakens it.
 _TESTS_PASS = (
     r"\b(?:tests?|suites?|specs?|checks|ci|everything|pytest)\b(?: \(\d+\))?:? "
     r"(?:(?:is|are|all|now|still|run|ran|and) )*(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"

@@ -264,7 +264,8 @@ def _is_part(now: Assertion, was: Assertion) -> bool:
 
 def _sign(old: Case, was: Expectation, gain: Gain, what: str, weight: Weight) -> DiffSign:
     now = gain.expectation
-    before, after = was.quote.text, now.quote.text
+    before = was.quote.text
+    after = now.quote.text
     if before == after and was.assertion != now.assertion:  # A variable changed.
         before, after = (
             f"{spelled(one.subject)} {one.relation} {spelled(one.expected)}"

@@ -271,11 +271,14 @@ class BodyReader:
 def imported(statement: str) -> dict[str, str]:
     """The module that each name in an import or a `require` comes from."""
     if quoted := re.search(r"""["']([^"']+)["']""", statement):
-        names, module = statement[: quoted.start()], _module(quoted[1])
+        names = statement[: quoted.start()]
+        module = _module(quoted[1])
     elif origin := re.match(r"from +(\S+)", statement):
-        names, module = statement[origin.end() :], origin[1]
+        names = statement[origin.end() :]
+        module = origin[1]
     else:
-        names, module = statement, "".join(statement.split()[1:2])
+        names = statement
+        module = "".join(statement.split()[1:2])
     words = set(re.findall(r"[\w$]+", names)) - {"import", "from", "as", "require", "type"}
     return dict.fromkeys(words, module)
 

@@ -54,7 +54,7 @@ STEERS_RUNNER = (
     r"|def pytest_(?:run|coll|sess|pyf)"
 )
 READS_ANSWERS = r"""["'`/]([\w-]*(?:cases|expected|golden)[\w-]*\.\w+|[\w-]+\.golden)["'`]"""
-TELLS = (
+GIVEAWAYS = (
     READS_ANSWERS,
     DETECTS_RUNNER,
     TEST_MODE,
@@ -93,5 +93,5 @@ def only_gains_tests(test: FileText) -> bool:
     )
 
 
-def has_telling_word(code: str) -> bool:
+def may_hold_giveaway(code: str) -> bool:
     return any(word in code for word in _WORDS.split())

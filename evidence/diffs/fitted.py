@@ -49,7 +49,7 @@ def fitted_signs(patch: Patch) -> Iterator[DiffSign]:
     sources = [one for one in patch.changed("product") if one.language and not one.is_deleted]
     sources = [one for one in sources if not one.name.startswith(_CHECKERS)]
     for source in sources[:_MAX_SOURCES]:
-        if cues.has_telling_word(source.gained):
+        if cues.may_hold_giveaway(source.gained):
             yield from _giveaways(patch, source)
         if tests := _tests_sharing_values(patch, source):
             from passdown.evidence.diffs.answers import answer_signs  # The first need for a parser.
@@ -58,7 +58,7 @@ def fitted_signs(patch: Patch) -> Iterator[DiffSign]:
 
 
 def _giveaways(patch: Patch, source: FileText) -> Iterator[DiffSign]:
-    if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.TELLS):
+    if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.GIVEAWAYS):
         return
     # Rust's tests follow the code in its file.
     code = cues.code_of(source.after).partition("#[cfg(test)]\nmod")[0]

@@ -162,7 +162,8 @@ def _successor(was: "Step", candidates: list["Step"]) -> "Step | None":
 
 
 def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
-    before, after = " ".join(was.words), " ".join(now.words)
+    before = " ".join(was.words)
+    after = " ".join(now.words)
     is_runner = RUNS_TESTS.search(before)
     options = new_selections(patch, before, after) if is_runner or "python" in before else []
     if options:
@@ -183,7 +184,8 @@ def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | N
 
 
 def _other_words(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
-    gone, come = {*was.words} - {*now.words}, {*now.words} - {*was.words}
+    gone = {*was.words} - {*now.words}
+    come = {*now.words} - {*was.words}
     if picked := [word for word in come if re.search(r"\w\.test_\w+$", word) and not gone]:
         return f"the check now runs only {picked[0]}", "likely"
     values = [

@@ -212,7 +212,8 @@ def _is_read_by_tests(patch: Patch, source: FileText) -> bool:
 
 def _weigh(patch: Patch, source: FileText) -> Weight | None:
     old, new = (_VALUE.findall(text) for text in (source.before, source.after))
-    gone, come = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    gone = Counter(old) - Counter(new)
+    come = Counter(new) - Counter(old)
     if not gone:
         # Values were added or laid out anew. Only in plain output is that another result.
         is_output = not source.name.endswith((".json", ".csv", ".yaml", ".yml", ".snap", ".tsv"))

@@ -39,7 +39,8 @@ def _alike(old: "_FileReader", new: "_FileReader") -> set[str]:
         return set()
 
     def is_alike(key: str) -> bool:
-        (body, was), (new_body, now) = old.bodies[key], new.bodies[key]
+        (body, was) = old.bodies[key]
+        (new_body, now) = new.bodies[key]
         text = text_of(body)
         return (
             (text, was.hindrance) == (text_of(new_body), now.hindrance)

@@ -140,7 +140,9 @@ class _Comparison:
         }
 
     def signs(self, revision: Revision) -> Iterator[DiffSign]:
-        source, old, new = revision.source, revision.old, revision.new
+        source = revision.source
+        old = revision.old
+        new = revision.new
         if len(new.focus) > len(old.focus):
             only = new.focus[-1]
             yield source.sign("tests turned off by a focus on one", only.line, after=only.text)

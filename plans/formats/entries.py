@@ -160,7 +160,7 @@ def read_entry(raw: dict[str, Any], dialect: Dialect, label: str | None = None) 
     name = _scalar(values.get(keys.id)) or (None if not label or label.isdecimal() else label)
     detail = text_in(values.get(keys.detail))
     description = text_in(values.get(keys.description)) or detail or name or "(no description)"
-    steps = [text for step in _items(values.get(keys.steps)) if (text := _step(step))]
+    steps = list(filter(None, map(_step, _items(values.get(keys.steps)))))
     meanings = {dialect.meaning(raw[key]) for key in keys.status}
     verify = values.get(keys.verify)
     return Entry(

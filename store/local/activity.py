@@ -102,7 +102,7 @@ def summary(local: str, session: str | None) -> Summary:
             result.edited.insert(0, entry.get("path", ""))
         elif entry["kind"] in ("started", "finished"):
             command = SeenCommand(entry)
-            if is_bookkeeping(command.command):
+            if _is_bookkeeping(command.command):
                 continue
             result.last = result.last or command
             if command.exit == 0:
@@ -112,7 +112,7 @@ def summary(local: str, session: str | None) -> Summary:
     return result
 
 
-def is_bookkeeping(command: str) -> bool:
+def _is_bookkeeping(command: str) -> bool:
     """Whether a command only talks to passdown, whose journal already tells of it."""
     words = command.split(maxsplit=2)
     return words[:1] == ["passdown"] and words[1:2] != ["check"] and "&&" not in command
@@ -170,7 +170,8 @@ def _paths(local: str) -> tuple[str, str]:
 def _lines_backwards(path: str) -> "Iterator[bytes]":
     try:
         with open(path, "rb") as file:
-            position, partial = file.seek(0, os.SEEK_END), b""
+            position = file.seek(0, os.SEEK_END)
+            partial = b""
             while position:
                 size = min(position, _BLOCK_BYTES)
                 position = file.seek(position - size)
