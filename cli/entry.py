@@ -8,8 +8,11 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage, so collecting meanwhile is wasted work.
     gc.disable()
+    arguments = sys.argv[1:]
     try:
-        status = _run(sys.argv[1:])
+        if not _is_hook(arguments):
+            _prepare_process()
+        status = run(arguments)
     except KeyboardInterrupt:
         status = 130
     # All is stored and closed by now, and taking the interpreter apart would cost a tenth more.
@@ -23,26 +26,31 @@ def main() -> None:
     os._exit(status)
 
 
-def _run(arguments: list[str]) -> int:
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
+def run(arguments: list[str]) -> int:
+    """The whole program, but for how its process starts and ends. Returns the exit code."""
+    if _is_hook(arguments):
         from passdown.cli.hooks.main import main as hook
 
         hook(arguments[1:])
         return 0
+    from passdown.cli.main import run as command
+
+    return command(arguments)
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    return arguments[:1] == ["hook"] and "--help" not in arguments
+
+
+def _prepare_process() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed, as by `>&-`.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     _import_msgspec_lightly()
-    from passdown.cli import shortcut
-
+    __import__("passdown.cli.main")  # Now, so that the collector never looks at what it loads.
     gc.freeze()
     gc.set_threshold(50_000)  # The state of a large plan is many objects and no garbage too.
     gc.enable()
-    if (status := shortcut.run(arguments)) is not None:
-        return status
-    from passdown.cli.main import run
-
-    return run(arguments)
 
 
 def _import_msgspec_lightly() -> None:

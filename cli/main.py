@@ -1,105 +1,160 @@
-"""The command group, which loads a command only when it is called."""
+"""Runs a command line: parses it, calls the command, and reports a failure.
 
-from importlib import import_module
+click is slow to import, so a well-formed line is parsed here. Any other line goes to click, which
+gives the help, the usage errors and the completions. A test holds both to the same reading.
+"""
 
-import click
+from typing import Any
 
-from passdown.cli.common import CommandGroup
-from passdown.cli.terminal import Invocation, explain, tell
-from passdown.model.errors import PassdownError
+from passdown.cli import commands
+from passdown.cli.declaration import (
+    COMMON_OPTIONS,
+    PATH,
+    TEXT,
+    WORD,
+    Argument,
+    Flag,
+    Group,
+    Integer,
+    Kind,
+    Option,
+    Parameter,
+    Parsed,
+    Seconds,
+)
+from passdown.cli.terminal import Call, read_text
+from passdown.model.errors import Interrupted, PassdownError
 
-# By heading in the help: each module in `cli.commands`, and the commands that it defines.
-SECTIONS = {
-    "Start here": {
-        "welcome": ["demo"],
-        "audit": ["audit"],
-        "resume": ["resume"],
-        "adoption": ["init"],
-        "agents": ["install"],
-    },
-    "The session loop": {
-        "loop": ["status", "start", "note", "decide", "check", "pass", "fail", "commit", "end"],
-    },
-    "The plan": {"plan": ["feature", "plan"], "adoption": ["import"]},
-    "The person in charge": {
-        "inbox": ["inbox", "answer", "approve", "reject", "report"],
-        "recheck": ["recheck", "blame"],
-    },
-    "Handoffs, unattended work and teams": {
-        "handoff": ["handoff"],
-        "run": ["run"],
-        "team": ["result", "heartbeat", "watchdog", "sync"],
-    },
-    "The journal": {
-        "replay": ["log", "show", "record", "export"],
-        "recovery": ["verify", "rebuild"],
-        "redaction": ["redact"],
-    },
-    "Tools and shells": {"agents": ["uninstall", "hook", "mcp"], "welcome": ["completion"]},
-}
-_MODULES = {
-    name: module
-    for modules in SECTIONS.values()
-    for module, names in modules.items()
-    for name in names
-}
+Given = dict[Parameter, list[str]]
 
 
-class LazyGroup(CommandGroup):
-    """Imports only the command that is called."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        members = vars(import_module(f"passdown.cli.commands.{_MODULES[cmd_name]}")).values()
-        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            guesses = [
-                f" Did you mean `{name}`?" for name in get_close_matches(args[0], _MODULES, 1)
-            ]
-            raise click.UsageError(f"There is no command {args[0]!r}.{''.join(guesses)}", ctx)
-        return super().resolve_command(ctx, args)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, modules in SECTIONS.items():
-            names = [name for names in modules.values() for name in names]
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
-            with formatter.section(heading):
-                formatter.write_dl([(c.name or "", c.get_short_help_str(66)) for c in commands])
-
-
-@click.group("passdown", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="passdown", message="passdown %(version)s")
-def passdown() -> None:
-    """The journal of long-running agent work: hand it over, audit it, rebuild it.
-
-    `passdown COMMAND --help` gives a command's options, and an example.
-    """
+class _NeedsClick(Exception):
+    """The line asks for help, is faulty, or is spelled in a rare way."""
 
 
 def run(arguments: list[str]) -> int:
+    """Returns the exit code."""
+    # Until the line is parsed, this guess says how to report a usage error.
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    call = Call(as_json="--json" in options)
     try:
-        status = passdown.main(arguments, "passdown", standalone_mode=False, obj=Invocation())
-        return status if isinstance(status, int) else 0
+        parsed = parse_quickly(arguments) or _parse_with_click(arguments)
+        if isinstance(parsed, int):
+            return parsed
+        call = Call(parsed.command.path, **parsed.common)
+        return parsed.command.function(call, **_with_standard_input(parsed)) or 0
     except (PassdownError, OSError) as error:
-        return explain(error)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return 2
-    except click.ClickException as error:
-        context = getattr(error, "ctx", None)
-        cause = " ".join(error.format_message().split())
-        tell(f"{cause} See `{context.command_path if context else 'passdown'} --help`.")
-        return 2
-    except click.Abort:
-        tell("Interrupted.")
-        return 130
+        return call.fail(error)
+    except KeyboardInterrupt:
+        return call.fail(Interrupted())
+
+
+def parse_quickly(arguments: list[str]) -> Parsed | None:
+    """None if this is a job for click."""
+    try:
+        return _parse(list(arguments))
+    except (_NeedsClick, ValueError):
+        return None
+
+
+def _parse_with_click(arguments: list[str]) -> Parsed | int:
+    from passdown.cli.click_parser import parse
+
+    return parse(arguments)
+
+
+def _parse(words: list[str]) -> Parsed:
+    given: Given = {}
+    command = commands.find(_take_name(words, given))
+    while isinstance(command, Group):
+        command = command.members.get(_take_name(words, given))
+    if command is None:
+        raise _NeedsClick
+
+    options = [p for p in (*command.parameters, *command.common_options) if isinstance(p, Option)]
+    positional: list[str] = []
+    while words and words[0] != "--":
+        if _is_option(words[0]):
+            _take_option(words, options, given)
+        elif command.options_first:
+            break
+        else:
+            positional.append(words.pop(0))
+    positional += words[1:] if words[:1] == ["--"] else words
+
+    for argument in command.parameters:
+        if isinstance(argument, Argument) and positional:
+            count = len(positional) if argument.repeats else 1
+            given[argument] = positional[:count]
+            del positional[:count]
+    if positional:
+        raise _NeedsClick
+
+    values = {p.name: _value(p, given.get(p, [])) for p in command.parameters}
+    common = {p.name: _value(p, given.get(p, [])) for p in COMMON_OPTIONS}
+    return Parsed(command, values, {name: value for name, value in common.items() if value})
+
+
+def _take_name(words: list[str], given: Given) -> str:
+    """Takes a command's name off the line, with the common options before it."""
+    while words and _is_option(words[0]):
+        _take_option(words, list(COMMON_OPTIONS), given)
+    if not words:
+        raise _NeedsClick
+    return words.pop(0)
+
+
+def _take_option(words: list[str], options: list[Option], given: Given) -> None:
+    word = words.pop(0)
+    flag, equals, value = word.partition("=") if word.startswith("--") else (word, "", "")
+    option = next((option for option in options if flag in option.flags), None)
+    if option is None or (isinstance(option, Flag) and equals):
+        raise _NeedsClick
+    if not (isinstance(option, Flag) or equals):
+        if not words:
+            raise _NeedsClick
+        value = words.pop(0)
+    if option in COMMON_OPTIONS and option in given:
+        raise _NeedsClick
+    given.setdefault(option, []).append(value)
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word != "-"
+
+
+def _value(parameter: Parameter, words: list[str]) -> object:
+    if not words:
+        if parameter.required:
+            raise _NeedsClick
+        return parameter.when_absent
+    if isinstance(parameter, Flag):
+        return True
+    if parameter.repeats:
+        return tuple(_convert(parameter.kind, word) for word in words)
+    return _convert(parameter.kind, words[-1])
+
+
+def _convert(kind: Kind, word: str) -> object:
+    match kind:
+        case Integer(least) if least is None or int(word) >= least:
+            return int(word)
+        case Seconds(most) if float(word) > 0 and (most is None or float(word) <= most):
+            return float(word)
+        case tuple() if word in kind:
+            return word
+        case str() if kind in (WORD, TEXT, PATH):
+            return word
+    raise _NeedsClick
+
+
+def _with_standard_input(parsed: Parsed) -> dict[str, Any]:
+    """The values, with what standard input holds in place of a text of `-`."""
+    values = dict(parsed.values)
+    for parameter in parsed.command.parameters:
+        value = values[parameter.name]
+        if parameter.kind == TEXT and parameter.repeats:
+            values[parameter.name] = tuple(read_text() if text == "-" else text for text in value)
+        elif parameter.kind == TEXT and value == "-":
+            values[parameter.name] = read_text()
+    return values

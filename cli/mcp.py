@@ -13,8 +13,9 @@ import msgspec
 
 from passdown.agents.vendors import TOOLS as VENDORS
 from passdown.agents.vendors.vendor import fields, label
-from passdown.api import Caller, PassdownError, Project
-from passdown.cli.mcp_tools import TOOLS, describe
+from passdown.api import BadInput, Caller, PassdownError, Project
+from passdown.cli.declaration import Command, Flag, Group, Parameter, Tool
+from passdown.cli.terminal import Call
 from passdown.model.text import harmless
 
 STATELESS = "2026-07-28"  # It has no `initialize`: each request names its revision and its client.
@@ -40,9 +41,14 @@ class Request(msgspec.Struct):
 
 
 class Server:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, commands: Group) -> None:
         self._folder = folder
-        self._tool = Caller.from_environment().tool or "mcp"
+        self._tools = {
+            name: _Tool(command, command.tool)
+            for name, command in commands.members.items()
+            if isinstance(command, Command) and command.tool
+        }
+        self._client = Caller.from_environment().tool or "mcp"
         self._takes_batches = False
 
     def serve(self, lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -77,16 +83,20 @@ class Server:
         if revision not in (None, STATELESS, *PROTOCOLS):
             versions = {"supported": [STATELESS, *PROTOCOLS], "requested": revision}
             return _error(_NO_SUCH_REVISION, "Unsupported protocol version.", data=versions)
-        self._meet(meta.get(f"{_META}clientInfo") or params.get("clientInfo"))
+        self._identify_client(meta.get(f"{_META}clientInfo") or params.get("clientInfo"))
         answer = self._answer(method, params)
         if "result" in answer and (revision == STATELESS or method == "server/discover"):
-            answer["result"] |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _us()}}
-            answer["result"] |= _CACHEABLE if method in ("server/discover", "tools/list") else {}
+            answer["result"] |= {
+                "resultType": "complete",
+                "_meta": {f"{_META}serverInfo": _server_info()},
+            }
+            if method in ("server/discover", "tools/list"):
+                answer["result"] |= _CACHEABLE
         return answer
 
-    def _meet(self, client: object) -> None:
+    def _identify_client(self, client: object) -> None:
         name = str(fields(client).get("name")).lower()
-        self._tool = next((vendor for vendor in VENDORS if vendor in name), self._tool)
+        self._client = next((vendor for vendor in VENDORS if vendor in name), self._client)
 
     def _answer(self, method: str, params: Json) -> Json:
         match method:
@@ -97,8 +107,9 @@ class Server:
             case "ping":
                 return {"result": {}}
             case "tools/list":
-                return {"result": {"tools": [describe(name) for name in TOOLS]}}
-            case "tools/call" if str(params.get("name")) in TOOLS:
+                tools = [{"name": name, **tool.describe()} for name, tool in self._tools.items()]
+                return {"result": {"tools": tools}}
+            case "tools/call" if str(params.get("name")) in self._tools:
                 return {"result": self._call(params)}
             case "tools/call":
                 return _error(_BAD_PARAMS, f"There is no tool {params.get('name')!r}.")
@@ -108,28 +119,102 @@ class Server:
         asked = params.get("protocolVersion")
         revision = asked if asked in PROTOCOLS else PROTOCOLS[0]
         self._takes_batches = revision == "2025-03-26"  # The one revision that has them.
-        return {"protocolVersion": revision, "serverInfo": _us(), **_OFFER}
+        return {"protocolVersion": revision, "serverInfo": _server_info(), **_OFFER}
 
     def _call(self, params: Json) -> Json:
         # A chat id in our environment would be stale after a clear, so only the call's own counts.
         caller = Caller(
-            tool=self._tool,
+            tool=self._client,
             conversation=label(fields(params.get("_meta")).get("sessionId")),
             pid=os.getppid(),
             session=Caller.from_environment().session,
         )
-        notices: list[str] = []
+        call = _ToolCall(self._folder, caller)
         try:
-            call = msgspec.convert(params.get("arguments") or {}, TOOLS[params["name"]])
-            project = Project.open(self._folder, caller=caller, tell=notices.append)
-            text, failed = call.run(project), False
-        except (PassdownError, msgspec.ValidationError, OSError) as error:
-            text, failed = f"{getattr(error, 'briefing', '')}\n{error}".strip(), True
-        content = {"type": "text", "text": harmless("\n".join([text, *notices]))}
-        return {"content": [content], "isError": failed}
+            self._tools[params["name"]].run(call, params.get("arguments") or {})
+        except (PassdownError, OSError) as error:
+            call.fail(error)
+        return call.answer()
 
 
-def _us() -> Json:
+class _ToolCall(Call):
+    """Gathers what a command would print in a terminal."""
+
+    def __init__(self, folder: str, caller: Caller) -> None:
+        super().__init__(folder=folder)
+        self.caller = caller
+        self.texts: list[str] = []
+        self.notices: list[str] = []
+        self.failure: Json | None = None
+
+    def project(self, *, must_exist: bool = True) -> Project:
+        return Project.open(self.folder, caller=self.caller, tell=self.notices.append)
+
+    def report(self, data: object, text: str) -> None:
+        if text:
+            self.texts.append(text.rstrip("\n"))
+
+    def _report_failure(self, data: Json, text: str) -> None:
+        self.failure = data
+        self.report(data, text)
+        self.texts.append(data["error"])
+
+    def answer(self) -> Json:
+        text = harmless("\n".join([*self.texts, *self.notices]))
+        answer: Json = {"content": [{"type": "text", "text": text}], "isError": bool(self.failure)}
+        if self.failure:
+            answer["structuredContent"] = self.failure
+        return answer
+
+
+class _Tool:
+    """A command of the session loop, as the server offers it."""
+
+    def __init__(self, command: Command, declared: Tool) -> None:
+        self._command = command
+        self._declared = declared
+        parameters = (*command.parameters, *declared.extra)
+        self._takes = {p.name: p for p in parameters if p.required or p.mcp}
+
+    def describe(self) -> Json:
+        types = {
+            name: {"type": "boolean" if isinstance(parameter, Flag) else "string"}
+            for name, parameter in self._takes.items()
+        }
+        required = [name for name, parameter in self._takes.items() if parameter.required]
+        return {
+            "description": self._declared.description or self._command.help,
+            "inputSchema": {"type": "object", "properties": types, "required": required},
+            "annotations": {
+                "readOnlyHint": self._declared.read_only,
+                "destructiveHint": False,
+                "openWorldHint": False,
+            },
+        }
+
+    def run(self, call: _ToolCall, arguments: object) -> None:
+        values = {parameter.name: parameter.when_absent for parameter in self._command.parameters}
+        self._command.function(call, **values | self._given(arguments) | self._declared.fixed)
+        if not call.failure:
+            call.report(None, self._declared.footnote)
+
+    def _given(self, arguments: object) -> Json:
+        """The checked arguments. An optional one that is empty or null counts as left out."""
+        shape = [_field(parameter) for parameter in self._takes.values()]
+        schema = msgspec.defstruct("Arguments", shape, kw_only=True, forbid_unknown_fields=True)
+        try:
+            given = msgspec.structs.asdict(msgspec.convert(arguments, schema))
+        except msgspec.ValidationError as error:
+            raise BadInput(f"{error}.", code="usage") from None
+        return {name: value for name, value in given.items() if value or self._takes[name].required}
+
+
+def _field(parameter: Parameter) -> tuple[str, Any] | tuple[str, Any, None]:
+    kind = bool if isinstance(parameter, Flag) else str
+    return (parameter.name, kind) if parameter.required else (parameter.name, kind | None, None)
+
+
+def _server_info() -> Json:
     return {"name": "passdown", "version": version("passdown")}
 
 

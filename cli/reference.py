@@ -1,12 +1,13 @@
-"""Prints the command reference, `docs/commands.md`, from the commands' own help."""
+"""Prints the command reference, `docs/commands.md`, from the commands' declarations."""
 
 from collections.abc import Iterator
 from inspect import cleandoc
 
 import click
 
-from passdown.cli.common import COMMON_OPTIONS, Command
-from passdown.cli.main import SECTIONS, passdown
+from passdown.cli import commands
+from passdown.cli.click_parser import to_click
+from passdown.cli.declaration import Command, Group
 
 _PREFACE = """\
 # Commands
@@ -36,30 +37,28 @@ A `TEXT` of `-` is read from stdin. A `POINT` is [a moment in the past](loop.md#
 
 
 def reference() -> str:
-    root, parts = click.Context(passdown, info_name="passdown"), [_PREFACE]
-    for heading, modules in SECTIONS.items():
-        parts.append(f"## {heading}\n")
-        for name in (name for names in modules.values() for name in names):
-            parts += _pages(root, name)
+    parts = [_PREFACE]
+    for section in commands.sections():
+        parts.append(f"## {section.help}\n")
+        parts += _paragraphs(section)
     return "\n".join(parts)
 
 
-def _pages(parent: click.Context, name: str) -> Iterator[str]:
-    assert isinstance(parent.command, click.Group)
-    command = parent.command.get_command(parent, name)
-    assert isinstance(command, Command)
-    context = click.Context(command, parent, name)
-    if isinstance(command, click.Group):
-        for subcommand in command.commands:
-            yield from _pages(context, subcommand)
+def _paragraphs(declared: Command | Group) -> Iterator[str]:
+    if isinstance(declared, Group):
+        for member in declared.members.values():
+            yield from _paragraphs(member)
         return
+    command = to_click(declared)
+    context = click.Context(command)
     arguments = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
-    yield f"### `{' '.join([context.command_path, *arguments])}`\n"
-    yield cleandoc(command.help or "").replace("\b\n", "") + "\n"
-    records = (p.get_help_record(context) for p in command.params if p not in COMMON_OPTIONS)
+    yield f"### `{' '.join([declared.path, *arguments])}`\n"
+    yield cleandoc(declared.help) + "\n"
+    own = command.params[: len(declared.parameters)]  # The common options follow.
+    records = (parameter.get_help_record(context) for parameter in own)
     if rows := [_row(f"`{flags}`", text) for flags, text in filter(None, records) if text]:
         yield "\n".join([_row("Option", "Meaning"), "|---|---|", *rows, ""])
-    yield f"```sh\n{command.example}\n```\n"
+    yield f"```sh\n{declared.example}\n```\n"
 
 
 def _row(*cells: str) -> str:

@@ -36,6 +36,11 @@ class Checked(Struct):
     tests: Tests | None = None
     attachments: list[Attachment] = []
 
+    def render(self) -> str:
+        subject = "the base check" if self.base else self.feature or "no feature"
+        outcome = "Timed out, result unknown" if self.exit is None else f"Exit {self.exit}"
+        return f"{outcome}; recorded for {subject}."
+
 
 def check(
     workspace: Workspace,

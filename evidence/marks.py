@@ -25,6 +25,11 @@ class Marked(Struct):
     total: int
     doubts: list[Doubt] = []
 
+    def render(self) -> str:
+        standing = f"passes ({self.grade})" if self.passes else "does not pass"
+        doubts = "".join(f"\nDoubt, {doubt.kind}: {doubt.message}" for doubt in self.doubts)
+        return f"{self.feature} {standing}. {self.passing} of {self.total} passing.{doubts}"
+
 
 def pass_feature(
     workspace: Workspace,

@@ -30,36 +30,35 @@ class FullCard(Card, kw_only=True):
             **structs.asdict(card), evidence=evidence, history=history, attachments=attachments
         )
 
+    def render(self) -> str:
+        reviewed = f", approved by {self.reviewed_by}" if self.reviewed_by else ""
+        facts = {
+            "Status": _standing(self) + reviewed,
+            "Plan": self.plan,
+            "Context": " > ".join(self.context),
+            "Evidence": self.evidence,
+            "Verify": self.verify,
+            "Depends on": ", ".join(self.depends_on),
+            "Priority": "" if self.priority is None else str(self.priority),
+            "Category": self.category,
+        }
+        return "\n".join(
+            [
+                one_line(f"{self.id}: {self.description}"),
+                *(f"  {number}. {one_line(step)}" for number, step in enumerate(self.steps, 1)),
+                *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
+                *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in self.doubts),
+                *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in self.attachments),
+                "History:",
+                *(f"  {entry.line()}" for entry in self.history),
+            ]
+        )
+
 
 def write_table(cards: list[Card]) -> str:
     rows = [(one_line(card.id), _standing(card), one_line(card.description, 100)) for card in cards]
     widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
     return "\n".join(f"{id:{widths[0]}}  {how:{widths[1]}}  {what}" for id, how, what in rows)
-
-
-def write_card(card: FullCard) -> str:
-    reviewed = f", approved by {card.reviewed_by}" if card.reviewed_by else ""
-    facts = {
-        "Status": _standing(card) + reviewed,
-        "Plan": card.plan,
-        "Context": " > ".join(card.context),
-        "Evidence": card.evidence,
-        "Verify": card.verify,
-        "Depends on": ", ".join(card.depends_on),
-        "Priority": "" if card.priority is None else str(card.priority),
-        "Category": card.category,
-    }
-    return "\n".join(
-        [
-            one_line(f"{card.id}: {card.description}"),
-            *(f"  {number}. {one_line(step)}" for number, step in enumerate(card.steps, 1)),
-            *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
-            *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in card.doubts),
-            *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in card.attachments),
-            "History:",
-            *(f"  {entry.line()}" for entry in card.history),
-        ]
-    )
 
 
 def _standing(card: Card) -> str:
@@ -78,6 +77,9 @@ class PlanRow(Struct):
     passing: int
     total: int
     open: bool
+
+    def render(self) -> str:
+        return write_plans([self])
 
 
 def plan_rows(state: State, config: Config) -> list[PlanRow]:

@@ -48,7 +48,7 @@ class LogEntry(Struct):
         what = " ".join(filter(None, [self.type, self.feature]))
         return one_line(f"{where} {gone}{what}: {self.summary}", 300)
 
-    def in_full(self) -> str:
+    def render(self) -> str:
         """Every field on a line of its own, with long texts and lists set in below their name."""
         who = self.actor.name + (f" ({self.actor.model})" if self.actor.model else "")
         fields = {"at": self.at, "by": who, "session": self.session, "branch": self.branch}

@@ -53,6 +53,9 @@ class Packet(Brief, frozen=True, kw_only=True):
     checkout: Checkout | None = None
     signed_by: str | None = None  # As this checkout's signers file calls them.
 
+    def render(self) -> str:
+        return self.text
+
 
 class PacketRow(Struct):
     id: str
@@ -86,6 +89,17 @@ class Answered(Struct, kw_only=True):
     trusted: list[str] = []
     signed_by: str | None = None
 
+    def render(self, *, is_portable: bool = False) -> str:
+        already = "" if self.changed else "was already "
+        owner = f" Owner: {_name(self.owner)}." if self.owner else ""
+        lines = [f"Packet {self.id[:7]} {already}{self.status}.{owner}"]
+        lines += [f"Signed by {_name(self.signed_by)}."] if self.signed_by else []
+        if self.changed and self.checkout:
+            lines.append(_moved_on(self.checkout))
+            lines += [] if self.applied else _lacks(self.checkout, is_portable)
+            lines += _acceptance(self)
+        return "\n".join(lines)
+
 
 def write_packets(rows: list[PacketRow]) -> str:
     lines = (
@@ -108,18 +122,6 @@ def describe_packet(packet: Packet) -> list[str]:
         lines.append(_moved_on(packet.checkout))
         lines += _lacks(packet.checkout, is_portable=packet.contents is not None)
     return lines
-
-
-def describe_answer(answer: Answered, *, is_portable: bool = False) -> str:
-    already = "" if answer.changed else "was already "
-    owner = f" Owner: {_name(answer.owner)}." if answer.owner else ""
-    lines = [f"Packet {answer.id[:7]} {already}{answer.status}.{owner}"]
-    lines += [f"Signed by {_name(answer.signed_by)}."] if answer.signed_by else []
-    if answer.changed and answer.checkout:
-        lines.append(_moved_on(answer.checkout))
-        lines += [] if answer.applied else _lacks(answer.checkout, is_portable)
-        lines += _acceptance(answer)
-    return "\n".join(lines)
 
 
 def _contents(contents: Contents) -> Iterator[str]:

@@ -34,18 +34,17 @@ class Recheck(Struct):
     def failed(self) -> list[Rechecked]:
         return [result for result in self.results if result.run.outcome == "failed"]
 
-
-def render_recheck(recheck: Recheck) -> str:
-    lines = []
-    for result in recheck.results:
-        action = ", set back" if result.set_back else ""
-        outcome = f"{result.run.outcome} ({result.run.detail}){action}"
-        lines.append(one_line(f"{result.feature}: {outcome}: {result.command}"))
-        if result.run.outcome != "succeeded":
-            lines += last_lines(result.run.output)
-    if recheck.without_check:
-        lines.append(one_line(f"No check to rerun: {some(recheck.without_check)}."))
-    return "\n".join(lines) or "Nothing passes yet, so there is nothing to recheck."
+    def render(self) -> str:
+        lines = []
+        for result in self.results:
+            action = ", set back" if result.set_back else ""
+            outcome = f"{result.run.outcome} ({result.run.detail}){action}"
+            lines.append(one_line(f"{result.feature}: {outcome}: {result.command}"))
+            if result.run.outcome != "succeeded":
+                lines += last_lines(result.run.output)
+        if self.without_check:
+            lines.append(one_line(f"No check to rerun: {some(self.without_check)}."))
+        return "\n".join(lines) or "Nothing passes yet, so there is nothing to recheck."
 
 
 def last_lines(output: str) -> list[str]:
@@ -65,16 +64,15 @@ class Blame(Struct):
     subject: str | None = None
     output: str = ""
 
-
-def blame_text(blame: Blame) -> str:
-    check = f"`{one_line(blame.command, 80)}`"
-    if blame.commit is None:
-        says = "is flaky" if blame.outcome == "flaky" else blame.outcome
-        lines = [f"{blame.feature}: {check} {says}: {blame.detail}."]
-    else:
-        whose = f"session {session_number(blame.session)}" if blame.session else "no session"
-        lines = [
-            f"{blame.feature} was broken by {blame.commit[:7]}, in {whose}: {blame.subject}",
-            f"{check} fails there ({blame.detail}), and succeeds on the commit before.",
-        ]
-    return "\n".join([*(one_line(line, 500) for line in lines), *last_lines(blame.output)])
+    def render(self) -> str:
+        check = f"`{one_line(self.command, 80)}`"
+        if self.commit is None:
+            says = "is flaky" if self.outcome == "flaky" else self.outcome
+            lines = [f"{self.feature}: {check} {says}: {self.detail}."]
+        else:
+            whose = f"session {session_number(self.session)}" if self.session else "no session"
+            lines = [
+                f"{self.feature} was broken by {self.commit[:7]}, in {whose}: {self.subject}",
+                f"{check} fails there ({self.detail}), and succeeds on the commit before.",
+            ]
+        return "\n".join([*(one_line(line, 500) for line in lines), *last_lines(self.output)])

@@ -160,6 +160,9 @@ class Status(Struct):
             doubts={f.id: proof.doubts for f, proof in proofs if proof.doubts and f.is_in_doubt},
         )
 
+    def render(self) -> str:
+        return self.briefing
+
 
 def _last_entry(state: State) -> LatestEntry | None:
     last = state.last_entry

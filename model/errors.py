@@ -47,6 +47,16 @@ class EnvironmentFailed(PassdownError):
     exit_code = 3
 
 
+class Interrupted(PassdownError):
+    """Ctrl-C, as the command line reports it. The API lets `KeyboardInterrupt` through."""
+
+    code = "interrupted"
+    exit_code = 130
+
+    def __init__(self) -> None:
+        super().__init__("Interrupted.")
+
+
 # How a hub fails. No message holds its password.
 
 

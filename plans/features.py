@@ -26,6 +26,7 @@ from passdown.model.plan_files import ClosePlan
 from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
 from passdown.model.screen import screened
 from passdown.model.state import Feature
+from passdown.model.text import one_line
 from passdown.plans import adoption, followed, sources
 from passdown.store import attachments
 from passdown.store.journal import Journal
@@ -90,6 +91,13 @@ class Changed(Struct):
     features: list[str]  # The ids that it concerns.
     applied: bool = True
     proposal: str | None = None  # The id of what waits for a human.
+
+    def render(self) -> str:
+        lines = [f"{'Done' if self.applied else 'Proposed'}: {one_line(self.summary, 400)}"]
+        if self.proposal:
+            subject = "Its verify command" if self.applied else "It"
+            lines.append(f"{subject} waits for a human to run `passdown approve {self.proposal}`.")
+        return "\n".join(lines)
 
 
 def change(workspace: Workspace, command: PlanChange) -> Changed:

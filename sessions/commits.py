@@ -17,6 +17,9 @@ class Committed(Struct):
     commit: str
     message: str
 
+    def render(self) -> str:
+        return f"Committed {self.commit[:7]} {self.message.splitlines()[0]}"
+
 
 def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
     message = workspace.secrets().mask(accept(message, "The message"))

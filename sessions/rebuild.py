@@ -17,7 +17,7 @@ from passdown.sessions import verify
 from passdown.sessions.export import projection_at
 from passdown.store import in_git
 from passdown.store.recovery.copies import Copies
-from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.problem import Problem, problem_lines, removal_hint
 from passdown.store.recovery.repair import Repair
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there, replace_file
@@ -30,6 +30,11 @@ class Rebuilt(Struct):
     done: list[str] = []
     saved: list[str] = []  # Copies of what was replaced.
     lost: list[Problem] = []  # What no copy held.
+
+    def render(self) -> str:
+        lines = [*self.done, *(f"Saved what was there as {path}." for path in self.saved)]
+        lines += problem_lines("Could not restore ", self.lost)
+        return "\n".join(lines) or f"Nothing to repair: {counted(self.events, 'event')}."
 
 
 def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
@@ -92,15 +97,6 @@ def _repair_store(workspace: Workspace) -> Rebuilt:
         if hint := removal_hint(repair.problems):
             workspace.tell(hint)
     return Rebuilt(0, repair.done, repair.saved, repair.lost)
-
-
-def removal_hint(problems: list[Problem]) -> str | None:
-    """State follows the commit, so what a commit removed comes back only when someone asks."""
-    removed = next((problem for problem in problems if problem.kind == "removed"), None)
-    if removed is None:
-        return None
-    name = removed.session or f"{removed.event:.12}"
-    return f"A commit removed events; `passdown rebuild --restore {name}` brings them back."
 
 
 def _spares(workspace: Workspace) -> list[Event]:

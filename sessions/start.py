@@ -28,6 +28,9 @@ class Started(Struct):
     took_over: str | None
     status: Status
 
+    def render(self) -> str:
+        return self.status.render()
+
 
 class Occupied(Refused):
     """Another session may still be at work here. The briefing comes with the refusal."""

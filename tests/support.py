@@ -14,7 +14,7 @@ from unittest import mock
 import pytest
 
 from passdown.api import Caller, Project
-from passdown.cli.main import run
+from passdown.cli.entry import run
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT.parent / "shared" / "samples"
@@ -70,6 +70,10 @@ class Repo:
         with mock.patch.dict(os.environ, env or {}), _streams(stdin) as (out, err):
             status = run(["-C", str(self.path), *map(str, arguments)])
         return _checked(Result(status, _text(out), _text(err)), code)
+
+    def refusal(self, *arguments, code=1, **options):
+        """Runs a command that must fail with this exit code, and returns the failure's `code`."""
+        return self.run("--json", *arguments, code=code, **options).json["code"]
 
     def spawn(self, *arguments, code=0, env=None, stdin=b"", **options):
         done = subprocess.run(

@@ -1,5 +1,6 @@
 """What `verify` finds and `rebuild` mends."""
 
+from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
@@ -29,6 +30,8 @@ Kind = Literal[
 
 # Ordinary work with git leads to these, so they are named and raise no alarm.
 _HARMLESS = ("reverted", "set-aside", "gap", "stale", "newer")
+_LINES_A_FILE = 5
+_MOST_LINES = 40
 
 
 class Problem(Struct, frozen=True):
@@ -53,3 +56,25 @@ class Problem(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.what}"
+
+
+def problem_lines(prefix: str, problems: list[Problem]) -> list[str]:
+    """A line for each problem, as far as they fit a screen or two."""
+    lines = []
+    for file, group in groupby(problems, lambda problem: problem.file):
+        same = list(group)
+        lines += [f"{prefix}{problem}" for problem in same[:_LINES_A_FILE]]
+        if rest := same[_LINES_A_FILE:]:
+            lines.append(f"{prefix}{file}: and {len(rest):,} more; --json lists them")
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"{prefix}and more; --json lists all {len(problems):,}"]
+    return lines
+
+
+def removal_hint(problems: list[Problem]) -> str | None:
+    """State follows the commit, so what a commit removed comes back only when someone asks."""
+    removed = next((problem for problem in problems if problem.kind == "removed"), None)
+    if removed is None:
+        return None
+    name = removed.session or f"{removed.event:.12}"
+    return f"A commit removed events; `passdown rebuild --restore {name}` brings them back."

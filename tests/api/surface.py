@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from passdown import api
-from passdown.cli.main import passdown
+from passdown.cli.click_parser import passdown
 from passdown.handoff.packer import Portable
 from passdown.model.config import Config
 

@@ -3,7 +3,7 @@
 import click
 import pytest
 
-from passdown.cli.main import passdown
+from passdown.cli.click_parser import passdown
 from passdown.cli.reference import reference
 from support import ROOT, Repo
 
@@ -35,7 +35,9 @@ def test_version_and_completion(repo):
     assert repo.spawn(env=typed).out.split() == ["plain,status", "plain,start"]
 
 
-@pytest.mark.parametrize("arguments", [["note", "a step"], ["note", "-C.", "a step"], ["status"]])
+@pytest.mark.parametrize(
+    "arguments", [["note", "a step"], ["note", "--role=r", "a step", "--json"], ["status"]]
+)
 def test_everyday_commands_import_nothing_heavy(repo, arguments):
     repo.run("start")
     trace = repo.spawn(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
@@ -43,6 +45,7 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
     assert {"msgspec", "sqlite3"} <= imported
     assert not imported & {
         "alembic",
+        "click",
         "git",
         "jinja2",
         "rich",
@@ -50,37 +53,6 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
         "subprocess",
         "tomllib",
     }
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["status"],
-        ["status", "--json"],
-        ["-C", "/no/such/folder", "status"],
-        ["note", "a"],
-        ["note", "a", "--json"],
-        ["note", "a", "--next", "b"],
-        ["note", "a", "--next", "--json"],
-        ["note", ""],
-        ["start", "F01"],
-        ["check"],
-        ["check", "-f", "F02", "--", "echo", "--json"],
-        ["check", "--", "no-such-program"],
-        ["pass", "F01", "--observed", "seen"],
-        ["commit", "-m", "Nothing", "app.txt"],
-        ["end", "--state", "", "--next", "n"],
-    ],
-)
-def test_the_shortcut_does_what_click_does(repo, arguments):
-    def outcome(run):
-        result = run(*arguments, code=None)
-        latest = repo.events()[-1]
-        out = result.out.replace(latest["id"], "ID").replace(latest["id"][:7], "ID")
-        return result.code, out, result.err, latest["data"] | {"milliseconds": 0}
-
-    repo.run("start")
-    assert outcome(repo.spawn) == outcome(repo.run)
 
 
 def test_the_demo_plays_to_its_end(tmp_path):
