@@ -49,6 +49,9 @@ class Resumed(Struct, kw_only=True):
     git: GitNow | None = None
     briefing: str = ""
 
+    def render(self) -> str:
+        return self.briefing
+
 
 def write_briefing(resumed: Resumed) -> str:
     """Every section stays; texts get shorter and lists lose items until the whole fits."""

@@ -69,10 +69,16 @@ class Scope:
             or [row.id for row in named]
         )
         if len(matches) > 1:
-            raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
+            raise BadInput(
+                f"Session {name} can mean {' or '.join(matches)}.",
+                "Give it in full.",
+                code="ambiguous",
+            )
         if not matches:
             raise BadInput(
-                f"There is no session {name} here.", "See `passdown audit --full --all`."
+                f"There is no session {name} here.",
+                "See `passdown audit --full --all`.",
+                code="unknown-session",
             )
         return next(row for row in named if row.id == matches[0])
 
@@ -139,7 +145,9 @@ class Scope:
                 self._start = events[-1].at[:19]
         else:
             raise BadInput(
-                f"{point!r} is no git revision or time.", "Try `HEAD~10` or `2026-03-09`."
+                f"{point!r} is no git revision or time.",
+                "Try `HEAD~10` or `2026-03-09`.",
+                code="unknown-point",
             )
 
     def _leave_out(self, commit: str) -> None:

@@ -74,7 +74,11 @@ def _from_root(workspace: Workspace, path: str) -> str:
     if relative != os.curdir and workspace.git.ignored([relative]):
         raise BadInput(f"git ignores {path}.", "Leave it out, or take it out of .gitignore.")
     if not _exists(workspace, path) and not workspace.git.is_committed(relative):
-        raise BadInput(f"There is no file {path}.", "Check the path; nothing was committed.")
+        raise BadInput(
+            f"There is no file {path}.",
+            "Check the path; nothing was committed.",
+            code="no-such-path",
+        )
     return relative
 
 

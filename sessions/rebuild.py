@@ -164,14 +164,20 @@ def restore_session(tx: Transaction, name: str, spares: Iterable[Event]) -> str:
     if not named and len(name) >= 6:
         named = _run_from(name, everything)
     if not named:
-        raise BadInput(f"There is no session {name}.", "See `passdown log --all --type session`.")
+        raise BadInput(
+            f"There is no session {name}.",
+            "See `passdown log --all --type session`.",
+            code="unknown-session",
+        )
     absent = [event for event in named if not log.is_visible(event)]
     if not absent:
         tx.workspace.tell(f"All of {name} is visible already.")
         return ""
     sessions = sorted({event.session or name for event in absent})
     if len(sessions) > 1:
-        raise BadInput(f"{name} can mean {' or '.join(sessions)}.", "Give it in full.")
+        raise BadInput(
+            f"{name} can mean {' or '.join(sessions)}.", "Give it in full.", code="ambiguous"
+        )
     back = tx.journal.receive(sorted(absent, key=lambda event: event.position))
     tx.publish()
     return f"Brought back {counted(len(back), 'event')} of {sessions[0]}, but not its code."

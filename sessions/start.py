@@ -52,9 +52,13 @@ class StartOptions(Struct, kw_only=True):
 
 def start(workspace: Workspace, options: StartOptions) -> Started:
     if options.take_over and options.parallel:
-        raise BadInput("--take-over and --parallel exclude each other.", "Give one of them.")
+        raise BadInput(
+            "--take-over and --parallel exclude each other.", "Give one of them.", code="usage"
+        )
     if options.feature and options.task is not None:
-        raise BadInput("A feature and --task exclude each other.", "Give one of them.")
+        raise BadInput(
+            "A feature and --task exclude each other.", "Give one of them.", code="usage"
+        )
     try:
         with workspace.transaction(thorough=True) as tx:
             _name_caller(tx, options)

@@ -45,7 +45,7 @@ class Stream:
         """The visible events that arrived since, oldest first, each with its own cursor."""
         if cursor and not re.fullmatch(r"[0-9]{1,12}-[0-9a-f]{8}", cursor):
             hint = "Take one from `passdown log --json`, or give an empty one for the start."
-            raise BadInput(f"{cursor[:80]!r} is no cursor.", hint)
+            raise BadInput(f"{cursor[:80]!r} is no cursor.", hint, code="bad-cursor")
         start = int(cursor.partition("-")[0]) if cursor else 0
         start = start if start <= self.end and self.cursor(start) == cursor else 0
         return {id: self.cursor(place) for id, place in self.places.items() if place > start}

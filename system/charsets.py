@@ -31,7 +31,11 @@ def verbatim(data: bytes, name: str) -> tuple[str, str]:
 def check_size(size: int, name: str) -> None:
     if size > MAX_FILE_BYTES:
         limit = MAX_FILE_BYTES // 2**20
-        raise BadInput(f"{name} is over the limit of {limit} MB.", "Split it, or name another.")
+        raise BadInput(
+            f"{name} is over the limit of {limit} MB.",
+            "Split it, or name another.",
+            code="too-large",
+        )
 
 
 def encoding_of(data: bytes) -> str:

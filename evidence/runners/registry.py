@@ -70,7 +70,11 @@ class Tally:
 def read_report(content: bytes, name: str) -> Tests:
     """Reads the file that `check --report` names: JUnit XML, or any runner's saved output."""
     if len(content) > MAX_REPORT_BYTES:
-        raise BadInput(f"{name} is over the limit of 64 MB.", "Leave the tests' output out of it.")
+        raise BadInput(
+            f"{name} is over the limit of 64 MB.",
+            "Leave the tests' output out of it.",
+            code="too-large",
+        )
     text = content.decode(detect_encoding(content), "replace").lstrip()
     try:
         tests = read_xml(text) if text.startswith("<") else _tests_in(text)

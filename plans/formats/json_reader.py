@@ -74,7 +74,9 @@ def read_text(
     if not groups:
         raise _no_plan(name)
     if sum(len(group.container) for group in groups) > MAX_FEATURES:
-        raise BadInput(f"{name} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
+        raise BadInput(
+            f"{name} is over the limit of {MAX_FEATURES:,} features.", "Split it.", code="too-large"
+        )
     # Entries are left out here: their nesting is checked only when they are new.
     jsonc.check_nesting(document, name, skip={id(group.container) for group in groups})
     entries = _entries(groups, dialect, previous.entries if previous else [], name)

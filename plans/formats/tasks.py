@@ -110,7 +110,7 @@ def task(
 
 def text_of(files: Files, path: str) -> str:
     if path not in files:
-        raise BadInput(f"There is no file {path}.", "Check the path.")
+        raise BadInput(f"There is no file {path}.", "Check the path.", code="no-such-path")
     text, _ = verbatim(files[path], path)
     if "\0" in text:
         where = position(text, text.index("\0"))
@@ -126,7 +126,9 @@ def require_tasks(count: int, path: str, looked_for: str) -> None:
     if not count:
         raise NoTasks(f"{path} is no plan: it has no tasks.", f"passdown looked for {looked_for}.")
     if count > MAX_FEATURES:
-        raise BadInput(f"{path} is over the limit of {MAX_FEATURES:,} features.", "Split it.")
+        raise BadInput(
+            f"{path} is over the limit of {MAX_FEATURES:,} features.", "Split it.", code="too-large"
+        )
 
 
 def line_finder(text: str) -> Callable[[int], int]:
