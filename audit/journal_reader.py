@@ -35,7 +35,6 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
     damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
     try:
         with workspace.journal(thorough=True, damaged_ok=True) as journal:
-            journal.events.spare_memory()
             shelf = Shelf()
             return [
                 shelf.put(e) if e.type in ROUTINE else e for e in journal.events.after()

@@ -11,7 +11,7 @@ PEER_EVENTS = 100_000
 _OURS = """
 import sys, time
 from passdown.api import Project
-from passdown.store.model.evolve import replay
+from passdown.model.evolve import replay
 
 with Project.open(sys.argv[1])._workspace.journal() as journal:
     started = time.perf_counter()

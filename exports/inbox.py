@@ -1,4 +1,4 @@
-"""The inbox: each matter in words, with what it holds up and the command that settles it."""
+"""The inbox: each item in words, with what it holds up and the command that settles it."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from passdown.model.features import FeatureAdded, FeatureEdited
-from passdown.model.inbox import Matter, MatterKind, Overview
+from passdown.model.inbox import Inbox, ItemKind, OpenItem
 from passdown.model.proposals import PlanProposed
 from passdown.model.state import Feature
 from passdown.model.team import Worker
@@ -22,7 +22,7 @@ _FIELDS = ("description", "steps", "verify", "depends_on", "priority", "category
 class InboxItem(Struct):
     """Something that waits for a person."""
 
-    kind: MatterKind
+    kind: ItemKind
     id: str
     text: str  # Its first line says what it is. The others give the details.
     command: str
@@ -32,16 +32,16 @@ class InboxItem(Struct):
         return self.text.partition("\n")[0]
 
 
-def item_of(overview: Overview, matter: Matter) -> InboxItem:
-    event, lines = matter.raised, [matter.question]
+def item_of(inbox: Inbox, item: OpenItem) -> InboxItem:
+    event, lines = item.raised, [item.question]
     if isinstance(event.data, PlanProposed):
-        lines += _before_and_after(overview, event.data)
-    if held := _held_up(overview, matter):
+        lines += _before_and_after(inbox, event.data)
+    if held := _held_up(inbox, item):
         lines.append(f"Holds up: {held}.")
     where = f" on branch {event.branch}" if event.branch else ""
     lines.append(f"From {event.actor.name}{where}, {minute(event.at)} UTC.")
-    command = _COMMANDS.get(matter.kind, "passdown approve {}").format(shlex.quote(matter.name))
-    return InboxItem(matter.kind, matter.name, "\n".join(map(one_line, lines)), command)
+    command = _COMMANDS.get(item.kind, "passdown approve {}").format(shlex.quote(item.name))
+    return InboxItem(item.kind, item.name, "\n".join(map(one_line, lines)), command)
 
 
 def quiet_item(worker: Worker, since: str) -> InboxItem:
@@ -67,28 +67,26 @@ def write_item(item: InboxItem) -> str:
     return f"{item.kind} {item.id}: {item.text}\n$ {item.command}".replace("\n", "\n  ")
 
 
-def _held_up(overview: Overview, matter: Matter) -> str:
-    feature, state = matter.feature, overview.state
-    if matter.kind == "packet":
+def _held_up(inbox: Inbox, item: OpenItem) -> str:
+    feature, state = item.feature, inbox.state
+    if item.kind == "packet":
         return "the handoff"
     if feature is None:
-        return "any unattended run" if matter.kind == "blocker" else "this change"
-    name = overview.name_of(feature)
-    if matter.kind == "doubt":
+        return "any unattended run" if item.kind == "blocker" else "this change"
+    name = inbox.name_of(feature)
+    if item.kind == "doubt":
         return f"trust in {name}"
-    if isinstance(change := matter.raised.data, PlanProposed) and not change.splits:
+    if isinstance(change := item.raised.data, PlanProposed) and not change.splits:
         return f"this change to {name}"
-    waiting = [
-        overview.name_of(f) for f in state.plan if feature.id in f.depends_on and not f.passes
-    ]
+    waiting = [inbox.name_of(f) for f in state.plan if feature.id in f.depends_on and not f.passes]
     return some([name, *waiting])
 
 
-def _before_and_after(overview: Overview, change: PlanProposed) -> Iterator[str]:
-    state = overview.state
+def _before_and_after(inbox: Inbox, change: PlanProposed) -> Iterator[str]:
+    state = inbox.state
     for retirement in change.retire:
         if feature := state.feature(retirement.feature):
-            yield f"Before: {overview.name_of(feature)} {feature.description}"
+            yield f"Before: {inbox.name_of(feature)} {feature.description}"
             yield from [] if change.add else [f"After: retired ({retirement.why})"]
     for added in sorted(change.add, key=lambda added: (len(added.id), added.id)):
         more = [f"; {name}: {_shown(added, name)}" for name in _FIELDS[1:] if getattr(added, name)]
@@ -96,8 +94,8 @@ def _before_and_after(overview: Overview, change: PlanProposed) -> Iterator[str]
     for edit in change.edit:
         if feature := state.feature(edit.feature):
             for name in (name for name in _FIELDS if getattr(edit, name) is not None):
-                yield f"Before: {overview.name_of(feature)} {name}: {_shown(feature, name)}"
-                yield f"After: {overview.name_of(feature)} {name}: {_shown(edit, name)}"
+                yield f"Before: {inbox.name_of(feature)} {name}: {_shown(feature, name)}"
+                yield f"After: {inbox.name_of(feature)} {name}: {_shown(edit, name)}"
     for move in change.move:
         if (feature := state.feature(move.feature)) and feature in (plan := state.plan):
             anchor = state.feature(move.after)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec import Struct
+
 from passdown.model.event import Event
+from passdown.model.evolve import Projection
 from passdown.model.files import LogAdopted
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import session_number
@@ -11,24 +14,48 @@ from passdown.model.text import harmless, minute, one_line
 ENTRY_FACTS = (LogAdopted, SessionEnded)
 
 
-def write_progress(events: Iterable[Event]) -> str:
+class ProgressLog(Struct):
     """Adopted text stays byte for byte, and our entries take on its line ends."""
+
     parts: list[str] = []
-    newline = "\n"
-    for text, adopted in _blocks(events):
-        if not parts and adopted and text.count("\r\n") * 2 > text.count("\n"):
-            newline = "\r\n"
-        if parts:
-            ending = parts[-1][-4:].replace("\r", "")
-            parts.append(newline * (2 - min(2, len(ending) - len(ending.rstrip("\n")))))
-        parts.append(text if adopted else text.replace("\n", newline))
-    return "".join(parts)
+    newline: str = "\n"
+    first_with: dict[str, str | None] = {}  # By each session number, the session that had it first.
+    adopted: set[str] = set()
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+    def apply(self, event: Event) -> None:
+        fact = event.data
+        if isinstance(fact, SessionEnded):
+            self._add(write_entry(event, self.name(event)).replace("\n", self.newline))
+        elif isinstance(fact, LogAdopted) and fact.text and fact.text not in self.adopted:
+            self.adopted.add(fact.text)  # Two clones can adopt the same edit.
+            if not self.parts and fact.text.count("\r\n") * 2 > fact.text.count("\n"):
+                self.newline = "\r\n"
+            self._add(fact.text)
+
+    def name(self, ended: Event) -> str:
+        """Two branches can each have a session 4. The later one goes by its full id."""
+        number = str(session_number(ended.session or ""))
+        is_first = self.first_with.setdefault(number, ended.session) == ended.session
+        return number if is_first else str(ended.session)
+
+    def _add(self, text: str) -> None:
+        """With an empty line before it."""
+        if self.parts:
+            ending = self.parts[-1][-4:].replace("\r", "")
+            line_ends = len(ending) - len(ending.rstrip("\n"))
+            self.parts.append(self.newline * max(0, 2 - line_ends))
+        self.parts.append(text)
 
 
-def extend_progress(log: bytes, ended: Iterable[Event]) -> bytes:
-    """Adds entries to a log that ends in one of ours, and has none of their numbers."""
-    newline = "\r\n" if log.endswith(b"\r\n") else "\n"
-    return log + f"\n{write_progress(ended)}".replace("\n", newline).encode()
+PROGRESS_LOG = Projection("progress log", ProgressLog, ProgressLog.apply, ENTRY_FACTS)
+
+
+def write_progress(events: Iterable[Event]) -> str:
+    return PROGRESS_LOG.fold(events).text
 
 
 def write_entry(event: Event, name: str) -> str:
@@ -48,28 +75,10 @@ def write_entry(event: Event, name: str) -> str:
 
 
 def named_entries(events: Iterable[Event]) -> Iterator[tuple[Event, str | None]]:
-    """Each event, with the name in its heading if it ends a session.
-
-    Two branches can each have a session 4. The later one goes by its full id.
-    """
-    first_with = dict[int, str | None]()
+    """Each event, with the name in its heading if it ends a session."""
+    log = ProgressLog()
     for event in events:
-        if isinstance(event.data, SessionEnded):
-            number = session_number(event.session or "")
-            is_first = first_with.setdefault(number, event.session) == event.session
-            yield event, str(number if is_first else event.session)
-        else:
-            yield event, None
-
-
-def _blocks(events: Iterable[Event]) -> Iterator[tuple[str, bool]]:
-    texts = {""}  # Two clones can adopt the same edit.
-    for event, name in named_entries(events):
-        if name:
-            yield write_entry(event, name), False
-        elif isinstance(event.data, LogAdopted) and event.data.text not in texts:
-            texts.add(event.data.text)
-            yield event.data.text, True
+        yield event, log.name(event) if isinstance(event.data, SessionEnded) else None
 
 
 def _indented(items: list[str]) -> str:

@@ -9,7 +9,7 @@ from passdown.exports.audit.markdown import inert
 from passdown.exports.inbox import InboxItem
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
-from passdown.model.inbox import Overview
+from passdown.model.inbox import Inbox
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
 from passdown.model.proposals import PlanProposed
@@ -52,7 +52,7 @@ class Digest(Struct):
     waiting: list[InboxItem]
 
 
-def digest_of(whole: Overview, recent: list[Event], since: str, waiting: list[InboxItem]) -> Digest:
+def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[InboxItem]) -> Digest:
     state = whole.state
     passing = sum(feature.passes for feature in state.plan)
     digest = Digest(state.name, since, len(state.plan), passing, [], [], [], Spending(), waiting)
@@ -110,7 +110,7 @@ def write_markdown(digest: Digest) -> str:
     return "\n".join(text)
 
 
-def _evidence(whole: Overview, fact: FeaturePassed) -> str:
+def _evidence(whole: Inbox, fact: FeaturePassed) -> str:
     event = whole.events.get(fact.check or "") if fact.grade in ("verified", "checked") else None
     ran = ""
     if event and isinstance(check := event.data, CheckRan):

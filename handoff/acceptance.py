@@ -225,7 +225,7 @@ def _close_sessions(tx: Transaction, found: Found, owner: str) -> list[str]:
 
 def answer_offer(workspace: Workspace, offer: Event, outcome: Outcome, why: str) -> str:
     with workspace.journal() as journal:  # It may be from another work tree.
-        journal.events.store(offer)
+        journal.keep(offer)
     if outcome == "approved":
         done = accept(workspace, offer.id, None, apply=False, recheck=False)
     else:

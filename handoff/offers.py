@@ -160,7 +160,7 @@ def refuse(
         if known.status == "offered":
             # A declined packet's events stay out. Its offer is stored without being visible, so
             # that the answer's clock is the later one when the two meet in a merge.
-            tx.journal.events.store(found.event)
+            tx.journal.keep(found.event)
             tx.publish()
         is_open = bool(tx.execute(TurnDown(known, answer, by, why)))
         packet = found.packet(tx.journal)

@@ -7,5 +7,5 @@ A revision leaves that table alone if earlier programs can ignore its change whi
 write and redact. Any other ends with `UPDATE compatibility SET oldest_reader = <its number>`.
 """
 
-NEWEST = 3  # The number of the last revision, for those who must not import Alembic to ask.
+NEWEST = 4  # The number of the last revision, for those who must not import Alembic to ask.
 OLDEST_READER = "SELECT oldest_reader FROM compatibility"

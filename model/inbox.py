@@ -1,6 +1,7 @@
-"""What waits for a person, on any branch."""
+"""The inbox: what waits for a person on any branch, and the commands that give a verdict on it."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -11,43 +12,55 @@ from passdown.model.codec import TYPES
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
-from passdown.model.evolve import replay
+from passdown.model.evolve import Projection, evolve, merged
 from passdown.model.features import FeatureRetired
 from passdown.model.notes import NoteAdded, Resolved, ResultStored
+from passdown.model.overview import Overview, Standing
 from passdown.model.proposals import PlanProposed, Reviewed, carry_out, change_of
 from passdown.model.sessions import CommitRecorded
 from passdown.model.state import Feature, State
-from passdown.model.team import marks_of, standings
 from passdown.model.text import accept
 from passdown.model.verdicts import VerdictGiven
 
-MatterKind = Literal["blocker", "proposal", "stuck", "doubt", "packet", "quiet"]
+ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "packet", "quiet"]
+Outcome = Literal["approved", "rejected", "answered"]
 
-# The bulk of a journal, on which no matter depends.
-_CHATTER = (NoteAdded, CheckRan, ResultStored, CommitRecorded)
-BEARING_FACTS = [kind for kind in TYPES.values() if kind not in _CHATTER]
+# The bulk of a journal, on which no item depends.
+_BULK = (NoteAdded, CheckRan, ResultStored, CommitRecorded)
 
 
-class Matter(Struct, frozen=True):
-    kind: MatterKind
+class OpenItem(Struct, frozen=True):
+    kind: ItemKind
     name: str  # What a person calls it.
     raised: Event
     question: str
     feature: Feature | None = None
 
 
-class Overview:
-    """The project as if every branch were merged."""
+class Inbox:
+    """The project as if every branch were merged, and what waits for a person in it."""
 
-    def __init__(self, events: Iterable[Event], here: State | None = None) -> None:
+    def __init__(self) -> None:
+        self.events: dict[str, Event] = {}  # In replay order.
+        self.state = State()
+        self.overview = Overview()
+        self._here = State()
+
+    @staticmethod
+    def of(events: Iterable[Event], here: State | None = None) -> "Inbox":
         """Features go by the ids that they have `here`, where a merge would change them."""
-        ordered = sorted(events, key=lambda event: event.position)
-        redacted = {old for event in ordered for old in event.was}  # Another branch may have them.
-        self.events = {event.id: event for event in ordered if event.id not in redacted}
-        self.state = replay(self.events.values())
-        self._here = here or State()
-        self._marks = [mark for event in self.events.values() for mark in marks_of(event, "")]
-        self.standings = standings(self._marks)
+        inbox = INBOX.fold(merged(events))
+        inbox._here = here or State()
+        return inbox
+
+    def apply(self, event: Event) -> None:
+        self.events[event.id] = event
+        evolve(self.state, event)
+        self.overview.apply(event)
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        return self.overview.standings()
 
     def name_of(self, feature: Feature) -> str:
         return (self._here.feature(feature.key) or feature).id
@@ -55,54 +68,57 @@ class Overview:
     def event(self, id: str) -> Event:
         return self.events[self.state.replaced.get(id, id)]
 
-    def matters(self) -> list[Matter]:
+    def open_items(self) -> list[OpenItem]:
         """Oldest first."""
         found = [*self.raised_in(self.state), *self._on_features(), *self._offers()]
-        return sorted(found, key=lambda matter: (matter.raised.at, matter.raised.clock))
+        return sorted(found, key=lambda item: (item.raised.at, item.raised.clock))
 
-    def raised_in(self, state: State) -> Iterator[Matter]:
+    def raised_in(self, state: State) -> Iterator[OpenItem]:
         """The blockers and proposals that are open in that state."""
         for id, blocker in state.blockers.items():
             feature = state.feature(blocker.feature)
-            yield Matter("blocker", id[:7], self.event(id), blocker.text, feature)
+            yield OpenItem("blocker", id[:7], self.event(id), blocker.text, feature)
         for id, proposal in state.proposals.items():
             if isinstance(change := self.event(id).data, PlanProposed):
                 keys = [r.feature for r in change.retire] + [e.feature for e in change.edit]
                 feature = state.feature(keys[0]) if len(keys) == 1 else None
-                yield Matter("proposal", id[:7], self.event(id), proposal.summary, feature)
+                yield OpenItem("proposal", id[:7], self.event(id), proposal.summary, feature)
 
-    def about(self, feature: Feature) -> Matter | None:
+    def about(self, feature: Feature) -> OpenItem | None:
         """A feature's pass, with or without doubts, or else its being stuck."""
         name, standing = self.name_of(feature), self.standings.get(feature.key)
         if proof := feature.best_pass:
             doubts = "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in feature.doubts)
-            question = f"{name} passed ({proof.grade})" + (doubts and f" with doubts. {doubts}")
-            return Matter("doubt", name, self.event(proof.event), question, feature)
+            question = f"{name} passed ({proof.grade})"
+            if doubts:
+                question += f" with doubts. {doubts}"
+            return OpenItem("doubt", name, self.event(proof.event), question, feature)
         if not (feature.stuck or (standing and standing.stuck)):
             return None
         strikes = [
             mark
-            for mark in self._marks
+            for mark in self.overview.marks
             if mark.kind == "strike"
             and self.state.feature(mark.feature) is self.state.feature(feature.key)
         ]
         last = self.events[max(strikes, key=lambda mark: mark.at).event]
         question = f"{name} is stuck: {feature.why_failed or last.data.describe()}"
-        return Matter("stuck", name, last, question, feature)
+        return OpenItem("stuck", name, last, question, feature)
 
-    def _on_features(self) -> Iterator[Matter]:
+    def _on_features(self) -> Iterator[OpenItem]:
         for feature in self.state.plan:
-            if (feature.is_in_doubt or not feature.passes) and (matter := self.about(feature)):
-                yield matter
+            if (feature.is_in_doubt or not feature.passes) and (item := self.about(feature)):
+                yield item
 
-    def _offers(self) -> Iterator[Matter]:
+    def _offers(self) -> Iterator[OpenItem]:
         for id in self.state.custody.offers:
-            yield Matter("packet", id[:7], event := self.event(id), event.data.describe())
+            offer = self.event(id)
+            yield OpenItem("packet", id[:7], offer, offer.data.describe())
 
 
-# A person's verdict on what waits for one.
-
-Outcome = Literal["approved", "rejected", "answered"]
+INBOX = Projection(
+    "inbox", Inbox, Inbox.apply, tuple(kind for kind in TYPES.values() if kind not in _BULK)
+)
 
 
 class Review(Command, frozen=True):
@@ -119,10 +135,10 @@ class Review(Command, frozen=True):
         if approved:
             require_person(context, "approve", name)
         if proposal := find(state, name):
-            verdict = Reviewed("proposal", proposal, approved, why)
+            review = Reviewed("proposal", proposal, approved, why)
             change = change_of(state.proposals[proposal])
             try:
-                return [verdict, *(carry_out(state, change, context.config) if approved else [])]
+                return [review, *(carry_out(state, change, context.config) if approved else [])]
             except Refused as refusal:
                 hint = f"Close the proposal with `passdown reject {name[:7]} --why TEXT`."
                 raise Refused(refusal.cause, hint, code=refusal.code) from None
@@ -138,52 +154,50 @@ class Review(Command, frozen=True):
             raise Refused(
                 cause, f"See `passdown feature show {feature.id}`.", code="nothing-to-review"
             )
-        verdict = Reviewed("pass", feature.key, approved, why)
-        return [verdict] if approved else [verdict, marks.set_back(feature, why, context.config)]
+        review = Reviewed("pass", feature.key, approved, why)
+        return [review] if approved else [review, marks.set_back(feature, why, context.config)]
 
 
 class Settle(Command, frozen=True):
     """Carries out a verdict. An answer to a proposal or a pass settles nothing."""
 
-    matter: Matter
+    item: OpenItem
     outcome: Outcome
     text: str = ""
-    merged: State | None = None  # All branches together, for a matter from another.
+    all_branches: State | None = None  # Their merged state, for an item from another branch.
 
     def decide(self, state: State, context: Context) -> Facts:
-        matter, outcome = self.matter, self.outcome
+        item, outcome = self.item, self.outcome
         if outcome == "answered":
-            require_person(context, "answer", f"{matter.name} TEXT")
-        elif matter.kind == "blocker" or outcome == "approved":
-            require_person(context, "approve" if outcome == "approved" else "reject", matter.name)
-        if matter.kind == "blocker":
-            return [Resolved(matter.raised.id)]
-        if outcome == "answered" and matter.kind != "stuck":
+            require_person(context, "answer", f"{item.name} TEXT")
+        elif item.kind == "blocker" or outcome == "approved":
+            require_person(context, "approve" if outcome == "approved" else "reject", item.name)
+        if item.kind == "blocker":
+            return [Resolved(item.raised.id)]
+        if outcome == "answered" and item.kind != "stuck":
             return []
-        subject = (
-            matter.feature.key if matter.feature and matter.kind != "proposal" else matter.raised.id
-        )
-        review = Review(subject, outcome != "rejected", self.text, matter.kind == "stuck")
-        return review.decide(self.merged or state, context)
+        subject = item.feature.key if item.feature and item.kind != "proposal" else item.raised.id
+        review = Review(subject, outcome != "rejected", self.text, item.kind == "stuck")
+        return review.decide(self.all_branches or state, context)
 
 
 class TellWorker(Command, frozen=True):
     """Puts a verdict into words for the briefing."""
 
-    matter: Matter
+    item: OpenItem
     outcome: Outcome
     text: str
     acts: list[Event]  # What `Settle` recorded.
 
     def decide(self, state: State, context: Context) -> Facts:
-        matter = self.matter
+        item = self.item
         verdict = VerdictGiven(
-            matter.raised.id,
-            "pass" if matter.kind == "doubt" else matter.kind,
-            matter.question,
+            item.raised.id,
+            "pass" if item.kind == "doubt" else item.kind,
+            item.question,
             self.outcome,
             self.text,
-            matter.feature.key if matter.feature else None,
+            item.feature.key if item.feature else None,
             [event.id for event in self.acts],
             [e.data.feature for e in self.acts if isinstance(e.data, FeatureRetired)],
         )

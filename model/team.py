@@ -1,21 +1,18 @@
-"""Who works on what across work trees, and where each feature stands on any branch."""
+"""The board of who works on what, and the leases that give each feature to one worker."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Literal
+from typing import Self
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from passdown.model.checks import CheckRan
 from passdown.model.config import Config
 from passdown.model.errors import Refused
 from passdown.model.event import Event
-from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import NoteAdded, ResultStored
-from passdown.model.proposals import Reviewed
-from passdown.model.sessions import SessionEnded
+from passdown.model.overview import BranchMark, Hold, Overview, Standing, VerdictStub
 from passdown.model.state import STRIKES_TO_STICK, Batch, Feature
 from passdown.model.text import counted, how_it_ended, one_line
-from passdown.model.verdicts import Docket
 
 DISMISSED = "nobody"  # Stands in `lost_to` for a session that a person gave up.
 _REMEMBERED_SECONDS = 30 * 86400  # How long a successor can still be told of a replaced worker.
@@ -66,7 +63,8 @@ class Worker(Struct):
         """Takes in one of its session's events, unless it has seen a later one."""
         if event.clock <= self.clock:
             return
-        self.clock, self.branch, fact = event.clock, event.branch, event.data
+        self.clock, self.branch = event.clock, event.branch
+        fact = event.data
         if isinstance(fact, NoteAdded):
             self.last_step = one_line(fact.text, _WIDTH)
         elif isinstance(fact, ResultStored):
@@ -87,37 +85,24 @@ class RunLoop(Struct):
     interval: float
 
 
-class BranchMark(Struct, omit_defaults=True):
-    """What one event means for one feature."""
-
-    feature: str
-    kind: Literal["passed", "failed", "strike", "spared", "released"]
-    event: str
-    at: str
-    branch: str | None = None
-    wording: str | None = None
-    origin: str = ""  # The clone that brought it to the hub.
-    heeded: list[str] = []  # The verdicts that its session has done with.
-
-
-class Standing(Struct, omit_defaults=True):
-    """A feature, over all branches."""
-
-    strikes: int = 0
-    passed: BranchMark | None = None  # Its latest mark, if that is a pass.
-
-    @property
-    def stuck(self) -> bool:
-        return self.strikes >= STRIKES_TO_STICK
-
-
 class Board(Struct):
+    """Who is at work, beside what the overview of all branches says."""
+
     workers: dict[str, Worker] = {}
     loops: list[RunLoop] = []
     standings: dict[str, Standing] = {}  # By feature key.
     batches: dict[str, Batch] = {}  # The latest ones, most recently used last.
     counted: dict[str, int] = {}  # The row of each work tree's log that `batches` goes up to.
-    docket: Docket = field(default_factory=Docket)
+    holds: list[Hold] = []
+    verdicts: list[VerdictStub] = []
+
+    @classmethod
+    def of(cls, overview: Overview, since: str) -> Self:
+        return cls(
+            standings=overview.standings(since),
+            holds=overview.holds(since),
+            verdicts=overview.verdicts(since),
+        )
 
     def holders(self) -> dict[str, Worker]:
         """By feature key. A holder that is quiet has a lease that anyone may take."""
@@ -170,46 +155,6 @@ class Board(Struct):
             self.grant(report)
 
 
-def marks_of(event: Event, origin: str) -> list[BranchMark]:
-    def mark(feature: str, kind: Literal["failed", "strike", "spared", "released"]) -> BranchMark:
-        return BranchMark(feature, kind, event.id, event.at)
-
-    match fact := event.data:
-        case FeaturePassed():
-            where = (event.branch, fact.wording, origin)
-            return [BranchMark(fact.feature, "passed", event.id, event.at, *where)]
-        case FeatureFailed():
-            return [mark(fact.feature, "failed")]
-        case Reviewed(of="stuck", approved=True):
-            return [mark(fact.subject, "released")]
-        case SessionEnded(cut=None):
-            spared = [fact.feature] if fact.feature and fact.feature not in fact.failed else []
-            marks = [mark(f, "strike") for f in fact.failed] + [mark(f, "spared") for f in spared]
-            heeded = BranchMark("", "spared", event.id, event.at, heeded=fact.heeded)
-            return [*marks, heeded] if fact.heeded else marks
-    return []
-
-
-def standings(marks: Iterable[BranchMark], since: str = "") -> dict[str, Standing]:
-    """The rules of `evolve`, in order of time: logical clocks do not compare across branches.
-
-    A pass from before `since` reserves its feature no longer.
-    """
-    found: dict[str, Standing] = {}
-    for mark in sorted(marks, key=lambda mark: (mark.at, mark.event)):
-        standing = found.get(mark.feature) or found.setdefault(mark.feature, Standing())
-        if mark.kind in ("passed", "failed"):
-            standing.passed = mark if mark.kind == "passed" and mark.at >= since else None
-        if mark.kind == "strike":
-            standing.strikes += 1
-        elif mark.kind in ("passed", "released") or (mark.kind == "spared" and not standing.stuck):
-            standing.strikes = 0
-    return {key: standing for key, standing in found.items() if standing.passed or standing.strikes}
-
-
-# One worker to each feature, over all work trees and branches.
-
-
 class Leases:
     """What the hub's board means for one session. `is_visible` gives None for an unknown event."""
 
@@ -249,7 +194,7 @@ class Leases:
 
     def hold(self, feature: Feature) -> str | None:
         """What another branch has raised against it. The state knows of this branch's own."""
-        holds = (hold for hold in self.board.docket.holds if hold.feature == feature.key)
+        holds = (hold for hold in self.board.holds if hold.feature == feature.key)
         return next((hold.why for hold in holds if not self._is_visible(hold.event)), None)
 
     def is_free(self, feature: Feature) -> bool:

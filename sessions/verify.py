@@ -73,7 +73,7 @@ def _in_what_they_give(workspace: Workspace) -> list[Problem]:
     try:
         with workspace.opened(thorough=True, scratch=True) as journal:
             if journal.state != replay(workspace.track(journal.events.after(), "Replaying", None)):
-                return [Problem("database", DATABASE, "a snapshot disagrees with the events")]
+                return [Problem("database", DATABASE, "a checkpoint disagrees with the events")]
             return [
                 *_unknown_events(journal),
                 *_views(workspace, journal),

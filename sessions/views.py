@@ -22,7 +22,7 @@ def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     config, inside = workspace.config, workspace.home.inside
     return {
         config.features: rendering.plan(journal, config, read_if_there(inside(config.features))),
-        config.progress: rendering.progress_log(journal, read_if_there(inside(config.progress))),
+        config.progress: rendering.progress_log(journal),
         config.handoff: write_handoff(journal.state, config).encode(),
     }
 

@@ -1,14 +1,19 @@
-"""The journal: a SQLite log, the files that git carries, and the state that they give."""
+"""One work tree's journal, open and locked: the way that events get in, and are published.
+
+It keeps three things in step: the database, the copy of the pending events, and the files that
+git carries.
+"""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import TypeVar
 
 from passdown.model.codec import seal
 from passdown.model.errors import Damaged, PassdownError
 from passdown.model.event import Actor, Data, Event
-from passdown.model.evolve import evolve
+from passdown.model.evolve import STATE, Projection, evolve
 from passdown.model.masking import mask
 from passdown.model.redactions import TextRedacted
 from passdown.model.screen import Mask, screened
@@ -16,7 +21,7 @@ from passdown.model.state import State
 from passdown.model.text import counted, some
 from passdown.store import attachments, database, files, pending_copy
 from passdown.store.checkout import JournalFolder
-from passdown.store.snapshots import Snapshots
+from passdown.store.event_store import Checkpoints
 from passdown.store.table import DETACHED, Departure, EventTable
 from passdown.system import clock
 from passdown.system.disk import locked, read_if_there, replace_file
@@ -26,7 +31,7 @@ from passdown.system.home import Home
 from passdown.system.places import CONFIG, DATABASE, PENDING
 from passdown.system.progress import Track
 
-# One work tree's journal, open and locked: its state, and the way that events get in.
+S = TypeVar("S")
 
 BOTH_LOST = (
     "The database and the copy of the pending events were both lost, and with them any notes,"
@@ -62,7 +67,7 @@ def open_journal(
     with database.connect(home.database, scratch=scratch) as connection:
         journal = Journal(connection, home, git, tell, track)
         # SQLite's pages have no checksums, and checking them all is too slow for every command.
-        if found_as != left_as and not journal.events.is_consistent(journal.last_branch):
+        if found_as != left_as and not journal.is_consistent():
             raise Damaged(f"{DATABASE} is damaged: its tables disagree.")
         try:
             journal.catch_up(thorough, scratch)
@@ -89,8 +94,9 @@ class Journal:
         track: Track,
     ) -> None:
         self.events = EventTable(connection)
+        self._table = EventTable(connection)
         self.memory = database.Memory(connection)
-        self.checkout = JournalFolder(connection, self.events, self.memory, home, git)
+        self.checkout = JournalFolder(connection, self._table, self.memory, home, git)
         self.branch = git.branch()
         self.last_branch = self.memory.get("branch", str, "")  # Empty in a new database.
         self._connection = connection
@@ -98,27 +104,37 @@ class Journal:
         self._git = git
         self._tell = tell
         self._track = track
-        self._snapshots = Snapshots(connection, tell)
+        self._checkpoints = Checkpoints(connection, tell)
         self._uncommitted: list[Event] = []
 
     @cached_property
     def state(self) -> State:
-        return self._snapshots.load(self.events, self._track)
+        return self.read(STATE)
+
+    def read(self, projection: Projection[S]) -> S:
+        """What the visible events add up to."""
+        return self._checkpoints.read(projection, self.events, self._track)
+
+    def is_consistent(self) -> bool:
+        return self._table.is_consistent(self.last_branch)
 
     def catch_up(self, thorough: bool, scratch: bool) -> None:
         rows = self.checkout.scan(thorough, self._track)
         if not pending_copy.is_as_expected(self._home, self.memory):
             rows += self._reconcile_copy(scratch)
-        if (before := self.last_branch) != (self.branch or DETACHED):
+        before = self.last_branch
+        if before != (self.branch or DETACHED):
             self.memory.set("branch", self.branch or DETACHED)
-            rows += (marks := self.events.pending_marks())
+            marks = self._table.pending_marks()
+            rows += marks
             if marks and self.branch and self._git.was_just_made_from(self.branch, before):
-                self.events.move_pending_marks(before, self.branch)
-        left = self.events.update_view(rows, self.branch)
-        for event in self.events.select(TextRedacted) if rows or thorough else ():
-            replaced = event.data.events if isinstance(event.data, TextRedacted) else {}
-            left = [departure for departure in left if departure[0] not in replaced]
-            self.ask_for_purge()
+                self._table.move_pending_marks(before, self.branch)
+        left = self._table.update_view(rows, self.branch)
+        if rows or thorough:
+            for event in self.events.select(TextRedacted):
+                replaced = event.data.events if isinstance(event.data, TextRedacted) else {}
+                left = [departure for departure in left if departure[0] not in replaced]
+                self.ask_for_purge()
         if left:
             self._tell(_no_longer_visible(left))
         self._connection.commit()
@@ -133,10 +149,8 @@ class Journal:
 
     def forget(self, swapped: dict[str, Event]) -> None:
         """Puts each replacement in the place of the event whose id it is under."""
-        from passdown.store import table
-
         self.memory.set("vacuum", True)
-        table.forget(self._connection, swapped, self.branch)
+        self._table.forget(swapped, self.branch)
         pending_copy.rewrite(self._home, self.memory, self.events.pending())
         self._connection.commit()
         self.__dict__.pop("state", None)
@@ -176,10 +190,14 @@ class Journal:
             branch=self.branch,
             parents=state.heads,
         )
-        self.events.update_view([self.events.add_pending(event)], self.branch)
+        self._table.update_view([self._table.add_pending(event)], self.branch)
         evolve(state, event)
         self._uncommitted.append(event)
         return event
+
+    def keep(self, event: Event) -> None:
+        """Holds an event from elsewhere without making it visible. New events come after it."""
+        self._table.store(event)
 
     def receive(self, events: Iterable[Event]) -> list[Event]:
         """Brings events from elsewhere into view, as pending ones. Returns those that were not."""
@@ -188,8 +206,8 @@ class Journal:
         new = [event for name, event in absent.items() if name not in replaced]
         if any(isinstance(event.data, TextRedacted) for event in new):
             self.ask_for_purge()
-        rows = [self.events.add_pending(event, on_any_branch=True) for event in new]
-        self.events.update_view(rows, self.branch)
+        rows = [self._table.add_pending(event, on_any_branch=True) for event in new]
+        self._table.update_view(rows, self.branch)
         self._uncommitted += new
         self.__dict__.pop("state", None)
         return new
@@ -200,8 +218,6 @@ class Journal:
         if not added:
             self._connection.commit()
             return added
-        if self.state.heads[-1:] == [added[-1].id]:
-            self._snapshots.save_if_due(self.state, added[-1].position)
         copy = pending_copy.content_of(added)
         pending_copy.expect(self.memory, copy)
         self._connection.commit()
@@ -241,7 +257,7 @@ class Journal:
                 self.checkout.mark_published(name)
             else:
                 (self._home.journal / name).unlink(missing_ok=True)
-                self.events.update_view(self.events.remove_file(name), self.branch)
+                self._table.update_view(self._table.remove_file(name), self.branch)
         # The copy first: a stale one could bring published events back as pending.
         pending_copy.rewrite(self._home, self.memory, self.events.pending())
         self._connection.commit()
@@ -264,9 +280,10 @@ class Journal:
 
     def _reconcile_copy(self, scratch: bool) -> list[int]:
         """Makes the pending copy and the database agree. Each keeps what the other has lost."""
-        home, is_new = self._home, not self.last_branch
+        home = self._home
+        is_new = not self.last_branch
         events, damaged = pending_copy.read(home)
-        rows = [self.events.add_pending(event) for event in events if not self.events.get(event.id)]
+        rows = [self._table.add_pending(event) for event in events if not self.events.get(event.id)]
         if scratch:
             return rows
         if is_new and damaged:

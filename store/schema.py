@@ -29,7 +29,7 @@ events = Table(
     Column("session", Text),
     Column("line", LargeBinary, nullable=False),
     Index("events_by_clock", "clock"),
-    Index("events_by_type", "type"),
+    Index("events_by_type", "type", "clock"),
     Index("events_by_session", "session", "type"),
 )
 
@@ -72,16 +72,17 @@ file_events = Table(
     sqlite_with_rowid=False,
 )
 
-# The state after the first `events` events in view, the last of which is (`clock`, `id`).
-snapshots = Table(
-    "snapshots",
+# A projection's value after `events` of its visible events, the last of which is (`clock`, `id`).
+checkpoints = Table(
+    "checkpoints",
     metadata,
+    Column("projection", Text, primary_key=True),
     Column("events", Integer, primary_key=True),
     Column("clock", BigInteger, nullable=False),
     Column("id", Text, nullable=False),
-    Column("model", BigInteger, nullable=False),
+    Column("code", BigInteger, nullable=False),
     Column("checksum", BigInteger, nullable=False),
-    Column("state", LargeBinary, nullable=False),
+    Column("value", LargeBinary, nullable=False),
 )
 
 # One row. A program whose newest schema is below this number must leave the database alone.

@@ -1,25 +1,23 @@
-"""The events in the database, and which of them are visible."""
+"""This work tree's events in its database, and which of them are visible.
+
+`LocalEvents` is what every subject reads, as `journal.events`. `EventTable` adds the writes.
+"""
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import chain, starmap
-from operator import attrgetter
+from itertools import starmap
 
-from passdown.model.codec import NotAnEvent, decode, decode_all
 from passdown.model.errors import Damaged
 from passdown.model.event import Event, Fact
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.store import files
+from passdown.store.event_store import START, EventSource, Position, Row, drop_checkpoints
 from passdown.store.files import folder_of
 from passdown.system.disk import UNSETTLED
 
-Position = tuple[int, str]
 Departure = tuple[str, str, str | None]  # The id, type and session of an event that left the view.
-START: Position = (-1, "")
 DETACHED = "HEAD"  # No branch can have this name.
 
-_BATCH = 128
 _BELONGS_IN_VIEW = """
     EXISTS (SELECT 1 FROM file_events JOIN files USING (name)
             WHERE file_events.seq = e.seq AND files.in_view)
@@ -29,9 +27,112 @@ _BELONGS_IN_VIEW = """
 _IS_IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = e.clock AND v.id = e.id)"
 
 
-class EventTable:
+class LocalEvents(EventSource):
+    """Every event that this work tree ever saw. Nothing here writes."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
         self._sql = connection.execute
+
+    def rows(self, kinds: Collection[type[Fact]]) -> Iterable[Row]:
+        is_of_type, names = _of_types(kinds)
+        return self._sql(f"SELECT id, line FROM events WHERE {is_of_type}", names)
+
+    def found_damaged(self, id: str) -> None:
+        raise Damaged(f"Event {str(id)[:12]} is damaged in the database.")
+
+    def next_clock(self) -> int:
+        """Later than every event ever seen here, so that order holds across branches too."""
+        return int(self._sql("SELECT coalesce(max(clock), 0) + 1 FROM events").fetchone()[0])
+
+    def count_after(self, position: Position, *kinds: type[Fact]) -> int:
+        if kinds:
+            source, values = _behind(position, kinds)
+        else:
+            source, values = "in_view WHERE (clock, id) > (?, ?)", [*position]
+        return int(self._sql(f"SELECT count(*) FROM {source}", values).fetchone()[0])
+
+    def after(self, position: Position = START, *kinds: type[Fact]) -> Iterator[Event]:
+        """The visible events behind a position, in replay order."""
+        if kinds:
+            source, values = _behind(position, kinds)
+            query = f"SELECT id, line FROM {source} ORDER BY clock, id"
+            return self.checked(self._sql(query, values))
+        query = "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
+        query += " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id"
+        return self.checked(self._sql(query, position))
+
+    def select(
+        self,
+        *kinds: type[Fact],
+        session: str | None = None,
+        everything: bool = False,
+        newest_first: bool = False,
+    ) -> Iterator[Event]:
+        """Events in replay order. `everything` includes those that are out of view."""
+        is_of_type, values = _of_types(kinds)
+        source, conditions = "events e", [is_of_type]
+        if not everything:
+            conditions.append(_IS_IN_VIEW)
+        if session:
+            source += " INDEXED BY events_by_session"
+            conditions.append("session = ?")
+            values.append(session)
+        order = "clock DESC, id DESC" if newest_first else "clock, id"
+        where = " AND ".join(conditions)
+        return self._read(f"SELECT id, line FROM {source} WHERE {where} ORDER BY {order}", values)
+
+    def ids(self, *kinds: type[Fact]) -> list[str]:
+        """The ids of the events of these kinds that are in view, without reading the events."""
+        is_of_type, names = _of_types(kinds)
+        query = f"SELECT id FROM events e WHERE {is_of_type} AND {_IS_IN_VIEW}"
+        return sorted(id for (id,) in self._sql(query, names))
+
+    def hidden(self, kind: type[Fact]) -> Iterator[Event]:
+        """The events of this kind that another branch has. The visible ones are not looked at."""
+        rows = "SELECT seq FROM files CROSS JOIN file_events USING (name) WHERE NOT in_view"
+        query = f"SELECT id, line FROM ({rows} UNION SELECT seq FROM pending)"
+        query += f" CROSS JOIN events e USING (seq) WHERE type = ? AND NOT {_IS_IN_VIEW}"
+        return self._read(query, [kind.TYPE])
+
+    def visible(self) -> list[str]:
+        """The ids of all visible events, in replay order."""
+        return [id for (id,) in self._sql("SELECT id FROM in_view ORDER BY clock, id")]
+
+    def get(self, event_id: str | None) -> Event | None:
+        """An event by its whole id, in view or not."""
+        return next(self._read("SELECT id, line FROM events WHERE id = ?", [event_id]), None)
+
+    def starting_with(self, prefix: str) -> list[Event]:
+        """Up to two events whose ids start so: enough to tell one from many."""
+        query = "SELECT id, line FROM events WHERE id >= ? AND id < ? LIMIT 2"
+        return list(self._read(query, [prefix, prefix + "g"]))
+
+    def is_visible(self, event: Event) -> bool:
+        found = self._sql("SELECT 1 FROM in_view WHERE clock = ? AND id = ?", event.position)
+        return found.fetchone() is not None
+
+    def pending(self, *, in_view: bool = False) -> list[Event]:
+        where = _IS_IN_VIEW if in_view else "1"
+        query = f"SELECT id, line FROM pending CROSS JOIN events e USING (seq) WHERE {where}"
+        return list(self._read(query + " ORDER BY clock, id", []))
+
+    def in_file(self, name: str) -> list[Event]:
+        query = "SELECT id, line FROM file_events JOIN events USING (seq) WHERE name = ?"
+        return list(self._read(query + " ORDER BY number", [name]))
+
+    def files_with(self, event_id: str) -> list[str]:
+        """The checked-out files that hold an event."""
+        query = "SELECT name FROM events JOIN file_events USING (seq) JOIN files USING (name)"
+        return [name for (name,) in self._sql(query + " WHERE id = ? AND in_view", (event_id,))]
+
+    def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
+        """Row by row, since many callers want only the first."""
+        return filter(None, starmap(self.checked_row, self._sql(query, tuple(values))))
+
+
+class EventTable(LocalEvents):
+    """The side that writes. Only the journal and its repair have one."""
 
     def store(self, event: Event) -> int:
         """Keeps an event, once, and returns its row number. It is not in view yet."""
@@ -68,7 +169,8 @@ class EventTable:
         """Settles whether these events are in view. Returns those that left."""
         query = f"SELECT clock, id, type, session, {_BELONGS_IN_VIEW}, {_IS_IN_VIEW}"
         query += " FROM events e WHERE seq = ?"
-        left, earliest = [], None
+        left: list[Departure] = []
+        earliest: Position | None = None
         for seq in rows:
             row = self._sql(query, (branch or DETACHED, seq)).fetchone()
             if row is None:
@@ -82,8 +184,8 @@ class EventTable:
                 self._sql("DELETE FROM in_view WHERE clock = ? AND id = ?", (clock, event))
                 left.append((event, kind, session))
             earliest = min(earliest or (clock, event), (clock, event))
-        if earliest:  # A snapshot is the fold of everything in view up to its position.
-            self._sql("DELETE FROM snapshots WHERE (clock, id) >= (?, ?)", earliest)
+        if earliest:
+            drop_checkpoints(self._connection, earliest)
         return left
 
     def is_consistent(self, branch: str) -> bool:
@@ -95,150 +197,52 @@ class EventTable:
         wanted, shown = self._sql(query + " USING (clock, id, seq)", (branch,)).fetchone()
         return bool(wanted == shown == self.count_after(START))
 
-    def spare_memory(self) -> None:
-        """For one who is about to hold every event, and reads or writes each page only once."""
-        self._sql("PRAGMA cache_size = -2048")
-
-    def next_clock(self) -> int:
-        """Later than every event ever seen here, so that order holds across branches too."""
-        return int(self._sql("SELECT coalesce(max(clock), 0) + 1 FROM events").fetchone()[0])
-
-    def count_after(self, position: Position) -> int:
-        query = "SELECT count(*) FROM in_view WHERE (clock, id) > (?, ?)"
-        return int(self._sql(query, position).fetchone()[0])
-
-    def after(self, position: Position = START) -> Iterator[Event]:
-        """The events in view behind a position, in replay order."""
-        rows = self._sql(
-            "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
-            " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id",
-            position,
-        )
-        return chain.from_iterable(map(_all_checked, iter(lambda: rows.fetchmany(_BATCH), [])))
-
-    def select(
-        self,
-        *kinds: type[Fact],
-        session: str | None = None,
-        everything: bool = False,
-        newest_first: bool = False,
-    ) -> Iterator[Event]:
-        """Events in replay order. `everything` includes those that are out of view."""
-        conditions, values = ["1" if everything else _IS_IN_VIEW], [k.TYPE for k in kinds]
-        if kinds:
-            conditions.append(f"type IN ({', '.join('?' * len(kinds))})")
-        if session:
-            conditions.append("session = ?")
-            values.append(session)
-        order = "clock DESC, id DESC" if newest_first else "clock, id"
-        where = " AND ".join(conditions)
-        return self._read(f"SELECT id, line FROM events e WHERE {where} ORDER BY {order}", values)
-
-    def ids(self, *kinds: type[Fact]) -> list[str]:
-        """The ids of the events of these kinds that are in view, without reading the events."""
-        names = [kind.TYPE for kind in kinds]
-        query = f"SELECT id FROM events e WHERE type IN ({', '.join('?' * len(names))})"
-        return sorted(row[0] for row in self._sql(f"{query} AND {_IS_IN_VIEW}", names))
-
-    def hidden(self, kind: type[Fact]) -> Iterator[Event]:
-        """The events of this kind that another branch has. The visible ones are not looked at."""
-        rows = "SELECT seq FROM files CROSS JOIN file_events USING (name) WHERE NOT in_view"
-        query = f"SELECT id, line FROM ({rows} UNION SELECT seq FROM pending)"
-        query += f" CROSS JOIN events e USING (seq) WHERE type = ? AND NOT {_IS_IN_VIEW}"
-        return self._read(query, [kind.TYPE])
-
-    def visible(self) -> list[str]:
-        """The ids of all visible events, in replay order."""
-        return [id for (id,) in self._sql("SELECT id FROM in_view ORDER BY clock, id")]
-
-    def get(self, event_id: str | None) -> Event | None:
-        """An event by its whole id, in view or not."""
-        return next(self._read("SELECT id, line FROM events WHERE id = ?", [event_id]), None)
-
-    def starting_with(self, prefix: str) -> list[Event]:
-        """Up to two events whose ids start so: enough to tell one from many."""
-        query = "SELECT id, line FROM events WHERE id >= ? AND id < ? LIMIT 2"
-        return list(self._read(query, [prefix, prefix + "g"]))
-
-    def is_visible(self, event: Event) -> bool:
-        found = self._sql("SELECT 1 FROM in_view WHERE clock = ? AND id = ?", event.position)
-        return found.fetchone() is not None
-
-    def pending(self, *, in_view: bool = False) -> list[Event]:
-        where = _IS_IN_VIEW if in_view else "1"
-        query = f"SELECT id, line FROM pending CROSS JOIN events e USING (seq) WHERE {where}"
-        return list(self._read(query + " ORDER BY clock, id", []))
-
     def pending_marks(self) -> list[int]:
         return [seq for (seq,) in self._sql("SELECT seq FROM pending WHERE only_on IS NOT NULL")]
 
     def move_pending_marks(self, old_branch: str, new_branch: str) -> None:
         self._sql("UPDATE pending SET only_on = ? WHERE only_on = ?", (new_branch, old_branch))
 
-    def in_file(self, name: str) -> list[Event]:
-        query = "SELECT id, line FROM file_events JOIN events USING (seq) WHERE name = ?"
-        return list(self._read(query + " ORDER BY number", [name]))
+    def forget(self, swapped: Mapping[str, Event], branch: str | None) -> None:
+        """Takes replaced events out of the database. Nothing else ever deletes an event.
 
-    def files_with(self, event_id: str) -> list[str]:
-        """The checked-out files that hold an event."""
-        query = "SELECT name FROM events JOIN file_events USING (seq) JOIN files USING (name)"
-        return [name for (name,) in self._sql(query + " WHERE id = ? AND in_view", (event_id,))]
-
-    def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
-        for row in self._sql(query, tuple(values)):
-            yield _checked(*row)
-
-
-def _checked(stored_id: str, line: bytes) -> Event:
-    """Every event that leaves the database is checked against its id."""
-    try:
-        event = decode(line)
-    except (NotAnEvent, TypeError):
-        event = None
-    if event is None or event.id != stored_id:
-        raise Damaged(f"Event {str(stored_id)[:12]} is damaged in the database.")
-    return event
-
-
-def _all_checked(rows: list[tuple[str, bytes]]) -> Iterable[Event]:
-    if len(rows) == _BATCH:  # For fewer, making the quick decoders would cost more than it saves.
-        stored_ids, lines = zip(*rows, strict=True)
-        with suppress(NotAnEvent, TypeError):
-            events = decode_all(lines)
-            if tuple(map(attrgetter("id"), events)) == stored_ids:
-                return events
-    return starmap(_checked, rows)
+        It runs within the caller's transaction, so that the trigger is never seen to be missing.
+        """
+        sql = self._sql
+        drop_checkpoints(self._connection, START)  # This opens the transaction, if none is open.
+        [trigger] = sql("SELECT sql FROM sqlite_master WHERE name = 'events_no_delete'").fetchone()
+        sql("DROP TRIGGER events_no_delete")
+        rows = []
+        for name, events in rewritten_files(self, swapped).items():
+            rows += self.add_file(files.name_of(files.content_of(events)), events)
+            self.remove_file(name)
+        for old, new in swapped.items():
+            [seq] = sql("SELECT seq FROM events WHERE id = ?", (old,)).fetchone()
+            rows.append(self.store(new))
+            sql("UPDATE OR REPLACE pending SET seq = ? WHERE seq = ?", (rows[-1], seq))
+            holders = "name IN (SELECT name FROM file_events WHERE seq = ?)"
+            for table in ("files", "file_events"):
+                sql(f"DELETE FROM {table} WHERE {holders}", (seq,))
+            for table in ("in_view", "events"):
+                sql(f"DELETE FROM {table} WHERE seq = ?", (seq,))
+        sql(trigger)
+        self.update_view(rows, branch)
 
 
-# Takes replaced events out of the database. Nothing else ever deletes an event.
-
-
-def rewritten_files(table: EventTable, swapped: Mapping[str, Event]) -> dict[str, list[Event]]:
+def rewritten_files(events: LocalEvents, swapped: Mapping[str, Event]) -> dict[str, list[Event]]:
     """Each checked-out file that holds a replaced event, and what is to stand in its place."""
-    names = {name for old in swapped for name in table.files_with(old)}
-    return {name: [swapped.get(e.id, e) for e in table.in_file(name)] for name in sorted(names)}
+    names = sorted({name for old in swapped for name in events.files_with(old)})
+    return {name: [swapped.get(e.id, e) for e in events.in_file(name)] for name in names}
 
 
-def forget(
-    connection: sqlite3.Connection, swapped: Mapping[str, Event], branch: str | None
-) -> None:
-    """Within the caller's transaction, so that the trigger is never seen to be missing."""
-    sql, table = connection.execute, EventTable(connection)
-    sql("DELETE FROM snapshots")  # This opens the transaction, if none is open.
-    [trigger] = sql("SELECT sql FROM sqlite_master WHERE name = 'events_no_delete'").fetchone()
-    sql("DROP TRIGGER events_no_delete")
-    rows = []
-    for name, events in rewritten_files(table, swapped).items():
-        rows += table.add_file(files.name_of(files.content_of(events)), events)
-        table.remove_file(name)
-    for old, new in swapped.items():
-        [seq] = sql("SELECT seq FROM events WHERE id = ?", (old,)).fetchone()
-        rows.append(table.store(new))
-        sql("UPDATE OR REPLACE pending SET seq = ? WHERE seq = ?", (rows[-1], seq))
-        holders = "name IN (SELECT name FROM file_events WHERE seq = ?)"
-        for place in ("files", "file_events"):
-            sql(f"DELETE FROM {place} WHERE {holders}", (seq,))
-        for place in ("in_view", "events"):
-            sql(f"DELETE FROM {place} WHERE seq = ?", (seq,))
-    sql(trigger)
-    table.update_view(rows, branch)
+def _of_types(kinds: Collection[type[Fact]]) -> tuple[str, list[str]]:
+    """A condition and its values. With no kinds, every event meets it."""
+    names = [kind.TYPE for kind in kinds]
+    return (f"type IN ({', '.join('?' * len(names))})" if names else "1"), names
+
+
+def _behind(position: Position, kinds: Collection[type[Fact]]) -> tuple[str, list[object]]:
+    """The visible events of these kinds behind a position, found without a look at any other."""
+    is_of_type, names = _of_types(kinds)
+    source = f"events e INDEXED BY events_by_type WHERE {is_of_type} AND clock >= ?"
+    return f"{source} AND (clock, id) > (?, ?) AND {_IS_IN_VIEW}", [*names, position[0], *position]

@@ -1,7 +1,6 @@
-"""Events on their way to the hub, kept where `git worktree remove` cannot take them.
+"""The events of a clone's other work trees: in their databases, and in the spool.
 
-Linked work trees append to one file for each project, in the main work tree. Each line is an
-event's id, a space and its bytes, as in the copy of the pending events.
+Neither is read under a work tree's lock, so that any other work tree, or a watchdog, can read it.
 """
 
 import os
@@ -12,62 +11,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from passdown.model.codec import NotAnEvent, decode, event_id
 from passdown.model.event import Event, Fact
 from passdown.store import pending_copy
 from passdown.store.clone import Clone
+from passdown.store.event_store import EventSource, Row
 from passdown.system.disk import locked, read_if_there, replace_file
 from passdown.system.home import Home
-
-_SUFFIX = ".spool"
-
-
-class Spool:
-    def __init__(self, clone: Clone, project: str) -> None:
-        self._clone = clone
-        self._path = Path(clone.shared, project + _SUFFIX)
-        self._lock = Path(clone.shared, "spool.lock")
-        self._read = b""
-
-    @staticmethod
-    def projects(clone: Clone) -> list[str]:
-        return [path.stem for path in Path(clone.shared).glob(f"*{_SUFFIX}")]
-
-    def append(self, events: Iterable[Event]) -> None:
-        self._clone.make_shared()
-        with locked(self._lock), open(self._path, "ab") as file:
-            # The line end comes first, so that a line torn by a kill spoils no other.
-            file.write(b"\n" + pending_copy.content_of(events))
-
-    def read(self) -> list[Event]:
-        """A line that was torn was never acknowledged, and is passed over."""
-        content = read_if_there(self._path) or b""
-        self._read = content[: content.rfind(b"\n") + 1]
-        pairs = (line.partition(b" ")[::2] for line in self._read.split(b"\n"))
-        return list(sound((name.decode("latin-1"), line) for name, line in pairs))
-
-    def drop_what_was_read(self) -> None:
-        if not self._read:
-            return
-        with locked(self._lock):
-            content = read_if_there(self._path) or b""
-            if content == self._read:
-                self._path.unlink()
-            elif content.startswith(self._read):  # Else another has dropped it already.
-                replace_file(self._path, content[len(self._read) :], self._path.parent, sync=False)
-
-
-def sound(rows: Iterable[tuple[str, bytes]]) -> Iterable[Event]:
-    """The events among these ids and lines that are what their ids say."""
-    for name, line in rows:
-        if isinstance(line, bytes) and event_id(line) == name:
-            try:
-                yield decode(line)
-            except NotAnEvent:
-                continue
-
-
-# Reads a work tree's log without its lock, so that any other work tree, or a watchdog, can.
 
 HOST = os.uname().nodename
 CHUNK = 900  # Events at a time. Older SQLite takes no more than 999 values in a statement.
@@ -79,11 +28,12 @@ _BATCH, _KEY = (
     for field in ("batch", "key")
 )
 _RESULTS = "events INDEXED BY events_by_result WHERE type = 'result.stored'"
+_SUFFIX = ".spool"
 _IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = events.clock AND v.id = events.id)"
 
 
-class Tree:
-    """A log that cannot be read counts as empty, and `trouble` says why."""
+class Tree(EventSource):
+    """One work tree's database. If it cannot be read it counts as empty, and `trouble` says why."""
 
     def __init__(self, root: str | Path) -> None:
         self.home = Home(Path(root))
@@ -95,6 +45,18 @@ class Tree:
         if self._connection:
             self._connection.close()
 
+    def rows(self, kinds: Collection[type[Fact]]) -> Iterator[Row]:
+        if kinds:
+            names = [kind.TYPE for kind in kinds]
+            query = f"SELECT id, line FROM events WHERE type IN ({_marks(names)})"
+            yield from self._rows(query, *names)
+        else:
+            for chunk in self._chunks("id, line", 0):
+                yield from ((id, line) for _, id, line in chunk)
+
+    def found_damaged(self, id: str) -> None:
+        self.trouble = f"{self.home.database} holds a damaged event"
+
     @cached_property
     def project(self) -> str | None:
         """The id of the first event, as in the state; else of any that was ever seen here."""
@@ -103,24 +65,14 @@ class Tree:
         return rows[0][0] if rows and str(rows[0][0]).isalnum() else None
 
     def ids_after(self, seq: int) -> Iterator[list[tuple[int, str]]]:
-        """Row numbers and ids, in chunks, so that no read holds up the tree's own writers."""
-        query = f"SELECT seq, id FROM events WHERE seq > ? ORDER BY seq LIMIT {CHUNK}"
-        while rows := self._rows(query, seq):
-            yield rows
-            if len(rows) < CHUNK:
-                return
-            seq = rows[-1][0]
+        """Row numbers and ids."""
+        return self._chunks("id", seq)
 
     def has(self, seq: int, event: str) -> bool:
         return bool(self._rows("SELECT 1 FROM events WHERE seq = ? AND id = ?", seq, event))
 
     def get(self, ids: Collection[str]) -> list[Event]:
         return self._events(f"events WHERE id IN ({_marks(ids)})", *ids) if ids else []
-
-    def events_of(self, kinds: Collection[type[Fact]]) -> list[Event]:
-        """On any branch."""
-        names = [kind.TYPE for kind in kinds]
-        return self._events(f"events WHERE type IN ({_marks(names)})", *names)
 
     def in_view(self, ids: Collection[str]) -> set[str]:
         """git may have taken a file away since passdown last ran there, so the disk is asked."""
@@ -130,9 +82,8 @@ class Tree:
             names = [name for (name,) in self._rows(query, event)]
             return not names or any((self.home.journal / name).exists() for name in names)
 
-        return set(
-            filter(is_there, self._among(f"SELECT id FROM events WHERE {_IN_VIEW} AND id", ids))
-        )
+        visible = self._among(f"SELECT id FROM events WHERE {_IN_VIEW} AND id", ids)
+        return set(filter(is_there, visible))
 
     def ended(self, sessions: Collection[str]) -> set[str]:
         query = "SELECT session FROM events WHERE type = 'session.ended' AND session"
@@ -159,12 +110,14 @@ class Tree:
         return self._events(f"{_RESULTS} AND {_BATCH} = ? AND {_KEY} = ?", batch, key)
 
     def results_after(self, seq: int) -> list[Event]:
-        return self._events("events WHERE type = 'result.stored' AND seq > ? ORDER BY seq", seq)
+        return self._events(
+            "events NOT INDEXED WHERE type = 'result.stored' AND seq > ? ORDER BY seq", seq
+        )
 
     def examine(self) -> None:
         """Reads the whole file, to find trouble where no query has been."""
-        for (verdict,) in self._rows("PRAGMA quick_check(1)"):
-            if verdict != "ok":
+        for (answer,) in self._rows("PRAGMA quick_check(1)"):
+            if answer != "ok":
                 self.trouble = f"{self.home.database} is damaged"
 
     def _among(self, query: str, values: Collection[str]) -> set[str]:
@@ -172,12 +125,17 @@ class Tree:
         parts = (listed[start : start + CHUNK] for start in range(0, len(listed), CHUNK))
         return {row[0] for p in parts for row in self._rows(f"{query} IN ({_marks(p)})", *p)}
 
+    def _chunks(self, columns: str, seq: int) -> Iterator[list[Any]]:
+        """The rows behind `seq`, a few at a time, so that no read holds up the tree's writers."""
+        query = f"SELECT seq, {columns} FROM events WHERE seq > ? ORDER BY seq LIMIT {CHUNK}"
+        while rows := self._rows(query, seq):
+            yield rows
+            if len(rows) < CHUNK:
+                return
+            seq = rows[-1][0]
+
     def _events(self, source: str, *values: object) -> list[Event]:
-        rows = self._rows(f"SELECT id, line FROM {source}", *values)
-        events = list(sound(rows))
-        if len(events) < len(rows):
-            self.trouble = f"{self.home.database} holds a damaged event"
-        return events
+        return list(self.checked(self._rows(f"SELECT id, line FROM {source}", *values)))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         """Each query is read to its end, so that we hold no lock between two of them."""
@@ -198,6 +156,53 @@ class Tree:
         address = f"{self.home.database.as_uri()}?mode=rw"
         self._connection = sqlite3.connect(address, timeout=10, check_same_thread=False, uri=True)
         return self._connection, self._connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+class Spool(EventSource):
+    """Events on their way to the hub, kept where `git worktree remove` cannot take them.
+
+    Linked work trees append to one file for each project, in the main work tree. Each line is an
+    event's id, a space and its bytes, as in the copy of the pending events.
+    """
+
+    def __init__(self, clone: Clone, project: str) -> None:
+        self._clone = clone
+        self._path = Path(clone.shared, project + _SUFFIX)
+        self._lock = Path(clone.shared, "spool.lock")
+        self._read = b""
+
+    @staticmethod
+    def projects(clone: Clone) -> list[str]:
+        return [path.stem for path in Path(clone.shared).glob(f"*{_SUFFIX}")]
+
+    def append(self, events: Iterable[Event]) -> None:
+        self._clone.make_shared()
+        with locked(self._lock), open(self._path, "ab") as file:
+            # The line end comes first, so that a line torn by a kill spoils no other.
+            file.write(b"\n" + pending_copy.content_of(events))
+
+    def rows(self, kinds: Collection[type[Fact]]) -> Iterator[Row]:
+        content = read_if_there(self._path) or b""
+        self._read = content[: content.rfind(b"\n") + 1]
+        for entry in filter(None, self._read.split(b"\n")):
+            id, _, line = entry.partition(b" ")
+            yield id.decode("latin-1"), line
+
+    def found_damaged(self, id: str) -> None:
+        """A line that was torn was never acknowledged."""
+
+    def read(self) -> list[Event]:
+        return list(self.stored())
+
+    def drop_what_was_read(self) -> None:
+        if not self._read:
+            return
+        with locked(self._lock):
+            content = read_if_there(self._path) or b""
+            if content == self._read:
+                self._path.unlink()
+            elif content.startswith(self._read):  # Else another has dropped it already.
+                replace_file(self._path, content[len(self._read) :], self._path.parent, sync=False)
 
 
 def _marks(values: Collection[object]) -> str:

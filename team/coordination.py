@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from passdown.team.hub.link import Link
 
 # What other workers must know before they pick a feature. These are sent before we return.
-_MILESTONES = (
+_SENT_AT_ONCE = (
     FeaturePassed,
     FeatureFailed,
     SessionEnded,
@@ -51,8 +51,6 @@ def claim(
         return leases.claim(link, journal, session, choices, insist, by_force)
     leases.require_room_here(workspace, journal.state, session)
     if _may_await_a_merge(journal):
-        from passdown.team import leases
-
         choices = leases.unpassed(workspace, journal, choices, insist)
     return next(iter(choices), None)
 
@@ -81,8 +79,8 @@ def collect_post(workspace: Workspace, journal: Journal) -> list[Event]:
         return []
     from passdown.team import leases
 
-    rulings = leases.awaited(link, journal)
-    return journal.receive(leases.fetch(link, journal, rulings)) if rulings else []
+    stubs = leases.awaited(link, journal)
+    return journal.receive(leases.fetch(link, journal, stubs)) if stubs else []
 
 
 def refresh(workspace: Workspace, project: str | None) -> None:
@@ -139,7 +137,7 @@ def _pass_on(link: Link, events: list[Event]) -> None:
     project = Tree(link.clone.root).project
     if project and link.clone.root != link.clone.main:
         Spool(link.clone, project).append(events)
-    if any(isinstance(event.data, _MILESTONES) for event in events):
+    if any(isinstance(event.data, _SENT_AT_ONCE) for event in events):
         link.deliver(project)
     else:
         link.nudge()

@@ -1,57 +1,72 @@
-"""This project's events outside this work tree, for the audit, the inbox and a rebuild.
+"""This project's events outside this work tree: in other work trees, the spool and the hub.
 
 It takes no lock, writes nothing, and needs neither the local database nor a sound config.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 from passdown.model.errors import HubFailed, PassdownError
 from passdown.model.event import Event, Fact
 from passdown.model.files import ProjectCreated
 from passdown.store import files
+from passdown.store.event_store import EventSource
 from passdown.store.work_trees import Spool, Tree
 from passdown.store.workspace import Workspace
 from passdown.system import config
 from passdown.team.hub.link import Link
 
+_LEFT_OUT = "Its events are left out."
+
+
+def gather(
+    link: Link,
+    project: str | None,
+    read: Callable[[EventSource], Iterable[Event]],
+    *,
+    here: bool = True,
+    hub: bool = True,
+) -> Iterator[tuple[str, Event]]:
+    """What `read` finds in each source, with a phrase for where. What fails is warned of.
+
+    Events move from a work tree to the spool to the hub. Read in that order, none slips by.
+    """
+    survey = link.survey(project)
+    for tree in survey.trees:
+        if here or tree.home.root != link.workspace.home.root:
+            yield from ((f"work tree {tree.home.root.name}", event) for event in read(tree))
+            if tree.trouble:
+                link.workspace.tell(f"{tree.trouble}. {_LEFT_OUT}")
+    if not hub:
+        return
+    yield from (("hub", event) for event in read(survey.spool))
+    if link.has_hub:
+        try:
+            with link.hub() as opened:
+                yield from (("hub", event) for event in read(opened.events(survey.project)))
+        except HubFailed as error:
+            link.warn(f"{error} {_LEFT_OUT}")
+
 
 def events_elsewhere(
-    workspace: Workspace,
-    *,
-    hub: bool = True,
-    project: str | None = None,
-    known: Collection[str] = (),
+    workspace: Workspace, *, hub: bool = True, known: Collection[str] = ()
 ) -> Iterator[tuple[str, Event]]:
-    """Each event that is not `known`, once and in no order, with a phrase for where it was."""
+    """Each event that is not `known`, once and in no order. Replaced ones are among them."""
     link = Link(workspace, configured_hub(workspace))
     if link.is_alone:
         return
     seen = set(known)
-    try:
-        for where, events in _sources(link, project or project_of(link), hub, seen):
-            fresh = {event.id: event for event in events if event.id not in seen}
-            seen.update(fresh)
-            yield from ((where, event) for event in fresh.values())
-    except HubFailed as error:
-        link.warn(f"{error} Its events are left out.")
+    found = gather(link, project_of(link), lambda s: s.stored(known=seen), here=False, hub=hub)
+    for where, event in found:
+        if event.id not in seen:
+            seen.add(event.id)
+            yield where, event
 
 
 def events_of(link: Link, project: str | None, kinds: Collection[type[Fact]]) -> list[Event]:
-    """Those of every branch, work tree and machine, this one's too. What fails is warned of."""
-    survey, risk = link.survey(project), "Its events are left out."
-    # Events move from a work tree to the spool to the hub. Read in that order, none slips by.
-    found = [event for tree in survey.trees for event in tree.events_of(kinds)]
-    found += [event for event in survey.spooled if type(event.data) in kinds]
-    for trouble in filter(None, (tree.trouble for tree in survey.trees)):
-        link.workspace.tell(f"{trouble}. {risk}")
-    if link.has_hub:
-        try:
-            with link.hub() as hub:
-                found += hub.events_of(survey.project, kinds)
-        except HubFailed as error:
-            link.warn(f"{error} {risk}")
-    return list({event.id: event for event in found}.values())
+    """Those of every branch, work tree and machine, this one's too. Each comes once."""
+    found = gather(link, project, lambda source: source.stored(*kinds))
+    return list({event.id: event for _, event in found}.values())
 
 
 def configured_hub(workspace: Workspace) -> str:
@@ -74,30 +89,12 @@ def project_of(link: Link) -> str | None:
     return found
 
 
-def _sources(
-    link: Link, project: str | None, hub: bool, seen: Collection[str]
-) -> Iterator[tuple[str, list[Event]]]:
-    survey = link.survey(project)
-    for tree in survey.trees:
-        if tree.home.root == link.workspace.home.root:
-            continue
-        for rows in tree.ids_after(0):
-            new = [id for _, id in rows if id not in seen]
-            yield f"work tree {tree.home.root.name}", tree.get(new)
-        if tree.trouble:
-            link.workspace.tell(f"{tree.trouble}. Some of its events are left out.")
-    if hub:
-        yield "hub", survey.spooled
-        if link.has_hub:
-            with link.hub() as opened:
-                yield from (("hub", chunk) for chunk in opened.events(survey.project, seen))
-
-
 def _created_in_files(workspace: Workspace) -> str | None:
     created: list[Event] = []
     for path in workspace.home.journal.glob(f"*/*{files.SUFFIX}"):
         with suppress(OSError):
-            if b'"project.created"' in (content := path.read_bytes()):
+            content = path.read_bytes()
+            if b'"project.created"' in content:
                 events = files.parse(path.name, content) or []
                 created += [event for event in events if isinstance(event.data, ProjectCreated)]
     return min(created, key=lambda event: event.position).id if created else None

@@ -1,4 +1,4 @@
-"""Gathers what waits for a person, from every work tree and from the hub."""
+"""The inbox of all work trees and the hub: list it, report on it, and settle its items."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event, Fact
 from passdown.model.evolve import evolve
 from passdown.model.features import FeatureAdded
-from passdown.model.inbox import BEARING_FACTS, Matter, Outcome, Overview, Settle, TellWorker
+from passdown.model.inbox import INBOX, Inbox, OpenItem, Outcome, Settle, TellWorker
 from passdown.model.state import Feature, State
 from passdown.model.text import accept, minute, some
 from passdown.model.verdicts import VerdictGiven
@@ -24,24 +24,27 @@ from passdown.team.hub.link import Link
 from passdown.team.signatures import credible
 from passdown.team.watchdog import dismiss
 
+_SHORTEST_ID = 4
+
 
 def inbox(workspace: Workspace) -> list[InboxItem]:
     with workspace.journal() as journal:
-        whole = overview(workspace, journal)
+        whole = gather(workspace, journal)
     return items(workspace, whole)
 
 
-def overview(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Overview:
-    """With the events that matters rest on, and those of `more` kinds."""
-    kinds, link = [*BEARING_FACTS, *more], Link(workspace, workspace.config.hub)
+def gather(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Inbox:
+    """With the events that the items rest on, and those of `more` kinds."""
+    kinds = [*INBOX.types, *more]
+    link = Link(workspace, workspace.config.hub)
     others = [] if link.is_alone else elsewhere.events_of(link, journal.state.project, kinds)
-    events = [*others, *journal.events.select(*kinds, everything=True)]
-    return Overview(credible(workspace.git, events, journal.events.is_visible), journal.state)
+    events = [*others, *journal.events.stored(*kinds)]
+    return Inbox.of(credible(workspace.git, events, journal.events.is_visible), journal.state)
 
 
-def items(workspace: Workspace, whole: Overview) -> list[InboxItem]:
+def items(workspace: Workspace, whole: Inbox) -> list[InboxItem]:
     """Oldest first."""
-    dated = [(matter.raised.at, item_of(whole, matter)) for matter in whole.matters()]
+    dated = [(item.raised.at, item_of(whole, item)) for item in whole.open_items()]
     link = Link(workspace, workspace.config.hub)
     board = sync.latest_board(link, link.survey(elsewhere.project_of(link)))
     for worker in board.workers.values():
@@ -51,26 +54,22 @@ def items(workspace: Workspace, whole: Overview) -> list[InboxItem]:
     return [item for _, item in sorted(dated, key=lambda pair: pair[0])]
 
 
-# The morning's report, over all workers.
-
-
 def report(workspace: Workspace, point: str) -> Digest:
+    """What all workers have done since that point."""
     with workspace.journal() as journal:
-        whole = overview(workspace, journal, CheckRan)
+        whole = gather(workspace, journal, CheckRan)
         if (span := clock.span(point)) and not workspace.git.commit_id(point):
-            earliest, before, since = span[0], set[str](), f"{minute(span[0])} UTC"
+            earliest = span[0]
+            before = set[str]()
+            since = f"{minute(earliest)} UTC"
         else:
             # Other branches know no such point, so for them the time of its last event counts.
             past = list(points.events_at(workspace, journal, point, needs_journal=False))
             earliest = max((event.at for event in past), default="")
-            before, since = {event.id for event in past}, point
+            before = {event.id for event in past}
+            since = point
     recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
     return digest_of(whole, recent, since, items(workspace, whole))
-
-
-# A person's verdict on anything in the inbox, from whichever work tree it came.
-
-_SHORTEST_ID = 4
 
 
 def settle(
@@ -84,7 +83,7 @@ def settle(
     label = "The answer" if outcome == "answered" else "--why"
     text = accept(text, label, required=outcome != "approved")
     with workspace.journal() as journal:
-        whole = overview(workspace, journal)
+        whole = gather(workspace, journal)
     packets = {name: offer for name in names if (offer := _offer(whole, name))}
     sessions = [name for name in names if name in whole.state.sessions]
     rest = [name for name in names if name not in (*packets, *sessions)]
@@ -97,7 +96,7 @@ def settle(
     return Changed("; ".join(filter(None, [done.summary, *said])), done.features)
 
 
-def _offer(whole: Overview, name: str) -> Event | None:
+def _offer(whole: Inbox, name: str) -> Event | None:
     is_id = len(name) >= _SHORTEST_ID and name not in whole.state.keys
     offers = (id for id in whole.state.custody.offers if is_id and id.startswith(name))
     return whole.events.get(next(offers, ""))
@@ -107,13 +106,13 @@ def _record(workspace: Workspace, names: list[str], outcome: Outcome, text: str)
     """All of the verdicts, or none."""
     with workspace.transaction(publish=True) as tx:
         tx.join_session()
-        whole = overview(workspace, tx.journal)
+        whole = gather(workspace, tx.journal)
         # The verdict must follow what it judges, however the branches are merged.
-        for latest in list(whole.events.values())[-1:]:
-            tx.journal.events.store(latest)
+        if whole.events:
+            tx.journal.keep(next(reversed(whole.events.values())))
         found = [_find(tx.state, whole, name) for name in names]
-        distinct = {matter.raised.id + matter.name: matter for matter in found}
-        done = [_settle(tx, whole, matter, outcome, text) for matter in distinct.values()]
+        distinct = {item.raised.id + item.name: item for item in found}
+        done = [_settle(tx, whole, item, outcome, text) for item in distinct.values()]
     keys = [
         e.id if isinstance(e.data, FeatureAdded) else getattr(e.data, "feature", None)
         for events in done
@@ -125,25 +124,25 @@ def _record(workspace: Workspace, names: list[str], outcome: Outcome, text: str)
 
 
 def _settle(
-    tx: Transaction, whole: Overview, matter: Matter, outcome: Outcome, text: str
+    tx: Transaction, whole: Inbox, item: OpenItem, outcome: Outcome, text: str
 ) -> list[Event]:
-    merged = None if tx.journal.events.is_visible(matter.raised) else whole.state
-    acts = tx.execute(Settle(matter, outcome, text, merged))
-    events = acts + tx.execute(TellWorker(matter, outcome, text, acts))
+    merged = None if tx.journal.events.is_visible(item.raised) else whole.state
+    acts = tx.execute(Settle(item, outcome, text, merged))
+    events = acts + tx.execute(TellWorker(item, outcome, text, acts))
     for event in events:  # The next verdict of this command is decided on what this one left.
         evolve(whole.state, event)
     return events
 
 
-def _find(here: State, whole: Overview, name: str) -> Matter:
+def _find(here: State, whole: Inbox, name: str) -> OpenItem:
     raised = {m.raised.id: m for state in (whole.state, here) for m in whole.raised_in(state)}
     matches = [m for id, m in raised.items() if id.startswith(name) and len(name) >= _SHORTEST_ID]
     if len(matches) == 1 and name not in here.keys:
         return matches[0]
     if feature := _feature(here, name) or _feature(whole.state, name):
         forms = filter(None, (here.feature(feature.key), whole.state.feature(feature.key)))
-        if matter := next(filter(None, map(whole.about, forms)), None):
-            return matter
+        if item := next(filter(None, map(whole.about, forms)), None):
+            return item
         own = [m.name for m in raised.values() if m.feature and m.feature.key == feature.key]
         cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
         raise Refused(

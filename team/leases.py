@@ -1,4 +1,7 @@
-"""Asks the hub for a lease. This runs inside the journal's lock."""
+"""What the board means for one work tree: its lease, its briefing, and verdicts from elsewhere.
+
+All of this runs inside the journal's lock.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +9,10 @@ import os
 
 from passdown.exports.status import Card, Status, open_batches
 from passdown.model.event import Event
+from passdown.model.evolve import merged
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import ResultStored
+from passdown.model.overview import OVERVIEW, VerdictStub
 from passdown.model.picking import candidates
 from passdown.model.state import Batch, Feature, Session, State
 from passdown.model.team import (
@@ -15,12 +20,10 @@ from passdown.model.team import (
     Board,
     Leases,
     Worker,
-    marks_of,
     require_room,
-    standings,
 )
 from passdown.model.text import one_line, some
-from passdown.model.verdicts import Ruling, VerdictGiven
+from passdown.model.verdicts import VerdictGiven
 from passdown.store.clone import Clone
 from passdown.store.journal import Journal
 from passdown.store.local.presence import Presence
@@ -85,10 +88,11 @@ def require_room_here(workspace: Workspace, state: State, own: str) -> None:
 
 def on_board(workspace: Workspace, journal: Journal, board: Board, session: str | None) -> Leases:
     def is_visible(name: str) -> bool | None:
-        return journal.events.is_visible(event) if (event := journal.events.get(name)) else None
+        event = journal.events.get(name)
+        return journal.events.is_visible(event) if event else None
 
     ignored = journal.memory.get(IGNORED, list[str], [])
-    board.docket.holds = [hold for hold in board.docket.holds if hold.event not in ignored]
+    board.holds = [hold for hold in board.holds if hold.event not in ignored]
     return Leases(board, workspace.config, session, is_visible)
 
 
@@ -101,20 +105,16 @@ def _in_command(
     return on_board(workspace, journal, board, session)
 
 
-# What a lone work tree, which has no hub, knows of its own other branches.
-
-
 def board(workspace: Workspace, journal: Journal) -> Board:
-    """One with the passes that wait for a merge, and nothing else."""
-    state, events = (
-        journal.state,
-        journal.events.select(FeaturePassed, FeatureFailed, everything=True),
-    )
+    """The board of a lone work tree, which has no hub: the passes that wait for a merge."""
+    state = journal.state
     survey = Survey(Clone.around(str(workspace.home.root)), state.project or "unknown")
-    marks = (mark for event in events for mark in marks_of(event, survey.origin))
+    overview = OVERVIEW.fold(merged(journal.events.stored(FeaturePassed, FeatureFailed)))
     found = Board()
-    for key, standing in standings(marks, clock.ago(MERGE_SECONDS)).items():
-        if (feature := state.feature(key)) and not feature.passes:
+    for key, standing in overview.standings(clock.ago(MERGE_SECONDS)).items():
+        feature = state.feature(key)
+        if standing.passed and feature and not feature.passes:
+            standing.passed.origin = survey.origin
             found.standings[key] = standing
     survey.forget_abandoned_passes(found)
     return found
@@ -132,9 +132,6 @@ def unpassed(
     return choices
 
 
-# What the hub's board adds to a briefing.
-
-
 def amend(
     workspace: Workspace,
     journal: Journal,
@@ -143,7 +140,9 @@ def amend(
     session: Session | None,
     held: dict[str, str],
 ) -> None:
-    state, own = journal.state, session.id if session else None
+    """Adds what the board says to a briefing."""
+    state = journal.state
+    own = session.id if session else None
     leases = on_board(workspace, journal, board, own)
     upcoming = next(filter(leases.is_free, candidates(state, held)), None)
     feature = state.feature(session.feature if session else None) or upcoming
@@ -153,17 +152,17 @@ def amend(
     status.batches = _batches(Tree(workspace.home.root), state.batches, board)
     lines = []
     if worker := board.workers.get(own or ""):
-        lines += [worker.loss] if worker.lost_to else []
+        if worker.lost_to:
+            lines.append(worker.loss)
         if feature and not feature.passes:
             lines += [line for w in board.predecessors(worker)[:2] for line in _left(w)]
     if unmerged := waiting(workspace, journal, board):
         names = [f"{id} ({branch or 'detached'})" for id, branch in unmerged.items()]
         lines.append(f"Passed elsewhere, waiting for a merge: {some(names)}.")
-    if on_hold := [
-        f"{f.id} ({why})" for f in state.plan if not f.passes and (why := leases.hold(f))
-    ]:
+    holds = {feature.id: leases.hold(feature) for feature in state.plan if not feature.passes}
+    if on_hold := [f"{id} ({why})" for id, why in holds.items() if why]:
         lines.append(f"Held for all workers: {some(on_hold)}. See `passdown inbox`.")
-    heeded = {ruling.event[:7] for ruling in board.docket.rulings if ruling.is_heeded}
+    heeded = {stub.event[:7] for stub in board.verdicts if stub.is_heeded}
     status.verdicts = [verdict for verdict in status.verdicts if verdict.id not in heeded]
     if not feature and (taken := [f.id for f in state.plan if leases.holder(f)]):
         lines.append(f"Other workers hold {some(taken)}: see `passdown status --all`.")
@@ -173,7 +172,8 @@ def amend(
 def waiting(workspace: Workspace, journal: Journal, board: Board) -> dict[str, str | None]:
     """The features that wait for a merge, with the branch of each."""
     leases = on_board(workspace, journal, board, None)
-    return {f.id: mark.branch for f in journal.state.plan if (mark := leases.unmerged_pass(f))}
+    marks = {feature.id: leases.unmerged_pass(feature) for feature in journal.state.plan}
+    return {id: mark.branch for id, mark in marks.items() if mark}
 
 
 def _batches(tree: Tree, own: dict[str, Batch], board: Board) -> list[str]:
@@ -181,7 +181,9 @@ def _batches(tree: Tree, own: dict[str, Batch], board: Board) -> list[str]:
     batches = dict(board.batches)
     if batches and tree.name in board.counted:
         for event in tree.results_after(board.counted[tree.name]):
-            if isinstance(fact := event.data, ResultStored) and fact.batch in batches:
+            fact = event.data
+            # A replacement stands for a result that is counted already.
+            if isinstance(fact, ResultStored) and fact.batch in batches and not event.was:
                 old = batches.pop(fact.batch)
                 count = old.count + (not fact.again)
                 batches[fact.batch] = Batch(count, fact.key, fact.total or old.total)
@@ -196,12 +198,9 @@ def _left(worker: Worker) -> list[str]:
     return [*lines, f"Its last step: {step or 'none'}. Its last check: {check or 'none'}."]
 
 
-# Brings a worker the verdicts that a person gave in another work tree.
-
-
-def awaited(link: Link, journal: Journal) -> list[Ruling]:
+def awaited(link: Link, journal: Journal) -> list[VerdictStub]:
     """The verdicts on what this checkout has raised, works on, or would hand out in vain."""
-    state, table = journal.state, journal.events
+    state = journal.state
     if link.url and _has_questions(state):  # Within a clone, the person's command left the board.
         link.deliver(state.project)
     worktree = link.workspace.home.worktree
@@ -210,34 +209,34 @@ def awaited(link: Link, journal: Journal) -> list[Ruling]:
     ignored = journal.memory.get(IGNORED, list[str], [])
 
     def is_open(key: str) -> bool:
-        return (feature := state.feature(key)) is not None and not (
-            feature.retired or feature.passes
-        )
+        feature = state.feature(key)
+        return feature is not None and not (feature.retired or feature.passes)
 
     def is_visible(name: str) -> bool:
-        return (event := table.get(name)) is not None and table.is_visible(event)
+        event = journal.events.get(name)
+        return event is not None and journal.events.is_visible(event)
 
     return [
-        ruling
-        for ruling in link.survey(state.project).remembered().docket.rulings
-        if not is_visible(ruling.event) and ruling.event not in ignored
-        if is_visible(ruling.subject)
-        or any(map(is_open, ruling.retires))
-        or (not ruling.is_heeded and ruling.feature in (*at_work, *stuck))
+        stub
+        for stub in link.survey(state.project).remembered().verdicts
+        if not is_visible(stub.event) and stub.event not in ignored
+        if is_visible(stub.subject)
+        or any(map(is_open, stub.retires))
+        or (not stub.is_heeded and stub.feature in (*at_work, *stuck))
     ]
 
 
-def fetch(link: Link, journal: Journal, rulings: list[Ruling]) -> list[Event]:
+def fetch(link: Link, journal: Journal, stubs: list[VerdictStub]) -> list[Event]:
     """Each verdict with the events that carry it out, or nothing of it."""
-    from passdown.model.inbox import BEARING_FACTS
+    from passdown.model.inbox import INBOX
     from passdown.team import elsewhere
     from passdown.team.signatures import Notary
 
     events = {
-        event.id: event for event in elsewhere.events_of(link, journal.state.project, BEARING_FACTS)
+        event.id: event for event in elsewhere.events_of(link, journal.state.project, INBOX.types)
     }
     notary, found = Notary(link.workspace.git, events.values()), []
-    for event in filter(None, (events.get(ruling.event) for ruling in rulings)):
+    for event in filter(None, (events.get(stub.event) for stub in stubs)):
         if not notary.vouches_for(event):
             link.workspace.tell(f"Verdict {event.id[:7]} is ignored: no listed key signed it.")
             journal.memory.set(IGNORED, [*journal.memory.get(IGNORED, list[str], []), event.id])

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
+from passdown.model.evolve import merged
 from passdown.model.masking import mask
 from passdown.model.notes import ResultStored, StoreResult
 from passdown.model.text import accept
@@ -72,29 +73,13 @@ def run_batch(
 
 
 def _everywhere(workspace: Workspace, batch: str) -> list[Event]:
-    from passdown.model.errors import HubFailed
+    from passdown.team.elsewhere import gather
     from passdown.team.hub.link import Link
 
     with workspace.journal() as journal:
         project = journal.state.project
     link = Link(workspace, workspace.config.hub)
-    survey = link.survey(project)
-    # Events move from a work tree to the spool to the hub. Read in that order, none slips by.
-    found = [event for tree in survey.trees for event in tree.results(batch)]
-    found += [
-        e for e in survey.spooled if isinstance(e.data, ResultStored) and e.data.batch == batch
-    ]
-    risk = "Results from there may be missing."
-    for tree in survey.trees:
-        if tree.trouble:
-            workspace.tell(f"{tree.trouble}. {risk}")
-    if link.has_hub:
-        try:
-            with link.hub() as hub:
-                found += hub.results(survey.project, batch)
-        except HubFailed as error:
-            link.warn(f"{error} {risk}")
-    return found
+    return merged(event for _, event in gather(link, project, lambda s: s.results(batch)))
 
 
 def _name(text: str, what: str) -> str:

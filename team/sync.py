@@ -52,8 +52,7 @@ def sync(workspace: Workspace) -> Synced:
         hub.send(survey, survey.spooled)
         if link.url and os.path.exists(link.clone.default_hub):
             with Hub(link.clone.default_hub) as earlier:  # It alone has removed work trees' events.
-                for events in earlier.events(survey.project):
-                    hub.send(survey, events)
+                hub.send(survey, earlier.events(survey.project).stored())
         link.exchange(survey, lambda board: None)
         done = Synced(hub.name, hub.sent, hub.count(survey.project))
     if troubles := [tree.trouble for tree in survey.trees if tree.trouble]:

@@ -13,7 +13,7 @@ from msgspec import Struct, json
 from passdown.exports.inbox import InboxItem, item_of, write_inbox
 from passdown.exports.team import Alert, Trouble, alert, write_problems
 from passdown.model.errors import BadInput, EnvironmentFailed, HubFailed, PassdownError
-from passdown.model.inbox import BEARING_FACTS, Overview
+from passdown.model.inbox import INBOX, Inbox
 from passdown.model.state import is_session
 from passdown.model.team import Board
 from passdown.model.text import some
@@ -221,15 +221,17 @@ def _waiting(link: Link, in_project: bool) -> Iterator[tuple[str, InboxItem]]:
     """The inbox, less its quiet workers: those are problems, as a hub that fails is."""
     projects = []
     if in_project:
-        events = elsewhere.events_of(link, elsewhere.project_of(link), BEARING_FACTS)
+        events = elsewhere.events_of(link, elsewhere.project_of(link), INBOX.types)
         projects.append(credible(link.workspace.git, events, lambda event: False))
     else:
         with suppress(HubFailed), link.hub() as hub:
-            projects += [hub.events_of(project, BEARING_FACTS) for project in hub.projects()]
-    for whole in map(Overview, projects):
-        for matter in whole.matters():
-            key = matter.raised.id + (matter.feature.key[:7] if matter.feature else "")
-            yield key, item_of(whole, matter)
+            projects += [
+                list(hub.events(project).stored(*INBOX.types)) for project in hub.projects()
+            ]
+    for whole in map(Inbox.of, projects):
+        for item in whole.open_items():
+            key = item.raised.id + (item.feature.key[:7] if item.feature else "")
+            yield key, item_of(whole, item)
 
 
 def _on_hub(link: Link, interval: float | None) -> Iterator[Trouble]:

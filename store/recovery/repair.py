@@ -168,7 +168,6 @@ class Repair:
         with database.connect(draft) as connection:
             table, memory = EventTable(connection), database.Memory(connection)
             every = self._track(events.values(), "Writing the database", len(events))
-            table.spare_memory()
             rows = array("q", map(table.store, every))
             for name, file in held.items():
                 table.add_file(name, file)

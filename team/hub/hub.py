@@ -1,17 +1,18 @@
 """What can be asked of a hub. Heavy: it imports SQLAlchemy."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Self, TypeVar
 
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.team import DISMISSED, Board
-from passdown.store.work_trees import CHUNK, Tree, sound
+from passdown.store.event_store import EventSource, Row
+from passdown.store.work_trees import CHUNK, Tree
 from passdown.system.progress import Track, untracked
-from passdown.team.hub import ledger
 from passdown.team.hub.database import Database
-from passdown.team.hub.ledger import Ledger, erase
+from passdown.team.hub.ledger import Ledger, project_of, projects
 from passdown.team.hub.survey import Survey
 
 T = TypeVar("T")
@@ -42,17 +43,17 @@ class Hub:
         counted, reports = self._send_news(survey), survey.workers
         refusal = None
         with self._database.writing(survey.project) as connection:
-            book, now = Ledger(connection, survey.project), self._database.now(connection)
-            board = book.board(now, without_loops_of=survey.origin)
+            ledger, now = Ledger(connection, survey.project), self._database.now(connection)
+            board = ledger.board(now, without_loops_of=survey.origin)
             board.counted = counted
-            survey.update(board, book.ended({*board.workers, *(w.session for w in reports)}))
+            survey.update(board, ledger.ended({*board.workers, *(w.session for w in reports)}))
             survey.forget_abandoned_passes(board)
             try:
                 decision = decide(board)
             except Refused as error:  # The news stands all the same.
                 refusal = error
-            book.save_workers(board, now)
-            book.save_loops(survey.origin, survey.loops, now)
+            ledger.save_workers(board, now)
+            ledger.save_loops(survey.origin, survey.loops, now)
             survey.remember(board)
         with suppress(OSError):
             survey.spool.drop_what_was_read()
@@ -64,35 +65,35 @@ class Hub:
         """Each chunk is stored with its cursor, so a send that is cut resumes. Returns that row."""
         for rows in track(tree.ids_after(after), f"Sending {tree.home.root.name}", None):
             with self._database.writing(survey.project) as connection:
-                book = Ledger(connection, survey.project)
-                lacking = book.lacking([id for _, id in rows])
+                ledger = Ledger(connection, survey.project)
+                lacking = ledger.lacking([id for _, id in rows])
                 new = tree.get(lacking)
-                book.add(new, survey.origin)
+                ledger.add(new, survey.origin)
                 if tree.trouble:  # What could not be read is tried again next time.
                     continue
-                book.set_cursor(tree.name, rows[-1])
+                ledger.set_cursor(tree.name, rows[-1])
             self.sent += len(new)
             after = rows[-1][0]
         return after
 
-    def send(self, survey: Survey, events: list[Event]) -> None:
-        for start in range(0, len(events), CHUNK):
-            chunk = {event.id: event for event in events[start : start + CHUNK]}
+    def send(self, survey: Survey, events: Iterable[Event]) -> None:
+        remaining = iter(events)
+        while chunk := {event.id: event for event in islice(remaining, CHUNK)}:
             with self._database.writing(survey.project) as connection:
-                book = Ledger(connection, survey.project)
-                new = [chunk[id] for id in book.lacking(chunk.keys())]
-                book.add(new, survey.origin)
+                ledger = Ledger(connection, survey.project)
+                new = [chunk[id] for id in ledger.lacking(chunk.keys())]
+                ledger.add(new, survey.origin)
             self.sent += len(new)
 
     def dismiss(self, project: str, name: str) -> bool:
         """Stops watching a session or a loop, and frees its lease. False if there is none."""
         with self._database.writing(project) as connection:
-            book, now = Ledger(connection, project), self._database.now(connection)
-            board = book.board(now)
+            ledger, now = Ledger(connection, project), self._database.now(connection)
+            board = ledger.board(now)
             if name not in board.workers:
-                return book.dismiss_loop(name)
+                return ledger.dismiss_loop(name)
             board.workers[name].lost_to = board.workers[name].lost_to or DISMISSED
-            book.save_workers(board, now)
+            ledger.save_workers(board, now)
             return True
 
     def _send_news(self, survey: Survey) -> dict[str, int]:
@@ -113,43 +114,53 @@ class Hub:
         with self._database.reading() as connection:
             if connection is None:
                 return Board()
-            book = Ledger(connection, project)
-            board = book.board(self._database.now(connection), without_loops_of)
-            board.take_in([], book.ended(board.workers.keys()))
+            ledger = Ledger(connection, project)
+            board = ledger.board(self._database.now(connection), without_loops_of)
+            board.take_in([], ledger.ended(board.workers.keys()))
             return board
 
     def projects(self) -> dict[str, str]:
         with self._database.reading() as connection:
-            return ledger.projects(connection) if connection else {}
+            return projects(connection) if connection else {}
 
     def project_of(self, tree: Tree) -> str | None:
         with self._database.reading() as connection:
-            return ledger.project_of(connection, tree.name) if connection else None
+            return project_of(connection, tree.name) if connection else None
 
     def count(self, project: str) -> int:
         with self._database.reading() as connection:
             return Ledger(connection, project).count() if connection else 0
 
-    def results(self, project: str, batch: str) -> list[Event]:
-        with self._database.reading() as connection:
-            return list(Ledger(connection, project).results(batch)) if connection else []
+    def events(self, project: str) -> "HubEvents":
+        return HubEvents(self._database, project)
 
-    def events_of(self, project: str, kinds: Collection[type[Fact]]) -> list[Event]:
-        with self._database.reading() as connection:
-            return Ledger(connection, project).events_of(kinds) if connection else []
+    def erase(self, survey: Survey, swapped: Mapping[str, Event], spellings: list[str]) -> None:
+        """Takes a redacted text out, and puts the replacements in place of their events."""
+        with self._database.writing(survey.project) as connection:
+            Ledger(connection, survey.project).erase(swapped, spellings, survey.origin)
+        self._database.vacuum()
 
-    def events(self, project: str, known: Collection[str] = ()) -> Iterator[list[Event]]:
-        """In chunks, and in no useful order. One that is not what its id says is left out."""
+
+class HubEvents(EventSource):
+    """One project's events on the hub. Each read is a short transaction of its own."""
+
+    def __init__(self, database: Database, project: str) -> None:
+        self._database = database
+        self._project = project
+
+    def rows(self, kinds: Collection[type[Fact]]) -> Iterator[Row]:
         after: str | None = ""
         while after is not None:
             with self._database.reading() as connection:
                 if connection is None:
                     return
-                rows, after = Ledger(connection, project).events_after(after)
-            yield list(sound(row for row in rows if row[0] not in known))
+                ledger = Ledger(connection, self._project)
+                rows, after = (ledger.rows(kinds), None) if kinds else ledger.events_after(after)
+            yield from rows
 
-    def erase(self, survey: Survey, swapped: Mapping[str, Event], spellings: list[str]) -> None:
-        """Takes a redacted text out, and puts the replacements in place of their events."""
-        with self._database.writing(survey.project) as connection:
-            erase(connection, survey.project, survey.origin, swapped, spellings)
-        self._database.vacuum()
+    def found_damaged(self, id: str) -> None:
+        """The row of an event that a redaction replaced is empty, and that is no trouble."""
+
+    def results(self, batch: str) -> list[Event]:
+        with self._database.reading() as connection:
+            return list(Ledger(connection, self._project).results(batch)) if connection else []

@@ -1,4 +1,7 @@
-"""One project's part of the hub, within one transaction. The same SQL serves both databases."""
+"""One project's part of the hub, within one transaction: its events, their indexes, its board.
+
+The same SQL serves SQLite and PostgreSQL.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
@@ -20,21 +23,20 @@ from sqlalchemy import (
 
 from passdown.model.errors import HubFailed
 from passdown.model.event import Event, Fact
+from passdown.model.evolve import merged
 from passdown.model.files import ProjectCreated
 from passdown.model.masking import MASK
 from passdown.model.notes import BATCHES_KEPT, ResultStored
+from passdown.model.overview import OVERVIEW, QUESTION_FACTS, BranchMark, marks_of
 from passdown.model.state import Batch
 from passdown.model.team import (
     MERGE_SECONDS,
     Board,
-    BranchMark,
     RunLoop,
     Worker,
-    marks_of,
-    standings,
 )
-from passdown.model.verdicts import DOCKET_FACTS, Docket
-from passdown.store.work_trees import CHUNK, sound
+from passdown.store.event_store import EventSource, Row as EventRow
+from passdown.store.work_trees import CHUNK
 from passdown.system import clock
 from passdown.team.hub import schema
 
@@ -46,13 +48,20 @@ _SAME_BEAT = 0.25  # Seconds. Reports of one heartbeat differ by the time that t
 
 events, workers, results = schema.events.c, schema.workers.c, schema.results.c
 
+_FREE_TEXT = (
+    workers.details,
+    schema.loops.c.loops,
+    schema.marks.c.marks,
+    schema.batches.c.last_key,
+)
+
 
 def projects(connection: Connection) -> dict[str, str]:
     """The name of each project on the hub, by its id."""
     query = select(events.id, events.line).where(
         events.type == "project.created", events.project == events.id
     )
-    created = sound(_lines(connection, query))
+    created = Ledger(connection, "").checked(_lines(connection, query))
     return {e.id: e.data.name for e in created if isinstance(e.data, ProjectCreated)}
 
 
@@ -63,13 +72,22 @@ def project_of(connection: Connection, source: str) -> str | None:
     return found
 
 
-class Ledger:
+class Ledger(EventSource):
     def __init__(self, connection: Connection, project: str) -> None:
         self.connection = connection
         self._project = project
         self._stored: dict[str, tuple[float, str]] = {}  # Each worker's row, as `board` read it.
 
     # Events
+
+    def rows(self, kinds: Collection[type[Fact]]) -> list[EventRow]:
+        query = select(events.id, events.line).where(events.project == self._project)
+        if kinds:
+            query = query.where(events.type.in_([kind.TYPE for kind in kinds]))
+        return _lines(self.connection, query)
+
+    def found_damaged(self, id: str) -> None:
+        """The row of an event that a redaction replaced is empty, and that is no trouble."""
 
     def cursors(self) -> dict[str, Cursor]:
         return {row.source: (row.seq, row.event) for row in self._rows(schema.cursors)}
@@ -83,47 +101,72 @@ class Ledger:
         return set(ids) - set(self.connection.scalars(query))
 
     def add(self, new: Collection[Event], origin: str) -> None:
-        """Takes events that the hub lacks."""
+        """Takes events that the hub lacks. Each takes the place of those that it replaces."""
+        replaced = {old: event for event in new for old in event.was}
+        new = [event for event in new if event.id not in replaced]
+        self._insert(schema.events, [_event_row(event.id, event, event.line) for event in new])
+        # An empty row keeps a clone that still has the old event from sending it later.
+        absent = self.lacking(replaced.keys()) if replaced else ()
+        self._insert(schema.events, [_event_row(old, replaced[old], b"") for old in absent])
+        recounted = self._unindex(replaced.keys())
+        marks = {event.id: marks_of(event, origin) for event in new}
         self._insert(
-            schema.events,
-            [
-                {
-                    "id": event.id,
-                    "type": _name(event.type),
-                    "session": event.session and _name(event.session),
-                    "line": event.line,
-                }
-                for event in new
-            ],
+            schema.marks, [{"event": e, "marks": _encode(m)} for e, m in marks.items() if m]
         )
-        marked = [(event.id, marks) for event in new if (marks := marks_of(event, origin))]
-        self._insert(schema.marks, [{"event": e, "marks": _encode(m)} for e, m in marked])
         stored = [(e, e.data) for e in new if isinstance(e.data, ResultStored)]
         stored.sort(key=lambda pair: (pair[1].batch, pair[0].at, pair[0].clock))
         for batch, items in groupby(stored, lambda pair: pair[1].batch):
             self._add_results(_name(batch), list(items))
+        if recounted:
+            self._delete(schema.batches, schema.batches.c.done == 0)
+
+    def erase(self, swapped: Mapping[str, Event], spellings: list[str], origin: str) -> None:
+        """Takes a redacted text out. An old event's row stays, empty, so that it is not resent."""
+        for old, new in swapped.items():
+            self.add([new] if self.lacking([new.id]) else [], origin)
+            row = (events.project == self._project, events.id == old)
+            self.connection.execute(update(schema.events).where(*row).values(line=b""))
+            self._unindex([old])
+        for spelled in spellings:
+            for column in _FREE_TEXT:
+                holds = column.contains(spelled, autoescape=True)
+                masked = {column.name: func.replace(column, spelled, MASK)}
+                query = update(column.table).where(column.table.c.project == self._project, holds)
+                self.connection.execute(query.values(masked))
 
     def count(self) -> int:
         query = select(func.count()).where(events.project == self._project)
         return self.connection.scalar(query) or 0
 
-    def events_after(self, id: str) -> tuple[list[tuple[str, bytes]], str | None]:
+    def events_after(self, id: str) -> tuple[list[EventRow], str | None]:
         """One chunk of ids and lines in the order of the ids, and where the next one begins."""
         query = select(events.id, events.line).where(events.project == self._project)
         query = query.where(events.id > id).order_by(events.id).limit(CHUNK)
         rows = _lines(self.connection, query)
         return rows, rows[-1][0] if len(rows) == CHUNK else None
 
-    def events_of(self, kinds: Collection[type[Fact]]) -> list[Event]:
-        query = select(events.id, events.line).where(events.project == self._project)
-        query = query.where(events.type.in_([kind.TYPE for kind in kinds]))
-        return list(sound(_lines(self.connection, query)))
-
     def results(self, batch: str) -> Iterator[Event]:
         same_event = (events.project == results.project) & (events.id == results.event)
         query = select(events.id, events.line).join_from(schema.results, schema.events, same_event)
         query = query.where(results.project == self._project, results.batch == batch)
-        yield from sound(_lines(self.connection, query))
+        return self.checked(_lines(self.connection, query))
+
+    def _unindex(self, ids: Collection[str]) -> set[str]:
+        """Stops counting these events. Returns the batches that had any of them."""
+        if not ids:
+            return set()
+        batches = {row.batch for row in self._rows(schema.results, results.event.in_(ids))}
+        self._delete(schema.marks, schema.marks.c.event.in_(ids))
+        self._delete(schema.results, results.event.in_(ids))
+        summaries = schema.batches.c
+        for batch in batches:
+            keys = select(func.count(results.key.distinct()))
+            keys = keys.where(results.project == self._project, results.batch == batch)
+            query = update(schema.batches).values(done=self.connection.scalar(keys))
+            self.connection.execute(
+                query.where(summaries.project == self._project, summaries.batch == batch)
+            )
+        return batches
 
     def _add_results(self, batch: str, items: list[tuple[Event, ResultStored]]) -> None:
         keys = {_name(fact.key) for _, fact in items}
@@ -136,10 +179,11 @@ class Ledger:
         if old and old.last_at > last_at:
             last_at, last_key = old.last_at, old.last_key
         totals = [fact.total for _, fact in items if fact.total and 0 < fact.total < 2**62]
+        old_total = old.total if old else None
         summary = {
             "batch": batch,
             "done": (old.done if old else 0) + len(keys - {row.key for row in known}),
-            "total": totals[-1] if totals else old and old.total,
+            "total": totals[-1] if totals else old_total,
             "last_key": last_key,
             "last_at": last_at,
         }
@@ -149,10 +193,10 @@ class Ledger:
     # The board
 
     def board(self, now: float, without_loops_of: str = "") -> Board:
-        marks, since = self._marks(), clock.ago(MERGE_SECONDS)
-        board = Board(standings=standings(marks, since), batches=self._batches())
-        heeded = {verdict for mark in marks for verdict in mark.heeded}
-        board.docket = Docket.of(self.events_of(DOCKET_FACTS), heeded, since)
+        overview = OVERVIEW.fold(merged(self.stored(*QUESTION_FACTS)))
+        overview.marks = self._marks()  # Indexed on arrival, which spares decoding every session.
+        board = Board.of(overview, clock.ago(MERGE_SECONDS))
+        board.batches = self._batches()
         query = select(workers.session, workers.beat_at, workers.details)
         query = query.where(workers.project == self._project)
         for session, beat_at, details in self.connection.execute(query):
@@ -224,7 +268,12 @@ class Ledger:
         self.connection.execute(delete(table).where(table.c.project == self._project, test))
 
 
-def _lines(connection: Connection, query: Executable) -> list[tuple[str, bytes]]:
+def _event_row(id: str, event: Event, line: bytes) -> dict[str, Any]:
+    session = _name(event.session) if event.session else event.session
+    return {"id": id, "type": _name(event.type), "session": session, "line": line}
+
+
+def _lines(connection: Connection, query: Executable) -> list[EventRow]:
     return [(id, line) for id, line in connection.execute(query)]
 
 
@@ -242,39 +291,3 @@ def _decode(text: str, kind: type[T]) -> T:
         return json.decode(text, type=kind)
     except (ValueError, TypeError) as error:
         raise HubFailed(f"The hub holds a damaged row: {error}.") from None
-
-
-# Takes a redacted text out of the hub.
-
-_FREE_TEXT = (
-    schema.workers.c.details,
-    schema.loops.c.loops,
-    schema.marks.c.marks,
-    schema.batches.c.last_key,
-)
-
-
-def erase(
-    connection: Connection,
-    project: str,
-    origin: str,
-    swapped: Mapping[str, Event],
-    spellings: list[str],
-) -> None:
-    """An old event's row stays, empty, so that a clone that still has it does not send it again."""
-    book, events = Ledger(connection, project), schema.events
-    for old, new in swapped.items():
-        row = (events.c.project == project, events.c.id == old)
-        connection.execute(update(events).where(*row).values(line=b""))
-        for index in (schema.marks, schema.results):
-            connection.execute(
-                delete(index).where(index.c.project == project, index.c.event == old)
-            )
-        book.add([new] if book.lacking([new.id]) else [], origin)
-    for spelled in spellings:
-        for column in _FREE_TEXT:
-            table, holds = column.table, column.contains(spelled, autoescape=True)
-            masked = {column.name: func.replace(column, spelled, MASK)}
-            connection.execute(
-                update(table).where(table.c.project == project, holds).values(masked)
-            )

@@ -6,7 +6,7 @@ def worked_template(template, tmp_path_factory):
     repo = template.copy(tmp_path_factory.mktemp("worked") / "library")
     repo.session("F01")
     repo.run("start", "F02")
-    for number in range(50):  # Enough for a snapshot.
+    for number in range(50):  # Enough for a checkpoint.
         repo.run("note", f"published step {number}")
     repo.run("pass", "F02", "--manual", "--observed", "the last word")
     repo.commit_all("Pass F02")

@@ -32,16 +32,16 @@ HARMS = {
     "conflicted": lambda content: MARKERS % (content, content[:50]),
 }
 FILES = {"database": DATABASE, "pending": PENDING, "config": CONFIG, "list": "features.json"}
-TARGETS = ["snapshot", "journal", *FILES]
+TARGETS = ["checkpoint", "journal", *FILES]
 
 
 def harm(repo, target, how):
     """Returns the damaged content."""
-    if target == "snapshot":
-        ((state,),) = sql(repo, "SELECT state FROM snapshots")
+    if target == "checkpoint":
+        ((state,),) = sql(repo, "SELECT value FROM checkpoints")
         content = HARMS[how](state)
-        change = f"UPDATE snapshots SET state = x'{(content or b'').hex()}'"
-        sql(repo, "DELETE FROM snapshots" if content is None else change)
+        change = f"UPDATE checkpoints SET value = x'{(content or b'').hex()}'"
+        sql(repo, "DELETE FROM checkpoints" if content is None else change)
         return None
     file = file_with(repo, "the last word") if target == "journal" else repo.path / FILES[target]
     if (content := HARMS[how](file.read_bytes())) is None:
@@ -66,7 +66,7 @@ def assert_whole(repo, whole):
 def test_one_damaged_store_is_noticed_saved_and_restored(worked, whole, tmp_path, target, how):
     damaged = harm(worked, target, how)
     is_loss = how in ("deleted", "emptied") and target in ("database", "pending")
-    is_cache = (target, how) == ("snapshot", "deleted")
+    is_cache = (target, how) == ("checkpoint", "deleted")
     worked.run("verify", code=0 if is_loss or is_cache else 1)
     if not is_cache:
         said = worked.copy(tmp_path / "other").run("note", "carries on", code=None)

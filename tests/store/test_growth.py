@@ -7,13 +7,13 @@ from collections import Counter
 import pytest
 from durability_support import sql
 
+from passdown.exports import progress
 from passdown.model.codec import seal
 from passdown.model.event import Actor
 from passdown.model.marks import FeaturePassed
 from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.sessions import SessionEnded, SessionStarted
-from passdown.plans import rendering
-from passdown.store import checkout, files
+from passdown.store import checkout, event_store, files
 
 
 def add_history(repo, sessions):
@@ -78,11 +78,14 @@ def test_a_session_appends_its_entry_and_renders_no_other(plain_repo, monkeypatc
     repo.write("progress.txt", f"Day one{newline}Began{newline}")
     repo.commit_all("Log")
     repo.run("init")
+    monkeypatch.setattr(event_store, "EVERY", 1)
     repo.session("F01")
+    rendered, write = [], progress.write_entry
     with monkeypatch.context() as patch:
-        patch.delattr(rendering, "write_progress")
+        patch.setattr(progress, "write_entry", lambda *a: rendered.append(a[1]) or write(*a))
         repo.session("F02")
         repo.session("F03")
+    assert rendered == ["2", "3"]
     appended = repo.read("progress.txt")
     (repo.path / "progress.txt").unlink()
     repo.run("rebuild")

@@ -12,7 +12,7 @@ from passdown.model.codec import NotAnEvent, decode
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.plans.views import Views
-from passdown.store import files, snapshots
+from passdown.store import event_store, files
 from passdown.store.recovery import lines, salvage
 from passdown.system.config import parse
 from support import Repo
@@ -55,7 +55,7 @@ def merged(template, tmp_path_factory):
 
 @examples(10, 200)
 def test_files_may_come_and_go_in_any_order(merged, tmp_path, monkeypatch, examples):
-    monkeypatch.setattr(snapshots, "EVERY", 2)
+    monkeypatch.setattr(event_store, "EVERY", 2)
     source, events = merged
     repo = Repo(tmp_path)
     repo.write(".passdown/config.toml", source.read(".passdown/config.toml"))

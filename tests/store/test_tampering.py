@@ -8,7 +8,7 @@ import pytest
 from durability_support import DATABASE, file_with, ids, saved, sql
 
 from passdown.store import files
-from passdown.store.snapshots import _checksum
+from passdown.store.event_store import _checksum
 
 NEWEST = 51  # The file holds a start, 50 notes and a pass.
 
@@ -163,11 +163,11 @@ def test_a_change_behind_a_dropped_trigger_is_named_and_undone(worked, trigger, 
     worked.run("verify")
 
 
-def test_a_forged_snapshot_is_found_although_its_checksum_fits(worked):
-    ((clock, last, state),) = sql(worked, "SELECT clock, id, state FROM snapshots")
+def test_a_forged_checkpoint_is_found_although_its_checksum_fits(worked):
+    ((clock, last, state),) = sql(worked, "SELECT clock, id, value FROM checkpoints")
     forged = state.replace(b"borrow", b"BORROW")
     checksum = _checksum(forged, (clock, last))
-    sql(worked, f"UPDATE snapshots SET state = x'{forged.hex()}', checksum = {checksum}")
-    assert "a snapshot disagrees" in worked.run("verify", code=1).out
+    sql(worked, f"UPDATE checkpoints SET value = x'{forged.hex()}', checksum = {checksum}")
+    assert "a checkpoint disagrees" in worked.run("verify", code=1).out
     worked.run("rebuild")
     assert "BORROW" not in worked.run("feature", "list").out

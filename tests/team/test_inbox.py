@@ -8,7 +8,7 @@ from rules_support import Story
 from team_support import fall_silent
 
 from passdown.exports.report import digest_of, write_digest
-from passdown.model.inbox import Overview
+from passdown.model.inbox import Inbox
 from passdown.model.marks import Fail
 from passdown.model.notes import Decide
 from passdown.model.sessions import End, Tokens
@@ -196,7 +196,7 @@ def test_the_report_adds_up_the_cost_and_fits_one_screen():
         story.given(Fail("F01", "no"))
         story.given(End(said=["s"], next=["n"], cut="a limit", tokens=Tokens.of(100), cost=0.5))
     events = list(story.events.values())
-    text = write_digest(digest_of(Overview(events), events, "then", []))
+    text = write_digest(digest_of(Inbox.of(events), events, "then", []))
     assert "30 ended sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
     assert sum(len(line) // 100 + 1 for line in text.splitlines()) <= 24
 

@@ -3,6 +3,7 @@
 import pytest
 
 from passdown.api import BadInput
+from passdown.model.masking import MASK
 
 
 def pending(tree, *keys):
@@ -99,3 +100,18 @@ def test_the_loop_helper_resumes_after_a_crash(repo):
 def test_a_value_keeps_its_indentation(repo):
     repo.run("result", "put", "pages", "/loans", "-", stdin=b"  a:\n    b \n")
     assert repo.run("result", "list", "pages", "--json").json[0]["value"] == "  a:\n    b "
+
+
+@pytest.mark.parametrize("secret_in", ["batch", "key", "value"])
+@pytest.mark.parametrize("redactor", ["writer", "other"])
+def test_a_redacted_result_counts_once(hub, repo, one, secret_in, redactor):
+    words = {"batch": "pages", "key": "a", "value": "fine"}
+    words[secret_in] += " quincejam4471x"
+    one.run("result", "put", *words.values(), "--total", "3")
+    repo.run("status", "--all")
+    (one if redactor == "writer" else repo).run("redact", "quincejam4471x", "--why", "a secret")
+    batch, key, value = (word.replace("quincejam4471x", MASK) for word in words.values())
+    said = repo.run("status", "--all").out
+    assert (said.count("Batch"), f"Batch {batch}: 1 of 3 done, last {key}" in said) == (1, True)
+    assert repo.status()["batches"] == [f"{batch}: 1 of 3 done, last {key}"]
+    assert repo.run("result", "list", batch).out == f"{key}\t{value}\n"
