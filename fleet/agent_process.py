@@ -30,8 +30,19 @@ _INNER_SHELL = re.compile(r"sh +-\w*c +$")  # What follows is read as code once 
 _TAIL_BYTES = 4096
 _GRACE_SECONDS = 2
 
+_TICK_SECONDS = 1.0
+_LIMIT_GRACE_SECONDS = 60  # Some tools retry a limit for ever; a short one may pass.
+_LAST_LINES = 5
+
+
+class Timeouts(Struct, frozen=True):
+    idle_seconds: float
+    total_seconds: float
+
 
 class Child:
+    """A running agent. A thread echoes its output, and keeps the end of that."""
+
     def __init__(self, process: "subprocess.Popen[bytes]", echo: Callable[[bytes], None]) -> None:
         self.process = process
         self.bytes_written = 0
@@ -91,7 +102,7 @@ def started(
     try:
         yield child
     finally:
-        with handling(signal.SIG_IGN):  # A second Ctrl-C must not leave processes behind.
+        with on_stop_signals(signal.SIG_IGN):  # A second Ctrl-C must not leave processes behind.
             _end_all(process, tag)
         child.reader.join(_GRACE_SECONDS)
 
@@ -107,12 +118,104 @@ def words_of(command: str) -> list[str]:
     return words
 
 
+@contextmanager
+def on_stop_signals(handler: "signal._HANDLER") -> Iterator[None]:
+    """Sets what the signals that ask us to stop do. Only the main thread may."""
+    previous = {}
+    with suppress(ValueError):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # A signal that is ignored, as under nohup, stays so.
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
+                previous[number] = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        for number, old in previous.items():
+            signal.signal(number, old)
+
+
+def watch(
+    workspace: Workspace,
+    session: str,
+    child: Child,
+    timeouts: Timeouts,
+    tick: Callable[[], str | None],
+) -> str:
+    """Waits for the agent, and says how it left: the reason for a cut, if its session is open.
+
+    `tick` may give a reason to end it.
+    """
+    began = last_progress = last_unlimited = time.monotonic()
+    signs = _signs_of_life(workspace, session, child)
+    code = fingerprint(workspace)
+    while not child.exits_within(min(_TICK_SECONDS, timeouts.idle_seconds / 4)):
+        if reason := tick():
+            return reason
+        now = time.monotonic()
+        presence = presence_of(workspace, session)
+        if signs != _signs_of_life(workspace, session, child):
+            last_progress = now
+        elif now - last_progress > timeouts.idle_seconds:
+            # An agent without hooks may edit in silence. Looking costs too much to do each tick.
+            code_now = fingerprint(workspace)
+            if code_now == code:
+                return f"its agent made no progress for {timeouts.idle_seconds:g} s"
+            code = code_now
+            last_progress = now
+        if last_progress == now and presence and not presence.cut:
+            presence.beat()
+        signs = _signs_of_life(workspace, session, child)  # Our own beat is no sign of its life.
+        if not (presence and presence.cut == USAGE_LIMIT):
+            last_unlimited = now
+        if now - last_unlimited > min(_LIMIT_GRACE_SECONDS, timeouts.idle_seconds):
+            return USAGE_LIMIT
+        if now - began > timeouts.total_seconds:
+            return f"its agent ran for over {timeouts.total_seconds:g} s"
+    status = child.process.returncode
+    if status == 0:
+        return "its agent exited without ending it"
+    if status < 0:  # A signal ended it. Shells report that as 128 plus the signal's number.
+        status = 128 - status
+    return f"its agent exited with status {status}"
+
+
+def setback_of(child: Child, presence: Presence | None, worked: bool) -> Setback | None:
+    """The limit or the overload that stopped the agent, by its last words or by its hooks."""
+    last_words = [line for line in child.tail.splitlines() if line.strip()][-_LAST_LINES:]
+    said = setback("\n".join(last_words), datetime.now().astimezone())
+    if presence and presence.cut in (USAGE_LIMIT, OVERLOAD):
+        return said or Setback("limit" if presence.cut == USAGE_LIMIT else "overload", "", None)
+    # An agent that worked and exited well may merely be telling of the rate limit it built.
+    return said if child.process.returncode != 0 or not worked else None
+
+
+def cut_reason(setback: Setback) -> str:
+    """Why the session was cut off, for the next one's briefing."""
+    cause = USAGE_LIMIT if setback.kind == "limit" else OVERLOAD
+    return f"{cause}, until {local_time(setback.resets_at)}" if setback.resets_at else cause
+
+
+def local_time(at: datetime) -> str:
+    return f"{at.astimezone():%a %Y-%m-%d %H:%M %Z}"
+
+
+def presence_of(workspace: Workspace, session: str) -> Presence | None:
+    return next((p for p in Presence.all(workspace.local) if p.session == session), None)
+
+
+def fingerprint(workspace: Workspace) -> str | None:
+    with suppress(PassdownError, OSError):  # The agent may be in the middle of anything.
+        return Code(workspace.git, workspace.config).fingerprint
+    return None
+
+
 def _with_prompt(command: str) -> str:
     """The prompt holds stored text, so it reaches the shell as a variable and never as code."""
 
     def replace(match: re.Match[str]) -> str:
         if PLACEHOLDER in match[0] and _INNER_SHELL.search(command, 0, match.start()):
             return shlex.quote(_with_prompt(shlex.split(match[0])[0]))
+        # The variable must end up in double quotes, whichever quotes the placeholder stands in.
         around = {"'": "'\"{}\"'", '"': "{}"}.get(match[0][0], '"{}"')
         return match[0].replace(PLACEHOLDER, around.format(f"${{{_PROMPT}}}"))
 
@@ -146,103 +249,7 @@ def _family(root: int | None, tag: str) -> set[psutil.Process]:
     return family
 
 
-@contextmanager
-def handling(handler: "signal._HANDLER") -> Iterator[None]:
-    """Sets what the signals that ask us to stop do. Only the main thread may."""
-    previous = {}
-    with suppress(ValueError):
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                previous[number] = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        for number, old in previous.items():
-            signal.signal(number, old)
-
-
-# One agent's turn under `run`: it is watched until it exits, hangs or hits its limit.
-
-_TICK_SECONDS = 1.0
-_LIMIT_GRACE_SECONDS = 60  # Some tools retry a limit for ever; a short one may pass.
-_LAST_LINES = 5
-
-
-class Patience(Struct, frozen=True):
-    idle_seconds: float
-    total_seconds: float
-
-
-def watch(
-    workspace: Workspace,
-    session: str,
-    child: Child,
-    patience: Patience,
-    tick: Callable[[], str | None],
-) -> str:
-    """Waits for the agent, and says how it left: the reason for a cut, if its session is open.
-
-    `tick` may give a reason to end it.
-    """
-    began = alive = sound = time.monotonic()
-    signs, code = _signs(workspace, session, child), fingerprint(workspace)
-    while not child.exits_within(min(_TICK_SECONDS, patience.idle_seconds / 4)):
-        if reason := tick():
-            return reason
-        now, presence = time.monotonic(), presence_of(workspace, session)
-        if signs != _signs(workspace, session, child):
-            alive = now
-        elif now - alive > patience.idle_seconds:
-            # An agent without hooks may edit in silence. Looking costs too much to do each tick.
-            if code == (code := fingerprint(workspace)):
-                return f"its agent made no progress for {patience.idle_seconds:g} s"
-            alive = now
-        if alive == now and presence and not presence.cut:
-            presence.beat()
-        signs = _signs(workspace, session, child)
-        if not (presence and presence.cut == USAGE_LIMIT):
-            sound = now
-        if now - sound > min(_LIMIT_GRACE_SECONDS, patience.idle_seconds):
-            return USAGE_LIMIT
-        if now - began > patience.total_seconds:
-            return f"its agent ran for over {patience.total_seconds:g} s"
-    status = child.process.returncode
-    if status == 0:
-        return "its agent exited without ending it"
-    return f"its agent exited with status {status if status > 0 else 128 - status}"
-
-
-def setback_of(child: Child, presence: Presence | None, worked: bool) -> Setback | None:
-    """The limit or the overload that stopped the agent, by its last words or by its hooks."""
-    last_words = [line for line in child.tail.splitlines() if line.strip()][-_LAST_LINES:]
-    said = setback("\n".join(last_words), datetime.now().astimezone())
-    if presence and presence.cut in (USAGE_LIMIT, OVERLOAD):
-        return said or Setback("limit" if presence.cut == USAGE_LIMIT else "overload", "", None)
-    # An agent that worked and exited well may merely be telling of the rate limit it built.
-    return said if child.process.returncode != 0 or not worked else None
-
-
-def told(setback: Setback) -> str:
-    """Why the session was cut off, for the next one's briefing."""
-    cause = USAGE_LIMIT if setback.kind == "limit" else OVERLOAD
-    return f"{cause}, until {local_time(setback.resets_at)}" if setback.resets_at else cause
-
-
-def local_time(at: datetime) -> str:
-    return f"{at.astimezone():%a %Y-%m-%d %H:%M %Z}"
-
-
-def presence_of(workspace: Workspace, session: str) -> Presence | None:
-    return next((p for p in Presence.all(workspace.local) if p.session == session), None)
-
-
-def fingerprint(workspace: Workspace) -> str | None:
-    with suppress(PassdownError, OSError):  # The agent may be in the middle of anything.
-        return Code(workspace.git, workspace.config).fingerprint
-    return None
-
-
-def _signs(workspace: Workspace, session: str, child: Child) -> list[int]:
+def _signs_of_life(workspace: Workspace, session: str, child: Child) -> list[int]:
     """Changes when the agent prints, calls a tool, records something or runs a check."""
     local = workspace.home.local
     files = [local / "activity.jsonl", workspace.home.pending, local / f"sessions/{session}.json"]

@@ -13,7 +13,9 @@ from passdown.store.workspace import Workspace
 from passdown.system import process
 
 
-class Inspector:
+class LoopChecks:
+    """Each step sets back what it finds broken, and returns a reason to stop if it has one."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -23,19 +25,22 @@ class Inspector:
         tick: Callable[[], None],
     ) -> None:
         self.regressions: list[str] = []  # What it has set back, by id.
-        self._workspace, self._held_out, self._recheck = workspace, held_out, recheck
+        self._workspace = workspace
+        self._held_out = held_out
+        self._recheck = recheck
         self._on_wait: Callable[[str], None] = lambda _: tick()
         self._config = workspace.config  # As it was before any agent could edit it.
-        # For each pass that needs no held-out check of its own now, the code that had one.
-        self._held: dict[str, str | None] = {
+        # By pass: the fingerprint of the code at its latest held-out check. The passes from
+        # before the loop have "", so they wait for the final check.
+        self._held_out_at: dict[str, str | None] = {
             f.best_pass.event: "" for f in first.plan if f.best_pass
         }
-        self._tried: dict[str, int] = {}  # The order in which features were last rechecked.
+        self._last_turn: dict[str, int] = {}  # By feature: when it was last rechecked.
 
     def after_session(self, state: State) -> Reason | None:
         """Gives each new pass its held-out check."""
-        return self._hold_out(
-            [f for f in state.plan if f.best_pass and f.best_pass.event not in self._held]
+        return self._check_held_out(
+            [f for f in state.plan if f.best_pass and f.best_pass.event not in self._held_out_at]
         )
 
     def between_sessions(self, state: State) -> Reason | None:
@@ -43,8 +48,8 @@ class Inspector:
         if not self._recheck:
             return None
         # A check that cannot run leaves no record, and must not be first in line for ever.
-        due = sorted(unchecked(self._workspace, state), key=lambda f: self._tried.get(f.key, 0))
-        return self._unsettled(self._rerun(due, self._config.recheck_budget).failed)
+        due = sorted(unchecked(self._workspace, state), key=lambda f: self._last_turn.get(f.key, 0))
+        return self._reason_to_ask(self._rerun(due, self._config.recheck_budget).failed)
 
     def before_done(self, state: State) -> Reason | None:
         results = self._rerun(state.plan, None).results if self._recheck else []
@@ -52,17 +57,21 @@ class Inspector:
             return None
         code = fingerprint(self._workspace) if self._held_out else None
         due = [
-            f for f in state.plan if f.best_pass and self._held.get(f.best_pass.event, "") != code
+            f
+            for f in state.plan
+            if f.best_pass and self._held_out_at.get(f.best_pass.event, "") != code
         ]
-        return self._unsettled(results) or self._hold_out(due)
+        return self._reason_to_ask(results) or self._check_held_out(due)
 
-    def _hold_out(self, features: list[Feature]) -> Reason | None:
+    def _check_held_out(self, features: list[Feature]) -> Reason | None:
         if not (self._held_out and features):
             return None
         code = fingerprint(self._workspace)
-        self._held |= {feature.best_pass.event: code for feature in features if feature.best_pass}
+        self._held_out_at |= {
+            feature.best_pass.event: code for feature in features if feature.best_pass
+        }
         done = self._held_out.check([feature.id for feature in features], self._on_wait)
-        return self._unsettled(self._noted(done, "held-out check").failed)
+        return self._reason_to_ask(self._announce_set_backs(done, "held-out check").failed)
 
     def _rerun(self, features: list[Feature], budget: float | None) -> Recheck:
         if not features:
@@ -73,14 +82,12 @@ class Inspector:
         finally:
             for group in rechecker.groups:  # A server that lived on would serve old code.
                 process.end_group(group)
-        names, turn = (
-            {result.feature for result in done.results},
-            max(self._tried.values(), default=0),
-        )
-        self._tried |= {feature.key: turn + 1 for feature in features if feature.id in names}
-        return self._noted(done, "recheck")
+        checked = {result.feature for result in done.results}
+        turn = max(self._last_turn.values(), default=0) + 1
+        self._last_turn |= {feature.key: turn for feature in features if feature.id in checked}
+        return self._announce_set_backs(done, "recheck")
 
-    def _noted(self, done: Recheck, what: str) -> Recheck:
+    def _announce_set_backs(self, done: Recheck, what: str) -> Recheck:
         for result in done.results:
             if result.set_back:
                 self.regressions.append(result.feature)
@@ -89,8 +96,8 @@ class Inspector:
                 )
         return done
 
-    def _unsettled(self, results: list[Rechecked]) -> Reason | None:
-        """What is neither confirmed nor set back, no agent will be asked to mend."""
+    def _reason_to_ask(self, results: list[Rechecked]) -> Reason | None:
+        """A pass that is neither confirmed nor set back goes to no agent, so it needs a person."""
         troubles = [
             f"{result.feature} {result.run.outcome} ({result.run.detail})"
             for result in results
@@ -101,7 +108,8 @@ class Inspector:
 
 def unchecked(workspace: Workspace, state: State) -> list[Feature]:
     """The passing features that have no green check on the present code, longest first."""
-    code, since = fingerprint(workspace), {}
+    code = fingerprint(workspace)
+    since = {}
     with workspace.journal() as journal:
         for feature in (feature for feature in state.plan if feature.passes):
             event = journal.events.get(feature.check.event) if feature.check else None

@@ -1,4 +1,7 @@
-"""The agents of a loop: whose turn it is, and how long to wait when none can work."""
+"""The rounds of `run`: whose turn it is, and one agent's session from its start to its end.
+
+`run` stands outside every sandbox, so it leaves even the base check to the agent.
+"""
 
 import os
 from collections import deque
@@ -34,13 +37,14 @@ class AgentCommand(Struct):
     def of(cls, command: str) -> "AgentCommand":
         """Named after the vendor whose tool it starts, or else after its program."""
         words = [os.path.basename(word) for word in words_of(command)[:3]]
-        program = next((w for w in words if w not in _LAUNCHERS and w[:1] != "-"), "")
+        program = next((w for w in words if w not in _LAUNCHERS and not w.startswith("-")), "")
         vendor = next((tool for tool in TOOLS if program.startswith(tool)), None)
-        return cls(command, vendor or (program if 0 < len(program.split()) < 2 else "agent"))
+        is_one_word = len(program.split()) == 1  # Not the script of `sh -c`.
+        return cls(command, vendor or (program if is_one_word else "agent"))
 
 
 class Roster:
-    """Times are seconds since the epoch."""
+    """Whose turn it is, and how long to wait when no agent can work. Times are epoch seconds."""
 
     def __init__(self, commands: list[str], backoff: float) -> None:
         if not commands:
@@ -61,12 +65,13 @@ class Roster:
 
     def end_turn(self, setback: Setback | None, *, cut_off: bool, now: float) -> None:
         agent = self.agents[0]
-        agent.setback, agent.back_at = setback, 0
+        agent.setback = setback
+        agent.back_at = 0
         if setback is None:
             self._waits = 0
             self._forget_setbacks()
-        elif setback.resets_at and (reset := setback.resets_at.timestamp()) > now:
-            agent.back_at = reset + min(self._backoff, _MARGIN_SECONDS)
+        elif setback.resets_at and setback.resets_at.timestamp() > now:
+            agent.back_at = setback.resets_at.timestamp() + min(self._backoff, _MARGIN_SECONDS)
         if setback or cut_off:
             self.agents.rotate(-1)
 
@@ -81,12 +86,7 @@ class Roster:
             agent.setback = None
 
 
-# One round of `run`: a session is opened, an agent works in it, and what it left is settled.
-#
-# `run` stands outside every sandbox, so it leaves even the base check to the agent.
-
-
-class Played(Struct):
+class RoundResult(Struct):
     session: str
     cut: str | None  # Why the session is left open and cut off.
     setback: Setback | None
@@ -125,34 +125,36 @@ class Round:
         self._workspace = self._workspace.in_session(started.session)
         return started
 
-    def play(
+    def run(
         self,
         prompt: str,
-        patience: agent_process.Patience,
+        timeouts: agent_process.Timeouts,
         echo: Callable[[bytes], None],
         tick: Callable[[], str | None],
-    ) -> Played:
+    ) -> RoundResult:
         workspace = self._workspace
         known = {presence.session for presence in Presence.all(workspace.local)} - {self.session}
-        before, code = self._open_session(), agent_process.fingerprint(workspace)
+        before = self._open_session()
+        code = agent_process.fingerprint(workspace)
         variables = {"PASSDOWN_SESSION": self.session, "PASSDOWN_AGENT": self._agent.name}
         why = "the loop was stopped"
         try:
             with agent_process.started(
                 self._agent.command, prompt, workspace.home.root, variables, echo
             ) as process:
-                why = agent_process.watch(workspace, self.session, process, patience, tick)
-            after, changed = self._open_session(), code != agent_process.fingerprint(workspace)
+                why = agent_process.watch(workspace, self.session, process, timeouts, tick)
+            after = self._open_session()
+            changed = code != agent_process.fingerprint(workspace)
             presence = agent_process.presence_of(workspace, self.session)
             if setback := agent_process.setback_of(process, presence, worked=changed):
-                why = agent_process.told(setback)
+                why = agent_process.cut_reason(setback)
         finally:
             self._cut_off_all_but(known, why)
-        if after and after.evidence:  # The feature has its verdict, so there is nothing to hand on.
+        if after and after.evidence:  # The feature is marked, so there is nothing to hand on.
             self.close(f"Closed by `passdown run`: {why}.")
         cut = why if after and not after.evidence else None
         idle = bool(before and after and after.takes_over and after.last_at == before.last_at)
-        return Played(self.session, cut, setback, changed, idle and not changed)
+        return RoundResult(self.session, cut, setback, changed, idle and not changed)
 
     def close(self, state: str) -> None:
         next_step = "See `passdown status`."
@@ -165,7 +167,7 @@ class Round:
             return structs.replace(session) if session else None
 
     def _cut_off_all_but(self, known: set[str], why: str) -> None:
-        """Also a session that the agent opened after ending ours. We know why better than hooks."""
+        """Cuts off our session, and any that the agent opened. Our reason replaces a hook's."""
         for presence in Presence.all(self._workspace.local):
             if presence.session not in known:
                 presence.cut = None

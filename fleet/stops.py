@@ -1,4 +1,4 @@
-"""What `run` reports, and its text."""
+"""When `run` stops and why, and what it reports then."""
 
 from time import monotonic
 from typing import Literal
@@ -6,13 +6,20 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.agents.search import Meter
-from passdown.fleet.rounds import Played
+from passdown.fleet.rounds import RoundResult
 from passdown.model import picking
 from passdown.model.state import Feature, State
 from passdown.model.text import counted, one_line, some
 from passdown.store.workspace import Workspace
 
 Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "max-tokens", "interrupted"]
+
+IDLE_ROUNDS = 3  # In a row, with no change to the code or the score.
+ROUNDS_WITHOUT_A_PASS = 10
+
+Reason = tuple[Stop, str]
+
+_READING_SECONDS = 20  # Between readings within a session: a transcript can be large.
 
 
 class RunResult(Struct):
@@ -34,26 +41,20 @@ def run_text(result: RunResult) -> str:
         parts.append(f"Only claimed, with no evidence: {some(result.claimed, 3)}.")
     if result.doubted:
         parts.append(f"Passed with doubts: {some(result.doubted, 3)}; see `passdown audit`.")
-    if number := len(result.unchecked):
+    if result.unchecked:
+        number = len(result.unchecked)
         passes = "1 pass was" if number == 1 else f"{number} passes were"
         parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")
     return " ".join(parts)
 
 
-# When the loop stops, and why.
-
-IDLE_ROUNDS = 3  # In a row, with no change to the code or the score.
-ROUNDS_WITHOUT_A_PASS = 10
-
-Reason = tuple[Stop, str]
-
-
-class Course:
+class LoopProgress:
     """How the work has gone since the loop began."""
 
     def __init__(self, first: State, *, keep_going: bool, agents: int) -> None:
-        self._first, self._keep_going = first, keep_going
-        self._patience = max(IDLE_ROUNDS, agents)
+        self._first = first
+        self._keep_going = keep_going
+        self._most_idle_rounds = max(IDLE_ROUNDS, agents)
         self._best_score = self._score(first)
         self._idle_rounds = self._rounds_without_a_pass = 0
         self._last_cut: str | None = None
@@ -73,20 +74,24 @@ class Course:
         return bool(state.plan) and all(f.passes for f in state.plan) and not self.claims(state)
 
     def free(self, state: State) -> list[Feature]:
-        """What a session could work on. A claim is handed out again, to be proved."""
-        unproved = [claim for claim in self.claims(state) if not picking.obstacle(state, claim)]
-        return [*picking.candidates(state), *unproved]
+        """What a session could work on. A claim is handed out again, to be checked."""
+        claims = [claim for claim in self.claims(state) if not picking.obstacle(state, claim)]
+        return [*picking.candidates(state), *claims]
 
-    def count(self, played: Played, state: State) -> None:
+    def count(self, result: RoundResult, state: State) -> None:
         # To leave a feature to a person is a step too, where the loop goes on with the others.
         aside = _set_aside(state) if self._keep_going else set()
         scored = self._score(state) > self._best_score or not aside <= self._set_aside
         self._set_aside |= aside
         self._best_score = max(self._best_score, self._score(state))
-        counts = int(not played.setback)  # A limit says nothing about the work.
-        self._idle_rounds = 0 if scored or played.changed_code else self._idle_rounds + counts
-        self._rounds_without_a_pass = 0 if scored else self._rounds_without_a_pass + counts
-        self._last_cut = played.cut
+        if not result.setback:  # A limit says nothing about the work.
+            self._idle_rounds += 1
+            self._rounds_without_a_pass += 1
+        if scored or result.changed_code:
+            self._idle_rounds = 0
+        if scored:
+            self._rounds_without_a_pass = 0
+        self._last_cut = result.cut
 
     def reason_to_stop(self, state: State) -> Reason | None:
         if not self.is_complete(state):
@@ -102,19 +107,15 @@ class Course:
             is_news = event not in self._first.blockers and not self._keep_going
             if is_news or blocker.feature is None or none_free:
                 mend = f'`passdown answer {event[:7]} "TEXT"`'
-                return (
-                    "ask",
-                    f"a blocker needs a human: {one_line(blocker.text, 300)} (then {mend}).",
-                )
+                text = one_line(blocker.text, 300)
+                return "ask", f"a blocker needs a human: {text} (then {mend})."
         open_ones = [*(f for f in state.plan if not f.passes), *self.claims(state)]
         for feature in open_ones:
             earlier = self._first.feature(feature.key)
             is_news = not (earlier and earlier.stuck) and not self._keep_going
             if feature.stuck and (none_free or is_news):
-                return (
-                    "stuck",
-                    f"{feature.id} is stuck. `passdown approve {feature.id}` releases it.",
-                )
+                release = f"`passdown approve {feature.id}`"
+                return "stuck", f"{feature.id} is stuck. {release} releases it."
         if not none_free:
             return None
         if state.proposals:
@@ -123,7 +124,7 @@ class Course:
         return "stuck", f"no feature is free to start: {some(reasons, 3)}."
 
     def _lack_of_progress(self, state: State) -> Reason | None:
-        if self._idle_rounds >= self._patience:
+        if self._idle_rounds >= self._most_idle_rounds:
             lack = f"no progress in {self._idle_rounds} sessions running."
         elif self._rounds_without_a_pass >= ROUNDS_WITHOUT_A_PASS:
             lack = f"no new pass in {ROUNDS_WITHOUT_A_PASS} sessions running."
@@ -135,28 +136,16 @@ class Course:
         return "no-progress", lack + cut
 
     def _score(self, state: State) -> tuple[bool, int]:
-        """A claim is a step, and its proof is another."""
+        """Having a plan ranks first. Then a claim counts 1, and a pass with evidence 2."""
         return bool(state.plan), 2 * sum(f.passes for f in state.plan) - len(self.claims(state))
 
 
-def _set_aside(state: State) -> set[str]:
-    return {f.key for f in state.plan if not f.passes and picking.obstacle(state, f)}
-
-
-def _proposals(state: State) -> str:
-    event, first = next(iter(state.proposals.items()))
-    waiting = f"the plan has {counted(len(state.proposals), 'change')} waiting for a human"
-    return f"{waiting}: {one_line(first.summary, 200)} (then `passdown approve {event[:7]}`)."
-
-
-# The tokens that a loop may spend.
-
-_READING_SECONDS = 20  # Between readings within a session: a transcript can be large.
-
-
 class TokenBudget:
+    """The tokens that a loop may spend."""
+
     def __init__(self, workspace: Workspace, limit: int | None) -> None:
-        self._limit, self._tell = limit, workspace.tell
+        self._limit = limit
+        self._tell = workspace.tell
         self._meter = Meter(workspace.home.root) if limit else None
         self._read_at = monotonic()
         self._has_warned = False
@@ -172,7 +161,8 @@ class TokenBudget:
 
     def reason_to_stop(self, *, worked: bool) -> Reason | None:
         """`worked` says that an agent has been at work, so that some tokens should show."""
-        if self._limit is None or (spent := self.spent()) is None:
+        spent = self.spent()
+        if self._limit is None or spent is None:
             return None
         if worked and not spent and not self._has_warned:
             self._has_warned = True
@@ -180,3 +170,13 @@ class TokenBudget:
         if spent < self._limit:
             return None
         return "max-tokens", f"{spent:,} tokens are spent, and --max-tokens is {self._limit:,}."
+
+
+def _set_aside(state: State) -> set[str]:
+    return {f.key for f in state.plan if not f.passes and picking.obstacle(state, f)}
+
+
+def _proposals(state: State) -> str:
+    event, first = next(iter(state.proposals.items()))
+    waiting = f"the plan has {counted(len(state.proposals), 'change')} waiting for a human"
+    return f"{waiting}: {one_line(first.summary, 200)} (then `passdown approve {event[:7]}`)."

@@ -1,4 +1,4 @@
-"""The two prompts of `run`, ours or the user's."""
+"""`passdown run`: which agent gets the next round, with which prompt and which feature."""
 
 import os
 import signal
@@ -16,10 +16,10 @@ from passdown.agents.setup import template
 from passdown.evidence.recheck import HeldOut
 from passdown.exports.status import Status
 from passdown.fleet import agent_process
-from passdown.fleet.agent_process import Patience, local_time
-from passdown.fleet.checks import Inspector, unchecked
-from passdown.fleet.rounds import AgentCommand, Played, Roster, Round
-from passdown.fleet.stops import Course, Reason, RunResult, Stop, TokenBudget
+from passdown.fleet.agent_process import Timeouts, local_time
+from passdown.fleet.checks import LoopChecks, unchecked
+from passdown.fleet.rounds import AgentCommand, Roster, Round, RoundResult
+from passdown.fleet.stops import LoopProgress, Reason, RunResult, Stop, TokenBudget
 from passdown.model import picking
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Refused
@@ -39,6 +39,8 @@ _RECHECK = " Then run `passdown recheck`, and mend any earlier feature that it s
 
 
 class Prompts(Struct, frozen=True):
+    """The two prompts, ours or the user's, and the goal that they may quote."""
+
     goal: str
     initializer: str
     coding: str
@@ -63,25 +65,6 @@ class Prompts(Struct, frozen=True):
         return harmless(prompt)
 
 
-def _read(file: File) -> str:
-    if file is None:
-        return ""
-    try:
-        with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as source:
-            content = source.read(MAX_TEXT_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{file} cannot be read: {error.strerror}.", "Check the path.") from None
-    if len(content) > MAX_TEXT_BYTES:
-        cause = f"{file} is over the limit of 64 KB."
-        raise BadInput(cause, "Give a short file that tells the agent to read this one.")
-    if not (text := decode_prose(content, str(file))[0].removeprefix("\ufeff").strip()):
-        raise BadInput(f"{file} is empty.", "Say in it what the agent should do.")
-    return text
-
-
-# `passdown run`: which agent plays the next round, with which prompt, and when to stop.
-
-
 class RunOptions(Struct, kw_only=True):
     agents: list[str]
     goal: str | Path | None
@@ -102,16 +85,16 @@ class RunOptions(Struct, kw_only=True):
 
 def run(workspace: Workspace, options: RunOptions) -> RunResult:
     roster = Roster(options.agents, options.backoff)
-    texts = Prompts.read(options.goal, options.initializer_prompt, options.coding_prompt)
+    prompts = Prompts.read(options.goal, options.initializer_prompt, options.coding_prompt)
     held_out = None if options.held_out is None else HeldOut(workspace, options.held_out)
     if options.goal is not None and not workspace.home.is_set_up():
         initialize(workspace, None, None, None, True)
-    if not _look(workspace).plan and options.goal is None:
+    if not _current_state(workspace).plan and options.goal is None:
         raise BadInput("There is no feature list.", "Say what to build with --goal FILE.")
-    loop = _only_loop(workspace)
-    supervisor = Supervisor(workspace, options, loop, roster, texts, held_out)
+    loop = _register_loop(workspace)
+    supervisor = Supervisor(workspace, options, loop, roster, prompts, held_out)
     try:
-        with agent_process.handling(signal.default_int_handler), marking_children():
+        with agent_process.on_stop_signals(signal.default_int_handler), marking_children():
             stop, reason = supervisor.until_stop()
     except KeyboardInterrupt:
         stop, reason = "interrupted", "interrupted. Run it again to go on."
@@ -132,43 +115,48 @@ class Supervisor:
         options: RunOptions,
         loop: Loop,
         roster: Roster,
-        texts: Prompts,
+        prompts: Prompts,
         held_out: HeldOut | None,
     ) -> None:
         self.rounds = 0
-        self._workspace, self._options, self._loop = workspace, options, loop
-        self._roster, self._prompts = roster, texts
-        self._state = first = _look(workspace)
-        self._course = Course(first, keep_going=options.keep_going, agents=len(roster.agents))
-        self._inspector = Inspector(workspace, first, held_out, options.recheck, self._beat)
+        self._workspace = workspace
+        self._options = options
+        self._loop = loop
+        self._roster = roster
+        self._prompts = prompts
+        self._state = first = _current_state(workspace)
+        self._progress = LoopProgress(
+            first, keep_going=options.keep_going, agents=len(roster.agents)
+        )
+        self._checks = LoopChecks(workspace, first, held_out, options.recheck, self._beat)
         self._budget = TokenBudget(workspace, options.max_tokens)
-        self._last: Played | None = None
+        self._last: RoundResult | None = None
 
     def until_stop(self) -> Reason:
         script = self._workspace.home.root / init.SCRIPT
         awaits_script = not self._state.plan and not script.exists()
-        trouble = self._inspect()
-        while not (stop := trouble or self._course.reason_to_stop(self._state) or self._limit()):
-            if (played := self._play(self._next_agent())) is None:
-                return (
-                    "stuck",
-                    "every open feature is held by another session or waits for a merge.",
-                )
-            self._last = played
-            self._roster.end_turn(played.setback, cut_off=bool(played.cut), now=time.time())
-            if played.cut:
-                number = session_number(played.session)
-                self._workspace.tell(f"Session {number} was cut off: {played.cut}.")
+        trouble = self._run_checks()
+        while True:
+            if stop := trouble or self._progress.reason_to_stop(self._state) or self._limit():
+                return stop
+            result = self._run_round(self._next_agent())
+            if result is None:
+                why = "every open feature is held by another session or waits for a merge."
+                return "stuck", why
+            self._last = result
+            self._roster.end_turn(result.setback, cut_off=bool(result.cut), now=time.time())
+            if result.cut:
+                number = session_number(result.session)
+                self._workspace.tell(f"Session {number} was cut off: {result.cut}.")
             end.publish_left_over(self._workspace)
             if awaits_script and os.access(script, os.X_OK):
                 awaits_script = False
                 initialize(self._workspace, None, None, init.COMMAND, True)
-            trouble = self._inspect()
-            self._course.count(played, self._state)
-        return stop
+            trouble = self._run_checks()
+            self._progress.count(result, self._state)
 
     def result(self, stop: Stop, reason: str) -> RunResult:
-        state = _look(self._workspace)
+        state = _current_state(self._workspace)
         return RunResult(
             stop,
             reason,
@@ -176,20 +164,20 @@ class Supervisor:
             passing=sum(feature.passes for feature in state.plan),
             total=len(state.plan),
             unchecked=[feature.id for feature in unchecked(self._workspace, state)],
-            claimed=[feature.id for feature in self._course.claims(state)],
+            claimed=[feature.id for feature in self._progress.claims(state)],
             doubted=[feature.id for feature in state.plan if feature.is_in_doubt],
             tokens=self._budget.spent(),
         )
 
-    def _inspect(self) -> Reason | None:
+    def _run_checks(self) -> Reason | None:
         """Leaves the state as it is after the loop's own checks."""
-        trouble = self._inspector.after_session(_look(self._workspace))
-        state = _look(self._workspace)
-        if self._course.is_complete(state):
-            trouble = trouble or self._inspector.before_done(state)
+        trouble = self._checks.after_session(_current_state(self._workspace))
+        state = _current_state(self._workspace)
+        if self._progress.is_complete(state):
+            trouble = trouble or self._checks.before_done(state)
         elif self._last and not self._last.cut:  # Half-done work may well break things for a while.
-            trouble = trouble or self._inspector.between_sessions(state)
-        self._state = _look(self._workspace)
+            trouble = trouble or self._checks.between_sessions(state)
+        self._state = _current_state(self._workspace)
         return trouble
 
     def _limit(self) -> Reason | None:
@@ -199,7 +187,7 @@ class Supervisor:
 
     def _next_agent(self) -> AgentCommand:
         agent, seconds = self._roster.take_turn(time.time())
-        deadline = time.time() + seconds  # By the wall, since a laptop sleeps.
+        deadline = time.time() + seconds  # The monotonic clock would stop while a laptop sleeps.
         if seconds:
             at = local_time(datetime.fromtimestamp(deadline))
             when = f"at {at}, in {seconds:.0f} s" if agent.back_at else f"in {seconds:g} s"
@@ -211,7 +199,7 @@ class Supervisor:
             self._beat()
         return agent
 
-    def _play(self, agent: AgentCommand) -> Played | None:
+    def _run_round(self, agent: AgentCommand) -> RoundResult | None:
         round = Round(self._workspace, agent)
         try:
             started = self._open(round, self._most_urgent())
@@ -227,13 +215,13 @@ class Supervisor:
         self.rounds += 1
         options = self._options
         prompt = self._prompts.write(started.status, self._workspace.config, options.recheck)
-        patience = Patience(options.hang_timeout, options.session_timeout)
-        return round.play(prompt, patience, options.on_output, self._tick)
+        timeouts = Timeouts(options.hang_timeout, options.session_timeout)
+        return round.run(prompt, timeouts, options.on_output, self._tick)
 
     def _most_urgent(self) -> str | None:
         """A regression before all else, and a claim after all else. None leaves it to `start`."""
-        free = self._course.free(self._state)
-        broken = [feature for feature in free if feature.id in self._inspector.regressions]
+        free = self._progress.free(self._state)
+        broken = [feature for feature in free if feature.id in self._checks.regressions]
         if self._last and self._last.cut:
             # The session that is taken over keeps its feature, unless that cannot go on.
             cut = self._state.sessions.get(self._last.session)
@@ -241,10 +229,14 @@ class Supervisor:
             if begun and not picking.obstacle(self._state, begun):
                 return None
             return next((feature.id for feature in [*broken, *free]), None)
-        return next((f.id for f in [*broken, *(f for f in free[:1] if f.passes)]), None)
+        if broken:
+            return broken[0].id
+        only_claims_left = free and free[0].passes
+        return free[0].id if only_claims_left else None
 
     def _open(self, round: Round, feature: str | None) -> Started:
-        options, last = self._options, self._last
+        options = self._options
+        last = self._last
         return round.open(
             feature,
             # After the first round, whatever is in the tree is the work of our own agents.
@@ -267,13 +259,31 @@ class Supervisor:
         self._workspace.tell(f"{detail[0].upper()}{detail[1:]}.")
 
 
-def _look(workspace: Workspace) -> State:
+def _read(file: File) -> str:
+    if file is None:
+        return ""
+    try:
+        with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as source:
+            content = source.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{file} cannot be read: {error.strerror}.", "Check the path.") from None
+    if len(content) > MAX_TEXT_BYTES:
+        cause = f"{file} is over the limit of 64 KB."
+        raise BadInput(cause, "Give a short file that tells the agent to read this one.")
+    text = decode_prose(content, str(file))[0].removeprefix("\ufeff").strip()
+    if not text:
+        raise BadInput(f"{file} is empty.", "Say in it what the agent should do.")
+    return text
+
+
+def _current_state(workspace: Workspace) -> State:
     """A write, so that it adopts what an agent edited by hand, and takes in verdicts."""
     with workspace.transaction(thorough=True) as tx:
         return tx.state
 
 
-def _only_loop(workspace: Workspace) -> Loop:
+def _register_loop(workspace: Workspace) -> Loop:
+    """Refuses a second loop in one work tree."""
     with workspace.journal():  # Its lock keeps two loops from starting at once.
         for other in Loop.all(workspace.local):
             if not other.dead and other.silence() < 2 * workspace.config.heartbeat_interval:
