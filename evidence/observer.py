@@ -46,7 +46,8 @@ class Observation(NamedTuple):
     outcome: process.Outcome
     code: Code
     check: RecordCheck
-    trouble: BadInput | None = None  # With its files. The run is worth a record all the same.
+    # Why its report or an attachment could not be read. The run is recorded all the same.
+    trouble: BadInput | None = None
 
 
 def observe(
@@ -55,7 +56,8 @@ def observe(
     on_output: OnOutput = None,
     on_wait: Callable[[str], None] | None = None,
 ) -> Observation:
-    before, report_was = Code(workspace.git, workspace.config).unstaged(), _stamp(job.report)
+    before = Code(workspace.git, workspace.config).unstaged()
+    report_was = _stamp(job.report)
     tally = Tally()
 
     def read(chunk: bytes) -> None:
@@ -83,7 +85,7 @@ def observe(
         head=workspace.git.head(),
         changed_meanwhile=[printable(path) for path in rewritten[:20]],
         modes=code.modes,
-        elsewhere=other and printable(other),
+        elsewhere=printable(other) if other else None,
         tests=Tests(0, 0, 0) if job.report else tally.result(outcome.exit),
         report=printable(outputs[-1]) if job.report else None,
     )
@@ -94,6 +96,28 @@ def observe(
     except BadInput as trouble:
         return Observation(outcome, code, check, trouble)
     return Observation(outcome, code, check)
+
+
+def other_checkout(workspace: Workspace, command: str, folder: Path) -> str | None:
+    """A path outside this checkout, if the line, started in `folder`, checks the code there."""
+    root = workspace.home.root
+    plan_file = workspace.config.features
+    # The project may be one folder of a larger repository, whose root is no other checkout.
+    top = next((each for each in (root, *root.parents) if _has(each, ".git")), root)
+
+    def is_copy(path: str) -> bool:
+        for each in (Path(path), *Path(path).parents):
+            if each in (root, top):
+                break
+            is_project = _has(each, ".passdown")
+            is_checkout = _has(each, ".git")
+            if is_checkout and (is_project or _has(each, plan_file)):
+                return True
+            if is_project and not each.is_relative_to(top) and not root.is_relative_to(each):
+                return True
+        return False
+
+    return elsewhere(command, str(top), str(folder), is_copy, _resolve)
 
 
 def _reported(report: Path, stamp_before: int | None) -> Tests:
@@ -107,29 +131,6 @@ def _reported(report: Path, stamp_before: int | None) -> Tests:
 
 def _stamp(file: Path | None) -> int | None:
     return file.stat().st_ctime_ns if file and file.is_file() else None
-
-
-# Whether a check runs on this checkout's code, or on another's.
-
-
-def other_checkout(workspace: Workspace, command: str, folder: Path) -> str | None:
-    """A path outside this checkout, if the line, started in `folder`, checks the code there."""
-    root, plan_file = workspace.home.root, workspace.config.features
-    # The project may be one folder of a larger repository, whose root is no other checkout.
-    top = next((each for each in (root, *root.parents) if _has(each, ".git")), root)
-
-    def is_copy(path: str) -> bool:
-        for each in (Path(path), *Path(path).parents):
-            if each in (root, top):
-                break
-            is_project, is_checkout = _has(each, ".passdown"), _has(each, ".git")
-            if is_checkout and (is_project or _has(each, plan_file)):
-                return True
-            if is_project and not each.is_relative_to(top) and not root.is_relative_to(each):
-                return True
-        return False
-
-    return elsewhere(command, str(top), str(folder), is_copy, _resolve)
 
 
 def _has(folder: Path, name: str) -> bool:

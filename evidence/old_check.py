@@ -28,7 +28,8 @@ def holds_as_before(
     variables: dict[str, str],
 ) -> bool | None:
     """None where the copy cannot run the check at all."""
-    root, head = workspace.home.root, workspace.git.head()
+    root = workspace.home.root
+    head = workspace.git.head()
     if head is None:
         return None
     workspace.tell("The check's own files have changed, so it also runs as it was before.")
@@ -39,10 +40,12 @@ def holds_as_before(
             for path, content in definition.items():
                 _put(copy, path, content)
             here = re.sub(re.escape(str(root)) + r"(?![\w.-])", lambda _: str(copy), line)
-            tally, there = Tally(), copy / folder.relative_to(root)
+            tally = Tally()
+            there = copy / folder.relative_to(root)
             outcome = process.run(here, there, timeout, tally.feed, variables=variables)
             process.end_group(outcome.group)
-        return outcome.exit == 0 and not ((tests := tally.result()) and tests.objection)
+        tests = tally.result()
+        return outcome.exit == 0 and not (tests and tests.objection)
 
     try:
         # A red run accuses nobody unless the same copy is green with the new definition.
@@ -67,7 +70,8 @@ def _overlay(work: FeatureWork, root: Path, copy: Path) -> None:
     left = _MOST_IGNORED_BYTES
     ignored = [root / path for path in work.code.ignored() if Path(path).name not in _CACHES]
     for size, source in sorted((_size(source), source) for source in ignored):
-        if (left := left - size) < 0:
+        left -= size
+        if left < 0:
             break
         target = copy / source.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)

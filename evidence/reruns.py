@@ -1,4 +1,4 @@
-"""What a check that was run again has to say."""
+"""Runs a feature's check again: which command that is, where it runs, and what the result says."""
 
 import os
 import re
@@ -27,9 +27,28 @@ from passdown.system.git.scratch import temporary_checkout
 
 MASKED = Run("could not run", "a secret was masked out of its command")
 
+FEATURE_VARIABLE = "PASSDOWN_FEATURE"
+_SCRIPT_BYTES = 2**20
+
+
+class RecordedCommand(NamedTuple):
+    text: str
+    folder: str = "."
+    report: str | None = None  # From the root.
+    is_verify: bool = False
+    had_tests: bool = False  # A test runner reported on it then.
+
+
+class RerunJob(NamedTuple):
+    commit: str
+    folder: str
+    command: str
+    feature: str
+    report: str | None = None  # From the root.
+
 
 def judge(outcome: process.Outcome, timeout: float, tests: Tests | None = None) -> Run:
-    """Tells a check that said no from one that never got to say anything."""
+    """Tells a check that failed from one that timed out or could not start."""
     output = outcome.tail.strip()
     if outcome.exit is None:
         return Run("could not run", f"timed out after {timeout:g} s", output=output)
@@ -49,20 +68,6 @@ def unless_wrapper_is_broken(run: Run, wrapper: str, folder: Path, timeout: floa
             cause = f"the `check_wrapper`, `{one_line(wrapper, 80)}`, does not work"
             return Run("could not run", cause, output=trial.tail.strip())
     return run
-
-
-# Which command proves a feature, and whether it can be run again.
-
-FEATURE_VARIABLE = "PASSDOWN_FEATURE"
-_SCRIPT_BYTES = 2**20
-
-
-class RecordedCommand(NamedTuple):
-    text: str
-    folder: str = "."
-    report: str | None = None  # From the root.
-    is_verify: bool = False
-    had_tests: bool = False  # A test runner reported on it then.
 
 
 def command_of(journal: Journal, config: Config, feature: Feature) -> RecordedCommand | None:
@@ -91,10 +96,12 @@ def command_behind(
 
 def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:
     """Whether the line, a script that it names or any of the code reads the feature's id."""
-    folder, name = workspace.home.root / command.folder, FEATURE_VARIABLE
+    folder = workspace.home.root / command.folder
+    name = FEATURE_VARIABLE
     for word in command.text.split():
         with suppress(OSError, ValueError):
-            if (path := folder / os.path.expanduser(word.strip("'\";"))).is_file():
+            path = folder / os.path.expanduser(word.strip("'\";"))
+            if path.is_file():
                 with open(path, "rb") as file:
                     if name.encode() in file.read(_SCRIPT_BYTES):
                         return True
@@ -102,25 +109,15 @@ def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:
     return name in command.text or workspace.git.work_tree_mentions(name, outside=prose)
 
 
-def hindrance(workspace: Workspace, command: RecordedCommand) -> Run | None:
+def cannot_rerun(workspace: Workspace, command: RecordedCommand) -> Run | None:
     """Why running it would say nothing about this checkout."""
     if MASK in command.text:
         return MASKED
     folder = workspace.home.root / command.folder
-    if not command.is_verify and (path := other_checkout(workspace, command.text, folder)):
+    path = None if command.is_verify else other_checkout(workspace, command.text, folder)
+    if path:
         return Run("could not run", f"it runs in another checkout, {path}")
     return None
-
-
-# Runs a check on an old commit, away from the user's files.
-
-
-class RerunJob(NamedTuple):
-    commit: str
-    folder: str
-    command: str
-    feature: str
-    report: str | None = None  # From the root.
 
 
 def run_at(
@@ -138,25 +135,23 @@ def run_at(
     def run(command: str, folder: Path, report: Path | None = None) -> Run:
         # A command that spells out the user's tree must not reach it.
         line = re.sub(re.escape(str(history.root)) + r"(?![\w.-])", lambda _: str(tree), command)
-        tally, wrapper = Tally(), config.check_wrapper
-        line, variables = process.wrapped(line, wrapper), {FEATURE_VARIABLE: job.feature}
+        tally = Tally()
+        wrapper = config.check_wrapper
+        line = process.wrapped(line, wrapper)
+        variables = {FEATURE_VARIABLE: job.feature}
         outcome = process.run(line, folder, timeout, tally.feed, variables=variables)
         cleanup.callback(process.end_group, outcome.group)
         tests = _reported(report) if report and outcome.exit == 0 else tally.result(outcome.exit)
-        verdict = judge(outcome, timeout, tests)
-        return structs.replace(
-            unless_wrapper_is_broken(verdict, wrapper, folder, timeout), commit=job.commit
-        )
+        result = unless_wrapper_is_broken(judge(outcome, timeout, tests), wrapper, folder, timeout)
+        return structs.replace(result, commit=job.commit)
 
     try:
         with temporary_checkout(history, job.commit) as tree, ExitStack() as cleanup:
             for path, source in (borrowed or {}).items():
                 with suppress(OSError):  # That commit has no such place, or has its own.
                     (tree / path).symlink_to(source)
-            if (
-                config.rerun_setup
-                and (ready := run(config.rerun_setup, tree)).outcome != "succeeded"
-            ):
+            ready = run(config.rerun_setup, tree) if config.rerun_setup else None
+            if ready and ready.outcome != "succeeded":
                 cause = f"the set-up failed: {ready.detail}"
                 return Run("could not run", cause, job.commit, ready.output)
             folder = (tree / job.folder).resolve()

@@ -34,12 +34,10 @@ class FeatureWork:
         self, workspace: Workspace, code: Code, feature: Feature, session: Session, command: str
     ) -> None:
         self.code = code
-        self._workspace, self._feature, self._session, self._command = (
-            workspace,
-            feature,
-            session,
-            command,
-        )
+        self._workspace = workspace
+        self._feature = feature
+        self._session = session
+        self._command = command
         self._commit = work_start_of(feature, session).commit
         if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
             self._commit = session.head  # It was rebased away, or never fetched.
@@ -54,8 +52,9 @@ class FeatureWork:
     def definition(self) -> dict[str, bytes | None]:
         """The changed files that define the check, as they were. None for a new one."""
         diff = self._diff(self.blobs)
-        before = {file.path: file.before for file in diff.files}
-        return {path: read() if (read := before[path]) else None for path in defining_paths(diff)}
+        files = {file.path: file for file in diff.files}
+        defining = [files[path] for path in defining_paths(diff)]
+        return {file.path: file.before() if file.before else None for file in defining}
 
     def is_unclear(self) -> bool:
         """Whether the check's own files have changed in a way that reading them cannot judge."""
@@ -84,44 +83,43 @@ class FeatureWork:
                 if path in self.code.overlooked or not is_others(path)
             ]
             signs = [sign for sign in signs if sign.path in own]
-        fails = "; the check as it was fails" if holds_as_before is False else ""
-        return [
-            Doubt(s.kind, one_line(mask(printable(s.message)), 300) + fails * (not s.certain))
-            for s in signs
-        ]
+        doubts = []
+        for sign in signs:
+            message = one_line(mask(printable(sign.message)), 300)
+            if holds_as_before is False and not sign.certain:
+                message += "; the check as it was fails"
+            doubts.append(Doubt(sign.kind, message))
+        return doubts
 
     def _commits_by_side(self, journal: Journal) -> tuple[set[str], set[str]]:
         """Those of this feature's sessions, and those that another's pass has answered for."""
-        ours, theirs = set(self._session.commits), set[str]()
+        ours = set(self._session.commits)
+        theirs: set[str] = set()
         for event in journal.events.after((work_start_of(self._feature, self._session).clock, "")):
-            if isinstance(ended := event.data, SessionEnded):
-                if (
-                    other := journal.state.feature(ended.feature)
-                ) and other.key == self._feature.key:
-                    ours.update(ended.commits)
-                elif other and other.grade not in (None, "claimed") and other.work_start is None:
-                    theirs.update(ended.commits)
+            ended = event.data
+            if not isinstance(ended, SessionEnded):
+                continue
+            other = journal.state.feature(ended.feature)
+            if other and other.key == self._feature.key:
+                ours.update(ended.commits)
+            elif other and other.grade not in (None, "claimed") and other.work_start is None:
+                theirs.update(ended.commits)
         return ours, theirs
 
     def _diff(self, paths: Iterable[str]) -> Diff:
-        files = [
-            ChangedFile(
-                path,
-                partial(self._old, old) if old else None,
-                partial(self._new, path) if new else None,
-            )
-            for path in paths
-            for old, new in [self.blobs[path]]
-        ]
+        files = []
+        for path in paths:
+            old, new = self.blobs[path]
+            read_old = partial(self._old, old) if old else None
+            read_new = partial(self._new, path) if new else None
+            files.append(ChangedFile(path, read_old, read_new))
         wording = "\n".join([self._feature.description, *self._feature.steps])
         return Diff([*files, *self._hidden()], self._command, wording, self._paths, self._read)
 
     def _hidden(self) -> list[ChangedFile]:
         """New settings and plug-ins of the runner that git is told to ignore."""
-        root, began = (
-            self._workspace.home.root,
-            datetime.fromisoformat(self._session.started_at).timestamp(),
-        )
+        root = self._workspace.home.root
+        began = datetime.fromisoformat(self._session.started_at).timestamp()
         new = [
             ChangedFile(path, None, partial(self._new, path))
             for path in self.code.ignored()
