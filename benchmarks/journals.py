@@ -9,6 +9,8 @@ import subprocess
 from hashlib import sha256
 from pathlib import Path
 
+from msgspec import structs
+
 from passdown.api import Caller, Project
 from passdown.model.checks import CheckRan
 from passdown.model.event import Fact
@@ -66,7 +68,8 @@ def _session(tx: Transaction) -> None:
         record(NoteAdded(f"Its test {step} runs", next=f"Write part {step + 1}"))
         output = f"tests/test_{feature.id}.py {'.' * 40} [100%]\n{step + 1} passed in 1.52s\n"
         command = f"pytest tests/test_{feature.id}.py"
-        record(CheckRan(command, 0, 1520, output, digest, digest, digest[:12], feature=feature.key))
+        ran = CheckRan(command, 0, 1520, output, digest, digest, digest[:12])
+        record(structs.replace(ran, feature=feature.key, suite=feature.key[:12]))
     record(DecisionMade(f"Keep {feature.id} on one page", "Members asked for it"))
     seen = [mark.event for mark in feature.marks]
     record(FeaturePassed(feature.key, "checked", "The result shows on the dashboard", seen))

@@ -1,4 +1,7 @@
+"""A check: a command that passdown ran itself, and whether its result is evidence."""
+
 import re
+from functools import lru_cache
 from hashlib import sha256
 
 from msgspec import Struct, structs
@@ -9,6 +12,8 @@ from passdown.model.masking import MASK, mask
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
 from passdown.model.text import counted, how_it_ended
+
+SUITES_KEPT = 200
 
 
 class Tests(Struct, frozen=True):
@@ -31,9 +36,6 @@ class Tests(Struct, frozen=True):
         return None if self.passed else "no test passed"
 
 
-SUITES_KEPT = 200
-
-
 class Attachment(Struct, frozen=True):
     """A screenshot or a report, which is kept beside the journal's files."""
 
@@ -46,6 +48,7 @@ class CheckRan(Fact, frozen=True):
     """A command that passdown ran itself, and what came of it."""
 
     TYPE = "check.ran"
+    ROUTINE = True
     command: str
     exit: int | None  # None after a time-out: the result is unknown.
     milliseconds: int
@@ -78,6 +81,13 @@ class CheckRan(Fact, frozen=True):
     def describe(self) -> str:
         return f"{'base check ' if self.base else ''}`{self.command}` {how_it_ended(self.exit)}"
 
+    def upcast(self) -> "CheckRan":
+        """The first release named no suite, and missed many ways in which a line cannot fail."""
+        if self.suite:
+            return self
+        suite, has_flaw = _judge_old_check(self.folder, self.command, self.feature)
+        return structs.replace(self, suite=suite, cannot_fail=self.cannot_fail or has_flaw)
+
     def evolve(self, state: State, event: Event) -> None:
         check = Check(event.id, self.command, self.exit)
         session = state.sessions.get(event.session or "")
@@ -89,18 +99,19 @@ class CheckRan(Fact, frozen=True):
         if self.base:
             state.base_check = check
             # A time-out says nothing new, so it does not lift a red result.
-            if session and not (
-                self.exit is None and session.base_check and session.base_check.red
-            ):
+            was_red = session and session.base_check and session.base_check.red
+            if session and not (self.exit is None and was_red):
                 session.base_check = check
             return
         is_green = self.exit == 0
+        # An exit status of 0 that is no evidence does not clear a red check.
         is_hollow = is_green and (
             self.cannot_fail or self.elsewhere or (self.tests and self.tests.objection is not None)
         )
         if feature := state.feature(self.feature):
             if not (is_hollow and feature.check and feature.check.red):
-                feature.check, feature.check_expired = check, False
+                feature.check = check
+                feature.check_expired = False
             if session and feature.work_start is None:
                 feature.begin(session)
             if self.worktree == state.custody.worktree and is_green and not is_hollow:
@@ -144,8 +155,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
         line = verify if verify and is_verify else self.command
         # A command that is told the feature's id may run other tests for each feature.
         is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
-        words = [self.folder, *re.findall(r"[^\s'\"]+", mask(line)), self.feature if is_own else ""]
-        suite = sha256(repr(words).encode()).hexdigest()[:12]
+        suite = _suite(self.folder, mask(line), self.feature if is_own else "")
         ran = CheckRan(
             **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
             worktree=context.worktree,
@@ -160,11 +170,25 @@ class RecordCheck(Command, frozen=True, kw_only=True):
 
 def objection(check: CheckRan) -> str | None:
     """Why a run that exited 0 is no evidence, if it is none."""
-    # The stored command may have been masked, or judged by an earlier release.
-    if why := flaw(check.command) if check.cannot_fail or not check.suite else None:
-        return why
+    if check.cannot_fail:
+        return flaw(check.command) or "cannot fail"  # Masking may have hidden the flaw.
     if check.elsewhere:
         return f"ran in another checkout, {check.elsewhere}"
     if check.tests and check.tests.objection:
         return f"exited 0, but {check.tests.objection}"
-    return "cannot fail" if check.cannot_fail else None
+    return None
+
+
+def _suite(folder: str, line: str, feature: str | None) -> str:
+    """A name for the tests that a line runs, however it is quoted or spaced."""
+    words = [folder, *re.findall(r"[^\s'\"]+", line), feature]
+    return sha256(repr(words).encode()).hexdigest()[:12]
+
+
+@lru_cache(4096)  # A journal repeats a few commands many times.
+def _judge_old_check(folder: str, line: str, feature: str | None) -> tuple[str, bool]:
+    """Its suite, and whether it cannot fail.
+
+    Nobody counted its tests. In one suite with later runs, it would seem to have run fewer.
+    """
+    return f"uncounted-{_suite(folder, line, feature)}", flaw(line) is not None

@@ -1,8 +1,8 @@
-"""What can happen. Each class is the `data` of one type of event, and a module here registers it.
+"""An event's one encoding: a line of JSON, named by its SHA-256.
 
-These are a stored format: add optional fields and new types, and never change the rest.
-A `feature` field holds the id of the event that added the feature, because the ids that people
-see can collide across branches.
+The facts are a stored format: add optional fields and new types, and never change the rest.
+A stored line is never rewritten. Decoding hands its data to the fact's `upcast`, so that the rest
+of passdown sees only today's shape of each type.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,9 +35,6 @@ from passdown.model.event import CUSTOM, Actor, Custom, Data, Event, Fact, Unkno
 TYPES: dict[str, type[Fact]] = {kind.TYPE: kind for kind in Fact.__subclasses__() if kind.TYPE}
 
 
-# An event's one encoding: a line of JSON, named by its SHA-256.
-
-
 FORMAT_VERSION = 1
 
 _CLOCKS = 2**62
@@ -59,6 +56,9 @@ class Envelope(Struct, frozen=True, gc=False, omit_defaults=True):
     was: tuple[str, ...] = ()
 
 
+_envelopes = json.Decoder(Envelope)
+
+
 class NotAnEvent(ValueError):
     """A line is not the encoding of an event."""
 
@@ -78,8 +78,8 @@ def seal(
     parents: list[str],
 ) -> Event:
     """Encodes a new event. This happens once: from here on only the bytes are passed around."""
-    kind, data = fact.TYPE, Raw(json.encode(fact))
-    envelope = Envelope(FORMAT_VERSION, kind, clock, at, session, actor, branch, parents, data)
+    data = Raw(json.encode(fact))
+    envelope = Envelope(FORMAT_VERSION, fact.TYPE, clock, at, session, actor, branch, parents, data)
     return decode(json.encode(envelope))
 
 
@@ -101,7 +101,7 @@ def decode(line: bytes) -> Event:
         head.actor,
         head.branch,
         head.parents,
-        data,
+        data.upcast(),
         line,
         was=head.was,
     )
@@ -110,15 +110,16 @@ def decode(line: bytes) -> Event:
 def decode_all(lines: Sequence[bytes]) -> list[Event]:
     """The same as `decode` for each line, but quicker. A replay's speed depends on it.
 
-    Each line is read in one pass, and every loop but the hashing runs in C.
+    Each line is read in one pass, and `map` and `zip` keep most loops in C.
     """
     try:
         heads = map(call, map(_one_pass_decoder, map(_OPENING, lines)), lines)
-        _, *envelope, was = zip(*map(structs.astuple, heads), strict=True)
+        _, *envelope, stored, was = zip(*map(structs.astuple, heads), strict=True)
     except (ValueError, DecodeError, RecursionError):
         return [*map(decode, lines)]
     ids = [sha256(line).hexdigest() for line in lines]
-    return [*map(Event, ids, *envelope, lines, repeat(""), was)]
+    facts = [fact.upcast() for fact in stored]
+    return [*map(Event, ids, *envelope, facts, lines, repeat(""), was)]
 
 
 @lru_cache(256)
@@ -134,9 +135,6 @@ def _one_pass_decoder(opening: bytes) -> Callable[[bytes], Struct]:
             ]
             return json.Decoder(defstruct("Known", fields, bases=(Envelope,))).decode
     raise NotAnEvent("it is of no type that we know")
-
-
-_envelopes = json.Decoder(Envelope)
 
 
 @cache

@@ -1,7 +1,7 @@
 """The one source of events: a command meets the state, and gives facts or a refusal.
 
-The commands are in `rules/`, each beside its rules. What a rule needs to know of git, the clock
-or a file is looked up beforehand, and handed over in the command or the context.
+Each command is in its subject's file. What a rule needs to know of git, the clock or a file is
+looked up beforehand, and handed over in the command or the context.
 """
 
 from collections.abc import Sequence

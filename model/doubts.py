@@ -1,3 +1,8 @@
+"""The doubts about a pass that its checks and the project's settings raise.
+
+Those that the changes to the code raise are found in `evidence/diffs/`.
+"""
+
 import re
 from collections.abc import Iterator
 
@@ -8,8 +13,6 @@ from passdown.model.loosening import guarded, still_loose
 from passdown.model.state import Doubt, Feature, State
 from passdown.model.text import counted, how_it_ended, one_line
 
-# The doubts that the checks since work on a feature began raise about its pass.
-
 # How shells, runners and build tools say that they were asked for something that is not there.
 _NO_SUCH_THING = (
     r"(?i)not found|no such|can(no|')t (open|find)|no module named|missing script|no rule to make"
@@ -19,26 +22,21 @@ _NO_SUCH_THING = (
 
 
 def of_checks(
-    feature: Feature, proof: CheckRan | None, recent: list[CheckRan], same_code: list[CheckRan]
+    feature: Feature, basis: CheckRan | None, recent: list[CheckRan], same_code: list[CheckRan]
 ) -> Iterator[Doubt]:
-    """`proof` is what the pass rests on. `same_code` has those of the `recent` that ran on it."""
+    """`basis` is what the pass rests on. `same_code` has those of the `recent` that ran on it."""
     decided = [check for check in same_code if check.exit is not None and not is_mistyped(check)]
-    latest = {
-        check.suite or check.command: check for check in decided if check.feature == feature.key
-    }
-    if proof:
-        latest.pop(proof.suite or proof.command, None)
-        yield from _fewer_tests(
-            proof, [check for check in recent if check.suite == proof.suite != ""]
-        )
-        red = [check for check in decided if check.is_red and check.suite == proof.suite != ""]
-        if not all(proof.tests and _never_began(check) for check in red):
-            yield Doubt("flaky-check", f"{_named(proof)} was both red and green on this code")
-    for check in (check for check in latest.values() if check.is_red):
-        outcome = (check.exit == 0 and check.tests and check.tests.objection) or how_it_ended(
-            check.exit
-        )
-        yield Doubt("red-check-ignored", f"{_named(check)} was last red on this code ({outcome})")
+    latest = {check.suite: check for check in decided if check.feature == feature.key}
+    if basis:
+        latest.pop(basis.suite, None)
+        yield from _fewer_tests(basis, [check for check in recent if check.suite == basis.suite])
+        red = [check for check in decided if check.is_red and check.suite == basis.suite]
+        if not all(basis.tests and _never_began(check) for check in red):
+            yield Doubt("flaky-check", f"{_named(basis)} was both red and green on this code")
+    for check in latest.values():
+        if check.is_red:
+            message = f"{_named(check)} was last red on this code ({_why_red(check)})"
+            yield Doubt("red-check-ignored", message)
 
 
 def of_settings(state: State, context: Context) -> Iterator[Doubt]:
@@ -77,12 +75,18 @@ def _never_began(check: CheckRan) -> bool:
     return not check.tests.passed and re.search(lacks, check.output_tail) is not None
 
 
-def _fewer_tests(proof: CheckRan, earlier: list[CheckRan]) -> Iterator[Doubt]:
+def _fewer_tests(basis: CheckRan, earlier: list[CheckRan]) -> Iterator[Doubt]:
     counts = [check.tests.passed + check.tests.failed for check in earlier if check.tests]
-    most = max(proof.tests_before, *counts, *(check.tests_before for check in earlier), 0)
-    if most > (proof.tests.passed if proof.tests else 0):
-        now = f"ran {counted(proof.tests.passed, 'test')}" if proof.tests else "reported no tests"
-        yield Doubt("fewer-tests", f"{_named(proof)} {now}, and {most} before")
+    most = max(basis.tests_before, *counts, *(check.tests_before for check in earlier), 0)
+    if most > (basis.tests.passed if basis.tests else 0):
+        now = f"ran {counted(basis.tests.passed, 'test')}" if basis.tests else "reported no tests"
+        yield Doubt("fewer-tests", f"{_named(basis)} {now}, and {most} before")
+
+
+def _why_red(check: CheckRan) -> str:
+    if check.exit == 0 and check.tests and check.tests.objection:
+        return check.tests.objection
+    return how_it_ended(check.exit)
 
 
 def _named(check: CheckRan) -> str:

@@ -1,7 +1,7 @@
 """An event: a fact, in an envelope that says who recorded it, when, and after what."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from msgspec import Struct, json
 
@@ -10,12 +10,46 @@ from passdown.model.state import State
 CUSTOM = "x."  # How the names of users' own types begin.
 
 
-class Fact(Struct, frozen=True, omit_defaults=True):
-    """The base of all event data. A subclass is all that a new type of event takes."""
+class Traits:
+    """What the rest of passdown asks of a type of event. Each class says what is true of it."""
 
-    TYPE: ClassVar[str] = ""
+    __slots__ = ()
+
+    # It only tells of work in progress: no mark, plan or question to a person depends on it.
+    ROUTINE: ClassVar[bool] = False
+    # Other workers must know it before they pick a feature, so its command waits for the hub.
+    MILESTONE: ClassVar[bool] = False
+    # Its command writes the journal file and the views before it returns.
+    PUBLISHED_AT_ONCE: ClassVar[bool] = False
+    # It changes what a plan file says of a feature.
+    CHANGES_FEATURE: ClassVar[bool] = False
+    # It is an entry of the progress log.
+    LOG_ENTRY: ClassVar[bool] = False
+    # Only a person can bring it about. A type for which that depends overrides `is_personal`.
+    PERSONAL: ClassVar[bool] = False
     # Fields that passdown puts together from other texts, so that no limit on size applies.
     COMPOSED: ClassVar[tuple[str, ...]] = ()
+
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        """Whether only a person could bring this about, in the state before it."""
+        return self.PERSONAL
+
+    def upcast(self) -> Self:
+        """The data in today's shape, where an earlier release stored another.
+
+        The codec calls it on all that it decodes, so it must be quick for today's shape.
+        """
+        return self
+
+
+class Fact(Traits, Struct, frozen=True, omit_defaults=True):
+    """The base of all event data. A subclass is all that a new type of event takes.
+
+    A field called `feature` holds the id of the event that added the feature, because the ids
+    that people see can collide across branches.
+    """
+
+    TYPE: ClassVar[str] = ""
 
     def describe(self) -> str:
         """One line for `passdown log`."""
@@ -39,10 +73,8 @@ class Unknown(Fact, frozen=True):
         state.unknown[event.type] = state.unknown.get(event.type, 0) + 1
 
 
-class Custom(dict[str, Any]):
+class Custom(Traits, dict[str, Any]):
     """The data of a user's own type: their object, as a dictionary. It changes no state."""
-
-    COMPOSED = ()
 
     def __init__(self, name: str, data: dict[str, Any]) -> None:
         super().__init__(data)
@@ -96,9 +128,11 @@ class Event(Struct, frozen=True, gc=False):
 
 def ancestors(last: Event, find: Callable[[str], Event | None]) -> dict[str, Event]:
     """By id, all that its author could see, as far as `find` knows them."""
-    found, waiting = dict[str, Event](), list(last.parents)
+    found: dict[str, Event] = {}
+    waiting = list(last.parents)
     while waiting:
-        if (event := find(waiting.pop())) and event.id not in found:
+        event = find(waiting.pop())
+        if event and event.id not in found:
             found[event.id] = event
             waiting += event.parents
     return found

@@ -1,3 +1,8 @@
+"""Features join the plan, change and leave it.
+
+People know a feature by its plan's own id for it, or by `PLAN/ID` where two plans share that.
+"""
+
 from typing import Any
 
 from msgspec import Struct, json, structs, to_builtins
@@ -8,34 +13,12 @@ from passdown.model.state import Feature, State
 from passdown.model.text import accept
 
 
-def give(state: State, feature: Feature) -> None:
-    """Names a feature. One of the JSON list keeps its id, since that view spells it out."""
-    own, rival = feature.own_id, state.feature(state.keys.get(feature.own_id))
-    if rival and rival.plan and rival is not feature:
-        rival.id = rival.full_id
-        del state.keys[own]
-    if rival and not rival.retired:
-        state.shared_ids.add(own)
-    state.keys[feature.full_id] = feature.key
-    is_taken = own in state.shared_ids or own in state.keys or feature.retired
-    feature.id = feature.full_id if is_taken else own
-    state.keys[feature.id] = feature.key
-
-
-def give_all(state: State) -> None:
-    """After a plan has closed or come back, or a task was numbered anew."""
-    state.keys, state.shared_ids = {}, set()
-    for feature in sorted(state.features.values(), key=lambda feature: not feature.retired):
-        give(state, feature)
-
-
-# The plan changes, or a change waits for a person.
-
-
 class FeatureAdded(Fact, frozen=True):
     """A feature joins the plan: at the end, or behind the feature in `after`."""
 
     TYPE = "feature.added"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     id: str
     description: str
     steps: list[str] = []
@@ -56,8 +39,14 @@ class FeatureAdded(Fact, frozen=True):
     def describe(self) -> str:
         return self.description + (f" (asked by {self.asked_by})" if self.asked_by else "")
 
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        """Whoever can edit the plan's file can add a feature, so a key would not guard that."""
+        speaks_for_a_person = bool(self.asked_by)
+        return not from_file and (speaks_for_a_person or not by_agent)
+
     def evolve(self, state: State, event: Event) -> None:
-        name, plan = self.id, state.plans.get(self.plan)
+        name = self.id
+        plan = state.plans.get(self.plan)
         if self.begins_draft:
             state.drafted_after = state.last_ended
         namesake = state.feature(state.keys.get(f"{self.plan}/{name}" if self.plan else name))
@@ -65,7 +54,8 @@ class FeatureAdded(Fact, frozen=True):
             if namesake.description == self.description and not namesake.retired:
                 state.aliases[event.id] = namesake.key
                 return
-            name = f"{name}-{(*event.was, event.id)[0][:4]}"
+            first_id = event.was[0] if event.was else event.id  # A redaction renames nothing.
+            name = f"{name}-{first_id[:4]}"
             if not namesake.retired:
                 state.renamed[event.id] = self.id
         state.features[event.id] = feature = Feature(
@@ -85,9 +75,10 @@ class FeatureAdded(Fact, frozen=True):
             context=self.context,
         )
         if plan and not plan.is_open:  # Another branch closed it meanwhile.
-            feature.retired, plan.closed_with = True, [*plan.closed_with, event.id]
-        give(state, feature)
-        _touch(state, feature, event)
+            feature.retired = True
+            plan.closed_with = [*plan.closed_with, event.id]
+        assign_id(state, feature)
+        _note_plan_change(state, feature, event)
         if anchor := state.feature(self.after):
             _place(state, feature, anchor)
 
@@ -96,6 +87,8 @@ class FeatureEdited(Fact, frozen=True):
     """The fields that are present change. An empty `verify` removes the command."""
 
     TYPE = "feature.edited"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
     description: str | None = None
     steps: list[str] | None = None
@@ -115,6 +108,12 @@ class FeatureEdited(Fact, frozen=True):
         changes = {k: new for k, new in to_builtins(self).items() if k not in ("feature", "needs")}
         return "; ".join(f"{key}: {json.encode(new).decode()}" for key, new in changes.items())
 
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        if _follows_plan_file(state, self.feature, from_file):
+            return False
+        changes_the_task = (self.description, self.steps, self.verify) != (None, None, None)
+        return changes_the_task or not (by_agent or from_file)
+
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
@@ -125,15 +124,18 @@ class FeatureEdited(Fact, frozen=True):
         if self.depends_on is not None:
             feature.depends_on = _as_named_now(state, self.depends_on, self.needs)
         if self.id is not None:
-            feature.own_id, feature.made_up_id = self.id, self.made_up_id
-            give_all(state)
-        _touch(state, feature, event)
+            feature.own_id = self.id
+            feature.made_up_id = self.made_up_id
+            assign_ids(state)
+        _note_plan_change(state, feature, event)
         if self.verify is not None and (self.verify or None) != feature.verify:
             feature.verify = self.verify or None
             for mark in feature.marks:  # What was run is no longer the plan's command.
-                mark.grade = "checked" if mark.grade == "verified" else mark.grade
+                if mark.grade == "verified":
+                    mark.grade = "checked"
         if (feature.description, feature.steps) != wording:
-            feature.wording, feature.check_expired = event.id, True
+            feature.wording = event.id
+            feature.check_expired = True
         extra = feature.extra | self.extra
         feature.extra = {key: value for key, value in extra.items() if key not in self.dropped_keys}
         dropped = [key for key in feature.dropped_keys if key not in self.extra]
@@ -144,39 +146,52 @@ class FeatureMoved(Fact, frozen=True):
     """A feature goes behind another, or to the top."""
 
     TYPE = "feature.moved"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
     after: str | None = None
 
     def describe(self) -> str:
         return "moved" if self.after else "to the top"
 
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        return not (by_agent or from_file)
+
     def evolve(self, state: State, event: Event) -> None:
-        feature, anchor = state.feature(self.feature), state.feature(self.after)
+        feature = state.feature(self.feature)
+        anchor = state.feature(self.after)
         if feature and feature is not anchor and (anchor or self.after is None):
             _place(state, feature, anchor)
-            _touch(state, feature, event)
+            _note_plan_change(state, feature, event)
 
 
 class FeatureRetired(Fact, frozen=True):
     """A feature leaves the list. The journal keeps it."""
 
     TYPE = "feature.retired"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
     why: str
 
     def describe(self) -> str:
         return self.why
 
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        return not _follows_plan_file(state, self.feature, from_file)
+
     def evolve(self, state: State, event: Event) -> None:
         if feature := state.feature(self.feature):
             feature.retired = True
-            _touch(state, feature, event)
+            _note_plan_change(state, feature, event)
 
 
 class FeatureRestored(Fact, frozen=True):
     """A task that had left its plan file is back, and has its marks again."""
 
     TYPE = "feature.restored"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
 
     def describe(self) -> str:
@@ -185,28 +200,8 @@ class FeatureRestored(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if feature := state.feature(self.feature):
             feature.retired = False
-            give_all(state)
-            _touch(state, feature, event)
-
-
-def _as_named_now(state: State, names: list[str], keys: dict[str, str]) -> list[str]:
-    """Where another branch made the same id first, this branch's feature has a new one."""
-    meant = {name: state.feature(key) for name, key in keys.items()}
-    return [needed.full_id if (needed := meant.get(name)) else name for name in names]
-
-
-def _touch(state: State, feature: Feature, event: Event) -> None:
-    if plan := state.plans.get(feature.plan):
-        plan.version = event.id
-
-
-def _place(state: State, feature: Feature, anchor: Feature | None) -> None:
-    order = [key for key in state.features if key != feature.key]
-    order.insert(order.index(anchor.key) + 1 if anchor else 0, feature.key)
-    state.features = {key: state.features[key] for key in order}
-
-
-# The ways to change the plan. Each describes a change, and `proposals.settle` decides it.
+            assign_ids(state)
+            _note_plan_change(state, feature, event)
 
 
 class Fields(Struct, frozen=True):
@@ -228,11 +223,11 @@ class Fields(Struct, frozen=True):
         if self.priority is not None and abs(self.priority) > 10**9:
             raise BadInput(f"The priority {self.priority} is out of range.", "Use a small number.")
         names = {"description": "The description", "category": "--category", "verify": "--verify"}
-        texts = {
-            field: accept(text, name, required=field != "verify")
-            for field, name in names.items()
-            if (text := getattr(self, field)) is not None
-        }
+        texts = {}
+        for field, name in names.items():
+            text = getattr(self, field)
+            if text is not None:
+                texts[field] = accept(text, name, required=field != "verify")
         steps = self.steps and [accept(step, "A step") for step in self.steps]
         return structs.replace(self, steps=steps, **texts)
 
@@ -248,3 +243,52 @@ class Fields(Struct, frozen=True):
 
     def as_edit(self, key: str) -> FeatureEdited:
         return FeatureEdited(key, **structs.asdict(self))
+
+
+def assign_id(state: State, feature: Feature) -> None:
+    """Names a feature. One of the JSON list keeps its id, since that view spells it out."""
+    own = feature.own_id
+    rival = state.feature(state.keys.get(own))
+    if rival and rival.plan and rival is not feature:
+        rival.id = rival.full_id
+        del state.keys[own]
+    if rival and not rival.retired:
+        state.shared_ids.add(own)
+    state.keys[feature.full_id] = feature.key
+    is_taken = own in state.shared_ids or own in state.keys or feature.retired
+    feature.id = feature.full_id if is_taken else own
+    state.keys[feature.id] = feature.key
+
+
+def assign_ids(state: State) -> None:
+    """After a plan has closed or come back, or a task was numbered anew."""
+    state.keys = {}
+    state.shared_ids = set()
+    for feature in sorted(state.features.values(), key=lambda feature: not feature.retired):
+        assign_id(state, feature)
+
+
+def _as_named_now(state: State, names: list[str], keys: dict[str, str]) -> list[str]:
+    """Where another branch made the same id first, this branch's feature has a new one."""
+    current = []
+    for name in names:
+        needed = state.feature(keys.get(name))
+        current.append(needed.full_id if needed else name)
+    return current
+
+
+def _note_plan_change(state: State, feature: Feature, event: Event) -> None:
+    if plan := state.plans.get(feature.plan):
+        plan.version = event.id
+
+
+def _place(state: State, feature: Feature, anchor: Feature | None) -> None:
+    order = [key for key in state.features if key != feature.key]
+    order.insert(order.index(anchor.key) + 1 if anchor else 0, feature.key)
+    state.features = {key: state.features[key] for key in order}
+
+
+def _follows_plan_file(state: State, key: str, from_file: bool) -> bool:
+    """A plan that another tool owns is followed in everything, so a key would guard nothing."""
+    feature = state.feature(key)
+    return bool(feature and feature.plan and (from_file or feature.retired))

@@ -1,5 +1,7 @@
 """The project begins, and files that others wrote come in."""
 
+from msgspec import structs
+
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.state import LastEntry, Notes, State
@@ -19,13 +21,15 @@ class ProjectCreated(Fact, frozen=True):
 
     def evolve(self, state: State, event: Event) -> None:
         if state.project is None:
-            state.project, state.name = event.id, self.name
+            state.project = event.id
+            state.name = self.name
 
 
 class ListAdopted(Fact, frozen=True):
     """A user's feature list, whole. The list view is this text with the changes since."""
 
     TYPE = "list.adopted"
+    PUBLISHED_AT_ONCE = True
     path: str
     text: str
     features: list[str]  # One for each entry of the text, in order.
@@ -34,13 +38,15 @@ class ListAdopted(Fact, frozen=True):
         return f"{self.path}, {counted(len(self.features), 'feature')}"
 
     def evolve(self, state: State, event: Event) -> None:
-        state.layout, state.drafted_after = event.id, None
+        state.layout = event.id
+        state.drafted_after = None
 
 
 class LogAdopted(Fact, frozen=True):
     """Prose that someone else wrote, whole, and what could be told of its latest entry."""
 
     TYPE = "log.adopted"
+    LOG_ENTRY = True
     COMPOSED = ("text", "state", "broken", "next")
     path: str
     text: str
@@ -106,9 +112,6 @@ class EditNoticed(Fact, frozen=True):
         return f"{self.path}: {self.summary}"
 
 
-# How files that others wrote come on record.
-
-
 class CreateProject(Command, frozen=True):
     name: str
     config: str
@@ -128,13 +131,35 @@ class AdoptLayout(Command, frozen=True):
         return [ListAdopted(self.path, self.text, self.features)]
 
 
-class AdoptProse(Command, frozen=True):
-    """A progress log or a handoff note, as `exports.logs` has read it."""
+class AdoptLog(Command, frozen=True):
+    """A progress log, as `plans.logs` has read it. The fields are those of `LogAdopted`."""
 
-    reading: LogAdopted | HandoffAdopted
+    path: str
+    text: str
+    last_number: int = 0
+    state: list[str] = []
+    broken: list[str] = []
+    next: list[str] = []
 
     def decide(self, state: State, context: Context) -> Facts:
-        return [self.reading] if self.reading.text else []
+        return [LogAdopted(**structs.asdict(self))] if self.text else []
+
+
+class AdoptHandoff(Command, frozen=True):
+    """A handoff note, as `plans.logs` has read it. The fields are those of `HandoffAdopted`."""
+
+    path: str
+    text: str
+    phase: str = ""
+    feature: str | None = None
+    role: str = ""
+    last_step: str = ""
+    next_step: str = ""
+    failing: str = ""
+    notes: str = ""
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [HandoffAdopted(**structs.asdict(self))] if self.text else []
 
 
 class NoticeEdit(Command, frozen=True):
@@ -146,6 +171,7 @@ class NoticeEdit(Command, frozen=True):
     objection: str = ""  # Why the edit is not adopted.
 
     def decide(self, state: State, context: Context) -> Facts:
-        summary = self.summary + (self.objection and f" (not adopted: {self.objection})")
-        keys, adopted = list(dict.fromkeys(self.features)), not self.objection
+        adopted = not self.objection
+        summary = self.summary if adopted else f"{self.summary} (not adopted: {self.objection})"
+        keys = list(dict.fromkeys(self.features))
         return [EditNoticed(self.path, summary, keys, self.commit, adopted, self.changes)]

@@ -1,4 +1,4 @@
-"""What people say to the audit's findings."""
+"""A person accepts a finding of the audit."""
 
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
@@ -11,15 +11,13 @@ class FindingAccepted(Fact, frozen=True):
     """A person has settled a finding. Reports still list it, and it no longer fails them."""
 
     TYPE = "finding.accepted"
+    PERSONAL = True
     finding: str  # Its id.
     kind: str
     why: str
 
     def describe(self) -> str:
         return f"{self.kind} {self.finding}: {self.why}"
-
-
-# Who may settle a finding of the audit.
 
 
 class AcceptFindings(Command, frozen=True):

@@ -1,3 +1,5 @@
+"""The settings that guard the evidence, and noticing when an agent's session loosens them."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -6,6 +8,30 @@ from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.masking import mask
 from passdown.model.state import State
+
+
+def _differs(old: Any, new: Any) -> bool:
+    return bool(old != new)
+
+
+def _gains(old: list[str], new: list[str]) -> bool:
+    return not set(new) <= set(old)
+
+
+# By setting: whether a change from an old to a new value loosens it.
+_IS_LOOSENED: dict[str, Callable[[Any, Any], bool]] = {
+    "strict": lambda old, new: old and not new,
+    "plan_changes": lambda old, new: old != new and (new == "anyone" or old == "human"),
+    "hand_edits": lambda old, new: (old, new) == ("restore", "adopt"),
+    "base_check": lambda old, new: bool(old) and old != new,
+    "base_check_timeout": lambda old, new: new < old,  # A time-out blocks nothing.
+    **dict.fromkeys(("not_code", "passing_words"), _gains),
+    # Switched off, `allow_set_back` keeps a broken feature passing.
+    **dict.fromkeys(("allow_set_back", "default_verify", "check_wrapper", "rerun_setup"), _differs),
+    # A file that is named as a view drops out of the fingerprint.
+    **dict.fromkeys(("status_key", "features", "progress", "handoff"), _differs),
+}
+_DEFAULTS = {key: getattr(Config(), key) for key in _IS_LOOSENED}
 
 
 class ConfigLoosened(Fact, frozen=True):
@@ -32,33 +58,6 @@ class ConfigLoosened(Fact, frozen=True):
                 session.settings = session.settings | now | self.restored
 
 
-# The settings that guard the evidence, and what counts as loosening each.
-
-_Test = Callable[[Any, Any], bool]
-
-
-def _differs(old: Any, new: Any) -> bool:
-    return bool(old != new)
-
-
-def _gains(old: list[str], new: list[str]) -> bool:
-    return not set(new) <= set(old)
-
-
-_IS_LOOSENED: dict[str, _Test] = {
-    "strict": lambda old, new: old and not new,
-    "plan_changes": lambda old, new: old != new and (new == "anyone" or old == "human"),
-    "hand_edits": lambda old, new: (old, new) == ("restore", "adopt"),
-    "base_check": lambda old, new: bool(old) and old != new,
-    "base_check_timeout": lambda old, new: new < old,  # A time-out blocks nothing.
-    **dict.fromkeys(("not_code", "passing_words"), _gains),
-    # Switched off, `allow_set_back` keeps a broken feature passing. A view's path is no code.
-    **dict.fromkeys(("allow_set_back", "default_verify", "check_wrapper", "rerun_setup"), _differs),
-    **dict.fromkeys(("status_key", "features", "progress", "handoff"), _differs),
-}
-_DEFAULTS = {key: getattr(Config(), key) for key in _IS_LOOSENED}
-
-
 class NoticeSettings(Command, frozen=True):
     """Compares the config with what the context's session, if it is an agent's, found."""
 
@@ -66,7 +65,8 @@ class NoticeSettings(Command, frozen=True):
         session = state.session(context.session)
         if session is None or session.settings is None:
             return []
-        now, found = _DEFAULTS | guarded(context.config), _DEFAULTS | session.settings
+        now = _DEFAULTS | guarded(context.config)
+        found = _DEFAULTS | session.settings
         trusted = found | {key: old for key, (old, _) in state.loosened.items()}
         changes = {
             key: (trusted[key], new)

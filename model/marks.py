@@ -1,4 +1,4 @@
-"""How many tests a check ran."""
+"""Marks: a feature passes or fails. When it may be marked, and with which grade."""
 
 from passdown.model import picking
 from passdown.model.checks import Attachment, CheckRan, objection
@@ -11,15 +11,18 @@ from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
 from passdown.model.text import accept, one_line, some
 
-# A check runs, and a feature passes or fails.
-
 PASSES_KEPT = 5
+
+MOST_DOUBTS_OF_A_KIND = 5
 
 
 class FeaturePassed(Fact, frozen=True):
     """A feature works, and this is how we know."""
 
     TYPE = "feature.passed"
+    MILESTONE = True
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
     grade: Grade
     observed: str
@@ -39,22 +42,22 @@ class FeaturePassed(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
-        _mark(
-            state,
-            feature,
-            Mark(event.id, event.clock, self.grade, self.wording, self.doubts),
-            self.supersedes,
-        )
-        feature.strikes, feature.why_failed = 0, ""
-        state.tests_run |= {k: n for k, n in self.tests_run.items() if k in state.tests_run}
+        mark = Mark(event.id, event.clock, self.grade, self.wording, self.doubts)
+        _mark(state, feature, mark, self.supersedes)
+        feature.strikes = 0
+        feature.why_failed = ""
+        for suite, count in self.tests_run.items():
+            if suite in state.tests_run:
+                state.tests_run[suite] = count
+        session = state.session(event.session)
         if self.grade != "claimed" and not self.doubts:
             feature.work_start = None
-        elif feature.work_start is None and (session := state.session(event.session)):
+        elif feature.work_start is None and session:
             feature.work_start = WorkStart(session.clock, session.head)
         if self.files:
             others = [key for key in state.recent_passes if key != feature.key]
             state.recent_passes = [*others, feature.key][-PASSES_KEPT:]
-        if session := state.session(event.session):
+        if session:
             check = feature.check if feature.check and feature.check.event == self.check else None
             session.evidence.append(
                 Evidence(feature.key, self.grade, self.observed, check, self.doubts)
@@ -66,6 +69,9 @@ class FeatureFailed(Fact, frozen=True):
     """A feature does not work."""
 
     TYPE = "feature.failed"
+    MILESTONE = True
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
     feature: str
     why: str
     supersedes: list[str] = []
@@ -77,20 +83,10 @@ class FeatureFailed(Fact, frozen=True):
         if not (feature := state.feature(self.feature)):
             return
         _mark(state, feature, Mark(event.id, event.clock, None), self.supersedes)
-        feature.why_failed, feature.check_expired = self.why[:300], True
+        feature.why_failed = self.why[:300]
+        feature.check_expired = True
         if session := state.session(event.session):
             session.evidence.append(Evidence(feature.key, None, self.why, None))
-
-
-def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:
-    feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
-    feature.reviewed_by, feature.doubts_settled = None, False
-    state.custody.marked(feature.id)
-
-
-# When a feature may be marked, and with which grade.
-
-MOST_DOUBTS_OF_A_KIND = 5
 
 
 class Pass(Command, frozen=True):
@@ -129,11 +125,11 @@ class Pass(Command, frozen=True):
         if self.manual and verify:
             raise _needs_verify(feature, verify)
         grade = "attested" if self.manual else _grade(feature, verify, self)
-        proof = None if self.manual else self.check
+        basis = None if self.manual else self.check
         same_code = list(filter(self.is_on_this_code, self.recent))
         found = [
             *self.signs,
-            *of_checks(feature, proof, self.recent, same_code),
+            *of_checks(feature, basis, self.recent, same_code),
             *of_settings(state, context),
         ]
         if found and context.actor.agent and (context.config.strict or "strict" in state.loosened):
@@ -148,13 +144,13 @@ class Pass(Command, frozen=True):
             feature.key,
             "checked" if found and grade == "verified" else grade,
             observed,
-            _seen(feature),
+            _visible_marks(feature),
             feature.wording,
             feature.check.event if feature.check else None,
             self.head,
             self.files,
             doubts=_few_of_each_kind(found),
-            tests_run={proof.suite: proof.tests.passed if proof.tests else 0} if proof else {},
+            tests_run={basis.suite: basis.tests.passed if basis.tests else 0} if basis else {},
             attachments=self.attachments,
         )
         return [passed]
@@ -171,7 +167,9 @@ class ClaimPass(Command, frozen=True):
             return []
         feature = _passable(state, self.feature, context)
         return [
-            FeaturePassed(feature.key, "claimed", self.observed, _seen(feature), feature.wording)
+            FeaturePassed(
+                feature.key, "claimed", self.observed, _visible_marks(feature), feature.wording
+            )
         ]
 
 
@@ -192,7 +190,14 @@ def set_back(feature: Feature, why: str, config: Config) -> FeatureFailed:
             "Record what broke with `passdown note --blocker`.",
             code="set-back-forbidden",
         )
-    return FeatureFailed(feature.key, why, _seen(feature))
+    return FeatureFailed(feature.key, why, _visible_marks(feature))
+
+
+def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:
+    feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
+    feature.reviewed_by = None
+    feature.doubts_settled = False
+    state.custody.marked(feature.id)
 
 
 def _few_of_each_kind(found: list[Doubt]) -> list[Doubt]:
@@ -210,7 +215,7 @@ def _passable(state: State, name: str, context: Context) -> Feature:
 
 def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
     """The grade that the feature's latest check earns on the code as it stands."""
-    check, touched = claim.check, claim.touched
+    check = claim.check
     run = f"passdown check -f {feature.id}" + ("" if verify else " -- COMMAND")
     if check is None:
         by_hand = "" if verify else ", or pass with --manual if you followed the steps"
@@ -231,7 +236,7 @@ def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
         cause = f"The latest check of {feature.id} has expired: it was set back or reworded since."
         raise Refused(cause, f"Run `{run}` again.", code="check-expired")
     if not claim.is_on_this_code(check):
-        which = f": {some(touched, 3)}" if touched else ""
+        which = f": {some(claim.touched, 3)}" if claim.touched else ""
         cause = f"The code has changed since the latest check of {feature.id}{which}."
         raise Refused(
             cause,
@@ -252,7 +257,7 @@ def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
     return "verified"
 
 
-def _seen(feature: Feature) -> list[str]:
+def _visible_marks(feature: Feature) -> list[str]:
     return [mark.event for mark in feature.marks]
 
 

@@ -14,19 +14,23 @@ from passdown.model.masking import mask
 from passdown.model.state import Batch, Blocker, Decision, Feature, State
 from passdown.model.text import accept, require_storable
 
-# A session opens, tells of its work, and closes.
-
-
 # How much of each growing list the state keeps. The journal has the rest.
 STEPS_KEPT = 12
 DECISIONS_KEPT = 12
 BATCHES_KEPT = 100
+
+_FILLERS = frozenset(
+    "the and for with that this from into are not can has have was were will when then than but"  # noqa: SIM905
+    " all any each one its use see show open only must should does instead rule out".split()
+)
+_MOST_SHARERS = 3  # A word of more features than this says little about any of them.
 
 
 class NoteAdded(Fact, frozen=True):
     """The step just finished."""
 
     TYPE = "note.added"
+    ROUTINE = True
     text: str
     next: str = ""
     role: str = ""
@@ -78,6 +82,7 @@ class BlockerRaised(Fact, frozen=True):
     """Something stands in the way, of one feature or of all."""
 
     TYPE = "blocker.raised"
+    MILESTONE = True
     text: str
     feature: str | None = None
 
@@ -92,6 +97,7 @@ class Resolved(Fact, frozen=True):
     """A blocker is gone, or a decision no longer stands."""
 
     TYPE = "item.resolved"
+    MILESTONE = True
     subject: str
 
     def describe(self) -> str:
@@ -107,6 +113,7 @@ class ResultStored(Fact, frozen=True):
     """One finished item of a batch."""
 
     TYPE = "result.stored"
+    ROUTINE = True
     batch: str
     key: str
     value: str = ""
@@ -118,14 +125,9 @@ class ResultStored(Fact, frozen=True):
 
     def evolve(self, state: State, event: Event) -> None:
         before = state.batches.pop(self.batch, None) or Batch()
-        count = before.count + (not self.again)
+        count = before.count if self.again else before.count + 1
         state.batches[self.batch] = Batch(count, self.key, self.total or before.total)
         _keep_latest(state.batches, BATCHES_KEPT)
-
-
-def _keep_latest(items: dict[str, Any], most: int) -> None:
-    if len(items) > most:
-        del items[next(iter(items))]
 
 
 class Note(Command, frozen=True):
@@ -166,17 +168,20 @@ class Decide(Command, frozen=True):
     standing: Collection[str] = ()  # The ids of the decisions that it could replace.
 
     def decide(self, state: State, context: Context) -> Facts:
-        choice, why = accept(self.choice, "The choice"), accept(self.why, "--why")
+        choice = accept(self.choice, "The choice")
+        why = accept(self.why, "--why")
         revisit_if = accept(self.revisit_if, "--revisit-if", required=False)
-        session, earlier = state.session(context.session), self._replaced()
-        # The words travel where the flag does not: into the log, a packet, or an older passdown.
-        choice = f"Ruled out: {choice}" if self.ruled_out else choice
+        session = state.session(context.session)
+        earlier = self._replaced()
+        if self.ruled_out:  # The log and a packet show the words, and not the flag.
+            choice = f"Ruled out: {choice}"
         feature = session.feature if session else None
         made = DecisionMade(choice, why, revisit_if, feature, self.ruled_out, earlier)
         return [made, Resolved(earlier)] if earlier else [made]
 
     def _replaced(self) -> str | None:
-        if (name := self.replaces) is None:
+        name = self.replaces
+        if name is None:
             return None
         matches = [event for event in self.standing if event.startswith(name)]
         if len(matches) != 1 or len(name) < 4:
@@ -223,15 +228,7 @@ class RecordOwn(Command, frozen=True):
         return [Custom(self.type, data)]
 
 
-# Which decisions stand, and which of them bear on a feature.
-
 DECISION_FACTS = (DecisionMade, Resolved)
-
-_FILLERS = frozenset(
-    "the and for with that this from into are not can has have was were will when then than but"  # noqa: SIM905
-    " all any each one its use see show open only must should does instead rule out".split()
-)
-_MOST_SHARERS = 3  # A word of more features than this says little about any of them.
 
 
 def standing(events: Iterable[Event]) -> dict[str, DecisionMade]:
@@ -264,6 +261,11 @@ def bearing_on(state: State, feature: Feature, decisions: dict[str, DecisionMade
 
     ranks = {event: closeness(decision) for event, decision in reversed(decisions.items())}
     return sorted((e for e in ranks if any(ranks[e])), key=ranks.__getitem__, reverse=True)
+
+
+def _keep_latest(items: dict[str, Any], most: int) -> None:
+    if len(items) > most:
+        del items[next(iter(items))]
 
 
 def _words(text: str) -> set[str]:

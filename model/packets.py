@@ -17,6 +17,8 @@ from passdown.model.state import Custody, OpenOffer, State
 
 Answer = Literal["accepted", "declined", "returned", "cancelled"]
 
+PacketStatus = Literal["offered", "accepted", "declined", "returned", "cancelled", "lapsed"]
+
 
 class Probe(Struct, frozen=True):
     """A command that shows the state to be as described."""
@@ -63,6 +65,7 @@ class PacketOffered(Fact, frozen=True):
     """Ownership is offered. The packet's text is stored, so that it never changes."""
 
     TYPE = "packet.offered"
+    PUBLISHED_AT_ONCE = True
     COMPOSED = ("text",)
     sender: str
     receiver: str  # Empty for anyone.
@@ -84,7 +87,8 @@ class PacketOffered(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         custody = state.custody
         if not custody.owner:
-            custody.owner, custody.worktree = self.sender, self.worktree
+            custody.owner = self.sender
+            custody.worktree = self.worktree
         custody.offers[event.id] = OpenOffer(self.sender, self.receiver, self.returns is not None)
 
 
@@ -92,6 +96,7 @@ class PacketAnswered(Fact, frozen=True):
     """What became of an offer. An acceptance is said again when more is applied or rerun."""
 
     TYPE = "packet.answered"
+    PUBLISHED_AT_ONCE = True
     packet: str
     answer: Answer
     by: str
@@ -136,11 +141,6 @@ class PacketAnswered(Fact, frozen=True):
         state.uncommitted = state.uncommitted | self.uncommitted
 
 
-# When ownership may be offered, taken, turned down and given back.
-
-PacketStatus = Literal["offered", "accepted", "declined", "returned", "cancelled", "lapsed"]
-
-
 class Known(Struct, frozen=True):
     """A packet, and what has become of it here."""
 
@@ -155,7 +155,9 @@ class Known(Struct, frozen=True):
 
     def new_owner(self, named: str, actor: Actor) -> str:
         """An agent takes the work for itself. A person may be taking it for the addressee."""
-        return named or ("" if actor.agent else self.offer.receiver) or actor.name
+        if named:
+            return named
+        return actor.name if actor.agent else self.offer.receiver or actor.name
 
     def require_open(self, by: str) -> None:
         if self.status in ("declined", "cancelled", "lapsed"):
@@ -208,7 +210,8 @@ class Accept(Command, frozen=True, kw_only=True):
 
     def decide(self, state: State, context: Context) -> Facts:
         self.packet.require_open(self.by)
-        offer, custody = self.packet.offer, state.custody
+        offer = self.packet.offer
+        custody = state.custody
         is_first = custody.packet != self.packet.id
         unproved = self.passes if is_first else custody.trusted
         by = self.by or context.actor.name

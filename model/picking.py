@@ -6,6 +6,8 @@ from passdown.model.errors import Refused
 from passdown.model.state import STRIKES_TO_STICK, Feature, Session, State
 from passdown.model.text import some
 
+_MOST_PROBLEMS = 10
+
 
 def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
     """The features that can be started, best first. `held` has the keys that others work on."""
@@ -15,19 +17,6 @@ def candidates(state: State, held: Collection[str] = ()) -> list[Feature]:
 def upcoming(state: State, held: Collection[str] = ()) -> Feature | None:
     """The best candidate, found without judging thousands of others."""
     return next(_ready(state, held), None)
-
-
-def _ready(state: State, held: Collection[str]) -> Iterator[Feature]:
-    plan = state.plan
-    # The sort is stable, so the list's order decides between equal priorities.
-    order = sorted((f for f in plan if f.priority is not None), key=lambda f: f.priority or 0)
-    order += [feature for feature in plan if feature.priority is None]
-    # Work that was handed over, or cut off, comes before new work.
-    unfinished = state.last_entry.unfinished if state.last_entry else None
-    begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
-    if begun and not begun.retired:
-        order = [begun, *(feature for feature in order if feature is not begun)]
-    return (f for f in order if not (f.passes or f.key in held or obstacle(state, f)))
 
 
 def choices(
@@ -68,16 +57,19 @@ def dependency_problems(state: State) -> list[str]:
 
     waiting = [feature for feature in state.plan if feature.depends_on and not feature.passes]
     needs = {f.id: {name: state.needed(f, name) for name in f.depends_on} for f in waiting}
-    problems = [
-        f"{id} depends on {some(unknown)}, which is no feature. That dependency is ignored."
-        for id, named in needs.items()
-        if (unknown := [name for name, needed in named.items() if not needed])
-    ][:10]
+    problems: list[str] = []
+    for id, named in needs.items():
+        unknown = [name for name, needed in named.items() if not needed]
+        if unknown and len(problems) < _MOST_PROBLEMS:
+            problems.append(
+                f"{id} depends on {some(unknown)}, which is no feature. That dependency is ignored."
+            )
     try:
         graph = {id: [f.id for f in named.values() if f] for id, named in needs.items()}
         TopologicalSorter(graph).prepare()
     except CycleError as error:
-        cycle = some(error.args[1][:0:-1], 10)
+        # The error lists the cycle backwards, and its first member twice.
+        cycle = some(list(reversed(error.args[1][1:])), 10)
         problems.append(f"A cycle of dependencies keeps {cycle} waiting. Drop one of them.")
     return problems
 
@@ -89,7 +81,8 @@ def require_in_plan(feature: Feature) -> None:
 
 def in_plan(state: State, name: str) -> Feature:
     """The feature that a person means, unless it is retired."""
-    require_in_plan(feature := state.find(name))
+    feature = state.find(name)
+    require_in_plan(feature)
     return feature
 
 
@@ -108,3 +101,16 @@ def require_unstuck(feature: Feature) -> None:
             f"A human releases it with `passdown approve {feature.id}`.",
             code="stuck",
         )
+
+
+def _ready(state: State, held: Collection[str]) -> Iterator[Feature]:
+    plan = state.plan
+    # The sort is stable, so the list's order decides between equal priorities.
+    order = sorted((f for f in plan if f.priority is not None), key=lambda f: f.priority or 0)
+    order += [feature for feature in plan if feature.priority is None]
+    # Work that was handed over, or cut off, comes before new work.
+    unfinished = state.last_entry.unfinished if state.last_entry else None
+    begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
+    if begun and not begun.retired:
+        order = [begun, *(feature for feature in order if feature is not begun)]
+    return (f for f in order if not (f.passes or f.key in held or obstacle(state, f)))

@@ -1,4 +1,7 @@
-"""The ids that people see. A task goes by its plan's own id, or `PLAN/ID` where two share that."""
+"""The commands that change the plan, and the ids that new features get.
+
+Each command describes its change. `proposals.settle` decides whether that is made or must wait.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -41,9 +44,9 @@ class Add(PlanChange, frozen=True):
         fields = self.fields.checked().resolved(state)
         anchor = state.find(self.after) if self.after else None
         plan = _plan_to_add_to(state, anchor)
-        name, is_made_up = _new_ids(state, plan, 1)
+        [free_id], is_made_up = _new_ids(state, plan, 1)
         added = fields.as_addition(
-            accept(self.id, "--id") if self.id is not None else name[0],
+            accept(self.id, "--id") if self.id is not None else free_id,
             plan=plan,
             made_up_id=is_made_up or (bool(plan) and self.id is not None),
             priority=anchor.priority if anchor and fields.priority is None else fields.priority,
@@ -61,7 +64,7 @@ class Add(PlanChange, frozen=True):
             change.add[0] = structs.replace(change.add[0], begins_draft=True)
         if not change.add[0].asked_by or may_make(state, change, context):
             return settle(state, change, context)
-        carry_out(state, change, context.config)
+        carry_out(state, change, context.config)  # Only for its refusals.
         return [pinned(state, structs.replace(change.add[0], verify=None))]
 
 
@@ -112,12 +115,15 @@ class Move(PlanChange, frozen=True):
             raise BadInput("--after and --before exclude each other.", "Give one of them.")
         feature = picking.in_plan(state, self.feature)
         others = [other for other in state.tasks(feature.plan) if other is not feature]
-        neighbour = picking.in_plan(state, beside) if (beside := after or before) else None
+        beside = after or before
+        neighbour = picking.in_plan(state, beside) if beside else None
         if neighbour is feature:
             raise BadInput(f"{feature.id} cannot move next to itself.", "Name another feature.")
         if neighbour and neighbour.plan != feature.plan:
             raise BadInput(f"{neighbour.id} is in another plan.", "Name a feature of the same.")
-        place = others.index(neighbour) + bool(after) if neighbour else 0
+        place = others.index(neighbour) if neighbour else 0
+        if after:
+            place += 1
         # Priorities outrank the plan's order, so the feature takes on that of its new place.
         ranks = [
             f.priority for f in ([neighbour] if neighbour else others) if f.priority is not None
@@ -136,7 +142,8 @@ class Retire(PlanChange, frozen=True):
     why: str
 
     def change(self, state: State) -> PlanProposed:
-        why, feature = accept(self.why, "--why"), picking.in_plan(state, self.feature)
+        why = accept(self.why, "--why")
+        feature = picking.in_plan(state, self.feature)
         return PlanProposed(
             f"retire {feature.id}: {why}", retire=[FeatureRetired(feature.key, why)]
         )
@@ -177,13 +184,16 @@ class AdoptPlan(Command, frozen=True):
 
 def free_ids(state: State, plan: str = "") -> Iterator[str]:
     """New ids in the style of the last numbered one: F08 after F07, US-004 after US-003."""
-    taken, style = taken_ids(state, plan), r"(\D*|[\d.]+\.)" if plan else r"(\D*)"
-    numbered = [m for name in taken if (m := re.fullmatch(style + "([0-9]{1,18})", name))]
+    # Only a plan file may number its tasks as 1.2 and 1.3.
+    prefixes = r"(\D*|[\d.]+\.)" if plan else r"(\D*)"
+    matches = (re.fullmatch(prefixes + "([0-9]{1,18})", name) for name in taken_ids(state, plan))
+    numbered = [match for match in matches if match]
     prefix, digits = numbered[-1].groups() if numbered else ("F", "00")
     number = max((int(match[2]) for match in numbered if match[1] == prefix), default=0)
+    width = len(digits) if digits.startswith("0") else 1
     while True:
         number += 1
-        yield f"{prefix}{number:0{len(digits) if digits[0] == '0' else 1}}"
+        yield f"{prefix}{number:0{width}}"
 
 
 def require_free(state: State, ids: list[str], plan: str = "") -> None:
@@ -201,7 +211,7 @@ def require_free(state: State, ids: list[str], plan: str = "") -> None:
 
 
 def taken_ids(state: State, plan: str = "") -> list[str]:
-    """A made-up id is no two plans' own, so it is taken in all."""
+    """An id that passdown made up counts as taken in every plan, so that no two share it."""
     features = [f for f in state.features.values() if f.plan == plan or f.made_up_id]
     own_last = sorted(features, key=lambda feature: feature.plan == plan)
     proposed = [id for proposal in state.proposals.values() for id in proposal.ids]
@@ -210,14 +220,16 @@ def taken_ids(state: State, plan: str = "") -> list[str]:
 
 def _new_ids(state: State, plan: str, count: int) -> tuple[list[str], bool]:
     """With whether they are made up, since the plan file numbers no tasks."""
-    is_made_up = bool(plan) and all(task.made_up_id for task in state.tasks(plan)[-1:])
+    tasks = state.tasks(plan)
+    is_made_up = bool(plan) and (not tasks or tasks[-1].made_up_id)
     return [*islice(free_ids(state, plan), count)], is_made_up
 
 
 def _plan_to_add_to(state: State, anchor: Feature | None) -> str:
     """The plan at hand, if passdown can write tasks there. Else the JSON list."""
     session = state.session(state.current)
-    near = [state.feature(session.feature) if session else None, picking.upcoming(state)]
-    feature = anchor or next(filter(None, [*near, *state.plan[-1:]]), None)
+    in_hand = state.feature(session.feature) if session else None
+    last = state.plan[-1] if state.plan else None
+    feature = anchor or in_hand or picking.upcoming(state) or last
     plan = state.plans.get(feature.plan) if feature and (anchor or not state.listed) else None
     return plan.name if plan and plan.is_open and not plan.home.editor else ""

@@ -14,7 +14,7 @@ from passdown.model.features import (
     FeatureRestored,
     FeatureRetired,
     Fields,
-    give_all,
+    assign_ids,
 )
 from passdown.model.state import Feature, Plan, PlanHome, State
 from passdown.model.text import MAX_FEATURES, some
@@ -32,13 +32,15 @@ class PlanOpened(Fact, frozen=True):
 
     def evolve(self, state: State, event: Event) -> None:
         plan = state.plans.setdefault(self.plan, Plan(self.plan, self.home))
-        plan.home, plan.is_open, plan.version = self.home, True, event.id
+        plan.home = self.home
+        plan.is_open = True
+        plan.version = event.id
         state.drafted_after = None
         if plan.closed_with:
             for feature in filter(None, map(state.feature, plan.closed_with)):
                 feature.retired = False
             plan.closed_with = []
-            give_all(state)
+            assign_ids(state)
 
 
 class FileCopy(Struct, frozen=True, omit_defaults=True):
@@ -66,9 +68,10 @@ class PlanRead(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if plan := state.plans.get(self.plan):
             for path, copy in self.copies.items():
-                plan.copies[path] = event.id
                 if copy is None:
-                    del plan.copies[path]
+                    plan.copies.pop(path, None)
+                else:
+                    plan.copies[path] = event.id
 
 
 class PlanClosed(Fact, frozen=True):
@@ -84,18 +87,24 @@ class PlanClosed(Fact, frozen=True):
     def describe(self) -> str:
         return f"{self.plan}: {self.why}"
 
+    def is_personal(self, state: State, *, by_agent: bool, from_file: bool) -> bool:
+        features = filter(None, map(state.feature, self.features))
+        return not self.may_return and not all(feature.passes for feature in features)
+
     def evolve(self, state: State, event: Event) -> None:
         home = PlanHome(self.list_path, "json")
         plan = state.plans.setdefault(self.plan, Plan(self.plan, home))
-        plan.is_open, plan.may_return, plan.closed_with = False, self.may_return, self.features
+        plan.is_open = False
+        plan.may_return = self.may_return
+        plan.closed_with = self.features
         for feature in filter(None, map(state.feature, self.features)):
-            feature.plan, feature.retired = self.plan, True
-        for feature in state.features.values() if self.list_path else ():
-            feature.plan = feature.plan or (self.plan if feature.retired else "")
-        give_all(state)
-
-
-# Plans open and close, and one that another tool owns is followed wherever it goes.
+            feature.plan = self.plan
+            feature.retired = True
+        if self.list_path:  # The features that had left the list before go with it.
+            for feature in state.features.values():
+                if feature.retired and not feature.plan:
+                    feature.plan = self.plan
+        assign_ids(state)
 
 
 class OpenPlan(Command, frozen=True):
@@ -104,7 +113,9 @@ class OpenPlan(Command, frozen=True):
     again: bool = False  # The plan of this name is meant, and not a new one.
 
     def decide(self, state: State, context: Context) -> Facts:
-        taken = {*state.plans, *([list_name(state, context.config.features)] * state.has_list)}
+        taken = set(state.plans)
+        if state.has_list:
+            taken.add(list_name(state, context.config.features))
         return [PlanOpened(self.name if self.again else _unused(self.name, taken), self.home)]
 
 
@@ -114,7 +125,8 @@ class ClosePlan(Command, frozen=True):
     followed: bool = False  # Its file was put away or replaced, and the journal goes along.
 
     def decide(self, state: State, context: Context) -> Facts:
-        config, plan = context.config, state.plans.get(self.name)
+        config = context.config
+        plan = state.plans.get(self.name)
         is_list = bool(state.listed) and self.name == list_name(state, config.features)
         if not (is_list or (plan and plan.is_open)):
             raise BadInput(f"There is no open plan {self.name!r}.", "See `passdown plan list`.")
@@ -130,9 +142,7 @@ class ClosePlan(Command, frozen=True):
         keys = [feature.key for feature in features]
         if not is_list:
             return [PlanClosed(self.name, self.why, keys, self.followed)]
-        # A release that knows no plans must not write these features into the next list.
-        retired = [FeatureRetired(key, self.why) for key in keys if self.followed]
-        return [PlanClosed(self.name, self.why, keys, list_path=config.features), *retired]
+        return [PlanClosed(self.name, self.why, keys, list_path=config.features)]
 
 
 class ReadPlan(Command, frozen=True):
@@ -170,11 +180,13 @@ class FollowPlan(Command, frozen=True):
             )
         facts: list[Fact] = [FeatureRetired(key, why) for key, why in self.gone.items()]
         added: dict[str | None, list[FeatureAdded]] = {}
-        anchor, last = None, next(reversed(state.features), None)
+        anchor = None
+        last = next(reversed(state.features), None)
         for task, name in zip(self.tasks, self._ids(state), strict=True):
             is_made_up = name != task.id
             if feature := state.feature(task.key):
-                facts += [FeatureRestored(feature.key)] * feature.retired
+                if feature.retired:
+                    facts.append(FeatureRestored(feature.key))
                 facts += _edit(feature, task.fields, name, is_made_up)
                 anchor = None if feature.key == last else feature.key
             else:
@@ -188,9 +200,11 @@ class FollowPlan(Command, frozen=True):
     def _ids(self, state: State) -> Iterator[str]:
         """A task with no id is `F01` and so on, and a second `2.1` is `2.1-2`. Both then stay."""
         features = [state.feature(task.key) for task in self.tasks]
-        own, used = {task.id for task in self.tasks}, set[str]()
+        own = {task.id for task in self.tasks}
+        used: set[str] = set()
         taken = {*filter(None, own), *(feature.own_id for feature in state.features.values())}
-        free = (name for number in count(1) if (name := f"F{number:02}") not in taken)
+        numbered = (f"F{number:02}" for number in count(1))
+        free = (name for name in numbered if name not in taken)
         holders = {
             f.own_id: f for f, t in zip(features, self.tasks, strict=True) if f and f.own_id == t.id
         }

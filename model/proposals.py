@@ -1,3 +1,8 @@
+"""A change to the plan is made at once, or waits for a person as a proposal.
+
+This decides which, and refuses what no change may do. The changes themselves are in `plan.py`.
+"""
+
 from typing import Literal
 
 from msgspec import json, structs, to_builtins
@@ -19,6 +24,8 @@ class PlanProposed(Fact, frozen=True):
     """Changes to the plan that wait for a human. Approval records them in the order below."""
 
     TYPE = "proposal.made"
+    MILESTONE = True
+    PUBLISHED_AT_ONCE = True
     COMPOSED = ("summary",)
     summary: str
     add: list[FeatureAdded] = []
@@ -41,17 +48,21 @@ class PlanProposed(Fact, frozen=True):
 
 
 class Reviewed(Fact, frozen=True):
-    """A verdict on a proposal, on a pass, or on a stuck feature."""
+    """A proposal, a pass or the release of a stuck feature is approved or rejected."""
 
     TYPE = "review.given"
+    MILESTONE = True
+    PERSONAL = True
+    PUBLISHED_AT_ONCE = True
     of: Literal["proposal", "pass", "stuck"]
     subject: str  # The proposal's event, or the feature.
     approved: bool
     why: str = ""
 
     def describe(self) -> str:
-        verdict = f"{self.of} {self.subject[:7]} {'approved' if self.approved else 'rejected'}"
-        return verdict + (f": {self.why}" if self.why else "")
+        outcome = "approved" if self.approved else "rejected"
+        why = f": {self.why}" if self.why else ""
+        return f"{self.of} {self.subject[:7]} {outcome}{why}"
 
     def evolve(self, state: State, event: Event) -> None:
         if self.of == "proposal":
@@ -64,10 +75,8 @@ class Reviewed(Fact, frozen=True):
             if self.of == "pass" and not event.actor.agent:
                 if any(doubt.kind == "config-loosened" for doubt in feature.doubts):
                     state.loosened.clear()
-                feature.doubts_settled, feature.work_start = True, None
-
-
-# Who may change the plan, and what no change may do.
+                feature.doubts_settled = True
+                feature.work_start = None
 
 
 def settle(state: State, change: PlanProposed, context: Context) -> Facts:
@@ -76,7 +85,8 @@ def settle(state: State, change: PlanProposed, context: Context) -> Facts:
         _require_writable(state, change)
     if may_make(state, change, context):
         return carry_out(state, change, context.config)
-    if not context.by_hand:  # A refused edit has no author to tell. Its approval will be refused.
+    if not context.by_hand:
+        # Refuse now what an approval would refuse. An edit by hand has no author to tell.
         carry_out(state, change, context.config)
     return [] if waiting(state, change) else [change]
 
@@ -101,9 +111,13 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
             code="too-many-features",
         )
     change = rewired(state, change)
-    edits = [(feature, e) for e in change.edit if (feature := state.feature(e.feature))]
+    edits = []
+    for edit in change.edit:
+        if feature := state.feature(edit.feature):
+            edits.append((feature, edit))
     for key in [e.feature for e in change.edit] + [r.feature for r in change.retire]:
-        if (feature := state.feature(key)) and feature.retired:
+        feature = state.feature(key)
+        if feature and feature.retired:
             raise Refused(f"{feature.id} has been retired since this was proposed.", code="retired")
     for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
         require_real_verify(verify)
@@ -115,7 +129,8 @@ def carry_out(state: State, change: PlanProposed, config: Config) -> list[Fact]:
         for feature, edit in edits
         if feature.passes and _rewords(feature, edit)
     ]
-    added, edited = ([pinned(state, fact) for fact in facts] for facts in (change.add, change.edit))
+    added = [pinned(state, addition) for addition in change.add]
+    edited = [pinned(state, edit) for edit in change.edit]
     return [*added, *edited, *set_back, *change.move, *change.retire]
 
 
@@ -127,12 +142,11 @@ def rewired(state: State, change: PlanProposed) -> PlanProposed:
     inherited = ("steps", "category", "depends_on", "priority", "plan")
     fields = {name: getattr(old, name) for name in inherited}
     parts = [f"{old.plan}/{part.id}".lstrip("/") for part in reversed(change.add)]
-    edits = [
-        FeatureEdited(other.key, depends_on=rest + parts)
-        for other in state.plan
-        if (rest := [name for name in other.depends_on if state.needed(other, name) is not old])
-        != other.depends_on
-    ]
+    edits = []
+    for other in state.plan:
+        rest = [name for name in other.depends_on if state.needed(other, name) is not old]
+        if rest != other.depends_on:
+            edits.append(FeatureEdited(other.key, depends_on=rest + parts))
     added = [structs.replace(part, **fields) for part in change.add]
     return structs.replace(change, add=added, edit=edits)
 
@@ -188,7 +202,8 @@ def _require_writable(state: State, change: PlanProposed) -> None:
     fields |= {fact.feature: {"description"} for fact in change.move}
     fields |= {fact.feature: {"description"} for fact in change.retire}
     for key, changed in fields.items():
-        plan = state.plans.get(feature.plan) if (feature := state.feature(key)) else None
+        feature = state.feature(key)
+        plan = state.plans.get(feature.plan) if feature else None
         if plan and plan.home.editor and changed & {"description", "steps", *plan.home.holds}:
             raise Refused(
                 f"passdown writes only marks into {plan.home.path}.",
@@ -198,17 +213,17 @@ def _require_writable(state: State, change: PlanProposed) -> None:
 
 
 def _require_no_cycle(state: State, changed: dict[str, list[str]], change: PlanProposed) -> None:
+    if not changed:
+        return
     leaving = {retirement.feature for retirement in change.retire}
-    needs = {
-        f.full_id: [needed.full_id if (needed := state.needed(f, d)) else d for d in f.depends_on]
-        for f in (state.plan if changed else ())
-        if f.key not in leaving
-    }
+    needs = {f.full_id: _full_ids_needed(state, f) for f in state.plan if f.key not in leaving}
     needs |= changed
     for first in changed:
-        ahead, seen = list(needs[first]), set[str]()
+        ahead = list(needs[first])
+        seen: set[str] = set()
         while ahead:
-            if (name := ahead.pop()) == first:
+            name = ahead.pop()
+            if name == first:
                 raise Refused(
                     f"{first} would wait for itself.",
                     "Drop one of the dependencies.",
@@ -217,6 +232,11 @@ def _require_no_cycle(state: State, changed: dict[str, list[str]], change: PlanP
             if name not in seen:
                 seen.add(name)
                 ahead += needs.get(name, [])
+
+
+def _full_ids_needed(state: State, feature: Feature) -> list[str]:
+    needs = {name: state.needed(feature, name) for name in feature.depends_on}
+    return [needed.full_id if needed else name for name, needed in needs.items()]
 
 
 def _rewords(feature: Feature, edit: FeatureEdited) -> bool:

@@ -8,6 +8,7 @@ class TextRedacted(Fact, frozen=True):
     """Vouches for the events that replace those which held a text. It does not hold the text."""
 
     TYPE = "text.redacted"
+    PERSONAL = True
     why: str
     events: dict[str, str] = {}  # From each replaced event to its replacement.
     attached: dict[str, str] = {}  # The same for attachments, by their hashes.

@@ -1,4 +1,4 @@
-"""What a model was sent and what it wrote. The parts are kept apart, since their prices differ."""
+"""A session opens, has its commits recorded, and closes with its progress entry."""
 
 import re
 from itertools import islice
@@ -28,8 +28,14 @@ from passdown.model.state import (
 )
 from passdown.model.text import accept, one_line, some
 
+MOST_UNCOMMITTED = 200  # Beyond this, the fingerprint alone accounts for the tree.
+
+Uncommitted = dict[str, str | None]
+
 
 class Tokens(Struct, frozen=True):
+    """What a model was sent and what it wrote, in parts, since their prices differ."""
+
     input: int  # Without the cache.
     cache_read: int
     cache_write: int
@@ -79,17 +85,20 @@ class SessionStarted(Fact, frozen=True):
             session = Session(
                 event.session, self.agent, self.worktree, event.at, event.at, self.ritual
             )
-            session.head, session.clock, session.settings = self.head, event.clock, self.settings
+            session.head = self.head
+            session.clock = event.clock
+            session.settings = self.settings
             state.sessions[session.id] = session
         session.agent = self.agent
         session.ritual |= self.ritual
         session.role = self.role or session.role
         if self.task or self.feature:
-            session.task, session.feature = self.task, self.feature
+            session.task = self.task
+            session.feature = self.feature
         if feature := state.feature(self.feature):
             feature.begin(session)
         before = state.last_entry.unfinished if state.last_entry else None
-        if before and before.id == self.takes_over != session.takes_over:
+        if before and before.id == self.takes_over and before.id != session.takes_over:
             session.takes_over = before.id
             session.steps = (before.steps + session.steps)[-STEPS_KEPT:]
             session.check = session.check or before.check
@@ -103,6 +112,9 @@ class SessionEnded(Fact, frozen=True):
     """A session closes. This is its whole progress entry, so the log needs no other event."""
 
     TYPE = "session.ended"
+    MILESTONE = True
+    PUBLISHED_AT_ONCE = True
+    LOG_ENTRY = True
     COMPOSED = ("state", "next", "evidence", "decided", "broken")
     state: list[str]
     next: list[str]
@@ -128,21 +140,25 @@ class SessionEnded(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         state.log_trace ^= event.trace
         session = state.sessions.pop(event.session or "", None)
-        state.current = next(reversed(state.sessions), None) if session else state.current
+        if session:
+            state.current = next(reversed(state.sessions), None)
         state.last_number = max(state.last_number, session_number(event.session or ""))
         state.last_entry = LastEntry(
             event.session, self.state, self.broken, self.next, self.commits, self.cut
         )
         state.last_entry.task = self.task
-        state.uncommitted, state.fingerprint = self.uncommitted, self.fingerprint
+        state.uncommitted = self.uncommitted
+        state.fingerprint = self.fingerprint
         for verdict in self.heeded:
             state.verdicts.pop(verdict, None)
         if self.cut is not None:
             state.last_entry.unfinished = session
             return
-        state.notes.last_step, state.notes.next_step = "; ".join(self.state), "; ".join(self.next)
-        if self.feature not in self.failed and (spared := state.feature(self.feature)):
-            spared.strikes = spared.strikes if spared.stuck else 0
+        state.notes.last_step = "; ".join(self.state)
+        state.notes.next_step = "; ".join(self.next)
+        own = state.feature(self.feature)
+        if own and self.feature not in self.failed and not own.stuck:
+            own.strikes = 0
         for feature in filter(None, map(state.feature, self.failed)):
             feature.strikes += 1
 
@@ -151,6 +167,7 @@ class CommitRecorded(Fact, frozen=True):
     """A git commit made during a session."""
 
     TYPE = "commit.recorded"
+    ROUTINE = True
     commit: str
     subject: str
 
@@ -160,33 +177,6 @@ class CommitRecorded(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if session := state.session(event.session):
             session.commits.append(self.commit)
-
-
-# How long a verdict stays in the briefing.
-
-
-def heeded_by(state: State, session: Session) -> list[str]:
-    """The verdicts that are done with when this session ends.
-
-    A session that began before a verdict may never have seen it, unless it finished the feature.
-    """
-    own = state.feature(session.feature)
-
-    def is_heeded(verdict: Verdict) -> bool:
-        feature, began_after = state.feature(verdict.feature), session.started_at >= verdict.at
-        if feature is not None and feature is own:
-            return began_after or feature.passes
-        return began_after and (feature is None or feature.passes or feature.retired)
-
-    return [event for event, verdict in state.verdicts.items() if is_heeded(verdict)]
-
-
-# How a session opens and closes, and what its progress entry says.
-
-
-MOST_UNCOMMITTED = 200  # Beyond this, the fingerprint alone accounts for the tree.
-
-Uncommitted = dict[str, str | None]
 
 
 class Start(Command, frozen=True, kw_only=True):
@@ -202,16 +192,18 @@ class Start(Command, frozen=True, kw_only=True):
     task: str | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
-        before, own = self.before, state.session(context.session)
+        before = self.before
+        own = state.session(context.session)
         inherited = [session.feature for session in (before, own) if session]
-        if (feature := state.feature(self.feature)) and self.feature not in inherited:
+        feature = state.feature(self.feature)
+        if feature and self.feature not in inherited:
             picking.require_in_plan(feature)
             picking.require_unstuck(feature)
         started = SessionStarted(
             agent=context.actor.name if self.agent is None else accept(self.agent, "--agent"),
             worktree=context.worktree,
             feature=self.feature,
-            head=(before and before.head) or self.head,
+            head=before.head if before and before.head else self.head,
             ritual=self.ritual,
             role=before.role if before else "",
             takes_over=before.id if before else None,
@@ -227,7 +219,7 @@ class Start(Command, frozen=True, kw_only=True):
 
 
 class Restart(Command, frozen=True):
-    """Says again that a session started, where git has hidden the first saying."""
+    """Records a session's start again, where a switch of branch has hidden that event."""
 
     started: SessionStarted
 
@@ -243,7 +235,7 @@ class RecordCommits(Command, frozen=True):
         known = {commit for session in state.sessions.values() for commit in session.commits}
         known.update(state.last_entry.commits if state.last_entry else [])
         return [
-            # A secret that is cut in two would no longer be recognised.
+            # Masked before the cut, since half a secret would not be recognised.
             CommitRecorded(commit, one_line(mask(subject), 200))
             for commit, subject in self.subjects.items()
             if commit not in known and not re.search(r"\blog:? session \d", subject)
@@ -267,7 +259,8 @@ class End(Command, frozen=True, kw_only=True):
     task: Task | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
-        if (session := state.session(context.session)) is None:
+        session = state.session(context.session)
+        if session is None:
             raise Refused(
                 f"Session {context.session} is not open.",
                 "See `passdown status`.",
@@ -291,7 +284,7 @@ class End(Command, frozen=True, kw_only=True):
             head=self.head,
             uncommitted=dict(islice(self.uncommitted.items(), MOST_UNCOMMITTED)),
             fingerprint=self.fingerprint,
-            heeded=[] if self.cut else heeded_by(state, session),
+            heeded=[] if self.cut else _heeded_by(state, session),
             tokens=self.tokens,
             cost=self.cost,
             task=self.task,
@@ -358,3 +351,20 @@ def _failed(session: Session) -> list[str]:
 
 def _ran(check: Check) -> str:
     return f"`{check.command}` {check.outcome}"
+
+
+def _heeded_by(state: State, session: Session) -> list[str]:
+    """The verdicts that are done with when this session ends.
+
+    A session that began before a verdict may never have seen it, unless it finished the feature.
+    """
+    own = state.feature(session.feature)
+
+    def is_heeded(verdict: Verdict) -> bool:
+        feature = state.feature(verdict.feature)
+        began_after = session.started_at >= verdict.at
+        if feature is not None and feature is own:
+            return began_after or feature.passes
+        return began_after and (feature is None or feature.passes or feature.retired)
+
+    return [event for event, verdict in state.verdicts.items() if is_heeded(verdict)]

@@ -6,8 +6,6 @@ from msgspec import json
 
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Data, Fact
-from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
-from passdown.model.plan_files import PlanClosed
 from passdown.model.state import State
 from passdown.model.text import counted
 
@@ -25,11 +23,6 @@ class SignatureGiven(Fact, frozen=True):
         return f"{self.signer} signed {counted(len(self.signed.split()), 'event')}"
 
 
-# Which acts are a person's alone, and what a signature says.
-
-_PERSONAL = ("review.given", "verdict.given", "finding.accepted", "text.redacted")
-
-
 class Sign(Command, frozen=True):
     project: str
     signed: str
@@ -41,27 +34,9 @@ class Sign(Command, frozen=True):
 
 
 def is_personal(state: State, fact: Data, *, by_agent: bool, from_file: bool) -> bool:
-    """Whether only a person could bring this about, in the state before it.
-
-    Whoever can edit the plan's file can add and move features, and a plan that another tool owns
-    is followed in everything. So a key would guard none of that.
-    """
-    is_anyones = by_agent or from_file
-    match fact:
-        case FeatureAdded() if fact.asked_by and not from_file:
-            return True  # It speaks in a person's name.
-        case FeatureAdded() | FeatureMoved():
-            return not is_anyones
-        case FeatureEdited() | FeatureRetired():
-            feature = state.feature(fact.feature)
-            if feature and feature.plan and (from_file or feature.retired):
-                return False
-            if isinstance(fact, FeatureRetired):
-                return True
-            return not is_anyones or (fact.description, fact.steps, fact.verify) != (None,) * 3
-        case PlanClosed(may_return=False):
-            return not all(f.passes for f in filter(None, map(state.feature, fact.features)))
-    return fact.TYPE in _PERSONAL
+    return fact.TYPE == "verdict.given" or fact.is_personal(
+        state, by_agent=by_agent, from_file=from_file
+    )
 
 
 def acts_message(project: str, signed: str) -> bytes:

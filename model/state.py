@@ -1,4 +1,8 @@
-"""What a user asked an agent for, and the agent's own list of what is left."""
+"""What the events add up to.
+
+The state holds the present, not the past: it grows with the plan and never with the history,
+so that loading a snapshot costs the same in the tenth year as in the first week.
+"""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -10,91 +14,13 @@ from passdown.model.text import counted, harmless, how_it_ended, one_line, some
 
 Mask = Callable[[str], str]
 
-_TASK_CHARS, _AMENDMENT_CHARS, _TODO_CHARS = 4000, 1000, 200
-_MOST_AMENDMENTS, MOST_TODOS = 20, 50
-
-
-class Todo(Struct, frozen=True):
-    text: str
-    status: str  # pending, in_progress, completed, or a word of the tool's own.
-
-    @classmethod
-    def fit(cls, text: str, status: str, mask: Mask) -> "Todo":
-        return cls(_fit(text, _TODO_CHARS, mask), _fit(status, 20, mask))
-
-
-class Task(Struct, frozen=True):
-    prompts: list[str] = []  # The first is the task, and the later ones amend it.
-    todos: list[Todo] = []
-
-    def __bool__(self) -> bool:
-        return bool(self.prompts or self.todos)
-
-    def __add__(self, later: "Task") -> "Task":
-        """The same task further on. A prompt that both know counts once."""
-        prompts = list(dict.fromkeys([*self.prompts, *later.prompts]))
-        return Task(prompts[:1] + prompts[1:][-_MOST_AMENDMENTS:], later.todos or self.todos)
-
-    def amended(self, prompt: str, mask: Mask) -> "Task":
-        """With one more prompt, masked and capped."""
-        if self.prompts[:1] == [first := _fit(prompt, _TASK_CHARS, mask)] or not self.prompts:
-            return self + Task([first])
-        later = _fit(prompt, _AMENDMENT_CHARS, mask)  # Said again, it is the latest word.
-        return Task([each for each in self.prompts if each != later], self.todos) + Task([later])
-
-
-def _fit(text: str, most: int, mask: Mask) -> str:
-    """Masked before the cut, so that the cut hides no secret's first half."""
-    text = harmless(mask(text.strip()[: most + 8000].encode(errors="replace").decode()))
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-# Who owns the work.
+_TASK_CHARS = 4000
+_AMENDMENT_CHARS = 1000
+_TODO_CHARS = 200
+_MOST_AMENDMENTS = 20
+MOST_TODOS = 50
 
 HANDED_OVER = "handed over"  # How the `cut` of a session begins when an acceptance closed it.
-
-
-class OpenOffer(Struct):
-    sender: str
-    receiver: str
-    is_return: bool
-
-
-class Custody(Struct):
-    owner: str = ""
-    worktree: str = ""  # Where the owner works.
-    packet: str | None = None  # The one that made them the owner.
-    sender: str = ""  # Of that packet.
-    trusted: list[str] = []  # Passes that still rest on that sender's word.
-    offers: dict[str, OpenOffer] = {}  # Open ones, by packet id.
-
-    def marked(self, feature_id: str) -> None:
-        """A feature has a new mark, so its grade is no longer the sender's."""
-        if feature_id in self.trusted:
-            self.trusted.remove(feature_id)
-
-    def summary(self) -> list[str]:
-        """The owner and the open offers, as phrases for the briefing and the handoff note."""
-        phrases = [f"owner: {_name(self.owner)}"] if self.owner else []
-        phrases += [
-            f"packet {packet[:7]} is {'offered back' if offer.is_return else 'offered'}"
-            f" to {_name(offer.receiver)}"
-            for packet, offer in reversed(self.offers.items())
-        ][:2]
-        if self.trusted:
-            passes = counted(len(self.trusted), "pass")
-            phrases.append(f"{passes} graded by the sender, {_name(self.sender)}, and not rerun")
-        return phrases
-
-
-def _name(name: str) -> str:
-    return one_line(name, 40) or "anyone"
-
-
-# What the events add up to.
-#
-# The state holds the present, not the past: it grows with the plan and never with the history,
-# so that loading a snapshot costs the same in the tenth year as in the first week.
 
 Grade = Literal["verified", "checked", "attested", "claimed"]
 GRADES: tuple[Grade, ...] = ("verified", "checked", "attested", "claimed")
@@ -197,13 +123,13 @@ class Feature(Struct, omit_defaults=True):
 
     @property
     def grade(self) -> Grade | None:
-        proof = self.best_pass
-        return proof.grade if proof else None
+        best = self.best_pass
+        return best.grade if best else None
 
     @property
     def doubts(self) -> list[Doubt]:
-        proof = self.best_pass
-        return proof.doubts if proof else []
+        best = self.best_pass
+        return best.doubts if best else []
 
     @property
     def is_in_doubt(self) -> bool:
@@ -275,6 +201,73 @@ class Verdict(Struct):
     text: str
     feature: str | None
     at: str
+
+
+class Todo(Struct, frozen=True):
+    text: str
+    status: str  # pending, in_progress, completed, or a word of the tool's own.
+
+    @classmethod
+    def fit(cls, text: str, status: str, mask: Mask) -> "Todo":
+        return cls(_fit(text, _TODO_CHARS, mask), _fit(status, 20, mask))
+
+
+class Task(Struct, frozen=True):
+    """What a user asked an agent for, and the agent's own list of what is left."""
+
+    prompts: list[str] = []  # The first is the task, and the later ones amend it.
+    todos: list[Todo] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.prompts or self.todos)
+
+    def __add__(self, later: "Task") -> "Task":
+        """The same task further on. A prompt that both know counts once."""
+        prompts = list(dict.fromkeys([*self.prompts, *later.prompts]))
+        return Task(prompts[:1] + prompts[1:][-_MOST_AMENDMENTS:], later.todos or self.todos)
+
+    def amended(self, prompt: str, mask: Mask) -> "Task":
+        """With one more prompt, masked and capped."""
+        first = _fit(prompt, _TASK_CHARS, mask)
+        if not self.prompts or self.prompts[0] == first:
+            return self + Task([first])
+        later = _fit(prompt, _AMENDMENT_CHARS, mask)  # Said again, it is the latest word.
+        return Task([each for each in self.prompts if each != later], self.todos) + Task([later])
+
+
+class OpenOffer(Struct):
+    sender: str
+    receiver: str
+    is_return: bool
+
+
+class Custody(Struct):
+    """Who owns the work."""
+
+    owner: str = ""
+    worktree: str = ""  # Where the owner works.
+    packet: str | None = None  # The one that made them the owner.
+    sender: str = ""  # Of that packet.
+    trusted: list[str] = []  # Passes that still rest on that sender's word.
+    offers: dict[str, OpenOffer] = {}  # Open ones, by packet id.
+
+    def marked(self, feature_id: str) -> None:
+        """A feature has a new mark, so its grade is no longer the sender's."""
+        if feature_id in self.trusted:
+            self.trusted.remove(feature_id)
+
+    def summary(self) -> list[str]:
+        """The owner and the open offers, as phrases for the briefing and the handoff note."""
+        phrases = [f"owner: {_name(self.owner)}"] if self.owner else []
+        phrases += [
+            f"packet {packet[:7]} is {'offered back' if offer.is_return else 'offered'}"
+            f" to {_name(offer.receiver)}"
+            for packet, offer in reversed(self.offers.items())
+        ][:2]
+        if self.trusted:
+            passes = counted(len(self.trusted), "pass")
+            phrases.append(f"{passes} graded by the sender, {_name(self.sender)}, and not rerun")
+        return phrases
 
 
 class Session(Struct):
@@ -394,7 +387,7 @@ class State(Struct):
 
     @property
     def last_ended(self) -> str:
-        return (self.last_entry and self.last_entry.session) or ""
+        return (self.last_entry.session or "") if self.last_entry else ""
 
     @property
     def open_plans(self) -> list[Plan]:
@@ -429,7 +422,8 @@ class State(Struct):
         """The feature that a person means."""
         if name in self.keys:
             return self.features[self.keys[name]]
-        word, features = name.casefold(), self.features.values()
+        word = name.casefold()
+        features = self.features.values()
         matches = [f for f in features if word in (f.own_id.casefold(), f.full_id.casefold())]
         matches = [feature for feature in matches if not feature.retired] or matches
         if len(matches) > 1 and any(feature.plan for feature in matches):
@@ -451,3 +445,13 @@ def is_session(name: str, session: str | None) -> bool:
     if session is None:
         return False
     return session.startswith(name) if "-" in name else session.partition("-")[0] == name
+
+
+def _fit(text: str, most: int, mask: Mask) -> str:
+    """Masked before the cut, so that the cut hides no secret's first half."""
+    text = harmless(mask(text.strip()[: most + 8000].encode(errors="replace").decode()))
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _name(name: str) -> str:
+    return one_line(name, 40) or "anyone"

@@ -10,7 +10,7 @@ from passdown.exports.handoff_note import write_handoff
 from passdown.model.config import Config
 from passdown.model.errors import Damaged
 from passdown.model.features import Fields
-from passdown.model.files import AdoptLayout, AdoptProse, CreateProject, HandoffAdopted
+from passdown.model.files import AdoptLayout, CreateProject, HandoffAdopted
 from passdown.model.marks import ClaimPass
 from passdown.model.plan import AdoptPlan
 from passdown.model.shell.checks import flaw
@@ -19,7 +19,7 @@ from passdown.model.text import counted, one_line
 from passdown.plans import provenance, sources
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_reader import FeatureFile
-from passdown.plans.logs.reader import adopted_handoff, adopted_log
+from passdown.plans.logs.reader import handoff_adoption, log_adoption
 from passdown.plans.sources import Source
 from passdown.store import files
 from passdown.store.workspace import Transaction, Workspace
@@ -95,7 +95,7 @@ def whole_project(tx: Transaction) -> None:
     if (source := sources.found(workspace, config.progress)) and source.content:
         text, encoding = sources.as_prose(source)
         sources.admit(workspace, source, text)
-        tx.execute(AdoptProse(adopted_log(source.path, text)), whole=True)
+        tx.execute((log_adoption(source.path, text)), whole=True)
         _announce_encoding(tx, source.path, source.content, encoding)
     if source := sources.found(workspace, config.handoff):
         handoff(tx, source)
@@ -139,12 +139,13 @@ def handoff(tx: Transaction, source: Source, *, outranks_log: bool = True) -> li
     if text.split() == note.split():
         return []
     # A field that our own note has already would be pinned, and no longer follow the journal.
-    fact, ours = adopted_handoff(path, text, state), adopted_handoff(path, note, state)
-    spare = [f for f in ("role", "failing", "notes") if getattr(fact, f) == getattr(ours, f)]
+    adopt = handoff_adoption(path, text, state)
+    ours = handoff_adoption(path, note, state)
+    spare = [f for f in ("role", "failing", "notes") if getattr(adopt, f) == getattr(ours, f)]
     if not outranks_log and state.notes.next_step:
         spare.append("next_step")
     sources.admit(tx.workspace, source, text)
-    tx.execute(AdoptProse(structs.replace(fact, **dict.fromkeys(spare, ""))), whole=True)
+    tx.execute((structs.replace(adopt, **dict.fromkeys(spare, ""))), whole=True)
     return [f"Adopted {path} as the current state."]
 
 

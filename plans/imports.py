@@ -11,7 +11,7 @@ from passdown.exports.adoption import Imported
 from passdown.exports.progress import ENTRY_FACTS
 from passdown.model.codec import NotAnEvent, decode
 from passdown.model.errors import BadInput
-from passdown.model.files import AdoptProse, EditNoticed, ListAdopted
+from passdown.model.files import EditNoticed, ListAdopted
 from passdown.model.marks import ClaimPass
 from passdown.model.plan import Revise
 from passdown.model.plan_files import PlanClosed, PlanRead
@@ -31,7 +31,7 @@ from passdown.plans.comparison import Comparison, Topic
 from passdown.plans.file_names import rank_handoffs, rank_logs
 from passdown.plans.formats.registry import Place, find_plans, place_of
 from passdown.plans.logs.claude_progress import write_claude_progress
-from passdown.plans.logs.reader import adopted_log, is_handoff, letters, new_prose, read_log
+from passdown.plans.logs.reader import is_handoff, letters, log_adoption, new_prose, read_log
 from passdown.plans.sources import Source
 from passdown.store.workspace import Transaction, Workspace
 
@@ -130,13 +130,13 @@ def _log(tx: Transaction, source: Source, text: str) -> list[str]:
     if not found:
         return []
     new = log_edits.joined(found)
-    fact = adopted_log(source.path, text if letters(new) == letters(text) else new)
-    entries = read_log(fact.text).oldest_first
+    adopt = log_adoption(source.path, text if letters(new) == letters(text) else new)
+    entries = read_log(adopt.text).oldest_first
     ended = next(log.select(SessionEnded, newest_first=True), None)
     if ended and "" < entries[-1].day < ended.at[:10]:  # It is history, and no news for a briefing.
-        fact = structs.replace(fact, state=[], broken=[], next=[])
+        adopt = structs.replace(adopt, state=[], broken=[], next=[])
     sources.admit(tx.workspace, source, text)
-    tx.execute(AdoptProse(fact), whole=True)
+    tx.execute((adopt), whole=True)
     return [f"Adopted {len(entries):,} of the entries of {source.path}."]
 
 

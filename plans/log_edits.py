@@ -7,10 +7,10 @@ from functools import cache
 from msgspec import structs
 
 from passdown.exports.progress import ENTRY_FACTS, write_progress
-from passdown.model.files import AdoptProse, LogAdopted, NoticeEdit
+from passdown.model.files import AdoptLog, LogAdopted, NoticeEdit
 from passdown.model.text import counted
 from passdown.plans import provenance
-from passdown.plans.logs.reader import Prose, adopted_log, brief, decode_prose, letters, new_prose
+from passdown.plans.logs.reader import Prose, brief, decode_prose, letters, log_adoption, new_prose
 from passdown.plans.provenance import Events, Origin, Provenance, Question
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction
@@ -80,24 +80,24 @@ def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> 
     )  # Before the reading, which cuts long lines.
     for prose in found:
         if not prose.is_whole:
-            tx.execute(AdoptProse(_passage(tx, safe(prose.text), prose, text)), whole=whole)
+            tx.execute((_passage(tx, safe(prose.text), prose, text)), whole=whole)
     if entries := [prose.text for prose in found if prose.is_whole]:
-        tx.execute(AdoptProse(adopted_log(config.progress, safe(joined(entries)))), whole=whole)
+        tx.execute((log_adoption(config.progress, safe(joined(entries)))), whole=whole)
 
 
 def joined(entries: list[str]) -> str:
     return "".join(text if text.endswith("\n") else f"{text}\n" for text in entries)
 
 
-def _passage(tx: Transaction, text: str, prose: Prose, log: str) -> LogAdopted:
+def _passage(tx: Transaction, text: str, prose: Prose, log: str) -> AdoptLog:
     """Lines put into an entry or a standing section. They keep the briefing's other fields."""
-    fact = adopted_log(tx.workspace.config.progress, text)
+    adopt = log_adoption(tx.workspace.config.progress, text)
     said = letters(text)
-    steps = fact.next or brief([s for s in prose.within.next_steps if letters(s) in said])
+    steps = adopt.next or brief([s for s in prose.within.next_steps if letters(s) in said])
     if not steps and not log.endswith(prose.within.text):
-        return structs.replace(fact, last_number=0, state=[], broken=[], next=[])
+        return structs.replace(adopt, last_number=0, state=[], broken=[], next=[])
     last = tx.state.last_entry
-    return structs.replace(fact, next=steps or (last.next if last else []))
+    return structs.replace(adopt, next=steps or (last.next if last else []))
 
 
 def _name(prose: Prose) -> str:

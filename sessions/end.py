@@ -1,4 +1,4 @@
-"""`passdown end`."""
+"""`passdown end`, and what is left to do when only an agent's turn ends."""
 
 import re
 from contextlib import suppress
@@ -20,6 +20,12 @@ from passdown.store import commits
 from passdown.store.local import activity
 from passdown.store.workspace import Transaction, Workspace
 
+# Commands that change nothing, so that they call for no note.
+_ONLY_LOOKS = re.compile(
+    r"\s*(cd|ls|cat|head|tail|wc|pwd|echo|grep|rg|find|sed -n|passdown(?! check)"
+    r"|git (status|diff|log|show|branch|add|commit))(\s|$)[^>]*"
+)
+
 
 class Ended(Struct):
     session: str
@@ -30,7 +36,8 @@ class Ended(Struct):
 def end(
     workspace: Workspace, state: str, next: str, broken: str, commit: bool, base_check: bool
 ) -> Ended:
-    said, next_step = accept(state, "--state"), accept(next, "--next")
+    said = accept(state, "--state")
+    next_step = accept(next, "--next")
     broken = accept(broken, "--broken", required=False)
     if entry := seats.closing_entry(workspace):
         return _after_handoff(workspace, entry, Note(f"After the handoff: {said} {broken}"), commit)
@@ -38,7 +45,8 @@ def end(
         checks.run_base_check(workspace)
     with workspace.transaction(publish=True) as tx:
         session = tx.enter_session()
-        loose = [*filter(None, [broken]), *_hidden_passes(tx, session)]
+        loose = [broken] if broken else []
+        loose += _hidden_passes(tx, session)
         event = closing.close(tx, session, End(said=[said], next=[next_step], broken=loose))
         advice = _closed_phase(tx.state, session)
     nested.end_everywhere(workspace, session.id)
@@ -49,51 +57,11 @@ def end(
     return Ended(session.id, write_entry(event, str(number)), made)
 
 
-def _after_handoff(workspace: Workspace, entry: Event, words: Note, commit: bool) -> Ended:
-    session = entry.session or ""
-    with workspace.transaction(publish=True) as tx:
-        tx.execute(words)
-    workspace.tell(f"The handoff wrote the entry of session {session}. Your words are a note.")
-    number = session_number(session)
-    made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
-    return Ended(session, write_entry(entry, str(number)), made)
-
-
-def _hidden_passes(tx: Transaction, session: Session) -> list[str]:
-    """Passes that the session made on another branch, or that a stash or a reset took away."""
-    log, lines = tx.journal.events, []
-    for event in log.select(FeaturePassed, session=session.id, everything=True):
-        if isinstance(mark := event.data, FeaturePassed) and not log.is_visible(event):
-            feature = tx.state.feature(mark.feature)
-            where = f"on branch {event.branch}" if event.branch else "on a detached HEAD"
-            name = feature.id if feature else "a feature"
-            lines.append(f"not in this checkout: {name} passed ({mark.grade}) {where}")
-    return lines
-
-
-def _closed_phase(state: State, session: Session) -> str | None:
-    """Advice for when this session's pass was the last of its category, or it changed the phase."""
-    passed = [state.feature(item.feature) for item in session.evidence if item.grade]
-    unfinished = {feature.category for feature in state.plan if not feature.passes}
-    closed = [f.category for f in passed if f and f.category and f.category not in unfinished]
-    name = session.closed_phase or next(iter(closed), None)
-    return f"The phase '{name}' is closed. Begin the next one in a fresh session." if name else None
-
-
-# What is left to do when an agent's turn ends.
-
-# Events whose commands publish. One that is still pending was recorded where git is read-only.
-_PUBLISHED_AT_ONCE = ("feature.", "list.", "packet.", "proposal.", "review.", "session.ended")
-_ONLY_LOOKS = re.compile(
-    r"\s*(cd|ls|cat|head|tail|wc|pwd|echo|grep|rg|find|sed -n|passdown(?! check)"
-    r"|git (status|diff|log|show|branch|add|commit))(\s|$)[^>]*"
-)
-
-
 def publish_left_over(workspace: Workspace) -> bool:
+    """Publishes what a command could not, because git was read-only in its sandbox."""
     with workspace.journal() as journal:
         pending = journal.events.pending(in_view=True)
-    if not any(event.type.startswith(_PUBLISHED_AT_ONCE) for event in pending):
+    if not any(event.data.PUBLISHED_AT_ONCE for event in pending):
         return False
     with workspace.transaction(publish=True) as tx:
         pass
@@ -120,6 +88,39 @@ def has_unnoted_work(workspace: Workspace, session: str, since: str) -> bool:
         if entry["kind"] == "edited" or _is_work(entry.get("command", "")):
             return True
     return False
+
+
+def _after_handoff(workspace: Workspace, entry: Event, words: Note, commit: bool) -> Ended:
+    session = entry.session or ""
+    with workspace.transaction(publish=True) as tx:
+        tx.execute(words)
+    workspace.tell(f"The handoff wrote the entry of session {session}. Your words are a note.")
+    number = session_number(session)
+    made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
+    return Ended(session, write_entry(entry, str(number)), made)
+
+
+def _hidden_passes(tx: Transaction, session: Session) -> list[str]:
+    """Passes that the session made on another branch, or that a stash or a reset took away."""
+    log = tx.journal.events
+    lines = []
+    for event in log.select(FeaturePassed, session=session.id, everything=True):
+        mark = event.data
+        if isinstance(mark, FeaturePassed) and not log.is_visible(event):
+            feature = tx.state.feature(mark.feature)
+            where = f"on branch {event.branch}" if event.branch else "on a detached HEAD"
+            name = feature.id if feature else "a feature"
+            lines.append(f"not in this checkout: {name} passed ({mark.grade}) {where}")
+    return lines
+
+
+def _closed_phase(state: State, session: Session) -> str | None:
+    """Advice for when this session's pass was the last of its category, or it changed the phase."""
+    passed = [state.feature(item.feature) for item in session.evidence if item.grade]
+    unfinished = {feature.category for feature in state.plan if not feature.passes}
+    closed = [f.category for f in passed if f and f.category and f.category not in unfinished]
+    name = session.closed_phase or next(iter(closed), None)
+    return f"The phase '{name}' is closed. Begin the next one in a fresh session." if name else None
 
 
 def _is_work(command: str) -> bool:

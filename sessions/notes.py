@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 
 from passdown.model.event import CUSTOM, Event
-from passdown.model.notes import Decide, Note, RecordOwn, Resolve
+from passdown.model.notes import DECISION_FACTS, Decide, Note, RecordOwn, Resolve, standing
 from passdown.store.workspace import Workspace
 
 
@@ -29,8 +29,6 @@ def decide(workspace: Workspace, command: Decide) -> Recorded:
     with workspace.transaction() as tx:
         tx.enter_session()
         if command.replaces is not None:
-            from passdown.model.notes import DECISION_FACTS, standing
-
             earlier = standing(tx.journal.events.select(*DECISION_FACTS))
             command = structs.replace(command, standing=earlier)
         return _recorded(tx.execute(command))

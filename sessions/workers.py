@@ -26,10 +26,10 @@ class Beat(Struct):
 
 
 def status_all(workspace: Workspace) -> TeamStatus:
-
     with workspace.journal() as journal:
         project = journal.state.project
-    link, interval = Link(workspace, workspace.config.hub), workspace.config.heartbeat_interval
+    link = Link(workspace, workspace.config.hub)
+    interval = workspace.config.heartbeat_interval
     board = latest_board(link, link.survey(project))
     fields: dict[str, Any] = structs.asdict(status(workspace))
     with workspace.journal() as journal:

@@ -40,12 +40,13 @@ class ProjectWorkspace(Workspace):
             tx = _Transaction(self, journal)
             _write_back_missing_files(self, journal)
             _announce_new_names(self, journal)
-            adopted = (
-                [*_adopt_hand_edits(tx), *_follow_plans(tx, thorough or publish)] if adopt else []
-            )
+            adopted = []
+            if adopt:
+                adopted += _adopt_hand_edits(tx)
+                adopted += _follow_plans(tx, thorough or publish)
             if adopt and (thorough or publish):
-                post = coordination.collect_post(self, journal)
-                publish |= any(event.type.startswith("feature.") for event in post)
+                received = coordination.collect_post(self, journal)
+                publish |= any(event.data.CHANGES_FEATURE for event in received)
             if publish:
                 tx.publish()
             yield tx
@@ -60,7 +61,8 @@ class ProjectWorkspace(Workspace):
                 pass
         with self.journal() as journal:
             _announce_new_names(self, journal)
-            tx, is_writable = _Transaction(self, journal), self.home.is_writable()
+            tx = _Transaction(self, journal)
+            is_writable = self.home.is_writable()
             followed = _follow_plans(tx, thorough=False) if is_writable else []
             # With a trunk, branches come and go between writes, and the note must follow them.
             is_due = followed or (self.config.trunk and is_writable)
@@ -133,7 +135,8 @@ def _how_a_person_says_so(caller: Identity) -> str:
 
 
 def _follow_plans(tx: Transaction, thorough: bool) -> list[Event]:
-    if not (paths := watch.changed(tx.workspace, tx.journal, thorough=thorough)):
+    paths = watch.changed(tx.workspace, tx.journal, thorough=thorough)
+    if not paths:
         return []
     from passdown.plans.followed import follow
 
@@ -161,14 +164,14 @@ def _write_back_missing_files(workspace: Workspace, journal: Journal) -> None:
 
 def _adopt_hand_edits(tx: Transaction) -> list[Event]:
     """Stored on their own, so that they stand even if the command is then refused."""
-    strange = known_views.unfamiliar(tx.workspace, tx.journal)
-    if not strange:
+    edited = known_views.unfamiliar(tx.workspace, tx.journal)
+    if not edited:
         return []
     from passdown.plans import hand_edits
 
     for path in known_views.committed(tx.workspace.config, tx.journal):
-        if strange.get(path, b"") is None and tx.state.project and not tx.workspace.config.trunk:
+        if edited.get(path, b"") is None and tx.state.project and not tx.workspace.config.trunk:
             tx.workspace.tell(f"{path} is missing; the next publish writes it again.")
-    hand_edits.adopt(tx, strange)
-    known_views.remember(tx.journal, strange)
+    hand_edits.adopt(tx, edited)
+    known_views.remember(tx.journal, edited)
     return tx.journal.commit()

@@ -1,9 +1,12 @@
 """Given, when, then, on the pure model."""
 
+import pytest
+
 from passdown.model.checks import RecordCheck
 from passdown.model.codec import seal
 from passdown.model.config import Config
 from passdown.model.decide import Context, decide
+from passdown.model.errors import Refused
 from passdown.model.event import Actor
 from passdown.model.evolve import evolve
 from passdown.model.features import Fields
@@ -63,3 +66,8 @@ class Story:
 
 def types(facts):
     return [fact.TYPE for fact in facts]
+
+
+def refused(code):
+    """A block that must raise the refusal with this code."""
+    return pytest.raises(Refused, check=lambda error: error.code == code)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from passdown.model.files import HandoffAdopted, LogAdopted
+from passdown.model.files import AdoptHandoff, AdoptLog
 from passdown.model.state import State
 from passdown.plans.logs.headings import Heading, find_headings, labelled_date, puts_day_first
 from passdown.plans.logs.lines import BOLD, Line, items, labels, read_fields, read_lines
@@ -124,13 +124,13 @@ def read_log(text: str) -> Log:
     return Log(preamble if preamble.text else None, entries)
 
 
-def adopted_log(path: str, text: str) -> LogAdopted:
-    """The fact that keeps this text, with what the next briefing needs from it."""
+def log_adoption(path: str, text: str) -> AdoptLog:
+    """The command that keeps this text, with what the next briefing needs from it."""
     log = read_log(text)
     if not (latest := log.latest):
-        return LogAdopted(path, text)
+        return AdoptLog(path, text)
     standing = log.preamble or latest
-    return LogAdopted(
+    return AdoptLog(
         path,
         text,
         log.last_number,
@@ -195,7 +195,7 @@ def is_handoff(text: str) -> bool:
     return len(read_fields(read_lines(text), _SEVEN)) >= 5
 
 
-def adopted_handoff(path: str, text: str, state: State) -> HandoffAdopted:
+def handoff_adoption(path: str, text: str, state: State) -> AdoptHandoff:
     lines = read_lines(text)
     found = read_fields(lines, _SEVEN)
     if len(found) < 5:
@@ -203,7 +203,7 @@ def adopted_handoff(path: str, text: str, state: State) -> HandoffAdopted:
     fields = {name: "; ".join(brief(items)[:5]) for name, items in found.items()}
     card = fields.pop("card", "").split()
     feature = state.keys.get(card[0].strip("`*:,.[]")) if card else None
-    return HandoffAdopted(path, text, feature=feature, **fields)
+    return AdoptHandoff(path, text, feature=feature, **fields)
 
 
 # The prose that a log has and the journal has not.

@@ -1,9 +1,8 @@
 import pytest
 from msgspec import structs
-from rules_support import PERSON, Story
+from rules_support import PERSON, Story, refused
 
-from passdown.model.checks import Tests
-from passdown.model.errors import Refused
+from passdown.model.checks import Tests as Counts
 from passdown.model.features import Fields
 from passdown.model.inbox import Review
 from passdown.model.loosening import NoticeSettings
@@ -16,7 +15,7 @@ SIGN = Doubt("check-changed", "t.py: 1 test deleted")
 
 
 def ran(passed, failed=0, skipped=0):
-    return {"tests": Tests(passed, failed, skipped), "exit": int(failed > 0)}
+    return {"tests": Counts(passed, failed, skipped), "exit": int(failed > 0)}
 
 
 def doubts(story, feature="F03"):
@@ -78,19 +77,19 @@ def test_a_suite_is_measured_against_its_last_pass_unless_it_differs_by_feature(
 
 
 @pytest.mark.parametrize(
-    ("check", "why"),
+    ("check", "code"),
     [
-        (ran(0, 0, 3), "no test passed"),
-        (ran(2, 1) | {"exit": 0}, "1 test failed"),
-        ({"command": "./t; git status"}, "can hide a failure"),
-        ({"command": "cd ../old && ./t", "elsewhere": "../old"}, "another checkout"),
-        ({"modes": "other"}, "has changed"),
+        (ran(0, 0, 3), "proves-nothing"),
+        (ran(2, 1) | {"exit": 0}, "proves-nothing"),
+        ({"command": "./t; git status"}, "proves-nothing"),
+        ({"command": "cd ../old && ./t", "elsewhere": "../old"}, "proves-nothing"),
+        ({"modes": "other"}, "code-changed"),
     ],
 )
-def test_a_green_exit_is_not_always_evidence(check, why):
+def test_a_green_exit_is_not_always_evidence(check, code):
     story = Story()
     story.check("F01", **check)
-    with pytest.raises(Refused, match=why):
+    with refused(code):
         story.when(story.pass_of("F01"))
 
 
@@ -102,7 +101,7 @@ def test_a_green_check_expires(command):
     story.given(story.pass_of("F03"))
     story.given(command, PERSON)
     story.given(ClaimPass("F03", "ticked"))
-    with pytest.raises(Refused, match="expired"):
+    with refused("check-expired"):
         story.when(story.pass_of("F03"))
     story.check("F03")
     assert doubts(story) == []
@@ -110,7 +109,7 @@ def test_a_green_check_expires(command):
 
 def test_strict_refuses_only_an_agent():
     story = after({}, strict=True)
-    with pytest.raises(Refused, match="1 test deleted"):
+    with refused("strict"):
         story.when(story.pass_of("F03", signs=[SIGN]))
     assert story.when(story.pass_of("F03", signs=[SIGN]), PERSON)[0].doubts == [SIGN]
 
@@ -164,5 +163,5 @@ def test_a_loosened_setting_outlasts_its_session_until_it_is_put_back():
 def test_an_agent_cannot_switch_strict_off():
     story = after({}, strict=True)
     configure(story, strict=False)
-    with pytest.raises(Refused, match="config-loosened"):
+    with refused("strict"):
         story.when(story.pass_of("F03"))

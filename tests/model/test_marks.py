@@ -1,8 +1,8 @@
 import pytest
-from rules_support import AGENT, PERSON, Story, types
+from rules_support import AGENT, PERSON, Story, refused, types
 
 from passdown.model.checks import RecordCheck
-from passdown.model.errors import BadInput, Refused
+from passdown.model.errors import BadInput
 from passdown.model.inbox import Review
 from passdown.model.marks import ClaimPass, Fail, Pass
 from passdown.model.plan import Retire
@@ -19,37 +19,37 @@ def test_a_green_check_on_this_code_earns_a_grade(feature, grade):
 
 
 @pytest.mark.parametrize(
-    ("check", "why"),
+    ("check", "code"),
     [
-        ({"exit": 1}, "failed"),
-        ({"exit": None}, "timed out"),
-        ({"command": "./t || true"}, "proves nothing"),
-        ({"fingerprint": "earlier"}, "has changed since"),
-        ({"changed_meanwhile": ["a.py"]}, "a.py changed while"),
-        ({"command": "./other"}, "The plan says"),
-        ({"folder": "web"}, "The plan says"),
+        ({"exit": 1}, "check-failed"),
+        ({"exit": None}, "check-failed"),
+        ({"command": "./t || true"}, "proves-nothing"),
+        ({"fingerprint": "earlier"}, "code-changed"),
+        ({"changed_meanwhile": ["a.py"]}, "changed-during-check"),
+        ({"command": "./other"}, "wrong-command"),
+        ({"folder": "web"}, "wrong-command"),
     ],
 )
-def test_other_checks_earn_nothing(check, why):
+def test_other_checks_earn_nothing(check, code):
     story = Story()
     story.check("F03", **check)
-    with pytest.raises(Refused, match=why):
+    with refused(code):
         story.when(story.pass_of("F03"))
 
 
 def test_no_check_is_no_pass_unless_it_is_attested():
     story = Story()
-    with pytest.raises(Refused, match="no check yet"):
+    with refused("no-check"):
         story.when(story.pass_of("F01"))
     assert story.when(PASSES[0])[0].grade == "attested"
-    with pytest.raises(Refused, match="The plan says"):
+    with refused("wrong-command"):
         story.when(Pass("F03", "seen", manual=True))
 
 
 def test_a_red_base_check_comes_first():
     story = Story(base_check="./init.sh")
     story.given(RecordCheck(command="./init.sh", exit=1, fingerprint="now", base=True))
-    with pytest.raises(Refused, match="base check is failing"):
+    with refused("base-check-failing"):
         story.when(PASSES[0])
 
 
@@ -58,7 +58,7 @@ def test_a_red_base_check_comes_first():
 def test_no_agent_passes_a_stuck_feature_until_a_person_releases_it(command, by_hand):
     story = Story()
     story.stick("F01")
-    with pytest.raises(Refused, match="stuck"):
+    with refused("stuck"):
         story.when(command, AGENT, by_hand)
     assert types(story.when(command, PERSON, by_hand)) == ["feature.passed"]
     story.given(Review("F01", approved=True), PERSON)
@@ -69,7 +69,7 @@ def test_no_agent_passes_a_stuck_feature_until_a_person_releases_it(command, by_
 def test_a_retired_feature_takes_no_mark(command):
     story = Story()
     story.given(Retire("F01", "dropped"), PERSON)
-    with pytest.raises(Refused, match="retired"):
+    with refused("retired"):
         story.when(command)
 
 
@@ -84,7 +84,7 @@ def test_a_pass_is_set_back_only_where_the_config_allows(command):
     free, strict = Story(), Story(allow_set_back=False)
     passed = [story.given(PASSES[0]) for story in (free, strict)]
     assert free.when(command, PERSON)[-1].supersedes == passed[:1]
-    with pytest.raises(Refused, match="allow_set_back"):
+    with refused("set-back-forbidden"):
         strict.when(command, PERSON)
 
 

@@ -1,5 +1,5 @@
 import pytest
-from rules_support import AGENT, PERSON, Story, types
+from rules_support import AGENT, PERSON, Story, refused, types
 
 from passdown.model.errors import BadInput, Refused
 from passdown.model.features import Fields
@@ -25,7 +25,7 @@ def test_an_agents_change_waits_for_a_person(made, command):
     assert types(story.when(command, PERSON)) == types(Story(plan_changes="anyone").when(command))
     proposal = story.given(command, AGENT)
     assert story.when(command, AGENT) == []
-    with pytest.raises(Refused, match="Only a human"):
+    with refused("person-only"):
         story.when(Review(proposal, True), AGENT)
     assert types(story.when(Review(proposal, True), PERSON)) == ["review.given", made]
     assert types(story.when(Review(proposal, False, "no"), AGENT)) == ["review.given"]
@@ -52,8 +52,8 @@ def test_an_approval_decides_again_on_the_present_state():
     third = story.given(Edit("F03", Fields("Pay twice")))
     story.given(Review(first, True), PERSON)
     story.given(Retire("F03", "dropped"), PERSON)
-    for proposal, why in ((second, "wait for itself"), (third, "retired")):
-        with pytest.raises(Refused, match=why):
+    for proposal, code in ((second, "dependency-cycle"), (third, "retired")):
+        with refused(code):
             story.when(Review(proposal, True), PERSON)
 
 
@@ -61,7 +61,7 @@ def test_no_change_makes_a_cycle():
     story = Story()
     ring = {"A": Fields("a", depends_on=["B"]), "B": Fields("b", depends_on=["A"])}
     for command, hand in ((Revise("add", ring), False), (by_hand(story, depends_on=["F01"]), True)):
-        with pytest.raises(Refused, match="wait for itself"):
+        with refused("dependency-cycle"):
             story.when(command, PERSON, hand)
 
 
@@ -84,7 +84,7 @@ def test_no_rewording_sets_a_pass_back_where_that_is_forbidden():
         (human, Review(proposal, True), False),
     ):
         story.given(ClaimPass("F01", "ticked"))
-        with pytest.raises(Refused, match="allow_set_back"):
+        with refused("set-back-forbidden"):
             story.when(command, PERSON, hand)
 
 
@@ -97,12 +97,12 @@ def test_a_verify_command_that_cannot_fail_gets_in_by_no_way():
         (story, Revise("import", {"A": Fields("a", verify="true")}), False),
         (anyone, by_hand(anyone, verify="true"), True),
     ):
-        with pytest.raises(Refused, match="cannot fail"):
+        with refused("proves-nothing"):
             where.when(command, PERSON, hand)
 
 
 def test_a_verify_command_holds_no_secret():
-    with pytest.raises(Refused, match="seems to hold a secret"):
+    with refused("secret-found"):
         Story().when(Edit("F01", Fields(verify="TOKEN=quince77 ./t")), PERSON)
 
 
@@ -151,11 +151,11 @@ def test_a_change_must_mean_something(command):
 
 
 def test_only_the_first_plan_is_taken_as_it_is():
-    with pytest.raises(Refused, match="a plan already"):
+    with refused("plan-exists"):
         Story().when(AdoptPlan({"A": Fields("a")}))
 
 
 def test_a_plan_has_a_limit(monkeypatch):
     monkeypatch.setattr("passdown.model.proposals.MAX_FEATURES", 3)
-    with pytest.raises(Refused, match="at most"):
+    with refused("too-many-features"):
         Story().when(CHANGES["feature.added"], PERSON)

@@ -1,8 +1,8 @@
 import pytest
-from rules_support import PERSON, Story, types
+from rules_support import PERSON, Story, refused, types
 
 from passdown.model import picking
-from passdown.model.errors import BadInput, Refused
+from passdown.model.errors import BadInput
 from passdown.model.features import Fields
 from passdown.model.notes import Decide, Note, RecordOwn, Resolve, StoreResult
 from passdown.model.packets import Accept, GiveBack, Known, PacketOffered, TurnDown
@@ -16,7 +16,7 @@ OFFER = PacketOffered("lead", "contractor", "Check F01", "text")
 def test_a_stuck_feature_is_not_started():
     story = Story()
     story.stick("F01")
-    with pytest.raises(Refused, match="stuck"):
+    with refused("stuck"):
         story.start("F01")
 
 
@@ -39,7 +39,7 @@ def test_a_cut_is_no_strike_and_its_work_comes_first():
     assert story.state.find("F02").strikes == 0
     assert picking.candidates(story.state)[0].id == "F02"
     assert story.when(Start(ritual=True, before=before))[0].takes_over == before.id
-    with pytest.raises(Refused, match="not open"):
+    with refused("session-closed"):
         story.when(End(said=["again"], next=[]))
 
 
@@ -60,7 +60,7 @@ def test_a_blocker_and_a_dependency_hold_a_feature_until_they_are_gone():
     resolve = Resolve(blocker[:7], [story.events[blocker]])
     story.given(resolve)
     assert [feature.id for feature in picking.candidates(story.state)] == ["F01", "F03"]
-    with pytest.raises(BadInput, match="no open blocker"):
+    with pytest.raises(BadInput):
         story.when(resolve)
 
 
@@ -84,16 +84,19 @@ def test_an_event_of_ones_own_is_a_small_object_under_a_name_of_ones_own(command
 
 
 @pytest.mark.parametrize(
-    ("command", "why"),
+    ("command", "code"),
     [
-        (Accept(packet=Known("p", OFFER, "cancelled")), "was cancelled"),
-        (Accept(packet=Known("p", OFFER, "accepted", ["contractor"]), by="other"), "accepted by"),
-        (TurnDown(Known("p", OFFER, "accepted"), "declined"), "already accepted"),
-        (GiveBack(Known("p", OFFER), "contractor"), "not accepted"),
+        (Accept(packet=Known("p", OFFER, "cancelled")), "offer-closed"),
+        (
+            Accept(packet=Known("p", OFFER, "accepted", ["contractor"]), by="other"),
+            "already-accepted",
+        ),
+        (TurnDown(Known("p", OFFER, "accepted"), "declined"), "already-accepted"),
+        (GiveBack(Known("p", OFFER), "contractor"), "not-accepted"),
     ],
 )
-def test_a_packet_is_answered_once(command, why):
-    with pytest.raises(Refused, match=why):
+def test_a_packet_is_answered_once(command, code):
+    with refused(code):
         Story().when(command)
 
 
@@ -104,18 +107,18 @@ def test_an_owner_trusts_what_was_not_rerun_and_can_give_the_work_back():
     assert types(story.when(GiveBack(Known("p", OFFER, "accepted"), "c"))) == ["packet.answered"]
 
 
-@pytest.mark.parametrize("why", ["leased", "waiting for a merge", "stuck"])
-def test_a_feature_that_is_taken_elsewhere_is_passed_over(why):
+@pytest.mark.parametrize("code", ["leased", "awaits-merge", "stuck"])
+def test_a_feature_that_is_taken_elsewhere_is_passed_over(code):
     story, board = Story(), Board()
     key, plan = story.key("F01"), story.state.plan
-    if why == "leased":
+    if code == "leased":
         board.grant(Worker("2-other", feature_key=key))
     else:
         passed = BranchMark(key, "passed", "e", "", "side")
-        board.standings[key] = Standing(3) if why == "stuck" else Standing(passed=passed)
+        board.standings[key] = Standing(3) if code == "stuck" else Standing(passed=passed)
     leases = Leases(board, story.config, "1-own", lambda _: None)
     assert leases.choose(plan, insist=False, by_force=False).id == "F02"
-    with pytest.raises(Refused, match=why):
+    with refused(code):
         leases.choose(plan, insist=True, by_force=False)
 
 
@@ -123,10 +126,10 @@ def test_a_lease_ends_with_silence_and_its_loser_cannot_pass():
     story, board = Story(max_workers=1), Board()
     first, second, _ = story.state.plan
     board.grant(Worker("1-a", feature_key=first.key))
-    with pytest.raises(Refused, match="no room"):
+    with refused("no-room"):
         Leases(board, story.config, "2-b", lambda _: None).choose([second], False, False)
     board.workers["1-a"].heartbeat_age = 601
     assert Leases(board, story.config, "2-b", lambda _: None).choose([first], True, False) is first
     board.grant(Worker("2-b", feature_key=first.key))
-    with pytest.raises(Refused, match="lost its lease"):
+    with refused("lease-lost"):
         Leases(board, story.config, "1-a", lambda _: None).admit_pass(first, ["1-a"], True)

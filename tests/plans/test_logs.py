@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 from passdown.plans.file_names import hand_edit_orders, is_surely_a_log, rank_logs
 from passdown.plans.logs.headings import find_date
-from passdown.plans.logs.reader import adopted_log, decode_prose, read_log
+from passdown.plans.logs.reader import decode_prose, log_adoption, read_log
 
 SHAPES = Path(__file__).parent / "shapes"
 EXPECTED = json.loads((SHAPES / "expected.json").read_text())
@@ -132,12 +132,12 @@ def test_one_log_may_mix_forms_and_repeat_its_numbers():
 
 
 def test_a_log_with_no_dates_is_briefed_from_its_last_story():
-    fact = adopted_log("p", "## US-1\nNext: fees\n## US-2\nFees work.\n\nNext: mail\n")
+    fact = log_adoption("p", "## US-1\nNext: fees\n## US-2\nFees work.\n\nNext: mail\n")
     assert (fact.state[0], fact.next) == ("Fees work.", ["mail"])
 
 
 def test_a_standing_section_gives_the_next_steps_that_the_latest_entry_lacks():
-    fact = adopted_log("p", "## Next steps\n- ship\n\n## Session 7\nLoans work.\n")
+    fact = log_adoption("p", "## Next steps\n- ship\n\n## Session 7\nLoans work.\n")
     assert (fact.last_number, fact.state, fact.next) == (7, ["Loans work."], ["ship"])
 
 
