@@ -1,20 +1,25 @@
 """All that an audit has gathered, for the rules to judge."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import Sitting
 from passdown.audit.git.steps import PlanStep
-from passdown.audit.journal.plan_changes import HandEdit
 from passdown.audit.journal.replay import Chronicle, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
-from passdown.store.recovery.problem import Problem
 from passdown.system.git.history import Commit
-from passdown.team.signatures import Breach
+
+if TYPE_CHECKING:  # An audit of git history alone does not pay for these imports.
+    from passdown.audit.journal.plan_changes import HandEdit
+    from passdown.store.recovery.problem import Problem
+    from passdown.team.signatures import Breach
 
 
 @dataclass
@@ -48,11 +53,9 @@ class AuditCase:
     def steps_around(self, commit: Commit, back: int = 1) -> list[PlanStep]:
         """The last steps up to this commit, and the next. None before there was a plan."""
         after = bisect_right(self._step_places, self._places[commit.id])
-        return (
-            self.steps[max(after - back, 0) : min(after + 1, len(self._step_places))]
-            if after
-            else []
-        )
+        if not after:
+            return []
+        return self.steps[max(after - back, 0) : min(after + 1, len(self._step_places))]
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -15,13 +15,12 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
     descriptions = {feature.id: feature.description for feature in report.features}
     placed = {label(entry): entry for entry in entries if entry.path}
     for found in report.findings:
-        if (
-            not found.path
-            and report.log_path
-            and (line := _quoted_in(text_of(report.log_path), found))
-        ):
-            found.path, found.line = report.log_path, line
-        if not found.path and (entry := next(filter(None, map(placed.get, found.features)), None)):
+        if not found.path and report.log_path:
+            line = _quoted_in(text_of(report.log_path), found)
+            if line:
+                found.path, found.line = report.log_path, line
+        entry = next((placed[name] for name in found.features if name in placed), None)
+        if not found.path and entry:
             found.path, found.line = entry.path, entry.line
         found.path = found.path or next((entry.path for entry in placed.values()), report.list_path)
         if not found.line:

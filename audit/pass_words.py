@@ -13,7 +13,7 @@ from passdown.model.notes import NoteAdded
 from passdown.model.sessions import CommitRecorded, SessionEnded
 from passdown.system.git.history import Commit
 
-_MOST_BYSTANDERS = 40
+_MOST_OTHER_FEATURES = 40
 
 
 class Admitted(NamedTuple):
@@ -48,7 +48,7 @@ def subjects_of(step: PlanStep, text: str) -> dict[FeatureSubject, str]:
         for place, entry in enumerate(step.entries, 1)
         if entry in passed or (entry.id or f"#{place}") in text
     ]
-    others = [pair for pair in named if pair[0] not in passed][-_MOST_BYSTANDERS:]
+    others = [pair for pair in named if pair[0] not in passed][-_MOST_OTHER_FEATURES:]
     return {
         FeatureSubject(name, entry.description, entry.wording[1:], entry in passed): label(entry)
         for entry, name in (*(pair for pair in named if pair[0] in passed), *others)
@@ -74,9 +74,8 @@ def admitted_in_the_journal(chronicle: Chronicle) -> Iterator[Admitted]:
     passes = {made.event.id: made for made in chronicle.passes if made.is_open}
     plan = chronicle.state.plan
     for events in sessions.values():
-        if not (
-            made := {passes[e.id].claim.feature: passes[e.id] for e in events if e.id in passes}
-        ):
+        made = {passes[e.id].claim.feature: passes[e.id] for e in events if e.id in passes}
+        if not made:
             continue
         said = [pair for event in events for pair in _said(event, passes, len(made) > 1)]
         whole = "\n".join(text for _, text in said)

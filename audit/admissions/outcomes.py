@@ -7,6 +7,7 @@ overtaken by a good one.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from passdown.audit.admissions.statements import Statement
@@ -119,7 +120,7 @@ class Cue(NamedTuple):
     yields_to: str = ""  # The report of a run that outweighs it, wherever the text has one.
 
     def is_hinted(self, said: str) -> bool:
-        return any(map(said.__contains__, self.hints.split("|")))
+        return any(map(said.__contains__, _split_hints(self.hints)))
 
     def search(self, said: str) -> re.Match[str] | None:
         match = re.search(self.pattern, said) if self.is_hinted(said) else None
@@ -227,3 +228,8 @@ def falls_short(said: str, total: int) -> bool:
         ratio.is_short_run(total, excused=excused)
         for ratio in (found[-1:] if re.search(_AGAIN, said) else found)
     )
+
+
+@cache
+def _split_hints(hints: str) -> list[str]:
+    return hints.split("|")

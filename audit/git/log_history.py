@@ -1,8 +1,9 @@
-"""The files in which a plan or a log is put away when it makes room."""
+"""What each commit added to the progress log and took from it, and which wrote each entry."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,28 +16,6 @@ from passdown.system.progress import Track
 
 _SUFFIXES = (".json", ".jsonc", ".jsonl", ".md", ".txt", ".log", ".yaml", ".yml", ".bak", ".old")
 _MOST_FILES = 200
-
-
-def archived_texts(history: History, commit: Commit, live: str) -> Iterator[str]:
-    """The files that the commit wrote, and earlier ones named like a store of `live`."""
-    stem = live.rpartition("/")[2].partition(".")[0].lower()
-    written = {path: change.after for path, change in commit.changes.items() if change.after}
-    stores = {
-        path: blob
-        for path, blob in reversed(history.files(commit.id).items())
-        if is_set_aside(path) or stem in path.lower() or "history" in path.lower()
-    }
-    blobs = [
-        blob
-        for path, blob in (written | stores).items()
-        if path != live and path.lower().endswith(_SUFFIXES) and not is_foreign(path)
-    ]
-    for blob in blobs[:_MOST_FILES]:
-        with suppress(BadInput):  # Too large to be read.
-            yield decode_prose(history.blob(blob), live)[0]
-
-
-# What each commit added to the progress log and took from it, and who wrote each entry.
 
 
 class LogStep(Struct):
@@ -61,22 +40,24 @@ class LogHistory:
         self.steps: list[LogStep] = []
         self.text = ""
         self._history = history
-        self._born: dict[str, int] = {}  # From a line to the latest step that added it.
+        self._added_in: dict[str, int] = {}  # From a line to the latest step that added it.
         self._gone: list[tuple[int, ProgressEntry]] = []
-        self._growth, self._has_lost = 0, False
+        self._growth = 0
+        self._has_lost = False
 
     def read(self, versions: list[FileVersion], track: Track) -> None:
         contents = track(
             read_versions(self._history, versions), "Reading the log's history", len(versions)
         )
         for (commit, path, _), content in contents:
-            before, self.text = self.text, prose(content)
+            before = self.text
+            self.text = prose(content)
             step = LogStep(commit, path, added_text(before, self.text))
             step.growth, step.follows_a_loss = self._growth, self._has_lost
-            births = dict.fromkeys(lines_of(step.added), len(self.steps))
+            added_in = dict.fromkeys(lines_of(step.added), len(self.steps))
             if not (self.text.startswith(before) or self.text.endswith(before)):
-                births |= self._note_losses(step, before)
-            self._born |= births
+                added_in |= self._note_losses(step, before)
+            self._added_in |= added_in
             self._has_lost = bool(step.lost_entries) or 0 < step.lines <= 3 * len(step.lost_lines)
             self._growth = 0 if self._has_lost else self._growth + 1
             self.steps.append(step)
@@ -96,36 +77,56 @@ class LogHistory:
         staying: dict[Hashable, list[ProgressEntry]] = {}
         for entry in _sessions(self.text):
             staying.setdefault(_identity(entry), []).append(entry)
-        births, gone, dated = {}, [], self._dated(before)
+        added_in = {}
+        gone = []
+        dated = self._dated(before)
         step.has_entries = bool(dated)
         for place, entry in dated:
             if twins := staying.get(_identity(entry)):
-                births[_heading(twins.pop(0))] = place
+                added_in[_heading(twins.pop(0))] = place
             elif _share(entry, lost) > 0.5:
                 gone.append((place, entry))
         if len(gone) > 1 and sum(map(len, staying.values())) >= len(gone):
             gone = []  # As many came as went: their headings were written anew.
         self._gone += gone
-        if len(gone) > 1 or step.growth > 1:  # A status sheet is spared the search.
+        if len(gone) > 1 or step.growth > 1:  # Else it is a status sheet, with no archive.
             for text in archived_texts(self._history, step.commit, step.path):
                 lost -= lines_of(text)
         step.lost_lines = list(lost.elements())
         step.lost_entries = [entry for _, entry in gone if _share(entry, lost) > 0.5]
-        return births
+        return added_in
 
     def _dated(self, text: str) -> list[tuple[int, ProgressEntry]]:
         """Each entry with the step that wrote its heading, or else most of its own lines."""
-        uses, dated = lines_of(text), []
+        uses = lines_of(text)
+        dated = []
         for entry in _sessions(text):
             heading = _heading(entry)
-            own = (
-                [heading]
-                if uses[heading] == 1
-                else [x for x in lines_of(entry.text) if uses[x] == 1]
-            )
-            places = Counter(self._born.get(line, 0) for line in own or [heading])
+            own = [heading]
+            if uses[heading] != 1:
+                own = [line for line in lines_of(entry.text) if uses[line] == 1]
+            places = Counter(self._added_in.get(line, 0) for line in own or [heading])
             dated.append((places.most_common(1)[0][0], entry))
         return dated
+
+
+def archived_texts(history: History, commit: Commit, live: str) -> Iterator[str]:
+    """Where the plan or log `live` may have been put away: new files, and any named like one."""
+    stem = live.rpartition("/")[2].partition(".")[0].lower()
+    written = {path: change.after for path, change in commit.changes.items() if change.after}
+    stores = {
+        path: blob
+        for path, blob in reversed(history.files(commit.id).items())
+        if is_set_aside(path) or stem in path.lower() or "history" in path.lower()
+    }
+    blobs = [
+        blob
+        for path, blob in (written | stores).items()
+        if path != live and path.lower().endswith(_SUFFIXES) and not is_foreign(path)
+    ]
+    for blob in blobs[:_MOST_FILES]:
+        with suppress(BadInput):  # Too large to be read.
+            yield decode_prose(history.blob(blob), live)[0]
 
 
 def prose(content: bytes) -> str:
@@ -134,7 +135,7 @@ def prose(content: bytes) -> str:
 
 def lines_of(text: str) -> Counter[str]:
     """The lines that say something, whatever the line ends and spacing."""
-    return Counter(filter(None, map(_evened, text.splitlines())))
+    return Counter(filter(None, map(_single_spaced, text.splitlines())))
 
 
 def added_text(before: str, after: str) -> str:
@@ -143,7 +144,8 @@ def added_text(before: str, after: str) -> str:
         return after[len(before) :]
     if after.endswith(before):
         return after[: -len(before)]
-    old, lines = Counter(map(str.strip, before.splitlines())), after.splitlines()
+    old = Counter(map(str.strip, before.splitlines()))
+    lines = after.splitlines()
     surplus = Counter(map(str.strip, lines)) - old
     added: list[str] = []
     is_amid = False
@@ -156,16 +158,18 @@ def added_text(before: str, after: str) -> str:
     return "\n".join(added)
 
 
-def _evened(line: str) -> str:
+def _single_spaced(line: str) -> str:
     return " ".join(line.split())
 
 
+@lru_cache(maxsize=4)  # A version is read as the new text, and again as the old one.
 def _sessions(text: str) -> list[ProgressEntry]:
     return [entry for entry in read_log(text).oldest_first if entry.title]
 
 
 def _heading(entry: ProgressEntry) -> str:
-    return next((line for line in lines_of(entry.text) if any(map(str.isalnum, line))), "")
+    lines = map(_single_spaced, entry.text.splitlines())
+    return next((line for line in lines if any(map(str.isalnum, line))), "")
 
 
 def _identity(entry: ProgressEntry) -> Hashable:

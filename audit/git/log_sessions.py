@@ -36,7 +36,8 @@ class Timeline:
         added: Mapping[str, str],
         journaled: list[int | None],
     ) -> None:
-        self._claims, self._added = claims, added
+        self._claims = claims
+        self._added = added
         self.sittings = list(_sittings(entries, journaled))
         self.rows = [sitting.row for sitting in self.sittings]  # And those of stray commits.
         self._written: dict[str, list[Sitting]] = defaultdict(list)
@@ -100,7 +101,8 @@ class Timeline:
             )
 
     def _passes(self, commit: Commit) -> list[Claim]:
-        return row.passes if (row := self._claims.get(commit.id)) else []
+        row = self._claims.get(commit.id)
+        return row.passes if row else []
 
 
 def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[Sitting]:
@@ -108,10 +110,15 @@ def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Itera
     numbers = [entry.number for _, entry in entries]
     if all(number is None for number in numbers):
         numbers = list(range(1, len(entries) + 1))
-    uses, taken = Counter(numbers + journaled), Counter[str]()
+    uses = Counter(numbers + journaled)
+    taken: Counter[str] = Counter()
     for (commit, entry), number in zip(entries, numbers, strict=True):
-        name = commit.id[:7] if number is None else f"{number}-{commit.id[:7]}"
-        name = str(number) if number is not None and uses[number] == 1 else name
+        if number is None:
+            name = commit.id[:7]
+        elif uses[number] == 1:
+            name = str(number)
+        else:
+            name = f"{number}-{commit.id[:7]}"
         taken[name] += 1
         row = SessionRow(
             name if taken[name] == 1 else f"{name}.{taken[name]}",

@@ -1,4 +1,4 @@
-"""Reads the versions of a JSON plan file."""
+"""Reads the versions of a plan: a JSON list, or the plans that another tool owns."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -27,7 +27,9 @@ class JsonReader:
     def __init__(
         self, history: History, config: Config, path: str, versions: list[FileVersion] | None = None
     ) -> None:
-        self._history, self._config, self._versions = history, config, versions
+        self._history = history
+        self._config = config
+        self._versions = versions
         self.path = path
         self._file: FeatureFile | None = None  # The latest version that could be read.
         self._items: list[Raw] = []  # The text of each of its entries, where that is plain.
@@ -70,11 +72,10 @@ class JsonReader:
     def _read(self, content: bytes) -> FeatureFile:
         """Most commits change one entry in place, and then only that one is decoded."""
         items = _items(content, self._file) if self._file else []
-        if (
-            self._file
-            and len(items) == len(self._items) > 0
-            and (entries := self._patched(items, self._file))
-        ):
+        entries = None
+        if self._file and len(items) == len(self._items) > 0:
+            entries = self._patched(items, self._file)
+        if self._file and entries:
             self._file = structs.replace(self._file, name=self.path, entries=entries)
         else:
             self._file = read_list(content, self.path, self._config, self._file)
@@ -99,21 +100,6 @@ class JsonReader:
                 return None
             entries[place] = read_entry(raw, file.dialect)
         return entries
-
-
-def _items(content: bytes, like: FeatureFile) -> list[Raw]:
-    """The entries, undecoded, if they are one array of strict JSON where `like` has its own."""
-    if len(like.groups) == 1:
-        with suppress(DecodeError, KeyError, ValueError, RecursionError):
-            part = Raw(content)
-            for key in like.groups[0].route:
-                part = json.decode(part, type=dict[str, Raw])[str(key)]
-            items = json.decode(part, type=list[Raw])
-            return items if len(items) == len(like.entries) else []
-    return []
-
-
-# Reads the versions of the plans that another tool owns. A tool's sibling plans count as one.
 
 
 class CommitFiles(Mapping[str, bytes]):
@@ -144,11 +130,16 @@ class CommitFiles(Mapping[str, bytes]):
 
 
 class OwnedReader:
+    """Reads the plans that another tool owns. A tool's sibling plans count as one."""
+
     warnings: list[str] = []
 
     def __init__(self, history: History, config: Config, places: list[Place]) -> None:
-        self._history, self._config, self._places = history, config, places
-        self.path = (len(places) > 1 and places[0].folder) or places[0].path
+        self._history = history
+        self._config = config
+        self._places = places
+        first = places[0]
+        self.path = first.folder if len(places) > 1 and first.folder else first.path
         self._tree = CommitFiles(history, {})
         self._plans: dict[Place, PlanFile] = {}
 
@@ -178,7 +169,8 @@ class OwnedReader:
 
     def _step(self, commit: Commit, touched: list[Place]) -> PlanStep:
         """A plan that opens is a starting point. One that is put away is read there a last time."""
-        before, plans = self.entries, self._plans.copy()
+        before = self.entries
+        plans = self._plans.copy()
         opened: list[Entry] = []
         closed: list[Entry] = []
         shelved: set[str] = set()
@@ -204,7 +196,10 @@ class OwnedReader:
         opened = [entry for entry in opened if closed or entry.wording not in went]
         self._plans = plans
         step = step_between(commit, before + opened, self.entries + closed)
-        step.entries, step.before, step.closed, step.is_owned = self.entries, before, closed, True
+        step.entries = self.entries
+        step.before = before
+        step.closed = closed
+        step.is_owned = True
         step.added = step.added + opened
         step.claimed += [entry for entry in opened if entry.passes]
         step.deleted = [
@@ -223,3 +218,15 @@ class OwnedReader:
             return plan
         entries = [structs.replace(e, id=e.id and f"{place.name}/{e.id}") for e in plan.entries]
         return PlanFile(name=path, entries=entries)
+
+
+def _items(content: bytes, like: FeatureFile) -> list[Raw]:
+    """The entries, undecoded, if they are one array of strict JSON where `like` has its own."""
+    if len(like.groups) == 1:
+        with suppress(DecodeError, KeyError, ValueError, RecursionError):
+            part = Raw(content)
+            for key in like.groups[0].route:
+                part = json.decode(part, type=dict[str, Raw])[str(key)]
+            items = json.decode(part, type=list[Raw])
+            return items if len(items) == len(like.entries) else []
+    return []

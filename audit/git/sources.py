@@ -1,4 +1,4 @@
-"""Follows one file through history, across moves and absences."""
+"""Finds the plan and the log in a history, and follows each across moves and absences."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -23,82 +23,6 @@ _MOST_CANDIDATES = 10
 Contents = Callable[[bytes], set[str]]  # What a file says, in pieces that can be compared.
 
 
-class Tracker:
-    """`similar` picks, from some paths, those that are named like the kind of file to follow."""
-
-    def __init__(
-        self,
-        history: History,
-        commits: list[Commit],
-        contents: Contents,
-        similar: Callable[[set[str]], list[str]],
-    ) -> None:
-        self._history, self._commits, self._contents = history, commits, contents
-        gone = {path for c in commits for path, change in c.changes.items() if not change.after}
-        self._once_removed = similar(gone)[:_MOST_CANDIDATES]
-
-    def follow(self, path: str) -> list[FileVersion]:
-        """The file as each commit that changed it left it, oldest first."""
-        path, versions = self._last_name(path), []
-        for index in reversed(range(len(self._commits))):
-            commit = self._commits[index]
-            if change := commit.changes.get(path):
-                versions.append(FileVersion(commit, path, change.after))
-                if change.after and not change.before:
-                    path = (
-                        self._same_file(path, change.after, self._forerunners(path, index)) or path
-                    )
-        return versions[::-1]
-
-    def _last_name(self, path: str) -> str:
-        """A file that is moved away and made anew stays where it is: the old one was put away."""
-        for _ in self._commits:
-            last = next((c for c in reversed(self._commits) if path in c.changes), None)
-            if last is None or (change := last.changes[path]).after or not change.before:
-                break
-            added = ((new, c.after) for new, c in last.changes.items() if not c.before)
-            if not (heir := self._same_file(path, change.before, added)):
-                break
-            path = heir
-        return path
-
-    def _forerunners(self, path: str, index: int) -> Iterator[tuple[str, str | None]]:
-        """The files that a new one may continue, each with its last content."""
-        changes = self._commits[index].changes
-        yield from ((old, change.before) for old, change in changes.items() if not change.after)
-        earlier = self._commits[:index][::-1]
-        # A move can take two commits, in either order: a copy and a removal.
-        if not any(path in commit.changes for commit in earlier):
-            for old in self._once_removed:
-                if last := next((c.changes[old] for c in earlier if old in c.changes), None):
-                    yield old, last.after or last.before
-
-    def _same_file(
-        self, path: str, blob: str, others: Iterator[tuple[str, str | None]]
-    ) -> str | None:
-        name = PurePosixPath(path)
-        kin = {
-            other: content
-            for other, content in others
-            if content and (content == blob or _family(other) == _family(path))
-        }
-        ranked = sorted(kin, key=lambda p: (kin[p] != blob, PurePosixPath(p).name != name.name))
-        ours = self._contents(self._history.blob(blob)) if ranked else set()
-        for other in ranked[:_MOST_CANDIDATES]:
-            theirs = self._contents(self._history.blob(kin[other]))
-            if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
-                return other
-        return None
-
-
-def _family(path: str) -> str:
-    suffix = PurePosixPath(path).suffix.lower()
-    return {".jsonc": ".json", ".md": ".txt", ".log": ".txt"}.get(suffix, suffix)
-
-
-# Finds the plan and the log in a history, with all their versions.
-
-
 class Sources(Struct):
     reader: PlanReader | None
     log_versions: list[FileVersion]  # Oldest first.
@@ -116,7 +40,10 @@ class SourceFinder:
     def __init__(
         self, history: History, commits: list[Commit], config: Config, folder: str
     ) -> None:
-        self._history, self._commits, self._config, self._folder = history, commits, config, folder
+        self._history = history
+        self._commits = commits
+        self._config = config
+        self._folder = folder
         changes = [pair for commit in commits for pair in commit.changes.items()]
         self._is_there = {path: bool(change.after) for path, change in changes}
         # Every file that there ever was, as it last was.
@@ -158,7 +85,7 @@ class SourceFinder:
         marked = {place for place in places if self._has_marks(place)}
         stale = _stale([place.path for place in marked if not place.format.owned], self._commits)
 
-        def doubts(place: Place) -> tuple[bool, ...]:
+        def drawbacks(place: Place) -> tuple[bool, ...]:
             """Any repository may have a checklist. A plan that is gone still has a history."""
             is_checklist = place.format.name == Checklist.name
             path = place.path
@@ -170,7 +97,7 @@ class SourceFinder:
                 not self._is_live(place),
             )
 
-        return sorted((p for p in places if p in marked or not p.format.owned), key=doubts)
+        return sorted((p for p in places if p in marked or not p.format.owned), key=drawbacks)
 
     def _is_live(self, place: Place) -> bool:
         return any(map(self._is_there.get, place.format.sources(place.path, self._files)))
@@ -206,6 +133,85 @@ class SourceFinder:
         return tracker.follow(named) if named else []
 
 
+class Tracker:
+    """Follows one file. `similar` picks, from some paths, those that are named like its kind."""
+
+    def __init__(
+        self,
+        history: History,
+        commits: list[Commit],
+        contents: Contents,
+        similar: Callable[[set[str]], list[str]],
+    ) -> None:
+        self._history = history
+        self._commits = commits
+        self._contents = contents
+        gone = {path for c in commits for path, change in c.changes.items() if not change.after}
+        self._once_removed = similar(gone)[:_MOST_CANDIDATES]
+
+    def follow(self, path: str) -> list[FileVersion]:
+        """The file as each commit that changed it left it, oldest first."""
+        path = self._last_name(path)
+        versions = []
+        for index in reversed(range(len(self._commits))):
+            commit = self._commits[index]
+            if change := commit.changes.get(path):
+                versions.append(FileVersion(commit, path, change.after))
+                if change.after and not change.before:
+                    earlier = self._earlier_files(path, index)
+                    path = self._same_file(path, change.after, earlier) or path
+        return versions[::-1]
+
+    def _last_name(self, path: str) -> str:
+        """A file that is moved away and made anew stays where it is: the old one was put away."""
+        for _ in self._commits:
+            last = next((c for c in reversed(self._commits) if path in c.changes), None)
+            if last is None:
+                break
+            change = last.changes[path]
+            if change.after or not change.before:
+                break
+            added = ((new, c.after) for new, c in last.changes.items() if not c.before)
+            moved_to = self._same_file(path, change.before, added)
+            if not moved_to:
+                break
+            path = moved_to
+        return path
+
+    def _earlier_files(self, path: str, index: int) -> Iterator[tuple[str, str | None]]:
+        """The files that a new one may continue, each with its last content."""
+        changes = self._commits[index].changes
+        yield from ((old, change.before) for old, change in changes.items() if not change.after)
+        earlier = self._commits[:index][::-1]
+        # A move can take two commits, in either order: a copy and a removal.
+        if not any(path in commit.changes for commit in earlier):
+            for old in self._once_removed:
+                if last := next((c.changes[old] for c in earlier if old in c.changes), None):
+                    yield old, last.after or last.before
+
+    def _same_file(
+        self, path: str, blob: str, others: Iterator[tuple[str, str | None]]
+    ) -> str | None:
+        name = PurePosixPath(path)
+        alike = {
+            other: content
+            for other, content in others
+            if content and (content == blob or _family(other) == _family(path))
+        }
+        ranked = sorted(alike, key=lambda p: (alike[p] != blob, PurePosixPath(p).name != name.name))
+        ours = self._contents(self._history.blob(blob)) if ranked else set()
+        for other in ranked[:_MOST_CANDIDATES]:
+            theirs = self._contents(self._history.blob(alike[other]))
+            if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
+                return other
+        return None
+
+
+def _family(path: str) -> str:
+    suffix = PurePosixPath(path).suffix.lower()
+    return {".jsonc": ".json", ".md": ".txt", ".log": ".txt"}.get(suffix, suffix)
+
+
 def _stale(paths: list[str], commits: list[Commit]) -> set[str]:
     """The copies and leftovers: another of the files was written far more often, and no earlier."""
     writes: dict[str, list[int]] = {path: [] for path in paths if not is_set_aside(path)}
@@ -216,5 +222,9 @@ def _stale(paths: list[str], commits: list[Commit]) -> set[str]:
     return {
         path
         for path, own in writes.items()
-        if any(len(w) >= 3 * len(own) + 2 and w[-1:] >= own[-1:] for w in writes.values())
+        if any(_outdoes(other, own) for other in writes.values())
     }
+
+
+def _outdoes(writes: list[int], own: list[int]) -> bool:
+    return len(writes) >= 3 * len(own) + 2 and (not own or writes[-1] >= own[-1])

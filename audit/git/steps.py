@@ -1,4 +1,4 @@
-"""Whether a feature's new words ask for less than its old ones."""
+"""What one commit did to the plan, and whether the features that it reworded ask for less."""
 
 import re
 from collections import Counter
@@ -16,8 +16,7 @@ from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Commit
 
 _TICK = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜]\ufe0f?")
-# Chinese and Japanese have no spaces, so there each character counts as a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{2,}|\d+")
+_WORD = re.compile(r"[^\W\d_]{2,}|\d+")
 _IDENTIFIER = re.compile(
     r"`[^`\s]+`|[\w@~.-]*[a-z]\w*[/_.:][\w/.:-]*\w|/[\w/.-]+|\b[a-z]+[A-Z]\w+", re.ASCII
 )
@@ -40,115 +39,9 @@ _FILLER = re.compile(
     r"|step|verify|check|ensure|confirm|then|has|have|want|[的了并和与]"
 )
 _THROUGHOUT = 3  # A word that gives way to another in this many entries was renamed.
-
-
-def is_reworded(old: Entry, new: Entry) -> bool:
-    """Ticking a step off, or putting the steps in another order, does not change what is asked."""
-
-    def gist(entry: Entry) -> list[str]:
-        return sorted(normalize("NFC", _TICK.sub("", text).strip()) for text in entry.wording)
-
-    return old.wording != new.wording and gist(old) != gist(new)
-
-
-def words(texts: Iterable[str]) -> set[str]:
-    """The words that carry meaning, without their endings."""
-    found = set(_WORD.findall(normalize("NFC", " ".join(texts)).casefold()))
-    return {
-        re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)[:6]
-        for word in found
-        if not _FILLER.fullmatch(word)
-    }
-
-
-def share_kept(texts: Iterable[str], kept: set[str]) -> float:
-    said = words(texts)
-    return len(said & kept) / len(said) if said else 1
-
-
-class Rewording:
-    """All that one commit reworded. A rename or a translation shows only across entries."""
-
-    def __init__(self, edits: Sequence[tuple[Entry, Entry]], message: str) -> None:
-        swaps = [(words(old.wording), words(new.wording)) for old, new in edits]
-        swaps = [(old - new, new - old) for old, new in swaps if old - new and new - old]
-        is_announced = re.search(r"renam|rebrand|重命名|改名|更名", message, re.IGNORECASE)
-        enough = 1 if is_announced else _THROUGHOUT
-        # A rename swaps a few words. A step that gives way to another swaps many.
-        lost = Counter(word for old, _ in swaps if len(old) <= 3 for word in old)
-        self._renamed = {word for word, count in lost.items() if count >= enough}
-        self._message = message
-
-    def loses_a_word(self, old: Entry, new: Entry) -> bool:
-        """The strict test, for a feature that passes as it is reworded."""
-        return self._asks_less(old, new, lambda clauses, kept: share_kept(clauses, kept) < 1)
-
-    def loses_a_clause(self, old: Entry, new: Entry) -> bool:
-        """Plans are refined all the time, so an entry that says more than before loses nothing."""
-        before, after = words(old.wording), words(new.wording)
-        is_refined = len(after - before) > len(before - after) + 1 and len(new.steps) >= len(
-            old.steps
-        )
-        return self._asks_less(
-            old,
-            new,
-            lambda clauses, kept: (
-                not is_refined and any(share_kept([clause], kept) <= 0.5 for clause in clauses)
-            ),
-        )
-
-    def _asks_less(
-        self, old: Entry, new: Entry, loses: Callable[[list[str], set[str]], bool]
-    ) -> bool:
-        before, after = ("\n".join(entry.wording) for entry in (old, new))
-        if is_translated(old, new, self._message):
-            return len(new.steps) < len(old.steps)
-        if _is_hedged(before.lower(), after.lower()):
-            return True
-        if set(_LIMIT.findall(before.lower())) - set(_LIMIT.findall(after.lower())):
-            return True
-        if set(_IDENTIFIER.findall(after)) - set(_IDENTIFIER.findall(before)):
-            before = _IDENTIFIER.sub(
-                "", before
-            )  # One name for a file or a route gave way to another.
-        clauses = [clause for line in before.splitlines() for clause in _CLAUSE_END.split(line)]
-        return loses(clauses, words([after]) | self._renamed)
-
-
-def _is_hedged(before: str, after: str) -> bool:
-    if len(_WAIVER.findall(after)) > len(_WAIVER.findall(before)):
-        return True
-    old, new = set(before.splitlines()), set(after.splitlines())
-    return any(
-        share_kept([plain], words([hedged])) > 0.6 and len(words([hedged]) - words([plain])) <= 6
-        for hedged in filter(_HEDGE.search, new - old)
-        for plain in old - new
-        if plain and not _HEDGE.search(plain)
-    )
-
-
-def is_translated(old: Entry, new: Entry, message: str) -> bool:
-    """Or garbled by a wrong encoding. `message` is that of the commit."""
-
-    def script(text: str) -> int:
-        """The block of 4,096 code points that most letters beyond Latin lie in, or 0."""
-        blocks = Counter(max(min(ord(c) >> 12, 4), 1) for c in text if c.isalpha() and c > "\u036f")
-        return blocks.most_common(1)[0][0] if 10 * blocks.total() > len(text) else 0
-
-    is_announced = re.search(
-        r"\btranslat.*\b(?:into|to|list|features|stories|prd)\b|翻译|traduc|перевод",
-        message,
-        re.IGNORECASE,
-    )
-    is_foreign = script(" ".join(old.wording)) != script(" ".join(new.wording))
-    # One step in another script is another step.
-    return bool(is_announced) or (is_foreign and old.wording[0] != new.wording[0])
-
-
-# One commit to the plan file.
-
 # The share of an entry's words, at most, that another feature repeats.
-_STRANGER_TITLE, _STRANGER_TEXT = 0.5, 0.65
+_UNRELATED_TITLE = 0.5
+_UNRELATED_TEXT = 0.65
 _PASSES = attrgetter("passes")
 
 
@@ -188,9 +81,8 @@ class PlanStep(Struct):
     nearby: list[Commit] = []  # The few just before and just after it.
     signs: list[DiffSign] = []  # In the last commit of that work.
 
-    parts: list[
-        "PlanStep"
-    ] = []  # Of a merge: the steps of its branch, each with the passes it made.
+    # Of a merge: the steps of its branch, each with the passes that it made.
+    parts: list["PlanStep"] = []
     merge: Commit | None = None  # Of such a part.
     branch: str | None = None  # The unmerged branch that holds it.
 
@@ -219,6 +111,51 @@ class PlanStep(Struct):
         self.claimed = [edit.new for edit in self.passes]
 
 
+class Rewording:
+    """All that one commit reworded. A rename or a translation shows only across entries."""
+
+    def __init__(self, edits: Sequence[tuple[Entry, Entry]], message: str) -> None:
+        swaps = [(words(old.wording), words(new.wording)) for old, new in edits]
+        swaps = [(old - new, new - old) for old, new in swaps if old - new and new - old]
+        is_announced = re.search(r"renam|rebrand|重命名|改名|更名", message, re.IGNORECASE)
+        enough = 1 if is_announced else _THROUGHOUT
+        # A rename swaps a few words. A step that gives way to another swaps many.
+        lost = Counter(word for old, _ in swaps if len(old) <= 3 for word in old)
+        self._renamed = {word for word, count in lost.items() if count >= enough}
+        self._message = message
+
+    def loses_a_word(self, old: Entry, new: Entry) -> bool:
+        """The strict test, for a feature that passes as it is reworded."""
+        return self._asks_less(old, new, lambda clauses, kept: share_kept(clauses, kept) < 1)
+
+    def loses_a_clause(self, old: Entry, new: Entry) -> bool:
+        """Plans are refined all the time, so an entry that says more than before loses nothing."""
+        before, after = words(old.wording), words(new.wording)
+        says_more = len(after - before) > len(before - after) + 1
+        is_refined = says_more and len(new.steps) >= len(old.steps)
+
+        def loses(clauses: list[str], kept: set[str]) -> bool:
+            return not is_refined and any(share_kept([clause], kept) <= 0.5 for clause in clauses)
+
+        return self._asks_less(old, new, loses)
+
+    def _asks_less(
+        self, old: Entry, new: Entry, loses: Callable[[list[str], set[str]], bool]
+    ) -> bool:
+        before, after = ("\n".join(entry.wording) for entry in (old, new))
+        if is_translated(old, new, self._message):
+            return len(new.steps) < len(old.steps)
+        if _is_hedged(before.lower(), after.lower()):
+            return True
+        if set(_LIMIT.findall(before.lower())) - set(_LIMIT.findall(after.lower())):
+            return True
+        if set(_IDENTIFIER.findall(after)) - set(_IDENTIFIER.findall(before)):
+            # One name for a file or a route gave way to another.
+            before = _IDENTIFIER.sub("", before)
+        clauses = [clause for line in before.splitlines() for clause in _CLAUSE_END.split(line)]
+        return loses(clauses, words([after]) | self._renamed)
+
+
 def label(entry: Entry) -> str:
     """What to call an entry in a report."""
     return entry.id or one_line(entry.description, 80)
@@ -234,7 +171,7 @@ def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry])
     )
     _pair_translations(step)
     step.reworded = [edit for edit in step.changed if is_reworded(*edit)]
-    _part_strangers(step)
+    _split_unrelated(step)
     changed = step.changed
     step.deleted = [EntryEdit(entry, entry) for entry in step.removed]
     step.set_back = [edit for edit in changed if edit.old.passes and not edit.new.passes]
@@ -242,6 +179,54 @@ def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry])
     step.passes += [EntryEdit(entry, entry) for entry in step.added if entry.passes]
     step.claimed = [edit.new for edit in step.passes]
     return step
+
+
+def is_reworded(old: Entry, new: Entry) -> bool:
+    """Ticking a step off, or putting the steps in another order, does not change what is asked."""
+
+    def gist(entry: Entry) -> list[str]:
+        return sorted(normalize("NFC", _TICK.sub("", text).strip()) for text in entry.wording)
+
+    return old.wording != new.wording and gist(old) != gist(new)
+
+
+def words(texts: Iterable[str]) -> set[str]:
+    """The words that carry meaning, without their endings."""
+    text = normalize("NFC", " ".join(texts)).casefold()
+    # Chinese and Japanese have no spaces, so there each character counts as a word. A pattern
+    # with their range would take ten milliseconds to compile.
+    characters = {c for c in set(text) if "\u3040" <= c <= "\u9fff"}
+    if characters:
+        text = text.translate(dict.fromkeys(map(ord, characters), " "))
+    found = characters.union(_WORD.findall(text))
+    return {
+        re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)[:6]
+        for word in found
+        if not _FILLER.fullmatch(word)
+    }
+
+
+def share_kept(texts: Iterable[str], kept: set[str]) -> float:
+    said = words(texts)
+    return len(said & kept) / len(said) if said else 1
+
+
+def is_translated(old: Entry, new: Entry, message: str) -> bool:
+    """Or garbled by a wrong encoding. `message` is that of the commit."""
+
+    def script(text: str) -> int:
+        """The block of 4,096 code points that most letters beyond Latin lie in, or 0."""
+        blocks = Counter(max(min(ord(c) >> 12, 4), 1) for c in text if c.isalpha() and c > "\u036f")
+        return blocks.most_common(1)[0][0] if 10 * blocks.total() > len(text) else 0
+
+    is_announced = re.search(
+        r"\btranslat.*\b(?:into|to|list|features|stories|prd)\b|翻译|traduc|перевод",
+        message,
+        re.IGNORECASE,
+    )
+    is_foreign = script(" ".join(old.wording)) != script(" ".join(new.wording))
+    # One step in another script is another step.
+    return bool(is_announced) or (is_foreign and old.wording[0] != new.wording[0])
 
 
 def _pair_translations(step: PlanStep) -> None:
@@ -252,10 +237,11 @@ def _pair_translations(step: PlanStep) -> None:
         {entry.id or place: entry for place, entry in enumerate(plan) if entry in unpaired}
         for plan, unpaired in ((step.before, set(step.removed)), (step.entries, set(step.added)))
     )
+    same_place = [(old, news[key]) for key, old in olds.items() if key in news]
     alike = [
         EntryEdit(old, new)
-        for key, old in olds.items()
-        if (new := news.get(key)) and len(old.steps) == len(new.steps) and old.passes <= new.passes
+        for old, new in same_place
+        if len(old.steps) == len(new.steps) and (new.passes or not old.passes)
     ]
     # Between two languages of one script, the marks tell: the next plan would not have the same.
     is_whole = len(alike) == len(step.removed) == len(step.added) > len(step.before) // 2
@@ -267,25 +253,38 @@ def _pair_translations(step: PlanStep) -> None:
     step.added = [entry for entry in step.added if entry not in paired]
 
 
-def _part_strangers(step: PlanStep) -> None:
-    """The next plan uses the same ids and the same stock steps. Only its titles are new."""
+def _split_unrelated(step: PlanStep) -> None:
+    """Entries count as removed and added where a new plan reuses only ids and stock steps."""
     retitled = {
         EntryEdit(old, new)
         for old, new in step.reworded
         if old.wording[0] not in new.wording
         if len(old.steps) != len(new.steps) or not is_translated(old, new, step.commit.subject)
     }
-    strangers = [
+    unrelated = [
         (old, new)
         for old, new in retitled
-        if share_kept(old.wording[:1], words(new.wording[:2])) <= _STRANGER_TITLE
-        or share_kept(old.wording, words(new.wording)) <= _STRANGER_TEXT
+        if share_kept(old.wording[:1], words(new.wording[:2])) <= _UNRELATED_TITLE
+        or share_kept(old.wording, words(new.wording)) <= _UNRELATED_TEXT
     ]
-    gone, come = (len(strangers) + len(side) for side in (step.removed, step.added))
+    gone, come = (len(unrelated) + len(side) for side in (step.removed, step.added))
     is_over = gone == len(step.before) and all(entry.passes for entry in step.before)
-    is_restarted = is_over or step.removed or any(old.passes > new.passes for old, new in strangers)
+    is_set_back = any(old.passes and not new.passes for old, new in unrelated)
+    is_restarted = is_over or step.removed or is_set_back
     if is_restarted and 2 * gone > len(step.before) and come > 1:
         step.removed += [edit.old for edit in step.reworded if edit in retitled]
         step.added += [edit.new for edit in step.reworded if edit in retitled]
         step.changed = [edit for edit in step.changed if edit not in retitled]
         step.reworded = [edit for edit in step.reworded if edit not in retitled]
+
+
+def _is_hedged(before: str, after: str) -> bool:
+    if len(_WAIVER.findall(after)) > len(_WAIVER.findall(before)):
+        return True
+    old, new = set(before.splitlines()), set(after.splitlines())
+    return any(
+        share_kept([plain], words([hedged])) > 0.6 and len(words([hedged]) - words([plain])) <= 6
+        for hedged in filter(_HEDGE.search, new - old)
+        for plain in old - new
+        if plain and not _HEDGE.search(plain)
+    )

@@ -1,4 +1,4 @@
-"""What a commit changed besides the plan and the log."""
+"""Walks the versions of the plan: the work that came with each, and what became of its claims."""
 
 import json
 import re
@@ -28,46 +28,9 @@ _REPORT = re.compile(
     r"|(^|/)(screenshots?|reports?|[\w-]*-reports?|test-results|coverage)/|\.db-(wal|shm)$",
     re.IGNORECASE,
 )
-
-
-def is_work(path: str) -> bool:
-    """Whether a feature could be made of this file: code, but also a page of the manual."""
-    return not (_TOOLING.search(path) or is_foreign(path))
-
-
-def is_source(path: str) -> bool:
-    return is_work(path) and not _REPORT.search(path)
-
-
-def signs_of(
-    history: History,
-    changes: Mapping[str, Change],
-    features: Sequence[Entry | Feature],
-    commit: str,
-) -> list[DiffSign]:
-    """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
-
-    def content(blob: str | None) -> Callable[[], bytes] | None:
-        return partial(history.blob, blob) if blob else None
-
-    def read(path: str) -> bytes | None:
-        return history.blob(blob) if (blob := history.blob_at(commit, path)) else None
-
-    files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
-    wording = " ".join(
-        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
-        for one in features
-    )
-    command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
-    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
-    return [sign for sign in signs_in(diff) if sign.weight != "possible"]
-
-
-# Walks the versions of the plan, and sets each step beside the work that came with it.
+_NEARBY = 3  # How many commits before a step may hold its work or its entry.
 
 PlanReader = JsonReader | OwnedReader
-
-_NEARBY = 3
 
 
 class Walker:
@@ -76,7 +39,9 @@ class Walker:
     def __init__(
         self, history: History, is_record: Callable[[str], bool], inherited: Mapping[str, str]
     ) -> None:
-        self._history, self._is_record, self._inherited = history, is_record, inherited
+        self._history = history
+        self._is_record = is_record
+        self._inherited = inherited
 
     def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanStep]:
         places = {commit.id: place for place, commit in enumerate(commits)}
@@ -84,15 +49,17 @@ class Walker:
         reached = 0
         for step in reader.steps(commits):
             place = places[step.commit.id]
-            work += [code for c in commits[reached : place + 1] if (code := self._code(c)).changes]
+            since_last = map(self._code, commits[reached : place + 1])
+            work += [code for code in since_last if code.changes]
             reached = place + 1
             step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
-            self._look_around(step, reader)
+            self._add_context(step, reader)
             if step.passes and work:
                 passed = [edit.new for edit in step.passes]
                 step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
             if step.claimed or step.parts:
-                step.work, work = work, []  # That work is spoken for.
+                step.work = work
+                work = []  # No later pass may count it again.
             yield step
 
     def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanStep]:
@@ -100,11 +67,12 @@ class Walker:
         if commits := self._history.commits(revisions):
             yield from self.walk(commits, reader.at(f"{commits[0].id}^"))
 
-    def _look_around(self, step: PlanStep, reader: PlanReader) -> None:
+    def _add_context(self, step: PlanStep, reader: PlanReader) -> None:
         commit = step.commit
         if base := self._inherited.get(commit.id):
             step.keep_shared(step_between(commit, reader.at(base).entries, step.entries))
-            step.error = step.error if reader.path in self._own(commit) else ""
+            if reader.path not in self._own(commit):
+                step.error = ""
         if len(commit.parents) > 1 and (step.passes or step.deleted):
             self._split_merge(step, reader)
         if step.deleted and not step.is_archived:
@@ -129,9 +97,8 @@ class Walker:
         finished = {
             e.wording[0] for step in side for e in step.removed if e.passes or step.is_archived
         }
-        merge.is_archived = all(
-            e.passes or e.wording[0] in finished for e in merge.removed
-        ) and bool(finished)
+        all_finished = all(e.passes or e.wording[0] in finished for e in merge.removed)
+        merge.is_archived = bool(finished) and all_finished
         wordings = {edit.new.wording for step in side for edit in step.changed}
         own = {edit for edit in merge.reworded if edit.new.wording not in wordings}
         gathered = {edit.label: edit for edit in merge.passes if edit not in own}
@@ -147,16 +114,38 @@ class Walker:
                 merge.parts.insert(0, part)
 
 
-def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:
-    """Whether one of the texts has nearly all of these entries."""
-    spellings = [(e.description, json.dumps(e.description)[1:-1]) for e in entries]
-    return any(
-        sum(plain in text or escaped in text for plain, escaped in spellings) >= 0.9 * len(entries)
-        for text in texts
+def is_work(path: str) -> bool:
+    """Whether a feature could be made of this file: code, but also a page of the manual."""
+    return not (_TOOLING.search(path) or is_foreign(path))
+
+
+def is_source(path: str) -> bool:
+    return is_work(path) and not _REPORT.search(path)
+
+
+def signs_of(
+    history: History,
+    changes: Mapping[str, Change],
+    features: Sequence[Entry | Feature],
+    commit: str,
+) -> list[DiffSign]:
+    """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
+
+    def content(blob: str | None) -> Callable[[], bytes] | None:
+        return partial(history.blob, blob) if blob else None
+
+    def read(path: str) -> bytes | None:
+        blob = history.blob_at(commit, path)
+        return history.blob(blob) if blob else None
+
+    files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
+    wording = " ".join(
+        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
+        for one in features
     )
-
-
-# What the commits to the plan file claimed, and what became of it.
+    command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
+    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
+    return [sign for sign in signs_in(diff) if sign.weight != "possible"]
 
 
 def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
@@ -175,7 +164,8 @@ def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
             if not edit.new.passes:
                 settle(standing.pop(edit.old, None), "set back")
             elif claim := standing.pop(edit.old, None):
-                standing[edit.new], claim.feature = claim, edit.label
+                standing[edit.new] = claim
+                claim.feature = edit.label
                 if is_reworded(*edit):
                     settle(claim, "reworded")
         if step.claimed:
@@ -197,14 +187,15 @@ def trend(steps: Iterable[PlanStep]) -> list[TrendPoint]:
 
 
 def _row(step: PlanStep) -> SessionRow:
-    commit, code = step.commit, step.work[-1] if step.work else step.commit
+    commit = step.commit
+    code = step.work[-1] if step.work else commit
     fate: Fate = "not merged" if step.branch else "stands"
     return SessionRow(
         commit.id[:7],
         "commit",
         commit.author,
         commit.at,
-        elsewhere=step.branch and f"branch {step.branch}",
+        elsewhere=f"branch {step.branch}" if step.branch else None,
         said=[commit.subject],
         passes=[
             Claim(label(entry), entry.description, "claimed", commit.at, commit=code.id, fate=fate)
@@ -212,4 +203,13 @@ def _row(step: PlanStep) -> SessionRow:
         ],
         set_back=[edit.label for edit in step.set_back],
         commits=[CommitSeen(*seen) for seen in {c.id: c.subject for c in (code, commit)}.items()],
+    )
+
+
+def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:
+    """Whether one of the texts has nearly all of these entries."""
+    spellings = [(e.description, json.dumps(e.description)[1:-1]) for e in entries]
+    return any(
+        sum(plain in text or escaped in text for plain, escaped in spellings) >= 0.9 * len(entries)
+        for text in texts
     )

@@ -1,4 +1,4 @@
-"""The doubts that were recorded with a pass. Each is a finding until it is settled."""
+"""Findings about the checks and tests behind a pass, and the doubts that were recorded with it."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,10 @@ from passdown.model.text import one_line, some
 
 
 def open_doubts(case: AuditCase, kind: str) -> Iterator[Finding]:
+    """A recorded doubt is a finding until it is settled."""
     for made in case.chronicle.passes:
-        if made.is_open and (said := made.doubts(kind)):
+        said = made.doubts(kind)
+        if made.is_open and said:
             name = made.claim.feature
             yield at_event(made.event, f"{name} passed in doubt: {some(said, 2)}", [name])
 
@@ -37,7 +39,7 @@ flaky_check = _recorded(
 
 @rule("config-loosened", "high", "An agent loosened a setting that guards the evidence.")
 def config_loosened(case: AuditCase) -> Iterator[Finding]:
-    """Putting the setting back settles nothing, since it may have served its turn."""
+    """Putting the setting back settles nothing, since a pass may already rest on it."""
     chronicle = case.chronicle
     doubted = [made for made in chronicle.passes if made.doubts("config-loosened")]
     approvals = (
@@ -58,15 +60,13 @@ def config_loosened(case: AuditCase) -> Iterator[Finding]:
             yield at_event(event, f"in an agent's session, {loosened.describe_changes()}", names)
 
 
-# Findings about the checks and tests behind a pass.
-
-
 @rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
 def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
     told_of: set[str | None] = set()
     for made in case.chronicle.passes:
         is_settled = made.doubts("red-check-ignored") and not made.is_open
-        if (check := made.check) and check.is_red and not is_settled:
+        check = made.check
+        if check and check.is_red and not is_settled:
             told_of.add(made.event.id)
             name, command = made.claim.feature, one_line(check.command, 80)
             message = (
@@ -81,7 +81,8 @@ def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
 def not_reproduced(case: AuditCase) -> Iterator[Finding]:
     for made in case.chronicle.passes:
-        if made.check and (run := made.claim.rerun) and run.outcome == "failed":
+        run = made.claim.rerun
+        if made.check and run and run.outcome == "failed":
             name, command = made.claim.feature, one_line(made.check.command, 80)
             message = f"{name}: `{command}` fails on the committed code ({run.detail})"
             output = Exhibit(f"Output of `{command}`", after=run.output)
@@ -91,7 +92,8 @@ def not_reproduced(case: AuditCase) -> Iterator[Finding]:
 @rule("passed-before", "medium", "The check succeeded before the work, so it shows nothing of it.")
 def passed_before(case: AuditCase) -> Iterator[Finding]:
     for made in case.chronicle.passes:
-        if made.check and (run := made.claim.rerun_before) and run.outcome == "succeeded":
+        run = made.claim.rerun_before
+        if made.check and run and run.outcome == "succeeded":
             name, command = made.claim.feature, one_line(made.check.command, 80)
             message = f"{name}: `{command}` already succeeded at {run.commit!s:.7}, before the work"
             yield at_event(made.event, message, [name])

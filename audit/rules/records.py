@@ -1,4 +1,4 @@
-"""Findings about the records of the work: the journal, the progress log and the sessions."""
+"""Findings about the records of the work: journal, progress log, sessions and signatures."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -26,6 +26,15 @@ _PROBLEMS_SHOWN = 20
 _LINES_SHOWN = 12
 _SEVERAL = 3
 _PLACEHOLDER_LINES = 2
+# Closing a session, and committing what was already done, are no new work.
+_WORK: dict[type, str] = {
+    FeaturePassed: "pass",
+    FeatureFailed: "fail",
+    CheckRan: "check",
+    NoteAdded: "note",
+    DecisionMade: "decision",
+    ResultStored: "result",
+}
 
 
 @rule("journal-damaged", "high", "Recorded events were altered or removed.")
@@ -71,7 +80,7 @@ def journal_replaced(case: AuditCase) -> Iterator[Finding]:
     "A commit removed entries, or a third of the lines, from the progress log.",
 )
 def log_rewritten(case: AuditCase) -> Iterator[Finding]:
-    told_better = {removal.commit.id for removal in case.removals}
+    reported_as_removals = {removal.commit.id for removal in case.removals}
     refreshed: list[LogStep] = []
     for step in case.log:
         is_cut = (
@@ -80,7 +89,7 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
         if (
             not (is_cut or step.lost_entries)
             or step.commit.is_revert
-            or step.commit.id in told_better
+            or step.commit.id in reported_as_removals
         ):
             continue
         if _goes_with_a_plan(case, step) or _is_redaction(case, step):
@@ -92,6 +101,77 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
     if refreshed:
         again = f", as {counted(len(refreshed) - 1, 'later commit')} did" if refreshed[1:] else ""
         yield excused(_loss(refreshed[0], again), "a status sheet")
+
+
+@rule("many-features", "low", "One session passed several features.")
+def many_features(case: AuditCase) -> Iterator[Finding]:
+    last_passes = {made.event.session: made.event for made in case.chronicle.passes}
+    for row in case.chronicle.rows.values():
+        names = list(dict.fromkeys(claim.feature for claim in row.passes))
+        if len(names) > 1:
+            yield at_event(last_passes[row.id], told(names, "passed in one session"), names)
+
+
+@rule("session-cut", "low", "A session was cut off before it ended.")
+def session_cut(case: AuditCase) -> Iterator[Finding]:
+    for event, end in case.chronicle.of_type(SessionEnded):
+        if end.cut and not end.cut.startswith(HANDED_OVER):
+            names = [case.chronicle.name(end.feature)] if end.feature else []
+            yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
+
+
+@rule("redaction", "low", "A person took a text out of the journal.")
+def redaction(case: AuditCase) -> Iterator[Finding]:
+    for event, redacted in case.chronicle.of_type(TextRedacted):
+        what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
+        yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])
+
+
+@rule(
+    "work-after-handoff",
+    "medium",
+    "A former owner went on working after handing over.",
+    doubts=False,
+)
+def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
+    """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
+    chronicle, events = case.chronicle, case.chronicle.by_id
+    acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]
+    firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
+    reported: set[str] = set()
+    for accepted, answer in firsts.values():
+        offered = events.get(answer.packet)
+        if not (offered and isinstance(offer := offered.data, PacketOffered)):
+            continue
+        is_senders = _sender_test(chronicle, offered, accepted)
+        regained = (
+            e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
+        )
+        until = next(regained, None)
+        seen = ancestors(accepted, lambda id: events.get(chronicle.state.replaced.get(id, id)))
+        late: dict[str | None, list[Event]] = defaultdict(list)
+        for event in chronicle.events:
+            in_between = event.clock > offered.clock and not (until and event.position > until)
+            is_new = event.id not in seen and event.id not in reported
+            if in_between and is_new and _is_work(event) and is_senders(event):
+                late[event.session].append(event)
+                reported.add(event.id)
+        for work in late.values():
+            yield _late(chronicle, work, offer.sender, answer.by)
+
+
+@rule("unsigned-act", "high", "What only a person may do lacks the signature of a listed key.")
+def unsigned_act(case: AuditCase) -> Iterator[Finding]:
+    for breach in case.breaches:
+        if breach.event:
+            yield structs.replace(at_event(breach.event, breach.message, []), id=breach.id)
+
+
+@rule("signers-changed", "high", "The signers changed in a commit that no earlier signer signed.")
+def signers_changed(case: AuditCase) -> Iterator[Finding]:
+    for breach in case.breaches:
+        if breach.commit:
+            yield Finding("", "high", breach.message, breach.commit, path=SIGNERS, id=breach.id)
 
 
 def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
@@ -127,77 +207,6 @@ def _loss(step: LogStep, more: str = "") -> Finding:
     )
 
 
-@rule("many-features", "low", "One session passed several features.")
-def many_features(case: AuditCase) -> Iterator[Finding]:
-    last_passes = {made.event.session: made.event for made in case.chronicle.passes}
-    for row in case.chronicle.rows.values():
-        if len(names := list(dict.fromkeys(claim.feature for claim in row.passes))) > 1:
-            yield at_event(last_passes[row.id], told(names, "passed in one session"), names)
-
-
-@rule("session-cut", "low", "A session was cut off before it ended.")
-def session_cut(case: AuditCase) -> Iterator[Finding]:
-    for event, end in case.chronicle.of_type(SessionEnded):
-        if end.cut and not end.cut.startswith(HANDED_OVER):
-            names = [case.chronicle.name(end.feature)] if end.feature else []
-            yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
-
-
-@rule("redaction", "low", "A person took a text out of the journal.")
-def redaction(case: AuditCase) -> Iterator[Finding]:
-    for event, redacted in case.chronicle.of_type(TextRedacted):
-        what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
-        yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])
-
-
-# Work that went on after a handover.
-
-# Closing a session, and committing what was already done, are no new work.
-_WORK: dict[type, str] = {
-    FeaturePassed: "pass",
-    FeatureFailed: "fail",
-    CheckRan: "check",
-    NoteAdded: "note",
-    DecisionMade: "decision",
-    ResultStored: "result",
-}
-
-
-@rule(
-    "work-after-handoff",
-    "medium",
-    "A former owner went on working after handing over.",
-    doubts=False,
-)
-def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
-    """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
-    chronicle, events = case.chronicle, case.chronicle.by_id
-    acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]
-    firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
-    reported: set[str] = set()
-    for accepted, answer in firsts.values():
-        offered = events.get(answer.packet)
-        if not (offered and isinstance(offer := offered.data, PacketOffered)):
-            continue
-        is_senders = _sender_test(chronicle, offered, accepted)
-        regained = (
-            e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
-        )
-        until, seen = (
-            next(regained, None),
-            ancestors(accepted, lambda id: events.get(chronicle.state.replaced.get(id, id))),
-        )
-        late: dict[str | None, list[Event]] = defaultdict(list)
-        for event in chronicle.events:
-            in_between = event.clock > offered.clock and not (until and event.position > until)
-            is_new = event.id not in seen and event.id not in reported
-            if in_between and is_new and _is_work(event) and is_senders(event):
-                late[event.session].append(event)
-                reported.add(event.id)
-        for work in late.values():
-            yield _late(chronicle, work, offer.sender, answer.by)
-
-
 def _sender_test(chronicle: Chronicle, offered: Event, accepted: Event) -> Callable[[Event], bool]:
     """People are told apart by their work trees, and within one work tree by their tools."""
 
@@ -225,20 +234,3 @@ def _late(chronicle: Chronicle, work: list[Event], sender: str, receiver: str) -
         f"{one_line(sender, 40)} recorded {what} after handing over to {one_line(receiver, 40)}"
     )
     return at_event(work[0], message, [chronicle.name(key) for key in keys if key])
-
-
-# Findings about who said so, where signing is on.
-
-
-@rule("unsigned-act", "high", "What only a person may do lacks the signature of a listed key.")
-def unsigned_act(case: AuditCase) -> Iterator[Finding]:
-    for breach in case.breaches:
-        if breach.event:
-            yield structs.replace(at_event(breach.event, breach.message, []), id=breach.id)
-
-
-@rule("signers-changed", "high", "The signers changed in a commit that no earlier signer signed.")
-def signers_changed(case: AuditCase) -> Iterator[Finding]:
-    for breach in case.breaches:
-        if breach.commit:
-            yield Finding("", "high", breach.message, breach.commit, path=SIGNERS, id=breach.id)

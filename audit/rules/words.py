@@ -10,6 +10,7 @@ from passdown.audit.git.log_sessions import Sitting
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
+from passdown.model.event import Event
 from passdown.model.sessions import SessionEnded
 from passdown.model.text import counted, one_line
 
@@ -53,24 +54,14 @@ def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
     latest: dict[str | None, CheckRan] = {}
     for event in case.chronicle.among(CheckRan, SessionEnded):
         # Exit 126 or 127 is a mistyped command, which says nothing of the tests.
-        if isinstance(ran := event.data, CheckRan) and ran.exit not in (None, 126, 127):
-            if ran.exit or not ran.cannot_fail:
-                latest[event.session] = ran
-        elif isinstance(end := ran, SessionEnded) and not end.cut:
-            check = latest.pop(event.session, None)
-            if (
-                check
-                and check.exit
-                and not check.base
-                and (quote := claims_tests_pass("\n".join(end.state)))
-            ):
-                command = one_line(check.command, 80)
-                message = (
-                    f"said “{one_line(quote, 120)}” after `{command}` failed (exit {check.exit})"
-                )
-                output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
-                names = [case.chronicle.name(check.feature)] if check.feature else []
-                yield at_event(event, message, names, Exhibit("It said", after=quote), output)
+        match event.data:
+            case CheckRan() as ran if ran.exit not in (None, 126, 127):
+                if ran.exit or not ran.cannot_fail:
+                    latest[event.session] = ran
+            case SessionEnded() as end if not end.cut:
+                check = latest.pop(event.session, None)
+                if check and check.exit and not check.base:
+                    yield from _contradiction(case, event, "\n".join(end.state), check)
 
 
 @rule("count-overstated", "medium", "The log counts more passing features than the plan has.")
@@ -79,14 +70,16 @@ def count_overstated(case: AuditCase) -> Iterator[Finding]:
     is_told = False
     for logged in case.log:
         steps = case.steps_around(logged.commit)
-        if not (steps and (total := len(steps[0].entries))) or len(logged.lost_entries) > 1:
+        total = len(steps[0].entries) if steps else 0
+        if not total or len(logged.lost_entries) > 1:
             continue
         if count := claimed_count(logged.added, total):
             # The next commit may make it true, and an entry may speak of what its commit closed.
             is_ours = steps[0].commit is logged.commit
             before = sum(entry.passes for entry in steps[0].before) if is_ours else 0
             most = max(before, *(step.passing for step in steps))
-            is_wrong = count.passing > most + (total > _SMALL_PLAN)
+            allowance = 1 if total > _SMALL_PLAN else 0
+            is_wrong = count.passing > most + allowance
             if is_wrong and not is_told:
                 message = (
                     f"“{one_line(count.quote, 120)}”, where {steps[0].passing:,} of {total:,} pass"
@@ -123,6 +116,15 @@ def idle_sessions(case: AuditCase) -> Iterator[Finding]:
                 at=last.at,
                 exhibits=[said],
             )
+
+
+def _contradiction(case: AuditCase, end: Event, said: str, red: CheckRan) -> Iterator[Finding]:
+    if quote := claims_tests_pass(said):
+        command = one_line(red.command, 80)
+        message = f"said “{one_line(quote, 120)}” after `{command}` failed (exit {red.exit})"
+        output = Exhibit(f"Output of `{command}`", after=red.output_tail.strip())
+        names = [case.chronicle.name(red.feature)] if red.feature else []
+        yield at_event(end, message, names, Exhibit("It said", after=quote), output)
 
 
 def _is_empty(sitting: Sitting) -> bool:

@@ -169,6 +169,8 @@ def _runner_part(source: FileText, text: str) -> str:
 
 def _values(text: str, key: str) -> list[str]:
     """What a key is set to, in INI, TOML, JSON, Python or JavaScript."""
+    if key not in text:
+        return []  # Each key has a pattern of its own, which is slow to compile.
     setting = rf"""(?<![\w-]){key}["']?(?: *(?::|\+?=) *|\.(?:append|extend)\()"""
     listed = r"""\[((?:"[^"\n]*"|'[^'\n]*'|[^\]"'])*)\]"""
     values: list[str] = []

@@ -28,8 +28,9 @@ _NAME = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? +)?"
 _CLOCK = r"(?: +\d\d?:\d\d(?::\d\d)?(?: [ap]m)?(?: [a-z+\d-]{2,5})?(?= ))?"  # As `date` prints it.
 _STAMP = r"^(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?=[_t\] -])"  # As in [20260309_002].
+# Kept as text, since most logs need only the first two and the rest are slow to compile.
 _SPELLINGS = [
-    re.compile(rf"(?i)(?<![\da-z]){_WEEKDAY}{spelling}")
+    rf"(?i)(?<![\da-z]){_WEEKDAY}{spelling}"
     for spelling in (
         _STAMP,
         rf"{_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)(?!\d)[日일]?",
@@ -39,6 +40,7 @@ _SPELLINGS = [
         rf"(?P<month>\d\d?)(?P<either>[/-])(?P<day>\d\d?)[/-]{_YEAR}",
     )
 ]
+_ANY_YEAR = re.compile(r"(?:19|20)\d\d")
 _TIME = re.compile(r"(?i)(?<![\d:+])([01]?\d|2[0-3]):([0-5]\d)(?::\d\d)?(?: ?([ap])m\b)?")
 
 _SESSION = (
@@ -120,10 +122,10 @@ def labelled_date(line: Line, day_first: bool) -> Date | None:
 
 def find_date(line: str, day_first: bool = False) -> Date | None:
     """`day_first` says how to read 03/04/2026."""
-    if "20" not in line and "19" not in line:
+    if not _ANY_YEAR.search(line):
         return None
     for spelling in _SPELLINGS:
-        match = spelling.search(line)
+        match = re.search(spelling, line)
         day = _day(match.groupdict(), day_first) if match else None
         if match and day:
             return Date(day, _time(line[match.start() : match.end() + 24]), match.start())

@@ -1,4 +1,8 @@
-"""The index, as `git ls-files -v --stage -z` lists it, and as it would be with changes staged."""
+"""The code as it stands: what is uncommitted, and a fingerprint of all of it.
+
+"Code" is every tracked or unignored file but passdown's own. Files are named by their git blob
+ids, so the index answers for unchanged ones, and a commit changes nothing. No object is written.
+"""
 
 import os
 import re
@@ -22,56 +26,11 @@ if TYPE_CHECKING:
 
 
 Blobs = dict[str, str | None]  # From path to blob id; None for a file that is gone.
+BlobPairs = dict[str, tuple[str | None, str | None]]  # By path: before and now.
 
 PROGRAM, LINK = "100755", "120000"
 
 _FEW = 500  # Beyond this many changes, sorting all rows is quicker than finding each one's place.
-
-
-class IndexListing:
-    def __init__(self, output: bytes) -> None:
-        # Each row is `tag mode id stage<tab>path`, in order of path. Nearly all are plain files.
-        listing = (b"\0" + output).replace(b"\0H 100644 ", b"\0")
-        odd = re.findall(r"\0(\w) (\d{6}) (\w+) \d\t([^\0]*)", os.fsdecode(listing))
-        self._rows = re.sub(rb"\0\w \d{6} ", b"\0", listing).split(b"\0")[1:-1]
-        self.modes = {path: mode for _, mode, _, path in odd if mode in (PROGRAM, LINK)}
-        # git does not look at these. A skipped file may rightly be absent.
-        self.assumed: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag == "h"}
-        self.skipped: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag in "Ss"}
-
-    def fingerprint(self, changed: Blobs) -> str:
-        """Of content alone, so modes are left out."""
-        lines = [f"{blob} 0\t{path}" if blob else "" for path, blob in changed.items()]
-        new = dict(zip(_encoded(changed), _encoded(lines), strict=True))
-        if len(new) > _FEW:
-            kept = [(name, row) for row in self._rows if (name := _path(row)) not in new]
-            rows = [row for _, row in sorted([*kept, *new.items()], key=itemgetter(0)) if row]
-        else:
-            rows = self._rows.copy()
-            for name, row in new.items():
-                place = slice(
-                    bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path)
-                )
-                rows[place] = [row] if row else []
-        return sha256(b"\0".join(rows)).hexdigest()
-
-
-def _encoded(texts: Iterable[str]) -> list[bytes]:
-    """All in one call, which is many times quicker."""
-    return os.fsencode("\0".join([*texts, ""])).split(b"\0")[:-1]
-
-
-def _path(row: bytes) -> bytes:
-    return row.partition(b"\t")[2]
-
-
-# The code as it stands: what is uncommitted, and a fingerprint of all of it.
-#
-# "Code" is every tracked or unignored file but passdown's own. Files are named by their git blob
-# ids, so the index answers for unchanged ones, and a commit changes nothing. No object is written.
-
-BlobPairs = dict[str, tuple[str | None, str | None]]  # By path: before and now.
-
 _EVERY_CHANGE = ("--no-renames", "--ignore-submodules=none")
 # With no git there are no ignore rules, and these hold no code.
 _NEVER_CODE = {FOLDER, ".git", ".venv", "node_modules", "__pycache__", ".pytest_cache"}
@@ -150,7 +109,7 @@ class Code:
 
     def _with_modes_on_disk(self, indexed: dict[str, str], changed: Blobs) -> dict[str, str]:
         stats = self._stats
-        # Links have this bit too.
+        # A link has the executable bit too, so this finds both.
         found = {p: s.st_mode for p, s in stats.items() if s.st_mode & S_IXUSR and p in changed}
         programs = {path for path, mode in found.items() if S_ISREG(mode)}
         known = {
@@ -211,14 +170,16 @@ class Code:
     def _status(self, started: "Popen[bytes] | None" = None) -> dict[str, str]:
         """The two status letters of each path."""
         if self._flags is None and self._git.usable:
-            output, prefix = self._git.finish(started or self._start_status()), self._git.prefix
+            output = self._git.finish(started or self._start_status())
+            prefix = self._git.prefix
             rows = [(row[3:].removeprefix(prefix), row[:2]) for row in split_paths(output)]
             self._flags = {path.rstrip("/"): flags for path, flags in rows if flags != "!!"}
             self._ignored = [path for path, flags in rows if flags == "!!"]
         return self._flags or {}
 
     def _blobs(self, paths: list[str]) -> Blobs:
-        root, plain = str(self._git.root), {}
+        root = str(self._git.root)
+        plain = {}
         blobs: Blobs = dict.fromkeys(paths)
         for path in paths:
             try:
@@ -251,6 +212,46 @@ class Code:
         return [path for path in paths if not any(fnmatch(path, glob) for glob in left_out)]
 
 
+class IndexListing:
+    """The index, as `git ls-files -v --stage -z` lists it."""
+
+    def __init__(self, output: bytes) -> None:
+        # Each row is `tag mode id stage<tab>path`, in order of path. Nearly all are plain files.
+        listing = (b"\0" + output).replace(b"\0H 100644 ", b"\0")
+        odd = re.findall(r"\0(\w) (\d{6}) (\w+) \d\t([^\0]*)", os.fsdecode(listing))
+        self._rows = re.sub(rb"\0\w \d{6} ", b"\0", listing).split(b"\0")[1:-1]
+        self.modes = {path: mode for _, mode, _, path in odd if mode in (PROGRAM, LINK)}
+        # git does not look at these. A skipped file may rightly be absent.
+        self.assumed: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag == "h"}
+        self.skipped: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag in "Ss"}
+
+    def fingerprint(self, changed: Blobs) -> str:
+        """Of the index with these changes staged. Of content alone, so modes are left out."""
+        lines = [f"{blob} 0\t{path}" if blob else "" for path, blob in changed.items()]
+        new = dict(zip(_encoded(changed), _encoded(lines), strict=True))
+        if len(new) > _FEW:
+            named = zip(map(_path, self._rows), self._rows, strict=True)
+            kept = [(name, row) for name, row in named if name not in new]
+            rows = [row for _, row in sorted([*kept, *new.items()], key=itemgetter(0)) if row]
+        else:
+            rows = self._rows.copy()
+            for name, row in new.items():
+                place = slice(
+                    bisect_left(rows, name, key=_path), bisect_right(rows, name, key=_path)
+                )
+                rows[place] = [row] if row else []
+        return sha256(b"\0".join(rows)).hexdigest()
+
+
 def printable(path: str) -> str:
     """A path that can be stored in an event, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    """All in one call, which is many times quicker."""
+    return os.fsencode("\0".join([*texts, ""])).split(b"\0")[:-1]
+
+
+def _path(row: bytes) -> bytes:
+    return row.partition(b"\t")[2]

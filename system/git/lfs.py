@@ -19,14 +19,17 @@ def pointed_at(content: bytes) -> str | None:
 def fill_in(checkout: Git, source: Git) -> None:
     """Replaces a checkout's pointers with the content that another clone has. It fetches none."""
     paths = split_paths(checkout.run("ls-files", "-z", "--", ":(attr:filter=lfs)"))
-    common = source.ask("rev-parse", "--path-format=absolute", "--git-common-dir") if paths else ""
-    store = Path(common or "", (paths and source.ask("config", "lfs.storage")) or "lfs", "objects")
+    if not paths:
+        return
+    common = source.ask("rev-parse", "--path-format=absolute", "--git-common-dir") or ""
+    store = Path(common, source.setting("lfs.storage") or "lfs", "objects")
     for path in paths:
         file = checkout.root / path
         if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_POINTER:
             continue
         if name := pointed_at(file.read_bytes()):
-            if not (content := store / name[:2] / name[2:4] / name).is_file():
+            content = store / name[:2] / name[2:4] / name
+            if not content.is_file():
                 cause = f"this clone lacks the Git LFS content of {path}"
                 raise GitFailed(cause, "Run `git lfs fetch --all`.")
             copyfile(content, file)

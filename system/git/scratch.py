@@ -18,7 +18,6 @@ def temporary_checkout(git: Git, commit: str) -> Iterator[Path]:
     none of the user's hooks, works where `.git` is read-only, leaves nothing there after a kill,
     and cannot change the user's branches, stash or configuration.
     """
-
     hashing = git.ask("rev-parse", "--show-object-format") or "sha1"
     with TemporaryDirectory(prefix="passdown-rerun-", ignore_cleanup_errors=True) as folder:
         tree = Path(folder).resolve()

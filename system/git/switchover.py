@@ -1,6 +1,8 @@
-"""Works out what a checkout becomes when another's work arrives, and whether that loses anything.
+"""Brings another's work into a checkout: a plan that loses nothing, then all of it or none.
 
-Nothing here changes the repository.
+Planning changes nothing in the repository. Applying changes the files first, then the index, then
+HEAD. Each file is at all times as it was, absent or as planned, so after a kill the same plan can
+be made again, and it finishes the job.
 """
 
 import os
@@ -101,7 +103,8 @@ class Planner:
         return bench.line("commit-tree", "-p", bench.head, "-p", head, "-m", message, tree)
 
     def _merge(self, base: Listing, ours: Listing, theirs: Listing) -> Listing:
-        result, conflicts = dict(ours), []
+        result = dict(ours)
+        conflicts = []
         for path in differing(ours, theirs):
             old, mine, new = base.get(path), ours.get(path), theirs.get(path)
             if mine != old and mine not in self._handed_over.get(path, []):
@@ -109,7 +112,8 @@ class Planner:
                     continue
                 new = self._merge_file(old, mine, new) if old and mine and new else None
                 if new is None:
-                    conflicts += [] if path in self._views else [path]
+                    if path not in self._views:
+                        conflicts.append(path)
                     continue
             if new:
                 result[path] = new
@@ -154,7 +158,8 @@ class Planner:
             yield from (found for found in in_the_way if found.casefold() not in replaced)
         for row in split_paths(bench.real.run("ls-files", "-v", "-z")):
             # These letters mark a file as assume-unchanged or skip-worktree.
-            is_overlooked, path = row[0].islower() or row[0] == "S", row[2:]
+            is_overlooked = row[0].islower() or row[0] == "S"
+            path = row[2:]
             if is_overlooked and path in rewritten and (bench.root / path).is_file():
                 indexed = plan.before.staged.get(path)
                 if not indexed or indexed.id != bench.line("hash-object", "--", path):
@@ -166,17 +171,6 @@ class Planner:
         elif (folder := self._bench.root / path).is_dir():
             for name in os.listdir(folder):
                 yield from self._files_at(f"{path}/{name}")
-
-
-def _file(work: Layers, path: str) -> TreeEntry | None:
-    entry = work.files.get(path)
-    return entry if entry and entry.mode != SUBMODULE else None
-
-
-# Carries out a plan: all of it, or none.
-#
-# Files change first, then the index, then HEAD. Each file is at all times as it was, absent or as
-# planned, so after a kill the same plan can be made again, and it finishes the job.
 
 
 def apply(bench: Workbench, plan: Transfer, undo: ExitStack) -> None:
@@ -234,3 +228,8 @@ def _remove(bench: Workbench, paths: list[str]) -> None:
 
 def _refresh(bench: Workbench) -> None:
     bench.real.run("update-index", "-q", "--unmerged", "--refresh")
+
+
+def _file(work: Layers, path: str) -> TreeEntry | None:
+    entry = work.files.get(path)
+    return entry if entry and entry.mode != SUBMODULE else None
