@@ -25,6 +25,9 @@ from passdown.sessions import closing
 from passdown.system.home import Home
 from passdown.system.places import FOLDER
 
+_CLAIM = "Marked by a script."
+_OWN_KEYS = {"id", "description", "steps", "category", "verify", "depends_on", "priority", "passes"}
+
 
 class Progress(Struct):
     accomplishments: list[str]
@@ -52,7 +55,8 @@ class StateTracker(_InFolder):
         next_steps: Sequence[str] = (),
     ) -> None:
         """Ends the current session with this entry. It runs no check and makes no commit."""
-        said, broken = _texts(accomplishments, "An accomplishment"), _texts(blockers, "A blocker")
+        said = _texts(accomplishments, "An accomplishment")
+        broken = _texts(blockers, "A blocker")
         steps = _texts(next_steps, "A next step")
         with self._workspace.transaction(publish=True) as tx:
             entry = End(said=said, next=steps, broken=broken, adds_loose_ends=False)
@@ -81,11 +85,13 @@ class FeatureList(_InFolder):
             tx.join_session()
             new = _new_entries(tx.state, given)
             # The first plan is anyone's to write, so it is one change. Later, each entry is one.
-            for ids in [[id] for id in new] if tx.state.features else [list(new)]:
+            changes = [[id] for id in new] if tx.state.features else [list(new)]
+            for ids in changes:
                 summary = f"add {ids[0]}: {new[ids[0]].description}"
                 tx.execute(plan.Revise(summary, {id: _fields(new[id]) for id in ids}))
-            for id in (id for id, entry in new.items() if entry.passes and id in tx.state.keys):
-                tx.execute(ClaimPass(id, _CLAIM))
+            for id, entry in new.items():
+                if entry.passes and id in tx.state.keys:
+                    tx.execute(ClaimPass(id, _CLAIM))
 
     def update_status(self, id: str | int, passes: bool = True) -> None:
         """Records a `claimed` pass, or sets the feature back."""
@@ -103,14 +109,12 @@ class FeatureList(_InFolder):
             return plain_entries(journal.state, layout(journal), self._workspace.config)
 
 
-_CLAIM = "Marked by a script."
-_OWN_KEYS = {"id", "description", "steps", "category", "verify", "depends_on", "priority", "passes"}
-
-
 def _new_entries(state: State, given: list[Entry]) -> dict[str, Entry]:
-    """By the id that each is to get."""
-    known, wished = {f.description for f in state.features.values()}, {e.id for e in given}
-    free, new = (id for id in plan.free_ids(state) if id not in wished), dict[str, Entry]()
+    """The entries that are not on the list yet, by the id that each is to get."""
+    known = {feature.description for feature in state.features.values()}
+    asked_for = {entry.id for entry in given}
+    free = (id for id in plan.free_ids(state) if id not in asked_for)
+    new: dict[str, Entry] = {}
     for entry in given:
         if not (entry.id in state.keys or (entry.id is None and entry.description in known)):
             new.setdefault(entry.id or next(free), entry)

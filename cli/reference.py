@@ -33,6 +33,7 @@ A `TEXT` of `-` is read from stdin. A `POINT` is [a moment in the past](loop.md#
 | 3 | The environment failed: the disk, git or a server. |
 
 `check` and `resume --with` return the status of what they ran. `hook` always returns 0.
+With `--json`, a failure also prints [its code](errors.md).
 """
 
 

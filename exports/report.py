@@ -51,6 +51,22 @@ class Digest(Struct):
     cost: Spending
     waiting: list[InboxItem]
 
+    def render(self) -> str:
+        """One screen. The longest lists lose their oldest lines first."""
+        sections = {title: lines for title, lines in _sections(self).items() if lines}
+        for most in range(SCREEN_LINES, 0, -1):
+            text = [_headline(self)]
+            for title, lines in sections.items():
+                is_cut = f", of which {most} shown" if len(lines) > most else ""
+                text += [f"{title} ({len(lines):,}{is_cut})"]
+                text += [f"  {one_line(line, 2 * _WIDTH)}" for line in lines[:most]]
+            text.append(_cost(self.cost))
+            if sum(-(-len(line) // _WIDTH) for line in text) < SCREEN_LINES:
+                break
+        if any(len(lines) > most for lines in sections.values()):
+            text.append("`--format markdown` shows everything.")
+        return "\n".join(text)
+
 
 def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[InboxItem]) -> Digest:
     state = whole.state
@@ -84,23 +100,6 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                     digest.broke.append(happening(event, "; ".join(troubles)))
                 _spend(digest.cost, fact)
     return digest
-
-
-def write_digest(digest: Digest) -> str:
-    """One screen. The longest lists lose their oldest lines first."""
-    sections = {title: lines for title, lines in _sections(digest).items() if lines}
-    for most in range(SCREEN_LINES, 0, -1):
-        text = [_headline(digest)]
-        for title, lines in sections.items():
-            is_cut = f", of which {most} shown" if len(lines) > most else ""
-            text += [f"{title} ({len(lines):,}{is_cut})"]
-            text += [f"  {one_line(line, 2 * _WIDTH)}" for line in lines[:most]]
-        text.append(_cost(digest.cost))
-        if sum(-(-len(line) // _WIDTH) for line in text) < SCREEN_LINES:
-            break
-    if any(len(lines) > most for lines in sections.values()):
-        text.append("`--format markdown` shows everything.")
-    return "\n".join(text)
 
 
 def write_markdown(digest: Digest) -> str:

@@ -48,7 +48,7 @@ class Roster:
 
     def __init__(self, commands: list[str], backoff: float) -> None:
         if not commands:
-            raise BadInput("No agent is given.", "Name its command with --agent.")
+            raise BadInput("No agent is given.", "Name its command with --agent.", code="usage")
         self.agents = deque(map(AgentCommand.of, commands))
         self._backoff = backoff
         self._waits = 0

@@ -33,19 +33,18 @@ class RunResult(Struct):
     doubted: list[str] = []  # Passes with a doubt that no person has settled.
     tokens: int | None = None  # Counted only under `--max-tokens`.
 
-
-def run_text(result: RunResult) -> str:
-    score = f"{result.passing} of {result.total} passing"
-    parts = [f"Stopped after {counted(result.sessions, 'session')}, {score}: {result.reason}"]
-    if result.claimed:
-        parts.append(f"Only claimed, with no evidence: {some(result.claimed, 3)}.")
-    if result.doubted:
-        parts.append(f"Passed with doubts: {some(result.doubted, 3)}; see `passdown audit`.")
-    if result.unchecked:
-        number = len(result.unchecked)
-        passes = "1 pass was" if number == 1 else f"{number} passes were"
-        parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")
-    return " ".join(parts)
+    def render(self) -> str:
+        score = f"{self.passing} of {self.total} passing"
+        parts = [f"Stopped after {counted(self.sessions, 'session')}, {score}: {self.reason}"]
+        if self.claimed:
+            parts.append(f"Only claimed, with no evidence: {some(self.claimed, 3)}.")
+        if self.doubted:
+            parts.append(f"Passed with doubts: {some(self.doubted, 3)}; see `passdown audit`.")
+        if self.unchecked:
+            number = len(self.unchecked)
+            passes = "1 pass was" if number == 1 else f"{number} passes were"
+            parts.append(f"{passes} not checked on the final code; see `passdown recheck`.")
+        return " ".join(parts)
 
 
 class LoopProgress:

@@ -90,7 +90,9 @@ def run(workspace: Workspace, options: RunOptions) -> RunResult:
     if options.goal is not None and not workspace.home.is_set_up():
         initialize(workspace, None, None, None, True)
     if not _current_state(workspace).plan and options.goal is None:
-        raise BadInput("There is no feature list.", "Say what to build with --goal FILE.")
+        raise BadInput(
+            "There is no feature list.", "Say what to build with --goal FILE.", code="no-plan"
+        )
     loop = _register_loop(workspace)
     supervisor = Supervisor(workspace, options, loop, roster, prompts, held_out)
     try:

@@ -63,6 +63,10 @@ class Interrupted(PassdownError):
 class HubFailed(EnvironmentFailed):
     """The hub cannot be reached, or cannot be used."""
 
+    code = "hub-failed"
+
 
 class HubReadOnly(HubFailed):
     """We may read the hub, and not write to it."""
+
+    code = "hub-read-only"

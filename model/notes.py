@@ -156,7 +156,11 @@ class Resolve(Command, frozen=True):
         found = self.matches[0] if len(self.matches) == 1 and len(self.name) >= 4 else None
         if found and (found.id in state.blockers or isinstance(found.data, DecisionMade)):
             return [Resolved(found.id)]
-        raise BadInput(f"{self.name!r} is no open blocker or decision.", "See `passdown status`.")
+        raise BadInput(
+            f"{self.name!r} is no open blocker or decision.",
+            "See `passdown status`.",
+            code="unknown-item",
+        )
 
 
 class Decide(Command, frozen=True):
@@ -186,7 +190,7 @@ class Decide(Command, frozen=True):
         matches = [event for event in self.standing if event.startswith(name)]
         if len(matches) != 1 or len(name) < 4:
             hint = "See `passdown log --type decision`."
-            raise BadInput(f"{name!r} names no decision that stands.", hint)
+            raise BadInput(f"{name!r} names no decision that stands.", hint, code="unknown-item")
         return matches[0]
 
 

@@ -75,7 +75,9 @@ class Edit(PlanChange, frozen=True):
     def change(self, state: State) -> PlanProposed:
         feature = picking.in_plan(state, self.feature)
         if self.fields == Fields():
-            raise BadInput("Nothing to change was given.", "See `passdown feature edit --help`.")
+            raise BadInput(
+                "Nothing to change was given.", "See `passdown feature edit --help`.", code="usage"
+            )
         edited = self.fields.checked().resolved(state).as_edit(feature.key)
         # Screened first, since quoting a secret as JSON would hide it from the door.
         return PlanProposed(f"edit {feature.id}: {screened(edited).describe()}", edit=[edited])
@@ -87,7 +89,9 @@ class Split(PlanChange, frozen=True):
 
     def change(self, state: State) -> PlanProposed:
         if len(self.parts) < 2:
-            raise BadInput("A split needs at least two parts.", "Give a description for each.")
+            raise BadInput(
+                "A split needs at least two parts.", "Give a description for each.", code="usage"
+            )
         old = picking.in_plan(state, self.feature)
         ids, is_made_up = _new_ids(state, old.plan, len(self.parts))
         added = [
@@ -112,7 +116,9 @@ class Move(PlanChange, frozen=True):
     def change(self, state: State) -> PlanProposed:
         after, before = self.after, self.before
         if after and before:
-            raise BadInput("--after and --before exclude each other.", "Give one of them.")
+            raise BadInput(
+                "--after and --before exclude each other.", "Give one of them.", code="usage"
+            )
         feature = picking.in_plan(state, self.feature)
         others = [other for other in state.tasks(feature.plan) if other is not feature]
         beside = after or before

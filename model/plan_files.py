@@ -129,7 +129,11 @@ class ClosePlan(Command, frozen=True):
         plan = state.plans.get(self.name)
         is_list = bool(state.listed) and self.name == list_name(state, config.features)
         if not (is_list or (plan and plan.is_open)):
-            raise BadInput(f"There is no open plan {self.name!r}.", "See `passdown plan list`.")
+            raise BadInput(
+                f"There is no open plan {self.name!r}.",
+                "See `passdown plan list`.",
+                code="unknown-plan",
+            )
         features = state.tasks("" if is_list else self.name)
         unfinished = [feature.id for feature in features if not feature.passes]
         is_bound = context.actor.agent and config.plan_changes != "anyone"

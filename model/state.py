@@ -428,9 +428,15 @@ class State(Struct):
         matches = [feature for feature in matches if not feature.retired] or matches
         if len(matches) > 1 and any(feature.plan for feature in matches):
             names = some([feature.full_id for feature in matches])
-            raise BadInput(f"More than one plan has {name!r}.", f"Name one of {names}.")
+            raise BadInput(
+                f"More than one plan has {name!r}.", f"Name one of {names}.", code="ambiguous"
+            )
         if len(matches) != 1:
-            raise BadInput(f"There is no feature {name!r}.", "See `passdown feature list`.")
+            raise BadInput(
+                f"There is no feature {name!r}.",
+                "See `passdown feature list`.",
+                code="unknown-feature",
+            )
         return matches[0]
 
 

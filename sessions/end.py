@@ -32,6 +32,9 @@ class Ended(Struct):
     entry: str
     commit: str | None  # None when no commit was asked for, or when it is pending.
 
+    def render(self) -> str:
+        return self.entry
+
 
 def end(
     workspace: Workspace, state: str, next: str, broken: str, commit: bool, base_check: bool

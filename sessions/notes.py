@@ -12,7 +12,7 @@ class Recorded(Struct):
     type: str
     session: str | None
 
-    def receipt(self) -> str:
+    def render(self) -> str:
         what = "Event" if self.type.startswith(CUSTOM) else self.type.partition(".")[0].capitalize()
         return f"{what} {self.id[:7]} recorded."
 

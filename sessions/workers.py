@@ -24,6 +24,9 @@ class TeamStatus(Status):
 class Beat(Struct):
     session: str | None
 
+    def render(self) -> str:
+        return f"Session {self.session} is alive." if self.session else "No session is open."
+
 
 def status_all(workspace: Workspace) -> TeamStatus:
     with workspace.journal() as journal:

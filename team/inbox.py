@@ -151,12 +151,16 @@ def _find(here: State, whole: Inbox, name: str) -> OpenItem:
             code="nothing-to-review",
         )
     if matches:
-        raise BadInput(f"Several items start with {name}.", "Give more of the id.")
+        raise BadInput(
+            f"Several items start with {name}.", "Give more of the id.", code="ambiguous"
+        )
     for event in reversed(whole.events.values()) if len(name) >= _SHORTEST_ID else ():
         if isinstance(given := event.data, VerdictGiven) and given.subject.startswith(name):
             cause = f"{name} is settled: {event.actor.name} {given.outcome} it."
             raise BadInput(cause, "To add something, use `passdown decide`.")
-    raise BadInput(f"Nothing in the inbox is called {name!r}.", "See `passdown inbox`.")
+    raise BadInput(
+        f"Nothing in the inbox is called {name!r}.", "See `passdown inbox`.", code="unknown-item"
+    )
 
 
 def _feature(state: State, name: str) -> Feature | None:

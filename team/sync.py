@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from passdown.model.errors import Damaged, HubFailed, HubReadOnly
 from passdown.model.team import Board
+from passdown.model.text import counted
 from passdown.store.workspace import Workspace
 from passdown.team.hub.link import Link
 from passdown.team.hub.survey import Survey
@@ -15,6 +16,9 @@ class Synced(Struct):
     hub: str
     sent: int
     held: int
+
+    def render(self) -> str:
+        return f"Sent {counted(self.sent, 'event')} to {self.hub}, which holds {self.held:,}."
 
 
 def look(link: Link, survey: Survey) -> Board:

@@ -41,7 +41,7 @@ def demo(call: Call, dir: str | None) -> None:
     """
     from tempfile import TemporaryDirectory
 
-    from passdown.cli.demo.story import play
+    from passdown.cli.demo import play
 
     if dir:
         play(Path(call.path(dir)).resolve())

@@ -45,6 +45,8 @@ _supported: set[str] = set()  # Installations whose version has been looked at.
 class GitFailed(EnvironmentFailed):
     """git ran and said no, or could not run."""
 
+    code = "git-failed"
+
 
 class Git:
     """git, in one folder. A failure is always raised, and never passed off as an empty answer."""

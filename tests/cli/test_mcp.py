@@ -137,3 +137,26 @@ def test_no_tool_is_said_to_deal_with_the_outside(repo):
     [listed] = exchange(repo, {"id": 1, "method": "tools/list"})
 
     assert {tool["annotations"]["openWorldHint"] for tool in listed["result"]["tools"]} == {False}
+
+
+def test_a_failed_call_gives_its_code(repo):
+    responses = exchange(
+        repo, call("pass", feature="F01", observed="works"), call("end", state="s", no_commit=False)
+    )
+
+    assert [r["result"]["structuredContent"]["code"] for r in responses] == ["no-check", "usage"]
+
+
+def test_a_pass_shows_its_doubts(repo):
+    repo.run("check", "-f", "F01", "--", "grep", "works", "app.txt", code=1)
+
+    [response] = exchange(repo, call("pass", feature="F01", observed="works", manual=True))
+
+    assert "Doubt, red-check-ignored" in response["result"]["content"][0]["text"]
+
+
+def test_a_dash_is_a_text_and_an_empty_option_is_left_out(repo):
+    responses = exchange(repo, call("start", feature=""), call("note", text="-", next=None))
+
+    assert [response["result"]["isError"] for response in responses] == [False, False]
+    assert repo.events()[-1]["data"]["text"] == "-"

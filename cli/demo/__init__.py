@@ -1,1 +1,0 @@
-"""`passdown demo`: a story of several sessions, played for real."""
