@@ -1,4 +1,4 @@
-"""Passes and fails."""
+"""`passdown pass` and `passdown fail`: gathers what the model needs to know to grade a mark."""
 
 import glob
 
@@ -39,7 +39,8 @@ def pass_feature(
     attach: attachments.Files = (),
 ) -> Marked:
     with workspace.transaction(publish=True) as tx:
-        state, session = tx.state, tx.enter_session()
+        state = tx.state
+        session = tx.enter_session()
         feature = state.find(feature_id)
         warnings = _warnings(state, session, feature)
         tx.record_commits(session)
@@ -80,7 +81,8 @@ def fail_feature(workspace: Workspace, feature_id: str, why: str) -> Marked:
 
 def _code(workspace: Workspace, check: CheckRan | None, attach: attachments.Files) -> Code:
     """A screenshot that was taken after the check is no change to the code."""
-    code, config = Code(workspace.git, workspace.config), workspace.config
+    config = workspace.config
+    code = Code(workspace.git, config)
     if not (attach and check and check.fingerprint != code.fingerprint):
         return code
     shots = [path for path in attachments.from_root(workspace, attach) if path in code.uncommitted]
@@ -94,11 +96,13 @@ def _warnings(state: State, session: Session, feature: Feature) -> list[str]:
         warnings.append("That is a second feature in one session, and the audit will say so.")
     if feature.check and feature.check.red:
         warnings.append(f"The latest check of {feature.id} failed, and the audit will say so.")
-    if (obstacle := picking.obstacle(state, feature)) and obstacle.startswith("waits"):
+    obstacle = picking.obstacle(state, feature)
+    if obstacle and obstacle.startswith("waits"):
         warnings.append(f"{feature.id} still {obstacle}.")
     return warnings
 
 
 def _marked(state: State, feature: Feature, event: str) -> Marked:
-    passing, total = sum(other.passes for other in state.plan), len(state.plan)
+    passing = sum(other.passes for other in state.plan)
+    total = len(state.plan)
     return Marked(event, feature.id, feature.passes, feature.grade, passing, total, feature.doubts)
