@@ -1,8 +1,8 @@
-"""Reads a progress log in any style, passdown's own among them."""
+"""Reads progress logs and handoff notes in any style, and finds the prose that is new in a log."""
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -17,11 +17,11 @@ NEXT = (
     r"(the )?next|to-? ?do\b|下一步|下次|后续|待办|다음|次の|следующ|дальше|далее|nächste|próximo"
     r"|prochaine"
 )
-BLOCKERS = (
+_BLOCKERS = (
     r"block(ers?|ed)\b|broken\b|(known|open) (issues|problems|bugs|limitations)|(issues|problems)$"
     r"|阻塞|已知问题|遗留问题|问题$|막힘|블로커|課題|проблем|блокер|probleme|bloque"
 )
-DONE = (
+_DONE = (
     r"state$|current (state|activity)|summary\b|accomplish|(work |tasks )?(completed|done)\b"
     r"|implemented\b|changes( made)?$|what('s| was| i| we) (done|did|accomplished|implemented)"
     r"|(已|本次)?完成|완료|完了|сделано|выполнено|erledigt|completado"
@@ -29,16 +29,29 @@ DONE = (
 _LABELS = labels(
     next=NEXT,
     remaining=r"remaining\b",
-    blockers=BLOCKERS,
-    done=DONE,
+    blockers=_BLOCKERS,
+    done=_DONE,
     evidence=r"evidence\b|verified$|verification$",
     decided=r"decided$|decisions\b",
     commits=r"(git )?commits?\b|提交|커밋|коммит",
+)
+_SEVEN = labels(
+    phase=r"(current )?phase$",
+    card=r"current (card|feature|task)$",
+    role=r"status$",
+    last_step=r"last step$",
+    next_step=r"next step$",
+    failing=r"failing( checks| tests)?$",
+    notes=r"notes$",
+)
+_OTHERS = labels(
+    next_step=rf"{NEXT}|how the next", failing=_BLOCKERS, last_step=rf"{_DONE}|changed\b"
 )
 _COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b")
 _OURS = re.compile(r"SESSION: \S+ \| ")
 _MOST_ITEMS = 50
 _LONGEST_ITEM = 2000
+_LONG_STRETCH = 40  # Lines. From a longer one, only those that changed are taken.
 
 # A byte that is not UTF-8 was nearly always written by an editor on Windows.
 _STRAY_BYTES = {
@@ -76,7 +89,8 @@ class Log(Struct, frozen=True):
         entries = self.entries[::-1] if self._is_newest_first else self.entries
         if len({entry.number for entry in entries} - {None}) == len(entries):
             return sorted(entries, key=lambda entry: entry.number or 0)
-        when, keys = ("", ""), []
+        when = ("", "")
+        keys = []
         for entry in entries:
             # What an entry leaves out, it shares with the one written before it.
             if entry.day and (entry.time or entry.day != when[0]):
@@ -92,8 +106,16 @@ class Log(Struct, frozen=True):
     def _is_newest_first(self) -> bool:
         days = [(entry.day, entry.time) for entry in self.entries if entry.day]
         numbers = [entry.number for entry in self.entries if entry.number is not None]
-        falls = sum((a > b) - (a < b) for a, b in pairwise(days))
-        return falls + sum((a > b) - (a < b) for a, b in pairwise(numbers)) > 0
+        return _falls(days) + _falls(numbers) > 0
+
+
+class Prose(NamedTuple):
+    text: str
+    within: ProgressEntry  # The entry that it is, or is part of.
+
+    @property
+    def is_whole(self) -> bool:
+        return letters(self.text) == letters(self.within.text)
 
 
 def decode_prose(data: bytes, name: str) -> tuple[str, str]:
@@ -111,7 +133,8 @@ def decode_prose(data: bytes, name: str) -> tuple[str, str]:
 def read_log(text: str) -> Log:
     if not text.strip("\ufeff \t\r\n"):
         return Log(None, [])
-    lines, day_first = read_lines(text), puts_day_first(text)
+    lines = read_lines(text)
+    day_first = puts_day_first(text)
     headings = find_headings(lines, day_first)
     if not headings:
         return Log(None, [_entry(text, lines, None, day_first)])
@@ -127,7 +150,8 @@ def read_log(text: str) -> Log:
 def log_adoption(path: str, text: str) -> AdoptLog:
     """The command that keeps this text, with what the next briefing needs from it."""
     log = read_log(text)
-    if not (latest := log.latest):
+    latest = log.latest
+    if not latest:
         return AdoptLog(path, text)
     standing = log.preamble or latest
     return AdoptLog(
@@ -143,6 +167,62 @@ def log_adoption(path: str, text: str) -> AdoptLog:
 def brief(found: list[str]) -> list[str]:
     """As much as the state can carry. The event has the whole text."""
     return [item[:_LONGEST_ITEM] for item in found[:_MOST_ITEMS]]
+
+
+def is_handoff(text: str) -> bool:
+    """Whether the text is a note with most of the seven fields."""
+    return len(read_fields(read_lines(text), _SEVEN)) >= 5
+
+
+def handoff_adoption(path: str, text: str, state: State) -> AdoptHandoff:
+    lines = read_lines(text)
+    found = read_fields(lines, _SEVEN)
+    if len(found) < 5:
+        found |= read_fields(lines, _OTHERS)
+    fields = {name: "; ".join(brief(items)[:5]) for name, items in found.items()}
+    card = fields.pop("card", "").split()
+    feature = state.keys.get(card[0].strip("`*:,.[]")) if card else None
+    return AdoptHandoff(path, text, feature=feature, **fields)
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", _by_number(text))
+
+
+def new_prose(text: str, projection: str, taken: list[str]) -> list[Prose]:
+    """The prose that a log has and the journal has not.
+
+    Only letters and digits are compared, so a formatter's bullets, blanks and line breaks are no
+    difference. Entries are compared one by one, so neither is the order that a merge left.
+    `taken` holds passages that were adopted before, and may stand anywhere in the text.
+    """
+    if _blocks(text) <= _blocks(projection):  # As after most merges; reading a long log is slow.
+        return []
+    ours = _parts(projection)
+    theirs = _parts(text)
+    known = {letters(entry.text) for entry in ours}
+    present = {letters(entry.text) for entry in theirs}
+    changed = {letters(e.title): e for e in reversed(ours) if letters(e.text) not in present}
+    everything = letters("".join([projection, *taken]))
+    found = []
+    for entry in theirs:
+        said = letters(entry.text)
+        if said in known or said in everything:
+            continue
+        old = changed.get(letters(entry.title))
+        lines = _changed_lines(_lines(entry.text), _lines(old.text if old else ""))
+        for passage in taken:
+            lines = _without(lines, _lines(passage))
+        prose = "".join(lines)
+        if letters(prose):
+            found.append(Prose(prose.lstrip("\ufeff\r\n"), entry))
+    return found
+
+
+def _falls(values: list[Any]) -> int:
+    """How many more of the steps go down than up."""
+    steps = list(pairwise(values))
+    return len([a for a, b in steps if a > b]) - len([a for a, b in steps if a < b])
 
 
 def _gist(entry: ProgressEntry) -> list[str]:
@@ -174,81 +254,6 @@ def _entry(text: str, lines: list[Line], heading: Heading | None, day_first: boo
     )
 
 
-# Reads a handoff note: passdown's seven fields, or whatever another note labels.
-
-_SEVEN = labels(
-    phase=r"(current )?phase$",
-    card=r"current (card|feature|task)$",
-    role=r"status$",
-    last_step=r"last step$",
-    next_step=r"next step$",
-    failing=r"failing( checks| tests)?$",
-    notes=r"notes$",
-)
-_OTHERS = labels(
-    next_step=rf"{NEXT}|how the next", failing=BLOCKERS, last_step=rf"{DONE}|changed\b"
-)
-
-
-def is_handoff(text: str) -> bool:
-    """Whether the text is a note with most of the seven fields."""
-    return len(read_fields(read_lines(text), _SEVEN)) >= 5
-
-
-def handoff_adoption(path: str, text: str, state: State) -> AdoptHandoff:
-    lines = read_lines(text)
-    found = read_fields(lines, _SEVEN)
-    if len(found) < 5:
-        found |= read_fields(lines, _OTHERS)
-    fields = {name: "; ".join(brief(items)[:5]) for name, items in found.items()}
-    card = fields.pop("card", "").split()
-    feature = state.keys.get(card[0].strip("`*:,.[]")) if card else None
-    return AdoptHandoff(path, text, feature=feature, **fields)
-
-
-# The prose that a log has and the journal has not.
-#
-# Only letters and digits are compared, so a formatter's bullets, blanks and line breaks are no
-# difference. Entries are compared one by one, so neither is the order that a merge left.
-
-
-_LONG_STRETCH = 40  # Lines. From a longer one, only those that changed are taken.
-
-
-class Prose(NamedTuple):
-    text: str
-    within: ProgressEntry  # The entry that it is, or is part of.
-
-    @property
-    def is_whole(self) -> bool:
-        return letters(self.text) == letters(self.within.text)
-
-
-def letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", _by_number(text))
-
-
-def new_prose(text: str, projection: str, taken: list[str]) -> list[Prose]:
-    """`taken` holds passages that were adopted before, and may stand anywhere in the text."""
-    if _blocks(text) <= _blocks(projection):  # As after most merges; reading a long log is slow.
-        return []
-    ours, theirs = _parts(projection), _parts(text)
-    known, present = {letters(e.text) for e in ours}, {letters(e.text) for e in theirs}
-    changed = {letters(e.title): e for e in reversed(ours) if letters(e.text) not in present}
-    everything = letters("".join([projection, *taken]))
-    found = []
-    for entry in theirs:
-        if (said := letters(entry.text)) in known or said in everything:
-            continue
-        old = changed.get(letters(entry.title))
-        lines = _changed_lines(_lines(entry.text), _lines(old.text if old else ""))
-        for passage in taken:
-            lines = _without(lines, _lines(passage))
-        if letters(prose := "".join(lines)):
-            found.append(Prose(prose.lstrip("\ufeff\r\n"), entry))
-    return found
-
-
 def _by_number(text: str) -> str:
     """After a merge, a session may go by its full id."""
     return re.sub(r"(SESSION: \d+)-\w+", r"\1", text)
@@ -272,10 +277,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _changed_lines(new: list[str], old: list[str]) -> list[str]:
-    before, after = [letters(line) for line in old], [letters(line) for line in new]
+    before = [letters(line) for line in old]
+    after = [letters(line) for line in new]
     start = _shared(before, after)
     end = _shared(before[start:][::-1], after[start:][::-1])
-    lines, replaced = new[start : len(new) - end], set(before[start : len(old) - end])
+    lines = new[start : len(new) - end]
+    replaced = set(before[start : len(old) - end])
     changed = [line for line in lines if letters(line) not in replaced]
     return changed if len(lines) > max(_LONG_STRETCH, 2 * len(changed)) or not changed else lines
 
@@ -287,7 +294,8 @@ def _shared(one: list[str], other: list[str]) -> int:
 
 
 def _without(lines: list[str], passage: list[str]) -> list[str]:
-    said, run = [letters(line) for line in lines], [letters(line) for line in passage]
+    said = [letters(line) for line in lines]
+    run = [letters(line) for line in passage]
     for start in range(len(said) - len(run) + 1):
         if said[start] == run[0] and said[start : start + len(run)] == run:
             return lines[:start] + lines[start + len(run) :]
