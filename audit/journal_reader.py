@@ -27,7 +27,7 @@ from passdown.store.workspace import Workspace
 from passdown.system.git.history import Change, History
 from passdown.system.places import DATABASE, JOURNAL
 from passdown.team import elsewhere
-from passdown.team.signatures import Breach, Notary
+from passdown.team.signatures import Breach, SignatureChecker
 
 
 def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
@@ -166,9 +166,9 @@ class JournalSide:
         """An acceptance that is not signed settles nothing."""
         chronicle = self.chronicle
         here = (event for event in chronicle.events if not chronicle.was_removed(event.id))
-        notary = Notary(self._workspace.git, here)
-        if breaches := list(notary.breaches()):
-            for finding in chronicle.acceptances.keys() - notary.accepted(breaches):
+        checker = SignatureChecker(self._workspace.git, here)
+        if breaches := list(checker.breaches()):
+            for finding in chronicle.acceptances.keys() - checker.accepted(breaches):
                 del chronicle.acceptances[finding]
         return breaches
 

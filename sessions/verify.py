@@ -21,7 +21,7 @@ from passdown.store.recovery.repair import Repair
 from passdown.store.workspace import Workspace
 from passdown.system import config
 from passdown.system.places import CONFIG, DATABASE, FOLDER, JOURNAL, SIGNERS
-from passdown.team.signatures import Notary, require_history
+from passdown.team.signatures import SignatureChecker, require_history
 
 
 class Verified(Struct):
@@ -94,8 +94,8 @@ def _unknown_events(journal: Journal) -> Iterator[Problem]:
 def _signatures(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
     if journal.events.ids(SignatureGiven) or (workspace.home.root / SIGNERS).exists():
         require_history(workspace.git)
-    notary = Notary(workspace.git, journal.events.after())
-    accepted = notary.accepted(breaches := list(notary.breaches()))
+    checker = SignatureChecker(workspace.git, journal.events.after())
+    accepted = checker.accepted(breaches := list(checker.breaches()))
     for breach in (breach for breach in breaches if breach.id not in accepted):
         file, event = (JOURNAL, breach.event.id) if breach.event else (SIGNERS, None)
         what = f"{breach.message} (finding {breach.id})"

@@ -1,8 +1,10 @@
 """SSH signatures, made and checked by `ssh-keygen -Y`."""
 
+import os
 import re
 import subprocess
 from datetime import datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +12,7 @@ from passdown.model.errors import EnvironmentFailed, Refused
 from passdown.model.text import one_line
 
 NAMESPACE = "passdown"
+_NAMESPACES = re.compile(r'\bnamespaces="([^"\n]*)"', re.IGNORECASE)
 _SECONDS = 120  # Time to type a passphrase, or to touch a key.
 
 
@@ -47,26 +50,40 @@ def signer(
     at: datetime | None = None,
     namespace: str = NAMESPACE,
 ) -> str | None:
-    """The name under which an allowed-signers file lists the key, if the signature fits."""
-    # People copy the lines that they have for git, which name git's namespace alone.
-    files = {
-        "sig": signature,
-        "allowed": allowed.replace('namespaces="git"', f'namespaces="git,{NAMESPACE}"'),
-    }
-    options = ["-f", "allowed", "-s", "sig"]
-    if at and "valid-" in allowed.lower():  # An ssh-keygen that knows the one knows the other.
-        options.append(f"-Overify-time={at.astimezone():%Y%m%d%H%M%S}")
-    listed = _keygen(("find-principals", *options), files, b"").stdout.decode(errors="replace")
-    for name in listed.splitlines():
-        if not _keygen(
-            ("verify", *options, "-n", namespace, "-I", name), files, message
-        ).returncode:
+    """The name under which an allowed-signers file lists the key, if the signature fits.
+
+    A key's or a certificate's period of validity must cover `at`, or else the present.
+    """
+    files = {"sig": signature, "allowed": _NAMESPACES.sub(_with_our_namespace, allowed)}
+    local = (at or datetime.now()).astimezone()
+    options = ("-f", "allowed", "-s", "sig", f"-Overify-time={local:%Y%m%d%H%M%S}")
+    # ssh-keygen reads every time as winter time, so it gets a zone with one fixed offset.
+    offset = f"{local:%z}"
+    zone = f"LOCAL{'-' if offset[0] == '+' else '+'}{offset[1:3]}:{offset[3:5]}"
+    listed = _keygen(("find-principals", *options), files, b"", zone=zone)
+    for name in listed.stdout.decode(errors="replace").splitlines():
+        words = ("verify", *options, "-n", namespace, "-I", name)
+        if _keygen(words, files, message, zone=zone).returncode == 0:
             return name
     return None
 
 
+def _with_our_namespace(option: re.Match[str]) -> str:
+    """People copy the lines that they have for git, so a key that git accepts counts here too."""
+    patterns = option[1].split(",")
+    is_barred = any(fnmatchcase("git", each[1:]) for each in patterns if each.startswith("!"))
+    if is_barred or not any(fnmatchcase("git", each) for each in patterns):
+        return option[0]
+    return f'namespaces="{option[1]},{NAMESPACE}"'
+
+
 def _keygen(
-    words: tuple[str, ...], files: dict[str, str], message: bytes, has_terminal: bool = False
+    words: tuple[str, ...],
+    files: dict[str, str],
+    message: bytes,
+    *,
+    has_terminal: bool = False,
+    zone: str = "UTC",
 ) -> subprocess.CompletedProcess[bytes]:
     with TemporaryDirectory(prefix="passdown-ssh-") as folder:
         for name, content in files.items():
@@ -75,6 +92,7 @@ def _keygen(
             return subprocess.run(
                 ["ssh-keygen", "-Y", *words],
                 cwd=folder,
+                env=os.environ | {"TZ": zone},
                 input=message,
                 capture_output=True,
                 timeout=_SECONDS,

@@ -230,18 +230,18 @@ def fetch(link: Link, journal: Journal, stubs: list[VerdictStub]) -> list[Event]
     """Each verdict with the events that carry it out, or nothing of it."""
     from passdown.model.inbox import INBOX
     from passdown.team import elsewhere
-    from passdown.team.signatures import Notary
+    from passdown.team.signatures import SignatureChecker
 
     events = {
         event.id: event for event in elsewhere.events_of(link, journal.state.project, INBOX.types)
     }
-    notary, found = Notary(link.workspace.git, events.values()), []
+    checker, found = SignatureChecker(link.workspace.git, events.values()), []
     for event in filter(None, (events.get(stub.event) for stub in stubs)):
-        if not notary.vouches_for(event):
+        if not checker.vouches_for(event):
             link.workspace.tell(f"Verdict {event.id[:7]} is ignored: no listed key signed it.")
             journal.memory.set(IGNORED, [*journal.memory.get(IGNORED, list[str], []), event.id])
         elif isinstance(verdict := event.data, VerdictGiven) and events.keys() >= {*verdict.acts}:
-            found += [*(events[act] for act in verdict.acts), event, *notary.signatures_of(event)]
+            found += [*(events[act] for act in verdict.acts), event, *checker.signatures_of(event)]
     return found
 
 

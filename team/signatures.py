@@ -1,4 +1,8 @@
-"""Who may sign: each version of the signers file, and whether it was rightly made."""
+"""Signatures on what only a person may do: who may sign, signing, and checking a journal.
+
+The signers are listed in a committed file. Each version of it counts only if a key of the
+version before signed its commit.
+"""
 
 import os
 import re
@@ -26,6 +30,9 @@ from passdown.system import ssh
 from passdown.system.git.repository import Repository
 from passdown.system.places import SIGNERS
 
+VARIABLE = "PASSDOWN_SIGNING_KEY"
+_ID_LENGTH = 8
+
 
 @dataclass
 class SignersVersion:
@@ -44,6 +51,117 @@ class Signers:
         return self.trusted[-1].allowed if self.trusted else ""
 
 
+class Breach(NamedTuple):
+    """An act that lacks its signature, or else a commit that changed the signers without one."""
+
+    message: str
+    event: Event | None = None
+    commit: str = ""
+
+    @property
+    def id(self) -> str:
+        """As a finding."""
+        return (self.event.id if self.event else self.commit)[:_ID_LENGTH]
+
+
+class SignatureChecker:
+    """Tells which of these events a listed key has signed."""
+
+    def __init__(self, git: Repository, events: Iterable[Event]) -> None:
+        self._git = git
+        self._signers = signers_of(git)
+        found = events if self._signers.trusted else ()
+        self._events = sorted(
+            {event.id: event for event in found}.values(), key=lambda event: event.position
+        )
+        created = (event for event in self._events if isinstance(event.data, ProjectCreated))
+        self._projects = {name for event in created for name in (event.id, *event.was)}
+        self._signatures: dict[str, list[tuple[Event, SignatureGiven]]] = defaultdict(list)
+        self._checked: dict[tuple[str, str], bool] = {}
+        for event in self._events:
+            if isinstance(event.data, SignatureGiven):
+                for act in event.data.signed.split():
+                    self._signatures[act].append((event, event.data))
+        self._rewritten: set[str] = set()  # What signed redactions put in the place of others.
+        for event in reversed(self._events):
+            if isinstance(event.data, TextRedacted) and self.vouches_for(event):
+                self._rewritten.update(event.data.events.values())
+
+    def vouches_for(self, event: Event) -> bool:
+        """Whether it may be acted on here. Its own word on when it was made counts for nothing."""
+        later = [version for version, held in self._versions if held.isdisjoint(self._names(event))]
+        return self._is_signed(event, later[-1] if later else None)
+
+    def signatures_of(self, event: Event) -> list[Event]:
+        return [given for given, _ in self._given_for(event)]
+
+    def breaches(self) -> Iterator[Breach]:
+        for change in self._signers.untrusted:
+            message = f"{SIGNERS} was changed in a commit that no earlier signer signed"
+            yield Breach(message, commit=change.commit)
+        state = State()
+        eras: dict[str, int] = {}
+        for event in self._events:
+            era = max([self._era(event), *(eras.get(parent, 0) for parent in event.parents)])
+            eras[event.id] = era
+            version = self._signers.trusted[era - 1] if era else None
+            actor = event.actor
+            is_act = is_personal(state, event.data, by_agent=actor.agent, from_file=actor.from_file)
+            if is_act and not self._is_signed(event, version):
+                how = (
+                    "has no valid signature of a listed key"
+                    if self._given_for(event)
+                    else "is not signed"
+                )
+                what = one_line(event.data.describe(), 80)
+                yield Breach(f"{event.type} by {one_line(actor.name, 40)} {how}: {what}", event)
+            evolve(state, event)
+
+    def accepted(self, breaches: list[Breach]) -> set[str]:
+        """The ids of the findings that were accepted, by acts that are no breach themselves."""
+        unsigned = {breach.event.id for breach in breaches if breach.event}
+        said = (event.data for event in self._events if event.id not in unsigned)
+        return {fact.finding for fact in said if isinstance(fact, FindingAccepted)}
+
+    def _names(self, event: Event) -> tuple[str, ...]:
+        """A signature on an earlier form counts only where a signer made the new one."""
+        return (event.id, *event.was) if event.id in self._rewritten else (event.id,)
+
+    def _given_for(self, event: Event) -> list[tuple[Event, SignatureGiven]]:
+        return [pair for name in self._names(event) for pair in self._signatures.get(name, ())]
+
+    def _era(self, event: Event) -> int:
+        """How many versions of the signers were committed before it."""
+        at = time_of(event)
+        era = 0
+        for number, (version, held) in enumerate(self._versions, 1):
+            if held.isdisjoint(self._names(event)) and (at is None or at >= version.at):
+                era = number
+        return era
+
+    def _is_signed(self, event: Event, version: SignersVersion | None) -> bool:
+        if version is None or not version.allowed:
+            return True
+        for given, fact in self._given_for(event):
+            key = given.id, version.commit
+            if key not in self._checked:
+                message = acts_message(fact.project, fact.signed)
+                name = ssh.signer(version.allowed, fact.signature, message, time_of(given))
+                self._checked[key] = name is not None and fact.project in self._projects
+            if self._checked[key]:
+                return True
+        return False
+
+    @cached_property
+    def _versions(self) -> list[tuple[SignersVersion, set[str]]]:
+        """Each with the events that its commit holds."""
+        return [(version, self._held_by(version.commit)) for version in self._signers.trusted]
+
+    def _held_by(self, commit: str) -> set[str]:
+        files = in_git.sound_files(self._git, in_git.files_at(self._git, commit).items())
+        return {event.id for events in files.values() for event in events}
+
+
 def signers_of(git: Repository) -> Signers:
     """The first version is taken on trust. Each later commit must be signed by a key in force."""
     signers = Signers()
@@ -55,7 +173,10 @@ def signers_of(git: Repository) -> Signers:
         known = {line for earlier in signers.trusted for line in earlier.allowed.splitlines()}
         is_union = len(parents) > 1 and _merges(git, parents, version, known)
         is_right = not signers.allowed or is_union or _is_signed(git, version, signers.allowed)
-        (signers.trusted if is_right else signers.untrusted).append(version)
+        if is_right:
+            signers.trusted.append(version)
+        else:
+            signers.untrusted.append(version)
     return signers
 
 
@@ -71,29 +192,6 @@ def require_history(git: Repository) -> None:
 def lines_of(content: bytes | None) -> str:
     lines = map(str.strip, (content or b"").decode("utf-8-sig", "replace").splitlines())
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
-
-
-def _merges(git: Repository, parents: list[str], version: SignersVersion, known: set[str]) -> bool:
-    """Whether a merge keeps what its sides agree on, and adds only trusted lines of theirs."""
-    sides = [set(lines_of(git.file_at(parent, SIGNERS)).splitlines()) for parent in parents]
-    lines = set(version.allowed.splitlines())
-    return bool(lines) and set.intersection(*sides) <= lines <= known & set.union(*sides)
-
-
-def _is_signed(git: Repository, version: SignersVersion, allowed: str) -> bool:
-    """git signs a commit as it is without the header that holds the signature."""
-    head, gap, body = git.commit_text(version.commit).partition(b"\n\n")
-    header = re.search(rb"\ngpgsig(?:-sha256)? (.*(?:\n .*)*)", head)
-    if header is None:
-        return False
-    signature = header[1].replace(b"\n ", b"\n").decode(errors="replace") + "\n"
-    message = head[: header.start()] + head[header.end() :] + gap + body
-    return ssh.signer(allowed, signature, message, version.at, "git") is not None
-
-
-# Signs with the caller's key.
-
-VARIABLE = "PASSDOWN_SIGNING_KEY"
 
 
 def own_key(git: Repository) -> str | None:
@@ -136,127 +234,11 @@ def sign_acts(git: Repository, tool: str | None, project: str, acts: list[Event]
     raise Refused(f"{needs}, and yours is not listed.", hint, code="key-not-listed")
 
 
-# Checks the signatures in a journal.
-
-_ID_LENGTH = 8
-
-
-class Breach(NamedTuple):
-    """An act that lacks its signature, or else a commit that changed the signers without one."""
-
-    message: str
-    event: Event | None = None
-    commit: str = ""
-
-    @property
-    def id(self) -> str:
-        """As a finding."""
-        return (self.event.id if self.event else self.commit)[:_ID_LENGTH]
-
-
-class Notary:
-    """Tells which of these events a listed key has signed."""
-
-    def __init__(self, git: Repository, events: Iterable[Event]) -> None:
-        self._git, self._signers = git, signers_of(git)
-        found = events if self._signers.trusted else ()
-        self._events = sorted(
-            {event.id: event for event in found}.values(), key=lambda event: event.position
-        )
-        created = (event for event in self._events if isinstance(event.data, ProjectCreated))
-        self._projects = {name for event in created for name in (event.id, *event.was)}
-        self._signatures: dict[str, list[tuple[Event, SignatureGiven]]] = defaultdict(list)
-        self._checked: dict[tuple[str, str], bool] = {}
-        for event in self._events:
-            if isinstance(event.data, SignatureGiven):
-                for act in event.data.signed.split():
-                    self._signatures[act].append((event, event.data))
-        self._rewritten: set[str] = set()  # What signed redactions put in the place of others.
-        for event in reversed(self._events):
-            if isinstance(event.data, TextRedacted) and self.vouches_for(event):
-                self._rewritten.update(event.data.events.values())
-
-    def vouches_for(self, event: Event) -> bool:
-        """Whether it may be acted on here. Its own word on when it was made counts for nothing."""
-        later = [version for version, held in self._versions if held.isdisjoint(self._names(event))]
-        return self._is_signed(event, later[-1] if later else None)
-
-    def signatures_of(self, event: Event) -> list[Event]:
-        return [given for given, _ in self._given_for(event)]
-
-    def breaches(self) -> Iterator[Breach]:
-        for change in self._signers.untrusted:
-            message = f"{SIGNERS} was changed in a commit that no earlier signer signed"
-            yield Breach(message, commit=change.commit)
-        state, eras = State(), dict[str, int]()
-        for event in self._events:
-            eras[event.id] = era = max(
-                self._era(event), *(eras.get(p, 0) for p in event.parents), 0
-            )
-            actor, version = event.actor, self._signers.trusted[era - 1] if era else None
-            is_act = is_personal(state, event.data, by_agent=actor.agent, from_file=actor.from_file)
-            if is_act and not self._is_signed(event, version):
-                how = (
-                    "has no valid signature of a listed key"
-                    if self._given_for(event)
-                    else "is not signed"
-                )
-                what = one_line(event.data.describe(), 80)
-                yield Breach(f"{event.type} by {one_line(actor.name, 40)} {how}: {what}", event)
-            evolve(state, event)
-
-    def accepted(self, breaches: list[Breach]) -> set[str]:
-        """The ids of the findings that were accepted, by acts that are no breach themselves."""
-        unsigned = {breach.event.id for breach in breaches if breach.event}
-        said = (event.data for event in self._events if event.id not in unsigned)
-        return {fact.finding for fact in said if isinstance(fact, FindingAccepted)}
-
-    def _names(self, event: Event) -> tuple[str, ...]:
-        """A signature on an earlier form counts only where a signer made the new one."""
-        return (event.id, *event.was) if event.id in self._rewritten else (event.id,)
-
-    def _given_for(self, event: Event) -> list[tuple[Event, SignatureGiven]]:
-        return [pair for name in self._names(event) for pair in self._signatures.get(name, ())]
-
-    def _era(self, event: Event) -> int:
-        """How many versions of the signers were committed before it."""
-        at = _time(event)
-        return max(
-            (
-                n
-                for n, (version, held) in enumerate(self._versions, 1)
-                if held.isdisjoint(self._names(event)) and (at is None or at >= version.at)
-            ),
-            default=0,
-        )
-
-    def _is_signed(self, event: Event, version: SignersVersion | None) -> bool:
-        if version is None or not version.allowed:
-            return True
-        for given, fact in self._given_for(event):
-            if (key := (given.id, version.commit)) not in self._checked:
-                message = acts_message(fact.project, fact.signed)
-                name = ssh.signer(version.allowed, fact.signature, message, _time(given))
-                self._checked[key] = name is not None and fact.project in self._projects
-            if self._checked[key]:
-                return True
-        return False
-
-    @cached_property
-    def _versions(self) -> list[tuple[SignersVersion, set[str]]]:
-        """Each with the events that its commit holds."""
-        return [(version, self._held_by(version.commit)) for version in self._signers.trusted]
-
-    def _held_by(self, commit: str) -> set[str]:
-        files = in_git.sound_files(self._git, in_git.files_at(self._git, commit).items())
-        return {event.id for events in files.values() for event in events}
-
-
 def credible(
     git: Repository, events: list[Event], is_visible: Callable[[Event], bool]
 ) -> list[Event]:
     """Less the unsigned acts of other branches, which must not settle anything here."""
-    unsigned = (breach.event for breach in Notary(git, events).breaches() if breach.event)
+    unsigned = (breach.event for breach in SignatureChecker(git, events).breaches() if breach.event)
     void = {event.id for event in unsigned if not is_visible(event)}
     for event in events:
         if event.id in void and isinstance(event.data, VerdictGiven):
@@ -264,13 +246,35 @@ def credible(
     return [event for event in events if event.id not in void]
 
 
-def _time(event: Event) -> datetime | None:
+def trusted_redactions(git: Repository, journal: Journal) -> list[Event]:
+    """Where the project has signers, an unsigned redaction purges nothing."""
+    checker = SignatureChecker(
+        git, journal.events.select(ProjectCreated, SignatureGiven, TextRedacted)
+    )
+    return list(filter(checker.vouches_for, journal.events.select(TextRedacted)))
+
+
+def time_of(event: Event) -> datetime | None:
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(event.at).astimezone()
     return None
 
 
-def trusted_redactions(git: Repository, journal: Journal) -> list[Event]:
-    """Where the project has signers, an unsigned redaction purges nothing."""
-    notary = Notary(git, journal.events.select(ProjectCreated, SignatureGiven, TextRedacted))
-    return list(filter(notary.vouches_for, journal.events.select(TextRedacted)))
+def _merges(git: Repository, parents: list[str], version: SignersVersion, known: set[str]) -> bool:
+    """Whether a merge keeps what its sides agree on, and adds only trusted lines of theirs."""
+    sides = [set(lines_of(git.file_at(parent, SIGNERS)).splitlines()) for parent in parents]
+    lines = set(version.allowed.splitlines())
+    return bool(lines) and set.intersection(*sides) <= lines <= known & set.union(*sides)
+
+
+def _is_signed(git: Repository, version: SignersVersion, allowed: str) -> bool:
+    """git signs a commit as it is without the header that holds the signature."""
+    head, gap, body = git.commit_text(version.commit).partition(b"\n\n")
+    header = re.search(rb"\ngpgsig(?:-sha256)? (.*(?:\n .*)*)", head)
+    if header is None:
+        return False
+    signature = header[1].replace(b"\n ", b"\n").decode(errors="replace") + "\n"
+    message = head[: header.start()] + head[header.end() :] + gap + body
+    _, committed = git.commit_times(version.commit)  # As git does: an author's date can be old.
+    at = datetime.fromtimestamp(committed, UTC)
+    return ssh.signer(allowed, signature, message, at, "git") is not None

@@ -1,15 +1,19 @@
 """With real keys: what needs a signature, and what is made of one that is missing or wrong."""
 
 import json
+import os
 import subprocess
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from unittest import mock
 
 import pytest
 from msgspec import structs
 
 from passdown.model.signatures import Sign
+from passdown.system import clock, ssh
 from passdown.team import signatures as keys
-from passdown.team.signatures import Notary
+from passdown.team.signatures import SignatureChecker
 from support import CLAUDE
 
 SIGNERS = ".passdown/signers"
@@ -205,7 +209,7 @@ def test_a_clone_purges_nothing_for_an_unsigned_redaction(signed, tmp_path):
     signed.run("end", "--state", "the word is quincejelly", "--next", "n")
     clone = signed.clone(tmp_path / "clone")
     clone.status()
-    with forging(), mock.patch.object(Notary, "vouches_for", return_value=True):
+    with forging(), mock.patch.object(SignatureChecker, "vouches_for", return_value=True):
         signed.run("redact", "quincejelly", "--why", "to hide it")
     signed.commit_all("Redact")
     clone.git("pull", "-q")
@@ -213,3 +217,63 @@ def test_a_clone_purges_nothing_for_an_unsigned_redaction(signed, tmp_path):
     assert b"quincejelly" in (clone.path / ".passdown/local/journal.db").read_bytes()
     assert "text.redacted" in clone.run("verify", code=1).out
     assert "unsigned-act" in high(clone)
+
+
+@pytest.mark.parametrize(
+    ("namespaces", "counts"),
+    [("git,file", True), ("file,git", True), ("g*", True), ("file", False), ("*,!passdown", False)],
+)
+def test_a_key_that_is_listed_for_git_counts(repo, lead, namespaces, counts):
+    repo.write(SIGNERS, f'lead@example.com namespaces="{namespaces}" {lead.public}')
+    repo.commit_all("List the signers")
+    repo.run("feature", "retire", "F04", "--why", "w", env=lead.env, code=0 if counts else 1)
+    repo.run("verify")
+
+
+@pytest.fixture
+def expired(repo, lead, other):
+    """`other` with a certificate from `lead` that was good for ten minutes, in July 2020."""
+    validity = "20200701115500Z:20200701120500Z"
+    options = ["-I", "id", "-n", "other@example.com", "-V", validity]
+    subprocess.run(["ssh-keygen", "-qs", lead.path, *options, f"{other.path}.pub"], check=True)
+    other.path = f"{other.path}-cert.pub"
+    other.env = {"PASSDOWN_SIGNING_KEY": other.path}
+    repo.write(SIGNERS, f"*@example.com cert-authority {lead.public}")
+    with mock.patch.dict(os.environ, GIT_AUTHOR_DATE="2020-06-01T12:00:00Z"):
+        repo.commit_all("List the signers")
+    return other
+
+
+@contextmanager
+def in_july_2020():
+    then = datetime(2020, 7, 1, 12, tzinfo=UTC)
+    with (
+        mock.patch.object(clock, "now", return_value="2020-07-01T12:00:00.000Z"),
+        mock.patch.object(ssh, "datetime", mock.Mock(now=lambda: then)),
+        mock.patch.dict(os.environ, GIT_COMMITTER_DATE=then.isoformat()),
+    ):
+        yield
+
+
+@pytest.mark.parametrize("zone", ["UTC0", "CET-1CEST,M3.5.0,M10.5.0/3", "EST5EDT,M3.2.0,M11.1.0"])
+def test_an_act_outlives_its_certificate(repo, expired, zone):
+    with in_july_2020():
+        repo.run("feature", "retire", "F04", "--why", "w", env=expired.env)
+    repo.spawn("verify", env={"TZ": zone})
+    repo.run("feature", "retire", "F03", "--why", "w", env=expired.env, code=1)
+
+
+def test_a_change_of_the_signers_outlives_its_certificate(repo, expired, lead):
+    repo.write(SIGNERS, repo.read(SIGNERS) + lead.line)
+    with in_july_2020():
+        commit_signed(repo, expired)
+    repo.run("feature", "retire", "F04", "--why", "w", env=lead.env)
+    repo.run("verify")
+
+
+def test_a_packet_outlives_its_certificate(repo, expired, tmp_path):
+    offer = ["--to", "codex", "--next", "n", "--return-when", "r", "-o", tmp_path / "packet.zip"]
+    with in_july_2020():
+        repo.run("handoff", "export", *offer, env=expired.env)
+    shown = repo.run("handoff", "show", tmp_path / "packet.zip", "--json").json
+    assert shown["signed_by"] == "other@example.com"
