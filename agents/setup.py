@@ -1,6 +1,8 @@
-"""The things that `install` puts into a user's files, each able to take itself out again.
+"""What one agent tool needs in a project: hooks, rules, an allow-list and the MCP server.
 
-A missing file is the empty text. `kept` names what the user had before, which stays.
+A vendor fills in a `Setup`. Its pieces are `Addition`s, each able to put itself into a user's file
+and to take itself out again. A missing file is the empty text. `kept` names what the user had
+before, which stays.
 """
 
 import json
@@ -15,6 +17,10 @@ from passdown.plans.jsonc import Patcher, Route, parse
 
 HOOK_COMMAND = "passdown hook "
 _MEND = "Mend the file and try again; nothing was changed."
+# The other commands can run the project's scripts, so the tool should still ask about them.
+ALLOWED = ("status", "log", "note", "decide", "pass", "fail")
+
+Json = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -89,15 +95,16 @@ class TomlServer(Block):
         servers = self._parse(text).get("mcp_servers")
         if isinstance(servers, dict) and "passdown" in servers:
             return text
-        self._parse(added := super().add(text))
+        added = super().add(text)
+        self._parse(added)
         return added
 
     def remove(self, text: str, kept: Collection[str]) -> str:
         if not (span := self._span(text)):
             return text
-        _, header, foreign = (
-            text[span[0] : span[1] - len(self.end)].partition("]")[2].partition("\n[")
-        )
+        block = text[span[0] : span[1] - len(self.end)]
+        after_our_header = block.partition("]")[2]
+        _, header, foreign = after_our_header.partition("\n[")
         if header and not foreign.startswith("mcp_servers.passdown"):
             return f"{text[: span[0]]}[{foreign.rstrip()}{text[span[1] :]}"
         return super().remove(text, kept)
@@ -122,9 +129,10 @@ class Setting(Addition):
         if self.is_in(text):
             return text
         text = text if text.strip() else "{}\n"
-        depth, value = len(self._trail(text)), self._whole()
+        depth = len(self._trail(text))
         if depth == len(self.keys):
             return self._patcher(text).appended(self.keys, -1, self.value)
+        value = self._whole()
         for key in reversed(self.keys[depth + 1 :]):
             value = {key: value}
         return self._patcher(text).appended(self.keys[:depth], self.keys[depth], value)
@@ -135,7 +143,8 @@ class Setting(Addition):
         while (place := self._locate(text)) and self._is_ours(place[1]):
             text = self._patcher(text).without(place[0])
         while (trail := self._trail(text)) and trail[-1] in ({}, []):
-            if "/".join(route := self.keys[: len(trail)]) in kept:
+            route = self.keys[: len(trail)]
+            if "/".join(route) in kept:
                 break
             text = self._patcher(text).without(route)
         return text
@@ -219,26 +228,6 @@ class Hook(ArrayItem):
         return HOOK_COMMAND in str(value.get("command", value.get("bash")))
 
 
-def parse_settings(path: str, text: str) -> dict[str, Any]:
-    root, _ = parse(text if text.strip() else "{}", path)
-    if not isinstance(root, dict):
-        raise BadInput(f"{path} must hold a JSON object.", _MEND)
-    return root
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-
-
-# What one agent tool needs in a project: hooks, rules, an allow-list and the MCP server.
-
-
-Json = Mapping[str, object]
-
-# The other commands can run the project's scripts, so the tool should still ask about them.
-ALLOWED = ("status", "log", "note", "decide", "pass", "fail")
-
-
 class Setup:
     """A vendor fills this in. Unless it says otherwise, it reads AGENTS.md and .mcp.json."""
 
@@ -246,7 +235,8 @@ class Setup:
     SERVER: Json = {"command": "passdown", "args": ["mcp"]}
 
     def __init__(self, tool: str, hooks_file: str, read: Callable[[str], str]) -> None:
-        self._tool, self._file = tool, hooks_file
+        self._tool = tool
+        self._file = hooks_file
         self.read = read  # A project file's text; empty when there is none.
         self.hooks: list[Addition] = []
         self._extras: list[Addition] = []
@@ -254,7 +244,8 @@ class Setup:
         self.json_server(".mcp.json")
 
     def pieces(self, *, mcp: bool) -> list[Addition]:
-        return [*self.hooks, *self._extras, self.rules, *([self.mcp] if mcp else [])]
+        pieces = [*self.hooks, *self._extras, self.rules]
+        return [*pieces, self.mcp] if mcp else pieces
 
     def command(self, *event: str) -> str:
         """Succeeds in silence without passdown: some tools take a failed hook for a denial."""
@@ -301,16 +292,29 @@ class Setup:
             return Block(name, "").remove(self.read(name), ()).strip()
 
         path, hides, pointer = self._rules
-        points = hides and users_text(hides) and not users_text(path)
-        return Block(path, template("rules.md") + (f"\n{pointer}\n" if points else ""))
+        rules = template("rules.md")
+        if hides and users_text(hides) and not users_text(path):
+            rules += f"\n{pointer}\n"
+        return Block(path, rules)
 
     def setting(self, path: str, section: str, key: str) -> object:
         values = parse_settings(path, self.read(path)).get(section)
         return values.get(key) if isinstance(values, dict) else None
 
 
+def parse_settings(path: str, text: str) -> dict[str, Any]:
+    root, _ = parse(text if text.strip() else "{}", path)
+    if not isinstance(root, dict):
+        raise BadInput(f"{path} must hold a JSON object.", _MEND)
+    return root
+
+
 def template(name: str) -> str:
     return files("passdown.agents").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
 def _matcher(pattern: str) -> Json:
