@@ -1,4 +1,7 @@
-"""What `install` and `uninstall` report, and its text."""
+"""`install` and `uninstall`: puts passdown into the agent tools' files, checks it, takes it out.
+
+Every change is worked out in a `Draft` before the first file is written.
+"""
 
 import os
 import shutil
@@ -15,8 +18,8 @@ from passdown.model.errors import BadInput, PassdownError
 from passdown.model.files import EditNoticed
 from passdown.model.text import one_line
 from passdown.plans import hand_edits, known_views
-from passdown.store import pending_copy
 from passdown.store.local import activity
+from passdown.store.spare import Spare
 from passdown.store.workspace import Workspace
 from passdown.system.disk import replace_file
 from passdown.system.git import drivers
@@ -33,6 +36,8 @@ _MOMENTS = {
     "stop": "stop",
     "cut": "end or limit",
 }
+_EXISTED = "(itself)"  # In a receipt: the file or folder was there before us.
+_HAD_TEXT = "(text)"
 
 
 class Installed(Struct):
@@ -59,47 +64,6 @@ class ToolCheck(Struct):
     @property
     def ready(self) -> bool:
         return self.installed and self.on_path
-
-
-def installed_text(result: Installed) -> str:
-    changed = f"Wrote {', '.join(result.changed)}. Commit them before the next session."
-    lines = [changed if result.changed else "Already installed."]
-    lines += [f"{tool}: {step}" for tool, step in result.trust.items()]
-    return "\n".join(lines if result.on_path else [*lines, _OFF_PATH])
-
-
-def uninstalled_text(result: Uninstalled) -> str:
-    files = ", ".join(result.changed)
-    return f"Took passdown out of {files}." if files else "Nothing was installed."
-
-
-def checks_text(checks: list[ToolCheck]) -> str:
-    lines = [line for check in checks for line in _check_lines(check)]
-    if not all(check.on_path for check in checks):
-        lines.append(_OFF_PATH)
-    return "\n".join(lines) or "No hooks are installed. Run `passdown install TOOL`."
-
-
-def _check_lines(check: ToolCheck) -> list[str]:
-    if check.installed:
-        extras = ("" if check.rules else ", rules missing") + (", MCP" if check.mcp else "")
-        lines = [f"{check.tool}: hooks in place{extras}"]
-    else:
-        missing = ", ".join(check.missing)
-        lines = [f"{check.tool}: hooks missing ({missing}). Run `passdown install {check.tool}`."]
-    lines += [f"  {_MOMENTS[moment]}: last fired {at}" for moment, at in check.fired.items()]
-    if check.installed and not check.fired:
-        lines.append(f"  never fired. {check.trust}")
-    if check.failure:
-        lines.append(f"  last error: {one_line(check.failure)}")
-    return lines
-
-
-# `install` and `uninstall`. Every change is worked out before the first file is written.
-
-MOMENTS = ("start", "prompt", "before", "after", "compact", "stop", "cut")
-_EXISTED = "(itself)"  # In a receipt: the file or folder was there before us.
-_HAD_TEXT = "(text)"
 
 
 class Draft:
@@ -131,18 +95,21 @@ class Draft:
         return Path(os.path.relpath(os.path.realpath(self._root / path), self._root)).as_posix()
 
     def remember(self, pieces: Iterable[Addition]) -> None:
+        """Writes into the receipt what the user has already, which `remove` must leave."""
         found: dict[str, list[str]] = {}
         for piece in pieces:
             name = self.name(piece.path)
             text = self.read(name)
-            found.setdefault(name, []).extend([*piece.found(text), _HAD_TEXT] if text else [])
+            if text:
+                found.setdefault(name, []).extend([*piece.found(text), _HAD_TEXT])
             for place in (Path(name), *Path(name).parents[:-1]):
                 existed = [_EXISTED] if (self._root / place).exists() else []
                 found.setdefault(place.as_posix(), []).extend(existed)
         self._receipt = {name: sorted(set(kept)) for name, kept in found.items()} | self._receipt
 
     def add(self, piece: Addition) -> None:
-        if (name := self.name(piece.path)).startswith("../"):
+        name = self.name(piece.path)
+        if name.startswith("../"):
             cause = f"{piece.path} leads out of the project, and install changes nothing there."
             raise BadInput(cause, "Replace the link with a file of the project's own.")
         self._after[name] = piece.add(self.read(name))
@@ -162,7 +129,8 @@ class Draft:
         changed = [name for name, text in self._after.items() if text != self._before[name]]
         for name in changed:
             if self._after[name] or _EXISTED in self._receipt.get(name, []):
-                (path := self._root / name).parent.mkdir(parents=True, exist_ok=True)
+                path = self._root / name
+                path.parent.mkdir(parents=True, exist_ok=True)
                 replace_file(path, self._after[name].encode(), path.parent)
             else:
                 self._delete(Path(name))
@@ -189,14 +157,17 @@ def install(workspace: Workspace, tools: Sequence[str], mcp: bool) -> Installed:
         raise BadInput("No tool is named.", f"Name one or more of: {', '.join(TOOLS)}.")
     workspace.require_project()
     workspace.home.make_local()
-    draft, trust = Draft(workspace), {}
+    draft = Draft(workspace)
+    trust = {}
     for tool in _known(tools):
         setup = _setup(tool, draft.read)
         if not _has_hooks(setup, draft):
             draft.remember(setup.pieces(mcp=True))
         for piece in setup.pieces(mcp=mcp):
             draft.add(piece)
-        trust[tool] = vendor_named(tool).trust + " Approve the MCP server if it asks." * mcp
+        trust[tool] = vendor_named(tool).trust
+        if mcp:
+            trust[tool] += " Approve the MCP server if it asks."
     return Installed(draft.save(), trust, on_path=shutil.which("passdown") is not None)
 
 
@@ -217,6 +188,26 @@ def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
     return Uninstalled(draft.save())
 
 
+def uninstall_all(workspace: Workspace) -> Uninstalled:
+    """Leaves plain files, and a journal that nothing needs. It works on a deleted project too."""
+    changed = []
+    if workspace.home.is_set_up():
+        changed = uninstall(workspace, ()).changed
+        try:
+            _bring_views_up_to_date(workspace)
+        except PassdownError as error:
+            workspace.tell(f"The views stay as they are. {error.cause}")
+        if workspace.is_off_trunk:
+            workspace.tell(f"The views lag here. Run this on {workspace.config.trunk} too.")
+        workspace.tell(
+            "The plan and the log are plain files now. To delete the journal too, run"
+            f" `git rm -rf {FOLDER}; rm -rf {FOLDER}` in {workspace.home.root}, and commit."
+        )
+    if spare := Spare.of(workspace.home):
+        spare.remove()
+    return Uninstalled(changed + drivers.remove(workspace.git))
+
+
 def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
     """The named tools, or else each that has any hook of ours."""
     draft = Draft(workspace)
@@ -228,9 +219,29 @@ def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
     ]
 
 
+def installed_text(result: Installed) -> str:
+    changed = f"Wrote {', '.join(result.changed)}. Commit them before the next session."
+    lines = [changed if result.changed else "Already installed."]
+    lines += [f"{tool}: {step}" for tool, step in result.trust.items()]
+    return "\n".join(lines if result.on_path else [*lines, _OFF_PATH])
+
+
+def uninstalled_text(result: Uninstalled) -> str:
+    files = ", ".join(result.changed)
+    return f"Took passdown out of {files}." if files else "Nothing was installed."
+
+
+def checks_text(checks: list[ToolCheck]) -> str:
+    lines = [line for check in checks for line in _check_lines(check)]
+    if not all(check.on_path for check in checks):
+        lines.append(_OFF_PATH)
+    return "\n".join(lines) or "No hooks are installed. Run `passdown install TOOL`."
+
+
 def _setup(tool: str, read: Callable[[str], str]) -> Setup:
     vendor = vendor_named(tool)
-    vendor.set_up(setup := Setup(tool, vendor.hooks_file, read))
+    setup = Setup(tool, vendor.hooks_file, read)
+    vendor.set_up(setup)
     return setup
 
 
@@ -239,8 +250,9 @@ def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:
         return not piece.is_in(draft.read(piece.path))
 
     missing = [p.keys[-1] if isinstance(p, Setting) else p.path for p in setup.hooks if lacks(p)]
-    times = {moment: activity.fired(local, tool, moment).touched_at() for moment in MOMENTS}
+    times = {moment: activity.fired(local, tool, moment).touched_at() for moment in _MOMENTS}
     failure = activity.failure(local, tool)
+    failed_at = failure.touched_at()
     return ToolCheck(
         tool=tool,
         installed=not missing,
@@ -249,7 +261,7 @@ def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:
         mcp=not lacks(setup.mcp),
         on_path=shutil.which("passdown") is not None,
         fired={moment: _stamp(at) for moment, at in times.items() if at},
-        failure=f"{_stamp(at)} {failure.text()}" if (at := failure.touched_at()) else None,
+        failure=f"{_stamp(failed_at)} {failure.text()}" if failed_at else None,
         trust=vendor_named(tool).trust,
     )
 
@@ -286,28 +298,6 @@ def _stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-# `uninstall --all`: what is left are plain files, and a journal that nothing needs.
-
-
-def uninstall_all(workspace: Workspace) -> Uninstalled:
-    """After the project was deleted, it still takes out the drivers."""
-    changed = []
-    if workspace.home.is_set_up():
-        changed = uninstall(workspace, ()).changed
-        try:
-            _bring_views_up_to_date(workspace)
-        except PassdownError as error:
-            workspace.tell(f"The views stay as they are. {error.cause}")
-        if workspace.is_off_trunk:
-            workspace.tell(f"The views lag here. Run this on {workspace.config.trunk} too.")
-        workspace.tell(
-            "The plan and the log are plain files now. To delete the journal too, run"
-            f" `git rm -rf {FOLDER}; rm -rf {FOLDER}` in {workspace.home.root}, and commit."
-        )
-    pending_copy.remove_spare(workspace.home)
-    return Uninstalled(changed + drivers.remove(workspace.git))
-
-
 def _bring_views_up_to_date(workspace: Workspace) -> None:
     """A publish undoes a hand edit that waits for approval, and nobody would be left to give it."""
     with workspace.journal(thorough=True) as journal:
@@ -323,3 +313,18 @@ def _bring_views_up_to_date(workspace: Workspace) -> None:
         return
     with workspace.transaction(publish=True):
         pass
+
+
+def _check_lines(check: ToolCheck) -> list[str]:
+    if check.installed:
+        extras = ("" if check.rules else ", rules missing") + (", MCP" if check.mcp else "")
+        lines = [f"{check.tool}: hooks in place{extras}"]
+    else:
+        missing = ", ".join(check.missing)
+        lines = [f"{check.tool}: hooks missing ({missing}). Run `passdown install {check.tool}`."]
+    lines += [f"  {_MOMENTS[moment]}: last fired {at}" for moment, at in check.fired.items()]
+    if check.installed and not check.fired:
+        lines.append(f"  never fired. {check.trust}")
+    if check.failure:
+        lines.append(f"  last error: {one_line(check.failure)}")
+    return lines

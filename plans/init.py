@@ -21,11 +21,12 @@ from passdown.plans.formats.registry import Place
 from passdown.plans.logs.reader import read_log
 from passdown.plans.sources import Source
 from passdown.plans.trunk import require_branch, suggest_trunk
+from passdown.store import spare
 from passdown.store.commits import commit_own_files
 from passdown.store.workspace import Workspace
-from passdown.system.disk import read_if_there, replace_file
+from passdown.system.disk import read_if_there
+from passdown.system.git import drivers
 from passdown.system.git.command import GitFailed
-from passdown.system.git.drivers import pattern
 from passdown.system.places import CONFIG, FOLDER, IGNORE, IGNORE_ALL, JOURNAL
 
 SCRIPT = "init.sh"
@@ -65,8 +66,6 @@ def mention_if_off(workspace: Workspace) -> None:
 
 # A project that git never hears of, for a repository that is not one's own to change.
 
-_NOTE = b"# passdown init --local"
-
 
 def settle(workspace: Workspace, wanted: bool) -> None:
     """Makes the project local or shared. One that the user has git ignore is local anyway."""
@@ -88,19 +87,7 @@ def settle(workspace: Workspace, wanted: bool) -> None:
 
 
 def hide_views(workspace: Workspace) -> None:
-    """The views lie outside our folder, so this clone's own ignore file hides them, or not."""
-    git = workspace.git
-    if (common := git.common_directory) is None:
-        return
-    file = common / "info" / "exclude"
-    ours = [b"%b\n%b\n" % (_NOTE, pattern(git.prefix + v).encode()) for v in workspace.config.views]
-    content = read_if_there(file) or b""
-    for lines in ours:
-        content = content.replace(lines, b"")
-    if workspace.home.is_local:
-        content += b"\n" * (content[-1:] not in (b"", b"\n")) + b"".join(ours)
-    file.parent.mkdir(exist_ok=True)
-    replace_file(file, content, file.parent)
+    drivers.hide(workspace.git, workspace.config.views, hidden=workspace.home.is_local)
 
 
 # `passdown init`. Everything is read and checked before anything is written.
@@ -142,6 +129,8 @@ def initialize(
     if again:
         _withdraw(workspace)
 
+    if deleted := spare.deleted_project(workspace.home):
+        workspace.tell(f"The events of the project that was here are in {deleted.save_aside()}.")
     written = _write(workspace, chosen, check, workspace.home.is_local if local is None else local)
     # An earlier `init` may have been killed, or told not to commit.
     is_due = bool(written) or not workspace.git.is_committed(CONFIG)

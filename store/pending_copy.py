@@ -5,8 +5,6 @@ vouches for itself. The database remembers the copy's size and checksum.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 from zlib import crc32
 
 import msgspec
@@ -14,7 +12,6 @@ import msgspec
 from passdown.model.codec import NotAnEvent, decode
 from passdown.model.event import Event
 from passdown.store.database import Memory
-from passdown.system import places
 from passdown.system.disk import read_if_there, replace_file
 from passdown.system.home import Home
 
@@ -34,8 +31,7 @@ def stamp_of(events: Iterable[Event]) -> bytes:
 
 
 def is_there(home: Home) -> bool:
-    file = _surviving(home)
-    return file.exists() and file.stat().st_size >= len(_HEADING)
+    return home.pending.exists() and home.pending.stat().st_size >= len(_HEADING)
 
 
 def is_as_expected(home: Home, memory: Memory) -> bool:
@@ -54,20 +50,22 @@ def expect(memory: Memory, more: bytes) -> None:
 def append(home: Home, more: bytes) -> None:
     with open(home.pending, "ab") as file:
         file.write(more)
-    _link_spare(home)
 
 
 def rewrite(home: Home, memory: Memory, events: Iterable[Event]) -> None:
     content = _HEADING + content_of(events)
-    replace_file(home.pending, content, home.local, sync=False)
+    # Replacing the file cuts its link to the spare, which a read-only `.git` cannot renew.
+    # In a local project, that is how the spares learn that the journal has changed.
+    if home.is_local or read_if_there(home.pending) != content:
+        replace_file(home.pending, content, home.local, sync=False)
     memory.set(STAMP, (len(content), crc32(content)))
-    _link_spare(home)
 
 
 def read(home: Home) -> tuple[list[Event], dict[int, str]]:
     """The intact events; and the numbers of the other lines, with the id that each gives."""
-    events, damaged = [], {}
-    for number, line in enumerate((read_if_there(_surviving(home)) or b"").splitlines(), 1):
+    events = []
+    damaged = {}
+    for number, line in enumerate((read_if_there(home.pending) or b"").splitlines(), 1):
         if line == _HEADING.strip():
             continue
         stored_id, encoded = line[:64].decode("ascii", "replace"), line[65:]
@@ -81,34 +79,6 @@ def read(home: Home) -> tuple[list[Event], dict[int, str]]:
         if not event or line != content_of([event])[:-1]:
             damaged[number] = stored_id
     return events, damaged
-
-
-def remove_spare(home: Home) -> None:
-    if spare := _spare(home):
-        spare.unlink(missing_ok=True)
-
-
-def _surviving(home: Home) -> Path:
-    """`git sparse-checkout` deletes a folder that it leaves out, with its ignored files."""
-    if home.pending.exists() or home.has_recorded() or not home.journal.exists():
-        return home.pending
-    spare = _spare(home)
-    return spare if spare and (spare.parent / "info/sparse-checkout").exists() else home.pending
-
-
-def _spare(home: Home) -> Path | None:
-    """A second name for the copy, in git's own folder. A repository can hold several projects."""
-    if not (top := places.work_tree_top(str(home.root))):
-        return None
-    project = crc32(bytes(home.root.relative_to(top)))
-    return Path(places.git_directory(top), f"passdown-pending-{project:08x}")
-
-
-def _link_spare(home: Home) -> None:
-    with suppress(OSError):  # `.git` may be read-only, or on another disk.
-        if (spare := _spare(home)) and not (spare.exists() and spare.samefile(home.pending)):
-            spare.unlink(missing_ok=True)
-            spare.hardlink_to(home.pending)
 
 
 def _stamp(memory: Memory) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from passdown.model.event import Data, Event, Identity
 from passdown.model.marks import FeaturePassed
 from passdown.model.signatures import is_personal
 from passdown.model.state import Session, State
+from passdown.store import spare
 from passdown.store.journal import Journal, lock, open_journal
 from passdown.store.secrets.known import KnownSecrets
 from passdown.system.config import load
@@ -35,7 +36,7 @@ class Workspace(ABC):
         self, folder: Path, caller: Identity, tell: Callable[[str], None], track: Track
     ) -> None:
         self.folder = folder.resolve()  # Where the caller stands, at or below the root.
-        self.home = Home.around(self.folder) if folder.is_dir() else Home(self.folder)
+        self.home = spare.home_around(self.folder) if folder.is_dir() else Home(self.folder)
         self.git = Repository(self.home.root)
         self.caller = caller
         self.tell = tell
@@ -47,6 +48,11 @@ class Workspace(ABC):
     def config(self) -> Config:
         """Follows the file, since a `Project` can outlive many edits of it."""
         content = read_if_there(self.home.config)
+        if content is None and spare.deleted_project(self.home):
+            raise BadInput(
+                f"The local project in {self.home.root} is gone, as after `git clean -x`.",
+                "`passdown rebuild` brings it back from its spare. `passdown init` starts anew.",
+            )
         if self._loaded is None or self._loaded[0] != content:
             self._loaded = content, load(self.home, self.tell)
         return self._loaded[1]
@@ -113,7 +119,7 @@ class Workspace(ABC):
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The journal's lock alone, for those who look at its files without opening it."""
-        with _explaining(self.home), lock(self.home):
+        with _explaining(self.home), lock(self.home), spare.kept(self.home, self.tell):
             yield
 
     def opened(self, *, thorough: bool, scratch: bool) -> AbstractContextManager[Journal]:

@@ -26,7 +26,7 @@ from passdown.system.slot import Slot
 class Cached(msgspec.Struct):
     text: str
     config: Config
-    # The first release shares this file, and fills in "human" where `plan_changes` is left out.
+    # A stored cache without this mark says "human" where the text leaves `plan_changes` out.
     is_as_written: bool = False
 
 

@@ -1,22 +1,25 @@
-"""Tells a clone how to merge the views, so that no merge or rebase stops on what passdown wrote.
+"""What passdown sets up under `.git/`, where it holds for every branch, and how that is removed.
 
-The settings go under `.git/`, where they hold for every branch. The driver is git's own merge, and
-asks passdown only about a conflict. Where passdown or the project is gone, the conflict stands.
-A filter, set up in the same way, keeps the private lines of the handoff note out of git.
+- A merge driver for the views, so that no merge or rebase stops on what passdown wrote. It is
+  git's own merge, and asks passdown only about a conflict. Without passdown, the conflict stands.
+- A filter that keeps the private lines of the handoff note out of git.
+- Lines in `info/exclude` that hide the views of a local project.
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
 from passdown.model.config import Config
-from passdown.system.disk import read_if_there
+from passdown.system.disk import read_if_there, replace_file
 from passdown.system.git.command import GitFailed
 from passdown.system.git.repository import Repository
 from passdown.system.places import CONFIG
 
-_DRIVERS = ("passdown-ours", "passdown-both")  # One would do. Earlier releases name both.
+_DRIVER = "passdown-view"
 _FILTER = "passdown-private"
+_EXCLUDE_NOTE = b"# passdown init --local\n"
 _PYTHON = sys.executable.replace("'", r"'\''").replace("%", "%%")
 _COMMAND = (
     "! git merge-file --stdout %A %O %B >/dev/null"
@@ -30,7 +33,7 @@ def stamp(git: Repository, config: Config) -> list[str]:
     common = git.common_directory
     files = [common / "config", common / "info" / "attributes"] if common else []
     times = [str(file.stat().st_mtime_ns) for file in files if file.exists()]
-    return [_PYTHON, *config.views, *times]
+    return [_DRIVER, _COMMAND, *config.views, *times]
 
 
 def install(git: Repository, views: list[Path]) -> bool:
@@ -38,12 +41,8 @@ def install(git: Repository, views: list[Path]) -> bool:
     top, common = git.top, git.common_directory
     if top is None or common is None or not os.access(common, os.W_OK):
         return False
-    drivers = ["passdown-ours", "passdown-both", "passdown-ours"]
-    lines = [
-        f"{pattern(view.relative_to(top).as_posix())} merge={driver}".encode()
-        for view, driver in zip(views, drivers, strict=True)
-    ]
-    return _set_up(git, common, {f"merge.{name}.driver": _COMMAND for name in _DRIVERS}, lines)
+    paths = [view.relative_to(top).as_posix() for view in views]
+    return _set_up(git, common, paths, "merge", _DRIVER, "driver", _COMMAND)
 
 
 def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:
@@ -55,50 +54,109 @@ def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:
     chosen = git.run("check-attr", "-z", "filter", "--", path).split(b"\0")[2].decode()
     if (common := git.common_directory) is None or chosen not in ("unspecified", _FILTER):
         return False
-    line = f"{pattern(git.prefix + path)} filter={_FILTER}".encode()
-    return _set_up(git, common, {f"filter.{_FILTER}.clean": command}, [line])
+    return _set_up(git, common, [git.prefix + path], "filter", _FILTER, "clean", command)
 
 
-def _set_up(git: Repository, common: Path, settings: dict[str, str], lines: list[bytes]) -> bool:
+def hide(git: Repository, views: list[str], *, hidden: bool) -> None:
+    """The views lie outside our folder, so this clone's own ignore file hides them, or not."""
+    if (common := git.common_directory) is None:
+        return
+    file = common / "info" / "exclude"
+    entries = [_EXCLUDE_NOTE + _pattern(git.prefix + view) + b"\n" for view in views]
+    content = read_if_there(file) or b""
+    for entry in entries:
+        content = content.replace(entry, b"")
+    if hidden:
+        content = _with_line_end(content) + b"".join(entries)
+    _write(file, content)
+
+
+def remove(git: Repository) -> list[str]:
+    """Takes out this project's settings, and returns the files that changed."""
+    top, common = git.top, git.common_directory
+    if top is None or common is None:
+        return []
+    attributes, exclude = common / "info" / "attributes", common / "info" / "exclude"
+    projects = [path.removesuffix(CONFIG) for path in Repository(top).indexed(f"*{CONFIG}")]
+
+    def is_ours(line: bytes) -> bool:
+        """A line belongs to the innermost project above its file, which git may not track."""
+        owners = [p for p in (*projects, git.prefix) if line.startswith(_pattern(p))]
+        if max(owners, key=len, default=None) != git.prefix:
+            return False
+        path = Path(os.fsdecode(_unescaped(line.split()[0])).lstrip("/"))
+        inner = [folder for folder in (top / path).parents if top / git.prefix in folder.parents]
+        return not any((folder / CONFIG).exists() for folder in inner)
+
+    changed = []
+    lines = (read_if_there(attributes) or b"").splitlines(keepends=True)
+    kept = b"".join(line for line in lines if not (b"=passdown-" in line and is_ours(line)))
+    if _write(attributes, kept):
+        changed.append(attributes)
+    if _remove_unused_drivers(git, kept):
+        changed.append(common / "config")
+    content = read_if_there(exclude) or b""
+    for line in re.findall(re.escape(_EXCLUDE_NOTE) + rb"(.+\n)", content):
+        if is_ours(line):
+            content = content.replace(_EXCLUDE_NOTE + line, b"")
+    if _write(exclude, content):
+        changed.append(exclude)
+    return [os.path.relpath(file, git.root) for file in changed]
+
+
+def _set_up(
+    git: Repository, common: Path, paths: list[str], kind: str, name: str, key: str, command: str
+) -> bool:
+    """Defines a driver of this kind, and gives it to the paths in place of any other of ours."""
     attributes = common / "info" / "attributes"
+    starts = tuple(_pattern(path) + f" {kind}=".encode() for path in paths)
+    wanted = [start + name.encode() for start in starts]
+    replaced = tuple(start + b"passdown-" for start in starts)
     try:
-        for key, command in settings.items():
-            if git.ask("config", "--local", key) != command:
-                git.run("config", "--local", key, command)
-        present = read_if_there(attributes) or b""
-        if missing := [line for line in lines if line not in present.splitlines()]:
-            attributes.parent.mkdir(exist_ok=True)
-            with open(attributes, "ab") as file:
-                file.write(b"\n" * (present[-1:] not in (b"", b"\n")) + b"\n".join(missing) + b"\n")
+        if git.ask("config", "--local", f"{kind}.{name}.{key}") != command:
+            git.run("config", "--local", f"{kind}.{name}.{key}", command)
+        lines = (read_if_there(attributes) or b"").splitlines()
+        if missing := [line for line in wanted if line not in lines]:
+            kept = [line for line in lines if line in wanted or not line.startswith(replaced)]
+            content = b"".join(line + b"\n" for line in kept + missing)
+            _write(attributes, content)
+            if kept != lines:
+                _remove_unused_drivers(git, content)
     except (OSError, GitFailed):
         return False
     return True
 
 
-def remove(git: Repository) -> list[str]:
-    """Returns the files that changed. The drivers stay while another project here names them."""
-    top, common = git.top, git.common_directory
-    if top is None or common is None:
-        return []
-    attributes, changed = common / "info" / "attributes", []
-    lines = (read_if_there(attributes) or b"").splitlines(keepends=True)
-    others = [path.removesuffix(CONFIG) for path in Repository(top).indexed(f"*{CONFIG}")]
-
-    def is_ours(line: bytes) -> bool:
-        owners = (p for p in (*others, git.prefix) if line.startswith(pattern(p).encode()))
-        return b"=passdown-" in line and max(owners, key=len, default=None) == git.prefix
-
-    if (kept := [line for line in lines if not is_ours(line)]) != lines:
-        attributes.write_bytes(b"".join(kept))
-        changed.append(attributes)
-    keys = [*(f"merge.{name}.driver" for name in _DRIVERS), f"filter.{_FILTER}.clean"]
-    for key in () if b"=passdown-" in b"".join(kept) else keys:
-        if git.ask("config", "--local", key) is not None:
-            git.run("config", "--local", "--remove-section", key.rpartition(".")[0])
-            changed.append(common / "config")
-    return [os.path.relpath(file, git.root) for file in dict.fromkeys(changed)]
+def _remove_unused_drivers(git: Repository, attributes: bytes) -> bool:
+    """Removes those of ours that no attribute names, and tells whether there were any."""
+    ours = r"^(merge|filter)\.passdown-"
+    keys = git.ask("config", "--local", "--name-only", "--get-regexp", ours) or ""
+    sections = {key.rpartition(".")[0] for key in keys.splitlines()}
+    unused = [s for s in sections if s.replace(".", "=", 1).encode() not in attributes.split()]
+    for section in unused:
+        git.run("config", "--local", "--remove-section", section)
+    return bool(unused)
 
 
-def pattern(path: str) -> str:
-    escaped = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in path)
-    return "/" + escaped.replace(" ", "[[:space:]]")
+def _write(file: Path, content: bytes) -> bool:
+    """Whether the file changed."""
+    if content == (read_if_there(file) or b""):
+        return False
+    file = file.resolve()  # A link stays a link.
+    file.parent.mkdir(exist_ok=True)
+    replace_file(file, content, file.parent)
+    return True
+
+
+def _with_line_end(content: bytes) -> bytes:
+    return content + b"\n" if content and not content.endswith(b"\n") else content
+
+
+def _pattern(path: str) -> bytes:
+    """Matches this path alone, in an attributes file or an ignore file."""
+    escaped = re.sub(r"[*?\[\\]", r"\\\g<0>", path)
+    return os.fsencode("/" + escaped.replace(" ", "[[:space:]]"))
+
+
+def _unescaped(pattern: bytes) -> bytes:
+    return re.sub(rb"\\(.)", rb"\1", pattern.replace(b"[[:space:]]", b" "))

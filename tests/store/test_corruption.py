@@ -8,6 +8,8 @@ from itertools import combinations, product
 import pytest
 from durability_support import CONFIG, DATABASE, PENDING, file_with, ids, saved, sql, views
 
+from passdown.store.spare import Spare
+from passdown.system.home import Home
 from support import Repo
 
 MARKERS = b"<<<<<<< HEAD\n%b=======\n%b>>>>>>> side\n"
@@ -175,7 +177,8 @@ def test_a_file_deleted_together_with_the_database_is_not_passed_over(worked, wh
     assert ids(worked) == whole[0]
 
 
-def test_deleting_all_of_local_loses_only_pending_events(worked, whole):
+def test_deleting_all_of_local_and_its_spare_loses_only_pending_events(worked, whole):
+    Spare.of(Home(worked.path)).remove()
     shutil.rmtree(worked.path / ".passdown/local")
     worked.run("rebuild")
     assert ids(worked) == whole[0][:-3]
@@ -268,5 +271,6 @@ def test_a_refused_command_does_not_hide_a_loss_from_rebuild(repo):
 
 def test_a_lagging_handoff_note_is_no_alarm_once_local_is_gone(repo):
     repo.run("note", "this was only pending")
+    Spare.of(Home(repo.path)).remove()
     shutil.rmtree(repo.path / ".passdown/local")
     assert [notice["kind"] for notice in repo.run("verify", "--json").json["notices"]] == ["stale"]

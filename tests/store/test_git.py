@@ -69,7 +69,7 @@ def test_where_passdown_never_ran_one_rebuild_settles_a_conflict(repo, tmp_path,
 def test_the_merge_drivers_come_back_when_git_has_lost_them(repo, settles):
     diverge(repo)
     (repo.path / ".git/info/attributes").unlink()
-    repo.git("config", "--remove-section", "merge.passdown-both")
+    repo.git("config", "--remove-section", "merge.passdown-view")
     repo.run("status")
     repo.git("merge", "side")
     settles(repo)

@@ -7,6 +7,8 @@ import pytest
 from passdown.sessions.commits import with_feature
 from passdown.store import files
 from passdown.store.commits import own_subjects
+from passdown.store.spare import Spare
+from passdown.system.home import Home
 from support import Repo
 
 END = ("end", "--state", "s", "--next", "n")
@@ -118,6 +120,7 @@ def test_a_sparse_checkout_says_what_to_add_and_keeps_pending_events(repo):
 
 def test_verify_names_the_loss_of_both_local_copies(repo):
     repo.run("note", "hello")
+    Spare.of(Home(repo.path)).remove()
     for name in ("journal.db", "pending.jsonl"):
         (repo.path / ".passdown/local" / name).unlink()
     assert "has lost events after" in repo.run("verify", code=1).out
