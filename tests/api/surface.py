@@ -8,7 +8,6 @@ import msgspec
 
 from passdown import api
 from passdown.cli.click_parser import passdown
-from passdown.handoff.packer import Portable
 from passdown.model.config import Config
 
 
@@ -24,7 +23,7 @@ def surface(types):
     for name, method in methods():
         yield from _arguments(name, method)
         yield from _keys(f"{name} gives ", typing.get_type_hints(method)["return"])
-    for kind in (api.FeatureList, api.StateTracker, api.Caller, api.Refused, Portable):
+    for kind in (api.FeatureList, api.StateTracker, api.Caller, api.Refused, api.Portable):
         yield from _arguments(kind.__name__, kind)
     yield from _keys("config ", Config)
     for name, kind in types.items():
