@@ -28,7 +28,7 @@ from passdown.system import ssh
 from passdown.system.disk import read_if_there
 from passdown.system.git import parcel
 from passdown.system.places import SIGNERS
-from passdown.team.signatures import lines_of, own_key
+from passdown.team.signatures import lines_of, own_key, time_of
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 10**9
@@ -320,4 +320,4 @@ def signed_by(
         if ssh.key_of(portable.manifest.signature, listing) != key:
             raise Altered(f"{MANIFEST} is not what its sender signed")
     allowed = lines_of(read_if_there(workspace.home.root / SIGNERS))
-    return ssh.signer(allowed, offer.signature, message) if allowed else None
+    return ssh.signer(allowed, offer.signature, message, time_of(event)) if allowed else None

@@ -15,7 +15,7 @@ from passdown.plans import adoption, hand_edits, known_views, recovery, trunk, v
 from passdown.plans.copies import PlanCopies
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
-from passdown.store import in_git
+from passdown.store import in_git, spare
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem, problem_lines, removal_hint
 from passdown.store.recovery.repair import Repair
@@ -80,6 +80,11 @@ def rebuild_at(workspace: Workspace, point: str, out: str | os.PathLike[str]) ->
 
 def _repair_store(workspace: Workspace) -> Rebuilt:
     home = workspace.home
+    if deleted := spare.deleted_project(home):
+        home.make_local()
+        with workspace.locked():
+            deleted.restore()
+        workspace.tell(f"The project is back from its spare in git's folder. {spare.LOST}")
     if fault := verify.config_fault(workspace):
         home.local.parent.mkdir(exist_ok=True)
     workspace.require_writable()

@@ -20,10 +20,13 @@ _WORKTREE = f"{places.LOCAL}/worktree"
 _SESSIONS = f"{places.LOCAL}/sessions"
 _ATTACHMENTS = f"{places.LOCAL}/attachments"
 _SETTINGS = (places.IGNORE, places.SIGNERS, f"{places.FOLDER}/.gitattributes", places.CONFIG)
+LOST = (
+    "Lost are tool activity, saved copies, the default hub, and any event that neither a commit"
+    " nor the spare holds."
+)
 _RESTORED = (
     f"{places.LOCAL}/ was deleted, as by `git clean -x`. The pending events and the open sessions"
-    " are back from their spare in git's folder. Lost are tool activity, saved copies, the default"
-    " hub, and any event that neither a commit nor the spare holds."
+    f" are back from their spare in git's folder. {LOST}"
 )
 
 
