@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from passdown.exports.history import LogEntry, feature_key
-from passdown.model.codec import TYPES
+from passdown.model.catalog import TYPES
 from passdown.model.errors import BadInput, PassdownError
 from passdown.model.event import CUSTOM, Event
 from passdown.model.state import State, is_session

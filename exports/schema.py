@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import json
 
-from passdown.model.codec import FORMAT_VERSION, TYPES
+from passdown.model.catalog import TYPES
+from passdown.model.codec import FORMAT_VERSION
 from passdown.model.event import Actor
 
 _EVENT_ID = {"type": "string", "pattern": "^[0-9a-f]{64}$"}

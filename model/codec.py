@@ -14,26 +14,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import DecodeError, Meta, Raw, Struct, defstruct, json, structs
 
-from passdown.model import (  # noqa: F401 - importing a subject registers its events.
-    checks,
-    features,
-    files,
-    findings,
-    loosening,
-    marks,
-    notes,
-    packets,
-    plan_files,
-    proposals,
-    redactions,
-    sessions,
-    signatures,
-    verdicts,
-)
 from passdown.model.event import CUSTOM, Actor, Custom, Data, Event, Fact, Unknown
-
-TYPES: dict[str, type[Fact]] = {kind.TYPE: kind for kind in Fact.__subclasses__() if kind.TYPE}
-
 
 FORMAT_VERSION = 1
 
@@ -125,6 +106,8 @@ def decode_all(lines: Sequence[bytes]) -> list[Event]:
 @lru_cache(256)
 def _one_pass_decoder(opening: bytes) -> Callable[[bytes], Struct]:
     """Takes only lines of the type that they open with, as all do that this version writes."""
+    from passdown.model.catalog import TYPES
+
     for kind, fact in TYPES.items():
         if (b'{"v":%d,"type":"%b","clock":' % (FORMAT_VERSION, kind.encode())).startswith(opening):
             fields: list[Any] = [
@@ -143,4 +126,14 @@ def _decoder(kind: str, version: int) -> Callable[[Raw], Data]:
         return json.Decoder(Unknown).decode
     if kind.startswith(CUSTOM):
         return lambda data: Custom(kind, json.decode(data, type=dict[str, Any]))
-    return json.Decoder(TYPES.get(kind, Unknown)).decode
+    return json.Decoder(_fact_class(kind)).decode
+
+
+def _fact_class(kind: str) -> type[Fact]:
+    """Importing every subject takes time, and most commands meet only those that they use."""
+    for fact in Fact.__subclasses__():
+        if kind == fact.TYPE:
+            return fact
+    from passdown.model.catalog import TYPES
+
+    return TYPES.get(kind, Unknown)

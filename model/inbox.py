@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.model import marks
+from passdown.model.catalog import TYPES
 from passdown.model.checks import CheckRan
-from passdown.model.codec import TYPES
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event

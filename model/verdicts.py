@@ -10,6 +10,7 @@ class VerdictGiven(Fact, frozen=True):
     """What a person said to something that waited, in a form that any work tree can show."""
 
     TYPE = "verdict.given"
+    MILESTONE = True
     COMPOSED = ("question",)
     subject: str  # The event that raised it.
     kind: str  # As in the inbox.

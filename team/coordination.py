@@ -9,11 +9,8 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.notes import BlockerRaised, Resolved
-from passdown.model.proposals import PlanProposed, Reviewed
+from passdown.model.marks import FeaturePassed
 from passdown.model.sessions import SessionEnded, SessionStarted
-from passdown.model.verdicts import VerdictGiven
 
 if TYPE_CHECKING:
     from passdown.exports.status import Status
@@ -22,18 +19,6 @@ if TYPE_CHECKING:
     from passdown.store.journal import Journal
     from passdown.store.workspace import Workspace
     from passdown.team.hub.link import Link
-
-# What other workers must know before they pick a feature. These are sent before we return.
-_SENT_AT_ONCE = (
-    FeaturePassed,
-    FeatureFailed,
-    SessionEnded,
-    Reviewed,
-    BlockerRaised,
-    Resolved,
-    PlanProposed,
-    VerdictGiven,
-)
 
 
 def claim(
@@ -137,7 +122,7 @@ def _pass_on(link: Link, events: list[Event]) -> None:
     project = Tree(link.clone.root).project
     if project and link.clone.root != link.clone.main:
         Spool(link.clone, project).append(events)
-    if any(isinstance(event.data, _SENT_AT_ONCE) for event in events):
+    if any(event.data.MILESTONE for event in events):
         link.deliver(project)
     else:
         link.nudge()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from passdown import api
-from passdown.model.codec import TYPES
+from passdown.model.catalog import TYPES
 from tests.api.surface import methods, surface
 
 

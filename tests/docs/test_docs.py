@@ -10,7 +10,7 @@ from typing import get_args
 
 import pytest
 
-from passdown.model.codec import TYPES
+from passdown.model.catalog import TYPES
 from passdown.model.config import Config
 from passdown.model.state import GRADES
 from passdown.store.recovery.problem import Kind

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 from msgspec import structs
 
-from passdown.model.codec import TYPES
+from passdown.model.catalog import TYPES
 from support import CLAUDE, FEATURES
 
 VIEWS = ("features.json", "progress.txt", "HANDOFF.md")

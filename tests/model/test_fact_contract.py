@@ -7,7 +7,8 @@ import pytest
 from msgspec import inspect as shapes
 
 from passdown.api import events
-from passdown.model.codec import TYPES, decode, seal
+from passdown.model.catalog import TYPES
+from passdown.model.codec import decode, seal
 from passdown.model.errors import BadInput
 from passdown.model.event import Actor, Custom
 from passdown.model.evolve import replay

@@ -31,7 +31,7 @@ from durability_support import (
 from sqlalchemy import create_engine
 
 from passdown.migrations import NEWEST
-from passdown.model.codec import TYPES
+from passdown.model.catalog import TYPES
 from passdown.store import files
 from passdown.team.hub.schema import metadata  # With the tables of the local log.
 from support import Repo
