@@ -18,7 +18,6 @@ from passdown.agents.search import Candidate, find, in_file, is_callers, read_ow
 from passdown.agents.transcripts import Search
 from passdown.agents.vendors import VENDORS, vendor_named
 from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError, Refused
-from passdown.model.masking import mask
 from passdown.model.state import Todo
 from passdown.store.secrets.known import KnownSecrets
 from passdown.store.workspace import Workspace
@@ -128,7 +127,7 @@ def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
     except PassdownError as error:
         warnings.append(error.cause)
         return None
-    return GitNow(git.branch(), head and mask(head), changes)
+    return GitNow(git.branch(), head and _masker(workspace)(head), changes)
 
 
 def _nothing_found(search: Search, source: str | None) -> PassdownError:

@@ -55,7 +55,7 @@ def build(folder: Path, events: int) -> Path:
 
 def _session(tx: Transaction) -> None:
     def record(fact: Fact) -> None:
-        tx.journal.append(fact, tx.session, tx.actor)
+        tx.journal.append(fact, tx.session, tx.actor, tx.door)
 
     state = tx.state
     number = state.last_number + 1

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from passdown.model.checks import Attachment, CheckRan
 from passdown.model.errors import BadInput
@@ -10,6 +9,7 @@ from passdown.model.marks import FeaturePassed
 from passdown.store import attachments
 from passdown.store.journal import Journal
 from passdown.store.recovery.problem import Problem
+from passdown.store.secrets.archives import masked_file
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
 from passdown.system.git.code import printable
@@ -20,24 +20,25 @@ MAX_ATTACHMENT_BYTES = 2 * 2**20
 
 
 def take(workspace: Workspace, names: Files) -> list[Attachment]:
-    """Keeps a copy of each. Text is masked, as everything is that reaches git."""
+    """Keeps a copy of each. It is masked, as everything is that reaches git."""
+    if not names:
+        return []
     require_small(workspace, names)
+    masker = workspace.secrets().for_command("")
     kept = []
     for name in names:
-        if not (file := workspace.folder / name).is_file():
+        file = workspace.folder / name
+        if not file.is_file():
             raise BadInput(f"There is no file {name} to attach.", "Check the path.")
-        content = file.read_bytes()
-        with suppress(UnicodeDecodeError):
-            content = workspace.secrets().for_command("").mask(content.decode()).encode()
-        kept.append(attachments.keep(workspace.home, printable(file.name), content))
+        content = masked_file(file.read_bytes(), masker.mask_bytes)
+        kept.append(attachments.keep(workspace.home, masker.mask(printable(file.name)), content))
     return kept
 
 
 def require_small(workspace: Workspace, names: Files) -> None:
     for name in names:
-        if (
-            file := workspace.folder / name
-        ).is_file() and file.stat().st_size > MAX_ATTACHMENT_BYTES:
+        file = workspace.folder / name
+        if file.is_file() and file.stat().st_size > MAX_ATTACHMENT_BYTES:
             raise BadInput(
                 f"{name} is over the limit of 2 MB for an attachment.", "Crop or shorten it."
             )
@@ -76,9 +77,10 @@ def _unsound(
     pending, home = {event.id for event in journal.events.pending()}, workspace.home
     for event in journal.events.select(CheckRan, FeaturePassed):
         for attachment in attachments.of([event]):
-            is_pending = event.id in pending
-            path = (attachments.local_path if is_pending else attachments.published_path)(
-                attachment
-            )
-            if not attachments.is_sound(attachment, content := read_if_there(home.inside(path))):
+            if event.id in pending:
+                path = attachments.local_path(attachment)
+            else:
+                path = attachments.published_path(attachment)
+            content = read_if_there(home.inside(path))
+            if not attachments.is_sound(attachment, content):
                 yield path, attachment, content

@@ -156,7 +156,7 @@ def _job(
     job = Job(command=line, folder=folder, timeout=timeout, feature=feature, step=step)
     accept(job.text, "The command")
     if not isinstance(line, str):
-        process.require_program(line[0], folder)
+        process.require_program(line[0], folder, workspace.secrets().mask)
     return job
 
 

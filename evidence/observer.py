@@ -66,7 +66,9 @@ def observe(
             on_output(chunk)
 
     hide = workspace.secrets().for_command(job.text).mask
-    outcome = process.run(job.command, job.folder, job.timeout, read, on_wait, job.variables, hide)
+    outcome = process.run(
+        job.command, job.folder, job.timeout, read, on_wait, job.variables, hide=hide
+    )
     code = Code(workspace.git, workspace.config)
     outputs = attachments.from_root(workspace, [*job.attach, *filter(None, [job.report])])
     rewritten = [path for path in code.changed_since_look(before) if path not in outputs]

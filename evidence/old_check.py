@@ -34,6 +34,8 @@ def holds_as_before(
         return None
     workspace.tell("The check's own files have changed, so it also runs as it was before.")
 
+    hide = workspace.secrets().mask
+
     def succeeds(definition: dict[str, bytes | None]) -> bool:
         with temporary_checkout(workspace.git, head) as copy:
             _overlay(work, root, copy)
@@ -42,7 +44,7 @@ def holds_as_before(
             here = re.sub(re.escape(str(root)) + r"(?![\w.-])", lambda _: str(copy), line)
             tally = Tally()
             there = copy / folder.relative_to(root)
-            outcome = process.run(here, there, timeout, tally.feed, variables=variables)
+            outcome = process.run(here, there, timeout, tally.feed, variables=variables, hide=hide)
             process.end_group(outcome.group)
         tests = tally.result()
         return outcome.exit == 0 and not (tests and tests.objection)

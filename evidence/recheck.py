@@ -114,7 +114,8 @@ class Rechecker:
         fault = "no longer reports any tests" if is_silenced else flaw(command.text)
         if run.outcome == "succeeded" and fault:
             run = Run("could not run", f"it {fault}, so it proves nothing", output=run.output)
-        return unless_wrapper_is_broken(run, self._wrapper, folder, timeout), check
+        hide = self._workspace.secrets().mask
+        return unless_wrapper_is_broken(run, self._wrapper, folder, timeout, hide), check
 
 
 class HeldOut:
@@ -154,7 +155,8 @@ class HeldOut:
         timeout = self._timeout or self._workspace.config.check_timeout
         root = self._workspace.home.root
         variables = {FEATURE_VARIABLE: feature.id}
-        outcome = process.run(self._command, root, timeout, None, on_wait, variables)
+        hide = self._workspace.secrets().for_command(self._command).mask
+        outcome = process.run(self._command, root, timeout, None, on_wait, variables, hide=hide)
         process.end_group(outcome.group)
         if outcome.exit == NO_CHECK:
             return None
@@ -204,6 +206,7 @@ def _record(
 def _require_program(workspace: Workspace, command: str) -> None:
     """A mistyped command fails for every feature, and would set the whole plan back."""
     program = re.match(r"\s*([\w.~/][\w.~/-]*)(?:\s|$)", command)
-    if program and process.run(f"command -v {program[1]}", workspace.home.root, 10).exit:
+    root, hide = workspace.home.root, workspace.secrets().mask
+    if program and process.run(f"command -v {program[1]}", root, 10, hide=hide).exit:
         cause = f"`{program[1]}` is not a command that can be run here."
         raise BadInput(cause, "Check its name; a path counts from the project's root.")

@@ -16,10 +16,12 @@ from passdown.model.config import Config
 from passdown.model.errors import BadInput, PassdownError
 from passdown.model.marks import FeaturePassed
 from passdown.model.masking import MASK
+from passdown.model.screen import Mask
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature
 from passdown.model.text import one_line
 from passdown.store.journal import Journal
+from passdown.store.secrets.known import KnownSecrets
 from passdown.store.workspace import Workspace
 from passdown.system import process
 from passdown.system.git.history import History
@@ -60,10 +62,12 @@ def judge(outcome: process.Outcome, timeout: float, tests: Tests | None = None) 
     return Run("failed" if outcome.exit else "succeeded", f"exit {outcome.exit}", output=output)
 
 
-def unless_wrapper_is_broken(run: Run, wrapper: str, folder: Path, timeout: float) -> Run:
+def unless_wrapper_is_broken(
+    run: Run, wrapper: str, folder: Path, timeout: float, hide: Mask
+) -> Run:
     """A sandbox that does not start fails every check, and that says nothing about them."""
     if wrapper and run.outcome == "failed":
-        trial = process.run(process.wrapped("true", wrapper), folder, timeout)
+        trial = process.run(process.wrapped("true", wrapper), folder, timeout, hide=hide)
         if trial.exit != 0:
             cause = f"the `check_wrapper`, `{one_line(wrapper, 80)}`, does not work"
             return Run("could not run", cause, output=trial.tail.strip())
@@ -131,6 +135,7 @@ def run_at(
 
     `borrowed` has the folders that the checkout gets links to, by their path in it.
     """
+    hide = KnownSecrets(str(history.root), config.mask).for_command(job.command).mask
 
     def run(command: str, folder: Path, report: Path | None = None) -> Run:
         # A command that spells out the user's tree must not reach it.
@@ -139,10 +144,12 @@ def run_at(
         wrapper = config.check_wrapper
         line = process.wrapped(line, wrapper)
         variables = {FEATURE_VARIABLE: job.feature}
-        outcome = process.run(line, folder, timeout, tally.feed, variables=variables)
+        outcome = process.run(line, folder, timeout, tally.feed, variables=variables, hide=hide)
         cleanup.callback(process.end_group, outcome.group)
         tests = _reported(report) if report and outcome.exit == 0 else tally.result(outcome.exit)
-        result = unless_wrapper_is_broken(judge(outcome, timeout, tests), wrapper, folder, timeout)
+        result = unless_wrapper_is_broken(
+            judge(outcome, timeout, tests), wrapper, folder, timeout, hide
+        )
         return structs.replace(result, commit=job.commit)
 
     try:

@@ -9,7 +9,6 @@ from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.evidence.diffs.patch import defining_paths
 from passdown.evidence.diffs.signs import signs_in
 from passdown.evidence.runners.registry import settings_among
-from passdown.model.masking import mask
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Doubt, Feature, Session, WorkStart
 from passdown.model.text import one_line
@@ -85,7 +84,7 @@ class FeatureWork:
             signs = [sign for sign in signs if sign.path in own]
         doubts = []
         for sign in signs:
-            message = one_line(mask(printable(sign.message)), 300)
+            message = one_line(self._workspace.secrets().mask(printable(sign.message)), 300)
             if holds_as_before is False and not sign.certain:
                 message += "; the check as it was fails"
             doubts.append(Doubt(sign.kind, message))

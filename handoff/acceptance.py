@@ -40,7 +40,7 @@ class _Survey(NamedTuple):
 def accept(
     workspace: Workspace, name: str | Path, by: str | None, apply: bool, recheck: bool
 ) -> Answered:
-    by = name_of(by, "--as")
+    by = name_of(workspace, by, "--as")
     with arrivals.arriving(workspace, name) as arrival, ExitStack() as undo:
         found = arrival.found
         survey = _survey(workspace, arrival, by, apply, recheck)
@@ -133,7 +133,7 @@ def _acceptance(
 def _bring_in(tx: Transaction, portable: Archive) -> None:
     """The events arrive in the sender's own journal files, which a later merge then finds equal."""
     journal = tx.journal
-    new = {event.id for event in journal.receive(portable.events)}
+    new = {event.id for event in tx.receive(portable.events)}
     for each in attachments.of(portable.events):
         if attachments.is_sound(each, content := portable.part(attachments.file_name(each))):
             attachments.keep(tx.workspace.home, each.name, content or b"")

@@ -15,7 +15,6 @@ from passdown.handoff.archive import Archive
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
 from passdown.model.files import ProjectCreated
-from passdown.model.masking import mask
 from passdown.model.packets import Known, PacketAnswered, PacketOffered, PacketStatus
 from passdown.model.text import MAX_FILE_BYTES, accept, one_line
 from passdown.plans.logs.reader import decode_prose
@@ -112,9 +111,9 @@ def open_return(journal: Journal, packet: str) -> Found | None:
     return next((found for found in offers if found.offer.returns == packet), None)
 
 
-def name_of(name: str | None, flag: str) -> str:
+def name_of(workspace: Workspace, name: str | None, flag: str) -> str:
     """A sender's or a receiver's. Empty if none was given."""
-    line = one_line(mask(accept(name, flag))) if name is not None else ""
+    line = one_line(workspace.secrets().mask(accept(name, flag))) if name is not None else ""
     if len(line) > _MOST_NAME_CHARACTERS:
         raise BadInput(f"{flag} is over {_MOST_NAME_CHARACTERS} characters.", "Give a name.")
     return line

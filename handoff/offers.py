@@ -51,7 +51,11 @@ def offer(
     portable: str | Path | Portable | None,
     returns: Found | None = None,
 ) -> Packet:
-    words, sender, receiver = _checked(words), name_of(sender, "--as"), name_of(receiver, "--to")
+    words, sender, receiver = (
+        _checked(words),
+        name_of(workspace, sender, "--as"),
+        name_of(workspace, receiver, "--to"),
+    )
     code = Code(workspace.git, workspace.config)
     root, changes = workspace.home.root, code.changes
     changes = {path: blob for path, blob in changes.items() if not archive.is_packet(root / path)}
@@ -100,7 +104,7 @@ def offer(
             code=sent,
             seals=packer.seals(tx.journal) if packer else {},
         )
-        [event] = tx.execute(command, whole=True)  # It was masked before it was signed.
+        [event] = tx.execute(command)
         fact = cast(PacketOffered, event.data)
         signer = archive.signed_by(workspace, event, fact, None)
         packet = Found(event, fact, signed_by=signer).packet(tx.journal)
@@ -154,7 +158,7 @@ def refuse(
     by: str | None,
     why: str,
 ) -> Answered:
-    by, why = name_of(by, "--as"), accept(why, "--why", required=False)
+    by, why = name_of(workspace, by, "--as"), accept(why, "--why", required=False)
     with finding(workspace, name) as found, workspace.transaction() as tx:
         known = found.known(tx.journal)
         if known.status == "offered":

@@ -8,10 +8,10 @@ from msgspec import Struct, structs
 
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
-from passdown.model.masking import MASK, mask
+from passdown.model.masking import MASK
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
-from passdown.model.text import counted, how_it_ended
+from passdown.model.text import FilePath, counted, how_it_ended
 
 SUITES_KEPT = 200
 
@@ -56,13 +56,13 @@ class CheckRan(Fact, frozen=True):
     output_sha256: str
     fingerprint: str
     worktree: str
-    folder: str = "."
+    folder: FilePath = "."
     feature: str | None = None
     step: int | None = None
     base: bool = False
     masked: bool = False  # A secret was taken out of the command, so it cannot be rerun.
     head: str | None = None
-    changed_meanwhile: list[str] = []
+    changed_meanwhile: list[FilePath] = []
     is_verify: bool = False  # Before any masking, the command was the feature's `verify`.
     cannot_fail: bool = False  # As with `pytest | tail`. Its success clears no red check.
     modes: str | None = None  # A hash of which files can be run. The fingerprint is of content.
@@ -155,7 +155,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
         line = verify if verify and is_verify else self.command
         # A command that is told the feature's id may run other tests for each feature.
         is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
-        suite = _suite(self.folder, mask(line), self.feature if is_own else "")
+        suite = _suite(self.folder, context.mask(line), self.feature if is_own else "")
         ran = CheckRan(
             **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
             worktree=context.worktree,

@@ -6,12 +6,12 @@ looked up beforehand, and handed over in the command or the context.
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from passdown.model import masking
 from passdown.model.config import Config
 from passdown.model.event import Actor, Data
-from passdown.model.screen import Mask
+from passdown.model.masking import Masker
+from passdown.model.screen import Door
 from passdown.model.state import State
 
 Facts = Sequence[Data]
@@ -25,7 +25,10 @@ class Context(Struct, frozen=True):
     session: str | None = None
     worktree: str = ""
     by_hand: bool = False  # The command stands for an edit of a view, whose author is unknown.
-    mask: Mask = masking.mask  # What the door will do to each text.
+    door: Door = field(default_factory=lambda: Door(Masker()))  # What will screen the facts.
+
+    def mask(self, text: str) -> str:
+        return self.door.masker.mask(text)
 
 
 class Command(Struct, frozen=True):

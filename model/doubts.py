@@ -41,7 +41,9 @@ def of_checks(
 
 def of_settings(state: State, context: Context) -> Iterator[Doubt]:
     session = state.session(context.session)
-    loose = (session.loosened if session else {}) | still_loose(state, guarded(context.config))
+    loose = (session.loosened if session else {}) | still_loose(
+        state, guarded(context.config, context.mask)
+    )
     for key, (old, new) in loose.items():
         change = one_line(describe_change(key, old, new), 200)
         yield Doubt("config-loosened", f"{change} in an agent's session")

@@ -10,7 +10,7 @@ from msgspec import Struct, json, structs, to_builtins
 from passdown.model.errors import BadInput
 from passdown.model.event import Event, Fact
 from passdown.model.state import Feature, State
-from passdown.model.text import accept
+from passdown.model.text import Digest, Quoted, accept
 
 
 class FeatureAdded(Fact, frozen=True):
@@ -20,20 +20,21 @@ class FeatureAdded(Fact, frozen=True):
     PUBLISHED_AT_ONCE = True
     CHANGES_FEATURE = True
     id: str
-    description: str
-    steps: list[str] = []
-    category: str | None = None
-    verify: str | None = None
-    depends_on: list[str] = []  # Ids as people see them.
+    description: Quoted
+    steps: list[Quoted] = []
+    category: Quoted | None = None
+    verify: Quoted | None = None
+    depends_on: list[Quoted] = []  # Ids as people see them.
     priority: int | None = None
     on_hold: bool = False  # The list calls it blocked or deferred, so it is not handed out.
-    extra: dict[str, Any] = {}  # Keys that passdown does not know, beyond an adopted list's text.
+    # Keys that passdown does not know, beyond an adopted list's text.
+    extra: dict[Quoted, Any] = {}
     after: str | None = None
     asked_by: str = ""
     plan: str = ""
     made_up_id: bool = False
-    context: list[str] = []
-    needs: dict[str, str] = {}  # The key behind each dependency, as its author saw it.
+    context: list[Quoted] = []
+    needs: dict[str, Digest] = {}  # The key behind each dependency, as its author saw it.
     begins_draft: bool = False  # An agent begins the first plan, and may go on with it.
 
     def describe(self) -> str:
@@ -90,19 +91,19 @@ class FeatureEdited(Fact, frozen=True):
     PUBLISHED_AT_ONCE = True
     CHANGES_FEATURE = True
     feature: str
-    description: str | None = None
-    steps: list[str] | None = None
-    category: str | None = None
-    verify: str | None = None
-    depends_on: list[str] | None = None
+    description: Quoted | None = None
+    steps: list[Quoted] | None = None
+    category: Quoted | None = None
+    verify: Quoted | None = None
+    depends_on: list[Quoted] | None = None
     priority: int | None = None
     on_hold: bool | None = None
-    extra: dict[str, Any] = {}
+    extra: dict[Quoted, Any] = {}
     dropped_keys: list[str] = []
-    context: list[str] | None = None
+    context: list[Quoted] | None = None
     id: str | None = None  # Its plan file has numbered it anew.
     made_up_id: bool = False
-    needs: dict[str, str] = {}
+    needs: dict[str, Digest] = {}
 
     def describe(self) -> str:
         changes = {k: new for k, new in to_builtins(self).items() if k not in ("feature", "needs")}

@@ -5,7 +5,7 @@ from msgspec import structs
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.state import LastEntry, Notes, State
-from passdown.model.text import counted, one_line
+from passdown.model.text import FilePath, Quoted, Verbatim, counted, one_line
 
 
 class ProjectCreated(Fact, frozen=True):
@@ -30,8 +30,8 @@ class ListAdopted(Fact, frozen=True):
 
     TYPE = "list.adopted"
     PUBLISHED_AT_ONCE = True
-    path: str
-    text: str
+    path: FilePath
+    text: Verbatim
     features: list[str]  # One for each entry of the text, in order.
 
     def describe(self) -> str:
@@ -47,13 +47,12 @@ class LogAdopted(Fact, frozen=True):
 
     TYPE = "log.adopted"
     LOG_ENTRY = True
-    COMPOSED = ("text", "state", "broken", "next")
-    path: str
-    text: str
+    path: FilePath
+    text: Verbatim
     last_number: int = 0
-    state: list[str] = []
-    broken: list[str] = []
-    next: list[str] = []
+    state: list[Quoted] = []
+    broken: list[Quoted] = []
+    next: list[Quoted] = []
 
     def describe(self) -> str:
         return f"{self.path}: {one_line(self.text[:400], 120)}"
@@ -71,15 +70,15 @@ class HandoffAdopted(Fact, frozen=True):
     """A handoff note that someone else wrote, whole, and the fields that could be told."""
 
     TYPE = "handoff.adopted"
-    path: str
-    text: str
-    phase: str = ""
+    path: FilePath
+    text: Verbatim
+    phase: Quoted = ""
     feature: str | None = None
-    role: str = ""
-    last_step: str = ""
-    next_step: str = ""
-    failing: str = ""
-    notes: str = ""
+    role: Quoted = ""
+    last_step: Quoted = ""
+    next_step: Quoted = ""
+    failing: Quoted = ""
+    notes: Quoted = ""
 
     def describe(self) -> str:
         return f"{self.path}: {one_line(self.text[:400], 120)}"
@@ -101,7 +100,7 @@ class EditNoticed(Fact, frozen=True):
     """A view was edited by hand. The events that follow say what became of the edit."""
 
     TYPE = "edit.noticed"
-    path: str
+    path: FilePath
     summary: str
     features: list[str] = []
     commit: str | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from passdown.model.config import Config, describe_change
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
-from passdown.model.masking import mask
+from passdown.model.screen import Mask
 from passdown.model.state import State
 
 
@@ -65,7 +65,7 @@ class NoticeSettings(Command, frozen=True):
         session = state.session(context.session)
         if session is None or session.settings is None:
             return []
-        now = _DEFAULTS | guarded(context.config)
+        now = _DEFAULTS | guarded(context.config, context.mask)
         found = _DEFAULTS | session.settings
         trusted = found | {key: old for key, (old, _) in state.loosened.items()}
         changes = {
@@ -79,7 +79,7 @@ class NoticeSettings(Command, frozen=True):
         return [ConfigLoosened(changes, restored)] if changes or restored else []
 
 
-def guarded(config: Config) -> dict[str, Any]:
+def guarded(config: Config, mask: Mask) -> dict[str, Any]:
     """The guarded settings that are not at their default, as the journal would store them."""
     values = {key: getattr(config, key) for key in _DEFAULTS}
     return {k: mask(v) if type(v) is str else v for k, v in values.items() if v != _DEFAULTS[k]}

@@ -9,7 +9,7 @@ from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
-from passdown.model.text import accept, one_line, some
+from passdown.model.text import Digest, FilePath, accept, one_line, some
 
 PASSES_KEPT = 5
 
@@ -30,7 +30,8 @@ class FeaturePassed(Fact, frozen=True):
     wording: str | None = None  # The latest rewording that its author could see.
     check: str | None = None  # The feature's latest check; under `attested` it may be red.
     head: str | None = None
-    files: dict[str, tuple[str | None, str | None]] = {}  # Blob ids before and after the session.
+    # Blob ids before and after the session.
+    files: dict[FilePath, tuple[Digest | None, Digest | None]] = {}
     doubts: list[Doubt] = []
     tests_run: dict[str, int] = {}  # By its check's suite. Later passes are measured against it.
     attachments: list[Attachment] = []

@@ -10,7 +10,6 @@ from msgspec import json
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput
 from passdown.model.event import CUSTOM, Custom, Data, Event, Fact
-from passdown.model.masking import mask
 from passdown.model.state import Batch, Blocker, Decision, Feature, State
 from passdown.model.text import accept, require_storable
 
@@ -206,7 +205,7 @@ class StoreResult(Command, frozen=True):
         if self.total is not None and not 0 < self.total < 2**62:
             hint = "Give its size, or leave it out."
             raise BadInput(f"A batch cannot have {self.total} items.", hint)
-        if mask(value) == self.earlier:
+        if context.mask(value) == self.earlier:
             return []  # A retry must not count twice.
         return [ResultStored(self.batch, self.key, value, self.total, self.earlier is not None)]
 
@@ -219,9 +218,10 @@ class RecordOwn(Command, frozen=True):
 
     def decide(self, state: State, context: Context) -> Facts:
         is_name = re.fullmatch(re.escape(CUSTOM) + r"\w[\w.-]{0,97}", self.type)
-        if not is_name or mask(self.type) != self.type:
+        masked = context.mask(self.type)
+        if not is_name or masked != self.type:
             hint = "Call it x.NAME, with letters, digits, dots and hyphens: x.deploy.done."
-            raise BadInput(f"{mask(self.type)[:100]!r} cannot be a type of your own.", hint)
+            raise BadInput(f"{masked[:100]!r} cannot be a type of your own.", hint)
         try:
             encoded = json.encode(self.data)
             data = json.decode(encoded, type=dict[str, Any])

@@ -12,8 +12,8 @@ from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
 from passdown.model.event import Actor, Event, Fact
 from passdown.model.notes import DecisionMade
-from passdown.model.screen import screened
 from passdown.model.state import Custody, OpenOffer, State
+from passdown.model.text import Digest, FilePath
 
 Answer = Literal["accepted", "declined", "returned", "cancelled"]
 
@@ -58,7 +58,7 @@ class Sent(Struct, frozen=True, omit_defaults=True, kw_only=True):
     branch: str | None = None
     base: str | None = None  # The commit that a receiver of the portable form must have.
     fingerprint: str | None = None
-    uncommitted: dict[str, str | None] = {}  # As in `SessionEnded`.
+    uncommitted: dict[FilePath, Digest | None] = {}  # As in `SessionEnded`.
 
 
 class PacketOffered(Fact, frozen=True):
@@ -79,7 +79,7 @@ class PacketOffered(Fact, frozen=True):
     code: Sent = field(default_factory=Sent)
     seals: dict[str, str] = {}  # Hashes of the portable form's parts: the id vouches for them.
     project: str | None = None  # For the signature, which covers every other field.
-    signature: str = ""
+    signature: Digest = ""
 
     def describe(self) -> str:
         return f"from {self.sender} to {self.receiver or 'anyone'}: {self.next}"
@@ -109,7 +109,7 @@ class PacketAnswered(Fact, frozen=True):
     feature: str | None = None
     applied: bool = False
     fingerprint: str | None = None  # The code after applying, which `start` counts as explained.
-    uncommitted: dict[str, str | None] = {}  # The same, file by file.
+    uncommitted: dict[FilePath, Digest | None] = {}  # The same, file by file.
     rerun: list[str] = []  # Passes whose checks ran again here.
     failed: list[str] = []  # Those of them that did not hold.
     trusted: list[str] = []  # Passes taken on the sender's word.
@@ -189,10 +189,9 @@ class Offer(Command, frozen=True, kw_only=True):
     def decide(self, state: State, context: Context) -> Facts:
         fields = {k: v for k, v in structs.asdict(self).items() if k not in ("write", "sign")}
         # Screened first, since the text cuts long lines, and with them a secret in two.
-        offer = screened(PacketOffered(**fields, text="", worktree=context.worktree), context.mask)
-        offer = screened(
-            structs.replace(offer, text=self.write(offer), project=state.project), context.mask
-        )
+        screened = context.door.screened
+        offer = screened(PacketOffered(**fields, text="", worktree=context.worktree))
+        offer = screened(structs.replace(offer, text=self.write(offer), project=state.project))
         return [structs.replace(offer, signature=self.sign(offer))]
 
 

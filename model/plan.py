@@ -19,19 +19,26 @@ from passdown.model.features import (
     FeatureRetired,
     Fields,
 )
-from passdown.model.masking import mask
-from passdown.model.proposals import PlanProposed, carry_out, may_make, pinned, rewired, settle
-from passdown.model.screen import screened
+from passdown.model.proposals import (
+    PlanProposed,
+    carry_out,
+    may_make,
+    pinned,
+    require_no_secret,
+    rewired,
+    settle,
+)
+from passdown.model.screen import Door
 from passdown.model.state import Feature, State
 from passdown.model.text import accept
 
 
 class PlanChange(Command, frozen=True):
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         raise NotImplementedError
 
     def decide(self, state: State, context: Context) -> Facts:
-        return settle(state, self.change(state), context)
+        return settle(state, self.change(state, context.door), context)
 
 
 class Add(PlanChange, frozen=True):
@@ -40,7 +47,7 @@ class Add(PlanChange, frozen=True):
     after: str | None = None
     asked_by: str = ""
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         fields = self.fields.checked().resolved(state)
         anchor = state.find(self.after) if self.after else None
         plan = _plan_to_add_to(state, anchor)
@@ -59,11 +66,12 @@ class Add(PlanChange, frozen=True):
 
     def decide(self, state: State, context: Context) -> Facts:
         """A person's request counts at once. A command that passdown would run does not."""
-        change = self.change(state)
+        change = self.change(state, context.door)
         if context.actor.agent and not state.features:
             change.add[0] = structs.replace(change.add[0], begins_draft=True)
         if not change.add[0].asked_by or may_make(state, change, context):
             return settle(state, change, context)
+        require_no_secret(change, context.door)
         carry_out(state, change, context.config)  # Only for its refusals.
         return [pinned(state, structs.replace(change.add[0], verify=None))]
 
@@ -72,7 +80,7 @@ class Edit(PlanChange, frozen=True):
     feature: str
     fields: Fields
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         feature = picking.in_plan(state, self.feature)
         if self.fields == Fields():
             raise BadInput(
@@ -80,14 +88,14 @@ class Edit(PlanChange, frozen=True):
             )
         edited = self.fields.checked().resolved(state).as_edit(feature.key)
         # Screened first, since quoting a secret as JSON would hide it from the door.
-        return PlanProposed(f"edit {feature.id}: {screened(edited).describe()}", edit=[edited])
+        return PlanProposed(f"edit {feature.id}: {door.screened(edited).describe()}", edit=[edited])
 
 
 class Split(PlanChange, frozen=True):
     feature: str
     parts: Sequence[str]
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         if len(self.parts) < 2:
             raise BadInput(
                 "A split needs at least two parts.", "Give a description for each.", code="usage"
@@ -113,7 +121,7 @@ class Move(PlanChange, frozen=True):
     after: str | None = None
     before: str | None = None
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         after, before = self.after, self.before
         if after and before:
             raise BadInput(
@@ -147,7 +155,7 @@ class Retire(PlanChange, frozen=True):
     feature: str
     why: str
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         why = accept(self.why, "--why")
         feature = picking.in_plan(state, self.feature)
         return PlanProposed(
@@ -165,7 +173,7 @@ class Revise(PlanChange, frozen=True):
     move: dict[str, str | None] = {}  # Behind which feature each goes.
     retire: dict[str, str] = {}  # With the reason.
 
-    def change(self, state: State) -> PlanProposed:
+    def change(self, state: State, door: Door) -> PlanProposed:
         return PlanProposed(
             self.summary,
             [fields.as_addition(id, after=self.after) for id, fields in self.add.items()],
@@ -205,8 +213,8 @@ def free_ids(state: State, plan: str = "") -> Iterator[str]:
 def require_free(state: State, ids: list[str], plan: str = "") -> None:
     taken = set(map(str.casefold, taken_ids(state, plan)))
     for id in ids:
-        if not re.fullmatch(r"[^\s|-][^\s|]{0,79}", id) or mask(id) != id:
-            raise BadInput(f"{mask(id)!r} cannot be an id.", "Use one short word, such as F12.")
+        if not re.fullmatch(r"[^\s|-][^\s|]{0,79}", id):
+            raise BadInput(f"{id!r} cannot be an id.", "Use one short word, such as F12.")
         if id.casefold() in taken:
             raise Refused(
                 f"The id {id} is taken.",

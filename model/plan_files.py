@@ -17,7 +17,7 @@ from passdown.model.features import (
     assign_ids,
 )
 from passdown.model.state import Feature, Plan, PlanHome, State
-from passdown.model.text import MAX_FEATURES, some
+from passdown.model.text import MAX_FEATURES, FilePath, Verbatim, some
 
 
 class PlanOpened(Fact, frozen=True):
@@ -46,10 +46,10 @@ class PlanOpened(Fact, frozen=True):
 class FileCopy(Struct, frozen=True, omit_defaults=True):
     """A file's text: whole, or as changes to the lines of the whole copy in the event `base`."""
 
-    text: str = ""
+    text: Verbatim = ""
     encoding: str = "UTF-8"
     base: str | None = None
-    changes: list[tuple[int, int, str]] = []
+    changes: list[tuple[int, int, Verbatim]] = []
 
 
 class PlanRead(Fact, frozen=True):
@@ -58,7 +58,7 @@ class PlanRead(Fact, frozen=True):
     TYPE = "plan.read"
     plan: str
     summary: str
-    copies: dict[str, FileCopy | None] = {}  # By path. None for a file that has left the plan.
+    copies: dict[FilePath, FileCopy | None] = {}  # None for a file that has left the plan.
     commit: str | None = None
     events: int = 0  # How many events, just before this one, this reading made.
 
@@ -82,7 +82,7 @@ class PlanClosed(Fact, frozen=True):
     why: str
     features: list[str]
     may_return: bool = False  # Its tool put it away, and may bring it back.
-    list_path: str = ""  # For the JSON list, which has no name until it closes.
+    list_path: FilePath = ""  # For the JSON list, which has no name until it closes.
 
     def describe(self) -> str:
         return f"{self.plan}: {self.why}"

@@ -10,11 +10,10 @@ from msgspec import json, structs, to_builtins
 from passdown.model import marks
 from passdown.model.config import Config
 from passdown.model.decide import Context, Facts
-from passdown.model.errors import Refused
+from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event, Fact
 from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
-from passdown.model.masking import mask
-from passdown.model.screen import screened
+from passdown.model.screen import Door
 from passdown.model.shell.checks import flaw
 from passdown.model.state import Feature, Proposal, State
 from passdown.model.text import MAX_FEATURES
@@ -81,6 +80,7 @@ class Reviewed(Fact, frozen=True):
 
 def settle(state: State, change: PlanProposed, context: Context) -> Facts:
     """Makes a change at once, or proposes it. One that waits already is not proposed again."""
+    require_no_secret(change, context.door)
     if not context.by_hand:
         _require_writable(state, change)
     if may_make(state, change, context):
@@ -88,7 +88,7 @@ def settle(state: State, change: PlanProposed, context: Context) -> Facts:
     if not context.by_hand:
         # Refuse now what an approval would refuse. An edit by hand has no author to tell.
         carry_out(state, change, context.config)
-    return [] if waiting(state, change) else [change]
+    return [] if waiting(state, change, context.door) else [change]
 
 
 def may_make(state: State, change: PlanProposed, context: Context) -> bool:
@@ -157,14 +157,14 @@ def pinned(state: State, fact: FeatureAdded | FeatureEdited) -> Fact:
     return structs.replace(fact, needs=keys)
 
 
-def waiting(state: State, change: PlanProposed) -> str | None:
+def waiting(state: State, change: PlanProposed, door: Door) -> str | None:
     """The open proposal of this change. A retry has fresh ids for its new features."""
 
     def essence(change: PlanProposed) -> object:
         added = [structs.replace(addition, id="") for addition in change.add]
         return (added, [retirement.feature for retirement in change.retire]) if added else change
 
-    forms = [essence(change), essence(screened(change))]
+    forms = [essence(change), essence(door.screened(change))]
     same = (event for event, other in state.proposals.items() if essence(change_of(other)) in forms)
     return next(same, None)
 
@@ -176,17 +176,24 @@ def change_of(proposal: Proposal) -> PlanProposed:
 def require_real_verify(verify: str | None) -> None:
     if verify and (why := flaw(verify)):
         raise Refused(
-            f"`{mask(verify)}` {why}, so it can verify nothing.",
+            f"`{verify}` {why}, so it can verify nothing.",
             "Give a real test.",
             code="proves-nothing",
         )
-    if verify and mask(verify) != verify:
-        cause = f"`{mask(verify)}` seems to hold a secret, and the plan is committed."
-        raise Refused(
-            cause,
-            "Refer to a variable instead, or put the command in a script.",
-            code="secret-found",
-        )
+
+
+def require_no_secret(change: PlanProposed, door: Door) -> None:
+    """A masked id would name nothing, and a masked command could not run."""
+    for added in change.add:
+        if (masked := door.masker.mask(added.id)) != added.id:
+            raise BadInput(f"{masked!r} cannot be an id.", "Use one short word, such as F12.")
+    for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
+        if verify and (masked := door.quoted(verify)) != verify:
+            raise Refused(
+                f"`{masked}` seems to hold a secret, and the plan is committed.",
+                "Refer to a variable instead, or put the command in a script.",
+                code="secret-found",
+            )
 
 
 def _is_draft(state: State) -> bool:

@@ -1,7 +1,7 @@
 """A text is taken out of the journal."""
 
 from passdown.model.event import Fact
-from passdown.model.text import counted
+from passdown.model.text import Digest, counted
 
 
 class TextRedacted(Fact, frozen=True):
@@ -10,8 +10,8 @@ class TextRedacted(Fact, frozen=True):
     TYPE = "text.redacted"
     PERSONAL = True
     why: str
-    events: dict[str, str] = {}  # From each replaced event to its replacement.
-    attached: dict[str, str] = {}  # The same for attachments, by their hashes.
+    events: dict[Digest, Digest] = {}  # From each replaced event to its replacement.
+    attached: dict[Digest, Digest] = {}  # The same for attachments, by their hashes.
 
     def describe(self) -> str:
         return f"{counted(len(self.events), 'event')} rewritten: {self.why}"

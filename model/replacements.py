@@ -1,7 +1,7 @@
-"""Events with a text taken out.
+"""A redaction: who may make one, and the events that replace those which held the text.
 
 An event's id is the hash of its bytes, so its replacement has a new one, and lists the old in
-`was`. Events whose data names it are replaced in turn, so that any release reads the same marks.
+`was`. Events whose data names it are replaced in turn, so that the marks stay the same.
 `parents` stay as they are: otherwise all later history would change.
 """
 
@@ -20,7 +20,7 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.event import CUSTOM, Event
 from passdown.model.masking import MASK
 from passdown.model.redactions import TextRedacted
-from passdown.model.screen import PATHS
+from passdown.model.screen import is_hash
 from passdown.model.state import State
 from passdown.model.text import accept
 
@@ -28,14 +28,14 @@ SHORTEST = 6  # Characters of a text that is taken out.
 
 # Names, ids and fixed words. A field that is not listed is free text.
 _NOT_TEXT = {
-    *PATHS,
+    *("path", "folder"),  # passdown finds plans and runs checks by these.
     *("id", "feature", "features", "depends_on", "after", "failed", "rerun", "trusted", "name"),
     *("grade", "of", "answer", "kind", "agent", "worktree", "branch", "takes_over", "sessions"),
     *("plan", "home", "format", "report", "list_path", "log_path", "dropped_keys", "at"),
     "encoding",
 }
 _ID = re.compile('"([0-9a-f]{64})"')
-_HEXADECIMAL = frozenset("0123456789abcdef")
+_KEYED_BY_PATH = ("files", "uncommitted")  # The values are blob ids.
 
 
 class Swaps(msgspec.Struct):
@@ -153,24 +153,16 @@ def _rewritten(kind: str, data: Any, edit: Callable[[str], str], names: Mapping[
             return value
         if is_users:
             return {walk(key, True, True): walk(item, True, True) for key, item in value.items()}
-        return {
-            names.get(key, key): walk(
-                item, is_text and key not in not_text and not _is_hash(key, item), key == "extra"
-            )
-            for key, item in value.items()
-        }
+        fields = {}
+        for key, item in value.items():
+            if key in _KEYED_BY_PATH and isinstance(item, dict):
+                fields[key] = {edit(path): blobs for path, blobs in item.items()}
+            else:
+                is_free = is_text and key not in not_text and not is_hash(key, item)
+                fields[names.get(key, key)] = walk(item, is_free, key == "extra")
+        return fields
 
     return walk(data, True, kind.startswith(CUSTOM))
-
-
-def _is_hash(field: str, value: Any) -> bool:
-    """A secret can be hexadecimal too, but then it stands in a field that people fill."""
-    words = value if isinstance(value, list) else [value]
-    typed = ("text", "why", "observed", "output_tail", "value", "state", "next", "steps", "choice")
-    return field not in typed and all(
-        isinstance(word, str) and len(word) in (12, 16, 40, 64) and _HEXADECIMAL.issuperset(word)
-        for word in words
-    )
 
 
 def _taken_apart(kind: str, data: Any, renamed: Mapping[str, str]) -> tuple[Any, list[str]]:
@@ -208,9 +200,6 @@ def _in_the_same_place(stored: dict[str, Any], old: str, peers: set[str]) -> Eve
             yield decode(msgspec.json.encode(stored | {"salt": salt} if salt else stored))
 
     return next(e for e in candidates() if all((p < e.id) == (p < old) for p in peers))
-
-
-# Who may take a text out of the journal, and which.
 
 
 class Redact(Command, frozen=True):

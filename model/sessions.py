@@ -10,7 +10,6 @@ from passdown.model import loosening, picking
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
-from passdown.model.masking import mask
 from passdown.model.notes import STEPS_KEPT
 from passdown.model.state import (
     HANDED_OVER,
@@ -26,7 +25,7 @@ from passdown.model.state import (
     Verdict,
     session_number,
 )
-from passdown.model.text import accept, one_line, some
+from passdown.model.text import Digest, FilePath, accept, one_line, some
 
 MOST_UNCOMMITTED = 200  # Beyond this, the fingerprint alone accounts for the tree.
 
@@ -68,7 +67,7 @@ class SessionStarted(Fact, frozen=True):
     ritual: bool = True  # False when a record opened the session, not `start`.
     role: str = ""
     takes_over: str | None = None
-    kept_changes: list[str] = []
+    kept_changes: list[FilePath] = []
     task: str = ""  # A one-off task, in place of a feature.
     settings: dict[str, Any] | None = None  # For an agent: guarded settings not at their default.
     named: bool = False  # By `start --agent`: commands that do not say who calls are this agent's.
@@ -127,7 +126,7 @@ class SessionEnded(Fact, frozen=True):
     cut: str | None = None  # Why it was cut off; None when it ended itself.
     failed: list[str] = []  # Features left with a `fail` or a red latest check.
     head: str | None = None
-    uncommitted: dict[str, str | None] = {}  # Path to blob id; None for a deleted file.
+    uncommitted: dict[FilePath, Digest | None] = {}  # Path to blob id; None for a deleted file.
     fingerprint: str | None = None
     heeded: list[str] = []  # The verdicts that no later briefing needs.
     tokens: Tokens | None = None  # As the agent's transcript tells.
@@ -211,7 +210,7 @@ class Start(Command, frozen=True, kw_only=True):
             task=accept(self.task, "--task") if self.task is not None else "",
             named=self.agent is not None,
             inherited_user=self.inherited_user if self.agent else "",
-            settings=loosening.guarded(context.config)
+            settings=loosening.guarded(context.config, context.mask)
             if context.actor.agent or self.agent
             else None,
         )
@@ -236,7 +235,7 @@ class RecordCommits(Command, frozen=True):
         known.update(state.last_entry.commits if state.last_entry else [])
         return [
             # Masked before the cut, since half a secret would not be recognised.
-            CommitRecorded(commit, one_line(mask(subject), 200))
+            CommitRecorded(commit, one_line(context.mask(subject), 200))
             for commit, subject in self.subjects.items()
             if commit not in known and not re.search(r"\blog:? session \d", subject)
         ]

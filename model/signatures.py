@@ -7,7 +7,7 @@ from msgspec import json
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Data, Fact
 from passdown.model.state import State
-from passdown.model.text import counted
+from passdown.model.text import Digest, counted
 
 
 class SignatureGiven(Fact, frozen=True):
@@ -15,8 +15,8 @@ class SignatureGiven(Fact, frozen=True):
 
     TYPE = "signature.given"
     project: str
-    signed: str  # The ids, with spaces between them.
-    signature: str
+    signed: Digest  # The ids, with spaces between them.
+    signature: Digest
     signer: str  # For readers. A check goes by the signers file alone.
 
     def describe(self) -> str:

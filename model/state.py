@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from passdown.model.errors import BadInput
-from passdown.model.text import counted, harmless, how_it_ended, one_line, some
+from passdown.model.text import FilePath, counted, harmless, how_it_ended, one_line, some
 
 Mask = Callable[[str], str]
 
@@ -147,12 +147,12 @@ class Feature(Struct, omit_defaults=True):
 class PlanHome(Struct, frozen=True, omit_defaults=True):
     """Where a plan lives. This is a stored format."""
 
-    path: str
+    path: FilePath
     format: str
     part: str = ""  # Which plan it is, where the file holds several.
-    companions: list[str] = []  # Other files that decide how it reads.
-    folder: str = ""  # Where its tool puts the next plan.
-    passed_over: list[str] = []  # The plans in that folder that were not asked for.
+    companions: list[FilePath] = []  # Other files that decide how it reads.
+    folder: FilePath = ""  # Where its tool puts the next plan.
+    passed_over: list[FilePath] = []  # The plans in that folder that were not asked for.
     editor: str = ""  # What rewords its tasks, if passdown cannot.
     holds: list[str] = []  # The fields beside the wording that only this editor changes.
 

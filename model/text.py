@@ -1,5 +1,8 @@
 """Text on its way in (checked) and on its way out (made harmless)."""
 
+from enum import Enum
+from typing import Annotated
+
 from passdown.model.errors import BadInput
 
 MAX_TEXT_BYTES = 64 * 1024
@@ -11,6 +14,25 @@ _CONTROLS = frozenset([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)])
 # These break or reorder lines in terminals and editors without being control characters.
 _LAYOUT = [0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*_CONTROLS, *_LAYOUT)}
+
+
+class Kept(Enum):
+    """How the door treats a field, where it does not simply mask it."""
+
+    VERBATIM = "verbatim"
+    QUOTED = "quoted"
+    PATH = "path"
+    DIGEST = "digest"
+
+
+# A file's text. It is stored whole, so the door refuses a secret here instead of masking it.
+Verbatim = Annotated[str, Kept.VERBATIM]
+# Words that a plan or a log may hold too. They are masked, except for what that file shows openly.
+Quoted = Annotated[str, Kept.QUOTED]
+# Masked only for a sure secret that is in the name of no tracked file.
+FilePath = Annotated[str, Kept.PATH]
+# Hashes or a signature that passdown computed. Nobody typed it, and a mask would break it.
+Digest = Annotated[str, Kept.DIGEST]
 
 
 def accept(text: str, name: str, *, required: bool = True, trim: bool = True) -> str:

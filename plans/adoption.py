@@ -94,8 +94,8 @@ def whole_project(tx: Transaction) -> None:
         first_list(tx, sources.as_list(workspace, source, config), source)
     if (source := sources.found(workspace, config.progress)) and source.content:
         text, encoding = sources.as_prose(source)
-        sources.admit(workspace, source, text)
-        tx.execute((log_adoption(source.path, text)), whole=True)
+        sources.admit(tx, source, text)
+        tx.execute((log_adoption(source.path, text)), adopted=True)
         _announce_encoding(tx, source.path, source.content, encoding)
     if source := sources.found(workspace, config.handoff):
         handoff(tx, source)
@@ -111,17 +111,17 @@ def require_no_lost_journal(workspace: Workspace) -> None:
 def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
     """The list becomes the plan, and its text the layout of the list view."""
     workspace, entries = tx.workspace, dict(zip(_ids(file.entries), file.entries, strict=True))
-    sources.admit(workspace, source, file.text)
+    sources.admit(tx, source, file.text)
     with provenance.naming_new_problems(tx):
-        added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), whole=True)
+        added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), adopted=True)
     observed, keys = f"Passing in {file.name} when that was adopted.", [e.id for e in added]
     for id, entry in workspace.track(entries.items(), "Adopting features", len(entries)):
         if entry.passes:
-            tx.execute(ClaimPass(id, observed), whole=True)
+            tx.execute(ClaimPass(id, observed), adopted=True)
         elif entry.verify and (why := flaw(entry.verify)):
             remedy = f"Mend it with `passdown feature edit {id} --verify COMMAND`."
             workspace.tell(f"The verify command of {id} {why}, so it proves nothing. {remedy}")
-    tx.execute(AdoptLayout(file.name, file.text, keys), whole=True)
+    tx.execute(AdoptLayout(file.name, file.text, keys), adopted=True)
     for warning in file.warnings:
         workspace.tell(warning)
     _announce_encoding(tx, file.name, source.content, file.encoding)
@@ -144,8 +144,8 @@ def handoff(tx: Transaction, source: Source, *, outranks_log: bool = True) -> li
     spare = [f for f in ("role", "failing", "notes") if getattr(adopt, f) == getattr(ours, f)]
     if not outranks_log and state.notes.next_step:
         spare.append("next_step")
-    sources.admit(tx.workspace, source, text)
-    tx.execute((structs.replace(adopt, **dict.fromkeys(spare, ""))), whole=True)
+    sources.admit(tx, source, text)
+    tx.execute((structs.replace(adopt, **dict.fromkeys(spare, ""))), adopted=True)
     return [f"Adopted {path} as the current state."]
 
 

@@ -19,7 +19,8 @@ from passdown.model.event import Data, Event
 from passdown.model.features import FeatureAdded, FeatureEdited, FeatureMoved, FeatureRetired
 from passdown.model.files import ListAdopted
 from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.masking import mask
+from passdown.model.masking import MASK
+from passdown.model.screen import Mask
 from passdown.model.state import Feature, Mark, State
 from passdown.model.text import one_line
 from passdown.plans.formats.entries import Entry
@@ -307,12 +308,13 @@ def _wrapper(file: FeatureFile) -> Any:
 class Drift:
     """How a followed plan file differs from the features that follow it."""
 
-    def __init__(self, state: State, plan: str, file: PlanFile) -> None:
+    def __init__(self, state: State, plan: str, file: PlanFile, mask: Mask) -> None:
         self.file = file
         self._all = [feature for feature in state.features.values() if feature.plan == plan]
         self._ours = {_as_entry(feature): feature for feature in self._all if not feature.retired}
         # Each entry as the journal would keep it.
-        self.stored = {entry: _storable(entry) for entry in file.entries}
+        words = _StoredWords(self._all, mask)
+        self.stored = {entry: _storable(entry, words) for entry in file.entries}
         theirs = {stored: entry for entry, stored in self.stored.items()}
         pairs, gone, new = match([*self._ours], [*theirs])
         self.features = {theirs[entry]: self._ours[ours] for ours, entry in pairs}
@@ -361,10 +363,33 @@ def _as_entry(feature: Feature) -> Entry:
     return task(name, feature.description, feature.passes, feature.steps)
 
 
-def _storable(entry: Entry) -> Entry:
-    def text(words: str, width: int = _WIDEST) -> str:
-        return one_line(mask(words), width)
+class _StoredWords:
+    """Whether a text is masked can depend on a variable that only some commands have.
 
+    So words that the journal has already, masked or not, stand as they are: they are no rewording.
+    """
+
+    def __init__(self, features: list[Feature], mask: Mask) -> None:
+        self._mask = mask
+        self._known = {text for f in features for text in (f.description, *f.steps, *f.context)}
+        self._masked = {
+            text: re.compile(r"\S{6,}".join(map(re.escape, text.split(MASK))))
+            for text in sorted(self._known)
+            if MASK in text
+        }
+
+    def of(self, words: str, width: int = _WIDEST) -> str:
+        line = one_line(words, width)
+        if line in self._known:
+            return line
+        masked = one_line(self._mask(words), width)  # Before the cut, which could halve a secret.
+        if masked in self._known:
+            return masked
+        return next((text for text, form in self._masked.items() if form.fullmatch(line)), masked)
+
+
+def _storable(entry: Entry, words: _StoredWords) -> Entry:
+    text = words.of
     title = text(entry.description)
     steps = [text(step) for step in entry.steps]
     return structs.replace(

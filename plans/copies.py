@@ -36,7 +36,7 @@ class PlanCopies:
             return {}
         home, kind = self._plan.home, FORMATS[self._plan.home.format]
         file = kind.read(files, home.path, config)
-        wanted = Drift(state, self._plan.name, file).wanted(whole=not home.editor)
+        wanted = Drift(state, self._plan.name, file, str).wanted(whole=not home.editor)
         return files | encoded(kind.patch(file, wanted), files)
 
     def of(self, path: str, content: bytes) -> FileCopy:

@@ -12,7 +12,6 @@ import msgspec
 from passdown.exports.adoption import Order
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Refused
-from passdown.model.masking import mask
 from passdown.model.text import some
 from passdown.plans import file_names, followed, sources
 from passdown.plans.copies import project_paths
@@ -121,6 +120,7 @@ class Discovery:
         return next(iter(self._read(near)), None)
 
     def orders(self, views: list[str]) -> list[Order]:
+        mask = self.workspace.secrets().mask
         return [
             Order(source.path, line, mask(text))
             for source in self._read(sorted(filter(file_names.is_prompt, self.paths), key=len))
@@ -243,7 +243,7 @@ def for_new_project(
     if log_path in (list_path, *(place.path for place in first.plans)):
         raise BadInput("The list and the log cannot be one file.", "Name another with --progress.")
     for source in filter(None, (progress, note)):
-        require_room(workspace, source, sources.as_prose(source)[0])
+        require_room(workspace, config, source, sources.as_prose(source)[0])
     taken = _is_the_users(workspace, config) or config.handoff in (list_path, log_path)
     handoff = f"{FOLDER}/HANDOFF.md" if taken else config.handoff
     views = {"features": list_path, "progress": log_path, "handoff": handoff}
@@ -263,9 +263,9 @@ def for_first_plan(discovery: Discovery, plan: Source | list[Place] | None) -> C
     copies = (plan,) if plan.outside else ()
     if (place := _place(plan)).format.owned and plan.outside:
         file = place.format.read({plan.path: plan.content}, plan.path, config)
-        require_room(workspace, plan, file.texts[plan.path])
+        require_room(workspace, config, plan, file.texts[plan.path])
         return Choice({}, copies, plans=(place,))
-    require_room(workspace, plan, sources.as_list(workspace, plan, config).text)
+    require_room(workspace, config, plan, sources.as_list(workspace, plan, config).text)
     return Choice({"features": plan.path}, copies)
 
 
@@ -273,8 +273,8 @@ def _place(source: Source) -> Place:
     return place_of(source.path, {source.path: source.content})
 
 
-def require_room(workspace: Workspace, source: Source, text: str) -> None:
-    sources.require_no_new_secret(workspace, source, text)
+def require_room(workspace: Workspace, config: Config, source: Source, text: str) -> None:
+    workspace.door(config).admit(source.path, text)
     present = read_if_there(workspace.home.inside(source.path)) if source.outside else None
     if present and present != source.content:
         cause = f"{source.path} cannot be copied in: the project has another file of that name."

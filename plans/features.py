@@ -24,7 +24,6 @@ from passdown.model.picking import dependency_problems
 from passdown.model.plan import Add, Edit, PlanChange
 from passdown.model.plan_files import ClosePlan
 from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
-from passdown.model.screen import screened
 from passdown.model.state import Feature
 from passdown.model.text import one_line
 from passdown.plans import adoption, followed, sources
@@ -103,12 +102,12 @@ class Changed(Struct):
 def change(workspace: Workspace, command: PlanChange) -> Changed:
     with workspace.transaction(publish=True) as tx:
         tx.join_session()
-        state, wanted = tx.state, command.change(tx.state)
+        state, wanted = tx.state, command.change(tx.state, tx.door)
         events = tx.execute(command)
         _require_unkept(tx, events)
         applied = any(not isinstance(event.data, PlanProposed) for event in events)
-        done = screened(wanted)
-        proposal = None if applied else waiting(state, wanted)
+        done = tx.door.screened(wanted)
+        proposal = None if applied else waiting(state, wanted, tx.door)
         if proposal:
             done = change_of(state.proposals[proposal])
         elif isinstance(command, Add):

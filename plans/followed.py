@@ -10,13 +10,12 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.plan_files import ClosePlan, OpenPlan, PlanOpened
 from passdown.model.state import Plan, PlanHome, State
 from passdown.model.text import counted, one_line
-from passdown.plans import sources, watch
+from passdown.plans import watch
 from passdown.plans.comparison import Drift
 from passdown.plans.copies import PlanCopies, WorkTree, project_paths, walk
 from passdown.plans.follower import Follower
 from passdown.plans.formats.format import Files, NoTasks, PlanFile
 from passdown.plans.formats.registry import FORMATS, Place, archived_as, place_of
-from passdown.plans.sources import Source
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 
@@ -39,15 +38,15 @@ def read(workspace: Workspace, place: Place, config: Config) -> tuple[Files, Pla
 
 def readable(workspace: Workspace, places: list[Place], config: Config) -> list[Place]:
     """Those that hold tasks, and no secret that git has not. One at least must."""
-    found, empty = [], None
+    found, empty, door = [], None, workspace.door(config)
     for place in places:
         try:
-            files, file = read(workspace, place, config)
+            _, file = read(workspace, place, config)
         except NoTasks as error:
             empty = empty or error
             continue
         for path, text in file.texts.items():
-            sources.require_no_new_secret(workspace, Source(path, files[path]), text)
+            door.admit(path, text)
         found.append(place)
     if empty and not found:
         raise empty
@@ -63,7 +62,7 @@ def whereabouts(workspace: Workspace, state: State, plan: Plan) -> Departure | N
     for other in [archive, *others] if archive else others:
         with suppress(BadInput):
             _, file = read(workspace, Place(kind, other), workspace.config)
-            if Drift(state, plan.name, file).is_familiar:
+            if Drift(state, plan.name, file, workspace.secrets().mask).is_familiar:
                 return Departure(other, other == archive)
     is_tracked = git.tracks(path) or git.is_committed(path)
     return None if is_tracked or not git.versions(path, 1) else Departure("")
@@ -104,7 +103,7 @@ def follow(tx: Transaction, paths: list[str], *, quietly: bool = False) -> None:
         try:
             _look_at(tx, path, plan, sight)
         except (BadInput, Refused) as error:
-            if plan and plan.is_open:
+            if plan and plan.is_open and error.code != "ignored-by-git":
                 remedy = "`passdown rebuild`" if plan.copies else "its own tool or git"
                 sight.trouble = (
                     f"{error.cause} The plan stands as it was: {remedy} restores it,"
@@ -126,6 +125,7 @@ def add(tx: Transaction, places: list[Place]) -> list[str]:
         if (plan := watch.plan_at(tx.state, place.path)) and plan.is_open:
             continue
         files, file = read(workspace, place, workspace.config)
+        tx.door.require_not_private(file.texts)
         plan = _open(tx, place, file, _passed_over(tx, place, places))
         sight = watch.look(workspace, place.path, plan)
         Follower(tx, plan, files, file).follow(sight)
@@ -151,9 +151,10 @@ def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) 
         if not (current and is_cleared and _keeps_some_text(tx, current, place)):
             raise
         return _close(tx, current, "its finished tasks were cleared")
+    tx.door.require_not_private(file.texts)
     if current and current.home.part != file.part:
         _close(tx, current, f"its tool has gone over to {file.part}")
-    elif current and (drift := Drift(tx.state, current.name, file)).is_next_plan:
+    elif current and (drift := Drift(tx.state, current.name, file, tx.door.quoted)).is_next_plan:
         _close(tx, current, "it was finished, and the next plan has replaced it")
     elif current and not drift.is_familiar and _former(tx, place, file):
         _close(tx, current, "an earlier plan is back in its file")
@@ -173,18 +174,22 @@ def _look_for(tx: Transaction, plan: Plan) -> None:
         raise BadInput(f"{plan.home.path} is missing.")
     if not found.path:
         return _close(tx, plan, "a commit removed it")
+    if tx.door.private([found.path]):
+        return _close(tx, plan, "it was moved to a place that git ignores")
     sight = watch.look(workspace, found.path, plan)
+    files, file = read(workspace, Place(kind, found.path), workspace.config)
     if not found.is_archived:
         home = structs.replace(plan.home, path=found.path, companions=kind.companions(found.path))
-        tx.execute(OpenPlan(plan.name, home, again=True), whole=True)
+        tx.execute(OpenPlan(plan.name, home, again=True), adopted=True)
         workspace.tell(f"The plan {plan.name} has moved to {found.path}.")
-    Follower(tx, plan, *read(workspace, Place(kind, found.path), workspace.config)).follow(sight)
+    Follower(tx, plan, files, file).follow(sight)
     if found.is_archived:
         return _close(tx, plan, f"it was archived as {found.path}")
     return _remember(tx, found.path, sight)
 
 
 def _open(tx: Transaction, place: Place, file: PlanFile, passed_over: list[str]) -> Plan:
+    tx.door.require_plain_name(place.path)
     kind, former = place.format, _former(tx, place, file)
     home = PlanHome(
         place.path,
@@ -197,7 +202,7 @@ def _open(tx: Transaction, place: Place, file: PlanFile, passed_over: list[str])
         list(kind.holds),
     )
     name = former.name if former else one_line(file.part or place.name, 80).replace("/", "-")
-    [event] = tx.execute(OpenPlan(name or "plan", home, again=bool(former)), whole=True)
+    [event] = tx.execute(OpenPlan(name or "plan", home, again=bool(former)), adopted=True)
     assert isinstance(event.data, PlanOpened)
     return tx.state.plans[event.data.plan]
 
@@ -206,7 +211,11 @@ def _former(tx: Transaction, place: Place, file: PlanFile) -> Plan | None:
     """The closed plan that this file holds again."""
     for plan in reversed(tx.state.plans.values()):
         is_here = (plan.home.path, plan.home.part) == (place.path, file.part)
-        if is_here and not plan.is_open and Drift(tx.state, plan.name, file).is_familiar:
+        if (
+            is_here
+            and not plan.is_open
+            and Drift(tx.state, plan.name, file, tx.door.quoted).is_familiar
+        ):
             return plan
     return None
 

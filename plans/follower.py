@@ -23,6 +23,7 @@ from passdown.plans.provenance import HEAD, INDEX, Events, Provenance, Question
 from passdown.plans.sources import Source
 from passdown.plans.watch import Sight
 from passdown.store.workspace import Transaction
+from passdown.system.charsets import verbatim
 
 
 class Follower:
@@ -30,7 +31,8 @@ class Follower:
         self.tx, self.plan, self.files, self.file = tx, plan, files, file
         self.workspace, self.state, self.config = tx.workspace, tx.state, tx.workspace.config
         self.format = FORMATS[plan.home.format]
-        self.drift = Drift(tx.state, plan.name, file)
+        tx.door.expect(file.texts)
+        self.drift = Drift(tx.state, plan.name, file, tx.door.quoted)
         self.is_first = not (self.drift.features or self.drift.gone)
         self.is_strict = self.config.plan_changes == "human"
         self._events_before = tx.state.events
@@ -81,12 +83,12 @@ class Follower:
         for entry in flipped:
             if not entry.passes:
                 self._attempt(Fail(known[entry].full_id, why))
-        tx.execute(FollowPlan(self.plan.name, tasks, {} if self.is_strict else gone), whole=True)
+        tx.execute(FollowPlan(self.plan.name, tasks, {} if self.is_strict else gone), adopted=True)
         if self.is_strict:
             self._propose({known[e].key: drift.stored[e] for e in reworded}, gone)
         keys = {entry: feature.key for entry, feature in known.items()}
         if len(keys) < len(tasks):
-            placed = Drift(self.state, self.plan.name, self.file).features
+            placed = Drift(self.state, self.plan.name, self.file, tx.door.quoted).features
             keys = {entry: feature.key for entry, feature in placed.items()} | keys
         self._follow_order([keys[entry] for entry in self.file.entries if entry in keys])
         # A pass was of the old words, so under new ones the tick is a claim.
@@ -130,7 +132,7 @@ class Follower:
     def _attempt(self, command: Command) -> None:
         """What is refused is left out, since an edit must not stop the command that finds it."""
         try:
-            events = self.tx.execute(command, whole=True, by_hand=True)
+            events = self.tx.execute(command, adopted=True, by_hand=True)
         except (Refused, BadInput) as refusal:
             self.workspace.tell(f"Part of the edit is not adopted: {refusal.cause}")
         else:
@@ -209,12 +211,15 @@ class Follower:
             said = summary or "changed the text around the tasks"
             commit = None if self.is_first else self._commit
             made = self.state.events - self._events_before
-            self.tx.execute(ReadPlan(plan.name, said, copies, commit, made), whole=True)
+            self.tx.execute(ReadPlan(plan.name, said, copies, commit, made), adopted=True)
 
     def _may_store(self, path: str) -> bool:
         source = Source(path, self.files[path])
+        is_companion = path not in self.file.texts
+        if is_companion and self.tx.door.private([path]):
+            return False
         try:
-            sources.admit(self.workspace, source, self.file.texts.get(path, ""))
+            sources.admit(self.tx, source, verbatim(source.content, path)[0])
         except Refused as refusal:
             self.workspace.tell(f"{refusal.cause} The tasks are followed, with that masked.")
             return False

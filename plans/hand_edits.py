@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from passdown.exports.handoff_note import write_handoff
-from passdown.model.errors import BadInput, PassdownError
+from passdown.model.errors import BadInput, PassdownError, Refused
 from passdown.model.features import FeatureAdded
 from passdown.model.plan_files import ClosePlan, list_name
 from passdown.model.state import State
@@ -130,7 +130,8 @@ def _is_next_list(tx: Transaction, edits: ListEdits) -> bool:
 
 def _replace_list(tx: Transaction, source: Source, file: FeatureFile) -> None:
     name = list_name(tx.state, source.path)
-    sources.require_no_new_secret(tx.workspace, source, file.text)
+    if not _is_admitted(tx, source, file):
+        return
     tx.execute(ClosePlan(name, "it was finished, and the next plan has replaced it", True))
     tx.workspace.tell(f"Closed the finished plan {name}. {adoption.first_list(tx, file, source)}")
 
@@ -157,8 +158,21 @@ def _first_list(tx: Transaction, source: Source, start: str) -> None:
     question = Question(lambda old: old == source.content, adds_features, adds_features)
     if _is_of_other_plans(tx.state, file):
         return
-    if Provenance(workspace, tx.journal, source.path, start).origin(question):
+    origin = Provenance(workspace, tx.journal, source.path, start).origin(question)
+    if origin and _is_admitted(tx, source, file):
         workspace.tell(adoption.first_list(tx, file, source))
+
+
+def _is_admitted(tx: Transaction, source: Source, file: FeatureFile) -> bool:
+    """A list that cannot be stored stops no command. Its view may come to replace it."""
+    try:
+        tx.door.require_not_private([source.path])
+        tx.door.admit(source.path, file.text)
+    except Refused as refusal:
+        saved = tx.workspace.home.save_aside(source.path, source.content)
+        tx.workspace.tell(f"{refusal} Then run `passdown import`. A copy is in {saved}.")
+        return False
+    return True
 
 
 def _keep_note(workspace: Workspace, journal: Journal, source: Source) -> None:

@@ -44,6 +44,8 @@ def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) 
     given = [sources.given(workspace, file) for file in files if file not in folders]
     places = [place for folder in folders for place in sources.places(workspace, folder)]
     views_paths = (config.features, config.progress)
+    others = [s.path for s in given if not s.outside and s.path not in views_paths]
+    workspace.door().require_not_private(others)
     with workspace.journal() as journal:
         # Even a file that passdown has seen is read again: the config may give it new meaning.
         known_views.remember(journal, dict.fromkeys(views_paths))
@@ -74,7 +76,7 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
     name = source.path.lower()
     if place := _owned_plan(tx, source, text):
         if source.outside:
-            discovery.require_room(tx.workspace, source, text)
+            discovery.require_room(tx.workspace, tx.workspace.config, source, text)
             tx.workspace.home.write(source.path, source.content)
         return followed.add(tx, followed.readable(tx.workspace, [place], tx.workspace.config))
     if name.endswith(".jsonl") or text.lstrip("\ufeff").startswith('{"v":'):
@@ -118,7 +120,7 @@ def _events(tx: Transaction, source: Source, text: str) -> list[str]:
         except NotAnEvent as error:
             cause = f"{source.path}, line {number}, is not an event: {error}."
             raise BadInput(cause, "Make the file with `passdown export events`.") from None
-    new = tx.journal.receive(events)
+    new = tx.receive(events)
     return [f"Imported {counted(len(new), 'event')} from {source.path}."] if new else []
 
 
@@ -135,8 +137,8 @@ def _log(tx: Transaction, source: Source, text: str) -> list[str]:
     ended = next(log.select(SessionEnded, newest_first=True), None)
     if ended and "" < entries[-1].day < ended.at[:10]:  # It is history, and no news for a briefing.
         adopt = structs.replace(adopt, state=[], broken=[], next=[])
-    sources.admit(tx.workspace, source, text)
-    tx.execute((adopt), whole=True)
+    sources.admit(tx, source, text)
+    tx.execute((adopt), adopted=True)
     return [f"Adopted {len(entries):,} of the entries of {source.path}."]
 
 
@@ -148,7 +150,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         return followed.add(tx, [place_of(source.path, {source.path: source.content})])
     if not state.has_list:
         return [adoption.first_list(tx, file, source)] if file.entries else []
-    sources.admit(workspace, source, file.text)
+    sources.admit(tx, source, file.text)
     for warning in file.warnings:
         workspace.tell(warning)
     comparison = Comparison(

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from passdown.exports.adoption import Initialized
 from passdown.model.errors import BadInput, Refused
 from passdown.model.state import State
-from passdown.model.text import accept
+from passdown.model.text import accept, some
 from passdown.plans import adoption, followed, log_edits, sources
 from passdown.plans.discovery import (
     Choice,
@@ -67,8 +67,8 @@ def mention_if_off(workspace: Workspace) -> None:
 # A project that git never hears of, for a repository that is not one's own to change.
 
 
-def settle(workspace: Workspace, wanted: bool) -> None:
-    """Makes the project local or shared. One that the user has git ignore is local anyway."""
+def settle(workspace: Workspace, wanted: bool, adopted: list[str]) -> None:
+    """Makes the project local or shared. It is local anyway if git ignores it or its files."""
     git, home = workspace.git, workspace.home
     if wanted and git.usable and git.indexed(CONFIG):
         raise Refused(
@@ -78,10 +78,19 @@ def settle(workspace: Workspace, wanted: bool) -> None:
         )
     if home.is_local and not wanted:
         home.inside(IGNORE).unlink()
+        if home.config.exists():
+            hide_views(workspace)  # So that only the user's own rules ignore them.
     probes = [CONFIG, f"{FOLDER}/.gitattributes"]
     if not wanted and git.usable and len(git.ignored(probes)) == len(probes):
         workspace.tell(f"git ignores {FOLDER}/, so passdown stays local and commits nothing.")
         wanted = True
+    elif not wanted and git.usable and not git.indexed(CONFIG):
+        ignored = sorted(git.ignored(adopted))
+        if ignored:
+            workspace.tell(
+                f"git ignores {some(ignored, 3)}, so passdown stays local and commits nothing."
+            )
+            wanted = True
     if wanted:
         home.write(IGNORE, IGNORE_ALL)
 
@@ -109,13 +118,14 @@ def initialize(
     """With `local` None, the project stays as local or as shared as it is."""
     if here:
         workspace.move_home_here()
-    if check is not None and accept(check, "--base-check") != check.strip():
-        raise BadInput("--base-check seems to hold a secret.", "Read it from the environment.")
     require_branch(workspace, trunk or "")
     the_list = None if features is None else named_plan(workspace, features)
     the_log = None if progress is None else sources.given(workspace, progress)
     before = _state(workspace)
     discovery = Discovery(workspace, workspace.config if before else draft_config(workspace))
+    masker = workspace.door(discovery.config).masker
+    if check is not None and masker.find(accept(check, "--base-check")):
+        raise BadInput("--base-check seems to hold a secret.", "Read it from the environment.")
     again = before is not None and _chooses_again(workspace, before, the_list, the_log)
     if before is None or again:
         chosen = for_new_project(discovery, the_list, the_log)
@@ -131,7 +141,8 @@ def initialize(
 
     if deleted := spare.deleted_project(workspace.home):
         workspace.tell(f"The events of the project that was here are in {deleted.save_aside()}.")
-    written = _write(workspace, chosen, check, workspace.home.is_local if local is None else local)
+    local = workspace.home.is_local if local is None else local
+    written = _write(workspace, chosen, check, local, _adopted(discovery, chosen, before))
     # An earlier `init` may have been killed, or told not to commit.
     is_due = bool(written) or not workspace.git.is_committed(CONFIG)
     with workspace.transaction(publish=is_due, thorough=True) as tx:
@@ -242,12 +253,29 @@ def _withdraw(workspace: Workspace) -> None:
         file.unlink()
 
 
-def _write(workspace: Workspace, chosen: Choice, check: str | None, local: bool) -> tuple[str, ...]:
+def _adopted(discovery: Discovery, chosen: Choice, before: State | None) -> list[str]:
+    """The files whose words the journal holds, or is about to."""
+    workspace, config = discovery.workspace, discovery.config
+    paths = [
+        str(chosen.settings.get(key, getattr(config, key))) for key in ("features", "progress")
+    ]
+    for place in chosen.plans:
+        paths += followed.read(workspace, place, config)[1].texts
+    for plan in before.plans.values() if before else ():
+        paths += [plan.home.path, *plan.copies]
+    if chosen.note and chosen.note.path != config.handoff:
+        paths.append(chosen.note.path)
+    return [path for path in paths if before or (workspace.home.root / path).exists()]
+
+
+def _write(
+    workspace: Workspace, chosen: Choice, check: str | None, local: bool, adopted: list[str]
+) -> tuple[str, ...]:
     """Writes and stages passdown's own files, and returns those that are ours to commit."""
     home, git = workspace.home, workspace.git
     users_changes, was_local = git.has_changes(".gitignore"), home.is_local
     home.make_local()
-    settle(workspace, local)
+    settle(workspace, local, adopted)
     for source in chosen.copies:
         home.write(source.path, source.content)
     settings, written = dict(chosen.settings), list[str]()

@@ -14,7 +14,6 @@ from passdown.model.event import Event
 from passdown.model.features import Fields
 from passdown.model.files import AdoptLayout, NoticeEdit
 from passdown.model.marks import ClaimPass, Fail
-from passdown.model.masking import find_secret
 from passdown.model.plan import Revise
 from passdown.model.text import counted, one_line, some
 from passdown.plans import adoption, provenance
@@ -54,13 +53,14 @@ class PlanChanges:
         self.comparison = comparison
         self.why = why  # Stands as the observation of a pass, or the reason for a fail.
         self.keys = {entry: feature.key for entry, feature in comparison.features.items()}
-        self.whole = not by_hand  # The file was admitted, or git has the edit already.
+        self.is_adopted = not by_hand  # An edit is too, once git has it.
+        self.is_private = by_hand and bool(tx.door.private([comparison.file.name]))
         self._by_hand = by_hand
 
     def execute(self, command: Command) -> list[Event]:
         """What is refused is left out, since an edit must not stop the command that finds it."""
         try:
-            events = self.tx.execute(command, whole=self.whole, by_hand=self._by_hand)
+            events = self.tx.execute(command, adopted=self.is_adopted, by_hand=self._by_hand)
         except (Refused, BadInput) as refusal:
             if not self._by_hand:
                 raise
@@ -278,8 +278,9 @@ class ListEdits:
 def _take_up(changes: PlanChanges, origin: Origin, topics: list[Topic]) -> None:
     by_objection: dict[str, list[Topic]] = defaultdict(list)
     for topic in topics:
-        by_objection[_objection(changes, origin, topic)].append(topic)
-    comparison, changes.whole = changes.comparison, origin.commit is not None
+        by_objection[_objection(changes, topic)].append(topic)
+    comparison = changes.comparison
+    changes.is_adopted = origin.commit is not None
     for objection, group in by_objection.items():
         digests = {_name(topic): provenance.digest(comparison.values[topic]) for topic in group}
         keys = [topic.subject for topic in group if topic.subject in comparison.ours]
@@ -292,17 +293,20 @@ def _take_up(changes: PlanChanges, origin: Origin, topics: list[Topic]) -> None:
         changes.add_in_place(changes.added(group))
         for command in _commands(changes, group):
             changes.execute(command)
-        if WRAPPER in group:  # What is new in it has been looked at, and the rest was admitted.
-            changes.tx.execute(changes.layout(), whole=True)
+        if WRAPPER in group:
+            changes.execute(changes.layout())
 
 
-def _objection(changes: PlanChanges, origin: Origin, topic: Topic) -> str:
+def _objection(changes: PlanChanges, topic: Topic) -> str:
     config, comparison = changes.tx.workspace.config, changes.comparison
     if config.hand_edits == "restore":
         return provenance.RESTORED
+    has_words = topic.aspect not in ("status", "gone") and topic != ORDER
+    if has_words and changes.is_private:
+        return provenance.IGNORED
     typed = [e.raw for e in changes.added([topic])] if topic.aspect == "new" else None
     text = json.encode([topic.aspect, typed or comparison.values[topic]]).decode()
-    if origin.commit is None and (secret := find_secret(text.replace('",["', '": "', 1))):
+    if secret := changes.tx.door.find(text.replace('",["', '": "', 1)):
         return f"it seems to hold {secret[1]}"
     if topic.aspect == "status" and Topic("wording", topic.subject) in comparison.values:
         is_claim = comparison.values[topic][0] and not comparison.ours[topic.subject].passes

@@ -68,21 +68,21 @@ class LogEdits:
 def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> None:
     config = tx.workspace.config
     objection = "" if config.hand_edits == "adopt" else provenance.RESTORED
+    if tx.door.private([config.progress]):
+        objection = provenance.IGNORED
     summary = counted(sum(len(_lines(prose.text)) for prose in found), "new line")
     names = {_name(prose): "" for prose in found}
     provenance.record(tx, NoticeEdit(config.progress, summary, origin.commit, names, [], objection))
     if objection:
         return
     # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.
-    whole = origin.commit is not None
-    safe = (
-        str if whole else tx.workspace.secrets().mask
-    )  # Before the reading, which cuts long lines.
+    # That comes before the reading, which cuts long lines.
+    safe = tx.door.quoted
     for prose in found:
         if not prose.is_whole:
-            tx.execute((_passage(tx, safe(prose.text), prose, text)), whole=whole)
+            tx.execute((_passage(tx, safe(prose.text), prose, text)), adopted=True)
     if entries := [prose.text for prose in found if prose.is_whole]:
-        tx.execute((log_adoption(config.progress, safe(joined(entries)))), whole=whole)
+        tx.execute((log_adoption(config.progress, safe(joined(entries)))), adopted=True)
 
 
 def joined(entries: list[str]) -> str:

@@ -54,7 +54,7 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
         return  # Its tool is at work. The next command follows that, and the next publish marks it.
     kind = FORMATS[plan.home.format]
     files = WorkTree.at(workspace, Place(kind, path))
-    drift = Drift(state, plan.name, kind.read(files, path, config))
+    drift = Drift(state, plan.name, kind.read(files, path, config), workspace.secrets().mask)
     # The file was followed before this command, so other words in the journal are the newer.
     ticks = not workspace.is_off_trunk  # Two branches' ticks on adjacent lines would conflict.
     texts = kind.patch(drift.file, drift.wanted(whole=not kind.editor, ticks=ticks))

@@ -19,6 +19,7 @@ from passdown.store import files, in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 
+IGNORED = "git ignores the file, so its words stay out of the journal"
 RESTORED = 'the config says hand_edits = "restore"'
 
 EARLIER = "it is an earlier version, and would undo several passes"

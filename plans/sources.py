@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from passdown.exports.handoff_note import public
 from passdown.model.config import Config
-from passdown.model.errors import BadInput, Refused
-from passdown.model.masking import find_secret
+from passdown.model.errors import BadInput
 from passdown.plans.copies import WorkTree, read_file, walk
 from passdown.plans.formats.format import NoTasks
 from passdown.plans.formats.json_reader import FeatureFile, read_list, require_plan
 from passdown.plans.formats.registry import Place, places_in
 from passdown.plans.logs.reader import decode_prose
-from passdown.store.workspace import Workspace
+from passdown.store.workspace import Transaction, Workspace
 from passdown.system.charsets import position
 
 _VERSIONS_TRIED = 50
@@ -86,33 +85,13 @@ def as_prose(source: Source) -> tuple[str, str]:
     return text, encoding
 
 
-def admit(workspace: Workspace, source: Source, text: str) -> None:
-    """Adopted text is stored whole, so the door warns of a secret or refuses, and masks nothing."""
-    if known := require_no_new_secret(workspace, source, text):
+def admit(tx: Transaction, source: Source, text: str) -> None:
+    """Refuses a file that cannot be stored whole. It warns of a secret that git has already."""
+    if not source.outside:
+        tx.door.require_not_private([source.path])
+    if known := tx.door.admit(source.path, text):
         remedy = "git tracks it already, and the journal will too: revoke it if it is real."
-        workspace.tell(f"{source.path}, line {known[0]}, seems to hold {known[1]}. {remedy}")
-
-
-def require_no_new_secret(
-    workspace: Workspace, source: Source, text: str
-) -> tuple[int, str] | None:
-    """Returns the first secret that git has already."""
-    if not (known := find_secret(text)):
-        return None
-    tracked = set() if source.outside else set(_indexed_text(workspace, source.path).splitlines())
-    # Lines that git has are blanked, not dropped, so that the others keep their numbers.
-    rest = "\n".join("" if line.rstrip("\r") in tracked else line for line in text.split("\n"))
-    if secret := find_secret(rest):
-        raise Refused(
-            f"{source.path}, line {secret[0]}, seems to hold {secret[1]}, so nothing was stored.",
-            "Remove it and try again. If it is no secret, `git add` the file first.",
-            code="secret-found",
-        )
-    return known
-
-
-def _indexed_text(workspace: Workspace, path: str) -> str:
-    return decode_prose(workspace.git.file_at("", path) or b"", path)[0]
+        tx.workspace.tell(f"{source.path}, line {known[0]}, seems to hold {known[1]}. {remedy}")
 
 
 def _last_readable(workspace: Workspace, path: str, config: Config) -> str | None:

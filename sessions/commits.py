@@ -37,6 +37,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
+    _require_no_secret(workspace, chosen)
     with workspace.transaction(publish=True) as tx:
         session = tx.enter_session()
         keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
@@ -65,6 +66,17 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
 
 def _exists(workspace: Workspace, path: str) -> bool:
     return os.path.lexists(workspace.folder / path)
+
+
+def _require_no_secret(workspace: Workspace, chosen: list[str]) -> None:
+    """What the user has staged is their own decision."""
+    files = workspace.git.unignored_files(*chosen)
+    if unfit := workspace.door().unfit_for_git(files):
+        raise Refused(
+            f"{next(iter(unfit.values()))} Nothing was committed.",
+            "Remove it and try again. If it is no secret, `git add` the file first.",
+            code="secret-found",
+        )
 
 
 def _from_root(workspace: Workspace, path: str) -> str:

@@ -1,6 +1,10 @@
-"""What a redaction would change. Nothing is written here."""
+"""`passdown redact`: finds a text, and records the events that replace those which hold it.
+
+`store/secrets/purge.py` then carries the redaction out.
+"""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from hashlib import sha256
 
 from msgspec import Struct, structs
@@ -18,6 +22,7 @@ from passdown.plans.formats.json_reader import read_text
 from passdown.store import attachments
 from passdown.store.journal import Journal
 from passdown.store.secrets import purge
+from passdown.store.secrets.archives import masked_file
 from passdown.store.workspace import Transaction, Workspace
 from passdown.team.elsewhere import events_elsewhere
 from passdown.team.hub.link import Link
@@ -39,9 +44,10 @@ class TextSearch:
         home, self._text = workspace.home, text
         self.events = {e.id: e for e in (*elsewhere, *journal.events.select(everything=True))}
         self.contents: dict[Attachment, bytes] = {}  # What each attachment that holds it becomes.
+        erase = partial(purge.masked, forms=purge.forms([text]))
         for attachment in attachments.of(self.events.values()):
             content = attachments.read(home, attachment) or b""
-            if (masked := purge.masked(content, purge.forms([text]))) != content:
+            if (masked := masked_file(content, erase)) != content:
                 self.contents[attachment] = masked
         self.attached = {a.sha256: sha256(new).hexdigest() for a, new in self.contents.items()}
         self.replacements = replacements(self.events.values(), [text], self.attached)
@@ -54,14 +60,14 @@ class TextSearch:
     def matches(self) -> list[Match]:
         found = []
         for old in map(self.events.__getitem__, self.replacements):
-            for text in self._holding(free_texts(old))[:1]:
-                found.append(Match(f"{old.id[:7]} {old.type}", self._around(text)))
+            if texts := self._holding(free_texts(old)):
+                found.append(Match(f"{old.id[:7]} {old.type}", self._around(texts[0])))
         attached = [Match(f"attachment {attachment.name}") for attachment in self.contents]
         return [*found, *attached, *map(Match, self.files)]
 
     @property
     def kept(self) -> int:
-        """How many events hold the text where it is no free text, as in a path or an id."""
+        """How many events hold the text where it is no free text, as in a plan's path or an id."""
         after = (self.replacements.get(name, event) for name, event in self.events.items())
         return len(self._holding([event.line.decode() for event in after]))
 
@@ -96,9 +102,6 @@ class TextSearch:
             )
 
 
-# `passdown redact`. It records the redaction, which `api/purge.py` then carries out.
-
-
 class Redacted(Struct):
     matches: list[Match]
     events: int  # How many are rewritten: those that match, and those that name them.
@@ -115,10 +118,8 @@ def redact(
     command, link = Redact(accept(text, "The text"), why), Link(workspace, workspace.config.hub)
     with workspace.journal() as journal:
         decide(journal.state, command, Context(workspace.caller.actor, workspace.config))
-        project, known = (
-            journal.state.project,
-            {e.id for e in journal.events.select(everything=True)},
-        )
+        project = journal.state.project
+        known = {event.id for event in journal.events.select(everything=True)}
     if not (dry_run or link.is_alone):
         link.deliver(project)  # What still waits to be sent would bring the text back.
     elsewhere = [event for _, event in events_elsewhere(workspace, known=known)]
@@ -140,9 +141,8 @@ def redact(
 
 
 def _summary(workspace: Workspace, search: TextSearch) -> Redacted:
-    kept = (
-        f"{counted(search.kept, 'event')} hold it in a path, a name or an id, which never change."
-    )
+    holders = counted(search.kept, "event")
+    kept = f"{holders} hold it in a plan's path, a name or an id, which never change."
     if not search.matches:
         raise Refused(
             kept if search.kept else "passdown holds no such text.",
@@ -165,7 +165,7 @@ def _record(tx: Transaction, command: Redact, search: TextSearch) -> Event:
     tx.journal.ask_for_purge()
     if search.kept:
         kept = counted(search.kept, "event")
-        tx.workspace.tell(f"The text stays in a path, a name or an id of {kept}.")
+        tx.workspace.tell(f"The text stays in a plan's path, a name or an id of {kept}.")
     return event
 
 

@@ -156,7 +156,7 @@ def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnde
 
 def notice(tx: Transaction, session: Session) -> None:
     workspace = tx.workspace
-    is_same = session.settings == guarded(workspace.config)
+    is_same = session.settings == guarded(workspace.config, tx.door.masker.mask)
     if session.settings is None or (is_same and not tx.state.loosened):
         return
     if is_same or not is_others_work(workspace.git, CONFIG, session.head):

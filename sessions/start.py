@@ -184,7 +184,8 @@ def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) 
     """`informal` is the caller's session, if a record or an edit has opened it already."""
     state, code = tx.state, Code(tx.workspace.git, tx.workspace.config)
     changes = code.changes
-    paths = [path for path, blob in changes.items() if state.uncommitted.get(path, "") != blob]
+    owned_up_to = state.uncommitted
+    paths = [p for p, blob in changes.items() if owned_up_to.get(tx.door.path(p), "") != blob]
     if paths and informal:
         edited = activity.summary(tx.workspace.local, informal.id).edited
         own = {*edited, *code.touched_since(informal.started_at)}

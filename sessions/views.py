@@ -42,8 +42,9 @@ def publish(workspace: Workspace, journal: Journal) -> bool:
         paths = _for_this_branch(workspace, journal, {path: contents[path] for path in paths})
     if journal.state.open_plans:
         from passdown.plans import marker
+        from passdown.store.commits import without_secrets
 
-        paths += marker.publish(workspace, journal)
+        paths += without_secrets(workspace, marker.publish(workspace, journal))
     return journal.publish([home.inside(path).relative_to(home.root).as_posix() for path in paths])
 
 

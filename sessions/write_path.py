@@ -120,7 +120,7 @@ class _Transaction(Transaction):
             self._acts = []
             agent = self.actor.name if self.actor.agent else None
             if signature := sign_acts(self.workspace.git, agent, self.state.project or "", acts):
-                self.execute(signature, whole=True)
+                self.execute(signature)
 
     def _require_lease(self, feature: str) -> None:
         # The hub decides this under its own lock, on the board of that moment.

@@ -1,4 +1,4 @@
-"""The commits that passdown makes of its own files."""
+"""The commits that passdown makes of its own files: which files, and under what subject."""
 
 import re
 
@@ -8,6 +8,8 @@ from passdown.system.git.repository import MessageRefused, Repository
 from passdown.system.places import CONFIG, FOLDER, JOURNAL, PLANS, read_text
 
 _MOST_NAMED = 100  # Files on one command line.
+# A repository's hooks may have rules about subjects.
+_CONVENTIONAL = ("chore: {subject}", "chore(passdown): {subject}", "docs: {subject}")
 
 
 def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
@@ -30,10 +32,28 @@ def own_paths(workspace: Workspace) -> list[str]:
         return []
     plans = read_text(str(workspace.home.root / PLANS)).splitlines()
     git, views = workspace.git, [*workspace.config.committed_views, *plans]
-    staged = git.staged(FOLDER, *views)
-    if len(staged) > _MOST_NAMED:
-        staged = {own for own in (FOLDER, *views) if any(path.startswith(own) for path in staged)}
-    return sorted(staged | git.indexed(CONFIG))
+    own = git.staged(FOLDER, *views) | git.indexed(CONFIG)
+    # A commit takes each file from the disk, where it may have changed since it was staged.
+    editable = [path for path in own if not path.startswith(JOURNAL)]
+    withheld = {*editable} - {*without_secrets(workspace, editable)}
+    own -= withheld
+    if len(own) <= _MOST_NAMED:
+        return sorted(own)
+    for top in (JOURNAL, *views):
+        below = {path for path in own if path.startswith(f"{top}/")}
+        if below and not any(path.startswith(f"{top}/") for path in withheld):
+            own = own - below | {top}
+    return sorted(own)
+
+
+def without_secrets(workspace: Workspace, paths: list[str]) -> list[str]:
+    """Those that passdown may stage or commit. It says why it leaves each other one."""
+    if not (paths and workspace.git.usable) or workspace.home.is_local:
+        return paths
+    unfit = workspace.door().unfit_for_git(paths)
+    for why in unfit.values():
+        workspace.tell(f"{why} passdown leaves it out of git. If it is no secret, `git add` it.")
+    return [path for path in paths if path not in unfit]
 
 
 def commit_paths(
@@ -54,11 +74,6 @@ def commit_paths(
             raise
         git.stage(sorted(reformatted))
         return commit_paths(git, messages, users + own, [])
-
-
-# The subjects of commits, in a repository whose hooks may have rules about them.
-
-_CONVENTIONAL = ("chore: {subject}", "chore(passdown): {subject}", "docs: {subject}")
 
 
 def own_subjects(subject: str, commit_format: str) -> list[str]:

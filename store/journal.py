@@ -14,9 +14,8 @@ from passdown.model.codec import seal
 from passdown.model.errors import Damaged, PassdownError
 from passdown.model.event import Actor, Data, Event
 from passdown.model.evolve import STATE, Projection, evolve
-from passdown.model.masking import mask
 from passdown.model.redactions import TextRedacted
-from passdown.model.screen import Mask, screened
+from passdown.model.screen import Door
 from passdown.model.state import State
 from passdown.model.text import counted, some
 from passdown.store import attachments, database, files, pending_copy
@@ -172,21 +171,15 @@ class Journal:
             remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
             raise Damaged(f"The journal is damaged: {names} is not as it was written.", remedy)
 
-    def append(
-        self, fact: Data, session: str | None, actor: Actor, whole: bool = False, hide: Mask = mask
-    ) -> Event:
-        """The one door for new events. The event is pending, and stored once `commit` returns.
-
-        Every text is masked and held to its limit, unless the fact is part of a file that is
-        adopted `whole`. Such a file has been warned of or refused instead.
-        """
+    def append(self, fact: Data, session: str | None, actor: Actor, door: Door) -> Event:
+        """The one way in for new events. It is pending, and stored once `commit` returns."""
         state = self.state
         event = seal(
-            fact if whole else screened(fact, hide),
+            door.screened(fact),
             clock=self.events.next_clock(),
             at=clock.now(),
             session=session,
-            actor=screened(actor, hide),
+            actor=door.screened(actor),
             branch=self.branch,
             parents=state.heads,
         )

@@ -1,7 +1,7 @@
 """What every use case works with: a project's folders, its git, its journal and the caller."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
@@ -17,6 +17,7 @@ from passdown.model.signatures import is_personal
 from passdown.model.state import Session, State
 from passdown.store import spare
 from passdown.store.journal import Journal, lock, open_journal
+from passdown.store.secrets.door import ProjectDoor
 from passdown.store.secrets.known import KnownSecrets
 from passdown.system.config import load
 from passdown.system.disk import read_if_there
@@ -65,6 +66,12 @@ class Workspace(ABC):
     def secrets(self) -> KnownSecrets:
         """Those at hand now: a `Project` can outlive a variable or a `.env` file."""
         return KnownSecrets(str(self.home.root), self.config.mask, [str(self.folder)])
+
+    def door(self, config: Config | None = None) -> ProjectDoor:
+        """`config` is for a project that has none on disk yet."""
+        config = config or self.config
+        masker = KnownSecrets(str(self.home.root), config.mask, [str(self.folder)])
+        return ProjectDoor(masker, self.home, self.git, config)
 
     def require_project(self) -> Config:
         """Raises unless passdown is set up here, with a config that can be read."""
@@ -170,7 +177,7 @@ class Transaction(ABC):
         self._publishes = False
         self._acts: list[Event] = []  # What only a person may do.
         self._has_signers = (workspace.home.root / SIGNERS).exists()
-        self._mask = workspace.secrets().mask
+        self.door = workspace.door()
 
     @property
     def state(self) -> State:
@@ -181,29 +188,39 @@ class Transaction(ABC):
         command: Command,
         *,
         session: str | None = None,
-        whole: bool = False,
+        adopted: bool = False,
         by_hand: bool = False,
     ) -> list[Event]:
         """Has the model decide, and adds the facts to the journal. Nothing else makes an event.
 
-        `session` is for a command on behalf of another than the caller's. `whole` and `by_hand`
+        `session` is for a command on behalf of another than the caller's. `adopted` and `by_hand`
         say that the command's words come from an adopted file, or from an edit of a view.
         """
         facts = decide(self.state, command, self._context(session or self.session, by_hand))
         for fact in facts:
-            if isinstance(fact, FeaturePassed) and not whole:
+            if isinstance(fact, FeaturePassed) and not adopted:
                 self._require_lease(fact.feature)
         session = session or self.session
-        return [self._append(fact, session, whole, whole or by_hand) for fact in facts]
+        return [self._append(fact, session, adopted or by_hand) for fact in facts]
 
-    def _append(self, fact: Data, session: str | None, whole: bool, from_file: bool) -> Event:
+    def _append(self, fact: Data, session: str | None, from_file: bool) -> Event:
         is_act = is_personal(self.state, fact, by_agent=self.actor.agent, from_file=from_file)
         is_noted = from_file and self._has_signers and fact.TYPE.startswith("feature.")
         actor = structs.replace(self.actor, from_file=is_noted)
-        event = self.journal.append(fact, session, actor, whole, self._mask)
+        event = self.journal.append(fact, session, actor, self.door)
         if is_act:
             self._acts.append(event)
         return event
+
+    def receive(self, events: Iterable[Event]) -> list[Event]:
+        """Takes in events from elsewhere as they are, and says which break a rule of ours."""
+        from passdown.model.replication import objections
+
+        new = self.journal.receive(events)
+        context = self._context(self.session, by_hand=False)
+        for line in objections(new, self.state, context, self.journal.events.get):
+            self.workspace.tell(line)
+        return new
 
     def objection(self, command: Command, *, by_hand: bool = False) -> str:
         """Why the model would refuse a command, if it would. Nothing is recorded."""
@@ -217,7 +234,7 @@ class Transaction(ABC):
         config, worktree = self.workspace.config, self.workspace.home.worktree
         if self._has_signers and config.plan_changes == "anyone":  # An agent can edit the config.
             config = structs.replace(config, plan_changes="human")
-        return Context(self.actor, config, session, worktree, by_hand, mask=self._mask)
+        return Context(self.actor, config, session, worktree, by_hand, self.door)
 
     def name_model(self, model: str | None) -> None:
         self.actor = structs.replace(self.actor, model=self.actor.model or model)

@@ -17,7 +17,6 @@ from threading import Thread
 from msgspec import Struct
 
 from passdown.model.errors import BadInput
-from passdown.model.masking import mask
 from passdown.model.screen import Mask
 from passdown.system.git.command import LOCATION_VARIABLES
 
@@ -45,12 +44,13 @@ def run(
     on_output: Callable[[bytes], None] | None = None,
     on_wait: Callable[[str], None] | None = None,
     variables: dict[str, str] | None = None,
-    hide: Mask = mask,
+    *,
+    hide: Mask,
 ) -> Outcome:
     """Runs a shell line or an argument list. `on_wait` gets the tail so far, as it goes on."""
     started = reported = time.monotonic()
     digest, window = sha256(), b""
-    process = _spawn(command, folder, variables or {})
+    process = _spawn(command, folder, variables or {}, hide)
     try:
         for chunk in _output(process):
             digest.update(chunk)
@@ -86,12 +86,12 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
 
 
-def require_program(program: str, folder: Path) -> None:
+def require_program(program: str, folder: Path, hide: Mask) -> None:
     """Refuses a command that does not exist before anything is recorded for it."""
     from shutil import which
 
     if not which(str(folder / program) if os.path.dirname(program) else program):
-        cause = f"`{mask(program)}` is not a command that can be run here."
+        cause = f"`{hide(program)}` is not a command that can be run here."
         raise BadInput(cause, "Check its name and permissions; nothing was recorded.")
 
 
@@ -118,7 +118,7 @@ def _shell_for(line: str) -> str:
 
 
 def _spawn(
-    command: str | list[str], folder: Path, variables: dict[str, str]
+    command: str | list[str], folder: Path, variables: dict[str, str], hide: Mask
 ) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
@@ -132,7 +132,7 @@ def _spawn(
             start_new_session=True,
         )
     except OSError as error:
-        program = mask(command if isinstance(command, str) else command[0])
+        program = hide(command if isinstance(command, str) else command[0])
         cause = f"`{program}` cannot be run: {error.strerror}."
         raise BadInput(cause, "Check its name and permissions; nothing was recorded.") from None
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.evolve import merged
-from passdown.model.masking import mask
 from passdown.model.notes import ResultStored, StoreResult
+from passdown.model.screen import Mask
 from passdown.model.text import accept
 from passdown.store.work_trees import Tree
 from passdown.store.workspace import Workspace
@@ -28,7 +28,8 @@ class Result(Struct):
 
 
 def put(workspace: Workspace, batch: str, key: str, value: str, total: int | None) -> Result:
-    batch, key = _name(batch, "The batch's name"), _name(key, "The key")
+    mask = workspace.secrets().mask
+    batch, key = _name(batch, "The batch's name", mask), _name(key, "The key", mask)
     with workspace.transaction() as tx:
         tx.enter_session()
         earlier = Tree(workspace.home.root).results(batch, key)
@@ -44,16 +45,18 @@ def put(workspace: Workspace, batch: str, key: str, value: str, total: int | Non
 
 def results(workspace: Workspace, batch: str) -> list[Result]:
     """The latest result for each key, oldest first."""
-    events = sorted(_everywhere(workspace, _name(batch, "The batch's name")), key=_order)
+    mask = workspace.secrets().mask
+    events = sorted(_everywhere(workspace, _name(batch, "The batch's name", mask)), key=_order)
     return list({result.key: result for result in map(_result, events)}.values())
 
 
 def pending(workspace: Workspace, batch: str, keys: Iterable[str]) -> list[str]:
     if isinstance(keys, str):
         raise BadInput("The keys must come in a list.", f"Write [{keys[:20]!r}].")
+    mask = workspace.secrets().mask
     wanted: dict[str, str] = {}
     for key in keys:
-        wanted.setdefault(_name(key, "A key"), key)
+        wanted.setdefault(_name(key, "A key", mask), key)
     done = {result.key for result in results(workspace, batch)}
     return [key for name, key in wanted.items() if name not in done]
 
@@ -63,7 +66,8 @@ def run_batch(
 ) -> dict[str, str]:
     keys = keys if isinstance(keys, str) else list(keys)
     left = pending(workspace, batch, keys)
-    names = {key: _name(key, "A key") for key in keys}
+    mask = workspace.secrets().mask
+    names = {key: _name(key, "A key", mask) for key in keys}
     total = len(set(names.values()))
     for key in workspace.track(left, batch, len(left)):
         value = work(key)
@@ -82,7 +86,7 @@ def _everywhere(workspace: Workspace, batch: str) -> list[Event]:
     return merged(event for _, event in gather(link, project, lambda s: s.results(batch)))
 
 
-def _name(text: str, what: str) -> str:
+def _name(text: str, what: str, mask: Mask) -> str:
     name = mask(accept(text, what))
     if "\n" in name or len(name.encode()) > MAX_NAME_BYTES:
         cause = f"{what} must be one line of at most {MAX_NAME_BYTES} bytes."

@@ -11,11 +11,13 @@ from passdown.model.event import Actor
 from passdown.model.evolve import evolve
 from passdown.model.features import Fields
 from passdown.model.marks import Fail, Pass
+from passdown.model.masking import Masker
 from passdown.model.plan import AdoptPlan
-from passdown.model.screen import screened
+from passdown.model.screen import Door
 from passdown.model.sessions import End, Start
 from passdown.model.state import State
 
+screened = Door(Masker()).screened
 PERSON, AGENT = Actor("lead"), Actor("codex", agent=True)
 
 

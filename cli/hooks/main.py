@@ -46,9 +46,7 @@ def _keep_failure(tool: str, error: BaseException) -> None:
     """Leaves the error where `install --check` finds it."""
     from contextlib import suppress
 
-    from passdown.model.masking import mask
-
     with suppress(Exception):
         if site := Site.find(""):
-            cause = mask(f"{type(error).__name__}: {error}")[:300]
+            cause = activity.fit(site.local, f"{type(error).__name__}: {error}")[:300]
             activity.failure(site.local, tool).write(cause)

@@ -221,9 +221,10 @@ class Repository(Git):
         status = self.run("status", "--porcelain", "-z", "--no-renames", "--", ".")
         return [row.strip() for row in status.decode(errors="replace").split("\0") if row]
 
-    def unignored_files(self) -> list[str]:
+    def unignored_files(self, *paths: str) -> list[str]:
         """Tracked or not."""
-        return split_paths(self.run("ls-files", "-z", "--cached", *_UNTRACKED))
+        listing = self.run("ls-files", "-z", "--cached", *_UNTRACKED, "--", *literal(paths))
+        return split_paths(listing)
 
     def ignored_files(self) -> list[str]:
         """An ignored folder stands for all in it, and ends in a slash."""

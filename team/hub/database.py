@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from passdown.migrations import NEWEST, OLDEST_READER
 from passdown.model.errors import HubFailed, HubReadOnly
-from passdown.model.masking import MASK, mask
+from passdown.model.masking import MASK, Masker
 from passdown.model.text import one_line
 
 CONNECT_SECONDS = 3
@@ -177,7 +177,7 @@ class Database:
     def _scrubbed(self, message: str) -> str:
         for secret in (self._url.password, *self._url.normalized_query.get("password", ())):
             message = message.replace(secret, MASK) if secret and len(secret) > 3 else message
-        return mask(message)
+        return Masker().mask(message)  # A hub serves many projects, and is opened outside any.
 
 
 def _parse(address: str, base: str) -> URL:

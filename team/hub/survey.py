@@ -14,11 +14,11 @@ from msgspec import Struct, json, structs
 from passdown.model.codec import event_id
 from passdown.model.event import Event
 from passdown.model.features import FeatureAdded
-from passdown.model.masking import mask
 from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.team import Board, RunLoop, Worker
 from passdown.model.text import one_line
 from passdown.store.clone import Clone
+from passdown.store.local import activity
 from passdown.store.local.presence import Loop, Presence
 from passdown.store.work_trees import HOST, Spool, Tree
 from passdown.system.git.command import GitFailed
@@ -133,7 +133,7 @@ def _workers_in(tree: Tree) -> Iterator[Worker]:
         if age == float("inf"):  # It has just ended.
             continue
         worker = Worker(presence.session, age, host=HOST, path=path_of(tree), interval=interval)
-        worker.cut = _phrase(why) if (why := presence.cut_off()) else None
+        worker.cut = _phrase(tree, why) if (why := presence.cut_off()) else None
         for event in tree.outline(presence.session):
             worker.follow(event)
             if isinstance(event.data, SessionStarted):
@@ -147,7 +147,10 @@ def _workers_in(tree: Tree) -> Iterator[Worker]:
 def _loops_in(tree: Tree) -> Iterator[RunLoop]:
     for loop in Loop.all(str(tree.home.local)):
         if (age := loop.silence()) != float("inf"):
-            state, detail = "dead" if loop.dead else _phrase(loop.state), _phrase(loop.detail)
+            state, detail = (
+                "dead" if loop.dead else _phrase(tree, loop.state),
+                _phrase(tree, loop.detail),
+            )
             yield RunLoop(loop.id, state, detail, age, HOST, path_of(tree), _interval(tree))
 
 
@@ -155,9 +158,10 @@ def path_of(tree: Tree) -> str:
     return os.fsencode(tree.home.root).decode(errors="replace")
 
 
-def _phrase(text: object) -> str:
+def _phrase(tree: Tree, text: object) -> str:
     """These come from files that nothing has checked, and go to the whole team."""
-    return one_line(mask(str(text).encode(errors="replace").decode()), 200)
+    valid = str(text).encode(errors="replace").decode()
+    return one_line(activity.fit(str(tree.home.local), valid), 200)
 
 
 def _interval(tree: Tree) -> float:

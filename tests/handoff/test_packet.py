@@ -101,18 +101,27 @@ def test_a_packet_stays_a_page_with_700_features_and_300_sessions(repo):
     wordy = "some long words " * 40
     with repo.project()._workspace.transaction(publish=True) as tx:
         keys = [
-            tx.journal.append(FeatureAdded(f"G{n}", wordy), tx.session, tx.actor).id
+            tx.journal.append(FeatureAdded(f"G{n}", wordy), tx.session, tx.actor, tx.door).id
             for n in range(696)
         ]
         for number, key in enumerate(keys[:300], 1):
             tx.session = f"{number}-abc"
-            tx.journal.append(SessionStarted("agent", "elsewhere", key), tx.session, tx.actor)
             tx.journal.append(
-                DecisionMade(f"choice {number} {wordy}", wordy, wordy), tx.session, tx.actor
+                SessionStarted("agent", "elsewhere", key), tx.session, tx.actor, tx.door
             )
-            tx.journal.append(BlockerRaised(f"{number} {wordy}", key), tx.session, tx.actor)
-            tx.journal.append(FeaturePassed(key, "claimed", wordy), tx.session, tx.actor)
-            tx.journal.append(SessionEnded([wordy], [wordy], broken=[wordy]), tx.session, tx.actor)
+            tx.journal.append(
+                DecisionMade(f"choice {number} {wordy}", wordy, wordy),
+                tx.session,
+                tx.actor,
+                tx.door,
+            )
+            tx.journal.append(
+                BlockerRaised(f"{number} {wordy}", key), tx.session, tx.actor, tx.door
+            )
+            tx.journal.append(FeaturePassed(key, "claimed", wordy), tx.session, tx.actor, tx.door)
+            tx.journal.append(
+                SessionEnded([wordy], [wordy], broken=[wordy]), tx.session, tx.actor, tx.door
+            )
     for number in range(50):
         repo.write(f"new/{number}.txt", "new")
 

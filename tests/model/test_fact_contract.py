@@ -1,6 +1,7 @@
 """What every type of event must do."""
 
 import ast
+from typing import get_args, get_type_hints
 
 import msgspec
 import pytest
@@ -13,18 +14,25 @@ from passdown.model.errors import BadInput
 from passdown.model.event import Actor, Custom
 from passdown.model.evolve import replay
 from passdown.model.notes import NoteAdded
-from passdown.model.screen import PATHS, screened
+from passdown.model.text import Kept
 from support import ROOT
+from tests.rules_support import screened
 
 each_type = pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)
 
 
+def is_whole(hint):
+    return hint in (Kept.VERBATIM, Kept.DIGEST) or any(map(is_whole, get_args(hint)))
+
+
 def filled(shape, text):
-    """A value with this text wherever text can go, paths aside."""
+    """A value with this text wherever text can go and be masked."""
     match shape:
         case shapes.StructType():
+            hints = get_type_hints(shape.cls, include_extras=True)
+            whole = [name for name in hints if is_whole(hints[name])]
             fields = {
-                f.name: filled(f.type, "a" if f.name in PATHS else text) for f in shape.fields
+                f.name: filled(f.type, "a" if f.name in whole else text) for f in shape.fields
             }
             return shape.cls(**fields)
         case shapes.UnionType():
@@ -58,9 +66,9 @@ def test_the_door_masks_every_text_of_it(kind):
     assert b"quince77" not in stored and b"[masked]" in stored
 
 
-@pytest.mark.parametrize("kind", [kind for name, kind in TYPES.items() if name != "log.adopted"])
+@pytest.mark.parametrize("kind", [kind for name, kind in TYPES.items() if "adopted" not in name])
 def test_the_door_limits_its_texts(kind):
-    """A progress log is held to the limit of a file instead."""
+    """An adopted file is held to the limit of a file instead."""
     with pytest.raises(BadInput, match="64 KB"):
         screened(filled(shapes.type_info(kind), "a" * 70_000))
 

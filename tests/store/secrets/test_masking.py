@@ -1,9 +1,11 @@
 import pytest
 
 from passdown.model.event import Custom
-from passdown.model.masking import MASK, find_secret, mask
-from passdown.model.screen import screened
+from passdown.model.masking import MASK, Masker
+from tests.rules_support import screened
 from tests.store.secrets.masking_corpus import INNOCENT, SECRETS
+
+mask, find_secret = Masker().mask, Masker().find
 
 
 @pytest.mark.parametrize(("template", "secret"), SECRETS, ids=range(len(SECRETS)))
