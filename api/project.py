@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from passdown import api
 from passdown.agents.caller import Caller
@@ -20,6 +20,7 @@ from passdown.store.workspace import Workspace
 from passdown.system.progress import Track, untracked
 
 File = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 class Project:
@@ -122,7 +123,7 @@ class Project:
         if at is not None:
             from passdown.sessions.briefing import status_at
 
-            return status_at(self._workspace, at)
+            return self._masked(status_at(self._workspace, at))
         from passdown.sessions.briefing import status
 
         return status(self._workspace)
@@ -393,7 +394,7 @@ class Project:
         """What passed, broke, was decided and was spent after a point, and what waits."""
         from passdown.team.inbox import report
 
-        return report(self._workspace, since)
+        return self._masked(report(self._workspace, since))
 
     # Reading the past. A point is an event id, `session:N`, a git revision or a time.
 
@@ -568,14 +569,14 @@ class Project:
         from passdown.evidence.recheck import HeldOut, recheck
 
         if held_out is not None:
-            return HeldOut(self._workspace, held_out, timeout).check(features)
-        return recheck(self._workspace, features, timeout)
+            return self._masked(HeldOut(self._workspace, held_out, timeout).check(features))
+        return self._masked(recheck(self._workspace, features, timeout))
 
     def blame(self, feature: str, *, timeout: float | None = None) -> api.Blame:
         """Bisects a feature's check from its last pass to now, in temporary checkouts."""
         from passdown.evidence.blame import blame
 
-        return blame(self._workspace, feature, timeout)
+        return self._masked(blame(self._workspace, feature, timeout))
 
     # Packets that transfer ownership. A `packet` is named by its id or by its file.
 
@@ -827,6 +828,11 @@ class Project:
         from passdown.team.watchdog import dismiss
 
         return dismiss(self._workspace, session, hub)
+
+    def _masked(self, report: T) -> T:
+        from passdown.store.secrets.outgoing import OutgoingMasker
+
+        return OutgoingMasker(self._workspace).mask_result(report)
 
 
 def _log(message: str) -> None:

@@ -11,7 +11,7 @@ from msgspec import json
 from passdown.audit.case import AuditCase
 from passdown.audit.git.steps import label
 from passdown.audit.git.walker import trend
-from passdown.audit.git_reader import GitSide
+from passdown.audit.git_reader import GitSide, RedactedHistory
 from passdown.audit.locations import locate
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
@@ -28,10 +28,10 @@ from passdown.exports.audit.report import (
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Damaged
 from passdown.model.findings import AcceptFindings
-from passdown.model.masking import mask
 from passdown.model.state import GRADES
 from passdown.model.text import counted
 from passdown.plans.formats.registry import OWNED
+from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import History
 from passdown.system.places import FOLDER
@@ -53,8 +53,10 @@ class AuditRequest(NamedTuple):
 
 
 def audit(workspace: Workspace, request: AuditRequest) -> Report:
-    with History(workspace.home.root) as history:
-        git, journal = _git_side(workspace, history, request), None
+    root, masker = workspace.home.root, OutgoingMasker(workspace)
+    with History(root) as history, RedactedHistory(root, masker.redacted) as redacted_history:
+        git = _git_side(workspace, redacted_history if masker.redacted else history, request)
+        journal = None
         if workspace.home.is_set_up():
             from passdown.audit.journal_reader import JournalSide  # Its imports are many.
 
@@ -108,7 +110,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
             report.images = images(workspace.home, report)
-    return report
+    return masker.mask_result(report)
 
 
 def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> GitSide:
@@ -165,8 +167,7 @@ def _diffs(history: History, report: Report, without: list[str]) -> dict[str, st
     commits = [commit for commit in dict.fromkeys(named) if commit and history.has(commit)]
     least, most = _DIFF_BYTES_EACH
     each = min(max(_DIFF_BYTES // max(len(commits), 1), least), most)
-    patches = history.patches(commits, without=without, most=each)
-    return {commit: mask(patch) for commit, patch in patches.items()}
+    return history.patches(commits, without=without, most=each)
 
 
 # From the rules' findings to the report's answer.

@@ -2,6 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import structs
 
 from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogHistory, added_text, prose
@@ -14,9 +17,28 @@ from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.text import counted, some
 from passdown.plans.file_names import rank_handoffs
+from passdown.store.secrets.redacted import RedactedTexts
 from passdown.system.git.history import Commit, History
 from passdown.system.places import FOLDER, JOURNAL
 from passdown.system.progress import Track
+
+
+class RedactedHistory(History):
+    """The past as if a redacted text had always been masked, which is how the journal tells it."""
+
+    def __init__(self, root: Path, redacted: RedactedTexts) -> None:
+        super().__init__(root)
+        self._redacted = redacted
+
+    def blob(self, blob: str) -> bytes:
+        return self._redacted.mask_bytes(super().blob(blob))
+
+    def commits(self, *revisions: str, first_parent: bool = True) -> list[Commit]:
+        mask = self._redacted.mask
+        return [
+            structs.replace(commit, subject=mask(commit.subject), body=mask(commit.body))
+            for commit in super().commits(*revisions, first_parent=first_parent)
+        ]
 
 
 class GitSide:

@@ -17,6 +17,7 @@ from passdown.model.state import State, is_session
 from passdown.store import files, points
 from passdown.store.journal import Journal
 from passdown.store.local import activity as local_activity
+from passdown.store.secrets.outgoing import without_redacted
 from passdown.store.stream import Stream
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, signature
@@ -58,10 +59,11 @@ def log(
         events = journal.events.select(everything=everything, newest_first=True)
         if cursors:
             events = _with_cursors(Stream(workspace.home, journal.events.visible()), events)
-        return [
+        found = [
             LogEntry.of(journal.state, event, not everything or journal.events.is_visible(event))
             for event in islice(filter(query.test(workspace, journal), events), last)
-        ][::-1]
+        ]
+        return without_redacted(workspace, journal, found[::-1])
 
 
 def show(workspace: Workspace, name: str) -> LogEntry:
@@ -72,7 +74,8 @@ def show(workspace: Workspace, name: str) -> LogEntry:
             raise BadInput(f"There is no event {name[:80]!r}.", hint)
         stream = Stream(workspace.home, journal.events.visible())
         event = structs.replace(event, cursor=stream.cursor(stream.places.get(event.id, 0)))
-        return LogEntry.of(journal.state, event, event.id in stream.places)
+        entry = LogEntry.of(journal.state, event, event.id in stream.places)
+        return without_redacted(workspace, journal, entry)
 
 
 def activity(

@@ -1,14 +1,11 @@
-"""What a sender asks to have packed. Programs import it from here, so this name stays."""
+"""Chooses what goes into a packet's portable form, and writes it."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import chain
 from os.path import relpath
 from pathlib import Path
-from shlex import quote
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -17,10 +14,9 @@ from passdown.agents.tasks import private_section, private_task
 from passdown.exports.packets import Contents
 from passdown.handoff import archive
 from passdown.handoff.arrivals import versions_in
+from passdown.handoff.secrets import SecretSearch
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
-from passdown.model.files import HandoffAdopted, ListAdopted, LogAdopted
-from passdown.model.masking import find_secret, mask
 from passdown.model.packets import PacketOffered
 from passdown.model.state import Task
 from passdown.model.text import one_line, some
@@ -31,9 +27,8 @@ from passdown.store.local import activity
 from passdown.store.workspace import Workspace
 from passdown.system.git import parcel
 from passdown.system.git.code import printable
-from passdown.system.git.history import Commit
 from passdown.system.git.switchover import HandedOver
-from passdown.system.git.workbench import SUBMODULE, Layers, Workbench, workbench
+from passdown.system.git.workbench import Workbench, workbench
 from passdown.system.places import CONFIG, FOLDER, JOURNAL
 
 
@@ -49,95 +44,6 @@ class Portable(Struct, kw_only=True, frozen=True):
     activity: bool = False
     leave_out: Sequence[str] = ()
     allow_secrets: Sequence[str] = ()
-
-
-# Looks for secrets in all that is about to leave the sender's machine.
-
-_SECRET_NAME = re.compile(r"(^|/)(\.env(\.(local|prod\w*))?|\.netrc|\.pgpass|[^/]+\.(p12|pfx))$")
-# In source code, `connect(password=password)` passes a variable on.
-_VARIABLE = re.compile(r"= *[A-Za-z_][\w.]*(?=[,()\[])")
-_LEGIBLE = re.compile(rb"[\t\n\r -~]{14,}")
-
-
-class Suspect(NamedTuple):
-    path: str
-    what: str
-    can_leave_out: bool = False
-
-
-def in_work(bench: Workbench, work: Layers) -> Iterator[Suspect]:
-    for path in work.unfinished:
-        old, *versions = (layer.get(path) for layer in work)
-        before = old.id if old and old.mode != SUBMODULE else None
-        for new in filter(None, dict.fromkeys(versions)):
-            if new != old and (what := _in_change(bench, path, before, new.id)):
-                yield Suspect(path.removeprefix(bench.inner), what, can_leave_out=True)
-                break
-
-
-def in_commits(
-    bench: Workbench, commits: Iterable[Commit], is_ours: Callable[[str], bool]
-) -> Iterator[Suspect]:
-    """A file that a later commit removed is still in the bundle."""
-    for commit in commits:
-        message = bench.blob(commit.id).partition(b"\n\n")[2].decode(errors="replace")
-        if what := _in_text(message):
-            yield Suspect(commit.id[:7], f"{what} of its commit message")
-        for path, change in commit.changes.items():
-            is_new = change.after and not is_ours(path)
-            if is_new and (what := _in_change(bench, path, change.before, change.after or "")):
-                yield Suspect(path.removeprefix(bench.inner), f"{what}, in commit {commit.id[:7]}")
-
-
-def in_events(events: Iterable[Event]) -> Iterator[Suspect]:
-    """Other text was masked on its way in. Adopted text stays whole."""
-    for event in events:
-        fact = event.data
-        if isinstance(fact, ListAdopted | LogAdopted | HandoffAdopted) and (
-            what := _in_text(fact.text)
-        ):
-            yield Suspect(fact.path, f"{what}, as event {event.id[:7]} adopted it")
-
-
-def require_none(suspects: Iterable[Suspect], is_allowed: Callable[[str], bool]) -> None:
-    if not (found := [suspect for suspect in suspects if not is_allowed(suspect.path)]):
-        return
-    named = "; ".join(f"{one_line(s.path)} seems to hold {s.what}" for s in found[:5])
-    more = f"; and {len(found) - 5} more" if len(found) > 5 else ""
-    path = quote(one_line(found[0].path))
-    remedy = f"Leave it out with `--leave-out {path}`" if found[0].can_leave_out else "Remove it"
-    raise Refused(
-        f"Nothing was exported: {named}{more}.",
-        f"{remedy}, or send it anyway with `--allow-secret {path}`.",
-        code="secret-found",
-    )
-
-
-def _in_change(bench: Workbench, path: str, before: str | None, after: str) -> str | None:
-    """Only new lines count. The receiver has the others, or they are found where they came in."""
-    known = set(_text(bench, before).splitlines()) if before else set()
-    lines = ("" if line in known else line for line in _text(bench, after).splitlines())
-    if what := _in_text("\n".join(lines)):
-        return what
-    return "secrets, by its name" if _SECRET_NAME.search(path) and not before else None
-
-
-def _in_text(text: str) -> str | None:
-    found = find_secret(text)
-    if found and found[1] == "a secret setting":
-        found = find_secret(_VARIABLE.sub("=$", text))
-    return f"{found[1]} in line {found[0]}" if found else None
-
-
-def _text(bench: Workbench, blob: str) -> str:
-    """Of a binary or UTF-16 file, only what is legible."""
-    content = bench.blob(blob)
-    if b"\0" in content:
-        content = b"\n".join(_LEGIBLE.findall(content.replace(b"\0", b"")))
-    return content.decode(errors="replace")
-
-
-# Chooses what goes into a portable form, and writes it.
 
 
 class Cargo(Struct):
@@ -156,12 +62,18 @@ class Packer:
     """Takes the code first, with no lock held, and the events last."""
 
     def __init__(
-        self, workspace: Workspace, request: Portable, cargo: Cargo, writer: archive.Writer
+        self,
+        workspace: Workspace,
+        request: Portable,
+        cargo: Cargo,
+        writer: archive.Writer,
+        search: SecretSearch,
     ) -> None:
         self.cargo = cargo
         self._workspace = workspace
         self._request = request
         self._writer = writer
+        self._search = search
         self._task = Task()
         for name, path in cargo.parts.items():
             writer.add(name, path)
@@ -169,10 +81,10 @@ class Packer:
     def seals(self, journal: Journal) -> dict[str, str]:
         """For the offer, which must be the next event."""
         events = list(journal.events.after())
-        is_allowed = _matcher(self._workspace, self._request.allow_secrets)
-        require_none(in_events(events), is_allowed)
+        self._search.require_none(self._search.in_events(events))
         if self._request.activity or self._workspace.config.share_prompts:
-            self._task = private_task(self._workspace, journal.state)
+            task = private_task(self._workspace, journal.state)
+            self._task = self._search.masker.mask_result(task)
         if self._task:
             self._writer.add(archive.TASK, msgspec.json.encode(self._task))
         parts = {name: part.sha256 for name, part in self._writer.parts.items()}
@@ -192,7 +104,7 @@ class Packer:
             if (kept := attachments.read(workspace.home, each)) is not None:
                 writer.add(attachments.file_name(each), kept)
         if self._request.activity:
-            entries = activity.read(workspace.local)
+            entries = self._search.masker.mask_result(list(activity.read(workspace.local)))
             writer.add(archive.ACTIVITY, msgspec.json.Encoder().encode_lines(entries))
         listing = archive.Manifest(
             format=archive.FORMAT,
@@ -237,18 +149,27 @@ def packing(workspace: Workspace, request: Portable, received: str | None) -> It
         )
     if request.base and request.whole_history:
         raise BadInput("--base and --whole-history exclude each other.", "Give one of them.")
+    allows = _matcher(workspace, request.allow_secrets)
     if not workspace.git.usable:
         workspace.tell("There is no git repository here, so the packet holds no code.")
         with archive.writing(file) as writer:
-            yield Packer(workspace, request, Cargo(), writer)
+            yield Packer(workspace, request, Cargo(), writer, SecretSearch(workspace, None, allows))
         return
     with workbench(workspace.git) as bench:
-        cargo = _load(workspace, bench, request, received)
+        span = _span(workspace, bench, request, received)
+        search = SecretSearch(workspace, next(iter(span.bases), None), allows)
+        cargo = _pack_code(workspace, bench, request, span, search)
         with archive.writing(file) as writer:
-            yield Packer(workspace, request, cargo, writer)
+            yield Packer(workspace, request, cargo, writer, search)
 
 
-def _load(workspace: Workspace, bench: Workbench, request: Portable, received: str | None) -> Cargo:
+def _pack_code(
+    workspace: Workspace,
+    bench: Workbench,
+    request: Portable,
+    span: parcel.Span,
+    search: SecretSearch,
+) -> Cargo:
     own = (f"{JOURNAL}/", f"{FOLDER}/local/")
     own_views = workspace.config.views
 
@@ -264,7 +185,7 @@ def _load(workspace: Workspace, bench: Workbench, request: Portable, received: s
     left_out = _left_out(workspace, bench, changed, request.leave_out)
     carried = set(changed) - set(left_out)
     _require_small(bench, carried)
-    work, span = bench.look(carried.__contains__), _span(workspace, bench, request, received)
+    work = bench.look(lambda path: path in carried)
     touched = [*work.unfinished, *(path for commit in span.commits for path in commit.changes)]
     if links := {path for layer in work for path in parcel.escapes(bench, layer, touched)}:
         raise Refused(
@@ -273,15 +194,19 @@ def _load(workspace: Workspace, bench: Workbench, request: Portable, received: s
             code="link-outside",
         )
     commits = workspace.track(span.commits, "Looking for secrets", len(span.commits))
-    suspects = chain(in_work(bench, work), in_commits(bench, commits, is_ours))
-    require_none(suspects, _matcher(workspace, request.allow_secrets))
+    search.require_none(
+        chain(search.in_work(bench, work), search.in_commits(bench, commits, is_ours))
+    )
     return Cargo(
         parcel.pack(bench, span, work),
         bench.head,
         next(iter(span.bases), None),
-        [f"{commit.id[:7]} {one_line(mask(commit.subject), 100)}" for commit in span.commits],
+        [
+            f"{commit.id[:7]} {one_line(search.masker.mask(commit.subject), 100)}"
+            for commit in span.commits
+        ],
         names(work.unfinished),
-        names(left_out),
+        [search.masker.mask(name) for name in names(left_out)],
         versions_in(work),
     )
 

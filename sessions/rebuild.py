@@ -19,6 +19,7 @@ from passdown.store import in_git, spare
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem, problem_lines, removal_hint
 from passdown.store.recovery.repair import Repair
+from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there, replace_file
 from passdown.system.places import CONFIG
@@ -64,6 +65,8 @@ def rebuild_at(workspace: Workspace, point: str, out: str | os.PathLike[str]) ->
                 contents |= PlanCopies(journal, plan).restored(projection.state, workspace.config)
         if not projection.state.has_list:
             del contents[workspace.config.features]
+    masker = OutgoingMasker(workspace)
+    contents = {path: masker.mask_bytes(content) for path, content in contents.items()}
     live = {workspace.home.inside(path) for path in contents}
     targets = {Path(os.path.normpath(folder / path)): content for path, content in contents.items()}
     if live & targets.keys() or (folder.exists() and not folder.is_dir()):

@@ -77,5 +77,10 @@ def _in_commit(workspace: Workspace, journal: Journal, commit: str) -> list[Even
     if damaged := held.keys() - known.keys():
         cause = f"{files.path_of(min(damaged))} is damaged in commit {commit[:7]}."
         raise Damaged(cause, "Try another point.")
-    events = {event.id: event for file in known.values() for event in file}
+    events, replaced = {}, journal.state.replaced
+    for file in known.values():
+        for event in file:
+            if event.id in replaced:  # The commit holds it as it was before a redaction.
+                event = journal.events.get(replaced[event.id]) or event
+            events[event.id] = event
     return sorted(events.values(), key=lambda event: event.position)

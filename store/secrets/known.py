@@ -15,6 +15,8 @@ TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
+    from passdown.system.git.repository import Repository
+
 SHORTEST = 8
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
 
@@ -65,18 +67,17 @@ class KnownSecrets(Masker):
         for known in self._known:
             value, name, _ = known
             if value in text and self._counts(known):
-                is_sure = is_generated(value) or (is_secret_name(name) and not is_stand_in(value))
                 for match in re.finditer(re.escape(value), text):
-                    yield match.span(), name, is_sure
+                    yield match.span(), name, is_surely_secret(name, value)
 
     def _counts(self, known: tuple[str, str, str]) -> bool:
         value, name, file = known
         if len(value) >= SHORTEST and known not in self._is_secret:
             is_secret = is_secret_name(name) or (file and not _is_plain(value))
-            self._is_secret[known] = bool(is_secret) and not self._is_public(value, file)
+            self._is_secret[known] = bool(is_secret) and not self._is_public(*known)
         return self._is_secret.get(known, False)
 
-    def _is_public(self, value: str, file: str) -> bool:
+    def _is_public(self, value: str, name: str, file: str) -> bool:
         """Whether git has it, or will. A leak into passdown's own files makes nothing public."""
         from pathlib import Path
 
@@ -87,9 +88,16 @@ class KnownSecrets(Masker):
         try:
             if file and git.usable and not git.ignored([file]):
                 return True
-            return git.usable and git.index_mentions(value, outside=FOLDER)
+            return git.usable and self._is_in_git(git, value, name)
         except GitFailed:
             return False  # In doubt, it is masked.
+
+    def _is_in_git(self, git: "Repository", value: str, name: str) -> bool:
+        return git.mentions_in("", value, outside=FOLDER)
+
+
+def is_surely_secret(name: str, value: str) -> bool:
+    return is_generated(value) or (is_secret_name(name) and not is_stand_in(value))
 
 
 def _subfolders(*folders: str) -> list[str]:

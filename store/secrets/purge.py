@@ -11,6 +11,7 @@ from passdown.model.replacements import Swaps, replacements, spellings, swaps
 from passdown.model.text import counted
 from passdown.store import attachments, files
 from passdown.store.journal import Journal
+from passdown.store.secrets.redacted import remember
 from passdown.store.table import rewritten_files
 from passdown.system.disk import read_if_there
 from passdown.system.git.command import GitFailed
@@ -56,6 +57,7 @@ def erase(
     home: Home, views: list[str], texts: Collection[str], events: Collection[str]
 ) -> dict[str, tuple[bytes, bytes]]:
     """A copy of a database is deleted. Returns what each changed view held, and holds now."""
+    remember(home, texts)
     changed = {}
     for path, content in holders(home, views, texts, events):
         if content.startswith(_DATABASE):

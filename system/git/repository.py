@@ -235,10 +235,11 @@ class Repository(Git):
         paths = [".", *(f":(exclude){glob}" for glob in outside)]
         return self.ask("grep", "--untracked", "-qIF", "-e", text, "--", *paths) is not None
 
-    def index_mentions(self, text: str, *, outside: str) -> bool:
-        """Whether a text file anywhere in the index holds this, other than in one folder."""
+    def mentions_in(self, revision: str, text: str, *, outside: str) -> bool:
+        """Whether a commit's text files hold this, other than in one folder. "" is the index."""
         # By standard input, since the text may be a secret and anyone can list arguments.
-        search = ("grep", "--cached", "-IFl", "-f", "-", "--", ":/", f":(exclude,literal){outside}")
+        paths = (":/", f":(exclude,literal){outside}")
+        search = ("grep", "-IFl", "-f", "-", revision or "--cached", "--", *paths)
         return bool(self.run(*search, stdin=os.fsencode(text), ok=(0, 1)))
 
     def tracks(self, path: str, *, any_case: bool = False) -> bool:
