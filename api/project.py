@@ -469,11 +469,11 @@ class Project:
 
         return activity(self._workspace, session, grep, last)
 
-    def export(self, format: str, *, at: str | None = None) -> str:
+    def export(self, format: str, *, at: str | None = None, allow_secrets: bool = False) -> str:
         """The journal in a format of `passdown export`, now or at an earlier point."""
         from passdown.sessions.export import export
 
-        return export(self._workspace, format, at)
+        return export(self._workspace, format, at, allow_secrets)
 
     # Finding damage and repairing it.
 

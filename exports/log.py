@@ -1,4 +1,4 @@
-"""`passdown log` and `show`: the events, or the local activity, that match."""
+"""`passdown log` and `show`: the events or the local activity that match, now or as they come."""
 
 import re
 import time
@@ -16,13 +16,18 @@ from passdown.model.event import CUSTOM, Event
 from passdown.model.state import State, is_session
 from passdown.store import files, points
 from passdown.store.journal import Journal
-from passdown.store.local import activity as local_activity
-from passdown.store.secrets.outgoing import without_redacted
+from passdown.store.local.activity import newest_first
+from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.stream import Stream
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, signature
 
 Test = Callable[[Event], bool]
+
+_BATCH = 1000
+_TICK_SECONDS = 0.025
+_TICKS_A_LOOK_AT_GIT = 10
+_TICKS_FOR_A_SWITCH = 80
 
 
 class Query(Struct):
@@ -63,7 +68,7 @@ def log(
             LogEntry.of(journal.state, event, not everything or journal.events.is_visible(event))
             for event in islice(filter(query.test(workspace, journal), events), last)
         ]
-        return without_redacted(workspace, journal, found[::-1])
+        return OutgoingMasker(workspace, journal).mask_result(found[::-1])
 
 
 def show(workspace: Workspace, name: str) -> LogEntry:
@@ -75,7 +80,7 @@ def show(workspace: Workspace, name: str) -> LogEntry:
         stream = Stream(workspace.home, journal.events.visible())
         event = structs.replace(event, cursor=stream.cursor(stream.places.get(event.id, 0)))
         entry = LogEntry.of(journal.state, event, event.id in stream.places)
-        return without_redacted(workspace, journal, entry)
+        return OutgoingMasker(workspace, journal).mask_result(entry)
 
 
 def activity(
@@ -84,16 +89,16 @@ def activity(
     workspace.require_project()
     found = (
         entry
-        for entry in local_activity.newest_first(workspace.local)
+        for entry in newest_first(workspace.local)
         if (not session or is_session(session, entry["session"])) and _holds(entry, grep or "")
     )
-    return list(islice(found, last))[::-1]
+    return OutgoingMasker(workspace).mask_result(list(islice(found, last))[::-1])
 
 
-def _with_cursors(stream: Stream, newest_first: Iterable[Event]) -> Iterator[Event]:
-    """In replay order, a line's cursor stands before every line below it, whenever those came."""
+def _with_cursors(stream: Stream, events: Iterable[Event]) -> Iterator[Event]:
+    """The events come newest first. A line's cursor stands before every line below it."""
     place = max(stream.places.values(), default=0)
-    for event in newest_first:
+    for event in events:
         yield structs.replace(event, cursor=stream.cursor(place))
         place = min(place, stream.places.get(event.id, place + 1) - 1)
 
@@ -112,19 +117,12 @@ def _holds(value: object, text: str) -> bool:
     return isinstance(value, str) and text.casefold() in value.casefold()
 
 
-# The event stream: what has become visible since a cursor, and what comes next.
-
-_BATCH = 1000
-_TICK_SECONDS = 0.025
-_TICKS_A_LOOK_AT_GIT = 10
-_TICKS_FOR_A_SWITCH = 80
-
-
 def feed(
     workspace: Workspace, query: Query, after: str | None, follow: bool, backlog: int | None = None
 ) -> Iterator[tuple[State, Event]]:
-    """No lock is held while the caller has an event, or while this waits for the next.
+    """What has become visible since the cursor `after`, and with `follow` what comes next.
 
+    No lock is held while the caller has an event, or while this waits for the next.
     `backlog` leaves out all but that many of the matches that are there already.
     """
     test = None
@@ -150,7 +148,9 @@ def feed(
 def entries(
     workspace: Workspace, query: Query, after: str | None, follow: bool, backlog: int | None
 ) -> Iterator[LogEntry]:
-    return (LogEntry.of(*pair) for pair in feed(workspace, query, after, follow, backlog))
+    masker = OutgoingMasker(workspace)
+    for state, event in feed(workspace, query, after, follow, backlog):
+        yield masker.mask_result(LogEntry.of(state, event))
 
 
 @contextmanager

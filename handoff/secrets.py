@@ -12,7 +12,6 @@ from passdown.model.errors import Refused
 from passdown.model.event import Event
 from passdown.model.files import HandoffAdopted, ListAdopted, LogAdopted
 from passdown.model.masking import MASK, Span
-from passdown.model.replacements import free_texts
 from passdown.model.text import one_line
 from passdown.store import attachments
 from passdown.store.secrets.known import is_surely_secret
@@ -119,8 +118,8 @@ class SecretSearch:
                 if what := self._in_text(fact.text):
                     where = f"as event {event.id[:7]} adopted it"
                     yield Suspect(fact.path, f"{what}, {where}", remedy)
-            elif found := self.masker.find("\n\n".join(free_texts(event))):
-                yield Suspect(event.id[:7], f"{found[1]}, in a {event.type} event", remedy)
+            elif kind := self.masker.find_in_event(event):
+                yield Suspect(event.id[:7], f"{kind}, in a {event.type} event", remedy)
         for attachment in attachments.of(events):
             if what := self._in_file(attachments.read(self._home, attachment) or b""):
                 yield Suspect(attachment.name, f"{what}, as it was attached", remedy)

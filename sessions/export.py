@@ -4,34 +4,49 @@ from passdown.exports import FORMATS
 from passdown.exports.handoff_note import write_handoff
 from passdown.exports.progress import write_progress
 from passdown.exports.schema import event_schema
-from passdown.model.errors import BadInput
+from passdown.model.errors import BadInput, Refused
 from passdown.plans import views
 from passdown.plans.formats.json_writer import plain_entries, plain_json
 from passdown.plans.logs.claude_progress import write_claude_progress
 from passdown.plans.views import Views
 from passdown.store import files
 from passdown.store.points import events_at
+from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.workspace import Workspace
 
 
-def export(workspace: Workspace, format: str, at: str | None) -> str:
+def export(workspace: Workspace, format: str, at: str | None, allow_secrets: bool) -> str:
     if format not in FORMATS:
         raise BadInput(f"There is no format {format!r}.", f"Use one of: {', '.join(FORMATS)}.")
     if format == "schema":
         return plain_json(event_schema())
     if format == "events":
-        with workspace.journal() as journal:
-            events = journal.events.after() if at is None else events_at(workspace, journal, at)
-            return files.content_of(events).decode()
+        return _events(workspace, at, allow_secrets)
     projection = projection_at(workspace, at)
+    masked = OutgoingMasker(workspace).mask_result
     if format == "progress":
-        return write_progress(projection.entries)
+        return masked(write_progress(projection.entries))
     if format == "claude-progress":
-        return write_claude_progress(projection.entries)
+        return masked(write_claude_progress(projection.entries))
     if format == "handoff":
-        return write_handoff(projection.state, workspace.config)
-    entries = plain_entries(projection.state, projection.layout, workspace.config)
+        return masked(write_handoff(projection.state, workspace.config))
+    entries = masked(plain_entries(projection.state, projection.layout, workspace.config))
     return plain_json(entries if format == "features" else {"features": entries})
+
+
+def _events(workspace: Workspace, at: str | None, allow_secrets: bool) -> str:
+    """An event's id is the hash of its bytes, so a secret in it cannot be masked."""
+    with workspace.journal() as journal:
+        events = list(journal.events.after() if at is None else events_at(workspace, journal, at))
+        masker = OutgoingMasker(workspace, journal)
+    for event in [] if allow_secrets else events:
+        if kind := masker.find_in_event(event):
+            raise Refused(
+                f"Nothing was exported: event {event.id[:7]} seems to hold {kind}.",
+                "Take it out with `passdown redact`, or export it anyway with `--allow-secrets`.",
+                code="secret-found",
+            )
+    return files.content_of(events).decode()
 
 
 def projection_at(workspace: Workspace, point: str | None) -> Views:

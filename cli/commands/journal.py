@@ -110,14 +110,17 @@ def record(call: Call, type: str, data: str) -> None:
     Argument("format", kind=FORMATS, metavar="FORMAT"),
     AT,
     Option("-o --output", "Write to this file.", "file"),
+    Flag("--allow-secrets", "Export events though one seems to hold a secret."),
     example="passdown export features --at HEAD~3 -o features-then.json",
 )
-def export(call: Call, format: str, at: str | None, output: str | None) -> None:
+def export(
+    call: Call, format: str, at: str | None, output: str | None, allow_secrets: bool
+) -> None:
     """Print the journal in another form.
 
     FORMAT is features, features-wrapped, progress, claude-progress, handoff, events or schema.
     """
-    call.write_output(call.project().export(format, at=at), output)
+    call.write_output(call.project().export(format, at=at, allow_secrets=allow_secrets), output)
 
 
 @section.command("verify", example="passdown verify")

@@ -27,7 +27,7 @@ def telling(repo, commands, text=SECRET, **options):
 def reports_at(point):
     forms = ("features", "progress", "handoff", "claude-progress")
     exports = [("export", form, "--at", point) for form in forms]
-    return [*AUDITS, *exports, ("status", "--at", point), ("report", "--json")]
+    return [*AUDITS, *exports, ("status", "--at", point), ("report", "--json"), ("log", "--json")]
 
 
 def with_env_file(repo):
@@ -43,7 +43,8 @@ def test_reports_mask_a_pattern_that_was_added_later(repo):
     repo.configure(mask=["quince[a-z0-9]+"])
     assert telling(repo, reports_at("HEAD")) == []
     assert json.loads(repo.run("export", "features").out)[-1]["description"] == "Log in as [masked]"
-    repo.run("export", "events", code=1)
+    assert repo.run("export", "events", code=1).out == ""
+    assert SECRET in repo.run("export", "events", "--allow-secrets").out
 
 
 def test_an_audit_with_no_project_masks_what_git_holds(plain_repo):
@@ -92,6 +93,7 @@ def test_a_redacted_text_is_in_no_report_and_adds_no_finding(redacted, tmp_path,
     repo = make(redacted, tmp_path / "copy")
     assert kinds(repo) == sorted([*redacted.findings, "redaction"])
     others = [("log", "--all", "--json"), ("export", "events", "--at", "before")]
+    others += [("status", "--json"), ("inbox", "--json"), ("feature", "show", "F01", "--json")]
     assert telling(repo, [*reports_at("before"), *others]) == []
     repo.run("rebuild", "--at", "before", "--out", tmp_path / "then")
     assert "it is [masked]" in (tmp_path / "then/progress.txt").read_text()
