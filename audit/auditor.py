@@ -105,7 +105,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         scope.narrow(report)
         fold_habits(report)
         sum_up(report)
-        summary.add_up(report)
+        summary.add_up_spending(report)
         locate(report, git.text_of, steps[-1].entries if steps else [])
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])

@@ -1,4 +1,4 @@
-"""File formats, out and in. Data becomes text and text becomes data, with no I/O."""
+"""What is written out: the views, the briefing, the log and the reports."""
 
 # What `passdown export` can write.
 FORMATS = (

@@ -1,4 +1,4 @@
-"""Features as `passdown feature list` and `show` print them."""
+"""Features and plans, as `feature list`, `feature show` and `plan list` print them."""
 
 from msgspec import Struct, structs
 
@@ -65,9 +65,6 @@ def _standing(card: Card) -> str:
     if card.doubts and not (card.retired or card.reviewed_by):
         return f"{card.grade}, in doubt"
     return "retired" if card.retired else card.grade or one_line(card.obstacle or "not passing")
-
-
-# Plans as `passdown plan list` prints them.
 
 
 class PlanRow(Struct):

@@ -1,4 +1,4 @@
-"""Handoff packets: their text, the manifest of their portable form, and reports about them."""
+"""What the handoff commands return and print, and the text of `PACKET.md`."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,14 @@ from passdown.model.notes import DecisionMade
 from passdown.model.packets import Brief, PacketOffered, PacketStatus
 from passdown.model.text import counted, minute, one_line, some
 
-# What the handoff commands return, and how each reads as text.
+BUDGET = 3500
+
+_WITH_GIT_ALONE = {
+    "commits.bundle": "git pull commits.bundle",
+    "uncommitted.patch": "git apply uncommitted.patch",
+}
+# A code span, which stays as it is, or a character that would begin markup.
+_MARKUP = re.compile(r"(`[^`]+`(?!`))|`|\\(?=[`<\]\\])|<(?=\S)|\](?=[(:])|^[#>~=+*_-]")
 
 
 class Contents(Struct, kw_only=True):
@@ -177,20 +184,11 @@ def _name(name: str) -> str:
     return one_line(name, 60)
 
 
-# `PACKET.md`: about a page, for a reader who is new to the work and may not have passdown.
-
-BUDGET = 3500
-
-_WITH_GIT_ALONE = {
-    "commits.bundle": "git pull commits.bundle",
-    "uncommitted.patch": "git apply uncommitted.patch",
-}
-# A code span, which stays as it is, or a character that would begin markup.
-_MARKUP = re.compile(r"(`[^`]+`(?!`))|`|\\(?=[`<\]\\])|<(?=\S)|\](?=[(:])|^[#>~=+*_-]")
-
-
 def write_packet(offer: PacketOffered) -> str:
-    """What passdown gathered shrinks until the page fits. What the sender typed is never cut."""
+    """`PACKET.md`: about a page, for a reader who is new to the work and may not have passdown.
+
+    What passdown gathered shrinks until the page fits. What the sender typed is never cut.
+    """
     for width, items in ((300, 8), (200, 6), (160, 4), (120, 3), (90, 2)):
         text = "\n".join(_Page(offer.brief, width, items).lines(offer)) + "\n"
         if len(text) <= BUDGET:

@@ -1,4 +1,4 @@
-"""What comes of running checks again, and its text."""
+"""What `recheck` and `blame` found by running checks again, and its text."""
 
 from typing import Literal
 
@@ -49,9 +49,6 @@ class Recheck(Struct):
 
 def last_lines(output: str) -> list[str]:
     return [f"    {line}" for line in harmless(output).splitlines()[-5:]]
-
-
-# What `blame` found, and its text.
 
 
 class Blame(Struct):

@@ -1,4 +1,8 @@
-"""The portable form's table of contents, and the checks on what it lists."""
+"""The portable form of a packet: a zip, its manifest and its signatures.
+
+The zip is written whole or not at all, and checked before it is used. One signature is on the
+offer, and another on the manifest.
+"""
 
 import os
 import re
@@ -43,6 +47,9 @@ VIEWS = "views/"
 ASK_AGAIN = "Nothing was changed. Ask its sender for a new one."
 _UPGRADE = "Nothing was changed. Upgrade passdown."
 _LAST_CLOCK = 2**61  # Leaves room for every event that will follow.
+_CHUNK_BYTES = 1 << 20
+_MAX_MANIFEST_BYTES = 1 << 24
+_UNREADABLE = (BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 
 
 class Part(Struct, frozen=True):
@@ -132,13 +139,6 @@ def find_offer(manifest: Manifest, events: list[Event], sealed: Iterable[str]) -
     if (manifest.base, manifest.head) != (offer.code.base, offer.code.head):
         raise Altered("the manifest names other commits than its sender did")
     return event
-
-
-# The portable form: a zip that is written whole or not at all, and checked before it is used.
-
-_CHUNK_BYTES = 1 << 20
-_MAX_MANIFEST_BYTES = 1 << 24
-_UNREADABLE = (BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 
 
 class Writer:
@@ -287,9 +287,6 @@ def _copy(source: IO[bytes], target: IO[bytes]) -> Part:
         digest.update(chunk)
         size += target.write(chunk)
     return Part(size, digest.hexdigest())
-
-
-# A packet's signatures: one on its offer, and in a zip another on the manifest.
 
 
 def sign(workspace: Workspace, project: str | None, content: object) -> str:

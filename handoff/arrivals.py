@@ -1,7 +1,4 @@
-"""Remembers the unfinished work that left this work tree, so that its return may replace it.
-
-This is kept locally, since no packet may say which of the receiver's files are expendable.
-"""
+"""A packet's code at the receiver: unpacked beside the checkout, compared with it, and restored."""
 
 import os
 from collections.abc import Iterator
@@ -27,7 +24,7 @@ from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
 from passdown.system.git import parcel, switchover
 from passdown.system.git.code import Code, printable
-from passdown.system.git.switchover import HandedOver as HandedOver, Planner
+from passdown.system.git.switchover import HandedOver, Planner
 from passdown.system.git.workbench import Layers, TreeEntry, Workbench, differing, workbench
 from passdown.system.places import CONFIG, FOLDER
 
@@ -45,6 +42,10 @@ def versions_in(work: Layers) -> HandedOver:
 
 
 def remember(journal: Journal, packet: str, versions: HandedOver) -> None:
+    """Notes the unfinished work that left this work tree, so that its return may replace it.
+
+    This is kept locally, since no packet may say which of the receiver's files are expendable.
+    """
     sent = _Sent(packet, [(os.fsencode(path), entries) for path, entries in versions.items()])
     journal.memory.set(_KEY, [*journal.memory.get(_KEY, list[_Sent], []), sent][-_PACKETS_KEPT:])
 
@@ -63,9 +64,6 @@ def recall(journal: Journal, arriving: list[Event]) -> HandedOver:
 
 def forget(journal: Journal) -> None:
     journal.memory.set(_KEY, [])
-
-
-# Unpacks a packet's code beside the checkout, checks it, and compares the two.
 
 
 class Arrival(NamedTuple):
@@ -211,9 +209,6 @@ def _contents(arrival: Arrival, name: str) -> Contents | None:
         commits = bench.commits(arrival.head, *known, first_parent=False)
         contents.commits = [f"{c.id[:7]} {one_line(c.subject, 100)}" for c in commits]
     return contents
-
-
-# Restores a packet's commits and unfinished work in the receiver's checkout.
 
 
 def restore(workspace: Workspace, arrival: Arrival, undo: ExitStack) -> Applied:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, structs
 
 from passdown.exports.status import Status
-from passdown.handoff.packer import Cargo
+from passdown.handoff.packer import PackedCode
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event, Fact
 from passdown.model.features import FeatureAdded, FeatureEdited, FeatureRetired
@@ -55,8 +55,8 @@ class Composer:
         self._code = code
         self._sessions = sessions
 
-    def brief(self, words: Words, cargo: Cargo, returns: Event | None) -> Brief:
-        uncommitted, left_out = cargo.uncommitted, cargo.left_out
+    def brief(self, words: Words, packed: PackedCode, returns: Event | None) -> Brief:
+        uncommitted, left_out = packed.uncommitted, packed.left_out
         state, config = self._state, self._workspace.config
         status, decisions = Status.of(state), self._decisions()
         broken = [f"Left out of the packet: {some(left_out)}."] if left_out else []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from passdown.exports.packets import Packet, PacketRow
-from passdown.handoff import archive, archive as signatures
+from passdown.handoff import archive
 from passdown.handoff.archive import Archive
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
@@ -120,7 +120,7 @@ def name_of(workspace: Workspace, name: str | None, flag: str) -> str:
 
 
 def _checked(workspace: Workspace, found: Found) -> Found:
-    signer = signatures.signed_by(workspace, found.event, found.offer, found.archive)
+    signer = archive.signed_by(workspace, found.event, found.offer, found.archive)
     return found._replace(signed_by=signer)
 
 

@@ -1,4 +1,4 @@
-"""Makes a packet: to hand the work over, or to give it back."""
+"""Makes an offer, to hand the work over or to give it back, and closes one that nobody took."""
 
 from contextlib import nullcontext
 from functools import partial
@@ -12,7 +12,7 @@ from passdown.exports.packets import Answered, Packet, write_packet
 from passdown.handoff import archive, arrivals
 from passdown.handoff.brief import Composer, Words
 from passdown.handoff.lookup import Found, finding, name_of, open_return
-from passdown.handoff.packer import Cargo, Portable, packing
+from passdown.handoff.packer import PackedCode, Portable, packing
 from passdown.model.errors import Refused
 from passdown.model.packets import GiveBack, Offer, PacketOffered, Sent, TurnDown
 from passdown.model.sessions import MOST_UNCOMMITTED
@@ -68,16 +68,16 @@ def offer(
         packing(workspace, portable, received) if portable else nullcontext() as packer,
         workspace.transaction(publish=True) as tx,
     ):
-        cargo = packer.cargo if packer else Cargo(head=sent.head, uncommitted=list(changes))
-        if not cargo.head == sent.head == workspace.git.head():
+        packed = packer.packed if packer else PackedCode(head=sent.head, uncommitted=list(changes))
+        if not packed.head == sent.head == workspace.git.head():
             raise Refused(
                 "A commit was made while the packet was packed.",
                 "Export it again.",
                 code="code-changed",
             )
-        carried = ((path, blob) for path, blob in changes.items() if path not in cargo.left_out)
+        carried = ((path, blob) for path, blob in changes.items() if path not in packed.left_out)
         sent = structs.replace(
-            sent, base=cargo.base, uncommitted=dict(islice(carried, MOST_UNCOMMITTED))
+            sent, base=packed.base, uncommitted=dict(islice(carried, MOST_UNCOMMITTED))
         )
         sender = _sender(tx, sender)
         at_work = _senders_sessions(tx)
@@ -100,7 +100,7 @@ def offer(
             returns=returns.id if returns else None,
             feature=feature.key if feature else None,
             sessions=[session.id for session in at_work],
-            brief=composer.brief(words, cargo, returns.event if returns else None),
+            brief=composer.brief(words, packed, returns.event if returns else None),
             code=sent,
             seals=packer.seals(tx.journal) if packer else {},
         )
@@ -110,7 +110,7 @@ def offer(
         packet = Found(event, fact, signed_by=signer).packet(tx.journal)
         if packer is None:
             return packet
-        arrivals.remember(tx.journal, event.id, cargo.versions)
+        arrivals.remember(tx.journal, event.id, packed.versions)
         return structs.replace(packet, contents=packer.finish(tx.journal, event, fact))
 
 
@@ -148,9 +148,6 @@ def _senders_sessions(tx: Transaction) -> list[Session]:
     return at_work
 
 
-# Closes an offer that nobody took: the receiver declines it, or the sender cancels it.
-
-
 def refuse(
     workspace: Workspace,
     name: str | Path,
@@ -158,6 +155,7 @@ def refuse(
     by: str | None,
     why: str,
 ) -> Answered:
+    """The receiver declines an offer, or the sender cancels it."""
     by, why = name_of(workspace, by, "--as"), accept(why, "--why", required=False)
     with finding(workspace, name) as found, workspace.transaction() as tx:
         known = found.known(tx.journal)

@@ -46,8 +46,8 @@ class Portable(Struct, kw_only=True, frozen=True):
     allow_secrets: Sequence[str] = ()
 
 
-class Cargo(Struct):
-    """The code that travels."""
+class PackedCode(Struct):
+    """The commits and unfinished work that go into a packet."""
 
     parts: dict[str, Path] = {}
     head: str | None = None
@@ -65,17 +65,17 @@ class Packer:
         self,
         workspace: Workspace,
         request: Portable,
-        cargo: Cargo,
+        packed: PackedCode,
         writer: archive.Writer,
         search: SecretSearch,
     ) -> None:
-        self.cargo = cargo
+        self.packed = packed
         self._workspace = workspace
         self._request = request
         self._writer = writer
         self._search = search
         self._task = Task()
-        for name, path in cargo.parts.items():
+        for name, path in packed.parts.items():
             writer.add(name, path)
 
     def seals(self, journal: Journal) -> dict[str, str]:
@@ -91,7 +91,7 @@ class Packer:
         return parts | {archive.EVENTS: archive.seal_of(events)}
 
     def finish(self, journal: Journal, event: Event, offer: PacketOffered) -> Contents:
-        workspace, writer, cargo = self._workspace, self._writer, self.cargo
+        workspace, writer, packed = self._workspace, self._writer, self.packed
         groups = _journal_files(workspace, journal)
         writer.add(archive.TEXT, offer.text.encode())
         writer.add(archive.EVENTS, files.content_of(chain(*groups)))
@@ -110,8 +110,8 @@ class Packer:
             format=archive.FORMAT,
             packet=event.id,
             project=journal.state.project,
-            base=cargo.base,
-            head=cargo.head,
+            base=packed.base,
+            head=packed.head,
             journal=[len(events) for events in groups],
             files=writer.parts,
         )
@@ -127,10 +127,10 @@ class Packer:
             bytes=(workspace.folder / self._request.file).stat().st_size,
             parts=[*writer.parts, archive.MANIFEST],
             events=journal.state.events,
-            base=cargo.base,
-            commits=cargo.commits,
-            uncommitted=cargo.uncommitted,
-            left_out=cargo.left_out,
+            base=packed.base,
+            commits=packed.commits,
+            uncommitted=packed.uncommitted,
+            left_out=packed.left_out,
         )
 
 
@@ -153,14 +153,16 @@ def packing(workspace: Workspace, request: Portable, received: str | None) -> It
     if not workspace.git.usable:
         workspace.tell("There is no git repository here, so the packet holds no code.")
         with archive.writing(file) as writer:
-            yield Packer(workspace, request, Cargo(), writer, SecretSearch(workspace, None, allows))
+            yield Packer(
+                workspace, request, PackedCode(), writer, SecretSearch(workspace, None, allows)
+            )
         return
     with workbench(workspace.git) as bench:
         span = _span(workspace, bench, request, received)
         search = SecretSearch(workspace, next(iter(span.bases), None), allows)
-        cargo = _pack_code(workspace, bench, request, span, search)
+        packed = _pack_code(workspace, bench, request, span, search)
         with archive.writing(file) as writer:
-            yield Packer(workspace, request, cargo, writer, search)
+            yield Packer(workspace, request, packed, writer, search)
 
 
 def _pack_code(
@@ -169,7 +171,7 @@ def _pack_code(
     request: Portable,
     span: parcel.Span,
     search: SecretSearch,
-) -> Cargo:
+) -> PackedCode:
     own = (f"{JOURNAL}/", f"{FOLDER}/local/")
     own_views = workspace.config.views
 
@@ -197,7 +199,7 @@ def _pack_code(
     search.require_none(
         chain(search.in_work(bench, work), search.in_commits(bench, commits, is_ours))
     )
-    return Cargo(
+    return PackedCode(
         parcel.pack(bench, span, work),
         bench.head,
         next(iter(span.bases), None),

@@ -28,6 +28,8 @@ from passdown.system.disk import read_if_there, signature
 from passdown.system.git.hashes import blob_id
 from passdown.team import coordination
 
+_MOST_BEARING = 12
+
 
 def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool = False) -> Status:
     with workspace.current_journal() as journal:
@@ -39,7 +41,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         held = held_by_others(workspace, journal, here, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
         result = outline(state, session, held)
-        result.warnings = gather(workspace, journal, every_pass)
+        result.warnings = _warnings(workspace, journal, every_pass)
         coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
         if workspace.config.base_check and base_check:
@@ -47,7 +49,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
                 "green" if base_check.green else "red" if base_check.red else "unknown"
             )
         if state.decision_count:
-            choose(journal, result)
+            _choose_decisions(journal, result)
         if card := result.feature:
             card.verify = workspace.config.verify_of(card.verify)
         left = state.last_entry.unfinished if state.last_entry else None
@@ -172,10 +174,8 @@ def _add_changes(workspace: Workspace, work: Work) -> None:
     work.changed = list(dict.fromkeys([*work.changed, *changed]))
 
 
-# What would mislead a reader of the checkout: views that lag, and passes without their code.
-
-
-def gather(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
+def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
+    """What would mislead a reader of the checkout: views that lag, and passes without code."""
     state, warnings = journal.state, _lagging_views(workspace, journal)
     handoff = known_views.read_view(workspace, workspace.config.handoff)
     is_live = handoff is not None and not workspace.config.commit_handoff
@@ -315,19 +315,17 @@ def _holds(workspace: Workspace, path: str, blob: str | None) -> bool:
     return any(blob == blob_id(form, blob) for form in (content, content.replace(b"\r\n", b"\n")))
 
 
-# Chooses the decisions for a briefing. The state has only the latest, so the journal is asked.
-
-_MOST_BEARING = 12
-
-
 class _Choice(Struct):
     key: str = ""
     count: int = 0
     bearing: list[str] = []
 
 
-def choose(journal: Journal, status: Status) -> None:
-    """Comparing words takes a while, so the choice is kept until its grounds change."""
+def _choose_decisions(journal: Journal, status: Status) -> None:
+    """The state has only the latest decisions, so the journal is asked.
+
+    Comparing words takes a while, so the choice is kept until its grounds change.
+    """
     state = journal.state
     feature = state.feature(state.keys.get(status.feature.id)) if status.feature else None
     grounds = (feature and (feature.key, feature.wording), state.decision_trace)

@@ -19,7 +19,7 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
     git = tx.workspace.git
     if is_here:
         record_commits(tx, session)
-        seats.notice(tx, session)
+        seats.notice_settings(tx, session)
         code = Code(git, tx.workspace.config)
         fingerprint = code.fingerprint if code.uncommitted else None
         entry = structs.replace(entry, uncommitted=code.changes, fingerprint=fingerprint)

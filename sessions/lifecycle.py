@@ -68,7 +68,7 @@ def join(tx: Transaction) -> None:
 def resume(tx: Transaction, seat: Seat) -> Session:
     tx.session = seat.id
     session = seats.make_visible(tx, seat)
-    seats.notice(tx, session)
+    seats.notice_settings(tx, session)
     if seat.presence is None:
         tx.once_stored.append(_presence(tx, session).save)
         return session

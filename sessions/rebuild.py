@@ -161,11 +161,8 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         tx.publish()
 
 
-# Brings back a session that is no longer visible.
-
-
 def restore_session(tx: Transaction, name: str, spares: Iterable[Event]) -> str:
-    """`name` is a session, or the id of an event that belongs to none."""
+    """Makes a session visible again. `name` can also be the id of an event that is in none."""
     log = tx.journal.events
     everything = [*log.select(everything=True), *_in_git(tx), *spares]
     named = [event for event in everything if is_session(name, event.session)]

@@ -151,10 +151,8 @@ def _has(journal: Journal, session: str, kind: type[SessionStarted | SessionEnde
     return any(journal.events.select(kind, session=session, everything=True))
 
 
-# Notices when the settings that guard the evidence change during an agent's session.
-
-
-def notice(tx: Transaction, session: Session) -> None:
+def notice_settings(tx: Transaction, session: Session) -> None:
+    """Records a change, during an agent's session, to the settings that guard the evidence."""
     workspace = tx.workspace
     is_same = session.settings == guarded(workspace.config, tx.door.masker.mask)
     if session.settings is None or (is_same and not tx.state.loosened):
@@ -162,9 +160,6 @@ def notice(tx: Transaction, session: Session) -> None:
     if is_same or not is_others_work(workspace.git, CONFIG, session.head):
         for event in tx.execute(NoticeSettings(), session=session.id):
             workspace.tell(f"On record for this session: {event.data.describe()}.")
-
-
-# A sender whose session was closed when its packet was accepted.
 
 
 def closing_entry(workspace: Workspace) -> Event | None:

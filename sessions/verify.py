@@ -140,9 +140,6 @@ def _differing_view(
     return Problem("view", path, "is damaged", line)
 
 
-# Finds a config that can be read, when the project's own cannot.
-
-
 def config_fault(workspace: Workspace) -> str | None:
     """What is wrong with the config. Raises where there is no project at all."""
     try:

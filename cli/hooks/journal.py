@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from passdown.agents import tasks as capture
+from passdown.agents import tasks
 from passdown.agents.vendors import TOOLS, vendor_named
 from passdown.agents.vendors.vendor import CHAT_ENDED, OURS, Moment
 from passdown.api import Caller, PassdownError, Project
@@ -10,8 +10,9 @@ from passdown.cli.hooks.site import Site
 from passdown.model.text import harmless
 from passdown.sessions.end import refresh_handoff
 from passdown.sessions.write_path import ProjectWorkspace
-from passdown.store.local import activity, tasks
+from passdown.store.local import activity
 from passdown.store.local.presence import USAGE_LIMIT, Presence
+from passdown.store.local.tasks import mark
 from passdown.store.workspace import Workspace
 from passdown.system import clock
 from passdown.system.progress import untracked
@@ -41,16 +42,16 @@ def capture_task(site: Site, moment: Moment, presence: Presence | None) -> None:
         return
     workspace = _workspace(site, moment, presence)
     if moment.tool_call:
-        capture.todos(workspace, moment)
+        tasks.todos(workspace, moment)
     else:
-        capture.prompt(workspace, moment, in_session=presence is not None)
+        tasks.prompt(workspace, moment, in_session=presence is not None)
     refresh_handoff(workspace)
 
 
 def at_cut(site: Site, moment: Moment, presence: Presence | None) -> None:
     """A session hands its task on itself. A chat that has none does so only if it was cut short."""
     if presence is None:
-        tasks.mark(site.local, moment.conversation, "done" if moment.why == CHAT_ENDED else "cut")
+        mark(site.local, moment.conversation, "done" if moment.why == CHAT_ENDED else "cut")
         refresh_handoff(_workspace(site, moment, presence))
 
 
@@ -64,7 +65,7 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     project.publish_left_over()
     if presence is None or presence.cut:
         return ""
-    tasks.mark(site.local, moment.conversation, "idle")
+    mark(site.local, moment.conversation, "idle")
     # The stop after a question always passes, whatever the vendor's own guard says.
     last = activity.of_chat(site.local, presence.session, "stop")
     if last.text() == _ASKED:

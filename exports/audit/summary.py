@@ -192,10 +192,7 @@ def _worth(claim: Claim) -> str:
     return claim.grade + fate
 
 
-# What the sessions spent, as their agents' transcripts told.
-
-
-def add_up(report: Report) -> None:
+def add_up_spending(report: Report) -> None:
     """A session counts for the feature that it worked on, whether or not that passed."""
     known = [row for row in report.sessions if row.tokens]
     worked_on = defaultdict(list)
