@@ -830,7 +830,7 @@ class Project:
         return dismiss(self._workspace, session, hub)
 
     def _masked(self, report: T) -> T:
-        from passdown.store.secrets.outgoing import OutgoingMasker
+        from passdown.store.outgoing import OutgoingMasker
 
         return OutgoingMasker(self._workspace).mask_result(report)
 

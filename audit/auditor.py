@@ -31,7 +31,7 @@ from passdown.model.findings import AcceptFindings
 from passdown.model.state import GRADES
 from passdown.model.text import counted
 from passdown.plans.formats.registry import OWNED
-from passdown.store.secrets.outgoing import OutgoingMasker
+from passdown.store.outgoing import OutgoingMasker
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import History
 from passdown.system.places import FOLDER

@@ -17,7 +17,7 @@ from passdown.model.state import State, is_session
 from passdown.store import files, points
 from passdown.store.journal import Journal
 from passdown.store.local.activity import newest_first
-from passdown.store.secrets.outgoing import OutgoingMasker
+from passdown.store.outgoing import OutgoingMasker
 from passdown.store.stream import Stream
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, signature

@@ -10,8 +10,8 @@ from passdown.plans.formats.json_writer import plain_entries, plain_json
 from passdown.plans.logs.claude_progress import write_claude_progress
 from passdown.plans.views import Views
 from passdown.store import files
+from passdown.store.outgoing import OutgoingMasker
 from passdown.store.points import events_at
-from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.workspace import Workspace
 
 

@@ -16,10 +16,10 @@ from passdown.plans.copies import PlanCopies
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
 from passdown.store import in_git, spare
+from passdown.store.outgoing import OutgoingMasker
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem, problem_lines, removal_hint
 from passdown.store.recovery.repair import Repair
-from passdown.store.secrets.outgoing import OutgoingMasker
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there, replace_file
 from passdown.system.places import CONFIG
