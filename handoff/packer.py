@@ -130,7 +130,7 @@ class Packer:
             base=packed.base,
             commits=packed.commits,
             uncommitted=packed.uncommitted,
-            left_out=packed.left_out,
+            left_out=self._search.masker.mask_result(packed.left_out),
         )
 
 
@@ -208,7 +208,7 @@ def _pack_code(
             for commit in span.commits
         ],
         names(work.unfinished),
-        [search.masker.mask(name) for name in names(left_out)],
+        names(left_out),
         versions_in(work),
     )
 

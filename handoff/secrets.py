@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from shlex import quote
 from typing import NamedTuple
 
-from passdown.model.errors import Refused
+from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
 from passdown.model.files import HandoffAdopted, ListAdopted, LogAdopted
 from passdown.model.masking import MASK, Span
 from passdown.model.text import one_line
 from passdown.store import attachments
 from passdown.store.outgoing import REDACTED, OutgoingMasker
+from passdown.store.secrets.archives import masked_file
 from passdown.store.secrets.known import is_surely_secret
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import Commit
@@ -136,10 +137,16 @@ class SecretSearch:
     def _in_file(self, content: bytes, before: bytes = b"") -> str | None:
         """Only new lines count. The receiver has the others, or they are found where they came."""
         if b"\0" in content:
-            return "a secret" if self.masker.mask_bytes(content) != content else None
+            return "a secret" if self._masked_binary(content) != content else None
         known = set(before.splitlines())
         lines = (b"" if line in known else line for line in content.splitlines())
         return self._in_text(b"\n".join(lines).decode(errors="replace"))
+
+    def _masked_binary(self, content: bytes) -> bytes:
+        try:
+            return masked_file(content, self.masker.mask_bytes)
+        except BadInput:  # It unpacks to more than can be searched.
+            return self.masker.mask_bytes(content)
 
     def _in_text(self, text: str) -> str | None:
         def is_variable(value: str) -> bool:

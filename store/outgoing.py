@@ -16,6 +16,7 @@ from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.masking import Span, without_terminal_codes
 from passdown.model.replacements import free_texts
+from passdown.model.screen import is_hash
 from passdown.store.journal import Journal
 from passdown.store.secrets.known import KnownSecrets, is_surely_secret
 from passdown.store.secrets.redacted import RedactedTexts
@@ -70,7 +71,8 @@ class OutgoingMasker(KnownSecrets):
 def _with_texts_changed(result: T, change: Callable[[str], str]) -> T:
     def walk(value: Any, field: str) -> Any:
         if isinstance(value, str):
-            return value if field in _ID_FIELDS and _ID.fullmatch(value) else change(value)
+            is_id = (field in _ID_FIELDS and _ID.fullmatch(value)) or is_hash(field, value)
+            return value if is_id else change(value)
         if isinstance(value, list):
             return [walk(item, field) for item in value]
         if isinstance(value, dict):

@@ -1,5 +1,6 @@
 """No report, page or packet gives away what the project's masker knows, or what was redacted."""
 
+import gzip
 import json
 import zipfile
 
@@ -127,6 +128,7 @@ PLACES = {
     "a new file": lambda repo: repo.write("db.py", f"connect(user, key={SECRET}, port)\n"),
     "a binary file": lambda repo: repo.write("db.bin", b"\0\1\2" + SECRET.encode() + b"\0"),
     "a UTF-16 file": lambda repo: repo.write("db.txt", f"use {SECRET}".encode("utf-16")),
+    "a gzip file": lambda repo: repo.write("db.gz", gzip.compress(SECRET.encode() * 9)),
     "a file's name": lambda repo: repo.write(f"dump-{SECRET}.sql", "select 1\n"),
     "a commit": lambda repo: (repo.write("db.py", f"'{SECRET}'\n"), repo.commit_all("Connect")),
     "a message": lambda repo: repo.git("commit", "-q", "--allow-empty", "-m", f"a\n\n{SECRET}"),
