@@ -20,7 +20,7 @@ from passdown.model.inbox import Outcome
 from passdown.model.packets import Accept, Known
 from passdown.model.sessions import MOST_UNCOMMITTED, Uncommitted, on_behalf
 from passdown.model.state import HANDED_OVER
-from passdown.sessions import closing, seats
+from passdown.sessions import closing, open_sessions
 from passdown.store import attachments, files
 from passdown.store.journal import Journal
 from passdown.store.local import tasks
@@ -212,9 +212,11 @@ def _senders_passes(tx: Transaction, found: Found) -> list[str]:
 
 def _close_sessions(tx: Transaction, found: Found, owner: str) -> list[str]:
     workspace, journal, offer = tx.workspace, tx.journal, found.offer
-    here = seats.here(workspace, journal)
-    everywhere = [*here, *seats.elsewhere(workspace, journal, here)]
-    still_open = [seat.session for seat in everywhere if seat.session and seat.id in offer.sessions]
+    here = open_sessions.here(workspace, journal)
+    everywhere = [*here, *open_sessions.elsewhere(workspace, journal, here)]
+    still_open = [
+        opened.session for opened in everywhere if opened.session and opened.id in offer.sessions
+    ]
     for session in still_open:
         said = f"Handed over to {owner} with packet {found.id[:7]}."
         entry = on_behalf(session, f"{HANDED_OVER} to {owner}", offer.next, said)

@@ -18,7 +18,7 @@ from passdown.model.packets import GiveBack, Offer, PacketOffered, Sent, TurnDow
 from passdown.model.sessions import MOST_UNCOMMITTED
 from passdown.model.state import Session
 from passdown.model.text import accept
-from passdown.sessions import seats
+from passdown.sessions import open_sessions
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code
 
@@ -140,9 +140,9 @@ def _senders_sessions(tx: Transaction) -> list[Session]:
     """The caller's open session, or else all in this work tree, with their commits recorded."""
     workspace, journal = tx.workspace, tx.journal
     tx.join_session()
-    here = seats.here(workspace, journal)
-    own = seats.callers(workspace, journal, here) or here
-    at_work = [seats.make_visible(tx, seat) for seat in own]
+    here = open_sessions.here(workspace, journal)
+    own = open_sessions.callers(workspace, journal, here) or here
+    at_work = [open_sessions.make_visible(tx, opened) for opened in own]
     for session in at_work:
         tx.record_commits(session)
     return at_work

@@ -18,8 +18,8 @@ from passdown.model.sessions import SessionEnded
 from passdown.model.state import Check, Feature, Session, State
 from passdown.model.text import counted, some
 from passdown.plans import known_views, watch
-from passdown.sessions import seats, views
-from passdown.sessions.seats import Seat
+from passdown.sessions import open_sessions, views
+from passdown.sessions.open_sessions import OpenSession
 from passdown.store.journal import Journal
 from passdown.store.local import running_checks
 from passdown.store.local.presence import has_tasks
@@ -34,9 +34,11 @@ _MOST_BEARING = 12
 def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool = False) -> Status:
     with workspace.current_journal() as journal:
         state = journal.state
-        here = seats.here(workspace, journal)
-        own = [] if as_stranger else seats.callers(workspace, journal, here)
-        focus = next(reversed(own or here or seats.elsewhere(workspace, journal, here)), None)
+        here = open_sessions.here(workspace, journal)
+        own = [] if as_stranger else open_sessions.callers(workspace, journal, here)
+        focus = next(
+            reversed(own or here or open_sessions.elsewhere(workspace, journal, here)), None
+        )
         is_local = focus is not None and (focus in here or focus in own)
         held = held_by_others(workspace, journal, here, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
@@ -93,40 +95,44 @@ def outline(state: State, session: Session | None, held: dict[str, str]) -> Stat
 
 
 def held_by_others(
-    workspace: Workspace, journal: Journal, here: list[Seat], own: str | None
+    workspace: Workspace, journal: Journal, here: list[OpenSession], own: str | None
 ) -> dict[str, str]:
     """From feature to the session on it. One in another work tree holds on until it is quiet."""
     quiet_since = time.gmtime(time.time() - 2 * workspace.config.heartbeat_interval)
     recently = time.strftime("%Y-%m-%dT%H:%M:%S", quiet_since)
-    away = seats.elsewhere(workspace, journal, here)
-    active = [seat.session for seat in away if seat.session and seat.session.last_at > recently]
+    away = open_sessions.elsewhere(workspace, journal, here)
+    active = [
+        opened.session for opened in away if opened.session and opened.session.last_at > recently
+    ]
     return {
         session.feature: session.id
-        for session in [*active, *(seat.session for seat in here)]
+        for session in [*active, *(opened.session for opened in here)]
         if session and session.feature and session.id != own
     }
 
 
-def _standing(workspace: Workspace, seat: Seat, own: list[Seat], here: list[Seat]) -> str:
-    caller, presence = workspace.caller, seat.presence
-    if seat.cut_off(caller):
+def _standing(
+    workspace: Workspace, opened: OpenSession, own: list[OpenSession], here: list[OpenSession]
+) -> str:
+    caller, presence = workspace.caller, opened.presence
+    if opened.cut_off(caller):
         return "cut off"
-    if seat in own and seat.is_callers(caller):
+    if opened in own and opened.is_callers(caller):
         return "yours"
-    if seat not in here:
+    if opened not in here:
         return "elsewhere"
     if presence and presence.silence() > 2 * workspace.config.heartbeat_interval:
         return "quiet"
-    return "yours" if seat in own and (not presence or presence.tool == caller.tool) else "live"
+    return "yours" if opened in own and (not presence or presence.tool == caller.tool) else "live"
 
 
-def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> Work:
-    session, state = seat.session, journal.state
+def _work(workspace: Workspace, journal: Journal, opened: OpenSession, standing: str) -> Work:
+    session, state = opened.session, journal.state
     if session is None:
-        return Work(seat.id, "its start is not visible", "", standing)
-    work = Work(seat.id, session.agent, session.role, standing, said=session.steps)
+        return Work(opened.id, "its start is not visible", "", standing)
+    work = Work(opened.id, session.agent, session.role, standing, said=session.steps)
     feature = state.feature(session.feature)
-    work.feature, work.why_cut = feature.id if feature else None, seat.cut_off(workspace.caller)
+    work.feature, work.why_cut = feature.id if feature else None, opened.cut_off(workspace.caller)
     if session.base_check and not session.base_check.green:
         work.seen += _checks(journal, "base check", session.base_check)
     work.seen += _checks(journal, "last check", session.check)
@@ -135,7 +141,7 @@ def _work(workspace: Workspace, journal: Journal, seat: Seat, standing: str) -> 
         work.took_over, work.why_cut = last.session, work.why_cut or last.cut
         work.changed = list(state.uncommitted)
     if standing in ("cut off", "quiet", "live"):
-        _add_activity(workspace, work, seat.id)
+        _add_activity(workspace, work, opened.id)
         _add_changes(workspace, work)
     elif work.took_over:
         _add_activity(workspace, work, work.took_over)

@@ -7,8 +7,8 @@ from msgspec import structs
 from passdown.model.event import Event
 from passdown.model.sessions import End, RecordCommits, on_behalf
 from passdown.model.state import Session
-from passdown.sessions import seats
-from passdown.sessions.seats import Seat, make_visible
+from passdown.sessions import open_sessions
+from passdown.sessions.open_sessions import OpenSession, make_visible
 from passdown.store.local.presence import Presence
 from passdown.store.workspace import Transaction
 from passdown.system.git.code import Code
@@ -19,7 +19,7 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
     git = tx.workspace.git
     if is_here:
         record_commits(tx, session)
-        seats.notice_settings(tx, session)
+        open_sessions.notice_settings(tx, session)
         code = Code(git, tx.workspace.config)
         fingerprint = code.fingerprint if code.uncommitted else None
         entry = structs.replace(entry, uncommitted=code.changes, fingerprint=fingerprint)
@@ -31,8 +31,8 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
     return tx.execute(entry, session=session.id)[0]
 
 
-def close_cut_session(tx: Transaction, seat: Seat, why: str) -> Session:
-    session = make_visible(tx, seat)
+def close_cut_session(tx: Transaction, opened: OpenSession, why: str) -> Session:
+    session = make_visible(tx, opened)
     entry = on_behalf(session, why, tx.state.notes.next_step)
     close(tx, session, entry, is_here=session.worktree == tx.workspace.home.worktree)
     return session

@@ -15,7 +15,7 @@ from passdown.model.sessions import End
 from passdown.model.state import Session, State, session_number
 from passdown.model.text import accept
 from passdown.plans import known_views
-from passdown.sessions import closing, nested, seats, views
+from passdown.sessions import closing, nested, open_sessions, views
 from passdown.store import commits
 from passdown.store.local import activity
 from passdown.store.workspace import Transaction, Workspace
@@ -42,7 +42,7 @@ def end(
     said = accept(state, "--state")
     next_step = accept(next, "--next")
     broken = accept(broken, "--broken", required=False)
-    if entry := seats.closing_entry(workspace):
+    if entry := open_sessions.closing_entry(workspace):
         return _after_handoff(workspace, entry, Note(f"After the handoff: {said} {broken}"), commit)
     if base_check and workspace.config.base_check:
         checks.run_base_check(workspace)

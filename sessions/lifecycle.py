@@ -7,8 +7,8 @@ from msgspec import structs
 from passdown.agents.vendors import TOOLS
 from passdown.model.sessions import Start
 from passdown.model.state import Session
-from passdown.sessions import seats
-from passdown.sessions.seats import Seat
+from passdown.sessions import open_sessions
+from passdown.sessions.open_sessions import OpenSession
 from passdown.store.local.presence import Presence, is_running
 from passdown.store.workspace import Transaction
 
@@ -16,21 +16,21 @@ from passdown.store.workspace import Transaction
 def enter(tx: Transaction) -> Session:
     """The caller's session. With none open one begins, so a skipped ritual never loses a fact."""
     workspace, caller = tx.workspace, tx.workspace.caller
-    here = seats.here(workspace, tx.journal)
-    possible = seats.callers(workspace, tx.journal, here)
+    here = open_sessions.here(workspace, tx.journal)
+    possible = open_sessions.callers(workspace, tx.journal, here)
     # A person may add to a session that was cut off. An agent that is not its owner takes it over.
-    own = [seat for seat in possible if not (caller.tool and seat.cut_off(caller))]
-    if seat := seats.only_one(own):
-        return resume(tx, seat)
+    own = [opened for opened in possible if not (caller.tool and opened.cut_off(caller))]
+    if opened := open_sessions.only_one(own):
+        return resume(tx, opened)
     if session := follow_chat(tx):
         return session
     before = None
-    for seat in here:
-        if why := seat.cut_off(caller):
+    for opened in here:
+        if why := opened.cut_off(caller):
             from passdown.sessions.closing import close_cut_session
 
-            before = close_cut_session(tx, seat, why)
-            workspace.tell(f"Took over session {seat.id}, which was cut off: {why}.")
+            before = close_cut_session(tx, opened, why)
+            workspace.tell(f"Took over session {opened.id}, which was cut off: {why}.")
             break
     feature, task = (before.feature, before.task or None) if before else (None, None)
     return begin(tx, Start(ritual=False, feature=feature, task=task, before=before))
@@ -51,35 +51,35 @@ def follow_chat(tx: Transaction) -> Session | None:
 def reenter(tx: Transaction, session: str) -> None:
     """Goes back into a session after a long command, unless it was closed meanwhile."""
     tx.session = session
-    for seat in seats.here(tx.workspace, tx.journal):
-        if seat.id == session:
-            resume(tx, seat)
+    for opened in open_sessions.here(tx.workspace, tx.journal):
+        if opened.id == session:
+            resume(tx, opened)
 
 
 def join(tx: Transaction) -> None:
     """Attributes an agent's events to its session, if it has one. This opens none."""
     workspace = tx.workspace
     if tx.actor.agent or workspace.caller.session:
-        here = seats.here(workspace, tx.journal)
-        if len(own := seats.callers(workspace, tx.journal, here)) == 1:
+        here = open_sessions.here(workspace, tx.journal)
+        if len(own := open_sessions.callers(workspace, tx.journal, here)) == 1:
             resume(tx, own[0])
 
 
-def resume(tx: Transaction, seat: Seat) -> Session:
-    tx.session = seat.id
-    session = seats.make_visible(tx, seat)
-    seats.notice_settings(tx, session)
-    if seat.presence is None:
+def resume(tx: Transaction, opened: OpenSession) -> Session:
+    tx.session = opened.id
+    session = open_sessions.make_visible(tx, opened)
+    open_sessions.notice_settings(tx, session)
+    if opened.presence is None:
         tx.once_stored.append(_presence(tx, session).save)
         return session
     caller = tx.workspace.caller
     if caller.tool:
-        tx.name_model(seat.presence.model)
-    if not seat.cut_off(caller):
-        if seat.is_callers(caller) and caller.pid not in (None, seat.presence.pid):
-            seat.presence.pid = _presence(tx, session).pid  # The chat was resumed.
-            tx.once_stored.append(seat.presence.save)
-        tx.once_stored.append(seat.presence.beat)
+        tx.name_model(opened.presence.model)
+    if not opened.cut_off(caller):
+        if opened.is_callers(caller) and caller.pid not in (None, opened.presence.pid):
+            opened.presence.pid = _presence(tx, session).pid  # The chat was resumed.
+            tx.once_stored.append(opened.presence.save)
+        tx.once_stored.append(opened.presence.beat)
     return session
 
 

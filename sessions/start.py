@@ -12,8 +12,8 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.sessions import SessionEnded, Start, require_explained
 from passdown.model.state import Feature, Session
 from passdown.model.text import accept
-from passdown.sessions import briefing, closing, lifecycle, seats
-from passdown.sessions.seats import Seat
+from passdown.sessions import briefing, closing, lifecycle, open_sessions
+from passdown.sessions.open_sessions import OpenSession
 from passdown.store.local import activity, running_checks
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code
@@ -100,8 +100,8 @@ def _name_caller(tx: Transaction, options: StartOptions) -> None:
 def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | None]:
     workspace, state = tx.workspace, tx.state
     named = _named_feature(tx, options.feature) if options.feature else None
-    here = seats.here(workspace, tx.journal)
-    own = _own_seat(tx, here, options)
+    here = open_sessions.here(workspace, tx.journal)
+    own = _own_session(tx, here, options)
     session = lifecycle.resume(tx, own) if own else None
     is_new_work = named or options.task is not None
     if not (session or is_new_work or options.parallel):
@@ -109,7 +109,7 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     if session and session.ritual and (session.feature or session.task) and not is_new_work:
         coordination.refresh(workspace, state.project)
         return session, None
-    others = [seat for seat in here if seat is not own]
+    others = [opened for opened in here if opened is not own]
     held = briefing.held_by_others(workspace, tx.journal, here, tx.session)
     before = _take_over(tx, others, named, options)
     held = {key: holder for key, holder in held.items() if not (before and holder == before.id)}
@@ -138,31 +138,33 @@ def _named_feature(tx: Transaction, name: str) -> Feature:
     return feature
 
 
-def _own_seat(tx: Transaction, here: list[Seat], options: StartOptions) -> Seat | None:
+def _own_session(
+    tx: Transaction, here: list[OpenSession], options: StartOptions
+) -> OpenSession | None:
     """A session that this `start` continues: the caller's own, or one that a record opened."""
     caller = tx.workspace.caller
-    for seat in seats.callers(tx.workspace, tx.journal, here):
-        tool = seat.presence.tool if seat.presence else None
+    for opened in open_sessions.callers(tx.workspace, tx.journal, here):
+        tool = opened.presence.tool if opened.presence else None
         # Opened by a record, or before there was any feature to pick.
-        is_unsettled = seat.session and not (
-            seat.session.ritual and (seat.session.feature or seat.session.task)
+        is_unsettled = opened.session and not (
+            opened.session.ritual and (opened.session.feature or opened.session.task)
         )
         informal = is_unsettled and tool in (None, caller.tool)
-        if seat.is_callers(caller) and (informal or not options.parallel):
-            return seat
-        if informal and not (options.take_over or options.parallel or seat.cut_off(caller)):
-            return seat
+        if opened.is_callers(caller) and (informal or not options.parallel):
+            return opened
+        if informal and not (options.take_over or options.parallel or opened.cut_off(caller)):
+            return opened
     return None
 
 
 def _take_over(
-    tx: Transaction, others: list[Seat], named: Feature | None, options: StartOptions
+    tx: Transaction, others: list[OpenSession], named: Feature | None, options: StartOptions
 ) -> Session | None:
     workspace = tx.workspace
-    reasons = [(seat, seat.cut_off(workspace.caller)) for seat in others]
-    due = [(seat, why) for seat, why in reasons if why]
+    reasons = [(opened, opened.cut_off(workspace.caller)) for opened in others]
+    due = [(opened, why) for opened, why in reasons if why]
     if not due and options.take_over:
-        away = seats.elsewhere(workspace, tx.journal, others)
+        away = open_sessions.elsewhere(workspace, tx.journal, others)
         on_it = [
             s for s in [*away, *others] if named and s.session and s.session.feature == named.key
         ]

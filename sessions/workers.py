@@ -7,7 +7,7 @@ from msgspec import Struct, field, structs
 from passdown.exports.status import Status
 from passdown.exports.team import write_workers
 from passdown.model.team import RunLoop, Worker
-from passdown.sessions import seats
+from passdown.sessions import open_sessions
 from passdown.sessions.briefing import status
 from passdown.store.workspace import Workspace
 from passdown.team import leases
@@ -50,7 +50,9 @@ def heartbeat(workspace: Workspace) -> Beat:
     """It opens no session, since an idle project must stay silent."""
     with workspace.journal() as journal:
         project = journal.state.project
-        own = seats.only_one(seats.callers(workspace, journal, seats.here(workspace, journal)))
+        own = open_sessions.only_one(
+            open_sessions.callers(workspace, journal, open_sessions.here(workspace, journal))
+        )
     if own is None:
         return Beat(None)
     if own.presence:

@@ -10,7 +10,7 @@ from passdown.model.event import Event, Identity
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
 from passdown.plans import known_views, watch
-from passdown.sessions import lifecycle, seats, views
+from passdown.sessions import lifecycle, open_sessions, views
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 from passdown.team import coordination
@@ -21,7 +21,7 @@ class ProjectWorkspace(Workspace):
     def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
         """Who calls is settled anew each time, since a `Project` can outlive a session."""
         with super().journal(thorough=thorough, damaged_ok=damaged_ok) as journal:
-            agent = seats.named_agent(self, journal)
+            agent = open_sessions.named_agent(self, journal)
             self.caller = structs.replace(self.caller, named_agent=agent)
             try:
                 yield journal

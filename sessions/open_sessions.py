@@ -18,7 +18,7 @@ from passdown.system.places import CONFIG
 UNKNOWN_CLIENT = "mcp"  # The tool of an MCP client whose environment does not name it.
 
 
-class Seat(Struct):
+class OpenSession(Struct):
     """An open session, with this work tree's sign of life for it."""
 
     id: str
@@ -50,7 +50,7 @@ class Seat(Struct):
         return any(theirs and ours and theirs != ours for theirs, ours in pairs)
 
 
-def here(workspace: Workspace, journal: Journal) -> list[Seat]:
+def here(workspace: Workspace, journal: Journal) -> list[OpenSession]:
     """The sessions open in this work tree, oldest first. They stay open across branches."""
     presences = {presence.session: presence for presence in Presence.all(workspace.local)}
     sessions = journal.state.sessions
@@ -58,25 +58,25 @@ def here(workspace: Workspace, journal: Journal) -> list[Seat]:
     found = []
     for name in dict.fromkeys([*ours, *presences]):
         if _has(journal, name, SessionStarted) and not _has_ended(workspace, journal, name):
-            found.append(Seat(name, sessions.get(name), presences.get(name)))
+            found.append(OpenSession(name, sessions.get(name), presences.get(name)))
         elif name in presences:
             presences[name].remove()
     return found
 
 
-def elsewhere(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Seat]:
+def elsewhere(workspace: Workspace, journal: Journal, here: list[OpenSession]) -> list[OpenSession]:
     """Open sessions that came in through git, from other work trees."""
     return [
-        Seat(name, session, None)
+        OpenSession(name, session, None)
         for name, session in journal.state.sessions.items()
-        if all(seat.id != name for seat in here) and not _has_ended(workspace, journal, name)
+        if all(opened.id != name for opened in here) and not _has_ended(workspace, journal, name)
     ]
 
 
-def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Seat]:
+def callers(workspace: Workspace, journal: Journal, here: list[OpenSession]) -> list[OpenSession]:
     """The sessions that may be the caller's: the one it names, its conversation's, or the rest."""
     caller = workspace.caller
-    if known := [seat for seat in here if seat.is_callers(caller)]:
+    if known := [opened for opened in here if opened.is_callers(caller)]:
         return known
     if caller.session:
         if named := [s for s in elsewhere(workspace, journal, here) if s.is_callers(caller)]:
@@ -85,7 +85,7 @@ def callers(workspace: Workspace, journal: Journal, here: list[Seat]) -> list[Se
         if not any(is_session(caller.session, event.session) for event in ended):
             hint = "Leave out --session and PASSDOWN_SESSION, or see `passdown status`."
             raise BadInput(f"There is no session {caller.session}.", hint)
-    possible = [seat for seat in here if not seat.is_anothers(caller)]
+    possible = [opened for opened in here if not opened.is_anothers(caller)]
     tools = {caller.tool, caller.named_agent or caller.tool}
     same_tool = [s for s in possible if (s.presence.tool if s.presence else None) in tools]
     return same_tool or possible
@@ -106,10 +106,10 @@ def named_agent(workspace: Workspace, journal: Journal) -> str | None:
     possible = here(workspace, journal)
     if caller.session:
         possible += elsewhere(workspace, journal, possible)
-        possible = [seat for seat in possible if seat.is_callers(caller)]
-    for seat in reversed(possible):
-        start = _naming_start(journal, seat.id)
-        if start is None or seat.cut_off(caller):
+        possible = [opened for opened in possible if opened.is_callers(caller)]
+    for opened in reversed(possible):
+        start = _naming_start(journal, opened.id)
+        if start is None or opened.cut_off(caller):
             continue
         if not caller.user_variable or caller.user_variable == start.inherited_user:
             return start.agent
@@ -126,20 +126,20 @@ def _naming_start(journal: Journal, session: str) -> SessionStarted | None:
     return None
 
 
-def only_one(own: list[Seat]) -> Seat | None:
+def only_one(own: list[OpenSession]) -> OpenSession | None:
     if len(own) > 1:
-        names = ", ".join(seat.id for seat in own)
+        names = ", ".join(opened.id for opened in own)
         hint = "Name yours with --session or PASSDOWN_SESSION."
         raise BadInput(f"Several sessions are open here: {names}.", hint)
     return next(iter(own), None)
 
 
-def make_visible(tx: Transaction, seat: Seat) -> Session:
-    """The seat's session, even if git has taken its start away."""
-    if seat.id not in tx.state.sessions:
-        *_, last = tx.journal.events.select(SessionStarted, session=seat.id, everything=True)
-        tx.execute(Restart(cast(SessionStarted, last.data)), session=seat.id)
-    return tx.state.sessions[seat.id]
+def make_visible(tx: Transaction, opened: OpenSession) -> Session:
+    """The session as the state has it, even if git has taken its start away."""
+    if opened.id not in tx.state.sessions:
+        *_, last = tx.journal.events.select(SessionStarted, session=opened.id, everything=True)
+        tx.execute(Restart(cast(SessionStarted, last.data)), session=opened.id)
+    return tx.state.sessions[opened.id]
 
 
 def _has_ended(workspace: Workspace, journal: Journal, session: str) -> bool:
