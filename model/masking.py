@@ -203,10 +203,6 @@ class Masker:
         return [span for span, _ in self._sure(text)]
 
 
-mask = Masker().mask
-find_secret = Masker().find
-
-
 def without_terminal_codes(text: str) -> str:
     """A colour can part a secret from its name, or split it in two."""
     return re.sub(_TERMINAL_CODE, "", text) if "\x1b" in text else text
