@@ -244,7 +244,10 @@ def test_of_ignored_views_only_ticks_are_adopted(repo):
 @pytest.mark.parametrize("way", ["import", "handoff"])
 def test_arriving_events_keep_their_bytes_and_are_reported(repo, tmp_path, way):
     repo.session("F01")
-    other, file = repo.clone(tmp_path / "other"), tmp_path / "sent"
+    other, file = (
+        repo.clone(tmp_path / "other"),
+        tmp_path / ("sent.zip" if way == "handoff" else "sent"),
+    )
     other.run("fail", "F01", "--why", "It broke", env=AGENT)
     other.run("note", "called acme-4471", env=AGENT)
     repo.configure(allow_set_back=False, mask=["acme-[0-9]+"])
@@ -253,7 +256,7 @@ def test_arriving_events_keep_their_bytes_and_are_reported(repo, tmp_path, way):
         said = repo.run("import", file, env=AGENT).err
     else:
         words = ("--next", "Go on", "--return-when", "Done")
-        other.run("handoff", "export", *words, "--portable", file, env=AGENT)
+        other.run("handoff", "export", *words, "-o", file, env=AGENT)
         said = repo.run("handoff", "accept", file, env=AGENT).err
     assert "`allow_set_back` forbids setting F01 back" in said
     assert "seems to hold a secret" in said
