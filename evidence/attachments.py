@@ -9,7 +9,6 @@ from passdown.model.marks import FeaturePassed
 from passdown.store import attachments
 from passdown.store.journal import Journal
 from passdown.store.recovery.problem import Problem
-from passdown.store.secrets.archives import masked_file
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
 from passdown.system.git.code import printable
@@ -23,6 +22,8 @@ def take(workspace: Workspace, names: Files) -> list[Attachment]:
     """Keeps a copy of each. It is masked, as everything is that reaches git."""
     if not names:
         return []
+    from passdown.store.secrets.archives import masked_file
+
     require_small(workspace, names)
     masker = workspace.secrets().for_command("")
     kept = []

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast, get_args
 
 from passdown.exports.adoption import Initialized
 from passdown.model.errors import BadInput, Refused
+from passdown.model.files import EditNoticed, HandoffAdopted, ListAdopted, LogAdopted
 from passdown.model.state import State
 from passdown.model.text import accept, some
 from passdown.plans import adoption, followed, log_edits, sources
@@ -102,6 +104,7 @@ def hide_views(workspace: Workspace) -> None:
 # `passdown init`. Everything is read and checked before anything is written.
 
 File = str | os.PathLike[str]
+_FromFile = ListAdopted | LogAdopted | HandoffAdopted | EditNoticed
 
 
 def initialize(
@@ -254,18 +257,21 @@ def _withdraw(workspace: Workspace) -> None:
 
 
 def _adopted(discovery: Discovery, chosen: Choice, before: State | None) -> list[str]:
-    """The files whose words the journal holds, or is about to."""
+    """The files whose words the journal holds, or is about to. The live note is passdown's own."""
     workspace, config = discovery.workspace, discovery.config
-    paths = [
-        str(chosen.settings.get(key, getattr(config, key))) for key in ("features", "progress")
-    ]
+    views = {"features": config.features, "progress": config.progress, "handoff": config.handoff}
+    views |= chosen.settings
+    paths = [views["features"], views["progress"], *([chosen.note.path] if chosen.note else [])]
     for place in chosen.plans:
         paths += followed.read(workspace, place, config)[1].texts
-    for plan in before.plans.values() if before else ():
-        paths += [plan.home.path, *plan.copies]
-    if chosen.note and chosen.note.path != config.handoff:
-        paths.append(chosen.note.path)
-    return [path for path in paths if before or (workspace.home.root / path).exists()]
+    paths = [path for path in paths if (workspace.home.root / path).exists()]
+    if before and workspace.home.is_local:
+        for plan in before.plans.values():
+            paths += [plan.home.path, *plan.copies]
+        with workspace.journal() as journal:
+            for event in journal.events.select(*get_args(_FromFile)):
+                paths.append(cast(_FromFile, event.data).path)
+    return [p for p in paths if p != views["handoff"] and not p.startswith(f"{FOLDER}/")]
 
 
 def _write(

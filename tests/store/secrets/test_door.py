@@ -1,13 +1,15 @@
 """Nothing secret or ignored gets in: not into the journal, and not into git through passdown."""
 
+import bz2
 import gzip
 import json
+import lzma
 import zipfile
 from io import BytesIO
 
 import pytest
 
-from passdown.model.errors import Refused
+from passdown.model.errors import BadInput, Refused
 from passdown.model.files import ListAdopted
 from passdown.model.masking import MASK, Masker
 from passdown.model.screen import Door
@@ -88,6 +90,23 @@ def test_an_archive_is_masked_inside():
     masked = masked_file(packed.getvalue(), mask)
     assert zipfile.ZipFile(BytesIO(masked)).read("trace.log") == expected
     assert masked_file(masked, mask) == masked
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_an_archive_within_an_archive_is_masked(packer):
+    mask, packed = Masker().mask_bytes, BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("trace", packer.compress(LINE.encode() * 9))
+    inner = zipfile.ZipFile(BytesIO(masked_file(packed.getvalue(), mask))).read("trace")
+    assert packer.decompress(inner) == LINE.replace(TOKEN, MASK).encode() * 9
+
+
+def test_an_archive_that_is_nested_too_deep_is_refused():
+    content = LINE.encode()
+    for _ in range(20):
+        content = gzip.compress(content)
+    with pytest.raises(BadInput):
+        masked_file(content, Masker().mask_bytes)
 
 
 def test_an_attachment_passes_the_projects_masker(repo):
@@ -185,6 +204,7 @@ def test_a_first_list_with_a_secret_stops_no_command(bare):
         ("TODO.md", "- [ ] Bill Examplecorp\n"),
         ("features.json", '[{"description": "Bill Examplecorp", "passes": false}]'),
         ("progress.txt", "Billed Examplecorp.\n"),
+        ("HANDOFF.md", "# Handoff\n\n## Next step\nBill Examplecorp\n"),
     ],
 )
 def test_init_on_an_ignored_file_is_local_and_stays_so(bare, name, text):
@@ -212,6 +232,14 @@ def test_a_shared_project_takes_no_ignored_file(followed, command, name, text):
     followed.write(f"private/{name}", text)
     assert "git ignores" in followed.run(*command, f"private/{name}", code=1).err
     assert not in_journal(followed, "Examplecorp")
+
+
+def test_a_local_project_that_has_imported_an_ignored_file_is_not_shared(bare):
+    bare.run("init", "--local")
+    bare.write("private/progress.txt", "Billed Examplecorp.\n")
+    bare.run("import", "private/progress.txt")
+    assert "stays local" in bare.run("init").err
+    assert not in_git(bare, "Examplecorp")
 
 
 def test_a_plan_that_becomes_ignored_is_no_longer_read(followed):
