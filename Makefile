@@ -37,8 +37,9 @@ test-agents: compiled
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-docs: $(VENV)/installed
+docs: compiled
 	$(BIN)/python -m passdown.cli.reference > docs/commands.md
+	$(BIN)/pytest -q -n auto tests/docs -k examples --refresh-docs
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

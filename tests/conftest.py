@@ -22,6 +22,12 @@ INHERITED = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--refresh-docs", action="store_true", help="write the examples' output into the docs"
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def clean_environment(tmp_path_factory):
     """No agent variable, git config or home folder of whoever runs the tests leaks into them."""

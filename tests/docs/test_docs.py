@@ -1,10 +1,12 @@
-"""The manual stays true: its examples run, its links lead somewhere, and its tables are whole."""
+"""The manual stays true: its examples print what it shows, and what it names exists."""
 
 import json
+import pkgutil
 import re
 import shutil
 import subprocess
 import sys
+from difflib import unified_diff
 from pathlib import Path
 from typing import get_args
 
@@ -14,38 +16,47 @@ from passdown.model.catalog import TYPES
 from passdown.model.config import Config
 from passdown.model.state import GRADES
 from passdown.store.recovery.problem import Kind
-from support import ROOT
+from support import ROOT, Repo
+from tests.docs.examples import mended, refreshed, steps_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(
-    r'^```(console|python|(?:sh|html) title="[\w.]+")\n(.*?)^```', re.MULTILINE | re.DOTALL
-)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+    "page", [page for page in PAGES if steps_of(page.read_text())], ids=lambda page: page.name
 )
-def test_the_examples_run(page, plain_repo):
-    """In order, in one repository. A command must exit 0, or as its `# exit N` comment says."""
-    plain_repo.write("check.sh", "#!/bin/sh\ntest -f app.txt\n").chmod(0o755)
-    plain_repo.commit_all("Add a check")
-    if "chromium --headless" in page.read_text() and not shutil.which("chromium"):
+def test_the_examples_print_what_the_page_shows(page, tmp_path, pytestconfig):
+    text = page.read_text()
+    if "chromium --headless" in text and not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
-    script = ""
-    for language, text in EXAMPLE.findall(page.read_text()):
-        if "title=" in language:
-            script += f"cat > {language.partition('=')[2]} <<'END_OF_FILE'\n{text}END_OF_FILE\n"
-            continue
-        if language == "python":
-            script += f"{sys.executable} - <<'END_OF_EXAMPLE' || exit 1\n{text}END_OF_EXAMPLE\n"
-            continue
-        for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE):
-            wanted = match[1] if (match := re.search(r"# exit (\d+)$", command)) else 0
-            script += f"{command}\n[ $? = {wanted} ] || exit 1\n"
-    done = subprocess.run(
-        ["bash", "-xc", script], cwd=plain_repo.path, stdin=subprocess.DEVNULL, capture_output=True
-    )
-    assert done.returncode == 0, done.stderr.decode()[-3000:]
+    repo = Repo.create(tmp_path / "library")
+    repo.write("check.sh", "#!/bin/sh\ntest -f app.txt\n").chmod(0o755)
+    repo.commit_all("Add a check")
+
+    true_text = refreshed(text, repo.path)
+
+    if pytestconfig.getoption("--refresh-docs"):
+        page.write_text(true_text)
+    changes = unified_diff(page.read_text().splitlines(), true_text.splitlines(), lineterm="")
+    assert page.read_text() == true_text, "\n".join(["Stale output: run `make docs`.", *changes])
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "wanted"),
+    [
+        ("1-0cebbe at 0f76c12, 2026-12-25", "1-9914c7 at 3069aeb, 2027-01-02", None),
+        ("...|two|...", "one|two|three|four", None),
+        ("one|...|two", "one|two", None),
+        ("1 of 4 passing", "2 of 4 passing", "2 of 4 passing"),
+        ("session 1-0cebbe", "session 2-0cebbe", "session 2-0cebbe"),
+        ("at 0f76c12", "at 3069aeb|a new line", "at 0f76c12|a new line"),
+        ("one|gone", "one", "one"),
+        ("...|9 events|last", "first|12 events|last", "...|12 events|last"),
+        ("two|...|one", "one|two", "one|two|..."),
+    ],
+)
+def test_only_stale_lines_are_mended(shown, printed, wanted):
+    assert mended(shown.split("|"), printed.split("|")) == (wanted or shown).split("|")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,6 +64,26 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_paths_and_tests_that_a_page_names_exist(page):
+    """A path counts as ours if it is a Python file, or begins with one of our folders."""
+    folders = {"tests", "docs", "benchmarks", *(m.parent.name for m in ROOT.glob("*/py.typed"))}
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    names = re.findall(r"`([\w./-]+)`", prose)
+    paths = [name for name in names if "/" in name]
+    ours = [path for path in paths if path.split("/")[0] in folders or path.endswith(".py")]
+    assert [path for path in ours if not (ROOT / path).exists()] == []
+
+    tests = [name.removesuffix(".py") for name in names if name.startswith("test_")]
+    assert [name for name in tests if not any(ROOT.glob(f"tests/**/{name}.py"))] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_modules_that_a_page_names_exist(page):
+    for name in re.findall(r"`(passdown\.\w[\w.]*)`", page.read_text()):
+        pkgutil.resolve_name(name)
 
 
 @pytest.mark.parametrize(
