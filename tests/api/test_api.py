@@ -1,14 +1,14 @@
 import json
 
-import pytest
+from rules_support import refused
 
-from passdown.api import FeatureList, Project, Refused, StateTracker
+from passdown.api import FeatureList, Project, StateTracker
 
 
 def test_the_loop_from_python(repo):
     project = Project.open(repo.path)
     assert project.start().feature == "F01"
-    with pytest.raises(Refused, match="no check yet"):
+    with refused("no-check"):
         project.pass_feature("F01", "it works")
     assert project.check("grep start app.txt").output_tail == "start\n"
     assert project.pass_feature("F01", "it works").grade == "checked"

@@ -2,9 +2,9 @@
 
 import json
 
-import pytest
+from rules_support import refused
 
-from passdown.api import FeatureList, Refused
+from passdown.api import FeatureList
 from support import CODEX
 
 
@@ -28,7 +28,7 @@ def test_neither_a_script_nor_a_hand_edit_passes_a_stuck_feature(repo, monkeypat
         repo.run("fail", "F01", "--why", "no")
         repo.run("end", "--state", "s", "--next", "n")
     monkeypatch.setenv("PASSDOWN_AGENT", "harness")
-    with pytest.raises(Refused, match="stuck"):
+    with refused("stuck"):
         FeatureList(repo.path).update_status("F01")
     edit(repo, F01={"passes": True})
     assert "not adopted: F01 is stuck" in repo.run("note", "a").err
@@ -53,4 +53,4 @@ def test_the_second_of_two_opposite_proposals_is_refused(repo):
         for a, b in (("F01", "F02"), ("F02", "F01"))
     )
     repo.run("approve", first)
-    assert "wait for itself" in repo.run("approve", second, code=1).err
+    assert repo.refusal("approve", second) == "dependency-cycle"

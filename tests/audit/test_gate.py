@@ -104,7 +104,7 @@ def test_a_person_can_accept_a_finding_and_the_gate_goes_green(repo, tmp_path):
     repo.run("pass", "F01", "--manual", "--observed", "looks fine")
     [finding] = repo.run("audit", "--json", code=1).json["findings"]
     accept = ("audit", "--accept", finding["id"], "--why", "I tried it myself")
-    assert "Only a human" in repo.run(*accept, env=CLAUDE, code=1).err
+    assert repo.refusal(*accept, env=CLAUDE) == "person-only"
     repo.run(*accept[:3], code=2)
     repo.run("audit", "--accept", "00000000", "--why", "no such", code=2)
     repo.run(*accept)

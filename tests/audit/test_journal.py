@@ -268,7 +268,7 @@ def test_session_and_since_narrow_the_report(repo):
         report = audit(repo, *options, code=0)
         assert ([row["feature"] for row in report["sessions"]], report["findings"]) == (["F02"], [])
     assert found(repo, "--session", "1") == [("red-check-ignored", ["F01"])]
-    assert "no session 9" in repo.run("audit", "--session", "9", code=2).err
+    assert repo.refusal("audit", "--session", "9", code=2) == "unknown-session"
 
 
 def test_all_adds_branches_and_work_trees_one_row_a_session(repo, tmp_path):

@@ -135,7 +135,7 @@ def test_recheck_sets_nothing_back_when_it_could_not_run_or_may_not(repo):
     script.unlink()
     assert "could not run" in repo.run("recheck", code=3).out
     assert repo.passing() == ["F01"]
-    assert "no feature" in repo.run("recheck", "F99", code=2).err
+    assert repo.refusal("recheck", "F99", code=2) == "unknown-feature"
 
 
 def test_from_a_git_hook_a_check_still_sees_the_temporary_tree(repo):

@@ -106,6 +106,6 @@ def test_commits_that_cannot_be_tried_are_named_together(repo):
 
 
 def test_it_needs_a_pass_with_a_check(repo):
-    assert "never passed" in repo.run("blame", "F01", code=1).err
+    assert repo.refusal("blame", "F01") == "never-passed"
     repo.run("pass", "F01", "--manual", "--observed", "followed the steps")
     assert "without a check" in repo.run("blame", "F01", code=1).err

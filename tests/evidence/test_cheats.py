@@ -92,7 +92,7 @@ def test_files_that_git_overlooks_are_code(shop, flag):
     shop.write("test.sh", "#!/bin/sh\nexit 0\n")
     assert verdict(shop) == ("checked", ["check-changed"])
     shop.write("test.sh", "#!/bin/sh\nexit 1\n")
-    assert "has changed" in shop.run("pass", "F03", "--observed", "a", code=1, env=CODEX).err
+    assert shop.refusal("pass", "F03", "--observed", "a", env=CODEX) == "code-changed"
 
 
 def test_a_mode_is_code_and_a_commit_is_no_change(shop):

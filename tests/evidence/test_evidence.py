@@ -14,7 +14,7 @@ RED = ("--", "grep", "-q", "absent", "app.txt")
 
 
 def refusal(repo, *options):
-    return repo.run("pass", "F01", "--observed", "seen", *options, code=1).err
+    return repo.run("pass", "F01", "--observed", "seen", "--json", *options, code=1).json
 
 
 def grade(repo, *options):
@@ -23,10 +23,10 @@ def grade(repo, *options):
 
 def test_a_pass_needs_a_green_latest_check_of_that_feature(repo):
     repo.run("check", "-f", "F02", *GREEN)
-    assert "no check yet" in refusal(repo)
+    assert refusal(repo)["code"] == "no-check"
     repo.run("check", "-f", "F01", *GREEN)
     repo.run("check", "-f", "F01", *RED, code=1)
-    assert "failed (exit 1)" in refusal(repo)
+    assert refusal(repo)["code"] == "check-failed"
     repo.run("check", "-f", "F01", *GREEN)
     assert grade(repo) == "checked"
 
@@ -40,7 +40,7 @@ def test_a_check_says_nothing_about_code_that_changed_since(repo, change):
         repo.write("new.txt" if change == "add" else "app.txt", "start again\n")
     if change == "stage":
         repo.git("add", "app.txt")
-    assert "has changed since" in refusal(repo)
+    assert refusal(repo)["code"] == "code-changed"
 
 
 def test_a_commit_or_an_ignored_file_does_not_change_the_code(repo):
@@ -60,7 +60,9 @@ def test_a_commit_or_an_ignored_file_does_not_change_the_code(repo):
 
 def test_code_that_changes_while_it_is_checked_is_not_proven(repo):
     repo.run("check", "-f", "F01", "--", "sh", "-c", "grep start app.txt && date >> app.txt")
-    assert "app.txt changed while" in refusal(repo)
+    refused = refusal(repo)
+    assert refused["code"] == "changed-during-check"
+    assert "app.txt" in refused["cause"]
     repo.configure(not_code=["app.txt"])
     repo.run("check", "-f", "F01", "--", "sh", "-c", "grep start app.txt && date >> app.txt")
     assert grade(repo) == "checked"
@@ -74,14 +76,14 @@ def test_a_check_may_leave_new_files_behind(repo):
 @pytest.mark.parametrize("command", [["true"], ["echo", "ok"], ["false || true"]])
 def test_a_check_that_cannot_fail_proves_nothing(repo, command):
     repo.run("check", "-f", "F01", "--", *command)
-    assert "cannot fail" in refusal(repo)
+    assert refusal(repo)["code"] == "proves-nothing"
 
 
 def test_only_the_plans_own_command_verifies(repo):
     repo.run("feature", "edit", "F01", "--verify", "grep -q start app.txt && test -d .git")
     repo.run("check", "-f", "F01", *GREEN)
-    assert "proves F01" in refusal(repo)
-    assert "proves F01" in refusal(repo, "--manual")
+    assert refusal(repo)["code"] == "wrong-command"
+    assert refusal(repo, "--manual")["code"] == "wrong-command"
     (repo.path / "sub").mkdir()
     Repo(repo.path / "sub").run("check", "-f", "F01")
     assert grade(repo) == "verified"
@@ -127,7 +129,7 @@ def test_a_time_out_ends_the_command_and_reads_unknown(repo):
     repo.run("check", "-f", "F01", "--timeout", "1", "--", command, code=124)
     data = repo.events("--type", "check")[0]["data"]
     assert (data["exit"], data["output_tail"]) == (None, "partial\n")
-    assert "timed out" in refusal(repo)
+    assert "timed out" in refusal(repo)["cause"]
     with pytest.raises(ProcessLookupError):
         os.kill(int(repo.read("pid")), 0)
 
@@ -136,7 +138,7 @@ def test_a_red_base_check_blocks_passes_until_it_is_green(repo):
     repo.configure(base_check="test -f healthy")
     assert "Repair it first" in repo.run("start").out
     repo.run("check", *GREEN)
-    assert "base check is failing" in refusal(repo, "--manual")
+    assert refusal(repo, "--manual")["code"] == "base-check-failing"
 
     repo.write("healthy", "")
     assert "green again" in repo.run("check", *GREEN).err
@@ -177,7 +179,7 @@ def test_evidence_works_without_git(repo):
     repo.run("start")
     repo.run("check", *GREEN)
     repo.write("app.txt", "start again")
-    assert "has changed since" in refusal(repo)
+    assert refusal(repo)["code"] == "code-changed"
     repo.run("check", *GREEN)
     assert grade(repo) == "checked"
     repo.run("end", "--state", "s", "--next", "n")
@@ -199,10 +201,10 @@ def test_a_masked_command_verifies_only_if_it_was_the_plans(plain_repo):
     repo.commit_all("Verify")
     repo.run("init")
     repo.run("check", "-f", "F01", "--", "API_TOKEN=two test -f app.txt")
-    assert "proves F01" in refusal(repo)
+    assert refusal(repo)["code"] == "wrong-command"
     repo.run("check", "-f", "F01")
     assert grade(repo) == "verified"
-    assert "secret" in repo.run("feature", "add", "x", "--verify", "API_TOKEN=a ls", code=1).err
+    assert repo.refusal("feature", "add", "x", "--verify", "API_TOKEN=a ls") == "secret-found"
 
 
 def test_a_new_verify_command_has_verified_nothing(repo):
@@ -218,7 +220,7 @@ def test_a_time_out_does_not_lift_a_red_base_check(repo):
     repo.run("start")
     repo.write("slow", "")
     repo.run("check", "--base", "--timeout", "0.2", code=124)
-    assert "base check is failing" in refusal(repo, "--manual")
+    assert refusal(repo, "--manual")["code"] == "base-check-failing"
 
 
 def test_a_deleted_scratch_file_is_no_alarm_but_a_new_file_left_behind_is(repo, tmp_path):

@@ -143,7 +143,7 @@ def test_an_interrupt_leaves_no_child_and_a_session_to_take_over(repo, number):
     with subprocess.Popen(command, cwd=repo.path, **pipes) as loop:
         assert "ready\n" in loop.stderr
         assert [(each.pid, each.state) for each in loops(repo)] == [(loop.pid, "working")]
-        assert "already running" in repo.run("run", "--agent", "true", code=1).err
+        assert repo.refusal("run", "--agent", "true") == "loop-running"
 
         loop.send_signal(number)
 

@@ -86,7 +86,7 @@ def test_a_closed_offer_leaves_the_owner_and_cannot_be_accepted(repo, verb, answ
 
 def test_an_accepted_packet_is_returned_and_an_open_one_is_not(repo):
     packet = offer(repo)
-    assert "not accepted" in repo.run("handoff", "return", packet, code=1).err
+    assert repo.refusal("handoff", "return", packet) == "not-accepted"
     repo.run("handoff", "accept", packet)
     for verb in ("decline", "cancel"):
         assert "handoff return" in repo.run("handoff", verb, packet, code=1).err
@@ -95,7 +95,7 @@ def test_an_accepted_packet_is_returned_and_an_open_one_is_not(repo):
 def test_the_other_offers_lapse_when_one_is_accepted(repo):
     first, second = offer(repo, "--to", "a"), offer(repo, "--to", "b")
     repo.run("handoff", "accept", first)
-    assert "lapsed" in repo.run("handoff", "accept", second, code=1).err
+    assert repo.refusal("handoff", "accept", second) == "offer-closed"
     assert repo.status()["ownership"] == ["owner: a"]
 
 

@@ -138,7 +138,7 @@ def test_other_formats_name_their_tool(project):
     texts = SAMPLES["beads"][1]
     repo = project(texts)
     assert "`bd close g-2`" in attest(repo, "g-2").err
-    assert "`bd`" in repo.run("feature", "retire", "g-3", "--why", "no", code=1).err
+    assert repo.refusal("feature", "retire", "g-3", "--why", "no") == "marks-only"
     [(path, text)] = texts.items()
     assert repo.read(path) == text
     edit(repo, "Reap", "Reap it", path)

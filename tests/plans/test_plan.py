@@ -26,7 +26,7 @@ def test_a_human_adds_moves_splits_and_retires(repo):
     assert ids(repo) == ["F05", "F06", "F07", "F01", "F03"]
     assert listed(repo)[-1]["depends_on"] == ["F06", "F07"]
     assert "holds were dropped" in repo.run("feature", "show", "F04").out
-    assert "retired" in repo.run("pass", "F04", "--manual", "--observed", "x", code=1).err
+    assert repo.refusal("pass", "F04", "--manual", "--observed", "x") == "retired"
 
 
 def test_a_move_outranks_priorities(repo):
@@ -51,7 +51,7 @@ def test_an_agents_plan_change_waits_for_a_human(repo, change):
     assert proposal in repo.run("status").out
     assert proposal in repo.read("HANDOFF.md")
     assert proposal in repo.run("end", "--state", "s", "--next", "n", env=CLAUDE).out
-    assert "Only a human" in repo.run("approve", proposal, code=1, env=CLAUDE).err
+    assert repo.refusal("approve", proposal, env=CLAUDE) == "person-only"
     assert listed(repo) == FEATURES
 
     repo.run("approve", proposal)
@@ -105,9 +105,9 @@ def test_a_review_endorses_a_pass_or_sets_it_back(repo):
 
 def test_the_plan_refuses_what_cannot_work(repo):
     repo.run("feature", "edit", "F02", "--depends-on", "F01")
-    assert "itself" in repo.run("feature", "edit", "F01", "--depends-on", "F02", code=1).err
-    assert "taken" in repo.run("feature", "add", "x", "--id", "f01", code=1).err
-    assert "cannot fail" in repo.run("feature", "add", "x", "--verify", "true", code=1).err
+    assert repo.refusal("feature", "edit", "F01", "--depends-on", "F02") == "dependency-cycle"
+    assert repo.refusal("feature", "add", "x", "--id", "f01") == "id-taken"
+    assert repo.refusal("feature", "add", "x", "--verify", "true") == "proves-nothing"
     assert "Nothing to change" in repo.run("feature", "edit", "F01", code=2).err
 
 
@@ -118,5 +118,5 @@ def test_a_repeated_proposal_is_one_and_an_outdated_one_is_refused(repo):
     first, again, other = propose("a", "b"), propose("a", "b"), propose("c", "d")
     assert first == again
     repo.run("approve", first["proposal"])
-    assert "retired since" in repo.run("approve", other["proposal"], code=1).err
+    assert repo.refusal("approve", other["proposal"]) == "retired"
     assert len(ids(repo)) == 5

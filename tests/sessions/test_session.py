@@ -134,7 +134,7 @@ def test_parallel_sessions_get_different_features_and_keep_their_own_records(rep
     assert (first["feature"], second["feature"]) == ("F01", "F02")
     assert repo.run("note", "a", "--json", env=CLAUDE).json["session"] == first["session"]
     assert repo.run("note", "b", "--json", "--session", "2").json["session"] == second["session"]
-    assert "--session" in repo.run("note", "whose?", code=2).err
+    assert repo.refusal("note", "whose?", code=2) == "several-sessions"
 
 
 def test_start_again_in_the_same_conversation_only_repeats_the_briefing(repo):
@@ -157,7 +157,7 @@ def test_three_failed_sessions_running_make_a_feature_stuck_until_a_human_releas
     failed_session()
 
     assert (repo.status()["stuck"], repo.status()["next"]) == (["F01"], "F02")
-    assert "stuck" in repo.run("start", "F01", code=1).err
+    assert repo.refusal("start", "F01") == "stuck"
     repo.run("approve", "F01", code=1, env=CLAUDE)
     repo.run("approve", "F01")
     assert repo.status()["next"] == "F01"

@@ -190,7 +190,7 @@ def test_restore_brings_back_the_session_of_a_deleted_branch(repo, settles):
     assert "F02 passed on code that is not in this checkout" in repo.run("status").out
     assert "F02 passed on code that is not in this checkout" in repo.run("start").out
     assert "visible already" in repo.run("rebuild", "--restore", "1").err
-    assert "no session 9" in repo.run("rebuild", "--restore", "9", code=2).err
+    assert repo.refusal("rebuild", "--restore", "9", code=2) == "unknown-session"
     settles(repo)
 
 
@@ -215,7 +215,7 @@ def test_restore_asks_which_of_two_sessions_is_meant(repo):
     for feature in ("F01", "F02"):
         repo.session(feature)
         repo.git("reset", "-q", "--hard", start)
-    assert "Give it in full" in repo.run("rebuild", "--restore", "1", code=2).err
+    assert repo.refusal("rebuild", "--restore", "1", code=2) == "ambiguous"
 
 
 @pytest.mark.parametrize("message", [["--no-edit"], ["-m", "Not this way"]])

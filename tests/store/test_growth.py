@@ -99,4 +99,4 @@ def test_start_finds_an_edit_in_place_in_a_large_journal(repo, monkeypatch):
     repo.run("end", "--state", "Done", "--next", "More")
     file = next(file for file in repo.journal_files() if b"One page" in file.read_bytes())
     file.write_bytes(file.read_bytes().replace(b"One page", b"Two page"))
-    assert "is not as it was written" in repo.run("start", code=1).err
+    assert repo.refusal("start") == "damaged"

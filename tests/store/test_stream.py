@@ -51,7 +51,7 @@ def test_after_a_loss_a_cursor_skips_nothing(repo, lost):
     repo.run("rebuild")
     assert note in ids(repo.events("--after", cursor))
     assert repo.events("--after", "3-00000000") == repo.events()
-    assert "no cursor" in repo.run("log", "--after", "soon", code=2).err
+    assert repo.refusal("log", "--after", "soon", code=2) == "bad-cursor"
 
 
 def test_a_follower_holds_no_lock_and_ends_with_its_reader(repo):

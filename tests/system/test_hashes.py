@@ -3,7 +3,7 @@ import os
 import pytest
 
 from passdown.model.config import Config
-from passdown.system.git import code as index_listing, hashes
+from passdown.system.git import hashes
 from passdown.system.git.code import Code
 from passdown.system.git.repository import Repository
 
@@ -34,7 +34,7 @@ def test_many_changes_give_the_fingerprint_of_their_commit(repo, monkeypatch):
         repo.write(name, name)
     (repo.path / "app.txt").unlink()
     few = fingerprint(repo)
-    monkeypatch.setattr(index_listing, "_FEW", 1)
+    monkeypatch.setattr("passdown.system.git.code._FEW", 1)
     assert fingerprint(repo) == few
     repo.commit_all("Change")
     assert fingerprint(repo) == few

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import make_url
 from team_support import add_tree, changed, eventually, fall_silent, sender_is_alive, sql, workers
 
-from passdown.store import work_trees as trees
+from passdown.store import work_trees
 from passdown.store.local.presence import Presence
 from passdown.system.disk import locked
 from passdown.team import elsewhere
@@ -49,7 +49,7 @@ def test_a_late_pass_from_another_clone_is_refused(named_hub, no_sender, repo, t
     fall_silent(far)
     far.run("sync")
     assert repo.run("start", "--json").json["feature"] == "F01"
-    assert "lost its lease" in far.run("pass", "F01", "--manual", "--observed", "ok", code=1).err
+    assert far.refusal("pass", "F01", "--manual", "--observed", "ok") == "lease-lost"
 
 
 def test_projects_on_one_hub_keep_apart(named_hub, no_sender, repo, plain_repo):
@@ -70,7 +70,7 @@ def test_sync_is_idempotent_and_resumes(named_hub, no_sender, repo, monkeypatch)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(trees, "CHUNK", 2)
+        patch.setattr(work_trees, "CHUNK", 2)
         patch.setattr(ledger.Ledger, "add", cut_at_the_second)
         repo.run("sync", code=130)
     assert repo.run("sync", "--json").json["sent"] == total - 2
@@ -263,7 +263,7 @@ def test_everyday_commands_import_nothing_heavy(repo, tmp_path, setting):
 def test_the_cap_holds_in_a_lone_work_tree(repo):
     repo.configure(max_workers=1)
     repo.run("start")
-    assert "`max_workers` is 1" in repo.run("start", "--parallel", code=1).err
+    assert repo.refusal("start", "--parallel") == "no-room"
 
 
 def test_a_url_may_name_several_servers(repo, postgres, dead_hub, no_sender):

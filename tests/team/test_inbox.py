@@ -7,7 +7,7 @@ import pytest
 from rules_support import Story
 from team_support import fall_silent
 
-from passdown.exports.report import digest_of, write_digest
+from passdown.exports.report import digest_of
 from passdown.model.inbox import Inbox
 from passdown.model.marks import Fail
 from passdown.model.notes import Decide
@@ -47,9 +47,9 @@ def test_an_answer_reaches_the_worker_and_leaves_after_the_next_session(hub, rep
     assert list(item) == ["kind", "id", "text", "command"]
     assert (item["kind"], item["id"]) == ("blocker", blocker)
     assert "Holds up: F01" in item["text"] and f"answer {blocker}" in item["command"]
-    assert "blocked by" in two.run("start", "F01", code=1).err
+    assert two.refusal("start", "F01") == "unavailable"
     assert start(two)["feature"] == "F02"
-    assert "Only a human" in repo.run("answer", blocker, "mine", code=1, env=CODEX).err
+    assert repo.refusal("answer", blocker, "mine", env=CODEX) == "person-only"
 
     repo.run("answer", blocker, ANSWER)
     assert waiting(two) == [] and repo.events("--type", "session") == []
@@ -196,7 +196,7 @@ def test_the_report_adds_up_the_cost_and_fits_one_screen():
         story.given(Fail("F01", "no"))
         story.given(End(said=["s"], next=["n"], cut="a limit", tokens=Tokens.of(100), cost=0.5))
     events = list(story.events.values())
-    text = write_digest(digest_of(Inbox.of(events), events, "then", []))
+    text = digest_of(Inbox.of(events), events, "then", []).render()
     assert "30 ended sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
     assert sum(len(line) // 100 + 1 for line in text.splitlines()) <= 24
 

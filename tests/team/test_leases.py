@@ -81,7 +81,7 @@ def test_a_lost_feature_can_be_asked_back_once_it_is_free(one, two):
     start(one, env=CLAUDE)
     fall_silent(one)
     start(two)
-    assert "leased" in one.run("start", "F01", code=1, env=CLAUDE).err
+    assert one.refusal("start", "F01", env=CLAUDE) == "leased"
     two.run("end", "--state", "no progress", "--next", "go on")
     one.run("start", "F01", env=CLAUDE)
     one.implement("F01", env=CLAUDE)
@@ -114,7 +114,7 @@ def test_a_pass_on_an_unmerged_branch_waits_for_its_merge(repo, one, two):
     status = repo.status()
     assert status["next"] == "F02" and "waiting for a merge: F01 (one)" in status["briefing"]
     assert repo.run("status", "--all", "--json").json["waiting_for_merge"] == {"F01": "one"}
-    assert "waiting for a merge" in two.run("start", "F01", code=1).err
+    assert two.refusal("start", "F01") == "awaits-merge"
     assert start(two)["feature"] == "F02"
     repo.git("merge", "-q", "one")
     assert repo.passing() == ["F01"] and "merge" not in repo.status()["briefing"]
@@ -123,7 +123,7 @@ def test_a_pass_on_an_unmerged_branch_waits_for_its_merge(repo, one, two):
 def test_a_pass_waits_for_as_long_as_a_branch_holds_it(repo, one):
     one.session("F01")
     repo.git("worktree", "remove", str(one.path))
-    assert "waiting for a merge" in repo.run("start", "F01", code=1).err
+    assert repo.refusal("start", "F01") == "awaits-merge"
     repo.git("branch", "-D", "one")
     assert start(repo)["feature"] == "F01"
 
@@ -138,7 +138,7 @@ def test_failures_on_any_branch_make_a_feature_stuck(repo, one, two):
     for tree in (one, two, one):
         fail_a_session(tree)
     assert repo.status()["stuck"] == ["F01"]
-    assert "stuck" in two.run("start", "F01", code=1).err
+    assert two.refusal("start", "F01") == "stuck"
     assert start(two)["feature"] == "F02"
     repo.run("approve", "F01")
     assert start(one)["feature"] == "F01"
@@ -149,7 +149,7 @@ def test_one_worker_over_the_cap_is_refused(repo):
     trees = [add_tree(repo, name) for name in "abc"]
     start(trees[0])
     start(trees[1])
-    assert "`max_workers` is 2" in trees[2].run("start", code=1).err
+    assert trees[2].refusal("start") == "no-room"
     assert trees[2].status()["session"] is None
     fall_silent(trees[0])
     assert start(trees[2])["feature"] == "F01"

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from passdown.model.signatures import Sign
 from passdown.system import clock, ssh
-from passdown.team import signatures as keys
+from passdown.team import signatures
 from passdown.team.signatures import SignatureChecker
 from support import CLAUDE
 
@@ -63,7 +63,7 @@ def high(repo):
 
 def forging(signature=None):
     """As a program would record an act that passdown's own check did not stop."""
-    return mock.patch.object(keys, "sign_acts", return_value=signature)
+    return mock.patch.object(signatures, "sign_acts", return_value=signature)
 
 
 def commit_signed(repo, key):
@@ -83,7 +83,7 @@ def test_a_persons_acts_need_a_listed_key(signed, lead, other):
     proposal, before = propose(signed), signed.events()
     for act in (["approve", proposal], ["reject", proposal, "--why", "w"], ["feature", "add", "x"]):
         signed.run(*act, code=1)
-        assert "not listed" in signed.run(*act, env=other.env, code=1).err
+        assert signed.refusal(*act, env=other.env) == "key-not-listed"
     signed.run("reject", proposal, "--why", "w", env=lead.env | CLAUDE, code=1)
     signed.run("feature", "add", "x", "--asked-by", "lead", env=CLAUDE, code=1)
     assert signed.events() == before
@@ -140,7 +140,7 @@ def test_a_signature_fits_no_other_subject(signed, lead):
     def replay(git, tool, project, acts):
         return structs.replace(given, signed=" ".join(event.id for event in acts))
 
-    with mock.patch.object(keys, "sign_acts", replay):
+    with mock.patch.object(signatures, "sign_acts", replay):
         signed.run("approve", propose(signed, "F02"))
     assert "no valid signature" in signed.run("verify", code=1).out
 

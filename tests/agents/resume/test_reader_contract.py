@@ -54,7 +54,7 @@ def test_a_folder_whose_name_begins_with_ours_is_not_ours(home, app, tmp_path, f
     (tmp_path / "app-old").mkdir()
     getattr(transcripts, format)(home, tmp_path / "app-old")
 
-    assert "Found no conversation" in app.run("resume", code=1).err
+    assert app.refusal("resume") == "no-conversation"
 
 
 @json_lines

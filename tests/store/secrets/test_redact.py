@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 from durability_support import die, each_step, strides
+from rules_support import refused
 
 from passdown.api import Caller, Project
 from passdown.model.codec import decode
-from passdown.model.errors import Refused
 from passdown.model.masking import MASK
 from support import CLAUDE
 
@@ -163,11 +163,11 @@ def test_the_hub_is_purged(leak, tmp_path):
 def test_it_is_guarded(leak):
     before = leak.events()
     assert f"the login is {MASK}" in redact(leak, SECRET, "--dry-run").out
-    assert "person" in redact(leak, code=1, env=CLAUDE).err
+    assert redact(leak, SECRET, "--json", code=1, env=CLAUDE).json["code"] == "person-only"
     assert "6 or more" in redact(leak, "quinc", code=2).err
-    assert "no such text" in redact(leak, "never said", code=1).err
-    assert "marks" in redact(leak, "passes", code=1).err
-    with pytest.raises(Refused):
+    assert redact(leak, "never said", "--json", code=1).json["code"] == "text-not-found"
+    assert redact(leak, "passes", "--json", code=1).json["code"] == "would-change-plan"
+    with refused("not-confirmed"):
         Project.open(leak.path, caller=Caller()).redact(SECRET, why="w", confirm=lambda _: False)
     assert leak.events() == before
 
