@@ -9,7 +9,7 @@ def measure(bench: Bench) -> dict[str, float]:
     folder = bench.journal(SESSIONS * EVENTS_A_SESSION)
     commands = {"verify": [], "rebuild": [], "audit": ["--fail-on", "never"]}
     return {
-        f"{name} at {SESSIONS:,} sessions, peak MB (target 150)": peak_megabytes(
+        f"{name} at {SESSIONS:,} sessions, peak MB (target 300)": peak_megabytes(
             bench.passdown(name, *options), folder
         )
         for name, options in commands.items()

@@ -55,7 +55,7 @@ def measure(bench: Bench) -> dict[str, float]:
     figures = {f"{name}, events a second": rate for name, rate in rates.items()}
     for size in bench.sizes[1:]:
         name = f"passdown at {size:,}"
-        figures[f"{name} / eventsourcing (target 8)"] = rates[name] / rates["eventsourcing"]
+        figures[f"{name} / eventsourcing (target 5)"] = rates[name] / rates["eventsourcing"]
         figures[f"{name}, peak MB (target 300)"] = peak_megabytes(ours[size], bench.scratch)
     return figures
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from types import ModuleType
 
 
 def main() -> None:
@@ -46,17 +47,41 @@ def _prepare_process() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed, as by `>&-`.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
-    _import_msgspec_lightly()
+    _import_libraries_lightly()
     __import__("passdown.cli.main")  # Now, so that the collector never looks at what it loads.
     gc.freeze()
     gc.set_threshold(50_000)  # The state of a large plan is many objects and no garbage too.
     gc.enable()
 
 
-def _import_msgspec_lightly() -> None:
-    """msgspec uses `typing_extensions` if it is there, which doubles its import for no gain."""
-    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+def _import_libraries_lightly() -> None:
+    """Spares what these libraries import and we seldom need, which is slow to load."""
+    stand_ins = {
+        "typing_extensions": None,  # msgspec does as well without it.
+        "msgspec._json_schema": _Postponed("msgspec._json_schema"),
+        "urllib.parse": _Postponed("urllib.parse"),  # pathlib wants it only for `as_uri`.
+    }
+    unloaded = stand_ins.keys() - sys.modules.keys()
+    sys.modules.update({name: stand_ins[name] for name in unloaded})  # type: ignore[misc]
     try:
-        __import__("msgspec")
+        import pathlib  # noqa: F401
+
+        import msgspec  # noqa: F401
     finally:
-        del sys.modules["typing_extensions"]
+        for name in unloaded:
+            del sys.modules[name]
+
+
+class _Postponed(ModuleType):
+    """Stands in for a module of functions. The real one is imported when one of them is called."""
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def call(*arguments: object, **keywords: object) -> object:
+            from importlib import import_module
+
+            return getattr(import_module(self.__name__), name)(*arguments, **keywords)
+
+        return call
