@@ -108,12 +108,16 @@ def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate,
             if conversation := each.read(search):
                 yield each, conversation
     elif "/" in source or source.endswith((".jsonl", ".json", ".md", ".db")):
-        raise BadInput(f"There is no file {source}.", "Check the path.")
+        raise BadInput(f"There is no file {source}.", "Check the path.", code="no-such-path")
     else:
         named = [each for each in find(search) if each.transcript.id.startswith(source)]
         named = [each for each in named if each.transcript.id == source] or named
         if len({each.transcript.id for each in named}) > 1:
-            raise BadInput(f"Several ids begin with {source}.", "See `passdown resume --list`.")
+            raise BadInput(
+                f"Several ids begin with {source}.",
+                "See `passdown resume --list`.",
+                code="ambiguous",
+            )
         yield from read_own(named, search)
 
 

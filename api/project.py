@@ -49,7 +49,7 @@ class Project:
         A watchdog passes `must_exist=False`, so that a folder that has vanished is an alarm.
         """
         if must_exist and not Path(path).is_dir():
-            raise BadInput(f"There is no folder {path}.", "Check the path.")
+            raise BadInput(f"There is no folder {path}.", "Check the path.", code="no-such-path")
         return cls(
             ProjectWorkspace(Path(path), caller or Caller.from_environment(), tell or _log, track)
         )

@@ -30,7 +30,9 @@ def take(workspace: Workspace, names: Files) -> list[Attachment]:
     for name in names:
         file = workspace.folder / name
         if not file.is_file():
-            raise BadInput(f"There is no file {name} to attach.", "Check the path.")
+            raise BadInput(
+                f"There is no file {name} to attach.", "Check the path.", code="no-such-path"
+            )
         content = masked_file(file.read_bytes(), masker.mask_bytes)
         kept.append(attachments.keep(workspace.home, masker.mask(printable(file.name)), content))
     return kept

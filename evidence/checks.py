@@ -77,7 +77,11 @@ def run_base_check(
 ) -> Checked:
     config = workspace.config
     if not config.base_check:
-        raise BadInput("The base check is off.", "Run `passdown init --base-check COMMAND`.")
+        raise BadInput(
+            "The base check is off.",
+            "Run `passdown init --base-check COMMAND`.",
+            code="no-base-check",
+        )
     timeout = timeout or config.base_check_timeout
     job = Job(command=config.base_check, folder=workspace.home.root, timeout=timeout, base=True)
     return run(workspace, job, on_output)

@@ -76,7 +76,7 @@ def show(workspace: Workspace, name: str) -> LogEntry:
         is_id = re.fullmatch("[0-9a-f]{4,64}", name)
         if not (event := points.event_named(journal, name) if is_id else None):
             hint = "Give four or more digits of an id from `passdown log`."
-            raise BadInput(f"There is no event {name[:80]!r}.", hint)
+            raise BadInput(f"There is no event {name[:80]!r}.", hint, code="unknown-event")
         stream = Stream(workspace.home, journal.events.visible())
         event = structs.replace(event, cursor=stream.cursor(stream.places.get(event.id, 0)))
         entry = LogEntry.of(journal.state, event, event.id in stream.places)

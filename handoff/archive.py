@@ -88,7 +88,9 @@ def write_manifest(manifest: Manifest) -> bytes:
 def read_manifest(content: bytes) -> Manifest:
     try:
         if (version := msgspec.json.decode(content, type=_AnyManifest).format) > FORMAT:
-            raise BadInput(f"The packet is from a newer passdown (format {version}).", _UPGRADE)
+            raise BadInput(
+                f"The packet is from a newer passdown (format {version}).", _UPGRADE, code="too-new"
+            )
         return msgspec.json.decode(content, type=Manifest)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"The packet's {MANIFEST} cannot be read: {error}.", ASK_AGAIN) from None
@@ -127,7 +129,7 @@ def find_offer(manifest: Manifest, events: list[Event], sealed: Iterable[str]) -
     """
     event = next((event for event in events if event.id == manifest.packet), None)
     if event and isinstance(event.data, Unknown):
-        raise BadInput("The packet is from a newer passdown.", _UPGRADE)
+        raise BadInput("The packet is from a newer passdown.", _UPGRADE, code="too-new")
     if not (event and isinstance(offer := event.data, PacketOffered)):
         raise Altered(f"{EVENTS} lacks the event that offers it")
     found = {name: part.sha256 for name, part in manifest.files.items()}

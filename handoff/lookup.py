@@ -127,10 +127,12 @@ def _checked(workspace: Workspace, found: Found) -> Found:
 def _by_id(workspace: Workspace, prefix: str) -> Found:
     matches = [found for found in _known(workspace) if found.id.startswith(prefix)]
     if len(prefix) < 4 or len(matches) > 1:
-        raise BadInput(f"{prefix} is too short to name a packet.", "Give more of the id.")
+        raise BadInput(
+            f"{prefix} is too short to name a packet.", "Give more of the id.", code="ambiguous"
+        )
     if not matches:
         hint = "See `passdown handoff list`, pull the sender's commits, or name the zip."
-        raise BadInput(f"There is no packet {prefix} here.", hint)
+        raise BadInput(f"There is no packet {prefix} here.", hint, code="unknown-packet")
     return matches[0]
 
 

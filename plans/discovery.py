@@ -221,7 +221,9 @@ def draft_config(workspace: Workspace) -> Config:
         text = (read_if_there(workspace.home.config) or b"").decode("utf-8-sig")
         return msgspec.convert(tomllib.loads(text), Config)
     except ValueError as error:
-        raise BadInput(f"{CONFIG} cannot be read: {error}.", "Mend it there.") from None
+        raise BadInput(
+            f"{CONFIG} cannot be read: {error}.", "Mend it there.", code="bad-config"
+        ) from None
 
 
 def for_new_project(

@@ -84,7 +84,7 @@ def callers(workspace: Workspace, journal: Journal, here: list[OpenSession]) -> 
         ended = journal.events.select(SessionEnded, everything=True, newest_first=True)
         if not any(is_session(caller.session, event.session) for event in ended):
             hint = "Leave out --session and PASSDOWN_SESSION, or see `passdown status`."
-            raise BadInput(f"There is no session {caller.session}.", hint)
+            raise BadInput(f"There is no session {caller.session}.", hint, code="unknown-session")
     possible = [opened for opened in here if not opened.is_anothers(caller)]
     tools = {caller.tool, caller.named_agent or caller.tool}
     same_tool = [s for s in possible if (s.presence.tool if s.presence else None) in tools]
@@ -130,7 +130,7 @@ def only_one(own: list[OpenSession]) -> OpenSession | None:
     if len(own) > 1:
         names = ", ".join(opened.id for opened in own)
         hint = "Name yours with --session or PASSDOWN_SESSION."
-        raise BadInput(f"Several sessions are open here: {names}.", hint)
+        raise BadInput(f"Several sessions are open here: {names}.", hint, code="several-sessions")
     return next(iter(own), None)
 
 

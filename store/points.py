@@ -31,6 +31,7 @@ def events_at(
     raise BadInput(
         f"{point!r} is no event, session, git revision or time.",
         "Try an id from `passdown log`, `session:3`, `HEAD~2`, `2026-03-09T16:20` or `3d`.",
+        code="unknown-point",
     )
 
 
@@ -44,7 +45,9 @@ def since(workspace: Workspace, journal: Journal, point: str) -> Callable[[Event
 
 def event_named(journal: Journal, prefix: str) -> Event | None:
     if len(found := journal.events.starting_with(prefix)) > 1:
-        raise BadInput(f"Several events start with {prefix}.", "Give more of the id.")
+        raise BadInput(
+            f"Several events start with {prefix}.", "Give more of the id.", code="ambiguous"
+        )
     return next(iter(found), None)
 
 
@@ -62,12 +65,18 @@ def _end_of_session(journal: Journal, name: str) -> Event:
         bounds = journal.events.select(SessionStarted, SessionEnded, everything=everything)
         matches = sorted({e.session for e in bounds if e.session and is_session(name, e.session)})
         if len(matches) > 1:
-            raise BadInput(f"Session {name} can mean {' or '.join(matches)}.", "Give it in full.")
+            raise BadInput(
+                f"Session {name} can mean {' or '.join(matches)}.",
+                "Give it in full.",
+                code="ambiguous",
+            )
         if matches:
             return next(
                 journal.events.select(session=matches[0], everything=everything, newest_first=True)
             )
-    raise BadInput(f"There is no session {name}.", "See `passdown log --type session`.")
+    raise BadInput(
+        f"There is no session {name}.", "See `passdown log --type session`.", code="unknown-session"
+    )
 
 
 def _in_commit(workspace: Workspace, journal: Journal, commit: str) -> list[Event]:

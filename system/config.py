@@ -36,7 +36,11 @@ def load(home: Home, tell: Callable[[str], None]) -> Config:
         repository.require_project_checked_out(Git(home.root))
         if home.is_set_up():
             raise Damaged(f"{CONFIG} is missing.")
-        raise BadInput(f"There is no passdown project in {home.root}.", "Run `passdown init`.")
+        raise BadInput(
+            f"There is no passdown project in {home.root}.",
+            "Run `passdown init`.",
+            code="no-project",
+        )
     if (cached := last_good(home)) and cached.is_as_written and cached.text.encode() == content:
         return cached.config
     config, unknown_keys = parse(content)
@@ -63,18 +67,24 @@ def parse(content: bytes) -> tuple[Config, list[str]]:
         table = tomllib.loads(content.decode("utf-8-sig"))
         config = msgspec.convert(table, Config)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{CONFIG} cannot be read: {error}.", remedy) from None
+        raise BadInput(f"{CONFIG} cannot be read: {error}.", remedy, code="bad-config") from None
     if not {"features", "progress"} <= table.keys():
         # Falling back on the defaults would quietly start a second list beside the user's own.
-        raise BadInput(f"{CONFIG} does not name `features` and `progress`.", remedy)
+        raise BadInput(
+            f"{CONFIG} does not name `features` and `progress`.", remedy, code="bad-config"
+        )
     ours = (CONFIG, f"{FOLDER}/journal", f"{FOLDER}/local")
     if len(set(config.views)) < 3 or any(not v or v.startswith(ours) for v in config.views):
-        raise BadInput(f"{CONFIG} must give each view a file of its own.", remedy)
+        raise BadInput(
+            f"{CONFIG} must give each view a file of its own.", remedy, code="bad-config"
+        )
     for pattern in config.mask:
         try:
             re.compile(pattern)
         except re.error as error:
-            raise BadInput(f"{CONFIG}: `mask` has {pattern!r}: {error}.", remedy) from None
+            raise BadInput(
+                f"{CONFIG}: `mask` has {pattern!r}: {error}.", remedy, code="bad-config"
+            ) from None
     return config, sorted(table.keys() - Config.__struct_fields__)
 
 
