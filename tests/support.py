@@ -96,6 +96,10 @@ class Repo:
     def events(self, *options):
         return [json.loads(line) for line in self.run("log", "--json", *options).out.splitlines()]
 
+    def stored(self):
+        """The journal's text as it is stored. `log` would mask a secret that had got in."""
+        return self.run("export", "events", "--allow-secrets").out
+
     def passing(self):
         return [card["id"] for card in self.run("feature", "list", "--json").json if card["passes"]]
 

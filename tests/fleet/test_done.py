@@ -71,7 +71,7 @@ def test_a_held_out_check_sends_a_pass_back_and_the_agent_never_sees_it(two):
 
     assert result["order"] == ["F01", "F01", "F02"]
     assert "a held-out check failed" in two.read("../seen")
-    assert "hush" not in two.read("../seen") + result["log"] + str(two.events())
+    assert "hush" not in two.read("../seen") + result["log"] + two.stored()
 
 
 def test_a_flipped_list_is_not_done_until_each_claim_is_proved(two):

@@ -174,7 +174,7 @@ def test_a_new_secret_is_never_stored(project):
     repo.write("TODO.md", text := f"{TODO}- [ ] T005 Use {secret}\n")
     attest(repo, "T005")
     assert repo.read("TODO.md") == text.replace("[ ] T005", "[x] T005")
-    assert secret not in json.dumps(repo.events())
+    assert secret not in repo.stored()
 
 
 def test_the_settings_that_an_older_release_cached_do_not_make_a_plan_strict(project):

@@ -219,7 +219,7 @@ def test_a_typed_secret_stays_out_of_the_journal(repo):
     edit(repo, 0, notes=secret, passes=True)
     append(repo, f"Used {secret}\n")
     repo.run("import")
-    assert secret not in json.dumps(repo.events())
+    assert secret not in repo.stored()
     assert repo.passing() == ["F01"]
     assert sum(secret in text for text in saved(repo)) == 2
 

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 
@@ -250,7 +249,7 @@ def test_secrets_reach_no_file(repo):
 
     files = [path for path in repo.path.rglob("*") if path.is_file()]
     assert [path for path in files if secret.encode() in path.read_bytes()] == []
-    assert "[masked]" in json.dumps(repo.events("--type", "check"))
+    assert "[masked]" in repo.stored()
 
 
 def test_the_entry_names_only_commits_that_still_exist(repo):

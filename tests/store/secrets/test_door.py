@@ -28,7 +28,7 @@ def in_git(repo, text):
 
 
 def in_journal(repo, text):
-    return text in json.dumps(repo.events())
+    return text in repo.stored()
 
 
 @pytest.fixture

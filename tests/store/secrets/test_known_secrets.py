@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from passdown.model.masking import MASK
@@ -61,7 +59,7 @@ def test_no_known_secret_is_stored_by_any_way_in(repo, monkeypatch):
     repo.run("commit", "-m", "Use quincejam1", "a.txt")
     activity.record(str(repo.path / ".passdown/local"), None, "finished", output="quincejam1")
     repo.run("end", "--state", "quincejam1", "--next", "n")
-    assert "quincejam" not in json.dumps(repo.events()) + repo.git("log", "--format=%B")
+    assert "quincejam" not in repo.stored() + repo.git("log", "--format=%B")
     assert "quincejam" not in repo.read(".passdown/local/activity.jsonl")
 
 

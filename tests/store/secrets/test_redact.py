@@ -106,7 +106,7 @@ def test_a_clone_that_pulls_it_purges_its_own_copies_and_keeps_its_marks(leak, t
     assert "No longer visible" not in other.run("status").err
     assert holders(other) == []
     assert other.passing() == ["F01"]
-    assert other.events("--type", "note")[-1]["data"]["text"] == f"tried {MASK}"
+    assert f"tried {MASK}" in other.stored()
     assert_content(other)
 
 
