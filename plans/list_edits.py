@@ -14,6 +14,7 @@ from passdown.model.event import Event
 from passdown.model.features import Fields
 from passdown.model.files import AdoptLayout, NoticeEdit
 from passdown.model.marks import ClaimPass, Fail
+from passdown.model.masking import MASK
 from passdown.model.plan import Revise
 from passdown.model.text import counted, one_line, some
 from passdown.plans import adoption, provenance
@@ -190,7 +191,9 @@ class ListEdits:
         self.content = content
         self.ours = ours
         self.comparison = Comparison(journal.state.listed, ours, file)
-        self.unpublished = provenance.noticed(e for e in git.pending if e.branch == journal.branch)
+        # A branch whose name was masked can be this one.
+        here = (e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or ""))
+        self.unpublished = provenance.noticed(here)
         self._versions: dict[bytes, Comparison | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
         self.found: dict[Origin, list[Topic]] = defaultdict(list)

@@ -180,10 +180,11 @@ class Journal:
             at=clock.now(),
             session=session,
             actor=door.screened(actor),
-            branch=self.branch,
+            branch=self.branch and door.path(self.branch),
             parents=state.heads,
         )
-        self._table.update_view([self._table.add_pending(event)], self.branch)
+        row = self._table.add_pending(event, branch=self.branch)
+        self._table.update_view([row], self.branch)
         evolve(state, event)
         self._uncommitted.append(event)
         return event

@@ -10,6 +10,7 @@ from itertools import starmap
 from passdown.model.errors import Damaged
 from passdown.model.event import Event, Fact
 from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.masking import MASK
 from passdown.store import files
 from passdown.store.event_store import START, EventSource, Position, Row, drop_checkpoints
 from passdown.store.files import folder_of
@@ -142,10 +143,16 @@ class EventTable(LocalEvents):
         added = self._sql("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", row)
         return added.lastrowid or 0
 
-    def add_pending(self, event: Event, *, on_any_branch: bool = False) -> int:
-        """A mark speaks of one branch's code, so while pending it stays on that branch."""
+    def add_pending(
+        self, event: Event, *, on_any_branch: bool = False, branch: str | None = None
+    ) -> int:
+        """A mark speaks of one branch's code, so while pending it stays on that branch.
+
+        `branch` is its real name, which the event may have masked. Unknown, it can be any.
+        """
+        branch = branch or event.branch or DETACHED
         is_mark = isinstance(event.data, FeaturePassed | FeatureFailed)
-        only_on = (event.branch or DETACHED) if is_mark and not on_any_branch else None
+        only_on = branch if is_mark and not on_any_branch and MASK not in branch else None
         seq = self.store(event)
         self._sql("REPLACE INTO pending VALUES (?, ?)", (seq, only_on))
         return seq

@@ -129,6 +129,13 @@ def test_a_token_in_a_files_name_is_masked_and_the_file_stays_explained(repo):
     assert "export.csv" not in repo.run("start", code=1).err
 
 
+def test_a_token_in_a_branchs_name_is_masked_and_its_marks_count(repo):
+    repo.git("checkout", "-q", "-b", f"rotate/{TOKEN}")
+    repo.session("F01")
+    assert repo.passing() == ["F01"]
+    assert not in_journal(repo, TOKEN)
+
+
 def test_redact_reaches_a_files_name(repo):
     repo.run("start")
     repo.write("quincejam4471x.csv", "x")
