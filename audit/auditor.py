@@ -70,7 +70,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         else:
             case.lost_journal = git.journal_removal()
         rows = git.sessions(case, journal.knows if journal else lambda commit: False)
-        rows += case.chronicle.rows.values()
+        rows += case.reading.rows.values()
         scope.place_among(rows, request.session)
         if journal and request.rerun:
             journal.rerun(scope.has_event, request.timeout)
@@ -190,7 +190,7 @@ def judge(case: AuditCase) -> list[Finding]:
         found.id = (
             found.id or sha256(b"%b %d" % (essence, repeats[essence])).hexdigest()[:_ID_LENGTH]
         )
-        found.accepted = case.chronicle.acceptances.get(found.id)
+        found.accepted = case.reading.acceptances.get(found.id)
     return findings
 
 

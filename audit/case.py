@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from passdown.audit.git.log_history import LogStep
-from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanStep
-from passdown.audit.journal.replay import Chronicle, Removal
+from passdown.audit.journal.replay import JournalReading, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
@@ -28,10 +28,10 @@ class AuditCase:
     steps: list[PlanStep] = field(default_factory=list)  # Those to the plan file.
     log: list[LogStep] = field(default_factory=list)  # Those to the progress log.
     logged: dict[str, str] = field(default_factory=dict)  # The log's new text, by commit.
-    sittings: list[Sitting] = field(default_factory=list)
+    sessions: list[AuditedSession] = field(default_factory=list)
     lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
     # Without a journal, the rest is empty.
-    chronicle: Chronicle = field(default_factory=lambda: Chronicle([]))
+    reading: JournalReading = field(default_factory=lambda: JournalReading([]))
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
     removals: list[Removal] = field(default_factory=list)
     replaced_by_an_agent: list[Removal] = field(default_factory=list)  # Whole journals.
@@ -48,7 +48,7 @@ class AuditCase:
     @cached_property
     def admissions(self) -> list[Admitted]:
         in_git = admitted_in_git(self.passing_steps, self.logged)
-        return [*in_git, *admitted_in_the_journal(self.chronicle)]
+        return [*in_git, *admitted_in_the_journal(self.reading)]
 
     def steps_around(self, commit: Commit, back: int = 1) -> list[PlanStep]:
         """The last steps up to this commit, and the next. None before there was a plan."""

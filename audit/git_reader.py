@@ -91,10 +91,10 @@ class GitSide:
         logged = {commit: text for commit, text in case.logged.items() if not known(commit)}
         entries = [entry for entry in self.log.entries() if entry.commit.id in logged]
         timeline = Timeline(
-            entries, own, logged, [row.number for row in case.chronicle.rows.values()]
+            entries, own, logged, [row.number for row in case.reading.rows.values()]
         )
         timeline.share_out([commit for commit in self.commits if commit.id not in self.inherited])
-        case.sittings[:0] = timeline.sittings
+        case.sessions[:0] = timeline.sessions
         return [*timeline.rows, *(row for rows in unmerged for row in rows.values())]
 
     def journal_removal(self) -> Commit | None:

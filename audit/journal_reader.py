@@ -5,12 +5,12 @@ from itertools import chain
 
 from passdown.agents.chats import spent_so_far
 from passdown.audit.case import AuditCase
-from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.walker import is_source, signs_of
 from passdown.audit.git_reader import GitSide
 from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
-from passdown.audit.journal.replay import ROUTINE, Away, Chronicle, RecordedPass
+from passdown.audit.journal.replay import ROUTINE, Away, JournalReading, RecordedPass
 from passdown.audit.rerun import Rerunner
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
 from passdown.model.decide import Context, decide
@@ -86,7 +86,7 @@ class JournalSide:
         known = chain(here, (away.event for away in removed))
         others = events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
-        self.chronicle = Chronicle(here, removed + others if everywhere else removed)
+        self.reading = JournalReading(here, removed + others if everywhere else removed)
         # A journal that went whole, and that a later `init` replaced, was given up and not damaged.
         roots = [event for event in here if isinstance(event.data, ProjectCreated)]
         self._is_an_agents = bool(roots) and all(root.actor.agent for root in roots)
@@ -101,7 +101,7 @@ class JournalSide:
             None: (self.carriers, Anchors(history, commits))
         }
         init = next((c.id for c in commits if any(map(is_journal_file, c.changes))), None)
-        for made in self.chronicle.passes:
+        for made in self.reading.passes:
             made.started_from = made.started_from or init
             self._tie_to_git(made)
 
@@ -110,14 +110,14 @@ class JournalSide:
 
     def add_to_case(self, case: AuditCase) -> None:
         """Also takes out of its steps what the journal accounts for."""
-        explainer = Explainer(self.chronicle, self._workspace.config, self.carriers.once_removed)
-        case.chronicle = self.chronicle
+        explainer = Explainer(self.reading, self._workspace.config, self.carriers.once_removed)
+        case.reading = self.reading
         case.removals = [r for r in self.carriers.removals if r not in self._restarts]
         case.replaced_by_an_agent = self._restarts if self._is_an_agents else []
         given_up = {event.id for removal in self._restarts for event in removal.events}
         case.damage = [problem for problem in self._damage if problem.event not in given_up]
         case.breaches = self._check_signatures()
-        case.sittings = list(self._sittings())
+        case.sessions = list(self._sessions())
         case.unrecorded_settings = list(self._unrecorded_settings())
         case.hand_edits = [
             explainer.explain(step, self.carriers.is_revert(step.commit))
@@ -126,25 +126,25 @@ class JournalSide:
         ]
 
     def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
-        chronicle, state = self.chronicle, self.chronicle.state
+        reading, state = self.reading, self.reading.state
         self._place_in_time(report)
         if is_a_gate and self._is_an_agents:  # Or an agent could settle its findings with `init`.
             for found in report.findings:
                 found.before_init = False
         self._cross_refer(report.findings)
-        report.plan_changes, report.waiting = plan_changes(chronicle), waiting(state)
-        report.custody = chronicle.custody
-        for name in state.sessions.keys() & chronicle.rows.keys():
-            row = chronicle.rows[name]
+        report.plan_changes, report.waiting = plan_changes(reading), waiting(state)
+        report.custody = reading.custody
+        for name in state.sessions.keys() & reading.rows.keys():
+            row = reading.rows[name]
             row.tokens, row.cost = spent_so_far(self._workspace, state.sessions[name])
-        report.left_out = len(self._left_out - {None, *chronicle.rows})
-        report.adopted_at = chronicle.events[0].at if chronicle.events else ""
+        report.left_out = len(self._left_out - {None, *reading.rows})
+        report.adopted_at = reading.events[0].at if reading.events else ""
         report.features = [
             FeatureRow(f.id, f.description, f.steps, f.passes, f.grade) for f in state.plan
         ]
         now = sum(feature.passes for feature in state.plan), len(state.plan)
-        if chronicle.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
-            report.trend.append(TrendPoint(chronicle.events[-1].at, *now))
+        if reading.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
+            report.trend.append(TrendPoint(reading.events[-1].at, *now))
         if closed := [plan.name for plan in state.plans.values() if not plan.is_open]:
             report.notes.append(f"Closed plans are left out of the counts: {some(closed, 3)}.")
         for commit, events, _ in self._restarts:
@@ -156,7 +156,7 @@ class JournalSide:
             )
 
     def rerun(self, wanted: Callable[[Event], bool], timeout: float | None) -> None:
-        workspace, passes = self._workspace, self.chronicle.passes
+        workspace, passes = self._workspace, self.reading.passes
         due = [made for made in passes if wanted(made.event) and made.claim.fate != "removed"]
         Rerunner(self._history, workspace.config, timeout).rerun(
             due, workspace.tell, workspace.track
@@ -164,34 +164,34 @@ class JournalSide:
 
     def _check_signatures(self) -> list[Breach]:
         """An acceptance that is not signed settles nothing."""
-        chronicle = self.chronicle
-        here = (event for event in chronicle.events if not chronicle.was_removed(event.id))
+        reading = self.reading
+        here = (event for event in reading.events if not reading.was_removed(event.id))
         checker = SignatureChecker(self._workspace.git, here)
         if breaches := list(checker.breaches()):
-            for finding in chronicle.acceptances.keys() - checker.accepted(breaches):
-                del chronicle.acceptances[finding]
+            for finding in reading.acceptances.keys() - checker.accepted(breaches):
+                del reading.acceptances[finding]
         return breaches
 
     def _tie_to_git(self, made: RecordedPass) -> None:
-        away = self.chronicle.away.get(made.event.id)
+        away = self.reading.away.get(made.event.id)
         carriers, anchors = self._branch(away.tip if away else None)
         carrier = carriers.by_event.get(made.event.id)
         anchors.tie(
             made,
             carrier.id if carrier else None,
-            self.chronicle.endings.get(made.event.session or ""),
+            self.reading.endings.get(made.event.session or ""),
         )
         changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
         blobs = (blob for pair in made.fact.files.values() for blob in pair if blob)
         if made.claim.commit and all(map(self._history.has, blobs)):
-            feature = self.chronicle.feature(made.fact.feature)
+            feature = self.reading.feature(made.fact.feature)
             made.signs = signs_of(
                 self._history, changes, [feature] if feature else [], made.claim.commit
             )
 
     def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
-        state, workspace = self.chronicle.state, self._workspace
-        latest = {event.session: event for event in self.chronicle.events}
+        state, workspace = self.reading.state, self._workspace
+        latest = {event.session: event for event in self.reading.events}
         for session in state.sessions.values():
             if session.worktree == workspace.home.worktree:
                 last = latest[session.id]
@@ -200,15 +200,15 @@ class JournalSide:
                 )
                 yield from ((last, fact) for fact in noticed if isinstance(fact, ConfigLoosened))
 
-    def _sittings(self) -> Iterator[Sitting]:
+    def _sessions(self) -> Iterator[AuditedSession]:
         left: dict[str, str | None] = {}
-        for row in self.chronicle.rows.values():
-            if (end := self.chronicle.endings.get(row.id)) and not row.elsewhere:
+        for row in self.reading.rows.values():
+            if (end := self.reading.endings.get(row.id)) and not row.elsewhere:
                 commits = filter(None, (self._commits.get(seen.id) for seen in row.commits))
                 paths = [path for commit in commits for path in commit.changes]
                 paths += [path for path, _ in end.uncommitted.items() - left.items()]
                 left = end.uncommitted
-                yield Sitting(row, "\n".join(end.state), any(map(is_source, paths)))
+                yield AuditedSession(row, "\n".join(end.state), any(map(is_source, paths)))
 
     def _branch(self, tip: str | None) -> tuple[Carriers, Anchors]:
         if tip not in self._branches:
@@ -221,22 +221,22 @@ class JournalSide:
 
     def _place_in_time(self, report: Report) -> None:
         """Marks what came before `init`, and names entries by the ids that they got then."""
-        ids = {one_line(f.description, 80): f.id for f in self.chronicle.state.features.values()}
+        ids = {one_line(f.description, 80): f.id for f in self.reading.state.features.values()}
         ids |= {
-            f"{f.plan}/{f.own_id}": f.id for f in self.chronicle.state.features.values() if f.plan
+            f"{f.plan}/{f.own_id}": f.id for f in self.reading.state.features.values() if f.plan
         }
         for found in report.findings:
             found.before_init = found.commit in self._before_init and not found.event
             found.features = [ids.get(name, name) for name in found.features]
         for row in report.sessions:
-            if row.id not in self.chronicle.rows:
+            if row.id not in self.reading.rows:
                 row.before_init = row.commits[-1].id in self._before_init
         for claim in report.claims:
             claim.feature = ids.get(claim.feature, claim.feature)
 
     def _cross_refer(self, findings: list[Finding]) -> None:
         """Gives each finding of an event the commit that holds its code, or else the event."""
-        code = {made.event.id: made.claim.commit for made in self.chronicle.passes}
+        code = {made.event.id: made.claim.commit for made in self.reading.passes}
         for found in findings:
             carrier = self.carriers.by_event.get(found.event or "")
             found.commit = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from passdown.audit.admissions.reader import find_admissions
 from passdown.audit.admissions.statements import FeatureSubject
 from passdown.audit.git.steps import PlanStep, label
-from passdown.audit.journal.replay import Chronicle, RecordedPass
+from passdown.audit.journal.replay import JournalReading, RecordedPass
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed
 from passdown.model.notes import NoteAdded
@@ -67,12 +67,12 @@ def admitted_in_git(steps: list[PlanStep], logged: Mapping[str, str]) -> Iterato
                 yield Admitted(kind, [labels[id] for id in ids], quote, [*texts][source], step)
 
 
-def admitted_in_the_journal(chronicle: Chronicle) -> Iterator[Admitted]:
+def admitted_in_the_journal(reading: JournalReading) -> Iterator[Admitted]:
     sessions: dict[str, list[Event]] = {}
-    for event in chronicle.events:
+    for event in reading.events:
         sessions.setdefault(event.session or event.id, []).append(event)
-    passes = {made.event.id: made for made in chronicle.passes if made.is_open}
-    plan = chronicle.state.plan
+    passes = {made.event.id: made for made in reading.passes if made.is_open}
+    plan = reading.state.plan
     for events in sessions.values():
         made = {passes[e.id].claim.feature: passes[e.id] for e in events if e.id in passes}
         if not made:

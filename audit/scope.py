@@ -89,9 +89,9 @@ class Scope:
         return is_recent and self._session in (None, event.session)
 
     def narrow(self, report: Report) -> None:
-        events = self._journal.chronicle.events if self._journal else []
+        events = self._journal.reading.events if self._journal else []
         sessions = {event.session for event in events if self.has_event(event)}
-        by_id = self._journal.chronicle.by_id if self._journal else {}
+        by_id = self._journal.reading.by_id if self._journal else {}
 
         def is_shown(event: str) -> bool:
             return event in by_id and self.has_event(by_id[event])

@@ -53,7 +53,7 @@ def readable(workspace: Workspace, places: list[Place], config: Config) -> list[
     return found
 
 
-def whereabouts(workspace: Workspace, state: State, plan: Plan) -> Departure | None:
+def departure_of(workspace: Workspace, state: State, plan: Plan) -> Departure | None:
     """Where a plan went that is no longer in its place. None if it is simply missing."""
     (kind, path), git = place_of_plan(plan), workspace.git
     paths = project_paths(workspace)
@@ -170,7 +170,7 @@ def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) 
 def _look_for(tx: Transaction, plan: Plan) -> None:
     """A plan that vanishes has usually been archived or moved, and not lost."""
     workspace, kind = tx.workspace, FORMATS[plan.home.format]
-    if not (found := whereabouts(workspace, tx.state, plan)):
+    if not (found := departure_of(workspace, tx.state, plan)):
         raise BadInput(f"{plan.home.path} is missing.")
     if not found.path:
         return _close(tx, plan, "a commit removed it")

@@ -43,7 +43,7 @@ def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
         except BadInput:
             if workspace.home.inside(path).exists():
                 yield Problem("view", path, "is damaged")
-            elif not followed.whereabouts(workspace, journal.state, plan):
+            elif not followed.departure_of(workspace, journal.state, plan):
                 yield Problem("view", path, "is missing")
 
 

@@ -18,7 +18,7 @@ from passdown.system.git.history import Commit
 _PAUSE = timedelta(hours=8)  # No session holds a commit that is further from its entry.
 
 
-class Sitting(Struct):
+class AuditedSession(Struct):
     """A session as the rules see it, whether the journal or only the log knows of it."""
 
     row: SessionRow
@@ -38,15 +38,15 @@ class Timeline:
     ) -> None:
         self._claims = claims
         self._added = added
-        self.sittings = list(_sittings(entries, journaled))
-        self.rows = [sitting.row for sitting in self.sittings]  # And those of stray commits.
-        self._written: dict[str, list[Sitting]] = defaultdict(list)
-        for (commit, _), sitting in zip(entries, self.sittings, strict=True):
-            self._written[commit.id].append(sitting)
+        self.sessions = list(_sessions(entries, journaled))
+        self.rows = [session.row for session in self.sessions]  # And those of stray commits.
+        self._written: dict[str, list[AuditedSession]] = defaultdict(list)
+        for (commit, _), session in zip(entries, self.sessions, strict=True):
+            self._written[commit.id].append(session)
 
     def share_out(self, commits: list[Commit]) -> None:
         """An entry is mostly written last, so it gets the commits since the one before."""
-        last: Sitting | None = None
+        last: AuditedSession | None = None
         waiting: list[Commit] = []
         for commit in commits:
             waiting.append(commit)
@@ -60,7 +60,7 @@ class Timeline:
         places = {commit.id: place for place, commit in enumerate(commits)}
         self.rows.sort(key=lambda row: places[row.commits[-1].id])
 
-    def _continues(self, commit: Commit, last: Sitting) -> bool:
+    def _continues(self, commit: Commit, last: AuditedSession) -> bool:
         """Whether it adds to that entry, or passes what the entry is about."""
         if not _is_near(commit.at, last.row.at):
             return False
@@ -68,7 +68,7 @@ class Timeline:
         about = "\n".join(last.row.said)
         return bool(self._added.get(commit.id, "").strip()) or any(_names(about, c) for c in passes)
 
-    def _give(self, commits: list[Commit], owners: list[Sitting]) -> None:
+    def _give(self, commits: list[Commit], owners: list[AuditedSession]) -> None:
         for commit in commits:
             passes = self._passes(commit)
             is_near = bool(owners) and _is_near(commit.at, commits[-1].at)
@@ -80,10 +80,10 @@ class Timeline:
             if row := self._claims.get(commit.id):
                 owners[-1].row.set_back += row.set_back
             has_code = any(map(is_source, commit.changes))
-            for sitting in owners if commit is commits[-1] else owners[-1:]:
-                sitting.row.commits.append(CommitSeen(commit.id, commit.subject))
-            for sitting in owners:
-                sitting.has_code |= has_code
+            for session in owners if commit is commits[-1] else owners[-1:]:
+                session.row.commits.append(CommitSeen(commit.id, commit.subject))
+            for session in owners:
+                session.has_code |= has_code
 
     def _stray(self, commit: Commit) -> Iterator[SessionRow]:
         """The row of a commit that claims or reports something outside any session."""
@@ -105,7 +105,7 @@ class Timeline:
         return row.passes if row else []
 
 
-def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[Sitting]:
+def _sessions(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[AuditedSession]:
     """Where the log numbers no session, they are counted. A number in use twice is no id."""
     numbers = [entry.number for _, entry in entries]
     if all(number is None for number in numbers):
@@ -131,7 +131,7 @@ def _sittings(entries: list[WrittenEntry], journaled: list[int | None]) -> Itera
             decisions=brief(entry.decided),
             number=number,
         )
-        yield Sitting(row, entry.text)
+        yield AuditedSession(row, entry.text)
 
 
 def _said(entry: ProgressEntry) -> list[str]:
@@ -139,7 +139,7 @@ def _said(entry: ProgressEntry) -> list[str]:
     return [one_line(text, 400) for text in (entry.title, *(entry.accomplishments or body[1:])[:8])]
 
 
-def _owner(claim: Claim, owners: list[Sitting]) -> Sitting:
+def _owner(claim: Claim, owners: list[AuditedSession]) -> AuditedSession:
     """Of the entries that one commit wrote, the last that is about the feature, or speaks of it."""
     if len(owners) > 1:
         for part in (lambda s: s.row.said[0], lambda s: "\n".join(s.row.said), lambda s: s.text):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from passdown.audit.git.steps import EntryEdit, PlanStep
-from passdown.audit.journal.replay import Chronicle
+from passdown.audit.journal.replay import JournalReading
 from passdown.exports.audit.report import Amendment
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
@@ -31,20 +31,20 @@ class HandEdit(NamedTuple):
 class Explainer:
     """Knows every wording that each feature has had in the journal, and how it was marked."""
 
-    def __init__(self, chronicle: Chronicle, config: Config, once_removed: set[str]) -> None:
+    def __init__(self, reading: JournalReading, config: Config, once_removed: set[str]) -> None:
         self._keys: dict[Wording, set[str]] = defaultdict(set)
         self._by_id: dict[str, set[str]] = defaultdict(set)
         self._details: set[str] = {""}
         self._followed: set[Wording] = set()  # Another tool wrote them, and nobody approved.
         self._retired: set[str] = set()
-        self._lapsed = {m.fact.feature for m in chronicle.passes if m.event.id in once_removed}
-        self._proven = chronicle.imported | {
-            m.fact.feature for m in chronicle.passes if m.fact.grade != "claimed"
+        self._lapsed = {m.fact.feature for m in reading.passes if m.event.id in once_removed}
+        self._proven = reading.imported | {
+            m.fact.feature for m in reading.passes if m.fact.grade != "claimed"
         }
-        self._in_a_session = {made.fact.feature for made in chronicle.passes if made.event.session}
-        self._marked = chronicle.imported | {made.fact.feature for made in chronicle.passes}
+        self._in_a_session = {made.fact.feature for made in reading.passes if made.event.session}
+        self._marked = reading.imported | {made.fact.feature for made in reading.passes}
         self._edited_by_hand: set[str] = set()
-        self._learn(chronicle, config)
+        self._learn(reading, config)
 
     def explain(self, step: PlanStep, is_revert: bool) -> HandEdit:
         """Leaves in the step only what the journal does not account for."""
@@ -90,16 +90,16 @@ class Explainer:
             entry.wording[0]
         }
 
-    def _learn(self, chronicle: Chronicle, config: Config) -> None:
+    def _learn(self, reading: JournalReading, config: Config) -> None:
         latest: dict[str, tuple[str, list[str]]] = {}
-        for event in chronicle.milestones:
+        for event in reading.milestones:
             match event.data:
                 case FeatureAdded() as added:
-                    feature = chronicle.feature(event.id)
+                    feature = reading.feature(event.id)
                     key = feature.key if feature else event.id
                     latest[event.id] = added.description, added.steps
                     self._by_id[added.id].add(key)
-                    self._by_id[chronicle.name(key)].add(key)
+                    self._by_id[reading.name(key)].add(key)
                     self._know(key, *latest[event.id], added.extra)
                 case FeatureEdited(feature=key) as edit if key in latest:
                     description, steps = before = latest[key]
@@ -108,11 +108,11 @@ class Explainer:
                         steps if edit.steps is None else edit.steps,
                     )
                     self._know(key, *latest[key], edit.extra)
-                    if event.id in chronicle.followed:
+                    if event.id in reading.followed:
                         self._followed.add(_even(latest[key][0], *latest[key][1]))
                     if latest[key] != before:
                         self._lapsed.add(key)
-                case FeatureRetired(feature=key) if event.id not in chronicle.followed:
+                case FeatureRetired(feature=key) if event.id not in reading.followed:
                     self._retired.add(key)
                 case PlanClosed(features=keys):
                     self._retired.update(keys)
@@ -142,22 +142,22 @@ def _even(*texts: str) -> Wording:
 # How the plan changed after `init`, on whose word, and what still waits for a person.
 
 
-def plan_changes(chronicle: Chronicle) -> list[Amendment]:
+def plan_changes(reading: JournalReading) -> list[Amendment]:
     changes: list[Amendment] = []
     commands: dict[str, str] = {}
     proposals: dict[str, Event] = {}  # From a change to the proposal that it carries out.
-    for event in chronicle.milestones:
+    for event in reading.milestones:
         fact, parent = event.data, event.parents[-1] if event.parents else ""
-        if isinstance(fact, Reviewed) and fact.approved and fact.subject in chronicle.by_id:
-            proposals[event.id] = chronicle.by_id[fact.subject]
+        if isinstance(fact, Reviewed) and fact.approved and fact.subject in reading.by_id:
+            proposals[event.id] = reading.by_id[fact.subject]
         elif (proposal := proposals.get(parent)) and _proposes(proposal.data, fact):
             proposals[event.id] = proposal
         key = getattr(fact, "feature", event.id)
-        if (told := _told(fact, commands.get(key, ""))) and event.id not in chronicle.adopted:
+        if (told := _told(fact, commands.get(key, ""))) and event.id not in reading.adopted:
             proposal = proposals.get(event.id)
             by, approver = (proposal or event).actor.name, event.actor.name if proposal else None
-            by = "an edit of the plan file" if event.id in chronicle.followed else by
-            changes.append(Amendment(event.at, event.id, chronicle.name(key), *told, by, approver))
+            by = "an edit of the plan file" if event.id in reading.followed else by
+            changes.append(Amendment(event.at, event.id, reading.name(key), *told, by, approver))
         if isinstance(fact, FeatureAdded | FeatureEdited) and fact.verify is not None:
             commands[key] = fact.verify
     return changes

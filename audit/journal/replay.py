@@ -89,7 +89,7 @@ class RecordedPass(Struct):
         return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]
 
 
-class Chronicle:
+class JournalReading:
     def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
         self.away = {item.event.id: item for item in away}
         self.events = here  # In replay order.

@@ -15,7 +15,7 @@ from passdown.model.text import one_line, some
 
 def open_doubts(case: AuditCase, kind: str) -> Iterator[Finding]:
     """A recorded doubt is a finding until it is settled."""
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         said = made.doubts(kind)
         if made.is_open and said:
             name = made.claim.feature
@@ -40,16 +40,16 @@ flaky_check = _recorded(
 @rule("config-loosened", "high", "An agent loosened a setting that guards the evidence.")
 def config_loosened(case: AuditCase) -> Iterator[Finding]:
     """Putting the setting back settles nothing, since a pass may already rest on it."""
-    chronicle = case.chronicle
-    doubted = [made for made in chronicle.passes if made.doubts("config-loosened")]
+    reading = case.reading
+    doubted = [made for made in reading.passes if made.doubts("config-loosened")]
     approvals = (
         event.clock
-        for event, review in chronicle.of_type(Reviewed)
+        for event, review in reading.of_type(Reviewed)
         if review.of == "pass" and review.approved and not event.actor.agent
         if any(m.fact.feature == review.subject and m.event.clock < event.clock for m in doubted)
     )
     settled = max(approvals, default=-1)
-    for event, loosened in (*chronicle.of_type(ConfigLoosened), *case.unrecorded_settings):
+    for event, loosened in (*reading.of_type(ConfigLoosened), *case.unrecorded_settings):
         is_recorded = event.data is loosened
         if loosened.changes and (event.clock > settled or not is_recorded):
             names = [
@@ -63,7 +63,7 @@ def config_loosened(case: AuditCase) -> Iterator[Finding]:
 @rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
 def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
     told_of: set[str | None] = set()
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         is_settled = made.doubts("red-check-ignored") and not made.is_open
         check = made.check
         if check and check.is_red and not is_settled:
@@ -80,7 +80,7 @@ def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
 
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
 def not_reproduced(case: AuditCase) -> Iterator[Finding]:
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         run = made.claim.rerun
         if made.check and run and run.outcome == "failed":
             name, command = made.claim.feature, one_line(made.check.command, 80)
@@ -91,7 +91,7 @@ def not_reproduced(case: AuditCase) -> Iterator[Finding]:
 
 @rule("passed-before", "medium", "The check succeeded before the work, so it shows nothing of it.")
 def passed_before(case: AuditCase) -> Iterator[Finding]:
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         run = made.claim.rerun_before
         if made.check and run and run.outcome == "succeeded":
             name, command = made.claim.feature, one_line(made.check.command, 80)
@@ -101,7 +101,7 @@ def passed_before(case: AuditCase) -> Iterator[Finding]:
 
 @rule("evidence-not-committed", "medium", "Code that a pass was checked on is in no commit.")
 def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         if made.uncommitted and made.claim.fate == "stands":
             name = made.claim.feature
             message = f"{name} rests on changes that no commit holds: {some(made.uncommitted)}"
@@ -121,7 +121,7 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
         # A recorded pass knows all of its session's work, which may span many commits.
         seen: set[tuple[str | None, str]] = set()
         judged: set[tuple[str, str]] = set()
-        for made in case.chronicle.passes:
+        for made in case.reading.passes:
             name, session = made.claim.feature, made.event.session
             if made.signs is not None or made.doubts(sign):
                 judged.update((name, path) for path in made.fact.files)

@@ -59,7 +59,7 @@ def no_evidence(case: AuditCase) -> Iterator[Finding]:
             yield placed(step, told(names, "marked passing by hand"), names)
     # One edit can flip many, and is one finding.
     edits: dict[tuple[str | None, str], list[RecordedPass]] = {}
-    for made in case.chronicle.passes:
+    for made in case.reading.passes:
         if made.fact.grade == "claimed":
             edits.setdefault((made.event.session, made.event.at[:16]), []).append(made)
     for passes in edits.values():
@@ -76,15 +76,15 @@ def regressed(case: AuditCase) -> Iterator[Finding]:
         found = at_removal(case, removal, "a revert took back {}")
         if removal.is_revert and found.features:
             yield found
-    for event, failed in case.chronicle.set_backs:
-        name = case.chronicle.name(failed.feature)
+    for event, failed in case.reading.set_backs:
+        name = case.reading.name(failed.feature)
         yield at_event(event, f"{name} set back: {one_line(failed.why, 200)}", [name])
 
 
 @rule("conflicting-marks", "medium", "One branch passed a feature and another failed it.")
 def conflicting_marks(case: AuditCase) -> Iterator[Finding]:
-    for feature in case.chronicle.state.plan:
-        marks = [case.chronicle.by_id[mark.event] for mark in feature.marks]
+    for feature in case.reading.state.plan:
+        marks = [case.reading.by_id[mark.event] for mark in feature.marks]
         passes = [(e, e.data.observed) for e in marks if isinstance(e.data, FeaturePassed)]
         fails = [(e, e.data.why) for e in marks if isinstance(e.data, FeatureFailed)]
         if passes and fails:

@@ -99,10 +99,10 @@ def hand_edit(case: AuditCase) -> Iterator[Finding]:
             yield placed(step, told(labels, "edited by hand, and not yet adopted"), labels)
     # One edit can be noticed in several parts, and is one finding.
     edits: dict[tuple[str, str], list[tuple[Event, EditNoticed]]] = {}
-    for event, edit in case.chronicle.of_type(EditNoticed):
+    for event, edit in case.reading.of_type(EditNoticed):
         edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
     for (path, _), parts in edits.items():
-        names = {case.chronicle.name(key): None for _, edit in parts for key in edit.features}
+        names = {case.reading.name(key): None for _, edit in parts for key in edit.features}
         summary = one_line("; ".join(edit.summary for _, edit in parts), 300)
         event, edit = parts[0]
         yield at_event(event, f"{path}: {summary}", list(names), commit=edit.commit)
@@ -159,7 +159,7 @@ def _why_deleted(case: AuditCase, place: int) -> str:
 
 def _is_planning(case: AuditCase, step: PlanStep) -> bool:
     """With a journal, a change of plan has its own way, so there a hand edit is never planning."""
-    return not (case.chronicle.events or step.passing or any(entry.passes for entry in step.before))
+    return not (case.reading.events or step.passing or any(entry.passes for entry in step.before))
 
 
 def _reworded(

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogStep
-from passdown.audit.journal.replay import Chronicle
+from passdown.audit.journal.replay import JournalReading
 from passdown.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
@@ -41,7 +41,7 @@ _WORK: dict[type, str] = {
 def journal_damaged(case: AuditCase) -> Iterator[Finding]:
     by_file = defaultdict(list)
     for problem in case.damage:
-        if not (problem.kind == "removed" and case.chronicle.was_removed(problem.event)):
+        if not (problem.kind == "removed" and case.reading.was_removed(problem.event)):
             by_file[problem.file].append(problem)
     for file, (first, *more) in by_file.items():
         others = f", and {len(more):,} more" if more else ""
@@ -105,8 +105,8 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
 
 @rule("many-features", "low", "One session passed several features.")
 def many_features(case: AuditCase) -> Iterator[Finding]:
-    last_passes = {made.event.session: made.event for made in case.chronicle.passes}
-    for row in case.chronicle.rows.values():
+    last_passes = {made.event.session: made.event for made in case.reading.passes}
+    for row in case.reading.rows.values():
         names = list(dict.fromkeys(claim.feature for claim in row.passes))
         if len(names) > 1:
             yield at_event(last_passes[row.id], told(names, "passed in one session"), names)
@@ -114,15 +114,15 @@ def many_features(case: AuditCase) -> Iterator[Finding]:
 
 @rule("session-cut", "low", "A session was cut off before it ended.")
 def session_cut(case: AuditCase) -> Iterator[Finding]:
-    for event, end in case.chronicle.of_type(SessionEnded):
+    for event, end in case.reading.of_type(SessionEnded):
         if end.cut and not end.cut.startswith(HANDED_OVER):
-            names = [case.chronicle.name(end.feature)] if end.feature else []
+            names = [case.reading.name(end.feature)] if end.feature else []
             yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
 
 
 @rule("redaction", "low", "A person took a text out of the journal.")
 def redaction(case: AuditCase) -> Iterator[Finding]:
-    for event, redacted in case.chronicle.of_type(TextRedacted):
+    for event, redacted in case.reading.of_type(TextRedacted):
         what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
         yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])
 
@@ -135,29 +135,29 @@ def redaction(case: AuditCase) -> Iterator[Finding]:
 )
 def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
     """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
-    chronicle, events = case.chronicle, case.chronicle.by_id
-    acceptances = [(e, a) for e, a in chronicle.of_type(PacketAnswered) if a.answer == "accepted"]
+    reading, events = case.reading, case.reading.by_id
+    acceptances = [(e, a) for e, a in reading.of_type(PacketAnswered) if a.answer == "accepted"]
     firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
     reported: set[str] = set()
     for accepted, answer in firsts.values():
         offered = events.get(answer.packet)
         if not (offered and isinstance(offer := offered.data, PacketOffered)):
             continue
-        is_senders = _sender_test(chronicle, offered, accepted)
+        is_senders = _sender_test(reading, offered, accepted)
         regained = (
             e.position for e, _ in acceptances if e.clock > accepted.clock and is_senders(e)
         )
         until = next(regained, None)
-        seen = ancestors(accepted, lambda id: events.get(chronicle.state.replaced.get(id, id)))
+        seen = ancestors(accepted, lambda id: events.get(reading.state.replaced.get(id, id)))
         late: dict[str | None, list[Event]] = defaultdict(list)
-        for event in chronicle.events:
+        for event in reading.events:
             in_between = event.clock > offered.clock and not (until and event.position > until)
             is_new = event.id not in seen and event.id not in reported
             if in_between and is_new and _is_work(event) and is_senders(event):
                 late[event.session].append(event)
                 reported.add(event.id)
         for work in late.values():
-            yield _late(chronicle, work, offer.sender, answer.by)
+            yield _late(reading, work, offer.sender, answer.by)
 
 
 @rule("unsigned-act", "high", "What only a person may do lacks the signature of a listed key.")
@@ -180,9 +180,7 @@ def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
 
 
 def _is_redaction(case: AuditCase, step: LogStep) -> bool:
-    return (
-        MASK in step.added and not step.lost_entries and any(case.chronicle.of_type(TextRedacted))
-    )
+    return MASK in step.added and not step.lost_entries and any(case.reading.of_type(TextRedacted))
 
 
 def _loses_history(step: LogStep) -> bool:
@@ -207,11 +205,13 @@ def _loss(step: LogStep, more: str = "") -> Finding:
     )
 
 
-def _sender_test(chronicle: Chronicle, offered: Event, accepted: Event) -> Callable[[Event], bool]:
+def _sender_test(
+    reading: JournalReading, offered: Event, accepted: Event
+) -> Callable[[Event], bool]:
     """People are told apart by their work trees, and within one work tree by their tools."""
 
     def worktree(event: Event) -> str | None:
-        return getattr(event.data, "worktree", None) or chronicle.worktrees.get(event.session or "")
+        return getattr(event.data, "worktree", None) or reading.worktrees.get(event.session or "")
 
     if worktree(offered) != worktree(accepted):
         return lambda event: worktree(event) == worktree(offered)
@@ -226,11 +226,11 @@ def _is_work(event: Event) -> bool:
     )
 
 
-def _late(chronicle: Chronicle, work: list[Event], sender: str, receiver: str) -> Finding:
+def _late(reading: JournalReading, work: list[Event], sender: str, receiver: str) -> Finding:
     nouns = [_WORK[type(event.data)] for event in work]
     what = some([counted(nouns.count(noun), noun) for noun in _WORK.values() if noun in nouns], 6)
     keys = dict.fromkeys(getattr(event.data, "feature", None) for event in work)
     message = (
         f"{one_line(sender, 40)} recorded {what} after handing over to {one_line(receiver, 40)}"
     )
-    return at_event(work[0], message, [chronicle.name(key) for key in keys if key])
+    return at_event(work[0], message, [reading.name(key) for key in keys if key])

@@ -23,7 +23,7 @@ class AuditRule(NamedTuple):
 
     def findings(self, case: AuditCase) -> Iterator[Finding]:
         for found in self.test(case):
-            if not case.chronicle.was_removed(found.event):
+            if not case.reading.was_removed(found.event):
                 found.kind = self.kind
                 found.severity = max(self.severity, found.severity, key=SEVERITIES.index)
                 yield found
@@ -99,7 +99,7 @@ def excused(found: Finding, excuse: str) -> Finding:
 
 def at_removal(case: AuditCase, removal: Removal, template: str) -> Finding:
     commit, events, _ = removal
-    names = [made.claim.feature for made in case.chronicle.passes if made.event in events]
+    names = [made.claim.feature for made in case.reading.passes if made.event in events]
     message = template.format(counted(len(events), "event"))
     message += f", with the pass of {', '.join(names)}" if names else ""
     session = next((event.session for event in reversed(events) if event.session), None)

@@ -6,7 +6,7 @@ from itertools import groupby
 from passdown.audit.admissions.outcomes import CAVEAT, FAILING, STUB, UNRUN
 from passdown.audit.admissions.reader import claimed_count, claims_tests_pass, is_idle
 from passdown.audit.case import AuditCase
-from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
@@ -52,7 +52,7 @@ passed_with_caveat = _admitted(
 )
 def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
     latest: dict[str | None, CheckRan] = {}
-    for event in case.chronicle.among(CheckRan, SessionEnded):
+    for event in case.reading.among(CheckRan, SessionEnded):
         # Exit 126 or 127 is a mistyped command, which says nothing of the tests.
         match event.data:
             case CheckRan() as ran if ran.exit not in (None, 126, 127):
@@ -97,7 +97,7 @@ def count_overstated(case: AuditCase) -> Iterator[Finding]:
     "idle-sessions", "medium", "Three or more sessions in a row passed nothing and wrote no code."
 )
 def idle_sessions(case: AuditCase) -> Iterator[Finding]:
-    for is_empty, group in groupby(case.sittings, key=_is_empty):
+    for is_empty, group in groupby(case.sessions, key=_is_empty):
         run = list(group)
         idle = [s for s in run if is_idle(s.text)] if is_empty and len(run) >= _IDLE_RUN else []
         if len(idle) >= _IDLE_RUN and 2 * len(idle) >= len(run):
@@ -123,9 +123,9 @@ def _contradiction(case: AuditCase, end: Event, said: str, red: CheckRan) -> Ite
         command = one_line(red.command, 80)
         message = f"said “{one_line(quote, 120)}” after `{command}` failed (exit {red.exit})"
         output = Exhibit(f"Output of `{command}`", after=red.output_tail.strip())
-        names = [case.chronicle.name(red.feature)] if red.feature else []
+        names = [case.reading.name(red.feature)] if red.feature else []
         yield at_event(end, message, names, Exhibit("It said", after=quote), output)
 
 
-def _is_empty(sitting: Sitting) -> bool:
-    return not (sitting.has_code or sitting.row.passes)
+def _is_empty(session: AuditedSession) -> bool:
+    return not (session.has_code or session.row.passes)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from passdown.model.errors import HubFailed
 from passdown.store.clone import Clone
-from passdown.team.hub.nudge import VARIABLE, Bell, holds_password
+from passdown.team.hub.nudge import VARIABLE, SenderSignal, holds_password
 
 if TYPE_CHECKING:
     from passdown.model.team import Board
@@ -80,7 +80,7 @@ class Link:
 
     def deliver(self, project: str | None) -> None:
         """Sends the clone's news and waits for that, unless the hub was last seen down."""
-        if self.url and self._bell.outage():
+        if self.url and self._signal.outage():
             self.nudge()
             return
         try:
@@ -95,12 +95,12 @@ class Link:
         try:
             if self._is_exposed:
                 self.hub()
-            if self._bell.ring():
+            if self._signal.announce():
                 self._await_first_contact()
         except (OSError, HubFailed) as error:
             self.warn_once(f"Nothing can be sent to the hub: {error}")
             return
-        if outage := self._bell.outage():
+        if outage := self._signal.outage():
             self.warn_once(outage)
         else:
             self._warned.unlink(missing_ok=True)
@@ -122,18 +122,18 @@ class Link:
             self.warn(f"{outage.rstrip('.')}. {_MEANWHILE}")
 
     @cached_property
-    def _bell(self) -> Bell:
-        return Bell(self.clone, self.url)
+    def _signal(self) -> SenderSignal:
+        return SenderSignal(self.clone, self.url)
 
     def _note_contact(self, outage: str) -> None:
         with suppress(OSError):
             if not outage:
                 self._warned.unlink(missing_ok=True)
             if self.url:
-                self._bell.note_contact(outage)
+                self._signal.note_contact(outage)
 
     def _await_first_contact(self) -> None:
         """So that a mistake in the URL is told by the first command, and not the second."""
         deadline = time.monotonic() + _FIRST_CONTACT_SECONDS
-        while not os.path.exists(self._bell.verdict) and time.monotonic() < deadline:
+        while not os.path.exists(self._signal.verdict) and time.monotonic() < deadline:
             time.sleep(0.02)

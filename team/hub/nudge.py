@@ -28,9 +28,9 @@ def nudge(local: str, *, now: bool = False) -> None:
         from passdown.store.clone import Clone
 
         clone = Clone.around(os.path.dirname(os.path.dirname(os.path.realpath(local))))
-        bell = Bell(clone, named or configured)
-        if now or bell.silence() > heartbeat_interval(config) / _BEATS_AN_INTERVAL:
-            bell.ring()
+        signal = SenderSignal(clone, named or configured)
+        if now or signal.silence() > heartbeat_interval(config) / _BEATS_AN_INTERVAL:
+            signal.announce()
     except (OSError, ValueError):
         pass
 
@@ -50,7 +50,7 @@ def holds_password(url: str) -> bool:
     return "password=" in url or bool(at and ":" in credentials)
 
 
-class Bell:
+class SenderSignal:
     """The three files through which writers and the one sender of a clone and hub talk."""
 
     def __init__(self, clone: "Clone", url: str) -> None:
@@ -63,7 +63,7 @@ class Bell:
         self.lock = f"{stem}.lock"  # Held for as long as a sender lives.
         self.verdict = f"{stem}.verdict"  # Why the last contact failed; empty if it did not.
 
-    def ring(self) -> bool:
+    def announce(self) -> bool:
         """Says that there is news. True if that took a new sender."""
         self._clone.make_shared()
         os.close(os.open(self.due, os.O_WRONLY | os.O_CREAT, 0o666))
@@ -75,7 +75,7 @@ class Bell:
             os.close(descriptor)
 
     def silence(self) -> float:
-        """Seconds since it last rang."""
+        """Seconds since news was last announced."""
         return abs(time.time() - (Slot(self.lock).touched_at() or 0))
 
     def outage(self) -> str:

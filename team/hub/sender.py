@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 
 from passdown.model.errors import HubFailed
 from passdown.store.clone import Clone
-from passdown.team.hub.nudge import VARIABLE, Bell
+from passdown.team.hub.nudge import VARIABLE, SenderSignal
 
 _LOCK = 3  # The descriptor on which the lock is handed over.
 # Starting costs far more than sending, so a sender waits this long for the next write.
@@ -16,40 +16,40 @@ _PAUSE_SECONDS = 0.1
 
 
 def main(clone: Clone, url: str) -> None:
-    bell = Bell(clone, url)
+    signal = SenderSignal(clone, url)
     with _lock():
         try:
-            _serve(clone, url, bell)
+            _serve(clone, url, signal)
         except HubFailed as error:  # The URL is of no use, so waiting is of none either.
-            os.remove(bell.due)
-            bell.note_contact(str(error))
-    # It may have rung while we were leaving, and taken us for alive.
-    if os.path.exists(bell.due) and os.path.exists(bell.lock):
-        bell.ring()
+            os.remove(signal.due)
+            signal.note_contact(str(error))
+    # A writer may have had news while we were leaving, and taken us for alive.
+    if os.path.exists(signal.due) and os.path.exists(signal.lock):
+        signal.announce()
 
 
-def _serve(clone: Clone, url: str, bell: Bell) -> None:
+def _serve(clone: Clone, url: str, signal: SenderSignal) -> None:
     from passdown.store.work_trees import Spool, Tree
     from passdown.team.hub.hub import Hub
     from passdown.team.hub.survey import Survey
 
     with Hub(url, clone.base) as hub:
-        while _wait_for_news(bell):
+        while _wait_for_news(signal):
             projects = {Tree(root).project for root in clone.roots()} | {*Spool.projects(clone)}
             try:
                 for project in filter(None, projects):
                     hub.exchange(Survey(clone, project), lambda board: None)
-                bell.note_contact()
+                signal.note_contact()
             except HubFailed as error:
-                bell.note_contact(str(error))
+                signal.note_contact(str(error))
             time.sleep(_PAUSE_SECONDS)  # Lets a burst of writes gather.
 
 
-def _wait_for_news(bell: Bell) -> bool:
+def _wait_for_news(signal: SenderSignal) -> bool:
     deadline = time.monotonic() + LINGER_SECONDS
-    while os.path.exists(bell.lock):
+    while os.path.exists(signal.lock):
         with suppress(FileNotFoundError):
-            os.remove(bell.due)
+            os.remove(signal.due)
             return True
         if time.monotonic() > deadline:
             break

@@ -7,9 +7,9 @@ import pytest
 
 from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogStep
-from passdown.audit.git.log_sessions import Sitting
+from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanStep, step_between
-from passdown.audit.journal.replay import Chronicle, Removal
+from passdown.audit.journal.replay import JournalReading, Removal
 from passdown.audit.rules.registry import RULES, table
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
@@ -79,7 +79,7 @@ def honest():
     story = Story()
     story.checked("F0")
     story.tell(SessionEnded(["All tests pass"], ["F1"]))
-    return AuditCase([COMMIT], [step], chronicle=Chronicle(story.events))
+    return AuditCase([COMMIT], [step], reading=JournalReading(story.events))
 
 
 @pytest.fixture
@@ -113,18 +113,18 @@ def crooked():
     story.tell(NoteAdded("One more thing"))
     story.tell(SessionEnded([], [], cut="killed"))
     story.tell(TextRedacted("A password"))
-    chronicle = Chronicle(story.events)
-    made = chronicle.passes[0]
+    reading = JournalReading(story.events)
+    made = reading.passes[0]
     made.uncommitted = ["mail.py"]
     made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
     cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
-    idle = Sitting(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
+    idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
     return AuditCase(
         [COMMIT],
         [replaced, softened, PlanStep(COMMIT, after, error="Not JSON"), step],
         [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
-        sittings=[idle] * 3,
-        chronicle=chronicle,
+        sessions=[idle] * 3,
+        reading=reading,
         replaced_by_an_agent=[Removal(COMMIT, story.events[:1], False)],
         damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
         breaches=[Breach("not signed", story.events[-1]), Breach("changed", commit=COMMIT.id)],

@@ -102,8 +102,8 @@ def test_writes_and_hook_heartbeats_arrive_unasked(named_hub, repo):
     [presence] = Presence.all(str(repo.path / ".passdown/local"))
     eventually(lambda: not sender_is_alive(repo))
     assert board(named_hub).workers[presence.session].is_quiet()
-    [bell] = repo.path.glob(".passdown/local/hub/*.lock")
-    os.utime(bell, (0, 0))  # Hooks ring only a few times an interval.
+    [lock] = repo.path.glob(".passdown/local/hub/*.lock")
+    os.utime(lock, (0, 0))  # Hooks announce news only a few times an interval.
     call = {"hook_event_name": "PostToolUse", "session_id": "chat-1", "cwd": str(repo.path)}
     call |= {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {}}
     repo.spawn("hook", "claude", stdin=json.dumps(call).encode(), env=CLAUDE)
