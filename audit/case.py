@@ -31,7 +31,7 @@ class AuditCase:
     sessions: list[AuditedSession] = field(default_factory=list)
     lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
     # Without a journal, the rest is empty.
-    reading: JournalReading = field(default_factory=lambda: JournalReading([]))
+    reading: JournalReading = field(default_factory=JournalReading)
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
     removals: list[Removal] = field(default_factory=list)
     replaced_by_an_agent: list[Removal] = field(default_factory=list)  # Whole journals.

@@ -10,7 +10,7 @@ from passdown.audit.git.walker import is_source, signs_of
 from passdown.audit.git_reader import GitSide
 from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
-from passdown.audit.journal.replay import ROUTINE, Away, JournalReading, RecordedPass
+from passdown.audit.journal.replay import Away, RecordedPass, read_journal
 from passdown.audit.rerun import Rerunner
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
 from passdown.model.decide import Context, decide
@@ -22,7 +22,6 @@ from passdown.model.text import counted, one_line, some
 from passdown.sessions.verify import journal_problems
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
-from passdown.store.recovery.shelf import Shelf
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import Change, History
 from passdown.system.places import DATABASE, JOURNAL
@@ -35,10 +34,7 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
     damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
     try:
         with workspace.journal(thorough=True, damaged_ok=True) as journal:
-            shelf = Shelf()
-            return [
-                shelf.put(e) if e.type in ROUTINE else e for e in journal.events.after()
-            ], damage
+            return list(journal.events.after()), damage
     except Damaged as error:
         with workspace.locked():
             events = Copies(workspace.home, workspace.git, workspace.track).published.values()
@@ -86,7 +82,7 @@ class JournalSide:
         known = chain(here, (away.event for away in removed))
         others = events_elsewhere(workspace, history, known, hub=everywhere)
         self._left_out = set() if everywhere else {away.event.session for away in others}
-        self.reading = JournalReading(here, removed + others if everywhere else removed)
+        self.reading = read_journal(here, removed + others if everywhere else removed)
         # A journal that went whole, and that a later `init` replaced, was given up and not damaged.
         roots = [event for event in here if isinstance(event.data, ProjectCreated)]
         self._is_an_agents = bool(roots) and all(root.actor.agent for root in roots)

@@ -92,7 +92,7 @@ class Explainer:
 
     def _learn(self, reading: JournalReading, config: Config) -> None:
         latest: dict[str, tuple[str, list[str]]] = {}
-        for event in reading.milestones:
+        for event in reading.events:
             match event.data:
                 case FeatureAdded() as added:
                     feature = reading.feature(event.id)
@@ -146,7 +146,7 @@ def plan_changes(reading: JournalReading) -> list[Amendment]:
     changes: list[Amendment] = []
     commands: dict[str, str] = {}
     proposals: dict[str, Event] = {}  # From a change to the proposal that it carries out.
-    for event in reading.milestones:
+    for event in reading.events:
         fact, parent = event.data, event.parents[-1] if event.parents else ""
         if isinstance(fact, Reviewed) and fact.approved and fact.subject in reading.by_id:
             proposals[event.id] = reading.by_id[fact.subject]

@@ -1,11 +1,12 @@
 """Replays the journal, and notes what each session did and what became of its claims."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import singledispatchmethod
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import (
@@ -19,7 +20,7 @@ from passdown.exports.audit.report import (
 )
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event, Fact
-from passdown.model.evolve import evolve, replay
+from passdown.model.evolve import Projection, evolve, replay
 from passdown.model.features import FeatureAdded
 from passdown.model.files import EditNoticed, ListAdopted
 from passdown.model.findings import FindingAccepted
@@ -30,17 +31,7 @@ from passdown.model.plan_files import PlanOpened, PlanRead
 from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, Feature, State, session_number
 from passdown.model.text import counted
-from passdown.store.recovery.shelf import taken_down
 from passdown.system.git.history import Commit
-
-# Most events are of these types, which touch no plan. An audit keeps them shelved.
-ROUTINE = {
-    kind.TYPE
-    for kind in (
-        *(CheckRan, NoteAdded, DecisionMade),
-        *(CommitRecorded, SessionStarted),
-    )
-}
 
 _OUTPUT_KEPT = 600
 
@@ -90,13 +81,18 @@ class RecordedPass(Struct):
 
 
 class JournalReading:
-    def __init__(self, here: list[Event], away: Iterable[Away] = ()) -> None:
+    """What the journal says of each session and each pass.
+
+    An audit may read events that the checkout does not hold. It then names them in `away`, and
+    gives the checkout's own state as `visible`.
+    """
+
+    def __init__(self, away: Iterable[Away] = (), visible: State | None = None) -> None:
         self.away = {item.event.id: item for item in away}
-        self.events = here  # In replay order.
-        if others := [item.event for item in self.away.values()]:
-            self.events = sorted([*here, *others], key=lambda event: event.position)
-        self.milestones = [event for event in self.events if event.type not in ROUTINE]
-        self.by_id = {event.id: event for event in self.events}
+        self.events: list[Event] = []  # In replay order.
+        self.by_id: dict[str, Event] = {}
+        self.adopted: set[str] = set()  # The events that came with a plan, as it was first read.
+        self.followed: set[str] = set()  # Those that repeat what another tool did to it since.
         self.rows: dict[str, SessionRow] = {}
         self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
         self.imported: set[str] = set()  # The features that did.
@@ -109,25 +105,27 @@ class JournalReading:
         self._began: dict[str, str | None] = {}  # By feature: its work may span sessions.
         self._last_head: str | None = None
         self._successors: dict[str, Event] = {}  # From a mark to the one that superseded it.
-        self.adopted, self.followed = imports(self.by_id)
         self._all = State()
-        self.state = replay(here) if self.away else self._all
-        for event in map(taken_down, self.events):
-            self._take(event.data, event, self._row(event))
-            evolve(self._all, event)
+        self.state = self._all if visible is None else visible
+
+    def apply(self, event: Event) -> None:
+        self.events.append(event)
+        self.by_id[event.id] = event
+        self._take(event.data, event, self._row(event))
+        evolve(self._all, event)
+
+    def judge_passes(self) -> None:
+        """Notes what became of each pass, as of the last event."""
         for made in self.passes:
             made.claim.fate, made.claim.fate_detail = self._fate(made)
             feature = self.state.feature(made.fact.feature)
             made.is_approved = bool(feature and feature.doubts_settled)
 
     def of_type(self, kind: type[F]) -> Iterator[tuple[Event, F]]:
-        pairs = ((event, event.data) for event in self.among(kind))
-        return ((event, data) for event, data in pairs if isinstance(data, kind))
+        return ((event, event.data) for event in self.events if isinstance(event.data, kind))
 
     def among(self, *kinds: type[Fact]) -> Iterator[Event]:
-        """This goes by the type's name, which spares reading the data of all the others."""
-        names = {kind.TYPE for kind in kinds}
-        return (event for event in self.events if event.type in names)
+        return (event for event in self.events if isinstance(event.data, kinds))
 
     def feature(self, key: str | None) -> Feature | None:
         return self.state.feature(key) or self._all.feature(key)
@@ -214,9 +212,6 @@ class JournalReading:
     @_take.register
     def _(self, fact: FeaturePassed, event: Event, row: SessionRow) -> None:
         self._supersede(fact.supersedes, event)
-        if event.id in self.adopted:
-            self.imported.add(fact.feature)
-            return
         feature, name = self._all.feature(fact.feature), self.name(fact.feature)
         # A hand edit names no check, but one may have failed just before it.
         latest = (
@@ -256,6 +251,42 @@ class JournalReading:
         if not (event.actor.agent or event.id in self.away):
             self.acceptances[fact.finding] = Acceptance(event.actor.name, fact.why, event.at)
 
+    @_take.register
+    def _(self, fact: PlanRead, event: Event, row: SessionRow) -> None:
+        """One reading of a file is an unbroken chain of events, which ends with the file itself."""
+        before = list(islice(self._ancestors(event), fact.events + 1))
+        chain = {earlier.id for earlier in before[: fact.events]}
+        if len(before) > fact.events and isinstance(before[-1].data, PlanOpened):
+            self._adopt(chain)
+        else:
+            self.followed |= chain
+
+    @_take.register
+    def _(self, fact: ListAdopted, event: Event, row: SessionRow) -> None:
+        chain = set()
+        for earlier in self._ancestors(event):
+            if isinstance(earlier.data, EditNoticed):
+                return  # A hand edit, whose passes are claims like any other.
+            if earlier.session != event.session or not _may_be_listed(earlier):
+                break
+            chain.add(earlier.id)
+        self._adopt(chain)
+
+    def _ancestors(self, event: Event) -> Iterator[Event]:
+        while event.parents and event.parents[-1] in self.by_id:
+            event = self.by_id[event.parents[-1]]
+            yield event
+
+    def _adopt(self, chain: set[str]) -> None:
+        """The passes that came with a plan are no session's claims."""
+        self.adopted |= chain
+        came = [made for made in self.passes if made.event.id in chain]
+        self.imported |= {made.fact.feature for made in came}
+        self.passes = [made for made in self.passes if made.event.id not in chain]
+        for session in {made.event.session for made in came if made.event.session}:
+            row = self.rows[session]
+            row.passes = [claim for claim in row.passes if claim.event not in chain]
+
     def _supersede(self, marks: list[str], event: Event) -> None:
         if event.id not in self.away:
             self._successors |= dict.fromkeys(marks, event)
@@ -282,38 +313,19 @@ class JournalReading:
         return ("stands", "") if feature.passes else ("set back", "by a fail on another branch")
 
 
-# Tells the events that only take in a plan file from those of a command.
-
-_LAST_OF_A_READING = (PlanRead.TYPE, ListAdopted.TYPE)
+JOURNAL_READING = Projection("journal reading", JournalReading, JournalReading.apply)
 
 
-class Imports(NamedTuple):
-    adopted: set[str]  # They came with a plan, as it was first read.
-    followed: set[str]  # They repeat what another tool did to its plan since.
-
-
-def imports(events: dict[str, Event]) -> Imports:
-    """One reading of a file is an unbroken chain of events, which ends with the file itself."""
-    found = Imports(set(), set())
-    for last in (e for e in events.values() if e.type in _LAST_OF_A_READING):
-        chain, event = set[str](), _parent(last, events)
-        if isinstance(last.data, PlanRead):
-            while event and len(chain) < last.data.events:
-                chain.add(event.id)
-                event = _parent(event, events)
-            is_first = event and isinstance(event.data, PlanOpened)
-            (found.adopted if is_first else found.followed).update(chain)
-        elif isinstance(last.data, ListAdopted):
-            while event and event.session == last.session and _may_be_listed(event):
-                chain.add(event.id)
-                event = _parent(event, events)
-            if not (event and isinstance(event.data, EditNoticed)):
-                found.adopted.update(chain)
-    return found
-
-
-def _parent(event: Event, events: dict[str, Event]) -> Event | None:
-    return events.get(event.parents[-1]) if event.parents else None
+def read_journal(here: list[Event], away: Sequence[Away] = ()) -> JournalReading:
+    """The checkout's events, in replay order, together with those from elsewhere."""
+    projection, events = JOURNAL_READING, here
+    if away:
+        projection = structs.replace(projection, initial=lambda: JournalReading(away, replay(here)))
+        others = {item.event.id: item.event for item in away}
+        events = sorted([*here, *others.values()], key=lambda event: event.position)
+    reading = projection.fold(events)
+    reading.judge_passes()
+    return reading
 
 
 def _may_be_listed(event: Event) -> bool:

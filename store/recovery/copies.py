@@ -12,7 +12,6 @@ from passdown.store import files, in_git, pending_copy
 from passdown.store.recovery import lines
 from passdown.store.recovery.problem import Problem
 from passdown.store.recovery.salvage import Salvage
-from passdown.store.recovery.shelf import Shelf
 from passdown.system.disk import read_if_there
 from passdown.system.git import lfs
 from passdown.system.git.repository import FolderChange, Repository
@@ -31,8 +30,7 @@ class Copies:
     ) -> None:
         """`spares` gives events from elsewhere. It is called only if a local copy has failed."""
         self.git = git
-        shelf = Shelf()
-        self.database = Salvage(home, shelf)
+        self.database = Salvage(home)
         self.copied, self.bad_copy_lines = pending_copy.read(home)
         self.copy_exists = pending_copy.is_there(home)
         self.index = in_git.indexed(git)
@@ -43,7 +41,7 @@ class Copies:
         for name in track(names, "Checking journal files", len(names)):
             content = read_if_there(home.journal / name) or b""
             known = self.database.files.get(name) if files.is_named(name, content) else None
-            if events := known or [shelf.put(e) for e in files.parse(name, content) or ()]:
+            if events := known or files.parse(name, content):
                 self.sound[name] = events
             else:
                 self.damaged[name] = content

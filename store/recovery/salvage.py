@@ -13,7 +13,6 @@ from passdown.store import database, files
 from passdown.store.event_store import EventSource, Row, is_sound
 from passdown.store.recovery.lines import event_in
 from passdown.store.recovery.problem import Problem
-from passdown.store.recovery.shelf import Shelf
 from passdown.system.home import Home
 from passdown.system.places import DATABASE
 
@@ -28,8 +27,7 @@ _LEAST_IN_PAGE = (_PAGE - 12) * 32 // 255 - 23
 class Salvage:
     """What SQLite still gives of the tables and, if anything is amiss, what the pages hold."""
 
-    def __init__(self, home: Home, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, home: Home) -> None:
         self.events: dict[str, Event] = {}
         self.files: dict[str, list[Event]] = {}  # Only those that match their name.
         self.files_in_view: set[str] = set()
@@ -75,7 +73,7 @@ class Salvage:
         for seq, stored_id, *columns, line in self._rows(query):
             event = event_in(line or b"")
             if event and event.id == stored_id:
-                self.events[event.id] = event = self._shelf.put(event)
+                self.events[event.id] = event
                 yield seq, event
                 if columns == [event.clock, event.type, event.session]:
                     continue

@@ -9,7 +9,7 @@ from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanStep, step_between
-from passdown.audit.journal.replay import JournalReading, Removal
+from passdown.audit.journal.replay import Removal, read_journal
 from passdown.audit.rules.registry import RULES, table
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
@@ -79,7 +79,7 @@ def honest():
     story = Story()
     story.checked("F0")
     story.tell(SessionEnded(["All tests pass"], ["F1"]))
-    return AuditCase([COMMIT], [step], reading=JournalReading(story.events))
+    return AuditCase([COMMIT], [step], reading=read_journal(story.events))
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def crooked():
     story.tell(NoteAdded("One more thing"))
     story.tell(SessionEnded([], [], cut="killed"))
     story.tell(TextRedacted("A password"))
-    reading = JournalReading(story.events)
+    reading = read_journal(story.events)
     made = reading.passes[0]
     made.uncommitted = ["mail.py"]
     made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
