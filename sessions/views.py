@@ -80,7 +80,6 @@ def announce_handoff(workspace: Workspace, journal: Journal) -> bytes | None:
         private = live_section(workspace, journal.state, on_disk)
     if on_disk == content + private:
         return None
-    # Older releases know no private section, and go by the digest of the whole.
-    versions = [content, content + private, on_disk and public(on_disk), on_disk]
+    versions = [content, on_disk and public(on_disk)]  # A kill may leave either on disk.
     journal.memory.set(f"view {config.handoff}", [*map(view_digest, dict.fromkeys(versions))])
     return content + private
