@@ -13,6 +13,7 @@ from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
 from passdown.audit.journal.replay import Away, RecordedPass, read_journal
 from passdown.audit.rerun import Rerunner
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
+from passdown.model.codec import compact
 from passdown.model.decide import Context, decide
 from passdown.model.errors import Damaged
 from passdown.model.event import Event
@@ -34,7 +35,7 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
     damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
     try:
         with workspace.journal(thorough=True, damaged_ok=True) as journal:
-            return list(journal.events.after()), damage
+            return [compact(event) for event in journal.events.after()], damage
     except Damaged as error:
         with workspace.locked():
             events = Copies(workspace.home, workspace.git, workspace.track).published.values()

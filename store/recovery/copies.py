@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 
+from passdown.model.codec import compact
 from passdown.model.event import Event
 from passdown.model.redactions import TextRedacted
 from passdown.model.replacements import Swaps, swaps
@@ -41,7 +42,7 @@ class Copies:
         for name in track(names, "Checking journal files", len(names)):
             content = read_if_there(home.journal / name) or b""
             known = self.database.files.get(name) if files.is_named(name, content) else None
-            if events := known or files.parse(name, content):
+            if events := known or [compact(e) for e in files.parse(name, content) or ()]:
                 self.sound[name] = events
             else:
                 self.damaged[name] = content

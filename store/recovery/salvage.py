@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from passdown.model.codec import event_id
+from passdown.model.codec import compact, event_id
 from passdown.model.errors import Damaged
 from passdown.model.event import Event, Fact
 from passdown.store import database, files
@@ -73,6 +73,7 @@ class Salvage:
         for seq, stored_id, *columns, line in self._rows(query):
             event = event_in(line or b"")
             if event and event.id == stored_id:
+                event = compact(event)
                 self.events[event.id] = event
                 yield seq, event
                 if columns == [event.clock, event.type, event.session]:

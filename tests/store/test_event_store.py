@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from passdown.exports.progress import PROGRESS_LOG
 from passdown.model import evolve
-from passdown.model.codec import decode, seal
+from passdown.model.codec import compact, decode, seal
 from passdown.model.event import Actor
 from passdown.model.evolve import STATE, Projection, merged
 from passdown.model.notes import BlockerRaised, NoteAdded, Resolved, ResultStored
@@ -52,6 +52,12 @@ def history():
     """Every type of event that the first release wrote."""
     files = (Path(__file__).parent / "golden/journal").glob("*/*.jsonl")
     return merged(decode(line) for file in files for line in file.read_bytes().splitlines())
+
+
+def test_compact_events_are_equal_and_hold_an_id_once(history):
+    events = [compact(event) for event in history]
+    assert events == history
+    assert events[1].parents[0] is events[0].id
 
 
 @each_projection
