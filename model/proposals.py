@@ -187,8 +187,10 @@ def require_no_secret(change: PlanProposed, door: Door) -> None:
     for added in change.add:
         if (masked := door.masker.mask(added.id)) != added.id:
             raise BadInput(f"{masked!r} cannot be an id.", "Use one short word, such as F12.")
-    for verify in [added.verify for added in change.add] + [e.verify for e in change.edit]:
-        if verify and (masked := door.quoted(verify)) != verify:
+    commands = [added.verify for added in change.add] + [edit.verify for edit in change.edit]
+    for verify in filter(None, commands):
+        masked = door.masker.mask(verify)
+        if masked != verify and not door.is_in_files(verify):
             raise Refused(
                 f"`{masked}` seems to hold a secret, and the plan is committed.",
                 "Refer to a variable instead, or put the command in a script.",
