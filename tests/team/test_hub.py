@@ -23,7 +23,7 @@ from support import CLAUDE, PASSDOWN
 
 def on_hub(url):
     with Hub(url) as hub:
-        return [e for project in hub.projects() for chunk in hub.events(project) for e in chunk]
+        return [e for project in hub.projects() for e in hub.events(project).stored()]
 
 
 def board(url):
