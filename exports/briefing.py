@@ -1,6 +1,7 @@
 """The briefing: what a session that starts blank needs to know, in few words."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 from passdown.exports.status import Card, Item, LatestEntry, Status, Work
 from passdown.model.state import Task, session_number
@@ -98,7 +99,7 @@ class _Briefing:
         if card.verify:
             check = f"`passdown check` (runs `{self._line(card.verify)}`)"
         begin = "" if is_begun else "`passdown start`, "
-        mark = f"`passdown pass {one_line(card.id, 80)} --observed TEXT`"
+        mark = f"`passdown pass {quote(one_line(card.id, 80))} --observed TEXT`"
         return f"  Proof: {begin}{check}, then {mark}."
 
     def _work(self, work: Work) -> Iterator[str]:
