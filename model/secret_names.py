@@ -21,6 +21,7 @@ _STAND_INS = (
     "true false none null nil undefined yes no on off empty missing required optional expired valid"
     " invalid wrong incorrect correct hidden set unset reset ok str string text value test foo bar"
     " abc xyz abc123 password pass pwd secret token key user postgres root admin guest include omit"
+    " changeme"
 )
 _SAMPLE = r"example|sample|dummy|placeholder|change_?me|redacted|fake|^(?:your|my|some)[_-]|xxx"
 # What a plan has its tester type: a telling word or two, and the digits that the form asks for.
@@ -69,13 +70,18 @@ def is_secret_name(name: str) -> bool:
     return any(_rank(words[:count], name) > 1 for count in range(1, len(words) + 1))
 
 
+def is_stock_word(value: str) -> bool:
+    """What a development set-up has in place of a secret, as in `POSTGRES_PASSWORD=postgres`."""
+    return value.lower() in _STAND_INS.split()
+
+
 def is_stand_in(value: str) -> bool:
     """A reference to a secret (`$TOKEN`, `<token>`), or what is written in place of one."""
     if re.match(r"\$[{(]|\$[A-Za-z_]+\b|\$[A-Z_\d]+$|[<{(\[…]|%[\w(]+[%)]|%s|\*\*|\.\.\.", value):
         return True
     if value.endswith(("...", "…")) and not is_generated(value):
         return True
-    if value.lower() in _STAND_INS.split() or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|\W+", value):
+    if is_stock_word(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|\W+", value):
         return True
     return bool(re.search(_SAMPLE, value.lower())) and not is_generated(value)
 
@@ -110,9 +116,12 @@ def _is_secret(name: str, sign: str, value: str, is_data: bool, before: str) -> 
         return rank > 1 and "_" in name and is_generated(value)
     if rank == 1 or re.search(_INSTRUCTION, before):
         return is_generated(value) and not (rank == 1 and name.lower() == "key" and sign != "=")
+    is_test_data = re.fullmatch(_TEST_DATA, value.lower())
+    if is_test_data and is_data and before.removesuffix(name).rstrip().endswith(("(", ",")):
+        return False  # An argument in a test, as in `login(password="wrong-password")`.
     if rank > 2 and (sign == "=" or is_option):
         return (len(value) > 3 or name.isupper()) and (not sign.isspace() or not _is_prose(value))
-    if re.fullmatch(_TEST_DATA, value.lower()):
+    if is_test_data:
         return False
     is_password = words[-1].endswith(_PASSWORDS) and not (name.istitle() and value.isalpha())
     return is_made_up(value) or (is_data and is_password and len(value) > 5 and " " not in value)

@@ -8,7 +8,7 @@ import os
 import re
 
 from passdown.model.masking import Masker, Span, secrets_in
-from passdown.model.secret_names import is_generated, is_secret_name, is_stand_in
+from passdown.model.secret_names import is_generated, is_secret_name, is_stand_in, is_stock_word
 from passdown.system.places import FOLDER, read_text
 
 TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
@@ -72,7 +72,7 @@ class KnownSecrets(Masker):
 
     def _counts(self, known: tuple[str, str, str]) -> bool:
         value, name, file = known
-        if len(value) >= SHORTEST and known not in self._is_secret:
+        if len(value) >= SHORTEST and not is_stock_word(value) and known not in self._is_secret:
             is_secret = is_secret_name(name) or (file and not _is_plain(value))
             self._is_secret[known] = bool(is_secret) and not self._is_public(*known)
         return self._is_secret.get(known, False)

@@ -63,6 +63,26 @@ def test_no_known_secret_is_stored_by_any_way_in(repo, monkeypatch):
     assert "quincejam" not in repo.read(".passdown/local/activity.jsonl")
 
 
+def test_a_development_password_that_is_a_stock_word_masks_nothing(repo, tmp_path):
+    repo.write(".git/info/exclude", ".env\n")
+    repo.write(".env", "POSTGRES_PASSWORD=postgres\nDB_PASSWORD=password\n")
+    text = "Set up postgres, with a password reset"
+    assert masked(repo, text) == text
+    repo.write("auth.py", "def login(user, password): ...\n")
+    packet = ("--to", "codex", "--next", "n", "--return-when", "done", "-o", tmp_path / "p.zip")
+    repo.run("handoff", "export", *packet)
+    assert (tmp_path / "p.zip").exists()
+
+
+def test_a_test_may_pass_test_data_as_a_password(repo):
+    calls = 'login(password="wrong-password")\nadd_user("ada", password="testpass123")\n'
+    repo.write("test_auth.py", calls)
+    repo.run("commit", "-m", "Test the login", "test_auth.py")
+    assert repo.git("ls-files", "test_auth.py").strip()
+    assert masked(repo, 'connect(password="plumtree99")') == f'connect(password="{MASK}")'
+    assert masked(repo, "DB_PASSWORD=admin123") == f"DB_PASSWORD={MASK}"
+
+
 def test_a_pattern_that_does_not_compile_is_named(repo):
     repo.configure(mask=["acme-("])
     assert "`mask`" in repo.run("note", "hello", code=2).err
