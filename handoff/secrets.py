@@ -14,9 +14,9 @@ from passdown.model.files import HandoffAdopted, ListAdopted, LogAdopted
 from passdown.model.masking import MASK, Span
 from passdown.model.text import one_line
 from passdown.store import attachments
-from passdown.store.outgoing import REDACTED, OutgoingMasker
+from passdown.store.outgoing import OutgoingMasker
 from passdown.store.secrets.archives import masked_file
-from passdown.store.secrets.known import is_surely_secret
+from passdown.store.secrets.known import REDACTED, is_surely_secret
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import Commit
 from passdown.system.git.repository import Repository

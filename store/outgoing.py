@@ -5,7 +5,7 @@ been redacted, since it was stored.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
-from passdown.model.masking import Span, without_terminal_codes
+from passdown.model.masking import without_terminal_codes
 from passdown.model.replacements import free_texts
 from passdown.model.screen import is_hash
 from passdown.store.journal import Journal
@@ -25,8 +25,6 @@ from passdown.system import config
 from passdown.system.git.repository import Repository
 
 T = TypeVar("T")
-
-REDACTED = "a redacted text"
 
 # The parts of a result refer to each other by these, so a pattern for hexadecimal keys spares them.
 _ID_FIELDS = ("id", "commit", "event", "head", "packet", "sha256", "findings", "repeats")
@@ -43,8 +41,8 @@ class OutgoingMasker(KnownSecrets):
         patterns: list[str] = []
         with suppress(OSError, PassdownError):  # `resume` works with no config, or a broken one.
             patterns = config.parse(home.config.read_bytes())[0].mask
-        super().__init__(str(home.root), patterns, [str(workspace.folder)])
         self.redacted = _redacted_texts(workspace, journal)
+        super().__init__(str(home.root), patterns, [str(workspace.folder)], self.redacted)
 
     def mask_result(self, result: T) -> T:
         """A copy with every text masked, however deep it lies."""
@@ -58,10 +56,6 @@ class OutgoingMasker(KnownSecrets):
     def _mask_if_secret(self, text: str) -> str:
         """A text with no secret keeps its terminal codes, for a report to spell out."""
         return self.mask(text) if self._spans(without_terminal_codes(text)) else text
-
-    def _sure(self, text: str) -> Iterator[tuple[Span, str]]:
-        yield from ((span, REDACTED) for span in self.redacted.spans(text))
-        yield from super()._sure(text)
 
     def _is_in_git(self, git: Repository, value: str, name: str) -> bool:
         """A key that was committed by mistake is still a key, and reports travel."""

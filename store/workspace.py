@@ -24,7 +24,7 @@ from passdown.system.disk import read_if_there
 from passdown.system.git import drivers
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
-from passdown.system.places import JOURNAL, SIGNERS
+from passdown.system.places import JOURNAL, REDACTED_HASHES, SIGNERS
 from passdown.system.progress import Track
 
 
@@ -65,13 +65,20 @@ class Workspace(ABC):
 
     def secrets(self) -> KnownSecrets:
         """Those at hand now: a `Project` can outlive a variable or a `.env` file."""
-        return KnownSecrets(str(self.home.root), self.config.mask, [str(self.folder)])
+        return self._masker(self.config)
 
     def door(self, config: Config | None = None) -> ProjectDoor:
         """`config` is for a project that has none on disk yet."""
         config = config or self.config
-        masker = KnownSecrets(str(self.home.root), config.mask, [str(self.folder)])
-        return ProjectDoor(masker, self.home, self.git, config)
+        return ProjectDoor(self._masker(config), self.home, self.git, config)
+
+    def _masker(self, config: Config) -> KnownSecrets:
+        redacted = None
+        if (self.home.local / REDACTED_HASHES).exists():  # Most projects need not import this.
+            from passdown.store.secrets.redacted import RedactedTexts
+
+            redacted = RedactedTexts.erased_here(self.home)
+        return KnownSecrets(str(self.home.root), config.mask, [str(self.folder)], redacted)
 
     def require_project(self) -> Config:
         """Raises unless passdown is set up here, with a config that can be read."""

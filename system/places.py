@@ -10,6 +10,7 @@ CONFIG = f"{FOLDER}/config.toml"
 SIGNERS = f"{FOLDER}/signers"
 JOURNAL = f"{FOLDER}/journal"
 LOCAL = f"{FOLDER}/local"
+REDACTED_HASHES = "redacted.json"  # In the local folder.
 DATABASE = f"{LOCAL}/journal.db"
 PENDING = f"{LOCAL}/pending.jsonl"
 PLANS = f"{LOCAL}/plans"  # The paths of the plans that passdown follows, one to a line.

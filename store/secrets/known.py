@@ -15,8 +15,10 @@ TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
+    from passdown.store.secrets.redacted import RedactedTexts
     from passdown.system.git.repository import Repository
 
+REDACTED = "a redacted text"
 SHORTEST = 8
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
 
@@ -33,10 +35,15 @@ class KnownSecrets(Masker):
     """`folders` are searched for `.env` files, besides the root. `patterns` are the user's own."""
 
     def __init__(
-        self, root: str, patterns: "Iterable[str]" = (), folders: "Iterable[str]" = ()
+        self,
+        root: str,
+        patterns: "Iterable[str]" = (),
+        folders: "Iterable[str]" = (),
+        redacted: "RedactedTexts | None" = None,
     ) -> None:
         super().__init__(patterns)
         self._root = root
+        self._redacted = redacted
         self._is_secret: dict[tuple[str, str, str], bool] = {}
         # Each value with its name, and its file if it has one.
         self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
@@ -47,12 +54,15 @@ class KnownSecrets(Masker):
     def for_command(self, command: str) -> "KnownSecrets":
         """A command can load a package's `.env` too, and set variables as in `TOKEN=... make`."""
         packages = _subfolders(self._root)
-        known = KnownSecrets(self._root, self._patterns, packages + _subfolders(*packages))
+        folders = packages + _subfolders(*packages)
+        known = KnownSecrets(self._root, self._patterns, folders, self._redacted)
         known._known |= self._known
         known._known |= {(command[a:b], "SECRET", "") for (a, b), _ in secrets_in(command)}
         return known
 
     def _sure(self, text: str) -> "Iterator[tuple[Span, str]]":
+        if self._redacted:
+            yield from ((span, REDACTED) for span in self._redacted.spans(text))
         yield from super()._sure(text)
         for span, name, is_sure in self._values_in(text):
             if is_sure:

@@ -20,6 +20,7 @@ from passdown.store import in_git
 from passdown.store.journal import Journal
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
+from passdown.system.places import REDACTED_HASHES
 from passdown.system.slot import PrivateSlot
 
 
@@ -59,6 +60,11 @@ class RedactedTexts:
         old = {event.id: event for events in old_files.values() for event in events}
         texts = swaps(redactions, lambda id: journal.events.get(id) or old.get(id)).texts
         return cls(texts, _remembered(home))
+
+    @classmethod
+    def erased_here(cls, home: Home) -> "RedactedTexts":
+        """Those that this work tree has purged. It needs neither the journal nor git."""
+        return cls(hashes=_remembered(home))
 
     def __bool__(self) -> bool:
         return bool(self._texts or self._hashes)
@@ -105,7 +111,7 @@ def _remembered(home: Home) -> list[TextHash]:
 
 
 def _slot(home: Home) -> PrivateSlot:
-    return PrivateSlot(home.local, "redacted.json")
+    return PrivateSlot(home.local, REDACTED_HASHES)
 
 
 def _digest(salt: str, text: str) -> str:

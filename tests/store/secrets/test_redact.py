@@ -58,6 +58,16 @@ def leak(leaked, tmp_path):
     return leaked.copy(tmp_path / "leak")
 
 
+def test_a_redacted_text_is_not_stored_again(leak):
+    redact(leak)
+    leak.run("note", f"it was {SECRET}")
+    leak.run("check", "-f", "F01", "--", f"echo {SECRET}; grep -q start app.txt")
+    leak.git("commit", "-m", f"Remove {SECRET}")
+    leak.run(*END)
+    assert SECRET not in leak.stored()
+    assert f"it was {MASK}" in leak.stored()
+
+
 def test_the_text_is_gone_and_all_else_stays(leak, tmp_path):
     local = leak.path / ".passdown/local"
     shutil.copy(local / "journal.db", local / "journal.db.v1.backup")
