@@ -115,7 +115,7 @@ def id_of(event):
 def test_the_readers_refuse_cleanly_or_give_what_was_written(merged, examples):
     repo, events = merged
     database, config = ((repo.path / n).read_bytes() for n in (DATABASE, ".passdown/config.toml"))
-    assert {event.id for event in salvage.events_in(database)} == set(map(id_of, events))
+    assert {event.id for event in salvage.Pages(database).stored()} == set(map(id_of, events))
     flips = st.dictionaries(st.integers(0, len(database) - 1), st.integers(0, 255), max_size=200)
 
     @settings(max_examples=examples)
@@ -128,7 +128,8 @@ def test_the_readers_refuse_cleanly_or_give_what_was_written(merged, examples):
         broken = bytearray(database)
         for position, byte in changes.items():
             broken[position] = byte
-        assert {e.id for e in salvage.events_in(bytes(broken[:size]))} <= set(map(id_of, events))
+        salvaged = salvage.Pages(bytes(broken[:size])).stored()
+        assert {event.id for event in salvaged} <= set(map(id_of, events))
 
     check()
 

@@ -153,7 +153,7 @@ def test_a_review_walks_through_the_items(repo):
     ask(repo)
     propose(repo, "retire", "F04", "--why", "too hard")
     repo.run("inbox", "--review", code=2)
-    with mock.patch("passdown.cli.commands.inbox.sys", stdin=mock.Mock(isatty=lambda: True)):
+    with mock.patch("passdown.cli.commands.oversight.sys", stdin=mock.Mock(isatty=lambda: True)):
         repo.run("inbox", "--review", stdin=f"w\n{ANSWER}\nr\nkeep it\n".encode())
     assert [reply["text"] for reply in repo.status()["verdicts"]] == [ANSWER, "keep it"]
 
