@@ -18,7 +18,7 @@ from passdown.evidence.runners.mocha import MOCHA
 from passdown.evidence.runners.node import NODE
 from passdown.evidence.runners.playwright import PLAYWRIGHT
 from passdown.evidence.runners.pytest import PYTEST
-from passdown.evidence.runners.runner import NO_TESTS, Sighting
+from passdown.evidence.runners.runner import NO_TESTS, Results, Sighting
 from passdown.evidence.runners.tap import TAP
 from passdown.evidence.runners.unittest import UNITTEST
 from passdown.evidence.runners.vitest import VITEST
@@ -65,6 +65,14 @@ class Tally:
     def result(self, exit: int | None = 0) -> Tests | None:
         """None where no runner reported. `exit` is the command's status."""
         return _tests_in(b"".join([self._head, *self._tail]).decode(errors="replace"), exit)
+
+    def results(self, exit: int | None = 0) -> Results:
+        """`exit` is the command's status."""
+        return Results(self.result(exit))
+
+
+def results_of_report(content: bytes, name: str) -> Results:
+    return Results(read_report(content, name))
 
 
 def read_report(content: bytes, name: str) -> Tests:

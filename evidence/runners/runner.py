@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -9,6 +10,25 @@ from passdown.model.checks import Tests
 
 NO_TESTS = Tests(0, 0, 0)
 NUMBER = r"\d{1,9}"  # Longer ones are no counts, and might not fit in the journal.
+
+Verdict = Literal["passed", "failed", "skipped"]
+Case = tuple[str, Verdict]
+
+
+class Results(Struct, frozen=True):
+    """All that a command's output, or its report file, tells of its tests."""
+
+    counts: Tests | None = None  # None where no runner reported.
+    # As many tests as are named. A name is the same in any checkout. It reads `FILE::TEST` where
+    # the runner tells the file, with the path as the runner gives it.
+    cases: dict[str, Verdict] = {}
+    unloaded: list[str] = []  # Test files or packages that failed to import or to compile.
+    missing_names: bool = False  # Each failure was of a missing module, name or attribute.
+    could_not_start: bool = False  # The runner is not installed, so no test was tried.
+    replayed: bool = False  # A task cache printed an earlier run's output.
+
+    def named(self, verdict: Verdict) -> list[str]:
+        return [name for name, each in self.cases.items() if each == verdict]
 
 
 class Sighting(Struct, frozen=True):
@@ -25,6 +45,8 @@ class Runner(Struct, frozen=True, kw_only=True):
     name: str
     signs: tuple[str, ...]  # Output that has none of these is not worth reading.
     read: Callable[[str], Iterable[Sighting]]  # Gets text without colours.
+    cases: Callable[[str], Iterable[Case]] = lambda output: ()
+    unloaded: Callable[[str], Iterable[str]] = lambda output: ()
     # Regular expressions for the ends of paths, from the start of a file's or a folder's name.
     tests: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
