@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.masking import MASK
+from passdown.model.proofs import Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
 from passdown.model.text import FilePath, counted, how_it_ended
@@ -73,6 +74,7 @@ class CheckRan(Fact, frozen=True):
     tests_before: int = 0  # How many that suite ran before.
     holds_as_before: bool | None = None  # The result of the check as it was first defined, if run.
     attachments: list[Attachment] = []
+    proof: Proof | None = None  # Of a green check of a feature.
 
     @property
     def is_red(self) -> bool:
@@ -147,6 +149,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     report: str | None = None
     holds_as_before: bool | None = None
     attachments: list[Attachment] = []
+    proof: Proof | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
         feature = state.feature(self.feature)

@@ -23,6 +23,7 @@ class Config(Struct, frozen=True):
     default_verify: str = ""  # For features that have no `verify` command.
     check_wrapper: str = ""
     recheck_budget: Seconds = 120
+    prove: bool = True
 
     # Rules.
     allow_set_back: bool = True

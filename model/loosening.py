@@ -20,7 +20,7 @@ def _gains(old: list[str], new: list[str]) -> bool:
 
 # By setting: whether a change from an old to a new value loosens it.
 _IS_LOOSENED: dict[str, Callable[[Any, Any], bool]] = {
-    "strict": lambda old, new: old and not new,
+    **dict.fromkeys(("strict", "prove"), lambda old, new: old and not new),
     "plan_changes": lambda old, new: old != new and (new == "anyone" or old == "human"),
     "hand_edits": lambda old, new: (old, new) == ("restore", "adopt"),
     "base_check": lambda old, new: bool(old) and old != new,

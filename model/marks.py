@@ -7,6 +7,7 @@ from passdown.model.decide import Command, Context, Facts
 from passdown.model.doubts import of_checks, of_settings
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
+from passdown.model.proofs import Proof
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
 from passdown.model.text import Digest, FilePath, accept, one_line, some
@@ -35,6 +36,7 @@ class FeaturePassed(Fact, frozen=True):
     doubts: list[Doubt] = []
     tests_run: dict[str, int] = {}  # By its check's suite. Later passes are measured against it.
     attachments: list[Attachment] = []
+    proof: Proof | None = None  # That of its check.
 
     def describe(self) -> str:
         doubts = "".join(f" (doubt: {doubt.kind})" for doubt in self.doubts)
@@ -43,7 +45,7 @@ class FeaturePassed(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
-        mark = Mark(event.id, event.clock, self.grade, self.wording, self.doubts)
+        mark = Mark(event.id, event.clock, self.grade, self.wording, self.doubts, self.proof)
         _mark(state, feature, mark, self.supersedes)
         feature.strikes = 0
         feature.why_failed = ""

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from passdown.model.errors import BadInput
+from passdown.model.proofs import Proof
 from passdown.model.text import FilePath, counted, harmless, how_it_ended, one_line, some
 
 Mask = Callable[[str], str]
@@ -69,6 +70,7 @@ class Mark(Struct, array_like=True):
     grade: Grade | None  # None for a fail.
     wording: str | None = None
     doubts: list[Doubt] = []
+    proof: Proof | None = None
 
 
 class Feature(Struct, omit_defaults=True):
@@ -130,6 +132,11 @@ class Feature(Struct, omit_defaults=True):
     def doubts(self) -> list[Doubt]:
         best = self.best_pass
         return best.doubts if best else []
+
+    @property
+    def proof(self) -> Proof | None:
+        best = self.best_pass
+        return best.proof if best else None
 
     @property
     def is_in_doubt(self) -> bool:
