@@ -1,0 +1,207 @@
+"""Today's code with nothing left of the work but its names.
+
+A test that is red without the work, for a missing name, may only ask whether the name exists. Such
+a test stays green here, where new functions raise, new constants have other values, and changed
+functions, constants and data are as they were.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from passdown.evidence.diffs.diff import Diff, FileText
+from passdown.evidence.diffs.syntax import CLOSURES, FUNCTIONS, field, parse, parts, text_of
+from passdown.evidence.without_work import is_code, rust_items, work_in
+
+Edit = tuple[int, int, str]
+"""The bytes from one offset to another, and what takes their place."""
+
+# A condition keeps the rest reachable, which compilers and type checkers ask for.
+_THROW = 'if (Date.now()) throw new Error("made to raise");'
+_RAISE = {
+    "python": 'raise NotImplementedError("made to raise")',
+    "go": 'panic("made to raise");',
+    "rust": 'if true { panic!("made to raise") }',
+    **dict.fromkeys(("javascript", "typescript", "tsx"), _THROW),
+}
+_FUNCTIONS = FUNCTIONS | CLOSURES | {"generator_function", "generator_function_declaration"}
+_VALUES = {
+    "assignment",
+    "const_item",
+    "const_spec",
+    "enum_assignment",
+    "field_definition",
+    "public_field_definition",
+    "static_item",
+    "var_spec",
+    "variable_declarator",
+}
+_NUMBERS = {"integer", "float", "number", "int_literal", "integer_literal", "float_literal"}
+_TEXTS = {
+    "interpreted_string_literal_content",
+    "raw_string_literal_content",
+    "regex_pattern",
+    "string_content",
+    "string_fragment",
+}
+_OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
+_RUN_ON_IMPORT = {"init", "__getattr__", "__init_subclass__", "__set_name__"}
+_EMPTY = {"pass", "...", "return", "return;", "return None"}
+
+
+def raising(diff: Diff) -> dict[str, bytes] | None:
+    """What to write over today's files. None where some of the work's code cannot be read."""
+    work = [one for one in work_in(diff) if not one.is_deleted or is_code(one)]
+    old = {file.path: file.before for file in diff.files}
+    files = {one.path: read() for one in work if not is_code(one) and (read := old[one.path])}
+    trees = []
+    for source in filter(is_code, work):
+        before, after = parse(source.before, source.language), parse(source.after, source.language)
+        if source.language not in _RAISE or before is None or after is None:
+            return None
+        trees.append((source, dict(_definitions(before)), after))
+    known = {_code_of(node) for _, definitions, _ in trees for node in definitions.values()}
+    for source, definitions, root in trees:
+        edits = list(_edits(source, root, definitions, known))
+        if edits:
+            files[source.path] = _edited(root, edits)
+    return files
+
+
+def _edits(source: FileText, root: Node, old: dict[str, Node], known: set[str]) -> Iterator[Edit]:
+    """`known` is the code of every old definition. One that only moved is no work."""
+    definitions = list(_definitions(root))
+    decorators = set(re.findall(r"(?m)^\s*@(\w+)", source.after))
+    for name, node in definitions:
+        was = old.get(name)
+        if _code_of(node) in known:
+            continue
+        if node.type not in _FUNCTIONS:
+            yield from _other_value(node, was)
+        elif was is not None and was.type in _FUNCTIONS:
+            yield _as_it_was(node, was, source.language)
+        elif name.rpartition(".")[2] not in _RUN_ON_IMPORT | decorators:
+            yield from _made_to_raise(node, source.language)
+
+
+def _definitions(root: Node) -> Iterator[tuple[str, Node]]:
+    """The functions and named values that are not inside a function, by their full names."""
+    ahead = [("", root)]
+    while ahead:
+        scope, node = ahead.pop()
+        if node.type in ("source_file", "declaration_list"):
+            children = [item for item, _, is_test in rust_items(node) if not is_test]
+        else:
+            children = parts(node)
+        label = field(node, "name", "left", "key", "property")
+        if node.type == "impl_item":
+            scope += f"{text_of(field(node, 'trait'))} for {text_of(field(node, 'type'))}"
+        elif node.type == "decorated_definition":  # A getter and its setter share a name.
+            scope += "".join(re.findall(r"@\w+\.\w+ter|@overload", text_of(children[0])))
+        elif label:
+            receiver = re.sub(r"^\(\w+ ", "", text_of(field(node, "receiver")))
+            accessor = "".join(one.type for one in node.children if one.type in ("get", "set"))
+            scope += f"{receiver}{accessor}.{text_of(label)}"
+        if node.type in _FUNCTIONS and not _is_called_at_once(node):
+            is_argument = node.parent is not None and "argument" in node.parent.type
+            yield (f"{scope}.{_code_of(node)}" if is_argument else scope), node
+        else:
+            if node.type in _VALUES and text_of(label) not in ("__all__", "__slots__"):
+                yield f"{scope}=", node
+            ahead += [(scope, child) for child in children]
+
+
+def _is_called_at_once(function: Node) -> bool:
+    return function.parent is not None and function.parent.type == "parenthesized_expression"
+
+
+def _code_of(node: Node) -> str:
+    """Without comments and layout."""
+    words, ahead = [], [node]
+    while ahead:
+        node = ahead.pop()
+        if not node.child_count or node.type in _TEXTS:
+            words += [] if "comment" in node.type else [text_of(node)]
+        elif "comment" not in node.type:
+            ahead += reversed(node.children)
+    return " ".join(words)
+
+
+def _made_to_raise(function: Node, language: str) -> Iterator[Edit]:
+    body = field(function, "body")
+    if body is None:
+        return
+    statement = _RAISE[language]
+    if function.type == "lambda":
+        yield body.start_byte, body.end_byte, "1 / 0"
+    elif body.type not in ("block", "statement_block"):
+        yield body.start_byte, body.end_byte, f"{{ {statement} return ({text_of(body)}); }}"
+    elif code := [one for one in parts(body) if not _does_nothing(one)]:
+        if language != "python":
+            yield body.start_byte + 1, body.start_byte + 1, statement
+        else:
+            row, column = code[0].start_point
+            above = text_of(function).split("\n")[row - function.start_point[0]][:column]
+            joint = f"\n{above}" if above.isspace() else "; "
+            yield code[0].start_byte, code[0].start_byte, statement + joint
+
+
+def _does_nothing(statement: Node) -> bool:
+    is_docstring = [one.type for one in parts(statement)] == ["string"]
+    return text_of(statement) in _EMPTY or (is_docstring and statement.type.startswith("expr"))
+
+
+def _as_it_was(function: Node, was: Node, language: str) -> Edit:
+    body = field(function, "body")
+    if language == "go" and body:  # Today's body stays behind the old: its imports must be used.
+        leave = "" if field(function, "result") else "return;"
+        return body.start_byte + 1, body.start_byte + 1, f"{text_of(field(was, 'body'))};{leave}"
+    return function.start_byte, function.end_byte, text_of(was)
+
+
+def _other_value(definition: Node, was: Node | None) -> Iterator[Edit]:
+    value = field(definition, "value", "right")
+    if value is None:
+        if definition.type == "assignment" and was is None:  # A field, as of a dataclass.
+            yield definition.start_byte, definition.end_byte, "pass"
+        return
+    old_value = field(was, "value", "right") if was else None
+    old = {text_of(one) for one in _literals(old_value)} if old_value else set()
+    for literal in _literals(value):
+        text = text_of(literal)
+        if text not in old:
+            yield literal.start_byte, literal.end_byte, _unlike(text, literal.type)
+
+
+def _literals(value: Node) -> Iterator[Node]:
+    ahead = [value]
+    while ahead:
+        node = ahead.pop()
+        if node.type in _NUMBERS | _TEXTS or (not node.child_count and text_of(node) in _OPPOSITES):
+            yield node
+        elif node.type not in _FUNCTIONS | _VALUES and not _is_import_or_type(node):
+            ahead += node.children
+
+
+def _is_import_or_type(node: Node) -> bool:
+    callee = text_of(field(node, "function", "macro"))
+    return "type" in node.type or callee.startswith(("require", "import", "include", "env"))
+
+
+def _unlike(literal: str, node_type: str) -> str:
+    if node_type in _TEXTS:
+        return literal + "x"
+    if node_type in _NUMBERS:  # Its last bit, so that it keeps its type and fits where it did.
+        last_digit = r"^((?:0[xob])?[\d_.]*)(\d)"
+        return re.sub(last_digit, lambda found: f"{found[1]}{int(found[2]) ^ 1}", literal)
+    return _OPPOSITES[literal]
+
+
+def _edited(root: Node, edits: list[Edit]) -> bytes:
+    text, offset = root.text or b"", root.start_byte
+    pieces, at = [], 0
+    for start, end, replacement in sorted(edits):
+        pieces += [text[at : start - offset], replacement.encode()]
+        at = end - offset
+    return b"".join([*pieces, text[at:]])
