@@ -10,7 +10,8 @@ from typing import cast
 from msgspec import Struct, structs
 
 from passdown.evidence.attachments import Files, require_small
-from passdown.evidence.observer import Job, OnOutput, observe
+from passdown.evidence.observer import observe
+from passdown.evidence.running import Job, OnOutput
 from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
 from passdown.model.masking import MASK
@@ -97,7 +98,8 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
     stored_command = workspace.secrets().mask(accept(job.text, "The command"))
     with running_checks.kept(workspace.home, session.id, stored_command) as keep:
         on_wait = _while_waiting(workspace, session.id, keep)
-        outcome, code, seen, trouble = observe(workspace, job, on_output, on_wait)
+        ran, code, seen, trouble = observe(workspace, job, on_output, on_wait)
+        outcome = ran.process
         if seen.exit == 0:
             seen = structs.replace(seen, holds_as_before=_as_before(workspace, job, code, session))
         with workspace.transaction() as tx:

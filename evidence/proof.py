@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from passdown.evidence.observer import Job
+from passdown.evidence.running import Job
 from passdown.model.config import Config
 from passdown.model.proofs import Proof
 from passdown.system.git.repository import Repository

@@ -6,7 +6,7 @@ from time import monotonic
 
 from msgspec import structs
 
-from passdown.evidence.observer import Job, observe
+from passdown.evidence.observer import observe
 from passdown.evidence.reruns import (
     FEATURE_VARIABLE,
     RecordedCommand,
@@ -16,6 +16,7 @@ from passdown.evidence.reruns import (
     judge,
     unless_wrapper_is_broken,
 )
+from passdown.evidence.running import Job
 from passdown.exports.recheck import Recheck, Rechecked, Run
 from passdown.model.checks import RecordCheck
 from passdown.model.errors import BadInput
@@ -103,7 +104,8 @@ class Rechecker:
             feature=feature,
             report=root / command.report if command.report else None,
         )
-        outcome, _, check, trouble = observe(self._workspace, job, None, self._on_wait)
+        ran, _, check, trouble = observe(self._workspace, job, None, self._on_wait)
+        outcome = ran.process
         self.groups.append(outcome.group)
         if trouble and outcome.exit == 0:
             detail = trouble.cause.rstrip(".")

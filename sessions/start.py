@@ -4,7 +4,7 @@ from msgspec import Struct, structs
 
 from passdown.agents import chats
 from passdown.evidence import checks
-from passdown.evidence.observer import Job
+from passdown.evidence.running import Job
 from passdown.exports.status import Status
 from passdown.model import picking
 from passdown.model.checks import CheckRan

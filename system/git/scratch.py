@@ -1,13 +1,19 @@
-"""Temporary work trees, in which old commits can be run."""
+"""git's part in a scratch checkout: the files of a commit or of the work tree, in a new folder."""
 
-from collections.abc import Iterator
+import os
+import shutil
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import copyfile
 from tempfile import TemporaryDirectory
 
 from passdown.system.git import lfs
-from passdown.system.git.command import Git
+from passdown.system.git.command import Git, GitFailed, split_paths
+from passdown.system.places import common_directory
+
+_SUBMODULE = "160000"
+_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.fsmonitor=")
 
 
 @contextmanager
@@ -30,3 +36,89 @@ def temporary_checkout(git: Git, commit: str) -> Iterator[Path]:
         copy.run("checkout", "--quiet", "--detach", commit)
         lfs.fill_in(copy, git)
         yield tree / git.prefix
+
+
+def check_out(source: Git, commit: str, tree: Path) -> None:
+    """Fills an empty folder with a commit of the repository whose top is `source`.
+
+    That repository writes the files, since only it can fetch what a partial clone lacks, and
+    knows the filters and the patterns of a sparse checkout. Its index and HEAD are not used.
+    """
+    found = source.commit_id(commit)
+    if found is None:
+        raise GitFailed(f"this clone of {source.root.name} has no commit {commit[:12]}")
+    copy = _borrowing_repository(source, found, tree)
+    places = {"GIT_WORK_TREE": str(tree), "GIT_INDEX_FILE": str(tree / ".git/index")}
+    writer = Git(source.root, places | {"GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"})
+    writer.run(*_PLAIN_INDEX, "read-tree", "--reset", "-u", "--no-recurse-submodules", found)
+    for row in split_paths(copy.run("ls-files", "-t", "--stage", "-z")):
+        entry, path = row.split("\t", 1)
+        tag, mode, object_id, _ = entry.split()
+        if tag == "S":  # Outside the sparse checkout.
+            continue
+        if not os.path.lexists(f"{tree}/{path}"):  # git exits 0 though it could not read a blob.
+            raise GitFailed(f"this clone lacks {path} as it was at {found[:7]}")
+        if mode == _SUBMODULE and (source.root / path / ".git").exists():
+            check_out(Git(source.root / path), object_id, tree / path)
+    lfs.fill_in(copy, source)
+
+
+def copy_work_tree(source: Git, tree: Path, left_out: Container[Path]) -> None:
+    """Fills an empty folder with the files that git does not ignore, as they stand."""
+    head = source.commit_id("HEAD")
+    copy = _borrowing_repository(source, head, tree)
+    if head:
+        copy.run("read-tree", head)
+    listing = source.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for path in set(split_paths(listing)):
+        original, target = source.root / path, tree / path
+        if original.is_symlink() or original.is_file():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, target, follow_symlinks=False)
+        elif (original / ".git").exists() and original not in left_out:
+            target.mkdir(parents=True, exist_ok=True)
+            copy_work_tree(Git(original), target, left_out)
+
+
+def ignored_in(source: Git) -> list[str]:
+    """What git ignores, also in submodules. A folder that a rule names stands for all in it."""
+    options = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "--ignore-submodules=all")
+    rows = split_paths(source.run("status", *options, "--untracked-files=all"))
+    paths = [row[3:].rstrip("/") for row in rows if row.startswith("!!")]
+    if (source.root / ".gitmodules").is_file():
+        for row in split_paths(source.run("ls-files", "--stage", "-z")):
+            folder = row.split("\t", 1)[1]
+            if row.startswith(_SUBMODULE) and (source.root / folder / ".git").exists():
+                paths += [f"{folder}/{path}" for path in ignored_in(Git(source.root / folder))]
+    return paths
+
+
+def other_work_trees(git: Git) -> list[Path]:
+    """The tops of the repository's other checkouts."""
+    top = git.top
+    if not (top and git.usable and Path(common_directory(str(top)), "worktrees").is_dir()):
+        return []
+    lines = os.fsdecode(git.run("worktree", "list", "--porcelain")).split("\n")
+    tops = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+    return [each for each in tops if each != top and (each / ".git").exists()]
+
+
+def _borrowing_repository(source: Git, head: str | None, tree: Path) -> Git:
+    """A repository of its own that borrows the objects, and not a `git worktree`.
+
+    So it runs none of the user's hooks, works where `.git` is read-only, leaves nothing there
+    after a kill, and cannot change the user's branches, stash or configuration.
+    """
+    hashing = "sha256" if len(head or "") == 64 else "sha1"
+    copy = Git(tree, {"GIT_DEFAULT_REF_FORMAT": "files"})
+    copy.run("init", "--quiet", "--template=", f"--object-format={hashing}")
+    common = Path(common_directory(str(source.root))).resolve()
+    (tree / ".git/objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
+    if (common / "shallow").exists():
+        shutil.copyfile(common / "shallow", tree / ".git/shallow")
+    # Builds take their version from the tags.
+    refs = source.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (tree / ".git/packed-refs").write_bytes(refs)
+    if head:
+        (tree / ".git/HEAD").write_text(f"{head}\n")
+    return copy

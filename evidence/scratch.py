@@ -1,0 +1,181 @@
+"""The scratch checkout: a place to run a check on other code, away from the user's tree."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import gettempdir, mkdtemp
+from typing import Self
+
+from passdown.evidence.ignored import IgnoredFiles, remove
+from passdown.evidence.relocation import Relocation
+from passdown.model.config import Config
+from passdown.model.errors import EnvironmentFailed
+from passdown.system import process
+from passdown.system.git import scratch
+from passdown.system.git.command import Git, split_paths
+
+_PREFIX = "passdown-scratch-"
+_INSTALLS = r"\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|pdm|composer|bundle) (?:i|ci|install|sync)\b"
+# Each of these would write into the user's packages, through the links to them.
+_NO_WRITES = {
+    "UV_NO_SYNC": "1",
+    "pnpm_config_verify_deps_before_run": "false",
+}
+
+
+class Scratch:
+    """A checkout of a commit, or with None of the work tree as it stands, for a `with` block.
+
+    Paths count from the project's root. What cannot be done raises `EnvironmentFailed`.
+    """
+
+    root: Path  # The project's root in the checkout.
+
+    def __init__(self, root: Path, config: Config, commit: str | None = None) -> None:
+        self.source = root
+        self.config = config
+        self.commit = commit
+        self.needs_setup = False  # `rerun_setup` has yet to run on the files as they are now.
+        self.groups: list[int] = []  # Of the set-up's processes, such as a server.
+        git = Git(root.resolve())
+        self._prefix = git.prefix
+        self._git = Git(git.top or git.root)
+        self._others = scratch.other_work_trees(git)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup, _plain_errors():
+            self._tree = cleanup.enter_context(_own_folder()) / (self._git.root.name or "project")
+            self.root = self._tree / self._prefix
+            moves = dict.fromkeys([self._git.root, *self._others, self._tree], self._tree)
+            self._relocation = Relocation(moves)
+            self.checkout(self.commit)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_processes()
+        self._cleanup.close()
+
+    def checkout(self, commit: str | None) -> None:
+        """Starts afresh: nothing is left of what was put here, or of what a check wrote."""
+        git, tree = self._git, self._tree
+        if not git.usable:
+            raise EnvironmentFailed("there is no git repository to make a scratch checkout of")
+        self._end_processes()
+        self.commit = commit
+        self.needs_setup = bool(commit and self.config.rerun_setup)
+        with _plain_errors():
+            remove(tree)
+            tree.mkdir()
+            if commit:
+                scratch.check_out(git, commit, tree)
+            else:
+                scratch.copy_work_tree(git, tree, self._others)
+            self._ignored = IgnoredFiles(git.root, tree, self._relocation, self._others)
+            self._ignored.bring(scratch.ignored_in(git), packages=not self.needs_setup)
+            if commit:
+                differing = git.run("diff", "--name-only", "--no-renames", "-z", commit, "--")
+                self._ignored.drop_products_of(tree / path for path in split_paths(differing))
+            self._move_paths_in_files()
+
+    def put(self, files: Mapping[str, bytes | None]) -> None:
+        """Writes these files, and deletes those with None. What was built from them goes too."""
+        with _plain_errors():
+            # Deletions come first, since a folder may give way to a file of its name.
+            for path in sorted(files, key=lambda path: files[path] is not None):
+                self._put(self.root / path, files[path])
+            self._ignored.notice(scratch.ignored_in(Git(self._tree)))
+            dropped = self._ignored.drop_products_of(self.root / path for path in files)
+        if dropped and self.commit and self.config.rerun_setup:
+            self.needs_setup = True
+
+    def counterpart(self, path: Path) -> Path | None:
+        """Where a path of the user's tree is here. None if it leads elsewhere."""
+        here = Path(self._relocation.path(os.path.realpath(path))).resolve()
+        return here if here.is_relative_to(self._tree) else None
+
+    def prepare(self, line: str, variables: dict[str, str]) -> tuple[str, dict[str, str]]:
+        """The line and its variables, with all that led to the user's tree leading here."""
+        if re.search(_INSTALLS, line):
+            self._ignored.own_packages()
+        inherited = process.environment() | variables
+        variables = variables | self._relocation.variables(inherited)
+        if self._ignored.has_links:
+            variables |= _NO_WRITES
+        # A .pyc file is keyed by whole seconds, and would outlive a quick `put`.
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
+        if "CARGO_TARGET_DIR" in inherited:  # cargo would take this build for the user's own.
+            variables["CARGO_TARGET_DIR"] = str(self.root / "target")
+        return self._relocation.for_python(self._relocation.line(line), inherited | variables)
+
+    def _end_processes(self) -> None:
+        while self.groups:
+            process.end_group(self.groups.pop())
+
+    def _put(self, file: Path, content: bytes | None) -> None:
+        if not file.parent.resolve().is_relative_to(self._tree) or file.name == "..":
+            raise EnvironmentFailed(f"{file.name} lies behind a link that leaves the checkout")
+        is_plain = file.is_file() and not file.is_symlink()
+        mode = file.stat().st_mode if is_plain else 0o755
+        if content is None:
+            if file.is_symlink() or is_plain:
+                file.unlink()
+                with suppress(OSError):  # Python would import an empty folder as a package.
+                    os.removedirs(file.parent)
+            return
+        remove(file)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(self._relocation.content(content))
+        file.chmod(mode)
+        now = time.time_ns()  # The file system's own clock may not have moved since the last build.
+        os.utime(file, ns=(now, now))
+
+    def _move_paths_in_files(self) -> None:
+        """A script of the project may name the user's tree too, and so may a link."""
+        copy = Git(self._tree)
+        names = [f"-e/{top.name}" for top in (self._git.root, *self._others)]
+        found = copy.run("grep", "--untracked", "-IlFz", *names, ok=(0, 1))
+        for file in (self._tree / path for path in split_paths(found)):
+            content = file.read_bytes()
+            moved = self._relocation.content(content)
+            if moved != content and not file.is_symlink():
+                self._put(file, moved)
+
+
+@contextmanager
+def _own_folder() -> Iterator[Path]:
+    """It is locked while in use. So one with no lock was left by a kill, and is removed."""
+    for old in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        # An empty one may be so new that its maker has yet to lock it.
+        with suppress(OSError):
+            if old.lstat().st_uid == os.getuid() and any(old.iterdir()):
+                with _locked(old):
+                    remove(old)
+    folder = Path(mkdtemp(prefix=_PREFIX)).resolve()
+    with _locked(folder):
+        try:
+            yield folder
+        finally:
+            remove(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EnvironmentFailed(f"the scratch checkout could not be made: {error}") from None
