@@ -10,14 +10,24 @@ from functools import cache
 from json import detect_encoding
 from typing import Literal
 
+from passdown.evidence.runners.ava import AVA
+from passdown.evidence.runners.bun import BUN
 from passdown.evidence.runners.cargo import CARGO
+from passdown.evidence.runners.ctest import CTEST
+from passdown.evidence.runners.dotnet import DOTNET
 from passdown.evidence.runners.go import GO
+from passdown.evidence.runners.gradle import GRADLE
+from passdown.evidence.runners.jasmine import JASMINE
 from passdown.evidence.runners.jest import JEST
 from passdown.evidence.runners.junit import JUNIT, read_xml
+from passdown.evidence.runners.maven import MAVEN
 from passdown.evidence.runners.mocha import MOCHA
+from passdown.evidence.runners.nextest import NEXTEST
 from passdown.evidence.runners.node import NODE
+from passdown.evidence.runners.phpunit import PHPUNIT
 from passdown.evidence.runners.playwright import PLAYWRIGHT
 from passdown.evidence.runners.pytest import PYTEST
+from passdown.evidence.runners.rspec import RSPEC
 from passdown.evidence.runners.runner import NO_TESTS, Results, Sighting
 from passdown.evidence.runners.tap import TAP
 from passdown.evidence.runners.unittest import UNITTEST
@@ -25,7 +35,12 @@ from passdown.evidence.runners.vitest import VITEST
 from passdown.model.checks import Tests
 from passdown.model.errors import BadInput
 
-RUNNERS = (PYTEST, UNITTEST, JEST, VITEST, NODE, MOCHA, PLAYWRIGHT, GO, CARGO, TAP, JUNIT)
+RUNNERS = (
+    *(PYTEST, UNITTEST),
+    *(JEST, VITEST, NODE, MOCHA, PLAYWRIGHT, BUN, AVA, JASMINE),
+    *(GO, CARGO, NEXTEST, CTEST, RSPEC, PHPUNIT, MAVEN, GRADLE, DOTNET),
+    *(TAP, JUNIT),
+)
 
 KEPT_BYTES = 8 * 2**20  # At each end of the output.
 MAX_REPORT_BYTES = 64 * 2**20

@@ -39,6 +39,7 @@ class Sighting(Struct, frozen=True):
     end: int
     lone: bool = False  # Only a summary was seen, which any program may print.
     start_unknown: bool = False  # What comes before it may be the output of its own tests.
+    replayed: bool = False  # A cache answered in place of the tests.
 
 
 class Runner(Struct, frozen=True, kw_only=True):
@@ -60,6 +61,11 @@ def lines(pattern: str, text: str) -> Iterator[re.Match[str]]:
 def count(words: str, text: str) -> int:
     """`count("failed|errors", "2 failed, 1 passed, 3 errors")` is 5."""
     return sum(map(int, re.findall(rf"\b({NUMBER}) (?:{words})\b", text)))
+
+
+def labelled(labels: str, text: str) -> int:
+    """`labelled("Failures|Errors", "Tests: 9, Failures: 2, Errors: 3")` is 5."""
+    return sum(map(int, re.findall(rf"\b(?:{labels}): +({NUMBER})\b", text)))
 
 
 def framed(

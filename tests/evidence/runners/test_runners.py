@@ -23,16 +23,22 @@ SUITES = {
     "broken": (0, 1, 0),
     "prints": (1, 0, 0),
     "nested": (1, 0, 0),
+    "uncounted": None,
 }
 OTHERS = {
+    "ava/files": (2, 4, 2),
     "go/packages": (3, 0, 0),
     "go/red-quiet": (0, 2, 0),
     "go/table": (2, 0, 1),
     "go/table-skipped": (0, 0, 1),
     "jest/none-deselected": (0, 0, 4),
+    "maven/quiet": (1, 2, 0),
+    "nextest/retried": (1, 1, 0),
     "node/suite": (2, 0, 1),
+    "phpunit/one": (1, 0, 0),
     "playwright/flaky": (2, 0, 0),
     "pytest/sub": (2, 2, 0),
+    "rspec/json": (3, 0, 1),
     "tap/prove": (4, 0, 0),
     "unittest/sub": (0, 2, 0),
 }

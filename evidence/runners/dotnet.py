@@ -1,0 +1,60 @@
+"""`dotnet test`, with VSTest or with Microsoft.Testing.Platform."""
+
+from collections.abc import Iterator
+
+from passdown.evidence.runners.runner import (
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    announced,
+    labelled,
+    lines,
+)
+from passdown.model.checks import Tests
+
+_SUMMARIES = (
+    r"^ *(?:Passed|Failed|Skipped)! +- Failed: +\d+, Passed: .*",
+    r"^Test Run \w+\.\nTotal tests: \d+(?:\n +\w+: \d+)+",  # With a more verbose logger.
+    r"^Test summary: total: \d+, failed: .*",  # With the terminal logger.
+    r"^Test run summary: .*(?:\n+  .*){1,200}?\n  skipped: \d+",  # Microsoft.Testing.Platform.
+)
+_NOTHING = r"^No test (?:is available in|matches the given) |^The following Tests are available:"
+_CASE = r"^  (Passed|Failed|Skipped) (.+?)(?: \[[<\d][^\[\]\n]*s\])?$"
+_VERDICTS: dict[str, Verdict] = {"Passed": "passed", "Failed": "failed", "Skipped": "skipped"}
+
+
+def _read(output: str) -> Iterator[Sighting]:
+    for summary in lines("|".join(_SUMMARIES), output):
+        labels = ("Passed|succeeded", "Failed|failed", "Skipped|skipped")
+        yield Sighting(Tests(*(labelled(label, summary[0]) for label in labels)), *summary.span())
+    yield from announced(_NOTHING, output)
+
+
+def _cases(output: str) -> Iterator[Case]:
+    return ((line[2], _VERDICTS[line[1]]) for line in lines(_CASE, output))
+
+
+def _unloaded(output: str) -> Iterator[str]:
+    """The projects that failed to compile."""
+    pattern = r"\): error (?:CS|FS|BC)\d+: .*[/\\]([^/\\\n]+\.\w\wproj)(?:::.*)?\]$"
+    return (line[1] for line in lines(pattern, output))
+
+
+DOTNET = Runner(
+    name="dotnet",
+    signs=(
+        " - Failed: ",
+        "Test run ",
+        "Total tests: ",
+        "Test summary: ",
+        "No test ",
+        "Tests are available",
+        "): error ",
+    ),
+    read=_read,
+    cases=_cases,
+    unloaded=_unloaded,
+    tests=(r"[^/]*Tests?\.(?:cs|fs|vb)",),
+    settings=(r"[^/]*\.runsettings", r"xunit\.runner\.json", r"[^/]*Tests?\.(?:cs|fs|vb)proj"),
+)
