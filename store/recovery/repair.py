@@ -164,8 +164,9 @@ class Repair:
         if stored.problems or not stored.exists:
             self.done.append(f"Rebuilt the database, with {counted(len(events), 'event')}.")
         draft = home.local / "journal.db.draft"
-        database.remove(draft)
+        database.create(draft)
         with database.connect(draft) as connection:
+            connection.execute("PRAGMA cache_size = -4096")  # In KB. Every event is in memory too.
             table, memory = EventTable(connection), database.Memory(connection)
             every = self._track(events.values(), "Writing the database", len(events))
             rows = array("q", map(table.store, every))
