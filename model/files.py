@@ -106,6 +106,7 @@ class EditNoticed(Fact, frozen=True):
     commit: str | None = None
     adopted: bool = True
     changes: dict[str, str] = {}  # What was edited, and a digest of the value that it was given.
+    imported: bool = False  # No edit: `import` read this file into a local project.
 
     def describe(self) -> str:
         return f"{self.path}: {self.summary}"
@@ -174,3 +175,10 @@ class NoticeEdit(Command, frozen=True):
         summary = self.summary if adopted else f"{self.summary} (not adopted: {self.objection})"
         keys = list(dict.fromkeys(self.features))
         return [EditNoticed(self.path, summary, keys, self.commit, adopted, self.changes)]
+
+
+class NoticeImport(Command, frozen=True):
+    path: str
+
+    def decide(self, state: State, context: Context) -> Facts:
+        return [EditNoticed(self.path, "imported", imported=True)]

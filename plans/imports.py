@@ -11,7 +11,7 @@ from passdown.exports.adoption import Imported
 from passdown.exports.progress import ENTRY_FACTS
 from passdown.model.codec import NotAnEvent, decode
 from passdown.model.errors import BadInput
-from passdown.model.files import EditNoticed, ListAdopted
+from passdown.model.files import EditNoticed, ListAdopted, NoticeImport
 from passdown.model.marks import ClaimPass
 from passdown.model.plan import Revise
 from passdown.model.plan_files import PlanClosed, PlanRead
@@ -80,9 +80,9 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
             tx.workspace.home.write(source.path, source.content)
         return followed.add(tx, followed.readable(tx.workspace, [place], tx.workspace.config))
     if name.endswith(".jsonl") or text.lstrip("\ufeff").startswith('{"v":'):
-        return _events(tx, source, text)
+        return _with_origin(tx, source, _events(tx, source, text))
     if name.endswith((".json", ".jsonc")) or _JSON.match(text):
-        return _list(tx, source)
+        return _with_origin(tx, source, _list(tx, source))
     if not text.strip() and source.path != tx.workspace.config.handoff:
         raise BadInput(f"{source.path} is empty.", "Name a list, log, handoff note or event file.")
     named_so = rank_handoffs([name.rpartition("/")[2]])
@@ -93,6 +93,13 @@ def import_source(tx: Transaction, source: Source) -> list[str]:
     ):
         return adoption.handoff(tx, source)
     return _log(tx, source, text)
+
+
+def _with_origin(tx: Transaction, source: Source, changes: list[str]) -> list[str]:
+    """Before a local project is shared, `init` asks git about each file that its words are from."""
+    if changes and tx.workspace.home.is_local and not source.outside:
+        tx.execute(NoticeImport(source.path), adopted=True)
+    return changes
 
 
 def _owned_plan(tx: Transaction, source: Source, text: str) -> Place | None:

@@ -100,7 +100,8 @@ def hand_edit(case: AuditCase) -> Iterator[Finding]:
     # One edit can be noticed in several parts, and is one finding.
     edits: dict[tuple[str, str], list[tuple[Event, EditNoticed]]] = {}
     for event, edit in case.reading.of_type(EditNoticed):
-        edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
+        if not edit.imported:
+            edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
     for (path, _), parts in edits.items():
         names = {case.reading.name(key): None for _, edit in parts for key in edit.features}
         summary = one_line("; ".join(edit.summary for _, edit in parts), 300)

@@ -249,6 +249,16 @@ def test_a_local_project_that_has_imported_an_ignored_file_is_not_shared(bare):
     assert not in_git(bare, "Examplecorp")
 
 
+def test_a_local_project_whose_second_list_is_ignored_is_not_shared(bare):
+    bare.write("features.json", '[{"description": "Lend a book", "passes": false}]')
+    bare.run("init", "--local")
+    bare.write("private/list.json", '[{"description": "Bill Examplecorp", "passes": false}]')
+    bare.run("import", "private/list.json")
+    assert "list.json: imported" not in bare.run("audit", "--json", code=None).out
+    assert "stays local" in bare.run("init").err
+    assert not in_git(bare, "Examplecorp")
+
+
 def test_a_plan_that_becomes_ignored_is_no_longer_read(followed):
     followed.git("rm", "-q", "--cached", "TODO.md")
     append(followed, ".gitignore", "TODO.md\n")
