@@ -192,7 +192,7 @@ def _record(
 ) -> set[str]:
     """Returns the keys of the features that were set back, with `failure` as the reason."""
     set_back = set()
-    with workspace.transaction() as tx:
+    with workspace.transaction(thorough=True) as tx:
         tx.join_session()
         for feature in filter(None, (tx.state.feature(old.key) for old in features)):
             tx.execute(structs.replace(check, feature=feature.key))

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count, islice
+from itertools import count, islice, starmap
 from typing import Any
 
 from msgspec import Struct, json, structs
@@ -149,8 +149,9 @@ def entries(
     workspace: Workspace, query: Query, after: str | None, follow: bool, backlog: int | None
 ) -> Iterator[LogEntry]:
     masker = OutgoingMasker(workspace)
-    for state, event in feed(workspace, query, after, follow, backlog):
-        yield masker.mask_result(LogEntry.of(state, event))
+    found = starmap(LogEntry.of, feed(workspace, query, after, follow, backlog))
+    while batch := list(islice(found, 1 if follow else _BATCH)):
+        yield from masker.mask_result(batch)
 
 
 @contextmanager

@@ -157,7 +157,7 @@ def refuse(
 ) -> Answered:
     """The receiver declines an offer, or the sender cancels it."""
     by, why = name_of(workspace, by, "--as"), accept(why, "--why", required=False)
-    with finding(workspace, name) as found, workspace.transaction() as tx:
+    with finding(workspace, name) as found, workspace.transaction(thorough=True) as tx:
         known = found.known(tx.journal)
         if known.status == "offered":
             # A declined packet's events stay out. Its offer is stored without being visible, so

@@ -3,6 +3,7 @@
 It has no switch. Text is masked, unless the type of its field says otherwise: see `model/text.py`.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, cast, get_args, get_type_hints
@@ -15,6 +16,7 @@ from passdown.model.masking import MASK, Masker
 from passdown.model.text import MAX_NESTING, Kept, require_storable
 
 T = TypeVar("T", bound=Data | Actor)
+R = TypeVar("R")
 Mask = Callable[[str], str]
 
 _HEXADECIMAL = frozenset("0123456789abcdef")
@@ -23,6 +25,10 @@ _TYPED = (
     *("text", "why", "observed", "output_tail", "value", "state", "next", "steps", "choice"),
     *("description", "question", "task", "command"),
 )
+# The parts of a result refer to each other by these, so a pattern for hexadecimal keys spares them.
+_ID_FIELDS = ("id", "commit", "event", "head", "packet", "sha256", "findings", "repeats")
+_NO_TEXT_FIELDS = ("at", "cursor", "images")
+_ID = "[0-9a-f]{7,64}"
 
 
 class _Field(NamedTuple):
@@ -134,6 +140,26 @@ def is_hash(field: str, value: Any) -> bool:
         isinstance(word, str) and len(word) in (12, 16, 40, 64) and _HEXADECIMAL.issuperset(word)
         for word in words
     )
+
+
+def with_texts_changed(result: R, change: Mask) -> R:
+    """A copy of a command's result with every text changed, however deep it lies."""
+
+    def walk(value: Any, field: str) -> Any:
+        if isinstance(value, str):
+            is_id = (field in _ID_FIELDS and re.fullmatch(_ID, value)) or is_hash(field, value)
+            return value if is_id else change(value)
+        if isinstance(value, list):
+            return [walk(item, field) for item in value]
+        if isinstance(value, dict):
+            return {walk(key, "id"): walk(item, key) for key, item in value.items()}
+        if isinstance(value, Struct):
+            names = (name for name in value.__struct_fields__ if name not in _NO_TEXT_FIELDS)
+            fields = {name: walk(getattr(value, name), name) for name in names}
+            return structs.replace(value, **fields)
+        return value
+
+    return cast(R, walk(result, ""))
 
 
 @cache

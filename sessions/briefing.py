@@ -14,6 +14,7 @@ from passdown.model.errors import BadInput
 from passdown.model.evolve import replay
 from passdown.model.marks import FeaturePassed
 from passdown.model.notes import DECISION_FACTS, bearing_on, standing
+from passdown.model.screen import with_texts_changed
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Check, Feature, Session, State
 from passdown.model.text import counted, some
@@ -66,6 +67,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         if focus:
             result.session = focus.id
             result.work = _work(workspace, journal, focus, _standing(workspace, focus, own, here))
+    result = with_texts_changed(result, workspace.door().shown)
     result.briefing = write_briefing(result)
     return result
 

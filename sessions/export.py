@@ -1,5 +1,7 @@
 """`passdown export`: the journal in other forms."""
 
+from msgspec import json
+
 from passdown.exports import FORMATS
 from passdown.exports.handoff_note import write_handoff
 from passdown.exports.progress import write_progress
@@ -39,7 +41,10 @@ def _events(workspace: Workspace, at: str | None, allow_secrets: bool) -> str:
     with workspace.journal() as journal:
         events = list(journal.events.after() if at is None else events_at(workspace, journal, at))
         masker = OutgoingMasker(workspace, journal)
-    for event in [] if allow_secrets else events:
+    is_suspect = not allow_secrets and masker.secret_texts(
+        [json.decode(event.line)["data"] for event in events]
+    )
+    for event in events if is_suspect else []:
         if kind := masker.find_in_event(event):
             raise Refused(
                 f"Nothing was exported: event {event.id[:7]} seems to hold {kind}.",

@@ -116,7 +116,7 @@ def redact(
     confirm: Callable[[Redacted], bool] | None,
 ) -> Redacted:
     command, link = Redact(accept(text, "The text"), why), Link(workspace, workspace.config.hub)
-    with workspace.journal() as journal:
+    with workspace.journal(thorough=True) as journal:
         decide(journal.state, command, Context(workspace.caller.actor, workspace.config))
         project = journal.state.project
         known = {event.id for event in journal.events.select(everything=True)}
@@ -124,13 +124,13 @@ def redact(
         link.deliver(project)  # What still waits to be sent would bring the text back.
     elsewhere = [event for _, event in events_elsewhere(workspace, known=known)]
     if dry_run or confirm:
-        with workspace.journal(thorough=True) as journal:
+        with workspace.journal() as journal:
             preview = _summary(workspace, TextSearch(workspace, journal, command.text, elsewhere))
         if dry_run:
             return preview
         if confirm and not confirm(preview):
             raise Refused("Nothing was redacted.", code="not-confirmed")
-    with workspace.transaction(thorough=True) as tx:
+    with workspace.transaction() as tx:  # A thorough one could mask the text before it is found.
         search = TextSearch(workspace, tx.journal, command.text, elsewhere)
         result = _summary(workspace, search)
         result.id = _record(tx, command, search).id

@@ -41,6 +41,10 @@ class ProjectWorkspace(Workspace):
             _write_back_missing_files(self, journal)
             _announce_new_names(self, journal)
             adopted = []
+            if thorough or publish or journal.memory.get("publish_due", bool, False):
+                from passdown.sessions.late_secrets import mask_pending
+
+                adopted += mask_pending(tx)
             if adopt:
                 adopted += _adopt_hand_edits(tx)
                 adopted += _follow_plans(tx, thorough or publish)

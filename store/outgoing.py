@@ -5,18 +5,18 @@ been redacted, since it was stored.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from typing import Any, TypeVar, cast
+from itertools import filterfalse
+from typing import TypeVar
 
 from msgspec import Struct, structs
 
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
-from passdown.model.masking import without_terminal_codes
+from passdown.model.masking import secrets_in, without_terminal_codes
 from passdown.model.replacements import free_texts
-from passdown.model.screen import is_hash
+from passdown.model.screen import with_texts_changed
 from passdown.store.journal import Journal
 from passdown.store.secrets.known import KnownSecrets, is_surely_secret
 from passdown.store.secrets.redacted import RedactedTexts
@@ -26,10 +26,9 @@ from passdown.system.git.repository import Repository
 
 T = TypeVar("T")
 
-# The parts of a result refer to each other by these, so a pattern for hexadecimal keys spares them.
-_ID_FIELDS = ("id", "commit", "event", "head", "packet", "sha256", "findings", "repeats")
-_NO_TEXT_FIELDS = ("at", "cursor", "images")
-_ID = re.compile("[0-9a-f]{7,64}")
+_AT_ONCE = 200  # Texts in one scan.
+# Ids, cursors and times are most of a journal, and none looks like a secret.
+_ID_OR_TIME = re.compile(r"[0-9a-f]+|\d+-[0-9a-f]+|[\d:.TZ+-]+")
 
 
 class OutgoingMasker(KnownSecrets):
@@ -46,38 +45,54 @@ class OutgoingMasker(KnownSecrets):
 
     def mask_result(self, result: T) -> T:
         """A copy with every text masked, however deep it lies."""
-        return _with_texts_changed(result, cache(self._mask_if_secret))
+        masked = {text: self.mask(text) for text in self.secret_texts(result)}
+        return with_texts_changed(result, lambda t: masked.get(t, t)) if masked else result
+
+    def secret_texts(self, result: object) -> set[str]:
+        """The texts in a result that hold a secret. They are scanned many at once, for speed."""
+        texts = _texts_in(result)
+        # These patterns can be tied to the start of a text, and terminal codes can reach past it.
+        suspects = {text for text in texts if "\x1b" in text or "PRIVATE KEY" in text}
+        for pattern in self._patterns:
+            suspects.update(filter(re.compile(pattern).search, texts))
+        whole = "\n".join(texts)
+        known = [*self.redacted.spans(whole), *(span for span, _, _ in self._values_in(whole))]
+        for secret in {whole[start:end] for start, end in known}:
+            suspects.update(text for text in texts if secret in text)
+        prose = sorted(filterfalse(_ID_OR_TIME.fullmatch, texts))
+        for start in range(0, len(prose), _AT_ONCE):
+            some = prose[start : start + _AT_ONCE]
+            if any(secrets_in("\n;\n".join(some))):
+                suspects.update(some)
+        return {text for text in suspects if self._spans(without_terminal_codes(text))}
 
     def find_in_event(self, event: Event) -> str | None:
         """The kind of a secret that an event's free text holds."""
         found = self.find("\n\n".join(free_texts(event)))
         return found[1] if found else None
 
-    def _mask_if_secret(self, text: str) -> str:
-        """A text with no secret keeps its terminal codes, for a report to spell out."""
-        return self.mask(text) if self._spans(without_terminal_codes(text)) else text
-
     def _is_in_git(self, git: Repository, value: str, name: str) -> bool:
         """A key that was committed by mistake is still a key, and reports travel."""
         return not is_surely_secret(name, value) and super()._is_in_git(git, value, name)
 
 
-def _with_texts_changed(result: T, change: Callable[[str], str]) -> T:
-    def walk(value: Any, field: str) -> Any:
-        if isinstance(value, str):
-            is_id = (field in _ID_FIELDS and _ID.fullmatch(value)) or is_hash(field, value)
-            return value if is_id else change(value)
-        if isinstance(value, list):
-            return [walk(item, field) for item in value]
-        if isinstance(value, dict):
-            return {walk(key, "id"): walk(item, key) for key, item in value.items()}
-        if isinstance(value, Struct):
-            names = (name for name in value.__struct_fields__ if name not in _NO_TEXT_FIELDS)
-            fields = {name: walk(getattr(value, name), name) for name in names}
-            return structs.replace(value, **fields)
-        return value
+def _texts_in(result: object) -> set[str]:
+    texts = set()
 
-    return cast(T, walk(result, ""))
+    def gather(values: Iterable[object]) -> None:
+        for value in values:
+            if isinstance(value, str):
+                texts.add(value)
+            elif isinstance(value, dict):
+                gather(value.keys())
+                gather(value.values())
+            elif isinstance(value, list):
+                gather(value)
+            elif isinstance(value, Struct):
+                gather(structs.astuple(value))
+
+    gather([result])
+    return texts
 
 
 def _redacted_texts(workspace: Workspace, journal: Journal | None) -> RedactedTexts:

@@ -247,7 +247,7 @@ class Transaction(ABC):
         self.actor = structs.replace(self.actor, model=self.actor.model or model)
 
     def publish(self) -> None:
-        """Asks for a publish when the block ends."""
+        """Asks for a publish when the block ends. Only a `thorough` one has masked late secrets."""
         self._publishes = True
 
     @abstractmethod

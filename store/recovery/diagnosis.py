@@ -154,6 +154,7 @@ def _broken_links(
     present = explained | kept | survey.database.pending.keys()
     renamed = survey.swaps.renamed.items()
     present |= {old for old, new in renamed if new in present or new in survey.published}
+    present |= {old for event in survey.published.values() for old in event.was}
     present |= {was for name, was in suspects.items() if name in survey.published}
     for name, events in survey.sound.items():
         path = files.path_of(name)

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from passdown.model.config import Config
 from passdown.model.errors import Refused
-from passdown.model.masking import Masker, without_terminal_codes
+from passdown.model.masking import without_terminal_codes
 from passdown.model.screen import Door
 from passdown.model.text import some
+from passdown.store.secrets.known import KnownSecrets
 from passdown.system.charsets import encoding_of
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
@@ -21,7 +22,9 @@ _MASK_SETTING = r"(?ms)^\s*mask\s*=.*?\]\s*(#[^\n]*)?$"
 class ProjectDoor(Door):
     """git is asked only once a text holds a secret."""
 
-    def __init__(self, masker: Masker, home: Home, git: Repository, config: Config) -> None:
+    masker: KnownSecrets
+
+    def __init__(self, masker: KnownSecrets, home: Home, git: Repository, config: Config) -> None:
         super().__init__(masker)
         self._home = home
         self._git = git
@@ -57,6 +60,10 @@ class ProjectDoor(Door):
 
     def find(self, text: str) -> tuple[int, str] | None:
         return None if text in self._admitted else super().find(text)
+
+    def shown(self, text: str) -> str:
+        """A stored text, without the secrets that have become known since."""
+        return self.quoted(text) if self.masker.own_secrets_in(text) else text
 
     def is_in_files(self, secret: str) -> bool:
         escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))

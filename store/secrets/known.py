@@ -7,7 +7,7 @@ module, so git is imported and asked only once a text holds such a value.
 import os
 import re
 
-from passdown.model.masking import Masker, Span, secrets_in
+from passdown.model.masking import MASK, Masker, Span, secrets_in
 from passdown.model.secret_names import is_generated, is_secret_name, is_stand_in, is_stock_word
 from passdown.system.places import FOLDER, read_text
 
@@ -59,6 +59,12 @@ class KnownSecrets(Masker):
         known._known |= self._known
         known._known |= {(command[a:b], "SECRET", "") for (a, b), _ in secrets_in(command)}
         return known
+
+    def own_secrets_in(self, text: str) -> set[str]:
+        """The project's values and patterns. Only these can have passed the door unknown."""
+        found = {text[start:end] for (start, end), _, _ in self._values_in(text)}
+        found |= {match[0] for pattern in self._patterns for match in re.finditer(pattern, text)}
+        return {secret for secret in found if secret not in MASK}
 
     def _sure(self, text: str) -> "Iterator[tuple[Span, str]]":
         if self._redacted:

@@ -159,3 +159,34 @@ def test_a_packets_text_is_masked(repo, tmp_path):
     said = repo.run(*PACK, packet, "--goal", f"use {SECRET}", "--leave-out", "dump-*").out
     assert SECRET not in said
     assert holders(packet) == []
+
+
+@pytest.mark.parametrize("learn", [with_env_file, lambda repo: repo.configure(mask=["quince\\w+"])])
+def test_a_secret_that_becomes_known_while_it_is_pending_never_reaches_git(repo, learn):
+    repo.run("start", "F01")
+    repo.write("out.txt", f"{SECRET}\n")
+    repo.run("check", "--attach", "out.txt", "--", "cat", "out.txt")
+    repo.write("out.txt", "")
+    repo.run("note", f"it is {SECRET}")
+    learn(repo)
+    assert telling(repo, [("status",), ("status", "--json")]) == []
+    assert SECRET not in repo.run(*END).out
+    history = repo.git("log", "-p", "--text")
+    assert "it is [masked]" in history
+    assert SECRET not in history
+    assert "gap" not in repo.run("verify").out
+    assert not [kind for kind in kinds(repo) if "journal" in kind or "redact" in kind]
+
+
+def test_a_pattern_that_is_tied_to_a_texts_start_is_found_among_many(repo):
+    repo.run("note", SECRET)
+    repo.configure(mask=["^quince.*x$"])
+    assert telling(repo, [("log", "--json")]) == []
+    assert repo.run("export", "events", code=1).out == ""
+
+
+def test_a_pending_text_can_be_redacted_once_it_is_known(repo):
+    repo.run("note", f"it is {SECRET}")
+    with_env_file(repo)
+    repo.run("redact", SECRET, "--why", "a login")
+    assert repo.events("--type", "text.redacted")
