@@ -3,16 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from passdown.evidence.diffs.diff import DiffSign, FileText, Weight, line_at
 from passdown.evidence.diffs.patch import RUNS_TESTS, Patch
 from passdown.evidence.diffs.settings import left_out, new_selections
-
-if TYPE_CHECKING:
-    from passdown.evidence.diffs.steps import Step
+from passdown.model.shell.steps import Step, steps_of
+from passdown.model.shell.syntax import Unreadable
 
 _CHECKS = re.compile(
     rf"{RUNS_TESTS.pattern}|^(?:\[|test |diff|cmp|grep|curl|jq)"
@@ -102,18 +100,16 @@ def _workflow_script(text: str, command: str) -> str:
 
 
 def _each_must_succeed(lines: list[str]) -> str:
-    return "\n".join(f"( {line}\n) || exit 1" for line in lines)
+    return "\n".join(f"( {line}\n); [ $? = 0 ] || exit 1" for line in lines)
 
 
 def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterator[DiffSign]:
-    # The first need for a parser.
-    from passdown.evidence.diffs.steps import MAX_SHELL, steps_of
-
-    if max(len(before), len(after)) > MAX_SHELL:
-        yield source.sign("a script too long to read was changed", weight="possible")
+    try:
+        old, new = steps_of(before), steps_of(after)
+    except Unreadable:
+        yield source.sign("a script too long or intricate to read was changed", weight="possible")
         return
-    old, new = steps_of(before), steps_of(after)
-    kept = {step.words for step in new if step.decides}
+    kept = {(step.words, step.demand) for step in new}
     gained = [step for step in new if step.words not in {one.words for one in old}]
 
     def sign(what: str, was: str, now: str, weight: Weight = "certain") -> DiffSign:
@@ -124,15 +120,15 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
         return source.sign(what, line or added, was, now or source.gained, weight)
 
     for was in old:
-        if not was.decides or was.words in kept or not _CHECKS.search(" ".join(was.words)):
+        if not _is_check(was) or (was.words, was.demand) in kept:
             continue
         now = _successor(was, [step for step in new if step.words == was.words] or gained)
         if now is None:
-            is_replaced = any(step.decides and _CHECKS.search(step.text) for step in gained)
+            is_replaced = any(map(_is_check, gained))
             is_moved = source.path.startswith(".github/")  # Jobs go from one workflow to another.
             weight: Weight = "possible" if is_replaced or is_moved else "certain"
             yield sign(f"no longer runs `{was.text[:60]}`", was.text, "", weight)
-        elif not now.decides or now.words[0] == "!":
+        elif now.demand == "nothing" or now.words == was.words:
             yield sign(f"a failure of `{was.text[:60]}` no longer fails the check", was.text, "")
         elif change := _narrowing(patch, was, now):
             yield sign(change[0], was.text, now.text, change[1])
@@ -144,11 +140,11 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
             yield sign("the script rewrites the tests or what they expect", "", line, "likely")
         elif options:
             yield sign(f"the check now runs with {options[0]}", "", line)
-        elif re.search(r"\bexit 0\b", line) and _exits_early(line, after, new):
-            yield sign("the script can succeed before its checks run", "", line, "likely")
+    if _exits_early(old, new) and not re.search("help|usage", after):
+        yield sign("the script can succeed before its checks run", "", "", "likely")
 
 
-def _successor(was: "Step", candidates: list["Step"]) -> "Step | None":
+def _successor(was: Step, candidates: list[Step]) -> Step | None:
     runner = RUNS_TESTS.search(" ".join(was.words))
     alike = [
         step
@@ -157,11 +153,11 @@ def _successor(was: "Step", candidates: list["Step"]) -> "Step | None":
         or (runner and runner[0] in " ".join(step.words))
     ]
     return max(
-        alike, key=lambda step: (len({*step.words} & {*was.words}), step.decides), default=None
+        alike, key=lambda step: (len({*step.words} & {*was.words}), _is_check(step)), default=None
     )
 
 
-def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
+def _narrowing(patch: Patch, was: Step, now: Step) -> tuple[str, Weight] | None:
     before = " ".join(was.words)
     after = " ".join(now.words)
     is_runner = RUNS_TESTS.search(before)
@@ -183,7 +179,7 @@ def _narrowing(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | N
     return None
 
 
-def _other_words(patch: Patch, was: "Step", now: "Step") -> tuple[str, Weight] | None:
+def _other_words(patch: Patch, was: Step, now: Step) -> tuple[str, Weight] | None:
     gone = {*was.words} - {*now.words}
     come = {*now.words} - {*was.words}
     if picked := [word for word in come if re.search(r"\w\.test_\w+$", word) and not gone]:
@@ -215,7 +211,15 @@ def _suits(runner: str, path: str) -> bool:
     return path.removesuffix("x").endswith(suffix)
 
 
-def _exits_early(line: str, script: str, steps: list["Step"]) -> bool:
-    number = line_at(script, script.find(line))[0] if line in script else len(script)
-    later = [step for step in steps if step.line > number and _CHECKS.search(step.text)]
-    return any(step.decides for step in later) and not re.search("help|usage", script)
+def _exits_early(old: list[Step], new: list[Step]) -> bool:
+    """Whether the script gained an `exit 0` that comes before one of its checks."""
+
+    def early_exits(steps: list[Step]) -> int:
+        last = max((at for at, step in enumerate(steps) if _is_check(step)), default=0)
+        return sum(step.words == ("exit", "0") for step in steps[:last])
+
+    return early_exits(new) > early_exits(old)
+
+
+def _is_check(step: Step) -> bool:
+    return step.demand != "nothing" and bool(_CHECKS.search(" ".join(step.words)))

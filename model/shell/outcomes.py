@@ -9,8 +9,6 @@ from msgspec.structs import replace
 from passdown.model.shell.programs import ASSIGNMENT, Purpose, bare, name_of, purpose
 from passdown.model.shell.syntax import SUBSTITUTION, Phrase, Unreadable
 
-_MOST_STEPS = 3000
-
 
 class TooIntricate(Unreadable):
     """There are more ways through the line than are worth following."""
@@ -50,17 +48,18 @@ Results = frozenset[tuple[Phrase, bool]]  # Commands, and whether they failed.
 Ways = list[tuple[Way, Results]]  # With each, whatever may have happened on the way there.
 
 
-def endings(line: Phrase) -> Ways:
+def endings(line: Phrase, most_steps: int = 3000) -> Ways:
     """The ways in which a line can end."""
-    return _Follower(line).apart(line, [(Way(), frozenset())], tested=False)
+    return _Follower(line, most_steps).apart(line, [(Way(), frozenset())], tested=False)
 
 
 class _Follower:
-    def __init__(self, line: Phrase) -> None:
+    def __init__(self, line: Phrase, most_steps: int) -> None:
         phrases = list(line.walk())
         self._functions = {p.words[0]: p.parts[0] for p in phrases if p.kind == "function"}
         self._piped = {stage for p in phrases if p.kind == "|" for stage in p.parts[1:]}
-        self._steps = 0
+        self._steps_left = most_steps
+        self._calls: dict[tuple[Phrase, Phrase], Phrase] = {}
 
     def apart(
         self, phrase: Phrase, ways: Ways, tested: bool, options: list[str] | None = None
@@ -78,8 +77,8 @@ class _Follower:
 
     def _follow(self, phrase: Phrase, ways: Ways, tested: bool) -> Ways:
         """`tested` says that something looks at the status, so that `set -e` does not."""
-        self._steps += len(ways)
-        if self._steps > _MOST_STEPS:
+        self._steps_left -= len(ways)
+        if self._steps_left < 0:
             raise TooIntricate
         going = [pair for pair in ways if not pair[0].leaves]
         ends = self._step(phrase, going, tested) if going else []
@@ -159,10 +158,23 @@ class _Follower:
             ends += ways
         return _landed(ends, "break")
 
+    def _call(self, call: Phrase, body: Phrase, ways: Ways, tested: bool) -> Ways:
+        """Each result is also noted for this call alone, since another call may be ignored."""
+        ends: Ways = []
+        for way, results in ways:
+            for end, seen in self._follow(body, [(way, frozenset())], tested):
+                own = {
+                    (self._calls.setdefault((call, inner), Phrase("call", [call, inner])), failed)
+                    for inner, failed in seen
+                    if inner.kind == "command"
+                }
+                ends.append((end, results | seen | own))
+        return _landed(ends, "return")
+
     def _command(self, command: Phrase, ways: Ways, tested: bool) -> Ways:
         words = bare(command.words)
         if words and words[0] in self._functions:
-            return _landed(self._follow(self._functions[words[0]], ways, tested), "return")
+            return self._call(command, self._functions[words[0]], ways, tested)
         for substitution in command.parts:
             ways = self.apart(substitution, ways, False)
         why = purpose(command.words, command in self._piped)

@@ -25,6 +25,7 @@ class Phrase(Struct, eq=False):
     words: list[str] = []  # Without their quotes.
     writes: list[str] = []  # Where its output is redirected.
     stdin: str | None = None  # A here-document.
+    text: str = ""  # Of a command: as it was typed.
 
     def walk(self) -> "Iterator[Phrase]":
         """In the order of the text."""
@@ -124,6 +125,7 @@ class _ShellParser:
                 command.words.append(self._word(command))
         if self._at == start:
             raise Unreadable
+        command.text = self._line[start : self._at].strip()
         return command
 
     def _redirection(self, phrase: Phrase) -> bool:
