@@ -118,8 +118,11 @@ def _only_tests_use(patch: Patch, source: FileText, quoted: set[str], words: set
     is_named = source.name in quoted or any(source.name in text for text in inline_tests)
     if source.is_new:
         return is_named or source.stem in quoted or folder in quoted
-    product = (path for path in patch.unchanged if role(path) == "product")
-    return is_named and not any(source.name in patch.source(path).after for path in product)
+    if not is_named:
+        return False
+    product = (path for path in [*patch.sources, *patch.unchanged] if role(path) == "product")
+    texts = (_without_tests(one.before, one.language) for one in map(patch.source, product))
+    return not any(source.name in text for text in texts)
 
 
 def _lines(texts: Iterable[str]) -> Counter[str]:
