@@ -93,6 +93,10 @@ class _Briefing:
         if len(card.steps) > len(shown):
             yield f"  All {len(card.steps)} steps: `passdown feature show {one_line(card.id, 80)}`"
         yield self._proof(card, is_begun)
+        yield (
+            "  A test that fails without the work proves it."
+            " If a test is wrong: `passdown note WHY --blocker`."
+        )
 
     def _proof(self, card: Card, is_begun: bool) -> str:
         check = "`passdown check -- COMMAND`"

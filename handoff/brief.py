@@ -29,7 +29,7 @@ _ALWAYS_ALLOWED = "Work on the next action: edit, run checks and commit locally.
 _STOP_AND_ASK = [
     "Before a push, deploy, publish, deletion or new credentials, unless it is allowed above.",
     "When a check fails for an outside reason, a feature cannot be checked end to end,"
-    " or the plan looks wrong.",
+    " a test is wrong or contradicts its feature, or the plan looks wrong.",
 ]
 # What an entry adds to its author's words. The packet tells these things as they are now.
 _ADDED_TO_ENTRY = ("failing: ", "base check ", "blocker ", "proposal ", "uncommitted: ")
