@@ -129,7 +129,7 @@ def _run(job: Job, hide: Mask, on_output: OnOutput, on_wait: OnWait) -> Ran:
 
     command = process.wrapped(job.text, job.wrapper) if job.wrapper else job.command
     ended = process.run(command, job.folder, job.timeout, read, on_wait, job.variables, hide=hide)
-    results, trouble = tally.results(ended.exit), None
+    results, trouble = tally.results(ended.exit, job.text), None
     if job.report:
         try:
             results = _reported(job.report, report_was)

@@ -4,15 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
 
-from passdown.evidence.runners.runner import NO_TESTS, Runner, Sighting, lines
+from passdown.evidence.runners.runner import (
+    NO_TESTS,
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    found,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _PACKAGE_SUMMARY = r"^(ok|FAIL|\?) *\t\S+[\t ](?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*"
+_EVENT = r'^\{"(?:Time|Action)":.*'
 _RESULT = r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$"
 _STEP = r"=== RUN   [^/\s]+$|--- FAIL: |(=== (?:RUN|CONT|NAME) |--- (?:PASS|SKIP): )"
+_VERDICTS: dict[str, Verdict] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 
 class _GoEvent(Struct, rename="pascal"):
@@ -22,15 +34,20 @@ class _GoEvent(Struct, rename="pascal"):
 
 def _read(output: str) -> Iterator[Sighting]:
     yield from _packages(output)
-    events = list(lines(r'^\{"(?:Time|Action)":.*', output))
+    events = list(lines(_EVENT, output))
+    runs = [run.tests for text in _printed(output) for run in _packages(text)]
+    if runs:
+        yield Sighting(sum(runs, NO_TESTS), events[0].start(), events[-1].end())
+
+
+def _printed(output: str) -> list[str]:
+    """Each package's plain output, from the events of `-json`."""
     printed: dict[str, list[str]] = {}
-    for line in events:
+    for line in lines(_EVENT, output):
         with suppress(DecodeError):
             event = json.decode(line[0], type=_GoEvent)
             printed.setdefault(event.package, []).append(event.output)
-    runs = [run.tests for parts in printed.values() for run in _packages("".join(parts))]
-    if runs:
-        yield Sighting(sum(runs, NO_TESTS), events[0].start(), events[-1].end())
+    return ["".join(parts) for parts in printed.values()]
 
 
 def _packages(output: str) -> Iterator[Sighting]:
@@ -63,10 +80,41 @@ def _tests(before: str, summary: re.Match[str]) -> Tests:
     return NO_TESTS if only_listed or "[no test" in summary[0] else Tests(1, 0, 0)
 
 
+def _cases(output: str) -> Iterator[Case]:
+    for text in (output, *_printed(output)):
+        since = 0
+        for summary in lines(_PACKAGE_SUMMARY, text):
+            for result in lines(_RESULT, text[since : summary.start()]):
+                yield f"{summary[0].split()[1]}::{result[2]}", _VERDICTS[result[1]]
+            since = summary.end()
+
+
+def _focus(call: Call) -> list[str]:
+    if "-args" in call.arguments:
+        return call.arguments
+    arguments = [word for word in call.arguments if word != "-failfast"]
+    folders = {folder for file in call.files for folder in Path(file).parents[:-1]}
+    is_one_module = not any(call.read_file(f"{folder}/go.mod") for folder in folders)
+    if call.files and is_one_module and arguments[-1:] == ["./..."]:
+        arguments[-1:] = sorted({f"./{Path(file).parent}" for file in call.files})
+    tests = sorted({name.rpartition("::")[2].partition("/")[0] for name in call.names})
+    is_chosen = any(word.startswith("-run") for word in arguments)
+    if tests and all(map(str.isidentifier, tests)) and not is_chosen:
+        arguments.append(f"-run=^({'|'.join(tests)})$")
+    return [*arguments, "-v"]
+
+
 GO = Runner(
     name="go",
     signs=("\t", '"Action":'),
     read=_read,
+    cases=_cases,
+    unloaded=found(r"FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed\]"),
+    program="go test",
+    focus=_focus,
+    narrowing={
+        "GOFLAGS": r"--?(?:test\.)?(?:(?:run|skip|list|exec)=[^\0]*|short(?:=\w+)?|count=0)"
+    },
     tests=(r"[^/]*_test\.go",),
     settings=(r"go\.(?:mod|work)",),
     expected=("testdata/.*", r"[^/]*\.golden"),

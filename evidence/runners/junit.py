@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from passdown.evidence.runners.runner import Runner, Sighting
+from passdown.evidence.runners.runner import Case, Results, Runner, Sighting, Verdict, by_name
 from passdown.model.checks import Tests
 
-_OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "skipped"}
+_OUTCOMES: dict[str, Verdict] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
 _NOT_RUN = ("notrun", "disabled", "skipped")  # GoogleTest and CTest say so in an attribute.
 
 
-def read_xml(document: str) -> Tests | None:
+def read_xml(document: str) -> Results:
     """Counts the cases themselves, since the totals of nested suites overlap. Raises ValueError."""
     from xml.etree import ElementTree  # Not for every command that asks which files are tests.
 
@@ -22,22 +22,25 @@ def read_xml(document: str) -> Tests | None:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if root.tag not in ("testsuites", "testsuite"):
-        return None
-    told: Counter[str] = Counter()
+        return Results()
+    cases: list[Case] = []
     for case in root.iter("testcase"):
         outcomes = [_OUTCOMES[child.tag] for child in case if child.tag in _OUTCOMES]
         # Node gives a to-do that fails both outcomes, and does not count it as a failure.
-        told[max(outcomes, default="skipped" if case.get("status") in _NOT_RUN else "passed")] += 1
+        plain: Verdict = "skipped" if case.get("status") in _NOT_RUN else "passed"
+        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
+        cases.append((name, max(outcomes, default=plain)))
+    told = Counter(verdict for _, verdict in cases)
     for suite in root.iter("testsuite"):
         told["failed"] += len(suite.findall("error"))
-    return Tests(told["passed"], told["failed"], told["skipped"])
+    return Results(Tests(told["passed"], told["failed"], told["skipped"]), by_name(cases))
 
 
 def _read(output: str) -> Iterator[Sighting]:
     start = output.find("<testsuite")
     end = output.find(">", output.rfind("</testsuite")) + 1
     with suppress(ValueError):
-        if tests := read_xml(output[start:end]):
+        if tests := read_xml(output[start:end]).counts:
             yield Sighting(tests, start, end, lone=True)
 
 

@@ -1,11 +1,22 @@
 """Mocha. It finds its tests in `test/`, as Node's runner does."""
 
+import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import Runner, Sighting, count, lines
+from passdown.evidence.runners.runner import (
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    count,
+    found,
+    lines,
+    outline,
+)
 from passdown.model.checks import Tests
 
 _SUMMARY = r"^  \d+ passing \(\d+\w+\)$(?:\n  \d+ pending$)?(?:\n  \d+ failing$)?"
+_TEST = r"([✔✓√-]|\d+\)) (.*?)(?: \(\d+ms\))?"
 
 
 def _read(output: str) -> Iterator[Sighting]:
@@ -14,4 +25,34 @@ def _read(output: str) -> Iterator[Sighting]:
         yield Sighting(tests, *summary.span())
 
 
-MOCHA = Runner(name="mocha", signs=(" passing (",), read=_read, settings=(r"\.mocharc[^/]*",))
+def _cases(output: str) -> Iterator[Case]:
+    """Titles are joined by spaces, as in Mocha's own TAP."""
+    parts = re.split(f"(?m){_SUMMARY}", output)
+    for mark, titles in outline(parts[0], _TEST):
+        if not mark.endswith(")"):
+            yield " ".join(titles), "skipped" if mark == "-" else "passed"
+    for failure in lines(r"^  \d+\) ((?:.*\n {7,}){0,20}?.*):$", "".join(parts[1:])):
+        yield re.sub(r"\n +", " ", failure[1]), "failed"
+
+
+def _focus(call: Call) -> list[str]:
+    """Its TAP gives each test's full title, whatever the tests print.
+
+    All files run, since any of them may hold hooks or globals that the others need.
+    """
+    return [*call.arguments, "--reporter", "tap", "--no-bail"]
+
+
+MOCHA = Runner(
+    name="mocha",
+    signs=(" passing (",),
+    read=_read,
+    cases=_cases,
+    unloaded=found(r"^ Exception during run: (.*)"),
+    program="_?mocha",
+    focus=_focus,
+    narrowing={
+        "MOCHA_OPTIONS": r"(?:-[gf]|--f?grep|--ignore|--exclude)[\0=][^\0]+|-i|--invert|--dry-run"
+    },
+    settings=(r"\.mocharc[^/]*",),
+)

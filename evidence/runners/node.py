@@ -1,14 +1,31 @@
 """Node's own runner, `node --test`, with its `spec` or its `tap` reporter."""
 
+import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import NUMBER, Runner, Sighting, lines
+from passdown.evidence.runners.jest import JEST
+from passdown.evidence.runners.runner import (
+    NUMBER,
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    found,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _SUMMARY = (
     rf"^([#ℹ]) tests \d+\n(?:\1 suites \d+\n)?\1 pass ({NUMBER})\n\1 fail ({NUMBER})$"
     rf"(?:\n\1 cancelled ({NUMBER}))?(?:\n\1 skipped ({NUMBER}))?(?:\n\1 todo ({NUMBER}))?"
 )
+_FILE = r"\S+\.[cm]?[jt]sx?"
+_LINE = (
+    r"^(?P<indent> *)(?:(?:▶|# Subtest:) (?P<opening>.*)"
+    r"|(?P<mark>[✔✖﹣⚠]|(?:not )?ok)(?: \d+ -)? (?P<title>.*?)(?: \([\d.]+ms\))?(?P<note> # .*)?)$"
+)
+_VERDICTS: dict[str, Verdict] = {"✔": "passed", "ok": "passed", "✖": "failed", "not ok": "failed"}
 
 
 def _read(output: str) -> Iterator[Sighting]:
@@ -17,15 +34,55 @@ def _read(output: str) -> Iterator[Sighting]:
         passed, failed, cancelled, skipped, todo = map(int, summary.groups("0")[1:])
         opening = output.rfind("TAP version ", since, summary.start()) if summary[1] == "#" else -1
         start = summary.start() if opening < 0 else opening
-        tests = Tests(passed, failed + cancelled, skipped + todo)
-        yield Sighting(tests, start, summary.end(), lone=opening < 0 and summary[6] is None)
+        # A file in which no test ran is reported as one test that passed.
+        files = len(
+            list(
+                lines(
+                    rf"^(?:✔|ok \d+ -) {_FILE}(?: \([\d.]+ms\))?$", output[since : summary.start()]
+                )
+            )
+        )
+        suites = re.search(r"suites (\d{1,9})", summary[0])
+        files = (
+            0 if suites and int(suites[1]) else min(files, passed)
+        )  # A suite may bear a file's name.
+        tests = Tests(passed - files, failed + cancelled, skipped + todo)
+        lone = opening < 0 and summary[6] is None
+        yield Sighting(tests, start, summary.end(), lone, scripts=files)
         since = summary.end()
+
+
+def _cases(output: str) -> Iterator[Case]:
+    """A suite is announced before its tests, and has a result of its own after them."""
+    suites: dict[int, str] = {}  # By their indentation.
+    last_depth = 0
+    for line in lines(_LINE, output.partition("\n✖ failing tests:")[0]):
+        depth = len(line["indent"])
+        suites = {outer: title for outer, title in suites.items() if outer < depth}
+        if line["opening"]:
+            suites[depth] = line["opening"]
+        elif depth >= last_depth and (depth or not re.fullmatch(_FILE, line["title"])):
+            verdict = "skipped" if line["note"] else _VERDICTS.get(line["mark"], "skipped")
+            yield " > ".join([*suites.values(), line["title"]]), verdict
+        last_depth = depth
+
+
+def _focus(call: Call) -> list[str]:
+    is_whole = call.operands("--import|--require|--test-reporter") or "coverage" in call.settings()
+    return [*call.arguments, *([] if is_whole else call.files)]
 
 
 NODE = Runner(
     name="node",
     signs=("# pass ", "ℹ pass "),
     read=_read,
-    tests=(r"(?:test/.*|test-[^/]*|[^/]*[-_]test)\.[cm]?[jt]s",),
+    cases=_cases,
+    unloaded=found(rf"^(?:✖|not ok \d+ -) ({_FILE})(?: \([\d.]+ms\))?$"),
+    program="node --test",
+    focus=_focus,
+    narrowing={
+        "NODE_OPTIONS": r"--test-(?:name-pattern|skip-pattern|shard)[\0=][^\0]+|--test-only"
+    },
+    tests=(r"(?:test/.*|test-[^/]*|[^/]*[-_]test)\.[cm]?[jt]s", *JEST.tests),
     settings=(r"node\.config\.json",),
 )

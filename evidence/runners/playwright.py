@@ -2,12 +2,24 @@
 
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import Runner, Sighting, announced, count, framed, lines
+from passdown.evidence.runners.runner import (
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    announced,
+    count,
+    framed,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _OPENING = r"^Running \d+ tests? using \d+ workers?"
 _OUTCOME = r"failed|interrupted|flaky|skipped|did not run|passed \([\d.]+\w+\)"
 _SUMMARY = rf"(?:^  \d+ (?:{_OUTCOME})\n(?:    .*\n)*)+"
+_NOTES = r"(?: \(retry #\d+\))?(?: \([\d.]+m?s\))?"
+_TEST = rf"^  ([✓✘-]) +\d+ (\[.*?\] › )?(\S+):\d+:\d+ › (.*?){_NOTES}$"
+_VERDICTS: dict[str, Verdict] = {"✓": "passed", "-": "skipped"}
 
 
 def _read(output: str) -> Iterator[Sighting]:
@@ -24,10 +36,17 @@ def _tests(summary: str) -> Tests:
     return Tests(passed, failed, count("skipped|did not run", told))
 
 
+def _cases(output: str) -> Iterator[Case]:
+    """A test's last try decides."""
+    last = {f"{t[3]}::{t[2] or ''}{t[4]}".replace("›", ">"): t[1] for t in lines(_TEST, output)}
+    return ((name, _VERDICTS.get(mark, "failed")) for name, mark in last.items())
+
+
 PLAYWRIGHT = Runner(
     name="playwright",
     signs=(" worker", " passed (", "Listing tests:"),
     read=_read,
+    cases=_cases,
     settings=(r"playwright(?:-ct)?\.config\.[^/]*",),
     expected=(r"[^/]*-snapshots/.*",),
 )

@@ -2,8 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from passdown.evidence.runners.runner import NO_TESTS, Runner, Sighting, count, framed, lines
+from passdown.evidence.runners.runner import (
+    NO_TESTS,
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    count,
+    found,
+    framed,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _OUTCOME = r"\d+ (?:subtests )?(?:passed|failed|skipped|deselected|xfailed|xpassed|errors?)"
@@ -12,7 +24,18 @@ _SUMMARY = (
     rf"(?:{_FIRST})(?:(?:, | \()[\w ,()]{{1,200}})? in [\d.]+(?:s| seconds)(?: \([\w :,]+\))?"
 )
 _BANNER = r"= test session starts =+$"
-_QUIET_PROGRESS = r"(?<!%\]\n)^(?:[.,sxXFERu-]+ *\[ *\d+%\]\n)+"
+_QUIET_PROGRESS = r"(?<![%\d]\]\n)^(?:[.,sxXFERu-]+ *\[ *\d+(?:%|/\d+)\]\n)+"
+_NAME = r"[^\s:]+::[^\s\[]+(?:\[.*?\])?"
+_VERDICTS: dict[str, Verdict] = {
+    "PASSED": "passed",
+    "XPASS": "passed",
+    "SKIPPED": "skipped",
+    "XFAIL": "skipped",
+}
+_WORD = "PASSED|XPASS|SKIPPED|XFAIL|FAILED|ERROR"
+_VALUED = r"-[kmnprWo]|--(?:tb|color|timeout|maxfail|durations|dist|cov|cov-report|import-mode)"
+_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+NAME_ALL = ["-rfEp", "--maxfail=0", "--continue-on-collection-errors"]
 
 
 def _read(output: str) -> Iterator[Sighting]:
@@ -24,7 +47,7 @@ def _read(output: str) -> Iterator[Sighting]:
         lone = run.lone and not is_marked
         yield Sighting(run.tests, run.start, run.end, lone, run.lone and run.tests != NO_TESTS)
     for marks in progress:  # With `-qq` there is nothing else. A summary's run encloses these.
-        if marks[0].endswith("[100%]\n"):
+        if re.search(r"\[(?:100%|(\d+)/\1)\]\n\Z", marks[0]):
             passed, failed, skipped = (
                 len(re.findall(kind, marks[0])) for kind in ("[.X]", "[FE]", "[sx]")
             )
@@ -36,10 +59,48 @@ def _tests(summary: str) -> Tests:
     return Tests(count("passed|xpassed", summary), failed, count("skipped|xfailed", summary))
 
 
+def _cases(output: str) -> Iterator[Case]:
+    """From the short summary, and from the lines of `-v`."""
+    summary = rf"^(?:\[gw\d+\] \[ *\d+%\] )?({_WORD}|SUBFAILED\S.*?) ({_NAME})(?: - .*| ?)$"
+    for line in lines(summary, output):
+        yield line[2], _VERDICTS.get(line[1], "failed")
+    for line in lines(rf"^({_NAME}) (?:<- \S+ )?({_WORD})\b", output):
+        yield line[1], _VERDICTS.get(line[2], "failed")
+
+
+def _focus(call: Call) -> list[str]:
+    settings = call.settings(*_SETTINGS, ".coveragerc", "conftest.py", "tests/conftest.py")
+    if "no:terminal" in settings:
+        return call.arguments  # That plugin owns `-r`.
+    # A file that is named runs even if the check leaves it out, and a part misses a coverage goal.
+    if re.search("norecursedirs|--ignore|collect_ignore|python_files|fail.under", settings):
+        return [*call.arguments, *NAME_ALL]
+    operands = call.operands(_VALUED)
+    paths = re.search(r"testpaths *[=:] *(\[[^]]*|.*(?:\n[ \t]+.*)*)", settings)
+    folders = operands or (re.findall(r"[^\s'\",[]+", paths[1]) if paths else ["."])
+    inside = [f for f in call.files if set(map(Path, folders)).intersection(Path(f).parents)]
+    ends_with_folder = operands == call.arguments[-1:]
+    if not inside or inside != call.files or (operands and not ends_with_folder):
+        return [*call.arguments, *NAME_ALL]
+    return [*(call.arguments[:-1] if operands else call.arguments), *NAME_ALL, *call.files]
+
+
 PYTEST = Runner(
     name="pytest",
-    signs=(" in ", "[100%]"),
+    signs=(" in ", "]\n"),
     read=_read,
+    cases=_cases,
+    unloaded=found(r"^(?:_+ ERROR collecting |ImportError while loading conftest ')([^\s']+)"),
+    program=r"py\.?test",
+    focus=_focus,
+    narrowing={
+        "PYTEST_ADDOPTS": (
+            r"(?:-[qvsxl]*[kmc]|--deselect|--ignore(?:-glob)?|--config-file)(?:\0|=?)[^\0]+"
+            r"|(?:-o|--override-ini)[\0=]?(?:addopts|testpaths|python_\w+|norecursedirs)=[^\0]*"
+            r"|--(?:lf|last-failed|sw|stepwise|co|collect-?only|setup-(?:only|plan)|testmon)"
+            r"|[^-\0][^\0]*(?:\.py|::[^\0]*)"
+        )
+    },
     tests=(r"test_[^/]*\.py", r"[^/]*_test\.py"),
     settings=(
         r"(?:conftest|noxfile|sitecustomize|usercustomize)\.py",

@@ -10,6 +10,7 @@ from functools import cache
 from json import detect_encoding
 from typing import Literal
 
+from passdown.evidence.runners import failures, tasks
 from passdown.evidence.runners.ava import AVA
 from passdown.evidence.runners.bun import BUN
 from passdown.evidence.runners.cargo import CARGO
@@ -28,7 +29,7 @@ from passdown.evidence.runners.phpunit import PHPUNIT
 from passdown.evidence.runners.playwright import PLAYWRIGHT
 from passdown.evidence.runners.pytest import PYTEST
 from passdown.evidence.runners.rspec import RSPEC
-from passdown.evidence.runners.runner import NO_TESTS, Results, Sighting
+from passdown.evidence.runners.runner import NO_TESTS, Results, Runner, Sighting, by_name
 from passdown.evidence.runners.tap import TAP
 from passdown.evidence.runners.unittest import UNITTEST
 from passdown.evidence.runners.vitest import VITEST
@@ -45,6 +46,7 @@ RUNNERS = (
 KEPT_BYTES = 8 * 2**20  # At each end of the output.
 MAX_REPORT_BYTES = 64 * 2**20
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"
+_CHOOSES = r"--test-(?:name-pattern|skip-pattern|only)"  # Then a file without tests is no script.
 _REMEDY = "Have the runner write JUnit XML or TAP to it."
 
 Role = Literal["test", "settings", "expected"]
@@ -78,19 +80,19 @@ class Tally:
             self._tail_bytes -= len(self._tail.popleft())
 
     def result(self, exit: int | None = 0) -> Tests | None:
-        """None where no runner reported. `exit` is the command's status."""
-        return _tests_in(b"".join([self._head, *self._tail]).decode(errors="replace"), exit)
+        return self.results(exit).counts
 
-    def results(self, exit: int | None = 0) -> Results:
-        """`exit` is the command's status."""
-        return Results(self.result(exit))
-
-
-def results_of_report(content: bytes, name: str) -> Results:
-    return Results(read_report(content, name))
+    def results(self, exit: int | None = 0, command: str = "") -> Results:
+        """`exit` is the status of `command`."""
+        output = b"".join([self._head, *self._tail]).decode(errors="replace")
+        return _results_in(output, exit, command)
 
 
 def read_report(content: bytes, name: str) -> Tests:
+    return results_of_report(content, name).counts or NO_TESTS
+
+
+def results_of_report(content: bytes, name: str) -> Results:
     """Reads the file that `check --report` names: JUnit XML, or any runner's saved output."""
     if len(content) > MAX_REPORT_BYTES:
         raise BadInput(
@@ -100,12 +102,12 @@ def read_report(content: bytes, name: str) -> Tests:
         )
     text = content.decode(detect_encoding(content), "replace").lstrip()
     try:
-        tests = read_xml(text) if text.startswith("<") else _tests_in(text)
+        results = read_xml(text) if text.startswith("<") else _results_in(text)
     except ValueError as error:
         raise BadInput(f"{name} is not well-formed XML: {error}.", _REMEDY) from None
-    if tests is None:
+    if results.counts is None:
         raise BadInput(f"{name} holds no test results.", _REMEDY)
-    return tests
+    return results
 
 
 @cache
@@ -119,11 +121,44 @@ def _names() -> dict[Role, re.Pattern[str]]:
     return {role: re.compile(rf"(?:^|/)(?:{'|'.join(each)})\Z") for role, each in names.items()}
 
 
-def _tests_in(output: str, exit: int | None = 0) -> Tests | None:
-    """Adds up the command's own runs, and leaves out what their tests printed."""
+def _results_in(output: str, exit: int | None = 0, command: str = "") -> Results:
     output = re.sub(_ESCAPES, "", output).replace("\r\n", "\n").replace("\r", "\n") + "\n"
+    if tasks.all_replayed(output):
+        return Results(NO_TESTS, replayed=True)
+    texts = [output]
+    runs = _own_runs(output, exit)
+    if not runs:
+        texts += tasks.outputs(output)
+        runs = [run for text in texts[1:] for run in _own_runs(text, exit)]
+    counts = sum((run.tests for run, _ in runs), NO_TESTS) if runs else None
+    if (
+        counts == NO_TESTS
+        and any(run.scripts for run, _ in runs)
+        and not re.search(_CHOOSES, command)
+    ):
+        counts = None
+    runners = {runner.name: runner for _, runner in runs}.values()
+    cases = by_name(case for text in texts for runner in runners for case in runner.cases(text))
+    if exit == 0 and not (counts and counts.failed):  # Any failure in it is what a test printed.
+        cases = {name: verdict for name, verdict in cases.items() if verdict != "failed"}
+        replayed = counts == NO_TESTS and any(run.replayed for run, _ in runs)
+        return Results(counts, cases, replayed=replayed)
+    unloaded = {file for text in texts for runner in RUNNERS for file in runner.unloaded(text)}
+    failed_to_load = bool(unloaded) and "failed" not in cases.values()
+    everything = "".join(texts)
+    return Results(
+        counts,
+        cases,
+        sorted(unloaded),
+        missing_names=failures.only_missing_names(everything, failed_to_load),
+        could_not_start=not runs and failures.could_not_start(everything),
+    )
+
+
+def _own_runs(output: str, exit: int | None) -> list[tuple[Sighting, Runner]]:
+    """The command's own runs, without those that their tests printed."""
     seen = {
-        run: runner.name
+        run: runner
         for runner in RUNNERS
         if any(sign in output for sign in runner.signs)
         for run in runner.read(output)
@@ -135,10 +170,10 @@ def _tests_in(output: str, exit: int | None = 0) -> Tests | None:
         )
         runs = [run for run in runs if run.start >= vouched or not run.tests.objection]
     whole = [run for run in runs if not run.lone]
-    if not any(run.tests != NO_TESTS for run in whole):
+    if not any(run.tests != NO_TESTS or run.scripts for run in whole):
         told = [run for run in runs if run.tests != NO_TESTS] or runs
-        whole = [run for run in told if seen[run] == seen[told[-1]]]
-    return sum((run.tests for run in whole), NO_TESTS) if whole else None
+        whole = [run for run in told if seen[run] is seen[told[-1]]]
+    return [(run, seen[run]) for run in whole]
 
 
 def _outermost(runs: list[Sighting]) -> list[Sighting]:

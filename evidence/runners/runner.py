@@ -1,7 +1,8 @@
 """What passdown knows of a test runner, and the tools for reading one's output."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ NUMBER = r"\d{1,9}"  # Longer ones are no counts, and might not fit in the journ
 
 Verdict = Literal["passed", "failed", "skipped"]
 Case = tuple[str, Verdict]
+ReadFile = Callable[[str], bytes | None]  # By a path from the folder where the check runs.
 
 
 class Results(Struct, frozen=True):
@@ -40,6 +42,26 @@ class Sighting(Struct, frozen=True):
     lone: bool = False  # Only a summary was seen, which any program may print.
     start_unknown: bool = False  # What comes before it may be the output of its own tests.
     replayed: bool = False  # A cache answered in place of the tests.
+    scripts: int = 0  # Files that declared no test. They may assert by themselves.
+
+
+class Call(Struct, frozen=True):
+    """A runner's arguments in a check, and the tests that an experiment wants of it."""
+
+    arguments: list[str]
+    files: list[str]  # Empty for all tests.
+    names: list[str]
+    read_file: ReadFile
+
+    def operands(self, valued: str) -> list[str]:
+        """The arguments that choose tests. `valued` matches the options that take a value."""
+        pairs = pairwise(["", *self.arguments])
+        return [word for last, word in pairs if word[:1] != "-" and not re.fullmatch(valued, last)]
+
+    def settings(self, *paths: str) -> str:
+        """The arguments and the text of these files, to search for an option."""
+        texts = [(self.read_file(path) or b"").decode(errors="replace") for path in paths]
+        return "\n".join([" ".join(self.arguments), *texts])
 
 
 class Runner(Struct, frozen=True, kw_only=True):
@@ -48,6 +70,10 @@ class Runner(Struct, frozen=True, kw_only=True):
     read: Callable[[str], Iterable[Sighting]]  # Gets text without colours.
     cases: Callable[[str], Iterable[Case]] = lambda output: ()
     unloaded: Callable[[str], Iterable[str]] = lambda output: ()
+    program: str = ""  # Matches the words that start it, up to its arguments.
+    focus: Callable[[Call], list[str]] = lambda call: call.arguments  # See `focus.focused`.
+    # Variables that it takes options from, each with a pattern for those that leave tests out.
+    narrowing: Mapping[str, str] = {}
     # Regular expressions for the ends of paths, from the start of a file's or a folder's name.
     tests: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
@@ -88,6 +114,34 @@ def framed(
             continue
         # With nothing open, this ends the last run again: the summary before was a test's output.
         yield Sighting(tests, start, summary.end())
+
+
+def by_name(cases: Iterable[Case]) -> dict[str, Verdict]:
+    """A name that is told twice has failed if it failed once, as when one of its subtests did."""
+    verdicts: dict[str, Verdict] = {}
+    for name, verdict in cases:
+        if verdicts.get(name, "skipped") == "skipped" or verdict == "failed":
+            verdicts[name] = verdict
+    return verdicts
+
+
+def found(pattern: str) -> Callable[[str], Iterator[str]]:
+    """A reader that gives the pattern's first group, wherever it matches."""
+    return lambda text: (line[1] for line in lines(pattern, text))
+
+
+def outline(text: str, test: str) -> Iterator[tuple[str, list[str]]]:
+    """Reads tests that are indented under their suites: each one's mark, and its path of titles.
+
+    `test` matches a test's line, with groups for the mark and the title.
+    """
+    suites: list[str] = []
+    for line in lines(r"^((?:  ){1,50})(\S.*)", text):
+        depth = len(line[1]) // 2 - 1
+        if case := re.fullmatch(test, line[2]):
+            yield case[1], [*suites[:depth], case[2]]
+        elif depth <= len(suites):
+            suites[depth:] = [line[2]]
 
 
 def announced(pattern: str, text: str) -> Iterator[Sighting]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import NUMBER, Runner, Sighting, lines
+from passdown.evidence.runners.runner import NUMBER, Case, Runner, Sighting, lines
 from passdown.model.checks import Tests
 
 _LINE = (
@@ -35,6 +35,13 @@ def _read(output: str) -> Iterator[Sighting]:
         since = summary.end()
 
 
+def _cases(output: str) -> Iterator[Case]:
+    for point in lines(
+        r"^(not )?ok \d+ (?:- )?(.+?)(?: # (?i:(skip|todo)).*| # time=.*)?$", output
+    ):
+        yield point[2], "skipped" if point[3] else "failed" if point[1] else "passed"
+
+
 def _streams(output: str) -> Iterator[list[re.Match[str]]]:
     """A stream has one plan, before its test points or after them."""
     stream: list[re.Match[str]] = []
@@ -63,6 +70,7 @@ TAP = Runner(
     name="tap",
     signs=("1..", "TAP version ", "Files="),
     read=_read,
+    cases=_cases,
     tests=(r"[^/]*\.(?:t|bats)",),
     settings=(r"\.proverc", r"\.taprc"),
 )

@@ -16,6 +16,7 @@ SAMPLES = Path(__file__).with_name("samples")
 # Passed, failed and skipped, by the first word of a case. `prints` imitates six runners' failures.
 SUITES = {
     "green": (3, 0, 1),
+    "named": (3, 1, 1),
     "silent": (3, 0, 1),
     "red": (1, 2, 0),
     "skipped": (0, 0, 2),
@@ -27,6 +28,9 @@ SUITES = {
 }
 OTHERS = {
     "ava/files": (2, 4, 2),
+    "node/named": (3, 2, 1),
+    "pytest/named": (4, 4, 1),
+    "unittest/named": (2, 3, 1),
     "go/packages": (3, 0, 0),
     "go/red-quiet": (0, 2, 0),
     "go/table": (2, 0, 1),

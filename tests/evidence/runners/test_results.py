@@ -1,0 +1,104 @@
+"""What a run tells beyond its counts: its tests' names, and why it was red."""
+
+from pathlib import Path
+
+import pytest
+
+from passdown.evidence.runners.registry import Tally, results_of_report
+from passdown.model import checks
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def sample(case):
+    return next(SAMPLES.glob(f"{case}.*.txt")).read_text()
+
+
+def read(output, exit=1, command=""):
+    tally = Tally()
+    tally.feed(output.encode())
+    return tally.results(exit, command)
+
+
+def labelled(label, output):
+    return [f"{label} {line}\n" for line in output.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("case", "passed", "failed", "unloaded"),
+    [
+        (
+            "pytest/named",
+            "tests/p_test.py::test_p[c d]",
+            "tests/p_test.py::test_p[a - b]",
+            ["tests/test_new.py"],
+        ),
+        (
+            "unittest/named",
+            "tests.test_shop.Cart.test_adds",
+            "tests.test_shop.Cart.test_sub",
+            ["tests.test_new"],
+        ),
+        ("jest/named", "shop.test.js::top", "shop.test.js::cart > fees > fee", ["new.test.js"]),
+        (
+            "vitest/named",
+            "shop.test.mjs::cart > one",
+            "shop.test.mjs::cart > fees > fee",
+            ["new.test.mjs"],
+        ),
+        ("mocha/named", "cart adds", "cart fees fee", []),
+        ("node/named", "cart > one", "cart > fees > fee", ["/project/no/new.test.mjs"]),
+        ("node/red-tap", "a", "b", []),
+        ("playwright/red", "red.spec.js::a", "red.spec.js::b", []),
+        ("go/red-json", "example.com/shop/red::TestA", "example.com/shop/red::TestB", []),
+        ("cargo/red", "tests/red.rs::a", "tests/red.rs::b", []),
+    ],
+)
+def test_tests_are_named(case, passed, failed, unloaded):
+    results = read(sample(case))
+
+    assert (results.cases[passed], results.cases[failed]) == ("passed", "failed")
+    assert results.unloaded == unloaded
+    assert not results.missing_names
+
+
+def test_a_report_names_its_tests():
+    assert len(results_of_report(sample("junit/red-vitest").encode(), "r").named("failed")) == 2
+
+
+@pytest.mark.parametrize("case", ["pytest/broken", "go/broken"])
+def test_a_missing_name_is_told_from_a_failure(case):
+    assert read(sample(case)).missing_names
+
+
+def test_a_runner_that_is_not_installed_could_not_start():
+    output = "/usr/bin/python3: No module named pytest\n"
+
+    assert read(output).could_not_start
+    assert not read(output + sample("pytest/red")).could_not_start
+
+
+@pytest.mark.parametrize("label", ["@shop/{}:test:", "packages/{} test:", "{}-1  |", "[{}]"])
+@pytest.mark.parametrize("runner", ["jest", "vitest", "pytest", "go", "cargo", "unittest"])
+def test_tasks_that_print_in_turns_under_labels_add_up(label, runner):
+    api = labelled(label.format("api"), sample(f"{runner}/red"))
+    web = labelled(label.format("web"), sample(f"{runner}/green"))
+    mixed = [line for n in range(len(api + web)) for line in api[n : n + 1] + web[n : n + 1]]
+
+    assert read("".join(mixed)).counts == checks.Tests(4, 2, 1)
+
+
+def test_a_replay_from_a_task_cache_is_no_run():
+    replay = labelled("api:test:", "cache hit, replaying logs 01ab\n" + sample("jest/green"))
+    fresh = labelled("web:test:", "cache miss, executing 23cd\n" + sample("jest/skipped"))
+
+    assert read("".join(replay), 0).replayed
+    assert read("".join(replay), 0).counts == checks.Tests(0, 0, 0)
+    assert read("".join(replay + fresh), 0).counts == checks.Tests(0, 0, 2)
+
+
+def test_node_s_file_without_tests_is_no_test():
+    output = "✔ a.test.mjs (41.2ms)\nℹ tests 1\nℹ suites 0\nℹ pass 1\nℹ fail 0\n"
+
+    assert read(output, 0, "node --test --test-name-pattern=typo").counts == checks.Tests(0, 0, 0)
+    assert read(output, 0, "node --test").counts is None  # It may be a script of assertions.
