@@ -1,6 +1,5 @@
 """Adjusts a check for an experiment, and shields every check from the shell that it runs in."""
 
-import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -28,7 +27,11 @@ class _Package(Struct):
 
 
 def focused(
-    command: str, files: Sequence[str], names: Sequence[str], read_file: ReadFile
+    command: str,
+    files: Sequence[str],
+    names: Sequence[str],
+    read_file: ReadFile,
+    environment: Mapping[str, str] = {},
 ) -> tuple[str, dict[str, str]]:
     """The same check, made to name every test and to go on after failures, and its variables.
 
@@ -49,7 +52,7 @@ def focused(
     if "no:terminal" in command:
         return command, {}
     # A script or a Makefile may run pytest.
-    inherited = {**os.environ, **check_variables(os.environ)}.get("PYTEST_ADDOPTS", "")
+    inherited = {**environment, **check_variables(environment)}.get("PYTEST_ADDOPTS", "")
     return command, {"PYTEST_ADDOPTS": " ".join([inherited, *pytest.NAME_ALL]).strip()}
 
 

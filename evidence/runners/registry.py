@@ -123,19 +123,16 @@ def _names() -> dict[Role, re.Pattern[str]]:
 
 def _results_in(output: str, exit: int | None = 0, command: str = "") -> Results:
     output = re.sub(_ESCAPES, "", output).replace("\r\n", "\n").replace("\r", "\n") + "\n"
-    if tasks.all_replayed(output):
-        return Results(NO_TESTS, replayed=True)
     texts = [output]
     runs = _own_runs(output, exit)
+    if tasks.all_replayed(output) and not (runs and tasks.labels_replays(output)):
+        return Results(NO_TESTS, replayed=True)
     if not runs:
         texts += tasks.outputs(output)
         runs = [run for text in texts[1:] for run in _own_runs(text, exit)]
     counts = sum((run.tests for run, _ in runs), NO_TESTS) if runs else None
-    if (
-        counts == NO_TESTS
-        and any(run.scripts for run, _ in runs)
-        and not re.search(_CHOOSES, command)
-    ):
+    ran_scripts = any(run.scripts for run, _ in runs) and not re.search(_CHOOSES, command)
+    if counts == NO_TESTS and ran_scripts:
         counts = None
     runners = {runner.name: runner for _, runner in runs}.values()
     cases = by_name(case for text in texts for runner in runners for case in runner.cases(text))

@@ -31,3 +31,8 @@ def all_replayed(output: str) -> bool:
     if "cache hit" in output and re.search(_REPLAY, output, re.MULTILINE):
         return not re.search(_FRESH, output, re.MULTILINE)
     return "Nx read the output" in output and any(lines(_NX_REPLAY, output))
+
+
+def labels_replays(output: str) -> bool:
+    """If so, a run without labels is a real one, as after `turbo build && pytest`."""
+    return any(lines(rf"^{_TURBO} cache hit", output))

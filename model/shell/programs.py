@@ -97,7 +97,8 @@ def runs_no_test(words: list[str]) -> bool:
     """Whether a test runner is asked only for its tests' names, its version or its help."""
     idle = "--collect-only|--co|--fixtures|--list|-list|--listTests|--no-run|--version|--help"
     is_runner = any(re.fullmatch(f"(?:.*/)?(?:{_TEST_RUNNERS})|test", word) for word in words)
-    return is_runner and any(re.fullmatch(idle, word) for word in words)
+    lists = re.search(r"\b(?:vitest|nextest) list(?: |$)", " ".join(words))
+    return bool(lists) or (is_runner and any(re.fullmatch(idle, word) for word in words))
 
 
 def is_quiet(words: list[str]) -> bool:

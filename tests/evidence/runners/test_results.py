@@ -95,6 +95,7 @@ def test_a_replay_from_a_task_cache_is_no_run():
     assert read("".join(replay), 0).replayed
     assert read("".join(replay), 0).counts == checks.Tests(0, 0, 0)
     assert read("".join(replay + fresh), 0).counts == checks.Tests(0, 0, 2)
+    assert read("".join(replay) + sample("go/green"), 0).counts == checks.Tests(3, 0, 1)
 
 
 def test_node_s_file_without_tests_is_no_test():
