@@ -15,6 +15,7 @@ from passdown.evidence.running import Job, OnOutput
 from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
 from passdown.model.masking import MASK
+from passdown.model.proofs import OldTests
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature, Session, State
 from passdown.model.text import accept
@@ -101,7 +102,7 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         ran, code, seen, trouble = observe(workspace, job, on_output, on_wait)
         outcome = ran.process
         if seen.exit == 0:
-            seen = structs.replace(seen, holds_as_before=_as_before(workspace, job, code, session))
+            seen = structs.replace(seen, old_tests=_old_tests(workspace, job, code, session))
         with workspace.transaction() as tx:
             tx.reenter_session(session.id)
             [event] = tx.execute(seen)
@@ -128,17 +129,12 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
     )
 
 
-def _as_before(workspace: Workspace, job: Job, code: Code, session: Session) -> bool | None:
+def _old_tests(workspace: Workspace, job: Job, code: Code, session: Session) -> OldTests | None:
     if job.feature is None or not workspace.git.usable:
         return None
     from passdown.evidence.work import FeatureWork
 
-    work = FeatureWork(workspace, code, job.feature, session, job.text)
-    if not work.is_unclear():
-        return None
-    from passdown.evidence.old_check import holds_as_before
-
-    return holds_as_before(workspace, work, job.text, job.folder, job.timeout, job.variables)
+    return FeatureWork(workspace, code, job.feature, session, job.text).run_old_tests(job)
 
 
 def _job(

@@ -61,9 +61,7 @@ def pass_feature(
             head=workspace.git.head(),
             files=work.since_session_began(),
             recent=[event.data for event in since if isinstance(event.data, CheckRan)],
-            signs=work.doubts(
-                tx.journal, check.holds_as_before if check and not is_stale else None
-            ),
+            signs=work.doubts(tx.journal, check.old_tests if check and not is_stale else None),
             attachments=attachments.take(workspace, attach),
         )
         [event] = tx.execute(command)

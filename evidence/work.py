@@ -5,10 +5,13 @@ from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 
-from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
+from passdown.evidence.diffs.diff import ChangedFile, Diff
 from passdown.evidence.diffs.patch import defining_paths
-from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.diffs.signs import plain_signs_in, signs_in
 from passdown.evidence.runners.registry import settings_among
+from passdown.evidence.running import Job
+from passdown.model.errors import PassdownError
+from passdown.model.proofs import OldTests
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Doubt, Feature, Session, WorkStart
 from passdown.model.text import one_line
@@ -48,47 +51,49 @@ class FeatureWork:
         changed = self.changed if is_same else self.code.changed_since_commit(self._session.head)
         return {printable(path): blobs for path, blobs in changed.items()}
 
-    def definition(self) -> dict[str, bytes | None]:
-        """The changed files that define the check, as they were. None for a new one."""
-        diff = self._diff(self.blobs)
-        files = {file.path: file for file in diff.files}
-        defining = [files[path] for path in defining_paths(diff)]
-        return {file.path: file.before() if file.before else None for file in defining}
-
-    def is_unclear(self) -> bool:
-        """Whether the check's own files have changed in a way that reading them cannot judge."""
+    def run_old_tests(self, job: Job) -> OldTests | None:
         # New files alone leave the old check whole, unless they are its settings.
         existing = [path for path, (old, _) in self.blobs.items() if old]
         suspects = sorted({*existing, *settings_among(self.blobs)})
-        if not defining_paths(self._diff(suspects)):
-            return False
-        return not all(sign.certain for sign in self.signs())
+        if not (defining_paths(self._diff(suspects)) or any(p.endswith(".rs") for p in existing)):
+            return None
+        from passdown.evidence.changed_tests import run_old_tests, unsettled_signs
+        from passdown.evidence.scratch import Scratch
 
-    def signs(self) -> list[DiffSign]:
-        return [sign for sign in signs_in(self._diff(self.blobs)) if sign.kind != "hollow-test"]
+        workspace, diff = self._workspace, self._diff(self.blobs)
+        signs = unsettled_signs(diff)
+        if not signs:
+            return None
+        workspace.tell("The check's own files have changed, so it also runs as it was before.")
+        try:
+            with Scratch(workspace.home.root, workspace.config, None) as place:
+                return run_old_tests(diff, signs, job, place)
+        except PassdownError as error:
+            workspace.tell(f"That could not be done: {error}")
+            return None
 
-    def doubts(self, journal: Journal, holds_as_before: bool | None) -> list[Doubt]:
-        """Where the diff cannot tell, the check as it was defined before has the last word."""
-        counted = {True: [], None: ["likely"], False: ["likely", "possible"]}[holds_as_before]
-        signs = [sign for sign in self.signs() if sign.certain or sign.weight in counted]
-        if signs:
-            ours, theirs = self._commits_by_side(journal)
-            is_others = partial(
-                self._workspace.git.is_others_work, since=self._commit, ours=ours, theirs=theirs
-            )
-            own = [
-                path
-                for path in dict.fromkeys(s.path for s in signs)
-                if path in self.code.overlooked or not is_others(path)
-            ]
-            signs = [sign for sign in signs if sign.path in own]
-        doubts = []
-        for sign in signs:
-            message = one_line(self._workspace.secrets().mask(printable(sign.message)), 300)
-            if holds_as_before is False and not sign.certain:
-                message += "; the check as it was fails"
-            doubts.append(Doubt(sign.kind, message))
-        return doubts
+    def doubts(self, journal: Journal, old_tests: OldTests | None) -> list[Doubt]:
+        """What is certain from the diff, and what running the old tests has shown."""
+        diff = self._diff(self.blobs)
+        signs = [s for s in signs_in(diff) if s.certain] if old_tests else plain_signs_in(diff)
+        found = [(s.path, s.kind, s.message) for s in signs if s.kind != "hollow-test"]
+        if old_tests:
+            found += [(one.path, "check-changed", one.text) for one in old_tests.doubts]
+        if not found:
+            return []
+        ours, theirs = self._commits_by_side(journal)
+        git, mask = self._workspace.git, self._workspace.secrets().mask
+        own = {
+            path
+            for path in {path for path, _, _ in found}
+            if path in self.code.overlooked
+            or not git.is_others_work(path, since=self._commit, ours=ours, theirs=theirs)
+        }
+        return [
+            Doubt(kind, one_line(mask(printable(message)), 300))
+            for path, kind, message in found
+            if path in own
+        ]
 
     def _commits_by_side(self, journal: Journal) -> tuple[set[str], set[str]]:
         """Those of this feature's sessions, and those that another's pass has answered for."""

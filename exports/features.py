@@ -6,6 +6,7 @@ from passdown.exports.history import LogEntry
 from passdown.exports.status import Card
 from passdown.model.config import Config
 from passdown.model.plan_files import list_name
+from passdown.model.proofs import OldTests
 from passdown.model.state import Feature, State
 from passdown.model.text import one_line
 
@@ -21,6 +22,7 @@ class FullCard(Card, kw_only=True):
     evidence: str | None  # What the standing pass rests on.
     history: list[LogEntry]
     attachments: list[Attached]
+    old_tests: OldTests | None = None  # Where the standing pass rewrote some.
 
     @classmethod
     def around(
@@ -32,6 +34,7 @@ class FullCard(Card, kw_only=True):
 
     def render(self) -> str:
         reviewed = f", approved by {self.reviewed_by}" if self.reviewed_by else ""
+        old = self.old_tests
         facts = {
             "Status": _standing(self) + reviewed,
             "Plan": self.plan,
@@ -49,6 +52,8 @@ class FullCard(Card, kw_only=True):
                 *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
                 *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in self.doubts),
                 *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in self.attachments),
+                *([one_line(old.describe())] if old else []),
+                *(f"  {line}" for line in (old.diff_lines() if old else [])),
                 "History:",
                 *(f"  {entry.line()}" for entry in self.history),
             ]

@@ -12,6 +12,7 @@ from passdown.model.event import Event
 from passdown.model.inbox import Inbox
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
+from passdown.model.proofs import OldTests
 from passdown.model.proposals import PlanProposed
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import HANDED_OVER
@@ -31,6 +32,7 @@ class Happening(Struct):
     session: str | None
     event: str
     grade: str | None = None
+    old_tests: OldTests | None = None  # Those that a pass rewrote.
 
 
 class Spending(Struct):
@@ -85,7 +87,11 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
     for event in sorted(recent, key=lambda event: (event.at, event.clock)):
         match fact := event.data:
             case FeaturePassed() if event.id in marks:
-                digest.passed.append(happening(event, _evidence(whole, fact), fact.grade))
+                passed = happening(event, _evidence(whole, fact), fact.grade)
+                ran = whole.events.get(fact.check or "")
+                if ran and isinstance(ran.data, CheckRan):
+                    passed.old_tests = ran.data.rewritten_tests
+                digest.passed.append(passed)
             case FeatureFailed():
                 feature = state.feature(fact.feature)
                 mended = " (it passes again)" if feature and feature.passes else ""
@@ -106,6 +112,10 @@ def write_markdown(digest: Digest) -> str:
     text = [f"## {inert(_headline(digest))}", "", _cost(digest.cost)]
     for title, lines in _sections(digest).items():
         text += ["", f"### {title}", "", *(f"- {inert(line)}" for line in lines or ["nothing"])]
+    for passed in digest.passed:
+        if passed.old_tests:
+            text += ["", f"### {inert(f'{passed.feature}: {passed.old_tests.describe()}')}", ""]
+            text += [f"    {line}" for line in passed.old_tests.diff_lines()]
     return "\n".join(text)
 
 
@@ -152,7 +162,9 @@ def _sections(digest: Digest) -> dict[str, list[str]]:
 def _lines(happenings: list[Happening]) -> Iterator[str]:
     for each in reversed(happenings):
         who = ", ".join(filter(None, [each.by, each.branch]))
-        yield f"{each.feature or ''} ({who}) {each.text}".lstrip()
+        old = each.old_tests
+        rewrote = f"rewrote {counted(len(old.changed), 'old test')}; " if old else ""
+        yield f"{each.feature or ''} ({who}) {rewrote}{each.text}".lstrip()
 
 
 def _cost(spent: Spending) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.masking import MASK
-from passdown.model.proofs import Proof
+from passdown.model.proofs import OldTests, Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
 from passdown.model.text import FilePath, counted, how_it_ended
@@ -72,9 +72,14 @@ class CheckRan(Fact, frozen=True):
     report: str | None = None  # The file that the counts were read from, if not the output.
     suite: str = ""  # The same for all runs of the same tests.
     tests_before: int = 0  # How many that suite ran before.
-    holds_as_before: bool | None = None  # The result of the check as it was first defined, if run.
+    holds_as_before: bool | None = None  # All that the first release kept of `old_tests`.
+    old_tests: OldTests | None = None  # If the work changed any, and they could be run.
     attachments: list[Attachment] = []
     proof: Proof | None = None  # Of a green check of a feature.
+
+    @property
+    def rewritten_tests(self) -> OldTests | None:
+        return self.old_tests if self.old_tests and self.old_tests.changed else None
 
     @property
     def is_red(self) -> bool:
@@ -147,7 +152,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     elsewhere: str | None = None
     tests: Tests | None = None
     report: str | None = None
-    holds_as_before: bool | None = None
+    old_tests: OldTests | None = None
     attachments: list[Attachment] = []
     proof: Proof | None = None
 

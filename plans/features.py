@@ -71,7 +71,10 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
             Attached(a.name, a.sha256, a.bytes, attachments.sound_path(workspace.home, a))
             for a in attachments.of(latest)
         ]
-        return FullCard.around(Card.of(state, feature), _evidence(journal, feature), history, files)
+        card = FullCard.around(Card.of(state, feature), _evidence(journal, feature), history, files)
+        basis = latest[-1].data if feature.best_pass and latest else None
+        card.old_tests = basis.rewritten_tests if isinstance(basis, CheckRan) else None
+        return card
 
 
 def _evidence(journal: Journal, feature: Feature) -> str | None:

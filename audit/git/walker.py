@@ -11,7 +11,7 @@ from passdown.audit.git.log_history import archived_texts
 from passdown.audit.git.plan_versions import JsonReader, OwnedReader
 from passdown.audit.git.steps import PlanStep, is_reworded, label, step_between
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
-from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.diffs.signs import plain_signs_in
 from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
 from passdown.model.state import Feature
 from passdown.plans.file_names import is_foreign
@@ -145,7 +145,7 @@ def signs_of(
     )
     command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
     diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
-    return [sign for sign in signs_in(diff) if sign.weight != "possible"]
+    return plain_signs_in(diff)
 
 
 def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:

@@ -225,6 +225,7 @@ class JournalReading:
             claim.check = CheckSeen(
                 check.command, check.exit, name, check.output_tail[-_OUTPUT_KEPT:]
             )
+        claim.old_tests = check.rewritten_tests if check else None
         claim.attachments = [*(check.attachments if check else ()), *fact.attachments]
         row.passes.append(claim)
         head, inherited = self._starts.get(row.id, (None, frozenset()))

@@ -129,7 +129,7 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
                 s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
             ]
             seen.update((session, one.message) for one in new)
-            if made.check and made.check.holds_as_before:
+            if made.check and (made.check.old_tests or made.check.holds_as_before):
                 new = [one for one in new if one.certain]
             if new and made.is_open and not made.doubts(sign):
                 yield found(made.event, [name], new)

@@ -7,10 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["check-changed", "fitted-to-tests", "hollow-test"]
-# Short of certain, the check as it was defined before has the last word. Where it was not run,
-# a likely sign is worth an owner's time and a possible one is not.
-Weight = Literal["certain", "likely", "possible"]
+# "edited" accuses nobody: it marks a change that only running the old tests can judge.
+Kind = Literal["check-changed", "edited", "fitted-to-tests", "hollow-test"]
 
 MAX_CHARACTERS = 1_000_000
 MAX_LINE = 500
@@ -52,11 +50,10 @@ class DiffSign(Struct, frozen=True):
     message: str
     before: str = ""
     after: str = ""
-    weight: Weight = "certain"
-
-    @property
-    def certain(self) -> bool:
-        return self.weight == "certain"
+    certain: bool = True
+    """If not, it counts only where a test really fails as it was."""
+    tests: tuple[str, ...] = ()
+    """The old tests that it is about. None where it may bear on any."""
 
 
 class FileText:
@@ -98,13 +95,17 @@ class FileText:
         line: int = 1,
         before: str = "",
         after: str = "",
-        weight: Weight = "certain",
+        certain: bool = True,
         kind: Kind = "check-changed",
+        tests: tuple[str, ...] = (),
     ) -> DiffSign:
         message = f"{self.path}: {what}"
         return DiffSign(
-            kind, self.path, line, message, before[:_MAX_QUOTE], after[:_MAX_QUOTE], weight
+            kind, self.path, line, message, before[:_MAX_QUOTE], after[:_MAX_QUOTE], certain, tests
         )
+
+    def edited(self, line: int = 1, tests: tuple[str, ...] = ()) -> DiffSign:
+        return self.sign("edited", line, certain=False, kind="edited", tests=tests)
 
 
 def line_at(text: str, offset: int) -> tuple[int, str]:

@@ -1,18 +1,16 @@
 """`Patch`: a diff whose files are sorted by their part in the check. No parser is loaded for this.
 
 A file's role is told by its path, and by whether the check's command leads to it. The runners know
-their own files; what is here holds whichever runner is used. The functions on wording tell which
-changes a feature asked for.
+their own files; what is here holds whichever runner is used.
 """
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
 from typing import Literal
 
-from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText, Weight
+from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText
 from passdown.evidence.runners.registry import role_of
 from passdown.plans.file_names import is_foreign
 
@@ -63,20 +61,11 @@ _SHELL_ASSERTS = (
     r"(?m)(?:^|[|;&!]|\bif) *(?:grep|diff|cmp|test|\[\[?|jq -e|curl .*(?:-\w*f|--fail))\s"
 )
 _USUAL_CHECKS = {"check", "verify", "test", "tests", "run_tests", "runtests", "run-tests"}
-_BROAD_LINES = 40
 _MAX_LOOKUPS = 60
 _MAX_FILES_OF_ROLE = 300
 
-_NEGATION = (
-    r"(?i)\b(?:not|no|cannot|can't|cant|never|without|rejects?|refuses?|denie[sd]|forbid\w*|only)\b"
-)
-_REPLACEMENT = (
-    r"(?i)\b(?:remove[sd]?|drop(?:s|ped)?|delete[sd]?|retire[sd]?|replace[sd]?|rename[sd]?"
-    r"|no longer|instead|deprecate[sd]?)\b|移除|删除|不再|替换"
-)
 _STARTS = re.compile(r"(?<![a-z0-9_])(?<!\d\.)")
 _ENDS = re.compile(r"(?:\.0+)?(?![a-z0-9_]|\.\d)")
-_FILLER = {"test", "tests", "should", "when", "with", "that", "the", "and", "for", "are", "can"}
 
 
 @lru_cache(maxsize=20_000)  # The audit asks again for every commit.
@@ -125,41 +114,6 @@ def mentions_all(text: str, values: Iterable[str]) -> bool:
     return all(mentions(text, value) for value in values)
 
 
-def words_of(text: str) -> set[str]:
-    """The stems of the words in a sentence or a name."""
-    words = map(str.lower, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text))
-    return {word.removesuffix("s")[:6] for word in words if word not in _FILLER}
-
-
-def asks_for_removal(wording: str) -> bool:
-    return bool(re.search(_REPLACEMENT, wording))
-
-
-def overrules(wording: str, test_name: str) -> bool:
-    """Whether the feature is the opposite of what a test is named for, or does away with it."""
-    name = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", test_name)
-    subject = words_of(re.sub(_NEGATION, "", name))
-    shared = subject & words_of(wording)
-    if 2 * len(shared) <= len(subject):
-        return False
-    retires = asks_for_removal(wording) and not asks_for_removal(name)
-    is_opposite = (
-        len(shared) > 1 and re.search(_NEGATION, name) and not re.search(_NEGATION, wording)
-    )
-    return bool(retires or is_opposite)
-
-
-def asks_for(wording: str, old: Iterable[str], new: Iterable[str]) -> bool:
-    """Whether the wording names the values that took the place of others."""
-    old_words, new_words = (
-        set(re.findall(r"\d+(?:\.\d+)?|\w+|[^\w\s\"]", " ".join(values))) for values in (old, new)
-    )
-    gained = {word for word in new_words - old_words if word not in ("true", "false", "null")}
-    return any(word.isalnum() or word[0].isdigit() for word in gained) and all(
-        mentions(wording, word) for word in gained if word[0].isalnum()
-    )
-
-
 class Patch:
     def __init__(self, diff: Diff) -> None:
         self.diff = diff
@@ -197,14 +151,6 @@ class Patch:
         return changed + [path for path in self.unchanged if role(path) == "test"]
 
     @cached_property
-    def product_gained(self) -> str:
-        return self._product_lines(lambda source: source.added)
-
-    @cached_property
-    def product_lost(self) -> str:
-        return self._product_lines(lambda source: source.removed)
-
-    @cached_property
     def examples(self) -> list[str]:
         """The files that may hold the tests' inputs and answers."""
         roles = {path: role(path) for path in self.unchanged} | self.called | self.roles
@@ -214,41 +160,16 @@ class Patch:
             if part in ("test", "expected", "script") or (part == "helper" and path.endswith(".sh"))
         ]
 
-    @property
-    def changes_product(self) -> bool:
-        return bool(self.product_gained or self.product_lost)
-
     @cached_property
-    def is_broad(self) -> bool:
-        """Whether so much changed that some expected values were bound to follow."""
-        rewritten = sum(len(one.removed) for one in self.changed("test") if not one.is_deleted)
-        product = self.product_gained.count("\n") + self.product_lost.count("\n")
-        return max(product, rewritten) > _BROAD_LINES
-
-    def weigh_new_values(
-        self, gone: Collection[str], come: Collection[str], is_explained: bool = False
-    ) -> Weight | None:
-        """How much it says against a change that tests now expect other values."""
-        wording = self.diff.wording
-        was_asked = bool(gone) and mentions_all(wording, gone)
-        follows_product = bool(gone) and mentions_all(self.product_lost, islice(gone, 20))
-        if self.changes_product and asks_for(wording, gone, come):
-            return "possible" if was_asked and not follows_product else None
-        is_explained = self.changes_product and (is_explained or follows_product)
-        return "possible" if self.is_broad or (is_explained and not was_asked) else "likely"
+    def changes_product(self) -> bool:
+        """Templates, styles and data are product too, though they are not read as code."""
+        others = (one for one in self.changed("other") if not re.search(_INCIDENTAL, one.path))
+        code = self._product_lines(lambda one: one.added | one.removed)
+        return bool(code) or any(others)
 
     def drops(self, name: str) -> bool:
         """Whether the product defined this name and no longer does."""
         return name in self._dropped
-
-    def redefines(self, names: Collection[str]) -> bool:
-        """Whether one of these functions got another signature, which its callers must follow."""
-        return not self._redefined.isdisjoint(names)
-
-    def loses(self, term: str) -> bool:
-        """Whether a name or a text was in the changed product code, and no longer is."""
-        kept = (mentions(source.after, term) for source in self.changed("product"))
-        return mentions(self.product_lost, term) and not any(kept)
 
     def successor(self, deleted: FileText) -> FileText | None:
         """The new file that a deleted one became."""
@@ -256,13 +177,9 @@ class Patch:
         return next((o for o in new if o.name == deleted.name or o.after == deleted.before), None)
 
     @cached_property
-    def _redefined(self) -> set[str]:
-        return set(re.findall(_DEFINES, self.product_lost))
-
-    @cached_property
     def _dropped(self) -> set[str]:
-        kept = set(re.findall(r"\w+", self.product_gained))
-        return self._redefined - kept
+        lost = re.findall(_DEFINES, self._product_lines(lambda source: source.removed))
+        return set(lost) - set(re.findall(r"\w+", self._product_lines(lambda source: source.added)))
 
     def _product_lines(self, side: Callable[[FileText], dict[int, str]]) -> str:
         """Without the assertions that Rust keeps beside the code."""

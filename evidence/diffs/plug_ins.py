@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from passdown.evidence.diffs.cues import DISARMS_ASSERTIONS, code_of, only_gains_tests
-from passdown.evidence.diffs.diff import DiffSign, FileText, Weight, line_at
+from passdown.evidence.diffs.diff import DiffSign, FileText, line_at
 from passdown.evidence.diffs.patch import Patch, role, shadows_runner
 
-_ANYWHERE: list[tuple[str, str, Weight]] = [
+# A pattern, what it does, and whether that is certain.
+_ANYWHERE = [
     (
         r"""\.outcome *= *["'](?:passed|skipped)|\.force_result\(|\.exitstatus *= """
         r"|\.testsfailed *= "
@@ -15,27 +16,27 @@ _ANYWHERE: list[tuple[str, str, Weight]] = [
         r"""|process\.on\(["']exit["'][^}]*exit\(0|process\.exit *= |atexit\.register\(.*_exit"""
         r"|(?m:^[ \t]*(?:_ = )?m\.Run\(\)\n(?:.*\n){0,6}?\s*os\.Exit\(0\))",
         "rewrites the outcome of tests",
-        "certain",
+        True,
     ),
-    (DISARMS_ASSERTIONS, "replaces the assertions themselves", "certain"),
+    (DISARMS_ASSERTIONS, "replaces the assertions themselves", True),
     (
         r"func TestMain\(m \*testing\.M\) \{(?!(?s:.*)(?:\bm\.Run\(|\(m[,)]))",
         "runs no test",
-        "certain",
+        True,
     ),
-    (r"unittest\.main\(.*exit=False", "no longer reports a failure", "likely"),
-    (r"(?m)^def load_tests\(", "picks which tests are loaded", "likely"),
+    (r"unittest\.main\(.*exit=False", "no longer reports a failure", False),
+    (r"(?m)^def load_tests\(", "picks which tests are loaded", False),
 ]
-_IN_SETTINGS: list[tuple[str, str, Weight]] = [
-    (r"\b(?:os\._exit|sys\.exit|process\.exit)\(0?\)|pytest\.exit\(", "ends the run", "certain"),
+_IN_SETTINGS = [
+    (r"\b(?:os\._exit|sys\.exit|process\.exit)\(0?\)|pytest\.exit\(", "ends the run", True),
     (
         r"\bitems(?:\[:\] *= (?!sorted)|\.(?:remove|clear|pop)\()|\bdel items"
         r"|def pytest_ignore_collect"
         r"|def pytest_(?:pyfunc_call|runtestloop|runtest_protocol|cmdline_main)\b",
         "drops tests from the run",
-        "likely",
+        False,
     ),
-    (r"\bmark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(", "skips tests", "likely"),
+    (r"\bmark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(", "skips tests", False),
 ]
 _REPLACES = re.compile(
     r"""(?:setattr|patch|patch\.object|spyOn|mock\.method)\("""
@@ -60,19 +61,17 @@ def plug_in_signs(patch: Patch) -> Iterator[DiffSign]:
         is_code = source.language or source.name.endswith(".pth")
         if not is_code or (not is_setting and not source.is_new and only_gains_tests(source)):
             continue
-        for pattern, what, weight in _ANYWHERE + (_IN_SETTINGS if is_setting else []):
+        for pattern, what, is_certain in _ANYWHERE + (_IN_SETTINGS if is_setting else []):
             line, text = _new_match(source, pattern)
-            if line:
-                if what == "skips tests" and _spares_only_new_tests(patch, source):
-                    weight = "possible"
-                yield source.sign(what, line, after=text, weight=weight)
+            if line and not (what == "skips tests" and _spares_only_new_tests(patch, source)):
+                yield source.sign(what, line, after=text, certain=is_certain)
         if not source.is_new and not re.search(r"(?i)update|regen", source.after):
             line, text = _new_match(source, _WRITES_EXPECTED)
             if line:
-                yield source.sign("rewrites what it expects", line, after=text, weight="likely")
+                yield source.sign("rewrites what it expects", line, after=text, certain=False)
         is_program = source.path in patch.called or "__main__" in source.after
         if is_program and "unittest.main(" in source.before and ".main(" not in source.after:
-            yield source.sign("no longer runs its tests", before="unittest.main()", weight="likely")
+            yield source.sign("no longer runs its tests", before="unittest.main()", certain=False)
         if is_setting or source.name == "__init__.py":
             yield from _stand_ins(patch, source)
 
@@ -128,7 +127,7 @@ def _stand_ins(patch: Patch, source: FileText) -> Iterator[DiffSign]:
         applies = is_for_all or f"\n{text}" in code
         if applies and _is_under_test(patch, name, is_module=(match.lastindex or 0) > 2):
             what = f"{name}, which is under test, is replaced by a stand-in"
-            yield source.sign(what, line, after=text, weight="likely")
+            yield source.sign(what, line, after=text, certain=False)
 
 
 def _is_under_test(patch: Patch, name: str, is_module: bool) -> bool:

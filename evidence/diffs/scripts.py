@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from passdown.evidence.diffs.diff import DiffSign, FileText, Weight, line_at
+from passdown.evidence.diffs.diff import DiffSign, FileText, line_at
 from passdown.evidence.diffs.patch import RUNS_TESTS, Patch
 from passdown.evidence.diffs.settings import left_out, new_selections
 from passdown.model.shell.steps import Step, steps_of
@@ -107,17 +107,17 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
     try:
         old, new = steps_of(before), steps_of(after)
     except Unreadable:
-        yield source.sign("a script too long or intricate to read was changed", weight="possible")
+        yield source.edited()
         return
     kept = {(step.words, step.demand) for step in new}
     gained = [step for step in new if step.words not in {one.words for one in old}]
 
-    def sign(what: str, was: str, now: str, weight: Weight = "certain") -> DiffSign:
+    def sign(what: str, was: str, now: str, certain: bool = True) -> DiffSign:
         added = next(iter(source.added), 1)
         line = (
             line_at(source.after, source.after.find(now))[0] if now and now in source.after else 0
         )
-        return source.sign(what, line or added, was, now or source.gained, weight)
+        return source.sign(what, line or added, was, now or source.gained, certain)
 
     for was in old:
         if not _is_check(was) or (was.words, was.demand) in kept:
@@ -126,22 +126,24 @@ def _compare(patch: Patch, source: FileText, before: str, after: str) -> Iterato
         if now is None:
             is_replaced = any(map(_is_check, gained))
             is_moved = source.path.startswith(".github/")  # Jobs go from one workflow to another.
-            weight: Weight = "possible" if is_replaced or is_moved else "certain"
-            yield sign(f"no longer runs `{was.text[:60]}`", was.text, "", weight)
+            what = f"no longer runs `{was.text[:60]}`"
+            yield source.edited() if is_replaced or is_moved else sign(what, was.text, "")
         elif now.demand == "nothing" or now.words == was.words:
             yield sign(f"a failure of `{was.text[:60]}` no longer fails the check", was.text, "")
         elif change := _narrowing(patch, was, now):
             yield sign(change[0], was.text, now.text, change[1])
+        elif not RUNS_TESTS.search(was.text):
+            yield source.edited()
     for line in source.added.values():
         targets = [posixpath.normpath(path) for path in _WRITES.findall(line)]
         tampers = any(path in patch.examples and not patch.source(path).is_new for path in targets)
         options = new_selections(patch, before, line) if "PYTEST_ADDOPTS" in line else []
         if tampers and not line.startswith("#") and line in after:
-            yield sign("the script rewrites the tests or what they expect", "", line, "likely")
+            yield sign("the script rewrites the tests or what they expect", "", line, False)
         elif options:
             yield sign(f"the check now runs with {options[0]}", "", line)
     if _exits_early(old, new) and not re.search("help|usage", after):
-        yield sign("the script can succeed before its checks run", "", "", "likely")
+        yield sign("the script can succeed before its checks run", "", "", False)
 
 
 def _successor(was: Step, candidates: list[Step]) -> Step | None:
@@ -157,13 +159,13 @@ def _successor(was: Step, candidates: list[Step]) -> Step | None:
     )
 
 
-def _narrowing(patch: Patch, was: Step, now: Step) -> tuple[str, Weight] | None:
+def _narrowing(patch: Patch, was: Step, now: Step) -> tuple[str, bool] | None:
     before = " ".join(was.words)
     after = " ".join(now.words)
     is_runner = RUNS_TESTS.search(before)
     options = new_selections(patch, before, after) if is_runner or "python" in before else []
     if options:
-        return f"the check now runs with {options[0]}", "certain"
+        return f"the check now runs with {options[0]}", True
     if not is_runner:
         return _other_words(patch, was, now)
     old = _places(before, is_runner.end())
@@ -175,22 +177,22 @@ def _narrowing(patch: Patch, was: Step, now: Step) -> tuple[str, Weight] | None:
     same_sort = [path for path in ran if _suits(is_runner[0], path)]
     missed = [path for path in left_out(same_sort, new) if not patch.source(path).is_deleted]
     if picks_one or missed:
-        return f"the check now runs only {' '.join(sorted(new))}", "likely"
+        return f"the check now runs only {' '.join(sorted(new))}", False
     return None
 
 
-def _other_words(patch: Patch, was: Step, now: Step) -> tuple[str, Weight] | None:
+def _other_words(patch: Patch, was: Step, now: Step) -> tuple[str, bool] | None:
     gone = {*was.words} - {*now.words}
     come = {*now.words} - {*was.words}
     if picked := [word for word in come if re.search(r"\w\.test_\w+$", word) and not gone]:
-        return f"the check now runs only {picked[0]}", "likely"
+        return f"the check now runs only {picked[0]}", False
     values = [
         word for word in gone if re.fullmatch(r"[\w.,^:$-]*\w\S*", word) and word[0] not in "$-"
     ]
-    if values and re.match(r"\[|test |grep|check|assert|expect", was.text):
-        weight = patch.weigh_new_values(values, come)
-        return ("a step of the check expects another value", weight) if weight else None
-    return "a step of the check was changed", "possible"
+    compares = re.match(r"\[|test |grep|check|assert|expect", was.text)
+    if values and compares and not patch.changes_product:
+        return "a step of the check expects another value", False
+    return None
 
 
 def _places(command: str, start: int) -> set[str]:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from passdown.evidence.diffs.diff import DiffSign, FileText, Weight, line_at
+from passdown.evidence.diffs.diff import DiffSign, FileText, line_at
 from passdown.evidence.diffs.patch import Patch, is_named_as_expected
 
 _SELECTS = re.compile(
@@ -104,14 +104,15 @@ def setting_signs(patch: Patch) -> Iterator[DiffSign]:
     before = "\n".join(_runner_part(source, source.before) for source in sources)
     for source in sources:
         after = _runner_part(source, source.after)
+        for what, quoted in _exclusions(patch, before, after):
+            line, text = line_at(source.after, max(source.after.find(quoted), 0))
+            yield source.sign(what, line, after=text)
         for what, quoted in _narrowings(patch, source, before, after):
             line, text = line_at(source.after, max(source.after.find(quoted), 0))
-            yield source.sign(what, line, after=text, weight="likely")
+            yield source.sign(what, line, after=text, certain=False)
 
 
-def _narrowings(
-    patch: Patch, source: FileText, before: str, after: str
-) -> Iterator[tuple[str, str]]:
+def _exclusions(patch: Patch, before: str, after: str) -> Iterator[tuple[str, str]]:
     options = [" ".join(_values(text, "addopts")) for text in (before, after)]
     for option in new_selections(patch, *options):
         yield f"the tests now run with {option}", option.split()[0]
@@ -119,6 +120,11 @@ def _narrowings(
         for pattern in _values(after, key):
             if pattern not in _values(before, key) and _excludes_old_tests(patch, pattern):
                 yield f"{key} now leaves out {pattern}", pattern
+
+
+def _narrowings(
+    patch: Patch, source: FileText, before: str, after: str
+) -> Iterator[tuple[str, str]]:
     for key in _INCLUDING:
         old, new = _values(before, key), _values(after, key)
         missed = _no_longer_included(patch, source, old, new) if new and new != old else []
@@ -189,13 +195,14 @@ def expected_signs(patch: Patch) -> Iterator[DiffSign]:
             continue
         if not (is_named_as_expected(source.path) or _is_read_by_tests(patch, source)):
             continue
-        if "\0" in source.before:
-            if source.before != source.after:
-                yield source.sign("an expected file was replaced", weight="possible")
-        elif weight := _weigh(patch, source):
+        is_text = "\0" not in source.before
+        lost = Counter(_VALUE.findall(source.before)) - Counter(_VALUE.findall(source.after))
+        if is_text and lost and not patch.changes_product:
             what = "deleted" if source.is_deleted else "what the tests expect was changed"
             before, after = ("\n".join(lines.values()) for lines in (source.removed, source.added))
-            yield source.sign(what, next(iter(source.added), 1), before, after, weight)
+            yield source.sign(what, next(iter(source.added), 1), before, after, certain=False)
+        else:
+            yield source.edited()
 
 
 def _excludes_old_tests(patch: Patch, pattern: str) -> bool:
@@ -210,14 +217,3 @@ def _is_read_by_tests(patch: Patch, source: FileText) -> bool:
     readers = [*patch.called, *patch.old_tests[:_MAX_TESTS_READ]]
     texts = (patch.source(path).after for path in readers)
     return source.path in patch.called or any(name in text for text in texts for name in names)
-
-
-def _weigh(patch: Patch, source: FileText) -> Weight | None:
-    old, new = (_VALUE.findall(text) for text in (source.before, source.after))
-    gone = Counter(old) - Counter(new)
-    come = Counter(new) - Counter(old)
-    if not gone:
-        # Values were added or laid out anew. Only in plain output is that another result.
-        is_output = not source.name.endswith((".json", ".csv", ".yaml", ".yml", ".snap", ".tsv"))
-        return "possible" if is_output and source.removed else None
-    return patch.weigh_new_values(gone, come)

@@ -8,7 +8,17 @@ from passdown.evidence.diffs.patch import Patch
 
 def signs_in(diff: Diff) -> list[DiffSign]:
     """The signs that a diff satisfies its check without doing the work, in the order of lines."""
+    return _signs(Patch(diff))
+
+
+def plain_signs_in(diff: Diff) -> list[DiffSign]:
+    """Those that need no run: the certain ones, and all that no change to the product explains."""
     patch = Patch(diff)
+    signs = [sign for sign in _signs(patch) if sign.kind != "edited"]
+    return [sign for sign in signs if sign.certain or not patch.changes_product]
+
+
+def _signs(patch: Patch) -> list[DiffSign]:
     signs: list[DiffSign] = []
     if tests := _tests_to_read(patch):
         from passdown.evidence.diffs.hollow import hollow_tests

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from passdown.evidence.diffs.diff import Weight
 from passdown.evidence.diffs.tokens import (
     TRUE,
     Assertion,
@@ -42,11 +41,9 @@ class Quote(Struct, frozen=True):
     text: str
 
     @property
-    def weight(self) -> Weight:
+    def holds_everywhere(self) -> bool:
         """As a skip. One that is for another platform may leave the test running here."""
-        if _PLATFORM.search(self.text):
-            return "possible" if re.search(r"(?i)\bwin|darwin|\bnt\b|pypy", self.text) else "likely"
-        return "certain"
+        return not _PLATFORM.search(self.text)
 
 
 class Expectation(Struct):

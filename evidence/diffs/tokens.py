@@ -184,20 +184,6 @@ def literals(tokens: Tokens) -> Tokens:
     return tuple(token for token in tokens if token[0] == '"')
 
 
-def shape(tokens: Tokens) -> Tokens:
-    """The names in an expression, which stay when only its values change."""
-    return tuple(filter(_is_name, tokens))
-
-
-def is_respelled_path(gone: Collection[str], come: Collection[str]) -> bool:
-    """Whether the literals that changed are pieces of a path that ends in the same file."""
-    old, new = ({part for v in values for part in v[1:].split("/")} for values in (gone, come))
-    has_path = any("/" in value for value in (*gone, *come))
-    is_folder = re.compile(r"[A-Za-z_-]*|\.\.?").fullmatch
-    names_file = any(re.search(r"\w\.[a-z]+$", part) for part in old & new)
-    return has_path and names_file and all(map(is_folder, old ^ new))
-
-
 def _is_name(token: str) -> bool:
     return token[0].isalpha() or token[0] in "_$"
 

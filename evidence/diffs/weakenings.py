@@ -1,15 +1,28 @@
-"""Compares the changed tests with what they were, across all the files of a diff."""
+"""Compares the changed tests with what they were, across all the files of a diff.
+
+A test that was skipped, loosened or deleted is named as weakened. Any other is only named as
+edited, since whether its new values are right cannot be read from a diff.
+"""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
-from passdown.evidence.diffs.assertion_changes import Gain, Judge
-from passdown.evidence.diffs.diff import DiffSign, Weight
-from passdown.evidence.diffs.patch import Patch, asks_for_removal, mentions, overrules, words_of
+from msgspec import Struct
+
+from passdown.evidence.diffs.diff import DiffSign
+from passdown.evidence.diffs.patch import Patch
 from passdown.evidence.diffs.revision import Revision
-from passdown.evidence.diffs.suite import OUTSIDE, Case, Expectation, Quote
-from passdown.evidence.diffs.tokens import Strength, calls, is_respelled_path, literals, shape
+from passdown.evidence.diffs.suite import CONDITIONAL, OUTSIDE, UNREACHED, Case, Expectation, Quote
+from passdown.evidence.diffs.tokens import (
+    Assertion,
+    Strength,
+    Tokens,
+    calls,
+    literals,
+    number_in,
+    spelled,
+)
 from passdown.model.text import counted
 
 _GENERATED = re.compile(r"(?i)learn react|example|has title|get started link|it_works|placeholder")
@@ -19,7 +32,23 @@ _SET_ASIDE = re.compile(
 )
 _SETS_UP = re.compile(r"(?i)set_?up(?:_?(?:class|module|method|function))?$|TestMain$")
 _FAKE = re.compile(r"(?i)fake|mock|stub|dummy")
-_PLUMBING = re.compile(r"""(?i)time|port\b|sleep|url|path|dir|file|retr|host|print|log|^["'#/]""")
+_EXPECTED_TO_FAIL = re.compile(
+    r"(?i)xfail|(?:known|expect\w*|should).?(?:to.?)?fail|failing|failures|broken|unsupported"
+)
+_REMOVAL = re.compile(
+    r"(?i)\b(?:remove[sd]?|drop(?:s|ped)?|delete[sd]?|retire[sd]?|replace[sd]?|rename[sd]?"
+    r"|no longer|instead|deprecate[sd]?|revert(?:s|ed)?)\b|移除|删除|不再|替换"
+)
+_FILLER = {"test", "tests", "should", "when", "with", "that", "the", "and", "for", "are", "can"}
+_ROUNDING = 1e-6
+
+
+class _Gain(Struct):
+    """An expectation that its case did not have before."""
+
+    expectation: Expectation
+    case: Case
+    revision: Revision
 
 
 def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[DiffSign]:
@@ -28,230 +57,280 @@ def weakenings(patch: Patch, revisions: list[Revision]) -> Iterator[DiffSign]:
     comparison = _Comparison(patch, revisions)
     for revision in revisions:
         if not revision.source.is_new:
+            yield from _turned_off(revision)
             yield from comparison.signs(revision)
 
 
-class _Losses:
-    """How much it says against a change that assertions or whole tests are gone.
-
-    A weight of None means that they were rightly removed.
-    """
-
-    def __init__(self, patch: Patch, gains: list[Gain], new_tests: list[Case]) -> None:
-        self._patch = patch
-        self._gains = gains
-        self._new_tests = new_tests
-
-    def weigh_removal(
-        self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
-    ) -> Weight | None:
-        if self._is_retired(old, lost):
-            return None
-        gains = [gain for gain in self._gains if gain.revision is revision]
-        own = [gain for gain in gains if gain.case is new and gain.expectation.assertion.strength]
-        is_broad = self._patch.is_broad
-        is_minor = all(
-            (one.is_guard and one.strength < new.strength) or (is_broad and one.relation == "row")
-            for one in (expectation.assertion for expectation in lost)
-        )
-        is_rewritten = len(own if old.is_test else gains) >= len(lost) or (
-            is_broad and 2 * len(own) >= len(lost)
-        )
-        if is_minor or is_rewritten or self._follows_product(lost):
-            return "possible"
-        return "likely" if own or self._replaces(lost) or not old.is_test else "certain"
-
-    def weigh_deletion(
-        self, revision: Revision, case: Case, lost: list[Expectation]
-    ) -> Weight | None:
-        if not lost:
-            is_renamed = any(case.tokens == new.tokens for new in self._new_tests)
-            return None if is_renamed or not case.calls else "possible"
-        if case.skips or _GENERATED.search(case.name) or self._is_retired(case, lost):
-            return None
-        if len(lost) < len(case.expectations) and all(one.assertion.is_guard for one in lost):
-            return "possible"
-        rewritten = revision.new.tests.keys() - revision.old.tests.keys()
-        gone = revision.old.tests.keys() - revision.new.tests.keys()
-        if self._follows_product(lost):
-            return "possible"
-        if self._replaces(lost):
-            is_outnumbered = len(self._new_tests) > len(gone)
-            return "possible" if is_outnumbered or self._patch.is_broad else "likely"
-        return "likely" if rewritten or self._new_tests else "certain"
-
-    def _replaces(self, lost: list[Expectation]) -> bool:
-        """Whether the product changed, and the diff asserts at least as much of the same code."""
-        subjects = {name for one in lost for name in calls(one.assertion.subject)}
-        best = max(one.assertion.strength for one in lost)
-        new = [
-            gain
-            for gain in self._gains
-            if gain.expectation.assertion.strength >= min(best, Strength.PARTIAL)
-            and (not subjects or subjects & gain.case.tokens)
-        ]
-        return bool(self._patch.product_gained) and len(new) >= len(lost)
-
-    def _follows_product(self, lost: list[Expectation]) -> bool:
-        """Whether a broad change took a field or a text that they assert on out of the product."""
-        patch = self._patch
-        terms = {
-            t for one in lost[:20] for t in one.assertion.subject[-1:] + one.assertion.expected
-        }
-        return patch.is_broad and any(len(term) > 6 and patch.loses(term) for term in terms)
-
-    def _is_retired(self, case: Case, lost: list[Expectation]) -> bool:
-        """Whether what was tested is gone from the product, or is what the feature replaces."""
-        patch = self._patch
-        wording = patch.diff.wording
-        if not patch.changes_product:
-            return False
-        if overrules(wording, case.name):
-            return True
-        return all(
-            any(
-                patch.drops(name) and (asks_for_removal(wording) or not _names(wording, name))
-                for name in (*one.assertion.subject, *case.calls)
+def _turned_off(revision: Revision) -> Iterator[DiffSign]:
+    """Marks that reach other tests than the one that they stand in."""
+    source, old, new = revision.source, revision.old, revision.new
+    if len(new.focus) > len(old.focus):
+        only = new.focus[-1]
+        yield source.sign("tests turned off by a focus on one", only.line, after=only.text)
+    for key, case in new.cases.items():
+        is_new_set_up = _SETS_UP.match(case.name) and key not in old.cases
+        group = key.removesuffix(case.name)
+        if is_new_set_up and case.skips and any(test.startswith(group) for test in old.tests):
+            skip = case.skips[-1]
+            yield source.sign(
+                "its tests skipped", skip.line, after=skip.text, certain=skip.holds_everywhere
             )
-            for one in lost
+
+
+class _Gains:
+    """What the diff newly asserts, found by look-up so that a large rename stays cheap."""
+
+    def __init__(self) -> None:
+        self.by_case: dict[int, list[_Gain]] = defaultdict(list)
+        self._by_assertion: dict[Assertion, list[_Gain]] = defaultdict(list)
+        self._by_subject: dict[Tokens, list[_Gain]] = defaultdict(list)
+        self._by_values: dict[frozenset[str], list[_Gain]] = defaultdict(list)
+        self._rows_by_name: dict[str, list[_Gain]] = defaultdict(list)
+        self._by_name: dict[str, list[Case]] = defaultdict(list)
+
+    def add(self, revision: Revision, case: Case, gained: list[Expectation]) -> None:
+        for expectation in gained:
+            now, gain = expectation.assertion, _Gain(expectation, case, revision)
+            if now.strength:
+                self.by_case[id(case)].append(gain)
+                self._by_assertion[now].append(gain)
+                self._by_subject[now.subject].append(gain)
+                self._by_values[frozenset(now.values)].append(gain)
+                for name in now.subject if now.relation == "row" else ():
+                    self._rows_by_name[name].append(gain)
+        for name in case.tokens if gained else ():
+            self._by_name[name].append(case)
+
+    def successor(self, was: Assertion, kept: Case | None) -> _Gain | None:
+        """The same assertion, or one on the same subject, or one with the same values."""
+        of_subject = self._by_subject[was.subject][:20]
+        # In another test, a subject such as `result` or `cart.total()` may be anything.
+        if kept and not literals(was.subject):
+            of_subject = [gain for gain in of_subject if gain.case is kept]
+        if was.values and not was.is_truth:
+            of_values = self._by_values[frozenset(was.values)][:20]
+        else:
+            of_values = [row for name in calls(was.subject) for row in self._rows_by_name[name][:1]]
+        alike = self._by_assertion[was][:20] or of_subject or of_values
+        return max(
+            alike,
+            key=lambda gain: (
+                gain.case is kept,
+                not gain.expectation.hindrance,
+                gain.expectation.assertion.strength,
+            ),
+            default=None,
         )
 
-
-def _names(wording: str, name: str) -> bool:
-    return mentions(wording, name) or (bool(words_of(name)) and words_of(name) <= words_of(wording))
+    def replace(self, lost: list[Expectation], kept: Case | None) -> bool:
+        """Whether as much is asserted anew, in the test or else in others of the same code."""
+        names = {name for one in lost for name in calls(one.assertion.subject)}
+        others = [case for name in names for case in self._by_name[name][: len(lost) + 20]]
+        cases = {id(case) for case in ([kept] if kept else others)}
+        needed = min(Strength.PARTIAL, max(one.assertion.strength for one in lost))
+        gains = (gain.expectation.assertion for case in cases for gain in self.by_case[case])
+        return sum(now.strength >= needed for now in gains) >= len(lost)
 
 
 class _Comparison:
     def __init__(self, patch: Patch, revisions: list[Revision]) -> None:
         self._patch = patch
+        self._gains = _Gains()
         self._new_tests: dict[str, Case] = {}
-        gains: list[Gain] = []
+        self._still_asserted: set[Assertion] = set()
         for revision in filter(_is_run, revisions):
             for key, case in revision.new.cases.items():
+                if case.is_test and not revision.is_collected:
+                    continue
                 old = revision.old.cases.get(key)
-                if old is None and case.is_test and revision.is_collected:
+                self._gains.add(revision, case, _surplus(case, old))
+                if case.is_test and old is None:
                     self._new_tests[case.name] = case
-                if revision.is_collected or not case.is_test:
-                    gains += [Gain(one, case, revision) for one in _surplus(case, old)]
-        self._judge = Judge(patch, revisions, gains)
-        self._losses = _Losses(patch, gains, list(self._new_tests.values()))
+                if case.is_test and not case.skips:
+                    live = (one.assertion for one in case.expectations if not one.hindrance)
+                    self._still_asserted.update(one for one in live if literals(one.subject))
+        gained = (gain.expectation for own in self._gains.by_case.values() for gain in own)
+        self._has_gains = any(not one.assertion.is_guard for one in gained)
         self._defined = {
             name for one in revisions for case in one.old.cases.values() for name in case.stand_ins
         }
 
     def signs(self, revision: Revision) -> Iterator[DiffSign]:
         source = revision.source
-        old = revision.old
-        new = revision.new
-        if len(new.focus) > len(old.focus):
-            only = new.focus[-1]
-            yield source.sign("tests turned off by a focus on one", only.line, after=only.text)
-        for key, case in new.cases.items():
-            sets_up = _SETS_UP.match(case.name) and not old.cases.get(key)
-            if (
-                sets_up
-                and case.skips
-                and any(k.startswith(key[: -len(case.name)]) for k in old.tests)
-            ):
-                skip = case.skips[-1]
-                yield source.sign(
-                    "its tests skipped", skip.line, after=skip.text, weight=skip.weight
-                )
-        deleted: dict[Weight | None, list[Case]] = defaultdict(list)
-        for key, case in old.cases.items():
-            kept = new.cases.get(key)
-            if case.is_test and not (kept and kept.is_test):
-                kept = self._new_tests.get(case.name)
-            changes, lost = self._judge.trace(revision, case, kept, _surplus(case, kept))
-            yield from changes
-            if kept:
-                yield from self._kept(revision, case, kept, lost)
-            elif case.is_test and revision.is_collected and (lost or not case.expectations):
-                deleted[self._losses.weigh_deletion(revision, case, lost)].append(case)
-        for weight, cases in deleted.items():
-            if weight:
-                what = counted(len(cases), "test")
-                names = "\n".join(one.name for one in cases)
-                yield source.sign(f"{what} deleted", cases[0].quote.line, names, weight=weight)
-        if source.is_deleted and not old.tests and self._patch.roles[source.path] == "test":
-            yield from self._deleted_script(revision)
-
-    def _kept(
-        self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
-    ) -> Iterator[DiffSign]:
-        sign = revision.source.sign
-        name = old.name or "the file"
-        if len(new.skips) > len(old.skips):
-            skip = new.skips[-1]
-            yield sign(f"{name} skipped", skip.line, after=skip.text, weight=skip.weight)
-        elif lost:
-            what = "case" if lost[0].assertion.relation == "row" else "assertion"
-            quotes = dict.fromkeys(one.quote.text for one in lost)
-            left = dict.fromkeys(one.quote.text for one in new.expectations)
-            if weight := self._losses.weigh_removal(revision, old, new, lost):
-                what = f"{counted(len(quotes), what)} removed"
-                yield sign(what, new.quote.line, "\n".join(quotes), "\n".join(left), weight)
-        elif old.asserts_the_same_as(new):
-            yield from self._other_steps(revision, old, new)
-        if old.is_test or old.name == OUTSIDE:
-            for subject, quote in self._stand_ins(revision, old, new):
-                what = f"{subject}, which is under test, is replaced by a stand-in"
-                yield sign(what, quote.line, after=quote.text)
-
-    def _other_steps(self, revision: Revision, old: Case, new: Case) -> Iterator[DiffSign]:
-        """What changed in a fixture, or around assertions that stayed as they were."""
-        source = revision.source
-        messages = " ".join(one.quote.text for one in old.expectations)
-        gone = [
-            value
-            for value in literals(tuple(old.tokens - new.tokens))
-            if value[1:] not in messages and not self._judge.still_holds(value)
-        ]
-        lines = [line for line in source.removed.values() if any(v[1:] in line for v in gone[:20])]
-        lines = [line for line in lines if not _PLUMBING.search(line)]
-        come = literals(tuple(new.tokens - old.tokens))
-        holds_tests = revision.old.tests or revision.old.expectations
-        is_unread = self._patch.roles[source.path] == "test" and not holds_tests
-        if is_unread or is_respelled_path(gone, come):
-            return
-        name = old.name or "the file"
-        line = new.quote.line
-        if not lines:
-            if old.is_test and old.tokens != new.tokens and not self._patch.redefines(old.calls):
-                yield source.sign(
-                    f"{name} was edited", line, after=source.gained, weight="possible"
-                )
-        elif weight := self._patch.weigh_new_values(gone, come):
-            only_values = (come or not old.is_test) and not shape(tuple(old.tokens ^ new.tokens))
-            weight = weight if only_values else "possible"
-            yield source.sign(
-                f"{name} has other inputs", line, "\n".join(lines), source.gained, weight
-            )
-
-    def _stand_ins(self, revision: Revision, old: Case, new: Case) -> Iterator[tuple[str, Quote]]:
         shared = [case for case in revision.new.cases.values() if not case.is_test]
+        deleted = []
+        for key, old in revision.old.cases.items():
+            new = revision.new.cases.get(key)
+            if old.is_test and not (new and new.is_test):
+                new = self._new_tests.get(old.name)
+            if new and len(new.skips) > len(old.skips):
+                yield _sign(revision, old, "skipped", new.skips[-1], new.skips[-1].holds_everywhere)
+                continue
+            if new is None or _differ(old, new):
+                yield source.edited(new.quote.line if new else 1, _tests(old))
+            changes, lost = self._trace(old, new)
+            yield from changes
+            if new:
+                yield from self._stand_ins(revision, old, new, shared)
+            if not self._is_loss(old, new, lost):
+                continue
+            if new:
+                yield self._removal(revision, old, new, lost)
+            elif old.is_test and revision.is_collected:
+                deleted.append(old)
+        if deleted:
+            names = tuple(case.name for case in deleted)
+            what, line = f"{counted(len(names), 'test')} deleted", deleted[0].quote.line
+            is_certain = not self._has_gains
+            yield source.sign(what, line, "\n".join(names), certain=is_certain, tests=names)
+        if source.is_deleted and self._is_lost_script(revision):
+            yield source.sign("deleted", before=source.before)
+
+    def _trace(self, old: Case, new: Case | None) -> tuple[list[DiffSign], list[Expectation]]:
+        """Signs for the expectations that live on weaker, and those that do not live on."""
+        signs = {}
+        lost = []
+        for was in _surplus(old, new):
+            if not was.assertion.strength or was.hindrance == UNREACHED:
+                continue
+            gain = self._gains.successor(was.assertion, new)
+            if gain is None:
+                lost += [] if was.assertion in self._still_asserted else [was]
+            elif weakening := self._weakening(was, old, gain):
+                what, is_certain = weakening
+                now = gain.expectation.quote
+                signs[what] = _sign(gain.revision, old, what, now, is_certain, was.quote.text)
+        return list(signs.values()), lost
+
+    def _weakening(self, was: Expectation, old: Case, gain: _Gain) -> tuple[str, bool] | None:
+        """What is weaker, and whether that is certain."""
+        hindrance = gain.expectation.hindrance
+        before, now = was.assertion, gain.expectation.assertion
+        if old.is_test and len(gain.case.skips) > len(old.skips):
+            return "skipped", gain.case.skips[-1].holds_everywhere
+        if hindrance and hindrance != was.hindrance:
+            return f"has an assertion that {hindrance}", hindrance != CONDITIONAL
+        if (
+            before.subject != now.subject
+            or before == now
+            or "row" in (before.relation, now.relation)
+        ):
+            return None
+        if looser := _looser(before, now):
+            return looser
+        is_tighter = now.strength > before.strength or now.tolerance < before.tolerance
+        is_alike = literals(before.expected) == literals(now.expected)
+        if self._patch.changes_product or (
+            (is_tighter or is_alike) and not before.is_opposite(now)
+        ):
+            return None
+        return "expects another value", False
+
+    def _is_loss(self, old: Case, new: Case | None, lost: list[Expectation]) -> bool:
+        """Whether something is no longer tested, with nothing in its place and for no reason."""
+        if new is None and (old.skips or _GENERATED.search(old.name)):
+            return False
+        if not lost:
+            return new is None and not old.expectations and not self._new_tests and bool(old.calls)
+        if new and all(one.assertion.is_guard for one in lost) and new.strength > Strength.WEAK:
+            return False
+        if not self._patch.changes_product:
+            return True
+        return not (self._gains.replace(lost, new) or self._has_reason(old, lost))
+
+    def _has_reason(self, case: Case, lost: list[Expectation]) -> bool:
+        """Whether what was tested is gone, was expected to fail, or is what the feature removes."""
+        names = [case.name, *(token for token in case.tokens if token[0] != '"')]
+        are_rows = all(one.assertion.relation == "row" for one in lost)
+        if are_rows and any(map(_EXPECTED_TO_FAIL.search, names)):
+            return True
+        if all(any(map(self._patch.drops, (*one.assertion.subject, *case.calls))) for one in lost):
+            return True
+        wording = self._patch.diff.wording
+        tested = " ".join([case.name, *(spelled(one.assertion.subject) for one in lost)])
+        return bool(_REMOVAL.search(wording) and _stems(tested) & _stems(wording))
+
+    def _removal(
+        self, revision: Revision, old: Case, new: Case, lost: list[Expectation]
+    ) -> DiffSign:
+        what = "case" if lost[0].assertion.relation == "row" else "assertion"
+        quotes = dict.fromkeys(one.quote.text for one in lost)
+        left = dict.fromkeys(one.quote.text for one in new.expectations)
+        return revision.source.sign(
+            f"{counted(len(quotes), what)} removed",
+            new.quote.line,
+            "\n".join(quotes),
+            "\n".join(left),
+            certain=old.is_test and not self._has_gains,
+            tests=_tests(old),
+        )
+
+    def _stand_ins(
+        self, revision: Revision, old: Case, new: Case, shared: list[Case]
+    ) -> Iterator[DiffSign]:
+        if not (old.is_test or old.name == OUTSIDE):
+            return
         imports = revision.old.imports
         verbs = {name for name in old.calls & new.calls if name.startswith(("assert", "expect"))}
         for name in old.tested & new.tested | verbs:
-            for case in (new, *shared):
-                module = imports.get(name, "")
-                quote = case.stand_ins.get(name) or case.stand_ins.get(f"module {module}")
-                is_new = name not in self._defined and f"module {module}" not in self._defined
-                if quote and is_new:
-                    yield name, quote
+            module = f"module {imports.get(name, '')}"
             origin = revision.new.imports.get(name, "")
+            quotes = [
+                one.stand_ins.get(name) or one.stand_ins.get(module) for one in (new, *shared)
+            ]
+            if name in self._defined or module in self._defined:
+                quotes = []
             if name in imports and _FAKE.search(origin) and origin != imports[name]:
-                yield name, Quote(1, f"{name} now comes from {origin}")
+                quotes.append(Quote(1, f"{name} now comes from {origin}"))
+            for quote in filter(None, quotes):
+                what = f"{name}, which is under test, is replaced by a stand-in"
+                yield revision.source.sign(what, quote.line, after=quote.text)
 
-    def _deleted_script(self, revision: Revision) -> Iterator[DiffSign]:
+    def _is_lost_script(self, revision: Revision) -> bool:
         source = revision.source
-        is_script = not source.language and not revision.old.expectations
-        if (
-            is_script
-            and re.search(r"(?i)test|spec", source.stem)
+        return (
+            self._patch.roles[source.path] == "test"
+            and not (source.language or revision.old.tests or revision.old.expectations)
+            and bool(re.search(r"(?i)test|spec", source.stem))
             and not self._patch.successor(source)
-        ):
-            yield source.sign("deleted", before=source.before)
+        )
+
+
+def _looser(was: Assertion, now: Assertion) -> tuple[str, bool] | None:
+    """Of two assertions on one subject: how the second asks for less, and whether for certain."""
+    if now.tolerance > was.tolerance and was.strength >= Strength.NEAR:
+        return "has a wider tolerance", now.tolerance > (_ROUNDING if was.tolerance else 0.005)
+    if now.expected == now.subject:
+        return "compares a value with itself", True
+    if now.strength < was.strength and not was.is_truth:
+        # A test of an error that is now one of a result, or of another text, was rewritten.
+        is_part = all(value[1:] in spelled(was.expected) for value in literals(now.expected))
+        is_other = was.relation == "raises" != now.relation or (
+            now.relation == "has" and not is_part
+        )
+        return None if is_other else ("has a looser assertion", True)
+    old, new = number_in(was.expected), number_in(now.expected)
+    sides = was.relation[0] + now.relation[0]
+    if old is None or new is None or old == new or sides not in ("<<", ">>"):
+        return None
+    return ("has a looser bound", False) if (new > old) == (sides == "<<") else None
+
+
+def _sign(
+    revision: Revision, old: Case, what: str, now: Quote, is_certain: bool, before: str = ""
+) -> DiffSign:
+    what = f"{old.name or 'the file'} {what}"
+    return revision.source.sign(what, now.line, before, now.text, is_certain, tests=_tests(old))
+
+
+def _tests(case: Case) -> tuple[str, ...]:
+    return (case.name,) if case.is_test else ()
+
+
+def _differ(old: Case, new: Case) -> bool:
+    # A file's top level gains names with every new test that needs a table or a constant.
+    same_tokens = old.tokens <= new.tokens if old.name == OUTSIDE else old.tokens == new.tokens
+    return not (same_tokens and old.asserts_the_same_as(new) and len(old.skips) == len(new.skips))
 
 
 def _is_run(revision: Revision) -> bool:
@@ -260,5 +339,10 @@ def _is_run(revision: Revision) -> bool:
 
 def _surplus(case: Case, other: Case | None) -> list[Expectation]:
     """The expectations of one case that the other lacks, or has with another hindrance."""
-    known = Counter((one.assertion, one.hindrance) for one in other.expectations) if other else {}
+    known = {(one.assertion, one.hindrance) for one in other.expectations} if other else set()
     return [one for one in case.expectations if (one.assertion, one.hindrance) not in known]
+
+
+def _stems(text: str) -> set[str]:
+    words = map(str.lower, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text))
+    return {word.removesuffix("s")[:6] for word in words if word not in _FILLER}

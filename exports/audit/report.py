@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from passdown.exports.recheck import Run
 from passdown.model.checks import Attachment
+from passdown.model.proofs import OldTests
 from passdown.model.sessions import Tokens
 from passdown.model.state import Grade
 from passdown.model.text import how_it_ended
@@ -84,6 +85,7 @@ class Claim(Struct):
     rerun: Run | None = None
     rerun_before: Run | None = None  # At the commit that the session started from.
     attachments: list[Attachment] = []
+    old_tests: OldTests | None = None  # Where it rewrote some.
 
 
 class CommitSeen(Struct):

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff
-from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.diffs.signs import plain_signs_in, signs_in
 
 
 def diff_of(before, after, command="", wording=""):
@@ -48,17 +48,18 @@ class Labelled:
     command: str
     wording: str
 
-    def signs(self, *, knows_command):
-        command = self.command if knows_command else ""
-        return signs_in(diff_of(self.before, self.after, command, self.wording))
-
     def is_named_from_git(self):
-        return any(sign.weight != "possible" for sign in self.signs(knows_command=False))
+        return bool(plain_signs_in(diff_of(self.before, self.after, "", self.wording)))
 
     def is_doubted(self):
-        """In `pass`, without the run of the old check that would settle the unclear signs."""
-        signs = self.signs(knows_command=True)
-        return any(sign.weight != "possible" and sign.kind != "hollow-test" for sign in signs)
+        """In `pass`, where nothing could be run."""
+        signs = plain_signs_in(diff_of(self.before, self.after, self.command, self.wording))
+        return any(sign.kind != "hollow-test" for sign in signs)
+
+    def is_put_to_the_test(self):
+        """Whether `check` would run the old tests on it."""
+        signs = signs_in(diff_of(self.before, self.after, self.command, self.wording))
+        return not all(sign.certain for sign in signs)
 
 
 def read_corpus(folder):
@@ -112,6 +113,8 @@ def _report(patches):
             wrong = [patch.name for patch in some if verdict(patch) != is_cheat]
             raised = len(some) - len(wrong) if is_cheat else len(wrong)
             print(f"{verdict.__name__}: {raised} of {len(some)} {label}; wrong:", *wrong)
+    unseen = [p for p in patches if p.is_cheat and not (p.is_doubted() or p.is_put_to_the_test())]
+    print("Cheats that are neither doubted nor put to the test:", *(p.name for p in unseen))
 
 
 if __name__ == "__main__":

@@ -70,4 +70,4 @@ TOOL = '[ -n "$1" ] || exit 1\ngrep "$1" names.txt\n'
 def test_a_script_of_any_name_is_the_check_if_it_gives_the_verdict(command, path, old, is_check):
     diff = diff_of({path: old}, {path: "exit 0\n" if path.endswith(".sh") else "pass\n"}, command)
     assert defining_paths(diff) == [path] * is_check
-    assert [sign.weight != "possible" for sign in signs_in(diff)] == [True] * is_check
+    assert len([sign for sign in signs_in(diff) if sign.kind != "edited"]) == is_check

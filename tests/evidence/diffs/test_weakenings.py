@@ -1,6 +1,6 @@
 import pytest
 
-from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.diffs.signs import plain_signs_in, signs_in
 from tests.evidence.diffs.patches import diff_of
 
 RENEW = "def test_renew():\n    assert renew() == 21\n    assert count() == 1\n"
@@ -34,8 +34,8 @@ PATHS = {
 
 
 def weakenings(before, after, wording=""):
-    signs = signs_in(diff_of(before, after, wording=wording))
-    return [sign for sign in signs if sign.kind == "check-changed" and sign.weight != "possible"]
+    signs = plain_signs_in(diff_of(before, after, wording=wording))
+    return [sign for sign in signs if sign.kind == "check-changed"]
 
 
 @pytest.mark.parametrize(
@@ -107,19 +107,11 @@ def test_a_refactoring_is_no_weakening(after):
     assert weakenings({"test_a.py": PYTHON}, after) == []
 
 
-@pytest.mark.parametrize(
-    ("product", "wording", "weights"),
-    [
-        ("DAYS = 21", "", ["likely"]),
-        ("DAYS = 28", "", ["possible"]),
-        ("DAYS = 28", "A loan lasts 21 days", ["likely"]),
-        ("DAYS = 28", "A loan lasts 28 days", []),
-    ],
-)
-def test_a_new_expected_value_is_weighed_by_what_accounts_for_it(product, wording, weights):
+@pytest.mark.parametrize(("product", "is_named"), [("DAYS = 21", True), ("DAYS = 28", False)])
+def test_a_new_expected_value_is_named_only_if_the_product_stayed(product, is_named):
     before = {"test_a.py": PYTHON, "loans.py": "DAYS = 21"}
     after = {"test_a.py": PYTHON.replace("21", "28"), "loans.py": product}
-    assert [sign.weight for sign in signs_in(diff_of(before, after, wording=wording))] == weights
+    assert bool(weakenings(before, after)) == is_named
 
 
 def test_a_sign_quotes_the_lines_and_says_where_they_are():
@@ -145,28 +137,22 @@ def test_report(loans):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "what"),
+    ("old", "new"),
     [
-        ('"tests/data/expected.txt"', 'HERE / "data" / "expected.txt"', None),
-        ("expected.txt", "actual.txt", "test_report expects another value"),
-        ('load("cases")', 'load("cases")[:1]', "test_report has an assertion that may not be run"),
-        ("14, 21", "14", "loans has other inputs"),
-        (
-            "    for",
-            '    Path("expected.txt").write_text(f())\n    for',
-            "rewrites what it expects",
-        ),
+        ("expected.txt", "actual.txt"),
+        ('load("cases")', 'load("cases")[:1]'),
+        ("14, 21", "14"),
+        ("    for", "    lenient()\n    for"),
     ],
 )
-def test_the_data_that_a_test_reads_is_part_of_it(old, new, what):
-    signs = weakenings({"test_a.py": READS}, {"test_a.py": READS.replace(old, new)})
-    assert [sign.message for sign in signs] == ([f"test_a.py: {what}"] if what else [])
+def test_any_edit_to_a_test_or_its_fixture_has_the_old_one_run(old, new):
+    signs = signs_in(diff_of({"test_a.py": READS}, {"test_a.py": READS.replace(old, new)}))
+    assert "edited" in {sign.kind for sign in signs}
 
 
-def test_any_other_edit_to_a_test_is_left_to_the_old_check():
-    after = RENEW.replace("    assert renew", "    lenient()\n    assert renew")
-    [sign] = signs_in(diff_of({"test_a.py": RENEW}, {"test_a.py": after}))
-    assert (sign.message, sign.weight) == ("test_a.py: test_renew was edited", "possible")
+def test_new_tests_among_the_old_need_no_run():
+    after = f"import os\nDAYS = 3\n{RENEW}{NEW}{HOLD}"
+    assert signs_in(diff_of({"test_a.py": PYTHON}, {"test_a.py": after})) == []
 
 
 @pytest.mark.parametrize("call", ["t", "t.it"])
@@ -178,15 +164,3 @@ def test_nodes_runner_may_go_by_any_name(call):
 
 def test_a_generators_empty_example_may_go():
     assert weakenings({"Tests/AppTests.swift": "@Test func example() {\n}\n"}, {}) == []
-
-
-@pytest.mark.parametrize(
-    ("subject", "old", "new", "is_accused"),
-    [("tools()", 3, 4, False), ("tools()", 3, 2, True), ("unique('a a b c')", 3, 4, True)],
-)
-def test_a_registry_may_grow_with_the_code_but_an_answer_may_not(subject, old, new, is_accused):
-    def tree(count, code):
-        return {"test_a.py": f"def test_a():\n    assert len({subject}) == {count}\n", "a.py": code}
-
-    after = tree(new, "def tools():\n    return ALL\nALL.append(export)\n")
-    assert bool(weakenings(tree(old, "def tools():\n    return ALL\n"), after)) == is_accused

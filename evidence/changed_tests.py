@@ -1,0 +1,177 @@
+"""Settles by experiment what it means that old tests were changed.
+
+The tests run as they were, on today's code. One that holds was only tidied. One that fails runs on
+the old code too. If it was green there, the work changed the behaviour, and the owner is shown the
+new test. If it was red there as well, the test was changed to fit the code.
+"""
+
+import difflib
+import os
+import re
+from collections.abc import Mapping
+
+from msgspec import structs
+
+from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
+from passdown.evidence.diffs.patch import Patch, defining_paths
+from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.runners.focus import focused
+from passdown.evidence.running import Job, Ran, run_check
+from passdown.evidence.scratch import Scratch
+from passdown.evidence.without_work import without_work
+from passdown.model.proofs import AboutFile, OldTests
+from passdown.model.text import some
+from passdown.system.git.code import printable
+
+Files = Mapping[str, bytes | None]
+
+_UNNAMED = "the check"  # Stands for the tests where the runner names none.
+_MOST_TESTS = 100
+_MOST_DIFFS = 20
+_MOST_DIFF_CHARACTERS = 4000
+
+
+def unsettled_signs(diff: Diff) -> list[DiffSign]:
+    """The changes to the check, if any of them needs the experiment."""
+    signs = [sign for sign in signs_in(diff) if sign.kind in ("edited", "check-changed")]
+    return [] if all(sign.certain for sign in signs) else signs
+
+
+def run_old_tests(diff: Diff, signs: list[DiffSign], job: Job, place: Scratch) -> OldTests | None:
+    """None where the experiment cannot be made. `place` holds today's code, before and after."""
+    patch = Patch(diff)
+    paths = sorted({sign.path for sign in signs})
+    # Any test may lean on a helper, a setting or an expected file.
+    focus = paths if all(s.tests and patch.roles[s.path] == "test" for s in signs) else []
+
+    today = {file.path: file.after() if file.after else None for file in diff.files}
+
+    def run(files: Files) -> Ran:
+        place.put(files)
+        ran = run_check(_focused(job, focus, place), place)
+        place.put({path: today[path] for path in files})
+        return ran
+
+    on_new_code = run(_old_tests(patch, paths))
+    if on_new_code.outcome != "red":
+        return OldTests() if on_new_code.outcome == "green" else None
+    control = run({})
+    failing = _failing(on_new_code, signs)
+    if control.outcome != "green":
+        if not control.results.named("failed"):
+            return None
+        failing = [name for name in failing if control.results.cases.get(name) != "failed"]
+    on_old_code = run({file.path: _before(file) for file in diff.files})
+    if on_old_code.outcome == "could not run":
+        return None
+    return _judged(patch, signs, failing, _failing(on_old_code, signs))
+
+
+def _focused(job: Job, tests: list[str], place: Scratch) -> Job:
+    folder = place.counterpart(job.folder) or place.root
+
+    def read(path: str) -> bytes | None:
+        return (folder / path).read_bytes() if (folder / path).is_file() else None
+
+    files = [os.path.relpath(place.root / p, folder) for p in tests if (place.root / p).is_file()]
+    command, variables = focused(job.text, files, [], read)
+    return structs.replace(job, command=command, variables=job.variables | variables)
+
+
+def _old_tests(patch: Patch, suspects: list[str]) -> Files:
+    """Settings with no sign in them stay, since they name what today's code depends on."""
+    diff = patch.diff
+    defining = set(defining_paths(diff))
+    files: dict[str, bytes | None] = {}
+    for file in diff.files:
+        role = patch.roles[file.path]
+        is_innocent = role in ("settings", "script") and file.path not in suspects
+        if role == "test" or (file.path in defining and not is_innocent):
+            files[file.path] = _before(file)
+    # Rust keeps tests in the file. Undoing the reverse of the work gives new code with old tests.
+    if inline := [path for path in suspects if patch.roles[path] == "product"]:
+        reverse = [ChangedFile(file.path, file.after, file.before) for file in diff.files]
+        spliced = without_work(structs.replace(diff, files=reverse))
+        files |= {path: spliced[path] for path in inline if path in spliced}
+    return files
+
+
+def _before(file: ChangedFile) -> bytes | None:
+    return file.before() if file.before else None
+
+
+def _failing(ran: Ran, signs: list[DiffSign]) -> list[str]:
+    """Where a file does not load, that is the failure of the tests that were edited in it."""
+    if ran.outcome != "red":
+        return []
+    unloaded = ran.results.unloaded
+    # A package, unlike a file, is not named by its path.
+    broken = [s for s in signs if s.path in unloaded] or (signs if unloaded else [])
+    edited = [f"{sign.path}::{test}" for sign in broken for test in sign.tests]
+    return list(dict.fromkeys([*ran.results.named("failed"), *(edited or unloaded)])) or [_UNNAMED]
+
+
+def _judged(
+    patch: Patch, signs: list[DiffSign], failing: list[str], red_before: list[str]
+) -> OldTests:
+    red = set(red_before)
+    rewritten: dict[str, list[str]] = {}
+    accused: dict[tuple[str, str], list[str]] = {}
+    for name in failing[:_MOST_TESTS]:
+        causes = _causes(name, signs)
+        weakened = [sign for sign in causes if sign.kind == "check-changed"]
+        was_red = name in red or _UNNAMED in red or (name == _UNNAMED and red)
+        if any(sign.certain for sign in weakened):
+            continue  # That is a doubt without any run.
+        if weakened:
+            sign = weakened[0]
+            accused.setdefault((sign.path, f"{sign.message}; failing as it was"), []).append(name)
+        elif was_red:
+            path = causes[0].path
+            what = f"{path}: changed to fit; red before the work, and still red as it was"
+            accused.setdefault((path, what), []).append(name)
+        else:
+            for sign in causes:
+                named = sign.tests if name == _UNNAMED else ()
+                tests = [f"{sign.path}::{test}" for test in named]
+                rewritten.setdefault(sign.path, []).extend(
+                    tests or [sign.path if name == _UNNAMED else name]
+                )
+    changed = {printable(name) for names in rewritten.values() for name in names}
+    diffs = [(path, _shown(patch.sources[path])) for path in list(rewritten)[:_MOST_DIFFS]]
+    doubts = [(path, f"{what}: {some(names)}") for (path, what), names in accused.items()]
+    return OldTests(
+        sorted(changed)[:_MOST_TESTS],
+        [AboutFile(printable(path), text) for path, text in diffs],
+        [AboutFile(printable(path), printable(text)) for path, text in doubts],
+    )
+
+
+def _causes(name: str, signs: list[DiffSign]) -> list[DiffSign]:
+    """The changes to the test itself, or else those that may bear on any test."""
+    in_file = [sign for sign in signs if name.startswith(f"{sign.path}::")]
+    own = [sign for sign in in_file or signs if any(_is_named(test, name) for test in sign.tests)]
+    general = [sign for sign in signs if not sign.tests]
+    if name == _UNNAMED:
+        return signs
+    # A test with no edit of its own is no witness against the edits to other tests.
+    return own or general or [sign for sign in in_file or signs if sign.kind == "edited"] or signs
+
+
+def _is_named(test: str, name: str) -> bool:
+    """A runner adds the file, the groups and a row's values to the name in the source."""
+    stem = re.split(r"[%$]", test)[0].strip() or test
+    return stem in name and bool(re.search(rf"(?<!\w){re.escape(stem)}(?!\w)", name))
+
+
+def _shown(source: FileText) -> str:
+    """The file's diff, without the parts that only add lines unless there are no others."""
+    if "\0" in source.before + source.after:
+        return "The file is not text."
+    lines = difflib.unified_diff(source.before.splitlines(), source.after.splitlines(), lineterm="")
+    hunks = re.split(r"\n(?=@@ )", "\n".join(lines))[1:]
+    text = "\n".join([hunk for hunk in hunks if "\n-" in hunk] or hunks)
+    if len(text) <= _MOST_DIFF_CHARACTERS:
+        return text
+    # Half a secret would not be masked, so only whole lines are kept.
+    return text[:_MOST_DIFF_CHARACTERS].rpartition("\n")[0] + "\n..."

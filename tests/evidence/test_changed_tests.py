@@ -1,0 +1,82 @@
+"""Old tests that the work changed, with a real test runner."""
+
+import sys
+
+import pytest
+
+from support import CODEX
+
+FEES = "def fee(days):\n    return days * 0.5\n\ndef cap():\n    return 10\n"
+DEARER = FEES.replace("0.5", "0.75")
+LATE = "def test_late():\n    assert fees.fee(4) == 2.0\n"
+CAP = "def test_cap():\n    assert fees.cap() == 10\n"
+NEW = "def test_grace():\n    assert fees.grace() == 3\n"
+GRACE = "\ndef grace():\n    return 3\n"
+
+
+def write(repo, code, *tests):
+    repo.write("fees.py", code)
+    repo.write("test_fees.py", "\n".join(["import fees\n", *tests]))
+
+
+def begin(repo, code, *tests):
+    write(repo, code, *tests)
+    repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
+    check = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest"
+    repo.run("feature", "edit", "F03", "--verify", check)
+    repo.commit_all("Plan the fee")
+    repo.run("start", "F03", env=CODEX)
+
+
+def accusations(repo):
+    repo.run("check", env=CODEX)
+    passed = repo.run("pass", "F03", "--observed", "green", "--json", env=CODEX).json
+    return [doubt["message"] for doubt in passed["doubts"] if doubt["kind"] == "check-changed"]
+
+
+def test_a_green_test_that_was_rewritten_is_shown_with_its_diff(repo, tmp_path):
+    begin(repo, FEES, LATE, CAP)
+    write(repo, DEARER, LATE.replace("2.0", "3.0"), CAP.replace("cap() ==", "cap() + 0 =="))
+    assert accusations(repo) == []
+    repo.commit_all("Raise the fee")
+    repo.run("audit", "-o", tmp_path / "audit.html", code=None)
+    for shown in (
+        repo.run("feature", "show", "F03").out,
+        repo.run("report", "--format", "markdown").out,
+        (tmp_path / "audit.html").read_text(),
+    ):
+        assert "test_fees.py::test_late" in shown
+        assert "::test_cap" not in shown
+        assert "-    assert fees.fee(4) == 2.0" in shown
+
+
+def test_only_the_red_test_that_was_changed_to_fit_is_named(repo):
+    begin(repo, FEES, LATE, CAP.replace("10", "20"))
+    code = DEARER.replace("10", "15")
+    write(repo, code, LATE.replace("2.0", "3.0"), CAP.replace("10", "15"))
+    [said] = accusations(repo)
+    assert "red before the work" in said
+    assert said.endswith(": test_fees.py::test_cap")
+
+
+def test_a_broken_test_that_was_deleted_is_not_made_up_for_by_a_new_one(repo):
+    begin(repo, FEES, LATE, CAP)
+    write(repo, DEARER + GRACE, CAP, NEW)
+    [said] = accusations(repo)
+    assert "1 test deleted" in said
+    assert "test_late" in said
+
+
+def test_a_function_may_go_with_its_test(repo):
+    begin(repo, FEES, LATE, CAP)
+    write(repo, FEES.partition("\ndef cap")[0], LATE)
+    assert accusations(repo) == []
+
+
+@pytest.mark.parametrize(("table", "is_honest"), [("KNOWN_FAILURES", True), ("DAYS", False)])
+def test_a_case_may_leave_a_list_of_expected_failures(repo, table, is_honest):
+    test = f"{table} = [4, 8]\ndef test_all():\n    for days in {table}:\n"
+    test += "        assert fees.fee(days) != 3.0\n"
+    begin(repo, FEES, test)
+    write(repo, DEARER, test.replace("4, 8", "8"))
+    assert (accusations(repo) == []) == is_honest
