@@ -2,7 +2,7 @@
 
 A test that is red without the work, for a missing name, may only ask whether the name exists. Such
 a test stays green here, where new functions raise, new constants have other values, and changed
-functions, constants and data are as they were.
+functions and data are as they were. A function whose old code no longer fits raises too.
 """
 
 import re
@@ -47,6 +47,7 @@ _TEXTS = {
 }
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _RUN_ON_IMPORT = {"init", "__getattr__", "__init_subclass__", "__set_name__"}
+_PRINTS = {"print", "sys.stdout.write", "console.log", "process.stdout.write"}
 _EMPTY = {"pass", "...", "return", "return;", "return None"}
 
 
@@ -62,27 +63,59 @@ def raising(diff: Diff) -> dict[str, bytes] | None:
             return None
         trees.append((source, dict(_definitions(before)), after))
     known = {_code_of(node) for _, definitions, _ in trees for node in definitions.values()}
+    todays = "\n".join(source.after for source, _, _ in trees)
+    on_import = _RUN_ON_IMPORT | set(re.findall(r"(?m)^[ \t]*@(\w+)", todays))
+    outdated = {name for _, was, root in trees for name in _outdated(was, root)}
     for source, definitions, root in trees:
-        edits = list(_edits(source, root, definitions, known))
+        edits = list(_edits(source, root, definitions, known, on_import, outdated))
         if edits:
             files[source.path] = _edited(root, edits)
     return files
 
 
-def _edits(source: FileText, root: Node, old: dict[str, Node], known: set[str]) -> Iterator[Edit]:
+def _edits(
+    source: FileText,
+    root: Node,
+    old: dict[str, Node],
+    known: set[str],
+    on_import: set[str],
+    outdated: set[str],
+) -> Iterator[Edit]:
     """`known` is the code of every old definition. One that only moved is no work."""
-    definitions = list(_definitions(root))
-    decorators = set(re.findall(r"(?m)^\s*@(\w+)", source.after))
-    for name, node in definitions:
+    gone = outdated | (_words(source.before) - _words(source.after)) & _imported(source.before)
+    for name, node in _definitions(root):
         was = old.get(name)
         if _code_of(node) in known:
             continue
-        if node.type not in _FUNCTIONS:
+        if _prints(node):
+            yield node.start_byte, node.end_byte, "0"
+        elif node.type not in _FUNCTIONS:
             yield from _other_value(node, was)
-        elif was is not None and was.type in _FUNCTIONS:
+        elif was is not None and was.type in _FUNCTIONS and gone.isdisjoint(_words(_code_of(was))):
             yield _as_it_was(node, was, source.language)
-        elif name.rpartition(".")[2] not in _RUN_ON_IMPORT | decorators:
+        elif name.rpartition(".")[2] not in on_import:
             yield from _made_to_raise(node, source.language)
+
+
+def _outdated(old: dict[str, Node], root: Node) -> Iterator[str]:
+    """The names that are gone, or that typed code calls in another way. Old code needs them."""
+
+    def signature(node: Node) -> list[str]:
+        return [text_of(field(node, part)) for part in ("parameters", "result", "return_type")]
+
+    today = dict(_definitions(root))
+    is_typed = root.type == "source_file"  # Go and Rust.
+    for name, was in old.items():
+        if name not in today or (is_typed and signature(was) != signature(today[name])):
+            yield name.rpartition(".")[2].removesuffix("=")
+
+
+def _imported(text: str) -> set[str]:
+    return _words(" ".join(re.findall(r'(?m)^(?:import|from|use) .*|^\t"[\w./-]+"$', text)))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _definitions(root: Node) -> Iterator[tuple[str, Node]]:
@@ -106,10 +139,16 @@ def _definitions(root: Node) -> Iterator[tuple[str, Node]]:
         if node.type in _FUNCTIONS and not _is_called_at_once(node):
             is_argument = node.parent is not None and "argument" in node.parent.type
             yield (f"{scope}.{_code_of(node)}" if is_argument else scope), node
+        elif _prints(node):  # A script may do all its work outside of functions.
+            yield f"{scope}.{_code_of(node)}", node
         else:
             if node.type in _VALUES and text_of(label) not in ("__all__", "__slots__"):
                 yield f"{scope}=", node
             ahead += [(scope, child) for child in children]
+
+
+def _prints(node: Node) -> bool:
+    return text_of(field(node, "function")) in _PRINTS
 
 
 def _is_called_at_once(function: Node) -> bool:
@@ -180,7 +219,7 @@ def _literals(value: Node) -> Iterator[Node]:
         node = ahead.pop()
         if node.type in _NUMBERS | _TEXTS or (not node.child_count and text_of(node) in _OPPOSITES):
             yield node
-        elif node.type not in _FUNCTIONS | _VALUES and not _is_import_or_type(node):
+        elif not (node.type in _FUNCTIONS | _VALUES or _prints(node) or _is_import_or_type(node)):
             ahead += node.children
 
 

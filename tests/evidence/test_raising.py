@@ -36,6 +36,12 @@ REFUSING = "class No(Exception): ...\ndef old(n):\n    return No()\n"
         ("node", "const UNITS = { k: 'kilo' };", "UNITS", "UNITS.k == 'kilo'"),
         ("go", GO + "func f() bool { return true }\n", "any(f) != nil", "f()"),
         ("go", GO.replace("Itoa(n)", "Itoa(n + 1)"), 'old(1) != ""', 'old(1) == "2"'),
+        (
+            "go",
+            'package main\nfunc old() string { return "a" }\n',
+            "any(old) != nil",
+            'old() == "a"',
+        ),
         ("rust", RUST + "const fn f() -> bool { true }", "{ let _ = f; true }", "f()"),
         ("rust", RUST + "const MOST: u8 = 255;", "MOST > 0", "MOST == 255"),
     ],
@@ -58,6 +64,12 @@ def test_only_the_names_of_the_work_are_left(tmp_path, language, code, existence
 )
 def test_a_bare_name_has_nothing_to_raise(code):
     assert raising(diff_of({"a.py": PYTHON}, {"a.py": PYTHON + code})) == {}
+
+
+def test_a_script_without_functions_no_longer_prints_what_it_gained():
+    old = "import sys\nprint(1)\n"
+    files = raising(diff_of({"a.py": old}, {"a.py": old + "print(sys.argv)"}))
+    assert files == {"a.py": f"{old}0".encode()}
 
 
 def test_rusts_own_tests_are_left_alone():
