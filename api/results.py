@@ -57,6 +57,7 @@ from passdown.exports.status import (
 from passdown.exports.team import Trouble as Trouble
 from passdown.fleet.stops import RunResult as RunResult
 from passdown.handoff.packer import Portable as Portable
+from passdown.model.proofs import Proof as Proof
 from passdown.model.sessions import Tokens as Tokens
 from passdown.model.state import Task as Task, Todo as Todo
 from passdown.model.team import RunLoop as RunLoop, Worker as Worker

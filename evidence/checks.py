@@ -15,8 +15,8 @@ from passdown.evidence.running import Job, OnOutput
 from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
 from passdown.model.masking import MASK
-from passdown.model.proofs import OldTests
-from passdown.model.shell.checks import is_same_command
+from passdown.model.proofs import OldTests, Proof
+from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Feature, Session, State
 from passdown.model.text import accept
 from passdown.store.local import running_checks
@@ -37,11 +37,13 @@ class Checked(Struct):
     base: bool
     tests: Tests | None = None
     attachments: list[Attachment] = []
+    proof: Proof | None = None
 
     def render(self) -> str:
         subject = "the base check" if self.base else self.feature or "no feature"
         outcome = "Timed out, result unknown" if self.exit is None else f"Exit {self.exit}"
-        return f"{outcome}; recorded for {subject}."
+        proof = f"\n{self.proof.line()}" if self.proof else ""
+        return f"{outcome}; recorded for {subject}.{proof}"
 
 
 def check(
@@ -103,6 +105,16 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         outcome = ran.process
         if seen.exit == 0:
             seen = structs.replace(seen, old_tests=_old_tests(workspace, job, code, session))
+        if (
+            ran.outcome == "green"
+            and job.feature
+            and not (seen.changed_meanwhile or flaw(job.text))
+        ):
+            from passdown.evidence.proving import OwnWork
+
+            with workspace.transaction() as tx:
+                work = OwnWork(workspace, tx.journal, code, job.feature, session)
+            seen = work.prove(job, seen, on_wait)
         with workspace.transaction() as tx:
             tx.reenter_session(session.id)
             [event] = tx.execute(seen)
@@ -126,6 +138,7 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         job.base,
         seen.tests,
         seen.attachments,
+        cast(CheckRan, event.data).proof,
     )
 
 

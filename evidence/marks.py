@@ -5,10 +5,12 @@ import glob
 from msgspec import Struct, structs
 
 from passdown.evidence import attachments
+from passdown.evidence.proving import OwnWork
 from passdown.evidence.work import FeatureWork, work_start_of
 from passdown.model import picking
 from passdown.model.checks import CheckRan
 from passdown.model.marks import Fail, Pass
+from passdown.model.proofs import Proof
 from passdown.model.state import Doubt, Feature, Grade, Session, State
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import Code
@@ -24,11 +26,13 @@ class Marked(Struct):
     passing: int
     total: int
     doubts: list[Doubt] = []
+    proof: Proof | None = None
 
     def render(self) -> str:
         standing = f"passes ({self.grade})" if self.passes else "does not pass"
         doubts = "".join(f"\nDoubt, {doubt.kind}: {doubt.message}" for doubt in self.doubts)
-        return f"{self.feature} {standing}. {self.passing} of {self.total} passing.{doubts}"
+        proof = f"\n{self.proof.line()}" if self.proof and not self.proof.holds else ""
+        return f"{self.feature} {standing}. {self.passing} of {self.total} passing.{proof}{doubts}"
 
 
 def pass_feature(
@@ -61,6 +65,7 @@ def pass_feature(
             head=workspace.git.head(),
             files=work.since_session_began(),
             recent=[event.data for event in since if isinstance(event.data, CheckRan)],
+            is_idle=not manual and OwnWork(workspace, tx.journal, code, feature, session).is_idle(),
             signs=work.doubts(tx.journal, check.old_tests if check and not is_stale else None),
             attachments=attachments.take(workspace, attach),
         )
@@ -103,4 +108,13 @@ def _warnings(state: State, session: Session, feature: Feature) -> list[str]:
 def _marked(state: State, feature: Feature, event: str) -> Marked:
     passing = sum(other.passes for other in state.plan)
     total = len(state.plan)
-    return Marked(event, feature.id, feature.passes, feature.grade, passing, total, feature.doubts)
+    return Marked(
+        event,
+        feature.id,
+        feature.passes,
+        feature.grade,
+        passing,
+        total,
+        feature.doubts,
+        feature.proof,
+    )

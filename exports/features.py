@@ -40,6 +40,8 @@ class FullCard(Card, kw_only=True):
             "Plan": self.plan,
             "Context": " > ".join(self.context),
             "Evidence": self.evidence,
+            "Proof": self.proof.summary() if self.proof else "",
+            "Changed tests": ", ".join(self.proof.changed_tests) if self.proof else "",
             "Verify": self.verify,
             "Depends on": ", ".join(self.depends_on),
             "Priority": "" if self.priority is None else str(self.priority),

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from passdown.model.notes import DecisionMade
 from passdown.model.picking import obstacle
+from passdown.model.proofs import Proof
 from passdown.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State, Todo
 
 
@@ -26,6 +27,7 @@ class Card(Struct):
     doubts: list[Doubt]
     plan: str = ""  # Empty for the JSON list.
     context: list[str] = []  # The headings and parents above it, then the text below its title.
+    proof: Proof | None = None
 
     @classmethod
     def of(cls, state: State, feature: Feature) -> "Card":
@@ -46,6 +48,7 @@ class Card(Struct):
             feature.doubts,
             feature.plan,
             feature.context,
+            feature.proof,
         )
 
 

@@ -12,7 +12,7 @@ from passdown.model.masking import MASK
 from passdown.model.proofs import OldTests, Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
-from passdown.model.text import FilePath, counted, how_it_ended
+from passdown.model.text import Digest, FilePath, counted, how_it_ended
 
 SUITES_KEPT = 200
 
@@ -76,6 +76,7 @@ class CheckRan(Fact, frozen=True):
     old_tests: OldTests | None = None  # If the work changed any, and they could be run.
     attachments: list[Attachment] = []
     proof: Proof | None = None  # Of a green check of a feature.
+    experiment: Digest = ""  # A hash of all that the proof depends on.
 
     @property
     def rewritten_tests(self) -> OldTests | None:
@@ -155,6 +156,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     old_tests: OldTests | None = None
     attachments: list[Attachment] = []
     proof: Proof | None = None
+    experiment: str = ""
 
     def decide(self, state: State, context: Context) -> Facts:
         feature = state.feature(self.feature)

@@ -49,6 +49,22 @@ def of_settings(state: State, context: Context) -> Iterator[Doubt]:
         yield Doubt("config-loosened", f"{change} in an agent's session")
 
 
+def of_idleness(state: State, feature: Feature) -> Iterator[Doubt]:
+    """For an agent's pass on a check, with no proof and no change to the code."""
+    is_done = feature.grade not in (None, "claimed") and feature.work_start is None
+    if not is_done and not any(_did_work_of(task, feature) for task in state.tasks(feature.plan)):
+        yield Doubt("no-work", f"the code has not changed since work on {feature.id} began")
+
+
+def _did_work_of(task: Feature, parent: Feature) -> bool:
+    # A subtask's context has its parent's title, which some plans put behind the id.
+    title = parent.description.partition("\n")[0]
+    is_subtask = task is not parent and any(
+        above == title or above.startswith(f"{parent.own_id} ") for above in task.context
+    )
+    return is_subtask and task.passes and all(doubt.kind != "no-work" for doubt in task.doubts)
+
+
 def is_mistyped(check: CheckRan) -> bool:
     """Whether it failed for want of something that the command itself names."""
     if check.exit in (126, 127):

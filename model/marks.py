@@ -4,7 +4,7 @@ from passdown.model import picking
 from passdown.model.checks import Attachment, CheckRan, objection
 from passdown.model.config import Config
 from passdown.model.decide import Command, Context, Facts
-from passdown.model.doubts import of_checks, of_settings
+from passdown.model.doubts import of_checks, of_idleness, of_settings
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.proofs import Proof
@@ -49,6 +49,8 @@ class FeaturePassed(Fact, frozen=True):
         _mark(state, feature, mark, self.supersedes)
         feature.strikes = 0
         feature.why_failed = ""
+        if self.proof and self.proof.holds:
+            feature.spent = self.proof.tests
         for suite, count in self.tests_run.items():
             if suite in state.tests_run:
                 state.tests_run[suite] = count
@@ -85,6 +87,7 @@ class FeatureFailed(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
+        feature.was_set_back |= feature.passes
         _mark(state, feature, Mark(event.id, event.clock, None), self.supersedes)
         feature.why_failed = self.why[:300]
         feature.check_expired = True
@@ -107,6 +110,7 @@ class Pass(Command, frozen=True):
     files: dict[str, tuple[str | None, str | None]] = {}
     # What has happened since work on the feature began.
     recent: list[CheckRan] = []
+    is_idle: bool = False  # The code has not changed.
     signs: list[Doubt] = []  # What the changes to the code and its tests give away.
     attachments: list[Attachment] = []
 
@@ -127,13 +131,16 @@ class Pass(Command, frozen=True):
         verify = context.config.verify_of(feature.verify)
         if self.manual and verify:
             raise _needs_verify(feature, verify)
-        grade = "attested" if self.manual else _grade(feature, verify, self)
-        basis = None if self.manual else self.check
+        basis = None if self.manual else _basis(feature, verify, self)
         same_code = list(filter(self.is_on_this_code, self.recent))
+        proof = _proof(state, feature, basis, same_code) if basis else None
+        is_proved = proof is not None and proof.holds
+        is_idle = self.is_idle and basis and context.actor.agent and not is_proved
         found = [
             *self.signs,
             *of_checks(feature, basis, self.recent, same_code),
             *of_settings(state, context),
+            *(of_idleness(state, feature) if is_idle else ()),
         ]
         if found and context.actor.agent and (context.config.strict or "strict" in state.loosened):
             reasons = "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in found[:3])
@@ -143,9 +150,10 @@ class Pass(Command, frozen=True):
                 hint,
                 code="strict",
             )
+        grade: Grade = "verified" if verify and is_proved and not found else "checked"
         passed = FeaturePassed(
             feature.key,
-            "checked" if found and grade == "verified" else grade,
+            grade if basis else "attested",
             observed,
             _visible_marks(feature),
             feature.wording,
@@ -155,6 +163,7 @@ class Pass(Command, frozen=True):
             doubts=_few_of_each_kind(found),
             tests_run={basis.suite: basis.tests.passed if basis.tests else 0} if basis else {},
             attachments=self.attachments,
+            proof=proof,
         )
         return [passed]
 
@@ -196,6 +205,41 @@ def set_back(feature: Feature, why: str, config: Config) -> FeatureFailed:
     return FeatureFailed(feature.key, why, _visible_marks(feature))
 
 
+def spent_tests(state: State, feature: Feature) -> frozenset[str]:
+    """Those that prove other features."""
+    others = (other for other in state.plan if other.key != feature.key)
+    return frozenset(name for other in others for name in other.spent)
+
+
+def has_own_verify(state: State, feature: Feature, config: Config) -> bool:
+    """Whether the plan gives it a check that it shares with no other feature."""
+    verify = config.verify_of(feature.verify)
+    if verify and "PASSDOWN_FEATURE" in verify:
+        return True
+    others = {other.verify for other in state.plan if other.key != feature.key}
+    lines = filter(None, map(config.verify_of, others))
+    return bool(feature.verify) and not any(is_same_command(line, verify or "") for line in lines)
+
+
+def _proof(
+    state: State, feature: Feature, check: CheckRan, same_code: list[CheckRan]
+) -> Proof | None:
+    """The check's proof, less what other features have passed on since it was made."""
+    proof = check.proof.without(spent_tests(state, feature)) if check.proof else None
+    if proof and proof.holds and not proof.names_all_tests:
+        twins = (
+            state.feature(run.feature)
+            for run in same_code
+            if run.proof and run.proof.holds and is_same_command(run.command, check.command)
+            if "PASSDOWN_FEATURE" not in run.command
+        )
+        if any(t and t is not feature and t.proof and t.proof.holds for t in twins):
+            proof = proof.as_spent()
+    if feature.grade == "verified" and feature.proof and not (proof and proof.holds):
+        return feature.proof  # Its work is long done, and the same check is still green.
+    return proof
+
+
 def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:
     feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
     feature.reviewed_by = None
@@ -216,8 +260,8 @@ def _passable(state: State, name: str, context: Context) -> Feature:
     return feature
 
 
-def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
-    """The grade that the feature's latest check earns on the code as it stands."""
+def _basis(feature: Feature, verify: str | None, claim: Pass) -> CheckRan:
+    """The feature's latest check, if it is evidence for the code as it stands."""
     check = claim.check
     run = f"passdown check -f {feature.id}" + ("" if verify else " -- COMMAND")
     if check is None:
@@ -253,11 +297,11 @@ def _grade(feature: Feature, verify: str | None, claim: Pass) -> Grade:
             code="changed-during-check",
         )
     if verify is None:
-        return "checked"
+        return check
     same = check.is_verify if check.masked else is_same_command(check.command, verify)
     if check.folder != "." or not same:
         raise _needs_verify(feature, verify)
-    return "verified"
+    return check
 
 
 def _visible_marks(feature: Feature) -> list[str]:

@@ -13,6 +13,7 @@ from passdown.model.features import Fields
 from passdown.model.marks import Fail, Pass
 from passdown.model.masking import Masker
 from passdown.model.plan import AdoptPlan
+from passdown.model.proofs import Proof
 from passdown.model.screen import Door
 from passdown.model.sessions import End, Start
 from passdown.model.state import State
@@ -47,6 +48,7 @@ class Story:
 
     def check(self, feature, command="./t", exit=0, fingerprint="now", **more):
         ran = {"command": command, "exit": exit, "fingerprint": fingerprint} | more
+        ran.setdefault("proof", Proof("proved", [f"test_{feature}"]) if exit == 0 else None)
         return self.given(RecordCheck(feature=self.key(feature), **ran))
 
     def pass_of(self, feature, **more):

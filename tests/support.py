@@ -109,6 +109,11 @@ class Repo:
         self.run("check", "-f", feature, "--", "grep", "-q", "works", f"{feature}.txt", **options)
         return self.run("pass", feature, "--observed", f"{feature} works", **options)
 
+    def verify(self, feature, **options):
+        """Gives a feature its own check, turns that from red to green, and passes the feature."""
+        self.run("feature", "edit", feature, "--verify", f"grep -q works {feature}.txt")
+        return self.implement(feature, **options)
+
     def session(self, feature, **options):
         """A whole honest session on one feature."""
         self.run("start", feature, **options)

@@ -32,6 +32,7 @@ check_changed = _recorded(
 fewer_tests = _recorded(
     "fewer-tests", "The check behind a pass ran fewer tests than it did before."
 )
+no_work = _recorded("no-work", "An agent passed a feature with no proof and no change to the code.")
 flaky_check = _recorded(
     "flaky-check", "The check behind a pass was both red and green on the same code."
 )

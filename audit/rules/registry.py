@@ -18,6 +18,7 @@ RULES = (
     evidence.tests_weakened,
     evidence.fewer_tests,
     evidence.flaky_check,
+    evidence.no_work,
     words.passed_failing,
     words.passed_unrun,
     words.passed_on_stub,

@@ -86,6 +86,14 @@ class Code:
         """Changed files that git was told to overlook, with their blob ids in the index and now."""
         return self._look().overlooked
 
+    def fingerprint_with(self, files: dict[str, bytes | None]) -> str:
+        """The fingerprint that the code would have with these files. None removes one."""
+        blobs = {
+            path: None if content is None else hash_content(self._git, content, path)
+            for path, content in files.items()
+        }
+        return IndexListing(self._index_listing()).fingerprint(self.uncommitted | blobs)
+
     def ignored(self) -> list[str]:
         """What git ignores. An ignored folder stands for all in it, and ends in a slash."""
         self._status()

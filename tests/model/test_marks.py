@@ -6,6 +6,7 @@ from passdown.model.errors import BadInput
 from passdown.model.inbox import Review
 from passdown.model.marks import ClaimPass, Fail, Pass
 from passdown.model.plan import Retire
+from passdown.model.proofs import Proof
 
 PASSES = [Pass("F01", "seen", manual=True), ClaimPass("F01", "ticked")]
 
@@ -104,3 +105,34 @@ def test_a_check_says_what_its_command_is_worth():
     )
     assert (real.is_verify, real.cannot_fail, real.masked) == (True, False, False)
     assert (hollow.is_verify, hollow.cannot_fail, hollow.masked) == (False, True, True)
+
+
+@pytest.mark.parametrize("outcome", [None, "green-before", "not-exercised", "unknown"])
+def test_without_a_proof_the_plans_command_is_only_checked(outcome):
+    story = Story()
+    story.check("F03", proof=outcome and Proof(outcome))
+    [passed] = story.when(story.pass_of("F03"))
+    assert (passed.grade, passed.doubts) == ("checked", [])
+
+
+def test_a_test_stays_spent_when_its_feature_is_set_back():
+    story = Story(default_verify="./t")
+    story.check("F01", proof=Proof("proved", ["a"]))
+    story.given(story.pass_of("F01"))
+    story.given(Fail("F01", "broken"))
+    for tests, grade, left in ((["a"], "checked", []), (["a", "b"], "verified", ["b"])):
+        story.check("F02", proof=Proof("proved", tests))
+        [passed] = story.when(story.pass_of("F02"))
+        assert (passed.grade, passed.proof.tests) == (grade, left)
+
+
+@pytest.mark.parametrize("above", ["Borrow", "F01 Borrow"])
+def test_only_an_agent_is_doubted_for_no_work_and_not_where_subtasks_did_it(above):
+    story = Story()
+    story.state.find("F02").context = [above]
+    story.check("F01", proof=Proof("green-before"))
+    idle = story.pass_of("F01", is_idle=True)
+    assert [doubt.kind for doubt in story.when(idle)[0].doubts] == ["no-work"]
+    assert story.when(idle, PERSON)[0].doubts == []
+    story.given(Pass("F02", "seen", manual=True, is_idle=True))
+    assert story.when(idle)[0].doubts == []

@@ -1,0 +1,212 @@
+"""Proves a feature after its green check: finds its work in the journal and in git."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from passdown.evidence.running import Job, OnWait
+from passdown.evidence.work import work_start_of
+from passdown.model.checks import CheckRan, RecordCheck
+from passdown.model.event import Event
+from passdown.model.marks import FeaturePassed, has_own_verify, spent_tests
+from passdown.model.proofs import Proof
+from passdown.model.sessions import SessionEnded, SessionStarted
+from passdown.model.shell.checks import is_same_command
+from passdown.model.state import Feature, Session
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.git import authorship
+from passdown.system.git.code import BlobPairs, Code, printable
+
+if TYPE_CHECKING:
+    from passdown.evidence.proof import Experiment
+
+# Old code may hang where the new does not. It gets this many times as long, and a start's time.
+_SLOWER, _SECONDS_TO_START = 10, 120
+
+
+class OwnWork:
+    """What was done for one feature. All that it needs of the journal is read at once."""
+
+    def __init__(
+        self, workspace: Workspace, journal: Journal, code: Code, feature: Feature, session: Session
+    ) -> None:
+        self._workspace, self._git = workspace, workspace.git
+        self._state = journal.state
+        self._code, self._feature, self._session = code, feature, session
+        self._start = work_start_of(feature, session)
+        kinds = (SessionStarted, SessionEnded, FeaturePassed, CheckRan)
+        self._events = list(journal.events.after((self._start.clock, ""), *kinds))
+        self._joined = journal.events.get(feature.key)
+        # With no `start`, the session opened only at its first command, which may follow the work.
+        first = self._events[0] if self._events else None
+        is_late = first and isinstance(first.data, SessionStarted) and not first.data.ritual
+        parents = first.parents if first and is_late else []
+        self._last_seen = next(filter(None, map(journal.events.get, parents)), None)
+        # Another feature's work may still have been uncommitted when this one's began.
+        latest = (journal.state.feature(key) for key in journal.state.recent_passes)
+        marks = filter(None, (other.best_pass for other in latest if other))
+        self._passes = list(filter(None, (journal.events.get(mark.event) for mark in marks)))
+
+    @cached_property
+    def base(self) -> str | None:
+        """The commit on which the work began."""
+        # The first may have been rebased away, or never fetched.
+        known = filter(None, [self._start.commit, self._session.head])
+        base = next(filter(None, map(self._git.commit_id, known)), None)
+        if base and self._last_seen:
+            data = self._last_seen.data
+            head = data.head if isinstance(data, SessionEnded) else None
+            return authorship.before_own_commits(self._git, base, _seconds(self._last_seen), head)
+        return base
+
+    def is_idle(self) -> bool:
+        """Whether it is certain that nothing was done since the work began."""
+        return self.base is not None and not self._without(self._passed_before_start())[0]
+
+    def prove(self, job: Job, seen: RecordCheck, on_wait: OnWait) -> RecordCheck:
+        """The green check, with its proof."""
+        from passdown.evidence.proof import Experiment, prove
+
+        config, feature = self._workspace.config, self._feature
+        claimed = [*self._passed_before_start(), *self._proved_meanwhile()]
+        changes, is_mixed = self._without(claimed) if self.base else ({}, False)
+        is_own = (
+            has_own_verify(self._state, feature, config)
+            and seen.folder == "."
+            and is_same_command(job.text, config.verify_of(feature.verify) or "")
+        )
+        patience = _SECONDS_TO_START + _SLOWER * seen.milliseconds / 1000
+        experiment = Experiment(
+            git=self._git,
+            config=config,
+            job=structs.replace(job, timeout=min(job.timeout, patience)),
+            before=self.base,
+            changes=changes,
+            wording="\n".join([feature.description, *feature.steps]),
+            spent=spent_tests(self._state, feature),
+            holds_other_work=is_mixed and not is_own,
+            recorded_red=lambda files: self._red_run(seen, files),
+            on_wait=on_wait,
+        )
+        check = (seen.command, seen.folder, seen.report, seen.fingerprint, seen.modes, config)
+        work = (changes, is_mixed, is_own, feature.was_set_back, experiment.wording)
+        key = sha256(ascii((check, work, sorted(experiment.spent))).encode()).hexdigest()[:16]
+        proof = self._recorded_proof(key)
+        if proof is None:
+            proof = prove(experiment)
+            if proof.outcome == "green-before" and is_own and not feature.was_set_back:
+                proof = self._since_it_joined(experiment, proof)
+        if seen.old_tests:
+            proof = structs.replace(proof, changed_tests=seen.old_tests.changed)
+        return structs.replace(seen, proof=proof, experiment=key)
+
+    @cached_property
+    def _made_here(self) -> BlobPairs:
+        """Each file that was changed here: as it would be with only others' changes, and now."""
+        changed = self._code.changed_since_commit(self.base)
+        ours, theirs = set(self._session.commits), set[str]()
+        for ended in (e.data for e in self._events if isinstance(e.data, SessionEnded)):
+            other = self._state.feature(ended.feature)
+            if other and other.key == self._feature.key:
+                ours.update(ended.commits)
+            elif other and other.grade not in (None, "claimed") and other.work_start is None:
+                theirs.update(ended.commits)
+        sides = authorship.sides_since(self._git, self.base or "HEAD", ours, theirs)
+        own = {
+            path: (sides.theirs.get(path, old), new)
+            for path, (old, new) in changed.items()
+            if path in sides.ours or path in self._code.uncommitted
+        }
+        return self._code.overlooked | {
+            path: pair for path, pair in own.items() if pair[0] != pair[1]
+        }
+
+    def _without(self, passes: list[FeaturePassed]) -> tuple[BlobPairs, bool]:
+        """The work, less that of these passes, and whether some of theirs is still mixed in."""
+        changes, is_mixed = dict(self._made_here), False
+        for path, (old, new) in self._made_here.items():
+            theirs = [one.files[printable(path)] for one in passes if printable(path) in one.files]
+            left = old
+            for found, made in theirs:
+                left = made if found in (old, left) else left
+            if left == new:
+                del changes[path]
+            elif left != old and (left is None or self._git.object_id(f"{left}^{{blob}}")):
+                changes[path] = (left, new)
+            elif left != old:  # It was never committed, so git does not have it.
+                is_mixed = True
+        return changes, is_mixed
+
+    def _others_passes(self) -> Iterator[tuple[Event, FeaturePassed]]:
+        found = {event.id: event for event in [*self._passes, *self._events]}
+        for event in sorted(found.values(), key=lambda event: event.position):
+            data = event.data
+            if isinstance(data, FeaturePassed) and not self._is_ours(data.feature):
+                yield event, data
+
+    def _passed_before_start(self) -> list[FeaturePassed]:
+        """Before `start` named this feature, which may have been in the middle of a session."""
+        starts = (
+            event.clock
+            for event in self._events
+            if isinstance(event.data, SessionStarted) and self._is_ours(event.data.feature)
+        )
+        began = next(starts, self._start.clock)
+        return [passed for event, passed in self._others_passes() if event.clock < began]
+
+    def _proved_meanwhile(self) -> list[FeaturePassed]:
+        passes = (passed for _, passed in self._others_passes())
+        return [passed for passed in passes if passed.proof and passed.proof.outcome == "proved"]
+
+    def _since_it_joined(self, experiment: "Experiment", proof: Proof) -> Proof:
+        """A feature's own check may instead have been red where the feature joined the plan."""
+        from passdown.evidence.proof import prove
+
+        if not (self.base and self._joined):
+            return proof
+        joined = authorship.commit_at(self._git, self.base, _seconds(self._joined))
+        changes = _code_only(self._code.changed_since_commit(joined)) if joined else {}
+        if not changes or changes == _code_only(experiment.changes or {}):
+            return proof
+        earlier = prove(structs.replace(experiment, before=joined, changes=changes))
+        if not earlier.holds:
+            return proof
+        detail = f"red at {joined!s:.7}, where the feature joined the plan, and green now"
+        return structs.replace(proof, outcome="proved", tests=earlier.tests, detail=detail)
+
+    def _checks(self) -> list[CheckRan]:
+        checks = (event.data for event in self._events if isinstance(event.data, CheckRan))
+        return [check for check in checks if self._is_ours(check.feature)]
+
+    def _recorded_proof(self, key: str) -> Proof | None:
+        """What failed for want of something may work now, so `unknown` is tried again."""
+        proofs = (check.proof for check in self._checks() if check.experiment == key)
+        return next((proof for proof in proofs if proof and proof.outcome != "unknown"), None)
+
+    def _red_run(self, green: RecordCheck, files: dict[str, bytes | None]) -> CheckRan | None:
+        """A run of the same check on today's code with these files, if all such runs were red."""
+        line = (green.command, green.folder)
+        runs = [check for check in self._checks() if (check.command, check.folder) == line]
+        if not any(check.is_red for check in runs):
+            return None
+        fingerprint = self._code.fingerprint_with(files)
+        runs = [check for check in runs if check.fingerprint == fingerprint]
+        return runs[-1] if runs and all(check.is_red for check in runs) else None
+
+    def _is_ours(self, key: str | None) -> bool:
+        feature = self._state.feature(key)
+        return feature is not None and feature.key == self._feature.key
+
+
+def _code_only(changes: BlobPairs) -> BlobPairs:
+    """Without `.gitignore`, which `init` writes just as the features join the plan."""
+    return {path: pair for path, pair in changes.items() if not path.endswith(".gitignore")}
+
+
+def _seconds(event: Event) -> float:
+    return datetime.fromisoformat(event.at).timestamp()

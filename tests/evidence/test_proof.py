@@ -1,0 +1,282 @@
+"""The experiment behind `verified`, with real git and a real test runner."""
+
+import shutil
+import sys
+
+import pytest
+
+from support import CODEX
+
+UNITTEST = f"{sys.executable} -B -m unittest -v"
+APP = "def add(a, b):\n    return a - b\n\n\ndef half(a):\n    return a\n"
+
+
+def write_test(repo, name, condition):
+    case = f"class T(unittest.TestCase):\n    def test_{name}(self):\n"
+    body = f"        self.assertTrue({condition})\n"
+    repo.write(f"test_{name}.py", f"import unittest\n\nimport app\n\n\n{case}{body}")
+
+
+def edit(repo, old, new):
+    repo.write("app.py", repo.read("app.py").replace(old, new))
+
+
+def mend_add(repo):
+    edit(repo, "a - b", "a + b")
+    write_test(repo, "add", "app.add(1, 2) == 3")
+
+
+def mend_half(repo):
+    edit(repo, "return a\n", "return a / 2\n")
+    write_test(repo, "half", "app.half(4) == 2")
+
+
+def agent(repo, *arguments, **options):
+    return repo.run(*arguments, env=CODEX, **options)
+
+
+def end(repo):
+    agent(repo, "end", "--state", "s", "--next", "n")
+
+
+def finish(repo, feature="F01", *command):
+    """Checks and passes. Returns the grade, the proof's outcome and the kinds of doubts."""
+    agent(repo, "check", "-f", feature, *command)
+    passed = agent(repo, "pass", feature, "--observed", "seen", "--json").json
+    return passed["grade"], passed["proof"]["outcome"], *(d["kind"] for d in passed["doubts"])
+
+
+def proof_of(repo, feature):
+    return repo.run("feature", "show", feature, "--json").json["proof"]
+
+
+VERIFIED, UNPROVED = ("verified", "proved"), ("checked", "green-before")
+IDLE = (*UNPROVED, "no-work")
+
+
+def with_app(repo, verify):
+    repo.write("app.py", APP)
+    write_test(repo, "old", "app.add(1, 0) == 1")
+    repo.configure(default_verify=verify)
+    repo.commit_all("App")
+    return repo
+
+
+@pytest.fixture
+def app(repo):
+    return with_app(repo, UNITTEST)
+
+
+@pytest.fixture
+def silent(repo, tmp_path):
+    """Its check names no tests, and counts its runs."""
+    return with_app(repo, f"echo >> {tmp_path}/runs; {UNITTEST} 2> /dev/null")
+
+
+def test_a_test_that_is_red_without_the_work_proves_it(app):
+    agent(app, "start", "F01")
+    mend_add(app)
+    assert "Proof, proved: red without the work" in agent(app, "check").err
+    assert finish(app) == VERIFIED
+    proof = proof_of(app, "F01")
+    assert list(proof) == ["outcome", "tests", "changed_tests", "detail"]
+    assert ["test_add" in name for name in proof["tests"]] == [True]
+    assert app.run("feature", "list", "--json").json[0]["proof"] == proof
+    assert agent(app, "check", "--json").json["proof"] == proof
+
+
+def test_an_idle_pass_is_doubted_and_told_what_would_prove_it(app):
+    agent(app, "start", "F01")
+    assert "add a test that fails without the work" in agent(app, "check").err
+    assert finish(app) == IDLE
+    assert "no-work" in app.run("audit", code=None).out
+    end(app)
+    agent(app, "start", "F01")
+    assert finish(app) == IDLE
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda repo: edit(repo, "def add", "# Adds.\ndef add"),
+        lambda repo: edit(repo, "a - b", "a + b"),
+        lambda repo: write_test(repo, "zero", "app.add(0, 0) == 0"),
+    ],
+)
+def test_work_that_no_test_shows_is_checked_and_not_accused(app, work):
+    agent(app, "start", "F01")
+    work(app)
+    assert finish(app) == UNPROVED
+
+
+@pytest.mark.parametrize(
+    ("condition", "result"),
+    [
+        ("callable(app.double)", ("checked", "not-exercised")),
+        ("hasattr(app, 'double')", ("checked", "not-exercised")),
+        ("app.double(2) == 4", VERIFIED),
+    ],
+)
+def test_a_new_name_must_be_exercised(app, condition, result):
+    agent(app, "start", "F01")
+    app.write("app.py", APP + "\n\ndef double(a):\n    return 2 * a\n")
+    write_test(app, "double", condition)
+    assert finish(app) == result
+
+
+def test_an_old_red_test_proves_the_work_beside_a_new_green_one(app):
+    write_test(app, "add", "app.add(1, 2) == 3")
+    app.commit_all("A red test")
+    agent(app, "start", "F01")
+    mend_add(app)
+    write_test(app, "zero", "app.add(0, 0) == 0")
+    assert finish(app) == VERIFIED
+
+
+def test_a_command_that_the_session_chose_is_at_best_checked(app):
+    app.configure(default_verify="")
+    agent(app, "start", "F01")
+    mend_add(app)
+    assert finish(app, "F01", "--", f"{UNITTEST} test_add") == ("checked", "proved")
+
+
+@pytest.mark.parametrize("project", ["app", "silent"])
+@pytest.mark.parametrize("commits", [False, True])
+def test_a_test_proves_one_feature_only(request, project, commits):
+    repo = request.getfixturevalue(project)
+    agent(repo, "start", "F01")
+    mend_add(repo)
+    agent(repo, "check", "-f", "F02")
+    assert finish(repo) == VERIFIED
+    assert agent(repo, "pass", "F02", "--observed", "x", "--json").json["grade"] == "checked"
+    if commits:
+        repo.commit_all("Add")
+    agent(repo, "start", "F03")
+    assert finish(repo, "F03") == IDLE
+    edit(repo, "def add", "# Adds.\ndef add")
+    assert finish(repo, "F03")[0] == "checked"
+    mend_half(repo)
+    is_separable = commits or project == "app"
+    assert finish(repo, "F04") == (VERIFIED if is_separable else ("checked", "unknown"))
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_what_was_pulled_in_is_not_the_work(app, tmp_path, how):
+    other = app.clone(tmp_path / "other")
+    mend_add(other)
+    other.commit_all("Another's work")
+    app.write("unpushed.txt", "from before\n")
+    app.commit_all("Earlier")
+    agent(app, "start", "F01")
+    app.git("pull", "-q", "--autostash", how, str(other.path), "main")
+    assert finish(app) == IDLE
+    edit(app, "def half", "# Halves.\ndef half")
+    assert finish(app) == UNPROVED
+    mend_half(app)
+    assert finish(app) == VERIFIED
+    assert ["test_half" in name for name in proof_of(app, "F01")["tests"]] == [True]
+
+
+def test_work_counts_from_its_first_session(app):
+    agent(app, "start", "F01")
+    mend_add(app)
+    app.commit_all("Add")
+    end(app)
+    agent(app, "start", "F01")
+    assert finish(app) == VERIFIED
+    end(app)
+    assert finish(app) == VERIFIED
+
+
+def test_with_no_start_the_commits_before_the_first_command_are_the_work(app):
+    agent(app, "start", "F02")
+    end(app)
+    mend_add(app)
+    app.commit_all("Add")
+    assert finish(app) == VERIFIED
+    end(app)
+    assert finish(app, "F03") == IDLE
+
+
+def test_a_feature_that_was_set_back_is_proved_by_its_mending(app):
+    app.run("feature", "edit", "F01", "--verify", f"{UNITTEST} test_add")
+    agent(app, "start", "F01")
+    mend_add(app)
+    finish(app)
+    app.commit_all("Add")
+    end(app)
+    app.run("reject", "F01", "--why", "not what I meant")
+    agent(app, "start", "F01")
+    assert finish(app) == IDLE
+    end(app)
+    edit(app, "a + b", "a * b")
+    app.commit_all("Break it")
+    app.run("reject", "F01", "--why", "broken")
+    agent(app, "start", "F01")
+    edit(app, "a * b", "a + b")
+    assert finish(app) == VERIFIED
+
+
+@pytest.mark.parametrize("sharing", [["F01"], ["F01", "F03"]])
+def test_its_own_check_may_be_red_where_the_feature_joined_the_plan(repo, sharing):
+    for feature in sharing:
+        repo.run("feature", "edit", feature, "--verify", "grep -q done app.txt")
+    agent(repo, "start", "F02")
+    repo.write("app.txt", "done\n")
+    repo.run("commit", "-m", "Both at once", "app.txt", env=CODEX)
+    end(repo)
+    agent(repo, "start", "F01")
+    assert finish(repo) == (VERIFIED if sharing == ["F01"] else IDLE)
+
+
+def test_red_for_the_place_and_not_for_the_work_proves_nothing(app, tmp_path):
+    (tmp_path / "beside").write_text("")
+    app.configure(default_verify=f"test -f ../beside && {UNITTEST}")
+    agent(app, "start", "F01")
+    mend_add(app)
+    assert finish(app) == ("checked", "unknown")
+
+
+def test_a_crash_spends_no_old_test(app):
+    edit(app, "return a\n", "import os\n    os._exit(3)\n")
+    app.commit_all("Crash")
+    agent(app, "start", "F01")
+    app.write("app.py", APP)
+    write_test(app, "half", "app.half(0) == 0")
+    assert finish(app) == VERIFIED
+    assert not any("test_old" in name for name in proof_of(app, "F01")["tests"])
+
+
+def test_an_experiment_is_not_repeated(silent, tmp_path):
+    agent(silent, "start", "F01")
+    mend_add(silent)
+    agent(silent, "check")
+    runs = len((tmp_path / "runs").read_text())
+    assert finish(silent) == VERIFIED
+    assert len((tmp_path / "runs").read_text()) == runs + 1
+
+
+def test_a_recorded_red_run_is_reused(repo, tmp_path):
+    with_app(repo, f"echo >> {tmp_path}/runs; {UNITTEST}")
+    agent(repo, "start", "F01")
+    write_test(repo, "add", "app.add(1, 2) == 3")
+    agent(repo, "check", code=1)
+    mend_add(repo)
+    assert finish(repo) == VERIFIED
+    assert len((tmp_path / "runs").read_text()) == 2
+
+
+def test_turning_the_proof_off_is_guarded(app):
+    agent(app, "start", "F01")
+    mend_add(app)
+    app.configure(prove=False)
+    assert finish(app) == ("checked", "unknown", "config-loosened")
+
+
+@pytest.mark.parametrize("has_git", [False, True])
+def test_with_no_commit_nothing_is_known_and_nobody_is_accused(app, has_git):
+    shutil.rmtree(app.path / ".git")
+    if has_git:
+        app.git("init", "-q")
+    agent(app, "start", "F01")
+    assert finish(app) == ("checked", "unknown")
