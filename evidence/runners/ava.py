@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import Case, Runner, Sighting, announced, count, lines
+from passdown.evidence.runners.runner import Case, Runner, Sighting, announced, count, found, lines
 from passdown.model.checks import Tests
 
 _OUTCOME = (
@@ -49,15 +49,11 @@ def _title(text: str, headings: set[str]) -> str:
     return next((start for start in starts if start in headings), text)
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    return (line[1] for line in lines(r"^  Uncaught exception in (.+)", output))
-
-
 AVA = Runner(
     name="ava",
     signs=("  ─\n", "t find any "),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    unloaded=found(r"^  Uncaught exception in (.+)"),
     settings=(r"ava\.config\.[cm]?js",),
 )

@@ -9,6 +9,7 @@ from passdown.evidence.runners.runner import (
     Verdict,
     announced,
     count,
+    found,
     framed,
     lines,
 )
@@ -46,16 +47,12 @@ def _cases(output: str) -> Iterator[Case]:
             yield f"{file}::{line['title']}", _VERDICTS.get(line["mark"], "skipped")
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    return (line["file"] for line in lines(rf"^{_FILE}\n+# Unhandled error between tests", output))
-
-
 BUN = Runner(
     name="bun",
     signs=("bun test v", " pass\n"),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    unloaded=found(rf"^{_FILE}\n+# Unhandled error between tests"),
     tests=(r"[^/]*_(?:test|spec)\.[cm]?[jt]sx?",),
     settings=(r"bunfig\.toml",),
 )

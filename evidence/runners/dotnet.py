@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import (
+    Call,
     Case,
     Runner,
     Sighting,
     Verdict,
     announced,
+    found,
     labelled,
     lines,
 )
@@ -35,10 +37,10 @@ def _cases(output: str) -> Iterator[Case]:
     return ((line[2], _VERDICTS[line[1]]) for line in lines(_CASE, output))
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    """The projects that failed to compile."""
-    pattern = r"\): error (?:CS|FS|BC)\d+: .*[/\\]([^/\\\n]+\.\w\wproj)(?:::.*)?\]$"
-    return (line[1] for line in lines(pattern, output))
+def _focus(call: Call) -> list[str]:
+    if "--" in call.arguments or "Testing.Platform" in call.settings("global.json"):
+        return call.arguments  # Only VSTest has this logger.
+    return [*call.arguments, "--logger", "console;verbosity=normal"]
 
 
 DOTNET = Runner(
@@ -50,11 +52,12 @@ DOTNET = Runner(
         "Test summary: ",
         "No test ",
         "Tests are available",
-        "): error ",
     ),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    program="dotnet test",
+    focus=_focus,
+    unloaded=found(r"^\S*[/\\](\w[\w.]*)\([\d,]+\): error (?:CS|FS|BC)\d+: "),
     tests=(r"[^/]*Tests?\.(?:cs|fs|vb)",),
     settings=(r"[^/]*\.runsettings", r"xunit\.runner\.json", r"[^/]*Tests?\.(?:cs|fs|vb)proj"),
 )

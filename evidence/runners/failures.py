@@ -12,6 +12,10 @@ _ERRORS = (
     r".*\berror TS\d+: .*",
     r"\S+\.go:\d+:\d+: (?!too many errors).*| *--- FAIL: .*",
     r"error\[E\d+\]: .*|thread .* panicked at .*",
+    r"error: (?:expect\(|Cannot find ).*",  # Bun
+    r".*\.java:(?:\d+: error:|\[\d+,\d+\]) .*|e: .*|.*: error CS\d+: .*",  # Java, Kotlin and C#
+    r" *[\w:]+Error:| +expected[: ].*",  # RSpec
+    r"Failed asserting .*|##teamcity\[testFailed .*",  # PHPUnit
 )
 _MISSING = (
     # Python
@@ -22,6 +26,10 @@ _MISSING = (
     "has no exported member|does not exist (?:on|in) type",
     # Go, besides `undefined`
     "unknown field|no required module provides|is not in std|no non-test Go files",
+    # Bun, Java, Kotlin, C#, Ruby and PHP
+    r"Export named \S+ not found|cannot find symbol|package \S+ does not exist",
+    "Unresolved reference",
+    r"error CS(?:0103|0117|0234|0246|1061)|NoMethodError|LoadError|Class \S+ not found",
     # Rust
     r"error\[E0(?:405|412|422|425|432|433|531|560|583|599|609)\]",
 )

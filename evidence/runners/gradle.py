@@ -4,7 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import NO_TESTS, Case, Runner, Sighting, Verdict, count, lines
+from passdown.evidence.runners.runner import (
+    NO_TESTS,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    count,
+    found,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _OTHER_WORK = "assemble|checkstyle|clean|compile|detekt|generate|link|lint|pmd|process|spotbugs"
@@ -43,17 +52,11 @@ def _cases(output: str) -> Iterator[Case]:
     return ((line[1], _VERDICTS[line[2]]) for line in lines(_CASE, output) if " > " in line[1])
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    """The path of an error is absolute, so it is given from its module's `src`."""
-    pattern = r"^(?:e: )?\S*/(src/\S+\.(?:java(?=:\d+: error)|kt(?=:)))"
-    return (line[1] for line in lines(pattern, output))
-
-
 GRADLE = Runner(
     name="gradle",
     signs=("> Task :",),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    unloaded=found(r"^(?:e: \S*|/\S*(?=/src/\S{1,300}: error: ))/(src/[^\s:]{1,300}):"),
     settings=(r"(?:build|settings)\.gradle(?:\.kts)?",),
 )

@@ -1,12 +1,14 @@
-"""Maven's Surefire and Failsafe. They name only the tests that failed."""
+"""Maven's Surefire and Failsafe. They name the tests that passed only in the `plain` format."""
 
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import (
+    Call,
     Case,
     Runner,
     Sighting,
     announced,
+    found,
     framed,
     labelled,
     lines,
@@ -17,7 +19,8 @@ _LEVEL = r"^(?:\[[A-Z]+\] )?"
 # The line for a single class goes on with its time.
 _SUMMARY = _LEVEL + r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$"
 _NOTHING = _LEVEL + r"(?:No tests to run|Tests are skipped)\.$"
-_FAILURE = _LEVEL + r"(?!Tests run: )(\S.*?) (?:--)? Time elapsed: .*<<< (?:FAILURE|ERROR)!$"
+_CASE = _LEVEL + r"(?!Tests run: )(\w.*?) (?:--)? Time elapsed: [\d.,]+ s(?:ec)?( +<<< \w+!)?$"
+_SKIPPED = _LEVEL + r"([\w.$]+(?:\([\w.$]+\))?) skipped$"
 
 
 def _read(output: str) -> Iterator[Sighting]:
@@ -31,21 +34,22 @@ def _tests(summary: str) -> Tests:
 
 
 def _cases(output: str) -> Iterator[Case]:
-    return ((line[1], "failed") for line in lines(_FAILURE, output))
+    yield from ((line[1], "failed" if line[2] else "passed") for line in lines(_CASE, output))
+    yield from ((line[1], "skipped") for line in lines(_SKIPPED, output))
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    """The path of an error is absolute, so it is given from its module's `src`."""
-    pattern = r"^\[ERROR\] .*/(src/\S+\.(?:java|kt)): ?[\[(]\d+,"
-    return (line[1] for line in lines(pattern, output))
+def _focus(call: Call) -> list[str]:
+    return [*call.arguments, "-Dsurefire.reportFormat=plain", "-Dsurefire.useFile=false"]
 
 
 MAVEN = Runner(
     name="maven",
-    signs=("Tests run: ", "No tests to run.", "Tests are skipped.", "[ERROR] COMPILATION ERROR"),
+    signs=("Tests run: ", "No tests to run.", "Tests are skipped."),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    program="mvnw?",
+    focus=_focus,
+    unloaded=found(r"^\[ERROR\] \S*/(src/\S{1,300}\.(?:java|kt)): ?[\[(]\d+,"),
     tests=(r"src/test/.*\.(?:java|kt|groovy|scala)",),
     settings=(r"pom\.xml", r"\.mvn/maven\.config"),
 )

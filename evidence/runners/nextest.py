@@ -1,8 +1,18 @@
 """`cargo nextest run`. Cargo's runner knows its files, and reads what failed to compile."""
 
+import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import Case, Runner, Sighting, Verdict, count, framed, lines
+from passdown.evidence.runners.runner import (
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    count,
+    framed,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _OPENING = r"^ +Starting \d+ tests? across \d+ binar"
@@ -36,4 +46,17 @@ def _cases(output: str) -> Iterator[Case]:
     yield from verdicts.items()
 
 
-NEXTEST = Runner(name="nextest", signs=(" Summary [",), read=_read, cases=_cases)
+def _focus(call: Call) -> list[str]:
+    if any(word == "--" or re.search("fail|status-level", word) for word in call.arguments):
+        return call.arguments  # nextest refuses an option that is given twice.
+    return [*call.arguments, "--no-fail-fast", "--status-level", "skip"]
+
+
+NEXTEST = Runner(
+    name="nextest",
+    signs=(" Summary [",),
+    read=_read,
+    cases=_cases,
+    program=r"cargo(?: \+\S+)? nextest (?:run|r)",
+    focus=_focus,
+)

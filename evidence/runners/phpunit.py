@@ -1,13 +1,16 @@
-"""PHPUnit. Its usual output names only the tests that failed."""
+"""PHPUnit. It names the tests that passed only with `--teamcity`."""
 
 import re
 from collections.abc import Iterator
 
 from passdown.evidence.runners.runner import (
+    Call,
     Case,
     Runner,
     Sighting,
+    Verdict,
     count,
+    found,
     framed,
     labelled,
     lines,
@@ -16,6 +19,8 @@ from passdown.model.checks import Tests
 
 _OPENING = r"^PHPUnit \d\S* .*by Sebastian Bergmann"
 _SUMMARY = r"^(?:OK \(\d+ tests?, \d+ assertions?\)|Tests: \d+, Assertions: .*|No tests executed!)"
+_EVENT = r"^##teamcity\[test(?:Started .*\.php::\\(.+?)' flowId=|(Failed|Ignored) )"
+_VERDICTS: dict[str, Verdict] = {"Failed": "failed", "Ignored": "skipped"}
 _LISTS = r"^(?:There (?:was|were) \d+ (.+):$|\d+\) ([\w\\]+::.+))"
 
 
@@ -30,6 +35,16 @@ def _tests(summary: str) -> Tests:
 
 
 def _cases(output: str) -> Iterator[Case]:
+    verdicts: dict[str, Verdict] = {}
+    name = None
+    for event in lines(_EVENT, output):
+        name = event[1] or name
+        if name:
+            verdicts[name] = _VERDICTS.get(event[2], "passed")
+    return iter(verdicts.items()) if verdicts else _failures(output)
+
+
+def _failures(output: str) -> Iterator[Case]:
     heading = ""
     for line in lines(_LISTS, output):
         heading = line[1] or heading
@@ -38,10 +53,8 @@ def _cases(output: str) -> Iterator[Case]:
             yield re.sub(r'( with data set (?:#\d+|"[^"]*")) \(.*', r"\1", line[2]), "failed"
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    """The path of an error is absolute, so only the file's name is given."""
-    pattern = r"^(?:(?:PHP )?(?:Fatal|Parse) error|Location): .*/(\w+Test\.php)\b"
-    return (line[1] for line in lines(pattern, output))
+def _focus(call: Call) -> list[str]:
+    return [*call.arguments, "--teamcity"]
 
 
 PHPUNIT = Runner(
@@ -49,7 +62,9 @@ PHPUNIT = Runner(
     signs=("PHPUnit", ", Assertions: ", " assertion"),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    program=r"(?:php (?:\S*/)?)?phpunit(?:\.phar)?",
+    focus=_focus,
+    unloaded=found(r"^(?:(?:PHP )?(?:Fatal|Parse) error|Location): .*/(\w+Test\.php)\b"),
     tests=(r"[^/]*Test\.php",),
     settings=(r"phpunit(?:\.dist)?\.xml(?:\.dist)?",),
 )

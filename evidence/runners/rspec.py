@@ -4,7 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 
-from passdown.evidence.runners.runner import Case, Runner, Sighting, Verdict, count, lines
+from passdown.evidence.runners.runner import (
+    Call,
+    Case,
+    Runner,
+    Sighting,
+    Verdict,
+    count,
+    found,
+    lines,
+)
 from passdown.model.checks import Tests
 
 _COUNTS = r"\d+ examples?, \d+ failures?[\w, ]*"
@@ -12,6 +21,7 @@ _SUMMARY = rf"^Finished in .*\(files took .*\n({_COUNTS})$"
 _SUMMARY_IN_JSON = rf'"summary_line":"({_COUNTS})"'
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _EXAMPLE = rf'"full_description":({_STRING}),"status":"(\w+)","file_path":({_STRING})'
+_NARROWING = r"(?:-[eEtP]|--(?:example(?:-matches)?|tag|(?:exclude-)?pattern))[=\0][^\0]*|--dry-run"
 _VERDICTS: dict[str, Verdict] = {"passed": "passed", "failed": "failed"}
 
 
@@ -31,9 +41,8 @@ def _cases(output: str) -> Iterator[Case]:
         yield f"{line[1]}::{line[2]}", "failed"
 
 
-def _unloaded(output: str) -> Iterator[str]:
-    pattern = r"An error occurred while loading \./(\S+?\.rb)\.|While loading \./(\S+) a "
-    return (line[1] or line[2] for line in lines(pattern, output))
+def _focus(call: Call) -> list[str]:
+    return [*call.arguments, "--format", "progress", "--format", "json"]
 
 
 RSPEC = Runner(
@@ -41,7 +50,10 @@ RSPEC = Runner(
     signs=(" example, ", " examples, "),
     read=_read,
     cases=_cases,
-    unloaded=_unloaded,
+    program="(?:bundle exec )?rspec",
+    focus=_focus,
+    unloaded=found(r"^(?:An error occurred while|While) loading \./(\S+\.rb)\b"),
+    narrowing={"SPEC_OPTS": _NARROWING},
     tests=(r"[^/]*_spec\.rb",),
     settings=(r"\.rspec", r"(?:spec|rails)_helper\.rb"),
 )

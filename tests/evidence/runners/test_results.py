@@ -103,3 +103,85 @@ def test_node_s_file_without_tests_is_no_test():
 
     assert read(output, 0, "node --test --test-name-pattern=typo").counts == checks.Tests(0, 0, 0)
     assert read(output, 0, "node --test").counts is None  # It may be a script of assertions.
+
+
+@pytest.mark.parametrize(
+    ("green", "red", "name"),
+    [
+        ("nextest/green-uncaptured", "nextest/red", "shop::tests::{}"),
+        ("bun/green-colour", "bun/red", "calc.test.js::calc > {}"),
+        ("ava/green", "ava/red", "{}"),
+        ("ctest/green-verbose", "ctest/red", "{}"),
+        ("rspec/green-named", "rspec/red-named", "spec/calc_spec.rb::calc {}"),
+        ("phpunit/green-named", "phpunit/red-named", "CalcTest::test_{}"),
+        ("maven/green-named", "maven/red-named", "{}(shop.CalcTest)"),
+        ("gradle/green", "gradle/red-logged", "CalcTest > {}"),
+        ("dotnet/green-verbose", "dotnet/red-verbose", "Shop.CalcTests.{}"),
+    ],
+)
+def test_a_test_has_one_name_whether_it_passes_or_fails(green, red, name):
+    adds, subtracts, multiplies, divides = map(
+        name.format, ["adds", "subtracts", "multiplies", "divides"]
+    )
+    passes = {adds: "passed", subtracts: "passed", multiplies: "passed", divides: "skipped"}
+
+    assert read(sample(green), exit=0).cases == passes
+    assert read(sample(red)).cases == {adds: "passed", subtracts: "failed", multiplies: "failed"}
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        ("bun/red-quiet", "calc.test.js::calc > {}"),
+        ("jasmine/red", "calc {}"),
+        ("rspec/red", "spec/calc_spec.rb::calc {}"),
+        ("phpunit/red", "CalcTest::test_{}"),
+        ("maven/red", "{}(shop.CalcTest)"),
+        ("gradle/red", "CalcTest > {}"),
+        ("dotnet/red", "Shop.CalcTests.{}"),
+    ],
+)
+def test_brief_output_names_the_failures(case, name):
+    results = read(sample(case))
+
+    assert results.cases == {name.format(test): "failed" for test in ("subtracts", "multiplies")}
+    assert not results.unloaded and not results.missing_names
+
+
+@pytest.mark.parametrize(
+    ("case", "unloaded", "missing_names"),
+    [
+        ("nextest/uncounted-missing", ["src/lib.rs"], True),
+        ("bun/broken", ["calc.test.js"], False),
+        ("bun/broken-missing", ["calc.test.js"], True),
+        ("ava/broken", ["test/calc.js"], False),
+        ("ava/broken-missing", ["test/calc.js"], True),
+        ("jasmine/uncounted-broken", ["spec/calcSpec.js"], False),
+        ("rspec/broken-missing", ["spec/calc_spec.rb"], True),
+        ("phpunit/uncounted-broken", ["CalcTest.php"], False),
+        ("phpunit/broken-missing", [], True),
+        ("maven/uncounted-missing", ["src/test/java/shop/CalcTest.java"], True),
+        ("gradle/uncounted-missing", ["src/test/java/shop/CalcTest.java"], True),
+        ("dotnet/uncounted-missing", ["CalcTests.cs"], True),
+    ],
+)
+def test_a_file_that_does_not_load_or_compile_is_named(case, unloaded, missing_names):
+    results = read(sample(case))
+
+    assert (results.unloaded, results.missing_names) == (unloaded, missing_names)
+
+
+def test_a_gradle_task_that_did_not_run_again_is_a_replay():
+    up_to_date, cached = sample("gradle/none-replayed"), sample("gradle/none-cached")
+
+    assert read(up_to_date, exit=0).replayed
+    assert read("> Task :cleanTest\n" + cached, exit=0).replayed
+    assert not read(sample("gradle/none"), exit=0).replayed
+    assert read("> Task :web:test\n" + up_to_date, exit=0) == read("", exit=0)
+
+
+def test_an_ava_test_is_named_without_its_time_or_its_error():
+    output = sample("ava/red").replace("✔ adds", "✔ adds (1.2s)")
+    output = output.replace("]: subtracts", "]: subtracts Error thrown in test")
+
+    assert read(output).cases == read(sample("ava/red")).cases

@@ -42,7 +42,6 @@ OTHERS = {
     "phpunit/one": (1, 0, 0),
     "playwright/flaky": (2, 0, 0),
     "pytest/sub": (2, 2, 0),
-    "rspec/json": (3, 0, 1),
     "tap/prove": (4, 0, 0),
     "unittest/sub": (0, 2, 0),
 }
@@ -134,6 +133,11 @@ def test_a_suite_without_tests_takes_nothing_from_the_others():
         (b"ok\n1..2\nok 1\nok 2\n", (2, 0, 0)),
         (b"TAP version 14\nok 1\nBail out! No database.\n", (1, 1, 0)),
         (b"--- FAIL: TestA (0.00s)\nFAIL\nok  \tshop\t0.1s\n", (0, 1, 0)),
+        (b"Test summary: total: 4, failed: 1, succeeded: 2, skipped: 1\n", (2, 1, 1)),
+        (
+            b"Test run summary: Failed!\n  total: 3\n  failed: 1\n  succeeded: 2\n  skipped: 0\n",
+            (2, 1, 0),
+        ),
         (b"Tests:       1 failed, 2 passed, 3 total\n", (2, 1, 0)),
     ],
 )
