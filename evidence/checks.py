@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from passdown.evidence.attachments import Files, require_small
 from passdown.evidence.observer import observe
+from passdown.evidence.project_tests import is_project_test_command, project_test_command
 from passdown.evidence.running import Job, OnOutput
 from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
@@ -103,6 +104,7 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         on_wait = _while_waiting(workspace, session.id, keep)
         ran, code, seen, trouble = observe(workspace, job, on_output, on_wait)
         outcome = ran.process
+        seen = structs.replace(seen, is_project_tests=_runs_project_tests(workspace, job))
         if seen.exit == 0:
             seen = structs.replace(seen, old_tests=_old_tests(workspace, job, code, session))
         if (
@@ -128,6 +130,11 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         workspace.tell(trouble.cause)
     if seen.exit == 0 and not job.base and (why := objection(cast(CheckRan, event.data))):
         workspace.tell(f"That command {why}, so `passdown pass` will not accept it.")
+    elif seen.exit == 0 and job.feature and seen.tests is None:
+        workspace.tell(
+            "No tests were counted, so only the exit status speaks. "
+            "If it runs tests, have it write JUnit XML or TAP, and add `--report FILE`."
+        )
     return Checked(
         event.id,
         stored_command,
@@ -160,9 +167,10 @@ def _job(
     if step is not None and not (feature and 1 <= step <= len(feature.steps)):
         whose = feature.id if feature else "a check without a feature"
         raise BadInput(f"There is no step {step} in {whose}.", "See `passdown feature show`.")
+    verify = _plan_command(workspace, feature) if feature and not command else None
     if command:
         line, folder = _as_typed(command), workspace.folder
-    elif feature and (verify := workspace.config.verify_of(feature.verify)) and MASK not in verify:
+    elif verify and MASK not in verify:
         line, folder = verify, workspace.home.root
     else:
         lack = f"{feature.id} has no `verify` command to run" if feature else "No feature is open"
@@ -173,6 +181,16 @@ def _job(
     if not isinstance(line, str):
         process.require_program(line[0], folder, workspace.secrets().mask)
     return job
+
+
+def _plan_command(workspace: Workspace, feature: Feature) -> str | None:
+    return workspace.config.verify_of(feature.verify) or project_test_command(workspace.home.root)
+
+
+def _runs_project_tests(workspace: Workspace, job: Job) -> bool:
+    root = workspace.home.root
+    has_none = job.feature is not None and not workspace.config.verify_of(job.feature.verify)
+    return has_none and job.folder == root and is_project_test_command(job.text, root)
 
 
 def _as_typed(command: str | Sequence[str]) -> str | list[str]:
@@ -186,7 +204,7 @@ def _as_typed(command: str | Sequence[str]) -> str | list[str]:
 
 def _is_base_check(workspace: Workspace, job: Job) -> bool:
     same = is_same_command(job.text, workspace.config.base_check)
-    verify = workspace.config.verify_of(job.feature.verify) if job.feature else None
+    verify = _plan_command(workspace, job.feature) if job.feature else None
     is_verify = verify is not None and is_same_command(job.text, verify)
     return same and job.folder == workspace.home.root and not is_verify
 

@@ -65,6 +65,7 @@ class CheckRan(Fact, frozen=True):
     head: str | None = None
     changed_meanwhile: list[FilePath] = []
     is_verify: bool = False  # Before any masking, the command was the feature's `verify`.
+    is_project_tests: bool = False  # The project's test command, in place of a `verify`.
     cannot_fail: bool = False  # As with `pytest | tail`. Its success clears no red check.
     modes: str | None = None  # A hash of which files can be run. The fingerprint is of content.
     elsewhere: str | None = None  # The other checkout in which it ran.
@@ -150,6 +151,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     head: str | None = None
     changed_meanwhile: list[str] = []
     modes: str | None = None
+    is_project_tests: bool = False
     elsewhere: str | None = None
     tests: Tests | None = None
     report: str | None = None

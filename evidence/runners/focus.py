@@ -103,7 +103,7 @@ def _adjusted(words: list[str], call: Call, seen: tuple[str, ...] = ()) -> list[
     script = re.match(_SCRIPT, line)
     if not script or script[2] in seen:
         return words
-    steps = _steps(_scripts(call.read_file).get(script[2], ""))
+    steps = _steps(package_scripts(call.read_file("package.json") or b"").get(script[2], ""))
     passed_on = own[len(script[0].split()) :]
     needs_dashes = script[1] == "npm" and not script[0].endswith(" --")
     if not steps or any(step[0] == "cd" for _, step in steps) or (needs_dashes and passed_on):
@@ -116,8 +116,8 @@ def _adjusted(words: list[str], call: Call, seen: tuple[str, ...] = ()) -> list[
     return [*words, *(["--"] if needs_dashes else []), *adjusted[len(last) :]]
 
 
-def _scripts(read_file: ReadFile) -> dict[str, str]:
-    text = (read_file("package.json") or b"").decode("utf-8-sig", "replace")
+def package_scripts(package_json: bytes) -> dict[str, str]:
+    text = package_json.decode("utf-8-sig", "replace")
     try:
         return json.decode(text, type=_Package).scripts
     except DecodeError:
