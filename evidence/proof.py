@@ -227,7 +227,8 @@ def _compare(trials: Trials, old_code: Files, focus: list[str], adds_names: bool
 def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:
     """A crash, or a file that does not load, hides old tests too. Those did not turn green."""
     failed = [name for name in red.named("failed") if control.cases.get(name) != "skipped"]
-    failed = [name for name in failed if name in control.cases or not control.cases]
+    names_passes = bool(control.named("passed"))  # Jasmine names only failures and skips.
+    failed = [name for name in failed if name in control.cases or not names_passes]
     counts = red.counts
     is_whole = counts and control.counts and counts.passed + counts.failed >= control.counts.passed
     if is_whole and not red.unloaded:

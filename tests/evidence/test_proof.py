@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -280,3 +281,15 @@ def test_with_no_commit_nothing_is_known_and_nobody_is_accused(app, has_git):
         app.git("init", "-q")
     agent(app, "start", "F01")
     assert finish(app) == ("checked", "unknown")
+
+
+def test_a_runner_that_names_only_failures_and_skips_still_names_the_proof(repo):
+    samples = Path(__file__).parent / "runners/samples/jasmine"
+    green, red = samples / "green.0.txt", samples / "red.3.txt"
+    with_app(repo, f"if grep -q 'a + b' app.py; then cat {green}; else cat {red}; exit 3; fi")
+    agent(repo, "start")
+    mend_add(repo)
+
+    proof = agent(repo, "check", "-f", "F01", "--json").json["proof"]
+
+    assert sorted(proof["tests"]) == ["calc multiplies", "calc subtracts"]
