@@ -1,5 +1,6 @@
 """Runs a check, and says what came of it and on which code. It records nothing."""
 
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,14 @@ from passdown.model.checks import RecordCheck
 from passdown.model.errors import BadInput
 from passdown.model.shell.checks import elsewhere
 from passdown.store.workspace import Workspace
-from passdown.system.git.code import Code, printable
+from passdown.system.git.code import Blobs, Code, printable
+from passdown.system.slot import Slot
+
+_SOURCES = (
+    *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"),
+    *(".go", ".rs", ".rb", ".java", ".kt", ".scala", ".cs", ".php", ".swift", ".dart", ".ex"),
+    *(".exs", ".c", ".h", ".cc", ".cpp", ".hpp", ".sh", ".bash", ".bats", ".sql", ".css"),
+)
 
 
 class Observation(NamedTuple):
@@ -29,12 +37,13 @@ def observe(
     on_output: OnOutput = None,
     on_wait: OnWait = None,
 ) -> Observation:
-    before = Code(workspace.git, workspace.config).unstaged()
+    before = Code(workspace.git, workspace.config).unstaged(_is_source)
     ran = run_check(job, workspace, on_output, on_wait)
     outcome = ran.process
     code = Code(workspace.git, workspace.config)
     outputs = attachments.from_root(workspace, [*job.attach, *filter(None, [job.report])])
-    rewritten = [path for path in code.changed_since_look(before) if path not in outputs]
+    changed = [*code.changed_since_look(before), *_edited_new_sources(workspace, code, before)]
+    rewritten = [path for path in changed if path not in outputs]
     other = other_checkout(workspace, job.text, job.folder)
     check = RecordCheck(
         command=job.text.strip(),
@@ -83,6 +92,24 @@ def other_checkout(workspace: Workspace, command: str, folder: Path) -> str | No
         return False
 
     return elsewhere(command, str(top), str(folder), is_copy, _resolve)
+
+
+def _edited_new_sources(workspace: Workspace, code: Code, before: Blobs) -> list[str]:
+    """Untracked source files that changed during the run, and are not the check's own output.
+
+    Output is a file that the run created, or one that was written during the previous run too.
+    """
+    now = {path: blob for path, blob in code.untracked().items() if _is_source(path)}
+    written = [path for path in now if now[path] != before.get(path)]
+    slot = Slot(workspace.local, "check-outputs")
+    outputs = slot.load(list[str]) or []
+    if written or outputs:
+        slot.write(json.dumps(list(map(printable, written))))
+    return [path for path in written if path in before and printable(path) not in outputs]
+
+
+def _is_source(path: str) -> bool:
+    return path.endswith(_SOURCES)
 
 
 def _has(folder: Path, name: str) -> bool:

@@ -19,6 +19,7 @@ from passdown.system.git import scratch
 from passdown.system.git.command import Git, split_paths
 
 _PREFIX = "passdown-scratch-"
+_MOST_NEIGHBOURS = 500
 _INSTALLS = r"\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|pdm|composer|bundle) (?:i|ci|install|sync)\b"
 # Each of these would write into the user's packages, through the links to them.
 _NO_WRITES = {
@@ -52,6 +53,7 @@ class Scratch:
             self.root = self._tree / self._prefix
             moves = dict.fromkeys([self._git.root, *self._others, self._tree], self._tree)
             self._relocation = Relocation(moves)
+            self._link_neighbours()
             self.checkout(self.commit)
             self._cleanup = cleanup.pop_all()
         return self
@@ -112,6 +114,23 @@ class Scratch:
             variables["CARGO_TARGET_DIR"] = str(self.root / "target")
         return self._relocation.for_python(self._relocation.line(line), inherited | variables)
 
+    def _link_neighbours(self) -> None:
+        """A project may depend on `../library`, and Node looks for packages in each folder above."""
+        top = self._git.root
+        neighbours = {}
+        for above in reversed(top.parents):
+            if os.path.isdir(above / "node_modules"):
+                neighbours["node_modules"] = above / "node_modules"
+        with suppress(PermissionError):
+            names = os.listdir(top.parent)
+            if len(names) <= _MOST_NEIGHBOURS:
+                neighbours |= {name: top.parent / name for name in names if name[0] != "."}
+        for name, neighbour in neighbours.items():
+            if name != self._tree.name and not name.startswith(_PREFIX):
+                (self._tree.parent / name).symlink_to(
+                    self._relocation.path(os.path.realpath(neighbour))
+                )
+
     def _end_processes(self) -> None:
         while self.groups:
             process.end_group(self.groups.pop())
@@ -138,6 +157,10 @@ class Scratch:
         """A script of the project may name the user's tree too, and so may a link."""
         copy = Git(self._tree)
         names = [f"-e/{top.name}" for top in (self._git.root, *self._others)]
+        for link in scratch.links_in(copy):
+            target = self._relocation.path(os.readlink(link))
+            link.unlink()
+            link.symlink_to(target)
         found = copy.run("grep", "--untracked", "-IlFz", *names, ok=(0, 1))
         for file in (self._tree / path for path in split_paths(found)):
             content = file.read_bytes()

@@ -67,7 +67,8 @@ class CheckRan(Fact, frozen=True):
     is_verify: bool = False  # Before any masking, the command was the feature's `verify`.
     is_project_tests: bool = False  # The project's test command, in place of a `verify`.
     cannot_fail: bool = False  # As with `pytest | tail`. Its success clears no red check.
-    modes: str | None = None  # A hash of which files can be run. The fingerprint is of content.
+    # A hash of which files can be run, and of the repository's code outside the project.
+    modes: str | None = None
     elsewhere: str | None = None  # The other checkout in which it ran.
     tests: Tests | None = None
     report: str | None = None  # The file that the counts were read from, if not the output.

@@ -7,7 +7,7 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from hashlib import sha256
 from operator import itemgetter
@@ -19,7 +19,7 @@ from passdown.model.config import Config
 from passdown.system.git.command import split_paths
 from passdown.system.git.hashes import hash_content, hash_files
 from passdown.system.git.repository import Repository
-from passdown.system.places import FOLDER, PLANS, read_text
+from passdown.system.places import FOLDER, PLANS, common_directory, read_text
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -58,6 +58,8 @@ class Code:
         self._ignored: list[str] = []
         self._stats: dict[str, os.stat_result] = {}
         self._listing: _Listing | None = None
+        self._outside: Code | None = None
+        self._view_names = tuple({f"/{os.path.basename(v)}" for v in config.views + Config().views})
 
     @property
     def uncommitted(self) -> Blobs:
@@ -78,8 +80,25 @@ class Code:
 
     @property
     def modes(self) -> str:
-        """A hash of which files can be run, and which are links."""
-        return self._look().modes
+        """A hash of what else a check depends on.
+
+        That is which files can be run and which are links, and, where the project is one folder
+        of a repository, all the code around it.
+        """
+        outside = self.outside()
+        if outside is None:
+            return self._look().modes
+        parts = self._look().modes + outside.fingerprint + outside.modes
+        return sha256(parts.encode()).hexdigest()[:16]
+
+    def outside(self) -> "Code | None":
+        """The rest of the repository, if the project is not at its top."""
+        top, prefix = self._git.top, self._git.prefix
+        if self._outside is None and top and prefix and self._git.usable:
+            not_code = [os.path.normpath(prefix + glob) for glob in self._config.not_code]
+            self._outside = Code(Repository(top), Config(not_code=not_code))
+            self._outside.pathspec.append(f":(exclude,literal){prefix}")
+        return self._outside
 
     @property
     def overlooked(self) -> BlobPairs:
@@ -110,7 +129,8 @@ class Code:
         present = {p: b for p, b in index.skipped.items() if os.path.lexists(self._git.root / p)}
         indexed = index.assumed | present
         now = {p: blob for p, blob in self._blobs(list(indexed)).items() if blob != indexed[p]}
-        changed = changed | now
+        views = filter(self._is_anothers_view, index.ending_in(self._view_names))
+        changed = changed | now | dict.fromkeys(views)
         modes = ascii(sorted(self._with_modes_on_disk(index.modes, changed).items())).encode()
         overlooked: BlobPairs = {path: (indexed[path], blob) for path, blob in now.items()}
         return _Listing(index.fingerprint(changed), sha256(modes).hexdigest()[:16], overlooked)
@@ -129,24 +149,33 @@ class Code:
         links = {path: LINK for path, mode in found.items() if S_ISLNK(mode)}
         return kept | links | dict.fromkeys(programs, PROGRAM)
 
-    def unstaged(self) -> Blobs:
-        """Tracked files that differ from the index: a quick look, for before a check."""
+    def unstaged(self, is_watched: Callable[[str], object]) -> Blobs:
+        """For before a check: what differs from the index. Of new files, only the watched ones."""
         if not self._git.usable:
             return {}
+        new = self._git.start("ls-files", "-z", "-o", "--exclude-standard", "--", *self.pathspec)
         options = ("--name-only", "--relative", "-z", *_EVERY_CHANGE)
         names = self._git.run("diff-files", *options, "--", *self.pathspec)
-        return self._blobs(split_paths(names))
+        return self._blobs(
+            split_paths(names) + list(filter(is_watched, split_paths(self._git.finish(new))))
+        )
 
     def changed_since_look(self, before: Blobs) -> list[str]:
         """Tracked files whose content has changed since `unstaged` returned `before`."""
         now = {p: self.uncommitted[p] for p, flags in self._status().items() if flags[1] in "MD"}
         return sorted(path for path in now if path not in before or before[path] != now[path])
 
+    def untracked(self) -> Blobs:
+        return {p: self.uncommitted[p] for p, flags in self._status().items() if flags == "??"}
+
     def touched_since(self, at: str) -> list[str]:
         """Uncommitted files that were written after an event's time, or deleted at any."""
         moment = datetime.fromisoformat(at).timestamp()
         files = {path: self._git.root / path for path in self.uncommitted}
-        return [path for path, f in files.items() if not f.exists() or f.stat().st_mtime > moment]
+        touched = [p for p, f in files.items() if not f.exists() or f.stat().st_mtime > moment]
+        outside = self.outside()
+        around = outside.touched_since(at) if outside else []
+        return touched + ["../" * self._git.prefix.count("/") + path for path in around]
 
     def changed_since_commit(self, commit: str | None) -> BlobPairs:
         """Blob ids in that commit and now, for each file that differs."""
@@ -159,6 +188,7 @@ class Code:
             for entry, path in zip(rows[::2], rows[1::2], strict=True):
                 blob = entry.split()[2]
                 before[path] = blob if blob.strip("0") else None
+        before = {path: blob for path, blob in before.items() if not self._is_anothers_view(path)}
         now = self._blobs(sorted(before.keys() - self.uncommitted.keys())) | self.uncommitted
         return {
             path: (before[path], now[path]) for path in sorted(now) if before[path] != now[path]
@@ -181,9 +211,25 @@ class Code:
             output = self._git.finish(started or self._start_status())
             prefix = self._git.prefix
             rows = [(row[3:].removeprefix(prefix), row[:2]) for row in split_paths(output)]
-            self._flags = {path.rstrip("/"): flags for path, flags in rows if flags != "!!"}
+            self._flags = {
+                path.rstrip("/"): flags
+                for path, flags in rows
+                if not (flags == "!!" or self._is_anothers_view(path) or self._is_work_tree(path))
+            }
             self._ignored = [path for path, flags in rows if flags == "!!"]
         return self._flags or {}
+
+    def _is_anothers_view(self, path: str) -> bool:
+        """In a monorepo, passdown also writes the files of projects that lie inside this one."""
+        return (
+            path.endswith(self._view_names) and (self._git.root / path).with_name(FOLDER).is_dir()
+        )
+
+    def _is_work_tree(self, path: str) -> bool:
+        """Another checkout of this repository, such as agents make. git lists it as one folder."""
+        if not (path.endswith("/") and (self._git.root / path / ".git").is_file()):
+            return False
+        return Path(common_directory(str(self._git.root / path))) == self._git.common_directory
 
     def _blobs(self, paths: list[str]) -> Blobs:
         root = str(self._git.root)
@@ -232,6 +278,10 @@ class IndexListing:
         # git does not look at these. A skipped file may rightly be absent.
         self.assumed: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag == "h"}
         self.skipped: dict[str, str] = {path: blob for tag, _, blob, path in odd if tag in "Ss"}
+
+    def ending_in(self, endings: tuple[str, ...]) -> list[str]:
+        encoded = tuple(_encoded(endings))
+        return [os.fsdecode(_path(row)) for row in self._rows if row.endswith(encoded)]
 
     def fingerprint(self, changed: Blobs) -> str:
         """Of the index with these changes staged. Of content alone, so modes are left out."""

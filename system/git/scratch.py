@@ -93,6 +93,13 @@ def ignored_in(source: Git) -> list[str]:
     return paths
 
 
+def links_in(checkout: Git) -> list[Path]:
+    """The symbolic links among the files that git does not ignore."""
+    listing = checkout.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    paths = (f"{checkout.root}/{path}" for path in split_paths(listing))
+    return [Path(path) for path in paths if os.path.islink(path)]
+
+
 def other_work_trees(git: Git) -> list[Path]:
     """The tops of the repository's other checkouts."""
     top = git.top

@@ -1,0 +1,189 @@
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from passdown.evidence import ignored
+from passdown.evidence.running import Job, run_check
+from passdown.evidence.scratch import Scratch
+from passdown.model.config import Config
+from passdown.model.errors import EnvironmentFailed
+from support import Repo
+
+FINDER = """
+import sys
+from importlib.util import spec_from_file_location
+class Finder:
+    def find_spec(name, path=None, target=None):
+        if name == "lib":
+            return spec_from_file_location(name, %r)
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Its fee was 5 in the last commit but one, and is 6 now."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+    repo = Repo.create(tmp_path / "shop")
+    repo.write(".gitignore", ".venv\nnode_modules\n.env\nout\ndist\n_version.py\n")
+    for fee in (5, 6):
+        repo.write("src/lib/__init__.py", f"FEE = {fee}\n")
+        repo.write("packages/fees/index.js", f"module.exports = {fee}\n")
+        repo.commit_all(f"Charge {fee}")
+    return repo
+
+
+def said(place, line):
+    ran = run_check(Job(command=line, folder=place.source, timeout=30), place)
+    assert ran.outcome == "green", (ran.detail, ran.output)
+    return ran.output
+
+
+def before(repo, folder=""):
+    return Scratch(repo.path / folder, Config(), "HEAD~")
+
+
+def editable(venv, project, style):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    [site] = venv.glob("lib/python*/site-packages")
+    (site / "finder.py").write_text(FINDER % str(project.path / "src/lib/__init__.py"))
+    (site / "lib.pth").write_text(f"{project.path}/src" if style == "path" else "import finder")
+    (venv / "bin/fee").write_text(f"#!{venv}/bin/python\nimport lib; print(lib.FEE)\n")
+    (venv / "bin/fee").chmod(0o755)
+
+
+def test_the_work_tree_is_copied_as_it_stands_with_its_ignored_files(project):
+    for name in ("new.txt", ".env", "src/lib/_version.py"):
+        project.write(name, "here ")
+    (project.path / "app.txt").unlink()
+    with Scratch(project.path, Config()) as place:
+        assert said(place, "test ! -e app.txt && cat new.txt .env src/lib/_v*") == "here here here"
+    assert os.listdir(tempfile.gettempdir()) == []
+
+
+@pytest.mark.parametrize("style", ["path", "finder"])
+@pytest.mark.parametrize("where", ["shop/.venv", "environments/shop"])
+def test_an_editable_install_imports_the_scratch_source(project, tmp_path, style, where):
+    editable(tmp_path / where, project, style)
+    fee = tmp_path / where / "bin/fee"
+    with before(project) as place:
+        assert said(place, f"{fee}; PYTHONPATH=tests {fee}") == "5\n5"
+        place.put({"src/lib/__init__.py": b"FEE = 7\n"})
+        assert said(place, str(fee)) == "7"
+        place.put({"src/lib/__init__.py": None})
+        assert "No module named 'lib'" in said(place, f"! {fee}")
+
+
+@pytest.mark.parametrize("style", ["path", "finder"])
+def test_a_work_tree_that_shares_an_environment_runs_its_own_source(project, tmp_path, style):
+    editable(project.path / ".venv", project, style)
+    project.run("init")
+    project.git("worktree", "add", "-q", str(tmp_path / "other"))
+    other = Repo(tmp_path / "other")
+    other.write("src/lib/__init__.py", "FEE = 8\n")
+    (other.path / ".venv").symlink_to(project.path / ".venv")
+    checked = other.run("check", "-f", "F01", "--json", "--", ".venv/bin/fee").json
+    assert checked["output_tail"] == "8\n"
+    with before(other) as place:
+        assert said(place, ".venv/bin/fee") == "5"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize("few", [0, 300])
+def test_a_workspace_link_leads_into_the_scratch(project, monkeypatch, few):
+    monkeypatch.setattr(ignored, "FEW_FILES", few)
+    project.write("node_modules/@shop/one/index.js", "module.exports = 1")
+    (project.path / "node_modules/@shop/fees").symlink_to("../../packages/fees")
+    with before(project) as place:
+        assert said(place, """node -p 'require("@shop/fees") + require("@shop/one")'""") == "6"
+        said(place, "rm -rf node_modules")
+    assert project.read("node_modules/@shop/one/index.js")
+
+
+def test_an_install_gets_its_own_packages(project, monkeypatch):
+    monkeypatch.setattr(ignored, "FEW_FILES", 0)
+    project.write("node_modules/one/index.js", "mine")
+    with before(project) as place:
+        said(place, ": npm install; echo theirs > node_modules/one/index.js")
+    assert project.read("node_modules/one/index.js") == "mine"
+
+
+@pytest.mark.parametrize(
+    "way",
+    ["cd ~/shop", 'cd "$HOME"/shop', "cd ${HOME}/shop", "cd {}", "cd ~/link", "cd $SHOP", ". ./go"]
+    + ["cd ../shop", "cd ../link", "cd itself"],
+)
+def test_no_way_leads_to_the_users_tree(project, tmp_path, monkeypatch, way):
+    project.write("out/mine.txt", "mine")
+    project.write("go", "cd ~/shop\n")
+    (tmp_path / "link").symlink_to(project.path)
+    (project.path / "itself").symlink_to(project.path)
+    monkeypatch.setenv("SHOP", str(project.path))
+    with Scratch(project.path, Config()) as place:
+        said(place, way.replace("{}", str(project.path)) + " && rm -r out")
+    assert project.read("out/mine.txt") == "mine"
+
+
+def test_what_was_built_from_other_code_is_removed(project):
+    project.write("dist/fee", "6")
+    with Scratch(project.path, Config()) as place:
+        place.put({"tests/test_fee.py": b"", "README.md": b""})
+        assert said(place, "cat dist/fee") == "6"
+        place.put({"src/lib/__init__.py": b"FEE = 5\n"})
+        said(place, "test ! -e dist && mkdir dist && touch dist/fee")
+        place.put({"src/lib/__init__.py": b"FEE = 6\n"})
+        said(place, "test ! -e dist")
+        place.checkout("HEAD~")
+        said(place, "test ! -e dist")
+    assert project.read("dist/fee") == "6"
+
+
+def test_a_partial_and_sparse_clone_gets_its_old_files(project, tmp_path):
+    project.git("config", "uploadpack.allowFilter", "true")
+    clone = project.clone(tmp_path / "clone", "--filter=blob:none", "--sparse")
+    clone.git("sparse-checkout", "set", "src")
+    with before(clone, "src") as place:
+        assert said(place, "test ! -e ../packages && cat lib/__init__.py") == "FEE = 5"
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_a_checkout_that_lacks_a_file_is_refused(project, tmp_path):
+    project.git("config", "uploadpack.allowFilter", "true")
+    clone = project.clone(tmp_path / "clone", "--filter=blob:none")
+    shutil.rmtree(project.path)
+    with pytest.raises(EnvironmentFailed), before(clone):
+        pass
+    assert os.listdir(tempfile.gettempdir()) == []
+
+
+def test_a_submodule_is_at_the_commit_that_it_had(project, tmp_path):
+    inner = Repo.create(tmp_path / "inner")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(inner.path), "inner")
+    project.commit_all("Add a submodule")
+    Repo(project.path / "inner").write("app.txt", "edited")
+    with Scratch(project.path, Config()) as place:
+        assert said(place, "cat inner/app.txt") == "edited"
+        place.checkout("HEAD")
+        assert said(place, "cat inner/app.txt") == "start"
+
+
+def test_a_repository_needs_no_commit(tmp_path):
+    repo = Repo(tmp_path / "new")
+    repo.write("app.txt", "new")
+    repo.git("init", "-q")
+    with Scratch(repo.path, Config()) as place:
+        assert said(place, "cat app.txt") == "new"
+
+
+def test_what_a_kill_left_is_swept_and_what_is_in_use_is_not(project):
+    left = Path(tempfile.gettempdir(), "passdown-scratch-killed/shop")
+    left.mkdir(parents=True)
+    with before(project) as first, before(project):
+        assert first.root.exists() and not left.parent.exists()
