@@ -26,6 +26,7 @@ _PACKAGES = {"node_modules", "site-packages", "vendor", ".bundle"}
 # These say where the project's own source is, or hold further packages.
 _NEVER_LINKED = re.compile(r"@.*|\.?bin|composer|__editable__.*")
 _BUILD_FOLDERS = {"dist", "build", "_build", "out", "lib", "esm", "cjs", "bin", "obj"}
+_BUILT_SUFFIXES = {".js", ".mjs", ".cjs", ".css", ".wasm", ".o", ".a", ".so", ".class", ".jar"}
 _PROSE = (".md", ".rst", ".txt")
 
 
@@ -60,6 +61,8 @@ class IgnoredFiles:
                 chosen.append(source)
         for source in chosen:
             target = self._tree / source.relative_to(self._top)
+            if source in installed and target.is_symlink():
+                target.unlink()
             is_free = not os.path.lexists(target) or (target.is_dir() and not target.is_symlink())
             if is_free and target.parent.resolve().is_relative_to(self._tree):
                 with suppress(OSError):  # That commit has a file where this needs a folder.
@@ -67,8 +70,16 @@ class IgnoredFiles:
                     self._copy(source.resolve() if source in installed else source, target)
                     self._present.add(target)
 
+    def bring_packages_from_above(self) -> None:
+        """Node looks in each folder above, as from a work tree that lies inside another."""
+        source = node_modules_for(self._top.parent)
+        target = self._tree.parent / "node_modules"
+        remove(target)
+        if source:
+            self._copy(source, target)
+
     def notice(self, paths: Iterable[str]) -> None:
-        """A check wrote these."""
+        """Takes note of ignored files that a check wrote."""
         self._present.update(self._tree / path for path in paths)
 
     def own_packages(self) -> None:
@@ -93,10 +104,16 @@ class IgnoredFiles:
         stems = {_stem(file) for file in sources} - {""}
         stale = set()
         for path in self._present:
-            is_built = path.name in _BUILD_FOLDERS or _is_compiled(path)
-            is_stale = (is_built and path.parent in folders) or _stem(path) in stems
-            if is_stale and path not in sources and not _holds_packages(path):
+            if path.parent in folders and path.name == "target":
+                # cargo knows what to build again, but a check may run its program as it is.
+                stale.update(filter(_is_compiled, path.glob("*/*")))
+            elif (
+                path.parent in folders and (path.name in _BUILD_FOLDERS or _is_compiled(path))
+            ) or (path.suffix in _BUILT_SUFFIXES and _stem(path) in stems):
                 stale.add(path)
+        stale = {path for path in stale - set(sources) if not _holds_packages(path)}
+        for path in stale:
+            if path.parent.resolve().is_relative_to(self._tree):  # `target` may be a link.
                 remove(path)
         self._present -= stale
         return bool(stale)
@@ -105,7 +122,9 @@ class IgnoredFiles:
         if source.name in _CACHES or source in self._left_out:
             return
         with suppress(PermissionError, FileNotFoundError, FileExistsError):
-            if source.is_symlink():
+            if source.is_symlink() and self._destination(source) == str(target):
+                self._copy(source.resolve(), target)  # It is shared with another work tree.
+            elif source.is_symlink():
                 target.symlink_to(self._destination(source))
             elif source.is_file() and not os.path.lexists(target):
                 self._copy_file(source, target)
@@ -140,6 +159,26 @@ class IgnoredFiles:
     def _destination(self, link: Path) -> str:
         """A link that leads into the project leads into the scratch checkout."""
         return self._relocation.path(os.path.normpath(link.parent / link.readlink()))
+
+
+def environments_of(top: Path) -> list[Path]:
+    """The folders of installed packages at the top of a checkout."""
+    return [path for path in top.iterdir() if _holds_packages(path) and not path.is_symlink()]
+
+
+def node_modules_for(folder: Path) -> Path | None:
+    candidates = (each / "node_modules" for each in (folder, *folder.parents))
+    return next((each.resolve() for each in candidates if os.path.isdir(each)), None)
+
+
+def borrows_workspace_links(root: Path, top: Path, others: list[Path]) -> bool:
+    """Whether Node would find the project's own packages in another work tree."""
+    packages = node_modules_for(root)
+    if packages is None or packages.is_relative_to(top):
+        return False
+    links = filter(Path.is_symlink, [*packages.glob("*"), *packages.glob("@*/*")])
+    sources = [path for path in map(Path.resolve, links) if "node_modules" not in path.parts]
+    return any(source.is_relative_to(other) for source in sources for other in others)
 
 
 def remove(path: Path) -> None:

@@ -51,7 +51,10 @@ def pass_feature(
         ran = tx.journal.events.get(feature.check.event) if feature.check else None
         check = ran.data if ran and isinstance(ran.data, CheckRan) else None
         code = _code(workspace, check, attach)
-        is_stale = check is not None and check.fingerprint != code.fingerprint
+        is_stale = check is not None and (check.fingerprint, check.modes) != (
+            code.fingerprint,
+            code.modes,
+        )
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         work = FeatureWork(workspace, code, feature, session, check.command if check else "")
         command = Pass(

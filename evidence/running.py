@@ -78,19 +78,21 @@ def run_check(
     if not isinstance(where, Workspace):
         return _run_in_scratch(job, where, on_output, on_wait)
     hide = where.secrets().for_command(job.text).mask
-    return _run(_on_own_source(job, where), hide, on_output, on_wait)
-
-
-def _on_own_source(job: Job, workspace: Workspace) -> Job:
-    """A work tree may share an environment whose editable install names another work tree."""
-    top, others = workspace.git.top, other_work_trees(workspace.git)
+    top, others = where.git.top, other_work_trees(where.git)
     if not (top and others):
-        return job
-    from passdown.evidence.relocation import Relocation
+        return _run(job, hide, on_output, on_wait)
 
+    # This work tree may share an environment, which leads to the source of another.
+    from passdown.evidence.ignored import borrows_workspace_links
+    from passdown.evidence.relocation import Relocation
+    from passdown.evidence.scratch import Scratch
+
+    if borrows_workspace_links(where.home.root, top, others):
+        with Scratch(where.home.root, where.config) as place:
+            return _run_in_scratch(job, place, on_output, on_wait)
     relocation = Relocation(dict.fromkeys([top, *others], top))
-    line, variables = relocation.for_python(job.text, process.environment() | job.variables)
-    return structs.replace(job, command=line, variables=variables)
+    line, variables = relocation.for_python(job.text, process.environment() | variables)
+    return _run(structs.replace(job, command=line, variables=variables), hide, on_output, on_wait)
 
 
 def _run_in_scratch(job: Job, place: Scratch, on_output: OnOutput, on_wait: OnWait) -> Ran:
@@ -98,6 +100,9 @@ def _run_in_scratch(job: Job, place: Scratch, on_output: OnOutput, on_wait: OnWa
 
     def run(command: str, folder: Path, report: Path | None) -> Ran:
         line, variables = place.prepare(command, job.variables)
+        obstacle = place.obstacle(line, folder)
+        if obstacle:
+            return Ran("could not run", obstacle)
         here = structs.replace(job, command=line, folder=folder, report=report, variables=variables)
         ran = _run(here, hide, on_output, on_wait)
         place.groups.append(ran.process.group)
@@ -113,8 +118,9 @@ def _run_in_scratch(job: Job, place: Scratch, on_output: OnOutput, on_wait: OnWa
         name = os.path.relpath(job.folder, place.source)
         return Ran("could not run", f"that commit has no folder {name}")
     report = job.report and (place.counterpart(job.report) or job.report)
+    of_setup = len(place.groups)
     ran = run(job.text, folder, report)
-    process.end_group(place.groups.pop())
+    place.end_processes(keep=of_setup)
     return ran
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 from typing import Self
 
-from passdown.evidence.ignored import IgnoredFiles, remove
+from passdown.evidence.ignored import IgnoredFiles, environments_of, remove
 from passdown.evidence.relocation import Relocation
 from passdown.model.config import Config
 from passdown.model.errors import EnvironmentFailed
@@ -52,6 +52,8 @@ class Scratch:
             self._tree = cleanup.enter_context(_own_folder()) / (self._git.root.name or "project")
             self.root = self._tree / self._prefix
             moves = dict.fromkeys([self._git.root, *self._others, self._tree], self._tree)
+            # This work tree may use another's packages, and have none of its own.
+            moves |= {each: each for other in self._others for each in environments_of(other)}
             self._relocation = Relocation(moves)
             self._link_neighbours()
             self.checkout(self.commit)
@@ -59,7 +61,7 @@ class Scratch:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_processes()
+        self.end_processes()
         self._cleanup.close()
 
     def checkout(self, commit: str | None) -> None:
@@ -67,7 +69,7 @@ class Scratch:
         git, tree = self._git, self._tree
         if not git.usable:
             raise EnvironmentFailed("there is no git repository to make a scratch checkout of")
-        self._end_processes()
+        self.end_processes()
         self.commit = commit
         self.needs_setup = bool(commit and self.config.rerun_setup)
         with _plain_errors():
@@ -79,9 +81,12 @@ class Scratch:
                 scratch.copy_work_tree(git, tree, self._others)
             self._ignored = IgnoredFiles(git.root, tree, self._relocation, self._others)
             self._ignored.bring(scratch.ignored_in(git), packages=not self.needs_setup)
+            self._ignored.bring_packages_from_above()
             if commit:
                 differing = git.run("diff", "--name-only", "--no-renames", "-z", commit, "--")
-                self._ignored.drop_products_of(tree / path for path in split_paths(differing))
+                changed = {tree / path for path in split_paths(differing)}
+                views = {self.root / view for view in self.config.views}
+                self._ignored.drop_products_of(changed - views)
             self._move_paths_in_files()
 
     def put(self, files: Mapping[str, bytes | None]) -> None:
@@ -100,6 +105,11 @@ class Scratch:
         here = Path(self._relocation.path(os.path.realpath(path))).resolve()
         return here if here.is_relative_to(self._tree) else None
 
+    def obstacle(self, line: str, folder: Path) -> str | None:
+        """Why a line from `prepare` must not run here."""
+        script = self._relocation.script_leading_back(line, folder)
+        return script and f"{script} names the project's folder, so it would run there"
+
     def prepare(self, line: str, variables: dict[str, str]) -> tuple[str, dict[str, str]]:
         """The line and its variables, with all that led to the user's tree leading here."""
         if re.search(_INSTALLS, line):
@@ -115,24 +125,18 @@ class Scratch:
         return self._relocation.for_python(self._relocation.line(line), inherited | variables)
 
     def _link_neighbours(self) -> None:
-        """A project may depend on `../library`, and Node looks for packages in each folder above."""
-        top = self._git.root
-        neighbours = {}
-        for above in reversed(top.parents):
-            if os.path.isdir(above / "node_modules"):
-                neighbours["node_modules"] = above / "node_modules"
-        with suppress(PermissionError):
-            names = os.listdir(top.parent)
-            if len(names) <= _MOST_NEIGHBOURS:
-                neighbours |= {name: top.parent / name for name in names if name[0] != "."}
-        for name, neighbour in neighbours.items():
-            if name != self._tree.name and not name.startswith(_PREFIX):
-                (self._tree.parent / name).symlink_to(
-                    self._relocation.path(os.path.realpath(neighbour))
-                )
+        """A project may depend on `../library`."""
+        above = self._git.root.parent
+        names = os.listdir(above) if os.access(above, os.R_OK) else []
+        if len(names) > _MOST_NEIGHBOURS:
+            return
+        for name in names:
+            if name != self._tree.name and not name.startswith((".", _PREFIX)):
+                neighbour = self._relocation.path(os.path.realpath(above / name))
+                (self._tree.parent / name).symlink_to(neighbour)
 
-    def _end_processes(self) -> None:
-        while self.groups:
+    def end_processes(self, keep: int = 0) -> None:
+        while len(self.groups) > keep:
             process.end_group(self.groups.pop())
 
     def _put(self, file: Path, content: bytes | None) -> None:
@@ -159,8 +163,9 @@ class Scratch:
         names = [f"-e/{top.name}" for top in (self._git.root, *self._others)]
         for link in scratch.links_in(copy):
             target = self._relocation.path(os.readlink(link))
-            link.unlink()
-            link.symlink_to(target)
+            if target != str(link):
+                link.unlink()
+                link.symlink_to(target)
         found = copy.run("grep", "--untracked", "-IlFz", *names, ok=(0, 1))
         for file in (self._tree / path for path in split_paths(found)):
             content = file.read_bytes()

@@ -56,7 +56,7 @@ class _MovingFinder:
 
 
 def _run_the_hidden_sitecustomize() -> None:
-    others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    others = [folder for folder in sys.path if not folder.endswith("/import_hook")]
     spec = PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:
         from importlib.util import module_from_spec

@@ -85,6 +85,9 @@ def ignored_in(source: Git) -> list[str]:
     options = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "--ignore-submodules=all")
     rows = split_paths(source.run("status", *options, "--untracked-files=all"))
     paths = [row[3:].rstrip("/") for row in rows if row.startswith("!!")]
+    # A rule such as `.venv/` does not match a link to another work tree's folder.
+    new = (row[3:] for row in rows if row.startswith("??"))
+    paths += [path for path in new if (source.root / path).is_symlink()]
     if (source.root / ".gitmodules").is_file():
         for row in split_paths(source.run("ls-files", "--stage", "-z")):
             folder = row.split("\t", 1)[1]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from passdown.evidence import ignored
+from passdown.evidence.relocation import Relocation
 from passdown.evidence.running import Job, run_check
 from passdown.evidence.scratch import Scratch
 from passdown.model.config import Config
@@ -15,12 +16,13 @@ from passdown.model.errors import EnvironmentFailed
 from support import Repo
 
 FINDER = """
-import sys
+import os, sys
 from importlib.util import spec_from_file_location
 class Finder:
     def find_spec(name, path=None, target=None):
-        if name == "lib":
-            return spec_from_file_location(name, %r)
+        file = %r
+        if name == "lib" and os.path.exists(file):
+            return spec_from_file_location(name, file)
 sys.meta_path.append(Finder)
 """
 
@@ -28,6 +30,7 @@ sys.meta_path.append(Finder)
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """Its fee was 5 in the last commit but one, and is 6 now."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(Path.home() / ".gitconfig"))
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
@@ -37,6 +40,7 @@ def project(tmp_path, monkeypatch):
         repo.write("src/lib/__init__.py", f"FEE = {fee}\n")
         repo.write("packages/fees/index.js", f"module.exports = {fee}\n")
         repo.commit_all(f"Charge {fee}")
+        repo.git("tag", f"charge-{fee}")
     return repo
 
 
@@ -47,7 +51,7 @@ def said(place, line):
 
 
 def before(repo, folder=""):
-    return Scratch(repo.path / folder, Config(), "HEAD~")
+    return Scratch(repo.path / folder, Config(), "charge-5")
 
 
 def editable(venv, project, style):
@@ -92,7 +96,7 @@ def test_a_work_tree_that_shares_an_environment_runs_its_own_source(project, tmp
     checked = other.run("check", "-f", "F01", "--json", "--", ".venv/bin/fee").json
     assert checked["output_tail"] == "8\n"
     with before(other) as place:
-        assert said(place, ".venv/bin/fee") == "5"
+        assert said(place, f".venv/bin/fee; {project.path}/.venv/bin/fee") == "5\n5"
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
@@ -107,6 +111,35 @@ def test_a_workspace_link_leads_into_the_scratch(project, monkeypatch, few):
     assert project.read("node_modules/@shop/one/index.js")
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize("where", ["other", "shop/out/other"])
+def test_a_work_tree_that_shares_node_modules_runs_its_own_source(project, tmp_path, where):
+    (project.path / "node_modules").mkdir()
+    (project.path / "node_modules/fees").symlink_to("../packages/fees")
+    project.run("init")
+    project.git("worktree", "add", "-q", str(tmp_path / where))
+    other = Repo(tmp_path / where)
+    other.write("packages/fees/index.js", "module.exports = 8")
+    if where == "other":
+        (other.path / "node_modules").symlink_to(project.path / "node_modules")
+    checked = other.run("check", "-f", "F01", "--json", "--", "node", "-p", "require('fees')").json
+    assert checked["output_tail"] == "8\n"
+
+
+def test_a_script_elsewhere_that_names_the_project_is_not_run(project, tmp_path):
+    (tmp_path / "clean.sh").write_text("rm ~/shop/app.txt")
+    with before(project) as place:
+        ran = run_check(Job(command="sh ~/clean.sh", folder=project.path, timeout=30), place)
+    assert ran.outcome == "could not run" and "clean.sh" in ran.detail
+    assert project.read("app.txt")
+
+
+def test_a_short_root_is_not_mistaken_in_routes_and_imports():
+    relocation = Relocation({Path("/usr"): Path("/copy")})
+    kept = b'"/usr/login" "@/usr/bin" "./usr" http://usr/bin /usr2'
+    assert relocation.content(kept + b" /usr/bin ${A:-/usr}") == kept + b" /copy/bin ${A:-/copy}"
+
+
 def test_an_install_gets_its_own_packages(project, monkeypatch):
     monkeypatch.setattr(ignored, "FEW_FILES", 0)
     project.write("node_modules/one/index.js", "mine")
@@ -117,8 +150,18 @@ def test_an_install_gets_its_own_packages(project, monkeypatch):
 
 @pytest.mark.parametrize(
     "way",
-    ["cd ~/shop", 'cd "$HOME"/shop', "cd ${HOME}/shop", "cd {}", "cd ~/link", "cd $SHOP", ". ./go"]
-    + ["cd ../shop", "cd ../link", "cd itself"],
+    [
+        "cd ~/shop",
+        'cd "$HOME"/shop',
+        "cd ${HOME}/shop",
+        "cd {}",
+        "cd ~/link",
+        "cd $SHOP",
+        ". ./go",
+        "cd ../shop",
+        "cd ../link",
+        "cd itself",
+    ],
 )
 def test_no_way_leads_to_the_users_tree(project, tmp_path, monkeypatch, way):
     project.write("out/mine.txt", "mine")
