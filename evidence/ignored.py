@@ -23,8 +23,8 @@ _CACHES = {
     "incremental",
 }
 _PACKAGES = {"node_modules", "site-packages", "vendor", ".bundle"}
-# These say where the project's own source is, or hold further packages.
-_NEVER_LINKED = re.compile(r"@.*|\.?bin|composer|__editable__.*")
+# These say where the project's own source is.
+_NEVER_LINKED = re.compile(r"\.?bin|composer|__editable__.*")
 _BUILD_FOLDERS = {"dist", "build", "_build", "out", "lib", "esm", "cjs", "bin", "obj"}
 _BUILT_SUFFIXES = {".js", ".mjs", ".cjs", ".css", ".wasm", ".o", ".a", ".so", ".class", ".jar"}
 _PROSE = (".md", ".rst", ".txt")
@@ -102,7 +102,7 @@ class IgnoredFiles:
         ]
         folders = {folder for file in sources for folder in file.parents}
         stems = {_stem(file) for file in sources} - {""}
-        stale = set()
+        stale: set[Path] = set()
         for path in self._present:
             if path.parent in folders and path.name == "target":
                 # cargo knows what to build again, but a check may run its program as it is.

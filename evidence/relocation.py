@@ -63,7 +63,8 @@ class Relocation:
 
     def script_leading_back(self, line: str, folder: Path) -> str | None:
         """A script that the line names, and that still names a folder that was moved."""
-        for word in re.findall(r"[^\s;&|()<>'\"=]+", line):
+        words: list[str] = re.findall(r"[^\s;&|()<>'\"=]+", line)
+        for word in words:
             path = os.path.expanduser(os.path.expandvars(word))
             with suppress(OSError, ValueError):
                 file = folder / (path if "/" in path else shutil.which(path) or path)

@@ -20,7 +20,10 @@ from passdown.system.git.command import Git, split_paths
 
 _PREFIX = "passdown-scratch-"
 _MOST_NEIGHBOURS = 500
-_INSTALLS = r"\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|pdm|composer|bundle) (?:i|ci|install|sync)\b"
+_INSTALLS = (
+    r"\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|pdm|composer|bundle) (?:i|ci|add|install|sync)\b"
+    r"|\byarn(?: --\S+)* *(?:[;&]|$)"
+)
 # Each of these would write into the user's packages, through the links to them.
 _NO_WRITES = {
     "UV_NO_SYNC": "1",
