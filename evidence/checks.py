@@ -128,6 +128,8 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         raise BadInput(trouble.cause, f"The check is on record without it. {trouble.hint}")
     if trouble:
         workspace.tell(trouble.cause)
+    if ran.results.replayed and not job.base:
+        workspace.tell("A cache answered in place of the tests. With Gradle, use `test --rerun`.")
     if seen.exit == 0 and not job.base and (why := objection(cast(CheckRan, event.data))):
         workspace.tell(f"That command {why}, so `passdown pass` will not accept it.")
     elif seen.exit == 0 and job.feature and seen.tests is None:

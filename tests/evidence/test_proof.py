@@ -293,3 +293,9 @@ def test_a_runner_that_names_only_failures_and_skips_still_names_the_proof(repo)
     proof = agent(repo, "check", "-f", "F01", "--json").json["proof"]
 
     assert sorted(proof["tests"]) == ["calc multiplies", "calc subtracts"]
+
+
+def test_an_up_to_date_gradle_task_is_told_with_its_remedy(repo):
+    output = Path(__file__).parent / "runners/samples/gradle/none-replayed.0.txt"
+
+    assert "`test --rerun`" in agent(repo, "check", "--", "cat", str(output)).err
