@@ -66,7 +66,12 @@ class OwnWork:
 
     def is_idle(self) -> bool:
         """Whether it is certain that nothing was done since the work began."""
-        return self.base is not None and not self._without(self._passed_before_start())[0]
+        if self.base is None or self._without(self._passed_before_start())[0]:
+            return False
+        # Mending what was broken since may bring the code back to where the work began.
+        return not (
+            self._feature.was_set_back and self._code.changed_since_commit(self._session.head)
+        )
 
     def prove(self, job: Job, seen: RecordCheck, on_wait: OnWait) -> RecordCheck:
         """The green check, with its proof."""

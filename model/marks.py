@@ -88,6 +88,8 @@ class FeatureFailed(Fact, frozen=True):
         if not (feature := state.feature(self.feature)):
             return
         feature.was_set_back |= feature.passes
+        if feature.doubts and all(doubt.kind == "no-work" for doubt in feature.doubts):
+            feature.work_start = None  # There is no work to go on from.
         _mark(state, feature, Mark(event.id, event.clock, None), self.supersedes)
         feature.why_failed = self.why[:300]
         feature.check_expired = True
@@ -150,7 +152,8 @@ class Pass(Command, frozen=True):
                 hint,
                 code="strict",
             )
-        grade: Grade = "verified" if verify and is_proved and not found else "checked"
+        is_plans = verify or (basis and basis.is_project_tests)
+        grade: Grade = "verified" if is_plans and is_proved and not found else "checked"
         passed = FeaturePassed(
             feature.key,
             grade if basis else "attested",

@@ -165,7 +165,8 @@ def test_a_task_needs_no_plan_and_outlives_a_cut(repo):
 
 
 def test_the_default_verify_command_is_told_the_feature(repo):
-    repo.configure(default_verify='test "$PASSDOWN_FEATURE" = F02')
+    repo.configure(default_verify='test -f "$PASSDOWN_FEATURE.txt"')
+    repo.write("F02.txt", "")
     repo.run("check", "-f", "F01", code=1)
     repo.run("check", "-f", "F02")
     assert repo.run("pass", "F02", "--observed", "a", "--json").json["grade"] == "verified"

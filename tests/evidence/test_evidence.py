@@ -80,7 +80,8 @@ def test_a_check_that_cannot_fail_proves_nothing(repo, command):
 
 
 def test_only_the_plans_own_command_verifies(repo):
-    repo.run("feature", "edit", "F01", "--verify", "grep -q start app.txt && test -d .git")
+    repo.run("feature", "edit", "F01", "--verify", "grep -q again app.txt && test -f app.txt")
+    repo.write("app.txt", "start again\n")
     repo.run("check", "-f", "F01", *GREEN)
     assert refusal(repo)["code"] == "wrong-command"
     assert refusal(repo, "--manual")["code"] == "wrong-command"
@@ -197,10 +198,11 @@ def test_a_check_that_cannot_fail_does_not_clear_a_red_one(repo):
 
 def test_a_masked_command_verifies_only_if_it_was_the_plans(plain_repo):
     repo, entry = plain_repo, {"id": "F01", "description": "d", "passes": False}
-    repo.write("features.json", json.dumps([entry | {"verify": "API_TOKEN=one test -f app.txt"}]))
+    repo.write("features.json", json.dumps([entry | {"verify": "API_TOKEN=one test -f new.txt"}]))
     repo.commit_all("Verify")
     repo.run("init")
-    repo.run("check", "-f", "F01", "--", "API_TOKEN=two test -f app.txt")
+    repo.write("new.txt", "")
+    repo.run("check", "-f", "F01", "--", "API_TOKEN=two test -f new.txt")
     assert refusal(repo)["code"] == "wrong-command"
     repo.run("check", "-f", "F01")
     assert grade(repo) == "verified"
@@ -208,9 +210,7 @@ def test_a_masked_command_verifies_only_if_it_was_the_plans(plain_repo):
 
 
 def test_a_new_verify_command_has_verified_nothing(repo):
-    repo.run("feature", "edit", "F01", "--verify", "test -f app.txt")
-    repo.run("check", "-f", "F01")
-    assert grade(repo) == "verified"
+    assert "(verified)" in repo.verify("F01").out
     repo.run("feature", "edit", "F01", "--verify", "test -f other.txt")
     assert repo.status()["grades"] == {"verified": 0, "checked": 1, "attested": 0, "claimed": 0}
 

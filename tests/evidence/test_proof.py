@@ -279,7 +279,7 @@ def test_with_no_commit_nothing_is_known_and_nobody_is_accused(app, has_git):
     shutil.rmtree(app.path / ".git")
     if has_git:
         app.git("init", "-q")
-    agent(app, "start", "F01")
+    agent(app, "start", "F01", "--keep-changes")
     assert finish(app) == ("checked", "unknown")
 
 

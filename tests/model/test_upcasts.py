@@ -57,7 +57,7 @@ def test_an_old_check_is_not_doubted_for_counting_no_tests():
     given_old_check(story, "F03", "./t")
     story.check("F01", "./t", tests=Counts(9, 0, 0))
     [passed] = story.when(structs.replace(story.pass_of("F03"), modes="not stored then"))
-    assert (passed.grade, passed.doubts) == ("verified", [])
+    assert (passed.grade, passed.doubts) == ("checked", [])
 
 
 def test_an_old_red_check_of_another_command_is_not_forgotten():
