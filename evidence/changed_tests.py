@@ -74,7 +74,7 @@ def _focused(job: Job, tests: list[str], place: Scratch) -> Job:
         return (folder / path).read_bytes() if (folder / path).is_file() else None
 
     files = [os.path.relpath(place.root / p, folder) for p in tests if (place.root / p).is_file()]
-    command, variables = focused(job.text, files, [], read)
+    command, variables = focused(job.text, files, [], read, os.environ)
     return structs.replace(job, command=command, variables=job.variables | variables)
 
 

@@ -119,7 +119,7 @@ class Trials:
 
         paths = [os.path.relpath(root / path, job.folder) for path in focus]
         there = [path for path in paths if not path.startswith("../") and read(path) is not None]
-        line, variables = focused(job.text, there, names, read)
+        line, variables = focused(job.text, there, names, read, os.environ)
         return structs.replace(job, command=line, variables=job.variables | variables)
 
     @cached_property

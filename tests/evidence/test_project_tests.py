@@ -42,3 +42,17 @@ def test_other_spellings_count_but_a_part_of_the_tests_does_not(tmp_path):
         assert is_project_test_command(line, tmp_path)
     for line in ("pytest -k a", "pytest tests/unit", "./check.sh"):
         assert not is_project_test_command(line, tmp_path)
+
+
+def test_it_proves_a_feature_that_has_no_verify(repo):
+    repo.write("Makefile", "test:\n\tsh tests/app.sh\n")
+    repo.write("tests/app.sh", "grep -q lend app.txt\n")
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "Add tests")
+    repo.run("start", "F01")
+    repo.write("app.txt", "start\nlend\n")
+
+    assert "No tests were counted" in repo.run("check").err
+    passed = repo.run("pass", "F01", "--observed", "seen", "--json").json
+    assert (passed["grade"], passed["doubts"]) == ("verified", []), passed["proof"]
+    repo.run("pass", "F02", "--observed", "seen", "--manual")

@@ -245,6 +245,7 @@ def test_the_flaw_names_the_command():
     assert flaw("ls || ./t") == "can succeed without running `./t`"
     assert flaw("./t || true") == "cannot fail"
     assert flaw("python -m pytest -qq --co") == flaw("jest --version") == "runs no test"
+    assert flaw("npx vitest list") == flaw("cargo nextest list") == "runs no test"
     assert flaw("./t;" + "ls;" * 3000) == flaw("(" * 9000) == "is too intricate to follow"
 
 

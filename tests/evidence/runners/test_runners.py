@@ -8,7 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from passdown.evidence.runners.registry import KEPT_BYTES, RUNNERS, Tally, read_report, role_of
+from passdown.evidence.runners.registry import (
+    KEPT_BYTES,
+    RUNNERS,
+    Tally,
+    results_of_report,
+    role_of,
+)
 from passdown.model import checks
 from passdown.model.errors import BadInput
 
@@ -62,7 +68,7 @@ def tally(*chunks, exit=0):
     counter = Tally()
     for chunk in chunks:
         counter.feed(chunk)
-    tests = counter.result(exit)
+    tests = counter.results(exit).counts
     return tests and (tests.passed, tests.failed, tests.skipped)
 
 
@@ -156,7 +162,7 @@ def test_a_flood_between_two_runs_is_passed_over():
 def test_a_report_is_read_as_it_was_saved(case, encoding):
     content = sample(case).decode().encode(encoding)
 
-    assert read_report(content, "report") == checks.Tests(1, 2, 0)
+    assert results_of_report(content, "report").counts == checks.Tests(1, 2, 0)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +175,7 @@ def test_a_report_is_read_as_it_was_saved(case, encoding):
 )
 def test_a_report_without_results_is_refused(content, cause):
     with pytest.raises(BadInput, match=cause):
-        read_report(content, "report.xml")
+        results_of_report(content, "report.xml")
 
 
 @pytest.mark.parametrize(
