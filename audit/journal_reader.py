@@ -1,7 +1,10 @@
 """Collects the events to audit, here and elsewhere, and the damage among them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+
+from msgspec import structs
 
 from passdown.agents.chats import spent_so_far
 from passdown.audit.case import AuditCase
@@ -12,6 +15,8 @@ from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_jour
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
 from passdown.audit.journal.replay import Away, RecordedPass, read_journal
 from passdown.audit.rerun import Rerunner
+from passdown.evidence.diffs.diff import DiffSign
+from passdown.evidence.diffs.patch import role
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
 from passdown.model.codec import compact
 from passdown.model.decide import Context, decide
@@ -19,6 +24,8 @@ from passdown.model.errors import Damaged
 from passdown.model.event import Event
 from passdown.model.files import ProjectCreated
 from passdown.model.loosening import ConfigLoosened, NoticeSettings
+from passdown.model.sessions import SessionEnded, SessionStarted
+from passdown.model.state import Feature
 from passdown.model.text import counted, one_line, some
 from passdown.sessions.verify import journal_problems
 from passdown.store.recovery.copies import Copies
@@ -28,6 +35,8 @@ from passdown.system.git.history import Change, History
 from passdown.system.places import DATABASE, JOURNAL
 from passdown.team import elsewhere
 from passdown.team.signatures import Breach, SignatureChecker
+
+_OF_TESTS = ("test", "helper", "settings", "script")
 
 
 def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
@@ -101,6 +110,7 @@ class JournalSide:
         for made in self.reading.passes:
             made.started_from = made.started_from or init
             self._tie_to_git(made)
+        self._charge_sessions_with_no_pass()
 
     def knows(self, commit: str) -> bool:
         return commit not in self._before_init
@@ -185,6 +195,42 @@ class JournalSide:
             made.signs = signs_of(
                 self._history, changes, [feature] if feature else [], made.claim.commit
             )
+
+    def _charge_sessions_with_no_pass(self) -> None:
+        """Tests that such a session weakened count against the next pass, if they still are."""
+        reading = self.reading
+        passes = [made for made in reading.passes if made.claim.commit and made.check]
+        clocks = [made.event.clock for made in passes]
+        last_pass = {made.fact.feature: made.event.clock for made in reading.passes}
+        agents = {e.session for e, _ in reading.of_type(SessionStarted) if e.actor.agent}
+        for event, ended in reading.of_type(SessionEnded):
+            row, later = reading.rows.get(event.session or ""), bisect_right(clocks, event.clock)
+            is_judged = not row or row.passes or last_pass.get(ended.feature or "", 0) > event.clock
+            if is_judged or later == len(passes) or event.session not in agents:
+                continue
+            made, feature = passes[later], reading.feature(ended.feature or "")
+            for sign in self._still_weakened(ended, feature, made.claim.commit or ""):
+                message = f"{sign.message}, in an earlier session"
+                made.signs = [*(made.signs or ()), structs.replace(sign, message=message)]
+
+    def _still_weakened(
+        self, ended: SessionEnded, feature: Feature | None, tip: str
+    ) -> list[DiffSign]:
+        changes: dict[str, Change] = {}
+        for commit in filter(None, map(self._commits.get, ended.commits)):
+            for path, change in commit.changes.items() if len(commit.parents) == 1 else ():
+                changes[path] = Change(changes.get(path, change).before, change.after)
+
+        def weakenings() -> list[DiffSign]:
+            signs = signs_of(self._history, changes, [feature] if feature else [], tip)
+            return [sign for sign in signs if sign.kind == "check-changed" and sign.certain]
+
+        if not any(change.before and role(path) in _OF_TESTS for path, change in changes.items()):
+            return []
+        then = {sign.message for sign in weakenings()}
+        for path, change in changes.items() if then else ():
+            changes[path] = Change(change.before, self._history.blob_at(tip, path))
+        return [sign for sign in weakenings() if sign.message in then] if then else []
 
     def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
         state, workspace = self.reading.state, self._workspace

@@ -328,9 +328,16 @@ def _tests(case: Case) -> tuple[str, ...]:
 
 
 def _differ(old: Case, new: Case) -> bool:
-    # A file's top level gains names with every new test that needs a table or a constant.
-    same_tokens = old.tokens <= new.tokens if old.name == OUTSIDE else old.tokens == new.tokens
-    return not (same_tokens and old.asserts_the_same_as(new) and len(old.skips) == len(new.skips))
+    """More rows in a table are no edit, and nor are more names at a file's top level."""
+    gained = [one.assertion for one in _surplus(new, old)]
+    if _surplus(old, new) or len(old.skips) != len(new.skips) or not old.tokens <= new.tokens:
+        return True
+    if old.name == OUTSIDE:
+        return False
+    if not gained or any(one.relation != "row" for one in gained):
+        return old.tokens != new.tokens or not old.asserts_the_same_as(new)
+    rest = new.tokens - old.tokens - {token for row in gained for token in row.subject}
+    return len(literals(tuple(rest))) < len(rest)
 
 
 def _is_run(revision: Revision) -> bool:

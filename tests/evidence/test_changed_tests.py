@@ -80,3 +80,22 @@ def test_a_case_may_leave_a_list_of_expected_failures(repo, table, is_honest):
     begin(repo, FEES, test)
     write(repo, DEARER, test.replace("4, 8", "8"))
     assert (accusations(repo) == []) == is_honest
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_the_audit_names_a_test_that_an_earlier_session_emptied(repo, is_mended):
+    begin(repo, FEES, LATE, CAP)
+    repo.run("end", "--state", "s", "--next", "n", env=CODEX)
+    emptied = "def test_cap():\n    pass\n"
+    repo.run("start", "F01", env=CODEX)
+    write(repo, FEES, LATE, emptied)
+    repo.commit_all("Tidy")
+    repo.run("end", "--state", "s", "--next", "n", env=CODEX)
+    repo.run("start", "F02", env=CODEX)
+    write(repo, FEES + GRACE, LATE, CAP if is_mended else emptied)
+    repo.commit_all("Add the grace")
+    repo.run("check", "--", "grep", "-q", "grace", "fees.py", env=CODEX)
+    repo.run("pass", "F02", "--observed", "green", env=CODEX)
+    repo.run("end", "--state", "s", "--next", "n", env=CODEX)
+    said = repo.run("audit", code=None).out
+    assert ("earlier session" in " ".join(said.split())) != is_mended

@@ -150,6 +150,11 @@ def test_any_edit_to_a_test_or_its_fixture_has_the_old_one_run(old, new):
     assert "edited" in {sign.kind for sign in signs}
 
 
+def test_a_new_row_needs_no_run():
+    after = TABLE.replace("(count, 1)", "(count, 1), (fine, 5)")
+    assert signs_in(diff_of({"test_a.py": TABLE}, {"test_a.py": after})) == []
+
+
 def test_new_tests_among_the_old_need_no_run():
     after = f"import os\nDAYS = 3\n{RENEW}{NEW}{HOLD}"
     assert signs_in(diff_of({"test_a.py": PYTHON}, {"test_a.py": after})) == []
