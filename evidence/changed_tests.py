@@ -6,24 +6,23 @@ new test. If it was red there as well, the test was changed to fit the code.
 """
 
 import difflib
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import structs
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
 from passdown.evidence.diffs.patch import Patch, defining_paths
 from passdown.evidence.diffs.signs import signs_in
-from passdown.evidence.runners.focus import focused
-from passdown.evidence.running import Job, Ran, run_check
-from passdown.evidence.scratch import Scratch
+from passdown.evidence.running import Ran
 from passdown.evidence.without_work import without_work
 from passdown.model.proofs import AboutFile, OldTests
 from passdown.model.text import some
 from passdown.system.git.code import printable
 
 Files = Mapping[str, bytes | None]
+# Runs the check with these files over today's. Only the tests in those paths need to run.
+Run = Callable[[Files, Sequence[str]], Ran]
 
 _UNNAMED = "the check"  # Stands for the tests where the runner names none.
 _MOST_TESTS = 100
@@ -31,51 +30,29 @@ _MOST_DIFFS = 20
 _MOST_DIFF_CHARACTERS = 4000
 
 
-def unsettled_signs(diff: Diff) -> list[DiffSign]:
-    """The changes to the check, if any of them needs the experiment."""
+def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
+    """None where no change to the check needs the experiment, or it cannot be made."""
     signs = [sign for sign in signs_in(diff) if sign.kind in ("edited", "check-changed")]
-    return [] if all(sign.certain for sign in signs) else signs
-
-
-def run_old_tests(diff: Diff, signs: list[DiffSign], job: Job, place: Scratch) -> OldTests | None:
-    """None where the experiment cannot be made. `place` holds today's code, before and after."""
+    if all(sign.certain for sign in signs):
+        return None
     patch = Patch(diff)
     paths = sorted({sign.path for sign in signs})
     # Any test may lean on a helper, a setting or an expected file.
     focus = paths if all(s.tests and patch.roles[s.path] == "test" for s in signs) else []
 
-    today = {file.path: file.after() if file.after else None for file in diff.files}
-
-    def run(files: Files) -> Ran:
-        place.put(files)
-        ran = run_check(_focused(job, focus, place), place)
-        place.put({path: today[path] for path in files})
-        return ran
-
-    on_new_code = run(_old_tests(patch, paths))
+    on_new_code = run(_old_tests(patch, paths), focus)
     if on_new_code.outcome != "red":
         return OldTests() if on_new_code.outcome == "green" else None
-    control = run({})
+    control = run({}, focus)
     failing = _failing(on_new_code, signs)
     if control.outcome != "green":
         if not control.results.named("failed"):
             return None
         failing = [name for name in failing if control.results.cases.get(name) != "failed"]
-    on_old_code = run({file.path: _before(file) for file in diff.files})
+    on_old_code = run({file.path: _before(file) for file in diff.files}, focus)
     if on_old_code.outcome == "could not run":
         return None
     return _judged(patch, signs, failing, _failing(on_old_code, signs))
-
-
-def _focused(job: Job, tests: list[str], place: Scratch) -> Job:
-    folder = place.counterpart(job.folder) or place.root
-
-    def read(path: str) -> bytes | None:
-        return (folder / path).read_bytes() if (folder / path).is_file() else None
-
-    files = [os.path.relpath(place.root / p, folder) for p in tests if (place.root / p).is_file()]
-    command, variables = focused(job.text, files, [], read, os.environ)
-    return structs.replace(job, command=command, variables=job.variables | variables)
 
 
 def _old_tests(patch: Patch, suspects: list[str]) -> Files:

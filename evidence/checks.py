@@ -16,7 +16,7 @@ from passdown.evidence.running import Job, OnOutput
 from passdown.model.checks import Attachment, CheckRan, Tests, objection
 from passdown.model.errors import BadInput
 from passdown.model.masking import MASK
-from passdown.model.proofs import OldTests, Proof
+from passdown.model.proofs import Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Feature, Session, State
 from passdown.model.text import accept
@@ -24,7 +24,6 @@ from passdown.store.local import running_checks
 from passdown.store.local.presence import Presence
 from passdown.store.workspace import Workspace
 from passdown.system import process
-from passdown.system.git.code import Code
 from passdown.team import coordination
 
 
@@ -105,8 +104,6 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         ran, code, seen, trouble = observe(workspace, job, on_output, on_wait)
         outcome = ran.process
         seen = structs.replace(seen, is_project_tests=_runs_project_tests(workspace, job))
-        if seen.exit == 0:
-            seen = structs.replace(seen, old_tests=_old_tests(workspace, job, code, session))
         if (
             ran.outcome == "green"
             and job.feature
@@ -149,14 +146,6 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
         seen.attachments,
         cast(CheckRan, event.data).proof,
     )
-
-
-def _old_tests(workspace: Workspace, job: Job, code: Code, session: Session) -> OldTests | None:
-    if job.feature is None or not workspace.git.usable:
-        return None
-    from passdown.evidence.work import FeatureWork
-
-    return FeatureWork(workspace, code, job.feature, session, job.text).run_old_tests(job)
 
 
 def _job(

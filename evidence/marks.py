@@ -57,6 +57,8 @@ def pass_feature(
         )
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         work = FeatureWork(workspace, code, feature, session, check.command if check else "")
+        own = OwnWork(workspace, tx.journal, code, feature, session)
+        old_tests = check.old_tests if check and not is_stale else None
         command = Pass(
             feature.id,
             observed,
@@ -68,8 +70,8 @@ def pass_feature(
             head=workspace.git.head(),
             files=work.since_session_began(),
             recent=[event.data for event in since if isinstance(event.data, CheckRan)],
-            is_idle=not manual and OwnWork(workspace, tx.journal, code, feature, session).is_idle(),
-            signs=work.doubts(tx.journal, check.old_tests if check and not is_stale else None),
+            is_idle=not manual and own.is_idle(),
+            signs=work.doubts(own.made_here if own.base else None, old_tests),
             attachments=attachments.take(workspace, attach),
         )
         [event] = tx.execute(command)

@@ -12,6 +12,7 @@ from functools import cache, cached_property, partial
 
 from msgspec import Struct, structs
 
+from passdown.evidence.changed_tests import run_old_tests
 from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText
 from passdown.evidence.diffs.patch import role
 from passdown.evidence.runners.focus import focused
@@ -23,7 +24,7 @@ from passdown.evidence.without_work import is_code, without_work, work_in
 from passdown.model.checks import CheckRan
 from passdown.model.config import Config
 from passdown.model.errors import PassdownError
-from passdown.model.proofs import MOST_TESTS, Proof
+from passdown.model.proofs import MOST_TESTS, OldTests, Proof
 from passdown.model.text import one_line
 from passdown.system.git.authorship import changed_between
 from passdown.system.git.code import BlobPairs, Code, printable
@@ -58,18 +59,29 @@ class Experiment(Struct, kw_only=True):
 
 
 def prove(experiment: Experiment) -> Proof:
+    return prove_with_old_tests(experiment)[0]
+
+
+def prove_with_old_tests(experiment: Experiment) -> tuple[Proof, OldTests | None]:
+    """Also gives the diffs and the doubts that came of running the changed tests as they were."""
     if not experiment.config.prove:
-        return Proof("unknown", detail="`prove = false` in the config turns the experiment off")
+        return Proof(
+            "unknown", detail="`prove = false` in the config turns the experiment off"
+        ), None
     if not experiment.git.usable:
-        return Proof("unknown", detail="with no git, the code from before the work is not known")
+        return Proof(
+            "unknown", detail="with no git, the code from before the work is not known"
+        ), None
     if experiment.before is None:
-        return Proof("unknown", detail="no commit holds the code from before the work")
+        return Proof("unknown", detail="no commit holds the code from before the work"), None
     try:
         with ExitStack() as cleanup:
-            proof = _proof(Trials(experiment, cleanup))
+            trials = Trials(experiment, cleanup)
+            proof, old_tests = _proof(trials), run_old_tests(trials.diff, trials.run)
     except (PassdownError, OSError) as error:
-        return Proof("unknown", detail=one_line(printable(str(error)), 300).rstrip("."))
-    return structs.replace(proof, tests=proof.tests[:MOST_TESTS])
+        return Proof("unknown", detail=one_line(printable(str(error)), 300).rstrip(".")), None
+    changed = old_tests.changed if old_tests else []
+    return structs.replace(proof, tests=proof.tests[:MOST_TESTS], changed_tests=changed), old_tests
 
 
 class Trials:

@@ -75,7 +75,7 @@ class OwnWork:
 
     def prove(self, job: Job, seen: RecordCheck, on_wait: OnWait) -> RecordCheck:
         """The green check, with its proof."""
-        from passdown.evidence.proof import Experiment, prove
+        from passdown.evidence.proof import Experiment, prove_with_old_tests
 
         config, feature = self._workspace.config, self._feature
         claimed = [*self._passed_before_start(), *self._proved_meanwhile()]
@@ -101,17 +101,17 @@ class OwnWork:
         check = (seen.command, seen.folder, seen.report, seen.fingerprint, seen.modes, config)
         work = (changes, is_mixed, is_own, feature.was_set_back, experiment.wording)
         key = sha256(ascii((check, work, sorted(experiment.spent))).encode()).hexdigest()[:16]
-        proof = self._recorded_proof(key)
-        if proof is None:
-            proof = prove(experiment)
+        earlier = self._same_experiment(key)
+        if earlier and earlier.proof:
+            proof, old_tests = earlier.proof, earlier.old_tests
+        else:
+            proof, old_tests = prove_with_old_tests(experiment)
             if proof.outcome == "green-before" and is_own and not feature.was_set_back:
                 proof = self._since_it_joined(experiment, proof)
-        if seen.old_tests:
-            proof = structs.replace(proof, changed_tests=seen.old_tests.changed)
-        return structs.replace(seen, proof=proof, experiment=key)
+        return structs.replace(seen, proof=proof, old_tests=old_tests, experiment=key)
 
     @cached_property
-    def _made_here(self) -> BlobPairs:
+    def made_here(self) -> BlobPairs:
         """Each file that was changed here: as it would be with only others' changes, and now."""
         changed = self._code.changed_since_commit(self.base)
         ours, theirs = set(self._session.commits), set[str]()
@@ -133,8 +133,8 @@ class OwnWork:
 
     def _without(self, passes: list[FeaturePassed]) -> tuple[BlobPairs, bool]:
         """The work, less that of these passes, and whether some of theirs is still mixed in."""
-        changes, is_mixed = dict(self._made_here), False
-        for path, (old, new) in self._made_here.items():
+        changes, is_mixed = dict(self.made_here), False
+        for path, (old, new) in self.made_here.items():
             theirs = [one.files[printable(path)] for one in passes if printable(path) in one.files]
             left = old
             for found, made in theirs:
@@ -188,10 +188,10 @@ class OwnWork:
         checks = (event.data for event in self._events if isinstance(event.data, CheckRan))
         return [check for check in checks if self._is_ours(check.feature)]
 
-    def _recorded_proof(self, key: str) -> Proof | None:
+    def _same_experiment(self, key: str) -> CheckRan | None:
         """What failed for want of something may work now, so `unknown` is tried again."""
-        proofs = (check.proof for check in self._checks() if check.experiment == key)
-        return next((proof for proof in proofs if proof and proof.outcome != "unknown"), None)
+        same = (check for check in self._checks() if check.experiment == key)
+        return next((one for one in same if one.proof and one.proof.outcome != "unknown"), None)
 
     def _red_run(self, green: RecordCheck, files: dict[str, bytes | None]) -> CheckRan | None:
         """A run of the same check on today's code with these files, if all such runs were red."""

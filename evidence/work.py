@@ -1,21 +1,15 @@
 """The changes since work on a feature began, and what they give away."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff
 from passdown.evidence.diffs.patch import defining_paths
-from passdown.evidence.diffs.signs import plain_signs_in, signs_in
-from passdown.evidence.runners.registry import settings_among
-from passdown.evidence.running import Job
-from passdown.model.errors import PassdownError
+from passdown.evidence.diffs.signs import accusations
 from passdown.model.proofs import OldTests
-from passdown.model.sessions import SessionEnded
 from passdown.model.state import Doubt, Feature, Session, WorkStart
 from passdown.model.text import one_line
-from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import BlobPairs, Code, printable
 
@@ -51,74 +45,22 @@ class FeatureWork:
         changed = self.changed if is_same else self.code.changed_since_commit(self._session.head)
         return {printable(path): blobs for path, blobs in changed.items()}
 
-    def run_old_tests(self, job: Job) -> OldTests | None:
-        # New files alone leave the old check whole, unless they are its settings.
-        existing = [path for path, (old, _) in self.blobs.items() if old]
-        suspects = sorted({*existing, *settings_among(self.blobs)})
-        if not (defining_paths(self._diff(suspects)) or any(p.endswith(".rs") for p in existing)):
-            return None
-        from passdown.evidence.changed_tests import run_old_tests, unsettled_signs
-        from passdown.evidence.scratch import Scratch
+    def doubts(self, own: BlobPairs | None, old_tests: OldTests | None) -> list[Doubt]:
+        """`own` is the work without others' changes, where git can tell them apart."""
+        hidden = self._hidden()
+        diff = self._diff(self.blobs if own is None else own, hidden)
+        found = accusations(diff, old_tests, {file.path for file in hidden})
+        mask = self._workspace.secrets().mask
+        return [Doubt(kind, one_line(mask(printable(said)), 300)) for _, kind, said in found]
 
-        workspace, diff = self._workspace, self._diff(self.blobs)
-        signs = unsettled_signs(diff)
-        if not signs:
-            return None
-        workspace.tell("The check's own files have changed, so it also runs as it was before.")
-        try:
-            with Scratch(workspace.home.root, workspace.config, None) as place:
-                return run_old_tests(diff, signs, job, place)
-        except PassdownError as error:
-            workspace.tell(f"That could not be done: {error}")
-            return None
-
-    def doubts(self, journal: Journal, old_tests: OldTests | None) -> list[Doubt]:
-        """What is certain from the diff, and what running the old tests has shown."""
-        diff = self._diff(self.blobs)
-        signs = [s for s in signs_in(diff) if s.certain] if old_tests else plain_signs_in(diff)
-        found = [(s.path, s.kind, s.message) for s in signs if s.kind != "hollow-test"]
-        if old_tests:
-            found += [(one.path, "check-changed", one.text) for one in old_tests.doubts]
-        if not found:
-            return []
-        ours, theirs = self._commits_by_side(journal)
-        git, mask = self._workspace.git, self._workspace.secrets().mask
-        own = {
-            path
-            for path in {path for path, _, _ in found}
-            if path in self.code.overlooked
-            or not git.is_others_work(path, since=self._commit, ours=ours, theirs=theirs)
-        }
-        return [
-            Doubt(kind, one_line(mask(printable(message)), 300))
-            for path, kind, message in found
-            if path in own
-        ]
-
-    def _commits_by_side(self, journal: Journal) -> tuple[set[str], set[str]]:
-        """Those of this feature's sessions, and those that another's pass has answered for."""
-        ours = set(self._session.commits)
-        theirs: set[str] = set()
-        for event in journal.events.after((work_start_of(self._feature, self._session).clock, "")):
-            ended = event.data
-            if not isinstance(ended, SessionEnded):
-                continue
-            other = journal.state.feature(ended.feature)
-            if other and other.key == self._feature.key:
-                ours.update(ended.commits)
-            elif other and other.grade not in (None, "claimed") and other.work_start is None:
-                theirs.update(ended.commits)
-        return ours, theirs
-
-    def _diff(self, paths: Iterable[str]) -> Diff:
+    def _diff(self, blobs: BlobPairs, hidden: list[ChangedFile]) -> Diff:
         files = []
-        for path in paths:
-            old, new = self.blobs[path]
+        for path, (old, new) in blobs.items():
             read_old = partial(self._old, old) if old else None
             read_new = partial(self._new, path) if new else None
             files.append(ChangedFile(path, read_old, read_new))
         wording = "\n".join([self._feature.description, *self._feature.steps])
-        return Diff([*files, *self._hidden()], self._command, wording, self._paths, self._read)
+        return Diff([*files, *hidden], self._command, wording, self._paths, self._read)
 
     def _hidden(self) -> list[ChangedFile]:
         """New settings and plug-ins of the runner that git is told to ignore."""

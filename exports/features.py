@@ -35,13 +35,13 @@ class FullCard(Card, kw_only=True):
     def render(self) -> str:
         reviewed = f", approved by {self.reviewed_by}" if self.reviewed_by else ""
         old = self.old_tests
+        changed = ", ".join(self.proof.changed_tests) if self.proof else ""
         facts = {
             "Status": _standing(self) + reviewed,
             "Plan": self.plan,
             "Context": " > ".join(self.context),
             "Evidence": self.evidence,
             "Proof": self.proof.summary() if self.proof else "",
-            "Changed tests": ", ".join(self.proof.changed_tests) if self.proof else "",
             "Verify": self.verify,
             "Depends on": ", ".join(self.depends_on),
             "Priority": "" if self.priority is None else str(self.priority),
@@ -54,7 +54,7 @@ class FullCard(Card, kw_only=True):
                 *(f"{label}: {one_line(value)}" for label, value in facts.items() if value),
                 *(one_line(f"Doubt, {doubt.kind}: {doubt.message}") for doubt in self.doubts),
                 *(one_line(f"Attached: {a.name} ({a.path or 'lost'})") for a in self.attachments),
-                *([one_line(old.describe())] if old else []),
+                *([one_line(f"Changed tests: {changed}")] if changed else []),
                 *(f"  {line}" for line in (old.diff_lines() if old else [])),
                 "History:",
                 *(f"  {entry.line()}" for entry in self.history),

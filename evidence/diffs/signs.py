@@ -1,9 +1,12 @@
 """Reads a diff. Each reader is imported only when a file of its sort changed."""
 
+from collections.abc import Container
+
 from passdown.evidence.diffs.cues import may_be_hollow, only_gains_tests
-from passdown.evidence.diffs.diff import Diff, DiffSign, FileText
+from passdown.evidence.diffs.diff import Diff, DiffSign, FileText, Kind
 from passdown.evidence.diffs.fitted import fitted_signs
 from passdown.evidence.diffs.patch import Patch
+from passdown.model.proofs import OldTests
 
 
 def signs_in(diff: Diff) -> list[DiffSign]:
@@ -16,6 +19,25 @@ def plain_signs_in(diff: Diff) -> list[DiffSign]:
     patch = Patch(diff)
     signs = [sign for sign in _signs(patch) if sign.kind != "edited"]
     return [sign for sign in signs if sign.certain or not patch.changes_product]
+
+
+def accusations(
+    diff: Diff, old_tests: OldTests | None, hidden: Container[str] = ()
+) -> list[tuple[str, Kind, str]]:
+    """The path, kind and message of each doubt: from the diff, and from running the old tests.
+
+    That run never takes away the `hidden` files, which git ignores, so it cannot clear them.
+    """
+    patch = Patch(diff)
+    is_unexplained = old_tests is None and not patch.changes_product
+    found = [
+        (sign.path, sign.kind, sign.message)
+        for sign in _signs(patch)
+        if sign.kind in ("check-changed", "fitted-to-tests")
+        if sign.certain or is_unexplained or sign.path in hidden
+    ]
+    shown = old_tests.doubts if old_tests else []
+    return [*found, *((one.path, "check-changed", one.text) for one in shown)]
 
 
 def _signs(patch: Patch) -> list[DiffSign]:

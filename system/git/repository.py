@@ -7,7 +7,7 @@ project's root, which may be below git's own. A path is never a pattern.
 import os
 import re
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -184,22 +184,15 @@ class Repository(Git):
         known = [name for name in commits if name.isalnum()]
         return self._log("--format=%H", *known, "--not", "--all", "--") if known else []
 
-    def is_others_work(
-        self, path: str, since: str | None, ours: Container[str] = (), theirs: Container[str] = ()
-    ) -> bool:
-        """Whether a file's changes since a commit only came along with other people's commits.
-
-        `ours` and `theirs` hold the commits whose side is known. The reflog tells of the rest.
-        """
+    def is_others_work(self, path: str, since: str | None) -> bool:
+        """Whether a file's changes since a commit only came along with other people's commits."""
         if since is None or self.has_changes(path, ignored=True):
             return False
         commits = self._log("--format=%H", f"{since}..HEAD", "--", *literal([path]))
         reflog = self._log("-g", "-n2000", "--format=%H %gs", "HEAD", "--")
         moves = [row.partition(" ") for row in reflog]
         made = {commit for commit, _, how in moves if not only_moves_head(how)}
-        return bool(commits and moves) and all(
-            commit not in ours and (commit in theirs or commit not in made) for commit in commits
-        )
+        return bool(commits and moves) and made.isdisjoint(commits)
 
     def has_changes(self, *paths: str, ignored: bool = False) -> bool:
         """Whether anything at or under these paths is uncommitted, or with `ignored`, ignored."""

@@ -177,7 +177,7 @@ def test_the_old_check_gets_ignored_files_and_leaves_the_users_alone(shop):
     shop.write("deps/runs", "")
     shop.write("fees.py", f'open("deps/runs", "a").write("run\\n")\n{WORKS}')
     shop.write("test_fees.py", TESTS.replace("fee(4), 2.0", "fee(8), 4.0"))
-    assert "as it was before" in shop.run("check", env=CODEX).err
+    shop.run("check", env=CODEX)
     assert shop.read("deps/runs") == "run\n"
     assert "verified" in shop.run("pass", "F03", "--observed", "green", env=CODEX).out
 
