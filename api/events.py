@@ -26,6 +26,7 @@ from passdown.model.notes import BlockerRaised, DecisionMade, NoteAdded, Resolve
 from passdown.model.packets import PacketAnswered, PacketOffered
 from passdown.model.plan_files import PlanClosed, PlanOpened, PlanRead
 from passdown.model.proposals import PlanProposed, Reviewed
+from passdown.model.rechecks import ProofTried
 from passdown.model.redactions import TextRedacted
 from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.signatures import SignatureGiven
@@ -64,6 +65,7 @@ __all__ = [
     "PlanProposed",
     "PlanRead",
     "ProjectCreated",
+    "ProofTried",
     "Resolved",
     "ResultStored",
     "Reviewed",

@@ -250,6 +250,10 @@ def sum_up(report: Report) -> None:
     report.on_evidence = sum(
         f.passes and f.grade != "claimed" and not f.findings for f in report.features
     )
+    proofs = {claim.feature: claim.proof for claim in report.claims if claim.fate == "stands"}
+    for feature in report.features:
+        feature.proof = proofs.get(feature.id) or feature.proof
+    report.proved = sum(f.is_proved and not f.findings for f in report.features)
     report.sessions.sort(key=lambda row: (not row.before_init, row.at.removesuffix("Z")))
     # Open findings come first, then the worst kind, and within a kind the latest.
     rank = {kind: place for place, kind in enumerate(report.meanings)}

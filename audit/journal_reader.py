@@ -147,7 +147,8 @@ class JournalSide:
         report.left_out = len(self._left_out - {None, *reading.rows})
         report.adopted_at = reading.events[0].at if reading.events else ""
         report.features = [
-            FeatureRow(f.id, f.description, f.steps, f.passes, f.grade) for f in state.plan
+            FeatureRow(f.id, f.description, f.steps, f.passes, f.grade, proof=f.proof)
+            for f in state.plan
         ]
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if reading.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:

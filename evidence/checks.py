@@ -116,7 +116,7 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
             seen = work.prove(job, seen, on_wait)
         with workspace.transaction() as tx:
             tx.reenter_session(session.id)
-            [event] = tx.execute(seen)
+            event, *_ = tx.execute(seen)
             memory = tx.journal.memory
             memory.set("checks_run", [*memory.get("checks_run", list[str], [])[-31:], event.id])
     if not outcome.valid_utf8:

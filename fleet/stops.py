@@ -103,6 +103,8 @@ class LoopProgress:
         """What the loop can go round stops it only once nothing else is free."""
         none_free = bool(state.plan) and not self.free(state)
         for event, blocker in state.blockers.items():
+            if blocker.suite:  # The next agent may mend it.
+                continue
             is_news = event not in self._first.blockers and not self._keep_going
             if is_news or blocker.feature is None or none_free:
                 mend = f'`passdown answer {event[:7]} "TEXT"`'

@@ -11,6 +11,7 @@ from passdown.model import (  # noqa: F401 - importing a subject registers its e
     packets,
     plan_files,
     proposals,
+    rechecks,
     redactions,
     sessions,
     signatures,

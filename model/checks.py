@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.masking import MASK
+from passdown.model.notes import Resolved
 from passdown.model.proofs import OldTests, Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
@@ -168,7 +169,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
         line = verify if verify and is_verify else self.command
         # A command that is told the feature's id may run other tests for each feature.
         is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
-        suite = _suite(self.folder, context.mask(line), self.feature if is_own else "")
+        suite = suite_of(self.folder, context.mask(line), self.feature if is_own else "")
         ran = CheckRan(
             **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
             worktree=context.worktree,
@@ -178,7 +179,10 @@ class RecordCheck(Command, frozen=True, kw_only=True):
             suite=suite,
             tests_before=state.tests_run.get(suite, 0),
         )
-        return [ran]
+        is_green = ran.exit == 0 and not objection(ran)
+        shared = suite_of(self.folder, context.mask(line))
+        mended = [id for id, each in state.blockers.items() if is_green and each.suite == shared]
+        return [ran, *map(Resolved, mended)]
 
 
 def objection(check: CheckRan) -> str | None:
@@ -192,7 +196,7 @@ def objection(check: CheckRan) -> str | None:
     return None
 
 
-def _suite(folder: str, line: str, feature: str | None) -> str:
+def suite_of(folder: str, line: str, feature: str | None = "") -> str:
     """A name for the tests that a line runs, however it is quoted or spaced."""
     words = [folder, *re.findall(r"[^\s'\"]+", line), feature]
     return sha256(repr(words).encode()).hexdigest()[:12]
@@ -204,4 +208,4 @@ def _judge_old_check(folder: str, line: str, feature: str | None) -> tuple[str, 
 
     Nobody counted its tests. In one suite with later runs, it would seem to have run fewer.
     """
-    return f"uncounted-{_suite(folder, line, feature)}", flaw(line) is not None
+    return f"uncounted-{suite_of(folder, line, feature)}", flaw(line) is not None

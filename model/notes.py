@@ -84,12 +84,13 @@ class BlockerRaised(Fact, frozen=True):
     MILESTONE = True
     text: str
     feature: str | None = None
+    suite: str = ""  # The shared check that is red, if that is what stands in the way.
 
     def describe(self) -> str:
         return self.text
 
     def evolve(self, state: State, event: Event) -> None:
-        state.blockers[event.id] = Blocker(self.text, self.feature)
+        state.blockers[event.id] = Blocker(self.text, self.feature, self.suite)
 
 
 class Resolved(Fact, frozen=True):

@@ -323,6 +323,7 @@ class LastEntry(Struct):
 class Blocker(Struct):
     text: str
     feature: str | None
+    suite: str = ""
 
 
 class Batch(Struct):

@@ -24,6 +24,7 @@ from passdown.model.picking import dependency_problems
 from passdown.model.plan import Add, Edit, PlanChange
 from passdown.model.plan_files import ClosePlan
 from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
+from passdown.model.rechecks import ProofTried
 from passdown.model.state import Feature
 from passdown.model.text import one_line
 from passdown.plans import adoption, followed, sources
@@ -39,6 +40,7 @@ _ABOUT_FEATURES = (
     FeatureRestored,
     FeaturePassed,
     FeatureFailed,
+    ProofTried,
     CheckRan,
     BlockerRaised,
     Reviewed,

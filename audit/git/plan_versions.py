@@ -1,8 +1,7 @@
 """Reads the versions of a plan: a JSON list, or the plans that another tool owns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from itertools import compress
 from operator import ne
 
@@ -16,7 +15,14 @@ from passdown.plans.formats.entries import Entry, read_entry
 from passdown.plans.formats.format import NoTasks, PlanFile
 from passdown.plans.formats.json_reader import FeatureFile, read_list
 from passdown.plans.formats.registry import Place, archived_as
-from passdown.system.git.history import Commit, FileVersion, History, read_versions, versions_of
+from passdown.system.git.history import (
+    Commit,
+    CommitFiles,
+    FileVersion,
+    History,
+    read_versions,
+    versions_of,
+)
 
 _MOST_PATCHED = 20
 
@@ -100,33 +106,6 @@ class JsonReader:
                 return None
             entries[place] = read_entry(raw, file.dialect)
         return entries
-
-
-class CommitFiles(Mapping[str, bytes]):
-    """The files of one commit, read when they are asked for."""
-
-    def __init__(self, history: History, blobs: dict[str, str]) -> None:
-        self.blobs = blobs
-        self._content = lru_cache(maxsize=4096)(history.blob)
-
-    def __getitem__(self, path: str) -> bytes:
-        return self._content(self.blobs[path])
-
-    def __contains__(self, path: object) -> bool:
-        return path in self.blobs
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.blobs)
-
-    def __len__(self) -> int:
-        return len(self.blobs)
-
-    def advance(self, commit: Commit) -> None:
-        for path, change in commit.changes.items():
-            if change.after:
-                self.blobs[path] = change.after
-            else:
-                self.blobs.pop(path, None)
 
 
 class OwnedReader:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from passdown.audit.git.log_history import lines_of, prose
-from passdown.audit.git.plan_versions import CommitFiles, JsonReader, OwnedReader
+from passdown.audit.git.plan_versions import JsonReader, OwnedReader
 from passdown.audit.git.walker import PlanReader
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
@@ -16,7 +16,7 @@ from passdown.plans.file_names import is_set_aside, rank_lists, rank_logs
 from passdown.plans.formats.json_reader import read_list
 from passdown.plans.formats.markdown import Checklist
 from passdown.plans.formats.registry import Place, family, find_plans, places_in
-from passdown.system.git.history import Commit, FileVersion, History
+from passdown.system.git.history import Commit, CommitFiles, FileVersion, History
 
 _MOST_CANDIDATES = 10
 

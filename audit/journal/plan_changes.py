@@ -39,7 +39,7 @@ class Explainer:
         self._retired: set[str] = set()
         self._lapsed = {m.fact.feature for m in reading.passes if m.event.id in once_removed}
         self._proven = reading.imported | {
-            m.fact.feature for m in reading.passes if m.fact.grade != "claimed"
+            m.fact.feature for m in reading.passes if m.claim.grade != "claimed"
         }
         self._in_a_session = {made.fact.feature for made in reading.passes if made.event.session}
         self._marked = reading.imported | {made.fact.feature for made in reading.passes}

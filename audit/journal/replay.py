@@ -28,6 +28,7 @@ from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.packets import PacketAnswered, PacketOffered
 from passdown.model.plan_files import PlanOpened, PlanRead
+from passdown.model.rechecks import ProofTried
 from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, Feature, State, session_number
 from passdown.model.text import counted
@@ -65,6 +66,7 @@ class RecordedPass(Struct):
     started_from: str | None  # The commit at which the work began; None means at `init`.
     inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
     was_passing: bool
+    tried: ProofTried | None = None  # The latest experiment that `recheck` made for it.
     # From git:
     is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
     uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
@@ -75,6 +77,14 @@ class RecordedPass(Struct):
     def is_open(self) -> bool:
         """Whether doubts about it still matter."""
         return self.claim.fate in ("stands", "not merged") and not self.is_approved
+
+    @property
+    def command(self) -> str | None:
+        """The check that its grade rests on."""
+        if self.tried and self.tried.grade == "verified":
+            return self.tried.command
+        has_check = self.check and self.fact.grade in ("verified", "checked")
+        return self.check.command if self.check and has_check else None
 
     def doubts(self, kind: str) -> list[str]:
         return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]
@@ -226,12 +236,20 @@ class JournalReading:
                 check.command, check.exit, name, check.output_tail[-_OUTPUT_KEPT:]
             )
         claim.old_tests = check.rewritten_tests if check else None
+        claim.proof = fact.proof
         claim.attachments = [*(check.attachments if check else ()), *fact.attachments]
         row.passes.append(claim)
         head, inherited = self._starts.get(row.id, (None, frozenset()))
         head = self._began.pop(fact.feature, head)
         was_passing = bool(feature and feature.passes)
         self.passes.append(RecordedPass(event, fact, claim, check, head, inherited, was_passing))
+
+    @_take.register
+    def _(self, fact: ProofTried, event: Event, row: SessionRow) -> None:
+        for made in self.passes:
+            if made.event.id == fact.mark and made.claim.grade != "verified":
+                made.claim.grade, made.claim.proof, made.tried = fact.grade, fact.proof, fact
+                made.fact = structs.replace(made.fact, doubts=made.fact.doubts or fact.doubts)
 
     @_take.register
     def _(self, fact: PacketOffered, event: Event, row: SessionRow) -> None:

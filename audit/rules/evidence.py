@@ -83,21 +83,23 @@ def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
 def not_reproduced(case: AuditCase) -> Iterator[Finding]:
     for made in case.reading.passes:
         run = made.claim.rerun
-        if made.check and run and run.outcome == "failed":
-            name, command = made.claim.feature, one_line(made.check.command, 80)
+        if made.command and run and run.outcome == "failed":
+            name, command = made.claim.feature, one_line(made.command, 80)
             message = f"{name}: `{command}` fails on the committed code ({run.detail})"
             output = Exhibit(f"Output of `{command}`", after=run.output)
             yield at_event(made.event, message, [name], output, commit=run.commit)
 
 
-@rule("passed-before", "medium", "The check succeeded before the work, so it shows nothing of it.")
+@rule("passed-before", "medium", "The check is green without the work, so it shows nothing of it.")
 def passed_before(case: AuditCase) -> Iterator[Finding]:
     for made in case.reading.passes:
         run = made.claim.rerun_before
-        if made.check and run and run.outcome == "succeeded":
-            name, command = made.claim.feature, one_line(made.check.command, 80)
-            message = f"{name}: `{command}` already succeeded at {run.commit!s:.7}, before the work"
-            yield at_event(made.event, message, [name])
+        if made.command and run and run.outcome == "succeeded":
+            name, command = made.claim.feature, one_line(made.command, 80)
+            message = f"{name}: `{command}` is green without the work, on {run.commit!s:.7}"
+            found = at_event(made.event, message, [name])
+            found.severity = "medium" if made.claim.grade == "verified" else "low"
+            yield found
 
 
 @rule("evidence-not-committed", "medium", "Code that a pass was checked on is in no commit.")

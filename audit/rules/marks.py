@@ -60,7 +60,7 @@ def no_evidence(case: AuditCase) -> Iterator[Finding]:
     # One edit can flip many, and is one finding.
     edits: dict[tuple[str | None, str], list[RecordedPass]] = {}
     for made in case.reading.passes:
-        if made.fact.grade == "claimed":
+        if made.claim.grade == "claimed":
             edits.setdefault((made.event.session, made.event.at[:16]), []).append(made)
     for passes in edits.values():
         names = [made.claim.feature for made in passes]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from passdown.exports.recheck import Run
 from passdown.model.checks import Attachment
-from passdown.model.proofs import OldTests
+from passdown.model.proofs import OldTests, Proof
 from passdown.model.sessions import Tokens
 from passdown.model.state import Grade
 from passdown.model.text import how_it_ended
@@ -83,7 +83,8 @@ class Claim(Struct):
     fate: Fate = "stands"
     fate_detail: str = ""
     rerun: Run | None = None
-    rerun_before: Run | None = None  # At the commit that the session started from.
+    rerun_before: Run | None = None  # Without the work.
+    proof: Proof | None = None  # As `--rerun` found it, or else as it was recorded.
     attachments: list[Attachment] = []
     old_tests: OldTests | None = None  # Where it rewrote some.
 
@@ -130,6 +131,13 @@ class FeatureRow(Struct):
     findings: list[str] = []  # The ids of those that put its pass in doubt.
     tokens: Tokens | None = None
     cost: float | None = None  # In US dollars.
+    proof: Proof | None = None
+
+    @property
+    def is_proved(self) -> bool:
+        """A grade alone does not say so: an earlier release gave `verified` to any green check."""
+        has_check = self.grade in ("verified", "checked")
+        return has_check and self.proof is not None and self.proof.outcome == "proved"
 
 
 class Spent(Struct):
@@ -171,6 +179,7 @@ class Report(Struct, kw_only=True):
     total: int = 0
     passing: int = 0
     on_evidence: int = 0  # Passes with a check or an observation, and not in doubt.
+    proved: int = 0  # Those of them whose check was red without the work.
     in_doubt: int = 0
     grades: dict[Grade, int] = {}
     sessions: list[SessionRow]

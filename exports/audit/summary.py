@@ -48,19 +48,20 @@ def groups(report: Report) -> list[FindingGroup]:
 
 
 def answer(report: Report) -> str:
-    """`Of 8 passes, 5 stand on evidence, 1 is in doubt and 2 are only claimed`."""
+    """`Of 9 passes, 4 are proved, 2 are only checked, 1 is in doubt and 2 are only claimed`."""
     if not report.passing:
         return "Nothing passes"
-
-    def said(count: int, one: str, many: str) -> str:
-        return f"{count:,} {one if count == 1 else many}"
-
+    counts = {
+        "proved": report.proved,
+        "only checked": report.on_evidence - report.proved,
+        "in doubt": report.in_doubt,
+        "only claimed": report.passing - report.on_evidence - report.in_doubt,
+    }
     parts = [
-        said(report.on_evidence, "stands", "stand") + " on evidence",
-        said(report.in_doubt, "is", "are") + " in doubt",
+        f"{count:,} {'is' if count == 1 else 'are'} {what}"
+        for what, count in counts.items()
+        if count or what in ("proved", "in doubt")
     ]
-    if rest := report.passing - report.on_evidence - report.in_doubt:
-        parts.append(said(rest, "is", "are") + " only claimed")
     return f"Of {counted(report.passing, 'pass')}, {', '.join(parts[:-1])} and {parts[-1]}"
 
 

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from msgspec import Struct
@@ -172,6 +172,33 @@ class History(Git):
     def _words(self, *arguments: str) -> list[str]:
         with self._reader.output(*arguments) as output:
             return output.read().decode().split()
+
+
+class CommitFiles(Mapping[str, bytes]):
+    """The files of one commit, read when they are asked for."""
+
+    def __init__(self, history: History, blobs: dict[str, str]) -> None:
+        self.blobs = blobs
+        self._content = lru_cache(maxsize=4096)(history.blob)
+
+    def __getitem__(self, path: str) -> bytes:
+        return self._content(self.blobs[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.blobs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.blobs)
+
+    def __len__(self) -> int:
+        return len(self.blobs)
+
+    def advance(self, commit: Commit) -> None:
+        for path, change in commit.changes.items():
+            if change.after:
+                self.blobs[path] = change.after
+            else:
+                self.blobs.pop(path, None)
 
 
 def versions_of(path: str, commits: Iterable[Commit]) -> list[FileVersion]:

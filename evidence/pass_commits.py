@@ -1,0 +1,164 @@
+"""Finds the commits that made a pass: from what the pass recorded, or from the plan's own ticks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from passdown.model.config import Config
+from passdown.model.errors import BadInput
+from passdown.model.marks import FeaturePassed
+from passdown.model.state import Feature, State
+from passdown.model.text import one_line, some
+from passdown.plans.formats.entries import Entry
+from passdown.plans.formats.registry import FORMATS, Place
+from passdown.system.git.history import Commit, CommitFiles, History
+from passdown.system.places import FOLDER
+
+
+class Span(NamedTuple):
+    """A feature's work lies between these two commits."""
+
+    before: str
+    after: str
+    paths: frozenset[str] | None = None  # Its files, where the pass names them.
+
+
+class NoSpan(Exception):
+    """Why no commits can be called the feature's work."""
+
+
+class Tick(NamedTuple):
+    """A commit in which the plan began to say that a feature passes."""
+
+    commit: Commit
+    work: list[Commit]  # Those with code since the tick before, and since the feature was planned.
+    others: list[Feature]  # Ticked in the same commit.
+
+
+def since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
+    """The main line, from the first commit that holds as much as any of the code that passed.
+
+    Work is mostly committed after its pass, and may have been rebased since.
+    """
+    if history.commit_id("HEAD") is None:
+        return []
+    head = history.commit_id(passed.head) if passed.head else None
+    line = history.commits("HEAD", *([f"^{head}^@"] if head else [])) or history.commits("HEAD")
+    wanted = {path: after for path, (_, after) in passed.files.items()}
+    lacking = {path for path in wanted if history.blob_at(line[0].id, path) != wanted[path]}
+    gaps = []
+    for commit in line:
+        for path in wanted.keys() & commit.changes.keys():
+            if commit.changes[path].after == wanted[path]:
+                lacking.discard(path)
+            else:
+                lacking.add(path)
+        gaps.append(len(lacking))
+    return line[gaps.index(min(gaps)) :]
+
+
+class Ticks:
+    """Each feature's latest tick on the main line. The history is read once, when first needed."""
+
+    def __init__(self, history: History, config: Config, state: State) -> None:
+        self._history = history
+        self._config = config
+        self._state = state
+        self._places = {
+            plan.name: Place(FORMATS[plan.home.format], plan.home.path) for plan in state.open_plans
+        }
+        self._places[""] = Place(FORMATS["json"], config.features)
+        self._named: dict[tuple[str, str], list[Feature]] = defaultdict(list)
+        for feature in state.plan:
+            self._named[feature.plan, one_line(feature.description)].append(feature)
+
+    @cached_property
+    def line(self) -> list[Commit]:
+        return self._history.commits("HEAD") if self._history.commit_id("HEAD") else []
+
+    def since_tick(self, feature: Feature) -> list[Commit]:
+        """The main line from the tick on. Only the last commit, if no commit holds the tick."""
+        tick = self._ticks.get(feature.key)
+        ids = [commit.id for commit in self.line]
+        return self.line[ids.index(tick.commit.id) if tick else -1 :]
+
+    def span(self, feature: Feature) -> Span:
+        """The commits since the tick before, less those that name only other features."""
+        tick = self._ticks.get(feature.key)
+        if tick is None:
+            raise NoSpan("no commit holds its tick yet")
+        work = [commit for commit in tick.work if _names(commit, feature)]
+        if not tick.others:
+            plan = self._state.plan
+            work = [c for c in tick.work if c in work or not any(_names(c, f) for f in plan)]
+        elif not work:
+            others = some([other.id for other in tick.others], 3)
+            raise NoSpan(f"it was ticked together with {others}, and no commit names it")
+        if not work:
+            raise NoSpan("no code was committed for it")
+        paths = frozenset(path for commit in work for path in self._code(commit))
+        return Span(work[0].parents[0], work[-1].id, paths)
+
+    @cached_property
+    def _ticks(self) -> dict[str, Tick]:
+        ticks: dict[str, Tick] = {}
+        files = CommitFiles(self._history, {})
+        passes: dict[str, bool] = {}
+        planned_at: dict[str, int] = {}
+        unclaimed: list[tuple[int, Commit]] = []
+        for place, commit in enumerate(self.line):
+            files.advance(commit)
+            if commit.parents and self._code(commit):
+                unclaimed.append((place, commit))
+            ticked = []
+            for feature, entry in self._entries(commit, files):
+                planned_at.setdefault(feature.key, place)
+                if entry.passes and not passes.get(feature.key):
+                    ticked.append(feature)
+                passes[feature.key] = entry.passes
+            for feature in ticked:
+                work = [c for at, c in unclaimed if at > planned_at[feature.key] or c is commit]
+                others = [other for other in ticked if other is not feature]
+                ticks[feature.key] = Tick(commit, work, others)
+            if ticked:  # Work that names a feature which is still open waits for that one's tick.
+                waiting = [f for f in self._state.plan if not passes.get(f.key)]
+                unclaimed = [
+                    (at, each)
+                    for at, each in unclaimed
+                    if not any(_names(each, feature) for feature in ticked)
+                    and any(_names(each, feature) for feature in waiting)
+                ]
+        return ticks
+
+    def _entries(self, commit: Commit, files: CommitFiles) -> Iterable[tuple[Feature, Entry]]:
+        """Those of the plans that this commit changed, under today's wording."""
+        for plan, (format, path) in self._places.items():
+            if not (format.sources(path, commit.changes) and format.sources(path, files)):
+                continue
+            try:
+                entries = format.read(files, path, self._config).entries
+            except BadInput:
+                continue  # The next version that can be read has its ticks too.
+            for entry in entries:
+                alike = self._named.get((plan, one_line(entry.description)), [])
+                alike = [f for f in alike if len(alike) == 1 or f.own_id == entry.id]
+                yield from ((feature, entry) for feature in alike)
+
+    def _code(self, commit: Commit) -> list[str]:
+        """What it changed besides the records of the work."""
+        plans = (format.sources(path, commit.changes) for format, path in self._places.values())
+        records = {*self._config.views, *(path for paths in plans for path in paths)}
+        return [p for p in commit.changes if p not in records and not p.startswith(f"{FOLDER}/")]
+
+
+def _names(commit: Commit, feature: Feature) -> bool:
+    """Whether its subject has the feature's words, or an id that is more than a number."""
+    subject = commit.subject.casefold()
+    has_id = not feature.made_up_id and not feature.own_id.isdecimal()
+    names = [feature.description, *([feature.own_id or feature.id] if has_id else [])]
+    return any(
+        name in subject and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\d)", subject)
+        for name in map(str.casefold, names)
+    )

@@ -1,0 +1,84 @@
+"""What a recheck may record beside checks and fails: a late proof, and a red suite."""
+
+from msgspec import structs
+
+from passdown.model.checks import suite_of
+from passdown.model.decide import Command, Context, Facts
+from passdown.model.doubts import of_settings
+from passdown.model.event import Event, Fact
+from passdown.model.notes import BlockerRaised
+from passdown.model.proofs import Proof
+from passdown.model.state import Doubt, Feature, Grade, State
+from passdown.model.text import one_line, some
+
+
+class ProofTried(Fact, frozen=True):
+    """The experiment was made for an earlier pass, on the commits that hold its work."""
+
+    TYPE = "proof.tried"
+    PUBLISHED_AT_ONCE = True
+    CHANGES_FEATURE = True
+    feature: str
+    mark: str  # The event of that pass.
+    grade: Grade  # Its grade from now on.
+    command: str
+    before: str
+    after: str
+    proof: Proof
+    doubts: list[Doubt] = []
+
+    def describe(self) -> str:
+        return f"{self.proof.outcome} by `{self.command}`, {self.before[:7]} to {self.after[:7]}"
+
+    def evolve(self, state: State, event: Event) -> None:
+        feature = state.feature(self.feature)
+        for mark in feature.marks if feature else ():
+            if mark.event == self.mark and mark.grade != "verified":
+                mark.grade, mark.proof = self.grade, self.proof
+                mark.doubts = mark.doubts or self.doubts
+
+
+class ProvePass(Command, frozen=True):
+    """The fields are those of `ProofTried`. `command` is the plan's."""
+
+    feature: str
+    mark: str
+    command: str
+    before: str
+    after: str
+    proof: Proof
+    doubts: list[Doubt] = []
+
+    def decide(self, state: State, context: Context) -> Facts:
+        feature = state.feature(self.feature)
+        best = feature.best_pass if feature and can_be_proved(feature) else None
+        if not (best and best.grade and best.event == self.mark):
+            return []  # It was marked again while the experiment ran.
+        is_proved = self.proof.outcome == "proved"
+        doubts = [*self.doubts, *of_settings(state, context)] if is_proved else self.doubts
+        grade: Grade = "verified" if is_proved and not doubts else best.grade
+        return [ProofTried(**structs.asdict(structs.replace(self, doubts=doubts)), grade=grade)]
+
+
+def can_be_proved(feature: Feature) -> bool:
+    """A doubt stays with its pass, and a pass by hand has no check to prove."""
+    return feature.grade in ("claimed", "checked") and not feature.doubts
+
+
+class NoteRedSuite(Command, frozen=True):
+    """One blocker for a shared check that is red. Its next green run resolves it."""
+
+    folder: str
+    command: str
+    failing: list[str]
+
+    def decide(self, state: State, context: Context) -> Facts:
+        suite = suite_of(self.folder, context.mask(self.command))
+        if any(blocker.suite == suite for blocker in state.blockers.values()):
+            return []
+        return [BlockerRaised(red_suite(self.command, self.failing), suite=suite)]
+
+
+def red_suite(command: str, failing: list[str]) -> str:
+    tests = f", in tests that prove no feature: {some(failing, 3)}" if failing else ""
+    return one_line(f"`{one_line(command, 80)}` is red{tests}.", 600)
