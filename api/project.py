@@ -566,7 +566,8 @@ class Project:
 
         `held_out` is a shell line of your own to run in their place. It is never recorded.
         """
-        from passdown.evidence.recheck import HeldOut, recheck
+        from passdown.evidence.held_out import HeldOut
+        from passdown.evidence.recheck import recheck
 
         if held_out is not None:
             return self._masked(HeldOut(self._workspace, held_out, timeout).check(features))

@@ -1,74 +1,97 @@
-"""Runs the checks behind passes again, on their own code and on the code before it."""
+"""Runs the checks behind passes again on their own code, and makes the experiment of a proof."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Iterable
 
-from passdown.audit.journal.replay import RecordedPass
-from passdown.evidence.reruns import MASKED, RerunJob, run_at
+from msgspec import structs
+
+from passdown.audit.journal.replay import JournalReading, RecordedPass
+from passdown.evidence.proof import Experiment, prove
+from passdown.evidence.reruns import MASKED, RecordedCommand, by_whole_run, own_tests
+from passdown.evidence.running import Job, run_check
+from passdown.evidence.scratch import Scratch
 from passdown.exports.recheck import Run
-from passdown.model.checks import CheckRan
-from passdown.model.config import Config
+from passdown.model.errors import PassdownError
+from passdown.model.masking import MASK
+from passdown.model.proofs import Proof
 from passdown.model.text import counted, one_line
-from passdown.system.git.history import History
-from passdown.system.progress import Track
-
-_MISSING_PACKAGE = re.compile(
-    r"""No module named '?(\w+)|Cannot find (?:module|package) '([\w@][^']*)'"""
-)
+from passdown.store.workspace import Workspace
 
 
 class Rerunner:
-    def __init__(self, history: History, config: Config, timeout: float | None) -> None:
-        self._history, self._config, self._setup = history, config, config.rerun_setup
-        self._timeout = timeout or config.check_timeout
-        self._runs: dict[RerunJob, Run] = {}
+    def __init__(
+        self, workspace: Workspace, reading: JournalReading, timeout: float | None
+    ) -> None:
+        self._workspace = workspace
+        self._reading = reading
+        self._timeout = timeout or workspace.config.check_timeout
 
-    def rerun(self, passes: list[RecordedPass], tell: Callable[[str], None], track: Track) -> None:
-        """Fills in each claim's reruns."""
-        due = [(m, m.check) for m in passes if m.check and m.fact.grade in ("verified", "checked")]
-        tell(self._announcement([check for _, check in due if not check.masked]))
-        for made, check in track(due, "Rerunning checks", None):
-            claim = made.claim
-            claim.rerun = self._at(claim.commit, check, made)
+    def rerun(self, passes: Iterable[RecordedPass]) -> None:
+        """Fills in each claim's reruns and its proof."""
+        due = [made for made in passes if made.command]
+        self._workspace.tell(self._announcement([made.command or "" for made in due]))
+        for made in self._workspace.track(due, "Rerunning checks", None):
+            claim, job = made.claim, self._job(made)
+            commit = made.tried.after if made.tried else claim.commit
+            claim.rerun = self._at(commit, job, made)
             if claim.rerun.outcome == "failed" and made.is_rewritten and claim.fate != "stands":
                 claim.rerun = Run("could not run", "a rebase or a squash replaced its commit")
             # Proving again what already passed is no claim of new work.
             if claim.rerun.outcome == "succeeded" and not made.was_passing:
-                claim.rerun_before = self._at(made.started_from, check, made)
+                self._prove(commit, job, made)
 
-    def _announcement(self, checks: list[CheckRan]) -> str:
-        commands = list(dict.fromkeys(one_line(check.command) for check in checks))
+    def _announcement(self, commands: list[str]) -> str:
+        commands = [one_line(command) for command in commands if MASK not in command]
         if not commands:
             return "No pass has a check to rerun."
-        setup = [f"{one_line(self._setup)}  (the set-up, before each)"] if self._setup else []
-        heading = f"Rerunning {counted(len(checks), 'check')} in temporary work trees:"
-        return "\n  ".join([heading, *setup, *commands])
+        setup = self._workspace.config.rerun_setup
+        lines = [f"{one_line(setup)}  (the set-up, before each)"] if setup else []
+        heading = f"Rerunning {counted(len(commands), 'check')} in temporary work trees:"
+        return "\n  ".join([heading, *lines, *dict.fromkeys(commands)])
 
-    def _at(self, commit: str | None, check: CheckRan, made: RecordedPass) -> Run:
-        if check.masked:
+    def _job(self, made: RecordedPass) -> Job:
+        command = RecordedCommand(made.command or "")
+        if made.check and made.check.command == made.command:
+            command = RecordedCommand(made.check.command, made.check.folder, made.check.report)
+        workspace, feature = self._workspace, self._reading.feature(made.fact.feature)
+        wrapper = workspace.config.check_wrapper
+        return command.job(workspace.home.root, feature, self._timeout, wrapper)
+
+    def _at(self, commit: str | None, job: Job, made: RecordedPass) -> Run:
+        workspace = self._workspace
+        if MASK in job.text:
             return MASKED
         if commit is None:
             return Run("could not run", "no commit holds that code")
-        if self._history.commit_id(commit) != commit:
+        if workspace.git.commit_id(commit) != commit:
             return Run("could not run", f"this clone lacks the commit {commit[:7]}")
-        job = RerunJob(commit, check.folder, check.command, made.claim.feature, check.report)
-        if job not in self._runs:
-            self._runs[job] = run_at(self._history, self._config, job, self._timeout)
-        run = self._runs[job]
-        if run.outcome == "failed" and (package := self._missing_package(run.output, made)):
-            hint = "set `rerun_setup` in the config"
-            return Run(
-                "could not run", f"{package} is not installed there; {hint}", commit, run.output
-            )
-        return run
+        try:
+            with Scratch(workspace.home.root, workspace.config, commit) as place:
+                ran = run_check(job, place)
+        except PassdownError as error:
+            return Run("could not run", error.cause, commit)
+        return structs.replace(by_whole_run(ran, workspace.git, made.fact.files), commit=commit)
 
-    def _missing_package(self, output: str, made: RecordedPass) -> str | None:
-        """A dependency that a fresh checkout lacks. The project's own files are none."""
-        if not (match := _MISSING_PACKAGE.search(output)):
-            return None
-        name, root = match[1] or match[2], self._history.root
-        nearby = (
-            root / folder / f"{name}{suffix}" for folder in ("", "src") for suffix in ("", ".py")
+    def _prove(self, commit: str | None, job: Job, made: RecordedPass) -> None:
+        workspace, claim, feature = self._workspace, made.claim, job.feature
+        before = made.tried.before if made.tried else made.started_from
+        earlier = self._reading.passes[: self._reading.passes.index(made)]
+        others = [each.claim for each in earlier if each.claim.feature != claim.feature]
+        experiment = Experiment(
+            git=workspace.git,
+            config=structs.replace(workspace.config, prove=True),  # It was asked for.
+            job=job,
+            before=before,
+            after=commit,
+            wording="\n".join([feature.description, *feature.steps]) if feature else "",
+            spent=frozenset(name for other in others for name in own_tests(other.proof)),
         )
-        is_ours = any(name in re.split(r"[/.]", path) for path in made.fact.files)
-        return None if is_ours or any(path.exists() for path in nearby) else name
+        proof = prove(experiment)
+        claim.rerun_before = _without_work(proof, before)
+        if proof.outcome != "unknown":
+            claim.proof = proof
+
+
+def _without_work(proof: Proof, commit: str | None) -> Run:
+    if proof.outcome == "unknown":
+        return Run("could not run", proof.detail, commit)
+    return Run("succeeded" if proof.outcome == "green-before" else "failed", proof.detail, commit)

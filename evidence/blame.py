@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache, partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from passdown.evidence.reruns import RecordedCommand, RerunJob, cannot_rerun, command_behind, run_at
+from msgspec import structs
+
+from passdown.evidence.pass_commits import Ticks, since_pass
+from passdown.evidence.reruns import (
+    RecordedCommand,
+    by_own_tests,
+    by_whole_run,
+    cannot_rerun,
+    command_behind,
+    name_every_test,
+    own_tests,
+    plan_command,
+)
+from passdown.evidence.running import run_check
+from passdown.evidence.scratch import Scratch
 from passdown.exports.recheck import Blame, Run
-from passdown.model.errors import Refused
-from passdown.model.marks import FeaturePassed
+from passdown.model.errors import PassdownError, Refused
+from passdown.model.marks import FeaturePassed, has_own_verify
+from passdown.model.rechecks import ProofTried
 from passdown.model.sessions import CommitRecorded
 from passdown.model.shell.checks import flaw
+from passdown.model.state import Feature
 from passdown.model.text import one_line, some
+from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
-from passdown.system.git.code import Code
 from passdown.system.git.history import Commit, History
-
-_PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", "vendor", ".bundle")
 
 CONFIRMATIONS = 2  # Further runs on each side of the break.
 
@@ -88,24 +99,42 @@ class Bisection:
         return None
 
 
+class LastPass(NamedTuple):
+    command: RecordedCommand
+    tests: list[str]  # Those that proved it.
+    line: list[Commit]  # From the commit that holds it to the last one.
+
+
 def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
-    feature, passed, command = _last_pass(workspace, name)
-    found = partial(Blame, feature, command.text)
-    if run := cannot_rerun(workspace, command):
-        return found("could not run", run.detail)
-    with History(workspace.home.root) as history, _copied_packages(workspace) as packages:
-        line = _since_pass(history, passed)
+    config, root = workspace.config, workspace.home.root
+    with History(root) as history:
+        with workspace.journal() as journal:
+            feature = journal.state.find(name)
+            command, tests, line = _last_pass(workspace, journal, history, feature)
+            has_own_command = has_own_verify(journal.state, feature, config)
+        found = partial(Blame, feature.id, command.text)
+        if run := cannot_rerun(workspace, command):
+            return found("could not run", run.detail)
         if not line:
             return found("could not run", "there is no commit to run it on")
         workspace.tell(f"Running `{one_line(command.text)}` in temporary checkouts.")
         expected_runs = len(line).bit_length() + 3 + 2 * CONFIRMATIONS
         steps = iter(workspace.track(range(expected_runs), "Bisecting", None))
+        job = command.job(root, feature, timeout or config.check_timeout, config.check_wrapper)
+        if tests:
+            name_every_test(job)
 
         def run_on(commit: str) -> Run:
             next(steps, None)
-            job = RerunJob(commit, command.folder, command.text, feature, command.report)
-            config = workspace.config
-            return run_at(history, config, job, timeout or config.check_timeout, packages)
+            try:
+                with Scratch(root, config, commit) as place:
+                    ran = run_check(job, place)
+            except PassdownError as error:
+                return Run("could not run", error.cause, commit)
+            run = by_whole_run(ran, workspace.git)
+            if tests and not (has_own_command and run.outcome == "failed"):
+                run = by_own_tests(run, ran.results, tests)
+            return structs.replace(run, commit=commit)
 
         bisection = Bisection(history, run_on)
         try:
@@ -126,51 +155,38 @@ def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
     return found("broken", run.detail, culprit.id, session, culprit.subject, run.output)
 
 
-def _last_pass(workspace: Workspace, name: str) -> tuple[str, FeaturePassed, RecordedCommand]:
-    """A later claim says nothing of the code, so a pass with a check goes first."""
-    with workspace.journal() as journal:
-        feature = journal.state.find(name)
-        passes = [
-            event.data
-            for event in journal.events.select(FeaturePassed, newest_first=True)
-            if isinstance(event.data, FeaturePassed)
-            and journal.state.feature(event.data.feature) is feature
-        ]
-        if not passes:
-            cause = f"{feature.id} has never passed, so nothing broke it."
-            raise Refused(cause, f"See `passdown feature show {feature.id}`.", code="never-passed")
-        passed = next((p for p in passes if p.grade in ("verified", "checked")), passes[0])
-        command = command_behind(journal, workspace.config, feature, passed)
-        if command is None:
-            cause = f"{feature.id} passed without a check, so there is nothing to run."
-            raise Refused(
-                cause,
-                f"Give it one: `passdown feature edit {feature.id} --verify CMD`.",
-                code="no-check",
-            )
-    return feature.id, passed, command
-
-
-def _since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
-    """The main line, from the first commit that holds as much as any of the code that passed.
-
-    Work is mostly committed after its pass, and may have been rebased since.
-    """
-    if history.commit_id("HEAD") is None:
-        return []
-    head = history.commit_id(passed.head) if passed.head else None
-    line = history.commits("HEAD", *([f"^{head}^@"] if head else [])) or history.commits("HEAD")
-    wanted = {path: after for path, (_, after) in passed.files.items()}
-    lacking = {path for path in wanted if history.blob_at(line[0].id, path) != wanted[path]}
-    gaps = []
-    for commit in line:
-        for path in wanted.keys() & commit.changes.keys():
-            if commit.changes[path].after == wanted[path]:
-                lacking.discard(path)
-            else:
-                lacking.add(path)
-        gaps.append(len(lacking))
-    return line[gaps.index(min(gaps)) :]
+def _last_pass(
+    workspace: Workspace, journal: Journal, history: History, feature: Feature
+) -> LastPass:
+    """A later claim says nothing of the code, so a pass with a check or a proof goes first."""
+    marks = [
+        fact
+        for event in journal.events.select(FeaturePassed, ProofTried, newest_first=True)
+        if isinstance(fact := event.data, FeaturePassed | ProofTried)
+        and journal.state.feature(fact.feature) is feature
+    ]
+    passes = [fact for fact in marks if isinstance(fact, FeaturePassed)]
+    if not passes:
+        cause = f"{feature.id} has never passed, so nothing broke it."
+        raise Refused(cause, f"See `passdown feature show {feature.id}`.", code="never-passed")
+    marks = [fact for fact in marks if fact in passes or fact.grade == "verified"]
+    last = next((fact for fact in marks if fact.grade in ("verified", "checked")), passes[0])
+    ticks = Ticks(history, workspace.config, journal.state)
+    if isinstance(last, ProofTried):
+        text = plan_command(workspace, feature) or last.command
+        ids = [commit.id for commit in ticks.line]
+        line = ticks.line[ids.index(last.after) :] if last.after in ids else None
+        command = RecordedCommand(text, is_verify=True)
+        return LastPass(command, own_tests(last.proof), line or ticks.since_tick(feature))
+    if not (behind := command_behind(workspace, journal, feature, last)):
+        cause = f"{feature.id} passed without a check, so there is nothing to run."
+        raise Refused(
+            cause,
+            f"Give it one: `passdown feature edit {feature.id} --verify CMD`.",
+            code="no-check",
+        )
+    line = ticks.since_tick(feature) if last.grade == "claimed" else since_pass(history, last)
+    return LastPass(behind, own_tests(last.proof), line)
 
 
 def _culprit(bisection: Bisection, line: list[Commit]) -> Commit | None:
@@ -188,7 +204,7 @@ def _culprit(bisection: Bisection, line: list[Commit]) -> Commit | None:
     if good := next(filter(bisection.succeeds, first.parents), None):
         return bisection.culprit(good, [first])
     detail = f"even at {first.id[:7]}, where it passed, it does not succeed in a fresh checkout"
-    remedy = "if it needs files that git ignores, set `rerun_setup` in the config"
+    remedy = "if it needs a build or an install first, set `rerun_setup` in the config"
     raise Inconclusive(f"{detail}; {remedy}", bisection.at(first.id))
 
 
@@ -210,21 +226,3 @@ def _session_of(workspace: Workspace, history: History, commit: Commit) -> str |
         if session.worktree == workspace.home.worktree and began <= made and is_new:
             return session.id
     return None
-
-
-@contextmanager
-def _copied_packages(workspace: Workspace) -> Iterator[dict[str, Path]]:
-    """The installed packages that a check needs and no commit holds, by their path from the root.
-
-    They are copies, so that no check can write to the user's own.
-    """
-    has_none = workspace.config.rerun_setup or not workspace.git.usable
-    ignored = [] if has_none else Code(workspace.git, workspace.config).ignored()
-    with TemporaryDirectory(prefix="passdown-blame-", ignore_cleanup_errors=True) as folder:
-        copies = {
-            path: Path(folder, path) for path in ignored if Path(path).name in _PACKAGE_FOLDERS
-        }
-        for path, copy in copies.items():
-            with suppress(OSError):  # The check will say what it lacks.
-                shutil.copytree(workspace.home.root / path, copy, symlinks=True)
-        yield copies

@@ -1,38 +1,46 @@
-"""Runs the checks of passing features on the present code, and sets back what broke."""
+"""Runs the checks of passing features on the present code: sets back what broke, proves the rest."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from time import monotonic
+from typing import NamedTuple
 
 from msgspec import structs
 
+from passdown.evidence.late_proof import LateProver
 from passdown.evidence.observer import observe
 from passdown.evidence.reruns import (
-    FEATURE_VARIABLE,
     RecordedCommand,
     asks_for_feature,
+    by_own_tests,
+    by_whole_run,
     cannot_rerun,
-    command_of,
-    judge,
-    unless_wrapper_is_broken,
+    command_behind,
+    is_unloaded,
+    last_pass,
+    name_every_test,
+    own_tests,
 )
-from passdown.evidence.running import Job
+from passdown.evidence.runners.runner import Results
+from passdown.evidence.running import OnWait
 from passdown.exports.recheck import Recheck, Rechecked, Run
 from passdown.model.checks import RecordCheck
-from passdown.model.errors import BadInput
 from passdown.model.marks import Fail
-from passdown.model.masking import MASK
+from passdown.model.proofs import Proof
+from passdown.model.rechecks import NoteRedSuite, red_suite
 from passdown.model.shell.checks import flaw
 from passdown.model.state import Feature, State
 from passdown.model.text import counted, one_line
-from passdown.store.workspace import Workspace
-from passdown.system import process
-from passdown.system.git.code import Code
+from passdown.store.workspace import Transaction, Workspace
+from passdown.system.git.history import History
 
-NO_CHECK = 125  # As for `git bisect run`.
-_HELD_OUT_FAILED = (
-    "a held-out check failed; make the whole feature work, and not only its visible tests"
-)
+
+class Turn(NamedTuple):
+    """One run of a command, for all the features that it cannot tell apart."""
+
+    command: RecordedCommand
+    features: list[Feature]
+    is_shared: bool  # Other features of the plan rest on the same run.
 
 
 def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -> Recheck:
@@ -41,11 +49,7 @@ def recheck(workspace: Workspace, names: Sequence[str], timeout: float | None) -
 
 class Rechecker:
     def __init__(
-        self,
-        workspace: Workspace,
-        timeout: float | None,
-        wrapper: str,
-        on_wait: Callable[[str], None] | None = None,
+        self, workspace: Workspace, timeout: float | None, wrapper: str, on_wait: OnWait = None
     ) -> None:
         self.groups: list[int] = []  # The checks' process groups, which may hold a live server.
         self._workspace = workspace
@@ -56,118 +60,143 @@ class Rechecker:
     def check(self, names: Sequence[str], budget: float | None = None) -> Recheck:
         """In the order of `names`. No further command starts after `budget` seconds."""
         workspace = self._workspace
-        began = monotonic()
-        # Features often share one command, and it runs once for all that it cannot tell apart.
-        due: dict[RecordedCommand | None, list[Feature]] = {}
-        with workspace.journal() as journal:
-            for feature in _chosen(journal.state, names):
-                due.setdefault(command_of(journal, workspace.config, feature), []).append(feature)
-            weakened = _weakened_checks(journal.state)
-        commands = [command for command in due if command]
-        if commands:
-            heading = f"Running {counted(len(commands), 'command')} on the present code:"
-            workspace.tell("\n  ".join([heading, *(one_line(each.text) for each in commands)]))
-        turns: list[tuple[RecordedCommand, list[Feature]]] = []
-        for command in commands:
-            if len(due[command]) > 1 and asks_for_feature(workspace, command):
-                turns += [(command, [feature]) for feature in due[command]]
-            else:
-                turns.append((command, due[command]))
-        results: list[Rechecked] = []
-        for command, features in workspace.track(turns, "Rechecking", None):
-            if results and budget and monotonic() - began > budget:
+        deadline = monotonic() + (budget or float("inf"))
+        # Proofs come first, since they say which tests are whose.
+        proofs = self._prove(names, deadline)
+        turns, without_check = self._turns(names)
+        if lines := list(dict.fromkeys(one_line(turn.command.text) for turn in turns)):
+            heading = f"Running {counted(len(lines), 'command')} on the present code:"
+            workspace.tell("\n  ".join([heading, *lines]))
+        done = Recheck([], without_check)
+        for turn in workspace.track(turns, "Rechecking", None):
+            if done.results and monotonic() > deadline:
                 break
-            run, check = self._run(command, features[0])
-            why = f"recheck: `{one_line(command.text, 200)}` failed ({run.detail})"
-            set_back = set()
-            # A run that says nothing must not stand as the features' latest check.
-            if check and run.outcome != "could not run":
-                failure = why if run.outcome == "failed" else None
-                set_back = _record(workspace, features, check, failure)
-            results += [Rechecked(f.id, command.text, run, f.key in set_back) for f in features]
-        if weakened and any(each.run.outcome == "succeeded" for each in results):
+            self._take(turn, done)
+        with workspace.journal() as journal:
+            state = journal.state
+        for result in done.results:
+            result.proof, result.grade = (
+                proofs.get(result.feature),
+                state.find(result.feature).grade,
+            )
+        weakened = _weakened_checks(state)
+        if weakened and any(each.run.outcome == "succeeded" for each in done.results):
             workspace.tell("\n  ".join(["A weakened check proves little:", *weakened]))
-        return Recheck(results, [feature.id for feature in due.get(None, [])])
+        return done
 
-    def _run(self, command: RecordedCommand, feature: Feature) -> tuple[Run, RecordCheck | None]:
-        root = self._workspace.home.root
-        timeout = self._timeout
-        folder = (root / command.folder).resolve()
-        if not (folder.is_relative_to(root) and folder.is_dir()):
-            return Run("could not run", f"there is no folder {command.folder}"), None
-        if obstacle := cannot_rerun(self._workspace, command):
-            return obstacle, None
-        job = Job(
-            command=process.wrapped(command.text, self._wrapper),
-            folder=folder,
-            timeout=timeout,
-            feature=feature,
-            report=root / command.report if command.report else None,
-        )
-        ran, _, check, trouble = observe(self._workspace, job, None, self._on_wait)
-        outcome = ran.process
-        self.groups.append(outcome.group)
-        if trouble and outcome.exit == 0:
-            detail = trouble.cause.rstrip(".")
-            return Run("could not run", detail, output=outcome.tail.strip()), None
-        check = structs.replace(check, command=command.text)
-        run = judge(outcome, timeout, check.tests)
-        is_silenced = command.had_tests and check.tests is None
+    def _prove(self, names: Sequence[str], deadline: float) -> dict[str, Proof]:
+        workspace, proofs = self._workspace, {}
+        with History(workspace.home.root) as history:
+            with workspace.journal() as journal:
+                features = chosen(journal.state, names)
+                prover = LateProver(workspace, history, journal, features)
+            due = [feature for feature in features if feature.key in prover.due]
+            if lines := dict.fromkeys(one_line(each.text) for each in prover.due.values()):
+                heading = f"Trying to prove {counted(len(due), 'pass')} in a scratch checkout:"
+                workspace.tell("\n  ".join([heading, *lines]))
+            for feature in workspace.track(due, "Proving", None):
+                if monotonic() < deadline:
+                    proofs[feature.id] = prover.prove(feature, self._timeout, self._wrapper)
+                    if self._on_wait:
+                        self._on_wait("")
+        return proofs
+
+    def _turns(self, names: Sequence[str]) -> tuple[list[Turn], list[str]]:
+        """Also the ids of the features that have no command."""
+        workspace = self._workspace
+        with workspace.journal() as journal:
+            features = chosen(journal.state, names)
+            commands = {
+                f.key: command_behind(workspace, journal, f, last_pass(journal, f))
+                for f in (*journal.state.plan, *features)
+            }
+        sharers = Counter(command.suite for command in commands.values() if command)
+        suites: dict[object, list[tuple[RecordedCommand, Feature]]] = {}
+        for feature in features:
+            if command := commands[feature.key]:
+                suites.setdefault(command.suite, []).append((command, feature))
+        turns = []
+        for pairs in suites.values():
+            command = max((c for c, _ in pairs), key=lambda c: c.tests.passed if c.tests else -1)
+            is_shared = sharers[command.suite] > 1
+            if is_shared and asks_for_feature(workspace, command):
+                turns += [Turn(own, [feature], False) for own, feature in pairs]
+            else:
+                turns.append(Turn(command, [feature for _, feature in pairs], is_shared))
+        return turns, [feature.id for feature in features if not commands[feature.key]]
+
+    def _take(self, turn: Turn, done: Recheck) -> None:
+        command = turn.command
+        whole, seen, check = self._run(turn)
+        results = [
+            Rechecked(f.id, command.text, _judge(turn, f, whole, seen)) for f in turn.features
+        ]
+        done.results += results
+        # A run that says nothing must not stand as the features' latest check.
+        if check is None or whole.outcome == "could not run":
+            return
+        with self._workspace.transaction(thorough=True) as tx:
+            tx.join_session()
+            strays = _strays(tx.state, seen)
+            for feature, result in zip(turn.features, results, strict=True):
+                # Nor must a run that only other features' tests made red.
+                if result.run.outcome == whole.outcome and tx.state.feature(feature.key):
+                    tx.execute(structs.replace(check, feature=feature.key))
+                if result.run.outcome == "failed":
+                    why = f"recheck: `{one_line(command.text, 200)}` failed ({result.run.detail})"
+                    result.set_back = set_back(tx, Fail(feature.id, why))
+            has_failed = any(result.run.outcome == "failed" for result in results)
+            is_own = all(result.run is whole for result in results)
+            is_explained = not strays and (seen.named("failed") or seen.unloaded or has_failed)
+            if whole.outcome == "failed" and not (is_own or is_explained):
+                done.red_suites.append(red_suite(command.text, strays))
+                if tx.execute(NoteRedSuite(command.folder, command.text, strays)):
+                    tx.publish()
+
+    def _run(self, turn: Turn) -> tuple[Run, Results, RecordCheck | None]:
+        workspace, command = self._workspace, turn.command
+        root = workspace.home.root
+        job = command.job(root, turn.features[0], self._timeout, self._wrapper)
+        if not (job.folder.is_relative_to(root) and job.folder.is_dir()):
+            return Run("could not run", f"there is no folder {command.folder}"), Results(), None
+        if obstacle := cannot_rerun(workspace, command):
+            return obstacle, Results(), None
+        if any(own_tests(feature.proof) for feature in turn.features):
+            name_every_test(job)
+        ran, _, check, _ = observe(workspace, job, None, self._on_wait)
+        self.groups.append(ran.process.group)
+        run = by_whole_run(ran, workspace.git)
+        is_silenced = command.tests is not None and check.tests is None
         fault = "no longer reports any tests" if is_silenced else flaw(command.text)
         if run.outcome == "succeeded" and fault:
             run = Run("could not run", f"it {fault}, so it proves nothing", output=run.output)
-        hide = self._workspace.secrets().mask
-        return unless_wrapper_is_broken(run, self._wrapper, folder, timeout, hide), check
+        return run, ran.results, structs.replace(check, command=command.text)
 
 
-class HeldOut:
-    """The owner's own check. Its command and output are not recorded, so no agent reads them."""
+def _judge(turn: Turn, feature: Feature, whole: Run, seen: Results) -> Run:
+    tests = own_tests(feature.proof)
+    # An agent's `pytest` for the first feature is the suite, though no other rests on it yet.
+    is_own_command = not turn.is_shared and (feature.verify or not tests)
+    if is_own_command and whole.outcome == "failed":
+        return whole
+    run = by_own_tests(whole, seen, tests)
+    then, now = turn.command.tests, seen.counts
+    is_confirmed = tests and all(name in seen.cases for name in tests)
+    if run.outcome == "succeeded" and then and now and not is_confirmed:
+        if now.skipped > then.skipped and now.passed < then.passed:
+            return Run("could not run", "tests are skipped that once ran, and may be its own")
+    return run
 
-    def __init__(self, workspace: Workspace, command: str, timeout: float | None = None) -> None:
-        if not command.strip():
-            raise BadInput("The held-out command is empty.", "Give a shell line.")
-        _require_program(workspace, command)
-        self._workspace = workspace
-        self._command = command
-        self._timeout = timeout
 
-    def check(self, names: Sequence[str], on_wait: Callable[[str], None] | None = None) -> Recheck:
-        """For these features, or for all that pass."""
-        with self._workspace.journal() as journal:
-            features = _chosen(journal.state, names)
-        done = Recheck([], [])
-        for feature in self._workspace.track(features, "Rechecking", None):
-            run = self._run(feature, on_wait)
-            if run is None:
-                done.without_check.append(feature.id)
-                continue
-            set_back = run.outcome == "failed" and self._set_back(feature)
-            done.results.append(Rechecked(feature.id, "the held-out command", run, set_back))
-        return done
-
-    def _set_back(self, feature: Feature) -> bool:
-        """A red check with no content is recorded, so that a pass on this code is doubted."""
-        code = Code(self._workspace.git, self._workspace.config)
-        red = RecordCheck(
-            command=f"held-out check {MASK}", exit=1, fingerprint=code.fingerprint, modes=code.modes
-        )
-        return bool(_record(self._workspace, [feature], red, _HELD_OUT_FAILED))
-
-    def _run(self, feature: Feature, on_wait: Callable[[str], None] | None) -> Run | None:
-        timeout = self._timeout or self._workspace.config.check_timeout
-        root = self._workspace.home.root
-        variables = {FEATURE_VARIABLE: feature.id}
-        hide = self._workspace.secrets().for_command(self._command).mask
-        outcome = process.run(self._command, root, timeout, None, on_wait, variables, hide=hide)
-        process.end_group(outcome.group)
-        if outcome.exit == NO_CHECK:
-            return None
-        detail = (
-            f"timed out after {timeout:g} s" if outcome.exit is None else f"exit {outcome.exit}"
-        )
-        return Run(
-            "succeeded" if outcome.exit == 0 else "failed", detail, output=outcome.tail.strip()
-        )
+def _strays(state: State, seen: Results) -> list[str]:
+    """The red tests, and the files that do not load, which prove no feature."""
+    owned = {name for feature in state.plan for name in feature.spent}
+    unloaded = [
+        part
+        for part in seen.unloaded
+        if not any(is_unloaded(name, Results(unloaded=[part])) for name in owned)
+    ]
+    return [name for name in seen.named("failed") if name not in owned] + unloaded
 
 
 def _weakened_checks(state: State) -> list[str]:
@@ -181,34 +210,20 @@ def _weakened_checks(state: State) -> list[str]:
     ]
 
 
-def _chosen(state: State, names: Sequence[str]) -> list[Feature]:
+def chosen(state: State, names: Sequence[str]) -> list[Feature]:
     """The named features, or else all that pass."""
     named = {feature.key: feature for feature in map(state.find, names)}
     return list(named.values()) or [feature for feature in state.plan if feature.passes]
 
 
-def _record(
-    workspace: Workspace, features: list[Feature], check: RecordCheck, failure: str | None
-) -> set[str]:
-    """Returns the keys of the features that were set back, with `failure` as the reason."""
-    set_back = set()
-    with workspace.transaction(thorough=True) as tx:
-        tx.join_session()
-        for feature in filter(None, (tx.state.feature(old.key) for old in features)):
-            tx.execute(structs.replace(check, feature=feature.key))
-            if failure and feature.passes and not tx.objection(Fail(feature.id, failure)):
-                tx.execute(Fail(feature.id, failure))
-                tx.publish()
-                set_back.add(feature.key)
-    if failure and not workspace.config.allow_set_back:
-        workspace.tell("`allow_set_back` in the config is off, so nothing was set back.")
-    return set_back
-
-
-def _require_program(workspace: Workspace, command: str) -> None:
-    """A mistyped command fails for every feature, and would set the whole plan back."""
-    program = re.match(r"\s*([\w.~/][\w.~/-]*)(?:\s|$)", command)
-    root, hide = workspace.home.root, workspace.secrets().mask
-    if program and process.run(f"command -v {program[1]}", root, 10, hide=hide).exit:
-        cause = f"`{program[1]}` is not a command that can be run here."
-        raise BadInput(cause, "Check its name; a path counts from the project's root.")
+def set_back(tx: Transaction, fail: Fail) -> bool:
+    """Whether the feature passed, and now does not."""
+    if not tx.state.find(fail.feature).passes:
+        return False
+    if not tx.workspace.config.allow_set_back:
+        tx.workspace.tell(f"`allow_set_back` in the config is off, so {fail.feature} stays.")
+    if tx.objection(fail):
+        return False
+    tx.execute(fail)
+    tx.publish()
+    return True

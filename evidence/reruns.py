@@ -1,36 +1,35 @@
-"""Runs a feature's check again: which command that is, where it runs, and what the result says."""
+"""Runs a feature's check again: which command that is, and what a run says of the feature."""
 
 import os
 import re
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import structs
-
 from passdown.evidence.observer import other_checkout
-from passdown.evidence.runners.registry import MAX_REPORT_BYTES, Tally, read_report
+from passdown.evidence.runners.focus import focused
+from passdown.evidence.runners.runner import Results
+from passdown.evidence.running import FEATURE_VARIABLE, Job, Ran
+from passdown.evidence.test_command import own_test_command
 from passdown.exports.recheck import Run
 from passdown.model.checks import CheckRan, Tests
-from passdown.model.config import Config
-from passdown.model.errors import BadInput, PassdownError
 from passdown.model.marks import FeaturePassed
 from passdown.model.masking import MASK
-from passdown.model.screen import Mask
+from passdown.model.proofs import Proof
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature
-from passdown.model.text import one_line
+from passdown.model.text import counted, some
 from passdown.store.journal import Journal
-from passdown.store.secrets.known import KnownSecrets
 from passdown.store.workspace import Workspace
-from passdown.system import process
-from passdown.system.git.history import History
-from passdown.system.git.scratch import temporary_checkout
+from passdown.system.git.repository import Repository
 
 MASKED = Run("could not run", "a secret was masked out of its command")
 
-FEATURE_VARIABLE = "PASSDOWN_FEATURE"
 _SCRIPT_BYTES = 2**20
+_MISSING_PACKAGE = re.compile(
+    r"""No module named '?(\w+)|Cannot find (?:module|package) '(\w[\w.-]*|@[\w.-]+/[\w.-]+)"""
+)
 
 
 class RecordedCommand(NamedTuple):
@@ -38,64 +37,69 @@ class RecordedCommand(NamedTuple):
     folder: str = "."
     report: str | None = None  # From the root.
     is_verify: bool = False
-    had_tests: bool = False  # A test runner reported on it then.
+    tests: Tests | None = None  # What it counted when the feature passed.
+
+    @property
+    def suite(self) -> tuple[str, str, str | None]:
+        return self.text, self.folder, self.report
+
+    def job(self, root: Path, feature: Feature | None, timeout: float, wrapper: str) -> Job:
+        return Job(
+            command=self.text,
+            folder=(root / self.folder).resolve(),
+            timeout=timeout,
+            feature=feature,
+            report=root / self.report if self.report else None,
+            wrapper=wrapper,
+        )
 
 
-class RerunJob(NamedTuple):
-    commit: str
-    folder: str
-    command: str
-    feature: str
-    report: str | None = None  # From the root.
+def name_every_test(job: Job) -> None:
+    """Many runners name only the tests that fail, and then one that is gone would not show."""
+
+    def read(path: str) -> bytes | None:
+        with suppress(OSError):
+            return (job.folder / path).read_bytes()
+        return None
+
+    job.command, job.variables = focused(job.text, [], [], read)
 
 
-def judge(outcome: process.Outcome, timeout: float, tests: Tests | None = None) -> Run:
-    """Tells a check that failed from one that timed out or could not start."""
-    output = outcome.tail.strip()
-    if outcome.exit is None:
-        return Run("could not run", f"timed out after {timeout:g} s", output=output)
-    if outcome.exit in (126, 127):
-        cause = "not executable" if outcome.exit == 126 else "not found"
-        return Run("could not run", f"exit {outcome.exit}: a command was {cause}", output=output)
-    if outcome.exit == 0 and tests and tests.objection:
-        return Run("failed", f"exit 0, but {tests.objection}", output=output)
-    return Run("failed" if outcome.exit else "succeeded", f"exit {outcome.exit}", output=output)
-
-
-def unless_wrapper_is_broken(
-    run: Run, wrapper: str, folder: Path, timeout: float, hide: Mask
-) -> Run:
-    """A sandbox that does not start fails every check, and that says nothing about them."""
-    if wrapper and run.outcome == "failed":
-        trial = process.run(process.wrapped("true", wrapper), folder, timeout, hide=hide)
-        if trial.exit != 0:
-            cause = f"the `check_wrapper`, `{one_line(wrapper, 80)}`, does not work"
-            return Run("could not run", cause, output=trial.tail.strip())
-    return run
-
-
-def command_of(journal: Journal, config: Config, feature: Feature) -> RecordedCommand | None:
-    """The plan's command, or the check behind the pass, or the latest if it does not pass."""
+def last_pass(journal: Journal, feature: Feature) -> FeaturePassed | None:
     event = journal.events.get(feature.best_pass.event) if feature.best_pass else None
-    passed = event.data if event and isinstance(event.data, FeaturePassed) else None
-    return command_behind(journal, config, feature, passed)
+    return event.data if event and isinstance(event.data, FeaturePassed) else None
+
+
+def plan_command(workspace: Workspace, feature: Feature) -> str | None:
+    """The command that alone can make a pass `verified`."""
+    return workspace.config.verify_of(feature.verify) or own_test_command(workspace.home.root)
 
 
 def command_behind(
-    journal: Journal, config: Config, feature: Feature, passed: FeaturePassed | None
+    workspace: Workspace, journal: Journal, feature: Feature, passed: FeaturePassed | None
 ) -> RecordedCommand | None:
+    """Its `verify`, the check behind the pass or its latest one, or else the project's tests."""
     check = feature.check.event if feature.check else None
     if passed:
         check = passed.check if passed.grade in ("verified", "checked") else None
     event = journal.events.get(check)
     ran = event.data if event and isinstance(event.data, CheckRan) else None
-    verify = config.verify_of(feature.verify)
+    verify = workspace.config.verify_of(feature.verify)
+    was_proved_later = passed and passed.grade != "verified" and feature.grade == "verified"
+    if was_proved_later or not (ran or (passed and passed.grade == "attested")):
+        verify = plan_command(workspace, feature)
     if verify and not (ran and is_same_command(ran.command, verify)):
         return RecordedCommand(verify, is_verify=True)
     if ran is None:
         return None
     text, folder = (verify, ".") if verify else (ran.command, ran.folder)
-    return RecordedCommand(text, folder, ran.report, bool(verify), ran.tests is not None)
+    return RecordedCommand(text, folder, ran.report, bool(verify), ran.tests)
+
+
+def own_tests(proof: Proof | None) -> list[str]:
+    """A name that lost a secret would never be found again."""
+    tests = proof.tests if proof and proof.outcome == "proved" else []
+    return [name for name in tests if MASK not in name]
 
 
 def asks_for_feature(workspace: Workspace, command: RecordedCommand) -> bool:
@@ -124,56 +128,50 @@ def cannot_rerun(workspace: Workspace, command: RecordedCommand) -> Run | None:
     return None
 
 
-def run_at(
-    history: History,
-    config: Config,
-    job: RerunJob,
-    timeout: float,
-    borrowed: dict[str, Path] | None = None,
-) -> Run:
-    """Runs the set-up and the command in a temporary checkout, and stops what they leave.
-
-    `borrowed` has the folders that the checkout gets links to, by their path in it.
-    """
-    hide = KnownSecrets(str(history.root), config.mask).for_command(job.command).mask
-
-    def run(command: str, folder: Path, report: Path | None = None) -> Run:
-        # A command that spells out the user's tree must not reach it.
-        line = re.sub(re.escape(str(history.root)) + r"(?![\w.-])", lambda _: str(tree), command)
-        tally = Tally()
-        wrapper = config.check_wrapper
-        line = process.wrapped(line, wrapper)
-        variables = {FEATURE_VARIABLE: job.feature}
-        outcome = process.run(line, folder, timeout, tally.feed, variables=variables, hide=hide)
-        cleanup.callback(process.end_group, outcome.group)
-        tests = _reported(report) if report and outcome.exit == 0 else tally.result(outcome.exit)
-        result = unless_wrapper_is_broken(
-            judge(outcome, timeout, tests), wrapper, folder, timeout, hide
-        )
-        return structs.replace(result, commit=job.commit)
-
-    try:
-        with temporary_checkout(history, job.commit) as tree, ExitStack() as cleanup:
-            for path, source in (borrowed or {}).items():
-                with suppress(OSError):  # That commit has no such place, or has its own.
-                    (tree / path).symlink_to(source)
-            ready = run(config.rerun_setup, tree) if config.rerun_setup else None
-            if ready and ready.outcome != "succeeded":
-                cause = f"the set-up failed: {ready.detail}"
-                return Run("could not run", cause, job.commit, ready.output)
-            folder = (tree / job.folder).resolve()
-            if not (folder.is_relative_to(tree) and folder.is_dir()):
-                return Run("could not run", f"that commit has no folder {job.folder}", job.commit)
-            report = (tree / job.report).resolve() if job.report else None
-            if report and report.is_relative_to(tree) and report.is_file():
-                report.unlink()  # It was committed, and speaks of another run.
-            return run(job.command, folder, report)
-    except PassdownError as error:
-        return Run("could not run", error.cause, job.commit)
+def by_whole_run(ran: Ran, git: Repository, own_files: Collection[str] = ()) -> Run:
+    """`own_files` are the project's too, though no commit may hold them."""
+    results = ran.results
+    if ran.outcome == "red" and (results.missing_names or not results.counts):
+        match = _MISSING_PACKAGE.search(ran.output)
+        name = (match[1] or match[2]) if match else ""
+        paths = [*own_files, *git.unignored_files()] if name else []
+        is_ours = any(name in re.split(r"[/.]", path) for path in paths)
+        if name and not (is_ours or git.ever_held(name)):
+            return Run("could not run", f"{name} is not installed", output=ran.output)
+    if ran.outcome == "could not run":
+        return Run("could not run", ran.detail, output=ran.output)
+    return Run("succeeded" if ran.outcome == "green" else "failed", ran.detail, output=ran.output)
 
 
-def _reported(report: Path) -> Tests:
-    if not report.is_file():
-        raise BadInput(f"The command did not write {report.name}.")
-    with open(report, "rb") as file:
-        return read_report(file.read(MAX_REPORT_BYTES + 1), report.name)
+def by_own_tests(whole: Run, results: Results, tests: Sequence[str]) -> Run:
+    """What a run of a shared suite says of the feature that these tests prove."""
+    if whole.outcome == "could not run":
+        return whole
+    troubles = [f"{name} {trouble}" for name in tests if (trouble := _trouble(name, results))]
+    if troubles:
+        return Run("failed", some(troubles, 2), output=whole.output)
+    if whole.outcome == "succeeded":
+        return whole
+    if tests and all(results.cases.get(name) == "passed" for name in tests):
+        return Run("succeeded", f"{counted(len(tests), 'test')} of its own passed")
+    why = "its own tests were not seen" if tests else "no test is known to be its own"
+    return Run("could not run", f"the suite is red, and {why}", output=whole.output)
+
+
+def is_unloaded(test: str, results: Results) -> bool:
+    return any(test.startswith((f"{part}::", f"{part}.")) for part in results.unloaded)
+
+
+def _trouble(test: str, results: Results) -> str | None:
+    if verdict := results.cases.get(test):
+        return {"passed": None, "failed": "failed", "skipped": "was skipped"}[verdict]
+    if is_unloaded(test, results):
+        return "does not load"
+    counts = results.counts
+    if counts is None or len(results.named("passed")) < counts.passed:
+        return None  # It may be among those that passed with no name.
+    # A run may stop at a failure. Then only a file that ran without one was surely run to its end.
+    file, has_file, _ = test.partition("::")
+    beside = {each for name, each in results.cases.items() if name.startswith(f"{file}::")}
+    ran_to_its_end = has_file and beside and "failed" not in beside
+    return "is gone" if ran_to_its_end or not (counts.failed or results.unloaded) else None

@@ -93,6 +93,8 @@ class Answered(Struct, kw_only=True):
     applied: Applied | None = None
     rerun: list[str] = []
     failed: list[str] = []
+    could_not_run: list[str] = []
+    red_suites: list[str] = []
     trusted: list[str] = []
     signed_by: str | None = None
 
@@ -174,6 +176,7 @@ def _acceptance(answer: Answered) -> Iterator[str]:
         yield f"Rerun, and held: {some(held, 10)}."
     if answer.failed:
         yield f"Rerun, and failed: {some(answer.failed, 10)}."
+    yield from answer.red_suites
     if answer.trusted:
         yield f"Taken on trust, as the sender graded them: {some(answer.trusted, 10)}."
     if answer.next:

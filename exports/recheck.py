@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from passdown.model.state import session_number
+from passdown.model.proofs import Proof
+from passdown.model.state import Grade, session_number
 from passdown.model.text import harmless, one_line, some
 
 
@@ -24,11 +25,14 @@ class Rechecked(Struct):
     command: str
     run: Run
     set_back: bool = False
+    proof: Proof | None = None  # Where this recheck tried to prove its pass.
+    grade: Grade | None = None  # As it is now.
 
 
 class Recheck(Struct):
     results: list[Rechecked]
     without_check: list[str]  # Passing features that have no command to run.
+    red_suites: list[str] = []  # Shared checks that are red for no feature's sake, in words.
 
     @property
     def failed(self) -> list[Rechecked]:
@@ -36,12 +40,17 @@ class Recheck(Struct):
 
     def render(self) -> str:
         lines = []
+        shown = set()
         for result in self.results:
             action = ", set back" if result.set_back else ""
             outcome = f"{result.run.outcome} ({result.run.detail}){action}"
             lines.append(one_line(f"{result.feature}: {outcome}: {result.command}"))
-            if result.run.outcome != "succeeded":
+            if result.run.outcome != "succeeded" and result.run.output not in shown:
+                shown.add(result.run.output)
                 lines += last_lines(result.run.output)
+            if result.proof and result.grade:
+                lines.append(one_line(f"    {result.grade}; {result.proof.summary()}", 400))
+        lines += self.red_suites
         if self.without_check:
             lines.append(one_line(f"No check to rerun: {some(self.without_check)}."))
         return "\n".join(lines) or "Nothing passes yet, so there is nothing to recheck."

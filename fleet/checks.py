@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from passdown.evidence.recheck import HeldOut, Rechecker
+from passdown.evidence.held_out import HeldOut
+from passdown.evidence.recheck import Rechecker
 from passdown.exports.recheck import Recheck, Rechecked
 from passdown.fleet.agent_process import fingerprint
 from passdown.fleet.stops import Reason
@@ -52,16 +53,18 @@ class LoopChecks:
         return self._reason_to_ask(self._rerun(due, self._config.recheck_budget).failed)
 
     def before_done(self, state: State) -> Reason | None:
-        results = self._rerun(state.plan, None).results if self._recheck else []
-        if any(result.set_back for result in results):
+        done = self._rerun(state.plan if self._recheck else [], None)
+        if any(result.set_back for result in done.results):
             return None
+        if done.red_suites:
+            return "ask", f"a check needs a human: {done.red_suites[0]}"
         code = fingerprint(self._workspace) if self._held_out else None
         due = [
             f
             for f in state.plan
             if f.best_pass and self._held_out_at.get(f.best_pass.event, "") != code
         ]
-        return self._reason_to_ask(results) or self._check_held_out(due)
+        return self._reason_to_ask(done.results) or self._check_held_out(due)
 
     def _check_held_out(self, features: list[Feature]) -> Reason | None:
         if not (self._held_out and features):

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from passdown.agents.caller import marking_children
 from passdown.agents.setup import template
-from passdown.evidence.recheck import HeldOut
+from passdown.evidence.held_out import HeldOut
 from passdown.exports.status import Status
 from passdown.fleet import agent_process
 from passdown.fleet.agent_process import Timeouts, local_time

@@ -154,9 +154,12 @@ def _recheck(workspace: Workspace, result: Answered) -> None:
 
     if result.checkout and result.checkout.lacks_work and not result.applied:
         workspace.tell("The packet's work is not all here, so its checks run without it.")
-    for item in recheck(workspace, (), None).results:
+    done = recheck(workspace, (), None)
+    result.red_suites = done.red_suites
+    for item in done.results:
         if item.run.outcome == "could not run":
             workspace.tell(f"The check of {item.feature} could not run: {item.run.detail}.")
+            result.could_not_run.append(item.feature)
             continue
         result.rerun.append(item.feature)
         if item.run.outcome == "failed":

@@ -66,7 +66,7 @@ class RecordedPass(Struct):
     started_from: str | None  # The commit at which the work began; None means at `init`.
     inherited: frozenset[str]  # Files that were lying uncommitted when the session began.
     was_passing: bool
-    tried: ProofTried | None = None  # The latest experiment that `recheck` made for it.
+    tried: ProofTried | None = None  # The experiment by which `recheck` proved it later.
     # From git:
     is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
     uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
@@ -81,7 +81,7 @@ class RecordedPass(Struct):
     @property
     def command(self) -> str | None:
         """The check that its grade rests on."""
-        if self.tried and self.tried.grade == "verified":
+        if self.tried:
             return self.tried.command
         has_check = self.check and self.fact.grade in ("verified", "checked")
         return self.check.command if self.check and has_check else None
@@ -248,7 +248,8 @@ class JournalReading:
     def _(self, fact: ProofTried, event: Event, row: SessionRow) -> None:
         for made in self.passes:
             if made.event.id == fact.mark and made.claim.grade != "verified":
-                made.claim.grade, made.claim.proof, made.tried = fact.grade, fact.proof, fact
+                made.claim.grade, made.claim.proof = fact.grade, fact.proof
+                made.tried = fact if fact.grade == "verified" else None
                 made.fact = structs.replace(made.fact, doubts=made.fact.doubts or fact.doubts)
 
     @_take.register

@@ -98,10 +98,10 @@ def report(call: Call, since: str, format: str | None) -> None:
     example="passdown recheck\npassdown recheck F01 F02\npassdown recheck --held-out ~/mine.sh",
 )
 def recheck(call: Call, **options: Any) -> int:
-    """Rerun checks on the present code, and set back what fails."""
+    """Rerun checks on the present code: set back what fails, prove the rest."""
     done = call.project().recheck(**options)
     call.show(done)
-    if done.failed:
+    if done.failed or done.red_suites:
         return 1
     return 3 if any(result.run.outcome == "could not run" for result in done.results) else 0
 

@@ -88,14 +88,17 @@ def show(call: Call, packet: str, _by: str | None) -> None:
     _PACKET,
     _AS,
     Flag("--apply", "Restore the commits and the unfinished work."),
-    Flag("--recheck", "Run the packet's checks here; exit 1 if one fails."),
+    Flag("--recheck", "Run the packet's checks here; exit 1 if one fails, 3 if one cannot run."),
     example="passdown handoff accept packet.zip --apply --recheck",
 )
 def accept(call: Call, packet: str, **options: Any) -> int:
     """Take ownership, and bring in the packet's events."""
     done = call.project().handoff_accept(packet, **options)
     call.report(done, done.render(is_portable=packet.lower().endswith(".zip")))
-    return 1 if done.failed else 0
+    if done.failed or done.red_suites:
+        return 1
+    ran_none = options["recheck"] and done.trusted and not done.rerun
+    return 3 if done.could_not_run or ran_none else 0
 
 
 @handoff.command(

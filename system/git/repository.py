@@ -223,6 +223,11 @@ class Repository(Git):
         """An ignored folder stands for all in it, and ends in a slash."""
         return split_paths(self.run("ls-files", "-z", *_UNTRACKED, "--ignored", "--directory"))
 
+    def ever_held(self, name: str) -> bool:
+        """Whether any commit had a folder of this name, or a file of it with any suffix."""
+        globs = [f":(glob)**/{name}{end}" for end in ("/**", ".*")]
+        return bool(self._log("-1", "--format=%H", "--all", "--", *globs))
+
     def work_tree_mentions(self, text: str, *, outside: Iterable[str]) -> bool:
         """Whether an unignored text file holds this. `outside` are globs of files to pass over."""
         paths = [".", *(f":(exclude){glob}" for glob in outside)]
