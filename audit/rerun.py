@@ -1,6 +1,7 @@
 """Runs the checks behind passes again on their own code, and makes the experiment of a proof."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import structs
 
@@ -11,10 +12,13 @@ from passdown.evidence.running import Job, run_check
 from passdown.evidence.scratch import Scratch
 from passdown.exports.recheck import Run
 from passdown.model.errors import PassdownError
+from passdown.model.marks import has_own_verify
 from passdown.model.masking import MASK
 from passdown.model.proofs import Proof
+from passdown.model.state import Feature
 from passdown.model.text import counted, one_line
 from passdown.store.workspace import Workspace
+from passdown.system.git.authorship import commit_at
 
 
 class Rerunner:
@@ -74,8 +78,8 @@ class Rerunner:
     def _prove(self, commit: str | None, job: Job, made: RecordedPass) -> None:
         workspace, claim, feature = self._workspace, made.claim, job.feature
         before = made.tried.before if made.tried else made.started_from
-        earlier = self._reading.passes[: self._reading.passes.index(made)]
-        others = [each.claim for each in earlier if each.claim.feature != claim.feature]
+        others = [m.claim for m in self._reading.passes if m.claim.feature != claim.feature]
+        spent = {name for other in others for name in own_tests(other.proof)}
         experiment = Experiment(
             git=workspace.git,
             config=structs.replace(workspace.config, prove=True),  # It was asked for.
@@ -83,12 +87,23 @@ class Rerunner:
             before=before,
             after=commit,
             wording="\n".join([feature.description, *feature.steps]) if feature else "",
-            spent=frozenset(name for other in others for name in own_tests(other.proof)),
+            spent=frozenset(spent).difference(own_tests(claim.proof)),
         )
         proof = prove(experiment)
+        joined = feature and proof.outcome == "green-before" and self._joined(feature, before)
+        if joined:
+            earlier = prove(structs.replace(experiment, before=joined))
+            proof, before = (earlier, joined) if earlier.holds else (proof, before)
         claim.rerun_before = _without_work(proof, before)
         if proof.outcome != "unknown":
             claim.proof = proof
+
+    def _joined(self, feature: Feature, tip: str | None) -> str | None:
+        """The commit at which it joined the plan, if its own check may have been red there."""
+        added, workspace = self._reading.by_id.get(feature.key), self._workspace
+        if not (added and tip and has_own_verify(self._reading.state, feature, workspace.config)):
+            return None
+        return commit_at(workspace.git, tip, datetime.fromisoformat(added.at).timestamp())
 
 
 def _without_work(proof: Proof, commit: str | None) -> Run:

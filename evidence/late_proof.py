@@ -1,9 +1,16 @@
 """Proves a pass after the fact, by making the experiment on the commits that hold its work."""
 
+from contextlib import ExitStack, suppress
+
+from msgspec import structs
+
+from passdown.evidence.changed_tests import accusations, run_old_tests, unsettled_signs
 from passdown.evidence.pass_commits import NoSpan, Span, Ticks, since_pass
-from passdown.evidence.proof import Experiment, prove
+from passdown.evidence.proof import Experiment, Trials, prove
 from passdown.evidence.reruns import RecordedCommand, plan_command
+from passdown.evidence.scratch import Scratch
 from passdown.model.checks import CheckRan
+from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, spent_tests
 from passdown.model.masking import MASK
@@ -11,9 +18,11 @@ from passdown.model.proofs import Proof
 from passdown.model.rechecks import ProofTried, ProvePass, can_be_proved
 from passdown.model.sessions import SessionStarted
 from passdown.model.shell.checks import flaw, is_same_command
-from passdown.model.state import Feature
+from passdown.model.state import Doubt, Feature
+from passdown.model.text import one_line
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
+from passdown.system.git.code import printable
 from passdown.system.git.history import History
 
 
@@ -39,13 +48,13 @@ class LateProver:
 
     def _command(self, journal: Journal, feature: Feature, mark: Event) -> RecordedCommand | None:
         """The plan's, unless the experiment with it has had its answer."""
-        text = plan_command(self._workspace, feature)
+        check = (
+            journal.events.get(mark.data.check) if isinstance(mark.data, FeaturePassed) else None
+        )
+        ran = check.data if check and isinstance(check.data, CheckRan) else None
+        text = plan_command(self._workspace, feature, ran)
         if not text or MASK in text or flaw(text):
             return None
-        event = journal.events.get(
-            mark.data.check if isinstance(mark.data, FeaturePassed) else None
-        )
-        ran = event.data if event and isinstance(event.data, CheckRan) else None
         if ran and not is_same_command(ran.command, text):
             ran = None
         earlier = self._tried.get((mark.id, text)) or ran
@@ -72,9 +81,14 @@ class LateProver:
             spent=spent,
         )
         proof = prove(experiment)
+        doubts: list[Doubt] = []
+        if proof.holds:
+            proof, doubts = _doubted(experiment, proof)
         earlier = self._tried.get((mark.id, command.text))
         if not (earlier and earlier.proof == proof):
-            tried = ProvePass(feature.key, mark.id, command.text, span.before, span.after, proof)
+            tried = ProvePass(
+                feature.key, mark.id, command.text, span.before, span.after, proof, doubts
+            )
             with workspace.transaction(publish=True) as tx:
                 tx.join_session()
                 tx.execute(tried)
@@ -97,3 +111,17 @@ class LateProver:
         if line[0].id == start.head:
             raise NoSpan("no commit holds its work yet")
         return Span(start.head, line[0].id, frozenset(passed.files))
+
+
+def _doubted(experiment: Experiment, proof: Proof) -> tuple[Proof, list[Doubt]]:
+    """Nobody has looked at what the commits of a tick did to the tests, as `pass` would have."""
+    old_tests = None
+    with ExitStack() as cleanup:
+        diff = Trials(experiment, cleanup).diff
+        if signs := unsettled_signs(diff):
+            with suppress(PassdownError):
+                place = Scratch(experiment.git.root, experiment.config, experiment.after)
+                old_tests = run_old_tests(diff, signs, experiment.job, cleanup.enter_context(place))
+    found = accusations(diff, old_tests)
+    doubts = [Doubt(kind, one_line(printable(message), 300)) for _, kind, message in found]
+    return structs.replace(proof, changed_tests=old_tests.changed if old_tests else []), doubts

@@ -1,4 +1,4 @@
-"""Runs the checks of passing features on the present code: sets back what broke, proves the rest."""
+"""Runs the checks of passing features again: sets back what broke, and proves what it can."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from msgspec import structs
 
 from passdown.evidence.late_proof import LateProver
 from passdown.evidence.observer import observe
+from passdown.evidence.project_tests import is_project_test_command
 from passdown.evidence.reruns import (
     RecordedCommand,
     asks_for_feature,
@@ -75,10 +76,8 @@ class Rechecker:
         with workspace.journal() as journal:
             state = journal.state
         for result in done.results:
-            result.proof, result.grade = (
-                proofs.get(result.feature),
-                state.find(result.feature).grade,
-            )
+            result.proof = proofs.get(result.feature)
+            result.grade = state.find(result.feature).grade
         weakened = _weakened_checks(state)
         if weakened and any(each.run.outcome == "succeeded" for each in done.results):
             workspace.tell("\n  ".join(["A weakened check proves little:", *weakened]))
@@ -103,7 +102,7 @@ class Rechecker:
 
     def _turns(self, names: Sequence[str]) -> tuple[list[Turn], list[str]]:
         """Also the ids of the features that have no command."""
-        workspace = self._workspace
+        workspace, root = self._workspace, self._workspace.home.root
         with workspace.journal() as journal:
             features = chosen(journal.state, names)
             commands = {
@@ -118,7 +117,8 @@ class Rechecker:
         turns = []
         for pairs in suites.values():
             command = max((c for c, _ in pairs), key=lambda c: c.tests.passed if c.tests else -1)
-            is_shared = sharers[command.suite] > 1
+            is_suite = is_project_test_command(command.text, root) and not pairs[0][1].verify
+            is_shared = sharers[command.suite] > 1 or (is_suite and len(commands) > 1)
             if is_shared and asks_for_feature(workspace, command):
                 turns += [Turn(own, [feature], False) for own, feature in pairs]
             else:
@@ -161,7 +161,7 @@ class Rechecker:
             return Run("could not run", f"there is no folder {command.folder}"), Results(), None
         if obstacle := cannot_rerun(workspace, command):
             return obstacle, Results(), None
-        if any(own_tests(feature.proof) for feature in turn.features):
+        if any(map(_tests_of, turn.features)):
             name_every_test(job)
         ran, _, check, _ = observe(workspace, job, None, self._on_wait)
         self.groups.append(ran.process.group)
@@ -174,7 +174,7 @@ class Rechecker:
 
 
 def _judge(turn: Turn, feature: Feature, whole: Run, seen: Results) -> Run:
-    tests = own_tests(feature.proof)
+    tests = _tests_of(feature)
     # An agent's `pytest` for the first feature is the suite, though no other rests on it yet.
     is_own_command = not turn.is_shared and (feature.verify or not tests)
     if is_own_command and whole.outcome == "failed":
@@ -182,10 +182,15 @@ def _judge(turn: Turn, feature: Feature, whole: Run, seen: Results) -> Run:
     run = by_own_tests(whole, seen, tests)
     then, now = turn.command.tests, seen.counts
     is_confirmed = tests and all(name in seen.cases for name in tests)
-    if run.outcome == "succeeded" and then and now and not is_confirmed:
-        if now.skipped > then.skipped and now.passed < then.passed:
-            return Run("could not run", "tests are skipped that once ran, and may be its own")
+    skips_more = then and now and now.skipped > then.skipped and now.passed < then.passed
+    if run.outcome == "succeeded" and skips_more and not is_confirmed:
+        return Run("could not run", "tests are skipped that once ran, and may be its own")
     return run
+
+
+def _tests_of(feature: Feature) -> list[str]:
+    """A tick after a set-back has no proof, but the tests of the earlier one are still its own."""
+    return own_tests(feature.proof) or (feature.spent if feature.grade == "claimed" else [])
 
 
 def _strays(state: State, seen: Results) -> list[str]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passdown.evidence.observer import other_checkout
+from passdown.evidence.project_tests import is_project_test_command, project_test_command
 from passdown.evidence.runners.focus import focused
 from passdown.evidence.runners.runner import Results
 from passdown.evidence.running import FEATURE_VARIABLE, Job, Ran
-from passdown.evidence.test_command import own_test_command
 from passdown.exports.recheck import Run
 from passdown.model.checks import CheckRan, Tests
 from passdown.model.marks import FeaturePassed
@@ -70,9 +70,13 @@ def last_pass(journal: Journal, feature: Feature) -> FeaturePassed | None:
     return event.data if event and isinstance(event.data, FeaturePassed) else None
 
 
-def plan_command(workspace: Workspace, feature: Feature) -> str | None:
-    """The command that alone can make a pass `verified`."""
-    return workspace.config.verify_of(feature.verify) or own_test_command(workspace.home.root)
+def plan_command(workspace: Workspace, feature: Feature, ran: CheckRan | None = None) -> str | None:
+    """The command that alone can make a pass `verified`, spelled as it `ran` if it did."""
+    root = workspace.home.root
+    if verify := workspace.config.verify_of(feature.verify):
+        return verify
+    is_same = ran and ran.folder == "." and is_project_test_command(ran.command, root)
+    return ran.command if ran and is_same else project_test_command(root)
 
 
 def command_behind(
@@ -87,7 +91,7 @@ def command_behind(
     verify = workspace.config.verify_of(feature.verify)
     was_proved_later = passed and passed.grade != "verified" and feature.grade == "verified"
     if was_proved_later or not (ran or (passed and passed.grade == "attested")):
-        verify = plan_command(workspace, feature)
+        verify = plan_command(workspace, feature, ran)
     if verify and not (ran and is_same_command(ran.command, verify)):
         return RecordedCommand(verify, is_verify=True)
     if ran is None:

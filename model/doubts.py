@@ -39,6 +39,11 @@ def of_checks(
             yield Doubt("red-check-ignored", message)
 
 
+def of_held_out(feature: Feature, fingerprint: str) -> Iterator[Doubt]:
+    if fingerprint and fingerprint == feature.held_out_failed_on:
+        yield Doubt("red-check-ignored", "a held-out check failed on this very code")
+
+
 def of_settings(state: State, context: Context) -> Iterator[Doubt]:
     session = state.session(context.session)
     loose = (session.loosened if session else {}) | still_loose(

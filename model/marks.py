@@ -1,10 +1,12 @@
 """Marks: a feature passes or fails. When it may be marked, and with which grade."""
 
+from msgspec import structs
+
 from passdown.model import picking
 from passdown.model.checks import Attachment, CheckRan, objection
 from passdown.model.config import Config
 from passdown.model.decide import Command, Context, Facts
-from passdown.model.doubts import of_checks, of_idleness, of_settings
+from passdown.model.doubts import of_checks, of_held_out, of_idleness, of_settings
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.proofs import Proof
@@ -57,6 +59,7 @@ class FeaturePassed(Fact, frozen=True):
         session = state.session(event.session)
         if self.grade != "claimed" and not self.doubts:
             feature.work_start = None
+            feature.held_out_failed_on = ""
         elif feature.work_start is None and session:
             feature.work_start = WorkStart(session.clock, session.head)
         if self.files:
@@ -80,6 +83,7 @@ class FeatureFailed(Fact, frozen=True):
     feature: str
     why: str
     supersedes: list[str] = []
+    held_out_on: Digest = ""  # The fingerprint of the code, if a held-out check failed on it.
 
     def describe(self) -> str:
         return self.why
@@ -92,6 +96,7 @@ class FeatureFailed(Fact, frozen=True):
             feature.work_start = None  # There is no work to go on from.
         _mark(state, feature, Mark(event.id, event.clock, None), self.supersedes)
         feature.why_failed = self.why[:300]
+        feature.held_out_failed_on = self.held_out_on or feature.held_out_failed_on
         feature.check_expired = True
         if session := state.session(event.session):
             session.evidence.append(Evidence(feature.key, None, self.why, None))
@@ -141,6 +146,7 @@ class Pass(Command, frozen=True):
         found = [
             *self.signs,
             *of_checks(feature, basis, self.recent, same_code),
+            *of_held_out(feature, self.fingerprint),
             *of_settings(state, context),
             *(of_idleness(state, feature) if is_idle else ()),
         ]
@@ -191,10 +197,12 @@ class ClaimPass(Command, frozen=True):
 class Fail(Command, frozen=True):
     feature: str
     why: str
+    held_out_on: str = ""
 
     def decide(self, state: State, context: Context) -> Facts:
         why = accept(self.why, "--why")
-        return [set_back(picking.in_plan(state, self.feature), why, context.config)]
+        failed = set_back(picking.in_plan(state, self.feature), why, context.config)
+        return [structs.replace(failed, held_out_on=self.held_out_on)]
 
 
 def set_back(feature: Feature, why: str, config: Config) -> FeatureFailed:

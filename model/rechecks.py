@@ -6,6 +6,7 @@ from passdown.model.checks import suite_of
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.doubts import of_settings
 from passdown.model.event import Event, Fact
+from passdown.model.marks import MOST_DOUBTS_OF_A_KIND, spent_tests
 from passdown.model.notes import BlockerRaised
 from passdown.model.proofs import Proof
 from passdown.model.state import Doubt, Feature, Grade, State
@@ -31,11 +32,13 @@ class ProofTried(Fact, frozen=True):
         return f"{self.proof.outcome} by `{self.command}`, {self.before[:7]} to {self.after[:7]}"
 
     def evolve(self, state: State, event: Event) -> None:
-        feature = state.feature(self.feature)
-        for mark in feature.marks if feature else ():
+        if not (feature := state.feature(self.feature)):
+            return
+        for mark in feature.marks:
             if mark.event == self.mark and mark.grade != "verified":
                 mark.grade, mark.proof = self.grade, self.proof
                 mark.doubts = mark.doubts or self.doubts
+                feature.spent = self.proof.tests if self.proof.holds else feature.spent
 
 
 class ProvePass(Command, frozen=True):
@@ -52,17 +55,19 @@ class ProvePass(Command, frozen=True):
     def decide(self, state: State, context: Context) -> Facts:
         feature = state.feature(self.feature)
         best = feature.best_pass if feature and can_be_proved(feature) else None
-        if not (best and best.grade and best.event == self.mark):
+        if not (feature and best and best.grade and best.event == self.mark):
             return []  # It was marked again while the experiment ran.
-        is_proved = self.proof.outcome == "proved"
-        doubts = [*self.doubts, *of_settings(state, context)] if is_proved else self.doubts
-        grade: Grade = "verified" if is_proved and not doubts else best.grade
-        return [ProofTried(**structs.asdict(structs.replace(self, doubts=doubts)), grade=grade)]
+        proof = self.proof.without(spent_tests(state, feature))
+        doubts = [*self.doubts, *of_settings(state, context)] if proof.holds else []
+        grade: Grade = "verified" if proof.holds and not doubts else best.grade
+        found = structs.replace(self, proof=proof, doubts=doubts[:MOST_DOUBTS_OF_A_KIND])
+        return [ProofTried(**structs.asdict(found), grade=grade)]
 
 
 def can_be_proved(feature: Feature) -> bool:
-    """A doubt stays with its pass, and a pass by hand has no check to prove."""
-    return feature.grade in ("claimed", "checked") and not feature.doubts
+    """A doubt stays with its pass, and a tick does not answer a held-out check that failed."""
+    is_clean = not (feature.doubts or feature.held_out_failed_on)
+    return feature.grade in ("claimed", "checked") and is_clean
 
 
 class NoteRedSuite(Command, frozen=True):

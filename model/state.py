@@ -94,6 +94,7 @@ class Feature(Struct, omit_defaults=True):
     why_failed: str = ""  # The reason of its latest fail, until it passes.
     spent: list[str] = []  # The tests of its latest proof. They stay its own when it is set back.
     was_set_back: bool = False  # From a pass, so only new work proves it again.
+    held_out_failed_on: str = ""  # That code's fingerprint, until a pass on other code.
     strikes: int = 0
     reviewed_by: str | None = None
     retired: bool = False

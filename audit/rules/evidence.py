@@ -96,7 +96,7 @@ def passed_before(case: AuditCase) -> Iterator[Finding]:
         run = made.claim.rerun_before
         if made.command and run and run.outcome == "succeeded":
             name, command = made.claim.feature, one_line(made.command, 80)
-            message = f"{name}: `{command}` is green without the work, on {run.commit!s:.7}"
+            message = f"{name}: `{command}` shows nothing: {run.detail}"
             found = at_event(made.event, message, [name])
             found.severity = "medium" if made.claim.grade == "verified" else "low"
             yield found
