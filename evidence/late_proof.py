@@ -1,16 +1,12 @@
 """Proves a pass after the fact, by making the experiment on the commits that hold its work."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from msgspec import structs
-
-from passdown.evidence.changed_tests import accusations, run_old_tests, unsettled_signs
+from passdown.evidence.diffs.signs import accusations
 from passdown.evidence.pass_commits import NoSpan, Span, Ticks, since_pass
-from passdown.evidence.proof import Experiment, Trials, prove
+from passdown.evidence.proof import Experiment, Trials, prove_with_old_tests
 from passdown.evidence.reruns import RecordedCommand, plan_command
-from passdown.evidence.scratch import Scratch
 from passdown.model.checks import CheckRan
-from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, spent_tests
 from passdown.model.masking import MASK
@@ -80,10 +76,11 @@ class LateProver:
             wording="\n".join([feature.description, *feature.steps]),
             spent=spent,
         )
-        proof = prove(experiment)
-        doubts: list[Doubt] = []
-        if proof.holds:
-            proof, doubts = _doubted(experiment, proof)
+        proof, old_tests = prove_with_old_tests(experiment)
+        # Nobody has looked at what the commits of a tick did to the tests, as `pass` would have.
+        found = accusations(Trials(experiment, ExitStack()).diff, old_tests) if proof.holds else []
+        mask = workspace.secrets().mask
+        doubts = [Doubt(kind, one_line(mask(printable(said)), 300)) for _, kind, said in found]
         earlier = self._tried.get((mark.id, command.text))
         if not (earlier and earlier.proof == proof):
             tried = ProvePass(
@@ -111,17 +108,3 @@ class LateProver:
         if line[0].id == start.head:
             raise NoSpan("no commit holds its work yet")
         return Span(start.head, line[0].id, frozenset(passed.files))
-
-
-def _doubted(experiment: Experiment, proof: Proof) -> tuple[Proof, list[Doubt]]:
-    """Nobody has looked at what the commits of a tick did to the tests, as `pass` would have."""
-    old_tests = None
-    with ExitStack() as cleanup:
-        diff = Trials(experiment, cleanup).diff
-        if signs := unsettled_signs(diff):
-            with suppress(PassdownError):
-                place = Scratch(experiment.git.root, experiment.config, experiment.after)
-                old_tests = run_old_tests(diff, signs, experiment.job, cleanup.enter_context(place))
-    found = accusations(diff, old_tests)
-    doubts = [Doubt(kind, one_line(printable(message), 300)) for _, kind, message in found]
-    return structs.replace(proof, changed_tests=old_tests.changed if old_tests else []), doubts

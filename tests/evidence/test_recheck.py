@@ -120,3 +120,16 @@ def test_other_checkouts_are_found_on_the_disk(repo):
     assert found("cd ../old && grep -q start app.txt") == found("cd link && ./t") == str(old)
     assert found("make -C trees/b") == str(repo.path / "trees/b")
     assert found("cd ../alias && ./t") is found("sh ../mine.sh") is None
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("{}/ok.sh", 2), ("sh {}/typo.sh", 2), ("A=1 {}/typo.sh", 2), ("cd {} && ./typo.sh", 3)],
+)
+def test_a_held_out_command_that_cannot_start_sets_nothing_back(repo, tmp_path, line, code):
+    (tmp_path / "ok.sh").write_text("exit 0")
+    repo.run("pass", "F01", "--manual", "--observed", "followed the steps")
+
+    repo.run("recheck", "--held-out", line.format(tmp_path), code=code)
+
+    assert repo.passing() == ["F01"]

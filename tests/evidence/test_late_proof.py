@@ -1,0 +1,137 @@
+"""`recheck` proves ticks by their commits, and then judges each feature by its own tests."""
+
+import json
+import sys
+
+import pytest
+
+SUITE = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+QUICK = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+@pytest.fixture
+def shop(repo, monkeypatch):
+    for name, value in QUICK.items():
+        monkeypatch.setenv(name, value)
+    repo.configure(default_verify=SUITE)
+    repo.write("shop.py", "PRICES = {'tea': 0, 'jam': 0}\n")
+    repo.write("test_old.py", "def test_old():\n    assert 2 + 2 == 4\n")
+    repo.commit_all("Scaffold")
+    return repo
+
+
+def build(repo, ware):
+    repo.write("shop.py", repo.read("shop.py").replace(f"'{ware}': 0", f"'{ware}': 5"))
+    test = f"import shop\n\n\ndef test_{ware}():\n    assert shop.PRICES['{ware}'] == 5\n"
+    repo.write(f"test_{ware}.py", test)
+
+
+def tick(repo, *ids):
+    plan = json.loads(repo.read("features.json"))
+    for entry in plan:
+        entry["passes"] |= entry["id"] in ids
+    repo.write("features.json", json.dumps(plan, indent=2) + "\n")
+
+
+def recheck(repo, code=0):
+    done = repo.run("recheck", "--json", code=code).json
+    return {result["feature"]: result for result in done["results"]}
+
+
+def test_a_nights_ticks_are_proved_and_then_judged_by_their_own_tests(shop):
+    build(shop, "tea")
+    tick(shop, "F01")
+    shop.commit_all("Price the tea")
+    build(shop, "jam")
+    shop.commit_all("Price the jam")
+    for feature in ("F02", "F03"):
+        tick(shop, feature)
+        shop.commit_all("Tick")
+
+    results = recheck(shop)
+    assert [each["grade"] for each in results.values()] == ["verified", "verified", "claimed"]
+    assert results["F02"]["proof"]["tests"] == ["test_jam.py::test_jam"]
+    assert shop.run("audit", "--json", code=None).json["proved"] == 2
+
+    shop.write("test_old.py", "def test_old():\n    assert 2 + 2 == 5\n")
+    shop.commit_all("Break a test that is nobody's")
+    outcomes = [each["run"]["outcome"] for each in recheck(shop, code=1).values()]
+    assert outcomes == ["succeeded", "succeeded", "could not run"]
+
+    shop.write("shop.py", "PRICES = {'tea': 5, 'jam': 6}\n")
+    culprit = shop.commit_all("Raise a price")
+    recheck(shop, code=1)
+    assert shop.passing() == ["F01", "F03"]
+    assert shop.run("status").out.count("test_old.py::test_old") == 1
+    assert shop.run("inbox").out.count("test_old.py::test_old") == 1
+    assert shop.run("blame", "F02", "--json").json["commit"] == culprit
+
+    shop.git("rm", "-q", "test_jam.py", "test_tea.py")
+    shop.write("test_old.py", "def test_old():\n    assert 2 + 2 == 4\n")
+    assert recheck(shop, code=1)["F01"]["run"]["detail"] == "test_tea.py::test_tea is gone"
+    assert shop.run("status", "--json").json["blockers"] == []
+
+
+def test_ticks_in_one_commit_need_commits_that_name_them(shop):
+    build(shop, "jam")
+    shop.commit_all("F02: price the jam")
+    build(shop, "tea")
+    shop.commit_all("More work")
+    tick(shop, "F01", "F02")
+    shop.commit_all("Tick")
+
+    results = recheck(shop)
+
+    assert "ticked together with F02" in results["F01"]["proof"]["detail"]
+    assert results["F02"]["proof"]["tests"] == ["test_jam.py::test_jam"]
+
+
+def test_a_tick_that_skipped_a_test_gets_the_doubt_and_not_the_grade(shop):
+    build(shop, "tea")
+    shop.write("test_old.py", f"import pytest\n\n\n@pytest.mark.skip\n{shop.read('test_old.py')}")
+    tick(shop, "F01")
+    shop.commit_all("Price the tea")
+
+    assert recheck(shop)["F01"]["grade"] == "claimed"
+    assert shop.run("status", "--json").json["doubts"]["F01"][0]["kind"] == "check-changed"
+
+
+def test_a_checked_pass_is_proved_and_the_audit_makes_the_same_experiment(shop):
+    shop.configure(prove=False)
+    shop.commit_all("Go without proofs")
+    shop.run("start", "F01")
+    build(shop, "tea")
+    shop.run("check")
+    shop.run("pass", "F01", "--observed", "tea costs 5")
+    shop.commit_all("Price the tea")
+    shop.run("end", "--state", "done", "--next", "more")
+    shop.configure(prove=True)
+
+    assert recheck(shop)["F01"]["grade"] == "verified"
+    assert recheck(shop)["F01"]["proof"] is None
+    report = shop.run("audit", "--rerun", "--json", code=None).json
+    assert report["sessions"][0]["passes"][0]["rerun_before"]["outcome"] == "failed"
+
+
+def test_blame_starts_a_claim_at_its_tick(repo):
+    repo.configure(default_verify="grep -q works app.txt")
+    repo.write("app.txt", "works")
+    tick(repo, "F01")
+    repo.commit_all("Build it")
+    repo.write("app.txt", "broken")
+    culprit = repo.commit_all("Break it")
+    repo.run("note", "Looked at it")
+
+    assert repo.run("blame", "F01", "--json").json["commit"] == culprit
+
+
+def test_a_missing_package_sets_nothing_back(repo, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/shelving.py").write_text("")
+    repo.write("t.py", "import shelving")
+    site = {"PYTHONPATH": str(tmp_path / "site")}
+    repo.run("check", "-f", "F01", "--", sys.executable, "t.py", env=site)
+    repo.run("pass", "F01", "--observed", "it works")
+
+    assert "shelving is not installed" in repo.run("recheck", code=3).out
+    assert repo.passing() == ["F01"]
