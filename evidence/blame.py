@@ -108,10 +108,10 @@ class LastPass(NamedTuple):
 def blame(workspace: Workspace, name: str, timeout: float | None) -> Blame:
     config, root = workspace.config, workspace.home.root
     with History(root) as history:
-        with workspace.journal() as journal:
-            feature = journal.state.find(name)
-            command, tests, line = _last_pass(workspace, journal, history, feature)
-            has_own_command = has_own_verify(journal.state, feature, config)
+        with workspace.transaction() as tx:  # It takes in a tick that was made by hand.
+            feature = tx.state.find(name)
+            command, tests, line = _last_pass(workspace, tx.journal, history, feature)
+            has_own_command = has_own_verify(tx.state, feature, config)
         found = partial(Blame, feature.id, command.text)
         if run := cannot_rerun(workspace, command):
             return found("could not run", run.detail)

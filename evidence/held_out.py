@@ -33,8 +33,8 @@ class HeldOut:
     def check(self, names: Sequence[str], on_wait: OnWait = None) -> Recheck:
         """For these features, or for all that pass."""
         workspace = self._workspace
-        with workspace.journal() as journal:
-            features = chosen(journal.state, names)
+        with workspace.transaction() as tx:
+            features = chosen(tx.state, names)
         done = Recheck([], [])
         for feature in workspace.track(features, "Rechecking", None):
             run = self._run(feature, on_wait)

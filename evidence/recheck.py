@@ -86,9 +86,9 @@ class Rechecker:
     def _prove(self, names: Sequence[str], deadline: float) -> dict[str, Proof]:
         workspace, proofs = self._workspace, {}
         with History(workspace.home.root) as history:
-            with workspace.journal() as journal:
-                features = chosen(journal.state, names)
-                prover = LateProver(workspace, history, journal, features)
+            with workspace.transaction() as tx:  # It takes in the ticks that were made by hand.
+                features = chosen(tx.state, names)
+                prover = LateProver(workspace, history, tx.journal, features)
             due = [feature for feature in features if feature.key in prover.due]
             if lines := dict.fromkeys(one_line(each.text) for each in prover.due.values()):
                 heading = f"Trying to prove {counted(len(due), 'pass')} in a scratch checkout:"

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 import time
 
@@ -27,9 +28,10 @@ def ignore(repo, pattern):
     repo.write(".git/info/exclude", f"{pattern}\n")
 
 
-def test_a_check_that_needs_an_ignored_file_is_not_reproduced(repo):
+def test_a_check_that_needs_an_ignored_file_which_is_gone_is_not_reproduced(repo):
     ignore(repo, "local.cfg")
     finish(repo, "cat F01.txt local.cfg", files={"F01.txt": "works", "local.cfg": "on"})
+    (repo.path / "local.cfg").unlink()
     [finding], run = rerun(repo, code=1)
     assert (finding["kind"], finding["features"]) == ("not-reproduced", ["F01"])
     assert finding["commit"] == run["commit"] == repo.git("rev-parse", "HEAD~1")
@@ -39,7 +41,7 @@ def test_a_check_that_needs_an_ignored_file_is_not_reproduced(repo):
 def test_a_check_that_succeeded_before_the_work_is_named(repo):
     finish(repo, "grep -q start app.txt")
     [finding], _ = rerun(repo)
-    assert (finding["kind"], finding["severity"]) == ("passed-before", "medium")
+    assert (finding["kind"], finding["severity"]) == ("passed-before", "low")
 
 
 def test_proving_a_pass_again_is_not_passed_before(repo):
@@ -81,6 +83,7 @@ def test_could_not_run_is_not_failed(repo, command, detail):
     repo.write("tools/check", "#!/bin/sh\n").chmod(0o755)
     repo.write("tools/shelving.py", "")
     finish(repo, command)
+    shutil.rmtree(repo.path / "tools")
     findings, run = rerun(repo, "--timeout", "0.5" if detail == "timed out" else "60")
     assert (findings, run["outcome"]) == ([], "could not run")
     assert detail in run["detail"]
@@ -89,6 +92,7 @@ def test_could_not_run_is_not_failed(repo, command, detail):
 def test_the_set_up_command_prepares_each_tree(repo):
     ignore(repo, "local.cfg")
     finish(repo, "cat F01.txt local.cfg", files={"F01.txt": "works", "local.cfg": "on"})
+    (repo.path / "local.cfg").unlink()
     repo.configure(rerun_setup="touch local.cfg")
     assert rerun(repo)[1]["outcome"] == "succeeded"
     repo.configure(rerun_setup="exit 4")

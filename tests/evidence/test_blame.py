@@ -71,12 +71,13 @@ def test_a_flaky_check_accuses_no_commit(repo, tmp_path):
     assert blame(repo, code=1).items() >= {"outcome": "flaky", "commit": None}.items()
 
 
-def test_a_check_that_needs_ignored_files_cannot_run_without_a_set_up(repo):
+def test_a_check_that_needs_a_build_cannot_run_without_a_set_up(repo):
     repo.write(".gitignore", "HANDOFF.md\nbuilt\n")
     repo.write("built", "")
     prove(repo, "test -f built && grep -q start app.txt")
     repo.write("app.txt", "broken")
     culprit = repo.commit_all("Break it")
+    (repo.path / "built").unlink()
     assert "rerun_setup" in blame(repo, code=3)["detail"]
 
     repo.configure(rerun_setup="touch built")

@@ -87,6 +87,8 @@ def test_ticks_in_one_commit_need_commits_that_name_them(shop):
 
 
 def test_a_tick_that_skipped_a_test_gets_the_doubt_and_not_the_grade(shop):
+    shop.write("test_old.py", "def test_old():\n    assert 2 + 2 == 5\n")
+    shop.commit_all("F02: a test that is red")
     build(shop, "tea")
     shop.write("test_old.py", f"import pytest\n\n\n@pytest.mark.skip\n{shop.read('test_old.py')}")
     tick(shop, "F01")
@@ -98,7 +100,6 @@ def test_a_tick_that_skipped_a_test_gets_the_doubt_and_not_the_grade(shop):
 
 def test_a_checked_pass_is_proved_and_the_audit_makes_the_same_experiment(shop):
     shop.configure(prove=False)
-    shop.commit_all("Go without proofs")
     shop.run("start", "F01")
     build(shop, "tea")
     shop.run("check")
@@ -120,7 +121,6 @@ def test_blame_starts_a_claim_at_its_tick(repo):
     repo.commit_all("Build it")
     repo.write("app.txt", "broken")
     culprit = repo.commit_all("Break it")
-    repo.run("note", "Looked at it")
 
     assert repo.run("blame", "F01", "--json").json["commit"] == culprit
 
