@@ -38,11 +38,10 @@ def measure(bench: Bench) -> dict[str, float]:
     (folder / "test_new.py").write_text(_test_file(0.1, "app.value() > 0"))
     values = count(1)
 
-    def on_new_code() -> None:
+    def on_new_code() -> float:
         (folder / "app.py").write_text(f"def value():\n    return {next(values)}\n")
-        run(bench.passdown("check"), folder)
+        return run(bench.passdown("check"), folder)
 
-    on_new_code()
     ms = race(
         {
             "check with a proof": on_new_code,
