@@ -57,21 +57,25 @@ class OwnWork:
         """The commit on which the work began."""
         # The first may have been rebased away, or never fetched.
         known = filter(None, [self._start.commit, self._session.head])
-        base = next(filter(None, map(self._git.commit_id, known)), None)
-        if base and self._last_seen:
-            data = self._last_seen.data
-            head = data.head if isinstance(data, SessionEnded) else None
-            return authorship.before_own_commits(self._git, base, _seconds(self._last_seen), head)
-        return base
+        return next(filter(None, map(self._git.commit_id, known)), None)
 
     def is_idle(self) -> bool:
         """Whether it is certain that nothing was done since the work began."""
         if self.base is None or self._without(self._passed_before_start())[0]:
             return False
         # Mending what was broken since may bring the code back to where the work began.
-        return not (
-            self._feature.was_set_back and self._code.changed_since_commit(self._session.head)
-        )
+        if self._feature.was_set_back and self._code.changed_since_commit(self._session.head):
+            return False
+        return not self._follows_unclaimed_commits(self.base)
+
+    def _follows_unclaimed_commits(self, base: str) -> bool:
+        """They may be the session's or the owner's, so they accuse nobody and prove nothing."""
+        if self._last_seen is None:
+            return False
+        data = self._last_seen.data
+        head = data.head if isinstance(data, SessionEnded) else None
+        earlier = authorship.before_own_commits(self._git, base, _seconds(self._last_seen), head)
+        return bool(authorship.changed_between(self._git, earlier, base, self._code.pathspec))
 
     def prove(self, job: Job, seen: RecordCheck, on_wait: OnWait) -> RecordCheck:
         """The green check, with its proof."""

@@ -189,12 +189,12 @@ def test_work_counts_from_its_first_session(app):
     assert finish(app) == VERIFIED
 
 
-def test_with_no_start_the_commits_before_the_first_command_are_the_work(app):
+def test_with_no_start_earlier_commits_accuse_nobody_and_prove_nothing(app):
     agent(app, "start", "F02")
     end(app)
     mend_add(app)
     app.commit_all("Add")
-    assert finish(app) == VERIFIED
+    assert finish(app) == UNPROVED
     end(app)
     assert finish(app, "F03") == IDLE
 
