@@ -23,8 +23,8 @@ _CACHES = {
     "incremental",
 }
 _PACKAGES = {"node_modules", "site-packages", "vendor", ".bundle"}
-# These say where the project's own source is.
-_NEVER_LINKED = re.compile(r"\.?bin|composer|__editable__.*")
+# These say where the project's own source is, or are generated from it.
+_NEVER_LINKED = re.compile(r"\.?bin|composer|__editable__.*|\.prisma")
 _BUILD_FOLDERS = {"dist", "build", "_build", "out", "lib", "esm", "cjs", "bin", "obj"}
 _BUILT_SUFFIXES = {".js", ".mjs", ".cjs", ".css", ".wasm", ".o", ".a", ".so", ".class", ".jar"}
 _PROSE = (".md", ".rst", ".txt")
@@ -140,14 +140,14 @@ class IgnoredFiles:
         for entry in list(os.scandir(source)):
             place = target / entry.name
             is_folder = entry.is_dir(follow_symlinks=False) and entry.name not in _CACHES
-            if is_folder and entry.name.startswith("@"):
+            if not is_folder or _is_the_projects(entry):
+                self._copy(Path(entry), place)
+            elif entry.name.startswith("@"):
                 place.mkdir(exist_ok=True)
                 self._link_packages(Path(entry), place)
-            elif is_folder and not _NEVER_LINKED.fullmatch(entry.name):
+            else:
                 os.symlink(entry.path, place)
                 self._links.append(place)
-            else:
-                self._copy(Path(entry), place)
 
     def _copy_file(self, source: Path, target: Path) -> None:
         if source.stat().st_size > _LARGEST_TEXT:
@@ -198,6 +198,13 @@ def remove(path: Path) -> None:
 
 def _holds_packages(path: Path) -> bool:
     return path.name in _PACKAGES or os.path.exists(path / "pyvenv.cfg")
+
+
+def _is_the_projects(package: os.DirEntry[str]) -> bool:
+    """A build may write these again, and must not do so through a link."""
+    if package.name.endswith(".dist-info"):
+        return os.path.exists(f"{package.path}/direct_url.json")
+    return bool(_NEVER_LINKED.fullmatch(package.name))
 
 
 def _is_compiled(path: Path) -> bool:

@@ -24,6 +24,9 @@ _INSTALLS = (
     r"\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|pdm|composer|bundle) (?:i|ci|add|install|sync)\b"
     r"|\byarn(?: --\S+)* *(?:[;&]|$)"
 )
+_INSTALLS_ITSELF = (
+    r"""\bpip3? install [^;&|]*?(?<![^ '"])\.(?![\w./])|\bsetup.py (?:develop|install)"""
+)
 # Each of these would write into the user's packages, through the links to them.
 _NO_WRITES = {
     "UV_NO_SYNC": "1",
@@ -110,6 +113,9 @@ class Scratch:
 
     def obstacle(self, line: str, folder: Path) -> str | None:
         """Why a line from `prepare` must not run here."""
+        has_own = "venv" in line or any(folder.glob("*/pyvenv.cfg")) or self.config.rerun_setup
+        if re.search(_INSTALLS_ITSELF, line) and not has_own:
+            return "it would install the scratch checkout into your Python environment"
         script = self._relocation.script_leading_back(line, folder)
         return script and f"{script} names the project's folder, so it would run there"
 
@@ -119,7 +125,7 @@ class Scratch:
             self._ignored.own_packages()
         inherited = process.environment() | variables
         variables = variables | self._relocation.variables(inherited)
-        if self._ignored.has_links:
+        if self._ignored.has_links or "UV_PROJECT_ENVIRONMENT" in inherited:
             variables |= _NO_WRITES
         # A .pyc file is keyed by whole seconds, and would outlive a quick `put`.
         variables["PYTHONDONTWRITEBYTECODE"] = "1"

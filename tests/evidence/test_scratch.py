@@ -134,6 +134,16 @@ def test_a_script_elsewhere_that_names_the_project_is_not_run(project, tmp_path)
     assert project.read("app.txt")
 
 
+@pytest.mark.parametrize(
+    ("what", "outcome"),
+    [(".", "could not run"), ("-e '.[test]'", "could not run"), ("-r ./needs.txt", "green")],
+)
+def test_the_scratch_is_not_installed_into_the_users_environment(project, what, outcome):
+    job = Job(command=f": pip install {what}", folder=project.path, timeout=30)
+    with before(project) as place:
+        assert run_check(job, place).outcome == outcome
+
+
 def test_a_short_root_is_not_mistaken_in_routes_and_imports():
     relocation = Relocation({Path("/usr"): Path("/copy")})
     kept = b'"/usr/login" "@/usr/bin" "./usr" http://usr/bin /usr2'
