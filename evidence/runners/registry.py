@@ -33,7 +33,6 @@ from passdown.evidence.runners.runner import NO_TESTS, Results, Runner, Sighting
 from passdown.evidence.runners.tap import TAP
 from passdown.evidence.runners.unittest import UNITTEST
 from passdown.evidence.runners.vitest import VITEST
-from passdown.model.checks import Tests
 from passdown.model.errors import BadInput
 
 RUNNERS = (
@@ -79,17 +78,10 @@ class Tally:
         while self._tail_bytes - len(self._tail[0]) >= KEPT_BYTES:
             self._tail_bytes -= len(self._tail.popleft())
 
-    def result(self, exit: int | None = 0) -> Tests | None:
-        return self.results(exit).counts
-
     def results(self, exit: int | None = 0, command: str = "") -> Results:
         """`exit` is the status of `command`."""
         output = b"".join([self._head, *self._tail]).decode(errors="replace")
         return _results_in(output, exit, command)
-
-
-def read_report(content: bytes, name: str) -> Tests:
-    return results_of_report(content, name).counts or NO_TESTS
 
 
 def results_of_report(content: bytes, name: str) -> Results:
