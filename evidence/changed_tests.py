@@ -52,7 +52,7 @@ def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
     on_old_code = run({file.path: _before(file) for file in diff.files}, focus)
     if on_old_code.outcome == "could not run":
         return None
-    return _judged(patch, signs, failing, _failing(on_old_code, signs))
+    return _judged(patch, signs, failing, on_old_code)
 
 
 def _old_tests(patch: Patch, suspects: list[str]) -> Files:
@@ -88,22 +88,33 @@ def _failing(ran: Ran, signs: list[DiffSign]) -> list[str]:
     return list(dict.fromkeys([*ran.results.named("failed"), *(edited or unloaded)])) or [_UNNAMED]
 
 
-def _judged(
-    patch: Patch, signs: list[DiffSign], failing: list[str], red_before: list[str]
-) -> OldTests:
-    red = set(red_before)
+def _was_red(name: str, signs: list[DiffSign], before: Ran) -> bool:
+    """A file that does not load names no test, so the two runs may not name the same ones."""
+    results = before.results
+    failed = results.named("failed")
+    if before.outcome == "green" or name in results.cases:
+        return name in failed
+    if name == _UNNAMED or not (failed or results.unloaded):
+        return True
+    file, _, test = name.partition("::")
+    if results.unloaded:
+        paths = {sign.path for sign in signs}
+        return file in results.unloaded or file not in paths or paths.isdisjoint(results.unloaded)
+    return any(_is_named(test or name, other) for other in failed)
+
+
+def _judged(patch: Patch, signs: list[DiffSign], failing: list[str], before: Ran) -> OldTests:
     rewritten: dict[str, list[str]] = {}
     accused: dict[tuple[str, str], list[str]] = {}
     for name in failing[:_MOST_TESTS]:
         causes = _causes(name, signs)
         weakened = [sign for sign in causes if sign.kind == "check-changed"]
-        was_red = name in red or _UNNAMED in red or (name == _UNNAMED and red)
         if any(sign.certain for sign in weakened):
             continue  # That is a doubt without any run.
         if weakened:
             sign = weakened[0]
             accused.setdefault((sign.path, f"{sign.message}; failing as it was"), []).append(name)
-        elif was_red:
+        elif _was_red(name, signs, before):
             path = causes[0].path
             what = f"{path}: changed to fit; red before the work, and still red as it was"
             accused.setdefault((path, what), []).append(name)

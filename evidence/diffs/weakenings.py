@@ -244,6 +244,9 @@ class _Comparison:
         are_rows = all(one.assertion.relation == "row" for one in lost)
         if are_rows and any(map(_EXPECTED_TO_FAIL.search, names)):
             return True
+        # As in `if name in NOT_YET: with raises(...)`, where the other cases must succeed.
+        if all((one.assertion.relation, one.hindrance) == ("raises", CONDITIONAL) for one in lost):
+            return True
         if all(any(map(self._patch.drops, (*one.assertion.subject, *case.calls))) for one in lost):
             return True
         wording = self._patch.diff.wording

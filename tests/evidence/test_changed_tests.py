@@ -59,6 +59,15 @@ def test_only_the_red_test_that_was_changed_to_fit_is_named(repo):
     assert said.endswith(": test_fees.py::test_cap")
 
 
+def test_a_test_whose_file_did_not_load_was_red(repo):
+    planned = "from fees import grace\nclass TestGrace:\n    def test_days(self):\n"
+    planned += "        assert grace() == 5\n"
+    begin(repo, FEES, planned)
+    write(repo, FEES + GRACE, planned.replace("5", "3"))
+    [said] = accusations(repo)
+    assert said.endswith("as it was: test_fees.py::TestGrace::test_days")
+
+
 def test_a_broken_test_that_was_deleted_is_not_made_up_for_by_a_new_one(repo):
     begin(repo, FEES, LATE, CAP)
     write(repo, DEARER + GRACE, CAP, NEW)

@@ -150,6 +150,13 @@ def test_any_edit_to_a_test_or_its_fixture_has_the_old_one_run(old, new):
     assert "edited" in {sign.kind for sign in signs}
 
 
+def test_the_last_cases_that_were_expected_to_raise_may_go_with_their_branch():
+    branch = "    if name in LATER:\n        with raises(Error):\n            load(name)\n"
+    test = f"def test_loads(name):\n{branch}    assert load('a') == 1\n"
+    before = {"test_a.py": test, "a.py": "LEVEL = 1"}
+    assert weakenings(before, {"test_a.py": test.replace(branch, ""), "a.py": "LEVEL = 2"}) == []
+
+
 def test_a_new_row_needs_no_run():
     after = TABLE.replace("(count, 1)", "(count, 1), (fine, 5)")
     assert signs_in(diff_of({"test_a.py": TABLE}, {"test_a.py": after})) == []
