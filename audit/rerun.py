@@ -31,7 +31,9 @@ class Rerunner:
 
     def rerun(self, passes: Iterable[RecordedPass]) -> None:
         """Fills in each claim's reruns and its proof."""
-        due = [made for made in passes if made.command]
+        due = [
+            made for made in passes if made.command and made.claim.grade in ("verified", "checked")
+        ]
         self._workspace.tell(self._announcement([made.command or "" for made in due]))
         for made in self._workspace.track(due, "Rerunning checks", None):
             claim, job = made.claim, self._job(made)

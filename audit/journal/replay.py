@@ -80,11 +80,10 @@ class RecordedPass(Struct):
 
     @property
     def command(self) -> str | None:
-        """The check that its grade rests on."""
+        """The check that proved it later, or else its own."""
         if self.tried:
             return self.tried.command
-        has_check = self.check and self.fact.grade in ("verified", "checked")
-        return self.check.command if self.check and has_check else None
+        return self.check.command if self.check else None
 
     def doubts(self, kind: str) -> list[str]:
         return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]
