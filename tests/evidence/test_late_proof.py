@@ -87,7 +87,7 @@ def test_ticks_in_one_commit_need_commits_that_name_them(shop):
 
 
 def test_a_tick_that_skipped_a_test_gets_the_doubt_and_not_the_grade(shop):
-    shop.write("test_old.py", "def test_old():\n    assert 2 + 2 == 5\n")
+    shop.write("test_old.py", "def test_old():\n    import shop\n    assert shop.PRICES['jam']\n")
     shop.commit_all("F02: a test that is red")
     build(shop, "tea")
     shop.write("test_old.py", f"import pytest\n\n\n@pytest.mark.skip\n{shop.read('test_old.py')}")
