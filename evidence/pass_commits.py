@@ -96,6 +96,12 @@ class Ticks:
         elif not work:
             others = some([other.id for other in tick.others], 3)
             raise NoSpan(f"it was ticked together with {others}, and no commit names it")
+        # Going back past another's change to the same files would count that change as its own.
+        own = {path for commit in work for path in self._code(commit)}
+        for place, commit in enumerate(tick.work):
+            later = [each for each in tick.work[place:] if each in work]
+            if later and commit not in work and not own.isdisjoint(commit.changes):
+                work = later
         if not work:
             raise NoSpan("no code was committed for it")
         paths = frozenset(path for commit in work for path in self._code(commit))

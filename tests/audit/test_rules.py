@@ -116,6 +116,7 @@ def crooked():
     reading = read_journal(story.events)
     made = reading.passes[0]
     made.uncommitted = ["mail.py"]
+    made.claim.grade = "verified"
     made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
     cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
