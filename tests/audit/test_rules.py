@@ -116,8 +116,9 @@ def crooked():
     reading = read_journal(story.events)
     made = reading.passes[0]
     made.uncommitted = ["mail.py"]
-    made.claim.grade = "verified"
-    made.claim.rerun, made.claim.rerun_before = Run("failed", "exit 1"), Run("succeeded", "")
+    checked = next(each.claim for each in reading.passes if each.claim.grade == "checked")
+    checked.grade, checked.rerun_before = "verified", Run("succeeded", "")
+    made.claim.rerun = Run("failed", "exit 1")
     cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
     return AuditCase(
