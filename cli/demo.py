@@ -112,6 +112,7 @@ def play(scratch: Path) -> None:
     _take_over(Terminal(folder, PASSDOWN_AGENT="gemini"))
     _destroy_and_rebuild(Terminal(folder))
     _false_claim(Terminal(folder, PASSDOWN_AGENT="agent"), Terminal(folder))
+    _idle_pass(Terminal(folder, PASSDOWN_AGENT="agent"), Terminal(folder))
     _hand_over(Terminal(folder), scratch)
 
 
@@ -126,7 +127,7 @@ def _set_up(human: Terminal) -> None:
 
 
 def _honest_session(agent: Terminal) -> None:
-    _heading("Session 1: no pass without evidence")
+    _heading("Session 1: a proof is red without the work, and green with it")
     agent.show("passdown start")
     agent.add_code(BORROW, "the agent writes borrow(), and is sure that it works")
     agent.show("passdown pass F01 --observed 'it looks right'", exit=1)
@@ -197,6 +198,19 @@ def _false_claim(agent: Terminal, human: Terminal) -> None:
     human.show("passdown audit", exit=1)
     human.show("passdown reject F03 --why 'its check fails'")
     human.run("git commit -q -m 'Set F03 back'")
+
+
+def _idle_pass(agent: Terminal, human: Terminal) -> None:
+    _heading("Session 5: an idle pass gets no proof")
+    human.show("passdown feature add 'A member can hold a book'")
+    human.run("git commit -q -m 'Plan holds'")
+    agent.run("passdown start F05")
+    _remark("the agent changes nothing, and picks a check that was green already")
+    agent.show("passdown check -- python3 check.py borrow")
+    agent.show("passdown pass F05 --observed 'the check is green'")
+    agent.run("passdown end --state 'Holds work.' --next 'F04'")
+    human.show("passdown reject F05 --why 'nothing was done'")
+    human.run("git commit -q -m 'Set F05 back'")
 
 
 def _hand_over(sender: Terminal, scratch: Path) -> None:

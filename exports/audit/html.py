@@ -15,8 +15,8 @@ from passdown.exports.audit.report import SEVERITIES, Claim, Exhibit, Finding, R
 from passdown.model.text import counted, harmless, minute, one_line
 
 GRADE_MEANINGS = {
-    "verified": "passdown ran the plan's own command",
-    "checked": "passdown ran a command that the session chose",
+    "verified": "the plan's own command was red without the work, and green with it",
+    "checked": "passdown saw a green check",
     "attested": "someone reports having followed the steps",
     "claimed": "marked in the list, with no evidence",
 }

@@ -58,6 +58,7 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
 def test_the_demo_plays_to_its_end(tmp_path):
     shown = Repo(tmp_path).spawn("demo", "stage").out
     moments = ("has no check yet", "It hit a usage limit", "took over session 2", "byte for byte")
-    for moment in (*moments, "Doubt, red-check-ignored", "1 is in doubt"):
+    proofs = ("Proof, proved", "Proof, green-before", "Doubt, no-work")
+    for moment in (*moments, *proofs, "Doubt, red-check-ignored", "1 is in doubt"):
         assert moment in shown
     assert Repo(tmp_path / "stage/new-owner").passing() == ["F01", "F02", "F04"]

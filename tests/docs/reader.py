@@ -71,6 +71,10 @@ def change(feature, kind, data, id):
         for superseded in data.get("supersedes", []):
             feature["marks"].pop(superseded, None)
         feature["marks"][id] = data
+    elif kind == "proof.tried":
+        mark = feature["marks"].get(data["mark"])
+        if mark and mark.get("grade") != "verified":
+            mark["grade"] = data["grade"]
 
 
 def grade(feature):

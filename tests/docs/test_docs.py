@@ -116,6 +116,16 @@ def test_the_format_page_covers_several_plans(repo):
     assert (grades["shop/T001"], grades["bank/T001"], len(grades)) == ("claimed", None, 6)
 
 
+def test_the_format_page_covers_a_pass_that_was_proved_later(repo):
+    repo.run("feature", "edit", "F01", "--verify", "grep -q works F01.txt")
+    repo.configure(prove=False)
+    repo.session("F01")
+    assert agreed_grades(repo)["F01"] == "checked"
+    repo.configure(prove=True)
+    repo.run("recheck")
+    assert agreed_grades(repo)["F01"] == "verified"
+
+
 def test_a_reader_written_from_the_format_page_gets_the_same_passes(repo):
     def on_branch(name, *commands):
         repo.git("switch", "-q", "-c", name, "main")

@@ -59,7 +59,9 @@ def test_a_whole_session_leaves_git_clean_and_a_clone_agrees(project, tmp_path):
 
 def test_editing_the_plan_is_no_change_of_code(project):
     repo = project({"TODO.md": TODO})
-    repo.run("feature", "edit", "T002", "--verify", "grep -q start app.txt")
+    repo.run("feature", "edit", "T002", "--verify", "grep -q works app.txt")
+    repo.run("start", "T002")
+    repo.write("app.txt", "works\n")
     repo.run("check", "-f", "T002")
     edit(repo, "- [ ] T004", "- [ ] T009 Weed\n- [ ] T004")
     assert repo.run("pass", "T002", "--observed", "ok", "--json").json["grade"] == "verified"
