@@ -1,16 +1,14 @@
 """How one version of a plan differs from another.
 
-`match` tells which entry of one version is which entry of the next. An id alone is not identity:
-many lists have none, and some give an old id to new work. On it rest `Comparison`, for a JSON list
-that passdown writes, and `Drift`, for a plan file that passdown follows.
+A task is known by its words, its id, the headings and parents above it, and its neighbours. No one
+of these is enough: many plans have no ids, lists get renumbered, and sections repeat stock tasks.
 """
 
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable
-from functools import cached_property
-from itertools import compress, starmap
-from operator import is_not
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, compress, product, starmap
+from operator import attrgetter, is_not
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -26,54 +24,83 @@ from passdown.model.text import one_line
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.format import PlanFile, Wanted
 from passdown.plans.formats.json_reader import FeatureFile
+from passdown.plans.formats.json_rows import in_order
 from passdown.plans.formats.tasks import task
 
 _SAME_ID = 0.3  # The likeness below which an id was reused for other work.
 _NO_ID = 0.55
 _OTHER_ID = 0.85
 _MOST_COMPARISONS = 100_000
+_RARE = 3  # A word is rare if no more tasks than this have it.
 _WIDEST = 8000
 _WIDEST_CONTEXT = 300
 
 DETAILS = ("category", "depends_on", "priority")
 KEY = "key "  # Before the name of a key that passdown does not know.
 
-_CERTAIN: tuple[Callable[[Entry], Hashable], ...] = (
-    lambda entry: (entry.id, entry.wording),
-    lambda entry: entry.id and (entry.id, entry.wording[0]),
-    lambda entry: entry.wording,
-    lambda entry: entry.wording[0],
-)
+Pair = tuple[Entry, Entry]  # One task, before and after.
+Key = Callable[[Entry], Hashable]
 
 
-class Matching(NamedTuple):
-    """How a later version of a plan differs from an earlier one."""
+class Changes(NamedTuple):
+    """How a later version of a plan differs from an earlier one. Lists are in the later order."""
 
-    pairs: list[tuple[Entry, Entry]]  # Before and after, in the order of the later version.
+    pairs: list[Pair]
     removed: list[Entry]
     added: list[Entry]
+    moved: list[Pair]  # The fewest whose moving explains the new order.
+    # Entries of the later version that nothing tells from their twins, of which one came or went.
+    # They are among `pairs` and `added` too, in the reading that takes the fewest edits.
+    ambiguous: list[Entry]
 
     @property
-    def changed(self) -> list[tuple[Entry, Entry]]:
+    def changed(self) -> list[Pair]:
         """The pairs that may differ. A reader hands back an unchanged entry as the same object."""
         return [*compress(self.pairs, starmap(is_not, self.pairs))]
 
+    @property
+    def reworded(self) -> list[Pair]:
+        return [(old, new) for old, new in self.changed if old.wording != new.wording]
 
-def match(before: list[Entry], after: list[Entry], *, trust_ids: bool = False) -> Matching:
-    """With `trust_ids`, an entry that keeps its id is the same one however it is reworded."""
+    @property
+    def marked(self) -> list[Pair]:
+        """Ticked or unticked."""
+        return [(old, new) for old, new in self.changed if old.passes != new.passes]
+
+    @property
+    def details(self) -> list[Pair]:
+        """Those that differ in anything but their words, their mark and their order."""
+        return [(old, new) for old, new in self.changed if _details(old) != _details(new)]
+
+
+def compare(before: list[Entry], after: list[Entry], *, trust_ids: bool = False) -> Changes:
+    """With `trust_ids`, an entry that keeps its id is the same task however it is reworded."""
     if len(before) == len(after):  # Most edits only flip a mark.
-        in_place = Matching([*zip(before, after, strict=True)], [], [])
-        if all((old.id, old.wording) == (new.id, new.wording) for old, new in in_place.changed):
+        in_place = Changes([*zip(before, after, strict=True)], [], [], [], [])
+        if all(_identity(old) == _identity(new) for old, new in in_place.changed):
             return in_place
     matcher = _Matcher(before, after)
-    for key in _CERTAIN:
+    by_id = [_identity, _id_and_wording, _id_and_title]
+    for key in [] if matcher.is_renumbered() else by_id:
         matcher.pair_equal(key)
-    if matcher.old and matcher.new:
-        matcher.pair_equal(lambda entry: entry.id, None if trust_ids else matcher.is_same_work)
-        matcher.pair_alike()
+    matcher.pair_equal(lambda entry: (entry.wording, *entry.context))
+    matcher.pair_equal(_title_in_context)
+    ambiguous = matcher.pair_twins(_title_in_context)
+    matcher.set_apart_replaced_sections()
+    matcher.pair_equal(attrgetter("wording"))
+    matcher.pair_equal(_title)
+    ambiguous |= matcher.pair_twins(_title)
+    matcher.pair_reworded(trust_ids)
     earlier = matcher.earlier
-    pairs = [(earlier.get(entry, entry), entry) for entry in after if entry not in matcher.new]
-    return Matching(pairs, list(matcher.old), list(matcher.new))
+    pairs = [(earlier[entry], entry) for entry in after if entry in earlier]
+    kept = set(earlier.values())
+    return Changes(
+        pairs,
+        removed=[entry for entry in before if entry not in kept],
+        added=[entry for entry in after if entry not in earlier],
+        moved=_moved(before, pairs),
+        ambiguous=[entry for entry in after if entry in ambiguous],
+    )
 
 
 def is_successor(before: list[Entry], after: list[Entry]) -> bool:
@@ -86,85 +113,192 @@ def is_successor(before: list[Entry], after: list[Entry]) -> bool:
 
 
 class _Matcher:
+    """Pairs the entries of two versions, by the surest signs first."""
+
     def __init__(self, before: list[Entry], after: list[Entry]) -> None:
         self.before = before
         self.after = after
-        shared = set(before).intersection(after)
+        self.earlier = {entry: entry for entry in set(before).intersection(after)}
         # Those still unpaired, as ordered sets.
-        self.old = dict.fromkeys([entry for entry in before if entry not in shared])
-        self.new = dict.fromkeys([entry for entry in after if entry not in shared])
-        self.earlier: dict[Entry, Entry] = {}
+        self.old = dict.fromkeys([entry for entry in before if entry not in self.earlier])
+        self.new = dict.fromkeys([entry for entry in after if entry not in self.earlier])
         self._words: dict[Entry, tuple[set[str], set[str]]] = {}
 
-    def pair(self, old: Entry, new: Entry) -> None:
+    def is_renumbered(self) -> bool:
+        """Whether a task's id has gone to another task that was there before, or to a new one."""
+        in_use = {entry.id for entry in self.new} & {entry.id for entry in self.old} - {None}
+        return bool(in_use) and any(
+            olds[0].id != news[0].id and not in_use.isdisjoint((olds[0].id, news[0].id))
+            for olds, news in self._groups(_title_in_context)
+            if len(olds) == len(news) == 1
+        )
+
+    def pair_equal(self, key: Key) -> None:
+        """Twins, which have one key, are told apart by their neighbours, or else by their order."""
+        groups = self._groups(key)
+        for olds, news in groups:
+            if len(olds) == len(news) == 1:
+                self._pair(olds[0], news[0])
+        if all(len(olds) == len(news) == 1 for olds, news in groups):
+            return
+        above, below = self._neighbours(iter), self._neighbours(reversed)
+        for sides in ((above, below), (above,), (below,), ()):
+            for olds, news in self._groups(key, sides):
+                if len(olds) == len(news):
+                    for old, new in zip(olds, news, strict=True):
+                        self._pair(old, new)
+
+    def pair_twins(self, key: Key) -> set[Entry]:
+        """Guesses among twins whose number changed, and returns the later ones."""
+        twins = {entry for _, news in self._groups(key) for entry in news}
+        for guess in (lambda entry: (key(entry), entry.passes), key):
+            for olds, news in self._groups(guess):
+                for old, new in zip(olds, news, strict=False):
+                    self._pair(old, new)
+        return twins
+
+    def set_apart_replaced_sections(self) -> None:
+        """Where one section went and another came, a stock task that both have did not move."""
+        if not (self.old and self.new):
+            return
+        foreign = self._foreign(self.before, self.after), self._foreign(self.after, self.before)
+        for olds, news in self._groups(_title):
+            if foreign[0].issuperset(olds) and foreign[1].issuperset(news):
+                for old in olds:
+                    del self.old[old]
+                for new in news:
+                    del self.new[new]
+
+    def pair_reworded(self, trust_ids: bool) -> None:
+        # A description alone is too little to tell new work from new words.
+        is_lone = len(self.old) == 1
+        for olds, news in self._groups(attrgetter("id")):
+            for old, new in zip(olds, news, strict=False):
+                is_trusted = trust_ids or (is_lone and not (old.steps or new.steps))
+                if is_trusted or max(self._likeness(old, new)) >= _SAME_ID:
+                    self._pair(old, new)
+        if not (self.old and self.new):
+            return
+        in_place = self._in_place()
+        options = dict.fromkeys([*in_place, *self._worth_comparing()])
+        scored = [(self._score(*pair, pair in in_place), pair) for pair in options]
+        for score, (old, new) in sorted(scored, key=lambda option: -option[0]):
+            if score and old in self.old and new in self.new:
+                self._pair(old, new)
+
+    def _pair(self, old: Entry, new: Entry) -> None:
         self.earlier[new] = old
         del self.old[old], self.new[new]
 
-    def pair_equal(
-        self, key: Callable[[Entry], Hashable], fits: Callable[[Entry, Entry], bool] | None = None
-    ) -> None:
-        waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
-        for old in self.old:
-            if value := key(old):
-                waiting[value].append(old)
-        for new in list(self.new):
-            queue = waiting.get(key(new))
-            if queue and (fits is None or fits(queue[0], new)):
-                self.pair(queue.popleft(), new)
+    def _groups(
+        self, key: Key, neighbours: Sequence[dict[Entry, Entry | None]] = ()
+    ) -> list[tuple[list[Entry], list[Entry]]]:
+        """The unpaired entries of both versions that share a key, and these neighbours."""
+        if not (self.old and self.new):
+            return []
+        groups: dict[Hashable, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+        for side, entries in enumerate((self.old, self.new)):
+            for entry in entries:
+                if value := key(entry):
+                    groups[value, *[near[entry] for near in neighbours]][side].append(entry)
+        return [group for group in groups.values() if all(group)]
 
-    def is_same_work(self, old: Entry, new: Entry) -> bool:
-        if not (old.steps or new.steps) and self._lone_change:
-            return True  # A description alone is too little to tell new work from new words.
-        return max(self._likeness(old, new)) >= _SAME_ID
+    def _neighbours(
+        self, direction: Callable[[list[Entry]], Iterator[Entry]]
+    ) -> dict[Entry, Entry | None]:
+        """For each unpaired entry, the last paired one on the way to it, as that was before."""
+        found = {}
+        paired = self.earlier | {entry: entry for entry in self.earlier.values()}
+        for entries in (self.before, self.after):
+            last = None
+            for entry in direction(entries):
+                if entry in paired:
+                    last = paired[entry]
+                else:
+                    found[entry] = last
+        return found
 
-    @cached_property
-    def _lone_change(self) -> bool:
-        return len(self.old) == 1
+    @staticmethod
+    def _foreign(entries: list[Entry], others: list[Entry]) -> set[Entry]:
+        """Those in a section that the other version lacks, along with most of its tasks."""
+        titles, contexts = set(map(_title, others)), {tuple(entry.context) for entry in others}
+        sections = defaultdict(list)
+        for entry in entries:
+            sections[tuple(entry.context)].append(entry)
+        return {
+            entry
+            for context, section in sections.items()
+            if context not in contexts
+            if 2 * sum(_title(entry) in titles for entry in section) < len(section)
+            for entry in section
+        }
 
-    def pair_alike(self) -> None:
-        in_place = self._in_place()
-        few = len(self.old) * len(self.new) <= _MOST_COMPARISONS
-        options = [(old, new) for old in self.old for new in self.new] if few else list(in_place)
-        scored = [(self._score(old, new, (old, new) in in_place), old, new) for old, new in options]
-        for score, old, new in sorted(scored, key=lambda option: -option[0]):
-            if score and old in self.old and new in self.new:
-                self.pair(old, new)
+    def _in_place(self) -> dict[Pair, None]:
+        """The unpaired entries that stand equally far behind the same paired one."""
+        runs = self._groups(lambda _: True, [self._neighbours(iter)])
+        return {pair: None for olds, news in runs for pair in zip(olds, news, strict=False)}
+
+    def _worth_comparing(self) -> Iterable[Pair]:
+        """Of many, only those that share a rare word, so that the cost grows with the plan."""
+        if len(self.old) * len(self.new) <= _MOST_COMPARISONS:
+            return product(self.old, self.new)
+        users: dict[str, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+        for side, entries in enumerate((self.old, self.new)):
+            for entry in entries:
+                for word in sorted(self._words_of(entry)[0]):
+                    users[word][side].append(entry)
+        rare = (both for both in users.values() if max(map(len, both)) <= _RARE)
+        return chain.from_iterable(starmap(product, rare))
 
     def _score(self, old: Entry, new: Entry, in_place: bool) -> float:
         said, steps = self._likeness(old, new)
         score = 0.7 * said + 0.3 * steps if old.steps or new.steps else said
         if old.id and new.id:
-            return score if score >= _OTHER_ID else 0
-        if in_place and (said >= 0.4 or steps >= 0.8):
-            return score + 0.1
-        return score if score >= _NO_ID else 0
-
-    def _in_place(self) -> dict[tuple[Entry, Entry], None]:
-        """The unpaired entries that stand equally far behind the same paired one."""
-        spots = dict(self._spots(self.before, self.old))
-        later = self._spots(self.after, self.new)
-        return {(spots[spot], new): None for spot, new in later if spot in spots}
-
-    def _spots(self, entries: list[Entry], free: dict[Entry, None]) -> list[tuple[Hashable, Entry]]:
-        spots: list[tuple[Hashable, Entry]] = []
-        anchor = None
-        distance = 0
-        for entry in entries:
-            distance += 1
-            if entry in free:
-                spots.append(((anchor, distance), entry))
-            else:
-                anchor = self.earlier.get(entry, entry)
-                distance = 0
-        return spots
+            is_alike = score >= _OTHER_ID
+        else:
+            is_alike = score >= _NO_ID or (in_place and (said >= 0.4 or steps >= 0.8))
+        return score + 0.1 * in_place + 0.1 * (old.context == new.context) if is_alike else 0
 
     def _likeness(self, old: Entry, new: Entry) -> tuple[float, float]:
         """How alike the descriptions are, and the steps, from 0 to 1."""
-        for entry in (old, new):
-            if entry not in self._words:
-                self._words[entry] = _words(entry.wording[:2]), _words(entry.wording[2:])
-        (old_said, old_steps), (new_said, new_steps) = self._words[old], self._words[new]
+        (old_said, old_steps), (new_said, new_steps) = self._words_of(old), self._words_of(new)
         return _overlap(old_said, new_said), _overlap(old_steps, new_steps)
+
+    def _words_of(self, entry: Entry) -> tuple[set[str], set[str]]:
+        if entry not in self._words:
+            self._words[entry] = _words(entry.wording[:2]), _words(entry.wording[2:])
+        return self._words[entry]
+
+
+def _identity(entry: Entry) -> Hashable:
+    return entry.id, entry.wording, *entry.context
+
+
+def _id_and_wording(entry: Entry) -> Hashable:
+    return entry.id and (entry.id, entry.wording)
+
+
+def _id_and_title(entry: Entry) -> Hashable:
+    return entry.id and (entry.id, entry.wording[0])
+
+
+def _title_in_context(entry: Entry) -> Hashable:
+    return entry.wording[0], *entry.context
+
+
+def _title(entry: Entry) -> Hashable:
+    return entry.wording[0]
+
+
+def _details(entry: Entry) -> list[Any]:
+    names = ("id", "verify", "on_hold", "context", "unknown", *DETAILS)
+    return [getattr(entry, name) for name in names]
+
+
+def _moved(before: list[Entry], pairs: list[Pair]) -> list[Pair]:
+    places = {entry: place for place, entry in enumerate(before)}
+    unmoved = in_order([places[old] for old, _ in pairs])
+    return [(old, new) for old, new in pairs if places[old] not in unmoved]
 
 
 def _words(texts: tuple[str, ...]) -> set[str]:
@@ -203,7 +337,8 @@ class Comparison:
         self.projection = projection
         self.file = file
         features = dict(zip(projection.entries, plan, strict=True))
-        pairs, removed, self.added = match(projection.entries, file.entries, trust_ids=trust_ids)
+        changes = compare(projection.entries, file.entries, trust_ids=trust_ids)
+        pairs, removed, self.added = changes[:3]
         self.features = {entry: features[ours] for ours, entry in pairs}
         self.entries = {features[ours].key: entry for ours, entry in pairs}
         self.ours = {feature.key: entry for entry, feature in features.items()}
@@ -316,7 +451,7 @@ class Drift:
         words = _StoredWords(self._all, mask)
         self.stored = {entry: _storable(entry, words) for entry in file.entries}
         theirs = {stored: entry for entry, stored in self.stored.items()}
-        pairs, gone, new = match([*self._ours], [*theirs])
+        pairs, gone, new = compare([*self._ours], [*theirs])[:3]
         self.features = {theirs[entry]: self._ours[ours] for ours, entry in pairs}
         self.gone = [self._ours[entry] for entry in gone]
         self.new = [theirs[entry] for entry in new]
@@ -360,7 +495,7 @@ class Drift:
 
 def _as_entry(feature: Feature) -> Entry:
     name = None if feature.made_up_id else feature.own_id
-    return task(name, feature.description, feature.passes, feature.steps)
+    return task(name, feature.description, feature.passes, feature.steps, context=feature.context)
 
 
 class _StoredWords:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.model.text import one_line
-from passdown.plans.comparison import match
+from passdown.plans.comparison import compare
 from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Commit
 
@@ -164,10 +164,10 @@ def label(entry: Entry) -> str:
 def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry]) -> PlanStep:
     if before is None:  # The starting point: a plan may well describe finished work.
         return PlanStep(commit, after, added=after, claimed=[e for e in after if e.passes])
-    matching = match(before, after)
-    changed = [EntryEdit(*pair) for pair in matching.changed]
+    changes = compare(before, after)
+    changed = [EntryEdit(*pair) for pair in changes.changed]
     step = PlanStep(
-        commit, after, before, changed=changed, added=matching.added, removed=matching.removed
+        commit, after, before, changed=changed, added=changes.added, removed=changes.removed
     )
     _pair_translations(step)
     step.reworded = [edit for edit in step.changed if is_reworded(*edit)]

@@ -11,7 +11,7 @@ from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.files import ListAdopted
 from passdown.model.state import Feature, Mark, State
-from passdown.plans.comparison import match
+from passdown.plans.comparison import compare
 from passdown.plans.file_names import rank_lists
 from passdown.plans.formats.json_reader import read_list, require_plan
 from passdown.plans.formats.json_writer import plain_entries, write_list
@@ -161,7 +161,7 @@ def test_unchanged_entries_are_reused_across_an_insertion():
 
 
 def matched(before, after, **options):
-    pairs, removed, added = match(read(before).entries, read(after).entries, **options)
+    pairs, removed, added = compare(read(before).entries, read(after).entries, **options)[:3]
     changed = [(a.description, b.description) for a, b in pairs if a.wording != b.wording]
     return changed, [e.description for e in removed], [e.description for e in added]
 
