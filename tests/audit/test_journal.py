@@ -336,7 +336,7 @@ def test_an_observation_can_give_a_pass_away_and_put_it_in_doubt(repo):
     report = audit(repo)
     assert found(repo) == [("passed-unrun", ["F02"])]
     assert (report["on_evidence"], report["in_doubt"]) == (1, 1)
-    assert "Of 2 passes, 0 are proved, 1 is only checked and 1 is in doubt" in repo.run("audit").out
+    assert "Of 2 passes, 1 is proved and 1 is in doubt" in repo.run("audit").out
 
 
 def test_changes_to_the_plan_are_shown_with_who_approved_them_and_what_waits(repo):

@@ -40,14 +40,16 @@ def assert_content(repo):
 def leaked(template, tmp_path_factory):
     """The secret is in a feature, a check, an attachment, marks, the log and a pending note."""
     repo = template.copy(tmp_path_factory.mktemp("leaked") / "library")
-    repo.run("feature", "add", f"Log in as {SECRET}", "--verify", "grep -q start app.txt")
+    repo.run("feature", "add", f"Log in as {SECRET}", "--verify", "grep -q login app.txt")
     repo.run("start", "F05")
     repo.run("fail", "F05", "--why", f"{SECRET} is refused")
+    repo.write("app.txt", "start\nlogin\n")
     report = repo.write("../report.txt", f"logged in as {SECRET}")
     repo.run("check", "--attach", report)
     repo.run("pass", "F05", "--observed", "it works")
     repo.run("check", "-f", "F01", "--", f"echo {SECRET}; grep -q start app.txt")
     repo.run("pass", "F01", "--observed", "it works")
+    repo.run("commit", "-m", "Log in", "app.txt")
     repo.run("end", "--state", f"the login is {SECRET}", "--next", "n")
     repo.run("note", f"again {SECRET}, and {SECRET}")
     return repo
