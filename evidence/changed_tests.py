@@ -52,7 +52,7 @@ def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
     on_old_code = run({file.path: _before(file) for file in diff.files}, focus)
     if on_old_code.outcome == "could not run":
         return None
-    return _judged(patch, signs, failing, on_old_code)
+    return _judged(patch, signs, failing, on_new_code.results.unloaded, on_old_code)
 
 
 def _old_tests(patch: Patch, suspects: list[str]) -> Files:
@@ -103,7 +103,9 @@ def _was_red(name: str, signs: list[DiffSign], before: Ran) -> bool:
     return any(_is_named(test or name, other) for other in failed)
 
 
-def _judged(patch: Patch, signs: list[DiffSign], failing: list[str], before: Ran) -> OldTests:
+def _judged(
+    patch: Patch, signs: list[DiffSign], failing: list[str], unloaded: list[str], before: Ran
+) -> OldTests:
     rewritten: dict[str, list[str]] = {}
     accused: dict[tuple[str, str], list[str]] = {}
     for name in failing[:_MOST_TESTS]:
@@ -120,11 +122,9 @@ def _judged(patch: Patch, signs: list[DiffSign], failing: list[str], before: Ran
             accused.setdefault((path, what), []).append(name)
         else:
             for sign in causes:
-                named = sign.tests if name == _UNNAMED else ()
-                tests = [f"{sign.path}::{test}" for test in named]
-                rewritten.setdefault(sign.path, []).extend(
-                    tests or [sign.path if name == _UNNAMED else name]
-                )
+                edited = [f"{sign.path}::{test}" for test in sign.tests] or [sign.path]
+                is_test = name != _UNNAMED and name not in unloaded
+                rewritten.setdefault(sign.path, []).extend([name] if is_test else edited)
     changed = {printable(name) for names in rewritten.values() for name in names}
     diffs = [(path, _shown(patch.sources[path])) for path in list(rewritten)[:_MOST_DIFFS]]
     doubts = [(path, f"{what}: {some(names)}") for (path, what), names in accused.items()]

@@ -223,6 +223,14 @@ def _compare(trials: Trials, old_code: Files, focus: list[str], adds_names: bool
             return Proof("unknown", detail=why)
         if only_names is not None:
             raised = trials.run(only_names, focus, names) if only_names else control
+            if _failed_before_the_tests(raised, control):
+                # The new code runs on import, so raising there tells nothing about the tests.
+                quiet = raising(trials.diff, quietly=True) or only_names
+                raised = trials.run(quiet, focus, names)
+                is_stuck = quiet != only_names and _failed_before_the_tests(raised, control)
+                if is_stuck and red.results.missing_names:
+                    why = "the check was red for a missing name, and the new code runs on import"
+                    return Proof("unknown", detail=why)
             if raised.outcome == "green":
                 why = "the check is still green when the new code is made to raise"
                 return Proof("not-exercised", detail=why)
@@ -234,6 +242,13 @@ def _compare(trials: Trials, old_code: Files, focus: list[str], adds_names: bool
         why = "no test is named, and another feature's work was not committed before this began"
         return Proof("unknown", detail=why)
     return proof
+
+
+def _failed_before_the_tests(ran: Ran, control: Ran) -> bool:
+    passed = set(control.results.named("passed"))
+    if ran.outcome == "green" or not passed:
+        return bool(ran.results.unloaded)
+    return passed.isdisjoint(ran.results.named("failed"))
 
 
 def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:

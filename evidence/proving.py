@@ -112,6 +112,9 @@ class OwnWork:
             proof, old_tests = prove_with_old_tests(experiment)
             if proof.outcome == "green-before" and is_own and not feature.was_set_back:
                 proof = self._since_it_joined(experiment, proof)
+            if proof.outcome == "green-before" and not changes and self.made_here:
+                detail = "all that changed since the work began belongs to another feature's pass"
+                proof = structs.replace(proof, detail=detail)
         return structs.replace(seen, proof=proof, old_tests=old_tests, experiment=key)
 
     @cached_property

@@ -6,7 +6,7 @@ functions and data are as they were. A function whose old code no longer fits ra
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
@@ -24,6 +24,10 @@ _RAISE = {
     "go": 'panic("made to raise");',
     "rust": 'if true { panic!("made to raise") }',
     **dict.fromkeys(("javascript", "typescript", "tsx"), _THROW),
+}
+_RETURN = {
+    "python": "return",
+    **dict.fromkeys(("javascript", "typescript", "tsx"), "if (Date.now()) return;"),
 }
 _FUNCTIONS = FUNCTIONS | CLOSURES | {"generator_function", "generator_function_declaration"}
 _VALUES = {
@@ -51,8 +55,12 @@ _PRINTS = {"print", "sys.stdout.write", "console.log", "process.stdout.write"}
 _EMPTY = {"pass", "...", "return", "return;", "return None"}
 
 
-def raising(diff: Diff) -> dict[str, bytes] | None:
-    """What to write over today's files. None where some of the work's code cannot be read."""
+def raising(diff: Diff, quietly: bool = False) -> dict[str, bytes] | None:
+    """What to write over today's files. None where some of the work's code cannot be read.
+
+    `quietly`, a new function returns nothing in place of raising, where the language allows it.
+    """
+    statements = _RAISE | _RETURN if quietly else _RAISE
     work = [one for one in work_in(diff) if not one.is_deleted or is_code(one)]
     old = {file.path: file.before for file in diff.files}
     files = {one.path: read() for one in work if not is_code(one) and (read := old[one.path])}
@@ -62,30 +70,48 @@ def raising(diff: Diff) -> dict[str, bytes] | None:
         if source.language not in _RAISE or before is None or after is None:
             return None
         trees.append((source, dict(_definitions(before)), after))
-    known = {_code_of(node) for _, definitions, _ in trees for node in definitions.values()}
+    is_old = _recogniser([was for _, was, _ in trees], [root for _, _, root in trees])
     todays = "\n".join(source.after for source, _, _ in trees)
     on_import = _RUN_ON_IMPORT | set(re.findall(r"(?m)^[ \t]*@(\w+)", todays))
     outdated = {name for _, was, root in trees for name in _outdated(was, root)}
     for source, definitions, root in trees:
-        edits = list(_edits(source, root, definitions, known, on_import, outdated))
+        statement = statements[source.language]
+        edits = list(_edits(source, root, definitions, is_old, on_import, outdated, statement))
         if edits:
             files[source.path] = _edited(root, edits)
     return files
+
+
+def _recogniser(old: list[dict[str, Node]], roots: list[Node]) -> Callable[[Node], bool]:
+    """Tells a definition that only moved or was renamed, or that only follows a rename."""
+    before = {_last_name(name) for definitions in old for name in definitions}
+    today = {_last_name(name) for root in roots for name, _ in _definitions(root)}
+    renamed = before ^ today if before - today else set()
+
+    def nameless(node: Node) -> str:
+        return " ".join("_" if word in renamed else word for word in _code_of(node).split(" "))
+
+    known = {nameless(node) for definitions in old for node in definitions.values()}
+    return lambda node: nameless(node) in known
+
+
+def _last_name(full_name: str) -> str:
+    return full_name.rpartition(".")[2].removesuffix("=")
 
 
 def _edits(
     source: FileText,
     root: Node,
     old: dict[str, Node],
-    known: set[str],
+    is_old: Callable[[Node], bool],
     on_import: set[str],
     outdated: set[str],
+    statement: str,
 ) -> Iterator[Edit]:
-    """`known` is the code of every old definition. One that only moved is no work."""
     gone = outdated | (_words(source.before) - _words(source.after)) & _imported(source.before)
     for name, node in _definitions(root):
         was = old.get(name)
-        if _code_of(node) in known:
+        if is_old(node):
             continue
         if _prints(node):
             yield node.start_byte, node.end_byte, "0"
@@ -93,8 +119,8 @@ def _edits(
             yield from _other_value(node, was)
         elif was is not None and was.type in _FUNCTIONS and gone.isdisjoint(_words(_code_of(was))):
             yield _as_it_was(node, was, source.language)
-        elif name.rpartition(".")[2] not in on_import:
-            yield from _made_to_raise(node, source.language)
+        elif _last_name(name) not in on_import:
+            yield from _starting_with(statement, node, source.language)
 
 
 def _outdated(old: dict[str, Node], root: Node) -> Iterator[str]:
@@ -107,7 +133,7 @@ def _outdated(old: dict[str, Node], root: Node) -> Iterator[str]:
     is_typed = root.type == "source_file"  # Go and Rust.
     for name, was in old.items():
         if name not in today or (is_typed and signature(was) != signature(today[name])):
-            yield name.rpartition(".")[2].removesuffix("=")
+            yield _last_name(name)
 
 
 def _imported(text: str) -> set[str]:
@@ -167,13 +193,12 @@ def _code_of(node: Node) -> str:
     return " ".join(words)
 
 
-def _made_to_raise(function: Node, language: str) -> Iterator[Edit]:
+def _starting_with(statement: str, function: Node, language: str) -> Iterator[Edit]:
     body = field(function, "body")
     if body is None:
         return
-    statement = _RAISE[language]
     if function.type == "lambda":
-        yield body.start_byte, body.end_byte, "1 / 0"
+        yield body.start_byte, body.end_byte, "None" if statement == "return" else "1 / 0"
     elif body.type not in ("block", "statement_block"):
         yield body.start_byte, body.end_byte, f"{{ {statement} return ({text_of(body)}); }}"
     elif code := [one for one in parts(body) if not _does_nothing(one)]:

@@ -1,10 +1,14 @@
 """Old tests that the work changed, with a real test runner."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from passdown.evidence.changed_tests import run_old_tests
+from passdown.evidence.runners.runner import Results
 from support import CODEX
+from tests.evidence.diffs.patches import diff_of
 
 FEES = "def fee(days):\n    return days * 0.5\n\ndef cap():\n    return 10\n"
 DEARER = FEES.replace("0.5", "0.75")
@@ -108,3 +112,17 @@ def test_the_audit_names_a_test_that_an_earlier_session_emptied(repo, is_mended)
     repo.run("end", "--state", "s", "--next", "n", env=CODEX)
     said = repo.run("audit", code=None).out
     assert ("earlier session" in " ".join(said.split())) != is_mended
+
+
+def test_a_package_that_no_longer_builds_is_not_named_as_a_test():
+    test = 'package a\nimport "testing"\nfunc cart() int { return Fee(%s) }\n'
+    test += "func TestFee(t *testing.T) { if cart() != 2 { t.Fail() } }\n"
+    before = {"a.go": "package a\nfunc Fee() int { return 2 }\n", "a_test.go": test % ""}
+    after = {"a.go": "package a\nfunc Fee(n int) int { return n }\n", "a_test.go": test % "2"}
+
+    def run(files, focus):
+        if set(files) == {"a_test.go"}:
+            return SimpleNamespace(outcome="red", results=Results(unloaded=["example.com/a"]))
+        return SimpleNamespace(outcome="green", results=Results())
+
+    assert run_old_tests(diff_of(before, after, "go test ./..."), run).changed == ["a_test.go"]

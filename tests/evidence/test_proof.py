@@ -125,6 +125,31 @@ def test_a_new_name_must_be_exercised(app, condition, result):
     assert finish(app) == result
 
 
+@pytest.mark.parametrize(
+    ("value", "condition", "result"),
+    [
+        ("double(2)", "callable(app.double)", ("checked", "not-exercised")),
+        ("double(2) + 0", "callable(app.double)", ("checked", "unknown")),
+        ("double(2)", "app.FOUR == 4", VERIFIED),
+    ],
+)
+def test_a_call_on_import_does_not_exercise_a_name(app, value, condition, result):
+    agent(app, "start", "F01")
+    app.write("app.py", APP + f"\n\ndef double(a):\n    return 2 * a\n\n\nFOUR = {value}\n")
+    write_test(app, "double", condition)
+    assert finish(app) == result
+
+
+@pytest.mark.parametrize(
+    ("body", "result"), [("a - b", ("checked", "not-exercised")), ("a + b", VERIFIED)]
+)
+def test_a_new_name_for_old_code_proves_nothing(app, body, result):
+    agent(app, "start", "F01")
+    edit(app, "add(a, b):\n    return a - b", f"plus(a, b):\n    return {body}")
+    write_test(app, "old", "app.plus(1, 0) == 1")
+    assert finish(app) == result
+
+
 def test_an_old_red_test_proves_the_work_beside_a_new_green_one(app):
     write_test(app, "add", "app.add(1, 2) == 3")
     app.commit_all("A red test")
@@ -159,6 +184,14 @@ def test_a_test_proves_one_feature_only(request, project, commits):
     mend_half(repo)
     is_separable = commits or project == "app"
     assert finish(repo, "F04") == (VERIFIED if is_separable else ("checked", "unknown"))
+
+
+def test_work_that_another_pass_took_is_not_called_unchanged(app):
+    agent(app, "start", "F01")
+    mend_add(app)
+    mend_half(app)
+    assert (finish(app), finish(app, "F02")) == (VERIFIED, UNPROVED)
+    assert "another feature's pass" in proof_of(app, "F02")["detail"]
 
 
 @pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
