@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import structs
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
-from passdown.evidence.diffs.patch import Patch, defining_paths
+from passdown.evidence.diffs.patch import Patch, defining_paths, role
 from passdown.evidence.diffs.signs import signs_in
 from passdown.evidence.running import Ran
 from passdown.evidence.without_work import without_work
@@ -52,7 +52,17 @@ def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
     on_old_code = run({file.path: _before(file) for file in diff.files}, focus)
     if on_old_code.outcome == "could not run":
         return None
-    return _judged(patch, signs, failing, on_new_code.results.unloaded, on_old_code)
+    were_red = {name for name in failing[:_MOST_TESTS] if _was_red(name, signs, on_old_code)}
+    if were_red and patch.changes_product and _runs_a_copy(patch, run, focus, control):
+        were_red = set()
+    return _judged(patch, signs, failing, on_new_code.results.unloaded, were_red)
+
+
+def _runs_a_copy(patch: Patch, run: Run, focus: list[str], control: Ran) -> bool:
+    """An installed or built copy stays today's code, so a run on it tells nothing of the old."""
+    code = [path for path in patch.diff.paths() if patch.roles.get(path, role(path)) == "product"]
+    ran = run(dict.fromkeys([*code, *without_work(patch.diff)]), focus)
+    return ran.outcome == "green" and ran.results.counts == control.results.counts
 
 
 def _old_tests(patch: Patch, suspects: list[str]) -> Files:
@@ -61,9 +71,9 @@ def _old_tests(patch: Patch, suspects: list[str]) -> Files:
     defining = set(defining_paths(diff))
     files: dict[str, bytes | None] = {}
     for file in diff.files:
-        role = patch.roles[file.path]
-        is_innocent = role in ("settings", "script") and file.path not in suspects
-        if role == "test" or (file.path in defining and not is_innocent):
+        part = patch.roles[file.path]
+        is_innocent = part in ("settings", "script") and file.path not in suspects
+        if part == "test" or (file.path in defining and not is_innocent):
             files[file.path] = _before(file)
     # Rust keeps tests in the file. Undoing the reverse of the work gives new code with old tests.
     if inline := [path for path in suspects if patch.roles[path] == "product"]:
@@ -104,7 +114,7 @@ def _was_red(name: str, signs: list[DiffSign], before: Ran) -> bool:
 
 
 def _judged(
-    patch: Patch, signs: list[DiffSign], failing: list[str], unloaded: list[str], before: Ran
+    patch: Patch, signs: list[DiffSign], failing: list[str], unloaded: list[str], were_red: set[str]
 ) -> OldTests:
     rewritten: dict[str, list[str]] = {}
     accused: dict[tuple[str, str], list[str]] = {}
@@ -116,7 +126,7 @@ def _judged(
         if weakened:
             sign = weakened[0]
             accused.setdefault((sign.path, f"{sign.message}; failing as it was"), []).append(name)
-        elif _was_red(name, signs, before):
+        elif name in were_red:
             path = causes[0].path
             what = f"{path}: changed to fit; red before the work, and still red as it was"
             accused.setdefault((path, what), []).append(name)

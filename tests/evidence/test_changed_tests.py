@@ -63,6 +63,17 @@ def test_only_the_red_test_that_was_changed_to_fit_is_named(repo):
     assert said.endswith(": test_fees.py::test_cap")
 
 
+def test_a_run_on_an_installed_copy_does_not_show_that_a_test_was_red(repo, tmp_path):
+    installed = tmp_path / "site-packages"
+    installed.mkdir()
+    repo.write("conftest.py", f"import sys\nsys.path.insert(0, {str(installed)!r})\nimport fees\n")
+    begin(repo, FEES, LATE, CAP)
+    write(repo, DEARER, LATE.replace("2.0", "3.0"), CAP)
+    (installed / "fees.py").write_text(DEARER)
+    assert accusations(repo) == []
+    assert "test_fees.py::test_late" in repo.run("feature", "show", "F03").out
+
+
 def test_a_test_whose_file_did_not_load_was_red(repo):
     planned = "from fees import grace\nclass TestGrace:\n    def test_days(self):\n"
     planned += "        assert grace() == 5\n"
