@@ -265,7 +265,7 @@ def test_its_own_check_may_be_red_where_the_feature_joined_the_plan(repo, sharin
 
 def test_red_for_the_place_and_not_for_the_work_proves_nothing(app, tmp_path):
     (tmp_path / "beside").write_text("")
-    app.configure(default_verify=f"test -f ../beside && {UNITTEST}")
+    app.configure(default_verify=f"test -f ../../{tmp_path.name}/beside && {UNITTEST}")
     agent(app, "start", "F01")
     mend_add(app)
     assert finish(app) == ("checked", "unknown")
