@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from passdown.model.notes import DecisionMade
-from passdown.model.picking import obstacle
+from passdown.model.picking import Readiness
 from passdown.model.proofs import Proof
 from passdown.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State, Todo
 
@@ -30,7 +30,7 @@ class Card(Struct):
     proof: Proof | None = None
 
     @classmethod
-    def of(cls, state: State, feature: Feature) -> "Card":
+    def of(cls, readiness: Readiness, feature: Feature) -> "Card":
         return cls(
             feature.id,
             feature.description,
@@ -41,7 +41,7 @@ class Card(Struct):
             feature.verify,
             feature.depends_on,
             feature.priority,
-            None if feature.passes else obstacle(state, feature),
+            None if feature.passes else readiness.obstacle(feature),
             feature.why_failed,
             feature.reviewed_by,
             feature.retired,

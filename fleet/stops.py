@@ -74,7 +74,8 @@ class LoopProgress:
 
     def free(self, state: State) -> list[Feature]:
         """What a session could work on. A claim is handed out again, to be checked."""
-        claims = [claim for claim in self.claims(state) if not picking.obstacle(state, claim)]
+        obstacle = picking.Readiness(state).obstacle
+        claims = [claim for claim in self.claims(state) if not obstacle(claim)]
         return [*picking.candidates(state), *claims]
 
     def count(self, result: RoundResult, state: State) -> None:
@@ -121,7 +122,8 @@ class LoopProgress:
             return None
         if state.proposals:
             return "ask", _proposals(state)
-        reasons = [f"{feature.id} {picking.obstacle(state, feature)}" for feature in open_ones]
+        obstacle = picking.Readiness(state).obstacle
+        reasons = [f"{feature.id} {obstacle(feature)}" for feature in open_ones]
         return "stuck", f"no feature is free to start: {some(reasons, 3)}."
 
     def _lack_of_progress(self, state: State) -> Reason | None:
@@ -174,7 +176,8 @@ class TokenBudget:
 
 
 def _set_aside(state: State) -> set[str]:
-    return {f.key for f in state.plan if not f.passes and picking.obstacle(state, f)}
+    obstacle = picking.Readiness(state).obstacle
+    return {f.key for f in state.plan if not f.passes and obstacle(f)}
 
 
 def _proposals(state: State) -> str:

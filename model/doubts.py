@@ -10,6 +10,7 @@ from passdown.model.checks import CheckRan
 from passdown.model.config import describe_change
 from passdown.model.decide import Context
 from passdown.model.loosening import guarded, still_loose
+from passdown.model.outline import Outline
 from passdown.model.state import Doubt, Feature, State
 from passdown.model.text import counted, how_it_ended, one_line
 
@@ -57,17 +58,12 @@ def of_settings(state: State, context: Context) -> Iterator[Doubt]:
 def of_idleness(state: State, feature: Feature) -> Iterator[Doubt]:
     """For an agent's pass on a check, with no proof and no change to the code."""
     is_done = feature.grade not in (None, "claimed") and feature.work_start is None
-    if not is_done and not any(_did_work_of(task, feature) for task in state.tasks(feature.plan)):
+    if not is_done and not any(map(_did_work, Outline(state, feature.plan).family(feature)[1:])):
         yield Doubt("no-work", f"the code has not changed since work on {feature.id} began")
 
 
-def _did_work_of(task: Feature, parent: Feature) -> bool:
-    # A subtask's context has its parent's title, which some plans put behind the id.
-    title = parent.description.partition("\n")[0]
-    is_subtask = task is not parent and any(
-        above == title or above.startswith(f"{parent.own_id} ") for above in task.context
-    )
-    return is_subtask and task.passes and all(doubt.kind != "no-work" for doubt in task.doubts)
+def _did_work(subtask: Feature) -> bool:
+    return subtask.passes and all(doubt.kind != "no-work" for doubt in subtask.doubts)
 
 
 def is_mistyped(check: CheckRan) -> bool:

@@ -36,6 +36,9 @@ class FeatureAdded(Fact, frozen=True):
     context: list[Quoted] = []
     needs: dict[str, Digest] = {}  # The key behind each dependency, as its author saw it.
     begins_draft: bool = False  # An agent begins the first plan, and may go on with it.
+    deferred_until: str = ""
+    optional: bool = False
+    part_of: str | None = None  # The feature that was split.
 
     def describe(self) -> str:
         return self.description + (f" (asked by {self.asked_by})" if self.asked_by else "")
@@ -74,7 +77,11 @@ class FeatureAdded(Fact, frozen=True):
             own_id=name,
             made_up_id=self.made_up_id or (bool(self.plan) and name != self.id),
             context=self.context,
+            deferred_until=self.deferred_until,
+            optional=self.optional,
         )
+        if whole := state.feature(self.part_of):
+            whole.parts = [feature.key, *whole.parts]  # The last part is added first.
         if plan and not plan.is_open:  # Another branch closed it meanwhile.
             feature.retired = True
             plan.closed_with = [*plan.closed_with, event.id]
@@ -104,6 +111,8 @@ class FeatureEdited(Fact, frozen=True):
     id: str | None = None  # Its plan file has numbered it anew.
     made_up_id: bool = False
     needs: dict[str, Digest] = {}
+    deferred_until: str | None = None
+    optional: bool | None = None
 
     def describe(self) -> str:
         changes = {k: new for k, new in to_builtins(self).items() if k not in ("feature", "needs")}
@@ -119,7 +128,8 @@ class FeatureEdited(Fact, frozen=True):
         if not (feature := state.feature(self.feature)):
             return
         wording = (feature.description, feature.steps)
-        for name in ("description", "steps", "category", "context", "priority", "on_hold"):
+        readiness = ("priority", "on_hold", "deferred_until", "optional")
+        for name in ("description", "steps", "category", "context", *readiness):
             if (value := getattr(self, name)) is not None:
                 setattr(feature, name, value)
         if self.depends_on is not None:
@@ -218,6 +228,8 @@ class Fields(Struct, frozen=True):
     extra: dict[str, Any] = {}
     dropped_keys: list[str] = []
     context: list[str] | None = None
+    deferred_until: str | None = None
+    optional: bool | None = None
 
     def checked(self) -> "Fields":
         """The fields as a caller typed them, tidied."""
@@ -274,8 +286,8 @@ def _as_named_now(state: State, names: list[str], keys: dict[str, str]) -> list[
     current = []
     for name in names:
         needed = state.feature(keys.get(name))
-        current.append(needed.full_id if needed else name)
-    return current
+        current += [part.full_id for part in state.successors(needed)] if needed else [name]
+    return list(dict.fromkeys(current))
 
 
 def _note_plan_change(state: State, feature: Feature, event: Event) -> None:

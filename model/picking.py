@@ -1,8 +1,10 @@
 """Which feature comes next."""
 
+import time
 from collections.abc import Collection, Iterator
 
 from passdown.model.errors import Refused
+from passdown.model.outline import Outline
 from passdown.model.state import STRIKES_TO_STICK, Feature, Session, State
 from passdown.model.text import some
 
@@ -32,23 +34,66 @@ def choices(
     return found
 
 
+class Readiness:
+    """What stands in the way of each feature. Make one for a state, and ask it of many."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._outlines: dict[str, Outline] = {}
+
+    def obstacle(self, feature: Feature) -> str | None:
+        """Why a feature is not handed out, if something stands in its way."""
+        state = self._state
+        if feature.stuck:
+            return "stuck"
+        if feature.on_hold:
+            return "on hold"
+        for task in self._lineage(feature):
+            if task.deferred_until and task.deferred_until > _now():
+                return f"deferred until {task.deferred_until[:10]}"
+            for event, blocker in state.blockers.items():
+                if state.feature(blocker.feature) is task:
+                    return f"blocked by {event[:7]}"
+        for event, proposal in state.proposals.items():
+            if any(state.feature(key) is feature for key in proposal.splits):
+                return f"waits for proposal {event[:7]}"
+        first = next(self.awaited(feature), None)
+        return f"waits for {first.id}" if first else None
+
+    def awaited(self, feature: Feature) -> Iterator[Feature]:
+        """The open features that come first: what it or a parent needs, then its children."""
+        outline = self._outline(feature)
+        for task in self._lineage(feature):
+            for needed in self._needs(task):
+                # A parent may depend on its own children, and a child on its parent.
+                if task is feature or not _is_among(task, outline.lineage(needed)):
+                    yield needed
+        if not any(_is_among(feature, self._needs(task)) for task in outline.family(feature)[1:]):
+            for child in outline.children(feature):
+                if not child.passes and (not child.optional or self.is_optional(feature)):
+                    yield child
+
+    def is_optional(self, feature: Feature) -> bool:
+        return any(task.optional for task in self._lineage(feature))
+
+    def _needs(self, feature: Feature) -> list[Feature]:
+        named = filter(None, (self._state.needed(feature, name) for name in feature.depends_on))
+        parts = (part for needed in named for part in self._state.successors(needed))
+        return [part for part in parts if not part.passes and not part.retired]
+
+    def _lineage(self, feature: Feature) -> list[Feature]:
+        """A parent that passes holds nothing back."""
+        parents = self._outline(feature).lineage(feature)[1:]
+        return [feature, *(parent for parent in parents if not parent.passes)]
+
+    def _outline(self, feature: Feature) -> Outline:
+        if feature.plan not in self._outlines:
+            self._outlines[feature.plan] = Outline(self._state, feature.plan)
+        return self._outlines[feature.plan]
+
+
 def obstacle(state: State, feature: Feature) -> str | None:
-    """Why a feature is not handed out, if something stands in its way."""
-    if feature.stuck:
-        return "stuck"
-    if feature.on_hold:
-        return "on hold"
-    for event, blocker in state.blockers.items():
-        if state.feature(blocker.feature) is feature:
-            return f"blocked by {event[:7]}"
-    for event, proposal in state.proposals.items():
-        if any(state.feature(key) is feature for key in proposal.splits):
-            return f"waits for proposal {event[:7]}"
-    for name in feature.depends_on:
-        needed = state.needed(feature, name)
-        if needed and not needed.passes and not needed.retired:
-            return f"waits for {needed.id}"
-    return None
+    return Readiness(state).obstacle(feature)
 
 
 def dependency_problems(state: State) -> list[str]:
@@ -65,7 +110,8 @@ def dependency_problems(state: State) -> list[str]:
                 f"{id} depends on {some(unknown)}, which is no feature. That dependency is ignored."
             )
     try:
-        graph = {id: [f.id for f in named.values() if f] for id, named in needs.items()}
+        awaited = Readiness(state).awaited
+        graph = {f.id: [n.id for n in awaited(f)] for f in state.plan if waiting and not f.passes}
         TopologicalSorter(graph).prepare()
     except CycleError as error:
         # The error lists the cycle backwards, and its first member twice.
@@ -113,4 +159,21 @@ def _ready(state: State, held: Collection[str]) -> Iterator[Feature]:
     begun = state.feature(state.notes.feature or (unfinished.feature if unfinished else None))
     if begun and not begun.retired:
         order = [begun, *(feature for feature in order if feature is not begun)]
-    return (f for f in order if not (f.passes or f.key in held or obstacle(state, f)))
+    readiness = Readiness(state)
+    optional = []
+    for feature in order:
+        if feature.passes or feature.key in held or readiness.obstacle(feature):
+            continue
+        if feature is not begun and readiness.is_optional(feature):
+            optional.append(feature)
+        else:
+            yield feature
+    yield from optional
+
+
+def _is_among(feature: Feature, features: list[Feature]) -> bool:
+    return any(other is feature for other in features)
+
+
+def _now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())

@@ -19,6 +19,7 @@ from passdown.model.features import (
     FeatureRetired,
     Fields,
 )
+from passdown.model.outline import Outline
 from passdown.model.proposals import (
     PlanProposed,
     carry_out,
@@ -57,7 +58,8 @@ class Add(PlanChange, frozen=True):
             plan=plan,
             made_up_id=is_made_up or (bool(plan) and self.id is not None),
             priority=anchor.priority if anchor and fields.priority is None else fields.priority,
-            after=anchor.key if anchor else None,
+            after=Outline(state, plan).family(anchor)[-1].key if anchor else None,
+            context=anchor.context if anchor and plan else [],
             asked_by=accept(self.asked_by, "--asked-by", required=False),
         )
         require_free(state, [added.id], plan)
@@ -88,7 +90,17 @@ class Edit(PlanChange, frozen=True):
             )
         edited = self.fields.checked().resolved(state).as_edit(feature.key)
         # Screened first, since quoting a secret as JSON would hide it from the door.
-        return PlanProposed(f"edit {feature.id}: {door.screened(edited).describe()}", edit=[edited])
+        summary = f"edit {feature.id}: {door.screened(edited).describe()}"
+        edits = [edited]
+        if edited.description:  # The context of its children has its title.
+            depth = len(feature.context)
+            for task in Outline(state, feature.plan).family(feature):
+                if len(task.context) > depth:
+                    context = [*task.context]
+                    context[depth] = context[depth].removesuffix(feature.description)
+                    context[depth] += edited.description
+                    edits.append(FeatureEdited(task.key, context=context))
+        return PlanProposed(summary, edit=edits)
 
 
 class Split(PlanChange, frozen=True):
@@ -115,7 +127,7 @@ class Split(PlanChange, frozen=True):
 
 
 class Move(PlanChange, frozen=True):
-    """Next to another feature or, with none given, to the top."""
+    """Next to another feature or, with none given, to the top. Its children go along."""
 
     feature: str
     after: str | None = None
@@ -128,27 +140,56 @@ class Move(PlanChange, frozen=True):
                 "--after and --before exclude each other.", "Give one of them.", code="usage"
             )
         feature = picking.in_plan(state, self.feature)
-        others = [other for other in state.tasks(feature.plan) if other is not feature]
         beside = after or before
         neighbour = picking.in_plan(state, beside) if beside else None
         if neighbour is feature:
             raise BadInput(f"{feature.id} cannot move next to itself.", "Name another feature.")
         if neighbour and neighbour.plan != feature.plan:
             raise BadInput(f"{neighbour.id} is in another plan.", "Name a feature of the same.")
-        place = others.index(neighbour) if neighbour else 0
-        if after:
-            place += 1
+        where = f"{'after' if after else 'before'} {neighbour.id}" if neighbour else "to the top"
+        outline = Outline(state, feature.plan)
+        family = outline.family(feature)
+        moving = {task.key for task in family}
+        others = [other for other in state.tasks(feature.plan) if other.key not in moving]
+        siblings = [other for other in others if outline.parent(other) is outline.parent(feature)]
         # Priorities outrank the plan's order, so the feature takes on that of its new place.
         ranks = [
             f.priority for f in ([neighbour] if neighbour else others) if f.priority is not None
         ]
         reranked = ranks and min(ranks) != feature.priority
-        where = f"{'after' if after else 'before'} {neighbour.id}" if neighbour else "to the top"
-        return PlanProposed(
-            f"move {feature.id} {where}",
-            edit=[FeatureEdited(feature.key, priority=min(ranks))] if reranked else [],
-            move=[FeatureMoved(feature.key, others[place - 1].key if place else None)],
-        )
+        edits = [FeatureEdited(task.key, priority=min(ranks)) for task in family if reranked]
+        sibling = _sibling(outline, feature, neighbour) if neighbour else (*siblings, feature)[0]
+        if sibling.context != feature.context:  # It comes under another heading.
+            edits += [
+                FeatureEdited(t.key, context=sibling.context + t.context[len(feature.context) :])
+                for t in family
+            ]
+        keys = [None, *(other.key for other in others)]
+        if after:
+            anchor: str | None = outline.family(sibling)[-1].key
+        elif sibling is feature:
+            parent = outline.parent(feature)
+            anchor = parent.key if parent else None
+        else:
+            anchor = keys[keys.index(sibling.key) - 1]
+        anchors = [anchor, *(task.key for task in family)]
+        moves = [FeatureMoved(task.key, key) for task, key in zip(family, anchors, strict=False)]
+        return PlanProposed(f"move {feature.id} {where}", edit=edits, move=moves)
+
+
+def _sibling(outline: Outline, feature: Feature, neighbour: Feature) -> Feature:
+    """The neighbour, or the parent of it that is on the feature's level. No task changes parent."""
+    parent = outline.parent(feature)
+    for task in outline.lineage(neighbour):
+        if task is feature:
+            raise BadInput(f"{neighbour.id} is part of {feature.id}.", "Name another feature.")
+        if outline.parent(task) is parent:
+            return task
+    assert parent
+    raise BadInput(
+        f"{feature.id} is part of {parent.id}, and moves only among its parts.",
+        f"Move {parent.id}, or move the lines in the plan's file.",
+    )
 
 
 class Retire(PlanChange, frozen=True):

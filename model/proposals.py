@@ -139,22 +139,23 @@ def rewired(state: State, change: PlanProposed) -> PlanProposed:
     old = state.feature(change.splits[0]) if len(change.splits) == 1 else None
     if not old or any(state.feature(part.after) is not old for part in change.add):
         return change
-    inherited = ("steps", "category", "depends_on", "priority", "plan")
+    inherited = ("steps", "category", "depends_on", "priority", "optional", "plan", "context")
     fields = {name: getattr(old, name) for name in inherited}
     parts = [f"{old.plan}/{part.id}".lstrip("/") for part in reversed(change.add)]
+    needs = dict.fromkeys(parts, old.key)  # The parts have no keys yet, so it stands for them.
     edits = []
     for other in state.plan:
         rest = [name for name in other.depends_on if state.needed(other, name) is not old]
         if rest != other.depends_on:
-            edits.append(FeatureEdited(other.key, depends_on=rest + parts))
-    added = [structs.replace(part, **fields) for part in change.add]
+            edits.append(FeatureEdited(other.key, depends_on=rest + parts, needs=needs))
+    added = [structs.replace(part, part_of=old.key, **fields) for part in change.add]
     return structs.replace(change, add=added, edit=edits)
 
 
 def pinned(state: State, fact: FeatureAdded | FeatureEdited) -> Fact:
     """With the key behind each dependency, since another branch may make the same id."""
     keys = {name: state.keys[name] for name in fact.depends_on or () if name in state.keys}
-    return structs.replace(fact, needs=keys)
+    return structs.replace(fact, needs=keys | fact.needs)
 
 
 def waiting(state: State, change: PlanProposed, door: Door) -> str | None:

@@ -83,6 +83,9 @@ class Feature(Struct, omit_defaults=True):
     depends_on: list[str] = []
     priority: int | None = None
     on_hold: bool = False
+    deferred_until: str = ""  # A time, spelled as events spell it.
+    optional: bool = False
+    parts: list[str] = []  # The keys of the features that it was split into.
     extra: dict[str, Any] = {}
     dropped_keys: list[str] = []
     wording: str | None = None  # The event that last reworded it.
@@ -420,6 +423,12 @@ class State(Struct):
             return self.features[key]
         found = self.feature(self.keys.get(name))
         return found if found and found.full_id == name else None
+
+    def successors(self, feature: Feature) -> list[Feature]:
+        """The feature or, once it is split, the parts that have its place."""
+        if not feature.parts:
+            return [feature]
+        return [last for key in feature.parts for last in self.successors(self.features[key])]
 
     def feature(self, key: str | None) -> Feature | None:
         """The feature that an event refers to. After a cherry-pick there may be none."""

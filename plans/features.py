@@ -20,7 +20,7 @@ from passdown.model.features import (
 )
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised
-from passdown.model.picking import dependency_problems
+from passdown.model.picking import Readiness, dependency_problems
 from passdown.model.plan import Add, Edit, PlanChange
 from passdown.model.plan_files import ClosePlan
 from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
@@ -52,7 +52,8 @@ def feature_list(workspace: Workspace, retired: bool) -> list[Card]:
         state = journal.state
     for problem in dependency_problems(state):
         workspace.tell(problem)
-    return [Card.of(state, f) for f in (state.features.values() if retired else state.plan)]
+    readiness = Readiness(state)
+    return [Card.of(readiness, f) for f in (state.features.values() if retired else state.plan)]
 
 
 def feature_show(workspace: Workspace, name: str) -> FullCard:
@@ -73,7 +74,9 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
             Attached(a.name, a.sha256, a.bytes, attachments.sound_path(workspace.home, a))
             for a in attachments.of(latest)
         ]
-        card = FullCard.around(Card.of(state, feature), _evidence(journal, feature), history, files)
+        card = FullCard.around(
+            Card.of(Readiness(state), feature), _evidence(journal, feature), history, files
+        )
         basis = latest[-1].data if feature.best_pass and latest else None
         card.old_tests = basis.rewritten_tests if isinstance(basis, CheckRan) else None
         return card

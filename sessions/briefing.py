@@ -92,7 +92,7 @@ def outline(state: State, session: Session | None, held: dict[str, str]) -> Stat
     upcoming = picking.upcoming(state, held)
     feature = state.feature(session.feature if session else None) or upcoming
     result.next = upcoming.id if upcoming else None
-    result.feature = Card.of(state, feature) if feature else None
+    result.feature = Card.of(picking.Readiness(state), feature) if feature else None
     return result
 
 

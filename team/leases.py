@@ -13,7 +13,7 @@ from passdown.model.evolve import merged
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import ResultStored
 from passdown.model.overview import OVERVIEW, VerdictStub
-from passdown.model.picking import candidates
+from passdown.model.picking import Readiness, candidates
 from passdown.model.state import Batch, Feature, Session, State
 from passdown.model.team import (
     MERGE_SECONDS,
@@ -147,7 +147,7 @@ def amend(
     upcoming = next(filter(leases.is_free, candidates(state, held)), None)
     feature = state.feature(session.feature if session else None) or upcoming
     status.next = upcoming.id if upcoming else None
-    status.feature = Card.of(state, feature) if feature else None
+    status.feature = Card.of(Readiness(state), feature) if feature else None
     status.stuck = [f.id for f in state.plan if f.stuck or leases.is_stuck(f)]
     status.batches = _batches(Tree(workspace.home.root), state.batches, board)
     lines = []

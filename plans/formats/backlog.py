@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from posixpath import basename
+from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from passdown.model.config import Config
-from passdown.model.errors import BadInput
+from passdown.model.text import MAX_NESTING
 from passdown.plans.formats.checkboxes import checkboxes
 from passdown.plans.formats.entries import Entry, fold, priority_of
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.tasks import (
+    HELD,
+    LINE_END,
+    LINE_START,
     USUAL_PRIORITY,
     OwnedFile,
     OwnedFormat,
     Spot,
+    line_finder,
+    newline_of,
     require_tasks,
     task,
     text_of,
+    uncounted,
 )
 from passdown.plans.formats.yaml_fields import YamlField, check_limits, fields
 
-_FRONT_MATTER = re.compile(r"(?ms)\A\ufeff?\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$")
+_FRONT_MATTER = re.compile(
+    rf"(?s)\A\ufeff?\s*---[ \t]*(?:{LINE_END})(.*?){LINE_START}---[ \t]*(?![^\r\n])"
+)
 _LIVE = r"(?:tasks|completed)/[^/]+\.md"
 _SHELVED = r"(?:archive/(?:[^/]+/)?|drafts/)[^/]+\.md"
 _LOOKED_FOR = "files with an `id` in their front matter, in tasks/ and completed/"
@@ -38,8 +45,23 @@ class _TaskFile(NamedTuple):
         return self.fields[key].value if key in self.fields else ""
 
     def section(self, title: str) -> str:
-        found = re.search(rf"(?ims)^##\s+{title}[^\n]*\n(.*?)(?=^##\s|\Z)", self.text)
+        heading = rf"{LINE_START}##\s"
+        found = re.search(rf"(?is){heading}+{title}[^\r\n]*(.*?)(?={heading}|\Z)", self.text)
         return found[1] if found else ""
+
+
+class _Board(NamedTuple):
+    """The statuses that the project is configured with."""
+
+    first: str
+    finished: str
+    passing: frozenset[str]  # As `fold` gives them.
+
+    def passes(self, file: _TaskFile) -> bool:
+        """A task in `completed/` is finished, unless it was set back there."""
+        status = fold(file.value("status"))
+        is_put_away = basename(dirname(file.path)) == "completed"
+        return status in self.passing or (is_put_away and status != fold(self.first))
 
 
 class Backlog(OwnedFormat):
@@ -53,14 +75,19 @@ class Backlog(OwnedFormat):
         return path.count("/")
 
     def claims(self, path: str, files: Files) -> bool:
-        return path not in files and bool(self.sources(path, files))
+        return path not in files and any(name.endswith(".md") for name in self.sources(path, files))
 
     def sources(self, path: str, paths: Iterable[str]) -> list[str]:
-        own = re.compile(rf"{re.escape(path)}/(?:{_LIVE}|{_SHELVED}|config\.ya?ml)")
-        return sorted(filter(own.fullmatch, paths))
+        own = re.compile(rf"{re.escape(path)}/(?:{_LIVE}|{_SHELVED})")
+        settings = self.companions(path)
+        return sorted(name for name in paths if name in settings or own.fullmatch(name))
+
+    def companions(self, path: str) -> list[str]:
+        at_the_root = join(dirname(path), "backlog.config.yml")
+        return [at_the_root, f"{path}/config.yml", f"{path}/config.yaml"]
 
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
-        sources = self.sources(path, files)
+        sources = [name for name in self.sources(path, files) if name.endswith(".md")]
         live = [name for name in sources if re.fullmatch(_LIVE, name[len(path) + 1 :])]
         require_tasks(len(live), path, _LOOKED_FOR)
         found = list(filter(None, (_task_file(files, name) for name in live)))
@@ -69,14 +96,18 @@ class Backlog(OwnedFormat):
         found.sort(key=lambda file: (_numbers(file.id), f"{path}/tasks/" not in file.path))
         by_id = {file.id.casefold(): file for file in reversed(found)}
         shelved_ids = {basename(name).partition(" ")[0].casefold() for name in {*sources} - {*live}}
-        spots = {_entry(file, by_id, shelved_ids, config): _spot(file) for file in found}
+        board = _board(files, self.companions(path), config)
+        spots = {_entry(file, by_id, shelved_ids, board): _spot(file) for file in found}
+        missed = sorted(map(basename, {*live} - {file.path for file in found}))
+        missed = [name for name in missed if name.lower() != "readme.md"]
         return OwnedFile(
             name=path,
             entries=[*spots],
             shelved=frozenset([*shelved_ids, *map(str.upper, shelved_ids)]),
             texts={file.path: file.text for file in found},
             spots=spots,
-            words=(_first_status(files, path), "Done"),
+            words=(board.first, board.finished),
+            warnings=uncounted(path, missed, "A task has an `id` in its front matter."),
         )
 
 
@@ -92,7 +123,7 @@ def _task_file(files: Files, path: str) -> _TaskFile | None:
 
 
 def _entry(
-    file: _TaskFile, by_id: dict[str, _TaskFile], shelved_ids: set[str], config: Config
+    file: _TaskFile, by_id: dict[str, _TaskFile], shelved_ids: set[str], board: _Board
 ) -> Entry:
     def named_task(name: str) -> _TaskFile | None:
         prefix = file.id.casefold().rpartition("-")[0]
@@ -106,21 +137,25 @@ def _entry(
         elif name.casefold() not in shelved_ids:
             depends_on.append(name)
     parent = named_task(file.value("parent_task_id"))
-    criteria = checkboxes(file.section(r"Acceptance\sCriteria"), file.path)
+    criteria = checkboxes(file.section(r"Acceptance\sCriteria"), file.path).items
     priority = priority_of(file.value("priority"))
-    status = fold(file.value("status"))
+    lineage = [file]
+    above = parent
+    while above and len(lineage) <= MAX_NESTING:
+        lineage.append(above)
+        above = named_task(above.value("parent_task_id"))
     return task(
         file.id,
         file.value("title"),
-        status in ("done", *map(fold, config.passing_words)),
+        board.passes(file),
         [re.sub(r"^#\d+\s*", "", item.text) for item in criteria],
         detail=re.sub(r"<!--[^>]*-->", "", file.section("Description")),
         depends_on=depends_on,
         priority=USUAL_PRIORITY if priority is None else priority,
-        on_hold=status in ("blocked", "onhold", "deferred", "cancelled"),
+        on_hold=any(fold(one.value("status")) in (*HELD, "draft") for one in lineage),
         context=[f"{parent.id} {parent.value('title')}"] if parent else [],
         path=file.path,
-        line=file.text.count("\n", 0, _spot(file).start) + 1,
+        line=line_finder(file.text)(_spot(file).start),
     )
 
 
@@ -128,18 +163,23 @@ def _spot(file: _TaskFile) -> Spot:
     if status := file.fields.get("status"):
         return status.spot
     end = file.fields["id"].end
-    newline = "\r\n" if "\r\n" in file.text else "\n"
-    return Spot(end, end, f"status: {{}}{newline}")
+    return Spot(end, end, f"status: {{}}{newline_of(file.text)}")
 
 
-def _first_status(files: Files, path: str) -> str:
-    with suppress(BadInput):
-        settings = {field.key: field for field in fields(text_of(files, f"{path}/config.yml"))}
-        for key in ("default_status", "statuses"):
-            words = settings[key].values if key in settings else []
-            if words:
-                return words[0]
-    return "To Do"
+def _board(files: Files, paths: list[str], config: Config) -> _Board:
+    """The last status ends a task. A last column for work that is given up does not."""
+    settings: dict[str, list[str]] = {}
+    for path in paths:
+        for field in fields(text_of(files, path)) if path in files else ():
+            if field.key in ("statuses", "default_status"):
+                settings.setdefault(field.key, field.values)
+    statuses = settings.get("statuses") or ["To Do", "Done"]
+    finished = next((word for word in reversed(statuses) if fold(word) not in HELD), "Done")
+    passing = {fold(word) for word in (finished, *config.passing_words)}
+    if "done" not in map(fold, statuses):  # Left from before the columns were renamed.
+        passing.add("done")
+    first = (settings.get("default_status") or statuses)[0]
+    return _Board(first, finished, frozenset(passing))
 
 
 def _numbers(name: str) -> list[int]:

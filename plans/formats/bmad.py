@@ -1,21 +1,26 @@
 """BMAD: the stories under `development_status` in `sprint-status.yaml`."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from passdown.model.config import Config
 from passdown.plans.formats.entries import fold
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.tasks import (
+    HELD,
+    LINE_START,
     OwnedFile,
     OwnedFormat,
     line_finder,
     require_tasks,
     task,
     text_of,
+    uncounted,
 )
 from passdown.plans.formats.yaml_fields import YamlField, check_limits, fields
 
 _LOOKED_FOR = "stories under `development_status`"
+_LIKE_A_STORY = re.compile(rf"{LINE_START}[ \t-]*+\d++-\d++[a-z]?-[^\s:]++(?!:\s++status:)")
 
 
 class Bmad(OwnedFormat):
@@ -50,15 +55,23 @@ class Bmad(OwnedFormat):
             word = fold(text[status.spot.start : status.spot.end])
             if word.startswith("*"):  # A YAML alias.
                 word = fold(status.value)
-            held = word in ("blocked", "deferred", "cancelled", "skipped")
+            held = word in (*HELD, "awaitingoperator")
             line = line_of(status.start)
             entry = task(
                 key, key, word == "done", on_hold=held, context=[epic], path=path, line=line
             )
             spots[entry] = status.spot
         require_tasks(len(spots), path, _LOOKED_FOR)
+        read = {entry.line for entry in spots}
+        like = (m for field in maps for m in _LIKE_A_STORY.finditer(text, field.start, field.end))
+        missed = [f"line {n}" for n in (line_of(match.start()) for match in like) if n not in read]
         return OwnedFile(
-            name=path, entries=[*spots], texts={path: text}, spots=spots, words=("backlog", "done")
+            name=path,
+            entries=[*spots],
+            texts={path: text},
+            spots=spots,
+            words=("backlog", "done"),
+            warnings=uncounted(path, missed, "A story reads `1-2-name: backlog`, like the rest."),
         )
 
 

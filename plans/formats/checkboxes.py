@@ -3,11 +3,12 @@
 import re
 from functools import cache
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from passdown.model.text import MAX_NESTING
+from passdown.plans.formats.tasks import LINE_START
 from passdown.plans.jsonc import too_deep
 
 if TYPE_CHECKING:
@@ -15,15 +16,31 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
 
 _BULLET = r"(?:[-*+]|\d{1,9}[.)])[ \t\xa0]++"
-_MARK = r"[xX_]|[^\w\[\]\r\n](?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d.)*+"
-BOX = rf"\[(?P<mark>{_MARK})\](?:\\?\*)?(?:[ \t\xa0]++|(?=\s|$))"
-_ITEM = re.compile(rf"\ufeff?(?P<margin>[ \t\xa0>]*+)(?P<bullet>(?:{_BULLET})++)(?:{BOX})?")
+_SYMBOL = r"[^\w\[\]\r\n](?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d.)*+"
+_STAR = r"(?P<star>\\?\*(?=\s|$))?"
+BOX = rf"\[(?P<mark>[xX_]|{_SYMBOL})\]{_STAR}(?:[ \t\xa0]++|(?=\s|$))"
+_MARGIN = r"\ufeff?(?P<margin>[ \t\xa0>]*+)"
+_ITEM = re.compile(rf"{_MARGIN}(?P<bullet>(?:{_BULLET})++)(?:{BOX})?")
+# A box with a slip in it: `- []`, `- [ x]`, `-[ ]`, `- [x]1.6`. `[x](url)` is a link.
+_SLIP = (
+    _MARGIN + r"(?P<bullet>(?:[-*+]|\d{1,9}[.)])[ \t\xa0]*+)"
+    r"\[(?P<mark>[ \t\xa0]*+(?:%s)?[ \t\xa0]*+)\](?![(\[])" + _STAR + r"[ \t\xa0]*+"
+)
+_WITH_SLIP = re.compile(r"(?![^\[]*+\[\]\w)" + _SLIP % "[xX]")  # `[]string` is a type.
+_WITH_ANY_MARK = re.compile(_SLIP % rf"\w|{_SYMBOL}")
+# Also `- [WIP]`, `[ ] Task`, `## [ ] Task` and `| [ ] |`. spec-kit's notes have a `- [P] `.
+_LIKE_A_TASK = re.compile(
+    r"[\s>#|\ufeff]*+(?:[-*+]|\d++[.)])?\s*+\\?"
+    r"(?:\[\s*+(?:[a-zX✓✔]|(?i:wip|todo|done|blocked))?\s*+\\?\](?![(\[:])|[☐☑☒⬜])"
+    r"|\s*+\|.*\|\s*+\[[ xX]\]\s*+\|"
+)
 _HEADING = re.compile(r"\ufeff?[ \t]*(#{1,6})[ \t]+(.*)")
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]++")
 # Code comes first, since a `<!--` inside it opens nothing. Amid a line, it ends with its paragraph.
 _COMMENT = re.compile(
-    r"(?m)(?<!`)(`++)[^\r\n]{0,500}?(?<!`)\1(?!`)"
-    r"|(?P<comment>^[ \t>\ufeff]*+<!--(?s:.*?)(?:-->|\Z)|<!--(?:(?!<!--|\n\s*?\n)(?s:.))*?-->)"
+    r"(?<!`)(`++)[^\r\n]{0,500}?(?<!`)\1(?!`)"
+    rf"|(?P<comment>{LINE_START}[ \t>\ufeff]*+<!--(?s:.*?)(?:-->|\Z)"
+    r"|<!--(?:(?!<!--|\n\s*?\n|\r[ \t]*+\r)(?s:.))*?-->)"
 )
 
 
@@ -40,46 +57,65 @@ class Checkbox(Struct, eq=False):
     text: str
     headings: list[str]
     parent: "Checkbox | None"
+    is_optional: bool
     details: list[str] = []  # The plain bullets under it.
     detail_lines: list[tuple[int, int]] = []
+    later: list[tuple[int, int]] = []  # Its own lines between and after its children.
 
 
-def checkboxes(text: str, name: str) -> list[Checkbox]:
+class Checkboxes(NamedTuple):
+    items: list[Checkbox]
+    missed: list[int]  # The numbers of the lines that look like a task, and are none.
+
+
+def checkboxes(text: str, name: str, *, any_mark: bool = False) -> Checkboxes:
     """Indentation is read leniently: people nest by any number of spaces, and mean no code."""
     items: list[Checkbox] = []
     open_items: list[Checkbox] = []
     headings: dict[int, str] = {}
+    wrapped: dict[Checkbox, list[list[str]]] = {}  # The lines of its text, then of each detail.
     lines = _LINE.findall(text)
-    at = 0
+    visible = _visible(text, lines)
+    matches = _list_items(visible, any_mark)
+    at = owned_to = 0
     wraps = False  # Whether a plain line would go on from the one above it.
-    for number, (raw, line) in enumerate(zip(lines, _visible(text, lines), strict=True), 1):
+    for number, (raw, line, match) in enumerate(zip(lines, visible, matches, strict=True), 1):
         start = at
         at += len(raw)
         said = line.strip(" \t\r\n>")
+        indent = len(raw[: len(raw) - len(raw.lstrip(" \t\xa0>"))].expandtabs(4))
         if not said:
             wraps = False
-            if raw.strip() and raw[0] in " \t" and open_items and open_items[-1] is items[-1]:
-                items[-1].end = at
+            above = [item for item in open_items if item.indent < indent] if raw.strip() else []
+            if above:  # Code or a comment.
+                owned_to = _own(above[-1], owned_to, at)
             continue
-        match = _ITEM.match(line)
-        indent = len(line[: len(line) - len(line.lstrip(" \t\xa0>"))].expandtabs(4))
         while open_items and open_items[-1].indent >= indent:
             open_items.pop()
         owner = open_items[-1] if open_items else None
         words_end = start + len(line.rstrip())
-        if match and match["mark"]:
-            mark = start + match.start("mark"), start + match.end("mark")
-            words = min(start + match.end(), words_end), words_end
-            lead = match["margin"] + match["bullet"]
-            said = line[match.end() :].strip()
-            titles = list(headings.values())
-            start += match.start("margin")
-            items.append(
-                Checkbox(number, start, lead, indent, mark, words, at, said, titles, owner)
+        if match and match["mark"] is not None:
+            item = Checkbox(
+                line=number,
+                start=start + match.start("margin"),
+                lead=match["margin"] + match["bullet"],
+                indent=indent,
+                mark=(start + match.start("mark"), start + match.end("mark")),
+                words=(min(start + match.end(), words_end), words_end),
+                end=at,
+                text="",
+                headings=list(headings.values()),
+                parent=owner,
+                is_optional=bool(match["star"]),
             )
-            open_items.append(items[-1])
+            if owner and owned_to < start:  # The blank lines before a child.
+                owner.later.append((owned_to, start))
+            wrapped[item] = [[line[match.end() :].strip()]]
+            items.append(item)
+            open_items.append(item)
             if len(open_items) > MAX_NESTING:
                 raise too_deep(name)
+            owned_to = at
             wraps = True
         elif not owner:
             if heading := _HEADING.match(line):
@@ -87,25 +123,67 @@ def checkboxes(text: str, name: str) -> list[Checkbox]:
                 headings[len(heading[1])] = heading[2].strip().rstrip("#").strip()
         else:
             if match:
-                owner.details.append(line[match.end() :].strip())
+                wrapped[owner].append([line[match.end() :].strip()])
                 owner.detail_lines.append((start, at))
-            elif wraps and owner.details:
-                owner.details[-1] += f" {said}"
+            elif wraps and owner.detail_lines:
+                wrapped[owner][-1].append(said)
                 owner.detail_lines.append((start, at))
             elif wraps and owner is items[-1]:
-                owner.text += f" {said}"
+                wrapped[owner][0].append(said)
                 owner.words = (owner.words[0], words_end)
             wraps = wraps or bool(match)
-            if owner is items[-1]:
-                owner.end = at
-    return items
+            owned_to = _own(owner, owned_to, at)
+    for item, texts in wrapped.items():
+        item.text, *item.details = map(" ".join, texts)
+    counted = {item.line for item in items}
+    like = [number for number, line in enumerate(visible, 1) if _LIKE_A_TASK.match(line)]
+    like += _swallowed(lines, visible)
+    return Checkboxes(items, [number for number in like if number not in counted])
+
+
+def _own(item: Checkbox, start: int, end: int) -> int:
+    if item.end == start:
+        item.end = end
+    else:
+        item.later.append((start, end))
+    return end
+
+
+def _list_items(lines: list[str], any_mark: bool) -> list[re.Match[str] | None]:
+    """A box with a slip in it counts under a heading that has a sound one too."""
+    found: list[re.Match[str] | None] = []
+    sections: list[list[str]] = [[]]
+    for line in lines:
+        if _HEADING.match(line):
+            sections.append([])
+        sections[-1].append(line)
+    slip = _WITH_ANY_MARK if any_mark else _WITH_SLIP
+    for section in sections:
+        matches = [*map(_ITEM.match, section)]
+        has_tasks = any_mark or any(match and match["mark"] for match in matches)
+        for line, match in zip(section, matches, strict=True):
+            is_settled = not has_tasks or (match and match["mark"])
+            found.append(match if is_settled else slip.match(line) or match)
+    return found
+
+
+def _swallowed(lines: list[str], visible: list[str]) -> list[int]:
+    """The tasks after a fence or a comment that is never closed."""
+    numbers = []
+    for index in reversed(range(len(lines))):
+        if visible[index].strip() or re.search(r"```|~~~|-->", lines[index]):
+            break
+        if _WITH_SLIP.match(lines[index]):
+            numbers.append(index + 1)
+    return numbers[::-1]
 
 
 def _visible(text: str, lines: list[str]) -> list[str]:
     """The lines with code fences and comments blanked out, at the same offsets."""
     lines = list(lines)
     if "```" in text or "~~~" in text:  # Most plans have no fence, and are spared the parser.
-        unlisted = re.sub(rf"(?m)^[ \t]*+{_BULLET}(?=```|~~~)", "", text.removeprefix("\ufeff"))
+        listed_fence = rf"{LINE_START}[ \t]*+{_BULLET}(?=```|~~~)"
+        unlisted = re.sub(listed_fence, "", text.removeprefix("\ufeff"))
         for token in _parser().parse(unlisted):
             if token.type == "fence" and token.map:
                 span = slice(*token.map)

@@ -139,6 +139,8 @@ class Entry(Struct, frozen=True, eq=False):
     context: list[str] = []  # The headings and parents above it, then the text below its title.
     path: str = ""
     line: int = 0
+    deferred_until: str = ""
+    optional: bool = False
 
     @property
     def unknown(self) -> dict[str, Any]:

@@ -6,7 +6,9 @@ Unlike other tools' plans, a checklist is also reworded, added to and put in ord
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from posixpath import basename
+from typing import NamedTuple
 
 from passdown.model.config import Config
 from passdown.model.state import Feature
@@ -19,10 +21,12 @@ from passdown.plans.formats.tasks import (
     OwnedFile,
     OwnedFormat,
     Spot,
+    newline_of,
     require_tasks,
     spliced,
     task,
     text_of,
+    uncounted,
 )
 
 Splice = tuple[int, int, str]
@@ -35,7 +39,9 @@ _LABEL = re.compile(
 )
 _DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
 _SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{_NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{_NUMBER}))?")
+_LONGEST_SPAN = 100
 _NAMES = ("implementation[-_]plan", "@?fix_plan", "task_plan", "tasks", "plan", "todo")
+_WHAT_COUNTS = "A task reads `- [ ] Task`, outside code and comments."
 
 
 class ChecklistFile(OwnedFile, frozen=True, kw_only=True):
@@ -46,8 +52,9 @@ class Checklist(OwnedFormat):
     name = "markdown"
     usual = rf"(?:docs/|\.ralph/)?(?i:(?:{'|'.join(_NAMES)})\.md)"
     suffixes = (".md", ".markdown", ".mdx", ".txt")
-    holds = ()
+    holds = ("optional",)
     tick = "x"
+    any_mark = False  # Whether a letter or a digit makes a box too.
 
     def find(self, paths: Iterable[str]) -> list[str]:
         # In the folder of a spec, `plan.md` is a design, and `tasks.md` has a format of its own.
@@ -62,12 +69,15 @@ class Checklist(OwnedFormat):
         looked_for = "checkboxes such as `- [ ] Task`"
         if text.count("[") > MAX_FEATURES:  # Counting is quick, and reading is not.
             require_tasks(len(re.findall(rf"[-*+.)] {BOX}", text)), path, looked_for)
-        items = checkboxes(text, path)
+        items, missed = checkboxes(text, path, any_mark=self.any_mark)
+        warnings = uncounted(path, [f"line {n}" for n in missed], _WHAT_COUNTS)
         require_tasks(len(items), path, looked_for)
         labels = _labels(items)
-        places = {label["id"]: place for place, label in enumerate(labels.values())}
-        entries = {_entry(item, text, path, labels.get(item), places): item for item in items}
-        ticks = Counter(text[slice(*item.mark)] for entry, item in entries.items() if entry.passes)
+        ids = _Ids([label["id"] for label in labels.values()])
+        entries = {_entry(item, text, path, labels.get(item), ids): item for item in items}
+        ticks = Counter(
+            text[slice(*i.mark)].strip() for entry, i in entries.items() if entry.passes
+        )
         return ChecklistFile(
             name=path,
             entries=[*entries],
@@ -75,6 +85,7 @@ class Checklist(OwnedFormat):
             spots={entry: Spot(*item.mark) for entry, item in entries.items()},
             words=(" ", max(ticks, key=ticks.__getitem__, default=self.tick)),
             items=entries,
+            warnings=warnings,
         )
 
     def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
@@ -100,6 +111,7 @@ class Kiro(_Specs):
 class OpenSpec(_Specs):
     name = "openspec"
     usual = r"openspec/changes/(?!archive/)[^/]+/tasks\.md"
+    any_mark = True
 
 
 class SpecKit(_Specs):
@@ -108,54 +120,114 @@ class SpecKit(_Specs):
     tick = "X"
 
 
+class _Gap(NamedTuple):
+    """A place between two items that stay where they are."""
+
+    previous: Entry | None
+    first: Entry | None  # The one after `previous` in the file, whether it stays or not.
+    following: Entry | None
+
+
 class _ChecklistEditor:
     """Ticks, rewords, adds, moves and removes the items of a checklist."""
 
     def __init__(self, file: ChecklistFile) -> None:
         self.file = file
         self.text = file.texts[file.name]
-        self.newline = "\r\n" if "\r\n" in self.text else "\n"
+        self.newline = newline_of(self.text)
         # Every item then ends with its line, and can go anywhere.
         self.padding = "" if self.text.endswith(("\n", "\r")) else self.newline
 
     def holding(self, wanted: Wanted) -> str:
         """The text with these features in this order."""
-        items = self.file.items
-        entries = self.file.entries
-        places = {entry: place for place, entry in enumerate(entries)}
+        items, entries = self.file.items, self.file.entries
+        places: dict[Entry | None, int] = {entry: place for place, entry in enumerate(entries)}
         kept = {entry for _, entry in wanted if entry}
-        unmoved = in_order([places[entry] for _, entry in wanted if entry])
+        rehomed = self._under_other_headings(wanted)
+        staying = in_order([places[e] for _, e in wanted if e and items[e] not in rehomed])
         edits = [
-            edit
+            (start, end, "")
             for entry, item in items.items()
-            if places[entry] not in unmoved
-            for edit in self._removal(item)
+            if places[entry] not in staying
+            for start, end in self._spans(item)
         ]
         before = -1  # The place of the last item that stays where it is.
-        for feature, entry in wanted:
-            if entry and places[entry] in unmoved:
-                edits += self._changes(feature, entry)
-                before = places[entry]
+        for stays, group in groupby(wanted, lambda pair: places.get(pair[1]) in staying):
+            run = [*group]
+            if stays:
+                edits += [edit for f, entry in run if entry for edit in self._changes(f, entry)]
+                before = places[run[-1][1]]
                 continue
-            following = entries[before + 1] if before + 1 < len(entries) else None
-            if following and (following not in kept or before < 0):  # It takes that one's place.
-                model = items[following]
-                at = model.start
-            else:
-                model = items[following or entries[before]]
-                at = self._end(items[entries[before]])
-                while not following and model.parent:
-                    model = model.parent
-            text = self._moved(feature, entry) if entry else self._new(feature, model)
-            edits.append((at, at, text))
+            later = (entries[p] for p in range(before + 1, len(entries)) if p in staying)
+            first = entries[before + 1] if before + 1 < len(entries) else None
+            gap = _Gap(entries[before] if before >= 0 else None, first, next(later, None))
+            at = 0
+            for block in self._blocks(run):
+                feature, entry = block[0]
+                if first and first not in kept:  # It takes that one's place.
+                    start, model = items[first].start, items[first]
+                else:
+                    start, model = self._place(feature, entry, gap)
+                at = max(at, start)
+                edits.append((at, at, self._moved(block) if entry else self._new(feature, model)))
         return spliced(self.text + self.padding, edits).removesuffix(self.padding)
 
-    def _end(self, item: Checkbox) -> int:
-        return item.end + len(self.padding) if item.end == len(self.text) else item.end
+    def _under_other_headings(self, wanted: Wanted) -> set[Checkbox]:
+        """These move, though moving their neighbours would give the same order."""
+        items = self.file.items
+        sections = {tuple(e.context) for e, item in items.items() if e.context and not item.parent}
+        roots = {
+            items[entry]
+            for feature, entry in wanted
+            if entry and feature.context != entry.context and tuple(feature.context) in sections
+        }
+        return {item for item in items.values() if _lineage(item)[-1] in roots}
 
-    def _removal(self, item: Checkbox) -> list[Splice]:
-        later = [(start, end, "") for start, end in item.detail_lines if start >= item.end]
-        return [(item.start, self._end(item), ""), *later]
+    def _blocks(self, run: Wanted) -> list[Wanted]:
+        """Each task with the children that follow it."""
+        items = self.file.items
+        blocks: list[Wanted] = []
+        for feature, entry in run:
+            head = blocks[-1][0][1] if blocks else None
+            if head and entry and items[head] in _lineage(items[entry]):
+                blocks[-1].append((feature, entry))
+            else:
+                blocks.append([(feature, entry)])
+        return blocks
+
+    def _place(self, feature: Feature, entry: Entry | None, gap: _Gap) -> tuple[int, Checkbox]:
+        """Where a task goes, and an item of its level."""
+        items, context = self.file.items, feature.context
+        previous, following = gap.previous, gap.following
+        joins_previous = previous and previous.context[: len(context)] == context
+        if following and following.context == context and not joins_previous:
+            return items[following].start, items[following]
+        if not previous:
+            top = items[self.file.entries[0]]
+            return top.start, top
+        lineage = _lineage(items[previous])
+        levels_up = len(previous.context) - len(context)
+        if entry:
+            model = items[entry]
+        elif context and joins_previous and levels_up < len(lineage):
+            model = lineage[levels_up]
+        else:
+            model = items[gap.first] if gap.first else lineage[-1]
+        # It goes past the last lines of each task that it is not part of.
+        passed = [item for item in lineage if item.indent >= model.indent]
+        ends = [end for item in passed for _, end in self._spans(item)]
+        end = max(ends, default=self._end(lineage[0]))
+        return (min(end, items[following].start) if following else end), model
+
+    def _end(self, item: Checkbox) -> int:
+        return self._spans(item)[0][1]
+
+    def _spans(self, item: Checkbox) -> list[tuple[int, int]]:
+        """All of its own lines."""
+        return [
+            (start, end + len(self.padding) if end == len(self.text) else end)
+            for start, end in [(item.start, item.end), *item.later]
+        ]
 
     def _changes(self, feature: Feature, entry: Entry) -> list[Splice]:
         item = self.file.items[entry]
@@ -170,13 +242,23 @@ class _ChecklistEditor:
             edits.append((at, at, self._steps(feature, item)))
         return edits
 
-    def _moved(self, feature: Feature, entry: Entry) -> str:
+    def _moved(self, block: Wanted) -> str:
+        """A task and its children, with all of their lines. The children may be in a new order."""
+        (feature, entry), *below = block
+        assert entry
         item = self.file.items[entry]
-        own = (self.text + self.padding)[item.start : self._end(item)]
-        edits = [e for e in self._changes(feature, entry) if e[1] <= self._end(item)]
-        return spliced(
-            own, [(start - item.start, end - item.start, new) for start, end, new in edits]
-        )
+        edits = self._changes(feature, entry)
+        own, *later = [self._edited(span, edits) for span in self._spans(item)]
+        children = self._blocks(below)
+        starts = sorted(self.file.items[child[0][1]].start for child in children if child[0][1])
+        texts = zip(starts, map(self._moved, children), strict=True)
+        rest = sorted([*zip((start for start, _ in item.later), later, strict=True), *texts])
+        return own + "".join(text for _, text in rest)
+
+    def _edited(self, span: tuple[int, int], edits: list[Splice]) -> str:
+        start, end = span
+        inside = [(a - start, b - start, new) for a, b, new in edits if start <= a and b <= end]
+        return spliced(self.text[start:end] + self.padding * (end > len(self.text)), inside)
 
     def _new(self, feature: Feature, model: Checkbox) -> str:
         label = "" if feature.made_up_id else _label(feature.own_id)
@@ -187,6 +269,14 @@ class _ChecklistEditor:
     def _steps(self, feature: Feature, item: Checkbox) -> str:
         margin = re.sub(r"[^\s>]", " ", item.lead)
         return "".join(f"{margin}- {one_line(step)}{self.newline}" for step in feature.steps)
+
+
+def _lineage(item: Checkbox) -> list[Checkbox]:
+    """The item, its parent, and so on."""
+    found = [item]
+    while found[-1].parent:
+        found.append(found[-1].parent)
+    return found
 
 
 def _label(name: str | None) -> str:
@@ -220,37 +310,42 @@ def _is_series(style: str, ids: list[str], item_count: int) -> bool:
     return distinct > 1 and (not style or distinct > len(ids) / 2)
 
 
-def _entry(
-    item: Checkbox, text: str, path: str, label: re.Match[str] | None, places: dict[str, int]
-) -> Entry:
+class _Ids:
+    """The ids of a file, in its order."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+        self._places = {name: place for place, name in enumerate(names)}
+
+    def needed_by(self, title: str, style: str) -> list[str]:
+        """From `(depends on T012, T014-T016)`. `F02` is an id that passdown gave."""
+        places, found = self._places, []
+        for first, last in _SPAN.findall(" ".join(_DEPENDS.findall(title))):
+            if first in places and last in places:
+                found += self._names[places[first] : places[last] + 1]
+            elif re.fullmatch(r"F\d{2,5} F\d{2,5}", f"{first} {last}"):
+                numbers = range(int(first[1:]), int(last[1:]) + 1)
+                found += [f"F{number:02}" for number in numbers[:_LONGEST_SPAN]]
+            elif first in places or re.match(rf"(?:{style or 'F'}|F)\d", first):
+                found.append(first)
+        return list(dict.fromkeys(found))
+
+
+def _entry(item: Checkbox, text: str, path: str, label: re.Match[str] | None, ids: _Ids) -> Entry:
     title = item.text
     if label:
         title = title[label.end() :]
         if label["bold"] and not label["close"]:  # The bold text goes on past the id.
             title = f"**{title}"
-    parents = []
-    parent = item.parent
-    while parent:
-        parents.append(parent.text)
-        parent = parent.parent
+    parents = [parent.text for parent in _lineage(item)[1:]]
     return task(
         label and label["id"],
         title,
-        text[slice(*item.mark)] in ("x", "X"),
+        text[slice(*item.mark)].strip() in ("x", "X"),
         item.details,
-        depends_on=_dependencies(title, label["style"], places) if label else [],
+        depends_on=ids.needed_by(title, label["style"] if label else ""),
+        optional=item.is_optional,
         context=[*item.headings[-2:], *reversed(parents)],
         path=path,
         line=item.line,
     )
-
-
-def _dependencies(title: str, style: str, places: dict[str, int]) -> list[str]:
-    """From `(depends on T012, T014-T016)`."""
-    found = []
-    for first, last in _SPAN.findall(" ".join(_DEPENDS.findall(title))):
-        if first in places and last in places:
-            found += [name for name, at in places.items() if places[first] <= at <= places[last]]
-        elif first in places or (style and re.match(rf"{style}\d", first)):
-            found.append(first)
-    return list(dict.fromkeys(found))

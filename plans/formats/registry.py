@@ -66,7 +66,7 @@ def places_in(path: str, files: Files) -> list[Place]:
     specs = rf"{re.escape(folder)}((?!archive/)[^/]+/)?tasks\.md"
     if found := sorted(name for name in inside if re.fullmatch(specs, name)):
         return [place_of(name, files) for name in found]
-    if folder and OWNED[Backlog.name].sources(path, inside):
+    if folder and OWNED[Backlog.name].claims(path, dict.fromkeys(inside, b"")):
         return [Place(OWNED[Backlog.name], path)]
     return family(find_plans(inside))
 

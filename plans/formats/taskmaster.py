@@ -11,6 +11,7 @@ from passdown.plans import jsonc
 from passdown.plans.formats.entries import Entry, fold, ids_in, priority_of, text_in
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.tasks import (
+    HELD,
     USUAL_PRIORITY,
     OwnedFile,
     OwnedFormat,
@@ -19,10 +20,12 @@ from passdown.plans.formats.tasks import (
     require_tasks,
     task,
     text_of,
+    uncounted,
 )
 
 _MASTER = "master"
 _LOOKED_FOR = "objects with an `id` and a `title` under `tasks`"
+_WHAT_COUNTS = "A task is an object with a `title`, and a subtask has no subtasks."
 
 
 class _Task(NamedTuple):
@@ -80,6 +83,7 @@ class TaskMaster(OwnedFormat):
             texts={path: text},
             spots=spots,
             words=("pending", "done"),
+            warnings=uncounted(path, [*_strays(listed, tasks)], _WHAT_COUNTS),
         )
 
 
@@ -109,15 +113,38 @@ def _current(document: Any, chosen: str) -> tuple[str, jsonc.Route, list[Any]]:
 def _tasks(strict: str, start: int, parent: _Task | None) -> Iterator[_Task]:
     for place, member in enumerate(jsonc.members(strict, start)[0], 1):
         raw = member.value
-        if type(raw) is not dict or not raw.keys() & {"title", "status", "description"}:
+        if not _is_task(raw):
             continue
-        name = text_in(raw.get("id")) or str(place)
+        name = text_in(_whole(raw.get("id"))) or str(place)
         if parent and not name.startswith(f"{parent.id}."):
             name = f"{parent.id}.{name}"
         found = _Task(name, raw, member.value_start, parent)
         yield found
         if not parent and type(raw.get("subtasks")) is list:  # Task Master knows two levels.
             yield from _tasks(strict, _fields(strict, found.start)["subtasks"].value_start, found)
+
+
+def _whole(value: Any) -> Any:
+    """In JavaScript, and so to Task Master, `1.0` is `1`."""
+    if type(value) is list:
+        return [*map(_whole, value)]
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def _is_task(raw: Any) -> bool:
+    return type(raw) is dict and bool(raw.keys() & {"title", "status", "description"})
+
+
+def _strays(listed: list[Any], tasks: list[_Task]) -> Iterator[str]:
+    yield from (f"task number {n}" for n, raw in enumerate(listed, 1) if not _is_task(raw))
+    for found in tasks:
+        subtasks = found.raw.get("subtasks")
+        if (
+            type(subtasks) is list
+            and subtasks
+            and (found.parent or not all(map(_is_task, subtasks)))
+        ):
+            yield f"subtasks of {found.id}"
 
 
 def _entry(found: _Task, shelved: frozenset[str], path: str, line: int) -> Entry:
@@ -128,7 +155,7 @@ def _entry(found: _Task, shelved: frozenset[str], path: str, line: int) -> Entry
     needed = [
         f"{one.parent.id}.{name}" if one.parent and "." not in name else name
         for one in family
-        for name in ids_in(one.raw.get("dependencies"))
+        for name in ids_in(_whole(one.raw.get("dependencies")))
     ]
     priorities = (priority_of(one.raw.get("priority")) for one in family)
     title, detail = (text_in(found.raw.get(key)) for key in ("title", "description"))
@@ -140,7 +167,7 @@ def _entry(found: _Task, shelved: frozenset[str], path: str, line: int) -> Entry
         detail=detail,
         depends_on=[name for name in dict.fromkeys(needed) if name not in shelved],
         priority=next((rank for rank in priorities if rank is not None), USUAL_PRIORITY),
-        on_hold=any(one.status in ("deferred", "blocked", "cancelled") for one in family),
+        on_hold=any(one.status in (*HELD, "review") for one in family),
         context=[f"{one.id} {text_in(one.raw.get('title'))}" for one in reversed(family[1:])],
         path=path,
         line=line,

@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
-from passdown.model.text import MAX_FEATURES
+from passdown.model.text import MAX_FEATURES, some
 from passdown.plans.file_names import is_foreign, is_set_aside
 from passdown.plans.formats.entries import Entry, Keys
 from passdown.plans.formats.format import Files, NoTasks, PlanFile, Wanted
 from passdown.system.charsets import position, verbatim
 
+LINE_START = r"(?<![^\r\n])"  # Unlike `^`, this also knows a line that ends in CR alone.
+LINE_END = r"\r\n|\r|\n"
+# The statuses of work that must not be started, as `fold` gives them.
+HELD = ("blocked", "deferred", "onhold", "cancelled", "canceled", "skipped", "wontdo", "wontfix")
 USUAL_PRIORITY = 2  # Medium, where a tool that has priorities was given none.
 
 
@@ -115,7 +119,7 @@ def text_of(files: Files, path: str) -> str:
     if "\0" in text:
         where = position(text, text.index("\0"))
         raise BadInput(f"{path}, {where}: this is binary data, not text.", "Mend it there.")
-    conflict = "\n>>>>>>> " in text and re.search(r"(?m)^<{7} ", text)
+    conflict = re.search(r"[\r\n]>{7} ", text) and re.search(rf"{LINE_START}<{{7}} ", text)
     if conflict:
         where = position(text, conflict.start())
         raise BadInput(f"{path}, {where}: a merge conflict is not resolved.", "Mend it there.")
@@ -133,7 +137,16 @@ def require_tasks(count: int, path: str, looked_for: str) -> None:
 
 def line_finder(text: str) -> Callable[[int], int]:
     """From an offset to the number of its line."""
-    return partial(bisect_right, [0, *(match.end() for match in re.finditer("\n", text))])
+    return partial(bisect_right, [0, *(match.end() for match in re.finditer(LINE_END, text))])
+
+
+def newline_of(text: str) -> str:
+    return next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
+
+
+def uncounted(path: str, places: list[str], why: str) -> list[str]:
+    """The warning for what looks like a task and is none, if there is any such."""
+    return [f"Not counted in {path}: {some(places, 10)}. {why}"] if places else []
 
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from passdown.model.errors import BadInput
 from passdown.model.text import MAX_NESTING
-from passdown.plans.formats.tasks import Spot
+from passdown.plans.formats.tasks import LINE_END, LINE_START, Spot
 from passdown.plans.jsonc import too_deep
 
 _KEY = re.compile(
-    r"""(?m)^\ufeff?(?P<margin>[ \t]*+)(?P<key>"[^"\n]*"|'[^'\n]*'|[^\s#"'-][^:#\n]*+):(?=\s|$)"""
+    rf"""{LINE_START}\ufeff?(?P<margin>[ \t]*+)"""
+    r"""(?P<key>"[^"\r\n]*"|'[^'\r\n]*'|[^\s#"'-][^:#\r\n]*+):(?=\s|$)"""
 )
 _WORD = re.compile(
-    r"""[ \t]*+(?:&\S+[ \t]+)?(?:(["'])(?P<quoted>[^"'\n]*)\1|(?P<bare>[^#\r\n]*))"""
+    r"""[ \t]*+(?:&\S+[ \t]+)?(?:(["'])(?P<quoted>[^"'\r\n]*)\1|(?P<bare>[^#\r\n]*))"""
 )
 _MOST_VALUES = 1_000_000
 
@@ -35,9 +36,10 @@ class YamlField(NamedTuple):
             events = [*_events(f"key:{source}")]
             if not any(isinstance(event, yaml.AliasEvent) for event in events):
                 return [e.value for e in events if isinstance(e, yaml.ScalarEvent) and e.value][1:]
-        line = source.partition("\n")[0].partition(" #")[0].strip()
-        alias = line.startswith("*") and re.search(rf"&{re.escape(line[1:])} +(.*)", self.text)
-        return [alias[1].partition(" #")[0].strip("\"' \r") if alias else line]
+        line = re.split(LINE_END, source)[0].partition(" #")[0].strip()
+        anchor = rf"&{re.escape(line[1:])} +([^\r\n]*)"
+        alias = line.startswith("*") and re.search(anchor, self.text)
+        return [alias[1].partition(" #")[0].strip("\"' ") if alias else line]
 
     @property
     def value(self) -> str:

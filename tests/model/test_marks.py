@@ -7,6 +7,7 @@ from passdown.model.inbox import Review
 from passdown.model.marks import ClaimPass, Fail, Pass
 from passdown.model.plan import Retire
 from passdown.model.proofs import Proof
+from passdown.model.state import Plan, PlanHome
 
 PASSES = [Pass("F01", "seen", manual=True), ClaimPass("F01", "ticked")]
 
@@ -129,6 +130,7 @@ def test_a_test_stays_spent_when_its_feature_is_set_back():
 @pytest.mark.parametrize("above", ["Borrow", "F01 Borrow"])
 def test_only_an_agent_is_doubted_for_no_work_and_not_where_subtasks_did_it(above):
     story = Story()
+    story.state.plans[""] = Plan("", PlanHome("TODO.md", "markdown"))
     story.state.find("F02").context = [above]
     story.check("F01", proof=Proof("green-before"))
     idle = story.pass_of("F01", is_idle=True)

@@ -37,7 +37,9 @@ def test_it_is_found_among_other_files(member):
     assert member.sources(path, [*others, *texts]) == sorted(texts)
 
 
-@pytest.mark.parametrize("vary", [str, lambda t: "\ufeff" + t.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "vary", [str, lambda t: "\ufeff" + t.replace("\n", "\r\n"), lambda t: t.replace("\n", "\r")]
+)
 def test_a_mark_changes_one_line_and_can_be_taken_back(member, vary):
     texts = {path: vary(text) for path, text in SAMPLES[member.name][1].items()}
     file = read(member, texts)
@@ -49,7 +51,7 @@ def test_a_mark_changes_one_line_and_can_be_taken_back(member, vary):
     if member.owned and member.command("id", True):  # Its file is never written.
         assert after == texts
         return
-    lines = zip(*("".join(t.values()).split("\n") for t in (texts, after)), strict=True)
+    lines = zip(*("".join(t.values()).splitlines() for t in (texts, after)), strict=True)
     assert sum(old != new for old, new in lines) == 1
     file = read(member, after)
     assert [entry.passes for entry in file.entries] == [True, True, False]

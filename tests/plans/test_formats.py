@@ -7,7 +7,7 @@ from msgspec import structs
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
-from passdown.model.state import Feature
+from passdown.model.state import Feature, Mark
 from passdown.plans.formats.registry import archived_as, family, find_plans, place_of
 from support import SAMPLES
 
@@ -47,11 +47,28 @@ def test_a_sample_is_found_and_counted(name):
         "<!--\n```\n-->\n- [ ] a\n- [ ] b",
         "<details>\n- [ ] a\n```\n- [ ] code\n```\n</details>\n\n          - [ ] b",
         "- [ ] a\r- [ ] b\r",
-        "- [P] tag\n- [v] word\n- [x](url)\n-[ ] tight\n1) [🚧] a\n+ [ ]\\* b",
+        "- [P] tag\n- [v] word\n- [x](url)\n- []string\n1) [🚧] a\n+ [ ]\\* b",
     ],
 )
 def test_only_checkboxes_outside_code_and_comments_count(text):
     assert said(text) == [(None, "a"), (None, "b")]
+
+
+SLIPS = "- [x] a\n- [] b\n-[ ] c\n- [ x] d\n- [  ] e\n- [x]f\n- [o] g\n"
+
+
+def test_a_line_that_looks_like_a_task_is_counted_or_named():
+    file = read(SLIPS + "- [WIP] h\n- [P] note\n## [ ] i\n- [] j\n```\n- [ ] k\n")
+    assert [entry.passes for entry in file.entries] == [True, False, False, True, False, True]
+    assert "line 7, line 8, line 10, line 11" in file.warnings[0]
+    assert "line 13" in file.warnings[0]
+    file = read(SLIPS, "openspec/changes/a/tasks.md")
+    assert (len(file.entries), sum(e.passes for e in file.entries), file.warnings) == (7, 3, [])
+
+
+def test_a_dependency_may_name_an_id_that_passdown_gave():
+    [entry] = read("- [ ] Ship (depends on F02, F04-F06 and 3 days of rest)").entries
+    assert entry.depends_on == ["F02", "F04", "F05", "F06"]
 
 
 def test_ids_are_the_plans_own_and_words_are_no_ids():
@@ -98,6 +115,35 @@ def test_task_master_sets_aside_what_is_cancelled_and_nothing_waits_for_it():
     tasks = [{"id": 1, "status": "cancelled"}, {"id": 2, "title": "b", "dependencies": [1]}]
     file = read(json.dumps({"tasks": tasks}), "tasks/tasks.json")
     assert (file.shelved, [e.depends_on for e in file.entries]) == ({"1"}, [[]])
+
+
+def test_a_task_master_id_is_a_javascript_number():
+    subtasks = [{"id": 1.0, "title": "b"}, {"id": 2, "title": "c", "dependencies": [1.0]}, "d"]
+    tasks = [{"id": 1.0, "title": "a", "subtasks": subtasks}]
+    file = read(json.dumps({"tasks": tasks}), "tasks/tasks.json")
+    assert [(e.id, e.depends_on) for e in file.entries] == [
+        ("1", []),
+        ("1.1", []),
+        ("1.2", ["1.1"]),
+    ]
+    assert "subtasks of 1" in file.warnings[0]
+
+
+@pytest.mark.parametrize("settings", ["backlog/config.yml", "backlog.config.yml"])
+def test_backlog_is_read_and_written_in_its_own_statuses(settings):
+    places = {"tasks/1": "Fertig", "tasks/2": "Offen", "completed/3": "Alt", "tasks/4": "Blocked"}
+    files = {
+        f"backlog/{place}.md": f"---\nid: t-{place[-1]}\nstatus: {status}\n---\n".encode()
+        for place, status in places.items()
+    }
+    files |= {settings: b"statuses: [Offen, Fertig, Blocked]", "backlog/tasks/5.md": b"# Lost"}
+    backlog = place_of("backlog", files).format
+    file = backlog.read(files, "backlog", Config())
+    assert [entry.passes for entry in file.entries] == [True, False, True, False]
+    assert "5.md" in file.warnings[0]
+    ticked = Feature("", "", "", marks=[Mark("", 0, "claimed")])
+    texts = backlog.patch(file, [(Feature("", "", ""), file.entries[0]), (ticked, file.entries[1])])
+    assert [text.split()[-2] for text in texts.values()] == ["Offen", "Fertig"]
 
 
 def test_bmad_stories_may_be_nested_or_aliased():

@@ -1,0 +1,79 @@
+"""Which task of a plan file is part of which. A task's context names what stands above it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from passdown.model.state import Feature, State
+from passdown.model.text import MAX_NESTING
+
+
+class Outline:
+    """The parents and children in one plan."""
+
+    def __init__(self, state: State, plan: str) -> None:
+        home = state.plans[plan].home if plan in state.plans else None
+        tasks = state.tasks(plan) if home else []
+        self._parents: dict[str, Feature] = {}
+        self._children: dict[str, list[Feature]] = defaultdict(list)
+        for child, parent in _linked(tasks) if home and home.editor else _nested(tasks):
+            self._parents[child.key] = parent
+            self._children[parent.key].append(child)
+
+    def parent(self, task: Feature) -> Feature | None:
+        return self._parents.get(task.key)
+
+    def children(self, task: Feature) -> list[Feature]:
+        return self._children.get(task.key, [])
+
+    def lineage(self, task: Feature) -> list[Feature]:
+        """The task, its parent, and so on. A file may link its tasks in a circle."""
+        found = {task.key: task}
+        parent = self.parent(task)
+        while parent and parent.key not in found and len(found) <= MAX_NESTING:
+            found[parent.key] = parent
+            parent = self.parent(parent)
+        return [*found.values()]
+
+    def family(self, task: Feature) -> list[Feature]:
+        """The task and all that is under it, each before its children."""
+        found: dict[str, Feature] = {}
+        ahead = [task]
+        while ahead:
+            member = ahead.pop()
+            if member.key not in found:
+                found[member.key] = member
+                ahead += reversed(self.children(member))
+        return [*found.values()]
+
+
+def _linked(tasks: list[Feature]) -> Iterator[tuple[Feature, Feature]]:
+    """Where a tool links a task to its parent, the context opens with that one's id and title."""
+    by_id = {task.own_id: task for task in tasks}
+    for task in tasks:
+        line = task.context[0] if task.context else ""
+        parent = by_id.get(line.partition(" ")[0])
+        if parent and parent is not task and (line == parent.own_id or _names(line, parent)):
+            yield task, parent
+
+
+def _nested(tasks: list[Feature]) -> Iterator[tuple[Feature, Feature]]:
+    """In a checklist, children follow their parent."""
+    above: list[Feature] = []
+    for task in tasks:
+        while above and not _is_under(task, above[-1]):
+            above.pop()
+        if above:
+            yield task, above[-1]
+        above.append(task)
+
+
+def _is_under(task: Feature, parent: Feature) -> bool:
+    if task.context == parent.context:  # Kiro often puts 2.1 flush left under 2.
+        return task.own_id.rpartition(".")[0] == parent.own_id
+    return task.context[:-1] == parent.context and _names(task.context[-1], parent)
+
+
+def _names(line: str, parent: Feature) -> bool:
+    """The line has the title, behind any id. A long line is stored cut short."""
+    title = parent.description.removeprefix("**")
+    return line.endswith(title) or (line.endswith("…") and title[:80] in line)
