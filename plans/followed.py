@@ -125,7 +125,7 @@ def add(tx: Transaction, places: list[Place]) -> list[str]:
         if (plan := watch.plan_at(tx.state, place.path)) and plan.is_open:
             continue
         files, file = read(workspace, place, workspace.config)
-        tx.door.require_not_private(file.texts)
+        _admit(tx, file)
         plan = _open(tx, place, file, _passed_over(tx, place, places))
         sight = watch.look(workspace, place.path, plan)
         Follower(tx, plan, files, file).follow(sight)
@@ -151,7 +151,7 @@ def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) 
         if not (current and is_cleared and _keeps_some_text(tx, current, place)):
             raise
         return _close(tx, current, "its finished tasks were cleared")
-    tx.door.require_not_private(file.texts)
+    _admit(tx, file)
     if current and current.home.part != file.part:
         _close(tx, current, f"its tool has gone over to {file.part}")
     elif current and (drift := Drift(tx.state, current.name, file, tx.door.quoted)).is_next_plan:
@@ -238,6 +238,12 @@ def _keeps_some_text(tx: Transaction, plan: Plan, place: Place) -> bool:
         PlanCopies(tx.journal, plan).restored(tx.state, tx.workspace.config).get(place.path, b"")
     )
     return bool({*found.splitlines()} & {*whole.splitlines()} - {b""})
+
+
+def _admit(tx: Transaction, file: PlanFile) -> None:
+    tx.door.require_not_private(file.texts)
+    for warning in file.warnings:
+        tx.workspace.tell(warning)
 
 
 def _passed_over(tx: Transaction, place: Place, wanted: list[Place]) -> list[str]:

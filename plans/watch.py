@@ -72,15 +72,17 @@ def look(workspace: Workspace, path: str, plan: Plan | None) -> Sight:
 
 def files_of(root: str, path: str, plan: Plan | None) -> list[str]:
     """Those that exist."""
+    companions = plan.home.companions if plan else []
+    others = [name for name in companions if os.path.isfile(f"{root}/{name}")]
     if os.path.isfile(f"{root}/{path}"):
-        others = plan.home.companions if plan else []
-        return [path, *(name for name in others if os.path.isfile(f"{root}/{name}"))]
-    return sorted(
+        return [path, *others]
+    inside = {
         f"{folder[len(root) + 1 :]}/{name}"
         for folder, _, names in os.walk(f"{root}/{path}")
         for name in names
         if name.endswith((".md", ".yml", ".yaml"))
-    )
+    }
+    return sorted(inside.union(others)) if inside else []
 
 
 def plan_at(state: State, path: str) -> Plan | None:

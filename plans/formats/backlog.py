@@ -107,7 +107,7 @@ class Backlog(OwnedFormat):
             texts={file.path: file.text for file in found},
             spots=spots,
             words=(board.first, board.finished),
-            warnings=uncounted(path, missed, "A task has an `id` in its front matter."),
+            missed=uncounted(path, missed, "A task has an `id` in its front matter."),
         )
 
 

@@ -60,7 +60,7 @@ class Beads(OwnedFormat):
             texts={path: text},
             spots={},
             words=("", ""),
-            warnings=uncounted(path, missed, "An issue has an `id`."),
+            missed=uncounted(path, missed, "An issue has an `id`."),
         )
 
     def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:

@@ -71,7 +71,7 @@ class Bmad(OwnedFormat):
             texts={path: text},
             spots=spots,
             words=("backlog", "done"),
-            warnings=uncounted(path, missed, "A story reads `1-2-name: backlog`, like the rest."),
+            missed=uncounted(path, missed, "A story reads `1-2-name: backlog`, like the rest."),
         )
 
 

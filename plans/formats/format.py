@@ -24,7 +24,12 @@ class PlanFile(Struct, frozen=True, kw_only=True):
     shelved: frozenset[str] = frozenset()  # The ids that the owning tool cancelled or archived.
     texts: dict[str, str] = {}  # By path: the files that hold its tasks.
     part: str = ""  # Which plan this is, where the file holds several.
-    warnings: list[str] = []  # Of what looks like a task, and is not counted.
+    missed: list[str] = []  # Sentences that name what looks like a task, and is not counted.
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each problem about the reading, and how to settle it."""
+        return self.missed
 
 
 class PlanFormat(Protocol):

@@ -70,7 +70,6 @@ class Checklist(OwnedFormat):
         if text.count("[") > MAX_FEATURES:  # Counting is quick, and reading is not.
             require_tasks(len(re.findall(rf"[-*+.)] {BOX}", text)), path, looked_for)
         items, missed = checkboxes(text, path, any_mark=self.any_mark)
-        warnings = uncounted(path, [f"line {n}" for n in missed], _WHAT_COUNTS)
         require_tasks(len(items), path, looked_for)
         labels = _labels(items)
         ids = _Ids([label["id"] for label in labels.values()])
@@ -85,7 +84,7 @@ class Checklist(OwnedFormat):
             spots={entry: Spot(*item.mark) for entry, item in entries.items()},
             words=(" ", max(ticks, key=ticks.__getitem__, default=self.tick)),
             items=entries,
-            warnings=warnings,
+            missed=uncounted(path, [f"line {n}" for n in missed], _WHAT_COUNTS),
         )
 
     def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:

@@ -83,7 +83,7 @@ class TaskMaster(OwnedFormat):
             texts={path: text},
             spots=spots,
             words=("pending", "done"),
-            warnings=uncounted(path, [*_strays(listed, tasks)], _WHAT_COUNTS),
+            missed=uncounted(path, [*_strays(listed, tasks)], _WHAT_COUNTS),
         )
 
 
