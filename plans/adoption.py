@@ -16,7 +16,7 @@ from passdown.model.plan import AdoptPlan
 from passdown.model.shell.checks import flaw
 from passdown.model.state import State
 from passdown.model.text import counted, one_line
-from passdown.plans import provenance, sources
+from passdown.plans import notices, sources
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_reader import FeatureFile
 from passdown.plans.logs.reader import handoff_adoption, log_adoption
@@ -112,7 +112,7 @@ def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
     """The list becomes the plan, and its text the layout of the list view."""
     workspace, entries = tx.workspace, dict(zip(_ids(file.entries), file.entries, strict=True))
     sources.admit(tx, source, file.text)
-    with provenance.naming_new_problems(tx):
+    with notices.naming_new_problems(tx):
         added = tx.execute(AdoptPlan({id: fields_of(e) for id, e in entries.items()}), adopted=True)
     observed, keys = f"Passing in {file.name} when that was adopted.", [e.id for e in added]
     for id, entry in workspace.track(entries.items(), "Adopting features", len(entries)):

@@ -1,17 +1,17 @@
 """The journal's copies of a plan's files, from which `rebuild` gets them back."""
 
 import os
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.plan_files import FileCopy, PlanRead
 from passdown.model.state import Plan, State
-from passdown.plans import watch
-from passdown.plans.comparison import Drift
+from passdown.plans import differences, watch
 from passdown.plans.file_names import is_foreign
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.registry import FORMATS, Place
@@ -36,7 +36,7 @@ class PlanCopies:
             return {}
         home, kind = self._plan.home, FORMATS[self._plan.home.format]
         file = kind.read(files, home.path, config)
-        wanted = Drift(state, self._plan.name, file, str).wanted(whole=not home.editor)
+        wanted = differences.wanted(state, self._plan.name, file, str, words=not home.editor)
         return files | encoded(kind.patch(file, wanted), files)
 
     def of(self, path: str, content: bytes) -> FileCopy:
@@ -45,9 +45,7 @@ class PlanCopies:
         latest = self._copy(self._plan.copies.get(path), path)
         base = (latest.base or self._plan.copies[path]) if latest else None
         if len(text) > _ALWAYS_WHOLE and (whole := self._copy(base, path)):
-            old, new = whole.text.splitlines(True), text.splitlines(True)
-            steps = SequenceMatcher(None, old, new).get_opcodes()
-            changes = [(a, b, "".join(new[c:d])) for how, a, b, c, d in steps if how != "equal"]
+            changes = _line_changes(whole.text.splitlines(True), text.splitlines(True))
             if sum(len(change[2]) + 16 for change in changes) < len(text) / 4:
                 return FileCopy(encoding=encoding, base=base, changes=changes)
         return FileCopy(text, encoding)
@@ -68,6 +66,32 @@ class PlanCopies:
             self._events[event_id] = data if isinstance(data, PlanRead) else None
         read = self._events[event_id]
         return read.copies.get(path) if read else None
+
+
+def _line_changes(old: list[str], new: list[str]) -> list[tuple[int, int, str]]:
+    """The spans of `old` to replace, and their new text. Not always the fewest, but in one pass.
+
+    difflib takes quadratic time on a plan, most of whose lines are alike.
+    """
+    places = defaultdict(list)
+    for place, line in enumerate(old):
+        places[line].append(place)
+    changes, typed, at = [], list[str](), 0
+    for number, line in enumerate(new):
+        later = places.get(line, [])
+        index = bisect_left(later, at)
+        place = later[index] if index < len(later) else -1
+        # A unique line, with the next one in its place too, says where the texts meet again.
+        is_anchor = len(later) == 1 and old[place : place + 2] == new[number : number + 2]
+        if place < 0 or not (is_anchor or place - at <= len(typed)):
+            typed.append(line)
+            continue
+        if typed or place > at:
+            changes.append((at, place, "".join(typed)))
+        typed, at = [], place + 1
+    if typed or at < len(old):
+        changes.append((at, len(old), "".join(typed)))
+    return changes
 
 
 def encoded(texts: dict[str, str], files: Files) -> dict[str, bytes]:

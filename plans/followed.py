@@ -7,17 +7,19 @@ from msgspec import structs
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Refused
-from passdown.model.plan_files import ClosePlan, OpenPlan, PlanOpened
+from passdown.model.plan_files import ClosePlan, FileCopy, OpenPlan, PlanOpened, ReadPlan
 from passdown.model.state import Plan, PlanHome, State
 from passdown.model.text import counted, one_line
-from passdown.plans import watch
-from passdown.plans.comparison import Drift
+from passdown.plans import differences, marker, notices, sources, watch
+from passdown.plans.ancestry import UNCOMMITTED, Ancestry
 from passdown.plans.copies import PlanCopies, WorkTree, project_paths, walk
-from passdown.plans.follower import Follower
 from passdown.plans.formats.format import Files, NoTasks, PlanFile
 from passdown.plans.formats.registry import FORMATS, Place, archived_as, place_of
+from passdown.plans.policy import FollowedPolicy
+from passdown.plans.reconcile import Reconciler, TwoReadings
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
+from passdown.system.charsets import verbatim
 
 
 class Departure(NamedTuple):
@@ -62,7 +64,7 @@ def departure_of(workspace: Workspace, state: State, plan: Plan) -> Departure | 
     for other in [archive, *others] if archive else others:
         with suppress(BadInput):
             _, file = read(workspace, Place(kind, other), workspace.config)
-            if Drift(state, plan.name, file, workspace.secrets().mask).is_familiar:
+            if differences.is_familiar(state, plan.name, file, workspace.secrets().mask):
                 return Departure(other, other == archive)
     is_tracked = git.tracks(path) or git.is_committed(path)
     return None if is_tracked or not git.versions(path, 1) else Departure("")
@@ -102,6 +104,8 @@ def follow(tx: Transaction, paths: list[str], *, quietly: bool = False) -> None:
         before, sight = watch.sights(tx.journal).get(path), watch.look(workspace, path, plan)
         try:
             _look_at(tx, path, plan, sight)
+        except TwoReadings as question:
+            sight.trouble = f"{question.cause} {question.hint}"
         except (BadInput, Refused) as error:
             if plan and plan.is_open and error.code != "ignored-by-git":
                 remedy = "`passdown rebuild`" if plan.copies else "its own tool or git"
@@ -128,7 +132,7 @@ def add(tx: Transaction, places: list[Place]) -> list[str]:
         _admit(tx, file)
         plan = _open(tx, place, file, _passed_over(tx, place, places))
         sight = watch.look(workspace, place.path, plan)
-        Follower(tx, plan, files, file).follow(sight)
+        _reconcile(tx, plan, files, file, sight)
         _remember(tx, place.path, sight)
         said.append(f"Adopted {place.path}: {_tally(tx, plan)}.")
     watch.tell_others(workspace, tx.state)
@@ -154,17 +158,115 @@ def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) 
     _admit(tx, file)
     if current and current.home.part != file.part:
         _close(tx, current, f"its tool has gone over to {file.part}")
-    elif current and (drift := Drift(tx.state, current.name, file, tx.door.quoted)).is_next_plan:
+    elif current and _is_next_plan(tx, current, file):
         _close(tx, current, "it was finished, and the next plan has replaced it")
-    elif current and not drift.is_familiar and _former(tx, place, file):
+    elif (
+        current
+        and _former(tx, place, file)
+        and not differences.is_familiar(tx.state, current.name, file, tx.door.quoted)
+    ):
         _close(tx, current, "an earlier plan is back in its file")
     if not (current and current.is_open):
         current = _open(tx, place, file, [])
-        Follower(tx, current, files, file).follow(sight)
+        _reconcile(tx, current, files, file, sight)
         workspace.tell(f"Opened the plan {current.name} ({path}): {_tally(tx, current)}.")
     else:
-        Follower(tx, current, files, file).follow(sight)
+        _reconcile(tx, current, files, file, sight)
     return None
+
+
+def _is_next_plan(tx: Transaction, plan: Plan, file: PlanFile) -> bool:
+    is_finished = all(task.passes for task in tx.state.tasks(plan.name))
+    return (
+        is_finished
+        and differences.of_followed(tx.state, plan.name, file, tx.door.quoted).is_next_plan
+    )
+
+
+def _reconcile(
+    tx: Transaction, plan: Plan, files: Files, file: PlanFile, sight: watch.Sight
+) -> None:
+    """Adopts the edits of one plan. Leaves in `sight` what the next publish has to put right."""
+    workspace, state, path = tx.workspace, tx.state, plan.home.path
+    config, kind = workspace.config, FORMATS[plan.home.format]
+    tx.door.expect(file.texts)
+
+    def compare(version: Files) -> differences.Differences:
+        companions = {name: files[name] for name in kind.companions(path) if name in files}
+        earlier = kind.read({**version, **companions}, path, config)
+        return differences.of_followed(state, plan.name, earlier, tx.door.quoted)
+
+    now = differences.of_followed(state, plan.name, file, tx.door.quoted)
+    git, is_first = Ancestry(workspace, tx.journal, path), not now.ours
+    merge = Reconciler(git, plan.name, files, now, compare, marker.settings(config, files, file))
+    policy = FollowedPolicy(tx, now, plan, is_first)
+    edits = {} if is_first else merge.edits()
+    if edits and config.hand_edits == "restore":
+        for origin, topics in edits.items():
+            policy.adopt_marks(origin, topics)
+        sight.is_stale = True
+        return _save_aside(git, file, files)
+
+    # Each step is a reading of its own. The latest comes last, and has the words and the copies.
+    tx.session, adopted, said = None, [], []
+    latest = edits.pop(git.latest, []) if edits else []
+    for origin in sorted(edits, key=git.age, reverse=True):
+        before, topics = state.events, policy.adopt_marks(origin, edits[origin])
+        if topics:
+            adopted += topics
+            said.append(policy.summary(topics, "task"))
+            reading = ReadPlan(plan.name, said[-1], {}, origin.commit, state.events - before)
+            tx.execute(reading, adopted=True)
+    before = state.events
+    latest = [*now.values] if is_first else policy.adopt_marks(git.latest, latest) if latest else []
+    summary = policy.summary(latest, "task")
+    with notices.naming_new_problems(tx):
+        policy.adopt_words(adopted + latest)
+    copies = _new_copies(tx, plan, files, file)
+    if copies or summary:
+        commit = None if is_first else git.latest.commit
+        what = summary or "changed the text around the tasks"
+        tx.execute(ReadPlan(plan.name, what, copies, commit, state.events - before), adopted=True)
+    if not is_first and (said or summary):
+        workspace.tell(f"Followed {path}: {'; '.join(filter(None, [*said, summary]))}.")
+
+    marks = policy.marks
+    merge.settle(marks, sight.digest)
+    waits = config.plan_changes == "human" and any(t.aspect in ("wording", "gone") for t in latest)
+    if waits and not kind.editor:
+        _save_aside(git, file, files)
+    if not waits and all(state.features[key].passes == passes for key, passes in marks.items()):
+        sight.marks = marker.digest(state.tasks(plan.name))
+    return None
+
+
+def _new_copies(
+    tx: Transaction, plan: Plan, files: Files, file: PlanFile
+) -> dict[str, FileCopy | None]:
+    """Only where the latest copies and the changes since would not give these very bytes."""
+    own = [*file.texts, *(name for name in plan.home.companions if name in files)]
+    copies: dict[str, FileCopy | None] = dict.fromkeys(plan.copies.keys() - {*own})
+    stored, restored = PlanCopies(tx.journal, plan), dict[str, bytes]()
+    with suppress(BadInput):
+        restored = stored.restored(tx.state, tx.workspace.config)
+    for path in own if FORMATS[plan.home.format].command("", True) is None else ():
+        if restored.get(path) == files[path] or (
+            path not in file.texts and tx.door.private([path])
+        ):
+            continue
+        try:
+            sources.admit(tx, sources.Source(path, files[path]), verbatim(files[path], path)[0])
+        except Refused as refusal:
+            tx.workspace.tell(f"{refusal.cause} The tasks are followed, with that masked.")
+        else:
+            copies[path] = stored.of(path, files[path])
+    return copies
+
+
+def _save_aside(git: Ancestry, file: PlanFile, files: Files) -> None:
+    if git.latest == UNCOMMITTED and file.name in files:
+        saved = git.workspace.home.save_aside(file.name, files[file.name])
+        git.workspace.tell(f"{file.name} will be rewritten from the journal; yours is {saved}.")
 
 
 def _look_for(tx: Transaction, plan: Plan) -> None:
@@ -182,7 +284,7 @@ def _look_for(tx: Transaction, plan: Plan) -> None:
         home = structs.replace(plan.home, path=found.path, companions=kind.companions(found.path))
         tx.execute(OpenPlan(plan.name, home, again=True), adopted=True)
         workspace.tell(f"The plan {plan.name} has moved to {found.path}.")
-    Follower(tx, plan, files, file).follow(sight)
+    _reconcile(tx, plan, files, file, sight)
     if found.is_archived:
         return _close(tx, plan, f"it was archived as {found.path}")
     return _remember(tx, found.path, sight)
@@ -214,7 +316,7 @@ def _former(tx: Transaction, place: Place, file: PlanFile) -> Plan | None:
         if (
             is_here
             and not plan.is_open
-            and Drift(tx.state, plan.name, file, tx.door.quoted).is_familiar
+            and differences.is_familiar(tx.state, plan.name, file, tx.door.quoted)
         ):
             return plan
     return None

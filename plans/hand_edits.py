@@ -8,19 +8,70 @@ from passdown.model.errors import BadInput, PassdownError, Refused
 from passdown.model.features import FeatureAdded
 from passdown.model.plan_files import ClosePlan, list_name
 from passdown.model.state import State
-from passdown.plans import adoption, list_edits, log_edits, provenance, sources, trunk, watch
-from passdown.plans.comparison import is_successor
+from passdown.plans import (
+    adoption,
+    base,
+    differences,
+    known_views,
+    log_edits,
+    notices,
+    sources,
+    trunk,
+)
+from passdown.plans.ancestry import HEAD, INDEX, WORK_TREE, Ancestry, Events, Question
+from passdown.plans.formats.format import Files
 from passdown.plans.formats.json_reader import FeatureFile, read_list
 from passdown.plans.formats.registry import OWNED
 from passdown.plans.known_views import Contents
-from passdown.plans.list_edits import ListEdits
 from passdown.plans.log_edits import LogEdits
 from passdown.plans.logs.reader import letters
-from passdown.plans.provenance import HEAD, INDEX, WORK_TREE, Events, Provenance, Question
+from passdown.plans.policy import ListPolicy
+from passdown.plans.reconcile import Reconciler, TwoReadings
 from passdown.plans.sources import Source
 from passdown.plans.views import projection
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
+
+
+class ListEdits:
+    """The JSON list, as `Reconciler` and `ListPolicy` take it. `found` holds its edits."""
+
+    def __init__(self, git: Ancestry, source: Source, ours: FeatureFile) -> None:
+        self.git, self.content, self.ours = git, source.content, ours
+        self.file = read_list(source.content, source.path, git.config, ours)
+        self.now = differences.of_list(git.journal.state, ours, self.file)
+        files, settings = {source.path: source.content}, base.settings_of(git.config)
+        self._merge = Reconciler(git, base.LIST, files, self.now, self._compare, settings)
+        self.found = self._merge.edits()
+
+    def adopt(self, tx: Transaction) -> None:
+        policy = ListPolicy(tx, self.now, self.ours, f"Edited by hand in {self.file.name}.")
+        policy.adopt(self.found)
+        if self.git.start == WORK_TREE:
+            self._merge.settle(policy.marks)
+        for warning in self.file.warnings if self.found else []:
+            if warning not in self.ours.warnings:
+                tx.workspace.tell(warning)
+
+    def loses_something(self) -> bool:
+        """Whether the file says something that neither the journal nor git will keep."""
+        file, journal = self.file, self.git.journal
+        ours = differences.projected(journal, self.git.config) if self.found else self.ours
+        left = differences.of_list(journal.state, ours, file).values
+        differs = left or _comments(file) - _comments(ours)
+        return bool(differs) and not self.git.keeps(self.content, is_edit=bool(self.found))
+
+    def _compare(self, version: Files) -> differences.Differences:
+        [content] = version.values()
+        file = read_list(content, "", self.git.config, self.ours)
+        return differences.of_list(self.git.journal.state, self.ours, file)
+
+
+def _comments(file: FeatureFile) -> set[str]:
+    if file.strict is file.text:
+        return set()
+    blanked = "".join(a if a != b else " " for a, b in zip(file.text, file.strict, strict=True))
+    return set(blanked.replace("\ufeff", "").split()) - {","}
 
 
 def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = False) -> None:
@@ -44,7 +95,12 @@ def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = Fa
             elif source.path == config.features and not tx.state.has_list:
                 _first_list(tx, source, WORK_TREE)
             else:
-                strange[source.path] = _adopt_or_restore(tx, source)
+                try:
+                    strange[source.path] = _adopt_or_restore(tx, source)
+                except TwoReadings as question:
+                    workspace.tell(f"{question.cause} {question.hint}")
+                    known_views.hold(tx.journal, True)
+                    del strange[source.path]
 
 
 def judge(
@@ -56,6 +112,8 @@ def judge(
         return "edited" if _is_edited_note(workspace, journal, source) else "stale"
     try:
         edits = _examine(workspace, journal, source, WORK_TREE)
+    except TwoReadings:
+        return "edited"
     except BadInput:
         return "corrupt"
     if isinstance(edits, LogEdits) and (edits.has_conflict or _is_cut_short(edits)):
@@ -67,17 +125,11 @@ def _examine(
     workspace: Workspace, journal: Journal, source: Source, start: str
 ) -> ListEdits | LogEdits | None:
     """None for a view that is up to date. Raises BadInput for one that does not parse."""
-    config, git = workspace.config, Provenance(workspace, journal, source.path, start)
+    config, git = workspace.config, Ancestry(workspace, journal, source.path, start)
     if source.path == config.features:
-        ours = list_edits.projected(journal, config)
-        if source.content == ours.text.encode():
-            return None
-        file = read_list(source.content, source.path, config, ours)
-        edits = ListEdits(git, file, source.content, ours)
-        if edits.passes_undone > 1 and watch.is_earlier(workspace, journal, *source[:2]):
-            workspace.tell(f"{source.path} is stale and sets nothing back: {provenance.EARLIER}.")
-            edits.found.clear()
-        return edits
+        ours = differences.projected(journal, config)
+        is_exact = source.content == ours.text.encode()
+        return None if is_exact else ListEdits(git, source, ours)
     log = log_edits.projected(journal)
     if source.content == log.encode():
         return None
@@ -89,17 +141,22 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
     workspace, journal, home = tx.workspace, tx.journal, tx.workspace.home
     try:
         edits = _examine(workspace, journal, source, WORK_TREE)
+    except TwoReadings:
+        raise
     except BadInput as error:
+        base.forget(journal, base.LIST)
         restored = trunk.gits_version(workspace, source.path)
         restored = restored or projection(journal).views(workspace.config)[source.path]
         saved = home.save_aside(source.path, source.content)
         home.write(source.path, restored)
         workspace.tell(f"{error.cause} It was restored from the journal; yours is {saved}.")
         return restored
-    if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
-        _replace_list(tx, source, edits.comparison.file)
+    if edits is None and source.path == workspace.config.features:
+        base.remember_written_list(workspace, journal)
+    elif isinstance(edits, ListEdits) and _is_next_list(tx, edits):
+        _replace_list(tx, source, edits.file)
     elif edits:
-        with provenance.naming_new_problems(tx):
+        with notices.naming_new_problems(tx):
             edits.adopt(tx)
         tx.session = None  # The command itself has not entered a session yet.
         if not workspace.is_off_trunk and edits.loses_something():
@@ -117,15 +174,15 @@ def _adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
             _first_list(tx, source, commit)
     elif edits := _examine(workspace, tx.journal, source, commit):
         if isinstance(edits, ListEdits) and _is_next_list(tx, edits):
-            _replace_list(tx, source, edits.comparison.file)
+            _replace_list(tx, source, edits.file)
         else:
             edits.adopt(tx)
 
 
 def _is_next_list(tx: Transaction, edits: ListEdits) -> bool:
-    file, may_adopt = edits.comparison.file, tx.workspace.config.hand_edits == "adopt"
+    file, may_adopt = edits.file, tx.workspace.config.hand_edits == "adopt"
     is_new = bool(edits.found) and not _is_of_other_plans(tx.state, file)
-    return may_adopt and is_new and is_successor(edits.ours.entries, file.entries)
+    return may_adopt and is_new and edits.now.is_next_plan
 
 
 def _replace_list(tx: Transaction, source: Source, file: FeatureFile) -> None:
@@ -155,10 +212,11 @@ def _first_list(tx: Transaction, source: Source, start: str) -> None:
     def adds_features(events: Events) -> bool:
         return any(isinstance(event.data, FeatureAdded) for event in events)
 
-    question = Question(lambda old: old == source.content, adds_features, adds_features)
+    git = Ancestry(workspace, tx.journal, source.path, start)
+    question = Question(lambda v: git.content(v) == source.content, adds_features, adds_features)
     if _is_of_other_plans(tx.state, file):
         return
-    origin = Provenance(workspace, tx.journal, source.path, start).origin(question)
+    origin = git.origin(question)
     if origin and _is_admitted(tx, source, file):
         workspace.tell(adoption.first_list(tx, file, source))
 
@@ -188,7 +246,7 @@ def _is_edited_note(workspace: Workspace, journal: Journal, source: Source) -> b
     config = workspace.config
     if source.content.split() in ([], write_handoff(journal.state, config).encode().split()):
         return False
-    git = Provenance(workspace, journal, source.path)
+    git = Ancestry(workspace, journal, source.path)
     return not (config.commit_handoff and git.holds(INDEX, source.content))
 
 

@@ -12,7 +12,6 @@ from passdown.exports.progress import ENTRY_FACTS
 from passdown.model.codec import NotAnEvent, decode
 from passdown.model.errors import BadInput
 from passdown.model.files import EditNoticed, ListAdopted, NoticeImport
-from passdown.model.marks import ClaimPass
 from passdown.model.plan import Revise
 from passdown.model.plan_files import PlanClosed, PlanRead
 from passdown.model.proposals import PlanProposed
@@ -20,18 +19,19 @@ from passdown.model.sessions import SessionEnded
 from passdown.model.text import counted, some
 from passdown.plans import (
     adoption,
+    differences,
     discovery,
     followed,
     known_views,
-    list_edits,
     log_edits,
     sources,
 )
-from passdown.plans.comparison import Comparison, Topic
+from passdown.plans.differences import Topic
 from passdown.plans.file_names import rank_handoffs, rank_logs
 from passdown.plans.formats.registry import Place, find_plans, place_of
 from passdown.plans.logs.claude_progress import write_claude_progress
 from passdown.plans.logs.reader import is_handoff, letters, log_adoption, new_prose, read_log
+from passdown.plans.policy import ListPolicy
 from passdown.plans.sources import Source
 from passdown.store.workspace import Transaction, Workspace
 
@@ -160,13 +160,9 @@ def _list(tx: Transaction, source: Source) -> list[str]:
     sources.admit(tx, source, file.text)
     for warning in file.warnings:
         workspace.tell(warning)
-    comparison = Comparison(
-        state.listed,
-        list_edits.projected(tx.journal, workspace.config),
-        file,
-        trust_ids=False,
-    )
-    changes = list_edits.PlanChanges(tx, comparison, f"Passing in {source.path}.", False)
+    ours = differences.projected(tx.journal, workspace.config)
+    comparison = differences.of_list(state, ours, file, trust_ids=False)
+    changes = ListPolicy(tx, comparison, ours, f"Passing in {source.path}.", by_hand=False)
     proposals = [e.data for e in tx.journal.events.select(PlanProposed)]
     known = {added.description for p in proposals if isinstance(p, PlanProposed) for added in p.add}
     known.update(feature.description for feature in state.features.values())
@@ -179,7 +175,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         if entry.passes and not state.features[key].marks and key not in differs
     ]
     for key in claims:
-        changes.execute(ClaimPass(state.features[key].id, changes.why))
+        changes.mark(key, True)
     if claims:
         said.append(f"Claimed as passing: {changes.names(claims)}.")
     if differs:
@@ -191,6 +187,6 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         changes.execute(Revise(f"add {names}", additions))
         added = {id: entry for id, entry in zip(additions, new, strict=True) if id in state.keys}
         for id in (id for id, entry in added.items() if entry.passes):
-            changes.execute(ClaimPass(id, changes.why))
+            changes.mark(state.keys[id], True)
         said.append(f"{'Added' if added else 'Proposed'} {names}.")
     return said

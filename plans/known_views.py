@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from passdown.exports.handoff_note import public
 from passdown.model.config import Config
-from passdown.plans import watch
+from passdown.plans import base
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
-
-if TYPE_CHECKING:
-    pass
-
 
 Contents = dict[str, bytes | None]  # By path; None for a file that is not there.
 
@@ -56,6 +51,16 @@ def is_familiar(journal: Journal, path: str, content: bytes | None) -> bool:
     return view_digest(content) in journal.memory.get(f"view {path}", list[str], [])
 
 
+def hold(journal: Journal, held: bool) -> None:
+    """While the list has two readings, it waits for a person, and no publish writes over it."""
+    if held != is_held(journal):
+        journal.memory.set("list held", held)
+
+
+def is_held(journal: Journal) -> bool:
+    return journal.memory.get("list held", bool, False)
+
+
 def is_known(journal: Journal, path: str) -> bool:
     """Whether this database has ever written or examined that view."""
     return bool(journal.memory.get(f"view {path}", list[str], []))
@@ -65,15 +70,12 @@ def remember(journal: Journal, contents: Contents) -> None:
     """From now on these contents are familiar, and may be overwritten."""
     for path, content in contents.items():
         journal.memory.set(f"view {path}", [view_digest(content)])
-        if content:
-            watch.note_version(journal, content)
 
 
 def _forget_list_if_read_otherwise(config: Config, journal: Journal) -> None:
     """Under new keys or status words, the same bytes may say something new."""
-    keys = [config.id_key, config.description_key, config.steps_key, config.status_key]
-    dialect = [*keys, *config.passing_words, "", *config.failing_words]
-    known = journal.memory.get("view dialect", list[str], dialect)
+    dialect = base.settings_of(config)
+    known = journal.memory.get("view dialect", str, dialect)
     journal.memory.set("view dialect", dialect)
     if known != dialect:
         remember(journal, {config.features: None})

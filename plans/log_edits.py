@@ -9,9 +9,9 @@ from msgspec import structs
 from passdown.exports.progress import ENTRY_FACTS, write_progress
 from passdown.model.files import AdoptLog, LogAdopted, NoticeEdit
 from passdown.model.text import counted
-from passdown.plans import provenance
+from passdown.plans import notices
+from passdown.plans.ancestry import Ancestry, Events, Origin, Question
 from passdown.plans.logs.reader import Prose, brief, decode_prose, letters, log_adoption, new_prose
-from passdown.plans.provenance import Events, Origin, Provenance, Question
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction
 
@@ -26,14 +26,14 @@ def projected(journal: Journal) -> str:
 class LogEdits:
     """`found` holds the new prose, by where it was typed."""
 
-    def __init__(self, git: Provenance, text: str, content: bytes, ours: str) -> None:
+    def __init__(self, git: Ancestry, text: str, content: bytes, ours: str) -> None:
         self.git = git
         self.content = content
         self._ours = ours
         # After a conflict both sides are there, and either may hold an edit.
         self.has_conflict = len(_MARKER.findall(text)) > len(_MARKER.findall(ours))
         self.text = _CONFLICT_LINE.sub("", text) if self.has_conflict else text
-        self._letters = cache(lambda version: letters(decode_prose(version, "")[0]))
+        self._letters = cache(lambda content: letters(decode_prose(content, "")[0]))
         taken = [event.data.text for event in git.pending if isinstance(event.data, LogAdopted)]
         self.found: dict[Origin, list[Prose]] = defaultdict(list)
         for prose in new_prose(self.text, ours, taken):
@@ -57,22 +57,26 @@ class LogEdits:
         said, name = letters(prose.text), _name(prose)
 
         def is_explained(events: Events) -> bool:
-            return name in provenance.noticed(events) or said in letters(write_progress(events))
+            return name in notices.noticed(events) or said in letters(write_progress(events))
 
         question = Question(
-            lambda old: said in self._letters(old), is_explained, is_explained, prose.text
+            lambda old: said in self._letters(self.git.content(old) or b""),
+            is_explained,
+            is_explained,
+            prose.text,
         )
-        return None if name in provenance.noticed(self.git.pending) else self.git.origin(question)
+        return None if name in notices.noticed(self.git.pending) else self.git.origin(question)
 
 
 def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> None:
     config = tx.workspace.config
-    objection = "" if config.hand_edits == "adopt" else provenance.RESTORED
+    objection = "" if config.hand_edits == "adopt" else notices.RESTORED
     if tx.door.private([config.progress]):
-        objection = provenance.IGNORED
+        objection = notices.IGNORED
     summary = counted(sum(len(_lines(prose.text)) for prose in found), "new line")
     names = {_name(prose): "" for prose in found}
-    provenance.record(tx, NoticeEdit(config.progress, summary, origin.commit, names, [], objection))
+    notice = NoticeEdit(config.progress, summary, origin.commit, names, [], objection)
+    notices.record(tx, notice, notices.attribute(tx, origin.commit))
     if objection:
         return
     # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.
@@ -101,7 +105,7 @@ def _passage(tx: Transaction, text: str, prose: Prose, log: str) -> AdoptLog:
 
 
 def _name(prose: Prose) -> str:
-    return provenance.digest(letters(prose.text))
+    return notices.digest(letters(prose.text))
 
 
 def _lines(text: str) -> set[str]:

@@ -1,15 +1,13 @@
 """Writes the journal's marks into the plans that passdown follows."""
 
-from collections.abc import Iterable
 from hashlib import sha256
 
 from passdown.model.config import Config
 from passdown.model.state import Feature, Mark, Plan
 from passdown.model.text import some
-from passdown.plans import watch
-from passdown.plans.comparison import Drift
+from passdown.plans import base, differences, watch
 from passdown.plans.copies import PlanCopies, WorkTree, encoded
-from passdown.plans.formats.format import Files
+from passdown.plans.formats.format import Files, PlanFile
 from passdown.plans.formats.registry import FORMATS, Place
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -39,29 +37,30 @@ def latest_mark(feature: Feature) -> str:
     return feature.marks[-1].event[:12] if feature.marks else ""
 
 
-def agreed(journal: Journal, plan: Plan) -> set[str]:
-    """The marks that the file has shown. If it says otherwise later, somebody has edited it."""
-    return journal.memory.get(f"marks {plan.name}", set[str], set())
-
-
-def agree(journal: Journal, plan: Plan, features: Iterable[Feature]) -> None:
-    journal.memory.set(f"marks {plan.name}", sorted({*map(latest_mark, features)} - {""}))
+def settings(config: Config, files: Files, file: PlanFile) -> str:
+    owners = (name for name in sorted(files) if name not in file.texts and not name.endswith(".md"))
+    return base.settings_of(config, (files[name] for name in owners))
 
 
 def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sight) -> None:
     state, config, path = journal.state, workspace.config, plan.home.path
     if watch.look(workspace, path, plan).digest != sight.digest:
         return  # Its tool is at work. The next command follows that, and the next publish marks it.
-    kind = FORMATS[plan.home.format]
+    kind, seen = FORMATS[plan.home.format], base.recall(journal, plan.name)
     files = WorkTree.at(workspace, Place(kind, path))
-    drift = Drift(state, plan.name, kind.read(files, path, config), workspace.secrets().mask)
+    file, mask = kind.read(files, path, config), workspace.secrets().mask
+    known = seen.features(state.features.values()) if seen.digest == sight.digest else []
     # The file was followed before this command, so other words in the journal are the newer.
     ticks = not workspace.is_off_trunk  # Two branches' ticks on adjacent lines would conflict.
-    texts = kind.patch(drift.file, drift.wanted(whole=not kind.editor, ticks=ticks))
-    contents = encoded(texts, files)
+    wanted = differences.wanted(
+        state, plan.name, file, mask, words=not kind.editor, marks=ticks, known=known
+    )
+    contents = encoded(kind.patch(file, wanted), files)
+    pairs = [(state.features[f.key], entry) for f, entry in wanted if entry and f.key]
+    lagging = [feature for feature, entry in pairs if entry.passes != feature.passes]
     if sight.is_stale:
         contents = PlanCopies(journal, plan).restored(state, config) or contents
-    elif any(entry.passes and not feature.passes for entry, feature in drift.features.items()):
+    elif ticks and not all(feature.passes for feature in lagging):
         # A task that is set back gets the state that it had, such as `[-]`, as `rebuild` gives it.
         copies = PlanCopies(journal, plan).restored(state, config)
         if copies and _all_ticked(plan, copies, config) == _all_ticked(plan, files, config):
@@ -70,18 +69,25 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     kept = workspace.kept_as_they_are([*contents])
     for name in contents.keys() - kept:
         workspace.home.write(name, contents[name])
-        watch.note_version(journal, contents[name])
-    lagging = {f.key: f for entry, f in drift.features.items() if entry.passes != f.passes}
-    commands = [c for f in lagging.values() if (c := kind.command(f.own_id, f.passes))]
+    commands = [c for f in lagging if (c := kind.command(f.own_id, f.passes))]
     if commands:
         workspace.tell(f"{path} is only an export. Run {some([f'`{c}`' for c in commands])}.")
-    features = state.tasks(plan.name)
-    is_written = ticks and not (commands or kept)
-    agree(journal, plan, (f for f in features if is_written or f.key not in lagging))
     written = watch.look(workspace, path, plan)
     written.version = plan.version
-    written.marks = digest(features) if ticks and not kept else ""
+    written.marks = digest(state.tasks(plan.name)) if ticks and not kept else ""
     watch.remember(journal, path, written)
+
+    if sight.is_stale or sight.version != plan.version or len(known) != len(file.entries):
+        now = kind.read(WorkTree.at(workspace, Place(kind, path)), path, config)
+        features = differences.of_followed(state, plan.name, now, mask).features
+        marks = [(feature, entry.passes) for entry, feature in features.items()]
+    else:
+        is_written = ticks and not (commands or kept)
+        pairs = [*zip(known, file.entries, strict=True)]
+        marks = [(f, f.passes if is_written else entry.passes) for f, entry in pairs]
+    base.remember(
+        workspace, journal, plan.name, marks, settings(config, files, file), written.digest
+    )
 
 
 def _all_ticked(plan: Plan, files: Files, config: Config) -> dict[str, str]:

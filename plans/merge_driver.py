@@ -10,7 +10,7 @@ from pathlib import Path
 from passdown.exports.progress import named_entries, write_entry
 from passdown.model.event import Event
 from passdown.model.state import session_number
-from passdown.plans.comparison import Comparison
+from passdown.plans.differences import of_list
 from passdown.plans.formats.json_reader import read_list, read_text
 from passdown.plans.formats.json_writer import write_list
 from passdown.plans.views import Views
@@ -54,7 +54,7 @@ class ViewConflict:
             state = projection.state
             written = read_text(write_list(state, projection.layout, config), name, config)
             side, base = (
-                Comparison(state.listed, written, read_list(version, name, config, written))
+                of_list(state, written, read_list(version, name, config, written))
                 for version in (content, self._base or b"[]")
             )
             if all(t.aspect == "id" or base.says(t, value) for t, value in side.values.items()):

@@ -8,13 +8,11 @@ from msgspec import Struct
 
 from passdown.model.state import Plan, State
 from passdown.model.text import MAX_FILE_BYTES
+from passdown.plans import base
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, read_if_there, signature
-from passdown.system.git.hashes import hash_content
 from passdown.system.places import PLANS
-
-_VERSIONS_KEPT = 300
 
 
 class Sight(Struct, array_like=True):
@@ -26,6 +24,7 @@ class Sight(Struct, array_like=True):
     marks: str = ""  # A digest of them, if the files said the same.
     trouble: str = ""  # Why the files could not be followed.
     is_stale: bool = False  # They hold nothing new, and the next publish puts the plan back.
+    settings: str = ""  # Those of the config, under which the files were read.
 
 
 def sights(journal: Journal) -> dict[str, Sight]:
@@ -51,6 +50,7 @@ def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -
             not sight
             or (sight.version != version and not is_behind)
             or (thorough and sight.trouble)
+            or sight.settings != base.settings_of(workspace.config)
         ):
             found.append(path)
         elif not (stamp := _stamp(root, names)) or stamp != sight.stamp:
@@ -67,7 +67,8 @@ def look(workspace: Workspace, path: str, plan: Plan | None) -> Sight:
     """Take this before reading the files, so that a change in between is not missed."""
     root = str(workspace.home.root)
     names = files_of(root, path, plan)
-    return Sight(_stamp(root, names), _digest(root, names))
+    settings = base.settings_of(workspace.config)
+    return Sight(_stamp(root, names), _digest(root, names), settings=settings)
 
 
 def files_of(root: str, path: str, plan: Plan | None) -> list[str]:
@@ -98,23 +99,6 @@ def tell_others(workspace: Workspace, state: State) -> None:
     content, home = "\n".join(paths).encode(), workspace.home
     if content != (read_if_there(home.root / PLANS) or b"") and home.is_writable():
         home.write(PLANS, content, sync=False)
-
-
-def note_version(journal: Journal, content: bytes) -> None:
-    """Remembers a file that passdown has written or read, to know it should it come back."""
-    known = [*journal.memory.get("versions", list[str], []), sha256(content).hexdigest()[:12]]
-    journal.memory.set("versions", [*dict.fromkeys(known)][-_VERSIONS_KEPT:])
-
-
-def is_earlier(workspace: Workspace, journal: Journal, path: str, content: bytes) -> bool:
-    """Whether the file has held these very bytes before."""
-    if sha256(content).hexdigest()[:12] in journal.memory.get("versions", list[str], []):
-        return True
-    if not (git := workspace.git).usable:
-        return False
-    blob = hash_content(git, content, path)
-    commits = git.commits_changing(path, blob)
-    return len(commits) > (git.blob_id_at("HEAD", path) == blob)
 
 
 def _watched(root: str, state: State) -> dict[str, Plan | None]:

@@ -11,7 +11,7 @@ from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.state import is_session
 from passdown.model.text import counted
-from passdown.plans import adoption, hand_edits, known_views, recovery, trunk, views
+from passdown.plans import adoption, base, hand_edits, known_views, recovery, trunk, views
 from passdown.plans.copies import PlanCopies
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
@@ -155,6 +155,9 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
             home.write(path, contents[path])
             result.done.append(f"Wrote {path}.")
         known_views.remember(journal, {path: contents[path]})
+    known_views.hold(journal, False)
+    if settings.features not in kept:
+        base.forget(journal, base.LIST)
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.
     is_unstaged = git.has_unstaged_changes(*committed)
     if is_unstaged or journal.checkout.unstaged or (result.done and not git.usable):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from passdown.exports.handoff_note import public, write_handoff
-from passdown.plans.known_views import committed, remember, view_digest
+from passdown.plans import base
+from passdown.plans.known_views import committed, is_held, remember, view_digest
 from passdown.store.journal import Journal
 from passdown.store.local.presence import has_tasks
 from passdown.store.workspace import Workspace
@@ -32,12 +33,16 @@ def publish(workspace: Workspace, journal: Journal) -> bool:
     config, home = workspace.config, workspace.home
     contents = current(workspace, journal)
     paths = committed(config, journal)
+    if is_held(journal):
+        paths = [path for path in paths if path != config.features]
     due = [path for path in paths if read_if_there(home.inside(path)) != contents[path]]
     kept = workspace.kept_as_they_are(due)
     for path in due:
         if path not in kept:
             home.write(path, contents[path])
     remember(journal, {path: contents[path] for path in paths if path not in kept})
+    if config.features in paths and config.features not in kept:
+        base.remember_written_list(workspace, journal)
     if config.trunk and not home.is_local:
         paths = _for_this_branch(workspace, journal, {path: contents[path] for path in paths})
     if journal.state.open_plans:
@@ -57,6 +62,8 @@ def _for_this_branch(workspace: Workspace, journal: Journal, views: dict[str, by
         return list(views)
     restored = trunk.put_back(workspace, journal)
     remember(journal, {**restored})
+    if workspace.config.features in restored:
+        base.forget(journal, base.LIST)
     there = [path for path in views if workspace.home.inside(path).exists()]
     tracked = workspace.git.indexed(*views)
     return [path for path in there if path in restored or path not in tracked]

@@ -169,6 +169,7 @@ def _write_back_missing_files(workspace: Workspace, journal: Journal) -> None:
 def _adopt_hand_edits(tx: Transaction) -> list[Event]:
     """Stored on their own, so that they stand even if the command is then refused."""
     edited = known_views.unfamiliar(tx.workspace, tx.journal)
+    known_views.hold(tx.journal, False)
     if not edited:
         return []
     from passdown.plans import hand_edits

@@ -80,6 +80,14 @@ class Repository(Git):
     def parents(self, commit: str) -> list[str]:
         return self.run("rev-parse", f"{commit}^@").decode().split()
 
+    def commit_after(self, commit: str) -> str | None:
+        """The commit made directly on top of that one on the way to HEAD, unless it is a merge."""
+        rows = self._log("--first-parent", "--format=%H %P", f"{commit}..HEAD", "--")
+        return rows[-1].split()[0] if rows and rows[-1].split()[1:] == [commit] else None
+
+    def author_of(self, commit: str) -> str:
+        return "".join(self._log("-1", "--format=%aN", commit, "--"))
+
     def commit_times(self, commit: str) -> tuple[int, int]:
         """When it was authored and when it was committed, in seconds."""
         authored, committed = self.run("log", "-1", "--format=%at %ct", commit, "--").split()

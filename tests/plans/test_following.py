@@ -89,14 +89,16 @@ def test_a_task_that_comes_back_has_its_pass_again(project):
     assert grades(repo)["T004"] == "attested"
 
 
-def test_one_unticked_box_is_a_fail_and_an_earlier_version_is_stale(project):
+def test_one_unticked_box_is_a_fail_and_an_earlier_version_is_a_question(project):
     repo = project({"TODO.md": TODO})
     for name in ("T002", "T003", "T004"):
         attest(repo, name)
     done = repo.read("TODO.md")
     repo.write("TODO.md", TODO)
     assert "earlier version" in repo.run("import").err
-    assert (repo.read("TODO.md"), len(repo.passing())) == (done, 4)
+    assert (repo.read("TODO.md"), len(repo.passing())) == (TODO, 4)
+    repo.run("rebuild")
+    assert repo.read("TODO.md") == done
     edit(repo, "[x] T003", "[ ] T003")
     assert repo.passing() == ["T001", "T002", "T004"]
 

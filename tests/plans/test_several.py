@@ -94,8 +94,10 @@ def test_an_earlier_version_of_the_list_sets_nothing_back(repo):
     for name in ("F01", "F02"):
         attest(repo, name)
     repo.write("features.json", old)
-    assert "stale" in repo.run("note", "x").err
-    assert repo.passing() == ["F01", "F02"]
+    assert "Commit it if you mean that" in repo.run("import").err
+    assert (repo.passing(), repo.read("features.json")) == (["F01", "F02"], old)
+    repo.run("rebuild")
+    assert repo.read("features.json").count("true") == 2
 
 
 def test_a_dependency_follows_its_feature_when_two_clones_make_one_id(repo, tmp_path):

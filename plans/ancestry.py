@@ -1,74 +1,22 @@
-"""`edit.noticed` events: the journal's memory of edits, by which none is taken up twice."""
+"""Tells a hand edit from a stale file, by asking git where a difference came from.
+
+A file can lag behind the journal after a merge, a revert or a checkout. So each difference is
+followed back from the work tree, through the index and the commits, to the step that brought it
+in. It is an edit only if no event of that step accounts for it, and none has overruled it since.
+"""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from hashlib import sha256
-from typing import Any, NamedTuple
-
-from msgspec import json
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from passdown.model.event import Event
-from passdown.model.files import EditNoticed, NoticeEdit
-from passdown.model.picking import dependency_problems
-from passdown.model.proposals import PlanProposed
 from passdown.model.redactions import TextRedacted
 from passdown.model.replacements import spellings, swaps
 from passdown.store import files, in_git
 from passdown.store.journal import Journal
-from passdown.store.workspace import Transaction, Workspace
-
-IGNORED = "git ignores the file, so its words stay out of the journal"
-RESTORED = 'the config says hand_edits = "restore"'
-
-EARLIER = "it is an earlier version, and would undo several passes"
-
-
-def digest(value: Any) -> str:
-    return sha256(json.encode(value, order="sorted")).hexdigest()[:12]
-
-
-def noticed(events: Iterable[Event]) -> dict[str, str]:
-    """The latest edit that these events know on each topic."""
-    notices = [e.data for e in sorted(events, key=lambda event: event.position)]
-    return {t: d for n in notices if isinstance(n, EditNoticed) for t, d in n.changes.items()}
-
-
-def record(tx: Transaction, notice: NoticeEdit) -> None:
-    """Notes an edit. It, and the events that follow from it, belong to whoever made it."""
-    tx.session = None
-    if notice.commit is None:  # Uncommitted, in the work tree of an agent's open session.
-        tx.join_session()
-    [event] = tx.execute(notice)
-    summary = event.data.describe().removeprefix(f"{notice.path}: ")
-    tx.workspace.tell(f"{notice.path} was edited by hand: {summary}.")
-
-
-def announce_proposals(workspace: Workspace, events: Iterable[Event]) -> None:
-    for name, change in ((event.id[:7], event.data) for event in events):
-        if isinstance(change, PlanProposed):
-            workspace.tell(
-                f"Proposal {name} waits for a human: {change.summary}."
-                f" See `passdown approve {name}` and `passdown reject`."
-            )
-
-
-@contextmanager
-def naming_new_problems(tx: Transaction) -> Iterator[None]:
-    """A file may bring dependencies that no command would accept."""
-    known = dependency_problems(tx.state)
-    yield
-    for problem in dependency_problems(tx.state):
-        if problem not in known:
-            tx.workspace.tell(problem)
-
-
-# Tells a hand edit from a stale view, by asking git where a difference came from.
-#
-# A view can lag behind the journal after a merge, a revert or a checkout. So each difference is
-# followed back from the work tree, through the index and the commits, to the step that brought it
-# in. It is an edit only if no event of that step accounts for it, and none has overruled it since.
+from passdown.store.workspace import Workspace
+from passdown.system.git.hashes import hash_content
 
 # Versions are named by their commit, apart from these.
 WORK_TREE = "work tree"
@@ -84,22 +32,26 @@ class Origin(NamedTuple):
     commit: str | None  # None while the edit is not committed.
 
 
+UNCOMMITTED = Origin(None)
+
+
 class Question(NamedTuple):
     """One difference between a view and the journal."""
 
-    is_in: Callable[[bytes], bool]  # Whether a version of the view has it too.
+    is_in: Callable[[str], bool]  # Whether a version of the view has it too.
     is_explained: Callable[[Events], bool]  # Whether these events would have written it.
     is_overruled: Callable[[Events], bool]  # Whether these later events speak of the same thing.
     text: str = ""  # What the view says there.
 
 
-class Provenance:
-    """`start` is the version that is examined: the work tree, or a commit."""
+class Ancestry:
+    """Of a file or a folder. `start` is the version examined: the work tree, or a commit."""
 
     def __init__(
         self, workspace: Workspace, journal: Journal, path: str, start: str = WORK_TREE
     ) -> None:
         self.start = start
+        self.workspace = workspace
         self.config = workspace.config
         self.journal = journal
         self._home = home = workspace.home
@@ -107,7 +59,12 @@ class Provenance:
         self._log = journal.events
         self._path = home.inside(path).relative_to(home.root).as_posix()
         self.pending: Events = tuple(self._log.pending(in_view=True))
-        self._contents: dict[str, bytes | None] = {}
+        self._is_folder = home.inside(path).is_dir()
+        self._versions: dict[str, dict[str, bytes]] = {}
+        self._blobs: dict[str, bytes | None] = {}
+        self._next_commit = cache(self._git.commit_after)
+        self._count_commits = cache(self._git.count_commits)
+        self._commit_id = cache(self._git.commit_id)
         self._steps: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
         self._spans: dict[tuple[str, str], Events] = {}
@@ -117,22 +74,73 @@ class Provenance:
         origin = self._traced(question)
         return None if origin and any(text in question.text for text in self._redacted) else origin
 
+    def origin_since(self, head: str | None, question: Question) -> Origin | None:
+        """The same, for a difference that the work tree did not have when HEAD was at `head`.
+
+        Its events are older than that, so they neither account for it nor overrule it.
+        """
+        if not (head and self._commit_id(head) and self.is_tracked):
+            return UNCOMMITTED if self.is_at(head) else self.origin(question)
+        found = self._traced(Question(question.is_in, lambda _: False, lambda _: False))
+        if found and (found.commit is None or self._is_after(found.commit, head)):
+            return found
+        # What is left undoes a change that was never committed.
+        if self.is_at(head):
+            # `git checkout HEAD -- FILE` does that to a mark that passdown has staged.
+            is_staged = self._stages_marks and not question.is_overruled(self.pending)
+            return None if is_staged and self._was_checked_out else UNCOMMITTED
+        commit = self._next_commit(head)
+        if commit and question.is_in(commit) and question.is_in(HEAD):
+            has_its_events = question.is_overruled(self._between(head, commit))
+            if has_its_events or self._home.is_local or question.is_overruled(self.pending):
+                return Origin(commit)
+        return self.origin(question)
+
+    def is_at(self, head: str | None) -> bool:
+        """Whether git can have brought no other commit's version since HEAD was there."""
+        return not self.is_tracked or head == self._commit_id(HEAD)
+
+    def is_earlier(self, path: str, content: bytes) -> bool:
+        """Whether a commit that leads to HEAD has these very bytes, and the index has not."""
+        if not self.is_tracked or self.files(INDEX).get(path) == content:
+            return False
+        commits = self._git.commits_changing(path, hash_content(self._git, content, path))
+        return any(not self._count_commits(commit, HEAD) for commit in commits)
+
+    @cached_property
+    def latest(self) -> Origin:
+        """The step that left the file as it is."""
+        if self._git.has_changes(self._path, ignored=True):
+            return UNCOMMITTED
+        return Origin(next(iter(self._git.versions(self._path, 1)), None))
+
+    @cached_property
+    def is_tracked(self) -> bool:
+        return bool(self.files(INDEX) or self.files(HEAD))
+
+    @cached_property
+    def _stages_marks(self) -> bool:
+        return not (self.workspace.is_off_trunk or self._home.is_local)
+
+    def _is_after(self, commit: str, head: str) -> bool:
+        return commit != head and not self._count_commits(head, commit)
+
     def _traced(self, question: Question) -> Origin | None:
-        if self.start == WORK_TREE and self.content(INDEX) is None and self.content(HEAD) is None:
+        if self.start == WORK_TREE and not self.is_tracked:
             # A file that git does not track stays behind when the branch changes.
-            return None if question.is_explained(self._out_of_view) else Origin(None)
+            return None if question.is_explained(self._out_of_view) else UNCOMMITTED
         version = self.start
         for _ in range(_MOST_STEPS):
             step, parents = self._step(version)
             if step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE)):
                 return None
-            older = next((p for p in parents if self._has(p, question)), None)
+            older = next((p for p in parents if question.is_in(p)), None)
             if older is None:
                 explained = any(question.is_explained(self._between(p, step)) for p in parents)
                 if explained or (step == INDEX and self._was_checked_out):
                     return None
                 if step in (WORK_TREE, INDEX):
-                    return Origin(None)
+                    return UNCOMMITTED
                 return None if question.is_overruled(self._since_authored(step)) else Origin(step)
             version = older
         return None
@@ -153,23 +161,34 @@ class Provenance:
         return held is not None and held.replace(b"\r\n", b"\n") == content.replace(b"\r\n", b"\n")
 
     def content(self, version: str) -> bytes | None:
-        if version not in self._contents:
-            self._contents[version] = self._git.file_at(version, self._path)
-        return self._contents[version]
+        return self.files(version).get(self._path)
 
-    def _has(self, version: str, question: Question) -> bool:
-        content = self.content(version)
-        return content is not None and question.is_in(content)
+    def files(self, version: str) -> dict[str, bytes]:
+        if version not in self._versions:
+            if self._is_folder:
+                found = self._folder_at(version)
+            else:
+                found = {self._path: self._git.file_at(version, self._path)}
+            self._versions[version] = {p: data for p, data in found.items() if data is not None}
+        return self._versions[version]
+
+    def _folder_at(self, version: str) -> dict[str, bytes | None]:
+        if not self._git.usable or (version == HEAD and not self._commit_id(HEAD)):
+            return {}
+        blobs = self._git.files_in(self._path, version)
+        unread = [blob for blob in blobs.values() if blob not in self._blobs]
+        self._blobs.update(zip(unread, self._git.contents(unread), strict=True))
+        return {path: self._blobs[blob] for path, blob in blobs.items()}
 
     def _step(self, version: str) -> tuple[str, list[str]]:
         """The latest step up to this version that changed the view, and the versions before it."""
         if version == WORK_TREE:
             # While a merge is stopped on the view, the index has no one version of it.
-            return WORK_TREE, self._step(INDEX)[1] if self.content(INDEX) is None else [INDEX]
+            return WORK_TREE, self._step(INDEX)[1] if not self.files(INDEX) else [INDEX]
         if version not in self._steps:
             if version == INDEX:
                 step = INDEX
-                parents = list(filter(None, map(self._git.commit_id, (HEAD, "MERGE_HEAD"))))
+                parents = list(filter(None, map(self._commit_id, (HEAD, "MERGE_HEAD"))))
             else:
                 step = next(iter(self._git.versions(self._path, 1, tip=version)), version)
                 parents = self._git.parents(step)

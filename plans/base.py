@@ -1,0 +1,82 @@
+"""The base of the three-way merge: a plan's marks, as passdown last saw or wrote its file.
+
+git knows every version that was committed. This is the one that it may not know.
+"""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from msgspec import Struct
+
+from passdown.model.config import Config
+from passdown.model.state import Feature
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+
+LIST = ""  # The JSON list's name among the plans.
+
+_SHORT = 10  # Of an event's id. Every command loads the base, so it is kept small.
+
+
+class Shown(Struct, array_like=True):
+    passes: bool  # By the file.
+    events: str  # Those on which the feature's mark rested then.
+
+
+class Base(Struct, array_like=True):
+    head: str | None = None
+    settings: str = ""
+    digest: str = ""  # Of a followed plan's files.
+    tasks: dict[str, Shown] = {}  # In the file's order.
+
+    def showed(self, feature: Feature) -> bool | None:
+        """Whether the file had it passing, if it had it."""
+        shown = self.tasks.get(feature.key[:_SHORT])
+        return shown.passes if shown else None
+
+    def agreed_on(self, feature: Feature) -> bool:
+        """Whether the file showed the very pass or fail that the feature has now."""
+        return self.tasks.get(feature.key[:_SHORT]) == Shown(feature.passes, _events(feature))
+
+    def features(self, candidates: Iterable[Feature]) -> list[Feature]:
+        """Those that the file had, in its order."""
+        by_key = {feature.key[:_SHORT]: feature for feature in candidates}
+        return [by_key[key] for key in self.tasks if key in by_key]
+
+
+def recall(journal: Journal, plan: str) -> Base:
+    return journal.memory.get(f"base {plan}", Base, Base())
+
+
+def remember(
+    workspace: Workspace,
+    journal: Journal,
+    plan: str,
+    marks: Iterable[tuple[Feature, bool]],
+    settings: str,
+    digest: str = "",
+) -> None:
+    tasks = {feature.key[:_SHORT]: Shown(passes, _events(feature)) for feature, passes in marks}
+    head = workspace.git.head() if workspace.git.usable else None
+    journal.memory.set(f"base {plan}", Base(head, settings, digest, tasks))
+
+
+def remember_written_list(workspace: Workspace, journal: Journal) -> None:
+    marks = ((feature, feature.passes) for feature in journal.state.listed)
+    remember(workspace, journal, LIST, marks, settings_of(workspace.config))
+
+
+def forget(journal: Journal, plan: str) -> None:
+    journal.memory.set(f"base {plan}", Base())
+
+
+def settings_of(config: Config, owners: Iterable[bytes] = ()) -> str:
+    """A digest of all that decides how a plan reads: our config, and its owner's files."""
+    keys = [config.id_key, config.description_key, config.steps_key, config.status_key]
+    settings = [keys, config.passing_words, config.failing_words, [*owners]]
+    return sha256(repr(settings).encode()).hexdigest()[:_SHORT]
+
+
+def _events(feature: Feature) -> str:
+    ids = [mark.event for mark in feature.marks] + [feature.wording or ""]
+    return "".join(id[:_SHORT] for id in ids)

@@ -1,0 +1,91 @@
+"""Whose an edit is, and the `edit.noticed` events by which none is taken up twice."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from hashlib import sha256
+from typing import Any
+
+from msgspec import json
+
+from passdown.model.event import Actor, Event
+from passdown.model.files import EditNoticed, NoticeEdit
+from passdown.model.picking import dependency_problems
+from passdown.model.proposals import PlanProposed
+from passdown.model.sessions import SessionStarted
+from passdown.model.state import Session
+from passdown.model.text import one_line
+from passdown.store.workspace import Transaction, Workspace
+
+IGNORED = "git ignores the file, so its words stay out of the journal"
+RESTORED = 'the config says hand_edits = "restore"'
+
+
+def digest(value: Any) -> str:
+    return sha256(json.encode(value, order="sorted")).hexdigest()[:12]
+
+
+def noticed(events: Iterable[Event]) -> dict[str, str]:
+    """The latest edit that these events know on each topic."""
+    notices = [e.data for e in sorted(events, key=lambda event: event.position)]
+    return {t: d for n in notices if isinstance(n, EditNoticed) for t, d in n.changes.items()}
+
+
+def attribute(tx: Transaction, commit: str | None) -> Actor:
+    """Puts the events that follow into the session that made an edit, and returns its author.
+
+    Whoever runs the command that finds an edit need not be the one who made it.
+    """
+    tx.session = None
+    here = [s for s in tx.state.sessions.values() if s.worktree == tx.workspace.home.worktree]
+    makers = [session for session in here if not commit or _made(tx, session, commit)]
+    if not commit or len(makers) > 1:
+        tx.join_session()
+    if tx.session is None and len(makers) == 1:
+        tx.session = makers[0].id
+    starts = tx.journal.events.select(SessionStarted, newest_first=True) if tx.session else ()
+    worker = next((event.actor for event in starts if event.session == tx.session), None)
+    if commit:
+        name = one_line(tx.workspace.git.author_of(commit), 80) or tx.actor.name
+        return Actor(name, agent=bool(worker and worker.agent))
+    return worker or tx.actor
+
+
+def _made(tx: Transaction, session: Session, commit: str) -> bool:
+    started = datetime.fromisoformat(session.started_at).timestamp()
+    return commit in tx.workspace.git.commits_since(session.head, started)
+
+
+@contextmanager
+def acting_as(tx: Transaction, author: Actor) -> Iterator[None]:
+    caller, tx.actor = tx.actor, author
+    try:
+        yield
+    finally:
+        tx.actor = caller
+
+
+def record(tx: Transaction, notice: NoticeEdit, author: Actor) -> None:
+    with acting_as(tx, author):
+        [event] = tx.execute(notice)
+    summary = event.data.describe().removeprefix(f"{notice.path}: ")
+    tx.workspace.tell(f"{notice.path} was edited by hand: {summary}.")
+
+
+def announce_proposals(workspace: Workspace, events: Iterable[Event]) -> None:
+    for name, change in ((event.id[:7], event.data) for event in events):
+        if isinstance(change, PlanProposed):
+            workspace.tell(
+                f"Proposal {name} waits for a human: {change.summary}."
+                f" See `passdown approve {name}` and `passdown reject`."
+            )
+
+
+@contextmanager
+def naming_new_problems(tx: Transaction) -> Iterator[None]:
+    """A file may bring dependencies that no command would accept."""
+    known = dependency_problems(tx.state)
+    yield
+    for problem in dependency_problems(tx.state):
+        if problem not in known:
+            tx.workspace.tell(problem)

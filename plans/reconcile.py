@@ -1,0 +1,169 @@
+"""The three-way merge: which differences between a plan's file and the journal are edits.
+
+It knows the file now, the file as it was (`base`, and git's `ancestry`), and the events since.
+A difference that is no edit only lags, and the next publish writes over it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from msgspec import json
+
+from passdown.model.errors import BadInput
+from passdown.model.event import Event
+from passdown.model.features import FeatureAdded
+from passdown.model.masking import MASK
+from passdown.model.text import counted, one_line
+from passdown.plans import base, notices
+from passdown.plans.ancestry import UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
+from passdown.plans.differences import Differences, Topic, topics_of, would_write
+from passdown.plans.formats.format import Files
+
+Edits = dict[Origin, list[Topic]]  # By where they were typed.
+
+
+class TwoReadings(BadInput):
+    """The file can mean two things. Nothing is recorded or written until a person says which."""
+
+
+class Reconciler:
+    """`read` compares any version of the plan's files with the journal."""
+
+    def __init__(
+        self,
+        git: Ancestry,
+        plan: str,
+        files: Files,
+        now: Differences,
+        read: Callable[[Files], Differences],
+        settings: str,
+    ) -> None:
+        self.git, self.now = git, now
+        self._plan, self._files, self._read, self._settings = plan, files, read, settings
+        self._journal = journal = git.journal
+        self._is_followed = plan != base.LIST
+        self._base = base.recall(journal, plan) if git.start == WORK_TREE else base.Base()
+        # A branch whose name was masked can be this one.
+        here = (e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or ""))
+        self._unpublished = notices.noticed(here)
+        self._version = cache(self._read_version)
+        self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
+        self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
+
+    def edits(self) -> Edits:
+        found: Edits = defaultdict(list)
+        for topic in self.now.values:
+            if topic.aspect != "id" and (origin := self._origin(topic)):
+                found[origin].append(topic)
+        if found:
+            self._require_one_reading(found.get(UNCOMMITTED, []))
+        return dict(found)
+
+    def settle(self, keys: dict[str, bool], digest: str = "") -> None:
+        """The file, which has these marks, is the base from now on."""
+        features = self._journal.state.features
+        marks = ((features[key], passes) for key, passes in keys.items())
+        base.remember(self.git.workspace, self._journal, self._plan, marks, self._settings, digest)
+
+    def _origin(self, topic: Topic) -> Origin | None:
+        if self.now.flips(topic):
+            return self._origin_of_mark(topic)
+        # passdown writes a followed plan's words at once or never, so they cannot lag.
+        return self.git.latest if self._is_followed else self._traced(topic)
+
+    def _origin_of_mark(self, topic: Topic) -> Origin | None:
+        git, before = self.git, self._base
+        entry = self.now.entries[topic.subject]
+        feature = self.now.features[entry]
+        if before.agreed_on(feature) and before.settings != self._settings:
+            return git.latest  # The same status means something else now.
+        if before.showed(feature) == entry.passes and git.is_at(before.head):
+            return None
+        if before.agreed_on(feature):
+            origin = git.origin_since(before.head, self._question(topic))
+        elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
+            origin = None  # Nothing is known of the file's past, so the journal's marks stand.
+        else:
+            origin = self._traced(topic)
+        # No event ever marked it, so no tick can have been left behind.
+        return origin or (git.latest if self._is_followed and not feature.marks else None)
+
+    def _traced(self, topic: Topic) -> Origin | None:
+        taken = self._unpublished.get(notices.digest(topic))
+        if taken is None:
+            return self.git.origin(self._question(topic))
+        # passdown has not written the file since that edit, so a new value is another.
+        is_new = taken != notices.digest(self.now.values[topic])
+        return UNCOMMITTED if is_new and self.git.start == WORK_TREE else None
+
+    def _question(self, topic: Topic) -> Question:
+        now, log = self.now, self._journal.events
+        value, name = now.values[topic], notices.digest(topic)
+        entry = now.entries.get(topic.subject)
+        # A task that is added and passed off the trunk is in the file as it was added: open.
+        is_as_added = now.flips(topic) and not value[0]
+
+        def is_in(version: str) -> bool:
+            earlier = self._version(version)
+            return earlier is not None and earlier.says(topic, value)
+
+        def is_explained(events: Events) -> bool:
+            by_topic, noticed = self._index(events)
+            of_its_place = by_topic[Topic("gone", topic.subject)] if is_as_added else []
+            return (
+                noticed.get(name) == notices.digest(value)
+                or any(isinstance(event.data, FeatureAdded) for event in of_its_place)
+                or any(
+                    would_write(event.data, topic, entry) or not log.is_visible(event)
+                    for event in by_topic[topic]
+                )
+            )
+
+        def is_overruled(events: Events) -> bool:
+            by_topic, noticed = self._index(events)
+            return bool(by_topic[topic]) or name in noticed
+
+        return Question(is_in, is_explained, is_overruled, json.encode([topic, value]).decode())
+
+    def _require_one_reading(self, uncommitted: list[Topic]) -> None:
+        now = self.now
+        if now.ambiguous:
+            twin = now.ambiguous[0]
+            raise TwoReadings(
+                f"{twin.path or now.file.name} has {one_line(twin.description, 80)!r} more or less"
+                " often than before, and nothing tells which one came or went.",
+                "Give them different words or headings.",
+                code="two-readings",
+            )
+        flipped = (now.entries[topic.subject] for topic in uncommitted if now.flips(topic))
+        unticked = [entry for entry in flipped if not entry.passes]
+        paths = {entry.path or now.file.name for entry in unticked}
+        # An editor that saves an old buffer leaves the same bytes as a person who unticks.
+        if len(unticked) > 1 and all(self.git.is_earlier(p, self._files[p]) for p in paths):
+            raise TwoReadings(
+                f"{now.file.name} is an earlier version, which would set back"
+                f" {counted(len(unticked), 'task')}.",
+                "Commit it if you mean that, or run `passdown rebuild` to get the marks back.",
+                code="two-readings",
+            )
+
+    def _read_version(self, version: str) -> Differences | None:
+        files = self.git.files(version)
+        content = frozenset(files.items())
+        if content not in self._by_content:
+            try:
+                self._by_content[content] = self._read(files) if files else None
+            except BadInput:
+                self._by_content[content] = None
+        return self._by_content[content]
+
+    def _index(self, events: Events) -> tuple[dict[Topic, list[Event]], dict[str, str]]:
+        """Each topic asks about the same few tuples, which `Ancestry` keeps alive."""
+        if id(events) not in self._indexes:
+            by_topic = defaultdict(list)
+            for event in events:
+                for topic in topics_of(event, self._journal.state):
+                    by_topic[topic].append(event)
+            self._indexes[id(events)] = by_topic, notices.noticed(events)
+        return self._indexes[id(events)]
