@@ -1,10 +1,19 @@
-"""Which task of a plan file is part of which. A task's context names what stands above it."""
+"""How the tasks of a plan file hang together.
 
+A task's context names what stands above it. In a checklist, its words name what it depends on.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from passdown.model.state import Feature, State
 from passdown.model.text import MAX_NESTING
+
+NUMBER = r"\d{1,9}[a-z]?(?:\.\d{1,9}[a-zA-Z]?)*+"
+_DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
+_SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{NUMBER}))?")
+_LONGEST_SPAN = 100
 
 
 class Outline:
@@ -44,6 +53,27 @@ class Outline:
                 found[member.key] = member
                 ahead += reversed(self.children(member))
         return [*found.values()]
+
+
+class Ids:
+    """The ids of a file, in its order."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+        self._places = {name: place for place, name in enumerate(names)}
+
+    def needed_by(self, title: str, style: str = "") -> list[str]:
+        """From `(depends on T012, T014-T016)`. `F02` is an id that passdown gave."""
+        places, found = self._places, []
+        for first, last in _SPAN.findall(" ".join(_DEPENDS.findall(title))):
+            if first in places and last in places:
+                found += self._names[places[first] : places[last] + 1]
+            elif re.fullmatch(r"F\d{2,5} F\d{2,5}", f"{first} {last}"):
+                numbers = range(int(first[1:]), int(last[1:]) + 1)
+                found += [f"F{number:02}" for number in numbers[:_LONGEST_SPAN]]
+            elif first in places or re.match(rf"(?:{style or 'F'}|F)\d", first):
+                found.append(first)
+        return list(dict.fromkeys(found))
 
 
 def _linked(tasks: list[Feature]) -> Iterator[tuple[Feature, Feature]]:

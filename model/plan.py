@@ -19,7 +19,7 @@ from passdown.model.features import (
     FeatureRetired,
     Fields,
 )
-from passdown.model.outline import Outline
+from passdown.model.outline import Ids, Outline
 from passdown.model.proposals import (
     PlanProposed,
     carry_out,
@@ -52,6 +52,7 @@ class Add(PlanChange, frozen=True):
         fields = self.fields.checked().resolved(state)
         anchor = state.find(self.after) if self.after else None
         plan = _plan_to_add_to(state, anchor)
+        fields = _with_named_needs(state, plan, fields)
         [free_id], is_made_up = _new_ids(state, plan, 1)
         added = fields.as_addition(
             accept(self.id, "--id") if self.id is not None else free_id,
@@ -88,7 +89,8 @@ class Edit(PlanChange, frozen=True):
             raise BadInput(
                 "Nothing to change was given.", "See `passdown feature edit --help`.", code="usage"
             )
-        edited = self.fields.checked().resolved(state).as_edit(feature.key)
+        fields = self.fields.checked().resolved(state)
+        edited = _with_named_needs(state, feature.plan, fields, feature).as_edit(feature.key)
         # Screened first, since quoting a secret as JSON would hide it from the door.
         summary = f"edit {feature.id}: {door.screened(edited).describe()}"
         edits = [edited]
@@ -271,6 +273,18 @@ def taken_ids(state: State, plan: str = "") -> list[str]:
     own_last = sorted(features, key=lambda feature: feature.plan == plan)
     proposed = [id for proposal in state.proposals.values() for id in proposal.ids]
     return [*(feature.own_id for feature in own_last), *proposed]
+
+
+def _with_named_needs(
+    state: State, plan: str, fields: Fields, old: Feature | None = None
+) -> Fields:
+    """In a checklist, `(depends on F02)` counts whether it is typed in the file or in a command."""
+    if not plan or fields.depends_on or not fields.description:
+        return fields
+    ids = Ids([task.own_id for task in state.tasks(plan)])
+    named = [f"{plan}/{name}" for name in ids.needed_by(fields.description)]
+    is_changed = named or (old and ids.needed_by(old.description))
+    return structs.replace(fields, depends_on=named) if is_changed else fields
 
 
 def _new_ids(state: State, plan: str, count: int) -> tuple[list[str], bool]:

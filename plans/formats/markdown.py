@@ -11,6 +11,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from passdown.model.config import Config
+from passdown.model.outline import NUMBER, Ids
 from passdown.model.state import Feature
 from passdown.model.text import MAX_FEATURES, one_line
 from passdown.plans.formats.checkboxes import BOX, Checkbox, checkboxes
@@ -31,15 +32,11 @@ from passdown.plans.formats.tasks import (
 
 Splice = tuple[int, int, str]
 
-_NUMBER = r"\d{1,9}[a-z]?(?:\.\d{1,9}[a-zA-Z]?)*+"
-_ID = rf"(?P<id>(?P<style>(?:[A-Z]{{1,8}}[-_]?)?){_NUMBER})"
+_ID = rf"(?P<id>(?P<style>(?:[A-Z]{{1,8}}[-_]?)?){NUMBER})"
 _LABEL = re.compile(
     rf"(?P<bold>\*\*)?(?:(?i:sub-?)?[Tt]ask )?[\[#]?{_ID}\]?"
     r"(?P<close>[.:)]?\*\*)?[.:)]?\s+(?:[-–—] )?"
 )
-_DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
-_SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{_NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{_NUMBER}))?")
-_LONGEST_SPAN = 100
 _NAMES = ("implementation[-_]plan", "@?fix_plan", "task_plan", "tasks", "plan", "todo")
 _WHAT_COUNTS = "A task reads `- [ ] Task`, outside code and comments."
 
@@ -72,7 +69,7 @@ class Checklist(OwnedFormat):
         items, missed = checkboxes(text, path, any_mark=self.any_mark)
         require_tasks(len(items), path, looked_for)
         labels = _labels(items)
-        ids = _Ids([label["id"] for label in labels.values()])
+        ids = Ids([label["id"] for label in labels.values()])
         entries = {_entry(item, text, path, labels.get(item), ids): item for item in items}
         ticks = Counter(
             text[slice(*i.mark)].strip() for entry, i in entries.items() if entry.passes
@@ -309,28 +306,7 @@ def _is_series(style: str, ids: list[str], item_count: int) -> bool:
     return distinct > 1 and (not style or distinct > len(ids) / 2)
 
 
-class _Ids:
-    """The ids of a file, in its order."""
-
-    def __init__(self, names: list[str]) -> None:
-        self._names = names
-        self._places = {name: place for place, name in enumerate(names)}
-
-    def needed_by(self, title: str, style: str) -> list[str]:
-        """From `(depends on T012, T014-T016)`. `F02` is an id that passdown gave."""
-        places, found = self._places, []
-        for first, last in _SPAN.findall(" ".join(_DEPENDS.findall(title))):
-            if first in places and last in places:
-                found += self._names[places[first] : places[last] + 1]
-            elif re.fullmatch(r"F\d{2,5} F\d{2,5}", f"{first} {last}"):
-                numbers = range(int(first[1:]), int(last[1:]) + 1)
-                found += [f"F{number:02}" for number in numbers[:_LONGEST_SPAN]]
-            elif first in places or re.match(rf"(?:{style or 'F'}|F)\d", first):
-                found.append(first)
-        return list(dict.fromkeys(found))
-
-
-def _entry(item: Checkbox, text: str, path: str, label: re.Match[str] | None, ids: _Ids) -> Entry:
+def _entry(item: Checkbox, text: str, path: str, label: re.Match[str] | None, ids: Ids) -> Entry:
     title = item.text
     if label:
         title = title[label.end() :]
