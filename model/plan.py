@@ -54,13 +54,15 @@ class Add(PlanChange, frozen=True):
         plan = _plan_to_add_to(state, anchor)
         fields = _with_named_needs(state, plan, fields)
         [free_id], is_made_up = _new_ids(state, plan, 1)
+        outline, tasks = Outline(state, plan), state.tasks(plan)
+        sibling = anchor or (outline.lineage(tasks[-1])[-1] if tasks else None)
         added = fields.as_addition(
             accept(self.id, "--id") if self.id is not None else free_id,
             plan=plan,
             made_up_id=is_made_up or (bool(plan) and self.id is not None),
             priority=anchor.priority if anchor and fields.priority is None else fields.priority,
-            after=Outline(state, plan).family(anchor)[-1].key if anchor else None,
-            context=anchor.context if anchor and plan else [],
+            after=outline.family(anchor)[-1].key if anchor else None,
+            context=sibling.context if sibling and plan else [],
             asked_by=accept(self.asked_by, "--asked-by", required=False),
         )
         require_free(state, [added.id], plan)

@@ -244,7 +244,8 @@ def _new_copies(
     tx: Transaction, plan: Plan, files: Files, file: PlanFile
 ) -> dict[str, FileCopy | None]:
     """Only where the latest copies and the changes since would not give these very bytes."""
-    own = [*file.texts, *(name for name in plan.home.companions if name in files)]
+    companions = FORMATS[plan.home.format].companions(plan.home.path)
+    own = [*file.texts, *(name for name in companions if name in files)]
     copies: dict[str, FileCopy | None] = dict.fromkeys(plan.copies.keys() - {*own})
     stored, restored = PlanCopies(tx.journal, plan), dict[str, bytes]()
     with suppress(BadInput):

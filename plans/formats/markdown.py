@@ -171,11 +171,15 @@ class _ChecklistEditor:
     def _under_other_headings(self, wanted: Wanted) -> set[Checkbox]:
         """These move, though moving their neighbours would give the same order."""
         items = self.file.items
-        sections = {tuple(e.context) for e, item in items.items() if e.context and not item.parent}
+        tops = [(f, entry) for f, entry in wanted if entry and not items[entry].parent]
+        sections = {tuple(entry.context) for _, entry in tops}
+        # No context means "above every heading" only there. Elsewhere it is just not known.
+        headed = next((place for place, (f, _) in enumerate(tops) if f.context), len(tops))
         roots = {
             items[entry]
-            for feature, entry in wanted
-            if entry and feature.context != entry.context and tuple(feature.context) in sections
+            for place, (feature, entry) in enumerate(tops)
+            if feature.context != entry.context and tuple(feature.context) in sections
+            if feature.context or (feature.plan and place < headed)
         }
         return {item for item in items.values() if _lineage(item)[-1] in roots}
 

@@ -68,6 +68,7 @@ def test_beads_hands_out_what_bd_calls_ready(project):
         ("move 1 --after 2", f"# A\n{CART}# B\n{MAIL}", f"# A\n# B\n{MAIL}{CART}"),
         ("move 1 --before 2", f"# A\n{CART}# B\n{MAIL}", f"# A\n# B\n{CART}{MAIL}"),
         ("move 2 --after 1", f"# A\n{CART}# B\n{MAIL}", f"# A\n{CART}{MAIL}# B\n"),
+        ("move 1", f"- [ ] 0. Go\n# A\n{CART}# B\n{MAIL}", f"{CART}- [ ] 0. Go\n# A\n# B\n{MAIL}"),
         (
             "move 1.2",
             CART + MAIL,
@@ -75,7 +76,7 @@ def test_beads_hands_out_what_bd_calls_ready(project):
         ),
         ("add Pay --after 1 --id 3", CART + MAIL, f"{CART}- [ ] Pay\n{MAIL}"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_task_keeps_its_lines_and_its_children(project, words, before, after):
     repo = project({"TODO.md": before})
