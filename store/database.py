@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,16 +43,20 @@ def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection
 
 
 def create(path: Path) -> None:
-    """An empty database, for a caller that is short of memory. If this fails, `connect` says why.
+    """An empty database, for a caller that is short of memory."""
+    content = _empty()
+    remove(path)
+    path.write_bytes(content)
 
-    Alembic is large, so another process loads it.
-    """
+
+@cache
+def _empty() -> bytes:
+    """Alembic is large, so another process loads it. If that fails, `connect` says why."""
     import subprocess
 
     code = f"from {__name__} import _print_empty; _print_empty()"
     made = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, check=False)
-    remove(path)
-    path.write_bytes(made.stdout if made.returncode == 0 else b"")
+    return made.stdout if made.returncode == 0 else b""
 
 
 def _print_empty() -> None:
