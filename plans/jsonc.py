@@ -198,7 +198,7 @@ class Patcher:
             if "\n" not in text[at:end]:
                 new += self.newline + outer
             return text[:at] + new + text[at:]
-        if _comma_after(text, old[-1]):
+        if comma_after(text, old[-1].end):
             return f"{text[:at]}{new},{text[at:]}"
         return f"{text[: old[-1].end]},{text[old[-1].end : at]}{new}{text[at:]}"
 
@@ -210,10 +210,10 @@ class Patcher:
         before = text[: member.start].rstrip()
         after = text[member.end :]
         gap = text[len(before) : member.start]
-        if comma := _comma_after(text, member):
+        if comma := comma_after(text, member.end):
             after = text[member.end : comma] + text[comma + 1 :]
         elif len(old) > 1:
-            earlier_comma = _comma_after(text, old[-2])
+            earlier_comma = comma_after(text, old[-2].end)
             if earlier_comma:
                 before = before[:earlier_comma] + before[earlier_comma + 1 :]
         if len(old) == 1 and before[-1] + after.lstrip()[0] in ("{}", "[]"):
@@ -251,9 +251,9 @@ def _skip_gap(strict: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _comma_after(text: str, member: Member) -> int | None:
-    """Where the comma after a member is, be it a trailing one."""
-    comma = re.compile(rf"(?s)(?:\s|{_COMMENT})*+,").match(text, member.end)
+def comma_after(text: str, end: int) -> int | None:
+    """Where the comma after the member that ends here is, be it a trailing one."""
+    comma = re.compile(rf"(?s)(?:\s|{_COMMENT})*+,").match(text, end)
     return comma.end() - 1 if comma else None
 
 

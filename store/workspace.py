@@ -109,12 +109,12 @@ class Workspace(ABC):
                 journal.memory.set("git", self.git.require_supported(known))
             if not damaged_ok:
                 journal.require_intact()
-            if not (scratch or self.home.is_local):
-                self._install_merge_drivers(journal, config)
+            self._install_merge_drivers(journal, config)
             if journal.is_purge_due and not (scratch or journal.checkout.damaged):
                 self._purge(journal)
             yield journal
             journal.commit()
+            self._install_merge_drivers(journal, config)  # The command may have opened a plan.
 
     @abstractmethod
     def transaction(
@@ -164,10 +164,14 @@ class Workspace(ABC):
             raise EnvironmentFailed(cause, "Mend the permissions, then try again.")
 
     def _install_merge_drivers(self, journal: Journal, config: Config) -> None:
-        if journal.memory.get("drivers", list[str], []) == drivers.stamp(self.git, config):
+        if self.home.is_local or not self.home.is_writable():
             return
-        if drivers.install(self.git, [self.home.inside(view) for view in config.views]):
-            journal.memory.set("drivers", drivers.stamp(self.git, config))
+        plans = [plan.home.path for plan in journal.state.open_plans]
+        if journal.memory.get("drivers", list[str], []) == drivers.stamp(self.git, config, plans):
+            return
+        views = [self.home.inside(view) for view in config.views]
+        if drivers.install(self.git, views, [self.home.root / plan for plan in plans]):
+            journal.memory.set("drivers", drivers.stamp(self.git, config, plans))
             journal.commit()
 
 

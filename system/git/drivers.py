@@ -1,7 +1,7 @@
 """What passdown sets up under `.git/`, where it holds for every branch, and how that is removed.
 
-- A merge driver for the views, so that no merge or rebase stops on what passdown wrote. It is
-  git's own merge, and asks passdown only about a conflict. Without passdown, the conflict stands.
+- A merge driver for the views and the plans, so that no merge or rebase stops on what passdown
+  wrote. What passdown cannot settle, or everything once passdown is gone, gets git's own merge.
 - A filter that keeps the private lines of the handoff note out of git.
 - Lines in `info/exclude` that hide the views of a local project.
 """
@@ -22,27 +22,33 @@ _FILTER = "passdown-private"
 _EXCLUDE_NOTE = b"# passdown init --local\n"
 _PYTHON = sys.executable.replace("'", r"'\''").replace("%", "%%")
 _COMMAND = (
-    "! git merge-file --stdout %A %O %B >/dev/null"
-    f" && '{_PYTHON}' -P -m passdown.cli.merge_driver %O %A %B %P 2>/dev/null"
+    f"'{_PYTHON}' -P -m passdown.cli.merge_driver %O %A %B %P 2>/dev/null"
     " || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
 )
 
 
-def stamp(git: Repository, config: Config) -> list[str]:
+def stamp(git: Repository, config: Config, plans: list[str]) -> list[str]:
     """Changes when the settings may need installing again, as after `.git` was replaced."""
     common = git.common_directory
     files = [common / "config", common / "info" / "attributes"] if common else []
     times = [str(file.stat().st_mtime_ns) for file in files if file.exists()]
-    return [_DRIVER, _COMMAND, *config.views, *times]
+    return [_DRIVER, _COMMAND, *config.views, *plans, *times]
 
 
-def install(git: Repository, views: list[Path]) -> bool:
-    """False where that cannot be done now, as in a sandbox that makes `.git` read-only."""
+def install(git: Repository, views: list[Path], plans: list[Path]) -> bool:
+    """False where that cannot be done now, as in a sandbox that makes `.git` read-only.
+
+    A plan is a file or a folder. One that the user gave a driver keeps it: it may decrypt.
+    """
     top, common = git.top, git.common_directory
     if top is None or common is None or not os.access(common, os.W_OK):
         return False
-    paths = [view.relative_to(top).as_posix() for view in views]
-    return _set_up(git, common, paths, "merge", _DRIVER, "driver", _COMMAND)
+    patterns = [_pattern(view.relative_to(top).as_posix()) for view in views]
+    said = git.run("check-attr", "-z", "merge", "--", *map(str, plans)) if plans else b""
+    for plan, driver in zip(plans, said.split(b"\0")[2::3], strict=True):
+        if driver.decode() in ("unspecified", _DRIVER):
+            patterns.append(_pattern(plan.relative_to(top).as_posix()) + b"/*/*.md" * plan.is_dir())
+    return _set_up(git, common, patterns, "merge", _DRIVER, "driver", _COMMAND)
 
 
 def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:
@@ -54,7 +60,7 @@ def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:
     chosen = git.run("check-attr", "-z", "filter", "--", path).split(b"\0")[2].decode()
     if (common := git.common_directory) is None or chosen not in ("unspecified", _FILTER):
         return False
-    return _set_up(git, common, [git.prefix + path], "filter", _FILTER, "clean", command)
+    return _set_up(git, common, [_pattern(git.prefix + path)], "filter", _FILTER, "clean", command)
 
 
 def hide(git: Repository, views: list[str], *, hidden: bool) -> None:
@@ -105,11 +111,17 @@ def remove(git: Repository) -> list[str]:
 
 
 def _set_up(
-    git: Repository, common: Path, paths: list[str], kind: str, name: str, key: str, command: str
+    git: Repository,
+    common: Path,
+    patterns: list[bytes],
+    kind: str,
+    name: str,
+    key: str,
+    command: str,
 ) -> bool:
-    """Defines a driver of this kind, and gives it to the paths in place of any other of ours."""
+    """Defines a driver of this kind, and gives it to the patterns in place of any other of ours."""
     attributes = common / "info" / "attributes"
-    starts = tuple(_pattern(path) + f" {kind}=".encode() for path in paths)
+    starts = tuple(pattern + f" {kind}=".encode() for pattern in patterns)
     wanted = [start + name.encode() for start in starts]
     replaced = tuple(start + b"passdown-" for start in starts)
     try:
