@@ -242,7 +242,7 @@ class _Matcher:
             is_alike = score >= _OTHER_ID
         else:
             is_alike = score >= _NO_ID or (in_place and (said >= 0.4 or steps >= 0.8))
-        return score + 0.1 * in_place + 0.1 * (old.context == new.context) if is_alike else 0
+        return score + 0.02 * in_place + 0.1 * (old.context == new.context) if is_alike else 0
 
     def _likeness(self, old: Entry, new: Entry) -> tuple[float, float]:
         """How alike the descriptions are, and the steps, from 0 to 1."""

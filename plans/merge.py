@@ -130,8 +130,12 @@ def _merged_lines(versions: Versions, read: Callable[[str], Marks]) -> Versions:
         for result, part in zip(merged, parts, strict=True):
             result += lines[0][at:start] + (part if settled is None else settled)
         at = end
+    merged = [result + lines[0][at:] for result in merged]
+    counts = [Counter(version) for version in (*lines, merged[1])]
+    if any([count[line] for count in counts] == [1, 1, 1, 2] for line in tasks):
+        return versions  # Both sides moved a task, each to another place.
     ending = chosen(*endings) or ""
-    return Versions(*("".join(result + lines[0][at:]).removesuffix(ending) for result in merged))
+    return Versions(*("".join(result).removesuffix(ending) for result in merged))
 
 
 def _hunks(base: list[str], lines: list[str], side: int) -> Iterator[_Hunk]:

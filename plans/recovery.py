@@ -5,20 +5,23 @@ from posixpath import basename
 
 from passdown.model.errors import BadInput
 from passdown.model.state import Plan
-from passdown.plans import followed, watch
+from passdown.plans import conflicts, followed, watch
 from passdown.plans.copies import PlanCopies
-from passdown.plans.formats.registry import FORMATS
+from passdown.plans.formats.format import NoTasks
+from passdown.plans.formats.registry import FORMATS, Place
 from passdown.store.journal import Journal
 from passdown.store.recovery.problem import Problem
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there
 
 
-def restore(tx: Transaction, done: list[str], saved: list[str]) -> None:
+def restore(tx: Transaction, done: list[str], saved: list[str]) -> list[Problem]:
+    """Returns the conflicts that it leaves to a person."""
     workspace, journal, home = tx.workspace, tx.journal, tx.workspace.home
+    left = []
     for plan in tx.state.open_plans:
         if home.inside(plan.home.path).is_dir():
-            _write(tx, plan, _lost_tasks(workspace, journal, plan), done, saved)
+            left += _write(tx, plan, _lost_tasks(workspace, journal, plan), done, saved)
     followed.follow(tx, watch.changed(workspace, journal, thorough=True), quietly=True)
     seen = watch.sights(journal)
     for plan in tx.state.open_plans:
@@ -26,8 +29,21 @@ def restore(tx: Transaction, done: list[str], saved: list[str]) -> None:
         if sight and (sight.trouble or sight.is_stale):
             if not plan.copies:
                 workspace.tell(sight.trouble)
-            _write(tx, plan, list(plan.copies), done, saved)
+            left += _write(tx, plan, list(plan.copies), done, saved)
     followed.follow(tx, watch.changed(workspace, journal))
+    return list(dict.fromkeys(left))
+
+
+def is_rewritten(workspace: Workspace, place: Place, path: str) -> bool:
+    """Whether a commit put readable text with no tasks in this file. That is a person's choice."""
+    git, found = workspace.git, read_if_there(workspace.home.inside(path))
+    if not (git.usable and found and found.strip()):
+        return False
+    try:
+        place.format.read({path: found}, place.path, workspace.config)
+    except BadInput as error:
+        return isinstance(error, NoTasks) and git.is_committed(path) and not git.has_changes(path)
+    return False
 
 
 def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
@@ -41,7 +57,10 @@ def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
             elif plan.home.format in FORMATS:
                 followed.read(workspace, followed.place_of_plan(plan), workspace.config)
         except BadInput:
-            if workspace.home.inside(path).exists():
+            file = workspace.home.inside(path)
+            if file.is_file() and is_rewritten(workspace, followed.place_of_plan(plan), path):
+                continue
+            if file.exists():
                 yield Problem("view", path, "is damaged")
             elif not followed.departure_of(workspace, journal.state, plan):
                 yield Problem("view", path, "is missing")
@@ -64,8 +83,8 @@ def _lost_tasks(workspace: Workspace, journal: Journal, plan: Plan) -> list[str]
 
 def _write(
     tx: Transaction, plan: Plan, paths: list[str], done: list[str], saved: list[str]
-) -> None:
-    home = tx.workspace.home
+) -> list[Problem]:
+    home, left = tx.workspace.home, []
     contents = PlanCopies(tx.journal, plan).restored(tx.state, tx.workspace.config) if paths else {}
     for path in paths:
         found = read_if_there(home.inside(path))
@@ -74,7 +93,12 @@ def _write(
             path in contents
             and found != contents[path]
             and not (found and path in plan.home.companions)
+            and not is_rewritten(tx.workspace, followed.place_of_plan(plan), path)
         ):
+            if conflict := conflicts.problem(tx.workspace, path, contents[path]):
+                left.append(conflict)
+                continue
             saved += [home.save_aside(path, found)] if found else []
             home.write(path, contents[path])
             done.append(f"Wrote {path}.")
+    return left

@@ -11,8 +11,19 @@ from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.state import is_session
 from passdown.model.text import counted
-from passdown.plans import adoption, base, hand_edits, known_views, recovery, trunk, views
+from passdown.plans import (
+    adoption,
+    base,
+    conflicts,
+    hand_edits,
+    known_views,
+    recovery,
+    trunk,
+    views,
+)
 from passdown.plans.copies import PlanCopies
+from passdown.plans.formats.json_writer import JsonList
+from passdown.plans.formats.registry import Place
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
 from passdown.store import in_git, spare
@@ -41,8 +52,16 @@ class Rebuilt(Struct):
 def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
     result = _repair_store(workspace)
     spares = _spares(workspace) if restore else []
-    with workspace.transaction(thorough=True, adopt=False) as tx:
+    features = workspace.config.features
+    with workspace.journal(thorough=True) as journal:
+        merged = conflicts.settle(workspace, journal.state)
+    result.done += [f"Merged both sides of {path}." for path in merged]
+    # What either side typed in a merged list is adopted before the list is written anew.
+    with workspace.transaction(thorough=True, adopt=features in merged) as tx:
         contents = views.projection(tx.journal).views(workspace.config)
+        if conflict := conflicts.problem(workspace, features, contents[features]):
+            result.lost.append(conflict)
+            return result
         result.saved += _save_views_aside(tx, contents)
         if _adopt_committed_edits(tx, contents):
             result.done.append("Adopted the hand edits that were committed.")
@@ -50,7 +69,7 @@ def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
             result.done.append(said)
         result.done += [f"Restored {path}." for path in attachments.restore(workspace, tx.journal)]
         result.lost += attachments.problems(workspace, tx.journal)
-        recovery.restore(tx, result.done, result.saved)
+        result.lost += recovery.restore(tx, result.done, result.saved)
         _rewrite_views(tx, result)
         result.events = tx.state.events
     return result
@@ -148,6 +167,8 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         if not is_sound and (content := trunk.gits_version(workspace, path)) is not None:
             contents[path] = content
             kept.remove(path)
+    if recovery.is_rewritten(workspace, Place(JsonList(), settings.features), settings.features):
+        kept.add(settings.features)
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept
     ]:

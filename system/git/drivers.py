@@ -44,6 +44,7 @@ def install(git: Repository, views: list[Path], plans: list[Path]) -> bool:
     if top is None or common is None or not os.access(common, os.W_OK):
         return False
     patterns = [_pattern(view.relative_to(top).as_posix()) for view in views]
+    plans = [plan for plan in map(Path.resolve, plans) if plan.is_relative_to(top)]
     said = git.run("check-attr", "-z", "merge", "--", *map(str, plans)) if plans else b""
     for plan, driver in zip(plans, said.split(b"\0")[2::3], strict=True):
         if driver.decode() in ("unspecified", _DRIVER):

@@ -270,6 +270,19 @@ class Repository(Git):
         options = ("--name-only", "--relative", "-z")
         return set(split_paths(self.run("diff", *options, "--", *literal(paths))))
 
+    def unmerged(self, *paths: str) -> list[str]:
+        options = ("--name-only", "-z", "--relative", "--diff-filter=U")
+        return sorted({*split_paths(self.run("diff-files", *options, "--", *literal(paths)))})
+
+    def conflicting_versions(self, path: str) -> list[bytes]:
+        """Base, ours and theirs, as a checkout would write them. One that is absent is empty."""
+        rows = self.run("ls-files", "--unmerged", "-z", "--", *literal([path]))
+        stages = re.findall(rb" (\d)\t", rows)
+        return [
+            self.run("cat-file", "--filters", f":{n}:./{path}") if b"%d" % n in stages else b""
+            for n in (1, 2, 3)
+        ]
+
     def stage(self, paths: list[str]) -> None:
         """Stages exactly these files, all or none, whatever the ignore rules say."""
         options = ("--add", "--remove", "-z", "--stdin")

@@ -119,9 +119,10 @@ def test_a_feature_that_was_typed_is_never_dropped(repo, how, here, there):
     typed = {**FEATURES[0], "id": "F05", "description": "Typed by hand"}
     edit_list(on_branch(repo, "typed"), lambda entries: entries.append(typed))
     repo.git("switch", "-q", here)
-    repo.git(how, there, check=False)
-    assert "UU features.json" in repo.git("status", "--porcelain")
-    assert "Typed by hand" in repo.read("features.json")
+    repo.git(how, there)
+    repo.run(*END)
+    descriptions = [entry["description"] for entry in json.loads(repo.read("features.json"))]
+    assert sorted(descriptions[len(FEATURES) :]) == ["Export", "Typed by hand"]
 
 
 def test_the_driver_tells_two_sessions_of_one_number_apart(repo):
