@@ -190,5 +190,5 @@ def _both_added(ours: list[str], theirs: list[str], tasks: set[str]) -> list[str
         if is_tasks and indent(first) >= indent(second):
             rest, shared = items(second), set(items(first))
             # Further down, the same words may stand under another heading.
-            return first + [*dropwhile(shared.__contains__, rest)]
+            return [*first, *dropwhile(shared.__contains__, rest)]
     return None
