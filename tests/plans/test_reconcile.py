@@ -1,0 +1,208 @@
+"""The three-way merge, for a checklist and for the JSON list alike."""
+
+import json
+import random
+
+import pytest
+
+from passdown.plans.copies import _line_changes
+from support import CLAUDE
+
+TITLES = ["Lend a book", "Renew a loan", "Charge a fee"]
+
+
+class Checklist:
+    path = "TODO.md"
+
+    def text(self, tasks):
+        return "".join(f"- [{'x' if done else ' '}] {title}\n" for title, done in tasks.items())
+
+
+class JsonList:
+    path = "features.json"
+
+    def text(self, tasks):
+        rows = enumerate(tasks.items(), 1)
+        entries = [{"id": f"F0{n}", "description": t, "passes": done} for n, (t, done) in rows]
+        return json.dumps(entries, indent=2) + "\n"
+
+
+@pytest.fixture(params=[Checklist(), JsonList()], ids=["checklist", "list"])
+def planned(request, project):
+    """Makes a project. `repo.type(...)` saves its plan with these tasks ticked."""
+
+    def make(*options):
+        kind = request.param
+        repo = project({kind.path: kind.text(dict.fromkeys(TITLES, False))}, *options)
+        repo.plan = kind.path
+
+        def type(*ticked, titles=TITLES):
+            repo.write(kind.path, kind.text({t: n in ticked for n, t in enumerate(titles, 1)}))
+
+        repo.type = type
+        return repo
+
+    return make
+
+
+def attest(repo, *names):
+    for name in names:
+        repo.run("pass", name, "--manual", "--observed", "It works")
+
+
+def end(repo):
+    repo.run("end", "--state", "s", "--next", "n")
+
+
+def marks(repo):
+    repo.run("import")
+    return [e for e in repo.events() if e["type"] in ("feature.passed", "feature.failed")]
+
+
+@pytest.mark.parametrize("passes_are_committed", [True, False])
+def test_a_commit_that_unticks_everything_is_an_untick(planned, passes_are_committed):
+    repo = planned()
+    attest(repo, "F01", "F02")
+    if passes_are_committed:
+        end(repo)
+    repo.type()
+    repo.commit_all("Neither works")
+    repo.git("commit", "-qm", "Later", "--allow-empty")
+    typed = repo.read(repo.plan)
+    repo.run("import")
+    assert (repo.passing(), repo.read(repo.plan)) == ([], typed)
+
+
+def test_a_committed_untick_undoes_a_tick_whose_event_is_not_published(planned):
+    repo = planned()
+    repo.type(1)
+    repo.commit_all("Done")
+    repo.run("note", "Seen")
+    repo.type()
+    repo.git("commit", "-qm", "Not done", repo.plan)
+    assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
+
+
+def test_a_checkout_of_the_file_sets_nothing_back(planned):
+    repo = planned()
+    attest(repo, "F01")
+    ticked = repo.read(repo.plan)
+    repo.git("checkout", "HEAD", "--", repo.plan)
+    repo.run("import")
+    assert (repo.passing(), repo.read(repo.plan)) == (["F01"], ticked)
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize("options", [(), ("--trunk", "main")], ids=["no trunk", "trunk"])
+def test_tasks_added_or_reworded_and_passed_on_a_branch_still_pass(planned, how, options):
+    repo = planned(*options)
+    repo.git("switch", "-qc", "work")
+    repo.run("feature", "edit", "F01", "--description", "Quite other words")
+    repo.run("feature", "add", "Hold a title")
+    attest(repo, "F01", "F04")
+    end(repo)
+    repo.git("switch", "-q", "main")
+    repo.write("other.txt", "meanwhile\n")
+    repo.commit_all("Meanwhile")
+    if how == "rebase":
+        repo.git("rebase", "-q", "main", "work")
+        repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--squash" if how == "squash" else "--no-edit", "work")
+    repo.git("commit", "-qm", "Merged", "--allow-empty")
+    assert [event["data"].get("grade") for event in marks(repo)] == ["attested"] * 2
+    assert repo.passing() == ["F01", "F04"]
+
+
+def test_off_the_trunk_a_rewording_of_a_passed_task_records_no_fail(planned):
+    repo = planned("--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    end(repo)
+    repo.type(titles=["Lend a book to a member", *TITLES[1:]])
+    assert {event["type"] for event in marks(repo)} == {"feature.passed"}
+    assert repo.passing() == ["F01"]
+
+
+def test_each_committed_tick_is_its_authors_and_is_recorded_once(planned, tmp_path):
+    repo = planned()
+    commits = []
+    for author, ticked in (("Ann", [1]), ("Bob", [1, 2])):
+        repo.type(*ticked)
+        repo.git("commit", "-qam", "Done", f"--author={author} <{author}@example.invalid>")
+        commits.append(repo.git("rev-parse", "HEAD"))
+    repo.run("start", env=CLAUDE)
+    repo.run("end", "--state", "s", "--next", "n", env=CLAUDE)
+    claims = marks(repo.clone(tmp_path / "clone"))
+    assert [(e["actor"]["name"], e.get("session")) for e in claims] == [
+        ("Ann", None),
+        ("Bob", None),
+    ]
+    readings = [e for e in repo.events() if e["type"] in ("plan.read", "edit.noticed")]
+    assert [e["data"]["commit"] for e in readings[-2:]] == commits
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_tick_belongs_to_the_session_that_was_open(planned, is_committed):
+    repo = planned()
+    repo.run("start", env=CLAUDE)
+    [started] = repo.events("--type", "session.started")
+    repo.type(1)
+    if is_committed:
+        repo.git("commit", "-qam", "Done")
+    [claim] = marks(repo)
+    assert (claim["session"], claim["actor"]["agent"]) == (started["session"], True)
+
+
+def test_a_tick_is_recorded_once_across_a_handoff(planned, tmp_path):
+    repo = planned()
+    other = repo.clone(tmp_path / "other")
+    repo.run("start", env=CLAUDE)
+    repo.type(1)
+    packet = tmp_path / "packet.zip"
+    words = ("--next", "Go on", "--return-when", "Done")
+    repo.run("handoff", "export", *words, "--output", str(packet), env=CLAUDE)
+    other.run("handoff", "accept", str(packet))
+    assert len(marks(other)) == 1
+
+
+def test_a_twin_that_cannot_be_told_apart_is_a_question(project):
+    repo = project({"TODO.md": "- [ ] Test it\n- [ ] Test it\n"})
+    attest(repo, "F01", "F02")
+    repo.write("TODO.md", "- [x] Test it\n")
+    assert "different words" in repo.run("import").err
+    assert (repo.status()["total"], repo.read("TODO.md")) == (2, "- [x] Test it\n")
+
+
+def test_a_change_of_status_words_is_a_new_reading(project):
+    rows = [{"id": n, "title": f"Task {n}", "status": s} for n, s in enumerate(["shipped", "todo"])]
+    text = json.dumps(rows, indent=2) + "\n"
+    repo = project({"features.json": text})
+    for words, passing in ((["shipped"], ["0"]), ([], [])):
+        repo.configure(passing_words=words)
+        repo.run("import")
+        assert (repo.passing(), repo.read("features.json")) == (passing, text)
+
+
+def test_a_change_of_the_owners_statuses_is_a_new_reading(project):
+    path, task = (
+        "backlog/tasks/task-{0} - T.md",
+        "---\nid: task-{0}\ntitle: T{0}\nstatus: {1}\n---\n",
+    )
+    tasks = {path.format(n): task.format(n, s) for n, s in ((1, "Built"), (2, "Shipped"))}
+    repo = project(tasks | {"backlog/config.yml": "statuses: [Open, Shipped, Built]\n"})
+    end(repo)
+    repo.write("backlog/config.yml", "statuses: [Open, Built, Shipped]\n")
+    repo.commit_all("Shipping comes last")
+    repo.run("import")
+    assert repo.passing() == ["task-2"]
+    assert {name: repo.read(name) for name in tasks} == tasks
+
+
+def test_the_changes_of_a_copy_give_the_new_text():
+    chance = random.Random(1)
+    for _ in range(500):
+        old, new = ([f"{chance.randrange(9)}\n" for _ in range(chance.randrange(12))] for _ in "ab")
+        lines = old.copy()
+        for start, stop, text in reversed(_line_changes(old, new)):
+            lines[start:stop] = [text]
+        assert "".join(lines) == "".join(new)
