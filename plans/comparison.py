@@ -213,7 +213,7 @@ class _Matcher:
         return {
             entry
             for context, section in sections.items()
-            if context not in contexts
+            if context and context not in contexts
             if 2 * sum(_title(entry) in titles for entry in section) < len(section)
             for entry in section
         }
