@@ -106,7 +106,7 @@ def test_its_merge_drivers_are_replaced_by_the_one_of_today(old):
         old.git("config", "--name-only", "--get-regexp", "^merge") == "merge.passdown-view.driver"
     )
     attributes = old.read(".git/info/attributes")
-    assert attributes.count("merge=") == attributes.count("merge=passdown-view") == 3
+    assert attributes.count("merge=") == attributes.count("merge=passdown-view") == 4
     old.git("merge", "-q", "side")
     assert "Fees begun" in old.read("progress.txt")
 
