@@ -59,8 +59,12 @@ def no_evidence(case: AuditCase) -> Iterator[Finding]:
             yield placed(step, told(names, "marked passing by hand"), names)
     # One edit can flip many, and is one finding.
     edits: dict[tuple[str | None, str], list[RecordedPass]] = {}
+    seen = set()
     for made in case.reading.passes:
-        if made.claim.grade == "claimed":
+        # Two clones that each find a tick record it on top of the same marks.
+        tick = (made.claim.feature, made.fact.wording, *made.fact.supersedes)
+        if made.claim.grade == "claimed" and tick not in seen:
+            seen.add(tick)
             edits.setdefault((made.event.session, made.event.at[:16]), []).append(made)
     for passes in edits.values():
         names = [made.claim.feature for made in passes]

@@ -165,6 +165,19 @@ def test_a_tick_is_recorded_once_across_a_handoff(planned, tmp_path):
     assert len(marks(other)) == 1
 
 
+def test_a_tick_that_two_clones_found_is_one_finding(planned, tmp_path):
+    repo = planned()
+    repo.type(1)
+    repo.commit_all("Done")
+    other = repo.clone(tmp_path / "other")
+    for clone in (repo, other):
+        clone.run("import")
+        clone.commit_all("Seen")
+    repo.git("pull", "-q", "--no-rebase", "--no-edit", str(other.path), "main")
+    findings = repo.run("audit", "--json", code=None).json["findings"]
+    assert [f["features"] for f in findings if f["kind"] == "no-evidence"] == [["F01"]]
+
+
 def test_a_twin_that_cannot_be_told_apart_is_a_question(project):
     repo = project({"TODO.md": "- [ ] Test it\n- [ ] Test it\n"})
     attest(repo, "F01", "F02")
