@@ -14,6 +14,7 @@ from passdown.agents.transcripts import Search, Transcript
 from passdown.agents.vendors import VENDORS, vendor_named
 from passdown.model.sessions import End, Tokens
 from passdown.model.state import Session, State, Task
+from passdown.model.text import abridged, one_line
 from passdown.store.local import activity, tasks
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from passdown.store.workspace import Workspace
@@ -22,6 +23,7 @@ from passdown.system.slot import Slot, safe_name
 Later = Callable[[Callable[[], None]], None]  # Does something once the events are stored.
 Spending = tuple[Tokens | None, float | None]  # With the cost.
 
+MOST_SAID = 600  # Characters of an agent's last words.
 _CHATS_TRIED = 3
 _CHAT_SECONDS = 7 * 86400  # How long before its session a chat's files may have been written.
 
@@ -68,6 +70,8 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
         found, conversation = chat
         tokens, cost = _spending(local, found, conversation, later)
         entry = structs.replace(entry, tokens=tokens, cost=cost)
+        if entry.by_hooks and not entry.last_words:  # Not every tool's stop has them.
+            entry = structs.replace(entry, last_words=fit_last_words(workspace, conversation.said))
         if _captures(workspace):
             told = _task(workspace, conversation)
             is_idle = conversation.ended == "finished"
@@ -80,9 +84,18 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
         if is_idle and entry.cut not in (USAGE_LIMIT, OVERLOAD):
             tasks.was_idle(local, session.id).write("")
         later(tasks.chat_slot(local, chat_id).remove)
+    elif entry.by_hooks:
+        later(lambda: tasks.set_aside(local, chat_id, task))
     else:
         later(lambda: tasks.finish(local, chat_id))
     return structs.replace(entry, task=task) if task and workspace.config.share_prompts else entry
+
+
+def fit_last_words(workspace: Workspace, words: str) -> str:
+    """Masked before the cut, since half a secret would not be recognised."""
+    if not workspace.config.capture_prompts:
+        return ""
+    return abridged(one_line(workspace.secrets().mask(words)), MOST_SAID, "…")
 
 
 def spent_so_far(workspace: Workspace, session: Session) -> Spending:

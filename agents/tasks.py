@@ -70,8 +70,10 @@ def current_task(workspace: Workspace, state: State, session: Session | None) ->
     shared = _shared(state, session)
     if not (workspace.config.capture_prompts and has_tasks(local)):
         return shared
-    chat = tasks.chat(local, workspace.caller.conversation) or tasks.latest_chat(local)
-    return shared + chat.task if chat and chat.state != "done" else shared
+    own = tasks.chat(local, workspace.caller.conversation)
+    chat = own or tasks.latest_chat(local)
+    is_open = chat and chat.state != "done" and (own or chat.state != "idle")
+    return shared + chat.task if chat and is_open else shared
 
 
 def task_of(workspace: Workspace, state: State, session: Session) -> Task:

@@ -5,7 +5,7 @@ from shlex import quote
 
 from passdown.exports.status import Card, Item, LatestEntry, Status, Work
 from passdown.model.state import Task, session_number
-from passdown.model.text import counted, harmless, one_line, some
+from passdown.model.text import abridged, counted, harmless, one_line, some
 
 _BOXES = {"completed": "[x]", "in_progress": "[in progress]", "pending": "[ ]"}
 
@@ -214,7 +214,4 @@ def task_lines(task: Task, width: int, most: int, task_width: int) -> Iterator[s
 
 
 def _abridged(text: str, width: int) -> str:
-    """The middle goes, since a request often comes after a long paste."""
-    if len(text) <= width:
-        return text
-    return f"{text[: width * 2 // 3]} […cut; whole with --json…] {text[-width // 3 :]}"
+    return abridged(text, width, "[…cut; whole with --json…]")

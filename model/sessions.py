@@ -132,6 +132,7 @@ class SessionEnded(Fact, frozen=True):
     tokens: Tokens | None = None  # As the agent's transcript tells.
     cost: float | None = None  # In US dollars, where its tool states one.
     task: Task | None = None  # Only with `share_prompts`.
+    by_hooks: bool = False  # Its chat finished without `end`, so passdown wrote the entry.
 
     def describe(self) -> str:
         return f"{' '.join(self.state)} Next: {'; '.join(self.next) or 'none'}"
@@ -156,6 +157,8 @@ class SessionEnded(Fact, frozen=True):
         state.notes.last_step = "; ".join(self.state)
         state.notes.next_step = "; ".join(self.next)
         own = state.feature(self.feature)
+        if self.by_hooks and own and not own.passes:
+            state.notes.feature = own.key
         if own and self.feature not in self.failed and not own.stuck:
             own.strikes = 0
         for feature in filter(None, map(state.feature, self.failed)):
@@ -237,7 +240,7 @@ class RecordCommits(Command, frozen=True):
             # Masked before the cut, since half a secret would not be recognised.
             CommitRecorded(commit, one_line(context.mask(subject), 200))
             for commit, subject in self.subjects.items()
-            if commit not in known and not re.search(r"\blog:? session \d", subject)
+            if commit not in known and not re.search(r"\blog:? (session \d|journal$)", subject)
         ]
 
 
@@ -247,6 +250,8 @@ class End(Command, frozen=True, kw_only=True):
     broken: list[str] = []
     cut: str | None = None
     adds_loose_ends: bool = True
+    by_hooks: bool = False
+    last_words: str = ""
     # The checkout, as the session leaves it.
     uncommitted: Uncommitted = {}
     fingerprint: str | None = None
@@ -268,13 +273,18 @@ class End(Command, frozen=True, kw_only=True):
         feature = state.feature(session.feature)
         if feature is None and session.evidence and not session.task:
             feature = state.feature(session.evidence[0].feature)
-        loose = _loose_ends(state, session, self.uncommitted) if self.adds_loose_ends else []
+        # Many agents are not asked to commit, so for them uncommitted work is no trouble.
+        troubling = {} if self.by_hooks else self.uncommitted
+        loose = _loose_ends(state, session, troubling) if self.adds_loose_ends else []
+        evidence = [_evidence(state, item, feature) for item in session.evidence]
+        if self.by_hooks and session.check:
+            evidence.append(f"last check: {_ran(session.check)}")
         ended = SessionEnded(
-            state=self.said,
+            state=self._finish(session) if self.by_hooks else self.said,
             next=self.next,
             subject=feature.id if feature else _task(session),
             feature=feature.key if feature else None,
-            evidence=[_evidence(state, item, feature) for item in session.evidence],
+            evidence=evidence,
             decided=[_decision(decision) for decision in session.decisions],
             commits=[commit for commit in session.commits if commit not in self.lost_commits],
             broken=[*self.broken, *loose],
@@ -287,8 +297,14 @@ class End(Command, frozen=True, kw_only=True):
             tokens=self.tokens,
             cost=self.cost,
             task=self.task,
+            by_hooks=self.by_hooks,
         )
         return [ended]
+
+    def _finish(self, session: Session) -> list[str]:
+        left = f" Left uncommitted: {some(list(self.uncommitted), 10)}." if self.uncommitted else ""
+        said = filter(None, [*session.steps[-3:], self.last_words])
+        return [f"Its chat finished.{left}", *(f"It said: {words}" for words in said)]
 
 
 def on_behalf(session: Session, why: str, next_step: str, opening: str = "") -> End:

@@ -73,6 +73,13 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def abridged(text: str, width: int, gap: str) -> str:
+    """The middle goes, since a request or a caveat often comes last."""
+    if len(text) <= width:
+        return text
+    return f"{text[: width * 2 // 3]} {gap} {text[-width // 3 :]}"
+
+
 def minute(at: str) -> str:
     """`2026-03-09 16:20`, from an event's time."""
     return at[:16].replace("T", " ")

@@ -16,6 +16,11 @@ from passdown.system.git.code import Code
 
 def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True) -> Event:
     """The entry of a session that worked in this tree tells of its commits and unfinished work."""
+    entry = with_checkout(tx, session, entry, is_here=is_here)
+    return record_end(tx, session, entry, is_here=is_here)
+
+
+def with_checkout(tx: Transaction, session: Session, entry: End, *, is_here: bool = True) -> End:
     git = tx.workspace.git
     if is_here:
         record_commits(tx, session)
@@ -23,10 +28,14 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
         code = Code(git, tx.workspace.config)
         fingerprint = code.fingerprint if code.uncommitted else None
         entry = structs.replace(entry, uncommitted=code.changes, fingerprint=fingerprint)
+    return structs.replace(entry, head=git.head(), lost_commits=git.unreachable(session.commits))
+
+
+def record_end(tx: Transaction, session: Session, entry: End, *, is_here: bool = True) -> Event:
+    if is_here:
         from passdown.agents import chats
 
         entry = chats.at_end(tx.workspace, tx.state, session, entry, tx.once_stored.append)
-    entry = structs.replace(entry, head=git.head(), lost_commits=git.unreachable(session.commits))
     tx.once_stored.append(Presence(tx.workspace.local, session.id).remove)
     return tx.execute(entry, session=session.id)[0]
 
@@ -34,7 +43,11 @@ def close(tx: Transaction, session: Session, entry: End, *, is_here: bool = True
 def close_cut_session(tx: Transaction, opened: OpenSession, why: str) -> Session:
     session = make_visible(tx, opened)
     entry = on_behalf(session, why, tx.state.notes.next_step)
-    close(tx, session, entry, is_here=session.worktree == tx.workspace.home.worktree)
+    left = opened.presence.left.load(End) if opened.presence and opened.presence.cut else None
+    if left:  # What has changed since the cut is somebody else's work.
+        record_end(tx, session, structs.replace(left, said=entry.said, next=entry.next, cut=why))
+    else:
+        close(tx, session, entry, is_here=session.worktree == tx.workspace.home.worktree)
     return session
 
 

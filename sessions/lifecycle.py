@@ -9,7 +9,7 @@ from passdown.model.sessions import Start
 from passdown.model.state import Session
 from passdown.sessions import open_sessions
 from passdown.sessions.open_sessions import OpenSession
-from passdown.store.local.presence import Presence, is_running
+from passdown.store.local.presence import Presence, is_running, unfinished_start
 from passdown.store.workspace import Transaction
 
 
@@ -32,8 +32,21 @@ def enter(tx: Transaction) -> Session:
             before = close_cut_session(tx, opened, why)
             workspace.tell(f"Took over session {opened.id}, which was cut off: {why}.")
             break
+    if before is None and (start := _resumed(tx)):
+        return begin(tx, start)
     feature, task = (before.feature, before.task or None) if before else (None, None)
     return begin(tx, Start(ritual=False, feature=feature, task=task, before=before))
+
+
+def _resumed(tx: Transaction) -> Start | None:
+    """A chat that goes on after its session has ended keeps its feature, if that is open."""
+    slot = unfinished_start(tx.workspace.local, tx.workspace.caller.conversation)
+    start = slot.load(Start) if tx.workspace.caller.conversation else None
+    if start is None:
+        return None
+    tx.once_stored.append(slot.remove)
+    feature = tx.state.feature(start.feature)
+    return None if (feature and feature.passes) or tx.objection(start) else start
 
 
 def follow_chat(tx: Transaction) -> Session | None:

@@ -1,17 +1,19 @@
 """The way of every command that writes: lock, adopt hand edits, run, store, tell the hub."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from msgspec import structs
 
-from passdown.model.errors import Refused
+from passdown.agents.subagents import users_chat
+from passdown.model.errors import PassdownError, Refused
 from passdown.model.event import Event, Identity
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
 from passdown.plans import known_views, watch
 from passdown.sessions import lifecycle, open_sessions, views
 from passdown.store.journal import Journal
+from passdown.store.local.presence import Presence
 from passdown.store.workspace import Transaction, Workspace
 from passdown.team import coordination
 
@@ -20,7 +22,12 @@ class ProjectWorkspace(Workspace):
     @contextmanager
     def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
         """Who calls is settled anew each time, since a `Project` can outlive a session."""
+        if not damaged_ok:
+            self.end_finished_chats()
         with super().journal(thorough=thorough, damaged_ok=damaged_ok) as journal:
+            if self.caller.conversation:
+                chat = users_chat(self.local, self.caller.tool, self.caller.conversation)
+                self.caller = structs.replace(self.caller, conversation=chat)
             agent = open_sessions.named_agent(self, journal)
             self.caller = structs.replace(self.caller, named_agent=agent)
             try:
@@ -30,6 +37,24 @@ class ProjectWorkspace(Workspace):
                     hint = _how_a_person_says_so(self.caller)
                     raise Refused(refusal.cause, hint, code=refusal.code) from None
                 raise
+
+    def end_finished_chats(self, *, for_new_chat: bool = False) -> None:
+        """Before any edit is adopted, since one made after a chat's last stop is not its own."""
+        waiting = [each for each in Presence.all(self.local) if each.is_between_turns]
+        if not any(for_new_chat or each.cut_off() for each in waiting):
+            return
+        from passdown.sessions.turns import end_finished
+
+        # What is in the way is for the command itself to report.
+        with suppress(PassdownError):
+            with super().journal() as journal:
+                self.require_writable()
+                tx = _Transaction(self, journal)
+                end_finished(tx, for_new_chat)
+                if known_views.unfamiliar(self, journal).get(self.config.handoff):
+                    tx.keeps_handoff = True
+                ended = tx.store()
+            coordination.after_write(self, ended)
 
     @contextmanager
     def transaction(
@@ -85,6 +110,8 @@ class ProjectWorkspace(Workspace):
 
 
 class _Transaction(Transaction):
+    keeps_handoff = False  # For a note that holds an edit, until a command adopts that.
+
     def enter_session(self) -> Session:
         return lifecycle.enter(self)
 
@@ -104,7 +131,9 @@ class _Transaction(Transaction):
         # The wish to publish is stored with the events, so the next command can finish the job.
         if self._publishes:
             self.journal.memory.set("publish_due", True)
-        handoff = views.announce_handoff(self.workspace, self.journal)
+        handoff = (
+            None if self.keeps_handoff else views.announce_handoff(self.workspace, self.journal)
+        )
         stored = self.journal.commit()
         with self.journal.after_storing():
             for action in self.once_stored:

@@ -46,6 +46,13 @@ def own_paths(workspace: Workspace) -> list[str]:
     return sorted(own)
 
 
+def staged_paths(workspace: Workspace) -> list[str]:
+    """passdown's files that are staged as they stand on the disk."""
+    paths = own_paths(workspace)
+    git = workspace.git
+    return sorted(git.staged(*paths) - git.unstaged(*paths)) if paths else []
+
+
 def without_secrets(workspace: Workspace, paths: list[str]) -> list[str]:
     """Those that passdown may stage or commit. It says why it leaves each other one."""
     if not (paths and workspace.git.usable) or workspace.home.is_local:

@@ -5,6 +5,7 @@ import { execFile } from "node:child_process"
 function connect(cwd) {
   const briefings = new Map() // Kept until compaction, so that the prompt's cache stays warm.
   const parents = new Map()
+  let stopping = Promise.resolve() // OpenCode 1 does not wait for a stop, but the end must.
   const models = new Map()
   // A subagent works in the session of the chat that started it.
   const chat = (id) => (parents.has(id) ? chat(parents.get(id)) : id)
@@ -20,8 +21,9 @@ function connect(cwd) {
         }
       })
       const session = chat(id)
+      const agent_id = parents.has(id) ? id : undefined
       child.stdin.on("error", () => {})
-      child.stdin.end(JSON.stringify({ session, cwd, pid: process.pid, model: models.get(session), ...fields }))
+      child.stdin.end(JSON.stringify({ session, cwd, pid: process.pid, model: models.get(session), agent_id, ...fields }))
     }).catch(() => ({}))
 
   const watched = (tool) => /^(bash|shell|write|edit|multiedit|patch|apply_patch|todowrite)$/.test(tool)
@@ -29,12 +31,12 @@ function connect(cwd) {
     send,
     chat,
     parents,
-    // A subagent's prompt was written by a model.
-    prompt: (id, prompt) => (prompt && !parents.has(id) ? send("prompt", id, { prompt }) : undefined),
+    stop: (event, id, fields) => (stopping = stopping.then(() => send(event, id, fields))),
+    prompt: (id, prompt) => (prompt ? send("prompt", id, { prompt }) : undefined),
     forget: (id) => briefings.delete(id),
     async briefing(id, model) {
       models.set(id, model)
-      if (!briefings.has(id)) briefings.set(id, send("start", id))
+      if (!briefings.has(id)) briefings.set(id, briefings.get(chat(id)) ?? send("start", id))
       return (await briefings.get(id)).context
     },
     async before(id, call, tool, args) {
@@ -42,9 +44,12 @@ function connect(cwd) {
       if (deny) throw new Error(deny)
     },
     async after(id, call, tool, args, exit, output) {
-      if (watched(tool)) await send("after", id, { agent_id: parents.has(id) ? id : undefined, call, tool, args, exit, output })
+      if (watched(tool)) await send("after", id, { call, tool, args, exit, output })
     },
-    end: () => Promise.all([...briefings.keys()].map((id) => send("end", id))),
+    async end() {
+      await stopping
+      await Promise.all([...briefings.keys()].map((id) => send("end", id)))
+    },
   }
 }
 
@@ -68,11 +73,11 @@ async function version1({ directory }) {
     event: async ({ event: { type, properties: data } }) => {
       if (type === "session.created" && data.info?.parentID) passdown.parents.set(data.info.id, data.info.parentID)
       if (type === "session.compacted") passdown.forget(data.sessionID)
-      if (type === "session.idle") await passdown.send("idle", data.sessionID)
+      if (type === "session.idle") await passdown.stop("idle", data.sessionID)
       if (type === "session.status" && data.status?.type === "retry")
         await passdown.send("error", data.sessionID, { error: data.status.message })
       if (type === "session.error")
-        await passdown.send("error", data.sessionID, { error: `${data.error?.data?.statusCode} ${data.error?.data?.message}` })
+        await passdown.stop("failed", data.sessionID, { error: `${data.error?.data?.statusCode} ${data.error?.data?.message}` })
     },
     dispose: passdown.end,
   }
@@ -81,17 +86,29 @@ async function version1({ directory }) {
 async function version2(ctx) {
   if (!ctx.tool?.hook) return // Version 1 calls this too.
   const passdown = connect(ctx.location?.directory ?? process.cwd())
+  // No event is sure to announce a subagent before its first prompt, so each session is looked up.
+  const known = new Set()
+  const lookUp = async (sessionID) => {
+    if (known.has(sessionID)) return
+    const session = await ctx.session.get({ sessionID }).catch(() => undefined)
+    if (session?.parentID) passdown.parents.set(sessionID, session.parentID)
+    known.add(sessionID)
+  }
   await ctx.session.hook("context", async (event) => {
+    await lookUp(event.sessionID)
     const text = await passdown.briefing(event.sessionID, event.model?.id)
     if (text) event.system.push({ type: "text", text })
   })
-  await ctx.session.hook("prompt", async (event) => void (await passdown.prompt(event.sessionID, event.prompt?.text)))
+  await ctx.session.hook("prompt", async (event) => {
+    await lookUp(event.sessionID)
+    await passdown.prompt(event.sessionID, event.prompt?.text)
+  })
   await ctx.session.hook("compaction", (event) => void passdown.forget(event.sessionID))
   await ctx.session.hook("retry", async (event) => {
     await passdown.send("error", event.sessionID, { error: event.error?.type })
   })
   await ctx.session.hook("experimental.idle", async ({ sessionID }) => {
-    const { ask } = await passdown.send("stop", sessionID)
+    const { ask } = await passdown.stop("stop", sessionID)
     if (ask) await ctx.session.synthetic({ sessionID, text: ask })
   })
   await ctx.tool.hook("execute.before", (event) => passdown.before(event.sessionID, event.id, event.tool, event.input))

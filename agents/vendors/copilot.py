@@ -16,6 +16,7 @@ from passdown.agents.vendors.vendor import (
     count,
     edited_paths,
     fields,
+    label,
     number,
     status_after,
     tail_of,
@@ -32,6 +33,7 @@ class Copilot(Vendor):
     chat_variables = ("COPILOT_AGENT_SESSION_ID",)
     hooks_file = ".github/hooks/passdown.json"
     chat_keys = ("sessionId", "session_id")
+    subagents_have_own_ids = True
     watched = "bash|powershell|create|edit|apply_patch|str_replace_editor"
     trust = (
         "Trust this folder in Copilot CLI; for -p, set GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true."
@@ -66,6 +68,8 @@ class Copilot(Vendor):
         setup.flat_hooks(own, handler)
 
     def complete(self, moment: Moment, event: str, payload: Payload) -> Moment | None:
+        if parent := label(payload.get("parentAgentId") or payload.get("parent_agent_id")):
+            moment.conversation, moment.is_subagent, moment.model = parent, True, None
         if moment.kind == "after":
             moment.listens = True
         tool = text(payload.get("toolName", payload.get("tool_name"))).lower()

@@ -30,6 +30,7 @@ class Cursor(Vendor):
     chat_variables = ("CURSOR_CONVERSATION_ID",)
     hooks_file = ".cursor/hooks.json"
     chat_keys = ("conversation_id",)
+    subagents_have_own_ids = True
     trust = "Trust this workspace in Cursor."
     events = {
         "sessionStart": "start",
@@ -73,7 +74,8 @@ class Cursor(Vendor):
             moment.kind = "cut"
             moment.why = AGENT_FAILED
         elif event == "stop":
-            moment.listens = payload.get("status") != "aborted" and not payload.get("loop_count")
+            moment.is_interrupted = payload.get("status") == "aborted"
+            moment.listens = not moment.is_interrupted and not payload.get("loop_count")
         return moment
 
     def answer(self, moment: Moment, message: str) -> Payload:

@@ -5,6 +5,7 @@ import re
 from itertools import groupby
 
 from passdown.agents.vendors.vendor import (
+    AGENT_FAILED,
     Conversation,
     Moment,
     Path,
@@ -48,6 +49,7 @@ class OpenCode(Vendor):
     chat_variables = ("OPENCODE_SESSION_ID",)
     hooks_file = ".opencode/plugins/passdown.js"
     chat_keys = ("session",)
+    subagents_have_own_ids = True
     trust = "Restart OpenCode. It needs no trust step."
     events = {
         "start": "start",
@@ -57,6 +59,7 @@ class OpenCode(Vendor):
         "stop": "stop",
         "idle": "stop",  # Version 1, where a turn that has ended cannot be taken up again.
         "error": "cut",
+        "failed": "cut",  # An error that it does not retry.
         "end": "cut",
     }
     todo_tools = ("todowrite",)
@@ -85,10 +88,11 @@ class OpenCode(Vendor):
             moment.command = text(fields(payload.get("args")).get("command"))
             moment.exit = number(payload.get("exit"))
             moment.output = text(payload.get("output"))
-        elif event == "error":
-            if self.ending_of(text(payload.get("error"))) != "limit":
+        elif event in ("error", "failed"):
+            is_limit = self.ending_of(text(payload.get("error"))) == "limit"
+            if event == "error" and not is_limit:
                 return None
-            moment.why = USAGE_LIMIT
+            moment.why = USAGE_LIMIT if is_limit else AGENT_FAILED
         else:
             moment.paths = edited_paths(payload.get("args"))
         return moment

@@ -8,6 +8,8 @@ them, and its name here is only for type checking.
 import os
 import re
 
+from passdown.store.local.presence import CHAT_ENDED as CHAT_ENDED
+
 TYPE_CHECKING = False  # Importing `typing` for this name would double a hook's cost.
 
 if TYPE_CHECKING:
@@ -26,7 +28,6 @@ else:
 
 Payload = dict[str, Any]
 
-CHAT_ENDED = "its conversation ended"
 OURS = "passdown: "  # What we say to an agent opens so. Some tools send it back as a prompt.
 AGENT_FAILED = "its agent stopped on an error"
 
@@ -60,6 +61,10 @@ class Moment:
         # The name, the arguments and the result of a call that may change the to-do list.
         self.tool_call = [payload.get(key) for key in ("tool_name", "tool_input", "tool_response")]
         self.paths: list[str] = []
+        self.last_words = text(
+            payload.get("last_assistant_message") or payload.get("prompt_response")
+        )
+        self.is_interrupted = False  # Of a stop: the user broke the turn off.
         self.why = CHAT_ENDED  # Of a cut.
         self.transcript = text(payload.get("transcript_path") or payload.get("transcriptPath"))
         self.compaction = ""  # Names the latest one, where no event tells of it.
@@ -79,6 +84,7 @@ class Vendor:
     hooks_file = ""
     events: dict[str, Kind] = {}
     chat_keys: tuple[str, ...] = ("session_id",)  # Where a payload names its conversation.
+    subagents_have_own_ids = False
     watched = ""  # The matcher for the tool calls that are reported.
     trust = ""  # What the user must still do before the hooks run.
 

@@ -16,17 +16,19 @@ _RECENT = 6  # How many entries back a doubled event is looked for.
 
 def react(site: Site, moment: Moment) -> str:
     """Returns what the agent should hear: a briefing, a denial or a question. Mostly nothing."""
-    if not os.path.isdir(site.local):
-        site.config()  # In a fresh clone, this makes the folder.
     if not (fired := activity.fired(site.local, moment.tool, moment.kind)).touch():
         fired.write("")
+    if moment.kind in ("start", "prompt"):
+        from passdown.cli.hooks import journal
+
+        journal.close_earlier_chats(site, moment)
     presence = _own_presence(site, moment)
     if moment.kind == "cut":
         # A chat that only looked on while a person held the session does not take it along.
         if presence and (presence.tool or moment.why != CHAT_ENDED):
             presence.mark_cut(moment.why)
             nudge(site.local, now=True)
-        if site.has_task(moment.conversation):
+        if presence or site.has_task(moment.conversation):
             from passdown.cli.hooks import journal
 
             journal.at_cut(site, moment, presence)
@@ -34,6 +36,10 @@ def react(site: Site, moment: Moment) -> str:
     # Some tools still report a stop after the error that cut them off.
     if presence and not (moment.kind == "stop" and presence.cut):
         _heartbeat(site, moment, presence)
+    if "commit" in moment.command and "git" in moment.command:
+        from passdown.cli.hooks import journal
+
+        presence = journal.at_commit(site, moment, presence)
     if moment.kind == "before":
         return _before_call(site, moment, presence)
     if moment.kind == "after":
@@ -108,6 +114,8 @@ def _heartbeat(site: Site, moment: Moment, presence: Presence) -> None:
         _identify(moment, presence, is_new=is_new)
         if vars(presence) != known:
             presence.save()
+    if moment.kind in ("prompt", "before", "after"):
+        presence.set_stopped(False)
     presence.beat()
     nudge(site.local)
 

@@ -1,19 +1,22 @@
 """The rare steps of a hook, which need the API: the briefing, the first edit and the stop."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from passdown.agents import tasks
 from passdown.agents.vendors import TOOLS, vendor_named
 from passdown.agents.vendors.vendor import CHAT_ENDED, OURS, Moment
 from passdown.api import Caller, PassdownError, Project
+from passdown.cli.hooks import commits
 from passdown.cli.hooks.site import Site
 from passdown.model.text import harmless
+from passdown.sessions import turns
 from passdown.sessions.end import refresh_handoff
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.local import activity
 from passdown.store.local.presence import USAGE_LIMIT, Presence
 from passdown.store.local.tasks import mark
-from passdown.store.workspace import Workspace
 from passdown.system import clock
 from passdown.system.progress import untracked
 
@@ -29,7 +32,6 @@ _ASKED = "asked"
 
 def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
     activity.forget_old_chats(site.local)
-    _notice_cut_offs(site, presence)
     try:
         text = _project(site, moment, presence).status().briefing
     except PassdownError as error:
@@ -51,18 +53,51 @@ def capture_task(site: Site, moment: Moment, presence: Presence | None) -> None:
 def at_cut(site: Site, moment: Moment, presence: Presence | None) -> None:
     """A session hands its task on itself. A chat that has none does so only if it was cut short."""
     if presence is None:
-        mark(site.local, moment.conversation, "done" if moment.why == CHAT_ENDED else "cut")
+        mark(site.local, moment.conversation, "idle" if moment.why == CHAT_ENDED else "cut")
         refresh_handoff(_workspace(site, moment, presence))
+    elif presence.is_between_turns:
+        _workspace(site, moment, None).end_finished_chats()
+        _publish_with_work(site, moment)
+    elif presence.cut:
+        _leave(site, presence)
+
+
+def at_commit(site: Site, moment: Moment, presence: Presence | None) -> Presence | None:
+    """A commit is work, so it opens a session for a chat that edited only through the shell."""
+    if not commits.is_commit(site, moment.command):
+        return presence
+    with suppress(PassdownError):
+        if moment.kind == "before":
+            presence = presence or open_session(site, moment)
+            commits.before(_workspace(site, moment, presence), moment.command)
+        else:
+            commits.after(_workspace(site, moment, presence))
+    return presence
+
+
+def close_earlier_chats(site: Site, moment: Moment) -> None:
+    """Before a new chat does anything, so that none of its work is taken for theirs."""
+    with suppress(PassdownError):  # The briefing tells of it.
+        _workspace(site, moment, None).end_finished_chats(for_new_chat=True)
+        _notice_cut_offs(site, moment)
 
 
 def open_session(site: Site, moment: Moment) -> Presence | None:
+    close_earlier_chats(site, moment)
     session = _project(site, moment, None).open_session()
     return next((p for p in Presence.all(site.local) if p.session == session), None)
 
 
 def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     project = _project(site, moment, presence)
-    project.publish_left_over()
+    is_finish = not moment.is_interrupted and tasks.UNATTENDED not in os.environ
+    if is_finish and presence is None:
+        mark(site.local, moment.conversation, "idle")
+    elif is_finish and presence and presence.tool and not presence.cut:
+        _leave(site, presence, moment.last_words)
+        presence.set_stopped(True)
+    if presence:
+        _publish_with_work(site, moment)
     if presence is None or presence.cut:
         return ""
     mark(site.local, moment.conversation, "idle")
@@ -76,23 +111,44 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     return ""
 
 
-def _notice_cut_offs(site: Site, own: Presence | None) -> None:
+def _leave(site: Site, presence: Presence, last_words: str = "") -> None:
+    caller = Caller(
+        tool=presence.tool,
+        conversation=presence.conversation,
+        model=presence.model,
+        session=presence.session,
+    )
+    workspace = ProjectWorkspace(Path(site.root), caller, lambda _: None, untracked)
+    turns.leave(workspace, presence, last_words)
+
+
+def _publish_with_work(site: Site, moment: Moment) -> None:
+    """Only beside uncommitted work: in a clean tree, staged files would stop a pull."""
+    workspace = _workspace(site, moment, None)
+    git = workspace.git
+    if not git.usable or git.staged(".") or git.unstaged("."):
+        Project(workspace).publish_left_over()
+
+
+def _notice_cut_offs(site: Site, moment: Moment) -> None:
     """A hook sees what the agent's sandbox will hide from `passdown start`."""
     for presence in Presence.all(site.local):
-        if own and presence.session == own.session:
+        if presence.conversation and presence.conversation == moment.conversation:
             continue
         vendor = vendor_named(presence.tool) if presence.tool in TOOLS else None
         if vendor and vendor.sits_at_limit(presence.transcript or ""):
             presence.mark_cut(USAGE_LIMIT)
         elif why := presence.cut_off():
             presence.mark_cut(why)
+        if presence.cut and not presence.left.text():
+            _leave(site, presence)
 
 
 def _project(site: Site, moment: Moment, presence: Presence | None) -> Project:
     return Project(_workspace(site, moment, presence))
 
 
-def _workspace(site: Site, moment: Moment, presence: Presence | None) -> Workspace:
+def _workspace(site: Site, moment: Moment, presence: Presence | None) -> ProjectWorkspace:
     """The payload says who calls. Vendors' variables may be those of an agent further out."""
     caller = Caller(
         tool=moment.tool,

@@ -3,6 +3,7 @@
 import json
 import sys
 
+from passdown.agents import subagents
 from passdown.agents.vendors import TOOLS, vendor_named
 from passdown.agents.vendors.vendor import Payload, text
 from passdown.cli.hooks import core
@@ -35,6 +36,11 @@ def respond(tool: str, event: str, raw: bytes) -> Payload | None:
         return None
     if sender.name != tool and site.has_hooks(sender.hooks_file):
         return None  # The same event also comes through the sender's own settings.
+    site.make_local()
+    if sender.subagents_have_own_ids:
+        subagents.follow(site.local, moment)
+    if moment.is_subagent and moment.kind not in ("before", "after"):
+        return None  # Its prompt is a model's, and its stop is not the chat's.
     site, *others = site.of_chat(moment.conversation) or [site]
     for other in others if moment.kind == "cut" else []:
         core.react(other, moment)

@@ -58,18 +58,25 @@ class Site:
         ]
         return seated or [site for site in sites if site.has_task(conversation)]
 
+    def make_local(self) -> None:
+        if not os.path.isdir(self.local):
+            self.config()  # In a fresh clone, this makes the folder.
+
+    def whole(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self._cwd, path))
+
     def has_task(self, conversation: str | None) -> bool:
         return os.path.exists(os.path.join(self.local, "tasks", safe_name(f"chat.{conversation}")))
 
     def relative(self, path: str) -> str | None:
         """The path from the project's root, or None for one outside it."""
-        whole = os.path.realpath(os.path.join(self._cwd, path))
+        whole = self.whole(path)
         inside = whole.removeprefix(os.path.join(self.root, ""))
         return None if inside == whole else inside
 
     def objection(self, path: str) -> str:
         """Why an edit tool may not touch this file, if it may not. It can be in any work tree."""
-        whole = os.path.realpath(os.path.join(self._cwd, path))
+        whole = self.whole(path)
         owner = self._around(os.path.dirname(whole), self._cwd)
         return owner._objection(whole) if owner else ""
 

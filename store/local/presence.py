@@ -8,7 +8,7 @@ Tool-call hooks use this module, so it imports next to nothing.
 import json
 import os
 
-from passdown.system.slot import Slot, safe_name
+from passdown.system.slot import PrivateSlot, Slot, safe_name
 
 TYPE_CHECKING = False
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Self
 
 
+CHAT_ENDED = "its conversation ended"
+PROCESS_GONE = "its agent's process is gone"
 USAGE_LIMIT = "it hit a usage limit"
 OVERLOAD = "its model was overloaded"
 
@@ -67,14 +69,37 @@ class Presence(Heartbeat):
     model: str | None = None
     transcript: str | None = None  # The path of the tool's own record of the chat.
     cut: str | None = None  # Why the session is known to be cut off.
+    stopped: bool = False  # Its agent has finished a turn, and not begun another.
 
     @property
     def session(self) -> str:
         return self._name
 
+    @property
+    def left(self) -> Slot:
+        """How its agent left the checkout, from a stop or a cut until it works again."""
+        return PrivateSlot(os.path.dirname(self._slot.path), f"{self.session}.left")
+
+    @property
+    def is_between_turns(self) -> bool:
+        """If so, the end of its chat or its process is a finish, and no cut."""
+        return self.stopped and self.cut in (None, CHAT_ENDED, PROCESS_GONE)
+
+    def remove(self) -> None:
+        super().remove()
+        self.left.remove()
+
+    def set_stopped(self, stopped: bool) -> None:
+        if stopped != self.stopped:
+            self.stopped = stopped
+            self.save()
+            if not stopped:
+                self.left.remove()
+
     def beat(self) -> None:
         """Says that the session is alive, even if it was given up for cut off."""
         if self.cut:
+            self.left.remove()
             self.cut = None
             self.save()
         self._slot.touch()
@@ -92,7 +117,7 @@ class Presence(Heartbeat):
     def cut_off(self) -> str | None:
         """Why the session is cut off, or None while it may still be at work."""
         if self.cut is None and is_gone(self.pid, self.pid_space):
-            return "its agent's process is gone"
+            return PROCESS_GONE
         return self.cut
 
 
@@ -128,6 +153,11 @@ class Loop(Heartbeat):
 def ended_elsewhere(local: str, session: str) -> Slot:
     """There if the session was open here too when it ended in another work tree."""
     return Slot(local, "ended", safe_name(session))
+
+
+def unfinished_start(local: str, conversation: str | None) -> Slot:
+    """What a finished chat's session was on, in case the chat is resumed."""
+    return Slot(local, "hooks", "chats", safe_name(f"start.{conversation}"))
 
 
 def has_tasks(local: str) -> bool:

@@ -65,6 +65,13 @@ def finish(local: str, conversation: str | None) -> None:
         slot.write(json.encode(known))
 
 
+def set_aside(local: str, conversation: str | None, task: Task) -> None:
+    """A finished chat's task is nobody's, until that chat goes on."""
+    if conversation and task:
+        with changed(local, conversation) as known:
+            known.prompts, known.state = task.prompts, "idle"
+
+
 def hand_on(local: str, name: str, task: Task) -> None:
     """A task from elsewhere waits for the next chat, as that of one that was cut off does."""
     with changed(local, name) as waiting:

@@ -14,7 +14,15 @@ from msgspec import Struct
 
 from passdown.model.errors import EnvironmentFailed
 from passdown.system import places
-from passdown.system.git.command import Git, GitFailed, is_revert, join_paths, literal, split_paths
+from passdown.system.git.command import (
+    OWN_SETTINGS,
+    Git,
+    GitFailed,
+    is_revert,
+    join_paths,
+    literal,
+    split_paths,
+)
 from passdown.system.places import CONFIG, FOLDER
 
 INDEX_LOCK_RETRIES = 20
@@ -312,6 +320,15 @@ class Repository(Git):
             raise
         self._take_over_what_hooks_staged(paths)
         return self.head()
+
+    def commit_without_hooks(self, message: str, paths: list[str]) -> None:
+        """For an agent tool's hook, which is outside the sandbox and runs none of the project's."""
+        options = ("--quiet", "--only", "--message", message)
+        self._change_index(*OWN_SETTINGS, "commit", *options, "--", *literal(paths))
+
+    def changed_in_head(self, path: str) -> bool:
+        options = ("--root", "-r", "--no-commit-id", "--name-only")
+        return bool(self.run("diff-tree", *options, "HEAD", "--", *literal([path])))
 
     def add(self, paths: list[str]) -> None:
         self._change_index("add", "--all", "--", *literal(paths))

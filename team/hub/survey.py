@@ -132,6 +132,8 @@ def _workers_in(tree: Tree) -> Iterator[Worker]:
         age, interval = presence.silence(), _interval(tree)
         if age == float("inf"):  # It has just ended.
             continue
+        if presence.is_between_turns and presence.cut_off():  # The next command there ends it.
+            continue
         worker = Worker(presence.session, age, host=HOST, path=path_of(tree), interval=interval)
         worker.cut = _phrase(tree, why) if (why := presence.cut_off()) else None
         for event in tree.outline(presence.session):

@@ -1,0 +1,190 @@
+"""Chats that never run passdown: how their sessions end, and what travels with their commits."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.agents.vendors import VENDORS, Claude, Copilot, Cursor
+
+SECRET = "ghp_" + "q" * 36
+
+
+def entries(repo):
+    return [event["data"] for event in repo.events("--type", "session.ended")]
+
+
+def sh(agent, command):
+    call = agent.call("Bash", command=command)
+    agent.send("PreToolUse", **call)
+    done = subprocess.run(command, shell=True, cwd=agent.repo.path, capture_output=True)
+    agent.send("PostToolUse", **call, tool_response={"stdout": ""})
+    return done.returncode
+
+
+def finish(agent, words="Done."):
+    agent.send("Stop", stop_hook_active=True, last_assistant_message=words)
+    agent.end()
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_a_chat_that_finishes_is_an_ended_session_and_leaves_a_clean_tree(repo, vendor):
+    agent = vendor(repo)
+    agent.edit("a.py")
+    repo.git("add", "a.py")
+    repo.git("commit", "-m", "Add a")
+    agent.stop()
+    agent.end()
+
+    assert repo.git("status", "--porcelain") == ""
+    [entry] = entries(repo)
+    assert (entry.get("cut"), entry["commits"]) == (None, [repo.git("rev-parse", "HEAD").strip()])
+    assert "Broke" not in repo.run("report").out
+    assert "cut off" not in Claude(repo, "chat-2").start()
+
+
+def test_a_process_that_exits_after_a_stop_is_not_charged_with_later_work(repo, monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        monkeypatch.setenv("CLAUDE_PID", str(process.pid))
+        agent = Claude(repo)
+        agent.edit("a.py")
+        agent.stop()
+    monkeypatch.delenv("CLAUDE_PID")
+    repo.write("owner.py", "x")
+    repo.git("add", "owner.py")
+    repo.git("commit", "-m", "The owner's")
+    repo.write("draft.py", "x")
+
+    [entry] = entries(repo)
+
+    assert (entry.get("cut"), entry.get("commits", [])) == (None, [])
+    assert list(entry["uncommitted"]) == ["a.py"]
+    assert "Broke" not in repo.run("report").out
+
+
+@pytest.mark.parametrize("ending", ["stop", "end"])
+def test_the_next_chats_edit_is_not_charged_to_the_last(repo, ending):
+    first = Cursor(repo)
+    first.edit("a.py")
+    getattr(first, ending)()
+
+    Claude(repo, "chat-2").edit("b.py")
+
+    [entry] = entries(repo)
+    assert list(entry["uncommitted"]) == ["a.py"]
+    assert bool(entry.get("cut")) == (ending == "end")
+
+
+@pytest.mark.parametrize("captures", [True, False])
+def test_the_last_words_are_masked_capped_and_marked(repo, captures):
+    repo.configure(capture_prompts=captures)
+    agent = Claude(repo)
+    agent.edit("a.py")
+
+    finish(agent, f"Used {SECRET}.\nNEXT: " + "word " * 900 + "I did not update the typings.")
+
+    said = entries(repo)[0]["state"][1:]
+    assert len(said) == captures
+    for line in said:
+        assert line.startswith("It said: Used [masked]")
+        assert line.endswith("I did not update the typings.")
+        assert len(line) < 700
+
+
+def test_a_chat_that_goes_on_after_a_stop_keeps_its_session(repo):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    agent.stop()
+    agent.send("UserPromptSubmit", prompt="and b")
+    agent.edit("b.py")
+    finish(agent)
+
+    assert [list(entry["uncommitted"]) for entry in entries(repo)] == [["a.py", "b.py"]]
+
+
+def test_a_finished_task_is_told_only_to_its_own_chat_when_that_is_resumed(repo):
+    agent = Claude(repo)
+    agent.send("UserPromptSubmit", prompt="Rename the shelves")
+    repo.run("start", "F02", "--agent", "claude")
+    agent.edit("a.py")
+    finish(agent)
+
+    assert "shelves" not in Claude(repo, "chat-2").start()
+    assert "shelves" in agent.start("resume")
+    agent.send("UserPromptSubmit", prompt="go on")
+    agent.edit("b.py")
+    status = repo.status()
+    assert (status["work"]["feature"], status["task"]) == ("F02", "Rename the shelves")
+
+
+def test_after_a_cut_the_briefing_names_the_feature_in_hand(repo):
+    agent = Claude(repo)
+    agent.send("UserPromptSubmit", prompt="Please build F02.")
+    agent.edit("a.py")
+    agent.send("StopFailure", error="rate_limit")
+
+    assert "\nFeature F02" in Cursor(repo, "chat-2").start()
+
+
+@pytest.mark.parametrize(
+    ("command", "commits"),
+    [
+        ("git commit -am 'Change a'", 1),
+        ('git add a.py && git commit -m "$(cat <<\'EOF\'\nIt\'s "a"\nEOF\n)"', 1),
+        ("git commit -m 'Change a' a.py", 2),
+        ("git commit -qm change -- a.py", 2),
+    ],
+)
+def test_what_is_pending_travels_with_the_next_commit(repo, command, commits):
+    first, second = Claude(repo), Claude(repo, "chat-2")
+    first.edit("a.py")
+    sh(first, "git add -A && git commit -m 'Add a'")
+    finish(first, "All done.")
+    assert repo.git("status", "--porcelain") == ""
+    before = repo.git("rev-parse", "HEAD").strip()
+
+    second.start()
+    repo.write("a.py", "changed")
+    assert sh(second, command) == 0
+    finish(second)
+
+    assert repo.git("status", "--porcelain") == ""
+    assert "It said: All done." in repo.git("show", "HEAD:progress.txt")
+    assert int(repo.git("rev-list", "--count", f"{before}..")) == commits
+    assert [len(entry["commits"]) for entry in entries(repo)] == [1, 1]
+
+
+def test_a_commit_of_nothing_still_fails(repo):
+    agent = Claude(repo)
+    agent.edit("new.py")
+
+    assert sh(agent, "git commit -am 'Forgot to add'") == 1
+    assert repo.git("status", "--porcelain").strip() == "?? new.py"
+
+
+def test_a_copilot_subagent_works_in_its_parents_session(repo):
+    parent, child = Copilot(repo), Copilot(repo, "child")
+    family = {"agentId": "child", "parentAgentId": "chat-1"}
+    parent.send("userPromptSubmitted", prompt="the user's words")
+    parent.edit("a.py")
+
+    child.send("userPromptSubmitted", prompt="a model's words", **family)
+    child.send("postToolUse", **child.call("create", path="b.py"), **family)
+    repo.run("note", "by the child", env={"COPILOT_CLI": "1", "COPILOT_AGENT_SESSION_ID": "third"})
+    assert child.send("agentStop", **family) is None
+
+    assert len(repo.events("--type", "session.started")) == 1
+    assert repo.status()["work"]["said"] == ["by the child"]
+    assert "a model's" not in json.dumps(repo.status())
+
+
+def test_a_cursor_subagent_opens_the_session_of_the_chat_whose_turn_it_is(repo):
+    parent = Cursor(repo)
+    parent.send("beforeSubmitPrompt", prompt="the user's words")
+
+    Cursor(repo, "child").edit("a.py")
+    parent.edit("b.py")
+    parent.stop()
+    parent.end()
+
+    assert [list(entry["uncommitted"]) for entry in entries(repo)] == [["a.py", "b.py"]]
