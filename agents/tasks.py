@@ -72,8 +72,9 @@ def current_task(workspace: Workspace, state: State, session: Session | None) ->
         return shared
     own = tasks.chat(local, workspace.caller.conversation)
     chat = own or tasks.latest_chat(local)
-    is_open = chat and chat.state != "done" and (own or chat.state != "idle")
-    return shared + chat.task if chat and is_open else shared
+    is_new_chat = workspace.caller.conversation and not own
+    finished = ("done", "closed", "idle") if is_new_chat else ("done", "closed")
+    return shared + chat.task if chat and chat.state not in finished else shared
 
 
 def task_of(workspace: Workspace, state: State, session: Session) -> Task:

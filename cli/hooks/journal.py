@@ -53,7 +53,7 @@ def capture_task(site: Site, moment: Moment, presence: Presence | None) -> None:
 def at_cut(site: Site, moment: Moment, presence: Presence | None) -> None:
     """A session hands its task on itself. A chat that has none does so only if it was cut short."""
     if presence is None:
-        mark(site.local, moment.conversation, "idle" if moment.why == CHAT_ENDED else "cut")
+        mark(site.local, moment.conversation, "closed" if moment.why == CHAT_ENDED else "cut")
         refresh_handoff(_workspace(site, moment, presence))
     elif presence.is_between_turns:
         _workspace(site, moment, None).end_finished_chats()

@@ -18,11 +18,14 @@ from passdown.system.slot import PrivateSlot, Slot, safe_name
 
 FOLDER = "tasks"
 
+# Idle between turns. A closed chat has its task back if it goes on; after `end` it is done with.
+Stage = Literal["open", "idle", "cut", "closed", "done"]
+
 
 class Chat(Struct):
     prompts: list[str] = []
     todos: dict[str, tuple[str, str]] = {}  # By the tool's own ids.
-    state: Literal["open", "idle", "cut", "done"] = "open"  # Idle between turns.
+    state: Stage = "open"
 
     @property
     def task(self) -> Task:
@@ -48,7 +51,7 @@ def changed(local: str, conversation: str) -> Iterator[Chat]:
         chat_slot(local, conversation).write(json.encode(known))
 
 
-def mark(local: str, conversation: str | None, state: Literal["idle", "cut", "done"]) -> None:
+def mark(local: str, conversation: str | None, state: Stage) -> None:
     """A chat that is cut off or done stays so: its tool reports an end after a cut-off too."""
     known = chat(local, conversation)
     if conversation and known and known.state in ("open", "idle"):
@@ -69,7 +72,7 @@ def set_aside(local: str, conversation: str | None, task: Task) -> None:
     """A finished chat's task is nobody's, until that chat goes on."""
     if conversation and task:
         with changed(local, conversation) as known:
-            known.prompts, known.state = task.prompts, "idle"
+            known.prompts, known.state = task.prompts, "closed"
 
 
 def hand_on(local: str, name: str, task: Task) -> None:
