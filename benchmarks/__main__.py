@@ -13,6 +13,7 @@ from benchmarks import (
     growth,
     hub,
     memory,
+    plans,
     proving,
     replay,
     sizes,
@@ -33,6 +34,7 @@ def main() -> None:
         "memory": memory.measure,
         "follow": follow.measure,
         "sizes": sizes.measure,
+        "plans": plans.measure,
         "audit": lambda bench: audit.measure(bench.scratch),
         "hub": lambda bench: hub.measure(bench.scratch),
     }
