@@ -29,6 +29,16 @@ def publish(workspace: Workspace, journal: Journal) -> list[str]:
     return paths
 
 
+def lags(workspace: Workspace, journal: Journal) -> bool:
+    """Whether a publish would have marks to write."""
+    state, seen = journal.state, watch.sights(journal)
+    return not workspace.is_off_trunk and any(
+        sight.marks != digest(state.tasks(plan.name))
+        for plan in state.open_plans
+        if (sight := seen.get(plan.home.path)) and not sight.trouble
+    )
+
+
 def digest(features: list[Feature]) -> str:
     return sha256(repr([latest_mark(f) for f in features if f.marks]).encode()).hexdigest()[:16]
 

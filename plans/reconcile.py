@@ -6,7 +6,7 @@ A difference that is no edit only lags, and the next publish writes over it.
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec import json
 
@@ -14,6 +14,7 @@ from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.features import FeatureAdded
 from passdown.model.masking import MASK
+from passdown.model.plan_files import PlanRead
 from passdown.model.text import counted, one_line
 from passdown.plans import base, notices
 from passdown.plans.ancestry import UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
@@ -82,12 +83,23 @@ class Reconciler:
             return None
         if before.agreed_on(feature):
             origin = git.origin_since(before.head, self._question(topic))
+        elif feature.marks and feature.marks[-1].event in self._just_read:
+            origin = git.latest  # The mark came from this branch's file, which cannot lag behind it.
         elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
             origin = self._traced(topic)
         # No event ever marked it, so no tick can have been left behind.
         return origin or (git.latest if self._is_followed and not feature.marks else None)
+
+    @cached_property
+    def _just_read(self) -> set[str]:
+        """The events that were read from this plan's files, and are not published yet."""
+        pending, found = self.git.pending, set[str]()
+        for at, event in enumerate(pending):
+            if isinstance(event.data, PlanRead) and event.data.plan == self._plan:
+                found.update(made.id for made in pending[at - event.data.events : at])
+        return found
 
     def _traced(self, topic: Topic) -> Origin | None:
         taken = self._unpublished.get(notices.digest(topic))

@@ -124,10 +124,10 @@ class Journal:
         before = self.last_branch
         if before != (self.branch or DETACHED):
             self.memory.set("branch", self.branch or DETACHED)
-            marks = self._table.pending_marks()
-            rows += marks
-            if marks and self.branch and self._git.was_just_made_from(self.branch, before):
-                self._table.move_pending_marks(before, self.branch)
+            bound = self._table.pending_on_one_branch()
+            rows += bound
+            if bound and self.branch and self._git.was_just_made_from(self.branch, before):
+                self._table.move_pending(before, self.branch)
         left = self._table.update_view(rows, self.branch)
         if rows or thorough:
             for event in self.events.select(TextRedacted):

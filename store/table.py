@@ -9,7 +9,6 @@ from itertools import starmap
 
 from passdown.model.errors import Damaged
 from passdown.model.event import Event, Fact
-from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.masking import MASK
 from passdown.store import files
 from passdown.store.event_store import START, EventSource, Position, Row, drop_checkpoints
@@ -18,6 +17,12 @@ from passdown.system.disk import UNSETTLED
 
 Departure = tuple[str, str, str | None]  # The id, type and session of an event that left the view.
 DETACHED = "HEAD"  # No branch can have this name.
+
+# On another branch, these would put an edit into a plan that never had it.
+_OF_ONE_BRANCH = {
+    *("feature.passed", "feature.failed", "feature.added", "feature.edited", "feature.moved"),
+    *("feature.retired", "feature.restored", "list.adopted", "plan.read", "edit.noticed"),
+}
 
 _BELONGS_IN_VIEW = """
     EXISTS (SELECT 1 FROM file_events JOIN files USING (name)
@@ -146,13 +151,13 @@ class EventTable(LocalEvents):
     def add_pending(
         self, event: Event, *, on_any_branch: bool = False, branch: str | None = None
     ) -> int:
-        """A mark speaks of one branch's code, so while pending it stays on that branch.
+        """A pending event that speaks of one branch's code or plan stays on that branch.
 
         `branch` is its real name, which the event may have masked. Unknown, it can be any.
         """
         branch = branch or event.branch or DETACHED
-        is_mark = isinstance(event.data, FeaturePassed | FeatureFailed)
-        only_on = branch if is_mark and not on_any_branch and MASK not in branch else None
+        stays = event.data.TYPE in _OF_ONE_BRANCH
+        only_on = branch if stays and not on_any_branch and MASK not in branch else None
         seq = self.store(event)
         self._sql("REPLACE INTO pending VALUES (?, ?)", (seq, only_on))
         return seq
@@ -204,10 +209,10 @@ class EventTable(LocalEvents):
         wanted, shown = self._sql(query + " USING (clock, id, seq)", (branch,)).fetchone()
         return bool(wanted == shown == self.count_after(START))
 
-    def pending_marks(self) -> list[int]:
+    def pending_on_one_branch(self) -> list[int]:
         return [seq for (seq,) in self._sql("SELECT seq FROM pending WHERE only_on IS NOT NULL")]
 
-    def move_pending_marks(self, old_branch: str, new_branch: str) -> None:
+    def move_pending(self, old_branch: str, new_branch: str) -> None:
         self._sql("UPDATE pending SET only_on = ? WHERE only_on = ?", (new_branch, old_branch))
 
     def forget(self, swapped: Mapping[str, Event], branch: str | None) -> None:
