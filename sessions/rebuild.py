@@ -17,6 +17,7 @@ from passdown.plans import (
     conflicts,
     hand_edits,
     known_views,
+    marker,
     recovery,
     trunk,
     views,
@@ -181,7 +182,8 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         base.forget(journal, base.LIST)
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.
     is_unstaged = git.has_unstaged_changes(*committed)
-    if is_unstaged or journal.checkout.unstaged or (result.done and not git.usable):
+    is_due = is_unstaged or journal.checkout.unstaged or marker.lags(workspace, journal)
+    if is_due or (result.done and not git.usable):
         tx.publish()
 
 
