@@ -86,7 +86,7 @@ class Reconciler:
         elif feature.marks and feature.marks[-1].event in self._just_read:
             origin = (
                 git.latest
-            )  # The mark came from this branch's file, which cannot lag behind it.
+            )  # The mark came from this file, which cannot lag behind it.
         elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
