@@ -100,7 +100,7 @@ class Reconciler:
         pending, found = self.git.pending, set[str]()
         for at, event in enumerate(pending):
             if isinstance(event.data, PlanRead) and event.data.plan == self._plan:
-                found.update(made.id for made in pending[at - event.data.events : at])
+                found.update(made.id for made in pending[max(at - event.data.events, 0) : at])
         return found
 
     def _traced(self, topic: Topic) -> Origin | None:
