@@ -31,6 +31,7 @@ def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
     """The views that are not as passdown last wrote or examined them: stale, edited or damaged."""
     found: Contents = {}
     _forget_list_if_read_otherwise(workspace.config, journal)
+    _forget_list_if_its_events_stayed_behind(workspace.config, journal)
     for path in workspace.config.views:
         file = workspace.home.inside(path)
         known = journal.memory.get(f"view {path}", list[str], [])
@@ -78,6 +79,15 @@ def _forget_list_if_read_otherwise(config: Config, journal: Journal) -> None:
     known = journal.memory.get("view dialect", str, dialect)
     journal.memory.set("view dialect", dialect)
     if known != dialect:
+        remember(journal, {config.features: None})
+
+
+def _forget_list_if_its_events_stayed_behind(config: Config, journal: Journal) -> None:
+    """A merge can bring the same bytes to a branch that lacks the events that were read there."""
+    known = journal.memory.get("view branch", str, "")
+    journal.memory.set("view branch", journal.last_branch)
+    log = journal.events
+    if known != journal.last_branch and not all(map(log.is_visible, log.pending())):
         remember(journal, {config.features: None})
 
 
