@@ -79,6 +79,9 @@ class Reconciler:
         feature = self.now.features[entry]
         if before.agreed_on(feature) and before.settings != self._settings:
             return git.latest  # The same status means something else now.
+        is_just_read = feature.marks and feature.marks[-1].event in self._just_read
+        if is_just_read and not before.agreed_on(feature):
+            return git.latest  # The mark came from this file, which cannot lag behind it.
         if before.showed(feature) == entry.passes and git.is_at(before.head):
             return None
         if before.agreed_on(feature):
