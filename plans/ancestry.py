@@ -129,21 +129,29 @@ class Ancestry:
         if self.start == WORK_TREE and not self.is_tracked:
             # A file that git does not track stays behind when the branch changes.
             return None if question.is_explained(self._out_of_view) else UNCOMMITTED
-        version = self.start
-        for _ in range(_MOST_STEPS):
-            step, parents = self._step(version)
+        # Both sides of a merge can have the difference: one by lagging, and one by an edit.
+        versions, seen = [self.start], set[str]()
+        while versions and len(seen) < _MOST_STEPS:
+            step, parents = self._step(versions.pop())
+            if step in seen:
+                continue
+            seen.add(step)
             if step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE)):
-                return None
-            older = next((p for p in parents if question.is_in(p)), None)
-            if older is None:
-                explained = any(question.is_explained(self._between(p, step)) for p in parents)
-                if explained or (step == INDEX and self._was_checked_out):
-                    return None
-                if step in (WORK_TREE, INDEX):
-                    return UNCOMMITTED
-                return None if question.is_overruled(self._since_authored(step)) else Origin(step)
-            version = older
+                continue
+            if older := [parent for parent in parents if question.is_in(parent)]:
+                versions += reversed(older)
+            elif origin := self._typed_in(step, parents, question):
+                return origin
         return None
+
+    def _typed_in(self, step: str, parents: list[str], question: Question) -> Origin | None:
+        """The step that brought the difference in is an edit, unless events account for it."""
+        explained = any(question.is_explained(self._between(p, step)) for p in parents)
+        if explained or (step == INDEX and self._was_checked_out):
+            return None
+        if step in (WORK_TREE, INDEX):
+            return UNCOMMITTED
+        return None if question.is_overruled(self._since_authored(step)) else Origin(step)
 
     def age(self, origin: Origin) -> int:
         """How many commits lie between the edit and now."""

@@ -62,3 +62,18 @@ def test_rebuild_on_the_trunk_writes_a_merged_pass_into_the_plan(project):
     repo.git("merge", "work")
     repo.run("rebuild")
     assert "[x] T2" in repo.read("TODO.md")
+
+
+def test_an_untick_arrives_on_a_branch_that_never_had_the_tick(project):
+    repo = project({"TODO.md": TODO})
+    repo.git("switch", "-qc", "work")
+    edit(repo, "TODO.md", "Reap", "Reap late")
+    repo.commit_all("Reword")
+    repo.git("switch", "-q", "main")
+    pass_(repo, "T1")
+    repo.commit_all("Sow")
+    repo.write("TODO.md", "# Garden\n" + TODO)
+    repo.commit_all("Untick")
+    repo.git("switch", "-q", "work")
+    repo.git("merge", "main")
+    assert repo.passing() == []

@@ -254,6 +254,13 @@ class Walk:
 
     def untick(self):
         self.set_marks(True, self.plan.open)
+        if self.unticks() > 1:
+            self.commit()  # Until then it may be an old copy, and passdown would ask.
+
+    def unticks(self):
+        """How many are not committed."""
+        new = self.git("ls-files", "--others", "typed").split()
+        return sum(one.file in new and not one.value for one in self.record.standing("mark"))
 
     def take_up(self):
         self.set_marks(False, self.plan.started)
