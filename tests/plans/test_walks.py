@@ -415,9 +415,7 @@ def origin(tmp_path_factory):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_plan_never_loses_a_word_or_a_mark(origin, tmp_path, monkeypatch, seed):
-    # git counts in seconds, and here a commit and the next event fall within one.
-    monkeypatch.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")
+def test_a_plan_never_loses_a_word_or_a_mark(origin, tmp_path, seed):
     editor = [*EDITORS.values()][seed % len(EDITORS)]
     trunk, drivers = seed % 4 >= 2, seed % 4 in (0, 3)
     repo = origin(editor, trunk).copy(tmp_path / "garden")
