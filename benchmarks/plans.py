@@ -1,7 +1,7 @@
 """Time and memory to take in a plan in which every task has changed, at two sizes."""
 
 import json
-import time
+import os
 from collections.abc import Callable
 
 from benchmarks.bench import Bench, peak_megabytes, run
@@ -64,8 +64,13 @@ def _one_plan(
     figures = {}
     for change, done in {"reworded": False, "ticked": True}.items():
         write("Build part {} of the new shop", done)
-        started = time.perf_counter()
+        started = _cpu_seconds()
         megabytes = peak_megabytes(bench.passdown("import"), folder)
         label = f"{name}, {size:,} tasks {change}"
-        figures |= {f"{label}, s": time.perf_counter() - started, f"{label}, peak MB": megabytes}
+        figures |= {f"{label}, CPU s": _cpu_seconds() - started, f"{label}, peak MB": megabytes}
     return figures
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
