@@ -86,10 +86,6 @@ class Reconciler:
             return None
         if before.agreed_on(feature):
             origin = git.origin_since(before.head, self._question(topic))
-        elif feature.marks and feature.marks[-1].event in self._just_read:
-            origin = (
-                git.latest
-            )  # The mark came from this file, which cannot lag behind it.
         elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
