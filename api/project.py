@@ -258,6 +258,20 @@ class Project:
 
         return end(self._workspace, state, next, broken, commit, base_check)
 
+    def done(
+        self,
+        text: str,
+        command: str | Sequence[str] | None = None,
+        *,
+        next: str | None = None,
+        message: str | None = None,
+        on_output: Callable[[bytes], None] | None = None,
+    ) -> api.Done:
+        """Checks, passes, commits the session's own files, and ends. Safe to repeat."""
+        from passdown.sessions.done import done
+
+        return done(self._workspace, text, next, message, command, on_output)
+
     def publish(self) -> bool:
         """Stages the pending events with the views. False if git would not take them."""
 

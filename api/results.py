@@ -63,6 +63,7 @@ from passdown.model.state import Task as Task, Todo as Todo
 from passdown.model.team import RunLoop as RunLoop, Worker as Worker
 from passdown.plans.features import Changed as Changed
 from passdown.sessions.commits import Committed as Committed
+from passdown.sessions.done import Done as Done
 from passdown.sessions.end import Ended as Ended
 from passdown.sessions.notes import Recorded as Recorded
 from passdown.sessions.rebuild import Rebuilt as Rebuilt

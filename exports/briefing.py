@@ -1,7 +1,6 @@
 """The briefing: what a session that starts blank needs to know, in few words."""
 
 from collections.abc import Iterator
-from shlex import quote
 
 from passdown.exports.status import Card, Item, LatestEntry, Status, Work
 from passdown.model.state import Task, session_number
@@ -82,7 +81,7 @@ class _Briefing:
         label = "Feature" if is_begun else "Next feature"
         yield f"{label} {one_line(card.id, 80)}: {one_line(card.description, self._width * 2)}"
         if card.passes:
-            yield f"  It passes ({card.grade}). Commit the work, then run `passdown end`."
+            yield f"  It passes ({card.grade}). Finish with `passdown done TEXT`."
             return
         if card.context:
             yield f"  Context: {' > '.join(self._line(part) for part in card.context[-4:])}"
@@ -99,12 +98,11 @@ class _Briefing:
         )
 
     def _proof(self, card: Card, is_begun: bool) -> str:
-        check = "`passdown check -- COMMAND`"
+        done = "`passdown done TEXT -- COMMAND`"
         if card.verify:
-            check = f"`passdown check` (runs `{self._line(card.verify)}`)"
-        begin = "" if is_begun else "`passdown start`, "
-        mark = f"`passdown pass {quote(one_line(card.id, 80))} --observed TEXT`"
-        return f"  Proof: {begin}{check}, then {mark}."
+            done = f"`passdown done TEXT` (runs `{self._line(card.verify)}`)"
+        begin = "" if is_begun else "`passdown start`, then "
+        return f"  Proof: {begin}{done}. TEXT is what you saw."
 
     def _work(self, work: Work) -> Iterator[str]:
         who = one_line(", ".join(filter(None, [work.agent, work.role])), 60)

@@ -22,22 +22,26 @@ class Committed(Struct):
 
 
 def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
-    message = workspace.secrets().mask(accept(message, "The message"))
-    git = workspace.git
-    if not git.usable:
+    message = accept(message, "The message")
+    if not workspace.git.usable:
         raise GitFailed(f"{workspace.home.root} is not in a git repository.", "Run `git init`.")
+    return commit_from_root(workspace, message, [_from_root(workspace, path) for path in paths])
+
+
+def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> Committed:
+    message = workspace.secrets().mask(message)
+    git = workspace.git
     if git.commit_id("MERGE_HEAD"):
         raise Refused(
             "A merge is under way.",
             "Conclude it with `git commit`, which is recorded too.",
             code="merge-under-way",
         )
-    chosen = [_from_root(workspace, path) for path in paths]
     if not git.has_changes(*chosen):
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
-    _require_no_secret(workspace, chosen)
+    require_no_secret(workspace, chosen)
     with workspace.transaction(publish=True) as tx:
         session = tx.enter_session()
         keys = [session.feature, *(item.feature for item in reversed(session.evidence))]
@@ -68,7 +72,7 @@ def _exists(workspace: Workspace, path: str) -> bool:
     return os.path.lexists(workspace.folder / path)
 
 
-def _require_no_secret(workspace: Workspace, chosen: list[str]) -> None:
+def require_no_secret(workspace: Workspace, chosen: list[str]) -> None:
     """What the user has staged is their own decision."""
     files = workspace.git.unignored_files(*chosen)
     if unfit := workspace.door().unfit_for_git(files):

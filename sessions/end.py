@@ -54,10 +54,14 @@ def end(
         advice = _closed_phase(tx.state, session)
     nested.end_everywhere(workspace, session.id)
     number = session_number(session.id)
-    made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
+    made = commit_entry(workspace, session.id) if commit else None
     if advice:
         workspace.tell(advice)
     return Ended(session.id, write_entry(event, str(number)), made)
+
+
+def commit_entry(workspace: Workspace, session: str) -> str | None:
+    return commits.commit_own_files(workspace, f"log: session {session_number(session)}")
 
 
 def publish_left_over(workspace: Workspace) -> bool:
@@ -99,7 +103,7 @@ def _after_handoff(workspace: Workspace, entry: Event, words: Note, commit: bool
         tx.execute(words)
     workspace.tell(f"The handoff wrote the entry of session {session}. Your words are a note.")
     number = session_number(session)
-    made = commits.commit_own_files(workspace, f"log: session {number}") if commit else None
+    made = commit_entry(workspace, session) if commit else None
     return Ended(session, write_entry(entry, str(number)), made)
 
 

@@ -12,7 +12,7 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.sessions import SessionEnded, Start, require_explained
 from passdown.model.state import Feature, Session
 from passdown.model.text import accept
-from passdown.sessions import briefing, closing, lifecycle, open_sessions
+from passdown.sessions import briefing, closing, lifecycle, open_sessions, own_files
 from passdown.sessions.open_sessions import OpenSession
 from passdown.store.local import activity, running_checks
 from passdown.store.workspace import Transaction, Workspace
@@ -121,6 +121,8 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     task = options.task if is_new_work else (left and left.task) or None
     feature = _pick(tx, named, before or session, held, options.take_over) if task is None else None
     key = feature.key if feature else None
+    if is_first_look:
+        own_files.remember_earlier(tx, session, goes_on=_goes_on(tx, key))
     command = Start(
         ritual=True,
         feature=key,
@@ -131,6 +133,15 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
         kept_changes=kept,
     )
     return lifecycle.begin(tx, command), before
+
+
+def _goes_on(tx: Transaction, feature: str | None) -> bool:
+    """Whether the last session worked on this feature too, or was cut off in a task."""
+    last = next(tx.journal.events.select(SessionEnded, newest_first=True), None)
+    entry = last.data if last else None
+    return (
+        isinstance(entry, SessionEnded) and entry.feature == feature and bool(feature or entry.cut)
+    )
 
 
 def _named_feature(tx: Transaction, name: str) -> Feature:

@@ -1,6 +1,7 @@
 """The session loop: the commands that agents call all day, in the shell or over MCP."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -97,6 +98,23 @@ def note(call: Call, **options: Any) -> None:
 
 
 @section.command(
+    "done",
+    Argument("text", kind=TEXT),
+    Argument("cmd", required=False, repeats=True),
+    Option("--next", "The next session's first step. By default, the next feature.", TEXT),
+    Option("-m --message", "The commit's message. By default, TEXT.", TEXT, metavar="MSG"),
+    example='passdown done "the due date moves by 21 days" -- pytest tests/test_renew.py',
+)
+def done(call: Call, text: str, cmd: tuple[str, ...], **options: Any) -> None:
+    """Finish: check, pass, commit the session's own files, and end.
+
+    TEXT is what you saw. Without CMD, the feature's `verify` command runs. It stops at the first
+    step that fails, and is safe to run again.
+    """
+    call.show(call.project().done(text, cmd, on_output=_attend_command(call), **options))
+
+
+@section.command(
     "decide",
     Argument("choice", kind=TEXT),
     WHY,
@@ -129,19 +147,24 @@ def check(call: Call, cmd: tuple[str, ...], **options: Any) -> int:
     Without CMD, the feature's `verify` command runs. The exit status is the command's own, or 124
     after a time-out.
     """
+    if options["base"] and (cmd or options["feature"] or options["report"] or options["attach"]):
+        raise call.usage_error("--base takes no command, feature or file.")
+    checked = call.project().check(cmd, on_output=_attend_command(call), **options)
+    tell(checked.render())  # Standard output holds only what the command printed.
+    call.report(checked, "")
+    return TIMED_OUT if checked.exit is None else checked.exit
+
+
+def _attend_command(call: Call) -> Callable[[bytes], None]:
+    """Has a check's command end with us. Returns what passes its output on."""
     import signal
 
     def pass_on(chunk: bytes) -> None:
         with suppress(OSError):  # `| head` must not cost the evidence.
             send(sys.stderr if call.as_json else sys.stdout, chunk)
 
-    if options["base"] and (cmd or options["feature"] or options["report"] or options["attach"]):
-        raise call.usage_error("--base takes no command, feature or file.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the command ends with us.
-    done = call.project().check(cmd, on_output=pass_on, **options)
-    tell(done.render())  # Standard output holds only what the command printed.
-    call.report(done, "")
-    return TIMED_OUT if done.exit is None else done.exit
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return pass_on
 
 
 @section.command(
