@@ -19,7 +19,7 @@ from passdown.model.config import Config
 from passdown.system.git.command import split_paths
 from passdown.system.git.hashes import hash_content, hash_files
 from passdown.system.git.repository import Repository
-from passdown.system.places import FOLDER, PLANS, common_directory, read_text
+from passdown.system.places import CONFIG, FOLDER, PLANS, common_directory, read_text
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -92,12 +92,18 @@ class Code:
         return sha256(parts.encode()).hexdigest()[:16]
 
     def outside(self) -> "Code | None":
-        """The rest of the repository, if the project is not at its top."""
+        """The rest of the repository, if the project is not at its top.
+
+        Projects beside it are left out, or their agents would keep making its checks stale.
+        """
         top, prefix = self._git.top, self._git.prefix
         if self._outside is None and top and prefix and self._git.usable:
             not_code = [os.path.normpath(prefix + glob) for glob in self._config.not_code]
             self._outside = Code(Repository(top), Config(not_code=not_code))
-            self._outside.pathspec.append(f":(exclude,literal){prefix}")
+            configs = Repository(top).run("ls-files", "-z", "--", f":(glob)*/**/{CONFIG}")
+            projects = (path.removesuffix(CONFIG) for path in split_paths(configs))
+            beside = [folder for folder in projects if not prefix.startswith(folder)]
+            self._outside.pathspec += [f":(exclude,literal){each}" for each in (prefix, *beside)]
         return self._outside
 
     @property
