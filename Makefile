@@ -39,6 +39,7 @@ bench: $(VENV)/installed
 
 docs: compiled
 	$(BIN)/python -m passdown.cli.reference > docs/commands.md
+	$(BIN)/python -m passdown.agents.plugins
 	$(BIN)/pytest -q -n auto tests/docs -k examples --refresh-docs
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -10,10 +10,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from passdown.agents.setup import Addition, Setting, Setup
 from passdown.agents.vendors import TOOLS, vendor_named
+from passdown.exports.adoption import Initialized
 from passdown.model.errors import BadInput, PassdownError
 from passdown.model.files import EditNoticed
 from passdown.model.text import one_line
@@ -27,6 +28,8 @@ from passdown.system.places import FOLDER
 from passdown.system.slot import Slot
 
 _OFF_PATH = "`passdown` is not on PATH, so the hooks do nothing. Install it where agents find it."
+_SUGGESTION = "Hooks: `passdown init --install` adds them for each agent tool that it finds."
+_NONE_FOUND = "Hooks: no agent tool was found. Name yours with `passdown install TOOL`."
 _MOMENTS = {
     "start": "session start",
     "prompt": "prompt",
@@ -171,6 +174,16 @@ def install(workspace: Workspace, tools: Sequence[str], mcp: bool) -> Installed:
     return Installed(draft.save(), trust, on_path=shutil.which("passdown") is not None)
 
 
+def after_init(workspace: Workspace, result: Initialized, wanted: bool) -> Initialized:
+    """Adds the hooks of each tool that is found or, where they were not asked for, suggests it."""
+    if wanted:
+        tools = [tool for tool in TOOLS if _is_in_use(tool, workspace.home.root)]
+        told = installed_text(install(workspace, tools, mcp=False)) if tools else _NONE_FOUND
+    else:
+        told = "" if result.local or _mentioned(Draft(workspace)) else _SUGGESTION
+    return structs.replace(result, hooks=told)
+
+
 def uninstall(workspace: Workspace, tools: Sequence[str]) -> Uninstalled:
     draft = Draft(workspace)
     leaving = _known(tools) or _mentioned(draft)
@@ -243,6 +256,12 @@ def _setup(tool: str, read: Callable[[str], str]) -> Setup:
     setup = Setup(tool, vendor.hooks_file, read)
     vendor.set_up(setup)
     return setup
+
+
+def _is_in_use(tool: str, root: Path) -> bool:
+    """An editor puts no program on PATH, but keeps a folder in the project or the home."""
+    has_folder = any((place / f".{tool}").is_dir() for place in (root, Path.home()))
+    return has_folder or shutil.which(vendor_named(tool).program) is not None
 
 
 def _check(tool: str, setup: Setup, draft: Draft, local: str) -> ToolCheck:

@@ -91,15 +91,23 @@ class Project:
         here: bool = False,
         local: bool = False,
         trunk: str | None = None,
+        install: bool = False,
     ) -> api.Initialized:
         """Adopts the plan and log that it finds or is given. Safe to repeat.
 
         `here` makes the opened folder a project of its own. `local` keeps all of it from git.
         `trunk` names the branch that pull requests are merged into.
+        `install` also adds hooks for each agent tool that is found.
         """
+        from passdown.agents.install import after_init
         from passdown.plans.init import initialize
 
-        return initialize(
+        if install and local:
+            raise BadInput(
+                "--install writes files that git sees, which --local rules out.",
+                "Leave one out. The plugin brings hooks that need no file in the project.",
+            )
+        initialized = initialize(
             self._workspace,
             features,
             progress,
@@ -109,6 +117,7 @@ class Project:
             local=local,
             trunk=trunk,
         )
+        return after_init(self._workspace, initialized, install)
 
     def import_files(self, *files: File) -> api.Imported:
         """Adopts lists, logs, handoff notes and event files; with none, hand edits of the views."""

@@ -28,6 +28,7 @@ class Initialized(Struct, frozen=True):
     orders: list[Order]
     local: bool = False
     plans: int = 0  # How many are open.
+    hooks: str = ""  # What became of the agent tools' hooks, or how to add them.
 
     def render(self) -> str:
         commit = f" (commit {self.commit[:7]})" if self.commit else ""
@@ -40,6 +41,7 @@ class Initialized(Struct, frozen=True):
         entries = "1 entry" if self.entries == 1 else f"{self.entries:,} entries"
         lines.append(f"Log: {self.progress}, {entries}.")
         lines.append(f"Base check: {self.base_check or 'off; set one with `--base-check CMD`'}.")
+        lines += self.hooks.splitlines()
         if self.orders:
             lines.append("These lines order hand edits, which work but carry no evidence:")
             lines += [

@@ -47,6 +47,7 @@ class Claude(Vendor):
     proof_variable = "CLAUDE_CODE_CHILD_SESSION"
     launches_others = True
     hooks_file = ".claude/settings.json"
+    plugin_manifest = ".claude-plugin/plugin.json"
     todo_tools = ("TodoWrite", "TaskCreate", "TaskUpdate")
     watched = "|".join([*_SHELLS, *_EDITORS, *todo_tools])
     trust = "Open Claude Code here and accept its folder-trust dialog."

@@ -34,6 +34,7 @@ _STRING = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)"""
 class Codex(Vendor):
     chat_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")  # A subagent has a thread of its own.
     hooks_file = ".codex/hooks.json"
+    plugin_manifest = ".codex-plugin/plugin.json"
     watched = "^(Bash|apply_patch|update_plan)$"
     todo_tools = ("update_plan",)
     trust = (

@@ -32,6 +32,8 @@ class Copilot(Vendor):
     mark_variable = "COPILOT_CLI"
     chat_variables = ("COPILOT_AGENT_SESSION_ID",)
     hooks_file = ".github/hooks/passdown.json"
+    plugin_manifest = ".plugin/plugin.json"
+    folder_variable = "COPILOT_PROJECT_DIR"
     chat_keys = ("sessionId", "session_id")
     subagents_have_own_ids = True
     watched = "bash|powershell|create|edit|apply_patch|str_replace_editor"

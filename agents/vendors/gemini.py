@@ -33,6 +33,7 @@ class Gemini(Vendor):
     mark_variable = "GEMINI_CLI"
     chat_variables = ("GEMINI_SESSION_ID",)
     hooks_file = ".gemini/settings.json"
+    extension_manifest = "gemini-extension.json"
     watched = "^(run_shell_command|write_file|replace|write_todos)$"
     todo_tools = ("write_todos",)
     trust = (

@@ -30,6 +30,7 @@ Payload = dict[str, Any]
 
 OURS = "passdown: "  # What we say to an agent opens so. Some tools send it back as a prompt.
 AGENT_FAILED = "its agent stopped on an error"
+FROM_PLUGIN = "--plugin"  # Ends the command of a hook that came with the plugin.
 
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _PATCH_HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -87,6 +88,10 @@ class Vendor:
     subagents_have_own_ids = False
     watched = ""  # The matcher for the tool calls that are reported.
     trust = ""  # What the user must still do before the hooks run.
+    # Where it looks for a manifest: in a plugin's folder, or at the top of a repository.
+    plugin_manifest = ""
+    extension_manifest = ""
+    folder_variable = ""  # Names the chat's folder, where a plugin's hooks start in another.
 
     todo_tools: tuple[str, ...] = ()
 

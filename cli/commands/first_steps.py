@@ -160,11 +160,13 @@ def resume(
     Option("--features", "The plan: a file or a folder.", PATH, metavar="PATH"),
     Option("--progress", "The progress log to adopt.", PATH, metavar="FILE"),
     Option("--base-check", "Write init.sh, to run at `start` and `end`.", metavar="CMD"),
+    Flag("--install", "Also add hooks for each agent tool that is found."),
     Flag("--no-commit", "Stage passdown's files, and commit nothing."),
     Flag("--here", "Make this folder a project of its own."),
     Flag("--local", "Keep everything from git. A plain `init` shares it."),
     Option("--trunk", "Write the views on this branch only.", metavar="BRANCH"),
-    example='passdown init\npassdown init --features docs/prd.json --base-check "make smoke"',
+    example="passdown init --install\n"
+    'passdown init --features docs/prd.json --base-check "make smoke"',
 )
 def init(call: Call, no_commit: bool, **options: Any) -> None:
     """Set up, and adopt the plan and log that are there.

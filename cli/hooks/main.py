@@ -5,7 +5,7 @@ import sys
 
 from passdown.agents import subagents
 from passdown.agents.vendors import TOOLS, vendor_named
-from passdown.agents.vendors.vendor import Payload, text
+from passdown.agents.vendors.vendor import FROM_PLUGIN, Payload, text
 from passdown.cli.hooks import core
 from passdown.cli.hooks.site import Site
 from passdown.store.local import activity
@@ -17,14 +17,15 @@ def main(argv: list[str]) -> None:
     if not argv or argv[0] not in TOOLS or sys.stdin is None or sys.stdin.isatty():
         print(f"{USAGE}\nAgent tools call this. See `passdown install --help`.", file=sys.stderr)
         return
+    source = "plugin" if FROM_PLUGIN in argv else "project"
     try:
-        if reply := respond(argv[0], "".join(argv[1:2]), sys.stdin.buffer.read()):
+        if reply := respond(argv[0], "".join(argv[1:2]), sys.stdin.buffer.read(), source):
             print(json.dumps(reply), flush=True)
     except (Exception, KeyboardInterrupt) as error:
         _keep_failure(argv[0], error)
 
 
-def respond(tool: str, event: str, raw: bytes) -> Payload | None:
+def respond(tool: str, event: str, raw: bytes, source: str = "project") -> Payload | None:
     """Takes in one event, and returns what its tool should be told."""
     payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     if not isinstance(payload, dict):
@@ -37,6 +38,8 @@ def respond(tool: str, event: str, raw: bytes) -> Payload | None:
     if sender.name != tool and site.has_hooks(sender.hooks_file):
         return None  # The same event also comes through the sender's own settings.
     site.make_local()
+    if not site.listens_to(source, moment):
+        return None
     if sender.subagents_have_own_ids:
         subagents.follow(site.local, moment)
     if moment.is_subagent and moment.kind not in ("before", "after"):

@@ -2,6 +2,8 @@
 
 import os
 
+from passdown.agents.vendors.vendor import Moment
+from passdown.store.local import activity
 from passdown.store.local.presence import Presence
 from passdown.system.places import (
     CONFIG,
@@ -26,6 +28,7 @@ _INSTEAD = {
     "handoff": "`passdown note TEXT --next TEXT`",
 }
 _INSTEAD_OF_JOURNAL = "`passdown note TEXT` to add to it, or `passdown rebuild` to repair it"
+_TURN_SECONDS = 60  # Longer than a hook may take, for tools that run one hook after the other.
 
 
 class Site:
@@ -100,6 +103,22 @@ class Site:
 
     def has_hooks(self, settings: str) -> bool:
         return "passdown hook " in Slot(self.root, settings).text()
+
+    def listens_to(self, source: str, moment: Moment) -> bool:
+        """The plugin and the project's settings may both report a moment. The first one counts.
+
+        The settings file cannot tell whether they will: tools skip hooks that are not yet trusted.
+        """
+        latest = activity.of_chat(self.local, moment.conversation, f"{moment.kind}-source")
+        os.makedirs(os.path.dirname(latest.path), exist_ok=True)
+        with open(latest.path, "a+b", buffering=0) as file:
+            os.lockf(file.fileno(), os.F_LOCK, 0)
+            file.seek(0)
+            if file.read() not in (b"", source.encode()) and latest.age() < _TURN_SECONDS:
+                return False
+            file.truncate(0)
+            file.write(source.encode())
+        return True
 
     def _same_file(self, one: str, other: str) -> bool:
         """Asks the file system, which may ignore case."""

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in the three dialects that Codex, Gemini CLI and OpenCode speak."""
+"""A scripted model on loopback, in the three dialects that the real agent tools speak."""
 
 import json
 import threading

@@ -1,8 +1,9 @@
-"""The real Codex, Gemini CLI and OpenCode, set up to talk to a mock model and to nothing else."""
+"""The real Codex, Gemini CLI, Copilot CLI and OpenCode, set up to talk only to a mock model."""
 
 import json
 import os
 import platform
+import re
 import shlex
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.agents.mock_model import Call
+from tests.agents.mock_model import Call, MockModel
 
 CACHE = Path(__file__).parents[2] / ".venv" / "agents"
 MODULES = CACHE / "node_modules"
@@ -18,6 +19,7 @@ TARGET = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}
 VERSIONS = {
     "@openai/codex": "0.177.3",
     "@google/gemini-cli": "0.72.0",
+    f"@github/copilot-{TARGET}": "1.0.102",
     f"opencode-{TARGET}": "1.19.5",
     f"@opencode/cli-{TARGET}": "2.2.5",
 }
@@ -40,6 +42,8 @@ class Tool:
         self.project, self.home = project, scratch / f"home-of-{type(self).__name__}"
         (self.home / "tmp").mkdir(parents=True, exist_ok=True)
         self.log = self.home / "output.txt"
+        self.has_plugin = False
+        self.programs = f"{Path(sys.executable).parent}:{MODULES}/.bin:{os.environ['PATH']}"
 
     @contextmanager
     def running(self, model, prompt="go", launch=None):
@@ -66,6 +70,14 @@ class Tool:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
+    def install_plugin(self, repository):
+        self.has_plugin = True
+        for step in self.plugin_steps:
+            with MockModel([]) as model:
+                command, environment = self._launch(model)
+                command = [command[0], *step.format(repository).split()]
+                subprocess.run(command, cwd=self.home, env=environment, check=True, timeout=120)
+
     def as_agent(self, model):
         """The shell line for `passdown run`."""
         command, environment = self._launch(model)
@@ -75,7 +87,7 @@ class Tool:
     def _launch(self, model):
         command, variables = self.prepare(model.url)
         environment = {
-            "PATH": f"{Path(sys.executable).parent}:{MODULES}/.bin:{os.environ['PATH']}",
+            "PATH": self.programs,
             "HOME": str(self.home),
             "TMPDIR": str(self.home / "tmp"),
             "LANG": "C.UTF-8",
@@ -93,8 +105,12 @@ class Tool:
 
 class Codex(Tool):
     name = "codex"
+    plugin_steps = ("plugin marketplace add {}", "plugin add passdown@passdown")
 
     def prepare(self, url):
+        config = self.home / ".codex/config.toml"
+        old = config.read_text() if config.exists() else ""
+        plugins = "\n".join(re.findall(r"(?m)^ *\[(?:marketplaces|plugins)\..*(?:\n *\w.*)*", old))
         self.configure(
             ".codex/config.toml",
             f"""
@@ -104,7 +120,7 @@ class Codex(Tool):
             web_search = "disabled"
             analytics.enabled = false
             feedback.enabled = false
-            features = {{ plugins = false, apps = false }}
+            features = {{ plugins = {json.dumps(self.has_plugin)}, apps = false }}
             otel = {{ exporter = "none", metrics_exporter = "none" }}
             projects."{self.project}".trust_level = "trusted"
 
@@ -115,6 +131,8 @@ class Codex(Tool):
             env_key = "MOCK_KEY"
             request_max_retries = 0
             stream_max_retries = 0
+
+            {plugins}
             """,
         )
         options = ["--json", "-s", "workspace-write", "--dangerously-bypass-hook-trust"]
@@ -132,6 +150,7 @@ class Codex(Tool):
 
 class Gemini(Tool):
     name = "gemini"
+    plugin_steps = ("extensions install {} --consent",)
 
     def prepare(self, url):
         general = {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}
@@ -157,6 +176,26 @@ class Gemini(Tool):
 
     def mcp(self, name, arguments):
         return Call(f"mcp_passdown_{name}", arguments)
+
+
+class Copilot(Tool):
+    name = "copilot"
+    plugin_steps = ("plugin marketplace add {}", "plugin install passdown@passdown")
+
+    def prepare(self, url):
+        return [MODULES / f"@github/copilot-{TARGET}/copilot", "--allow-all-tools", "-p", "go"], {
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_MODEL": "model",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
+        }
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Runs a command"})
+
+    def write(self, path, line):
+        return Call("create", {"path": str(self.project / path), "file_text": f"{line}\n"})
 
 
 class OpenCode(Tool):

@@ -1,17 +1,22 @@
 """The real tools against a mock model. Run these with `make test-agents`."""
 
 import json
+import os
+import shutil
 import time
 
 import pytest
 
+from passdown.agents import plugins
+from passdown.store.local import activity
 from passdown.store.local.presence import USAGE_LIMIT, Presence
+from support import ROOT
 from tests.agents import real_tools
 from tests.agents.mock_model import HANG, LIMIT, Call, MockModel
-from tests.agents.real_tools import Codex, Gemini, OpenCode, OpenCode2
+from tests.agents.real_tools import Codex, Copilot, Gemini, OpenCode, OpenCode2
 
 pytestmark = pytest.mark.agents
-EVERY_TOOL = [Codex, Gemini, OpenCode, OpenCode2]
+EVERY_TOOL = [Codex, Gemini, Copilot, OpenCode, OpenCode2]
 PATIENCE = 180
 TASK, CORRECTION = "Make loans last three weeks", "leave the fees alone"
 FAILING = "sh test_loans.sh"
@@ -25,7 +30,7 @@ def fetched():
 @pytest.fixture
 def library(repo):
     repo.write("test_loans.sh", "echo FAILED due date is $((20 + 1)) days late\nexit 3\n")
-    repo.run("install", "codex", "gemini", "opencode")
+    repo.run("install", "codex", "gemini", "copilot", "opencode")
     repo.commit_all("Install passdown's hooks")
     return repo
 
@@ -226,3 +231,26 @@ def test_with_no_hooks_one_tool_starts_where_the_other_was_cut_off(
         assert part in opening
     assert "for our eyes only" not in opening
     assert not (plain_repo.path / ".passdown").exists()
+
+
+@pytest.mark.parametrize("tool", [Codex, Gemini, Copilot])
+def test_the_plugin_installs_and_counts_once_beside_project_hooks(repo, tmp_path, tool):
+    tool, source = tool(repo.path, tmp_path), tmp_path / "source"
+    for name in [*plugins.files(), "skills"]:
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, source / name, follow_symlinks=False)
+    tool.install_plugin(source)
+
+    def chat(word):
+        opening = converse(tool, [tool.shell(f"echo {word}")])[0]
+        seen = activity.read(str(repo.path / ".passdown/local"))
+        kinds = [entry["kind"] for entry in seen if entry.get("command") == f"echo {word}"]
+        assert "Keeps the journal of agent work" in opening or "passdown/SKILL.md" in opening
+        return opening.count("passdown briefing"), opening.count("which is not on PATH"), kinds
+
+    assert chat("alone") == (1, 0, ["started", "finished"])
+    repo.run("install", tool.name)
+    assert chat("beside") == (1, 0, ["started", "finished"])
+    folders = tool.programs.split(os.pathsep)
+    tool.programs = os.pathsep.join(f for f in folders if not shutil.which("passdown", path=f))
+    assert chat("missing") == (0, 1, [])
