@@ -168,7 +168,7 @@ class Project:
         """The id of the caller's session, which is opened without the ritual if need be."""
         from passdown.sessions.lifecycle import enter
 
-        with self._workspace.transaction() as tx:
+        with self._workspace.transaction(adopt=False) as tx:  # Edits found later are its own.
             return enter(tx).id
 
     def check(

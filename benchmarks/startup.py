@@ -31,7 +31,7 @@ def measure(bench: Bench) -> dict[str, float]:
     ms = race(ours | _lattice(bench) | _continuity(bench), ROUNDS)
     run(bench.passdown("end", "--state", "Measured", "--next", "More"), folder)
     figures = {f"{name}, ms": value for name, value in ms.items()}
-    figures["hook / import json (target 1.5)"] = ms["hook"] / ms["import json"]
+    figures["hook / import json (target 1.3)"] = ms["hook"] / ms["import json"]
     for name in ("note", "status"):
         figures[f"{name} / imports (target 1.3)"] = ms[name] / ms[IMPORTS]
         for peer in (f"Lattice {name}", f"Continuity {name}"):
@@ -46,8 +46,8 @@ def hook_payload(folder: Path) -> bytes:
         "session_id": "bench",
         "cwd": str(folder),
         "tool_name": "Bash",
-        "tool_input": {"command": "pytest -q"},
-        "tool_response": {"stdout": "." * 400 + "\n400 passed in 9.1s\n", "stderr": ""},
+        "tool_input": {"command": "make lint"},
+        "tool_response": {"stdout": "." * 400 + "\nAll checks passed\n", "stderr": ""},
     }
     return json.dumps(call).encode()
 

@@ -99,7 +99,7 @@ class LateProver:
         if not (isinstance(passed, FeaturePassed) and passed.grade == "checked" and start):
             return self._ticks.span(feature)
         if not passed.files:
-            if start.ritual:
+            if start.ritual and not passed.run:
                 raise NoSpan("its session changed no code")
             return self._ticks.span(feature)  # The work came before the session opened.
         line = since_pass(self._history, passed)

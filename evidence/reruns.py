@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -76,7 +77,13 @@ def plan_command(workspace: Workspace, feature: Feature, ran: CheckRan | None = 
     if verify := workspace.config.verify_of(feature.verify):
         return verify
     is_same = ran and ran.folder == "." and is_project_test_command(ran.command, root)
-    return ran.command if ran and is_same else project_test_command(root)
+    if ran and is_same:
+        return ran.command
+    if own := project_test_command(root):
+        return own
+    if not (ran and ran.observed):
+        return None
+    return ran.command if ran.folder == "." else f"cd {shlex.quote(ran.folder)} && {ran.command}"
 
 
 def command_behind(
@@ -85,7 +92,7 @@ def command_behind(
     """Its `verify`, the check behind the pass or its latest one, or else the project's tests."""
     check = feature.check.event if feature.check else None
     if passed:
-        check = passed.check if passed.grade in ("verified", "checked") else None
+        check = passed.check if passed.run or passed.grade in ("verified", "checked") else None
     event = journal.events.get(check)
     ran = event.data if event and isinstance(event.data, CheckRan) else None
     verify = workspace.config.verify_of(feature.verify)

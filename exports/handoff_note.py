@@ -88,9 +88,9 @@ def _status(state: State, session: Session | None) -> str:
 
 
 def _failing(state: State, session: Session | None) -> str:
-    checks: list[Check | None] = [state.base_check]
+    checks: list[Check | None] = [state.base_check, state.red_run]
     checks += session.red_checks.values() if session else []
-    checks += [feature.check for feature in state.plan if feature.check and not feature.passes]
+    checks += [f.check for f in state.plan if f.check and (f.is_in_doubt or not f.passes)]
     red = [f"`{check.command}` ({check.outcome})" for check in checks if check and check.red]
     return ", ".join(dict.fromkeys(red)) or state.notes.failing
 

@@ -1,4 +1,4 @@
-"""A check: a command that passdown ran itself, and whether its result is evidence."""
+"""A check: a command that passdown ran or saw run, and whether its result is evidence."""
 
 import re
 from functools import lru_cache
@@ -47,7 +47,7 @@ class Attachment(Struct, frozen=True):
 
 
 class CheckRan(Fact, frozen=True):
-    """A command that passdown ran itself, and what came of it."""
+    """A command that passdown ran or saw run, and what came of it."""
 
     TYPE = "check.ran"
     ROUTINE = True
@@ -80,6 +80,9 @@ class CheckRan(Fact, frozen=True):
     attachments: list[Attachment] = []
     proof: Proof | None = None  # Of a green check of a feature.
     experiment: Digest = ""  # A hash of all that the proof depends on.
+    observed: bool = False  # An agent ran it, and a hook saw that.
+    partial: bool = False  # Not all of its output was seen, so the counts may be too low.
+    sources: Digest = ""  # Of an observed one: a hash of the code without its documents.
 
     @property
     def rewritten_tests(self) -> OldTests | None:
@@ -119,6 +122,12 @@ class CheckRan(Fact, frozen=True):
         is_hollow = is_green and (
             self.cannot_fail or self.elsewhere or (self.tests and self.tests.objection is not None)
         )
+        if self.observed and self.is_red:
+            state.red_run = check
+        elif is_green and not is_hollow and state.red_run:
+            if session and session.red_checks.get("") == state.red_run:
+                del session.red_checks[""]
+            state.red_run = None
         if feature := state.feature(self.feature):
             if not (is_hollow and feature.check and feature.check.red):
                 feature.check = check
@@ -161,6 +170,9 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     attachments: list[Attachment] = []
     proof: Proof | None = None
     experiment: str = ""
+    observed: bool = False
+    partial: bool = False
+    sources: str = ""
 
     def decide(self, state: State, context: Context) -> Facts:
         feature = state.feature(self.feature)

@@ -6,6 +6,8 @@ Those that the changes to the code raise are found in `evidence/diffs/`.
 import re
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from passdown.model.checks import CheckRan
 from passdown.model.config import describe_change
 from passdown.model.decide import Context
@@ -38,6 +40,13 @@ def of_checks(
         if check.is_red:
             message = f"{_named(check)} was last red on this code ({_why_red(check)})"
             yield Doubt("red-check-ignored", message)
+
+
+def of_runs(feature: Feature, basis: CheckRan | None, runs: list[CheckRan]) -> Iterator[Doubt]:
+    """For a tick, on the runs on its code. An agent often needs a few tries to start the tests."""
+    tries = [run for run in runs if basis and run.is_red and _never_began(run)]
+    own = [structs.replace(run, feature=feature.key) for run in runs if run not in tries]
+    return of_checks(feature, basis, [], own)
 
 
 def of_held_out(feature: Feature, fingerprint: str) -> Iterator[Doubt]:
@@ -97,7 +106,7 @@ def _never_began(check: CheckRan) -> bool:
 def _fewer_tests(basis: CheckRan, earlier: list[CheckRan]) -> Iterator[Doubt]:
     counts = [check.tests.passed + check.tests.failed for check in earlier if check.tests]
     most = max(basis.tests_before, *counts, *(check.tests_before for check in earlier), 0)
-    if most > (basis.tests.passed if basis.tests else 0):
+    if not basis.partial and most > (basis.tests.passed if basis.tests else 0):
         now = f"ran {counted(basis.tests.passed, 'test')}" if basis.tests else "reported no tests"
         yield Doubt("fewer-tests", f"{_named(basis)} {now}, and {most} before")
 

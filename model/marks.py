@@ -6,12 +6,19 @@ from passdown.model import picking
 from passdown.model.checks import Attachment, CheckRan, objection
 from passdown.model.config import Config
 from passdown.model.decide import Command, Context, Facts
-from passdown.model.doubts import of_checks, of_held_out, of_idleness, of_settings
+from passdown.model.doubts import (
+    is_mistyped,
+    of_checks,
+    of_held_out,
+    of_idleness,
+    of_runs,
+    of_settings,
+)
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.proofs import Proof
 from passdown.model.shell.checks import is_same_command
-from passdown.model.state import Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
+from passdown.model.state import Check, Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
 from passdown.model.text import Digest, FilePath, accept, one_line, some
 
 PASSES_KEPT = 5
@@ -39,6 +46,7 @@ class FeaturePassed(Fact, frozen=True):
     tests_run: dict[str, int] = {}  # By its check's suite. Later passes are measured against it.
     attachments: list[Attachment] = []
     proof: Proof | None = None  # That of its check.
+    run: Check | None = None  # Of a tick: its check, which was made for no feature in particular.
 
     def describe(self) -> str:
         doubts = "".join(f" (doubt: {doubt.kind})" for doubt in self.doubts)
@@ -49,6 +57,8 @@ class FeaturePassed(Fact, frozen=True):
             return
         mark = Mark(event.id, event.clock, self.grade, self.wording, self.doubts, self.proof)
         _mark(state, feature, mark, self.supersedes)
+        if self.run:
+            feature.check, feature.check_expired = self.run, False
         feature.strikes = 0
         feature.why_failed = ""
         if self.proof and self.proof.holds:
@@ -178,20 +188,76 @@ class Pass(Command, frozen=True):
 
 
 class ClaimPass(Command, frozen=True):
-    """A pass with no evidence, from a file or a script. It never replaces a better one."""
+    """A tick, from a file or a script. It never replaces a better pass.
+
+    The latest of the `runs` grades it. With none, it is a bare claim.
+    """
 
     feature: str
     observed: str
+    runs: dict[str, CheckRan] = {}  # Those on the code as it stands, by event, oldest first.
+    fingerprint: str = ""
+    head: str | None = None
+    signs: list[Doubt] = []
+
+    def is_green(self, state: State, config: Config) -> bool:
+        runs = self._telling(state, config)
+        return bool(runs) and not [*runs.values()][-1].is_red
 
     def decide(self, state: State, context: Context) -> Facts:
-        if picking.in_plan(state, self.feature).passes:
+        feature = picking.in_plan(state, self.feature)
+        runs = self._telling(state, context.config)
+        if feature.passes and not (runs and _is_news(feature, [*runs.values()][-1])):
             return []
-        feature = _passable(state, self.feature, context)
-        return [
-            FeaturePassed(
-                feature.key, "claimed", self.observed, _visible_marks(feature), feature.wording
-            )
-        ]
+        _passable(state, self.feature, context)
+        claimed = FeaturePassed(
+            feature.key, "claimed", self.observed, _visible_marks(feature), feature.wording
+        )
+        if not runs:
+            return [claimed]
+        event, latest = [*runs.items()][-1]
+        basis = None if latest.is_red else latest
+        found = [*of_runs(feature, basis, [*runs.values()])]
+        if basis:
+            found += [*self.signs, *of_held_out(feature, self.fingerprint)]
+            found += of_settings(state, context)
+        is_barred = found and (context.config.strict or "strict" in state.loosened)
+        is_counted = basis and basis.tests and not basis.partial
+        graded = structs.replace(
+            claimed,
+            grade="checked" if basis and not is_barred else "claimed",
+            check=event,
+            run=Check(event, latest.command, latest.exit),
+            head=self.head,
+            doubts=_few_of_each_kind(found),
+            tests_run={latest.suite: latest.tests.passed} if is_counted and latest.tests else {},
+        )
+        return [] if feature.passes and feature.check == graded.run and found else [graded]
+
+    def _telling(self, state: State, config: Config) -> dict[str, CheckRan]:
+        """The runs that bear on the feature. Where its `verify` ran, only that does."""
+        if not self.runs:
+            return {}
+        feature = picking.in_plan(state, self.feature)
+        runs = {
+            event: run
+            for event, run in self.runs.items()
+            if run.feature in (None, feature.key) and not (run.base or run.changed_meanwhile)
+            if (not is_mistyped(run) if run.is_red else run.exit == 0 and not objection(run))
+        }
+
+        def of_any(features: list[Feature]) -> dict[str, CheckRan]:
+            lines = {config.verify_of(each.verify) or "" for each in features} - {""}
+            return {
+                event: run
+                for event, run in runs.items()
+                if any(is_same_command(run.command, line) for line in lines)
+            }
+
+        others = of_any(list(state.plan))
+        return of_any([feature]) or {
+            event: run for event, run in runs.items() if run.is_project_tests or event not in others
+        }
 
 
 class Fail(Command, frozen=True):
@@ -249,6 +315,20 @@ def _proof(
     if feature.grade == "verified" and feature.proof and not (proof and proof.holds):
         return feature.proof  # Its work is long done, and the same check is still green.
     return proof
+
+
+def _is_news(feature: Feature, run: CheckRan) -> bool:
+    """Whether a run changes an earlier tick. Fewer tests than were red do not clear it."""
+    if feature.grade != "claimed":
+        return False
+    if not (feature.doubts and feature.check and feature.check.red):
+        return True
+
+    def operands(line: str) -> set[str]:
+        return {word for word in line.split() if not word.startswith("-")}
+
+    is_as_wide = run.is_project_tests or operands(run.command) <= operands(feature.check.command)
+    return not run.is_red and (is_as_wide or is_same_command(run.command, feature.verify or ""))
 
 
 def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:

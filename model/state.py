@@ -371,6 +371,7 @@ class State(Struct):
     last_entry: LastEntry | None = None
     log_trace: int = 0  # Of the events that make up the progress log.
     base_check: Check | None = None
+    red_run: Check | None = None  # The latest observed run, until some check is green.
     tests_run: dict[str, int] = {}  # By suite: the most since its latest pass.
     loosened: dict[str, tuple[Any, Any]] = {}  # Settings before and after an agent loosened them.
     uncommitted: dict[str, str | None] = {}  # Work that the last session owned up to.

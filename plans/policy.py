@@ -60,7 +60,11 @@ class Policy:
         feature = self.state.feature(key)
         if feature and passes != feature.passes:
             with notices.acting_as(self.tx, self._author):
-                self.execute(self._marking(feature, passes))
+                command = self._marking(feature, passes)
+                is_agents = self._by_hand and self.tx.session and self._author.agent
+                if isinstance(command, ClaimPass) and is_agents:
+                    command = self.tx.with_runs(command)
+                self.execute(command)
 
     def execute(self, command: Command) -> list[Event]:
         """What is refused is left out, since an edit must not stop the command that finds it."""

@@ -8,6 +8,7 @@ from msgspec import structs
 from passdown.agents.subagents import users_chat
 from passdown.model.errors import PassdownError, Refused
 from passdown.model.event import Event, Identity
+from passdown.model.marks import ClaimPass
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
 from passdown.plans import known_views, watch
@@ -125,6 +126,11 @@ class _Transaction(Transaction):
         from passdown.sessions.closing import record_commits
 
         record_commits(self, session)
+
+    def with_runs(self, tick: ClaimPass) -> ClaimPass:
+        from passdown.evidence.observed import with_runs
+
+        return with_runs(self, tick)
 
     def store(self) -> list[Event]:
         self._sign()

@@ -12,7 +12,7 @@ from passdown.model.config import Config
 from passdown.model.decide import Command, Context, decide
 from passdown.model.errors import BadInput, EnvironmentFailed, Refused
 from passdown.model.event import Data, Event, Identity
-from passdown.model.marks import FeaturePassed
+from passdown.model.marks import ClaimPass, FeaturePassed
 from passdown.model.signatures import is_personal
 from passdown.model.state import Session, State
 from passdown.store import spare
@@ -269,6 +269,10 @@ class Transaction(ABC):
     @abstractmethod
     def record_commits(self, session: Session) -> None:
         """Records the commits that plain git has made since the session began."""
+
+    @abstractmethod
+    def with_runs(self, tick: ClaimPass) -> ClaimPass:
+        """The tick, with the runs on the present code by which the model grades it."""
 
     @abstractmethod
     def store(self) -> list[Event]:

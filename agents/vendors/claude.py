@@ -17,6 +17,7 @@ from passdown.agents.vendors.vendor import (
     count,
     edited_paths,
     fields,
+    label,
     number,
     objects,
     printed,
@@ -27,6 +28,7 @@ from passdown.agents.vendors.vendor import (
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT
 
 _SHELLS = ("Bash", "PowerShell")
+_JOB_READERS = ("BashOutput", "TaskOutput")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSidechain")
 # A tag that opens a text is the tool's, unless the text is about a bit of HTML.
@@ -49,7 +51,7 @@ class Claude(Vendor):
     hooks_file = ".claude/settings.json"
     plugin_manifest = ".claude-plugin/plugin.json"
     todo_tools = ("TodoWrite", "TaskCreate", "TaskUpdate")
-    watched = "|".join([*_SHELLS, *_EDITORS, *todo_tools])
+    watched = "|".join([*_SHELLS, *_JOB_READERS, *_EDITORS, *todo_tools])
     trust = "Open Claude Code here and accept its folder-trust dialog."
     events = {
         "SessionStart": "start",
@@ -92,6 +94,13 @@ class Claude(Vendor):
             moment.exit, moment.output = _success(payload.get("tool_response"))
             if failed:
                 moment.exit, moment.output = _failure(text(payload.get("error")))
+            moment.job = label(fields(payload.get("tool_response")).get("backgroundTaskId"))
+        elif tool in _JOB_READERS:
+            given, response = fields(moment.arguments), fields(payload.get("tool_response"))
+            job = fields(response.get("task")) or response
+            moment.job = label(given.get("task_id") or given.get("bash_id"))
+            moment.exit = number(job.get("exitCode"))
+            moment.output = text(job.get("output")) or printed(job)
         elif tool in _EDITORS and not failed:
             moment.paths = edited_paths(payload.get("tool_input"))
         elif failed:

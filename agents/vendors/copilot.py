@@ -36,7 +36,7 @@ class Copilot(Vendor):
     folder_variable = "COPILOT_PROJECT_DIR"
     chat_keys = ("sessionId", "session_id")
     subagents_have_own_ids = True
-    watched = "bash|powershell|create|edit|apply_patch|str_replace_editor"
+    watched = "bash|powershell|read_bash|read_powershell|create|edit|apply_patch|str_replace_editor"
     trust = (
         "Trust this folder in Copilot CLI; for -p, set GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true."
     )
@@ -80,6 +80,11 @@ class Copilot(Vendor):
             moment.command = text(fields(arguments).get("command"))
             moment.exit, moment.output = _result(payload)
             moment.failed = event == "postToolUseFailure"
+            if moment.exit is None and "shellId: " in moment.output:
+                moment.job = moment.output.rpartition("shellId: ")[2].split(" ")[0].strip(">.,\n")
+        elif tool in ("read_bash", "read_powershell"):
+            moment.job = label(str(fields(arguments).get("shellId")))
+            moment.exit, moment.output = _result(payload)
         elif event == "sessionStart":
             moment.prompt = text(payload.get("initialPrompt"))
         elif tool in _EDITORS and event != "postToolUseFailure":

@@ -66,6 +66,8 @@ class Moment:
             payload.get("last_assistant_message") or payload.get("prompt_response")
         )
         self.is_interrupted = False  # Of a stop: the user broke the turn off.
+        self.arguments = payload.get("tool_input") or payload.get("toolArgs") or payload.get("args")
+        self.job: str | None = None  # Names a command that goes on in the background.
         self.why = CHAT_ENDED  # Of a cut.
         self.transcript = text(payload.get("transcript_path") or payload.get("transcriptPath"))
         self.compaction = ""  # Names the latest one, where no event tells of it.

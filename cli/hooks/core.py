@@ -6,6 +6,7 @@
 import os
 
 from passdown.agents.vendors.vendor import CHAT_ENDED, Moment
+from passdown.cli.hooks import observing
 from passdown.cli.hooks.site import Site
 from passdown.store.local import activity
 from passdown.store.local.presence import Presence, is_gone, pid_space
@@ -36,14 +37,14 @@ def react(site: Site, moment: Moment) -> str:
     # Some tools still report a stop after the error that cut them off.
     if presence and not (moment.kind == "stop" and presence.cut):
         _heartbeat(site, moment, presence)
+    if moment.kind == "after":  # First, so that a commit in the same line takes its record along.
+        presence = _after_call(site, moment, presence)
     if "commit" in moment.command and "git" in moment.command:
         from passdown.cli.hooks import journal
 
         presence = journal.at_commit(site, moment, presence)
     if moment.kind == "before":
         return _before_call(site, moment, presence)
-    if moment.kind == "after":
-        _after_call(site, moment, presence)
     if (moment.prompt or moment.tool_call) and not moment.is_subagent:
         from passdown.cli.hooks import journal
 
@@ -58,16 +59,21 @@ def react(site: Site, moment: Moment) -> str:
 def _before_call(site: Site, moment: Moment, presence: Presence | None) -> str:
     if moment.command:
         _record(site, moment, presence, "started", command=moment.command)
-    return next(filter(None, map(site.objection, moment.paths)), "")
+    return next(filter(None, (site.objection(p, moment.arguments) for p in moment.paths)), "")
 
 
-def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
+def _after_call(site: Site, moment: Moment, presence: Presence | None) -> Presence | None:
+    if moment.job:
+        observing.follow_job(site, moment)
+    is_new = False
     if moment.command:
         result = {"command": moment.command, "exit": moment.exit, "output": moment.output}
         unexplained = {"failed": True} if moment.failed and moment.exit is None else {}
-        _record(site, moment, presence, "finished", **result, **unexplained)
+        is_new = _record(site, moment, presence, "finished", **result, **unexplained)
     paths = list(filter(None, map(site.relative, moment.paths)))
-    if paths and not (presence and presence.tool):
+    has_tested = is_new and observing.may_run_tests(site, moment.command)
+    has_ticked = observing.may_have_ticked(site, moment, presence)
+    if (paths or has_ticked) and not (presence and presence.tool):
         from passdown.cli.hooks import journal
 
         if presence := presence or journal.open_session(site, moment):
@@ -76,6 +82,11 @@ def _after_call(site: Site, moment: Moment, presence: Presence | None) -> None:
             presence.save()
     for path in paths:
         _record(site, moment, presence, "edited", path=path)
+    if has_tested or has_ticked:
+        from passdown.cli.hooks import journal
+
+        journal.observe(site, moment, presence, has_tested)
+    return presence
 
 
 def _briefing_if_due(site: Site, moment: Moment, presence: Presence | None) -> str:
@@ -140,14 +151,15 @@ def _identify(moment: Moment, presence: Presence, *, is_new: bool) -> None:
 
 def _record(
     site: Site, moment: Moment, presence: Presence | None, kind: str, **fields: object
-) -> None:
-    """Records a tool call once, though two settings files may report it."""
+) -> bool:
+    """Records a tool call once, though two settings files may report it. Says whether it did."""
     call = {"conversation": moment.conversation, "call": moment.call}
     if moment.call:
         same = {"kind": kind, "path": fields.get("path"), **call}
         same["command"] = activity.fit(site.local, moment.command) or None
         for entry in activity.read(site.local, last=_RECENT):
             if all(entry.get(key) == value for key, value in same.items()):
-                return
+                return False
     session = presence.session if presence else None
     activity.record(site.local, session, kind, **fields, tool=moment.tool, **call)
+    return True

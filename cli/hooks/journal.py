@@ -6,9 +6,9 @@ from pathlib import Path
 
 from passdown.agents import tasks
 from passdown.agents.vendors import TOOLS, vendor_named
-from passdown.agents.vendors.vendor import CHAT_ENDED, OURS, Moment
+from passdown.agents.vendors.vendor import CHAT_ENDED, OURS, Moment, fields, text
 from passdown.api import Caller, PassdownError, Project
-from passdown.cli.hooks import commits
+from passdown.cli.hooks import commits, observing
 from passdown.cli.hooks.site import Site
 from passdown.model.text import harmless
 from passdown.sessions import turns
@@ -22,18 +22,16 @@ from passdown.system.progress import untracked
 
 MAX_BRIEFING = 8000  # Beyond this, some tools cut the text or put it in a file.
 _HEADING = "passdown briefing (the journal's record; `passdown status` repeats it):"
-_QUESTION = (
-    f"{OURS}there is work since your last note, and the next session may be another agent's."
-    ' Record it with `passdown note "what is done" --next "the next step"`, or close the session'
-    " with `passdown end --state TEXT --next TEXT`. Then stop."
-)
-_ASKED = "asked"
+_REMEDY = "Run the tests and mend what fails, or take the tick back. Then stop."
+_CALLS_READ = 200
+_FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
 
 
 def briefing(site: Site, moment: Moment, presence: Presence | None) -> str:
     activity.forget_old_chats(site.local)
     try:
         text = _project(site, moment, presence).status().briefing
+        _list_plan_commands(site, _workspace(site, moment, presence))
     except PassdownError as error:
         text = f"There is none, because passdown cannot read this project. {error}"
     return harmless(f"{_HEADING}\n{text}")[:MAX_BRIEFING]
@@ -85,11 +83,51 @@ def close_earlier_chats(site: Site, moment: Moment) -> None:
 def open_session(site: Site, moment: Moment) -> Presence | None:
     close_earlier_chats(site, moment)
     session = _project(site, moment, None).open_session()
+    _list_plan_commands(site, _workspace(site, moment, None))
     return next((p for p in Presence.all(site.local) if p.session == session), None)
 
 
+def observe(site: Site, moment: Moment, presence: Presence | None, has_tested: bool) -> None:
+    """After a call that may have run tests, or ticked a feature."""
+    from passdown.evidence import observed
+
+    workspace = _workspace(site, moment, presence)
+    if has_tested:
+        given = fields(moment.arguments)
+        folder = site.whole(next(filter(None, (text(given.get(k)) for k in _FOLDER_KEYS)), ""))
+        result = moment.exit, moment.failed, moment.output
+        course = *_beginning(site, moment), moment.job is not None
+        call = observed.Call(moment.command, folder, *result, *course)
+        observed.record_run(workspace, call)
+    if presence:
+        observed.grade_ticks(workspace)
+
+
+def _beginning(site: Site, moment: Moment) -> tuple[str, bool]:
+    """When a command began, and whether the hooks have seen no other call since."""
+    command, was_alone = activity.fit(site.local, moment.command), True
+    for entry in reversed(activity.read(site.local, last=_CALLS_READ)):
+        if entry.get("command") != command:
+            was_alone = False
+        elif entry["kind"] == "started":
+            return entry["at"], was_alone
+    return clock.now(), True
+
+
+def _list_plan_commands(site: Site, workspace: ProjectWorkspace) -> None:
+    from passdown.evidence.observed import plan_commands
+
+    with workspace.journal() as journal:
+        commands = plan_commands(workspace, journal.state)
+    lines = {command.strip().partition("\n")[0] for command in commands}
+    observing.plan_commands(site).write("\n".join(filter(None, lines)))
+
+
 def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
-    project = _project(site, moment, presence)
+    from passdown.evidence import observed
+
+    workspace = _workspace(site, moment, presence)
+    unfounded = observed.grade_ticks(workspace, final=True) if presence and not presence.cut else []
     is_finish = not moment.is_interrupted and tasks.UNATTENDED not in os.environ
     if is_finish and presence is None:
         mark(site.local, moment.conversation, "idle")
@@ -101,14 +139,12 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     if presence is None or presence.cut:
         return ""
     mark(site.local, moment.conversation, "idle")
-    # The stop after a question always passes, whatever the vendor's own guard says.
-    last = activity.of_chat(site.local, presence.session, "stop")
-    if last.text() == _ASKED:
-        last.write(clock.now())
-    elif moment.listens and project.has_unnoted_work(presence.session, since=last.text()):
-        last.write(_ASKED)
-        return _QUESTION
-    return ""
+    asked = activity.of_chat(site.local, presence.session, "asked")
+    news = [feature for feature in unfounded if feature.key not in asked.text()]
+    if not (news and moment.listens):
+        return ""
+    asked.write(" ".join([asked.text(), *(feature.key for feature in news)]))
+    return harmless(f"{OURS}{' '.join(map(observed.what_is_missing, news[:5]))} {_REMEDY}")
 
 
 def _leave(site: Site, presence: Presence, last_words: str = "") -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _INSTEAD = {
     "features": "`passdown pass ID --observed TEXT`, `passdown fail ID --why TEXT` "
-    "or `passdown feature add|edit`",
+    "or `passdown feature add|edit`. An edit that changes only marks is allowed",
     "progress": "`passdown end --state TEXT --next TEXT`",
     "handoff": "`passdown note TEXT --next TEXT`",
 }
@@ -77,11 +77,21 @@ class Site:
         inside = whole.removeprefix(os.path.join(self.root, ""))
         return None if inside == whole else inside
 
-    def objection(self, path: str) -> str:
+    def objection(self, path: str, arguments: object) -> str:
         """Why an edit tool may not touch this file, if it may not. It can be in any work tree."""
         whole = self.whole(path)
         owner = self._around(os.path.dirname(whole), self._cwd)
-        return owner._objection(whole) if owner else ""
+        objection = owner._objection(whole) if owner else ""
+        if owner and objection and any(f"{whole}/".startswith(f"{p}/") for p in owner.plans()):
+            from passdown.cli.hooks.guard import changes_only_marks
+
+            return "" if changes_only_marks(owner.root, whole, path, arguments) else objection
+        return objection
+
+    def plans(self) -> list[str]:
+        """The files and folders that hold marks."""
+        followed = read_text(os.path.join(self.root, PLANS)).splitlines()
+        return [os.path.join(self.root, path) for path in (self.config()["features"], *followed)]
 
     def _objection(self, path: str) -> str:
         inside = self.relative(path)

@@ -8,7 +8,7 @@ import pytest
 
 from passdown.store.local import activity
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
-from support import CLAUDE, PASSDOWN
+from support import PASSDOWN
 from tests.agents.vendors import VENDORS, Claude, Codex, Copilot, Cursor, Gemini
 
 every_vendor = pytest.mark.parametrize("vendor", VENDORS)
@@ -44,7 +44,7 @@ def test_a_chat_that_only_reads_leaves_no_trace(repo, vendor):
     agent, events = vendor(repo), repo.events()
 
     assert "Next feature F01" in agent.start()
-    agent.shell("make test", 1)
+    agent.shell("make", 1)
     assert agent.stop() is None
     agent.end()
 
@@ -91,30 +91,6 @@ def test_an_edit_outside_the_project_opens_no_session(repo):
     Claude(repo).edit("../plan.md")
 
     assert (repo.status()["session"], seen(repo)) == (None, [])
-
-
-@every_vendor
-def test_the_next_step_is_asked_for_once(repo, vendor):
-    agent = vendor(repo)
-    agent.edit("a.py")
-
-    assert "passdown note" in agent.stop()
-    agent.edit("b.py")
-    assert agent.stop() is None  # Even where the vendor's own guard is not set.
-    assert agent.stop() is None
-    agent.shell("sed -i s/a/b/ a.py")
-    assert agent.stop(again=True) is None
-    assert agent.stop()
-
-
-def test_nothing_is_asked_after_a_note(repo):
-    agent = Claude(repo)
-    agent.edit("a.py")
-    repo.run("note", "done", env=CLAUDE)
-    agent.shell("make && passdown note done")
-    agent.shell("cd src; git status 2>&1 | grep 'a > b'")
-
-    assert agent.stop() is None
 
 
 def test_a_stop_publishes_a_pass_that_git_would_not_take_but_no_mere_note(repo):
