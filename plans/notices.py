@@ -15,6 +15,7 @@ from passdown.model.proposals import PlanProposed
 from passdown.model.sessions import SessionStarted
 from passdown.model.state import Session
 from passdown.model.text import one_line
+from passdown.store.local.presence import Presence
 from passdown.store.workspace import Transaction, Workspace
 
 IGNORED = "git ignores the file, so its words stay out of the journal"
@@ -38,6 +39,9 @@ def attribute(tx: Transaction, commit: str | None) -> Actor:
     """
     tx.session = None
     here = [s for s in tx.state.sessions.values() if s.worktree == tx.workspace.home.worktree]
+    # An agent's own edits were adopted at its stop, so a later one is somebody else's.
+    waiting = {each.session for each in Presence.all(tx.workspace.local) if each.stopped}
+    here = [session for session in here if session.id not in waiting]
     makers = [session for session in here if not commit or _made(tx, session, commit)]
     if not commit or len(makers) > 1:
         tx.join_session()

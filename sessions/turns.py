@@ -6,11 +6,12 @@ to be over. What anybody does in between is then none of its work.
 """
 
 import re
+from datetime import datetime
 
 from msgspec import json, structs
 
 from passdown.agents.chats import fit_last_words
-from passdown.agents.tasks import task_of
+from passdown.agents.tasks import presence_of, task_of
 from passdown.model import picking
 from passdown.model.event import Actor
 from passdown.model.sessions import End, Start
@@ -21,9 +22,12 @@ from passdown.store.local.presence import Presence, unfinished_start
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code, printable
 
+_CALLS_READ = 400
+
 
 def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> None:
     """Keeps how a session's agent leaves the checkout, at a stop or a cut."""
+    left = None
     with workspace.transaction() as tx:
         here = open_sessions.here(workspace, tx.journal)
         for opened in (each for each in here if each.id == presence.session):
@@ -33,8 +37,33 @@ def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> Non
             if feature:
                 tx.execute(Start(ritual=False, feature=feature.key))
             entry = End(said=[], next=[], last_words=fit_last_words(workspace, last_words))
-            entry = _without_others_changes(tx, session, closing.with_checkout(tx, session, entry))
-            presence.left.write(json.encode(entry))
+            left = _without_others_changes(tx, session, closing.with_checkout(tx, session, entry))
+    now = presence_of(workspace.local, presence.session)
+    if left and now:
+        if presence.cut:  # Adopting its agent's edit of a plan has counted as a sign of life.
+            now.mark_cut(presence.cut)
+        now.left.write(json.encode(left))
+
+
+def edited_by_shell(workspace: Workspace) -> list[str]:
+    """The uncommitted files that were written while a command of the caller's chat ran."""
+    spans, end = [], None
+    for seen in activity.read(workspace.local, last=_CALLS_READ)[::-1]:
+        if seen.get("conversation") != workspace.caller.conversation:
+            continue
+        if seen["session"]:
+            break
+        at = datetime.fromisoformat(seen["at"]).timestamp()
+        if seen["kind"] == "finished":
+            end = end or at
+        elif end:
+            spans.append((at, end))
+            end = None
+    if not spans:
+        return []
+    changes = Code(workspace.git, workspace.config).uncommitted
+    times = {p: (workspace.home.root / p).lstat().st_mtime for p, blob in changes.items() if blob}
+    return [p for p, time in times.items() if any(start <= time <= end for start, end in spans)]
 
 
 def end_finished(tx: Transaction, for_new_chat: bool) -> None:

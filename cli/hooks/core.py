@@ -39,7 +39,7 @@ def react(site: Site, moment: Moment) -> str:
         _heartbeat(site, moment, presence)
     if moment.kind == "after":  # First, so that a commit in the same line takes its record along.
         presence = _after_call(site, moment, presence)
-    if "commit" in moment.command and "git" in moment.command:
+    if "git" in moment.command and "commit" in moment.command.replace(";", " ").split():
         from passdown.cli.hooks import journal
 
         presence = journal.at_commit(site, moment, presence)
@@ -52,6 +52,10 @@ def react(site: Site, moment: Moment) -> str:
     if moment.kind == "stop":
         from passdown.cli.hooks import journal
 
+        edited = [] if presence else journal.edited_by_shell(site, moment)
+        if edited:
+            presence = _claim_session(site, moment, None)
+            _record(site, moment, presence, "edited", path=edited[0])
         return journal.at_stop(site, moment, presence)
     return _briefing_if_due(site, moment, presence)
 
@@ -74,18 +78,25 @@ def _after_call(site: Site, moment: Moment, presence: Presence | None) -> Presen
     has_tested = is_new and observing.may_run_tests(site, moment.command)
     has_ticked = observing.may_have_ticked(site, moment, presence)
     if (paths or has_ticked) and not (presence and presence.tool):
-        from passdown.cli.hooks import journal
-
-        if presence := presence or journal.open_session(site, moment):
-            presence.tool = moment.tool
-            _identify(moment, presence, is_new=True)
-            presence.save()
+        presence = _claim_session(site, moment, presence)
     for path in paths:
         _record(site, moment, presence, "edited", path=path)
     if has_tested or has_ticked:
         from passdown.cli.hooks import journal
 
         journal.observe(site, moment, presence, has_tested)
+    return presence
+
+
+def _claim_session(site: Site, moment: Moment, presence: Presence | None) -> Presence | None:
+    """Makes a session the chat's own, and opens one if there is none."""
+    from passdown.cli.hooks import journal
+
+    presence = presence or journal.open_session(site, moment)
+    if presence:
+        presence.tool = moment.tool
+        _identify(moment, presence, is_new=True)
+        presence.save()
     return presence
 
 

@@ -123,19 +123,16 @@ def _list_plan_commands(site: Site, workspace: ProjectWorkspace) -> None:
     observing.plan_commands(site).write("\n".join(filter(None, lines)))
 
 
+def edited_by_shell(site: Site, moment: Moment) -> list[str]:
+    return turns.edited_by_shell(_workspace(site, moment, None))
+
+
 def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
     from passdown.evidence import observed
 
     workspace = _workspace(site, moment, presence)
     unfounded = observed.grade_ticks(workspace, final=True) if presence and not presence.cut else []
-    is_finish = not moment.is_interrupted and tasks.UNATTENDED not in os.environ
-    if is_finish and presence is None:
-        mark(site.local, moment.conversation, "idle")
-    elif is_finish and presence and presence.tool and not presence.cut:
-        _leave(site, presence, moment.last_words)
-        presence.set_stopped(True)
-    if presence:
-        _publish_with_work(site, moment)
+    _end_turn(site, moment, presence)
     if presence is None or presence.cut:
         return ""
     mark(site.local, moment.conversation, "idle")
@@ -145,6 +142,20 @@ def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:
         return ""
     asked.write(" ".join([asked.text(), *(feature.key for feature in news)]))
     return harmless(f"{OURS}{' '.join(map(observed.what_is_missing, news[:5]))} {_REMEDY}")
+
+
+def _end_turn(site: Site, moment: Moment, presence: Presence | None) -> None:
+    """Under `run`, it is the loop that says how a session ended."""
+    is_finish = not moment.is_interrupted and tasks.UNATTENDED not in os.environ
+    if presence is None and is_finish:
+        mark(site.local, moment.conversation, "idle")
+    if presence is None or presence.cut:
+        return
+    commits.at_stop(_workspace(site, moment, presence))
+    if is_finish and presence.tool:
+        _leave(site, presence, moment.last_words)
+        presence.set_stopped(True)
+    _publish_with_work(site, moment)
 
 
 def _leave(site: Site, presence: Presence, last_words: str = "") -> None:

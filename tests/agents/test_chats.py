@@ -154,6 +154,51 @@ def test_what_is_pending_travels_with_the_next_commit(repo, command, commits):
     assert [len(entry["commits"]) for entry in entries(repo)] == [1, 1]
 
 
+def test_an_agent_that_commits_by_path_amends_its_own_commit(repo):
+    agent = Claude(repo)
+    agent.edit("app.txt")
+    sh(agent, "git commit -m first app.txt")
+    sh(agent, "git commit --amend -m second")
+    finish(agent)
+
+    assert repo.git("log", "-2", "--format=%s").split("\n")[:2] == ["log: journal", "second"]
+
+
+def test_an_edit_through_the_shell_is_work_and_the_owners_is_not(repo):
+    reader, writer = Claude(repo), Claude(repo, "chat-2")
+    repo.write("draft.py", "x")
+    sh(reader, "ls")
+    finish(reader)
+    assert entries(repo) == []
+
+    sh(writer, "sleep 0.05; echo x > a.py")
+    finish(writer)
+
+    assert [list(entry["uncommitted"]) for entry in entries(repo)] == [["a.py"]]
+
+
+def test_the_owners_tick_is_not_that_of_a_chat_that_waits(repo):
+    agent = Cursor(repo)
+    agent.edit("a.py")
+    agent.stop()
+    repo.write("features.json", repo.read("features.json").replace("false", "true", 1))
+
+    repo.run("feature", "add", "One more")
+
+    [passed] = repo.events("--type", "feature.passed")
+    assert not passed.get("session")
+
+
+def test_a_cut_stands_though_its_tick_is_adopted(repo):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    repo.write("features.json", repo.read("features.json").replace("false", "true", 1))
+
+    agent.send("StopFailure", error="rate_limit")
+
+    assert repo.status()["work"]["why_cut"] == "it hit a usage limit"
+
+
 def test_a_commit_of_nothing_still_fails(repo):
     agent = Claude(repo)
     agent.edit("new.py")
@@ -188,3 +233,19 @@ def test_a_cursor_subagent_opens_the_session_of_the_chat_whose_turn_it_is(repo):
     parent.end()
 
     assert [list(entry["uncommitted"]) for entry in entries(repo)] == [["a.py", "b.py"]]
+
+
+def test_a_ticked_feature_is_in_the_entry_and_not_in_the_next_briefing(repo):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    agent.shell("pytest", 0, "===== 3 passed in 0.01s =====")
+    sh(agent, "perl -0pi -e s/false/true/ features.json")
+    sh(agent, "git add -A && git commit -m 'Lend books'")
+    finish(agent)
+
+    [entry] = entries(repo)
+    assert (entry["subject"], entry["evidence"][-1]) == ("F01", "last check: `pytest` exit 0")
+    assert repo.git("status", "--porcelain") == ""
+    briefing = Claude(repo, "chat-2").start()
+    assert "Next feature F02" in briefing
+    assert "\n! " not in briefing
