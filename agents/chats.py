@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import datetime
+from itertools import dropwhile
 from pathlib import Path
 
 from msgspec import Struct, json, structs
@@ -75,8 +76,7 @@ def at_end(workspace: Workspace, state: State, session: Session, entry: End, lat
         if _captures(workspace):
             told = _task(workspace, conversation)
             is_idle = conversation.ended == "finished"
-            # Hooks that an older version installed report prompts, but no to-do calls.
-            task += Task([], hooked.task.todos or told.todos) if hooked else told
+            task += _unseen(told, hooked.task) if hooked else told
         if entry.cut and not activity.summary(local, session.id).last:
             later(lambda: _record_commands(local, session.id, conversation))
     if entry.cut and task:
@@ -154,6 +154,16 @@ def _record_commands(local: str, session: str, conversation: Conversation) -> No
 
 def _task(workspace: Workspace, conversation: Conversation) -> Task:
     return fitted(workspace, conversation.prompts, list(conversation.todos.values()))
+
+
+def _unseen(told: Task, hooked: Task) -> Task:
+    """No hook reports an answer or a refusal, and an older version's report no to-do call.
+
+    What the transcript has before the hooks' first prompt belongs to a task that is finished.
+    """
+    first = hooked.prompts[0] if hooked.prompts else ""
+    later = dropwhile(lambda prompt: prompt != first, told.prompts)
+    return Task(list(later), hooked.todos or told.todos)
 
 
 def _captures(workspace: Workspace) -> bool:

@@ -19,6 +19,7 @@ Todos = dict[str, tuple[str, str]]  # From the tool's id for an item to its text
 END = "[end of briefing]"
 _BRIEFING = rf"(?s)\[passdown resume: (\w+) (\S+)\].*?(?:\n{re.escape(END)}|\Z)"
 _KEPT_CHARS = 10_000  # Of any text but the task. Far more than is shown, so no cut halves a secret.
+_REPLY = "reply"  # The id of a prompt that began no turn.
 _MOST_PROMPTS = 1000
 _MOST_COMMANDS = 50
 _SEARCHES = ("grep", "rg", "find", "diff", "test", "[", "which", "ls", "cat")
@@ -48,7 +49,8 @@ class Conversation:
     def __init__(self, tool: str, folder: str) -> None:
         self.tool = tool
         self.folder = folder
-        self.title = ""  # What stands for the task when there is no prompt: a slash command.
+        self.title = ""  # What stands for the task when there is no prompt: a bare slash command.
+        self.slash_command = ""  # It is a prompt once the model takes it up.
         self.said = ""
         self.todos: Todos = {}  # Replaced, never changed in place.
         self.commands: dict[str, ShellCall] = {}
@@ -61,6 +63,7 @@ class Conversation:
         self.strange: Counter[str] = Counter()  # The types of record that the reader passed over.
         self.follows: tuple[str, str] | None = None  # The chat whose briefing began this one.
         self._prompts: list[_Prompt] = []
+        self._main = self  # For a subagent, the conversation that has the user.
         self._trouble: ShellCall | None = None
         self._usage: dict[int, bytes] = {}
 
@@ -88,8 +91,7 @@ class Conversation:
     def prompt(self, text: str, id: object = None) -> None:
         if not text.strip():
             return
-        if not self._prompts and self.has_work and " " in self.title:  # `/fix 42` began the work.
-            self._prompts.append(_Prompt(self.title, None, ("", {}, {})))
+        self.slash_command = ""
         if not self.has_work:
             self.follows = self.follows or predecessor(text)
         text = text[:_KEPT_CHARS] if self._prompts else text
@@ -97,6 +99,17 @@ class Conversation:
         if len(self._prompts) > _MOST_PROMPTS:
             del self._prompts[_MOST_PROMPTS // 2]
         self.ended = "unfinished"
+
+    def take_up_slash_command(self) -> None:
+        """The model answers, so the last one was a request, and no setting such as `/model`."""
+        if " " in self.slash_command or self._prompts:
+            self.prompt(self.slash_command)
+        self.title = self.title or self.slash_command
+        self.slash_command = ""
+
+    def reply(self, text: str) -> None:
+        """What the user said to a question or a tool call, be it a subagent's."""
+        self._main.prompt(text, _REPLY)
 
     def inherit(self, before: "Conversation") -> None:
         """Puts the conversation that this one follows in the place of its briefing."""
@@ -124,6 +137,11 @@ class Conversation:
         if number is not None and self._prompts[number:]:
             self.said, self.todos, self.commands = self._prompts[number].before
             del self._prompts[number:]
+
+    def rewind_turns(self, count: int) -> None:
+        turns = [number for number, prompt in enumerate(self._prompts) if prompt.id != _REPLY]
+        if count and turns:
+            self.rewind(turns[-count:][0])
 
     def say(self, text: str, *, ends_turn: bool = False) -> None:
         if text := text[:_KEPT_CHARS].strip():
@@ -179,6 +197,7 @@ class Conversation:
     def subagent(self) -> "Conversation":
         """Its tokens and edits are ours. Its prompts were written by a model."""
         child = Conversation(self.tool, self.folder)
+        child._main = self._main
         child._usage = self._usage
         child.files = self.files
         return child

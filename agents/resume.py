@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import structs
 
@@ -22,13 +23,15 @@ from passdown.model.state import Todo
 from passdown.store.secrets.known import KnownSecrets
 from passdown.store.workspace import Workspace
 from passdown.system import config
+from passdown.system.git.repository import Repository
 
 _COMMANDS = 5
+_FILES_TRIED = 5
 _CHARS = 2000  # Of a command, its output, or the agent's last words.
 
 
 def resume(workspace: Workspace, source: str | None) -> Resumed:
-    search = Search(workspace.folder, workspace.home.root)
+    search = Search(workspace.folder, workspace.home.root, follows_moves=True)
     caller = workspace.caller
     candidates = _candidates(search, source)
     chosen = None
@@ -47,13 +50,19 @@ def resume(workspace: Workspace, source: str | None) -> Resumed:
             pick = f"`passdown resume --from {busy.transcript.id}`"
             resumed.warnings.append(f"Nothing was done in this chat. For the one before: {pick}.")
     resumed.warnings += [why for why, at in search.troubles.items() if at >= found.transcript.at]
-    resumed.git = _git_now(workspace, resumed.warnings)
+    checkout = _other_checkout(workspace, conversation, search)
+    if checkout:
+        resumed.checkout = _masker(workspace)(str(checkout))
+    elif conversation.folder and not search.owns(conversation.folder):
+        resumed.warnings.append(f"This chat was in {resumed.folder}, a path that is not here.")
+    git = Repository(checkout) if checkout else workspace.git
+    resumed.git = _git_now(workspace, git, resumed.warnings)
     resumed.briefing = write_briefing(resumed)
     return resumed
 
 
 def conversations(workspace: Workspace, source: str | None) -> list[Resumed]:
-    search = Search(workspace.folder, workspace.home.root)
+    search = Search(workspace.folder, workspace.home.root, follows_moves=True)
     mask = _masker(workspace)
     found = [_digest(*each, search, mask) for each in _candidates(search, source)]
     if not found:
@@ -72,6 +81,8 @@ def start(tool: str, briefing: str, folder: str, arguments: Sequence[str]) -> in
         raise EnvironmentFailed(f"`{vendor.program}` is not on PATH.", hint)
     prompt = re.sub(vendor.mention, r"\\@", briefing)  # A file would go unmasked.
     before = vendor.interactive if os.isatty(0) else vendor.headless
+    if not (arguments or os.isatty(0)):
+        arguments = vendor.may_edit
     # The user's options go after a subcommand, and before a flag that takes the prompt.
     subcommand = [word for word in before if not word.startswith("-")]
     command = [program, *subcommand, *arguments, *before[len(subcommand) :], prompt]
@@ -110,8 +121,12 @@ def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate,
     elif "/" in source or source.endswith((".jsonl", ".json", ".md", ".db")):
         raise BadInput(f"There is no file {source}.", "Check the path.", code="no-such-path")
     else:
+        anywhere = Search(search.folder, search.root, id=source)
+        exact = list(read_own(find(anywhere), anywhere))
+        if exact:
+            yield from exact
+            return
         named = [each for each in find(search) if each.transcript.id.startswith(source)]
-        named = [each for each in named if each.transcript.id == source] or named
         if len({each.transcript.id for each in named}) > 1:
             raise BadInput(
                 f"Several ids begin with {source}.",
@@ -121,8 +136,29 @@ def _candidates(search: Search, source: str | None) -> Iterator[tuple[Candidate,
         yield from read_own(named, search)
 
 
-def _git_now(workspace: Workspace, warnings: list[str]) -> GitNow | None:
-    git = workspace.git
+def _other_checkout(
+    workspace: Workspace, conversation: Conversation, search: Search
+) -> Path | None:
+    """Where the work was done, if that was in another work tree or another project."""
+    if not os.path.isabs(conversation.folder) or not os.path.isdir(conversation.folder):
+        return None
+    here = workspace.git
+    folder = Path(conversation.folder).resolve()
+    # An agent may start in one work tree and edit in another. It also edits files that are in none.
+    edited = [os.path.dirname(folder / path) for path in conversation.files][-_FILES_TRIED:]
+    for place in [*dict.fromkeys(reversed(edited)), str(folder)]:
+        git = Repository(Path(place).resolve()) if os.path.isdir(place) else None
+        if git and git.top and _is_same_repository(git, here):
+            return None if git.top == here.top else git.top / here.prefix
+    return None if search.owns(conversation.folder) else folder
+
+
+def _is_same_repository(one: Repository, other: Repository) -> bool:
+    ours, theirs = one.common_directory, other.common_directory
+    return bool(ours and theirs and ours.resolve() == theirs.resolve())
+
+
+def _git_now(workspace: Workspace, git: Repository, warnings: list[str]) -> GitNow | None:
     if not git.usable:
         return None
     try:
@@ -163,6 +199,7 @@ def _digest(
         for c in _worth_showing(list(conversation.commands.values()))
     ]
     folder = conversation.folder if os.path.isabs(conversation.folder) else str(search.root)
+    top = folder if search.may_have_moved(folder) else search.root
     paths = (os.path.normpath(os.path.join(folder, path)) for path in conversation.files)
     return Resumed(
         tool=conversation.tool,
@@ -176,7 +213,7 @@ def _digest(
         said=clean(conversation.said)[:_CHARS],
         last_command=commands[-1].command if commands else None,
         commands=commands,
-        files=list(dict.fromkeys(clean(p.removeprefix(f"{search.root}/")) for p in paths)),
+        files=list(dict.fromkeys(clean(p.removeprefix(f"{top}/")) for p in paths)),
         ended=conversation.ended,
         error=clean(conversation.error)[:_CHARS] if failed else None,
         resets_at=_reset_stamp(conversation, transcript.at)

@@ -46,6 +46,7 @@ class Resumed(Struct, kw_only=True):
     tokens: Tokens | None
     cost: float | None  # In US dollars, where the tool states one.
     warnings: list[str]
+    checkout: str | None = None  # Where the work is, if not where `resume` ran.
     git: GitNow | None = None
     briefing: str = ""
 
@@ -93,6 +94,8 @@ def _lines(resumed: Resumed, width: int, most: int) -> Iterator[str]:
             yield from _command(call, min(width, 240), most + 1 if is_key else most // 6)
     if resumed.files:
         yield f"Files edited: {one_line(some(resumed.files[::-1], most * 2), width * 2)}"
+    if resumed.checkout:
+        yield f"The work is in another checkout: {one_line(resumed.checkout, 300)}"
     if resumed.git:
         yield _git(resumed.git, width, most)
     error = f' "{one_line(resumed.error, 160)}"' if resumed.error else ""

@@ -1,5 +1,6 @@
 """Finds a folder's conversations in every tool's transcripts, reads them, and counts tokens."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -77,7 +78,7 @@ def find(search: Search, tools: Iterable[str] = VENDORS) -> list[Candidate]:
         if vendor.supersedes_files:
             own = list({each.transcript.id: each for each in own}.values())
         found += own
-    ours = [f for f in found if not f.transcript.folder or search.owns(f.transcript.folder)]
+    ours = [each for each in found if _may_be_wanted(each.transcript, search)]
     recent = [each for each in ours if each.transcript.at >= search.since]
     return sorted(recent, key=lambda each: -each.transcript.at)
 
@@ -87,7 +88,7 @@ def read_own(
 ) -> Iterator[tuple[Candidate, Conversation]]:
     for each in found:
         conversation = each.read(search)
-        if conversation and (not conversation.folder or search.owns(conversation.folder)):
+        if conversation and _is_wanted(conversation, search):
             yield each, conversation
 
 
@@ -120,12 +121,28 @@ def in_file(path: Path, search: Search) -> list[Candidate]:
     raise BadInput(f"{path} is in no transcript format that passdown knows.", f"It reads {known}.")
 
 
+def _may_be_wanted(transcript: Transcript, search: Search) -> bool:
+    if search.id:
+        return transcript.id == search.id
+    folder = transcript.folder
+    return not folder or search.owns(folder) or search.may_have_moved(folder)
+
+
+def _is_wanted(conversation: Conversation, search: Search) -> bool:
+    """Under another path, the name is not enough: a file that it edited must be here too."""
+    folder = conversation.folder
+    if search.may_have_moved(folder) and not search.id:
+        edited = (path.removeprefix(f"{folder}/") for path in conversation.files)
+        return any(not os.path.isabs(p) and os.path.lexists(search.root / p) for p in edited)
+    return bool(search.id) or not folder or search.owns(folder)
+
+
 def _inherit_earlier(conversation: Conversation, search: Search, links: int) -> None:
     """Puts the earlier conversation, whose briefing began this one, in the briefing's place."""
     tool, id = conversation.follows or ("", "")
     if links and tool in VENDORS:
-        ever = Search(search.folder, search.root)
-        named = (each for each in find(ever, [tool]) if each.transcript.id == id)
+        ever = Search(search.folder, search.root, id=id)
+        named = find(ever, [tool])
         if before := next(filter(None, (each.read(ever, links - 1) for each in named)), None):
             conversation.inherit(before)
 

@@ -144,10 +144,20 @@ def record(line: bytes | str) -> Record:
 class Search:
     """A look for the conversations of one folder. It remembers where it looked."""
 
-    def __init__(self, folder: Path, root: Path, since: float = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        root: Path,
+        since: float = 0,
+        *,
+        id: str = "",
+        follows_moves: bool = False,
+    ) -> None:
         self.folder = folder
         self.root = root  # The folder's project, or else the folder.
         self.since = since  # What was last written before this time is of no interest.
+        self.id = id  # If given, that one conversation is wanted, whichever folder it is from.
+        self.follows_moves = follows_moves  # Whether this project may have had another path.
         self.home = Path(os.path.expanduser("~"))
         self.places: dict[str, None] = {}
         self.troubles: dict[str, float] = {}  # What could not be read, and when it was written.
@@ -165,6 +175,11 @@ class Search:
 
     def is_recent(self, path: Path) -> bool:
         return not self.since or path.stat().st_mtime >= self.since
+
+    def may_have_moved(self, started_in: str) -> bool:
+        """Whether that may be this project as a container, or its host, sees it."""
+        is_namesake = self.follows_moves and os.path.basename(started_in) == self.root.name
+        return is_namesake and not os.path.lexists(started_in) and not self.owns(started_in)
 
     def owns(self, started_in: str) -> bool:
         """Whether an agent started there worked here: below us, or above us in our project."""

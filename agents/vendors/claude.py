@@ -14,6 +14,7 @@ from passdown.agents.vendors.vendor import (
     Transcript,
     Vendor,
     amount,
+    answered,
     count,
     edited_paths,
     fields,
@@ -77,6 +78,11 @@ class Claude(Vendor):
     signature = rb'"(?:parentUuid|isSidechain)":|"type": ?"(?:user|assistant)",.*"message": ?\{'
     program = "claude"
     interactive = ("--",)
+    may_edit = ("--permission-mode=acceptEdits",)
+    refusal = (
+        r"(?:The user doesn't want to proceed|Permission for this tool use was denied)"
+        r"[^\n]*?he user said:"
+    )
 
     def set_up(self, setup: Setup) -> None:
         setup.grouped_hooks(self.matchers())
@@ -134,7 +140,12 @@ class Claude(Vendor):
         # Folders below ours have longer names. Long ones are cut, and some collide.
         name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or _slug(str(search.root))[:143]
         homes = {search.place("CLAUDE_CONFIG_DIR", home) for home in (".claude", ".config/claude")}
-        paths = [p for h in sorted(homes) for p in search.files(h / "projects", f"{name}*/*.jsonl")]
+        folders = ["*" if search.id else f"{name}*"]
+        if search.follows_moves:
+            folders.append(f"*-{_slug(search.root.name)}")
+        places = [(home / "projects", f"{folder}/*.jsonl") for home in homes for folder in folders]
+        paths = {path for place in sorted(places) for path in search.files(*place)}
+        paths = {path for path in paths if search.id in ("", path.stem)}
         return [p for p in paths if not p.name.startswith("agent-") and search.is_recent(p)]
 
     def conversations(self, file: Transcript) -> list[Transcript]:
@@ -150,7 +161,9 @@ class Claude(Vendor):
 
     def _read(self, transcript: Transcript, main: Conversation) -> None:
         side = main.subagent()
-        calls: dict[str, Payload] = {}  # The edits and to-do calls that wait for their result.
+        calls: dict[
+            str, Payload
+        ] = {}  # Edits, to-do calls and questions that wait for their result.
         for record in transcript.records():
             kind = record.get("type")
             into = side if record.get("isSidechain") else main
@@ -178,6 +191,7 @@ class Claude(Vendor):
             return
         if message.get("model") == "<synthetic>":
             return
+        into.take_up_slash_command()
         if usage := fields(message.get("usage")):
             into.spend(
                 message.get("id") or record.get("uuid"),
@@ -199,7 +213,7 @@ class Claude(Vendor):
                 into.ended = "unfinished"
                 if tool in _SHELLS:
                     into.run(id, text(fields(block.get("input")).get("command")))
-                elif tool in _EDITORS or tool in self.todo_tools:
+                elif tool in (*_EDITORS, *self.todo_tools, "AskUserQuestion"):
                     calls[id] = block
 
     def _api_error(self, record: Payload, message: str, into: Conversation) -> None:
@@ -216,16 +230,23 @@ class Claude(Vendor):
             result = record.get("toolUseResult")
             call = calls.pop(id, None)
             failed = block.get("is_error")
+            if failed:
+                into.reply(self.reason_for_refusal(words(block.get("content"))))
             if id in into.commands:
                 output = words(block.get("content"))
                 into.result(id, *(_failure(output) if failed else (_success(result)[0], output)))
             elif call and not failed and call["name"] in _EDITORS:
                 into.edit(edited_paths(call.get("input")))
+            elif call and call["name"] == "AskUserQuestion":
+                for question, answer in fields(fields(result).get("answers")).items():
+                    into.reply(answered(question, answer))
             elif call and not failed:
                 into.todos = self.todos_after(into.todos, call["name"], call.get("input"), result)
         if not isinstance(content, str | list):
             into.pass_over("user")
-        elif not results:
+        elif results:
+            into.prompt(_typed(record, content))  # Said on allowing the call.
+        else:
             self._user_text(record, content, into)
 
     def _user_text(self, record: Payload, content: object, into: Conversation) -> None:
@@ -237,10 +258,10 @@ class Claude(Vendor):
         said = words(content)
         if said.startswith("[Request interrupted by user"):
             into.ended = "interrupted"
-        elif not into.has_work:
-            slash_command = re.findall(r"<command-(?:name|args)>([^<]*)", said)
-            if slash_command:
-                into.title = " ".join(slash_command).strip()
+        elif said.startswith("<local-command-stdout>"):
+            into.slash_command = ""
+        elif said.lstrip().startswith("<command-") and not any(map(record.get, _NOT_TYPED)):
+            into.slash_command = _slash_command(said)
 
 
 def _success(result: object) -> tuple[int | None, str]:
@@ -263,6 +284,12 @@ def _typed(record: Payload, content: object) -> str:
     texts = [content] if isinstance(content, str) else [words([b]) for b in objects(content)]
     injected = r"<(?:system-reminder|command-|local-command-|ide_)" if origin else _INJECTED
     return "\n".join(text for text in texts if text and not re.match(injected, text))
+
+
+def _slash_command(said: str) -> str:
+    name = said.partition("<command-name>")[2].partition("</command-name>")[0]
+    arguments = said.partition("<command-args>")[2].rpartition("</command-args>")[0]
+    return f"{name} {arguments}".strip()
 
 
 def _slug(folder: str) -> str:

@@ -12,6 +12,7 @@ from passdown.agents.vendors.vendor import (
     Transcript,
     Vendor,
     amount,
+    answered,
     count,
     edited_paths,
     fields,
@@ -63,6 +64,7 @@ class Codex(Vendor):
     program = "codex"
     interactive = ("--",)
     headless = ("exec", "--")
+    may_edit = ("--sandbox=workspace-write",)
     mention = r"(?!)"  # Only its editor attaches files.
 
     def set_up(self, setup: Setup) -> None:
@@ -114,7 +116,7 @@ class Codex(Vendor):
             search.memo[self.name] = {path: _parents(transcript.beside(path)) for path in paths}
         parents: dict[Path, set[str]] = search.memo[self.name]
         others = [path for path in parents if path != transcript.path]
-        self._read_thread(transcript, into, others, float("inf"))
+        counted = {transcript.id: self._read_thread(transcript, into, others, float("inf"))}
         family = [transcript.id]
         for thread in family:
             for path in [path for path in others if thread in parents[path]]:
@@ -123,11 +125,13 @@ class Codex(Vendor):
                 meta = _meta(child)
                 family.append(text(meta.get("id")))
                 start = count(meta.get("subagent_history_start_ordinal"))
-                _Rollout(self, into.subagent(), meta).read(child, start, float("inf"))
+                copied = counted.get(text(meta.get("forked_from_id")), set())
+                rollout = _Rollout(self, into.subagent(), meta)
+                counted[family[-1]] = rollout.read(child, start, float("inf"), copied)
 
     def _read_thread(
         self, file: Transcript, into: Conversation, older: list[Path], end: float
-    ) -> None:
+    ) -> set[int]:
         """A thread that was forked or reverted has its beginning in an older file."""
         meta = _meta(file)
         base = fields(meta.get("history_base"))
@@ -135,7 +139,7 @@ class Codex(Vendor):
         if path := next((path for path in older if thread and thread in path.name), None):
             until = count(base.get("end_ordinal_exclusive"))
             self._read_thread(file.beside(path), into, [p for p in older if p != path], until)
-        _Rollout(self, into, meta).read(file, 0, end)
+        return _Rollout(self, into, meta).read(file, 0, end, set())
 
 
 class _Rollout:
@@ -147,12 +151,16 @@ class _Rollout:
         self._has_items = meta.get("history_mode") == "paginated"
         self._patches: dict[str, list[str]] = {}
         self._processes: dict[str, str] = {}  # From a process, or a poll of it, to its call.
+        self._questions: dict[str, list[Payload]] = {}
         self._limits: Payload = {}
         self._totals: Payload = {}
         self._has_responses = False
 
-    def read(self, file: Transcript, start: int, end: float) -> None:
+    def read(self, file: Transcript, start: int, end: float, copied: set[int]) -> set[int]:
+        """Returns the running totals in it. By its parent's, `copied`, a legacy fork is told."""
         inherited: Payload = {}  # A fork begins with a copy of its parent's history.
+        counted = set()
+        is_copy = True
         is_part = start > 0 or end < float("inf")
         for line, record in enumerate(file.records()):
             kind = record.get("type")
@@ -163,6 +171,12 @@ class _Rollout:
                     inherited = _totals(payload) or inherited
             elif kind == "event_msg":
                 self._event(payload, record)
+                if payload.get("type") == "token_count":
+                    total = count(self._totals.get("input_tokens"))
+                    counted.add(total)
+                    is_copy = is_copy and total in copied
+                    if is_copy:
+                        inherited = self._totals
             elif kind == "response_item":
                 self._response(payload)
             elif kind == "token_usage_record":
@@ -176,6 +190,7 @@ class _Rollout:
                 self._into.pass_over(kind)
         if self._totals and not self._has_responses:
             self._spend_totals(file, inherited)
+        return counted
 
     def _spend_totals(self, file: Transcript, inherited: Payload) -> None:
         own = {key: count(self._totals.get(key)) - count(inherited.get(key)) for key in _USAGE}
@@ -212,7 +227,7 @@ class _Rollout:
             case "turn_aborted":
                 into.ended = "interrupted"
             case "thread_rolled_back":
-                into.rewind(max(0, len(into.prompts) - count(event.get("num_turns"))))
+                into.rewind_turns(count(event.get("num_turns")))
             case "user_message" | "thread_settings_applied":
                 pass
             case other:
@@ -253,6 +268,8 @@ class _Rollout:
         elif tool == "write_stdin":
             process = fields(item.get("arguments")).get("session_id")
             self._processes[id] = self._processes.get(str(process), id)
+        elif tool == "request_user_input":
+            self._questions[id] = objects(fields(item.get("arguments")).get("questions"))
         elif tool == "update_plan":
             into.todos = self._codex.todos_after(into.todos, tool, item.get("arguments"), None)
         elif tool == "apply_patch" and not self._has_items:
@@ -264,6 +281,9 @@ class _Rollout:
 
     def _output(self, call: str, output: object) -> None:
         known = self._into.commands.get(call)
+        for asked in self._questions.pop(call, []):
+            answer = fields(fields(words(output)).get("answers")).get(text(asked.get("id")))
+            self._into.reply(answered(asked.get("question"), fields(answer).get("answers")))
         if call in self._patches:
             paths = self._patches.pop(call)
             if _outcome(output)[0] == 0:

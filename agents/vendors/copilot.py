@@ -11,8 +11,10 @@ from passdown.agents.vendors.vendor import (
     Payload,
     Search,
     Setup,
+    Todos,
     Transcript,
     Vendor,
+    answered,
     count,
     edited_paths,
     fields,
@@ -60,6 +62,8 @@ class Copilot(Vendor):
     signature = rb'"type": ?"(?:session\.start|user\.message)"'
     program = "copilot"
     interactive = ("-i",)
+    may_edit = ("--allow-tool=write",)
+    refusal = r"The user rejected this tool call\. User feedback:"
 
     def set_up(self, setup: Setup) -> None:
         def handler(event: str) -> Payload:
@@ -121,6 +125,8 @@ class Copilot(Vendor):
         main = into
         side = into.subagent()
         edits: dict[str, list[str]] = {}
+        questions: dict[str, object] = {}
+        has_requests = False  # Older versions tell what was spent only when they shut down.
         for record in transcript.records():
             data = fields(record.get("data"))
             into = side if record.get("agentId") or data.get("parentToolCallId") else main
@@ -139,7 +145,11 @@ class Copilot(Vendor):
                         into.run(id, text(fields(data.get("arguments")).get("command")))
                     elif data.get("toolName") in _EDITORS:
                         edits[id] = _edited(data.get("arguments"))
+                    elif data.get("toolName") == "ask_user":
+                        asked = fields(data.get("arguments"))
+                        questions[id] = asked.get("question") or asked.get("message")
                 case "tool.execution_complete":
+                    into.reply(self._reply(data, questions.pop(id, None)))
                     paths = edits.pop(id, [])
                     if data.get("success"):
                         into.edit(paths)
@@ -150,14 +160,40 @@ class Copilot(Vendor):
                     into.fail(ending, error, record.get("timestamp"))
                 case "abort":
                     into.ended = "interrupted"
-                case "session.shutdown":
+                case "session.usage_record":
+                    has_requests = True
+                    usage = fields(data.get("usage"))
+                    request = fields(usage.get("accounting")).get("usageId")
+                    _spend(into, request or record.get("id") or record, usage)
+                case "session.shutdown" if not has_requests:
                     for model, metric in fields(data.get("modelMetrics")).items():
-                        usage = fields(fields(metric).get("usage"))
-                        sent, read, write, output = (count(usage.get(key)) for key in _USAGE)
                         run = (data.get("sessionStartTime"), model)
-                        into.spend(run, sent - read - write, read, write, output)
+                        _spend(into, run, fields(fields(metric).get("usage")))
                 case other if not text(other).startswith(("session.", "system.", "hook.")):
                     into.pass_over(other)
+        main.todos = _todos(transcript.beside(transcript.path.with_name("session.db")))
+
+    def _reply(self, completion: Payload, question: object) -> str:
+        shown = text(fields(completion.get("result")).get("content"))
+        answer = re.match(r"(?s)User (?:selected|responded): (.*)", shown)
+        if question and answer:
+            return answered(question, answer[1])
+        return self.reason_for_refusal(text(fields(completion.get("error")).get("message")))
+
+
+def _spend(into: Conversation, request: object, usage: Payload) -> None:
+    sent, read, write, output = (count(usage.get(key)) for key in _USAGE)
+    into.spend(request, sent - read - write, read, write, output)
+
+
+def _todos(database: Transcript) -> Todos:
+    """The agent keeps them with its `sql` tool. Until then there is no table."""
+    query = "SELECT id, title, replace(status, 'done', 'completed') FROM todos ORDER BY rowid"
+    try:
+        rows = list(database.rows(query)) if database.path.is_file() else []
+    except OSError:
+        return {}
+    return {str(id): (text(title), text(status) or "pending") for id, title, status in rows}
 
 
 def _result(payload: Payload) -> tuple[int | None, str]:

@@ -86,6 +86,8 @@ class Cursor(Vendor):
     def transcript_files(self, search: Search) -> list[Path]:
         pattern = f"{_slug(str(search.root)).replace('-', '*')}*/agent-transcripts/**/*.jsonl"
         projects = search.home / ".cursor/projects"
+        if search.id:
+            return search.files(projects, "*/agent-transcripts/*/*.jsonl")
         own = []
         for path in search.files(projects, pattern):
             parts = path.relative_to(projects).parts

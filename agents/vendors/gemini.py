@@ -12,6 +12,7 @@ from passdown.agents.vendors.vendor import (
     Setup,
     Transcript,
     Vendor,
+    answered,
     count,
     edited_paths,
     fields,
@@ -63,6 +64,7 @@ class Gemini(Vendor):
     mention = r"(?<!\\)@"
     program = "gemini"
     interactive = ("-i",)
+    may_edit = ("--approval-mode=auto_edit",)
 
     def set_up(self, setup: Setup) -> None:
         milliseconds = dict.fromkeys(self.events, setup.SECONDS * 1000)
@@ -148,7 +150,9 @@ class Gemini(Vendor):
         is_new = hash(str(id)) not in seen
         seen.setdefault(hash(str(id)), into.prompt_count)
         if kind == "user":
-            typed = _typed(words(message.get("displayContent")) or said)
+            shown = words(message.get("displayContent"))
+            is_expanded = shown.startswith("/") and _typed(said)  # A slash command for the model.
+            typed = shown if is_expanded else _typed(shown or said)
             if is_new:
                 into.prompt(typed, id)
             elif typed:
@@ -167,6 +171,8 @@ class Gemini(Vendor):
                 into.say(said, ends_turn=True)
             for call in objects(message.get("toolCalls")):
                 self._call(call, into)
+                if call.get("name") == "ask_user":
+                    _answers(call, into)
         elif kind not in ("info", "warning"):
             into.pass_over(kind)
 
@@ -177,13 +183,26 @@ class Gemini(Vendor):
         into.ended = "unfinished"
         if tool == "run_shell_command":
             into.run(id, text(fields(arguments).get("command")))
-            if parts := objects(call.get("result")):
-                response = fields(fields(parts[0].get("functionResponse")).get("response"))
-                into.result(id, *_result(text(response.get("output") or response.get("error"))))
+            if objects(call.get("result")):
+                into.result(id, *_result(_output(call)))
         elif call.get("status") == "success" and tool in _EDITORS:
             into.edit(edited_paths(arguments))
         elif call.get("status") == "success" and tool in self.todo_tools:
             into.todos = self.todos_after(into.todos, tool, arguments, None)
+
+
+def _output(call: Payload) -> str:
+    part = next(iter(objects(call.get("result"))), {})
+    response = fields(fields(part.get("functionResponse")).get("response"))
+    return text(response.get("output") or response.get("error"))
+
+
+def _answers(call: Payload, into: Conversation) -> None:
+    answers = fields(fields(_output(call)).get("answers"))
+    for index, asked in enumerate(objects(fields(call.get("args")).get("questions"))):
+        answer = answered(asked.get("question"), answers.get(str(index)))
+        if answer not in into.prompts:  # The message is written again at each change.
+            into.reply(answer)
 
 
 def _latest_compression(transcript: str) -> str:

@@ -15,6 +15,7 @@ from passdown.agents.vendors.vendor import (
     Transcript,
     Vendor,
     amount,
+    answered,
     count,
     edited_paths,
     fields,
@@ -68,6 +69,7 @@ class OpenCode(Vendor):
     program = "opencode"
     interactive = ("--prompt",)
     headless = ("run",)
+    refusal = r"(?:Error: )?The user rejected permission[^\n]*? following feedback:"
 
     def set_up(self, setup: Setup) -> None:
         setup.plugin("opencode.js")
@@ -196,7 +198,14 @@ class OpenCode(Vendor):
         state = fields(part.get("state"))
         arguments = state.get("input")
         status = state.get("status")
-        if tool in ("bash", "shell"):
+        error = state.get("error")
+        into.reply(self.reason_for_refusal(text(fields(error).get("message") or error)))
+        answers = fields(state.get("metadata")).get("answers")
+        if tool == "question" and isinstance(answers, list):
+            questions = objects(fields(arguments).get("questions"))
+            for asked, answer in zip(questions, answers, strict=False):
+                into.reply(answered(asked.get("question"), answer))
+        elif tool in ("bash", "shell"):
             into.run(id, text(fields(arguments).get("command")))
             if status in ("completed", "error"):
                 output = words(state.get("output") or state.get("content") or state.get("error"))

@@ -96,6 +96,7 @@ class Vendor:
     folder_variable = ""  # Names the chat's folder, where a plugin's hooks start in another.
 
     todo_tools: tuple[str, ...] = ()
+    refusal = r"(?!)"  # A pattern for what opens a call's error, before the user's reason.
 
     # Patterns for the openings of the messages that it prints when it gives up.
     limit_messages = ""
@@ -109,6 +110,7 @@ class Vendor:
     program = ""
     interactive: tuple[str, ...] = ()
     headless: tuple[str, ...] = ("-p",)
+    may_edit: tuple[str, ...] = ()  # Headless, nobody is there to allow an edit.
     mention = r"(?<!\S)@"  # Where it would take a prompt's text for a file to attach.
 
     def __init__(self, name: str) -> None:
@@ -171,6 +173,12 @@ class Vendor:
             after[id] = said or after.get(id, ("",))[0], text(item.get("status")) or "pending"
         return after
 
+    def reason_for_refusal(self, error: str) -> str:
+        """What the user said on refusing a call. A command's output may quote such a text."""
+        opening = re.match(self.refusal, error)
+        reason = error[opening.end() :].partition("<system-reminder>")[0].strip() if opening else ""
+        return reason and f"{reason} (refusing a tool call)"
+
     def transcript_files(self, search: Search) -> list[Path]:
         """The files that may hold conversations of the search's folder."""
         raise NotImplementedError
@@ -228,6 +236,12 @@ def words(content: object) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(filter(None, (text(block.get("text")) for block in objects(content))))
+
+
+def answered(question: object, answer: object) -> str:
+    """The answer comes first, since a long text is cut at its end."""
+    said = ", ".join(map(text, answer)) if isinstance(answer, list) else text(answer)
+    return said and f"{said} (asked: {text(question)})"
 
 
 def printed(result: Payload) -> str:

@@ -146,7 +146,8 @@ def resume(
     if successor and (as_list or call.as_json):
         raise call.usage_error("--with goes with neither --list nor --json.")
     if successor:
-        return start(successor, call.project().resume(source).briefing, call.folder, arguments)
+        resumed = call.project().resume(source)
+        return start(successor, resumed.briefing, resumed.checkout or call.folder, arguments)
     if as_list:
         conversations = call.project().conversations(source)
         call.report(conversations, write_list(conversations))

@@ -214,6 +214,16 @@ def test_start_falls_back_on_the_transcript(repo, stores, had_a_session):
     assert TASK in repo.read("HANDOFF.md")
 
 
+def test_what_no_hook_reported_of_the_users_words_comes_from_the_transcript(repo, stores):
+    agent = Claude(repo)
+    agent.send("UserPromptSubmit", prompt=TASK)
+    agent.edit("a.py")
+    path = transcripts.claude(stores, repo.path)
+    agent.send("UserPromptSubmit", prompt=TASK, transcript_path=str(path))
+
+    assert CORRECTION in repo.run("start", "--take-over", env=CODEX).out
+
+
 def test_each_session_of_a_chat_records_its_own_tokens_and_cost(repo, stores):
     records = transcripts.sample("claude", repo.path)
     more = {"type": "assistant", "message": {"id": "m", "usage": {"output_tokens": 90}}}

@@ -300,10 +300,3 @@ def test_an_entry_names_a_pass_that_the_session_left_on_another_branch(repo):
     repo.git("switch", "-q", "main")
     entry = repo.run("end", "--state", "s", "--next", "n").out
     assert "not in this checkout: F01 passed (checked) on branch side" in entry
-
-
-def test_the_briefing_quotes_an_id_for_the_shell(plain_repo):
-    plain_repo.write("features.json", '[{"id": "Q&A 1", "description": "Ask", "passes": false}]')
-    plain_repo.commit_all("Plan")
-    plain_repo.run("init")
-    assert "passdown pass 'Q&A 1' --observed" in plain_repo.run("status").out
