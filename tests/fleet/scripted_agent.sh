@@ -13,8 +13,7 @@ END
     passdown import
     printf '#!/bin/sh\ntest -f features.json\n' > init.sh
     chmod +x init.sh
-    passdown commit -m "Set up the project" init.sh
-    exec passdown end --state "Planned" --next "F01"
+    exec passdown done "Planned" -m "Set up the project"
 fi
 
 passdown start
@@ -26,7 +25,4 @@ if [ "$feature" = "$1" ]; then
     exit 1
 fi
 echo whole >> "$feature.txt"
-passdown check -- grep -q whole "$feature.txt"
-passdown pass "$feature" --observed "It is whole"
-passdown commit -m "Build it" "$feature.txt"
-passdown end --state "$feature works" --next "The next one"
+passdown done "$feature works" -m "Build it" -- grep -q whole "$feature.txt"

@@ -7,6 +7,7 @@ import pytest
 
 from passdown.store.local import activity
 from support import CODEX
+from tests.agents.vendors import Claude
 
 DONE = ("done", "It works", "--", "grep", "-q", "works", "F01.txt")
 
@@ -138,3 +139,21 @@ def test_with_no_git(plain_repo):
     assert plain_repo.run("--json", *DONE).json["committed"] is None
     plain_repo.run(*DONE)
     assert (plain_repo.passing(), len(plain_repo.events("--type", "ended"))) == (["F01"], 1)
+
+
+def test_with_no_start_what_is_older_than_the_chat_stays_out(repo):
+    repo.write("draft.txt", "a person's\n")
+    agent = Claude(repo)
+    agent.edit("F01.txt")
+    repo.write("F01.txt", "works\n")
+    repo.run(*DONE, env={"CLAUDECODE": "1"})
+    assert (repo.passing(), dirty(repo)) == (["F01"], ["draft.txt"])
+
+
+def test_install_brings_an_older_rules_block_up_to_date(repo):
+    repo.write("AGENTS.md", "Ours\n\n<!-- passdown:begin -->\nold\n<!-- passdown:end -->\n")
+    repo.run("install", "codex")
+    rules = repo.read("AGENTS.md")
+    assert rules.startswith("Ours\n")
+    assert "passdown done" in rules
+    assert "\nold\n" not in rules

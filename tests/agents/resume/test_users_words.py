@@ -1,6 +1,7 @@
 """The successor gets the user's words in every form, and the checkout that has the work."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -107,6 +108,46 @@ def test_copilots_words_todos_and_tokens_before_it_shuts_down(home, app):
     found = resumed(app)
     assert (found["amendments"], found["tokens"]["total"]) == ([ANSWER, REFUSAL], 210)
     assert found["todos"] == [{"text": "Write it", "status": "completed"}]
+
+
+def test_geminis_slash_commands_and_answers(home, app):
+    output = {"output": json.dumps({"answers": {"0": "semicolons"}})}
+    asked = {"id": "q", "name": "ask_user", "args": QUESTIONS}
+    asked["result"] = [{"functionResponse": {"response": output}}]
+    records = [
+        {"sessionId": "one", "projectHash": "h"},
+        {"id": "a", "type": "user", "content": "/stats"},
+        {"id": "b", "type": "user", "content": "Follow these steps", "displayContent": "/build it"},
+        *[{"id": "c", "type": "gemini", "content": "Asking", "toolCalls": [asked]}] * 2,
+    ]
+    found = resumed(app, "--from", transcripts.save(home / "chat.jsonl", records))
+    assert (found["task"], found["amendments"]) == ("/build it", [ANSWER])
+
+
+def test_opencodes_answers_and_refusals(home, app):
+    error = (
+        "The user rejected permission to use this tool with the following feedback: it is frozen"
+    )
+    answers = {"input": QUESTIONS, "metadata": {"answers": [["semicolons"]]}}
+    files = {
+        "session/p/s": {"directory": str(app.path)},
+        "message/s/1": {"role": "user", "text": "Export"},
+        "message/s/2": {"role": "assistant"},
+        "part/2/a": {"tool": "question", "state": answers},
+        "part/2/b": {"tool": "edit", "state": {"status": "error", "error": error}},
+    }
+    for name, record in files.items():
+        transcripts.save(home / f".local/share/opencode/storage/{name}.json", [record])
+    assert resumed(app)["amendments"] == [ANSWER, REFUSAL]
+
+
+def test_a_headless_successor_may_edit_and_starts_where_the_work_is(home, app, tmp_path):
+    other = Repo.create(tmp_path / "other")
+    edit_in(home, other.path, other.path / "app.txt")
+    app.write("bin/copilot", '#!/bin/sh\necho "$(pwd -P) $1"\n').chmod(0o755)
+    path = {"PATH": f"{app.path}/bin:{os.environ['PATH']}"}
+    started = app.spawn("resume", "--from", "one", "--with", "copilot", env=path)
+    assert started.out == f"{other.path} --allow-tool=write\n"
 
 
 def test_the_work_tree_that_has_the_work_is_described(home, tmp_path):
