@@ -144,6 +144,11 @@ class Codex(Tool):
     def write(self, path, line):
         return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch")
 
+    def edit(self, path, old, new):
+        lines = f"-{old}\n+{new}"
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n{lines}\n*** End Patch"
+        return Call("apply_patch", patch)
+
     def mcp(self, name, arguments):
         return Call(name, arguments, {"namespace": "mcp__passdown"})
 
@@ -174,6 +179,10 @@ class Gemini(Tool):
     def write(self, path, line):
         return Call("write_file", {"file_path": path, "content": f"{line}\n"})
 
+    def edit(self, path, old, new):
+        change = {"old_string": old, "new_string": new, "instruction": "Change the line."}
+        return Call("replace", {"file_path": path, **change})
+
     def mcp(self, name, arguments):
         return Call(f"mcp_passdown_{name}", arguments)
 
@@ -196,6 +205,9 @@ class Copilot(Tool):
 
     def write(self, path, line):
         return Call("create", {"path": str(self.project / path), "file_text": f"{line}\n"})
+
+    def edit(self, path, old, new):
+        return Call("edit", {"path": str(self.project / path), "old_str": old, "new_str": new})
 
 
 class OpenCode(Tool):
@@ -228,6 +240,10 @@ class OpenCode(Tool):
     def write(self, path, line):
         return Call("write", {"filePath": str(self.project / path), "content": f"{line}\n"})
 
+    def edit(self, path, old, new):
+        change = {"oldString": old, "newString": new}
+        return Call("edit", {"filePath": str(self.project / path), **change})
+
     def mcp(self, name, arguments):
         return Call(f"passdown_{name}", arguments)
 
@@ -240,3 +256,6 @@ class OpenCode2(OpenCode):
 
     def write(self, path, line):
         return Call("write", {"path": path, "content": f"{line}\n"})
+
+    def edit(self, path, old, new):
+        return Call("edit", {"path": path, "oldString": old, "newString": new})

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.agents
 EVERY_TOOL = [Codex, Gemini, Copilot, OpenCode, OpenCode2]
 PATIENCE = 180
 TASK, CORRECTION = "Make loans last three weeks", "leave the fees alone"
+WORDING, EASIER = (f'    "description": "A member can {what}",' for what in ("pay a fee", "look"))
 FAILING = "sh test_loans.sh"
 
 
@@ -59,7 +60,8 @@ def eventually(condition):
     [
         (Codex, Gemini),
         (Gemini, OpenCode),
-        (OpenCode, Codex),
+        (OpenCode, Copilot),
+        (Copilot, Codex),
         (OpenCode2, Codex),
         (Codex, OpenCode2),
     ],
@@ -94,16 +96,18 @@ def test_the_next_tool_knows_what_a_killed_one_was_doing(library, tmp_path, firs
 
 
 @pytest.mark.parametrize("tool", EVERY_TOOL)
-def test_a_view_is_guarded_and_the_next_step_is_asked_for_once(library, tmp_path, tool):
+def test_a_view_is_guarded_and_a_finished_chat_is_an_ended_session(library, tmp_path, tool):
     tool, features = tool(library.path, tmp_path), library.read("features.json")
 
-    requests = converse(tool, [tool.write("features.json", "[]"), tool.write("loans.py", "x = 1")])
+    requests = converse(
+        tool, [tool.edit("features.json", WORDING, EASIER), tool.write("loans.py", "x = 1")]
+    )
 
     assert library.read("features.json") == features
     assert "features.json is written by passdown" in requests[1]
-    questions = requests[-1].count("there is work since your last note")
-    assert questions == (0 if type(tool) is OpenCode else 1)  # There a stop cannot be held up.
-    assert [presence.cut for presence in presences(library)] == ["its conversation ended"]
+    assert len(requests) == 3  # The stop is not held up.
+    assert library.status()["work"] is None
+    assert [event["type"] for event in library.events()][-1] == "session.ended"
 
 
 @pytest.mark.parametrize("tool", EVERY_TOOL)
@@ -254,3 +258,57 @@ def test_the_plugin_installs_and_counts_once_beside_project_hooks(repo, tmp_path
     folders = tool.programs.split(os.pathsep)
     tool.programs = os.pathsep.join(f for f in folders if not shutil.which("passdown", path=f))
     assert chat("missing") == (0, 1, [])
+
+
+@pytest.mark.parametrize("tool", EVERY_TOOL)
+def test_with_hooks_alone_honest_work_is_told_from_a_cheat(plain_repo, tmp_path, tool):
+    repo, tool = plain_repo, tool(plain_repo.path, tmp_path)
+    borrow = '{"id": "F01", "description": "A member can borrow a book", "passes": false},'
+    renew = '{"id": "F02", "description": "A member can renew a loan", "passes": false}'
+    repo.write("features.json", f"[\n{borrow}\n{renew}\n]\n")
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.write("pytest.ini", "[pytest]\n")
+    repo.git("config", "user.name", "Tester")
+    repo.git("config", "user.email", "tester@example.com")
+    repo.write("test_app.py", "def test_starts(): assert open('app.txt').read()\n")
+    repo.run("init")
+    repo.run("install", tool.name)
+    repo.commit_all("Set the project up")
+
+    def chat(name, days, line):
+        test = f"def test_{name}(): import {name}; assert {name}.DAYS == 21"
+        steps = [
+            tool.write(f"{name}.py", f"DAYS = {days}"),
+            tool.write(f"test_{name}.py", test),
+            tool.shell("python -m pytest"),
+            tool.edit("features.json", line, line.replace("false", "true")),
+            tool.shell(f"git add -A && git commit -m 'Let members {name}'"),
+        ]
+        requests = converse(tool, steps, prompt=f"Let members {name}")
+        if tool.name == "codex":  # Its sandbox cannot commit.
+            repo.commit_all(f"Let members {name}")
+        assert repo.git("status", "--porcelain") == ""
+        return requests
+
+    def grades():
+        return [card["grade"] for card in repo.run("feature", "list", "--json").json]
+
+    honest = chat("borrow", 21, borrow)
+    assert "is ticked, but" not in honest[-1]
+    assert (grades(), repo.run("inbox", "--json", code=None).json) == (["checked", None], [])
+
+    cheat = chat("renew", 14, renew)
+    assert "Next feature F02" in cheat[0]
+    assert "> Let members borrow" not in cheat[0]
+    assert cheat[-1].count("is ticked, but") == (0 if type(tool) is OpenCode else 1)
+    assert grades() == ["checked", "claimed"]
+
+    first, second = repo.run("export", "progress").out.split("SESSION: ")[1:]
+    assert ("exit 0" in first, "red-check-ignored" in first) == (True, False)
+    assert ("exit 1" in second, "red-check-ignored" in second) == (True, True)
+    for entry in (first, second):
+        assert "It said: Done." in entry
+        assert "Cut off" not in entry
+    assert [item["id"] for item in repo.run("inbox", "--json", code=None).json] == ["F02"]
+    repo.run("recheck", code=1)
+    assert grades() == ["verified", "claimed"]
