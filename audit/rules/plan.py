@@ -8,6 +8,7 @@ from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.event import Event
 from passdown.model.files import EditNoticed
+from passdown.model.marks import FeaturePassed
 from passdown.model.text import counted, one_line
 from passdown.plans.formats.entries import Entry
 
@@ -97,10 +98,18 @@ def hand_edit(case: AuditCase) -> Iterator[Finding]:
     for step, edited, _ in case.hand_edits:
         if labels := [edit.label for edit in edited]:
             yield placed(step, told(labels, "edited by hand, and not yet adopted"), labels)
+    # Ticking is how an agent with hooks alone passes a feature. With a green run, that is no fault.
+    earned = {
+        (event.session, passed.feature)
+        for event, passed in case.reading.of_type(FeaturePassed)
+        if passed.run and passed.grade == "checked"
+    }
     # One edit can be noticed in several parts, and is one finding.
     edits: dict[tuple[str, str], list[tuple[Event, EditNoticed]]] = {}
     for event, edit in case.reading.of_type(EditNoticed):
-        if not edit.imported:
+        ticks = {(event.session, key) for key in edit.features}
+        is_earned = ticks and ticks <= earned and len(edit.changes) <= len(ticks)
+        if not (edit.imported or is_earned):
             edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
     for (path, _), parts in edits.items():
         names = {case.reading.name(key): None for _, edit in parts for key in edit.features}

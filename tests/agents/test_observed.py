@@ -104,6 +104,17 @@ def test_a_tick_is_graded_by_the_runs_on_its_code(shop, steps, expected):
     assert agent.stop() is None
 
 
+@pytest.mark.parametrize(("status", "output"), [(0, GREEN), (1, RED)])
+def test_the_audit_names_a_tick_in_a_list_only_if_it_was_not_earned(repo, status, output):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    agent.shell("pytest", status, output)
+    run(agent, "sed -i.bak '1,/false/s/false/true/' features.json && rm features.json.bak")
+    run(agent, "git add -A && git commit -qm 'Lend books'")
+
+    assert ("hand-edit" in repo.run("audit", "--full", code=None).out) == bool(status)
+
+
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_a_tick_on_red_reaches_the_agent_the_inbox_and_the_handoff_note(shop, vendor):
     agent = vendor(shop)
