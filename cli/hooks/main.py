@@ -3,7 +3,6 @@
 import json
 import sys
 
-from passdown.agents import subagents
 from passdown.agents.vendors import TOOLS, vendor_named
 from passdown.agents.vendors.vendor import FROM_PLUGIN, Payload, text
 from passdown.cli.hooks import core
@@ -41,6 +40,8 @@ def respond(tool: str, event: str, raw: bytes, source: str = "project") -> Paylo
     if not site.listens_to(source, moment):
         return None
     if sender.subagents_have_own_ids:
+        from passdown.agents import subagents
+
         subagents.follow(site.local, moment)
     if moment.is_subagent and moment.kind not in ("before", "after"):
         return None  # Its prompt is a model's, and its stop is not the chat's.
