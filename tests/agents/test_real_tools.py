@@ -48,6 +48,10 @@ def presences(repo):
     return Presence.all(str(repo.path / ".passdown/local"))
 
 
+def summaries(repo, type):
+    return [event["summary"] for event in repo.events("--type", type)]
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
@@ -89,10 +93,11 @@ def test_the_next_tool_knows_what_a_killed_one_was_doing(library, tmp_path, firs
     assert f"`{FAILING}` exit 3" in opening
     assert "FAILED due date is 21 days late" in opening
     assert "changed: loans.py, made_by_shell.txt" in opening
-    status = library.status()
-    assert (status["feature"]["id"], status["work"]["agent"]) == ("F02", second.name)
-    assert status["work"]["took_over"].startswith("1-")
-    assert status["work"]["said"] == ["read the briefing"]
+    started, ended = summaries(library, "session.started"), summaries(library, "session.ended")
+    assert started[1].startswith(f"{second.name}, taking over 1-")
+    assert ["Cut off" in entry for entry in ended] == [True, False]
+    assert "read the briefing" in ended[1]
+    assert library.status()["feature"]["id"] == "F02"
 
 
 @pytest.mark.parametrize("tool", EVERY_TOOL)
@@ -107,7 +112,7 @@ def test_a_view_is_guarded_and_a_finished_chat_is_an_ended_session(library, tmp_
     assert "features.json is written by passdown" in requests[1]
     assert len(requests) == 3  # The stop is not held up.
     assert library.status()["work"] is None
-    assert [event["type"] for event in library.events()][-1] == "session.ended"
+    assert ["Its chat finished" in entry for entry in summaries(library, "session.ended")] == [True]
 
 
 @pytest.mark.parametrize("tool", EVERY_TOOL)
@@ -190,9 +195,8 @@ def test_the_mcp_server_and_the_hooks_share_one_session(library, tmp_path, tool)
 
     converse(tool, steps)
 
-    work = library.status()["work"]
-    assert (work["session"][:2], work["agent"], work["said"]) == ("1-", tool.name, ["hi"])
-    assert len(presences(library)) == 1
+    [entry] = summaries(library, "session.ended")
+    assert (summaries(library, "session.started"), "It said: hi" in entry) == ([tool.name], True)
 
 
 @pytest.mark.parametrize("tool", EVERY_TOOL)
