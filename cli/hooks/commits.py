@@ -1,8 +1,8 @@
 """Sends what is pending along with an agent's own `git commit`.
 
 Hooks stage nothing in a clean tree, where it would stop `git pull --rebase`. They stage the
-journal just before a commit that will take it. After a commit by path, it gets a commit of its
-own. That waits for the stop, since until then the agent may amend or undo its last commit.
+journal just before a commit that will take it. A commit by path would not, so the events stay
+pending then.
 """
 
 import re
@@ -13,7 +13,7 @@ from passdown.model.errors import PassdownError
 from passdown.store import commits
 from passdown.store.local import activity
 from passdown.store.workspace import Workspace
-from passdown.system.places import JOURNAL, work_tree_top
+from passdown.system.places import work_tree_top
 from passdown.system.slot import Slot
 
 _QUOTED = r"""(?s)<<-?\s*['"]?(\w+)['"]?.*?\n\s*\1\b|'[^']*'|"(?:\\.|[^"\\])*\""""
@@ -45,27 +45,10 @@ def after(workspace: Workspace) -> None:
     slot.remove()
     if not head or head == (git.head() or "none") or not git.branch():
         return
-    if commits.staged_paths(workspace):  # They would stop a pull, so this cannot wait.
-        _commit_journal(workspace)
-    elif git.changed_in_head(JOURNAL):
-        _left_behind(workspace).remove()
-    else:
-        _left_behind(workspace).write(git.branch() or "")
-
-
-def at_stop(workspace: Workspace) -> None:
-    branch = _left_behind(workspace).text()
-    if branch and branch == workspace.git.branch():
-        _commit_journal(workspace)
-
-
-def _commit_journal(workspace: Workspace) -> None:
-    _left_behind(workspace).remove()
-    with suppress(PassdownError):
-        _publish(workspace)
-        if own := commits.staged_paths(workspace):
-            subject = commits.own_subjects("log: journal", workspace.config.commit_format)[0]
-            workspace.git.commit_without_hooks(subject, own)
+    if own := commits.staged_paths(workspace):  # The commit left them, and they would stop a pull.
+        subject = commits.own_subjects("log: journal", workspace.config.commit_format)[0]
+        with suppress(PassdownError):
+            git.commit_without_hooks(subject, own)
 
 
 def _takes_the_index(workspace: Workspace, command: str) -> bool:
@@ -90,11 +73,6 @@ def _publish(workspace: Workspace) -> None:
     with workspace.transaction(thorough=True) as tx:
         if tx.journal.events.pending(in_view=True):
             tx.publish()
-
-
-def _left_behind(workspace: Workspace) -> Slot:
-    """Names the branch on which a commit went without the journal."""
-    return activity.of_chat(workspace.local, workspace.caller.conversation, "behind")
 
 
 def _head_before(workspace: Workspace) -> Slot:

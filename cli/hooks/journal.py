@@ -151,7 +151,6 @@ def _end_turn(site: Site, moment: Moment, presence: Presence | None) -> None:
         mark(site.local, moment.conversation, "idle")
     if presence is None or presence.cut:
         return
-    commits.at_stop(_workspace(site, moment, presence))
     if is_finish and presence.tool:
         _leave(site, presence, moment.last_words)
         presence.set_stopped(True)

@@ -326,10 +326,6 @@ class Repository(Git):
         options = ("--quiet", "--only", "--message", message)
         self._change_index(*OWN_SETTINGS, "commit", *options, "--", *literal(paths))
 
-    def changed_in_head(self, path: str) -> bool:
-        options = ("--root", "-r", "--no-commit-id", "--name-only")
-        return bool(self.run("diff-tree", *options, "HEAD", "--", *literal([path])))
-
     def add(self, paths: list[str]) -> None:
         self._change_index("add", "--all", "--", *literal(paths))
 

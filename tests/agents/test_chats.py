@@ -127,15 +127,13 @@ def test_after_a_cut_the_briefing_names_the_feature_in_hand(repo):
 
 
 @pytest.mark.parametrize(
-    ("command", "commits"),
+    "command",
     [
-        ("git commit -am 'Change a'", 1),
-        ('git add a.py && git commit -m "$(cat <<\'EOF\'\nIt\'s "a"\nEOF\n)"', 1),
-        ("git commit -m 'Change a' a.py", 2),
-        ("git commit -qm change -- a.py", 2),
+        "git commit -am 'Change a'",
+        'git add a.py && git commit -m "$(cat <<\'EOF\'\nIt\'s "a"\nEOF\n)"',
     ],
 )
-def test_what_is_pending_travels_with_the_next_commit(repo, command, commits):
+def test_what_is_pending_travels_with_the_next_commit(repo, command):
     first, second = Claude(repo), Claude(repo, "chat-2")
     first.edit("a.py")
     sh(first, "git add -A && git commit -m 'Add a'")
@@ -150,18 +148,21 @@ def test_what_is_pending_travels_with_the_next_commit(repo, command, commits):
 
     assert repo.git("status", "--porcelain") == ""
     assert "It said: All done." in repo.git("show", "HEAD:progress.txt")
-    assert int(repo.git("rev-list", "--count", f"{before}..")) == commits
+    assert int(repo.git("rev-list", "--count", f"{before}..")) == 1
     assert [len(entry["commits"]) for entry in entries(repo)] == [1, 1]
 
 
-def test_an_agent_that_commits_by_path_amends_its_own_commit(repo):
+def test_a_commit_by_path_leaves_a_clean_tree_and_no_commit_of_ours(repo):
     agent = Claude(repo)
     agent.edit("app.txt")
     sh(agent, "git commit -m first app.txt")
     sh(agent, "git commit --amend -m second")
     finish(agent)
 
-    assert repo.git("log", "-2", "--format=%s").split("\n")[:2] == ["log: journal", "second"]
+    assert (repo.git("log", "-1", "--format=%s"), repo.git("status", "--porcelain")) == (
+        "second",
+        "",
+    )
 
 
 def test_an_edit_through_the_shell_is_work_and_the_owners_is_not(repo):
