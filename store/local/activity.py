@@ -70,8 +70,9 @@ class Summary:
 def record(local: str, session: str | None, kind: str, **fields: object) -> None:
     """Appends an entry, in one write, so that parallel hooks never mix their lines."""
     entry: dict[str, object] = {"at": clock.now(), "session": session, "kind": kind}
+    secrets = _secrets(local)
     for key, value in fields.items():
-        entry[key] = fit(local, value, tail=key == "output") if isinstance(value, str) else value
+        entry[key] = _fit(secrets, value, key == "output") if isinstance(value, str) else value
     # The line end comes first, so that a line torn by a full disk spoils no other.
     line = b"\n" + json.dumps(entry, ensure_ascii=False).encode(errors="replace")
     present, previous = _paths(local)
@@ -138,9 +139,16 @@ def newest_first(local: str, session: str | None = None) -> "Iterator[Entry]":
 
 def fit(local: str, text: str, *, tail: bool = False) -> str:
     """A text as it is stored: masked, and cut to its head or its tail."""
-    text = text[-_MASKED_CHARS:] if tail else text[:_MASKED_CHARS]
+    return _fit(_secrets(local), text, tail) if text else ""
+
+
+def _secrets(local: str) -> KnownSecrets:
     patterns = Slot(local, "config.json").fields().get("config", {}).get("mask", [])
-    text = KnownSecrets(local.removesuffix(LOCAL), patterns).mask(text).rstrip()
+    return KnownSecrets(local.removesuffix(LOCAL), patterns)
+
+
+def _fit(secrets: KnownSecrets, text: str, tail: bool) -> str:
+    text = secrets.mask(text[-_MASKED_CHARS:] if tail else text[:_MASKED_CHARS]).rstrip()
     return text[-MAX_FIELD_CHARS:] if tail else text[:MAX_FIELD_CHARS]
 
 
