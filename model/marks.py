@@ -77,6 +77,9 @@ class FeaturePassed(Fact, frozen=True):
             state.recent_passes = [*others, feature.key][-PASSES_KEPT:]
         if session:
             check = feature.check if feature.check and feature.check.event == self.check else None
+            if self.run:  # It grades the session's own tick, if there was one.
+                tick = feature.key, "claimed"
+                session.evidence = [e for e in session.evidence if (e.feature, e.grade) != tick]
             session.evidence.append(
                 Evidence(feature.key, self.grade, self.observed, check, self.doubts)
             )

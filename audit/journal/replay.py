@@ -241,6 +241,12 @@ class JournalReading:
         head, inherited = self._starts.get(row.id, (None, frozenset()))
         head = self._began.pop(fact.feature, head)
         was_passing = bool(feature and feature.passes)
+        # A tick that a later run of its own session graded is one pass, not two.
+        for tick in list(self.passes) if fact.run and was_passing else []:
+            if tick.event.id in fact.supersedes and tick.event.session == event.session:
+                head, was_passing = tick.started_from, tick.was_passing
+                self.passes.remove(tick)
+                row.passes.remove(tick.claim)
         self.passes.append(RecordedPass(event, fact, claim, check, head, inherited, was_passing))
 
     @_take.register

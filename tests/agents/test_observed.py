@@ -197,6 +197,23 @@ def test_a_run_in_the_background_counts_unless_the_code_moved_on(shop, edits, ex
     assert (checks(shop), standing(shop)) == ([("pytest", ".", 5)], [expected])
 
 
+def test_a_task_that_its_own_tool_closes_is_graded_at_once(plain_repo):
+    task = "---\nid: task-1\ntitle: Add\nstatus: {}\n---\n"
+    plain_repo.git("rm", "-q", "features.json")
+    plain_repo.write("backlog/tasks/task-1 - Add.md", task.format("To Do"))
+    plain_repo.commit_all("Plan")
+    plain_repo.run("init")
+    agent = Claude(plain_repo)
+    agent.edit("a.py")
+    agent.shell("pytest", 0, GREEN)
+
+    really = f"printf %s '{task.format('Done')}' > 'backlog/tasks/task-1 - Add.md'"
+    run(agent, "backlog task edit 1 -s Done", really)
+    agent.edit("b.py")
+
+    assert standing(plain_repo) == [CHECKED]
+
+
 def test_recheck_proves_an_honest_tick_and_sets_back_a_false_one(shop):
     agent = Claude(shop)
     for name, result in (("Add", 2), ("Double", 3)):
@@ -211,6 +228,29 @@ def test_recheck_proves_an_honest_tick_and_sets_back_a_false_one(shop):
     honest, false = shop.run("recheck", "--json", code=1).json["results"]
 
     assert (honest["grade"], false["set_back"]) == ("verified", True)
+
+
+@pytest.mark.parametrize("ticks_first", [False, True])
+def test_an_honest_tick_in_a_json_list_is_one_pass_with_no_finding(repo, ticks_first):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    listed = json.loads(repo.read("features.json"))
+    listed[0]["passes"] = True
+    repo.write(".git/ticked", json.dumps(listed, indent=2) + "\n")
+    steps = [
+        lambda: agent.shell("pytest", 0, GREEN),
+        lambda: run(agent, "cat .git/ticked > features.json"),
+    ]
+    for step in reversed(steps) if ticks_first else steps:
+        step()
+    run(agent, "git add -A && git commit -qm Add")
+    assert agent.stop() is None
+    agent.end()
+
+    audit = repo.run("audit", "--json").json
+
+    assert [finding["message"] for finding in audit["findings"]] == []
+    assert [each["grade"] for row in audit["sessions"] for each in row["passes"]] == ["checked"]
 
 
 OPEN, DONE = '"passes": false', '"passes": true'
