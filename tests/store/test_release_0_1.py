@@ -65,7 +65,9 @@ def test_every_event_and_view_is_as_it_was(old, first):
 def test_the_plans_the_inbox_and_the_hub_are_whole(old):
     plans = old.run("plan", "list", "--json").json
     assert [(plan["name"], plan["total"]) for plan in plans] == [("TODO", 2), ("features", 4)]
-    assert [item["id"] for item in old.run("inbox", "--json").json] == ["aab3335"]
+    # Whether the open session counts as quiet depends on today's date.
+    items = [item for item in old.run("inbox", "--json").json if item["kind"] != "quiet"]
+    assert [item["id"] for item in items] == ["aab3335"]
     # Only the hub has this result: its work tree and its branch are gone.
     assert old.run("result", "list", "pages", "--json").json[0]["value"] == "3 broken links"
     old.run("sync")
