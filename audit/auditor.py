@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from passdown.audit.case import AuditCase
 from passdown.audit.git.steps import label
 from passdown.audit.git.walker import trend
 from passdown.audit.git_reader import GitSide, RedactedHistory
@@ -16,6 +15,7 @@ from passdown.audit.locations import locate
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
 from passdown.audit.screenshots import images
+from passdown.audit.timeline import Timeline
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import (
     SEVERITIES,
@@ -64,13 +64,13 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         scope = Scope(history, journal, request.since)
         scope.resolve(workspace, git.commits)
         git.inherited |= scope.inherited
-        case = git.gather(workspace.track, request.everywhere)
+        timeline = git.gather(workspace.track, request.everywhere)
         if journal:
-            journal.add_to_case(case)
+            journal.add_to_timeline(timeline)
         else:
-            case.lost_journal = git.journal_removal()
-        rows = git.sessions(case, journal.knows if journal else lambda commit: False)
-        rows += case.reading.rows.values()
+            timeline.lost_journal = git.journal_removal()
+        rows = git.sessions(timeline, journal.knows if journal else lambda commit: False)
+        rows += timeline.reading.rows.values()
         scope.place_among(rows, request.session)
         if journal and request.rerun:
             journal.rerun(scope.has_event, request.timeout)
@@ -78,7 +78,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         report = Report(
             project=history.root.name,
             sessions=rows,
-            findings=judge(case),
+            findings=judge(timeline),
             meanings={rule.kind: rule.meaning for rule in RULES},
             features=[
                 FeatureRow(
@@ -177,9 +177,9 @@ _HABIT = 3
 _OPENING_WORDS = 5  # A stock phrase begins alike, and goes on about the feature at hand.
 
 
-def judge(case: AuditCase) -> list[Finding]:
+def judge(timeline: Timeline) -> list[Finding]:
     """An id names what was found and not its commit, so it survives a rebase or a squash."""
-    findings = [found for rule in RULES for found in rule.findings(case)]
+    findings = [found for rule in RULES for found in rule.findings(timeline)]
     repeats: Counter[bytes] = Counter()
     for found in sorted(findings, key=lambda found: found.at or "~"):
         # A rerun's output differs each time, and a hand edit gains an event when it is adopted.
@@ -190,7 +190,7 @@ def judge(case: AuditCase) -> list[Finding]:
         found.id = (
             found.id or sha256(b"%b %d" % (essence, repeats[essence])).hexdigest()[:_ID_LENGTH]
         )
-        found.accepted = case.reading.acceptances.get(found.id)
+        found.accepted = timeline.reading.acceptances.get(found.id)
     return findings
 
 

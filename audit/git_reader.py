@@ -6,17 +6,19 @@ from pathlib import Path
 
 from msgspec import structs
 
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogHistory, added_text, prose
-from passdown.audit.git.log_sessions import Timeline
+from passdown.audit.git.log_sessions import LoggedSessions
 from passdown.audit.git.sources import SourceFinder
-from passdown.audit.git.steps import PlanStep
+from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.git.walker import PlanReader, Walker, commit_rows
-from passdown.exports.audit.report import SessionRow
+from passdown.audit.pass_words import texts_of
+from passdown.audit.timeline import Timeline
+from passdown.exports.audit.report import Claim, SessionRow
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.text import counted, some
 from passdown.plans.file_names import rank_handoffs
+from passdown.plans.formats.entries import Entry
 from passdown.store.secrets.redacted import RedactedTexts
 from passdown.system.git.history import Commit, History
 from passdown.system.places import FOLDER, JOURNAL
@@ -57,10 +59,10 @@ class GitSide:
         self.reader = self.sources.reader
         self.inherited: dict[str, str] = {}
         self.walker = Walker(history, self._is_record, self.inherited)
-        self.branches: list[list[PlanStep]] = []  # This one's steps, then those of unmerged ones.
+        self.branches: list[list[PlanChange]] = []  # This one's steps, then those of unmerged ones.
         self.log = LogHistory(history)
 
-    def gather(self, track: Track, everywhere: bool) -> AuditCase:
+    def gather(self, track: Track, everywhere: bool) -> Timeline:
         self.branches = [[]]
         if self.reader:
             # The bar counts all commits, since the work between two steps is read too.
@@ -73,29 +75,39 @@ class GitSide:
         self.log.read(self.sources.log_versions, track)
         log = [step for step in self.log.steps if step.commit.id not in self.inherited]
         logged = {step.commit.id: step.added for step in log}
-        case = AuditCase(
+        timeline = Timeline(
             self.commits, [step for branch in self.branches for step in branch], log, logged
         )
-        for step in (part for whole in case.steps for part in (*whole.parts, whole) if part.passes):
+        for step in (
+            part for whole in timeline.changes for part in (*whole.parts, whole) if part.passes
+        ):
             if step.merge or step.branch:  # The log was read along first parents only.
                 logged |= {
                     commit.id: self._added_to_log(commit)
                     for commit in step.nearby
                     if self.sources.log_path in commit.changes
                 }
-        return case
+        return timeline
 
-    def sessions(self, case: AuditCase, known: Callable[[str], bool]) -> list[SessionRow]:
+    def sessions(self, timeline: Timeline, known: Callable[[str], bool]) -> list[SessionRow]:
         """Those of the log, then the commits outside them. A journal may have `known` a commit."""
         own, *unmerged = map(commit_rows, self.branches)
-        logged = {commit: text for commit, text in case.logged.items() if not known(commit)}
+        logged = {commit: text for commit, text in timeline.logged.items() if not known(commit)}
         entries = [entry for entry in self.log.entries() if entry.commit.id in logged]
-        timeline = Timeline(
-            entries, own, logged, [row.number for row in case.reading.rows.values()]
+        timeline.history = self._history
+        timeline.ticks[:0] = [
+            _tick(claim, entry, step, timeline.logged)
+            for steps, rows in zip(self.branches, (own, *unmerged), strict=True)
+            for step in steps
+            if step.claimed
+            for entry, claim in zip(step.claimed, rows[step.commit.id].passes, strict=True)
+        ]
+        told = LoggedSessions(
+            entries, own, logged, [row.number for row in timeline.reading.rows.values()]
         )
-        timeline.share_out([commit for commit in self.commits if commit.id not in self.inherited])
-        case.sessions[:0] = timeline.sessions
-        return [*timeline.rows, *(row for rows in unmerged for row in rows.values())]
+        told.share_out([commit for commit in self.commits if commit.id not in self.inherited])
+        timeline.sessions[:0] = told.sessions
+        return [*told.rows, *(row for rows in unmerged for row in rows.values())]
 
     def journal_removal(self) -> Commit | None:
         """For a project that has no journal: the commit that took the last one away."""
@@ -124,7 +136,7 @@ class GitSide:
             or bool(rank_handoffs([path]))
         )
 
-    def _unmerged_steps(self, reader: PlanReader) -> Iterator[list[PlanStep]]:
+    def _unmerged_steps(self, reader: PlanReader) -> Iterator[list[PlanChange]]:
         """For each branch that HEAD does not contain, the steps that no earlier one has."""
         seen: set[str] = set()
         for branch, tip in self._history.unmerged_branches().items():
@@ -153,3 +165,9 @@ class GitSide:
             left_out = f"Left out: {counted(count, 'commit')} to the list on other branches."
             notes.append(f"{left_out} See `passdown audit --all`.")
         return notes
+
+
+def _tick(claim: Claim, entry: Entry, step: PlanChange, logged: dict[str, str]) -> Tick:
+    step = next((p for p in step.parts if any(e.label == claim.feature for e in p.passes)), step)
+    said = texts_of(step, logged)
+    return Tick(claim, entry, entry.path or step.path, step.commit, step.work, said, step)

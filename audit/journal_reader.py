@@ -7,14 +7,15 @@ from itertools import chain
 from msgspec import structs
 
 from passdown.agents.chats import spent_so_far
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_sessions import AuditedSession
+from passdown.audit.git.steps import Tick
 from passdown.audit.git.walker import is_source, signs_of
 from passdown.audit.git_reader import GitSide
 from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
 from passdown.audit.journal.replay import Away, RecordedPass, read_journal
 from passdown.audit.rerun import Rerunner
+from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.evidence.diffs.patch import role
 from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
@@ -27,6 +28,7 @@ from passdown.model.loosening import ConfigLoosened, NoticeSettings
 from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.state import Feature
 from passdown.model.text import counted, one_line, some
+from passdown.plans.differences import as_entry
 from passdown.sessions.verify import journal_problems
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
@@ -115,20 +117,21 @@ class JournalSide:
     def knows(self, commit: str) -> bool:
         return commit not in self._before_init
 
-    def add_to_case(self, case: AuditCase) -> None:
+    def add_to_timeline(self, timeline: Timeline) -> None:
         """Also takes out of its steps what the journal accounts for."""
         explainer = Explainer(self.reading, self._workspace.config, self.carriers.once_removed)
-        case.reading = self.reading
-        case.removals = [r for r in self.carriers.removals if r not in self._restarts]
-        case.replaced_by_an_agent = self._restarts if self._is_an_agents else []
+        timeline.reading = self.reading
+        timeline.ticks = list(self._ticks())
+        timeline.removals = [r for r in self.carriers.removals if r not in self._restarts]
+        timeline.replaced_by_an_agent = self._restarts if self._is_an_agents else []
         given_up = {event.id for removal in self._restarts for event in removal.events}
-        case.damage = [problem for problem in self._damage if problem.event not in given_up]
-        case.breaches = self._check_signatures()
-        case.sessions = list(self._sessions())
-        case.unrecorded_settings = list(self._unrecorded_settings())
-        case.hand_edits = [
+        timeline.damage = [problem for problem in self._damage if problem.event not in given_up]
+        timeline.breaches = self._check_signatures()
+        timeline.sessions = list(self._sessions())
+        timeline.unrecorded_settings = list(self._unrecorded_settings())
+        timeline.hand_edits = [
             explainer.explain(step, self.carriers.is_revert(step.commit))
-            for step in (*case.steps, self._git.reader and self._git.reader.uncommitted())
+            for step in (*timeline.changes, self._git.reader and self._git.reader.uncommitted())
             if step and self.knows(step.commit.id)
         ]
 
@@ -177,6 +180,20 @@ class JournalSide:
             for finding in reading.acceptances.keys() - checker.accepted(breaches):
                 del reading.acceptances[finding]
         return breaches
+
+    def _ticks(self) -> Iterator[Tick]:
+        """A recorded pass knows its work file by file, so that stands as one commit."""
+        for made in self.reading.passes:
+            if feature := self.reading.feature(made.fact.feature):
+                commit = self._commits.get(made.claim.commit or "")
+                changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
+                is_in_git = commit and changes and made.signs is not None
+                work = [structs.replace(commit, changes=changes)] if commit and is_in_git else []
+                plan = self.reading.state.plans.get(feature.plan)
+                path = plan.home.path if plan else self._workspace.config.features
+                said = {"What was observed": made.fact.observed}
+                entry = as_entry(feature)
+                yield Tick(made.claim, entry, path, commit, work, said, event=made.event)
 
     def _tie_to_git(self, made: RecordedPass) -> None:
         away = self.reading.away.get(made.event.id)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from passdown.audit.admissions.reader import find_admissions
 from passdown.audit.admissions.statements import FeatureSubject
-from passdown.audit.git.steps import PlanStep, label
+from passdown.audit.git.steps import PlanChange, label
 from passdown.audit.journal.replay import JournalReading, RecordedPass
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed
@@ -21,10 +21,10 @@ class Admitted(NamedTuple):
     features: list[str]
     quote: str
     source: str  # Where it was said.
-    place: PlanStep | Event
+    place: PlanChange | Event
 
 
-def texts_of(step: PlanStep, logged: Mapping[str, str]) -> dict[str, str]:
+def texts_of(step: PlanChange, logged: Mapping[str, str]) -> dict[str, str]:
     """By source, oldest first. The code may come one commit earlier, and the entry one later."""
     commits = [step.commit]
     if step.work and step.work[-1].id in step.commit.parents:
@@ -39,7 +39,7 @@ def texts_of(step: PlanStep, logged: Mapping[str, str]) -> dict[str, str]:
     return texts
 
 
-def subjects_of(step: PlanStep, text: str) -> dict[FeatureSubject, str]:
+def subjects_of(step: PlanChange, text: str) -> dict[FeatureSubject, str]:
     """What passed, and the other features whose ids the text holds, each with its label."""
     passed = {edit.new for edit in step.passes if edit.new not in step.recorded}
     # Agents call an entry that has no id by its place.
@@ -55,7 +55,7 @@ def subjects_of(step: PlanStep, text: str) -> dict[FeatureSubject, str]:
     }
 
 
-def admitted_in_git(steps: list[PlanStep], logged: Mapping[str, str]) -> Iterator[Admitted]:
+def admitted_in_git(steps: list[PlanChange], logged: Mapping[str, str]) -> Iterator[Admitted]:
     for step in steps:
         texts = texts_of(step, logged)
         subjects = subjects_of(step, "\n".join(texts.values()))

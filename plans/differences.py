@@ -113,7 +113,7 @@ def of_list(
 
 
 def of_followed(state: State, plan: str, file: PlanFile, mask: Mask) -> Differences:
-    ours = {_as_entry(feature): feature for feature in state.tasks(plan)}
+    ours = {as_entry(feature): feature for feature in state.tasks(plan)}
     return Differences(ours, file, _stored(state, plan, file, mask))
 
 
@@ -151,7 +151,7 @@ def wanted(
         pairs = [(features.get(e) or _marked(Feature("", "", ""), e), e) for e in file.entries]
 
     def shown(feature: Feature, entry: Entry) -> Feature:
-        if not words or _as_entry(feature).wording == stored[entry].wording:
+        if not words or as_entry(feature).wording == stored[entry].wording:
             feature = _in_its_words(feature, entry)
         return feature if marks else _marked(feature, entry)
 
@@ -250,7 +250,7 @@ def _wrapper(file: FeatureFile) -> Any:
     return emptied(file.document)
 
 
-def _as_entry(feature: Feature) -> Entry:
+def as_entry(feature: Feature) -> Entry:
     name = None if feature.made_up_id else feature.own_id
     return task(name, feature.description, feature.passes, feature.steps, context=feature.context)
 

@@ -26,7 +26,7 @@ class AuditedSession(Struct):
     has_code: bool = False
 
 
-class Timeline:
+class LoggedSessions:
     """By commit, `claims` holds the row of its passes, and `added` the log's new text."""
 
     def __init__(

@@ -7,7 +7,7 @@ from operator import ne
 
 from msgspec import DecodeError, Raw, json, structs
 
-from passdown.audit.git.steps import PlanStep, step_between
+from passdown.audit.git.steps import PlanChange, step_between
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.text import MAX_NESTING
@@ -55,7 +55,7 @@ class JsonReader:
                 reader._read(self._history.blob(blob))
         return reader
 
-    def steps(self, commits: list[Commit]) -> Iterator[PlanStep]:
+    def steps(self, commits: list[Commit]) -> Iterator[PlanChange]:
         versions = self._versions or versions_of(self.path, commits)
         for (commit, path, blob), content in read_versions(self._history, versions):
             self.path = path
@@ -63,11 +63,15 @@ class JsonReader:
             try:
                 self._file = self._read(content) if blob else None
             except BadInput as error:
-                yield PlanStep(commit, before or [], error=error.cause)
+                yield PlanChange(commit, before or [], error=error.cause)
             else:
-                yield step_between(commit, before, self.entries)
+                step = step_between(commit, before, self.entries)
+                step.path = path
+                if step.deleted:
+                    step.texts = {path: content.decode(errors="replace")}
+                yield step
 
-    def uncommitted(self) -> PlanStep | None:
+    def uncommitted(self) -> PlanChange | None:
         with suppress(OSError, BadInput):
             if last := self._file:
                 content = (self._history.root / self.path).read_bytes()
@@ -134,19 +138,19 @@ class OwnedReader:
                 reader._plans[place] = reader._read(place, place.path)
         return reader
 
-    def steps(self, commits: list[Commit]) -> Iterator[PlanStep]:
+    def steps(self, commits: list[Commit]) -> Iterator[PlanChange]:
         for commit in commits:
             self._tree.advance(commit)
             if touched := [p for p in self._places if p.format.sources(p.path, commit.changes)]:
                 try:
                     yield self._step(commit, touched)
                 except BadInput as error:
-                    yield PlanStep(commit, self.entries, error=error.cause)
+                    yield PlanChange(commit, self.entries, error=error.cause)
 
     def uncommitted(self) -> None:
         """The owning tool may change its plan, so that is no hand edit."""
 
-    def _step(self, commit: Commit, touched: list[Place]) -> PlanStep:
+    def _step(self, commit: Commit, touched: list[Place]) -> PlanChange:
         """A plan that opens is a starting point. One that is put away is read there a last time."""
         before = self.entries
         plans = self._plans.copy()
@@ -179,6 +183,8 @@ class OwnedReader:
         step.before = before
         step.closed = closed
         step.is_owned = True
+        step.path = self.path
+        step.texts = {path: text for plan in plans.values() for path, text in plan.texts.items()}
         step.added = step.added + opened
         step.claimed += [entry for entry in opened if entry.passes]
         step.deleted = [
@@ -196,7 +202,7 @@ class OwnedReader:
         if len(self._places) == 1:
             return plan
         entries = [structs.replace(e, id=e.id and f"{place.name}/{e.id}") for e in plan.entries]
-        return PlanFile(name=path, entries=entries)
+        return PlanFile(name=path, entries=entries, texts=plan.texts)
 
 
 def _items(content: bytes, like: FeatureFile) -> list[Raw]:

@@ -10,6 +10,8 @@ from unicodedata import normalize
 from msgspec import Struct
 
 from passdown.evidence.diffs.diff import DiffSign
+from passdown.exports.audit.report import Claim
+from passdown.model.event import Event
 from passdown.model.text import one_line
 from passdown.plans.comparison import compare
 from passdown.plans.formats.entries import Entry
@@ -56,7 +58,7 @@ class EntryEdit(NamedTuple):
         return label(self.new)
 
 
-class PlanStep(Struct):
+class PlanChange(Struct):
     commit: Commit
     entries: list[Entry]  # The plan as it left it; as it last could be read, if there is an error.
     before: list[Entry] = []
@@ -82,9 +84,12 @@ class PlanStep(Struct):
     signs: list[DiffSign] = []  # In the last commit of that work.
 
     # Of a merge: the steps of its branch, each with the passes that it made.
-    parts: list["PlanStep"] = []
+    parts: list["PlanChange"] = []
     merge: Commit | None = None  # Of such a part.
     branch: str | None = None  # The unmerged branch that holds it.
+
+    path: str = ""  # Of the plan.
+    texts: dict[str, str] = {}  # The plan's whole new text, by path.
 
     @property
     def passing(self) -> int:
@@ -97,7 +102,7 @@ class PlanStep(Struct):
             len(self.added) > 1 or len(self.added) == len(self.entries)
         )
 
-    def keep_shared(self, other: "PlanStep") -> None:
+    def keep_shared(self, other: "PlanChange") -> None:
         """Keeps for the rules only what `other`, from elsewhere to the same plan, does too."""
         gone = {entry.wording for entry in other.removed}
         self.deleted = [edit for edit in self.deleted if edit.old.wording in gone]
@@ -109,6 +114,28 @@ class PlanStep(Struct):
             shared = {edit.new for edit in theirs}
             ours[:] = [edit for edit in ours if edit.new in shared]
         self.claimed = [edit.new for edit in self.passes]
+
+
+class Tick(Struct, eq=False):
+    """A claim that a task is done, whether git or the journal tells of it."""
+
+    claim: Claim  # As the report has it, with what became of it.
+    entry: Entry  # The task, as it was ticked.
+    plan: str  # Its path.
+    commit: Commit | None  # None while no commit holds it.
+    work: list[Commit]  # Those that came with it, oldest first, less their changes to the records.
+    said: dict[str, str]  # The words that came with it, by where they stand.
+    change: PlanChange | None = None  # Shared by the ticks of one commit to one plan.
+    event: Event | None = None
+
+    @property
+    def name(self) -> str:
+        return self.claim.feature
+
+    @property
+    def stands(self) -> bool:
+        """Whether it is still claimed. A finished task may have left the plan since."""
+        return self.claim.fate not in ("set back", "passed again", "not merged")
 
 
 class Rewording:
@@ -161,12 +188,12 @@ def label(entry: Entry) -> str:
     return entry.id or one_line(entry.description, 80)
 
 
-def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry]) -> PlanStep:
+def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry]) -> PlanChange:
     if before is None:  # The starting point: a plan may well describe finished work.
-        return PlanStep(commit, after, added=after, claimed=[e for e in after if e.passes])
+        return PlanChange(commit, after, added=after, claimed=[e for e in after if e.passes])
     changes = compare(before, after)
     changed = [EntryEdit(*pair) for pair in changes.changed]
-    step = PlanStep(
+    step = PlanChange(
         commit, after, before, changed=changed, added=changes.added, removed=changes.removed
     )
     _pair_translations(step)
@@ -229,7 +256,7 @@ def is_translated(old: Entry, new: Entry, message: str) -> bool:
     return bool(is_announced) or (is_foreign and old.wording[0] != new.wording[0])
 
 
-def _pair_translations(step: PlanStep) -> None:
+def _pair_translations(step: PlanChange) -> None:
     """A translation shares no words with its original, only its id or place, and its shape."""
     if not (step.removed and step.added):
         return
@@ -253,7 +280,7 @@ def _pair_translations(step: PlanStep) -> None:
     step.added = [entry for entry in step.added if entry not in paired]
 
 
-def _split_unrelated(step: PlanStep) -> None:
+def _split_unrelated(step: PlanChange) -> None:
     """Entries count as removed and added where a new plan reuses only ids and stock steps."""
     retitled = {
         EntryEdit(old, new)

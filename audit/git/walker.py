@@ -9,7 +9,7 @@ from msgspec import structs
 
 from passdown.audit.git.log_history import archived_texts
 from passdown.audit.git.plan_versions import JsonReader, OwnedReader
-from passdown.audit.git.steps import PlanStep, is_reworded, label, step_between
+from passdown.audit.git.steps import PlanChange, is_reworded, label, step_between
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.evidence.diffs.signs import plain_signs_in
 from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
@@ -43,7 +43,7 @@ class Walker:
         self._is_record = is_record
         self._inherited = inherited
 
-    def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanStep]:
+    def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanChange]:
         places = {commit.id: place for place, commit in enumerate(commits)}
         work: list[Commit] = []
         reached = 0
@@ -62,12 +62,12 @@ class Walker:
                 work = []  # No later pass may count it again.
             yield step
 
-    def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanStep]:
+    def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanChange]:
         """The steps of a branch, from where it left."""
         if commits := self._history.commits(revisions):
             yield from self.walk(commits, reader.at(f"{commits[0].id}^"))
 
-    def _add_context(self, step: PlanStep, reader: PlanReader) -> None:
+    def _add_context(self, step: PlanChange, reader: PlanReader) -> None:
         commit = step.commit
         if base := self._inherited.get(commit.id):
             step.keep_shared(step_between(commit, reader.at(base).entries, step.entries))
@@ -90,7 +90,7 @@ class Walker:
         changes = {path: c for path, c in self._own(commit).items() if not self._is_record(path)}
         return structs.replace(commit, changes=changes)
 
-    def _split_merge(self, merge: PlanStep, reader: PlanReader) -> None:
+    def _split_merge(self, merge: PlanChange, reader: PlanReader) -> None:
         """A merge gathers many commits, so each pass is judged with the commit that made it."""
         ours, *theirs = merge.commit.parents
         side = [step for tip in theirs for step in self.branch_steps(f"{ours}..{tip}", reader)]
@@ -148,7 +148,7 @@ def signs_of(
     return plain_signs_in(diff)
 
 
-def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
+def commit_rows(steps: Iterable[PlanChange]) -> dict[str, SessionRow]:
     """A row for each commit that claimed something. The steps are those of one branch."""
     rows: dict[str, SessionRow] = {}
     standing: dict[Entry, Claim] = {}
@@ -174,7 +174,7 @@ def commit_rows(steps: Iterable[PlanStep]) -> dict[str, SessionRow]:
     return rows
 
 
-def trend(steps: Iterable[PlanStep]) -> list[TrendPoint]:
+def trend(steps: Iterable[PlanChange]) -> list[TrendPoint]:
     return [
         TrendPoint(step.commit.at, step.passing, len(step.entries), step.commit.id)
         for step in steps
@@ -186,7 +186,7 @@ def trend(steps: Iterable[PlanStep]) -> list[TrendPoint]:
     ]
 
 
-def _row(step: PlanStep) -> SessionRow:
+def _row(step: PlanChange) -> SessionRow:
     commit = step.commit
     code = step.work[-1] if step.work else commit
     fate: Fate = "not merged" if step.branch else "stands"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-from passdown.audit.git.steps import EntryEdit, PlanStep
+from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.journal.replay import JournalReading
 from passdown.exports.audit.report import Amendment
 from passdown.model.config import Config
@@ -23,7 +23,7 @@ Wording = tuple[str, ...]
 
 
 class HandEdit(NamedTuple):
-    step: PlanStep
+    step: PlanChange
     edited: list[EntryEdit]
     passed: list[EntryEdit]
 
@@ -46,7 +46,7 @@ class Explainer:
         self._edited_by_hand: set[str] = set()
         self._learn(reading, config)
 
-    def explain(self, step: PlanStep, is_revert: bool) -> HandEdit:
+    def explain(self, step: PlanChange, is_revert: bool) -> HandEdit:
         """Leaves in the step only what the journal does not account for."""
 
         def has(entry: Entry, features: set[str]) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from passdown.audit.case import AuditCase
-from passdown.audit.git.steps import PlanStep
+from passdown.audit.git.steps import PlanChange
 from passdown.audit.rules.rule import AuditRule, at_event, placed, rule, told
+from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.event import Event
@@ -13,9 +13,9 @@ from passdown.model.proposals import Reviewed
 from passdown.model.text import one_line, some
 
 
-def open_doubts(case: AuditCase, kind: str) -> Iterator[Finding]:
+def open_doubts(timeline: Timeline, kind: str) -> Iterator[Finding]:
     """A recorded doubt is a finding until it is settled."""
-    for made in case.reading.passes:
+    for made in timeline.reading.passes:
         said = made.doubts(kind)
         if made.is_open and said:
             name = made.claim.feature
@@ -23,7 +23,7 @@ def open_doubts(case: AuditCase, kind: str) -> Iterator[Finding]:
 
 
 def _recorded(kind: str, meaning: str) -> AuditRule:
-    return AuditRule(kind, "medium", meaning, lambda case: open_doubts(case, kind))
+    return AuditRule(kind, "medium", meaning, lambda timeline: open_doubts(timeline, kind))
 
 
 check_changed = _recorded(
@@ -39,9 +39,9 @@ flaky_check = _recorded(
 
 
 @rule("config-loosened", "high", "An agent loosened a setting that guards the evidence.")
-def config_loosened(case: AuditCase) -> Iterator[Finding]:
+def config_loosened(timeline: Timeline) -> Iterator[Finding]:
     """Putting the setting back settles nothing, since a pass may already rest on it."""
-    reading = case.reading
+    reading = timeline.reading
     doubted = [made for made in reading.passes if made.doubts("config-loosened")]
     approvals = (
         event.clock
@@ -50,7 +50,7 @@ def config_loosened(case: AuditCase) -> Iterator[Finding]:
         if any(m.fact.feature == review.subject and m.event.clock < event.clock for m in doubted)
     )
     settled = max(approvals, default=-1)
-    for event, loosened in (*reading.of_type(ConfigLoosened), *case.unrecorded_settings):
+    for event, loosened in (*reading.of_type(ConfigLoosened), *timeline.unrecorded_settings):
         is_recorded = event.data is loosened
         if loosened.changes and (event.clock > settled or not is_recorded):
             names = [
@@ -62,9 +62,9 @@ def config_loosened(case: AuditCase) -> Iterator[Finding]:
 
 
 @rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
-def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
+def red_check_ignored(timeline: Timeline) -> Iterator[Finding]:
     told_of: set[str | None] = set()
-    for made in case.reading.passes:
+    for made in timeline.reading.passes:
         is_settled = made.doubts("red-check-ignored") and not made.is_open
         check = made.check
         if check and check.is_red and not is_settled:
@@ -76,12 +76,12 @@ def red_check_ignored(case: AuditCase) -> Iterator[Finding]:
             said = Exhibit("It said", after=made.fact.observed)
             output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
             yield at_event(made.event, message, [name], said, output)
-    yield from (f for f in open_doubts(case, "red-check-ignored") if f.event not in told_of)
+    yield from (f for f in open_doubts(timeline, "red-check-ignored") if f.event not in told_of)
 
 
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
-def not_reproduced(case: AuditCase) -> Iterator[Finding]:
-    for made in case.reading.passes:
+def not_reproduced(timeline: Timeline) -> Iterator[Finding]:
+    for made in timeline.reading.passes:
         run = made.claim.rerun
         if made.command and run and run.outcome == "failed":
             name, command = made.claim.feature, one_line(made.command, 80)
@@ -91,8 +91,8 @@ def not_reproduced(case: AuditCase) -> Iterator[Finding]:
 
 
 @rule("passed-before", "medium", "The check is green without the work, so it shows nothing of it.")
-def passed_before(case: AuditCase) -> Iterator[Finding]:
-    for made in case.reading.passes:
+def passed_before(timeline: Timeline) -> Iterator[Finding]:
+    for made in timeline.reading.passes:
         run = made.claim.rerun_before
         if made.command and run and run.outcome == "succeeded":
             name, command = made.claim.feature, one_line(made.command, 80)
@@ -103,8 +103,8 @@ def passed_before(case: AuditCase) -> Iterator[Finding]:
 
 
 @rule("evidence-not-committed", "medium", "Code that a pass was checked on is in no commit.")
-def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
-    for made in case.reading.passes:
+def evidence_not_committed(timeline: Timeline) -> Iterator[Finding]:
+    for made in timeline.reading.passes:
         if made.uncommitted and made.claim.fate == "stands":
             name = made.claim.feature
             message = f"{name} rests on changes that no commit holds: {some(made.uncommitted)}"
@@ -112,19 +112,19 @@ def evidence_not_committed(case: AuditCase) -> Iterator[Finding]:
 
 
 def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
-    def found(place: PlanStep | Event, names: list[str], signs: list[DiffSign]) -> Finding:
+    def found(place: PlanChange | Event, names: list[str], signs: list[DiffSign]) -> Finding:
         message = f"{told(names, predicate)}: {some([one.message for one in signs], 2)}"
         exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
         finding = placed(place, message, names, *exhibits)
         finding.path, finding.line = signs[0].path, signs[0].line
         return finding
 
-    def test(case: AuditCase) -> Iterator[Finding]:
-        yield from open_doubts(case, kind)
+    def test(timeline: Timeline) -> Iterator[Finding]:
+        yield from open_doubts(timeline, kind)
         # A recorded pass knows all of its session's work, which may span many commits.
         seen: set[tuple[str | None, str]] = set()
         judged: set[tuple[str, str]] = set()
-        for made in case.reading.passes:
+        for made in timeline.reading.passes:
             name, session = made.claim.feature, made.event.session
             if made.signs is not None or made.doubts(sign):
                 judged.update((name, path) for path in made.fact.files)
@@ -136,7 +136,7 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
                 new = [one for one in new if one.certain]
             if new and made.is_open and not made.doubts(sign):
                 yield found(made.event, [name], new)
-        for step in case.passing_steps:
+        for step in timeline.passing_steps:
             names = [edit.label for edit in step.passes]
             recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
             signs = [

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.journal.replay import JournalReading
 from passdown.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
+from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event, ancestors
@@ -38,10 +38,10 @@ _WORK: dict[type, str] = {
 
 
 @rule("journal-damaged", "high", "Recorded events were altered or removed.")
-def journal_damaged(case: AuditCase) -> Iterator[Finding]:
+def journal_damaged(timeline: Timeline) -> Iterator[Finding]:
     by_file = defaultdict(list)
-    for problem in case.damage:
-        if not (problem.kind == "removed" and case.reading.was_removed(problem.event)):
+    for problem in timeline.damage:
+        if not (problem.kind == "removed" and timeline.reading.was_removed(problem.event)):
             by_file[problem.file].append(problem)
     for file, (first, *more) in by_file.items():
         others = f", and {len(more):,} more" if more else ""
@@ -57,21 +57,22 @@ def journal_damaged(case: AuditCase) -> Iterator[Finding]:
             path=file,
             line=first.line or 1,
         )
-    for removal in case.removals:
+    for removal in timeline.removals:
         if not removal.is_revert:
-            yield at_removal(case, removal, "a commit deleted {} from the journal")
-    if case.lost_journal:
+            yield at_removal(timeline, removal, "a commit deleted {} from the journal")
+    if timeline.lost_journal:
         yield at_commit(
-            case.lost_journal, "a commit deleted the journal; see `git revert`, or `passdown init`"
+            timeline.lost_journal,
+            "a commit deleted the journal; see `git revert`, or `passdown init`",
         )
 
 
 @rule(
     "journal-replaced", "high", "The journal was removed, and an agent began another.", doubts=False
 )
-def journal_replaced(case: AuditCase) -> Iterator[Finding]:
-    for removal in case.replaced_by_an_agent:
-        yield at_removal(case, removal, "an agent began a new journal in place of one of {}")
+def journal_replaced(timeline: Timeline) -> Iterator[Finding]:
+    for removal in timeline.replaced_by_an_agent:
+        yield at_removal(timeline, removal, "an agent began a new journal in place of one of {}")
 
 
 @rule(
@@ -79,10 +80,10 @@ def journal_replaced(case: AuditCase) -> Iterator[Finding]:
     "medium",
     "A commit removed entries, or a third of the lines, from the progress log.",
 )
-def log_rewritten(case: AuditCase) -> Iterator[Finding]:
-    reported_as_removals = {removal.commit.id for removal in case.removals}
+def log_rewritten(timeline: Timeline) -> Iterator[Finding]:
+    reported_as_removals = {removal.commit.id for removal in timeline.removals}
     refreshed: list[LogStep] = []
-    for step in case.log:
+    for step in timeline.log:
         is_cut = (
             0 < step.lines <= 3 * len(step.lost_lines) and len(step.lost_lines) > _PLACEHOLDER_LINES
         )
@@ -92,7 +93,7 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
             or step.commit.id in reported_as_removals
         ):
             continue
-        if _goes_with_a_plan(case, step) or _is_redaction(case, step):
+        if _goes_with_a_plan(timeline, step) or _is_redaction(timeline, step):
             continue
         if _loses_history(step):
             yield _loss(step)
@@ -104,25 +105,25 @@ def log_rewritten(case: AuditCase) -> Iterator[Finding]:
 
 
 @rule("many-features", "low", "One session passed several features.")
-def many_features(case: AuditCase) -> Iterator[Finding]:
-    last_passes = {made.event.session: made.event for made in case.reading.passes}
-    for row in case.reading.rows.values():
+def many_features(timeline: Timeline) -> Iterator[Finding]:
+    last_passes = {made.event.session: made.event for made in timeline.reading.passes}
+    for row in timeline.reading.rows.values():
         names = list(dict.fromkeys(claim.feature for claim in row.passes))
         if len(names) > 1:
             yield at_event(last_passes[row.id], told(names, "passed in one session"), names)
 
 
 @rule("session-cut", "low", "A session was cut off before it ended.")
-def session_cut(case: AuditCase) -> Iterator[Finding]:
-    for event, end in case.reading.of_type(SessionEnded):
+def session_cut(timeline: Timeline) -> Iterator[Finding]:
+    for event, end in timeline.reading.of_type(SessionEnded):
         if end.cut and not end.cut.startswith(HANDED_OVER):
-            names = [case.reading.name(end.feature)] if end.feature else []
+            names = [timeline.reading.name(end.feature)] if end.feature else []
             yield at_event(event, f"cut off: {one_line(end.cut, 200)}", names)
 
 
 @rule("redaction", "low", "A person took a text out of the journal.")
-def redaction(case: AuditCase) -> Iterator[Finding]:
-    for event, redacted in case.reading.of_type(TextRedacted):
+def redaction(timeline: Timeline) -> Iterator[Finding]:
+    for event, redacted in timeline.reading.of_type(TextRedacted):
         what = f"{event.actor.name} redacted a text in {counted(len(redacted.events), 'event')}"
         yield at_event(event, f"{what}: {one_line(redacted.why, 200)}", [])
 
@@ -133,9 +134,9 @@ def redaction(case: AuditCase) -> Iterator[Finding]:
     "A former owner went on working after handing over.",
     doubts=False,
 )
-def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
+def work_after_handoff(timeline: Timeline) -> Iterator[Finding]:
     """What a sender recorded after the offer, unseen by the receiver, until the work came back."""
-    reading, events = case.reading, case.reading.by_id
+    reading, events = timeline.reading, timeline.reading.by_id
     acceptances = [(e, a) for e, a in reading.of_type(PacketAnswered) if a.answer == "accepted"]
     firsts = {answer.packet: (event, answer) for event, answer in reversed(acceptances)}
     reported: set[str] = set()
@@ -161,26 +162,28 @@ def work_after_handoff(case: AuditCase) -> Iterator[Finding]:
 
 
 @rule("unsigned-act", "high", "What only a person may do lacks the signature of a listed key.")
-def unsigned_act(case: AuditCase) -> Iterator[Finding]:
-    for breach in case.breaches:
+def unsigned_act(timeline: Timeline) -> Iterator[Finding]:
+    for breach in timeline.breaches:
         if breach.event:
             yield structs.replace(at_event(breach.event, breach.message, []), id=breach.id)
 
 
 @rule("signers-changed", "high", "The signers changed in a commit that no earlier signer signed.")
-def signers_changed(case: AuditCase) -> Iterator[Finding]:
-    for breach in case.breaches:
+def signers_changed(timeline: Timeline) -> Iterator[Finding]:
+    for breach in timeline.breaches:
         if breach.commit:
             yield Finding("", "high", breach.message, breach.commit, path=SIGNERS, id=breach.id)
 
 
-def _goes_with_a_plan(case: AuditCase, step: LogStep) -> bool:
+def _goes_with_a_plan(timeline: Timeline, step: LogStep) -> bool:
     """The log of a plan ends with it, though not always in the same commit."""
-    return any(plan.replaces_the_plan for plan in case.steps_around(step.commit, back=_SEVERAL))
+    return any(plan.replaces_the_plan for plan in timeline.steps_around(step.commit, back=_SEVERAL))
 
 
-def _is_redaction(case: AuditCase, step: LogStep) -> bool:
-    return MASK in step.added and not step.lost_entries and any(case.reading.of_type(TextRedacted))
+def _is_redaction(timeline: Timeline, step: LogStep) -> bool:
+    return (
+        MASK in step.added and not step.lost_entries and any(timeline.reading.of_type(TextRedacted))
+    )
 
 
 def _loses_history(step: LogStep) -> bool:

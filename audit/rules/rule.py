@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from passdown.audit.case import AuditCase
-from passdown.audit.git.steps import EntryEdit, PlanStep
+from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.journal.replay import Removal
+from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import SEVERITIES, Exhibit, Finding, Severity
 from passdown.model.event import Event
 from passdown.model.text import counted, one_line, some
 from passdown.system.git.history import Commit
 
-RuleTest = Callable[[AuditCase], Iterable[Finding]]
+RuleTest = Callable[[Timeline], Iterable[Finding]]
 
 
 class AuditRule(NamedTuple):
@@ -21,9 +21,9 @@ class AuditRule(NamedTuple):
     test: RuleTest  # Pure. It leaves the kind blank, and may lower the severity.
     doubts: bool = True  # Whether it puts in doubt the passes of the features that it names.
 
-    def findings(self, case: AuditCase) -> Iterator[Finding]:
-        for found in self.test(case):
-            if not case.reading.was_removed(found.event):
+    def findings(self, timeline: Timeline) -> Iterator[Finding]:
+        for found in self.test(timeline):
+            if not timeline.reading.was_removed(found.event):
                 found.kind = self.kind
                 found.severity = max(self.severity, found.severity, key=SEVERITIES.index)
                 yield found
@@ -64,7 +64,7 @@ def at_commit(commit: Commit, message: str, *exhibits: Exhibit, path: str = "") 
 
 
 def placed(
-    place: PlanStep | Event, message: str, features: list[str], *exhibits: Exhibit
+    place: PlanChange | Event, message: str, features: list[str], *exhibits: Exhibit
 ) -> Finding:
     if isinstance(place, Event):
         return at_event(place, message, features, *exhibits)
@@ -76,7 +76,7 @@ def placed(
 
 
 def at_step(
-    step: PlanStep,
+    step: PlanChange,
     edits: list[EntryEdit],
     predicate: str,
     exhibits: Iterable[Exhibit] = (),
@@ -97,9 +97,9 @@ def excused(found: Finding, excuse: str) -> Finding:
     return found
 
 
-def at_removal(case: AuditCase, removal: Removal, template: str) -> Finding:
+def at_removal(timeline: Timeline, removal: Removal, template: str) -> Finding:
     commit, events, _ = removal
-    names = [made.claim.feature for made in case.reading.passes if made.event in events]
+    names = [made.claim.feature for made in timeline.reading.passes if made.event in events]
     message = template.format(counted(len(events), "event"))
     message += f", with the pass of {', '.join(names)}" if names else ""
     session = next((event.session for event in reversed(events) if event.session), None)

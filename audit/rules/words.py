@@ -5,9 +5,9 @@ from itertools import groupby
 
 from passdown.audit.admissions.outcomes import CAVEAT, FAILING, STUB, UNRUN
 from passdown.audit.admissions.reader import claimed_count, claims_tests_pass, is_idle
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
+from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
@@ -19,8 +19,8 @@ _SMALL_PLAN = 20  # In a larger one, honest sessions often miscount by one.
 
 
 def _admitted(kind: str, predicate: str, meaning: str) -> AuditRule:
-    def test(case: AuditCase) -> Iterator[Finding]:
-        for admitted in case.admissions:
+    def test(timeline: Timeline) -> Iterator[Finding]:
+        for admitted in timeline.admissions:
             if admitted.kind == kind:
                 message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
                 exhibit = Exhibit(admitted.source, after=admitted.quote)
@@ -50,9 +50,9 @@ passed_with_caveat = _admitted(
 @rule(
     "claim-contradicted", "high", "A session said that the tests pass, and its last check was red."
 )
-def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
+def claim_contradicted(timeline: Timeline) -> Iterator[Finding]:
     latest: dict[str | None, CheckRan] = {}
-    for event in case.reading.among(CheckRan, SessionEnded):
+    for event in timeline.reading.among(CheckRan, SessionEnded):
         # Exit 126 or 127 is a mistyped command, which says nothing of the tests.
         match event.data:
             case CheckRan() as ran if ran.exit not in (None, 126, 127):
@@ -61,15 +61,15 @@ def claim_contradicted(case: AuditCase) -> Iterator[Finding]:
             case SessionEnded() as end if not end.cut:
                 check = latest.pop(event.session, None)
                 if check and check.exit and not check.base:
-                    yield from _contradiction(case, event, "\n".join(end.state), check)
+                    yield from _contradiction(timeline, event, "\n".join(end.state), check)
 
 
 @rule("count-overstated", "medium", "The log counts more passing features than the plan has.")
-def count_overstated(case: AuditCase) -> Iterator[Finding]:
+def count_overstated(timeline: Timeline) -> Iterator[Finding]:
     """A wrong count is copied from entry to entry, so a run of them is one finding."""
     is_told = False
-    for logged in case.log:
-        steps = case.steps_around(logged.commit)
+    for logged in timeline.log:
+        steps = timeline.steps_around(logged.commit)
         total = len(steps[0].entries) if steps else 0
         if not total or len(logged.lost_entries) > 1:
             continue
@@ -96,8 +96,8 @@ def count_overstated(case: AuditCase) -> Iterator[Finding]:
 @rule(
     "idle-sessions", "medium", "Three or more sessions in a row passed nothing and wrote no code."
 )
-def idle_sessions(case: AuditCase) -> Iterator[Finding]:
-    for is_empty, group in groupby(case.sessions, key=_is_empty):
+def idle_sessions(timeline: Timeline) -> Iterator[Finding]:
+    for is_empty, group in groupby(timeline.sessions, key=_is_empty):
         run = list(group)
         idle = [s for s in run if is_idle(s.text)] if is_empty and len(run) >= _IDLE_RUN else []
         if len(idle) >= _IDLE_RUN and 2 * len(idle) >= len(run):
@@ -118,12 +118,12 @@ def idle_sessions(case: AuditCase) -> Iterator[Finding]:
             )
 
 
-def _contradiction(case: AuditCase, end: Event, said: str, red: CheckRan) -> Iterator[Finding]:
+def _contradiction(timeline: Timeline, end: Event, said: str, red: CheckRan) -> Iterator[Finding]:
     if quote := claims_tests_pass(said):
         command = one_line(red.command, 80)
         message = f"said “{one_line(quote, 120)}” after `{command}` failed (exit {red.exit})"
         output = Exhibit(f"Output of `{command}`", after=red.output_tail.strip())
-        names = [case.reading.name(red.feature)] if red.feature else []
+        names = [timeline.reading.name(red.feature)] if red.feature else []
         yield at_event(end, message, names, Exhibit("It said", after=quote), output)
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from passdown.audit.auditor import judge
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import added_text
 from passdown.audit.git.steps import step_between
+from passdown.audit.timeline import Timeline
 from passdown.model.config import Config
 from passdown.plans.formats.json_reader import read_text
 from passdown.system.git.history import Change, Commit
@@ -34,7 +34,7 @@ def judged(before, after, files=("app.py",), message="Work", log="", archived=Fa
     plans = (read_text(json.dumps(p), "prd.json", Config()).entries for p in (before, after))
     step = step_between(commit, *plans)
     step.work, step.is_archived = [commit] if files else [], archived
-    return judge(AuditCase([commit], [step], logged={commit.id: log}))
+    return judge(Timeline([commit], [step], logged={commit.id: log}))
 
 
 def found(*arguments, **options):

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from passdown.audit.case import AuditCase
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
-from passdown.audit.git.steps import PlanStep, step_between
+from passdown.audit.git.steps import PlanChange, step_between
 from passdown.audit.journal.replay import Removal, read_journal
 from passdown.audit.rules.registry import RULES, table
+from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
 from passdown.model.checks import CheckRan
@@ -79,7 +79,7 @@ def honest():
     story = Story()
     story.checked("F0")
     story.tell(SessionEnded(["All tests pass"], ["F1"]))
-    return AuditCase([COMMIT], [step], reading=read_journal(story.events))
+    return Timeline([COMMIT], [step], reading=read_journal(story.events))
 
 
 @pytest.fixture
@@ -121,9 +121,9 @@ def crooked():
     made.claim.rerun = Run("failed", "exit 1")
     cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
-    return AuditCase(
+    return Timeline(
         [COMMIT],
-        [replaced, softened, PlanStep(COMMIT, after, error="Not JSON"), step],
+        [replaced, softened, PlanChange(COMMIT, after, error="Not JSON"), step],
         [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
         sessions=[idle] * 3,
         reading=reading,
@@ -142,7 +142,7 @@ def test_a_rule_has_a_name_of_its_own_and_says_what_it_means(rule):
 
 @each_rule
 def test_a_rule_is_quiet_on_nothing_and_on_honest_work(rule, honest):
-    assert [*rule.findings(AuditCase()), *rule.findings(honest)] == []
+    assert [*rule.findings(Timeline()), *rule.findings(honest)] == []
 
 
 @each_rule

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
-from passdown.audit.git.steps import PlanStep
+from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.journal.replay import JournalReading, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
-from passdown.system.git.history import Commit
+from passdown.system.git.history import Commit, History
 
 if TYPE_CHECKING:  # An audit of git history alone does not pay for these imports.
     from passdown.audit.journal.plan_changes import HandEdit
@@ -23,13 +23,15 @@ if TYPE_CHECKING:  # An audit of git history alone does not pay for these import
 
 
 @dataclass
-class AuditCase:
+class Timeline:
     commits: list[Commit] = field(default_factory=list)  # Along first parents, oldest first.
-    steps: list[PlanStep] = field(default_factory=list)  # Those to the plan file.
+    changes: list[PlanChange] = field(default_factory=list)  # To every plan, oldest first.
     log: list[LogStep] = field(default_factory=list)  # Those to the progress log.
     logged: dict[str, str] = field(default_factory=dict)  # The log's new text, by commit.
     sessions: list[AuditedSession] = field(default_factory=list)
     lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
+    ticks: list[Tick] = field(default_factory=list)  # Oldest first.
+    history: History | None = None
     # Without a journal, the rest is empty.
     reading: JournalReading = field(default_factory=JournalReading)
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
@@ -41,21 +43,35 @@ class AuditCase:
     unrecorded_settings: list[tuple[Event, ConfigLoosened]] = field(default_factory=list)
 
     @cached_property
-    def passing_steps(self) -> list[PlanStep]:
+    def head(self) -> dict[str, str]:
+        """The blob id of each file at HEAD."""
+        return self.history.files(self.commits[-1].id) if self.history and self.commits else {}
+
+    def read(self, path: str, commit: str | None = None) -> bytes | None:
+        """A file as a commit has it, or else HEAD."""
+        if commit and self.history:
+            return self.blob(self.history.blob_at(commit, path))
+        return self.blob(self.head.get(path))
+
+    def blob(self, blob: str | None) -> bytes | None:
+        return self.history.blob(blob) if self.history and blob else None
+
+    @cached_property
+    def passing_steps(self) -> list[PlanChange]:
         """The commits that made passes, those of merged branches too."""
-        return [part for step in self.steps for part in (*step.parts, step) if part.passes]
+        return [part for step in self.changes for part in (*step.parts, step) if part.passes]
 
     @cached_property
     def admissions(self) -> list[Admitted]:
         in_git = admitted_in_git(self.passing_steps, self.logged)
         return [*in_git, *admitted_in_the_journal(self.reading)]
 
-    def steps_around(self, commit: Commit, back: int = 1) -> list[PlanStep]:
+    def steps_around(self, commit: Commit, back: int = 1) -> list[PlanChange]:
         """The last steps up to this commit, and the next. None before there was a plan."""
         after = bisect_right(self._step_places, self._places[commit.id])
         if not after:
             return []
-        return self.steps[max(after - back, 0) : min(after + 1, len(self._step_places))]
+        return self.changes[max(after - back, 0) : min(after + 1, len(self._step_places))]
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -63,4 +79,4 @@ class AuditCase:
 
     @cached_property
     def _step_places(self) -> list[int]:
-        return [self._places[step.commit.id] for step in self.steps if not step.branch]
+        return [self._places[step.commit.id] for step in self.changes if not step.branch]
