@@ -12,6 +12,7 @@ from passdown.plans.formats.entries import Entry
 def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> None:
     """A rule may name the file, or even the line. By default it is the feature's entry."""
     text_of = cache(read)
+    lines_of = cache(lambda path: text_of(path).split("\n"))
     descriptions = {feature.id: feature.description for feature in report.features}
     placed = {label(entry): entry for entry in entries if entry.path}
     for found in report.findings:
@@ -27,6 +28,8 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
             text = text_of(found.path)
             places = (text.find(cue) for cue in _cues(found, descriptions) if cue)
             found.line = text.count("\n", 0, next((at for at in places if at >= 0), 0)) + 1
+        lines = lines_of(found.path)
+        found.width = len(lines[found.line - 1].rstrip("\r")) if found.line <= len(lines) else 0
 
 
 def _cues(found: Finding, descriptions: dict[str, str]) -> list[str]:

@@ -45,6 +45,7 @@ class Finding(Struct):
     id: str = ""
     path: str = ""  # With `line`, where today's files show it best.
     line: int = 0
+    width: int = 0  # Of that line, in characters.
     accepted: Acceptance | None = None
     repeats: str | None = None  # The id of an earlier finding with the same cause.
 

@@ -10,16 +10,20 @@ from passdown.exports.audit.report import Finding, Report
 from passdown.model.text import harmless
 
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
+_HELP = (
+    "`passdown audit --full` shows the text behind the finding, and its id. "
+    "A person can settle it with `passdown audit --accept ID --why TEXT`."
+)
 
 
 def render(report: Report) -> str:
-    rules = [
-        {"id": kind, "shortDescription": {"text": meaning}}
-        for kind, meaning in report.meanings.items()
-    ]
+    # GitHub ignores `suppressions`. An alert closes only when its result is gone.
+    findings = [found for found in report.findings if not (found.accepted or found.before_init)]
+    rules = [_rule(kind, meaning) for kind, meaning in report.meanings.items()]
     run = {
         "tool": {"driver": {"name": "passdown", "rules": rules}},
-        "results": [_result(found, report.folder) for found in report.findings],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(found, report.folder) for found in findings],
     }
     log = {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -29,12 +33,19 @@ def render(report: Report) -> str:
     return harmless(json.format(json.encode(log)).decode())
 
 
-def _result(found: Finding, folder: str) -> dict[str, Any]:
-    location = {
-        "artifactLocation": {"uri": quote(folder + found.path)},
-        "region": {"startLine": max(found.line, 1)},
+def _rule(kind: str, meaning: str) -> dict[str, Any]:
+    return {
+        "id": kind,
+        "shortDescription": {"text": meaning},
+        "fullDescription": {"text": meaning},
+        "help": {"text": f"{meaning} {_HELP}"},
     }
-    excuse = found.accepted.why if found.accepted else found.before_init and "From before init."
+
+
+def _result(found: Finding, folder: str) -> dict[str, Any]:
+    line = max(found.line, 1)
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": found.width + 1}
+    location = {"artifactLocation": {"uri": quote(folder + found.path)}, "region": region}
     # SARIF reads brackets as a link.
     text = summary.told(found).replace("[", r"\[").replace("]", r"\]")
     return {
@@ -42,8 +53,8 @@ def _result(found: Finding, folder: str) -> dict[str, Any]:
         "level": _LEVELS[found.severity],
         "message": {"text": text},
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"passdown/v1": found.id},
-        "suppressions": [{"kind": "external", "justification": excuse}] if excuse else [],
+        # GitHub reads no other key, and would else tell alerts apart by the text of their line.
+        "partialFingerprints": {"primaryLocationLineHash": found.id},
         "properties": {
             "commit": found.commit,
             "session": found.session,

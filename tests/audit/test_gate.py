@@ -76,6 +76,11 @@ def test_a_second_init_is_no_damage(repo):
     assert "removed an earlier journal" in report["notes"][0]
 
 
+def sarif_results(repo):
+    report = repo.run("audit", "--format", "sarif", "--fail-on", "never").out
+    return json.loads(report)["runs"][0]["results"]
+
+
 def test_sarif_names_the_kind_the_file_and_the_line(plain_repo):
     features = json.loads(plain_repo.read("features.json"))
     features[1] |= {"steps": ["Look"], "passes": True}
@@ -85,10 +90,19 @@ def test_sarif_names_the_kind_the_file_and_the_line(plain_repo):
     [run] = json.loads(plain_repo.run("audit", "--format", "sarif", code=1).out)["runs"]
     [result] = run["results"]
     assert (result["ruleId"], result["level"]) == ("reworded-on-pass", "error")
-    assert result["ruleId"] in [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+    [rule] = [rule for rule in run["tool"]["driver"]["rules"] if rule["id"] == result["ruleId"]]
+    assert all(rule[part]["text"] for part in ("shortDescription", "fullDescription", "help"))
+    [finding] = plain_repo.run("audit", "--json", code=1).json["findings"]
+    assert result["partialFingerprints"] == {"primaryLocationLineHash": finding["id"]}
     place = result["locations"][0]["physicalLocation"]
     lines = plain_repo.read(place["artifactLocation"]["uri"]).splitlines()
-    assert features[1]["description"] in lines[place["region"]["startLine"] - 1]
+    region = place["region"]
+    line = lines[region["startLine"] - 1]
+    assert features[1]["description"] in line
+    assert (region["startColumn"], region["endColumn"]) == (1, len(line) + 1)
+    assert region["endLine"] == region["startLine"]
+    plain_repo.run("init")
+    assert sarif_results(plain_repo) == []
 
 
 @pytest.mark.parametrize("project", ["plain_repo", "repo"])
@@ -107,8 +121,10 @@ def test_a_person_can_accept_a_finding_and_the_gate_goes_green(repo, tmp_path):
     assert repo.refusal(*accept, env=CLAUDE) == "person-only"
     repo.run(*accept[:3], code=2)
     repo.run("audit", "--accept", "00000000", "--why", "no such", code=2)
+    assert len(sarif_results(repo)) == 1
     repo.run(*accept)
     repo.run(*accept)
+    assert sarif_results(repo) == []
     assert len(repo.events("--type", "finding.accepted")) == 1
     repo.commit_all("Accept")
     clone = repo.clone(tmp_path / "clone")
