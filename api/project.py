@@ -550,17 +550,19 @@ class Project:
         rerun: bool = False,
         timeout: float | None = None,
         diffs: bool = False,
+        check: str | None = None,
     ) -> api.Report:
         """Sets the claims against the evidence. Needs no set-up, and changes no tracked file.
 
         `everywhere` adds other branches, work trees and the hub. `features` and `progress` name
         the list and the log. `rerun` runs the recorded checks again in temporary checkouts, each
         for at most `timeout` seconds. `diffs` adds the commits' diffs, as the HTML page shows them.
+        With `rerun`, `check` is the test command that proves the ticks which no journal recorded.
         """
         from passdown.audit.auditor import AuditRequest, audit
 
         request = AuditRequest(
-            session, since, everywhere, features, progress, rerun, timeout, diffs
+            session, since, everywhere, features, progress, rerun, timeout, diffs, check
         )
         return audit(self._workspace, request)
 

@@ -38,7 +38,7 @@ from passdown.system.places import FOLDER
 
 _DIFF_BYTES = 3_000_000  # For all commits together, so that the page stays easy to send.
 _DIFF_BYTES_EACH = (1_500, 40_000)
-_NO_CHECKS = "Without a journal there is no check to rerun. See `passdown init`."
+_NO_CHECKS = "Without a journal there is no check to rerun. Name one with `--check CMD`."
 
 
 class AuditRequest(NamedTuple):
@@ -50,9 +50,12 @@ class AuditRequest(NamedTuple):
     rerun: bool
     timeout: float | None
     diffs: bool
+    check: str | None
 
 
 def audit(workspace: Workspace, request: AuditRequest) -> Report:
+    if request.check is not None:
+        _require_sound(request.check, request.rerun)
     root, masker = workspace.home.root, OutgoingMasker(workspace)
     with History(root) as history, RedactedHistory(root, masker.redacted) as redacted_history:
         git = _git_side(workspace, redacted_history if masker.redacted else history, request)
@@ -74,6 +77,11 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         scope.place_among(rows, request.session)
         if journal and request.rerun:
             journal.rerun(scope.has_event, request.timeout)
+        if request.check:
+            from passdown.audit.rerun import TickProver  # Its imports are many.
+
+            prover = TickProver(workspace, timeline, request.check, request.timeout)
+            prover.prove(filter(scope.has_tick, timeline.ticks))
         steps = git.branches[0]
         report = Report(
             project=history.root.name,
@@ -99,7 +107,8 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         if journal:
             journal.add_to_report(report, is_a_gate=scope.is_a_range_of_commits)
         else:
-            report.notes += git.remarks(request.everywhere) + [_NO_CHECKS] * request.rerun
+            report.notes += git.remarks(request.everywhere)
+            report.notes += [_NO_CHECKS] if request.rerun and not request.check else []
         tie_to_sessions(report)
         raise_doubts(report)
         scope.narrow(report)
@@ -111,6 +120,16 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
             report.images = images(workspace.home, report)
     return masker.mask_result(report)
+
+
+def _require_sound(check: str, rerun: bool) -> None:
+    from passdown.model.shell.checks import flaw
+
+    if not rerun:
+        raise BadInput("--check goes with --rerun.", "Use `--rerun --check CMD`.", code="usage")
+    why = flaw(check) if check.strip() else "is empty"
+    if why:
+        raise BadInput(f"The command of --check {why}.", "Give one that runs the tests.")
 
 
 def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> GitSide:
@@ -243,6 +262,10 @@ def fold_habits(report: Report) -> None:
 
 
 def sum_up(report: Report) -> None:
+    checked = {claim.feature for claim in report.claims if claim.rerun and claim.grade == "checked"}
+    for feature in report.features:
+        if feature.grade == "claimed" and feature.id in checked:
+            feature.grade = "checked"
     grades = Counter(feature.grade for feature in report.features)
     report.grades = {grade: grades[grade] for grade in GRADES}
     report.total, report.passing = len(report.features), sum(report.grades.values())

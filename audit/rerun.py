@@ -1,24 +1,37 @@
 """Runs the checks behind passes again on their own code, and makes the experiment of a proof."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import structs
 
+from passdown.audit.git.steps import Tick, words
 from passdown.audit.journal.replay import JournalReading, RecordedPass
+from passdown.audit.timeline import Timeline
+from passdown.evidence.diffs.patch import role
+from passdown.evidence.pass_commits import NoSpan, Span, span_of, task_names
 from passdown.evidence.proof import Experiment, prove
 from passdown.evidence.reruns import MASKED, RecordedCommand, by_whole_run, own_tests
-from passdown.evidence.running import Job, run_check
+from passdown.evidence.running import Job, Ran, run_check
 from passdown.evidence.scratch import Scratch
+from passdown.exports.audit.report import CheckSeen, Claim
 from passdown.exports.recheck import Run
+from passdown.model.config import Config
 from passdown.model.errors import PassdownError
 from passdown.model.marks import has_own_verify
 from passdown.model.masking import MASK
 from passdown.model.proofs import Proof
 from passdown.model.state import Feature
 from passdown.model.text import counted, one_line
+from passdown.plans.formats.entries import Entry
 from passdown.store.workspace import Workspace
 from passdown.system.git.authorship import commit_at
+
+_NOT_ITS_OWN = Proof(
+    "unknown", detail="it shares its commits with other tasks, and no test is known to be its own"
+)
 
 
 class Rerunner:
@@ -70,11 +83,7 @@ class Rerunner:
             return Run("could not run", "no commit holds that code")
         if workspace.git.commit_id(commit) != commit:
             return Run("could not run", f"this clone lacks the commit {commit[:7]}")
-        try:
-            with Scratch(workspace.home.root, workspace.config, commit) as place:
-                ran = run_check(job, place)
-        except PassdownError as error:
-            return Run("could not run", error.cause, commit)
+        ran = _run_at(commit, job, workspace, workspace.config)
         return structs.replace(by_whole_run(ran, workspace.git, made.fact.files), commit=commit)
 
     def _prove(self, commit: str | None, job: Job, made: RecordedPass) -> None:
@@ -96,9 +105,7 @@ class Rerunner:
         if joined:
             earlier = prove(structs.replace(experiment, before=joined))
             proof, before = (earlier, joined) if earlier.holds else (proof, before)
-        claim.rerun_before = _without_work(proof, before)
-        if proof.outcome != "unknown":
-            claim.proof = proof
+        _note_proof(claim, proof, before)
 
     def _joined(self, feature: Feature, tip: str | None) -> str | None:
         """The commit at which it joined the plan, if its own check may have been red there."""
@@ -108,7 +115,166 @@ class Rerunner:
         return commit_at(workspace.git, tip, datetime.fromisoformat(added.at).timestamp())
 
 
-def _without_work(proof: Proof, commit: str | None) -> Run:
+class TickProver:
+    """Proves ticks that no journal has a check for, with the command of `--check`."""
+
+    def __init__(
+        self, workspace: Workspace, timeline: Timeline, command: str, timeout: float | None
+    ) -> None:
+        self._workspace = workspace
+        self._timeline = timeline
+        config = workspace.config if workspace.home.is_set_up() else Config()
+        self._config = structs.replace(config, prove=True)  # It was asked for.
+        self._job = RecordedCommand(command).job(
+            workspace.home.root, None, timeout or config.check_timeout, config.check_wrapper
+        )
+        self._runs: dict[str, Ran] = {}  # By commit.
+        self._spent: set[str] = set()  # Tests that prove an earlier tick.
+        self._held_against: set[str] = set()  # Failures that count against an earlier tick.
+        self._planned_in: dict[str, str] = {}
+        self._all_names: list[str] = []
+        for change in timeline.changes:
+            for entry in [*change.added, *(edit.new for edit in change.reworded)]:
+                self._planned_in.setdefault(entry.description, change.commit.id)
+                self._all_names += _names(entry)
+
+    def prove(self, ticks: Iterable[Tick]) -> None:
+        """Fills in each claim's reruns and its proof."""
+        by_commit: dict[str, list[Tick]] = defaultdict(list)
+        for tick in ticks:
+            if tick.commit and tick.stands and not tick.event:
+                by_commit[tick.commit.id].append(tick)
+        count, command = counted(len(by_commit), "commit"), one_line(self._job.text)
+        self._workspace.tell(f"Proving the ticks of {count} in temporary work trees:\n  {command}")
+        for commit, together in self._workspace.track(list(by_commit.items()), "Proving", None):
+            self._prove_together(commit, together)
+
+    def _prove_together(self, commit: str, ticks: list[Tick]) -> None:
+        by_span: dict[Span, list[Tick]] = defaultdict(list)
+        for tick in ticks:
+            tick.claim.rerun = self._rerun(commit, tick, ticks)
+            if tick.claim.rerun.outcome == "failed":
+                tick.is_mended = self._is_mended(commit)
+                continue
+            try:
+                by_span[self._span(tick, is_shared=len(ticks) > 1)].append(tick)
+            except NoSpan as why:
+                _note_proof(tick.claim, Proof("unknown", detail=str(why)), None)
+        for span, sharing in by_span.items():
+            self._experiment(span, sharing)
+        ran = self._run(commit)
+        if any(tick.claim.rerun_result == "failing" for tick in ticks):
+            self._held_against |= _failures(ran)
+        for claim in (tick.claim for tick in ticks):
+            claim.check = CheckSeen(self._job.text, ran.process.exit)
+            is_proved = claim.proof and claim.proof.holds
+            if is_proved and ran.outcome != "green":
+                claim.rerun = Run("succeeded", "its own tests passed", commit)
+            if is_proved or (claim.proof and ran.outcome == "green"):
+                claim.grade = "checked"
+
+    def _rerun(self, commit: str, tick: Tick, together: list[Tick]) -> Run:
+        """A red check counts against a tick only where the failure can be its own."""
+        ran = self._run(commit)
+        run = structs.replace(by_whole_run(ran, self._workspace.git), commit=commit)
+        if run.outcome != "failed":
+            return run
+        failed, counts = _failures(ran), ran.results.counts
+        owners = {name: _owner(name, together) for name in failed}
+        if any(owners[name] is tick for name in failed - self._held_against):
+            return run
+        if counts and not (counts.passed or counts.failed or failed):
+            why = "no test ran"
+        elif failed and all(owner not in (None, tick) for owner in owners.values()):
+            why = "the tests that fail are another task's"
+        elif self._was_red_before(tick, failed):
+            why = "the check was red before the work too"
+        else:
+            return run
+        return structs.replace(run, outcome="could not run", detail=why)
+
+    def _was_red_before(self, tick: Tick, failed: set[str]) -> bool:
+        first = tick.work[0] if tick.work else tick.commit
+        if not (first and first.parents):
+            return False
+        before = self._run(first.parents[0])
+        if failed:
+            return failed <= _failures(before)
+        brought_tests = any(role(path) == "test" for c in tick.work for path in c.changes)
+        return before.outcome != "green" and not brought_tests
+
+    def _is_mended(self, commit: str) -> bool:
+        failed, today = _failures(self._run(commit)), self._run(self._timeline.commits[-1].id)
+        others_fail = failed and _failures(today) and failed.isdisjoint(_failures(today))
+        return today.outcome == "green" or bool(others_fail)
+
+    def _span(self, tick: Tick, is_shared: bool) -> Span:
+        """Code from before the task was planned is not its work."""
+        planned_in, history = self._planned_in.get(tick.entry.description), self._timeline.history
+        earlier = history.ancestors(planned_in) - {planned_in} if history and planned_in else set()
+        work = [commit for commit in tick.work if commit.parents and commit.id not in earlier]
+        return span_of(work, _names(tick.entry), self._all_names, is_shared=is_shared)
+
+    def _experiment(self, span: Span, sharing: list[Tick]) -> None:
+        experiment = Experiment(
+            git=self._workspace.git,
+            config=self._config,
+            job=self._job,
+            before=span.before,
+            after=span.after,
+            paths=span.paths,
+            wording="\n".join(text for tick in sharing for text in tick.entry.wording),
+            spent=frozenset(self._spent),
+        )
+        proof = prove(experiment)
+        for tick in sharing:
+            own = proof
+            if proof.holds and len(sharing) > 1:
+                tests = [name for name in proof.tests if _owner(name, sharing) is tick]
+                own = structs.replace(proof, tests=tests) if tests else _NOT_ITS_OWN
+            _note_proof(tick.claim, own, span.before)
+            self._spent.update(own_tests(own))
+
+    def _run(self, commit: str) -> Ran:
+        if commit not in self._runs:
+            self._runs[commit] = _run_at(commit, self._job, self._workspace, self._config)
+        return self._runs[commit]
+
+
+def _names(entry: Entry) -> list[str]:
+    """A tool's plans have ids such as `login/T004`, which a commit calls `T004`."""
+    own_id = (entry.id or "").rpartition("/")[2]
+    return task_names(own_id, entry.description)
+
+
+def _failures(ran: Ran) -> set[str]:
+    return {*ran.results.named("failed"), *ran.results.unloaded}
+
+
+def _owner(test: str, ticks: list[Tick]) -> Tick | None:
+    """The one task whose own words the test's name has: two of them, or half."""
+    said = words([re.sub(r"(?<=[a-z])(?=[A-Z])", " ", test)]) - {"test", "spec"}
+    titles = {tick: words([tick.entry.description]) for tick in ticks}
+    uses = Counter(word for title in titles.values() for word in title)
+    owners = []
+    for tick, title in titles.items():
+        own = {word for word in title if uses[word] == 1}
+        if own and len(own & said) >= min(2, len(own) / 2):
+            owners.append(tick)
+    return owners[0] if len(owners) == 1 else None
+
+
+def _run_at(commit: str, job: Job, workspace: Workspace, config: Config) -> Ran:
+    try:
+        with Scratch(workspace.home.root, config, commit) as place:
+            return run_check(job, place)
+    except PassdownError as error:
+        return Ran("could not run", error.cause)
+
+
+def _note_proof(claim: Claim, proof: Proof, before: str | None) -> None:
     if proof.outcome == "unknown":
-        return Run("could not run", proof.detail, commit)
-    return Run("succeeded" if proof.outcome == "green-before" else "failed", proof.detail, commit)
+        claim.rerun_before = Run("could not run", proof.detail, before)
+        return
+    claim.proof, is_green = proof, proof.outcome == "green-before"
+    claim.rerun_before = Run("succeeded" if is_green else "failed", proof.detail, before)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from passdown.exports.audit.report import Finding, Report, SessionRow
+from passdown.audit.git.steps import Tick
+from passdown.exports.audit.report import Claim, Finding, Report, SessionRow
 from passdown.model.errors import BadInput, EnvironmentFailed
 from passdown.model.event import Event
 from passdown.model.state import is_session
@@ -30,6 +31,7 @@ class Scope:
         self._events_before: set[str] = set()
         self._start = ""
         self._session: str | None = None
+        self._session_passes: list[Claim] = []
         self._after_session = ""
         self.inherited: dict[str, str] = {}  # From a merge to the part of the base that it brought.
 
@@ -53,7 +55,9 @@ class Scope:
         if self._after_session:
             last = self._row(self._after_session, rows)
             self._leave_out(last.commits[-1].id)
-        self._session = self._row(session, rows).id if session else None
+        if session:
+            row = self._row(session, rows)
+            self._session, self._session_passes = row.id, row.passes
 
     def _row(self, name: str, rows: list[SessionRow]) -> SessionRow:
         named = [
@@ -87,6 +91,10 @@ class Scope:
             not self._start or event.at >= self._start
         )
         return is_recent and self._session in (None, event.session)
+
+    def has_tick(self, tick: Tick) -> bool:
+        is_recent = self._is_recent(tick.commit.id if tick.commit else None, tick.claim.at)
+        return is_recent and (not self._session or tick.claim in self._session_passes)
 
     def narrow(self, report: Report) -> None:
         events = self._journal.reading.events if self._journal else []

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import structs
+
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.marks import FeaturePassed
@@ -59,6 +61,34 @@ def since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
     return line[gaps.index(min(gaps)) :]
 
 
+def span_of(
+    commits: list[Commit], own_names: list[str], all_names: list[str], *, is_shared: bool
+) -> Span:
+    """A task's part of the commits that came with its tick. They list only their changes to code.
+
+    It is all but those that name only other tasks. Of a tick that `is_shared` with other tasks, it
+    is those that name the task, if any do.
+    """
+    work = [commit for commit in commits if _has_name(commit, own_names)]
+    if not (is_shared and work):
+        work = [c for c in commits if c in work or not _has_name(c, all_names)]
+    # Going back past another's change to the same files would count that change as its own.
+    own = {path for commit in work for path in commit.changes}
+    for place, commit in enumerate(commits):
+        later = [each for each in commits[place:] if each in work]
+        if later and commit not in work and not own.isdisjoint(commit.changes):
+            work = later
+    if not work:
+        raise NoSpan("no code was committed for it")
+    paths = frozenset(path for commit in work for path in commit.changes)
+    return Span(work[0].parents[0], work[-1].id, paths)
+
+
+def task_names(id: str | None, description: str) -> list[str]:
+    """What a commit's subject may call a task: its words, or an id that is more than a number."""
+    return [description, id] if id and not id.isdecimal() else [description]
+
+
 class Ticks:
     """Each feature's latest tick on the main line. The history is read once, when first needed."""
 
@@ -85,27 +115,18 @@ class Ticks:
         return self.line[ids.index(tick.commit.id) if tick else -1 :]
 
     def span(self, feature: Feature) -> Span:
-        """The commits since the tick before, less those that name only other features."""
         tick = self._ticks.get(feature.key)
         if tick is None:
             raise NoSpan("no commit holds its tick yet")
-        work = [commit for commit in tick.work if _names(commit, feature)]
-        if not tick.others:
-            plan = self._state.plan
-            work = [c for c in tick.work if c in work or not any(_names(c, f) for f in plan)]
-        elif not work:
+        if tick.others and not any(_names(commit, feature) for commit in tick.work):
             others = some([other.id for other in tick.others], 3)
             raise NoSpan(f"it was ticked together with {others}, and no commit names it")
-        # Going back past another's change to the same files would count that change as its own.
-        own = {path for commit in work for path in self._code(commit)}
-        for place, commit in enumerate(tick.work):
-            later = [each for each in tick.work[place:] if each in work]
-            if later and commit not in work and not own.isdisjoint(commit.changes):
-                work = later
-        if not work:
-            raise NoSpan("no code was committed for it")
-        paths = frozenset(path for commit in work for path in self._code(commit))
-        return Span(work[0].parents[0], work[-1].id, paths)
+        work = [
+            structs.replace(commit, changes={p: commit.changes[p] for p in self._code(commit)})
+            for commit in tick.work
+        ]
+        all_names = [name for other in self._state.plan for name in _names_of(other)]
+        return span_of(work, _names_of(feature), all_names, is_shared=bool(tick.others))
 
     @cached_property
     def _ticks(self) -> dict[str, Tick]:
@@ -159,11 +180,17 @@ class Ticks:
         return [p for p in commit.changes if p not in records and not p.startswith(f"{FOLDER}/")]
 
 
+def _names_of(feature: Feature) -> list[str]:
+    id = None if feature.made_up_id else feature.own_id or feature.id
+    return task_names(id, feature.description)
+
+
 def _names(commit: Commit, feature: Feature) -> bool:
-    """Whether its subject has the feature's words, or an id that is more than a number."""
+    return _has_name(commit, _names_of(feature))
+
+
+def _has_name(commit: Commit, names: list[str]) -> bool:
     subject = commit.subject.casefold()
-    has_id = not feature.made_up_id and not feature.own_id.isdecimal()
-    names = [feature.description, *([feature.own_id or feature.id] if has_id else [])]
     return any(
         name in subject and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\d)", subject)
         for name in map(str.casefold, names)

@@ -127,6 +127,7 @@ class Tick(Struct, eq=False):
     said: dict[str, str]  # The words that came with it, by where they stand.
     change: PlanChange | None = None  # Shared by the ticks of one commit to one plan.
     event: Event | None = None
+    is_mended: bool = False  # What `--check` found failing with it no longer fails at HEAD.
 
     @property
     def name(self) -> str:

@@ -88,6 +88,16 @@ def not_reproduced(timeline: Timeline) -> Iterator[Finding]:
             message = f"{name}: `{command}` fails on the committed code ({run.detail})"
             output = Exhibit(f"Output of `{command}`", after=run.output)
             yield at_event(made.event, message, [name], output, commit=run.commit)
+    for tick in timeline.ticks:
+        run, check = tick.claim.rerun, tick.claim.check
+        if tick.change and not tick.event and check and run and run.outcome == "failed":
+            command = one_line(check.command, 80)
+            message = told([tick.name], f"passed while `{command}` fails ({run.detail})")
+            output = Exhibit(f"Output of `{command}`", after=run.output)
+            found = placed(tick.change, message, [tick.name], output)
+            if tick.is_mended:
+                found.severity, found.message = "low", f"{found.message}; mended since"
+            yield found
 
 
 @rule("passed-before", "medium", "The check is green without the work, so it shows nothing of it.")

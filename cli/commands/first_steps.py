@@ -58,6 +58,7 @@ def demo(call: Call, dir: str | None) -> None:
     Option("--features", "The plan file.", metavar="FILE"),
     Option("--progress", "The progress log.", metavar="FILE"),
     Flag("--rerun", "Run the recorded checks again, in temporary trees."),
+    Option("--check", "With --rerun: prove the ticks in git by these tests.", metavar="CMD"),
     Option("--timeout", "For each command.", Seconds(), metavar="S"),
     Option(
         "--fail-on",

@@ -89,6 +89,17 @@ class Claim(Struct):
     attachments: list[Attachment] = []
     old_tests: OldTests | None = None  # Where it rewrote some.
 
+    @property
+    def rerun_result(self) -> str | None:
+        """What `--rerun` made of it, in a word or two."""
+        if not self.rerun:
+            return None
+        if self.rerun.outcome == "failed":
+            return "failing"
+        is_known = self.rerun_before and self.rerun_before.outcome != "could not run"
+        outcome = self.proof.outcome if self.proof and is_known else "unknown"
+        return {"proved": "proved", "green-before": "green before"}.get(outcome, "unknown")
+
 
 class CommitSeen(Struct):
     id: str

@@ -110,13 +110,36 @@ def sources(report: Report) -> str:
 
 
 def reruns(report: Report) -> str:
+    rerun = [claim for row in report.sessions for claim in row.passes if claim.rerun]
+    recorded, ticks = [c for c in rerun if c.event], [c for c in rerun if not c.event]
+    return " ".join(filter(None, [_recorded_reruns(recorded), _tick_reruns(ticks)]))
+
+
+def _tick_reruns(claims: list[Claim]) -> str:
+    """`Reran the tests of 3 ticks: 2 proved, 1 unknown (why)`, or nothing."""
+    counts = Counter(claim.rerun_result for claim in claims)
+    results = ("proved", "green before", "failing", "unknown")
+    parts = ", ".join(f"{counts[result]:,} {result}" for result in results if counts[result])
+    causes = [rerun_reason(claim) for claim in claims if claim.rerun_result == "unknown"]
+    why = f" ({some(list(dict.fromkeys(causes)), 2)})" if causes else ""
+    return f"Reran the tests of {counted(len(claims), 'tick')}: {parts}{why}." if claims else ""
+
+
+def rerun_reason(claim: Claim) -> str:
+    """The tests that prove it, or else what the deciding run said."""
+    if claim.proof and claim.proof.tests and claim.rerun_result == "proved":
+        return some([one_line(name, 100) for name in claim.proof.tests], 2)
+    is_green = claim.rerun and claim.rerun.outcome == "succeeded"
+    run = claim.rerun_before if is_green and claim.rerun_before else claim.rerun
+    return run.detail if run else ""
+
+
+def _recorded_reruns(claims: list[Claim]) -> str:
     """`Reran 3 checks: 2 succeeded, 1 could not run`, or nothing."""
-    counts = Counter(claim.rerun.outcome for claim in report.claims if claim.rerun)
+    counts = Counter(claim.rerun.outcome for claim in claims if claim.rerun)
     parts = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items())[::-1])
     causes = [
-        run.detail
-        for claim in report.claims
-        if (run := claim.rerun) and run.outcome == "could not run"
+        run.detail for claim in claims if (run := claim.rerun) and run.outcome == "could not run"
     ]
     why = f" ({some(list(dict.fromkeys(causes)), 2)})" if causes else ""
     return f"Reran {counted(counts.total(), 'check')}: {parts}{why}." if counts else ""
@@ -190,7 +213,7 @@ def code_spans(text: str) -> list[str]:
 
 def _worth(claim: Claim) -> str:
     fate = "" if claim.fate == "stands" else f" ({claim.fate})"
-    return claim.grade + fate
+    return (claim.grade if claim.event else claim.rerun_result or claim.grade) + fate
 
 
 def add_up_spending(report: Report) -> None:

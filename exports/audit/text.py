@@ -175,6 +175,8 @@ class _Screen:
             ):
                 if run:
                     yield self._line(" " * 12, f"{label}: {run.outcome} ({run.detail})")
+            if claim.rerun and not claim.event:
+                yield self._line(" " * 12, f"{claim.rerun_result}: {summary.rerun_reason(claim)}")
         yield from (self._line("  set back: ", text) for text in row.set_back)
         yield from (self._line("  check:    ", f"`{c.command}` {c.outcome}") for c in row.checks)
         yield from (self._line("  decided:  ", text) for text in row.decisions)

@@ -64,3 +64,12 @@ def test_a_branchs_name_and_the_inputs_stay_text(past, gate, tmp_path):
     assert gate(features="no such; touch ran")[0] == 2
     assert not (tmp_path / "checkout" / "ran").exists()
     assert not any("${{" in step.get("run", "") for step in STEPS.values())
+
+
+def test_with_a_check_the_gate_fails_on_a_tick_whose_tests_fail(past, gate):
+    past.commit({"test.sh": "true\n"})
+    past.git("switch", "--quiet", "--create", "side")
+    past.mark(1)
+    past.commit({"test.sh": "test -f loans.txt\n"})
+    status, summary = gate(check="sh 'test.sh'")
+    assert (status, "1 failing" in summary) == (1, True)
