@@ -48,9 +48,19 @@ class Installed(Struct):
     trust: dict[str, str]  # For each tool, the step that is left to the user.
     on_path: bool
 
+    def render(self) -> str:
+        changed = f"Wrote {', '.join(self.changed)}. Commit them before the next session."
+        lines = [changed if self.changed else "Already installed."]
+        lines += [f"{tool}: {step}" for tool, step in self.trust.items()]
+        return "\n".join(lines if self.on_path else [*lines, _OFF_PATH])
+
 
 class Uninstalled(Struct):
     changed: list[str]
+
+    def render(self) -> str:
+        files = ", ".join(self.changed)
+        return f"Took passdown out of {files}." if files else "Nothing was installed."
 
 
 class ToolCheck(Struct):
@@ -178,7 +188,7 @@ def after_init(workspace: Workspace, result: Initialized, wanted: bool) -> Initi
     """Adds the hooks of each tool that is found or, where they were not asked for, suggests it."""
     if wanted:
         tools = [tool for tool in TOOLS if _is_in_use(tool, workspace.home.root)]
-        told = installed_text(install(workspace, tools, mcp=False)) if tools else _NONE_FOUND
+        told = install(workspace, tools, mcp=False).render() if tools else _NONE_FOUND
     else:
         told = "" if result.local or _mentioned(Draft(workspace)) else _SUGGESTION
     return structs.replace(result, hooks=told)
@@ -230,18 +240,6 @@ def check(workspace: Workspace, tools: Sequence[str]) -> list[ToolCheck]:
         for tool, setup in setups.items()
         if tools or _has_hooks(setup, draft)
     ]
-
-
-def installed_text(result: Installed) -> str:
-    changed = f"Wrote {', '.join(result.changed)}. Commit them before the next session."
-    lines = [changed if result.changed else "Already installed."]
-    lines += [f"{tool}: {step}" for tool, step in result.trust.items()]
-    return "\n".join(lines if result.on_path else [*lines, _OFF_PATH])
-
-
-def uninstalled_text(result: Uninstalled) -> str:
-    files = ", ".join(result.changed)
-    return f"Took passdown out of {files}." if files else "Nothing was installed."
 
 
 def checks_text(checks: list[ToolCheck]) -> str:

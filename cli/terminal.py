@@ -10,7 +10,6 @@ import msgspec
 
 from passdown.agents.caller import Caller
 from passdown.api.project import Project
-from passdown.cli.unrendered import render
 from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError
 from passdown.model.text import MAX_TEXT_BYTES, harmless
 
@@ -51,8 +50,8 @@ class Call:
         """As with git, -C applies to a path that the user gave."""
         return os.path.join(self.folder, given)
 
-    def show(self, result: object) -> None:
-        self.report(result, render(result))
+    def show(self, result: Result) -> None:
+        self.report(result, result.render())
 
     def report(self, data: object, text: str) -> None:
         """Prints `data` with --json, and otherwise `text`."""

@@ -107,6 +107,9 @@ class Redacted(Struct):
     events: int  # How many are rewritten: those that match, and those that name them.
     id: str | None = None  # The redaction's own event. None after a dry run.
 
+    def render(self) -> str:
+        return "\n".join(f"{m.place}: {m.context}" if m.context else m.place for m in self.matches)
+
 
 def redact(
     workspace: Workspace,

@@ -16,7 +16,7 @@ from passdown.plans import hand_edits, known_views, recovery, trunk, views
 from passdown.store.journal import Journal
 from passdown.store.recovery import diagnosis
 from passdown.store.recovery.copies import Copies
-from passdown.store.recovery.problem import Problem
+from passdown.store.recovery.problem import Problem, problem_lines, removal_hint
 from passdown.store.recovery.repair import Repair
 from passdown.store.workspace import Workspace
 from passdown.system import config
@@ -30,6 +30,16 @@ class Verified(Struct):
     files: int
     problems: list[Problem]
     notices: list[Problem]  # What ordinary work with git leads to.
+
+    def render(self) -> str:
+        lines = [*problem_lines("", self.problems), *problem_lines("Notice: ", self.notices)]
+        summary = f"Sound: {counted(self.events, 'event')}, {counted(self.files, 'file')}."
+        if not self.ok:
+            remedy = removal_hint(self.problems) or "Run `passdown rebuild`."
+            if all(problem.kind == "signature" for problem in self.problems):
+                remedy = "A signer settles each with `passdown audit --accept FINDING --why TEXT`."
+            summary = f"{counted(len(self.problems), 'problem')}. {remedy}"
+        return "\n".join([*lines, summary])
 
 
 def verify(workspace: Workspace) -> Verified:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from passdown.exports.handoff_note import public, write_handoff
 from passdown.plans import base
 from passdown.plans.known_views import committed, is_held, remember, view_digest
@@ -11,9 +9,6 @@ from passdown.store.journal import Journal
 from passdown.store.local.presence import has_tasks
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there
-
-if TYPE_CHECKING:
-    pass
 
 
 def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:

@@ -26,6 +26,9 @@ class Result(Struct):
     session: str | None
     at: str
 
+    def render(self) -> str:
+        return f"Result {self.id[:7]} stored."
+
 
 def put(workspace: Workspace, batch: str, key: str, value: str, total: int | None) -> Result:
     mask = workspace.secrets().mask

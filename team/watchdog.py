@@ -165,6 +165,9 @@ class Watch(Struct):
     delivery: str | None = None  # alarm, recovery, inbox or failed; None if nothing was due.
     inbox: list[InboxItem] = []  # The new items.
 
+    def render(self) -> str:
+        return self.text
+
 
 def watchdog(
     workspace: Workspace,

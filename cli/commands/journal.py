@@ -11,7 +11,6 @@ import msgspec
 from passdown.cli.commands.loop import AT
 from passdown.cli.declaration import TEXT, Argument, Flag, Group, Integer, Option
 from passdown.cli.terminal import Call, confirm, json_text, send, tell, write
-from passdown.cli.unrendered import render
 from passdown.exports import FORMATS
 from passdown.model.text import counted, harmless, one_line
 
@@ -175,15 +174,15 @@ def redact(call: Call, text: str, why: str, dry_run: bool) -> None:
     done = call.project().redact(text, why=why, dry_run=dry_run, confirm=_confirm if asks else None)
     events = counted(done.events, "event")
     if dry_run:
-        call.report(done, f"{render(done)}\nThis would rewrite {events}. Nothing was changed.")
+        call.report(done, f"{done.render()}\nThis would rewrite {events}. Nothing was changed.")
         return
     summary = f"Redacted, in {events}. Commit what is staged."
-    call.report(done, summary if asks else f"{render(done)}\n{summary}")
+    call.report(done, summary if asks else f"{done.render()}\n{summary}")
     send(sys.stderr if call.as_json else sys.stdout, _ROTATE.encode())
 
 
 def _confirm(preview: Redacted) -> bool:
-    matches = harmless(render(preview))
+    matches = harmless(preview.render())
     return confirm(f"{matches}\nTake the text out of these? It cannot be undone")
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from passdown.cli.commands.loop import WHY
 from passdown.cli.declaration import TEXT, Argument, Flag, Group, Option, Seconds
 from passdown.cli.terminal import Call, prompt, tell
-from passdown.cli.unrendered import render
 from passdown.model.errors import BadInput, Refused
 
 _TIMEOUT = Option("--timeout", "For each command.", Seconds(), metavar="S")
@@ -83,7 +82,7 @@ def report(call: Call, since: str, format: str | None) -> None:
     if format == "json":
         call.as_json = True
     digest = call.project().report(since=since)
-    call.report(digest, write_markdown(digest) if format == "markdown" else render(digest))
+    call.report(digest, write_markdown(digest) if format == "markdown" else digest.render())
 
 
 @section.command(

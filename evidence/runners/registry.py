@@ -5,7 +5,6 @@ That is which files define tests, and how many tests ran by a command's output o
 
 import re
 from collections import deque
-from collections.abc import Iterable
 from functools import cache
 from json import detect_encoding
 from typing import Literal
@@ -54,11 +53,6 @@ Role = Literal["test", "settings", "expected"]
 def role_of(path: str) -> Role | None:
     """What some runner takes the file for: a test, its own settings, or an expected result."""
     return next((role for role, names in _names().items() if names.search(path)), None)
-
-
-def settings_among(paths: Iterable[str]) -> list[str]:
-    """Quicker than asking for each role, where there are thousands of files."""
-    return [p for p in filter(_names()["settings"].search, paths) if role_of(p) == "settings"]
 
 
 class Tally:
