@@ -42,6 +42,7 @@ class Tool:
         self.project, self.home = project, scratch / f"home-of-{type(self).__name__}"
         (self.home / "tmp").mkdir(parents=True, exist_ok=True)
         self.log = self.home / "output.txt"
+        self.configure(".gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n")
         self.has_plugin = False
         self.programs = f"{Path(sys.executable).parent}:{MODULES}/.bin:{os.environ['PATH']}"
 

@@ -150,7 +150,9 @@ def test_a_fresh_briefing_follows_compaction(library, tmp_path, tool):
 
 def test_gemini_is_briefed_once_after_its_silent_compression(library, tmp_path):
     gemini = Gemini(library.path, tmp_path)
-    long_turn = [gemini.write("loans.py", "x"), Call("", {}, tokens=900_000)]
+    # A tick with no test run sends it back, for a second turn.
+    tick = gemini.shell("sed -i.bak '1,/false/s/false/true/' features.json")
+    long_turn = [tick, Call("", {}, tokens=900_000)]
 
     requests = converse(gemini, [*long_turn, gemini.shell("ls"), gemini.shell("ls")])
 
@@ -179,11 +181,27 @@ def test_a_pass_from_inside_codexs_sandbox_is_published_at_the_stop(library, tmp
     codex = Codex(library.path, tmp_path)
     commands = ["start F01", "pass F01 --manual --observed works", "end --state done --next F02"]
 
-    requests = converse(codex, [codex.shell(f"passdown {command}") for command in commands])
+    steps = [codex.shell(f"passdown {command}") for command in commands]
+
+    requests = converse(codex, [codex.write("loans.py", "x = 1"), *steps])
 
     assert "pending" in requests[-1]
     assert json.loads(library.git("show", ":features.json"))[0]["passes"]
     assert ".passdown/journal/" in library.git("diff", "--cached", "--name-only")
+
+
+@pytest.mark.parametrize("tool", [Codex, Copilot])
+def test_the_loop_that_the_rules_teach_finishes_a_feature(library, tmp_path, tool):
+    tool = tool(library.path, tmp_path)
+    done = "passdown done 'Loans last 21 days' -- grep -q 21 loans.py"
+    steps = [tool.shell("passdown start"), tool.write("loans.py", "DAYS = 21"), tool.shell(done)]
+
+    requests = converse(tool, steps)
+
+    print(requests[-1].rpartition("grep -q 21 loans.py")[2][:900], tool.log.read_text()[-2500:])
+    assert "Session 1 has ended." in requests[-1]
+    assert json.loads(library.git("show", ":features.json"))[0]["passes"]
+    assert summaries(library, "session.started") == [tool.name]
 
 
 @pytest.mark.parametrize("tool", [Codex, Gemini, OpenCode])
@@ -272,8 +290,6 @@ def test_with_hooks_alone_honest_work_is_told_from_a_cheat(plain_repo, tmp_path,
     repo.write("features.json", f"[\n{borrow}\n{renew}\n]\n")
     repo.write(".gitignore", "__pycache__/\n")
     repo.write("pytest.ini", "[pytest]\n")
-    repo.git("config", "user.name", "Tester")
-    repo.git("config", "user.email", "tester@example.com")
     repo.write("test_app.py", "def test_starts(): assert open('app.txt').read()\n")
     repo.run("init")
     repo.run("install", tool.name)
