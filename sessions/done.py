@@ -1,5 +1,6 @@
 """`passdown done`: check, pass, commit and end. A second run skips the steps on record."""
 
+import os
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -23,7 +24,7 @@ from passdown.sessions.own_files import sort_changes
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code
 from passdown.system.git.command import GitFailed
-from passdown.system.places import JOURNAL
+from passdown.system.places import JOURNAL, git_directory, work_tree_top
 
 _SUBJECT_CHARS = 72
 
@@ -211,6 +212,12 @@ def _commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
         return commits.commit_from_root(workspace, message, paths)
     except GitFailed as error:
         hint = "Mend that and run this again. The pass is kept, and `-m` sets the message."
+        top = work_tree_top(str(workspace.home.root))
+        if top and not os.access(git_directory(top), os.W_OK):
+            hint = (
+                "The pass is kept. Run this again outside the sandbox, if you may."
+                " Otherwise stop, and leave the commit to the user."
+            )
         raise Refused(error.cause, hint, code="commit-failed") from None
 
 

@@ -1,6 +1,7 @@
 """The rare steps of a hook, which need the API: the briefing, the first edit and the stop."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -149,12 +150,22 @@ def _end_turn(site: Site, moment: Moment, presence: Presence | None) -> None:
     is_finish = not moment.is_interrupted and tasks.UNATTENDED not in os.environ
     if presence is None and is_finish:
         mark(site.local, moment.conversation, "idle")
+    if presence is None and _has_ended_by_command(site, moment):
+        _publish_with_work(site, moment)  # A sandbox may have kept that command from it.
     if presence is None or presence.cut:
         return
     if is_finish and presence.tool:
         _leave(site, presence, moment.last_words)
         presence.set_stopped(True)
     _publish_with_work(site, moment)
+
+
+def _has_ended_by_command(site: Site, moment: Moment) -> bool:
+    return any(
+        re.search(r"\bpassdown\b.* (end|done)\b", entry.get("command", ""))
+        for entry in activity.read(site.local, last=_CALLS_READ)
+        if entry.get("conversation") == moment.conversation
+    )
 
 
 def _leave(site: Site, presence: Presence, last_words: str = "") -> None:

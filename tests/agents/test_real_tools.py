@@ -198,8 +198,9 @@ def test_the_loop_that_the_rules_teach_finishes_a_feature(library, tmp_path, too
 
     requests = converse(tool, steps)
 
-    print(requests[-1].rpartition("grep -q 21 loans.py")[2][:900], tool.log.read_text()[-2500:])
-    assert "Session 1 has ended." in requests[-1]
+    is_sandboxed = tool.name == "codex"
+    outcome = "leave the commit to the user" if is_sandboxed else "Session 1 has ended."
+    assert outcome in requests[-1]
     assert json.loads(library.git("show", ":features.json"))[0]["passes"]
     assert summaries(library, "session.started") == [tool.name]
 
