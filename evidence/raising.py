@@ -32,6 +32,7 @@ _RETURN = {
 _FUNCTIONS = FUNCTIONS | CLOSURES | {"generator_function", "generator_function_declaration"}
 _VALUES = {
     "assignment",
+    "assignment_expression",
     "const_item",
     "const_spec",
     "enum_assignment",
@@ -74,9 +75,12 @@ def raising(diff: Diff, quietly: bool = False) -> dict[str, bytes] | None:
     todays = "\n".join(source.after for source, _, _ in trees)
     on_import = _RUN_ON_IMPORT | set(re.findall(r"(?m)^[ \t]*@(\w+)", todays))
     outdated = {name for _, was, root in trees for name in _outdated(was, root)}
+    defined = {_last_name(name) for _, _, root in trees for name, _ in _definitions(root)}
     for source, definitions, root in trees:
         statement = statements[source.language]
-        edits = list(_edits(source, root, definitions, is_old, on_import, outdated, statement))
+        edits = list(
+            _edits(source, root, definitions, is_old, on_import, outdated, defined, statement)
+        )
         if edits:
             files[source.path] = _edited(root, edits)
     return files
@@ -106,6 +110,7 @@ def _edits(
     is_old: Callable[[Node], bool],
     on_import: set[str],
     outdated: set[str],
+    defined: set[str],
     statement: str,
 ) -> Iterator[Edit]:
     gone = outdated | (_words(source.before) - _words(source.after)) & _imported(source.before)
@@ -116,7 +121,11 @@ def _edits(
         if _prints(node):
             yield node.start_byte, node.end_byte, "0"
         elif node.type not in _FUNCTIONS:
-            yield from _other_value(node, was)
+            edits = list(_other_value(node, was))
+            # In Go and Rust an old value may not compile, which would pass for a red test.
+            if not edits and was is not None and root.type != "source_file":
+                edits = list(_value_as_it_was(node, was, gone, defined))
+            yield from edits
         elif was is not None and was.type in _FUNCTIONS and gone.isdisjoint(_words(_code_of(was))):
             yield _as_it_was(node, was, source.language)
         elif _last_name(name) not in on_import:
@@ -236,6 +245,23 @@ def _other_value(definition: Node, was: Node | None) -> Iterator[Edit]:
         text = text_of(literal)
         if text not in old:
             yield literal.start_byte, literal.end_byte, _unlike(text, literal.type)
+
+
+def _value_as_it_was(holder: Node, was: Node, gone: set[str], defined: set[str]) -> Iterator[Edit]:
+    """For data that changed in no literal, as a list that became a set. New names stay in it."""
+    value, old = field(holder, "value", "right"), field(was, "value", "right")
+    if value is None or old is None or _code_of(value) == _code_of(old):
+        return
+    if value.type == old.type and value.type in ("object", "dictionary"):
+        old_pairs = {text_of(field(pair, "key")): pair for pair in parts(old)}
+        for pair in parts(value):
+            old_pair = old_pairs.get(text_of(field(pair, "key")))
+            if pair.type == "pair" and old_pair:
+                yield from _value_as_it_was(pair, old_pair, gone, defined)
+    elif not (any(_definitions(value)) or _is_import_or_type(value)):
+        old_words = _words(_code_of(old))
+        if gone.isdisjoint(old_words) and defined.isdisjoint(_words(_code_of(value)) - old_words):
+            yield value.start_byte, value.end_byte, text_of(old)
 
 
 def _literals(value: Node) -> Iterator[Node]:

@@ -34,6 +34,7 @@ REFUSING = "class No(Exception): ...\ndef old(n):\n    return No()\n"
         ("node", JAVASCRIPT + "const f = (n) => ({n});", "typeof f == 'function'", "f(1).n"),
         ("node", "class A { b() { return 1 } }", "new A().b", "new A().b()"),
         ("node", "const UNITS = { k: 'kilo' };", "UNITS", "UNITS.k == 'kilo'"),
+        ("node", "exports.UNITS = { k: 'kilo' };", "exports.UNITS", "exports.UNITS.k == 'kilo'"),
         ("go", GO + "func f() bool { return true }\n", "any(f) != nil", "f()"),
         ("go", GO.replace("Itoa(n)", "Itoa(n + 1)"), 'old(1) != ""', 'old(1) == "2"'),
         (
@@ -64,6 +65,24 @@ def test_only_the_names_of_the_work_are_left(tmp_path, language, code, existence
 )
 def test_a_bare_name_has_nothing_to_raise(code):
     assert raising(diff_of({"a.py": PYTHON}, {"a.py": PYTHON + code})) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "old", "new"),
+    [
+        ("a.js", "module.exports = {{ A: {}, f() {{}} }};", "{ a: 1 }", "Object.freeze({ a: 1 })"),
+        ("a.js", "const A = {};", "new Map()", "new WeakMap()"),
+        ("a.py", "A = {}", "[1, 2]", "frozenset([1, 2])"),
+    ],
+)
+def test_data_that_changed_in_no_literal_is_as_it_was(name, shape, old, new):
+    before, after = shape.format(old), shape.format(new)
+    assert raising(diff_of({name: before}, {name: after})) == {name: before.encode()}
+
+
+def test_a_new_name_stays_in_the_data_that_lists_it():
+    before, after = PYTHON + "ALL = [old]\n", PYTHON + "def new(): return 1\nALL = [old, new]\n"
+    assert b"ALL = [old, new]" in raising(diff_of({"a.py": before}, {"a.py": after}))["a.py"]
 
 
 def test_a_script_without_functions_no_longer_prints_what_it_gained():
