@@ -132,10 +132,12 @@ class Assertion(Struct, frozen=True):
 @cache
 def _pattern(hash_comments: bool) -> re.Pattern[str]:
     comment = r"#.*" if hash_comments else r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+    # A formatter may move a regular expression to a line of its own. Elsewhere a slash divides.
+    before_regex = "[(,]" if hash_comments else r"[(,\[=:!&|?\n]"
     return re.compile(
         rf"({comment})"
         r"""|([rbfuRBFU]{0,2})(?:("{3}|'{3}|`)((?s:.*?))\3|(["'])((?:\\.|(?!\5)[^\\\n])*+)\5)"""
-        r"|(?:(?<=[(,])|(?<=, ))/((?:\\.|[^/\\\n])++)/[a-z]*"
+        rf"|(?<={before_regex})[ \t]*+/(?!\*)((?:\\.|[^/\\\n])++)/[a-z]*"
         r"|((?:(?<![\w)\]])-)?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\w)"
         r"|([\w$]+|[=!]==?|[<>:]=|=>|&&|\|\||\S)"
     )
