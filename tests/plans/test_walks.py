@@ -1,11 +1,11 @@
 """Seeded random walks of commands, edits and merges, over a plan in each format.
 
-Each move also leaves a file under `typed/` that says what it meant. git carries those files
+Each move also leaves a file under `typed/` that stands for what it meant. git carries those files
 through every merge, so the work tree always says what the plan must hold.
 """
 
 import functools
-import json
+import os
 import random
 import subprocess
 from contextlib import contextmanager
@@ -37,9 +37,11 @@ class Record:
 
     def __init__(self, repo):
         self.repo, self.numbers = repo, count()
+        self.written = {}
+        (repo.path / "typed").mkdir()
 
     def standing(self, kind, name=None):
-        typed = [Typed(*json.loads(file.read_text())) for file in self.repo.path.glob("typed/*")]
+        typed = [self.written[f"typed/{file}"] for file in os.listdir(self.repo.path / "typed")]
         replaced = {file for one in typed for file in one.replaces}
         found = [one for one in typed if one.kind == kind and one.file not in replaced]
         return sorted((one for one in found if name in (None, one.name)), key=lambda one: one.file)
@@ -51,7 +53,8 @@ class Record:
         replaces = [one.file for one in self.standing(kind, name)]
         for value in values:
             file = f"typed/{next(self.numbers):03}.{kind}.{'hand' if by_hand else 'command'}"
-            self.repo.write(file, json.dumps([file, kind, name, value, by_hand, replaces]))
+            self.written[file] = Typed(file, kind, name, value, by_hand, replaces)
+            self.repo.write(file, file)
 
     def since_fork(self, ours, theirs):
         return self.repo.git("diff", "--name-only", f"{theirs}...{ours}", "--", "typed").split()
@@ -296,10 +299,9 @@ class Walk:
         may_conflict = self.may_conflict(other)
         self.seen.clear()
         attributes = self.repo.path / ".git/info/attributes"
-        drivers = attributes.read_text()
-        attributes.write_text(drivers if self.drivers else "")
+        meanwhile = attributes.rename(attributes if self.drivers else f"{attributes}.off")
         done = subprocess.run(["git", *command, other], cwd=self.repo.path, capture_output=True)
-        attributes.write_text(drivers)
+        meanwhile.rename(attributes)
         conflicts = self.git("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
         assert done.returncode == 0 or (conflicts and may_conflict), done.stdout + done.stderr
         self.check_words()
