@@ -6,7 +6,7 @@ in. It is an edit only if no event of that step accounts for it, and none has ov
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ INDEX = ""
 HEAD = "HEAD"
 
 _MOST_STEPS = 200
+_MOST_SETTINGS = 20
 
 Events = tuple[Event, ...]
 
@@ -64,6 +65,8 @@ class Ancestry:
         self._blobs: dict[str, bytes | None] = {}
         self._next_commit = cache(self._git.commit_after)
         self._count_commits = cache(self._git.count_commits)
+        self._commits_adding = cache(self._git.commits_ever_adding)
+        self._made_on = cache(self._git.commits_made_on)
         self._commit_id = cache(self._git.commit_id)
         self._steps: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
@@ -95,6 +98,33 @@ class Ancestry:
             if has_its_events or self._home.is_local or question.is_overruled(self.pending):
                 return Origin(commit)
         return self.origin(question)
+
+    def first_commit_without(self, mark: Event, question: Question) -> Origin | None:
+        """The commit that had a mark staged in the file, and took in only its event.
+
+        A squash or a rebase may drop a mark in a conflict, so only the original commit counts.
+        """
+        trunk, branch = self.config.trunk, mark.branch
+        if not branch or trunk not in ("", branch) or not question.is_in(HEAD):
+            return None
+        paths = map(files.path_of, self._log.files_with(mark.id))
+        carriers = {c: parent for path in paths for c, parent in self._commits_adding(path).items()}
+        # A branch that was made from the trunk before the commit gets the views put back.
+        if (trunk and len(carriers) > 1) or not all(map(question.is_in, carriers)):
+            return None
+        head = None if trunk else getattr(mark.data, "head", None)
+        originals = (c for c in carriers if carriers[c] == head or c in self._made_on(branch))
+        return next(map(Origin, originals), None)
+
+    def is_overruled_since(self, step: str, question: Question) -> bool:
+        return step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE))
+
+    def versions_before_changes(self, paths: list[str]) -> Iterator[tuple[str, dict[str, bytes]]]:
+        """The latest steps that may have changed other files, and those files just before each."""
+        commits = self._git.commits_changing_any(paths, _MOST_SETTINGS)
+        for step, before in zip([WORK_TREE, *commits], commits, strict=False):
+            found = {path: self._git.file_at(before, path) for path in paths}
+            yield step, {path: data for path, data in found.items() if data is not None}
 
     def is_at(self, head: str | None) -> bool:
         """Whether git can have brought no other commit's version since HEAD was there."""
@@ -136,7 +166,7 @@ class Ancestry:
             if step in seen:
                 continue
             seen.add(step)
-            if step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE)):
+            if self.is_overruled_since(step, question):
                 continue
             if older := [parent for parent in parents if question.is_in(parent)]:
                 versions += reversed(older)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -105,15 +105,18 @@ def of_list(
     wrapper = _wrapper(file)
     if wrapper != _wrapper(projection):
         found.values[WRAPPER] = wrapper
-    # A release that knows one plan only writes the others' features into the list.
+    # A closed list stays in its file, and an older release wrote every plan's features there.
     for feature in state.features.values():
         if feature.plan:
             found.values.pop(new_topic(feature.description), None)
     return found
 
 
-def of_followed(state: State, plan: str, file: PlanFile, mask: Mask) -> Differences:
-    ours = {as_entry(feature): feature for feature in state.tasks(plan)}
+def of_followed(
+    state: State, plan: str, file: PlanFile, mask: Mask, passing: Container[str] = ()
+) -> Differences:
+    """`passing` has the keys of features whose claim is about to be recorded."""
+    ours = {as_entry(_marked(f, True) if f.key in passing else f): f for f in state.tasks(plan)}
     return Differences(ours, file, _stored(state, plan, file, mask))
 
 
@@ -148,12 +151,14 @@ def wanted(
         entries = {feature.key: entry for entry, feature in features.items()}
         pairs = [(feature, entries.get(feature.key)) for feature in state.tasks(plan)]
     else:
-        pairs = [(features.get(e) or _marked(Feature("", "", ""), e), e) for e in file.entries]
+        pairs = [
+            (features.get(e) or _marked(Feature("", "", ""), e.passes), e) for e in file.entries
+        ]
 
     def shown(feature: Feature, entry: Entry) -> Feature:
         if not words or as_entry(feature).wording == stored[entry].wording:
             feature = _in_its_words(feature, entry)
-        return feature if marks else _marked(feature, entry)
+        return feature if marks else _marked(feature, entry.passes)
 
     return [(shown(feature, entry) if entry else feature, entry) for feature, entry in pairs]
 
@@ -164,8 +169,8 @@ def _in_its_words(feature: Feature, entry: Entry) -> Feature:
     return structs.replace(feature, **{name: getattr(entry, name) for name in names})
 
 
-def _marked(feature: Feature, entry: Entry) -> Feature:
-    marks = [Mark("", 0, "claimed")] if entry.passes else []
+def _marked(feature: Feature, passes: bool) -> Feature:
+    marks = [Mark("", 0, "claimed")] if passes else []
     return structs.replace(feature, marks=marks, wording=None)
 
 

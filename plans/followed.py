@@ -7,7 +7,8 @@ from msgspec import structs
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Refused
-from passdown.model.plan_files import ClosePlan, FileCopy, OpenPlan, PlanOpened, ReadPlan
+from passdown.model.features import FeatureEdited
+from passdown.model.plan_files import ClosePlan, FileCopy, OpenPlan, PlanOpened, PlanRead, ReadPlan
 from passdown.model.state import Plan, PlanHome, State
 from passdown.model.text import counted, one_line
 from passdown.plans import differences, marker, notices, sources, watch
@@ -190,17 +191,20 @@ def _reconcile(
     workspace, state, path = tx.workspace, tx.state, plan.home.path
     config, kind = workspace.config, FORMATS[plan.home.format]
     tx.door.expect(file.texts)
+    passing = _reworded_since_their_pass(tx.journal, plan)
 
-    def compare(version: Files) -> differences.Differences:
-        companions = {name: files[name] for name in kind.companions(path) if name in files}
-        earlier = kind.read({**version, **companions}, path, config)
-        return differences.of_followed(state, plan.name, earlier, tx.door.quoted)
+    def compare(version: Files, settings: Config) -> differences.Differences:
+        earlier = kind.read(version, path, settings)
+        return differences.of_followed(state, plan.name, earlier, tx.door.quoted, passing)
 
-    now = differences.of_followed(state, plan.name, file, tx.door.quoted)
+    now = differences.of_followed(state, plan.name, file, tx.door.quoted, passing)
     git, is_first = Ancestry(workspace, tx.journal, path), not now.ours
-    merge = Reconciler(git, plan.name, files, now, compare, marker.settings(config, files, file))
+    merge = Reconciler(git, plan.name, files, now, compare, marker.owners_settings(files, file))
     policy = FollowedPolicy(tx, now, plan, is_first)
     edits = {} if is_first else merge.edits()
+    tx.session = None
+    for key in sorted(passing):
+        policy.mark(key, True)
     if edits and config.hand_edits == "restore":
         for origin, topics in edits.items():
             policy.adopt_marks(origin, topics)
@@ -208,7 +212,7 @@ def _reconcile(
         return _save_aside(git, file, files)
 
     # Each step is a reading of its own. The latest comes last, and has the words and the copies.
-    tx.session, adopted, said = None, [], []
+    adopted, said = [], []
     latest = edits.pop(git.latest, []) if edits else []
     for origin in sorted(edits, key=git.age, reverse=True):
         before, topics = state.events, policy.adopt_marks(origin, edits[origin])
@@ -227,6 +231,9 @@ def _reconcile(
         commit = None if is_first else git.latest.commit
         what = summary or "changed the text around the tasks"
         tx.execute(ReadPlan(plan.name, what, copies, commit, state.events - before), adopted=True)
+    # Outside the reading, since the file does not show these marks yet.
+    for key in sorted(_reworded_since_their_pass(tx.journal, plan)):
+        policy.mark(key, True)
     if not is_first and (said or summary):
         workspace.tell(f"Followed {path}: {'; '.join(filter(None, [*said, summary]))}.")
 
@@ -236,8 +243,36 @@ def _reconcile(
     if waits and not kind.editor:
         _save_aside(git, file, files)
     if not waits and all(state.features[key].passes == passes for key, passes in marks.items()):
-        sight.marks = marker.digest(state.tasks(plan.name))
+        sight.marks = watch.digest_of_marks(state.tasks(plan.name))
     return None
+
+
+def _reworded_since_their_pass(journal: Journal, plan: Plan) -> set[str]:
+    """Those that stay claimed, since only the file reworded them, on whichever branch.
+
+    A rewording by a command sets a task back.
+    """
+    state, log = journal.state, journal.events
+    reworded = (f for f in state.tasks(plan.name) if f.wording and f.marks and not f.passes)
+    passed = {f.key: f for f in reworded if all(mark.grade for mark in f.marks)}
+    if not passed:
+        return set()
+    from_file = {
+        (event.branch, clock)
+        for event in log.select(PlanRead)
+        if isinstance(event.data, PlanRead) and event.data.plan == plan.name
+        for clock in range(event.clock - event.data.events, event.clock)
+    }
+    found = set(passed)
+    for event in log.select(FeatureEdited):
+        for aspect, key in differences.topics_of(event, state):
+            if aspect != "wording" or key not in passed:
+                continue
+            if any(mark.wording == event.id for mark in passed[key].marks):
+                found.add(key)
+            elif (event.branch, event.clock) not in from_file:
+                found.discard(key)
+    return found
 
 
 def _new_copies(

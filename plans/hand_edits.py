@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from passdown.exports.handoff_note import write_handoff
+from passdown.model.config import Config
 from passdown.model.errors import BadInput, PassdownError, Refused
 from passdown.model.features import FeatureAdded
 from passdown.model.plan_files import ClosePlan, list_name
@@ -15,6 +16,7 @@ from passdown.plans import (
     known_views,
     log_edits,
     notices,
+    recovery,
     sources,
     trunk,
 )
@@ -40,8 +42,8 @@ class ListEdits:
         self.git, self.content, self.ours = git, source.content, ours
         self.file = read_list(source.content, source.path, git.config, ours)
         self.now = differences.of_list(git.journal.state, ours, self.file)
-        files, settings = {source.path: source.content}, base.settings_of(git.config)
-        self._merge = Reconciler(git, base.LIST, files, self.now, self._compare, settings)
+        files = {source.path: source.content}
+        self._merge = Reconciler(git, base.LIST, files, self.now, self._compare, {})
         self.found = self._merge.edits()
 
     def adopt(self, tx: Transaction) -> None:
@@ -61,9 +63,9 @@ class ListEdits:
         differs = left or _comments(file) - _comments(ours)
         return bool(differs) and not self.git.keeps(self.content, is_edit=bool(self.found))
 
-    def _compare(self, version: Files) -> differences.Differences:
+    def _compare(self, version: Files, config: Config) -> differences.Differences:
         [content] = version.values()
-        file = read_list(content, "", self.git.config, self.ours)
+        file = read_list(content, "", config, self.ours)
         return differences.of_list(self.git.journal.state, self.ours, file)
 
 
@@ -144,6 +146,9 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
     except TwoReadings:
         raise
     except BadInput as error:
+        if recovery.is_rewritten_list(workspace, source.path):
+            cause = f"A commit has left {source.path} with no features, so it stays as it is."
+            raise TwoReadings(cause, "Delete it to have the list written again.") from error
         base.forget(journal, base.LIST)
         restored = trunk.gits_version(workspace, source.path)
         restored = restored or projection(journal).views(workspace.config)[source.path]

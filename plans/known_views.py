@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from passdown.exports.handoff_note import public
 from passdown.model.config import Config
-from passdown.plans import base
+from passdown.plans import base, watch
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
@@ -30,8 +30,8 @@ def read_view(workspace: Workspace, path: str) -> bytes | None:
 def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
     """The views that are not as passdown last wrote or examined them: stale, edited or damaged."""
     found: Contents = {}
-    _forget_list_if_read_otherwise(workspace.config, journal)
-    _forget_list_if_its_events_stayed_behind(workspace.config, journal)
+    if watch.may_read_otherwise(workspace.config, journal, base.LIST):
+        remember(journal, {workspace.config.features: None})
     for path in workspace.config.views:
         file = workspace.home.inside(path)
         known = journal.memory.get(f"view {path}", list[str], [])
@@ -42,9 +42,8 @@ def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
         if view_digest(content) not in known:
             found[path] = content
         elif seen and path != workspace.config.handoff:
-            journal.memory.set(
-                f"view {path}", [view_digest(content), seen]
-            )  # Spares the next read.
+            # The signature spares the next read.
+            journal.memory.set(f"view {path}", [view_digest(content), seen])
     return found
 
 
@@ -71,24 +70,6 @@ def remember(journal: Journal, contents: Contents) -> None:
     """From now on these contents are familiar, and may be overwritten."""
     for path, content in contents.items():
         journal.memory.set(f"view {path}", [view_digest(content)])
-
-
-def _forget_list_if_read_otherwise(config: Config, journal: Journal) -> None:
-    """Under new keys or status words, the same bytes may say something new."""
-    dialect = base.settings_of(config)
-    known = journal.memory.get("view dialect", str, dialect)
-    journal.memory.set("view dialect", dialect)
-    if known != dialect:
-        remember(journal, {config.features: None})
-
-
-def _forget_list_if_its_events_stayed_behind(config: Config, journal: Journal) -> None:
-    """A merge can bring the same bytes to a branch that lacks the events that were read there."""
-    known = journal.memory.get("view branch", str, "")
-    journal.memory.set("view branch", journal.last_branch)
-    log = journal.events
-    if known != journal.last_branch and not all(map(log.is_visible, log.pending())):
-        remember(journal, {config.features: None})
 
 
 def view_digest(content: bytes | None) -> str:

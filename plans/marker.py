@@ -1,7 +1,5 @@
 """Writes the journal's marks into the plans that passdown follows."""
 
-from hashlib import sha256
-
 from passdown.model.config import Config
 from passdown.model.state import Feature, Mark, Plan
 from passdown.model.text import some
@@ -20,7 +18,8 @@ def publish(workspace: Workspace, journal: Journal) -> list[str]:
         path = plan.home.path
         if (sight := seen.get(path)) is None or sight.trouble or plan.home.format not in FORMATS:
             continue
-        if (sight.version, sight.marks) != (plan.version, digest(journal.state.tasks(plan.name))):
+        wanted = plan.version, watch.digest_of_marks(journal.state.tasks(plan.name))
+        if (sight.version, sight.marks) != wanted:
             _write(workspace, journal, plan, sight)
         names = watch.files_of(root, path, plan)
         if path not in names and workspace.git.usable:  # A task may have moved to another folder.
@@ -33,23 +32,15 @@ def lags(workspace: Workspace, journal: Journal) -> bool:
     """Whether a publish would have marks to write."""
     state, seen = journal.state, watch.sights(journal)
     return not workspace.is_off_trunk and any(
-        sight.marks != digest(state.tasks(plan.name))
+        sight.marks != watch.digest_of_marks(state.tasks(plan.name))
         for plan in state.open_plans
         if (sight := seen.get(plan.home.path)) and not sight.trouble
     )
 
 
-def digest(features: list[Feature]) -> str:
-    return sha256(repr([latest_mark(f) for f in features if f.marks]).encode()).hexdigest()[:16]
-
-
-def latest_mark(feature: Feature) -> str:
-    return feature.marks[-1].event[:12] if feature.marks else ""
-
-
-def settings(config: Config, files: Files, file: PlanFile) -> str:
-    owners = (name for name in sorted(files) if name not in file.texts and not name.endswith(".md"))
-    return base.settings_of(config, (files[name] for name in owners))
+def owners_settings(files: Files, file: PlanFile) -> Files:
+    others = sorted(files.keys() - file.texts.keys())
+    return {name: files[name] for name in others if not name.endswith(".md")}
 
 
 def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sight) -> None:
@@ -84,7 +75,7 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
         workspace.tell(f"{path} is only an export. Run {some([f'`{c}`' for c in commands])}.")
     written = watch.look(workspace, path, plan)
     written.version = plan.version
-    written.marks = digest(state.tasks(plan.name)) if ticks and not kept else ""
+    written.marks = watch.digest_of_marks(state.tasks(plan.name)) if ticks and not kept else ""
     watch.remember(journal, path, written)
 
     if sight.is_stale or sight.version != plan.version or len(known) != len(file.entries):
@@ -95,9 +86,8 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
         is_written = ticks and not (commands or kept)
         pairs = [*zip(known, file.entries, strict=True)]
         marks = [(f, f.passes if is_written else entry.passes) for f, entry in pairs]
-    base.remember(
-        workspace, journal, plan.name, marks, settings(config, files, file), written.digest
-    )
+    settings = base.settings_of(config, owners_settings(files, file).values())
+    base.remember(workspace, journal, plan.name, marks, settings, written.digest)
 
 
 def _all_ticked(plan: Plan, files: Files, config: Config) -> dict[str, str]:

@@ -113,7 +113,8 @@ def _merged_lines(versions: Versions, read: Callable[[str], Marks]) -> Versions:
     endings = [newline if text and text[-1] not in "\r\n" else "" for text in versions]
     texts = [text + ending for text, ending in zip(versions, endings, strict=True)]
     lines = [_LINE.findall(text) for text in texts]
-    tasks = {lines[side][entry.line - 1] for side in (1, 2) for entry in read(texts[side])}
+    entries = [list(read(text)) for text in texts]
+    tasks = {lines[side][entry.line - 1] for side in (1, 2) for entry in entries[side]}
     hunks = [hunk for side in (1, 2) for hunk in _hunks(lines[0], lines[side], side)]
     merged: list[list[str]] = [[], [], []]
     at = 0
@@ -131,11 +132,22 @@ def _merged_lines(versions: Versions, read: Callable[[str], Marks]) -> Versions:
             result += lines[0][at:start] + (part if settled is None else settled)
         at = end
     merged = [result + lines[0][at:] for result in merged]
-    counts = [Counter(version) for version in (*lines, merged[1])]
-    if any([count[line] for count in counts] == [1, 1, 1, 2] for line in tasks):
-        return versions  # Both sides moved a task, each to another place.
+    if _doubles_a_task(entries, lines, merged[1]):
+        # git too would keep it in both places. With no base, it shows each of them as a conflict.
+        return Versions("", versions.ours, versions.theirs)
     ending = chosen(*endings) or ""
     return Versions(*("".join(result).removesuffix(ending) for result in merged))
+
+
+def _doubles_a_task(entries: list[list[Entry]], lines: list[list[str]], merged: list[str]) -> bool:
+    """Whether both sides moved a task, each to another place."""
+    counts = [Counter(version) for version in (lines[1], lines[2], merged)]
+    for base, ours, theirs in _tasks(*entries):
+        if base and ours and theirs:
+            forms = {lines[1][ours.line - 1], lines[2][theirs.line - 1]}
+            if [sum(count[line] for line in forms) for count in counts] == [1, 1, 2]:
+                return True
+    return False
 
 
 def _hunks(base: list[str], lines: list[str], side: int) -> Iterator[_Hunk]:

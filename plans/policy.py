@@ -195,7 +195,8 @@ class FollowedPolicy(Policy):
         waiting = set(reworded if self._words_wait else ())
         # A pass was of the old words, so under new ones it is a claim.
         ticked = {topic.subject for topic in admitted if now.flips(topic) and now.values[topic][0]}
-        claims = [key for key in reworded if key in ticked or self.state.features[key].passes]
+        passed = (key for key in reworded if key in ticked or self.state.features[key].passes)
+        claims = [key for key in passed if now.entries[key].passes]
         self.keys |= self._returned()
         tasks = [self._task(entry, self.keys.get(entry) in waiting) for entry in now.file.entries]
         tx.execute(FollowPlan(name, tasks, {} if self._words_wait else gone), adopted=True)

@@ -6,10 +6,12 @@ A difference that is no edit only lags, and the next publish writes over it.
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 
 from msgspec import json
 
+from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.features import FeatureAdded
@@ -20,6 +22,9 @@ from passdown.plans import base, notices
 from passdown.plans.ancestry import UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
 from passdown.plans.differences import Differences, Topic, topics_of, would_write
 from passdown.plans.formats.format import Files
+from passdown.plans.formats.registry import FORMATS
+from passdown.system.config import parse
+from passdown.system.places import CONFIG
 
 Edits = dict[Origin, list[Topic]]  # By where they were typed.
 
@@ -29,7 +34,10 @@ class TwoReadings(BadInput):
 
 
 class Reconciler:
-    """`read` compares any version of the plan's files with the journal."""
+    """`read` compares any version of the plan's files with the journal.
+
+    `owners` are those of the files that hold their tool's settings.
+    """
 
     def __init__(
         self,
@@ -37,13 +45,16 @@ class Reconciler:
         plan: str,
         files: Files,
         now: Differences,
-        read: Callable[[Files], Differences],
-        settings: str,
+        read: Callable[[Files, Config], Differences],
+        owners: Files,
     ) -> None:
         self.git, self.now = git, now
-        self._plan, self._files, self._read, self._settings = plan, files, read, settings
+        self._plan, self._files, self._read, self._owners = plan, files, read, owners
+        self._settings = base.settings_of(git.config, owners.values())
         self._journal = journal = git.journal
         self._is_followed = plan != base.LIST
+        kind = FORMATS[journal.state.plans[plan].home.format if plan else "json"]
+        self._is_written = kind.command("", True) is None
         self._base = base.recall(journal, plan) if git.start == WORK_TREE else base.Base()
         # A branch whose name was masked can be this one.
         here = (e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or ""))
@@ -79,8 +90,8 @@ class Reconciler:
         feature = self.now.features[entry]
         if before.agreed_on(feature) and before.settings != self._settings:
             return git.latest  # The same status means something else now.
-        is_just_read = feature.marks and feature.marks[-1].event in self._just_read
-        if is_just_read and not before.agreed_on(feature):
+        deciding = [mark.event for mark in feature.marks if bool(mark.grade) == feature.passes]
+        if not self._just_read.isdisjoint(deciding) and not before.agreed_on(feature):
             return git.latest  # The mark came from this file, which cannot lag behind it.
         if before.showed(feature) == entry.passes and git.is_at(before.head):
             return None
@@ -90,8 +101,42 @@ class Reconciler:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
             origin = self._traced(topic)
+        if not origin and len(deciding) == 1:
+            origin = self._undone_at_once(topic, deciding[0])
+        if not origin and before.showed(feature) is None:
+            origin = self._origin_in_settings(topic)
         # No event ever marked it, so no tick can have been left behind.
         return origin or (git.latest if self._is_followed and not feature.marks else None)
+
+    def _undone_at_once(self, topic: Topic, mark: str) -> Origin | None:
+        """A mark that is written and taken back before the next commit leaves no diff."""
+        event, question = self._journal.events.get(mark), self._question(topic)
+        if not (event and self._is_written):
+            return None
+        return self.git.first_commit_without(event, question)
+
+    def _origin_in_settings(self, topic: Topic) -> Origin | None:
+        """With no base, as in a fresh clone, git tells whether the status meant something else."""
+        for step, earlier in self._earlier_readings:
+            if self.git.is_overruled_since(step, self._question(topic)):
+                return None
+            is_same_task = Topic("wording", topic.subject) not in earlier.values
+            if topic.subject in earlier.entries and is_same_task and not earlier.flips(topic):
+                return UNCOMMITTED if step == WORK_TREE else Origin(step)
+        return None
+
+    @cached_property
+    def _earlier_readings(self) -> list[tuple[str, Differences]]:
+        """Each step that changed the settings, and the file as it read before. Newest first."""
+        found, later = [], self._settings
+        for step, files in self.git.versions_before_changes([CONFIG, *self._owners]):
+            with suppress(BadInput):
+                config = parse(files.pop(CONFIG, b""))[0]
+                settings = base.settings_of(config, files.values())
+                if settings != later:
+                    found.append((step, self._read({**self._files, **files}, config)))
+                later = settings
+        return found
 
     @cached_property
     def _just_read(self) -> set[str]:
@@ -163,10 +208,11 @@ class Reconciler:
 
     def _read_version(self, version: str) -> Differences | None:
         files = self.git.files(version)
+        files = files and {**files, **self._owners}
         content = frozenset(files.items())
         if content not in self._by_content:
             try:
-                self._by_content[content] = self._read(files) if files else None
+                self._by_content[content] = self._read(files, self.git.config) if files else None
             except BadInput:
                 self._by_content[content] = None
         return self._by_content[content]

@@ -46,6 +46,11 @@ def is_rewritten(workspace: Workspace, place: Place, path: str) -> bool:
     return False
 
 
+def is_rewritten_list(workspace: Workspace, path: str) -> bool:
+    place = Place(FORMATS["json"], path)
+    return path == workspace.config.features and is_rewritten(workspace, place, path)
+
+
 def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
     for plan in journal.state.open_plans:
         path = plan.home.path

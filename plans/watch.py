@@ -6,7 +6,9 @@ from hashlib import sha256
 
 from msgspec import Struct
 
-from passdown.model.state import Plan, State
+from passdown.model.config import Config
+from passdown.model.files import EditNoticed
+from passdown.model.state import Feature, Plan, State
 from passdown.model.text import MAX_FILE_BYTES
 from passdown.plans import base
 from passdown.store.journal import Journal
@@ -24,7 +26,15 @@ class Sight(Struct, array_like=True):
     marks: str = ""  # A digest of them, if the files said the same.
     trouble: str = ""  # Why the files could not be followed.
     is_stale: bool = False  # They hold nothing new, and the next publish puts the plan back.
-    settings: str = ""  # Those of the config, under which the files were read.
+
+
+class _Grounds(Struct, array_like=True):
+    """What the reading of a plan's files rests on, apart from their bytes."""
+
+    settings: str
+    branch: str | None
+    checkouts: int
+    marks: str = ""  # A digest of them, as git last left them.
 
 
 def sights(journal: Journal) -> dict[str, Sight]:
@@ -47,10 +57,10 @@ def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -
             continue
         version = plan.version if plan else ""
         if (
-            not sight
+            (plan and may_read_otherwise(workspace.config, journal, plan.name))
+            or not sight
             or (sight.version != version and not is_behind)
             or (thorough and sight.trouble)
-            or sight.settings != base.settings_of(workspace.config)
         ):
             found.append(path)
         elif not (stamp := _stamp(root, names)) or stamp != sight.stamp:
@@ -63,12 +73,35 @@ def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -
     return found
 
 
+def may_read_otherwise(config: Config, journal: Journal, plan: str) -> bool:
+    """Whether the same bytes may say something new. It says so once for each cause.
+
+    The config may have new status words, or git may have brought marks. Or the branch has changed,
+    and the events that were read from the file stayed behind, as pending ones do.
+    """
+    now = _Grounds(base.settings_of(config), journal.branch, journal.checkouts)
+    known = journal.memory.get(f"grounds {plan}", _Grounds, now)
+    is_moved = known.checkouts != now.checkouts
+    now.marks = digest_of_marks(journal.state.tasks(plan)) if is_moved else known.marks
+    journal.memory.set(f"grounds {plan}", now)
+    if known.branch != now.branch:
+        hidden = (e for e in journal.events.pending() if not journal.events.is_visible(e))
+        if any(e.data.CHANGES_FEATURE or isinstance(e.data, EditNoticed) for e in hidden):
+            base.forget(journal, plan)
+            return True
+    return (known.settings, known.marks) != (now.settings, now.marks)
+
+
+def digest_of_marks(features: list[Feature]) -> str:
+    events = "".join(mark.event[:12] for feature in features for mark in feature.marks)
+    return sha256(events.encode()).hexdigest()[:16]
+
+
 def look(workspace: Workspace, path: str, plan: Plan | None) -> Sight:
     """Take this before reading the files, so that a change in between is not missed."""
     root = str(workspace.home.root)
     names = files_of(root, path, plan)
-    settings = base.settings_of(workspace.config)
-    return Sight(_stamp(root, names), _digest(root, names), settings=settings)
+    return Sight(_stamp(root, names), _digest(root, names))
 
 
 def files_of(root: str, path: str, plan: Plan | None) -> list[str]:

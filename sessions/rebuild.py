@@ -23,8 +23,6 @@ from passdown.plans import (
     views,
 )
 from passdown.plans.copies import PlanCopies
-from passdown.plans.formats.json_writer import JsonList
-from passdown.plans.formats.registry import Place
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
 from passdown.store import in_git, spare
@@ -146,7 +144,7 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
 
 def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Event]:
     workspace, journal = tx.workspace, tx.journal
-    for commit in ("HEAD", "MERGE_HEAD"):
+    for commit in ("HEAD", "MERGE_HEAD") if workspace.git.commit_id("MERGE_HEAD") else ("HEAD",):
         committed: known_views.Contents = {
             path: content
             for path in workspace.config.committed_views
@@ -168,7 +166,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         if not is_sound and (content := trunk.gits_version(workspace, path)) is not None:
             contents[path] = content
             kept.remove(path)
-    if recovery.is_rewritten(workspace, Place(JsonList(), settings.features), settings.features):
+    if recovery.is_rewritten_list(workspace, settings.features):
         kept.add(settings.features)
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept

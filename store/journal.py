@@ -129,6 +129,7 @@ class Journal:
             if bound and self.branch and self._git.was_just_made_from(self.branch, before):
                 self._table.move_pending(before, self.branch)
         left = self._table.update_view(rows, self.branch)
+        self.memory.set("checkouts", self.checkouts + bool(rows))
         if rows or thorough:
             for event in self.events.select(TextRedacted):
                 replaced = event.data.events if isinstance(event.data, TextRedacted) else {}
@@ -137,6 +138,11 @@ class Journal:
         if left:
             self._tell(_no_longer_visible(left))
         self._connection.commit()
+
+    @property
+    def checkouts(self) -> int:
+        """How often a command has found that git brought events into view, or took them away."""
+        return self.memory.get("checkouts", int, 0)
 
     @property
     def is_purge_due(self) -> bool:

@@ -112,6 +112,10 @@ class Repository(Git):
         """The latest commits that changed a file, newest first."""
         return self._log(f"-n{most}", "--format=%H", tip, "--", *literal([path]))
 
+    def commits_changing_any(self, paths: list[str], most: int) -> list[str]:
+        """The latest commits that changed one of these files, newest first."""
+        return self._log(f"-n{most}", "--format=%H", "HEAD", "--", *literal(paths))
+
     def ancestry_of(self, path: str) -> list[tuple[str, int, list[str]]]:
         """Each commit that changed a file, oldest first, with its author's time and its parents."""
         options = ("--topo-order", "--reverse", "--format=%H %at %P")
@@ -127,6 +131,17 @@ class Repository(Git):
         """The same with merges, and with the commits that only the reflog remembers."""
         search = (*_EVERY_COMMIT, "-m", "-s", "--format=%H", f"--find-object={blob}")
         return list(dict.fromkeys(self._log(*search, "--", *literal([path]))))
+
+    def commits_ever_adding(self, path: str) -> dict[str, str]:
+        """Each with its parent. Those that only the reflog remembers count, and merges do not."""
+        search = (*_EVERY_COMMIT, "--full-history", "--no-merges", "--diff-filter=A")
+        rows = self._log(*search, "--format=%H %P", "--", *literal([path]))
+        return dict(row.partition(" ")[::2] for row in rows)
+
+    def commits_made_on(self, branch: str) -> set[str]:
+        """By `git commit` in this clone, as far as the reflog goes."""
+        rows = self._log("-g", "-n1000", "--format=%H %gs", f"refs/heads/{branch}", "--")
+        return {row.split()[0] for row in rows if row.partition(" ")[2].startswith("commit")}
 
     def paths_changed(self, commit: str) -> list[str]:
         options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")

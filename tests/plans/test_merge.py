@@ -194,6 +194,17 @@ def diverge(repo, ours, theirs, path="TODO.md"):
         repo.commit_all("Edit the plan")
 
 
+def test_a_task_that_both_sides_move_is_a_conflict_and_not_two_tasks(todo):
+    tasks = [f"- [ ] Task{number} of the plan\n" for number in range(9)]
+    todo.write("TODO.md", "".join(tasks))
+    todo.commit_all("More tasks")
+    moved = tasks.pop(4)
+    diverge(todo, moved + "".join(tasks), "".join(tasks) + moved)
+    todo.git("merge", "side", check=False)
+    assert todo.git("diff", "--name-only", "--diff-filter=U") == "TODO.md"
+    assert todo.read("TODO.md").count("<<<<<<<") == 2
+
+
 @pytest.mark.parametrize("how", ["merge", "rebase", "cherry-pick"])
 def test_git_does_not_stop_on_ticks(todo, how):
     diverge(todo, tick(TODO, "Lend"), tick(TODO, "Renew"))

@@ -83,6 +83,40 @@ def test_a_committed_untick_undoes_a_tick_whose_event_is_not_published(planned):
     assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
 
 
+@pytest.mark.parametrize("where", ["clone", "branch", "rebased"])
+def test_an_untick_counts_though_its_tick_was_never_committed(planned, tmp_path, where):
+    repo = planned()
+    repo.git("branch", "old")
+    attest(repo, "F01")
+    repo.type()
+    repo.commit_all("It does not work")
+    if where == "clone":
+        repo = repo.clone(tmp_path / "clone")
+    elif where == "branch":
+        repo.run("note", "Seen")
+        repo.git("branch", "new")
+        repo.git("switch", "-q", "new")
+    else:
+        repo.git("switch", "-q", "old")
+        repo.run("import")
+        repo.git("commit", "-qm", "Meanwhile", "--allow-empty")
+        repo.git("rebase", "-q", "old", "main")
+        repo.run("note", "Seen")
+        assert repo.passing() == []
+    assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
+
+
+def test_a_committed_tick_is_read_again_where_its_event_stayed_behind(planned):
+    repo = planned()
+    repo.type(1)
+    repo.commit_all("Done")
+    repo.git("branch", "work")
+    repo.run("note", "Seen")
+    repo.git("switch", "-q", "work")
+    repo.run("import")
+    assert repo.passing() == ["F01"]
+
+
 def test_a_checkout_of_the_file_sets_nothing_back(planned):
     repo = planned()
     attest(repo, "F01")
@@ -113,12 +147,60 @@ def test_tasks_added_or_reworded_and_passed_on_a_branch_still_pass(planned, how,
     assert repo.passing() == ["F01", "F04"]
 
 
+@pytest.mark.parametrize("options", [(), ("--trunk", "main")], ids=["no trunk", "trunk"])
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_pass_meets_a_rewording_from_another_branch_as_on_one(project, options, by_hand):
+    repo = project({"TODO.md": Checklist().text(dict.fromkeys(TITLES, False))}, *options)
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    end(repo)
+    repo.git("switch", "-q", "main")
+    if by_hand:
+        repo.write("TODO.md", repo.read("TODO.md").replace("a book", "a book out"))
+    else:
+        repo.run("feature", "edit", "F01", "--description", "Lend a book out")
+    repo.run("import")
+    repo.commit_all("Reworded")
+    repo.git("merge", "-q", "--no-edit", "work")
+    assert [event["data"]["grade"] for event in marks(repo)] == ["attested", *["claimed"] * by_hand]
+    assert repo.passing() == ["F01"] * by_hand
+    assert repo.read("TODO.md").startswith(f"- [{'x' if by_hand else ' '}] Lend a book out\n")
+
+
+def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
+    repo = planned()
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    end(repo)
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--squash", "work")
+    repo.commit_all("Once")
+    repo.run("fail", "F01", "--why", "It broke")
+    end(repo)
+    repo.git("merge", "-q", "--squash", "work")
+    repo.commit_all("Twice")
+    assert "claimed F01" in repo.run("import").err
+    assert [event["data"].get("grade") for event in marks(repo)] == ["attested", None, "claimed"]
+
+
+def test_a_committed_rewrite_of_the_list_is_no_damage(repo):
+    text = '{"moved": "to the tracker"}\n'
+    repo.write("features.json", text)
+    repo.commit_all("The plan has moved")
+    assert "damaged" not in repo.run("verify", code=None).out
+    repo.run("import")
+    assert repo.read("features.json") == text
+    repo.run("verify")
+
+
 def test_off_the_trunk_a_rewording_of_a_passed_task_records_no_fail(planned):
     repo = planned("--trunk", "main")
     repo.git("switch", "-qc", "work")
     attest(repo, "F01")
     end(repo)
     repo.type(titles=["Lend a book to a member", *TITLES[1:]])
+    repo.run("note", "Seen")
+    repo.write(repo.plan, repo.read(repo.plan) + "\n")
     assert {event["type"] for event in marks(repo)} == {"feature.passed"}
     assert repo.passing() == ["F01"]
 
@@ -186,17 +268,20 @@ def test_a_twin_that_cannot_be_told_apart_is_a_question(project):
     assert (repo.status()["total"], repo.read("TODO.md")) == (2, "- [x] Test it\n")
 
 
-def test_a_change_of_status_words_is_a_new_reading(project):
+@pytest.mark.parametrize("is_cloned", [False, True])
+def test_a_change_of_status_words_is_a_new_reading(project, tmp_path, is_cloned):
     rows = [{"id": n, "title": f"Task {n}", "status": s} for n, s in enumerate(["shipped", "todo"])]
     text = json.dumps(rows, indent=2) + "\n"
     repo = project({"features.json": text})
     for words, passing in ((["shipped"], ["0"]), ([], [])):
         repo.configure(passing_words=words)
+        repo = repo.clone(tmp_path / f"clone{len(words)}") if is_cloned else repo
         repo.run("import")
         assert (repo.passing(), repo.read("features.json")) == (passing, text)
 
 
-def test_a_change_of_the_owners_statuses_is_a_new_reading(project):
+@pytest.mark.parametrize("is_cloned", [False, True])
+def test_a_change_of_the_owners_statuses_is_a_new_reading(project, tmp_path, is_cloned):
     path, task = (
         "backlog/tasks/task-{0} - T.md",
         "---\nid: task-{0}\ntitle: T{0}\nstatus: {1}\n---\n",
@@ -206,6 +291,7 @@ def test_a_change_of_the_owners_statuses_is_a_new_reading(project):
     end(repo)
     repo.write("backlog/config.yml", "statuses: [Open, Built, Shipped]\n")
     repo.commit_all("Shipping comes last")
+    repo = repo.clone(tmp_path / "clone") if is_cloned else repo
     repo.run("import")
     assert repo.passing() == ["task-2"]
     assert {name: repo.read(name) for name in tasks} == tasks

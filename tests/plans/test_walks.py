@@ -169,12 +169,12 @@ class Walk:
             self.record.add("title", name, title, by_hand=False)
             self.mark(name, False, by_hand=False)
             self.run("feature", "edit", ids[name], "--description", title)
-        elif not self.is_child(other):
+        elif not (self.is_child(name) or self.is_child(other)):
             self.record.add("layout", "", "", by_hand=False)
             self.run("feature", "move", ids[name], "--after", ids[other])
 
     def is_child(self, name):
-        """A task cannot go behind its own child."""
+        """A child moves only among its parent's parts."""
         return any(name_in(b) == name and b.startswith(" ") for b in self.plan.load())
 
     def rebuild(self):
