@@ -95,7 +95,7 @@ def whole_project(tx: Transaction) -> None:
     if (source := sources.found(workspace, config.progress)) and source.content:
         text, encoding = sources.as_prose(source)
         sources.admit(tx, source, text)
-        tx.execute((log_adoption(source.path, text)), adopted=True)
+        tx.execute(log_adoption(source.path, text), adopted=True)
         _announce_encoding(tx, source.path, source.content, encoding)
     if source := sources.found(workspace, config.handoff):
         handoff(tx, source)
@@ -145,7 +145,7 @@ def handoff(tx: Transaction, source: Source, *, outranks_log: bool = True) -> li
     if not outranks_log and state.notes.next_step:
         spare.append("next_step")
     sources.admit(tx, source, text)
-    tx.execute((structs.replace(adopt, **dict.fromkeys(spare, ""))), adopted=True)
+    tx.execute(structs.replace(adopt, **dict.fromkeys(spare, "")), adopted=True)
     return [f"Adopted {path} as the current state."]
 
 

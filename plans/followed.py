@@ -257,12 +257,7 @@ def _reworded_since_their_pass(journal: Journal, plan: Plan) -> set[str]:
     passed = {f.key: f for f in reworded if all(mark.grade for mark in f.marks)}
     if not passed:
         return set()
-    from_file = {
-        (event.branch, clock)
-        for event in log.select(PlanRead)
-        if isinstance(event.data, PlanRead) and event.data.plan == plan.name
-        for clock in range(event.clock - event.data.events, event.clock)
-    }
+    from_file = notices.read_from_file(log.select(PlanRead), plan.name)
     found = set(passed)
     for event in log.select(FeatureEdited):
         for aspect, key in differences.topics_of(event, state):

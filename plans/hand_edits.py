@@ -20,7 +20,7 @@ from passdown.plans import (
     sources,
     trunk,
 )
-from passdown.plans.ancestry import HEAD, INDEX, WORK_TREE, Ancestry, Events, Question
+from passdown.plans.ancestry import INDEX, WORK_TREE, Ancestry, Events, Question
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.json_reader import FeatureFile, read_list
 from passdown.plans.formats.registry import OWNED
@@ -76,33 +76,27 @@ def _comments(file: FeatureFile) -> set[str]:
     return set(blanked.replace("\ufeff", "").split()) - {","}
 
 
-def adopt(tx: Transaction, strange: Contents, *, committed_only: str | bool = False) -> None:
+def adopt(tx: Transaction, strange: Contents) -> None:
     """Afterwards the views may be overwritten: what is neither adopted nor in git is saved aside.
 
     A corrupt view is restored at once, and its content in `strange` is replaced to match.
-    `committed_only` names the contents' commit (True for HEAD). Then no file is written.
     """
     workspace, config = tx.workspace, tx.workspace.config
-    found = [Source(path, content) for path, content in strange.items() if content is not None]
-    if committed_only:
-        for source in found:
-            with suppress(BadInput):
-                _adopt_committed(tx, source, HEAD if committed_only is True else committed_only)
-    elif adoption.is_blank(workspace, tx.state):
+    if adoption.is_blank(workspace, tx.state):
         adoption.whole_project(tx)  # `init` is under way, or was killed.
-    else:
-        for source in found:
-            if source.path == config.handoff:
-                _keep_note(workspace, tx.journal, source)
-            elif source.path == config.features and not tx.state.has_list:
-                _first_list(tx, source, WORK_TREE)
-            else:
-                try:
-                    strange[source.path] = _adopt_or_restore(tx, source)
-                except TwoReadings as question:
-                    workspace.tell(f"{question.cause} {question.hint}")
-                    known_views.hold(tx.journal, True)
-                    del strange[source.path]
+        return
+    for source in [Source(path, data) for path, data in strange.items() if data is not None]:
+        if source.path == config.handoff:
+            _keep_note(workspace, tx.journal, source)
+        elif source.path == config.features and not tx.state.has_list:
+            _first_list(tx, source, WORK_TREE)
+        else:
+            try:
+                strange[source.path] = _adopt_or_restore(tx, source)
+            except TwoReadings as question:
+                workspace.tell(f"{question.cause} {question.hint}")
+                known_views.hold(tx.journal, True)
+                del strange[source.path]
 
 
 def judge(
@@ -170,7 +164,8 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
     return source.content
 
 
-def _adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
+def adopt_committed(tx: Transaction, source: Source, commit: str) -> None:
+    """The edits of a view as a commit has it. No file is written."""
     workspace, config = tx.workspace, tx.workspace.config
     if source.path == config.handoff or tx.state.project is None:
         return

@@ -145,7 +145,7 @@ def _log(tx: Transaction, source: Source, text: str) -> list[str]:
     if ended and "" < entries[-1].day < ended.at[:10]:  # It is history, and no news for a briefing.
         adopt = structs.replace(adopt, state=[], broken=[], next=[])
     sources.admit(tx, source, text)
-    tx.execute((adopt), adopted=True)
+    tx.execute(adopt, adopted=True)
     return [f"Adopted {len(entries):,} of the entries of {source.path}."]
 
 

@@ -1,4 +1,4 @@
-"""Writes `init.sh`."""
+"""`passdown init`. Everything is read and checked before anything is written."""
 
 import os
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ cd "$(dirname "$0")"
 """
 
 
-def write(workspace: Workspace, command: str) -> tuple[str, list[str]]:
+def _write_script(workspace: Workspace, command: str) -> tuple[str, list[str]]:
     """The setting that runs this command, and the paths written for it."""
     file = workspace.home.inside(SCRIPT)
     present, script = read_if_there(file), f"{_HEADER}{command}\n".encode()
@@ -100,8 +100,6 @@ def settle(workspace: Workspace, wanted: bool, adopted: list[str]) -> None:
 def hide_views(workspace: Workspace) -> None:
     drivers.hide(workspace.git, workspace.config.views, hidden=workspace.home.is_local)
 
-
-# `passdown init`. Everything is read and checked before anything is written.
 
 File = str | os.PathLike[str]
 _FromFile = ListAdopted | LogAdopted | HandoffAdopted | EditNoticed
@@ -288,7 +286,7 @@ def _write(
     if check is not None and home.is_local:
         settings["base_check"] = check.strip()
     elif check is not None:
-        settings["base_check"], written = write(workspace, check.strip())
+        settings["base_check"], written = _write_script(workspace, check.strip())
     written += adoption.write_files(workspace, settings)
     if home.is_local or was_local:
         hide_views(workspace)

@@ -84,9 +84,9 @@ def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> 
     safe = tx.door.quoted
     for prose in found:
         if not prose.is_whole:
-            tx.execute((_passage(tx, safe(prose.text), prose, text)), adopted=True)
+            tx.execute(_passage(tx, safe(prose.text), prose, text), adopted=True)
     if entries := [prose.text for prose in found if prose.is_whole]:
-        tx.execute((log_adoption(config.progress, safe(joined(entries)))), adopted=True)
+        tx.execute(log_adoption(config.progress, safe(joined(entries))), adopted=True)
 
 
 def joined(entries: list[str]) -> str:

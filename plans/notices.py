@@ -11,6 +11,7 @@ from msgspec import json
 from passdown.model.event import Actor, Event
 from passdown.model.files import EditNoticed, NoticeEdit
 from passdown.model.picking import dependency_problems
+from passdown.model.plan_files import PlanRead
 from passdown.model.proposals import PlanProposed
 from passdown.model.sessions import SessionStarted
 from passdown.model.state import Session
@@ -30,6 +31,16 @@ def noticed(events: Iterable[Event]) -> dict[str, str]:
     """The latest edit that these events know on each topic."""
     notices = [e.data for e in sorted(events, key=lambda event: event.position)]
     return {t: d for n in notices if isinstance(n, EditNoticed) for t, d in n.changes.items()}
+
+
+def read_from_file(events: Iterable[Event], plan: str) -> set[tuple[str | None, int]]:
+    """The branch and clock of each event that one of these readings of a plan made."""
+    return {
+        (event.branch, clock)
+        for event in events
+        if isinstance(event.data, PlanRead) and event.data.plan == plan
+        for clock in range(event.clock - event.data.events, event.clock)
+    }
 
 
 def attribute(tx: Transaction, commit: str | None) -> Actor:

@@ -16,7 +16,6 @@ from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.features import FeatureAdded
 from passdown.model.masking import MASK
-from passdown.model.plan_files import PlanRead
 from passdown.model.text import counted, one_line
 from passdown.plans import base, notices
 from passdown.plans.ancestry import UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
@@ -141,11 +140,9 @@ class Reconciler:
     @cached_property
     def _just_read(self) -> set[str]:
         """The events that were read from this plan's files, and are not published yet."""
-        pending, found = self.git.pending, set[str]()
-        for at, event in enumerate(pending):
-            if isinstance(event.data, PlanRead) and event.data.plan == self._plan:
-                found.update(made.id for made in pending[max(at - event.data.events, 0) : at])
-        return found
+        pending = self.git.pending
+        places = notices.read_from_file(pending, self._plan)
+        return {event.id for event in pending if (event.branch, event.clock) in places}
 
     def _traced(self, topic: Topic) -> Origin | None:
         taken = self._unpublished.get(notices.digest(topic))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,6 +24,7 @@ from passdown.plans import (
     views,
 )
 from passdown.plans.copies import PlanCopies
+from passdown.plans.sources import Source
 from passdown.sessions import verify
 from passdown.sessions.export import projection_at
 from passdown.store import in_git, spare
@@ -145,12 +147,11 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
 def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Event]:
     workspace, journal = tx.workspace, tx.journal
     for commit in ("HEAD", "MERGE_HEAD") if workspace.git.commit_id("MERGE_HEAD") else ("HEAD",):
-        committed: known_views.Contents = {
-            path: content
-            for path in workspace.config.committed_views
-            if (content := workspace.git.file_at(commit, path)) != wanted[path]
-        }
-        hand_edits.adopt(tx, committed, committed_only=commit)
+        for path in workspace.config.committed_views:
+            content = workspace.git.file_at(commit, path)
+            if content is not None and content != wanted[path]:
+                with suppress(BadInput):
+                    hand_edits.adopt_committed(tx, Source(path, content), commit)
     return journal.commit()
 
 
