@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import structs
 
-from passdown.audit.git.steps import Tick, words
+from passdown.audit.git.steps import PlanChange, Tick, words
 from passdown.audit.journal.replay import JournalReading, RecordedPass
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.patch import role
@@ -131,12 +131,8 @@ class TickProver:
         self._runs: dict[str, Ran] = {}  # By commit.
         self._spent: set[str] = set()  # Tests that prove an earlier tick.
         self._held_against: set[str] = set()  # Failures that count against an earlier tick.
-        self._planned_in: dict[str, str] = {}
-        self._all_names: list[str] = []
-        for change in timeline.changes:
-            for entry in [*change.added, *(edit.new for edit in change.reworded)]:
-                self._planned_in.setdefault(entry.description, change.commit.id)
-                self._all_names += _names(entry)
+        self._planned_in = _planned_in(timeline.changes)
+        self._all_names = [name for entry in _entries(timeline.changes) for name in _names(entry)]
 
     def prove(self, ticks: Iterable[Tick]) -> None:
         """Fills in each claim's reruns and its proof."""
@@ -239,6 +235,24 @@ class TickProver:
         if commit not in self._runs:
             self._runs[commit] = _run_at(commit, self._job, self._workspace, self._config)
         return self._runs[commit]
+
+
+def _entries(changes: list[PlanChange]) -> Iterator[Entry]:
+    for change in changes:
+        yield from change.added
+        yield from (edit.new for edit in change.reworded)
+
+
+def _planned_in(changes: list[PlanChange]) -> dict[str, str]:
+    """The commit that added each task, by its words. A merge does not tell when its branch did."""
+    commits: dict[str, str] = {}
+    for change in changes:
+        for entry in change.added if len(change.commit.parents) < 2 else ():
+            commits.setdefault(entry.description, change.commit.id)
+        for old, new in change.reworded:
+            if old.description in commits:
+                commits.setdefault(new.description, commits[old.description])
+    return commits
 
 
 def _names(entry: Entry) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from textwrap import wrap
 
 from passdown.exports.audit import summary
-from passdown.exports.audit.report import Exhibit, Finding, Report, SessionRow
+from passdown.exports.audit.report import Claim, Exhibit, Finding, Report, SessionRow
 from passdown.model.text import minute, one_line
 
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
@@ -169,14 +169,7 @@ class _Screen:
             yield self._line(
                 "  passed:   ", f"{claim.feature} {claim.grade} ({fate}) {claim.observed}"
             )
-            for label, run in (
-                ("rerun", claim.rerun),
-                ("rerun before the work", claim.rerun_before),
-            ):
-                if run:
-                    yield self._line(" " * 12, f"{label}: {run.outcome} ({run.detail})")
-            if claim.rerun and not claim.event:
-                yield self._line(" " * 12, f"{claim.rerun_result}: {summary.rerun_reason(claim)}")
+            yield from (self._line(" " * 12, line) for line in _rerun_lines(claim))
         yield from (self._line("  set back: ", text) for text in row.set_back)
         yield from (self._line("  check:    ", f"`{c.command}` {c.outcome}") for c in row.checks)
         yield from (self._line("  decided:  ", text) for text in row.decisions)
@@ -194,6 +187,13 @@ class _Screen:
 
     def _line(self, lead: str, text: str) -> str:
         return lead + one_line(text, self.width and max(self.width - len(lead), 20))
+
+
+def _rerun_lines(claim: Claim) -> list[str]:
+    if claim.rerun and not claim.event:
+        return [f"{claim.rerun_result}: {summary.rerun_reason(claim)}"]
+    runs = (("rerun", claim.rerun), ("rerun before the work", claim.rerun_before))
+    return [f"{label}: {run.outcome} ({run.detail})" for label, run in runs if run]
 
 
 def _times(count: int) -> str:

@@ -107,6 +107,25 @@ def test_a_merged_branch_is_proved_by_its_own_commits(past):
     assert rerun(past)[1] == {"F01": "proved", "F02": "green before"}
 
 
+def test_a_tasks_work_begins_where_it_was_planned_however_it_was_reworded(past):
+    past.commit(work("older"), code=False)
+    past.git("switch", "--quiet", "--create", "side")
+    past.features.append({"id": "F16", "description": "Lend maps", "passes": False})
+    past.commit(code=False)
+    past.commit(work("maps"), code=False)
+    tick(past, [16], {})
+    past.git("switch", "--quiet", "main")
+    past.git("merge", "--quiet", "--no-ff", "--no-edit", "side")
+    past.commit(work("loans"), code=False)
+    past.features[0]["description"] += " well"
+    tick(past, [1], {})
+    past.commit(work("unplanned"), code=False)
+    past.features.append({"id": "F17", "description": "Lend films", "passes": False})
+    past.commit(code=False)
+    tick(past, [17], {})
+    assert rerun(past)[1] == {"F16": "proved", "F01": "proved", "F17": "unknown"}
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
