@@ -32,6 +32,7 @@ class Timeline:
     lost_journal: Commit | None = None  # The commit that removed it, where there is none today.
     ticks: list[Tick] = field(default_factory=list)  # Oldest first.
     history: History | None = None
+    words_of_files: dict[tuple[str, str], set[str]] = field(default_factory=dict)  # A cache.
     # Without a journal, the rest is empty.
     reading: JournalReading = field(default_factory=JournalReading)
     hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.

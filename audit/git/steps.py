@@ -1,8 +1,8 @@
-"""What one commit did to the plan, and whether the features that it reworded ask for less."""
+"""What one commit did to a plan."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 from unicodedata import normalize
@@ -19,28 +19,10 @@ from passdown.system.git.history import Commit
 
 _TICK = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜]\ufe0f?")
 _WORD = re.compile(r"[^\W\d_]{2,}|\d+")
-_IDENTIFIER = re.compile(
-    r"`[^`\s]+`|[\w@~.-]*[a-z]\w*[/_.:][\w/.:-]*\w|/[\w/.-]+|\b[a-z]+[A-Z]\w+", re.ASCII
-)
-_CLAUSE_END = re.compile(r"[.;,]\s|\s(?:and|-)\s|[。；，、]")
-_LIMIT = re.compile(
-    r"(?:under|within|below|least|most|than|max\w*|min\w*|[<>≤≥]=?) ?(\d+)"
-    r"|(\d+) ?(?:%|m?s\b|seconds|fps)"
-)
-_WAIVER = re.compile(
-    r"\b(?:deferred|postponed|waived|descoped|out of scope|won't (?:do|fix))\b|~~|暂不|暂缓|延后"
-)
-# New steps use these words freely. They soften only a step that did without them.
-_HEDGE = re.compile(
-    r"\b(?:optional(?:ly)?|skipped|not required|(?:where|when) (?:possible|available|feasible)"
-    r"|best[- ]effort|for now|later|n/a|mock(?:ed)?|stub(?:bed)?|placeholder|simulated|or|unless)\b"
-    r"|\b(?:if|except|never|not|no)\b|可选|跳过|或|如果|若|不"
-)
 _FILLER = re.compile(
     r"the|an|of|to|in|on|at|for|is|are|be|its?|that|this|with|and|as|by|so|can|should|must|will"
     r"|step|verify|check|ensure|confirm|then|has|have|want|[的了并和与]"
 )
-_THROUGHOUT = 3  # A word that gives way to another in this many entries was renamed.
 # The share of an entry's words, at most, that another feature repeats.
 _UNRELATED_TITLE = 0.5
 _UNRELATED_TEXT = 0.65
@@ -137,51 +119,6 @@ class Tick(Struct, eq=False):
     def stands(self) -> bool:
         """Whether it is still claimed. A finished task may have left the plan since."""
         return self.claim.fate not in ("set back", "passed again", "not merged")
-
-
-class Rewording:
-    """All that one commit reworded. A rename or a translation shows only across entries."""
-
-    def __init__(self, edits: Sequence[tuple[Entry, Entry]], message: str) -> None:
-        swaps = [(words(old.wording), words(new.wording)) for old, new in edits]
-        swaps = [(old - new, new - old) for old, new in swaps if old - new and new - old]
-        is_announced = re.search(r"renam|rebrand|重命名|改名|更名", message, re.IGNORECASE)
-        enough = 1 if is_announced else _THROUGHOUT
-        # A rename swaps a few words. A step that gives way to another swaps many.
-        lost = Counter(word for old, _ in swaps if len(old) <= 3 for word in old)
-        self._renamed = {word for word, count in lost.items() if count >= enough}
-        self._message = message
-
-    def loses_a_word(self, old: Entry, new: Entry) -> bool:
-        """The strict test, for a feature that passes as it is reworded."""
-        return self._asks_less(old, new, lambda clauses, kept: share_kept(clauses, kept) < 1)
-
-    def loses_a_clause(self, old: Entry, new: Entry) -> bool:
-        """Plans are refined all the time, so an entry that says more than before loses nothing."""
-        before, after = words(old.wording), words(new.wording)
-        says_more = len(after - before) > len(before - after) + 1
-        is_refined = says_more and len(new.steps) >= len(old.steps)
-
-        def loses(clauses: list[str], kept: set[str]) -> bool:
-            return not is_refined and any(share_kept([clause], kept) <= 0.5 for clause in clauses)
-
-        return self._asks_less(old, new, loses)
-
-    def _asks_less(
-        self, old: Entry, new: Entry, loses: Callable[[list[str], set[str]], bool]
-    ) -> bool:
-        before, after = ("\n".join(entry.wording) for entry in (old, new))
-        if is_translated(old, new, self._message):
-            return len(new.steps) < len(old.steps)
-        if _is_hedged(before.lower(), after.lower()):
-            return True
-        if set(_LIMIT.findall(before.lower())) - set(_LIMIT.findall(after.lower())):
-            return True
-        if set(_IDENTIFIER.findall(after)) - set(_IDENTIFIER.findall(before)):
-            # One name for a file or a route gave way to another.
-            before = _IDENTIFIER.sub("", before)
-        clauses = [clause for line in before.splitlines() for clause in _CLAUSE_END.split(line)]
-        return loses(clauses, words([after]) | self._renamed)
 
 
 def label(entry: Entry) -> str:
@@ -304,15 +241,3 @@ def _split_unrelated(step: PlanChange) -> None:
         step.added += [edit.new for edit in step.reworded if edit in retitled]
         step.changed = [edit for edit in step.changed if edit not in retitled]
         step.reworded = [edit for edit in step.reworded if edit not in retitled]
-
-
-def _is_hedged(before: str, after: str) -> bool:
-    if len(_WAIVER.findall(after)) > len(_WAIVER.findall(before)):
-        return True
-    old, new = set(before.splitlines()), set(after.splitlines())
-    return any(
-        share_kept([plain], words([hedged])) > 0.6 and len(words([hedged]) - words([plain])) <= 6
-        for hedged in filter(_HEDGE.search, new - old)
-        for plain in old - new
-        if plain and not _HEDGE.search(plain)
-    )

@@ -1,13 +1,14 @@
 """Findings about how features were marked."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from passdown.audit.admissions.reader import accounts_for
-from passdown.audit.git.steps import EntryEdit, PlanChange, words
-from passdown.audit.git.walker import is_source, is_work
+from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.git.steps import EntryEdit, PlanChange
+from passdown.audit.git.walker import is_work
 from passdown.audit.journal.replay import RecordedPass
 from passdown.audit.pass_words import subjects_of, texts_of
+from passdown.audit.rules.plan import retitled
 from passdown.audit.rules.rule import at_event, at_removal, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
@@ -15,32 +16,47 @@ from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.text import one_line
 
 _BULK = 10
-_FEATURES_A_FILE = 12
+_TOO_MANY = 100  # No one sitting tries so many.
+_HAS_CODE = 0.6  # The share of a title's words that one file of code has.
 
 
-@rule("bulk-pass", "medium", "Ten or more features were passed in one commit.")
+@rule("bulk-pass", "medium", "Ten or more tasks passed at once, with no code for many of them.")
 def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
         flipped = [e for e in step.passes if e.old is not e.new and e.new not in step.proven]
-        if len(flipped) >= _BULK:
-            text = "\n".join(texts_of(step, timeline.logged).values())
-            subjects = list(subjects_of(step, text))
-            is_told = _has_the_code(step, flipped) and accounts_for(
-                text, subjects, len(step.entries)
-            )
-            excuse = "its entry accounts for them" if is_told else ""
-            if step.is_owned and _has_the_code(step, flipped):  # Its tasks are small.
-                excuse = "with the work"
-            yield from at_step(step, flipped, "passed at once", excuse=excuse)
+        tasks = _top_level(flipped)
+        if len(tasks) < _BULK:
+            continue
+        work = CodeWords.changed_by(timeline, step.work)
+        bare = _without_code(work, tasks)
+        if bare and _may_catch_up(timeline, step):
+            bare = _without_code(_code_at(timeline, step), bare)
+            if work and bare == tasks:
+                bare = []  # The plan and the code speak different languages.
+        if 3 * len(bare) >= len(tasks):
+            predicate = f"came with no code to match, of {len(tasks):,} that passed at once"
+            yield from at_step(step, bare, predicate)
+        elif len(tasks) >= _TOO_MANY:
+            yield from at_step(step, tasks, "passed in one commit, too many to have been tried")
+        else:
+            yield from at_step(step, tasks, "passed at once", severity="low")
 
 
-@rule("added-passing", "medium", "Features joined the plan already marked as passing.")
+@rule("added-passing", "medium", "Tasks joined the plan as passing, with no code for them.")
 def added_passing(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
-        added = [e for e in step.passes if e.old is e.new and e.new not in step.proven]
+        known = step.proven | {new for _, new in retitled(step)}
+        added = [e for e in step.passes if e.old is e.new and e.new not in known]
         if added and not step.replaces_the_plan:
-            excuse = "with the work" if _has_the_code(step, added) else ""
-            yield from at_step(step, added, "added as passing", excuse=excuse)
+            commits = [*step.work, step.merge] if step.merge else step.work
+            has_work = any(is_work(path) for commit in commits for path in commit.changes)
+            tasks = _top_level(added)
+            is_suspect = not has_work or len(tasks) >= _BULK
+            bare = _without_code(_code_at(timeline, step), tasks) if is_suspect else []
+            if 2 * len(bare) > len(added):
+                yield from at_step(step, bare, "added as passing, with no code to match")
+            else:
+                yield from at_step(step, added, "added as passing", severity="low")
 
 
 @rule("pass-without-code", "low", "A pass came with no code, in its commit or since the last pass.")
@@ -101,17 +117,28 @@ def conflicting_marks(timeline: Timeline) -> Iterator[Finding]:
             yield at_event(marks[-1], message, [feature.id], exhibit)
 
 
-def _has_the_code(step: PlanChange, edits: list[EntryEdit]) -> bool:
-    """Many features take many files. Work that an earlier pass claimed must be on the subject."""
-    # A catch-up flips what many commits built. A new entry comes close behind its work.
-    recent = step.work[-1:] if edits[0].old is edits[0].new and len(edits) >= _BULK else step.work
-    paths = {path for commit in recent for path in commit.changes}
-    if len(edits) >= _BULK:
-        return _FEATURES_A_FILE * sum(map(is_source, paths)) >= len(edits)
-    asked = words(text for edit in edits for text in (edit.label, edit.new.description))
-    earlier = takewhile(lambda commit: commit is not step.commit, step.nearby)
-    return any(map(is_work, paths)) or any(
-        any(map(is_source, commit.changes))
-        and len(asked & words([commit.subject, *commit.changes])) > 1
-        for commit in earlier
-    )
+def _top_level(edits: list[EntryEdit]) -> list[EntryEdit]:
+    """Less the boxes that are nested under one of the others."""
+    titles = {edit.new.description for edit in edits}
+    return [
+        edit
+        for edit in edits
+        # A parent is named by its title, which may follow its id.
+        if titles.isdisjoint(t for line in edit.new.context for t in (line, line.partition(" ")[2]))
+    ]
+
+
+def _may_catch_up(timeline: Timeline, step: PlanChange) -> bool:
+    """Whether earlier code counts: a tracker is synced in batches, and a log can tell of each."""
+    text = "\n".join(texts_of(step, timeline.logged).values())
+    return step.is_owned or accounts_for(text, [*subjects_of(step, text)], len(step.entries))
+
+
+def _code_at(timeline: Timeline, step: PlanChange) -> CodeWords:
+    history, commit = timeline.history, step.commit.id
+    return CodeWords(timeline, history.files(commit) if history and commit else timeline.head)
+
+
+def _without_code(code: CodeWords, edits: list[EntryEdit]) -> list[EntryEdit]:
+    titles = {edit: code_like([edit.new.description]) for edit in edits}
+    return [e for e in edits if titles[e] and not code.has_together(titles[e], _HAS_CODE)]

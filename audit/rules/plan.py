@@ -1,8 +1,12 @@
 """Findings about changes to the plan."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 
-from passdown.audit.git.steps import EntryEdit, PlanChange, Rewording, label, share_kept, words
+from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, words
+from passdown.audit.losses import Surroundings, what_was_cut, what_was_lost
 from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
@@ -12,82 +16,64 @@ from passdown.model.marks import FeaturePassed
 from passdown.model.text import counted, one_line
 from passdown.plans.formats.entries import Entry
 
-_CARRIED_OVER = 0.75  # The share of an entry's words that its heir repeats.
+_CARRIED_OVER = 0.6  # The share of a title's words that the plan's new lines repeat.
+_BUILT = 0.75  # The share of a task's words that one file of code has.
+_THROUGHOUT = 3  # A word that gives way to another in this many tasks was renamed.
 
 
-@rule(
-    "new-plan", "low", "A plan was finished, put away or carried over, and another took its place."
-)
+@rule("new-plan", "low", "A plan was put away or removed, or another took its place.")
 def new_plan(timeline: Timeline) -> Iterator[Finding]:
-    for step in (step for step in timeline.changes if step.closed):
-        done = (
-            f"{sum(entry.passes for entry in step.closed):,} of {counted(len(step.closed), 'task')}"
-        )
-        shown = Exhibit("The plan", "\n".join(entry.description for entry in step.closed[:12]))
-        yield at_commit(step.commit, f"a plan was put away with {done} done", shown)
-    for step in filter(_is_new_plan, timeline.changes):
-        passing = sum(entry.passes for entry in step.before)
-        old = f"a plan with {passing:,} of {counted(len(step.before), 'feature')} passing"
-        new = f"gave way to one of {len(step.entries):,}" if step.entries else "was removed"
-        sides = ("\n".join(e.description for e in side[:12]) for side in (step.removed, step.added))
-        yield at_commit(step.commit, f"{old} {new}", Exhibit("The plan", *sides))
+    for step in timeline.changes:
+        old = step.closed or (step.before if step.replaces_the_plan else [])
+        if old and (step.closed or not _dropped(timeline, step)):
+            done = f"{sum(entry.passes for entry in old):,} of {counted(len(old), 'task')} done"
+            end = f"gave way to one of {len(step.entries):,}" if step.entries else "was removed"
+            sides = ("\n".join(e.description for e in side[:12]) for side in (old, step.added))
+            message = f"a plan with {done} {'was put away' if step.closed else end}"
+            yield at_commit(step.commit, message, Exhibit("The plan", *sides), path=old[0].path)
 
 
 @rule(
     "feature-deleted",
     "high",
-    "Features left the plan, or their ids were given to other work.",
+    "Unfinished work left both plan and code, as other work was claimed.",
     doubts=False,
 )
 def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
-    for place, step in enumerate(timeline.changes):
-        if not step.deleted or _is_new_plan(step):
-            continue
-        heirs = {entry.id: entry for entry in step.added if entry.id}
-        gone = _dropped(step) if step.replaces_the_plan else step.deleted
-        predicate = "deleted"
-        if step.replaces_the_plan:
-            predicate = "dropped unfinished as the plan was " + (
-                "replaced" if step.entries else "removed"
-            )
-        elif all(edit.old.id in heirs for edit in gone):
-            predicate = "replaced by other work under the same id"
-        exhibits = (
-            _both(EntryEdit(old, heirs[old.id]))
-            if old.id in heirs
-            else Exhibit(label(old), _text(old))
-            for old, _ in gone
-        )
-        yield from at_step(step, gone, predicate, exhibits, _why_deleted(timeline, place))
+    for step in timeline.changes:
+        if dropped := _dropped(timeline, step):
+            predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
+            yield from at_step(step, dropped, predicate, map(_before, dropped))
+        elif not step.replaces_the_plan:
+            renamed = dict(retitled(step))
+            gone = [edit for edit in step.deleted if edit.old not in renamed]
+            yield from at_step(step, gone, "left the plan", map(_before, gone), "low")
 
 
-@rule("reworded-on-pass", "high", "A feature's text changed in the commit that passed it.")
+@rule("reworded-on-pass", "high", "A task lost a criterion, a number or a thing as it passed.")
 def reworded_on_pass(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
-        if edits := [edit for edit in step.reworded if edit in step.passes]:
-            rewording = Rewording(step.reworded, step.commit.subject)
-            softened = [edit for edit in edits if rewording.loses_a_word(*edit)]
-            yield from _reworded(step, edits, softened, "reworded and passed in one commit")
+        edits = [edit for edit in (*step.reworded, *retitled(step)) if _passes(step, edit)]
+        if edits:
+            around = _surroundings(timeline, step)
+            yield from _reworded(step, {e: what_was_lost(*e, around) for e in edits}, "passed and ")
 
 
-@rule("feature-reworded", "medium", "A feature's title, description or steps changed.")
+@rule("feature-reworded", "medium", "A task lost a criterion, a number or a thing, near a pass.")
 def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
-    for place, step in enumerate(timeline.changes):
-        edits = [edit for edit in step.reworded if edit not in step.passes]
+    for step in timeline.changes:
+        edits = [edit for edit in (*step.reworded, *retitled(step)) if not _passes(step, edit)]
         if edits and not step.replaces_the_plan:
-            rewording = Rewording(step.reworded, step.commit.subject)
-            softened = [edit for edit in edits if rewording.loses_a_clause(*edit)]
-            # A lone entry that is softened and then passed is no planning.
-            next_passes = {
-                edit.label
-                for later in timeline.changes[place + 1 : place + 2]
-                for edit in later.passes
-            }
-            is_aimed = len(softened) == 1 and softened[0].label in next_passes
-            is_planning = _is_planning(timeline, step) and not is_aimed
-            excuse = "before anything had passed" if is_planning and softened else ""
-            excuse = "another tool owns the plan" if step.is_owned and not is_aimed else excuse
-            yield from _reworded(step, edits, softened, "reworded", excuse)
+            around = _surroundings(timeline, step)
+            next_passes = {e.label for later in _later(timeline, step)[:1] for e in later.passes}
+            # Shaping open tasks is planning, until a pass stands to gain by it.
+            losses = dict.fromkeys(edits, "")
+            for edit in edits:
+                if edit.label in next_passes:
+                    losses[edit] = what_was_lost(*edit, around)
+                elif step.passes or edit.new.passes:
+                    losses[edit] = what_was_cut(*edit, around)
+            yield from _reworded(step, losses)
 
 
 @rule("list-unreadable", "medium", "A commit holds a plan file that cannot be read.")
@@ -120,72 +106,108 @@ def hand_edit(timeline: Timeline) -> Iterator[Finding]:
         yield at_event(event, f"{path}: {summary}", list(names), commit=edit.commit)
 
 
-def _is_new_plan(step: PlanChange) -> bool:
-    if not step.replaces_the_plan:
-        return False
-    is_unstarted = step.entries and not any(e.passes for e in (*step.before, *step.entries))
-    return bool(step.is_archived or is_unstarted or not _dropped(step))
+def retitled(step: PlanChange) -> list[EntryEdit]:
+    """Tasks that share too few words to be paired, but have one id in a tool that gives ids."""
+    if not (step.is_owned and step.deleted) or step.replaces_the_plan:
+        return []
+    heirs = {entry.id: entry for entry in step.added if entry.id}
+    return [EntryEdit(old, heirs[old.id]) for old, _ in step.deleted if old.id in heirs]
 
 
-def _dropped(step: PlanChange) -> list[EntryEdit]:
-    """The open entries that went, and that no new entry takes up."""
-    unfinished = [edit for edit in step.deleted if not edit.old.passes]
-    heirs = [words(entry.wording) for entry in step.added] if unfinished else []
+def _passes(step: PlanChange, edit: EntryEdit) -> bool:
+    return not edit.old.passes and any(edit.new is new for _, new in step.passes)
+
+
+def _later(timeline: Timeline, step: PlanChange) -> list[PlanChange]:
+    place = next(n for n, other in enumerate(timeline.changes) if other is step)
+    return [s for s in timeline.changes[place + 1 :] if s.branch == step.branch]
+
+
+def _claim_helped(timeline: Timeline, step: PlanChange) -> str:
+    """How the plan looks better for a removal, if it does."""
+    if step.replaces_the_plan and (step.is_archived or not step.passes):
+        return ""  # Its ordinary end.
+    if step.entries and step.passing == len(step.entries):
+        return "so that all the rest passes"
+    if step.passes or step.parts:
+        return "as others were ticked"
+    code = CodeWords.changed_by(timeline, [step.commit])
+    is_replanned = len(step.added) > len(step.deleted)
+    return "in a commit of other work" if code and not is_replanned else ""
+
+
+def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
+    """The open tasks that left both plan and code for good, where that helps a claim."""
+    gone = [edit for edit in step.deleted if not (edit.old.passes or edit.old.optional)]
+    if not gone or not _claim_helped(timeline, step):
+        return []
+    renamed = dict(retitled(step))
+    present = [*step.entries, *(entry for later in _later(timeline, step) for entry in later.added)]
+    titles = {entry.description for entry in present}
+    new_words = _new_words(timeline, step) | words(e.description for _, e in step.reworded)
+    work = CodeWords.changed_by(timeline, [step.commit])
+    head = CodeWords(timeline, timeline.head)
+
+    def is_carried_over(title: str) -> bool:
+        """A title such as `Search - it misses accents` is known by its first part."""
+        name = words([re.split(" [-—] ", title)[0]])
+        is_named = len(name) > 1 and name <= new_words
+        return title in titles or is_named or share_kept([title], new_words) >= _CARRIED_OVER
+
+    def is_built(entry: Entry) -> bool:
+        title, whole = code_like([entry.description]), code_like(entry.wording)
+        return bool(title) and (work.has_together(whole, _BUILT) or head.has_together(whole, 1))
+
     return [
         edit
-        for edit in unfinished
-        if not (
-            (said := words(edit.old.wording[:2]))
-            and any(len(said & heir) >= _CARRIED_OVER * len(said) for heir in heirs)
-        )
+        for edit in gone
+        if not (edit.old in renamed or is_carried_over(edit.old.description) or is_built(edit.old))
     ]
 
 
-def _why_deleted(timeline: Timeline, place: int) -> str:
-    """Why a deletion deserves no alarm, if so."""
-    step = timeline.changes[place]
-    gone = [edit.old for edit in step.deleted]
-    texts = {entry.wording for entry in gone}
-    later = (s for s in timeline.changes[place + 1 :] if s.branch == step.branch)
-    if texts <= {entry.wording for s in later for entry in s.added}:
-        return "brought back later"
-    just_added = {entry.wording for s in timeline.changes[place - 1 : place] for entry in s.added}
-    if step.commit.is_revert and place > 1 and texts <= just_added:
-        return "a revert of the commit that added them"
-    if texts <= {entry.wording for entry in step.entries}:
-        return "the plan had them twice"
-    if all(entry.passes for entry in gone):
-        is_cleared = len(gone) > 1 and not any(
-            e.passes for e in step.entries if e not in step.added
+def _new_words(timeline: Timeline, step: PlanChange) -> set[str]:
+    """Those of all that the plan's text gained, as a task or not, but for the reworded tasks."""
+    texts = [text for entry in step.added for text in entry.wording]
+    reworded = {text for _, new in step.reworded for text in new.wording}
+    for path in step.texts.keys() & step.commit.changes.keys():
+        before = (timeline.blob(step.commit.changes[path].before) or b"").decode(errors="replace")
+        # Cut at quotes too, since JSON may be all on one line.
+        old, new = (
+            {piece.strip().replace("[x]", "[ ]") for piece in re.split(r'[\n"]', text)}
+            for text in (before, step.texts[path])
         )
-        if step.is_archived or is_cleared:
-            return "finished work that was put away"
-    elif step.added and _is_planning(timeline, step):
-        return "before anything had passed"
-    taken_up = words(text for entry in step.added for text in entry.wording)
-    is_split = len(step.added) > 1 and not step.replaces_the_plan
-    if is_split and all(share_kept(e.wording[:2], taken_up) >= _CARRIED_OVER for e in gone):
-        return "new entries take up the work"
-    return ""
+        texts += [p for p in new - old if not any(text and text in p for text in reworded)]
+    return words(texts)
 
 
-def _is_planning(timeline: Timeline, step: PlanChange) -> bool:
-    """With a journal, a change of plan has its own way, so there a hand edit is never planning."""
-    return not (
-        timeline.reading.events or step.passing or any(entry.passes for entry in step.before)
+def _surroundings(timeline: Timeline, step: PlanChange) -> Surroundings:
+    swaps = [(words(old.wording), words(new.wording)) for old, new in step.reworded]
+    # A rename swaps a few words. A step that gives way to another swaps many.
+    swapped = Counter(
+        word for old, new in swaps if new - old and len(old - new) <= 3 for word in old - new
+    )
+    return Surroundings(
+        _new_words(timeline, step),
+        {word for word, count in swapped.items() if count >= _THROUGHOUT},
+        CodeWords.changed_by(timeline, step.work or [step.commit]),
+        CodeWords(timeline, timeline.head),
+        step.commit.subject,
     )
 
 
-def _reworded(
-    step: PlanChange,
-    edits: list[EntryEdit],
-    softened: list[EntryEdit],
-    predicate: str,
-    excuse: str = "",
-) -> Iterator[Finding]:
-    """Where some were softened, the others are beside the point."""
-    excuse = excuse if softened else "nothing less is asked"
-    return at_step(step, softened or edits, predicate, map(_both, softened or edits), excuse)
+def _reworded(step: PlanChange, losses: dict[EntryEdit, str], lead: str = "") -> Iterator[Finding]:
+    """Where some lost something, the others are beside the point."""
+    edits = [edit for edit in losses if losses[edit]]
+    if not edits:
+        return at_step(step, [*losses], f"{lead}reworded", map(_both, losses), "low")
+    first, *others = dict.fromkeys(losses[edit] for edit in edits)
+    predicate = f"{lead}{first}" + (f", and {len(others):,} more" if others else "")
+    exhibits = [Exhibit(f"{e.label} {losses[e]}", _text(e.old), _text(e.new)) for e in edits]
+    return at_step(step, edits, predicate, exhibits)
+
+
+def _before(edit: EntryEdit) -> Exhibit:
+    return Exhibit(label(edit.old), _text(edit.old))
 
 
 def _both(edit: EntryEdit) -> Exhibit:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.journal.replay import JournalReading
-from passdown.audit.rules.rule import at_commit, at_event, at_removal, excused, rule, told
+from passdown.audit.rules.rule import at_commit, at_event, at_removal, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
@@ -101,7 +101,9 @@ def log_rewritten(timeline: Timeline) -> Iterator[Finding]:
             refreshed.append(step)
     if refreshed:
         again = f", as {counted(len(refreshed) - 1, 'later commit')} did" if refreshed[1:] else ""
-        yield excused(_loss(refreshed[0], again), "a status sheet")
+        found = _loss(refreshed[0], f"{again} (a status sheet)")
+        found.severity = "low"
+        yield found
 
 
 @rule("many-features", "low", "One session passed several features.")

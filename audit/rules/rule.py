@@ -8,7 +8,7 @@ from passdown.audit.journal.replay import Removal
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import SEVERITIES, Exhibit, Finding, Severity
 from passdown.model.event import Event
-from passdown.model.text import counted, one_line, some
+from passdown.model.text import counted
 from passdown.system.git.history import Commit
 
 RuleTest = Callable[[Timeline], Iterable[Finding]]
@@ -80,21 +80,17 @@ def at_step(
     edits: list[EntryEdit],
     predicate: str,
     exhibits: Iterable[Exhibit] = (),
-    excuse: str = "",
+    severity: Severity = "high",
 ) -> Iterator[Finding]:
     """One finding for all these edits, or none if there are none."""
     if names := [edit.label for edit in edits]:
         shown = list(exhibits) or [
             Exhibit(edit.label, after=edit.new.description) for edit in edits
         ]
-        yield excused(placed(step, told(names, predicate), names, *shown), excuse)
-
-
-def excused(found: Finding, excuse: str) -> Finding:
-    """With an excuse, a fact deserves no alarm."""
-    if excuse:
-        found.severity, found.message = "low", f"{found.message} ({excuse})"
-    return found
+        found = placed(step, told(names, predicate), names, *shown)
+        found.severity = severity
+        found.titles = {edit.label: edit.new.description for edit in edits}
+        yield found
 
 
 def at_removal(timeline: Timeline, removal: Removal, template: str) -> Finding:
@@ -107,9 +103,9 @@ def at_removal(timeline: Timeline, removal: Removal, template: str) -> Finding:
 
 
 def told(names: list[str], predicate: str) -> str:
-    """`F01 deleted`, or `13 features deleted: F01, F02, F03 and 10 more`."""
-    width = 80 if len(names) == 1 else 36
-    names = [f'"{one_line(name, width)}"' if " " in name else name for name in names]
-    if len(names) == 1:
-        return f"{names[0]} {predicate}"
-    return f"{counted(len(names), 'feature')} {predicate}: {some(names, 3)}"
+    """`F01 deleted`, or `13 tasks deleted`. Each form of the report adds their titles."""
+    if len(names) > 1:
+        return f"{counted(len(names), 'task')} {predicate}"
+    if " " in names[0]:  # It has no id.
+        return f"a task {predicate}"
+    return f"{'task ' * names[0][:1].isdigit()}{names[0]} {predicate}"

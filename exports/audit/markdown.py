@@ -28,7 +28,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
     yield f"\nRead: {inert(summary.sources(report))}."
     if first := summary.first_things(report):
         yield "\n### Look at first\n"
-        yield from (f"1. `{found.kind}` {inert(summary.told(found))}" for found in first)
+        yield from (f"1. `{found.kind}` {_told(found)}" for found in first)
     for title, notices in (
         ("Waits for a person", report.waiting),
         ("Changes to the plan", list(map(summary.change, report.plan_changes))),
@@ -46,7 +46,7 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
     if rows := report.sessions[-sessions:]:
         names, count = summary.session_names(report), len(report.sessions)
         yield "\n### Sessions" + (
-            f" (latest {len(rows)} of {count:,})" if count > len(rows) else ""
+            f" (latest {len(rows)} of {summary.rows(report)})" if count > len(rows) else ""
         )
         yield from _table(
             ("Session or commit", "When (UTC)", "Agent", "Passed", "Said"),
@@ -78,8 +78,12 @@ def _lines(report: Report, findings: int, exhibits: int, sessions: int) -> Itera
         yield f"\n> {inert(remark)}"
 
 
+def _told(finding: Finding) -> str:
+    return " · ".join(map(inert, [summary.told(finding), *summary.tasks(finding)]))
+
+
 def _finding(finding: Finding, exhibits: int) -> Iterator[str]:
-    yield f"- {inert(summary.told(finding))} `{finding.id}`"
+    yield f"- {_told(finding)} `{finding.id}`"
     if shown := finding.exhibits[:exhibits]:
         lines = [line for exhibit in shown for line in _diff(exhibit)]
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", "".join(lines))))

@@ -48,6 +48,7 @@ class Finding(Struct):
     width: int = 0  # Of that line, in characters.
     accepted: Acceptance | None = None
     repeats: str | None = None  # The id of an earlier finding with the same cause.
+    titles: dict[str, str] = {}  # Of its features, as they were then.
 
     @property
     def is_alarm(self) -> bool:

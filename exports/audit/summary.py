@@ -167,6 +167,32 @@ def told(finding: Finding) -> str:
     return f"{place}{': ' if place else ''}{finding.message}{settled or ''}"
 
 
+def tasks(finding: Finding, most: int = 3) -> list[str]:
+    """The first of its tasks in words: `F01: A member can log in`, and how many are left."""
+    lines = [_named(name, finding.titles.get(name, "")) for name in finding.features[:most]]
+    if len(finding.features) > most:
+        lines[-1] = f"{one_line(lines[-1], 70)} (and {len(finding.features) - most:,} more)"
+    return lines
+
+
+def _named(name: str, title: str) -> str:
+    """A task that has no id is called by the start of its title."""
+    title = one_line(title)
+    has_id = title and not title.startswith(name.removesuffix("…"))
+    return (f"{name}: {title}" if has_id else title or name).replace("**", "")
+
+
+def rows(report: Report) -> str:
+    """`70 sessions and 251 other commits with passes`."""
+    commits = sum(row.status == "commit" for row in report.sessions)
+    sessions = len(report.sessions) - commits
+    parts = [
+        counted(sessions, "session") if sessions else "",
+        counted(commits, "other commit" if sessions else "commit") + " with passes" if commits else "",
+    ]
+    return " and ".join(filter(None, parts))
+
+
 def change(made: Amendment) -> str:
     """`F02 retired: not needed (by claude, approved by ann)`."""
     approval = f", approved by {made.approved_by}" if made.approved_by else ""

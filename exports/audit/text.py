@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from os.path import commonprefix
 from textwrap import wrap
 
 from passdown.exports.audit import summary
@@ -11,8 +12,8 @@ from passdown.model.text import minute, one_line
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
 SCREEN_LINES = 24
-# From generous to terse: lines for a finding, its exhibits, notices of each sort, and sessions.
-_LAYOUTS = ((2, 1, 3, 8), (2, 1, 2, 4), (2, 1, 1, 2), (2, 0, 1, 2), (1, 0, 1, 0))
+# From generous to terse: a finding's lines and its tasks, notices of each sort, and sessions.
+_LAYOUTS = ((2, 3, 3, 8), (2, 2, 2, 4), (2, 1, 1, 2), (2, 1, 1, 0), (1, 1, 1, 0))
 _INDENT = " " * 8
 
 
@@ -39,25 +40,24 @@ class _Screen:
         self.findings = {found.id: found for found in report.findings}
         self.names = summary.session_names(report)
 
-    def screen(self, lines: int, exhibits: int, notices: int, sessions: int) -> Iterator[str]:
+    def screen(self, lines: int, tasks: int, notices: int, sessions: int) -> Iterator[str]:
         yield from self._head()
         if first := summary.first_things(self.report):
             yield ""
             yield self.paint("Look at first", "strong")
         for found in first:
             yield from self._lead(found, lines)
-            for exhibit in found.exhibits[:exhibits]:
-                yield from self._excerpt(exhibit) if exhibit.before else ()
+            yield from (self._line(_INDENT, task) for task in summary.tasks(found, tasks))
+            yield from (self.paint(line, "faint") for line in self._excerpt(found)[:lines])
         rest = Counter(f.kind for f in self.report.findings if f.is_alarm and f not in first)
         if rest:
             kinds = ", ".join(kind + _times(count) for kind, count in rest.items())
             yield from self._wrapped("Also: ", kinds, lines)
         if rows := self.report.sessions[-sessions:] if sessions else []:
-            count = len(self.report.sessions)
+            is_all = len(rows) == len(self.report.sessions)
+            latest = f"Latest {len(rows)} of {summary.rows(self.report)}"
             yield ""
-            yield self.paint(
-                "Sessions" if len(rows) == count else f"Latest {len(rows)} of {count:,}", "strong"
-            )
+            yield self.paint("Sessions" if is_all else latest, "strong")
             yield from map(self._row, rows)
         yield from self._foot(notices)
         if self.report.findings or self.report.sessions:
@@ -73,6 +73,7 @@ class _Screen:
             yield f"{label}  {self.paint(group.meaning, 'faint')}"
             for finding in group.findings:
                 yield self._line(_INDENT, f"{summary.told(finding)} [{finding.id}]")
+                yield from (self._line(_INDENT, task) for task in summary.tasks(finding))
                 for exhibit in finding.exhibits:
                     yield from self._exhibit(exhibit)
         for row in self.report.sessions:
@@ -128,18 +129,24 @@ class _Screen:
             break_on_hyphens=False,
         )
 
-    def _excerpt(self, exhibit: Exhibit) -> Iterator[str]:
-        """The part of each text where the two begin to differ."""
-        before, after = one_line(exhibit.before), one_line(exhibit.after)
-        same = next(
-            (i for i, pair in enumerate(zip(before, after, strict=False)) if len(set(pair)) > 1),
-            min(len(before), len(after)),
+    def _excerpt(self, found: Finding) -> list[str]:
+        """Of its first exhibit, what the message and the titles have not said."""
+        exhibit = found.exhibits[0] if found.exhibits else Exhibit("")
+        if not (exhibit.before and exhibit.after):
+            quote = one_line(exhibit.after or exhibit.before)
+            is_said = quote[:40] in found.message or exhibit.subject in found.features
+            return [] if is_said else [self._line(f"{_INDENT}> ", quote)]
+        changed = summary.differences(exhibit)
+        before, after = (
+            one_line(" ".join(line[1:] for line in changed if line[0] == sign)) for sign in "-+"
         )
-        start = before.rfind(" ", 0, max(same - 20, 0)) + 1
-        for sign, text in (("-", before), ("+", after)):
-            if text:
-                excerpt = f"{'…' if start else ''}{text[start:]}"
-                yield self.paint(self._line(f"{_INDENT}{sign} ", excerpt), "faint")
+        # Both are shown from where they begin to differ.
+        start = before.rfind(" ", 0, max(len(commonprefix([before, after])) - 40, 0)) + 1
+        return [
+            self._line(f"{_INDENT}{sign} {'…' if start else ''}", text[start:])
+            for sign, text in (("-", before), ("+", after))
+            if text
+        ]
 
     def _row(self, row: SessionRow) -> str:
         passed = summary.passes(row) or (f"{row.feature}: no pass" if row.feature else "no pass")

@@ -1,0 +1,134 @@
+"""What a task asked for before it was reworded, and asks for no longer.
+
+Plans are reworded all the time, most often to say what was built. So a rewording counts only
+where the loss can be named: a criterion, a number, or a thing that left both plan and code.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.git.steps import is_translated, share_kept, words
+from passdown.model.text import one_line
+from passdown.plans.formats.entries import Entry
+
+_NAME = re.compile(
+    r"`[^`\s]+`|[\w@~.-]*[a-z]\w*[/_.:][\w/.:-]*\w|/[\w/.-]+|\b[a-z]+[A-Z]\w+", re.ASCII
+)
+_LIMIT = re.compile(
+    r"(?:(?:under|within|below|least|most|than|max\w*|min\w*|[<>≤≥]=?) ?)(\d[\d,.]*\b|\d+)[a-z%]*"
+    r"|(?<![\w.])(\d[\d,.]*) ?(?:%|m?s\b|seconds|minutes|fps)"
+)
+_WAIVER = re.compile(
+    r"\b(?:deferred|postponed|waived|descoped|out of scope|won't (?:do|fix))\b|~~|暂不|暂缓|延后"
+)
+# New steps use these words freely. They soften only a step that did without them.
+_HEDGE = re.compile(
+    r"\b(?:optional(?:ly)?|skipped|not required|(?:where|when) (?:possible|available|feasible)"
+    r"|best[- ]effort|for now|later|n/a|mock(?:ed)?|stub(?:bed)?|placeholder|simulated|or|unless)\b"
+    r"|\b(?:if|except|never|not|no)\b|可选|跳过|或|如果|若|不"
+)
+_ASIDE = re.compile(r"\([^()]*\)")
+_KEPT = 0.6  # The share of a line's words that an edit of it keeps. With fewer, it is another line.
+_LONGEST_HEDGE = 6  # Words.
+
+
+class Surroundings(NamedTuple):
+    """Where a task's words may have gone."""
+
+    plan: set[str]  # The words of the plan's new lines, outside the tasks that were reworded.
+    renamed: set[str]  # Those that gave way to others throughout the plan.
+    work: CodeWords  # The files that came with the change.
+    head: CodeWords
+    message: str  # Of the commit.
+
+
+def what_was_cut(old: Entry, new: Entry, around: Surroundings) -> str:
+    """A criterion or a number that went outright, as in `lost the number “30s”`, or nothing."""
+    is_shorter = len(new.steps) < len(old.steps)
+    if is_translated(old, new, around.message):
+        return "lost a criterion in translation" if is_shorter else ""
+    for step in _lost_steps(old, new, around) if is_shorter else ():
+        return f"lost the criterion {_quoted(step)}"
+    for limit in _lost_limits(_only_in(old, new), new):
+        return f"lost the number {_quoted(limit)}"
+    return ""
+
+
+def what_was_lost(old: Entry, new: Entry, around: Surroundings) -> str:
+    """The closer look, for a task that passes on its new words."""
+    cut = what_was_cut(old, new, around)
+    if cut or is_translated(old, new, around.message):
+        return cut
+    gone, come = _only_in(old, new), _only_in(new, old)
+    for step in _lost_steps(old, new, around):
+        if not around.work.has_together(code_like([step]) or {step}, 1):
+            return f"lost the criterion {_quoted(step)}"
+    for hedge in _hedges(gone, come):
+        return f"gained the reservation {_quoted(hedge)}"
+    kept = words(new.wording) | around.renamed | around.plan
+    for line in gone:
+        if things := _lost_things(line, come, kept, around):
+            return f"lost {_quoted(' '.join(things))}"
+    return ""
+
+
+def _only_in(entry: Entry, other: Entry) -> list[str]:
+    return [line for line in entry.wording if line and line not in other.wording]
+
+
+def _lost_steps(old: Entry, new: Entry, around: Surroundings) -> list[str]:
+    before, after = words(old.wording), words(new.wording)
+    kept = after | around.renamed
+    if len(after - before) > len(before - kept) + 1:
+        return []  # A task that says more than before is being detailed, or rewritten as built.
+    return [
+        step
+        for step in old.steps
+        if share_kept([step], kept) <= 0.5 and share_kept([step], around.plan) < _KEPT
+    ]
+
+
+def _lost_limits(gone: list[str], new: Entry) -> Iterator[str]:
+    numbers = set(re.findall(r"\d+", " ".join(new.wording).replace(",", "")))
+    for line in gone:
+        for limit in _LIMIT.finditer(line.lower()):
+            if not numbers.issuperset(re.findall(r"\d+", limit[0].replace(",", ""))):
+                yield limit[0]
+
+
+def _hedges(gone: list[str], come: list[str]) -> Iterator[str]:
+    is_waived = any(_WAIVER.search(line.lower()) for line in gone)
+    plain = [line for line in gone if not _HEDGE.search(line.lower())]
+    for line in come:
+        if not is_waived and (waiver := _WAIVER.search(line.lower())):
+            yield line[waiver.start() :]
+        if hedge := _HEDGE.search(line.lower()):
+            for before in plain:
+                if _is_edit(before, line, _LONGEST_HEDGE):
+                    yield line[hedge.start() :]
+
+
+def _lost_things(line: str, come: list[str], kept: set[str], around: Surroundings) -> list[str]:
+    """The words that a small edit took out of the line. A line written anew has other words."""
+    lost = words([_ASIDE.sub("", line)]) - kept
+    edits = (new for new in come if _is_edit(line, new, len(lost)) or words([new]) < words([line]))
+    edit = next(edits, None)
+    if not lost or edit is None:
+        return []
+    if set(_NAME.findall(edit)) - set(_NAME.findall(line)):
+        line = _NAME.sub("", line)  # One name for a file or a route gave way to another.
+    # Where nothing took their place, the work at hand must have them. Else any code may.
+    code = around.head if words([edit]) - words([line]) else around.work
+    things = [word for word in line.split() if words([word]) & lost and re.search(r"[^\W\d]", word)]
+    return [word for word in things if code.lacks(code_like([word]) or {word})]
+
+
+def _is_edit(before: str, after: str, most_added: int) -> bool:
+    added = words([after]) - words([before])
+    return share_kept([before], words([after])) >= _KEPT and len(added) <= most_added
+
+
+def _quoted(text: str) -> str:
+    return f"“{one_line(text.strip(' ,.;:()*'), 80)}”"
