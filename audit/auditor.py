@@ -11,7 +11,7 @@ from msgspec import json
 from passdown.audit.git.steps import label
 from passdown.audit.git.walker import trend
 from passdown.audit.git_reader import GitSide, RedactedHistory
-from passdown.audit.locations import locate
+from passdown.audit.locations import locate, name_tasks
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
 from passdown.audit.screenshots import images
@@ -115,6 +115,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         fold_habits(report)
         sum_up(report)
         summary.add_up_spending(report)
+        name_tasks(report.findings, timeline, report.features)
         locate(report, git.text_of, steps[-1].entries if steps else [])
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])

@@ -1,11 +1,12 @@
-"""Where in today's files each finding is best shown."""
+"""Where in today's files each finding is best shown, and what its tasks are called."""
 
 import json
 from collections.abc import Callable
 from functools import cache
 
 from passdown.audit.git.steps import label
-from passdown.exports.audit.report import Finding, Report
+from passdown.audit.timeline import Timeline
+from passdown.exports.audit.report import FeatureRow, Finding, Report
 from passdown.plans.formats.entries import Entry
 
 
@@ -21,7 +22,7 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
             if line:
                 found.path, found.line = report.log_path, line
         entry = next((placed[name] for name in found.features if name in placed), None)
-        if not found.path and entry:
+        if entry and found.path in ("", entry.path) and not found.line:
             found.path, found.line = entry.path, entry.line
         found.path = found.path or next((entry.path for entry in placed.values()), report.list_path)
         if not found.line:
@@ -30,6 +31,17 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
             found.line = text.count("\n", 0, next((at for at in places if at >= 0), 0)) + 1
         lines = lines_of(found.path)
         found.width = len(lines[found.line - 1].rstrip("\r")) if found.line <= len(lines) else 0
+
+
+def name_tasks(findings: list[Finding], timeline: Timeline, features: list[FeatureRow]) -> None:
+    """Each task's title, from the finding's own commit if it can be: ids get used again."""
+    latest = {tick.name: tick.entry.description for tick in timeline.ticks}
+    latest |= {feature.id: feature.description for feature in features}
+    then = {(t.commit.id, t.name): t.entry.description for t in timeline.ticks if t.commit}
+    for found in findings:
+        for name in found.features:
+            title = then.get((found.commit or "", name)) or latest.get(name, "")
+            found.titles.setdefault(name, title)
 
 
 def _cues(found: Finding, descriptions: dict[str, str]) -> list[str]:

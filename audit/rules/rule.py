@@ -88,7 +88,7 @@ def at_step(
             Exhibit(edit.label, after=edit.new.description) for edit in edits
         ]
         found = placed(step, told(names, predicate), names, *shown)
-        found.severity = severity
+        found.severity, found.path = severity, edits[0].new.path
         found.titles = {edit.label: edit.new.description for edit in edits}
         yield found
 
