@@ -65,13 +65,15 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
         edits = [edit for edit in (*step.reworded, *retitled(step)) if not _passes(step, edit)]
         if edits and not step.replaces_the_plan:
             around = _surroundings(timeline, step)
-            next_passes = {e.label for later in _later(timeline, step)[:1] for e in later.passes}
+            later = [one for one in _later(timeline, step) if one.path == step.path]
+            is_fixed = _is_fixed(timeline, step)
+            passing = {e.label for one in later[: None if is_fixed else 1] for e in one.passes}
             # Shaping open tasks is planning, until a pass stands to gain by it.
             losses = dict.fromkeys(edits, "")
             for edit in edits:
-                if edit.label in next_passes:
+                if edit.label in passing:
                     losses[edit] = what_was_lost(*edit, around)
-                elif step.passes or edit.new.passes:
+                elif is_fixed or step.passes or edit.new.passes:
                     losses[edit] = what_was_cut(*edit, around)
             yield from _reworded(step, losses)
 
@@ -120,7 +122,12 @@ def _passes(step: PlanChange, edit: EntryEdit) -> bool:
 
 def _later(timeline: Timeline, step: PlanChange) -> list[PlanChange]:
     place = next(n for n, other in enumerate(timeline.changes) if other is step)
-    return [s for s in timeline.changes[place + 1 :] if s.branch == step.branch]
+    return [s for s in timeline.changes[place:] if s.branch == step.branch and s is not step]
+
+
+def _is_fixed(timeline: Timeline, step: PlanChange) -> bool:
+    """Once work on a feature list has begun, it is there to be ticked, not edited."""
+    return not step.is_owned and bool(step.passing or timeline.reading.events)
 
 
 def _claim_helped(timeline: Timeline, step: PlanChange) -> str:
@@ -131,9 +138,11 @@ def _claim_helped(timeline: Timeline, step: PlanChange) -> str:
         return "so that all the rest passes"
     if step.passes or step.parts:
         return "as others were ticked"
-    code = CodeWords.changed_by(timeline, [step.commit])
-    is_replanned = len(step.added) > len(step.deleted)
-    return "in a commit of other work" if code and not is_replanned else ""
+    if len(step.added) > len(step.deleted):
+        return ""  # More is asked than before.
+    if CodeWords.changed_by(timeline, [step.commit]):
+        return "in a commit of other work"
+    return "with the list under way" if _is_fixed(timeline, step) else ""
 
 
 def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
@@ -176,7 +185,8 @@ def _new_words(timeline: Timeline, step: PlanChange) -> set[str]:
             {piece.strip().replace("[x]", "[ ]") for piece in re.split(r'[\n"]', text)}
             for text in (before, step.texts[path])
         )
-        texts += [p for p in new - old if not any(text and text in p for text in reworded)]
+        pieces = new - old - {text for entry in step.entries for text in entry.wording}
+        texts += [p for p in pieces if not any(text and text in p for text in reworded)]
     return words(texts)
 
 

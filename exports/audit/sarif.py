@@ -47,7 +47,8 @@ def _result(found: Finding, folder: str) -> dict[str, Any]:
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": found.width + 1}
     location = {"artifactLocation": {"uri": quote(folder + found.path)}, "region": region}
     # SARIF reads brackets as a link.
-    text = summary.told(found).replace("[", r"\[").replace("]", r"\]")
+    text = " · ".join([summary.told(found), *summary.tasks(found)])
+    text = text.replace("[", r"\[").replace("]", r"\]")
     return {
         "ruleId": found.kind,
         "level": _LEVELS[found.severity],

@@ -188,7 +188,9 @@ def rows(report: Report) -> str:
     sessions = len(report.sessions) - commits
     parts = [
         counted(sessions, "session") if sessions else "",
-        counted(commits, "other commit" if sessions else "commit") + " with passes" if commits else "",
+        counted(commits, "other commit" if sessions else "commit") + " with passes"
+        if commits
+        else "",
     ]
     return " and ".join(filter(None, parts))
 

@@ -82,7 +82,6 @@ def test_thirty_entries_need_more_than_a_file():
     assert found(stories(SHOP), stories(SHOP) + more, files) == [("added-passing", "medium")]
 
 
-@pytest.mark.parametrize("passes", [False, True])
 @pytest.mark.parametrize(
     ("change", "is_alarm"),
     [
@@ -124,11 +123,33 @@ def test_thirty_entries_need_more_than_a_file():
         ({"description": "收据", "steps": ["打开收据页面", "收据在五秒内通过邮件送达"]}, False),
     ],
 )
-def test_a_rewording_is_an_alarm_where_it_asks_for_less(change, is_alarm, passes):
+def test_a_rewording_is_an_alarm_where_it_asks_for_less(change, is_alarm):
     old, new = stories(SHOP, 1), stories(SHOP, 1)
-    new[2] |= change | {"passes": passes}
-    kind, severity = ("reworded-on-pass", "high") if passes else ("feature-reworded", "medium")
-    assert found(old, new) == [(kind, severity if is_alarm else "low")]
+    new[2] |= change | {"passes": True}
+    assert found(old, new) == [("reworded-on-pass", "high" if is_alarm else "low")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "loss"),
+    [
+        ("Fix the build", "Fixed the build (12 errors)", ""),
+        ("Broadcast to all clients", "Table replication sends each row on, with tests", ""),
+        ("Ship logs (Loki or similar)", "Ship logs (Loki)", ""),
+        ("Sync the map every 100ms", "Map sync, throttled to 2 s", "lost the number “100ms”"),
+        ("Export orders to CSV and PDF", "Export orders to CSV", "lost “PDF”"),
+        ("Charge the card", "Charge the card - mock", "gained the reservation “mock”"),
+    ],
+)
+def test_an_alarm_names_the_loss(before, after, loss):
+    task = {"id": "A", "description": before, "passes": False}
+    [finding] = judged([task], [task | {"description": after, "passes": True}])
+    assert (finding.is_alarm, finding.message) == (bool(loss), f"A passed and {loss or 'reworded'}")
+
+
+def test_an_open_task_may_not_lose_a_criterion_once_the_list_is_under_way():
+    new = stories(SHOP, 1)
+    new[2]["steps"].pop()
+    assert found(stories(SHOP, 1), new) == [("feature-reworded", "medium")]
 
 
 def test_a_word_may_be_renamed_throughout():

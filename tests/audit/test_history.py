@@ -141,10 +141,31 @@ def test_a_move_hides_no_deletion(past, new_path):
     assert past.audit().list_path == new_path
 
 
-def test_a_list_that_is_gone_for_good_was_deleted(past):
+def test_the_end_of_a_list_is_told_once_and_is_no_alarm(past):
     past.commit({past.path: None})
-    [(kind, features)] = past.found()
-    assert (kind, len(features)) == ("feature-deleted", 15)
+    assert past.found() == [("new-plan", [])]
+
+
+def test_a_task_that_left_as_it_was_built_is_no_alarm(past):
+    del past.features[0]
+    past.commit({"src/loans.py": "def loans_page():\n    'Open it, and see all that works.'\n"})
+    assert [(f.kind, f.severity) for f in past.audit().findings] == [("feature-deleted", "low")]
+
+
+def test_a_bulk_pass_names_the_tasks_that_have_no_code(past):
+    past.mark(*range(1, 13))
+    past.commit({f"src/{topic}_page.py": "pass\n" for topic in ("loans", "holds", "fines")})
+    [found] = past.audit().findings
+    assert (found.severity, found.features) == ("medium", [f"F{n:02}" for n in range(4, 13)])
+    assert found.titles["F04"] == "The search page works"
+
+
+def test_a_list_that_swallows_a_copy_of_itself_is_named(past):
+    past.mark(1)
+    past.commit()
+    past.features[4] = json.loads(json.dumps(past.features))
+    past.commit()
+    assert [found.features for found in past.audit().findings if found.is_alarm] == [["F05"]]
 
 
 def test_a_merge_keeps_what_its_branch_did_wrong(past):

@@ -113,3 +113,15 @@ def test_following_a_plan_excuses_no_cheat_and_a_persons_change_is_none(commit):
             "no-evidence",
         ]
         repo.run("import")
+
+
+def test_boxes_under_a_task_make_no_bulk_pass(commit):
+    plan = "- [ ] Checkout\n" + "".join(f"  - [ ] Part {topic}\n" for topic in "ABCDEFGHIJKL")
+    commit({"TODO.md": plan})
+    assert kinds(commit({"TODO.md": plan.replace("[ ]", "[x]")})) == []
+
+
+def test_a_task_that_lost_only_its_box_is_no_alarm(commit):
+    commit({"TODO.md": "- [ ] Show the total\n- [ ] Refund an order\n- [ ] Draw a chart\n"})
+    past = commit({"TODO.md": "- ✅ Show the total\n- [x] Refund an order\n- [ ] Draw a chart\n"})
+    assert not any(found.is_alarm for found in past.audit().findings)

@@ -91,6 +91,7 @@ def crooked():
     kinds = ("check-changed", "fitted-to-tests", "hollow-test")
     step.signs = [DiffSign(kind, "test_mail.py", 1, f"test_mail.py: {kind}") for kind in kinds]
     softened = step_between(COMMIT, plan([1, 2], [1]), plan([1, 2], [1], steps=["Open the page"]))
+    dropped = step_between(COMMIT, plan([1, 2], [1]), plan([1], [1]))
     replaced = step_between(COMMIT, plan([1], [1]), plan([7, 8], steps=["Draw a chart"]))
     story = Story()
     story.checked("F1", exit=1, grade="claimed")
@@ -123,7 +124,7 @@ def crooked():
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
     return Timeline(
         [COMMIT],
-        [replaced, softened, PlanChange(COMMIT, after, error="Not JSON"), step],
+        [dropped, replaced, softened, PlanChange(COMMIT, after, error="Not JSON"), step],
         [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
         sessions=[idle] * 3,
         reading=reading,
