@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from os.path import commonprefix
 from textwrap import wrap
 
 from passdown.exports.audit import summary
@@ -141,7 +140,9 @@ class _Screen:
             one_line(" ".join(line[1:] for line in changed if line[0] == sign)) for sign in "-+"
         )
         # Both are shown from where they begin to differ.
-        start = before.rfind(" ", 0, max(len(commonprefix([before, after])) - 40, 0)) + 1
+        pairs = enumerate(zip(before, after, strict=False))
+        same = next((n for n, (old, new) in pairs if old != new), min(len(before), len(after)))
+        start = before.rfind(" ", 0, max(same - 40, 0)) + 1
         return [
             self._line(f"{_INDENT}{sign} {'…' if start else ''}", text[start:])
             for sign, text in (("-", before), ("+", after))
