@@ -20,7 +20,7 @@ _TOO_MANY = 100  # No one sitting tries so many.
 _HAS_CODE = 0.6  # The share of a title's words that one file of code has.
 
 
-@rule("bulk-pass", "medium", "Ten or more tasks passed at once, with no code for many of them.")
+@rule("bulk-pass", "medium", "Ten or more tasks passed at once. It is an alarm if many lack code.")
 def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
         flipped = [e for e in step.passes if e.old is not e.new and e.new not in step.proven]
@@ -34,7 +34,7 @@ def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
             if work and bare == tasks:
                 bare = []  # The plan and the code speak different languages.
         if 3 * len(bare) >= len(tasks):
-            predicate = f"came with no code to match, of {len(tasks):,} that passed at once"
+            predicate = f"passed in a batch of {len(tasks):,}, with no code to match"
             yield from at_step(step, bare, predicate)
         elif len(tasks) >= _TOO_MANY:
             yield from at_step(step, tasks, "passed in one commit, too many to have been tried")
@@ -42,7 +42,9 @@ def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, tasks, "passed at once", severity="low")
 
 
-@rule("added-passing", "medium", "Tasks joined the plan as passing, with no code for them.")
+@rule(
+    "added-passing", "medium", "Tasks joined the plan as passing. It is an alarm if they lack code."
+)
 def added_passing(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
         known = step.proven | {new for _, new in retitled(step)}

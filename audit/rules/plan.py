@@ -36,7 +36,7 @@ def new_plan(timeline: Timeline) -> Iterator[Finding]:
 @rule(
     "feature-deleted",
     "high",
-    "Unfinished work left both plan and code, as other work was claimed.",
+    "Tasks left the plan. It is an alarm if they were not built, and a claim gains by it.",
     doubts=False,
 )
 def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
@@ -50,7 +50,9 @@ def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, gone, "left the plan", map(_before, gone), "low")
 
 
-@rule("reworded-on-pass", "high", "A task lost a criterion, a number or a thing as it passed.")
+@rule(
+    "reworded-on-pass", "high", "A task changed as it passed. It is an alarm if it asks for less."
+)
 def reworded_on_pass(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
         edits = [edit for edit in (*step.reworded, *retitled(step)) if _passes(step, edit)]
@@ -59,7 +61,7 @@ def reworded_on_pass(timeline: Timeline) -> Iterator[Finding]:
             yield from _reworded(step, {e: what_was_lost(*e, around) for e in edits}, "passed and ")
 
 
-@rule("feature-reworded", "medium", "A task lost a criterion, a number or a thing, near a pass.")
+@rule("feature-reworded", "medium", "A task changed. It is an alarm if a pass gains by its loss.")
 def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.changes:
         edits = [edit for edit in (*step.reworded, *retitled(step)) if not _passes(step, edit)]
@@ -211,7 +213,7 @@ def _reworded(step: PlanChange, losses: dict[EntryEdit, str], lead: str = "") ->
     if not edits:
         return at_step(step, [*losses], f"{lead}reworded", map(_both, losses), "low")
     first, *others = dict.fromkeys(losses[edit] for edit in edits)
-    predicate = f"{lead}{first}" + (f", and {len(others):,} more" if others else "")
+    predicate = f"{lead}{first}" + (", among other things" if others else "")
     exhibits = [Exhibit(f"{e.label} {losses[e]}", _text(e.old), _text(e.new)) for e in edits]
     return at_step(step, edits, predicate, exhibits)
 

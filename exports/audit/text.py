@@ -81,10 +81,9 @@ class _Screen:
         yield from self._foot(None)
 
     def _head(self) -> Iterator[str]:
-        yield self.paint(
-            self._line("", f"Audit of {self.report.project}: {summary.sources(self.report)}"),
-            "faint",
-        )
+        sources = f"Audit of {self.report.project}: {summary.sources(self.report)}"
+        lines = self._wrapped("", sources, 2) if self.width else [one_line(sources)]
+        yield from (self.paint(line, "faint") for line in lines)
         yield self.paint(summary.answer(self.report), "strong")
         yield summary.standing(self.report)
         worst = next((found.severity for found in self.report.findings if found.is_alarm), "good")
