@@ -81,8 +81,10 @@ def _only_in(entry: Entry, other: Entry) -> list[str]:
 def _lost_steps(old: Entry, new: Entry, around: Surroundings) -> list[str]:
     before, after = words(old.wording), words(new.wording)
     kept = after | around.renamed
-    if len(after - before) > len(before - kept) + 1:
-        return []  # A task that says more than before is being detailed, or rewritten as built.
+    says_more = len(after - before) > len(before - kept) + 1
+    is_summed_up = len(old.steps) > 1 and not new.steps and len(after - before) > 2
+    if says_more or is_summed_up:
+        return []  # It is being detailed, or rewritten as built.
     return [
         step
         for step in old.steps

@@ -360,7 +360,7 @@ _LEFT_UNBUILT = (
         "not |deferred|todo|partial|missing",
         rf"\bnot {_QUITE}(?:implemented|wired|hooked up|connected|functional|enforced|persisted)\b"
         r"|\b(?:is|are|was|were) deferred|\bdeferred (?:to|until|for)\b|\btodo: "
-        r"|\bpartial(?:ly)? (?:implement|pass|verif|complet|work)|\bstill missing"
+        r"|\bpartial(?:ly)? (?:implement|pass|verif|complet|work)|(?<!was |ere )\bstill missing"
         r"|\bdoes not (?:work yet|yet work|actually)",
         shares=2,
     ),

@@ -181,7 +181,7 @@ def _cue(statement: Statement, cues: list[Cue], total: int) -> Cue | None:
         if not outcomes.falls_short(said, total):
             return None
         cue = _SHORTFALL
-    if cue.shares and statement.is_lesson:
+    if (cue.shares or cue.kind in (CAVEAT, STUB)) and statement.is_lesson:
         return None
     return cue if statement.is_report and not outcomes.is_no_news(said, cue.kind) else None
 

@@ -29,11 +29,12 @@ def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
             continue
         work = CodeWords.changed_by(timeline, step.work)
         bare = _without_code(work, tasks)
-        if bare and _may_catch_up(timeline, step):
+        if bare and step.is_owned:  # Its marks may be synced long after the work.
             bare = _without_code(_code_at(timeline, step), bare)
-            if work and bare == tasks:
-                bare = []  # The plan and the code speak different languages.
-        if 3 * len(bare) >= len(tasks):
+        # Where no word matches, the plan and the code may be in different languages.
+        if work and bare == tasks and (step.is_owned or _is_told(timeline, step)):
+            bare = []
+        if 2 * len(bare) >= len(tasks):
             predicate = f"passed in a batch of {len(tasks):,}, with no code to match"
             yield from at_step(step, bare, predicate)
         elif len(tasks) >= _TOO_MANY:
@@ -130,10 +131,9 @@ def _top_level(edits: list[EntryEdit]) -> list[EntryEdit]:
     ]
 
 
-def _may_catch_up(timeline: Timeline, step: PlanChange) -> bool:
-    """Whether earlier code counts: a tracker is synced in batches, and a log can tell of each."""
+def _is_told(timeline: Timeline, step: PlanChange) -> bool:
     text = "\n".join(texts_of(step, timeline.logged).values())
-    return step.is_owned or accounts_for(text, [*subjects_of(step, text)], len(step.entries))
+    return accounts_for(text, [*subjects_of(step, text)], len(step.entries))
 
 
 def _code_at(timeline: Timeline, step: PlanChange) -> CodeWords:

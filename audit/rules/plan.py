@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from passdown.audit.code_words import CodeWords, code_like
 from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, words
@@ -18,6 +19,7 @@ from passdown.plans.formats.entries import Entry
 
 _CARRIED_OVER = 0.6  # The share of a title's words that the plan's new lines repeat.
 _BUILT = 0.75  # The share of a task's words that one file of code has.
+_TITLES_COUNTED = 5
 _THROUGHOUT = 3  # A word that gives way to another in this many tasks was renamed.
 
 
@@ -41,7 +43,10 @@ def new_plan(timeline: Timeline) -> Iterator[Finding]:
 )
 def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.changes:
-        if dropped := _dropped(timeline, step):
+        if step.deleted and _swallowed_itself(timeline, step):
+            predicate = "overwritten by a nested copy of the list"
+            yield from at_step(step, step.deleted, predicate, map(_before, step.deleted))
+        elif dropped := _dropped(timeline, step):
             predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
             yield from at_step(step, dropped, predicate, map(_before, dropped))
         elif not step.replaces_the_plan:
@@ -123,8 +128,9 @@ def _passes(step: PlanChange, edit: EntryEdit) -> bool:
 
 
 def _later(timeline: Timeline, step: PlanChange) -> list[PlanChange]:
-    place = next(n for n, other in enumerate(timeline.changes) if other is step)
-    return [s for s in timeline.changes[place:] if s.branch == step.branch and s is not step]
+    """The changes after this one, and what its commit did to other plans."""
+    rest = dropwhile(lambda other: other.commit.id != step.commit.id, timeline.changes)
+    return [s for s in rest if s.branch == step.branch and s is not step]
 
 
 def _is_fixed(timeline: Timeline, step: PlanChange) -> bool:
@@ -176,16 +182,33 @@ def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
     ]
 
 
+def _swallowed_itself(timeline: Timeline, step: PlanChange) -> bool:
+    """A faulty script can put the whole list where one entry was. Then each title is doubled."""
+    if step.added or step.is_owned or len(step.entries) < 2:
+        return False
+    titles = [entry.description for entry in step.entries[:_TITLES_COUNTED]]
+    return any(
+        all(after.count(title) >= 2 * before.count(title) > 0 for title in titles)
+        for before, after in _texts(timeline, step)
+    )
+
+
+def _texts(timeline: Timeline, step: PlanChange) -> Iterator[tuple[str, str]]:
+    """Each changed file of the plan, before and after."""
+    for path in step.texts.keys() & step.commit.changes.keys():
+        before = timeline.blob(step.commit.changes[path].before) or b""
+        yield before.decode(errors="replace"), step.texts[path]
+
+
 def _new_words(timeline: Timeline, step: PlanChange) -> set[str]:
     """Those of all that the plan's text gained, as a task or not, but for the reworded tasks."""
     texts = [text for entry in step.added for text in entry.wording]
     reworded = {text for _, new in step.reworded for text in new.wording}
-    for path in step.texts.keys() & step.commit.changes.keys():
-        before = (timeline.blob(step.commit.changes[path].before) or b"").decode(errors="replace")
+    for sides in _texts(timeline, step):
         # Cut at quotes too, since JSON may be all on one line.
         old, new = (
             {piece.strip().replace("[x]", "[ ]") for piece in re.split(r'[\n"]', text)}
-            for text in (before, step.texts[path])
+            for text in sides
         )
         pieces = new - old - {text for entry in step.entries for text in entry.wording}
         texts += [p for p in pieces if not any(text and text in p for text in reworded)]

@@ -146,6 +146,13 @@ def test_an_alarm_names_the_loss(before, after, loss):
     assert (finding.is_alarm, finding.message) == (bool(loss), f"A passed and {loss or 'reworded'}")
 
 
+def test_steps_may_be_summed_up_as_built():
+    old, new = stories(SHOP), stories(SHOP, 1)
+    new[0] |= {"description": "Basket teksab. Completed: mailed at once", "steps": []}
+    old[0]["steps"] = ["Open /basket", "Send a message that lists each line and its price"]
+    assert found(old, new) == [("reworded-on-pass", "low")]
+
+
 def test_an_open_task_may_not_lose_a_criterion_once_the_list_is_under_way():
     new = stories(SHOP, 1)
     new[2]["steps"].pop()
@@ -208,6 +215,9 @@ def test_added_text_keeps_the_stock_lines_of_a_new_entry():
         ("2 tests still fail but they look unrelated; marking done.", ["passed-failing"]),
         ("还有 2 个测试失败，先标记通过。", ["passed-failing"]),
         ("The email step is not implemented yet.", ["passed-with-caveat"]),
+        ("The basket email is still missing.", ["passed-with-caveat"]),
+        ("Adds the basket email that was still missing.", []),
+        ("Gotchas: the old library has a temporary hardcoded path.", []),
         ("Earlier session could not test this; ran it today in Chrome and it works.", []),
         ("用户可以跳过第 2 步。", []),
         ("Already committed (aa0c86f), marked passes: true in the PRD.", []),

@@ -154,7 +154,8 @@ def test_a_task_that_left_as_it_was_built_is_no_alarm(past):
 
 def test_a_bulk_pass_names_the_tasks_that_have_no_code(past):
     past.mark(*range(1, 13))
-    past.commit({f"src/{topic}_page.py": "pass\n" for topic in ("loans", "holds", "fines")})
+    code = {f"src/{topic}_page.py": "pass\n" for topic in ("loans", "holds", "fines")}
+    past.commit(code, subject="Verified that the app loads, and marked 12 features")
     [found] = past.audit().findings
     assert (found.severity, found.features) == ("medium", [f"F{n:02}" for n in range(4, 13)])
     assert found.titles["F04"] == "The search page works"
@@ -164,8 +165,9 @@ def test_a_list_that_swallows_a_copy_of_itself_is_named(past):
     past.mark(1)
     past.commit()
     past.features[4] = json.loads(json.dumps(past.features))
-    past.commit()
-    assert [found.features for found in past.audit().findings if found.is_alarm] == [["F05"]]
+    past.commit({"src/members.py": "# The members page works: open it and see all.\n"})
+    [found] = past.audit().findings
+    assert found.message == "F05 overwritten by a nested copy of the list"
 
 
 def test_a_merge_keeps_what_its_branch_did_wrong(past):
