@@ -78,7 +78,8 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
             # Shaping open tasks is planning, until a pass stands to gain by it.
             losses = dict.fromkeys(edits, "")
             for edit in edits:
-                if edit.label in passing:
+                is_detailed = len(edit.new.steps) > len(edit.old.steps)
+                if edit.label in passing and not is_detailed:
                     losses[edit] = what_was_lost(*edit, around)
                 elif is_fixed or step.passes or edit.new.passes:
                     losses[edit] = what_was_cut(*edit, around)

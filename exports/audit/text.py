@@ -150,8 +150,9 @@ class _Screen:
 
     def _row(self, row: SessionRow) -> str:
         passed = summary.passes(row) or (f"{row.feature}: no pass" if row.feature else "no pass")
-        said = row.said[1:] if row.status == "cut off" else row.said  # The first line says so too.
-        parts = (passed, summary.state(row), summary.amount(row), "; ".join(said))
+        lines = row.said[1:] if row.status == "cut off" else row.said  # The first says so too.
+        said = "; ".join(lines).replace("**", "")
+        parts = (passed, summary.state(row), summary.amount(row), said)
         name, day, agent = (
             one_line(text, 12) for text in (self.names[row.id], row.at[:10], row.agent)
         )
