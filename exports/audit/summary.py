@@ -126,12 +126,12 @@ def _tick_reruns(claims: list[Claim]) -> str:
 
 
 def rerun_reason(claim: Claim) -> str:
-    """The tests that prove it, or else what the deciding run said."""
+    """The tests that prove it, or else what the runs said."""
     if claim.proof and claim.proof.tests and claim.rerun_result == "proved":
         return some([one_line(name, 100) for name in claim.proof.tests], 2)
     is_green = claim.rerun and claim.rerun.outcome == "succeeded"
-    run = claim.rerun_before if is_green and claim.rerun_before else claim.rerun
-    return run.detail if run else ""
+    runs = [claim.rerun_before] if is_green else [claim.rerun, claim.rerun_before]
+    return "; ".join(run.detail for run in runs if run)
 
 
 def _recorded_reruns(claims: list[Claim]) -> str:
