@@ -178,10 +178,8 @@ class Walk:
         return any(name_in(b) == name and b.startswith(" ") for b in self.plan.load())
 
     def rebuild(self):
-        if self.is_list:  # An edit that nothing has adopted is saved aside. Its author wants it.
-            for saved in self.repo.run("rebuild", "--json").json["saved"]:
-                self.repo.write(self.plan.path, self.repo.read(saved))
-                self.check_state()
+        if self.is_list and self.git("diff", "--", self.plan.path):
+            self.check_state()  # `rebuild` would save an uncommitted edit of the list aside.
         self.run("rebuild")
         self.check_written(self.check_state())
 
