@@ -66,6 +66,7 @@ class Ancestry:
         self._next_commit = cache(self._git.commit_after)
         self._count_commits = cache(self._git.count_commits)
         self._commits_adding = cache(self._git.commits_ever_adding)
+        self._edits_after = cache(self._git.commits_changing_after)
         self._made_on = cache(self._git.commits_made_on)
         self._commit_id = cache(self._git.commit_id)
         self._steps: dict[str, tuple[str, list[str]]] = {}
@@ -110,11 +111,23 @@ class Ancestry:
         paths = map(files.path_of, self._log.files_with(mark.id))
         carriers = {c: parent for path in paths for c, parent in self._commits_adding(path).items()}
         # A branch that was made from the trunk before the commit gets the views put back.
-        if (trunk and len(carriers) > 1) or not all(map(question.is_in, carriers)):
+        if trunk and len(carriers) > 1:
             return None
+        if with_mark := [commit for commit in carriers if not question.is_in(commit)]:
+            is_squashed = len(with_mark) < len(carriers)
+            return self._undone_after(with_mark, question) if is_squashed else None
         head = None if trunk else getattr(mark.data, "head", None)
         originals = (c for c in carriers if carriers[c] == head or c in self._made_on(branch))
         return next(map(Origin, originals), None)
+
+    def _undone_after(self, commits: list[str], question: Question) -> Origin | None:
+        """A mark and its undoing cancel out in a squash. The branch itself may still be here."""
+        for commit in commits:
+            for later, parent in self._edits_after(commit, self._path).items():
+                is_undoing = question.is_in(later) and not question.is_in(parent)
+                if is_undoing and not question.is_explained(self._between(parent, later)):
+                    return Origin(later)
+        return None
 
     def is_overruled_since(self, step: str, question: Question) -> bool:
         return step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE))

@@ -138,6 +138,12 @@ class Repository(Git):
         rows = self._log(*search, "--format=%H %P", "--", *literal([path]))
         return dict(row.partition(" ")[::2] for row in rows)
 
+    def commits_changing_after(self, commit: str, path: str) -> dict[str, str]:
+        """The descendants of a commit that changed a file, each with its parent."""
+        search = (*_EVERY_COMMIT, "--no-merges", "--ancestry-path", f"^{commit}", "--format=%H %P")
+        rows = self._log(*search, "--full-history", "--", *literal([path]))
+        return dict(row.partition(" ")[::2] for row in rows)
+
     def commits_made_on(self, branch: str) -> set[str]:
         """By `git commit` in this clone, as far as the reflog goes."""
         rows = self._log("-g", "-n1000", "--format=%H %gs", f"refs/heads/{branch}", "--")

@@ -117,6 +117,41 @@ def test_a_committed_tick_is_read_again_where_its_event_stayed_behind(planned):
     assert repo.passing() == ["F01"]
 
 
+def test_a_merged_untick_outranks_an_older_tick_that_is_still_pending(project):
+    ticked = "- [x] Lend a book\n"
+    repo = project({"TODO.md": ticked.replace("x", " ")})
+    repo.write("TODO.md", ticked)
+    repo.commit_all("Done")
+    repo.git("branch", "work")
+    repo.run("note", "Seen")
+    repo.git("switch", "-q", "work")
+    repo.run("import")
+    repo.write("TODO.md", ticked.replace("x", " "))
+    repo.commit_all("Not done")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "work")
+    assert repo.passing() == []
+
+
+@pytest.mark.parametrize("is_unticked", [True, False])
+def test_a_squash_that_lacks_a_tick_is_an_untick_only_if_its_branch_was(planned, is_unticked):
+    repo = planned()
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    end(repo)
+    if is_unticked:
+        repo.type()
+        repo.commit_all("It does not work")
+    repo.git("switch", "-q", "main")
+    repo.git("commit", "-qm", "Meanwhile", "--allow-empty")
+    repo.git("merge", "-q", "--squash", "work")
+    repo.git("checkout", "HEAD", "--", repo.plan)
+    repo.git("commit", "-qm", "Squashed")
+    repo.git("branch", "-qD", "work")
+    repo.run("import")
+    assert repo.passing() == ([] if is_unticked else ["F01"])
+
+
 def test_a_checkout_of_the_file_sets_nothing_back(planned):
     repo = planned()
     attest(repo, "F01")

@@ -317,8 +317,19 @@ class Walk:
                 )
                 return False
             self.resolve(conflicts)
-        if command != ("rebase",):
+        has_doubles = not self.drivers and self.drop_doubles()
+        if command != ("rebase",) or has_doubles:
             self.commit()
+        return True
+
+    def drop_doubles(self):
+        """git's own merge keeps a task twice if both sides moved it. A person deletes one."""
+        blocks = self.plan.load()
+        last = {name_in(block) or at: at for at, block in enumerate(blocks)}
+        if len(last) == len(blocks):
+            return False
+        kept = [blocks[at] for at in sorted(last.values())]
+        self.plan.save([self.settled(name_in(b), b) if name_in(b) else b for b in kept])
         return True
 
     def resolve(self, conflicts):
