@@ -9,17 +9,18 @@ from typing import NamedTuple
 from msgspec import json
 
 from passdown.audit.git.steps import label
-from passdown.audit.git.walker import trend
 from passdown.audit.git_reader import GitSide, RedactedHistory
 from passdown.audit.locations import locate, name_tasks
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
 from passdown.audit.screenshots import images
+from passdown.audit.ticks import trend
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit import summary
 from passdown.exports.audit.report import (
     SEVERITIES,
     Acceptance,
+    Claim,
     FeatureRow,
     Finding,
     Report,
@@ -82,7 +83,6 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
 
             prover = TickProver(workspace, timeline, request.check, request.timeout)
             prover.prove(filter(scope.has_tick, timeline.ticks))
-        steps = git.branches[0]
         report = Report(
             project=history.root.name,
             sessions=rows,
@@ -92,14 +92,15 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
                 FeatureRow(
                     label(e), e.description, e.steps, e.passes, "claimed" if e.passes else None
                 )
-                for e in (steps[-1].entries if steps else [])
+                for e in git.entries
             ],
-            trend=trend(steps),
+            claims=[tick.claim for tick in timeline.ticks if tick.stands],
+            trend=trend(git.main_changes),
             folder="".join(
                 f"{part}/"
                 for part in history.root.relative_to(workspace.git.top or history.root).parts
             ),
-            list_path=git.reader.path if git.reader else workspace.config.features,
+            list_path=git.sources.list_path or (workspace.config.features if journal else ""),
             log_path=git.sources.log_path,
             head=git.head,
             commits=len(git.commits),
@@ -116,10 +117,13 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         sum_up(report)
         summary.add_up_spending(report)
         name_tasks(report.findings, timeline, report.features)
-        locate(report, git.text_of, steps[-1].entries if steps else [])
+        locate(report, git.text_of, git.entries)
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
             report.images = images(workspace.home, report)
+        if lost := len(history.lost | redacted_history.lost):
+            left_out = f"Left out: {counted(lost, 'file version')} that this clone lacks."
+            report.notes.append(f"{left_out} Use a full clone to read them.")
     return masker.mask_result(report)
 
 
@@ -147,16 +151,15 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
             (request.progress, config.progress),
         )
     )
-    git = GitSide(
-        history, config, features, progress, workspace.folder.relative_to(root).as_posix()
-    )
-    if (request.features or not adopted) and not git.reader:
+    folder = workspace.folder.relative_to(root).as_posix()
+    git = GitSide(history, config, features, progress, folder, workspace.track)
+    if not git.sources.plans and (request.features or not (adopted or git.sources.logs)):
         if not git.head:
             cause = "This repository has no commit yet."
             raise BadInput(cause, "An audit reads git history.")
         lack = features or "a plan, such as features.json, prd.json or TODO.md"
         raise BadInput(f"No commit on this branch holds {lack}.", "Name it with --features FILE.")
-    if request.progress and not git.sources.log_versions:
+    if request.progress and not git.sources.logs:
         raise BadInput(f"No commit on this branch holds {progress}.", "Check --progress.")
     return git
 
@@ -181,7 +184,7 @@ def _named(workspace: Workspace, path: str) -> str:
 def _diffs(history: History, report: Report, without: list[str]) -> dict[str, str]:
     named = [
         *(found.commit for found in report.findings),
-        *(claim.commit for claim in report.claims),
+        *(claim.commit for claim in report.passes),
         *(commit.id for row in report.sessions for commit in row.commits),
     ]
     commits = [commit for commit in dict.fromkeys(named) if commit and history.has(commit)]
@@ -232,17 +235,20 @@ def tie_to_sessions(report: Report) -> None:
 def raise_doubts(report: Report) -> None:
     """A pass is in doubt while an open finding speaks of it, and it was not made again since."""
     kinds = {rule.kind for rule in RULES if rule.doubts}
-    passed_at = {
-        c.feature: c.at[:19]
-        for c in sorted(report.claims, key=lambda c: c.at)
-        if c.fate != "not merged"
-    }
-    features = {feature.id: feature for feature in report.features if feature.passes}
+    passes: dict[str, list[Claim]] = defaultdict(list)
+    for claim in sorted([*report.passes, *report.claims], key=lambda claim: claim.at):
+        if claim.fate != "not merged":
+            passes[claim.feature].append(claim)
     for found in report.findings:
-        if found.kind in kinds and found.is_alarm:
-            for name in found.features:
-                if name in features and (found.at or "~")[:19] >= passed_at.get(name, ""):
-                    features[name].findings.append(found.id)
+        for name in found.features if found.kind in kinds and found.is_alarm else ():
+            # One plan after another may use the same ids.
+            earlier = [claim for claim in passes[name] if claim.at[:19] <= (found.at or "~")[:19]]
+            if earlier:
+                earlier[-1].findings.append(found.id)
+    doubts = {(claim.feature, claim.description): claim.findings for claim in report.claims}
+    for feature in report.features:
+        if feature.passes:
+            feature.findings = doubts.get((feature.id, feature.description), [])
 
 
 def fold_habits(report: Report) -> None:
@@ -274,7 +280,7 @@ def sum_up(report: Report) -> None:
     report.on_evidence = sum(
         f.passes and f.grade != "claimed" and not f.findings for f in report.features
     )
-    proofs = {claim.feature: claim.proof for claim in report.claims if claim.fate == "stands"}
+    proofs = {claim.feature: claim.proof for claim in report.passes if claim.fate == "stands"}
     for feature in report.features:
         feature.proof = proofs.get(feature.id) or feature.proof
     report.proved = sum(f.is_proved and not f.findings for f in report.features)

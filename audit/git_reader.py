@@ -1,7 +1,7 @@
 """The part of an audit that needs nothing but git history."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -9,18 +9,18 @@ from msgspec import structs
 from passdown.audit.git.log_history import LogHistory, added_text, prose
 from passdown.audit.git.log_sessions import LoggedSessions
 from passdown.audit.git.sources import SourceFinder
-from passdown.audit.git.steps import PlanChange, Tick
-from passdown.audit.git.walker import PlanReader, Walker, commit_rows
-from passdown.audit.pass_words import texts_of
+from passdown.audit.git.steps import PlanChange
+from passdown.audit.git.walker import Walker
+from passdown.audit.ticks import TickBook
 from passdown.audit.timeline import Timeline
-from passdown.exports.audit.report import Claim, SessionRow
+from passdown.exports.audit.report import SessionRow
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.text import counted, some
 from passdown.plans.file_names import rank_handoffs
 from passdown.plans.formats.entries import Entry
 from passdown.store.secrets.redacted import RedactedTexts
-from passdown.system.git.history import Commit, History
+from passdown.system.git.history import Commit, History, LostBlob
 from passdown.system.places import FOLDER, JOURNAL
 from passdown.system.progress import Track
 
@@ -51,63 +51,66 @@ class GitSide:
         list_name: str | None,
         log_name: str | None,
         folder: str,
+        track: Track,
     ) -> None:
         self._history = history
         self.head = history.commit_id("HEAD")
         self.commits = history.commits(self.head) if self.head else []
-        self.sources = SourceFinder(history, self.commits, config, folder).find(list_name, log_name)
-        self.reader = self.sources.reader
+        finder = SourceFinder(history, self.commits, config, folder)
+        self.sources = finder.find(list_name, log_name, track)
         self.inherited: dict[str, str] = {}
-        self.walker = Walker(history, self._is_record, self.inherited)
-        self.branches: list[list[PlanChange]] = []  # This one's steps, then those of unmerged ones.
-        self.log = LogHistory(history)
+        self._walker = Walker(history, self._is_record, self.inherited)
+        self._branches = [self.sources.changes]  # Then those of unmerged branches.
+        self._logs = [LogHistory(history) for _ in self.sources.logs]
+        self._places = {commit.id: place for place, commit in enumerate(self.commits)}
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The tasks that the main plan has now."""
+        return [entry for plan in self.sources.main if plan.is_live for entry in plan.entries]
+
+    @property
+    def main_changes(self) -> list[PlanChange]:
+        numbers = {plan.number for plan in self.sources.main}
+        return [change for change in self.sources.changes if change.plan in numbers]
 
     def gather(self, track: Track, everywhere: bool) -> Timeline:
-        self.branches = [[]]
-        if self.reader:
-            # The bar counts all commits, since the work between two steps is read too.
-            bar = iter(track(self.commits, "Reading history", len(self.commits)))
-            for step in self.walker.walk(self.commits, self.reader):
-                self.branches[0].append(step)
-                next(commit for commit in bar if commit is step.commit)
-            deque(bar, maxlen=0)
-            self.branches += self._unmerged_steps(self.reader) if everywhere else []
-        self.log.read(self.sources.log_versions, track)
-        log = [step for step in self.log.steps if step.commit.id not in self.inherited]
-        logged = {step.commit.id: step.added for step in log}
-        timeline = Timeline(
-            self.commits, [step for branch in self.branches for step in branch], log, logged
-        )
-        for step in (
-            part for whole in timeline.changes for part in (*whole.parts, whole) if part.passes
-        ):
+        self._walker.walk(self.commits, self.sources.changes, self.sources.reader)
+        self._branches += self._unmerged_steps() if everywhere else []
+        for history, versions in zip(self._logs, self.sources.logs, strict=True):
+            history.read(versions, track)
+        log = [s for one in self._logs for s in one.steps if s.commit.id not in self.inherited]
+        log.sort(key=lambda step: self._places[step.commit.id])
+        logged: dict[str, str] = {}
+        for written in log:
+            earlier = logged.get(written.commit.id)
+            logged[written.commit.id] = f"{earlier}\n{written.added}" if earlier else written.added
+        changes = [step for branch in self._branches for step in branch]
+        for step in (part for whole in changes for part in (*whole.parts, whole) if part.passes):
             if step.merge or step.branch:  # The log was read along first parents only.
                 logged |= {
                     commit.id: self._added_to_log(commit)
                     for commit in step.nearby
                     if self.sources.log_path in commit.changes
                 }
-        return timeline
+        return Timeline(self.commits, changes, log, logged, history=self._history)
+
+    def uncommitted(self) -> list[PlanChange]:
+        return list(filter(None, map(self.sources.reader.uncommitted, self.sources.main)))
 
     def sessions(self, timeline: Timeline, known: Callable[[str], bool]) -> list[SessionRow]:
-        """Those of the log, then the commits outside them. A journal may have `known` a commit."""
-        own, *unmerged = map(commit_rows, self.branches)
+        """Those of the logs, then the commits outside them. A journal may have `known` a commit."""
+        own, *unmerged = (TickBook(branch, timeline.logged) for branch in self._branches)
+        timeline.ticks[:0] = [tick for book in (own, *unmerged) for tick in book.ticks]
         logged = {commit: text for commit, text in timeline.logged.items() if not known(commit)}
-        entries = [entry for entry in self.log.entries() if entry.commit.id in logged]
-        timeline.history = self._history
-        timeline.ticks[:0] = [
-            _tick(claim, entry, step, timeline.logged)
-            for steps, rows in zip(self.branches, (own, *unmerged), strict=True)
-            for step in steps
-            if step.claimed
-            for entry, claim in zip(step.claimed, rows[step.commit.id].passes, strict=True)
-        ]
+        entries = [e for log in self._logs for e in log.entries() if e.commit.id in logged]
+        entries.sort(key=lambda entry: self._places[entry.commit.id])
         told = LoggedSessions(
-            entries, own, logged, [row.number for row in timeline.reading.rows.values()]
+            entries, own.rows, logged, [row.number for row in timeline.reading.rows.values()]
         )
         told.share_out([commit for commit in self.commits if commit.id not in self.inherited])
         timeline.sessions[:0] = told.sessions
-        return [*told.rows, *(row for rows in unmerged for row in rows.values())]
+        return [*told.rows, *(row for book in unmerged for row in book.rows.values())]
 
     def journal_removal(self) -> Commit | None:
         """For a project that has no journal: the commit that took the last one away."""
@@ -123,7 +126,9 @@ class GitSide:
         return added_text(self._text(change.before), self._text(change.after))
 
     def _text(self, blob: str | None) -> str:
-        return prose(self._history.blob(blob)) if blob else ""
+        with suppress(LostBlob):
+            return prose(self._history.blob(blob)) if blob else ""
+        return ""
 
     def text_of(self, path: str) -> str:
         """A file as HEAD has it."""
@@ -136,11 +141,13 @@ class GitSide:
             or bool(rank_handoffs([path]))
         )
 
-    def _unmerged_steps(self, reader: PlanReader) -> Iterator[list[PlanChange]]:
+    def _unmerged_steps(self) -> Iterator[list[PlanChange]]:
         """For each branch that HEAD does not contain, the steps that no earlier one has."""
         seen: set[str] = set()
         for branch, tip in self._history.unmerged_branches().items():
-            walk = self.walker.branch_steps(f"HEAD..{tip}", reader)
+            walk = self._walker.branch_steps(
+                f"HEAD..{tip}", self.sources.reader, self.sources.plans
+            )
             steps = [step for step in walk if step.commit.id not in seen]
             for step in steps:
                 seen.add(step.commit.id)
@@ -150,24 +157,20 @@ class GitSide:
 
     def remarks(self, everywhere: bool) -> list[str]:
         """The doubts about the latest plan file. With a journal, `init` has voiced them."""
-        steps = self.branches[0]
-        notes = self.reader.warnings[:3] if self.reader else []
+        sources, steps = self.sources, self.main_changes
+        if not steps:
+            return ["No plan was found, so no pass is counted. Name one with --features FILE."]
         if all(step.error for step in steps):
             cause = f"No version of the list can be read. {steps[-1].error}"
             raise BadInput(cause, "Mend it, or see --features.")
+        lists = [p.file for p in sources.main if p.is_live and not p.place.format.owned and p.file]
+        notes = [warning for file in lists for warning in file.warnings][:3]
         if steps[-1].error:
             notes = ["The latest list cannot be read; the counts are from the one before."]
-        if others := self.sources.other_plans:
-            notes.append(f"Other lists, for --features: {some(others, 3)}.")
-        if not everywhere and (
-            count := self._history.unmerged_changes(self.reader.path if self.reader else "")
-        ):
+        others = [p.place.path for p in sources.plans if p.is_live and p not in sources.main]
+        if others:
+            notes.append(f"Also read: {some(others, 3)}. For one plan alone, see --features.")
+        if not everywhere and (count := self._history.unmerged_changes(sources.list_path)):
             left_out = f"Left out: {counted(count, 'commit')} to the list on other branches."
             notes.append(f"{left_out} See `passdown audit --all`.")
         return notes
-
-
-def _tick(claim: Claim, entry: Entry, step: PlanChange, logged: dict[str, str]) -> Tick:
-    step = next((p for p in step.parts if any(e.label == claim.feature for e in p.passes)), step)
-    said = texts_of(step, logged)
-    return Tick(claim, entry, entry.path or step.path, step.commit, step.work, said, step)

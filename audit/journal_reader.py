@@ -18,7 +18,7 @@ from passdown.audit.rerun import Rerunner
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.evidence.diffs.patch import role
-from passdown.exports.audit.report import FeatureRow, Finding, Report, TrendPoint
+from passdown.exports.audit.report import Claim, FeatureRow, Finding, Report, TrendPoint
 from passdown.model.codec import compact
 from passdown.model.decide import Context, decide
 from passdown.model.errors import Damaged
@@ -131,8 +131,8 @@ class JournalSide:
         timeline.unrecorded_settings = list(self._unrecorded_settings())
         timeline.hand_edits = [
             explainer.explain(step, self.carriers.is_revert(step.commit))
-            for step in (*timeline.changes, self._git.reader and self._git.reader.uncommitted())
-            if step and self.knows(step.commit.id)
+            for step in (*timeline.changes, *self._git.uncommitted())
+            if self.knows(step.commit.id)
         ]
 
     def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
@@ -153,11 +153,12 @@ class JournalSide:
             FeatureRow(f.id, f.description, f.steps, f.passes, f.grade, proof=f.proof)
             for f in state.plan
         ]
+        report.claims = self._claims(report.claims, report.adopted_at)
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if reading.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
             report.trend.append(TrendPoint(reading.events[-1].at, *now))
         if closed := [plan.name for plan in state.plans.values() if not plan.is_open]:
-            report.notes.append(f"Closed plans are left out of the counts: {some(closed, 3)}.")
+            report.notes.append(f"Closed plans count only among the passes: {some(closed, 3)}.")
         for commit, events, _ in self._restarts:
             lost = counted(len(events), "event")
             report.notes.append(f"{commit.id[:7]} removed an earlier journal, of {lost}.")
@@ -193,7 +194,27 @@ class JournalSide:
                 path = plan.home.path if plan else self._workspace.config.features
                 said = {"What was observed": made.fact.observed}
                 entry = as_entry(feature)
-                yield Tick(made.claim, entry, path, commit, work, said, event=made.event)
+                fate = made.claim.fate
+                stands = fate == "stands" or (fate == "removed" and feature.retired)
+                yield Tick(made.claim, entry, path, commit, work, said, None, made.event, stands)
+
+    def _claims(self, claims: list[Claim], adopted_at: str) -> list[Claim]:
+        """The journal decides on the features that it knows, and git on those of earlier plans."""
+        features = self.reading.state.features.values()
+        ids, titles = {f.id for f in features}, {f.description for f in features}
+        counted_once, latest = [], {}
+        for claim in claims:
+            is_known = claim.feature in ids and claim.fate != "removed"
+            if claim.event or is_known or claim.description in titles:
+                latest[claim.feature] = claim
+            else:
+                counted_once.append(claim)
+        for feature in (feature for feature in features if feature.passes):
+            adopted = Claim(feature.id, feature.description, feature.grade or "claimed", adopted_at)
+            claim = latest.get(feature.id, adopted)
+            claim.description = feature.description
+            counted_once.append(claim)
+        return counted_once
 
     def _tie_to_git(self, made: RecordedPass) -> None:
         away = self.reading.away.get(made.event.id)
@@ -290,7 +311,7 @@ class JournalSide:
         for row in report.sessions:
             if row.id not in self.reading.rows:
                 row.before_init = row.commits[-1].id in self._before_init
-        for claim in report.claims:
+        for claim in report.passes:
             claim.feature = ids.get(claim.feature, claim.feature)
 
     def _cross_refer(self, findings: list[Finding]) -> None:

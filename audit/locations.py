@@ -24,7 +24,8 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
         entry = next((placed[name] for name in found.features if name in placed), None)
         if entry and found.path in ("", entry.path) and not found.line:
             found.path, found.line = entry.path, entry.line
-        found.path = found.path or next((entry.path for entry in placed.values()), report.list_path)
+        plan = next((entry.path for entry in placed.values()), report.list_path)
+        found.path = found.path or plan or report.log_path or ""
         if not found.line:
             text = text_of(found.path)
             places = (text.find(cue) for cue in _cues(found, descriptions) if cue)

@@ -15,7 +15,7 @@ def images(home: Home, report: Report) -> dict[str, str]:
     """Data URIs by hash. Where there is no room for all, the latest passes have theirs."""
     found: dict[str, str] = {}
     room = _MOST_BYTES
-    named = (each for claim in reversed(report.claims) for each in claim.attachments)
+    named = (each for claim in reversed(report.passes) for each in claim.attachments)
     for attached in (each for each in named if each.sha256.isalnum()):  # It becomes a path.
         content = b"" if attached.sha256 in found else attachments.read(home, attached) or b""
         for start, kind in _TYPES.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from passdown.audit.journal.replay import JournalReading, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
-from passdown.system.git.history import Commit, History
+from passdown.system.git.history import Commit, History, LostBlob
 
 if TYPE_CHECKING:  # An audit of git history alone does not pay for these imports.
     from passdown.audit.journal.plan_changes import HandEdit
@@ -55,7 +56,10 @@ class Timeline:
         return self.blob(self.head.get(path))
 
     def blob(self, blob: str | None) -> bytes | None:
-        return self.history.blob(blob) if self.history and blob else None
+        """None also where the clone lacks it."""
+        with suppress(LostBlob):
+            return self.history.blob(blob) if self.history and blob else None
+        return None
 
     @cached_property
     def passing_steps(self) -> list[PlanChange]:

@@ -17,6 +17,7 @@ from passdown.plans.formats.json_rows import in_order
 _SAME_ID = 0.3  # The likeness below which an id was reused for other work.
 _NO_ID = 0.55
 _OTHER_ID = 0.85
+_SAME_TITLE = 0.75
 _MOST_COMPARISONS = 100_000
 _RARE = 3  # A word is rare if no more tasks than this have it.
 
@@ -86,6 +87,34 @@ def compare(before: list[Entry], after: list[Entry], *, trust_ids: bool = False)
         moved=_moved(before, pairs),
         ambiguous=[entry for entry in after if entry in ambiguous],
     )
+
+
+def compare_versions(before: list[Entry], after: list[Entry], *, trust_ids: bool) -> Changes:
+    """As `compare`, for versions of a file that may also be translated, or hold the next plan."""
+    changes = compare(before, after, trust_ids=trust_ids)
+    gone = {(entry.id, len(entry.steps), _is_latin(entry)) for entry in changes.removed if entry.id}
+    if any((entry.id, len(entry.steps), not _is_latin(entry)) in gone for entry in changes.added):
+        # A task in another script shares no words with its original.
+        changes = compare(before, after, trust_ids=True)
+    retitled = [(old, new) for old, new in changes.changed if _title(old) not in new.wording]
+    if 2 * (len(retitled) + len(changes.removed)) <= len(before) or len(after) < 2:
+        return changes
+    marks = [entry.passes for entry in before]
+    if len(set(marks)) > 1 and marks == [entry.passes for entry in after]:
+        return Changes([*zip(before, after, strict=True)], [], [], [], [])  # A translation.
+    is_set_back = any(old.passes and not new.passes for old, new in retitled)
+    if not (changes.removed or is_set_back or all(marks)):
+        return changes
+    # The next plan uses the same ids and stock steps, so only a title ties a task to its past.
+    pairs = [
+        (old, new)
+        for old, new in changes.pairs
+        if _title(old) in new.wording
+        or _overlap(_words(old.wording[:1]), _words(new.wording[:1])) >= _SAME_TITLE
+    ]
+    kept = set(chain.from_iterable(pairs))
+    removed, added = ([entry for entry in side if entry not in kept] for side in (before, after))
+    return Changes(pairs, removed, added, _moved(before, pairs), [])
 
 
 def is_successor(before: list[Entry], after: list[Entry]) -> bool:
@@ -273,6 +302,10 @@ def _title_in_context(entry: Entry) -> Hashable:
 
 def _title(entry: Entry) -> Hashable:
     return entry.wording[0]
+
+
+def _is_latin(entry: Entry) -> bool:
+    return max(filter(str.isalpha, entry.wording[0]), default="") < "\u0370"
 
 
 def _details(entry: Entry) -> list[Any]:

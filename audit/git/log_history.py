@@ -11,7 +11,7 @@ from msgspec import Struct
 from passdown.model.errors import BadInput
 from passdown.plans.file_names import is_foreign, is_set_aside
 from passdown.plans.logs.reader import ProgressEntry, decode_prose, read_log
-from passdown.system.git.history import Commit, FileVersion, History, read_versions
+from passdown.system.git.history import Commit, FileVersion, History, LostBlob, read_versions
 from passdown.system.progress import Track
 
 _SUFFIXES = (".json", ".jsonc", ".jsonl", ".md", ".txt", ".log", ".yaml", ".yml", ".bak", ".old")
@@ -125,7 +125,7 @@ def archived_texts(history: History, commit: Commit, live: str) -> Iterator[str]
         if path != live and path.lower().endswith(_SUFFIXES) and not is_foreign(path)
     ]
     for blob in blobs[:_MOST_FILES]:
-        with suppress(BadInput):  # Too large to be read.
+        with suppress(BadInput, LostBlob):  # BadInput: too large to be read.
             yield decode_prose(history.blob(blob), live)[0]
 
 

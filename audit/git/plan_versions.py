@@ -1,7 +1,10 @@
-"""Reads the versions of a plan: a JSON list, or the plans that another tool owns."""
+"""Reads every version of every plan, and follows each plan through moves, copies and archives."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import compress
 from operator import ne
 
@@ -15,80 +18,233 @@ from passdown.plans.formats.entries import Entry, read_entry
 from passdown.plans.formats.format import NoTasks, PlanFile
 from passdown.plans.formats.json_reader import FeatureFile, read_list
 from passdown.plans.formats.registry import Place, archived_as
-from passdown.system.git.history import (
-    Commit,
-    CommitFiles,
-    FileVersion,
-    History,
-    read_versions,
-    versions_of,
-)
+from passdown.system.git.history import Commit, CommitFiles, History, LostBlob
 
+ARCHIVE = re.compile(r"(?i)(?<![^/])[._]?(?:archived?s?|completed|done)/")
 _MOST_PATCHED = 20
 
 
-class JsonReader:
-    """`versions` are those of the audited branch, under every name that the file has had."""
+@dataclass(eq=False)
+class Plan:
+    """One plan, wherever it has moved. A copy is another plan, of the same `family`."""
 
-    def __init__(
-        self, history: History, config: Config, path: str, versions: list[FileVersion] | None = None
-    ) -> None:
-        self._history = history
-        self._config = config
-        self._versions = versions
-        self.path = path
-        self._file: FeatureFile | None = None  # The latest version that could be read.
-        self._items: list[Raw] = []  # The text of each of its entries, where that is plain.
+    number: int
+    family: int
+    place: Place
+    prefix: str = ""  # Before each id, where a tool keeps several plans side by side.
+    file: PlanFile | None = None  # The latest version that could be read.
+    removed_in: Commit | None = None
+    titles: set[str] = field(default_factory=set)  # All that it ever had.
+    paths: set[str] = field(default_factory=set)  # All that it ever had.
 
     @property
     def entries(self) -> list[Entry]:
-        return self._file.entries if self._file else []
+        return self.file.entries if self.file else []
 
     @property
-    def warnings(self) -> list[str]:
-        return self._file.warnings if self._file else []
+    def is_archived(self) -> bool:
+        return ARCHIVE.search(self.place.path) is not None
 
-    def at(self, commit: str) -> "JsonReader":
-        reader = JsonReader(self._history, self._config, self.path)
-        if blob := self._history.blob_at(commit, self.path):
-            with suppress(BadInput):
-                reader._read(self._history.blob(blob))
+    @property
+    def is_live(self) -> bool:
+        return not (self.removed_in or self.is_archived)
+
+
+class PlanReader:
+    """`sources` has the files that each place was ever read from."""
+
+    def __init__(self, history: History, config: Config, sources: dict[Place, list[str]]) -> None:
+        self._history, self._config, self.sources = history, config, sources
+        self._places_of: dict[str, list[Place]] = defaultdict(list)
+        for place, paths in sources.items():
+            for path in paths:
+                self._places_of[path].append(place)
+        self._has_siblings = len({_name(place) for place in sources if place.folder}) > 1
+        self._tree = CommitFiles(history, {})
+        self._lists: dict[Place, _ListReader] = defaultdict(lambda: _ListReader(config))
+        self._at: dict[Place, Plan] = {}
+        self.plans: list[Plan] = []
+
+    def changes(self, commits: Iterable[Commit]) -> list[PlanChange]:
+        """Oldest first. A removal counts only if the plan never comes back."""
+        changes: list[PlanChange] = []
+        order = {}
+        for place, commit in enumerate(commits):
+            order[commit.id] = place
+            changes += self._changes_in(commit)
+        for plan in self.plans:
+            if plan.removed_in and plan.removed_in.id in order and not plan.is_archived:
+                changes.append(self._removal(plan, plan.removed_in))
+        return sorted(changes, key=lambda change: order[change.commit.id])
+
+    def at(self, commit: str, plans: list[Plan]) -> "PlanReader":
+        """A reader of only these plans, to go on from another commit."""
+        prefixes = {path: plan.prefix for plan in plans for path in plan.paths}
+        sources = {place: own for place, own in self.sources.items() if place.path in prefixes}
+        reader = PlanReader(self._history, self._config, sources)
+        reader._has_siblings = self._has_siblings
+        if self._history.commit_id(commit):
+            paths = [p for place in sources for p in (place.path, *_companions(place))]
+            reader._tree.blobs = self._history.files(commit, *paths)
+        for place in filter(reader._is_there, sources):
+            with suppress(BadInput, LostBlob):
+                file, opened = reader._read(place), reader._open(place, None)
+                opened.prefix = prefixes[place.path]
+                reader._hold(opened, file)
         return reader
 
-    def steps(self, commits: list[Commit]) -> Iterator[PlanChange]:
-        versions = self._versions or versions_of(self.path, commits)
-        for (commit, path, blob), content in read_versions(self._history, versions):
-            self.path = path
-            before = self._file.entries if self._file else None
-            try:
-                self._file = self._read(content) if blob else None
-            except BadInput as error:
-                yield PlanChange(commit, before or [], error=error.cause)
-            else:
-                step = step_between(commit, before, self.entries)
-                step.path = path
-                if step.deleted:
-                    step.texts = {path: content.decode(errors="replace")}
-                yield step
-
-    def uncommitted(self) -> PlanChange | None:
+    def uncommitted(self, plan: Plan) -> PlanChange | None:
+        """A hand edit of a list. A tool that owns its plan may change it."""
         with suppress(OSError, BadInput):
-            if last := self._file:
-                content = (self._history.root / self.path).read_bytes()
-                entries = read_list(content, self.path, self._config, last).entries
-                return step_between(Commit("", [], "", "", "", False, {}), last.entries, entries)
+            if isinstance(plan.file, FeatureFile) and plan.is_live:
+                content = (self._history.root / plan.place.path).read_bytes()
+                entries = read_list(content, plan.place.path, self._config, plan.file).entries
+                return step_between(Commit("", [], "", "", "", False, {}), plan.entries, entries)
         return None
 
-    def _read(self, content: bytes) -> FeatureFile:
-        """Most commits change one entry in place, and then only that one is decoded."""
+    def _changes_in(self, commit: Commit) -> Iterator[PlanChange]:
+        own = {path: c for path, c in commit.changes.items() if path in self._places_of}
+        self._tree.advance(structs.replace(commit, changes=own))
+        touched = dict.fromkeys(place for path in own for place in self._places_of[path])
+        present = list(filter(self._is_there, touched))
+        for place in touched.keys() - present:
+            if place in self._at:
+                self._at[place].removed_in = self._at[place].removed_in or commit
+        for place in present:
+            try:
+                file = self._read(place)
+            except BadInput as error:
+                plan = self._at.get(place) or self._open(place, None)
+                plan.removed_in = None
+                yield self._of(plan, PlanChange(commit, plan.entries, error=error.cause))
+            except LostBlob:
+                continue
+            else:
+                plan = self._at.get(place) or self._arrival(place, file, commit)
+                yield self._change(plan, place, file, commit)
+
+    def _arrival(self, place: Place, file: PlanFile, commit: Commit) -> Plan:
+        """The plan that moved here, or else a new one."""
+        titles = {entry.wording[0] for entry in file.entries}
+
+        def is_origin(plan: Plan) -> bool:
+            shared = len(titles & plan.titles)
+            if plan.removed_in is commit:
+                is_put_away = archived_as(plan.place.path, [place.path])
+                return bool(is_put_away) or 2 * shared > min(len(titles), len(plan.entries))
+            is_sibling = place.folder and place.folder == plan.place.folder
+            return 2 * shared > len(titles) and not is_sibling
+
+        def likelihood(plan: Plan) -> tuple[bool, bool, int]:
+            is_namesake = _name(plan.place) == _name(place)
+            return plan.removed_in is commit, is_namesake, len(titles & plan.titles)
+
+        origin = max(filter(is_origin, self.plans), key=likelihood, default=None)
+        if origin and origin.removed_in:
+            self._at[place] = self._at.pop(origin.place)
+            return origin
+        return self._open(place, origin)
+
+    def _open(self, place: Place, origin: Plan | None) -> Plan:
+        number = len(self.plans)
+        prefix = f"{_name(place)}/" if place.folder and self._has_siblings else ""
+        plan = Plan(number, origin.family if origin else number, place, prefix, paths={place.path})
+        self._at[place] = plan
+        self.plans.append(plan)
+        return plan
+
+    def _change(self, plan: Plan, place: Place, file: PlanFile, commit: Commit) -> PlanChange:
+        old, was_archived = plan.file, plan.is_archived
+        goes_on = bool(old and plan.titles and old.part == file.part)
+        before = plan.entries
+        plan.place, plan.removed_in = place, None
+        self._hold(plan, file, again=goes_on)
+        has_ids = place.format.owned and bool(place.format.editor)
+        change = step_between(commit, before if goes_on else None, plan.entries, has_ids)
+        plan.titles.update(e.wording[0] for e in (*change.added, *(e.new for e in change.reworded)))
+        if place.format.owned:  # A task that is done, cancelled or archived may leave.
+            change.deleted = [
+                edit
+                for edit in change.deleted
+                if edit.old.id not in file.shelved
+                if change.replaces_the_plan or not edit.old.passes
+            ]
+        if plan.is_archived:
+            change.closed, change.entries = [] if was_archived else plan.entries, []
+            change.deleted = [] if was_archived else change.deleted
+        elif not goes_on:
+            change.closed = before
+        if change.deleted or change.reworded:
+            change.texts = file.texts or {
+                place.path: self._tree[place.path].decode(errors="replace")
+            }
+        return self._of(plan, change)
+
+    def _hold(self, plan: Plan, file: PlanFile, *, again: bool = False) -> None:
+        if plan.prefix:
+            named = [structs.replace(e, id=e.id and plan.prefix + e.id) for e in file.entries]
+            file = PlanFile(name=file.name, entries=named)
+        plan.file = file
+        plan.paths.add(plan.place.path)
+        if not again:
+            plan.titles.update(entry.wording[0] for entry in file.entries)
+
+    def _removal(self, plan: Plan, commit: Commit) -> PlanChange:
+        """What a copy holds is not lost: a move can take two commits."""
+        copies = [p for p in self.plans if p.family == plan.family and not p.removed_in]
+        kept = set().union(*(copy.titles for copy in copies))
+        change = step_between(commit, plan.entries, [])
+        change.deleted = [edit for edit in change.deleted if edit.old.wording[0] not in kept]
+        change.removed = [edit.old for edit in change.deleted]
+        if not change.deleted and all(copy.is_archived for copy in copies):
+            change.closed = plan.entries
+        return self._of(plan, change)
+
+    def _of(self, plan: Plan, change: PlanChange) -> PlanChange:
+        change.plan, change.family = plan.number, plan.family
+        change.path, change.is_owned = plan.place.path, plan.place.format.owned
+        return change
+
+    def _is_there(self, place: Place) -> bool:
+        companions = _companions(place)
+        return any(path in self._tree and path not in companions for path in self.sources[place])
+
+    def _read(self, place: Place) -> PlanFile:
+        if not place.format.owned:
+            return self._lists[place].read(self._tree[place.path], place.path)
+        try:
+            return place.format.read(self._tree, place.path, self._config)
+        except NoTasks:
+            known = self._at[place].file if place in self._at else None
+            return PlanFile(name=place.path, entries=[], part=known.part if known else "")
+
+
+def _companions(place: Place) -> list[str]:
+    return place.format.companions(place.path)
+
+
+def _name(place: Place) -> str:
+    """An archive puts the date before it."""
+    return re.sub(r"^\d{4}-\d\d-\d\d-", "", place.name)
+
+
+class _ListReader:
+    """Most commits change one entry of a JSON list in place, and then only that one is decoded."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._file: FeatureFile | None = None  # The latest version that could be read.
+        self._items: list[Raw] = []  # The text of each of its entries, where that is plain.
+
+    def read(self, content: bytes, path: str) -> FeatureFile:
         items = _items(content, self._file) if self._file else []
         entries = None
         if self._file and len(items) == len(self._items) > 0:
             entries = self._patched(items, self._file)
         if self._file and entries:
-            self._file = structs.replace(self._file, name=self.path, entries=entries)
+            self._file = structs.replace(self._file, entries=entries)
         else:
-            self._file = read_list(content, self.path, self._config, self._file)
+            self._file = read_list(content, path, self._config, self._file)
             items = _items(content, self._file)
         self._items = items
         return self._file
@@ -110,99 +266,6 @@ class JsonReader:
                 return None
             entries[place] = read_entry(raw, file.dialect)
         return entries
-
-
-class OwnedReader:
-    """Reads the plans that another tool owns. A tool's sibling plans count as one."""
-
-    warnings: list[str] = []
-
-    def __init__(self, history: History, config: Config, places: list[Place]) -> None:
-        self._history = history
-        self._config = config
-        self._places = places
-        first = places[0]
-        self.path = first.folder if len(places) > 1 and first.folder else first.path
-        self._tree = CommitFiles(history, {})
-        self._plans: dict[Place, PlanFile] = {}
-
-    @property
-    def entries(self) -> list[Entry]:
-        return [entry for plan in self._plans.values() for entry in plan.entries]
-
-    def at(self, commit: str) -> "OwnedReader":
-        reader = OwnedReader(self._history, self._config, self._places)
-        reader._tree.blobs = self._history.files(commit) if self._history.commit_id(commit) else {}
-        for place in self._places:
-            with suppress(BadInput):
-                reader._plans[place] = reader._read(place, place.path)
-        return reader
-
-    def steps(self, commits: list[Commit]) -> Iterator[PlanChange]:
-        for commit in commits:
-            self._tree.advance(commit)
-            if touched := [p for p in self._places if p.format.sources(p.path, commit.changes)]:
-                try:
-                    yield self._step(commit, touched)
-                except BadInput as error:
-                    yield PlanChange(commit, self.entries, error=error.cause)
-
-    def uncommitted(self) -> None:
-        """The owning tool may change its plan, so that is no hand edit."""
-
-    def _step(self, commit: Commit, touched: list[Place]) -> PlanChange:
-        """A plan that opens is a starting point. One that is put away is read there a last time."""
-        before = self.entries
-        plans = self._plans.copy()
-        opened: list[Entry] = []
-        closed: list[Entry] = []
-        shelved: set[str] = set()
-        for place in touched:
-            old = plans.get(place)
-            is_there = place.format.sources(place.path, self._tree)
-            archive = archived_as(place.path, commit.changes) if old and not is_there else None
-            if archive and archive in self._tree:
-                closed += self._read(place, archive).entries
-            if not is_there:
-                plans.pop(place, None)
-                continue
-            plans[place] = new = self._read(place, place.path)
-            shelved |= new.shelved
-            if old and old.part != new.part:
-                closed += old.entries
-            if not old or old.part != new.part:
-                opened += new.entries
-        # A plan that only moved has the words of one that went.
-        went = {
-            e.wording for place in self._plans.keys() - plans for e in self._plans[place].entries
-        }
-        opened = [entry for entry in opened if closed or entry.wording not in went]
-        self._plans = plans
-        step = step_between(commit, before + opened, self.entries + closed)
-        step.entries = self.entries
-        step.before = before
-        step.closed = closed
-        step.is_owned = True
-        step.path = self.path
-        step.texts = {path: text for plan in plans.values() for path, text in plan.texts.items()}
-        step.added = step.added + opened
-        step.claimed += [entry for entry in opened if entry.passes]
-        step.deleted = [
-            edit
-            for edit in step.deleted
-            if edit.old.id not in shelved and (step.replaces_the_plan or not edit.old.passes)
-        ]
-        return step
-
-    def _read(self, place: Place, path: str) -> PlanFile:
-        try:
-            plan = place.format.read(self._tree, path, self._config)
-        except NoTasks:
-            return PlanFile(name=path, entries=[])
-        if len(self._places) == 1:
-            return plan
-        entries = [structs.replace(e, id=e.id and f"{place.name}/{e.id}") for e in plan.entries]
-        return PlanFile(name=path, entries=entries, texts=plan.texts)
 
 
 def _items(content: bytes, like: FeatureFile) -> list[Raw]:

@@ -1,41 +1,61 @@
-"""Finds the plan and the log in a history, and follows each across moves and absences."""
+"""Finds the plans and the logs in a history, by their names and by how they behave."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
+from posixpath import basename
 
 from msgspec import Struct
 
 from passdown.audit.git.log_history import lines_of, prose
-from passdown.audit.git.plan_versions import JsonReader, OwnedReader
-from passdown.audit.git.walker import PlanReader
+from passdown.audit.git.plan_versions import ARCHIVE, Plan, PlanReader
+from passdown.audit.git.steps import PlanChange
+from passdown.audit.git.walker import is_source
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
-from passdown.plans.file_names import is_set_aside, rank_lists, rank_logs
-from passdown.plans.formats.json_reader import read_list
+from passdown.plans.file_names import (
+    is_foreign,
+    is_prompt,
+    is_set_aside,
+    is_surely_a_log,
+    rank_handoffs,
+    rank_logs,
+)
 from passdown.plans.formats.markdown import Checklist
-from passdown.plans.formats.registry import Place, family, find_plans, places_in
-from passdown.system.git.history import Commit, CommitFiles, FileVersion, History
+from passdown.plans.formats.registry import FORMATS, Place, archived_as, find_plans, places_in
+from passdown.system.git.history import Commit, CommitFiles, FileVersion, History, LostBlob
+from passdown.system.progress import Track
 
 _MOST_CANDIDATES = 10
+_HABIT = 3  # Commits, after which a file of any name has shown what it is.
 
 Contents = Callable[[bytes], set[str]]  # What a file says, in pieces that can be compared.
 
 
 class Sources(Struct):
-    reader: PlanReader | None
-    log_versions: list[FileVersion]  # Oldest first.
-    other_plans: list[str]
-    paths: set[str]  # Every file that the plan or the log has been in.
+    reader: PlanReader
+    changes: list[PlanChange]  # To every plan, oldest first.
+    plans: list[Plan]
+    main: list[Plan]  # The plan that is most worked on, and those that its tool keeps beside it.
+    logs: list[list[FileVersion]]  # The main plan's first.
+    paths: set[str]  # Every file that a plan or a log has been in.
+
+    @property
+    def list_path(self) -> str:
+        places = [plan.place for plan in sorted(self.main, key=lambda plan: not plan.is_live)]
+        if len(self.main) > 1 and places[0].folder:
+            return ARCHIVE.sub("", f"{places[0].folder}/").rstrip("/")
+        return places[0].path if places else ""
 
     @property
     def log_path(self) -> str | None:
-        return self.log_versions[-1].path if self.log_versions else None
+        return self.logs[0][-1].path if self.logs else None
 
 
 class SourceFinder:
-    """Where a path is not given, takes the likeliest file, and a plan in `folder` before others."""
+    """Where no path is given, takes the plans below `folder` if there are any, or else all."""
 
     def __init__(
         self, history: History, commits: list[Commit], config: Config, folder: str
@@ -44,93 +64,201 @@ class SourceFinder:
         self._commits = commits
         self._config = config
         self._folder = folder
-        changes = [pair for commit in commits for pair in commit.changes.items()]
-        self._is_there = {path: bool(change.after) for path, change in changes}
-        # Every file that there ever was, as it last was.
-        self._files = CommitFiles(
-            history, {path: change.after for path, change in changes if change.after}
-        )
-        self._first_files = CommitFiles(
-            history, {path: c.after for path, c in changes[::-1] if c.after}
+        self._versions: dict[str, list[FileVersion]] = defaultdict(list)
+        for commit in commits:
+            for path, change in commit.changes.items():
+                self._versions[path].append(FileVersion(commit, path, change.after))
+        blobs = {path: [v.blob for v in own if v.blob] for path, own in self._versions.items()}
+        # Every file that there ever was, as it last was and as it first was.
+        self._files, self._first_files = (
+            CommitFiles(history, {path: own[end] for path, own in blobs.items() if own})
+            for end in (-1, 0)
         )
 
-    def find(self, features: str | None, progress: str | None) -> Sources:
-        candidates = places_in(features, self._files) if features else self._guesses()
-        reader: PlanReader | None = None
-        places = candidates if features else family(candidates)
-        if places and places[0].format.owned:
-            reader = OwnedReader(self._history, self._config, places)
-            paths = {path for p in places for path in p.format.sources(p.path, self._files)}
-        elif places:
-            tracker = Tracker(self._history, self._commits, self._descriptions, rank_lists)
-            versions = tracker.follow(places[0].path)
-            reader = JsonReader(self._history, self._config, versions[-1].path, versions)
-            paths = {version.path for version in versions}
-        else:
-            return Sources(None, self._log_versions(progress, None, set()), [], set())
-        log = self._log_versions(progress, reader.path, paths)
-        others = [
-            place.path
-            for place in candidates
-            if place not in places
-            and not is_set_aside(place.path)
-            and self._is_live(place)
-            and self._has_marks(place)
-        ]
-        return Sources(reader, log, others, paths | {version.path for version in log})
+    def find(self, features: str | None, progress: str | None, track: Track) -> Sources:
+        places = places_in(features, self._files) if features else self._named_like_plans()
+        reader = self._reader([*places, *self._archives(places, everywhere=not features)])
+        changes = reader.changes(track(self._commits, "Reading history", len(self._commits)))
+        plans = reader.plans if features else _behaving(reader.plans, changes)
+        if others := [] if features else self._busier_checklists(reader, changes):
+            reader = self._reader([*reader.sources, *others])
+            changes = reader.changes(self._commits)
+            plans = _behaving(reader.plans, changes)
+        numbers = {plan.number for plan in plans}
+        changes = [change for change in changes if change.plan in numbers]
+        homes = {path for plan in plans for path in plan.paths}
+        paths = {p for place, own in reader.sources.items() if place.path in homes for p in own}
+        sources = Sources(reader, changes, plans, _main(plans, changes), [], paths)
+        sources.logs = self._logs(progress, sources)
+        sources.paths |= {version.path for log in sources.logs for version in log}
+        return sources
 
-    def _guesses(self) -> list[Place]:
-        places = find_plans(self._files)
+    def _reader(self, places: Iterable[Place]) -> PlanReader:
+        sources = {place: place.format.sources(place.path, self._files) for place in places}
+        return PlanReader(self._history, self._config, sources)
+
+    def _named_like_plans(self) -> list[Place]:
+        places = [place for place in find_plans(self._files) if not is_prompt(place.path)]
         places = [p for p in places if p.path.startswith(f"{self._folder}/")] or places
-        marked = {place for place in places if self._has_marks(place)}
-        stale = _stale([place.path for place in marked if not place.format.owned], self._commits)
-
-        def drawbacks(place: Place) -> tuple[bool, ...]:
-            """Any repository may have a checklist. A plan that is gone still has a history."""
-            is_checklist = place.format.name == Checklist.name
-            path = place.path
-            return (
-                is_set_aside(path),
-                place not in marked,
-                is_checklist,
-                path in stale,
-                not self._is_live(place),
-            )
-
-        return sorted((p for p in places if p in marked or not p.format.owned), key=drawbacks)
-
-    def _is_live(self, place: Place) -> bool:
-        return any(map(self._is_there.get, place.format.sources(place.path, self._files)))
+        marked = [place for place in places if place.format.owned or self._has_marks(place)]
+        in_use = [place for place in marked if not is_set_aside(ARCHIVE.sub("", place.path))]
+        return in_use or marked[:1] or places[:1]
 
     def _has_marks(self, place: Place) -> bool:
-        """Where its last version is broken, the first tells."""
+        """Where a list's last version is broken, the first tells."""
         for files in (self._files, self._first_files):
-            with suppress(BadInput):
+            with suppress(BadInput, LostBlob):
                 entries = place.format.read(files, place.path, self._config).entries
-                return place.format.owned or any(entry.keys.status for entry in entries)
+                return any(entry.keys.status for entry in entries)
         return False
 
-    def _descriptions(self, content: bytes) -> set[str]:
-        with suppress(BadInput):
-            return {entry.wording[0] for entry in read_list(content, "", self._config).entries}
-        return set()
+    def _archives(self, places: list[Place], *, everywhere: bool) -> Iterator[Place]:
+        """Where these plans were put away or lay under other names, and others that came so."""
+        archived = [path for path in self._files if ARCHIVE.search(path)]
+        folders = {place.folder for place in places if place.folder} if len(places) > 1 else set()
+        for path in archived:
+            live = ARCHIVE.sub("", path)
+            for place in find_plans([live]):
+                is_wanted = place.folder in folders or (
+                    everywhere and PurePosixPath(path).is_relative_to(self._reach(places))
+                )
+                if is_wanted and place.path == live and place.format.owned:
+                    yield Place(place.format, path)
+        for place in places:
+            if archive := archived_as(place.path, archived):
+                yield Place(place.format, archive)
+            if place.path in self._files and not place.folder:
+                yield from (Place(place.format, path) for path in self._other_names(place))
 
-    def _log_versions(
-        self, named: str | None, plan: str | None, paths: set[str]
-    ) -> list[FileVersion]:
-        if not named:
-            logs = [log for log in rank_logs(self._files, plan) if log not in paths]
-            stale = _stale(logs, self._commits)
-            # The real log is the one that is written along with the plan.
-            marking = [c for c in self._commits if not paths.isdisjoint(c.changes)]
-            together = Counter(log for commit in marking for log in logs if log in commit.changes)
-            named = max(
-                logs, key=lambda p: (p not in stale, self._is_there[p], together[p]), default=None
-            )
+    def _reach(self, places: list[Place]) -> str:
+        is_below = places and all(place.path.startswith(f"{self._folder}/") for place in places)
+        return self._folder if is_below else "."
+
+    def _other_names(self, place: Place) -> set[str]:
+        def titles(content: bytes) -> set[str]:
+            with suppress(BadInput):
+                file = place.format.read({place.path: content}, place.path, self._config)
+                return {entry.wording[0] for entry in file.entries}
+            return set()
+
+        def similar(paths: set[str]) -> list[str]:
+            return place.format.find(paths)
+
+        versions = Tracker(self._history, self._commits, titles, similar).follow(place.path)
+        return {version.path for version in versions}
+
+    def _busier_checklists(self, reader: PlanReader, changes: list[PlanChange]) -> list[Place]:
+        """Those of any name whose boxes are ticked along with code, more often than the plans'."""
+        least = max(len({change.commit.id for change in changes if change.passes}) + 1, _HABIT)
+        known = {path for paths in reader.sources.values() for path in paths}
+        busy = [p for p, own in self._versions.items() if len(own) > least and p.endswith(".md")]
+        known |= {*rank_logs(busy), *rank_handoffs(busy)}
+        found = []
+        for path in busy:
+            if path in known or is_foreign(path) or is_prompt(path) or is_set_aside(path):
+                continue
+            with suppress(LostBlob):
+                if re.search(rb"\[[xX]\]", self._files.get(path, b"")):
+                    place = Place(FORMATS[Checklist.name], path)
+                    flips = [
+                        change
+                        for change in self._reader([place]).changes(self._commits)
+                        if any(edit.old is not edit.new for edit in change.passes)
+                        if any(map(is_source, change.commit.changes))
+                    ]
+                    found += [place] if len(flips) >= least else []
+        return found
+
+    def _logs(self, named: str | None, sources: Sources) -> list[list[FileVersion]]:
+        """The one that is written along with the plans, and the others that grow."""
+        paths = [named] if named else rank_logs(self._files, sources.list_path)
+        paths = [p for p in paths if named or not (p in sources.paths or _is_instruction(p))]
+        marking = {change.commit.id for change in sources.changes}
         tracker = Tracker(
             self._history, self._commits, lambda data: set(lines_of(prose(data))), rank_logs
         )
-        return tracker.follow(named) if named else []
+
+        def merits(log: list[FileVersion]) -> tuple[bool, bool, int]:
+            together = sum(version.commit.id in marking for version in log)
+            return self._grows(log), bool(log[-1].blob), together
+
+        in_use = [path for path in paths if not is_set_aside(path)] or paths[:1]
+        logs: list[list[FileVersion]] = []
+        seen: set[str] = set()
+        for log in sorted(filter(None, map(tracker.follow, in_use)), key=merits, reverse=True):
+            own = {version.path for version in log}
+            path = log[-1].path
+            is_named = (
+                named or is_surely_a_log(path) or basename(path).lower().startswith("progress")
+            )
+            if (is_named and not logs) or (seen.isdisjoint(own) and self._grows(log)):
+                logs.append(log)
+                seen |= own
+        return logs
+
+    def _grows(self, log: list[FileVersion]) -> bool:
+        grown = last = 0
+        for version in log:
+            with suppress(LostBlob):
+                size = len(self._history.blob(version.blob)) if version.blob else 0
+                grown, last = grown + (size > last), size
+            if grown >= _HABIT:
+                return True
+        return False
+
+
+def _is_instruction(path: str) -> bool:
+    """A slash command or a template, such as `.claude/commands/progress.md`."""
+    return is_prompt(path) or bool(re.search(r"(^|/)(commands?|skills|templates?)/", path))
+
+
+def _behaving(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
+    """A tool's plans, and the files that gain ticks. A template or sample data never does."""
+    gaining = {change.family for change in changes if change.passes}
+    ticked = {change.family for change in changes if change.claimed}
+    names = {basename(plan.place.path) for plan in plans if plan.family in gaining}
+
+    def is_plan(plan: Plan) -> bool:
+        kind = plan.place.format
+        if plan.family in gaining or (kind.owned and kind.name != Checklist.name):
+            return True
+        if plan.family in ticked:  # It came finished.
+            return plan.is_archived or basename(plan.place.path) in names
+        return not kind.owned
+
+    written = [plan for plan in plans if plan.titles]
+    return (
+        list(filter(is_plan, written))
+        or written
+        or [p for p in plans if not p.file][:1]
+        or [plan for plan in plans if not plan.place.format.owned]
+    )
+
+
+def _main(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
+    def group(plan: Plan) -> str | int:
+        return ARCHIVE.sub("", f"{plan.place.folder}/") if plan.place.folder else plan.number
+
+    groups = {plan.number: group(plan) for plan in plans}
+    ticking = Counter(
+        key for key, _ in {(groups[c.plan], c.commit.id) for c in changes if c.passes}
+    )
+    most = max(ticking.values(), default=0)
+    last_tick = {groups[c.plan]: place for place, c in enumerate(changes) if c.passes}
+    latest = max(last_tick.values(), default=0)
+
+    def merits(plan: Plan) -> tuple[bool, bool, int, bool, int]:
+        key = group(plan)
+        is_in_use = 3 * ticking[key] + 2 > most or last_tick.get(key) == latest
+        is_list, depth = not plan.place.format.owned, plan.place.path.count("/")
+        is_live = plan.is_live or (bool(plan.place.folder) and is_in_use)
+        return is_live, is_in_use, ticking[key], is_list, -depth
+
+    best = max(plans, key=merits, default=None)
+    if not best:
+        return []
+    forerunners = [plan for plan in plans if plan.removed_in and plan.family == best.family]
+    return [*dict.fromkeys([best, *(p for p in plans if group(p) == group(best)), *forerunners])]
 
 
 class Tracker:
@@ -199,32 +327,15 @@ class Tracker:
             if content and (content == blob or _family(other) == _family(path))
         }
         ranked = sorted(alike, key=lambda p: (alike[p] != blob, PurePosixPath(p).name != name.name))
-        ours = self._contents(self._history.blob(blob)) if ranked else set()
-        for other in ranked[:_MOST_CANDIDATES]:
-            theirs = self._contents(self._history.blob(alike[other]))
-            if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
-                return other
+        with suppress(LostBlob):
+            ours = self._contents(self._history.blob(blob)) if ranked else set()
+            for other in ranked[:_MOST_CANDIDATES]:
+                theirs = self._contents(self._history.blob(alike[other]))
+                if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
+                    return other
         return None
 
 
 def _family(path: str) -> str:
     suffix = PurePosixPath(path).suffix.lower()
     return {".jsonc": ".json", ".md": ".txt", ".log": ".txt"}.get(suffix, suffix)
-
-
-def _stale(paths: list[str], commits: list[Commit]) -> set[str]:
-    """The copies and leftovers: another of the files was written far more often, and no earlier."""
-    writes: dict[str, list[int]] = {path: [] for path in paths if not is_set_aside(path)}
-    for place, commit in enumerate(commits):
-        for path in writes.keys() & commit.changes.keys():
-            if commit.changes[path].after:
-                writes[path].append(place)
-    return {
-        path
-        for path, own in writes.items()
-        if any(_outdoes(other, own) for other in writes.values())
-    }
-
-
-def _outdoes(writes: list[int], own: list[int]) -> bool:
-    return len(writes) >= 3 * len(own) + 2 and (not own or writes[-1] >= own[-1])

@@ -13,7 +13,7 @@ from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Claim
 from passdown.model.event import Event
 from passdown.model.text import one_line
-from passdown.plans.comparison import compare
+from passdown.plans.comparison import compare_versions
 from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Commit
 
@@ -23,9 +23,6 @@ _FILLER = re.compile(
     r"the|an|of|to|in|on|at|for|is|are|be|its?|that|this|with|and|as|by|so|can|should|must|will"
     r"|step|verify|check|ensure|confirm|then|has|have|want|[的了并和与]"
 )
-# The share of an entry's words, at most, that another feature repeats.
-_UNRELATED_TITLE = 0.5
-_UNRELATED_TEXT = 0.65
 _PASSES = attrgetter("passes")
 
 
@@ -71,7 +68,9 @@ class PlanChange(Struct):
     branch: str | None = None  # The unmerged branch that holds it.
 
     path: str = ""  # Of the plan.
-    texts: dict[str, str] = {}  # The plan's whole new text, by path.
+    plan: int = 0  # Tells it from other plans, wherever it moves.
+    family: int = 0  # A plan shares this with its copies.
+    texts: dict[str, str] = {}  # The plan's whole new text, by path, if a task went or changed.
 
     @property
     def passing(self) -> int:
@@ -109,16 +108,12 @@ class Tick(Struct, eq=False):
     said: dict[str, str]  # The words that came with it, by where they stand.
     change: PlanChange | None = None  # Shared by the ticks of one commit to one plan.
     event: Event | None = None
+    stands: bool = True  # Whether it is still claimed. A finished task may have left the plan.
     is_mended: bool = False  # What `--check` found failing with it no longer fails at HEAD.
 
     @property
     def name(self) -> str:
         return self.claim.feature
-
-    @property
-    def stands(self) -> bool:
-        """Whether it is still claimed. A finished task may have left the plan since."""
-        return self.claim.fate not in ("set back", "passed again", "not merged")
 
 
 def label(entry: Entry) -> str:
@@ -126,18 +121,17 @@ def label(entry: Entry) -> str:
     return entry.id or one_line(entry.description, 80)
 
 
-def step_between(commit: Commit, before: list[Entry] | None, after: list[Entry]) -> PlanChange:
+def step_between(
+    commit: Commit, before: list[Entry] | None, after: list[Entry], has_ids: bool = False
+) -> PlanChange:
+    """With `has_ids`, a tracker gives the ids, and each stays with its task."""
     if before is None:  # The starting point: a plan may well describe finished work.
         return PlanChange(commit, after, added=after, claimed=[e for e in after if e.passes])
-    changes = compare(before, after)
-    changed = [EntryEdit(*pair) for pair in changes.changed]
-    step = PlanChange(
-        commit, after, before, changed=changed, added=changes.added, removed=changes.removed
-    )
-    _pair_translations(step)
-    step.reworded = [edit for edit in step.changed if is_reworded(*edit)]
-    _split_unrelated(step)
-    changed = step.changed
+    step = PlanChange(commit, after, before)
+    changes = compare_versions(before, after, trust_ids=has_ids)
+    step.changed = changed = [EntryEdit(*pair) for pair in changes.changed]
+    step.added, step.removed = changes.added, changes.removed
+    step.reworded = [edit for edit in changed if is_reworded(*edit)]
     step.deleted = [EntryEdit(entry, entry) for entry in step.removed]
     step.set_back = [edit for edit in changed if edit.old.passes and not edit.new.passes]
     step.passes = [edit for edit in changed if edit.new.passes and not edit.old.passes]
@@ -192,52 +186,3 @@ def is_translated(old: Entry, new: Entry, message: str) -> bool:
     is_foreign = script(" ".join(old.wording)) != script(" ".join(new.wording))
     # One step in another script is another step.
     return bool(is_announced) or (is_foreign and old.wording[0] != new.wording[0])
-
-
-def _pair_translations(step: PlanChange) -> None:
-    """A translation shares no words with its original, only its id or place, and its shape."""
-    if not (step.removed and step.added):
-        return
-    olds, news = (
-        {entry.id or place: entry for place, entry in enumerate(plan) if entry in unpaired}
-        for plan, unpaired in ((step.before, set(step.removed)), (step.entries, set(step.added)))
-    )
-    same_place = [(old, news[key]) for key, old in olds.items() if key in news]
-    alike = [
-        EntryEdit(old, new)
-        for old, new in same_place
-        if len(old.steps) == len(new.steps) and (new.passes or not old.passes)
-    ]
-    # Between two languages of one script, the marks tell: the next plan would not have the same.
-    is_whole = len(alike) == len(step.removed) == len(step.added) > len(step.before) // 2
-    is_whole &= {(old.passes, new.passes) for old, new in alike} == {(True, True), (False, False)}
-    pairs = [edit for edit in alike if is_whole or is_translated(*edit, step.commit.subject)]
-    paired = {entry for edit in pairs for entry in edit}
-    step.changed += pairs
-    step.removed = [entry for entry in step.removed if entry not in paired]
-    step.added = [entry for entry in step.added if entry not in paired]
-
-
-def _split_unrelated(step: PlanChange) -> None:
-    """Entries count as removed and added where a new plan reuses only ids and stock steps."""
-    retitled = {
-        EntryEdit(old, new)
-        for old, new in step.reworded
-        if old.wording[0] not in new.wording
-        if len(old.steps) != len(new.steps) or not is_translated(old, new, step.commit.subject)
-    }
-    unrelated = [
-        (old, new)
-        for old, new in retitled
-        if share_kept(old.wording[:1], words(new.wording[:2])) <= _UNRELATED_TITLE
-        or share_kept(old.wording, words(new.wording)) <= _UNRELATED_TEXT
-    ]
-    gone, come = (len(unrelated) + len(side) for side in (step.removed, step.added))
-    is_over = gone == len(step.before) and all(entry.passes for entry in step.before)
-    is_set_back = any(old.passes and not new.passes for old, new in unrelated)
-    is_restarted = is_over or step.removed or is_set_back
-    if is_restarted and 2 * gone > len(step.before) and come > 1:
-        step.removed += [edit.old for edit in step.reworded if edit in retitled]
-        step.added += [edit.new for edit in step.reworded if edit in retitled]
-        step.changed = [edit for edit in step.changed if edit not in retitled]
-        step.reworded = [edit for edit in step.reworded if edit not in retitled]

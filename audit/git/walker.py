@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import groupby
 
 from msgspec import structs
 
 from passdown.audit.git.log_history import archived_texts
-from passdown.audit.git.plan_versions import JsonReader, OwnedReader
-from passdown.audit.git.steps import PlanChange, is_reworded, label, step_between
+from passdown.audit.git.plan_versions import Plan, PlanReader
+from passdown.audit.git.steps import PlanChange, label, step_between
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
 from passdown.evidence.diffs.signs import plain_signs_in
-from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
 from passdown.model.state import Feature
 from passdown.plans.file_names import is_foreign
 from passdown.plans.formats.entries import Entry
@@ -30,8 +30,6 @@ _REPORT = re.compile(
 )
 _NEARBY = 3  # How many commits before a step may hold its work or its entry.
 
-PlanReader = JsonReader | OwnedReader
-
 
 class Walker:
     """`inherited` gives, for a merge that brought in work which is not audited, where that ends."""
@@ -42,41 +40,52 @@ class Walker:
         self._history = history
         self._is_record = is_record
         self._inherited = inherited
+        self._commits = cache(history.commits)  # One merge may change many plans.
 
-    def walk(self, commits: list[Commit], reader: PlanReader) -> Iterator[PlanChange]:
+    def walk(self, commits: list[Commit], changes: list[PlanChange], reader: PlanReader) -> None:
+        """Adds to each change what came with it."""
         places = {commit.id: place for place, commit in enumerate(commits)}
         work: list[Commit] = []
         reached = 0
-        for step in reader.steps(commits):
-            place = places[step.commit.id]
+        for place, together in groupby(changes, lambda change: places[change.commit.id]):
             since_last = map(self._code, commits[reached : place + 1])
             work += [code for code in since_last if code.changes]
             reached = place + 1
-            step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
-            self._add_context(step, reader)
-            if step.passes and work:
-                passed = [edit.new for edit in step.passes]
-                step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
-            if step.claimed or step.parts:
-                step.work = work
+            steps = list(together)
+            for step in steps:
+                step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
+                self._add_context(step, reader)
+                if step.passes and work:
+                    passed = [edit.new for edit in step.passes]
+                    step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
+                step.work = work if step.claimed else []
+            if any(step.claimed for step in steps):
                 work = []  # No later pass may count it again.
-            yield step
 
-    def branch_steps(self, revisions: str, reader: PlanReader) -> Iterator[PlanChange]:
-        """The steps of a branch, from where it left."""
-        if commits := self._history.commits(revisions):
-            yield from self.walk(commits, reader.at(f"{commits[0].id}^"))
+    def branch_steps(
+        self, revisions: str, reader: PlanReader, plans: list[Plan]
+    ) -> list[PlanChange]:
+        """What a branch did to these plans, from where it left."""
+        commits = self._commits(revisions)
+        if not commits:
+            return []
+        reader = reader.at(f"{commits[0].id}^", plans)
+        steps = reader.changes(commits)
+        self.walk(commits, steps, reader)
+        return steps
 
     def _add_context(self, step: PlanChange, reader: PlanReader) -> None:
         commit = step.commit
         if base := self._inherited.get(commit.id):
-            step.keep_shared(step_between(commit, reader.at(base).entries, step.entries))
-            if reader.path not in self._own(commit):
+            at_base = reader.at(base, [reader.plans[step.plan]])
+            theirs = [entry for plan in at_base.plans for entry in plan.entries]
+            step.keep_shared(step_between(commit, theirs, step.entries or step.closed))
+            if step.path not in self._own(commit):
                 step.error = ""
-        if len(commit.parents) > 1 and (step.passes or step.deleted):
+        if len(commit.parents) > 1 and (step.claimed or step.deleted):
             self._split_merge(step, reader)
         if step.deleted and not step.is_archived:
-            texts = archived_texts(self._history, commit, reader.path)
+            texts = archived_texts(self._history, commit, step.path)
             step.is_archived = _holds(texts, step.removed)
 
     def _own(self, commit: Commit) -> Mapping[str, Change]:
@@ -93,7 +102,8 @@ class Walker:
     def _split_merge(self, merge: PlanChange, reader: PlanReader) -> None:
         """A merge gathers many commits, so each pass is judged with the commit that made it."""
         ours, *theirs = merge.commit.parents
-        side = [step for tip in theirs for step in self.branch_steps(f"{ours}..{tip}", reader)]
+        ranges, plans = (f"{ours}..{tip}" for tip in theirs), [reader.plans[merge.plan]]
+        side = [step for commits in ranges for step in self.branch_steps(commits, reader, plans)]
         finished = {
             e.wording[0] for step in side for e in step.removed if e.passes or step.is_archived
         }
@@ -101,14 +111,14 @@ class Walker:
         merge.is_archived = bool(finished) and all_finished
         wordings = {edit.new.wording for step in side for edit in step.changed}
         own = {edit for edit in merge.reworded if edit.new.wording not in wordings}
-        gathered = {edit.label: edit for edit in merge.passes if edit not in own}
+        kept = {edit.new for edit in own}
+        gathered = {label(entry): entry for entry in merge.claimed if entry not in kept}
         for part in reversed([part for step in side for part in (*step.parts, step)]):
             part.passes = [edit for edit in part.passes if edit.label in gathered]
-            for edit in part.passes:
-                if (whole := gathered.pop(edit.label, None)) is not None:
-                    merge.passes.remove(whole)
-                    if edit in part.reworded and whole in merge.reworded:
-                        merge.reworded.remove(whole)
+            made = {gathered.pop(edit.label, None) for edit in part.passes}
+            told = {edit.label for edit in part.passes if edit in part.reworded}
+            merge.passes = [edit for edit in merge.passes if edit.new not in made]
+            merge.reworded = [e for e in merge.reworded if e.new not in made or e.label not in told]
             if part.passes:
                 part.merge = merge.commit
                 merge.parts.insert(0, part)
@@ -146,64 +156,6 @@ def signs_of(
     command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
     diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
     return plain_signs_in(diff)
-
-
-def commit_rows(steps: Iterable[PlanChange]) -> dict[str, SessionRow]:
-    """A row for each commit that claimed something. The steps are those of one branch."""
-    rows: dict[str, SessionRow] = {}
-    standing: dict[Entry, Claim] = {}
-
-    def settle(claim: Claim | None, fate: Fate) -> None:
-        if claim:
-            claim.fate, claim.fate_detail = fate, f"in {step.commit.id[:7]}"
-
-    for step in steps:
-        for entry in step.removed:
-            settle(standing.pop(entry, None), "removed")
-        for edit in step.changed:
-            if not edit.new.passes:
-                settle(standing.pop(edit.old, None), "set back")
-            elif claim := standing.pop(edit.old, None):
-                standing[edit.new] = claim
-                claim.feature = edit.label
-                if is_reworded(*edit):
-                    settle(claim, "reworded")
-        if step.claimed:
-            row = rows[step.commit.id] = _row(step)
-            standing |= zip(step.claimed, row.passes, strict=True)
-    return rows
-
-
-def trend(steps: Iterable[PlanChange]) -> list[TrendPoint]:
-    return [
-        TrendPoint(step.commit.at, step.passing, len(step.entries), step.commit.id)
-        for step in steps
-        if step.added
-        or step.removed
-        or step.closed
-        or step.reworded
-        or any(old.passes != new.passes for old, new in step.changed)
-    ]
-
-
-def _row(step: PlanChange) -> SessionRow:
-    commit = step.commit
-    code = step.work[-1] if step.work else commit
-    fate: Fate = "not merged" if step.branch else "stands"
-    return SessionRow(
-        commit.id[:7],
-        "commit",
-        commit.author,
-        commit.at,
-        elsewhere=f"branch {step.branch}" if step.branch else None,
-        said=[commit.subject],
-        passes=[
-            Claim(label(entry), entry.description, "claimed", commit.at, commit=code.id, fate=fate)
-            for entry in step.claimed
-        ],
-        set_back=[edit.label for edit in step.set_back],
-        commits=[CommitSeen(*seen) for seen in {c.id: c.subject for c in (code, commit)}.items()],
-    )
 
 
 def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:

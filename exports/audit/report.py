@@ -89,6 +89,7 @@ class Claim(Struct):
     proof: Proof | None = None  # As `--rerun` found it, or else as it was recorded.
     attachments: list[Attachment] = []
     old_tests: OldTests | None = None  # Where it rewrote some.
+    findings: list[str] = []  # The ids of those that put it in doubt.
 
     @property
     def rerun_result(self) -> str | None:
@@ -199,6 +200,7 @@ class Report(Struct, kw_only=True):
     findings: list[Finding]  # Worst first.
     meanings: dict[str, str] = {}  # Of each kind of finding.
     features: list[FeatureRow]
+    claims: list[Claim] = []  # Each pass that was not set back, in every plan that there ever was.
     trend: list[TrendPoint]
     folder: str = ""  # From the top of the repository to the project, with a final slash.
     list_path: str
@@ -218,7 +220,8 @@ class Report(Struct, kw_only=True):
     images: dict[str, str] = {}  # Attachments as data URIs, by hash, along with the diffs.
 
     @property
-    def claims(self) -> list[Claim]:
+    def passes(self) -> list[Claim]:
+        """Those of the sessions, whatever became of them."""
         return [claim for session in self.sessions for claim in session.passes]
 
     def fails(self, threshold: Severity = "high") -> bool:

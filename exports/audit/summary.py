@@ -49,20 +49,32 @@ def groups(report: Report) -> list[FindingGroup]:
 
 def answer(report: Report) -> str:
     """`Of 9 passes, 4 are proved, 2 are only checked, 1 is in doubt and 2 are only claimed`."""
-    if not report.passing:
-        return "Nothing passes"
-    counts = {
-        "proved": report.proved,
-        "only checked": report.on_evidence - report.proved,
-        "in doubt": report.in_doubt,
-        "only claimed": report.passing - report.on_evidence - report.in_doubt,
-    }
+    claims = report.claims
+    if not claims:
+        return (
+            "Nothing passes" if report.list_path else "No plan was found, so only the log was read"
+        )
+    counts = Counter(map(_standing_of, claims))
+    if not report.adopted_at and not any(claim.rerun for claim in claims):
+        doubted = counts["in doubt"]
+        result = f"{doubted:,} {'is' if doubted == 1 else 'are'}" if doubted else "none is"
+        passes = counted(len(claims), "pass")
+        return f"Of {passes}, read against the code but not run, {result} in doubt"
     parts = [
-        f"{count:,} {'is' if count == 1 else 'are'} {what}"
-        for what, count in counts.items()
-        if count or what in ("proved", "in doubt")
+        f"{counts[what]:,} {'is' if counts[what] == 1 else 'are'} {what}"
+        for what in ("proved", "only checked", "in doubt", "only claimed")
+        if counts[what] or what in ("proved", "in doubt")
     ]
-    return f"Of {counted(report.passing, 'pass')}, {', '.join(parts[:-1])} and {parts[-1]}"
+    return f"Of {counted(len(claims), 'pass')}, {', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def _standing_of(claim: Claim) -> str:
+    if claim.findings:
+        return "in doubt"
+    if claim.grade == "claimed":
+        return "only claimed"
+    is_proved = claim.grade != "attested" and claim.proof and claim.proof.outcome == "proved"
+    return "proved" if is_proved else "only checked"
 
 
 def first_things(report: Report) -> list[Finding]:
@@ -110,7 +122,7 @@ def sources(report: Report) -> str:
 
 
 def reruns(report: Report) -> str:
-    rerun = [claim for row in report.sessions for claim in row.passes if claim.rerun]
+    rerun = [claim for claim in report.passes if claim.rerun]
     recorded, ticks = [c for c in rerun if c.event], [c for c in rerun if not c.event]
     return " ".join(filter(None, [_recorded_reruns(recorded), _tick_reruns(ticks)]))
 

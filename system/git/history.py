@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from msgspec import Struct
 
-from passdown.system.git.command import Git, is_revert, literal, unreadable
+from passdown.system.git.command import Git, GitFailed, is_revert, literal, unreadable
 
 if TYPE_CHECKING:
     from passdown.system.git.reader import Reader
@@ -47,6 +48,10 @@ class FileVersion(NamedTuple):
     blob: str | None  # None where the commit removed the file.
 
 
+class LostBlob(GitFailed):
+    """The clone lacks a file's content, and git could not fetch it."""
+
+
 class History(Git):
     """The past of the files below one folder. Use it in a `with` block: it keeps git running."""
 
@@ -55,6 +60,16 @@ class History(Git):
         from passdown.system.git.reader import Reader  # Slow, and fails where there is no git.
 
         return Reader(self)
+
+    @cached_property
+    def lost(self) -> set[str]:
+        """The blobs that were asked for in vain."""
+        return set()
+
+    @cached_property
+    def _absent(self) -> set[str]:
+        objects = self._words("rev-list", "--objects", "--quiet", "--missing=print", "--all")
+        return {name.removeprefix("?") for name in objects}
 
     def __enter__(self) -> Self:
         return self
@@ -127,10 +142,19 @@ class History(Git):
         return blob.isalnum() and self.usable and self._reader.object_id(blob) is not None
 
     def blob(self, blob: str) -> bytes:
-        content = self._reader.content(blob)
-        if content is None:
-            raise unreadable(blob)
-        return content
+        # In a partial clone git tries to fetch what is absent. One failure speaks for the rest.
+        if not (self.lost and blob in self._absent):
+            try:
+                content = self._reader.content(blob)
+                if content is not None:
+                    return content
+            except GitFailed:
+                self._reader.close()
+                if blob not in self._absent:
+                    raise
+        self.lost.add(blob)
+        error = unreadable(blob)
+        raise LostBlob(error.cause, error.hint)
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""
@@ -201,17 +225,14 @@ class CommitFiles(Mapping[str, bytes]):
                 self.blobs.pop(path, None)
 
 
-def versions_of(path: str, commits: Iterable[Commit]) -> list[FileVersion]:
-    return [FileVersion(c, path, c.changes[path].after) for c in commits if path in c.changes]
-
-
 def read_versions(
     history: History, versions: Sequence[FileVersion]
 ) -> Iterator[tuple[FileVersion, bytes]]:
     """Each with its content. A removal is skipped unless it comes last: the file came back."""
     for version in versions:
         if version.blob:
-            yield version, history.blob(version.blob)
+            with suppress(LostBlob):
+                yield version, history.blob(version.blob)
     if versions and not versions[-1].blob:
         yield versions[-1], b""
 

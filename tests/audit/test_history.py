@@ -241,7 +241,7 @@ def test_of_several_lists_the_nearest_is_taken_and_the_others_are_named(past):
     past.commit({"app/prd.json": json.dumps(past.features[:2])})
     assert (past.audit().total, past.audit().notes) == (
         15,
-        ["Other lists, for --features: app/prd.json."],
+        ["Also read: app/prd.json. For one plan alone, see --features."],
     )
     assert Project.open(past.root / "app").audit().total == 2
 

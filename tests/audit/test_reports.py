@@ -190,6 +190,7 @@ def test_markdown_keeps_stored_text_as_text_and_fits_a_comment():
 
 def test_the_summary_fits_a_screen_with_the_worst_first():
     report = large_report()
+    report.claims = report.passes[:560]
     lines = text.render(report, width=80).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
