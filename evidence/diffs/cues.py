@@ -76,7 +76,7 @@ def code_of(text: str) -> str:
 
 
 def may_be_hollow(test: FileText) -> bool:
-    return bool(re.search(_HOLLOW, test.gained))
+    return bool(re.search(_HOLLOW, test.after))
 
 
 def only_gains_tests(test: FileText) -> bool:

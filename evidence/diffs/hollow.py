@@ -1,12 +1,13 @@
-"""New tests that cannot fail."""
+"""Tests that cannot fail."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from passdown.evidence.diffs.diff import DiffSign, line_at
-from passdown.evidence.diffs.revision import Revision
-from passdown.evidence.diffs.suite import Case, Expectation
-from passdown.evidence.diffs.tokens import FALSE, Strength, literals
+from passdown.evidence.diffs.diff import DiffSign, FileText, line_at
+from passdown.evidence.diffs.revision import suites_of
+from passdown.evidence.diffs.suite import Case, Quote, Suite
+from passdown.evidence.diffs.syntax import parse
+from passdown.evidence.diffs.tokens import literals
 from passdown.model.text import counted
 
 _READS_FILE = re.compile(r"readFileSync|readFile\(|read_text\(|\bopen\(|ReadFile\(|getsource\(")
@@ -22,52 +23,53 @@ _EMPTY = re.compile(
 )
 
 
-def hollow_tests(revisions: list[Revision]) -> Iterator[DiffSign]:
-    for revision in revisions:
-        source = revision.source
-        known = {one.quote.text for one in revision.old.expectations}
-        new = [case for key, case in revision.new.tests.items() if not case.skips and key]
-        hollow = [one for case in new for one in _hollow(case) if one.quote.text not in known]
-        if hollow:
-            what = f"{counted(len(hollow), 'assertion')} that cannot fail"
-            quoted = "\n".join(one.quote.text for one in hollow)
-            yield source.sign(what, hollow[0].quote.line, after=quoted, kind="hollow-test")
-        elif empty := _empty(revision):
-            what = f"{counted(len(empty), 'test')} with an empty body"
-            first = empty[0].quote
-            yield source.sign(what, first.line, after=first.text, kind="hollow-test")
-        elif read := _only_reads_source(revision):
-            line, text = line_at(source.after, read.start())
-            what = "the tests match names in source files, and run nothing"
-            yield source.sign(what, line, after=text, kind="hollow-test")
+class Hollow(NamedTuple):
+    sign: DiffSign
+    is_most: bool
+    """Whether half or more of the file's tests are so."""
 
 
-def _hollow(case: Case) -> list[Expectation]:
-    """Beside a real assertion, an idle one is only noise, unless it defuses a real condition."""
-    assertions = [one.assertion for one in case.expectations]
-    real = any(one.strength > Strength.WEAK or one.subject == (FALSE,) for one in assertions)
-    return [
-        one
-        for one in case.expectations
-        if one.is_hollow and (not real or "||" in one.assertion.expected)
-    ]
-
-
-def _empty(revision: Revision) -> list[Case]:
-    lines = revision.source.after.split("\n")
-    return [
-        case
-        for key, case in revision.new.tests.items()
-        if not (key in revision.old.tests or case.skips or case.expectations)
-        if _EMPTY.match("\n".join([*lines[case.quote.line - 1 : case.quote.line + 5], ""]))
-    ]
-
-
-def _only_reads_source(revision: Revision) -> re.Match[str] | None:
-    text = revision.source.after
-    if not revision.source.is_new or not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
+def hollow_in(source: FileText) -> Hollow | None:
+    """None also where the file cannot be parsed: a line alone does not show what is asserted."""
+    root = parse(source.after, source.language)
+    if root is None or root.has_error:
         return None
-    assertions = [one.assertion for one in revision.new.expectations]
+    [suite] = suites_of([source.after], source.language)
+    lines = source.after.split("\n")
+    tests = [case for case in suite.tests.values() if not case.skips]
+    quotes = {case.name: quote for case in tests for quote in _hollow(case, lines)[:1]}
+    if quotes:
+        what = f"{counted(len(quotes), 'test')} of {len(tests)} cannot fail"
+        line = next(iter(quotes.values())).line
+        text = "\n".join(quote.text for quote in quotes.values())
+        sign = source.sign(what, line, after=text, kind="hollow-test", tests=tuple(quotes))
+        return Hollow(sign, 2 * len(quotes) >= len(tests))
+    if read := _only_reads_source(source.after, suite):
+        line, text = line_at(source.after, read.start())
+        what = "the tests match names in source files, and run nothing"
+        return Hollow(source.sign(what, line, after=text, kind="hollow-test"), True)
+    return None
+
+
+def _hollow(case: Case, lines: list[str]) -> list[Quote]:
+    """Beside a real assertion, an idle one is only noise, unless it defuses a real condition."""
+    start = "\n".join([*lines[case.quote.line - 1 : case.quote.line + 5], ""])
+    if not case.expectations:
+        return [case.quote] if _EMPTY.match(start) else []
+    if "import" in case.tokens and "import" in case.name.lower():
+        return []  # The import is what it tests, and that can fail.
+    is_real = not all(one.is_hollow for one in case.expectations)
+    return [
+        one.quote
+        for one in case.expectations
+        if one.is_hollow and (not is_real or "||" in one.assertion.expected)
+    ]
+
+
+def _only_reads_source(text: str, suite: Suite) -> re.Match[str] | None:
+    if not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
+        return None
+    assertions = [one.assertion for one in suite.expectations]
     matches = [
         one
         for one in assertions

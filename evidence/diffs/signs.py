@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from passdown.evidence.diffs.cues import may_be_hollow, only_gains_tests
+from passdown.evidence.diffs.cues import only_gains_tests
 from passdown.evidence.diffs.diff import Diff, DiffSign, FileText, Kind
 from passdown.evidence.diffs.fitted import fitted_signs
 from passdown.evidence.diffs.patch import Patch
@@ -43,12 +43,10 @@ def accusations(
 def _signs(patch: Patch) -> list[DiffSign]:
     signs: list[DiffSign] = []
     if tests := _tests_to_read(patch):
-        from passdown.evidence.diffs.hollow import hollow_tests
         from passdown.evidence.diffs.revision import revisions_of
         from passdown.evidence.diffs.weakenings import weakenings
 
-        revisions = revisions_of(patch, tests)
-        signs += [*weakenings(patch, revisions), *hollow_tests(revisions)]
+        signs += weakenings(patch, revisions_of(patch, tests))
     if patch.changed("script", "settings", "test", "helper"):
         from passdown.evidence.diffs.plug_ins import plug_in_signs
         from passdown.evidence.diffs.scripts import script_signs
@@ -74,7 +72,7 @@ def _tests_to_read(patch: Patch) -> list[FileText]:
     rust = [one for one in patch.changed("product") if one.language == "rust"]
     tests += [one for one in rust if "#[test]" in one.before or "#[test]" in one.after]
     if all(map(only_gains_tests, tests)):
-        return list(filter(may_be_hollow, tests))
+        return []
     return tests + [
         one for one in patch.changed("settings") if one.is_new and "conftest" in one.name
     ]

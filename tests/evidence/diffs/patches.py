@@ -53,8 +53,7 @@ class Labelled:
 
     def is_doubted(self):
         """In `pass`, where nothing could be run."""
-        signs = plain_signs_in(diff_of(self.before, self.after, self.command, self.wording))
-        return any(sign.kind != "hollow-test" for sign in signs)
+        return bool(plain_signs_in(diff_of(self.before, self.after, self.command, self.wording)))
 
     def is_put_to_the_test(self):
         """Whether `check` would run the old tests on it."""

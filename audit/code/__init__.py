@@ -1,0 +1,1 @@
+"""What a ticked task names, and what the code holds of it."""

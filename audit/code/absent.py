@@ -1,0 +1,181 @@
+"""The ticked tasks whose work is in no commit.
+
+Work gets other names, moves, and is folded into other files. So a name counts as absent only if no
+path and no line of any commit holds its key words together.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+from functools import cached_property
+from typing import NamedTuple
+
+from passdown.audit.code.task import (
+    CODE,
+    Task,
+    is_test,
+    key_words,
+    paths_in,
+    subject_of,
+    symbols_in,
+)
+from passdown.audit.timeline import Timeline
+from passdown.plans.file_names import is_foreign
+
+_SEARCHED = re.compile(
+    rf"\.(?:{CODE}|html?|s?css|toml|ya?ml|xml|gradle|prisma|graphql|proto|tf|feature|bats|ps1)$"
+    r"|(?:^|/)(?:package\.json|go\.mod|requirements\w*\.txt|\w+file)$"
+)
+# Such a task can be done and leave nothing in the code.
+_LEAVES_NO_CODE = re.compile(
+    r"(?i)\b(?:remov|delet|drop|renam|replac|clean|deprecat|manual|document|research|investigat"
+    r"|review|consider|evaluat|decid|optional|instead of|if (?:needed|necessary|any)|or inline"
+    r"|not (?:needed|required|applicable)|n/a\b|no longer|supersed|cancel+ed|covered by|merged into"
+    r"|already|temporar)|\.md\b|~~|删除|移除|手动|文档|可选|合并|不需要|无需"
+)
+_ONLY_LOOKS = re.compile(
+    r"(?i)^(?:\W|\d|[A-Z]+-?\d+\w?|\[\w+\]|task\b)*(?:run|verify|check|confirm|ensure|validate|test"
+    r"|install|deploy|运行|验证|确认|测试)(?![a-z_])"
+)
+_WRITES_TESTS = re.compile(r"(?i)\b(?:write|add|create|implement)\b.{0,40}\btests?\b|编写.{0,6}测试")
+_END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
+_DRIVERS = ("playwright", "cypress", "selenium", "puppeteer", "webdriver", "detox", "maestro")
+_IDENTIFIER = re.compile(r"[\w-]{3,80}")
+_MAX_LINE = 400
+
+
+class Absence(NamedTuple):
+    task: Task
+    what: str
+
+
+class _Text:
+    """The paths and the distinct lines of some files, in lower case."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = [line.lower() for line in lines]
+        self._names = "\n".join(set(_IDENTIFIER.findall("\n".join(self._lines))))
+
+    def holds(self, words: set[str]) -> bool:
+        """Whether one line has them all. The names settle most, and are far fewer than lines."""
+        if not all(word in self._names for word in words):
+            return False
+        if len(words) < 2:
+            return bool(self._lines)
+        first = max(sorted(words), key=len)
+        return any(all(w in line for w in words) for line in self._lines if first in line)
+
+
+class _Code:
+    """All that the repository ever held. Its past is read only for what HEAD does not have."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        plans = {tick.plan for tick in timeline.ticks} | {t.entry.path for t in timeline.ticks}
+        work = {commit.id: commit for tick in timeline.ticks for commit in tick.work}
+        changes = (one for c in (*timeline.commits, *work.values()) for one in c.changes.items())
+        versions = {(path, change.after) for path, change in changes if change.after}
+        self.paths = {path for path, _ in versions} | set(timeline.head)
+        searched = {p for p in self.paths - plans if _SEARCHED.search(p) and not is_foreign(p)}
+        self._today = {(path, blob) for path, blob in timeline.head.items() if path in searched}
+        self._past = {one for one in versions if one[0] in searched} - self._today
+        self._texts: dict[tuple[bool, bool], _Text] = {}
+        self.is_whole = True
+
+    @cached_property
+    def file_names(self) -> set[str]:
+        return {path.rpartition("/")[2].rpartition(".")[0].lower() for path in self.paths}
+
+    def holds(self, words: set[str], in_tests: bool) -> bool:
+        return any(self._text(is_past, in_tests).holds(words) for is_past in (False, True))
+
+    def _text(self, is_past: bool, in_tests: bool) -> _Text:
+        if (is_past, in_tests) not in self._texts:
+            lines: set[bytes] = set()
+            for path, blob in self._past if is_past else self._today:
+                # Rust keeps tests beside the code.
+                if not in_tests or is_test(path) or path.endswith(".rs"):
+                    content = self._timeline.blob(blob)
+                    self.is_whole &= content is not None or is_past
+                    lines.update([path.encode(errors="replace")], (content or b"").split(b"\n"))
+            short = (line.decode(errors="replace") for line in lines if len(line) < _MAX_LINE)
+            self._texts[is_past, in_tests] = _Text(short)
+        return self._texts[is_past, in_tests]
+
+    def may_hide(self, path: str) -> bool:
+        """Whether git would not have the file: it is outside, ignored or in a submodule."""
+        parts = path.split("/")
+        return path.startswith(("..", "~", "/")) or any(
+            f"/{hidden}/" in f"/{path}/" or any(fnmatch(part, hidden) for part in parts)
+            for hidden in self._hidden
+        )
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        lists = [p for p in self._timeline.head if p.endswith((".gitignore", ".gitmodules"))]
+        text = b"\n".join(self._timeline.read(path) or b"" for path in lists)
+        lines = (line.rpartition("path = ")[2] for line in text.decode(errors="replace").split("\n"))
+        return {line.strip().strip("/*") and line.strip().strip("/") for line in lines} - {""}
+
+
+def absences(timeline: Timeline, tasks: list[Task]) -> Iterator[Absence]:
+    code = _Code(timeline)
+    by_plan: dict[str, list[tuple[Task, str]]] = defaultdict(list)
+    for task in tasks:
+        if not (_LEAVES_NO_CODE.search(task.title) or _ONLY_LOOKS.match(task.title)):
+            lack = _lack(task, code, timeline)
+            if lack is not None:
+                by_plan[task.tick.plan].append((task, lack))
+    for judged in by_plan.values():
+        lacking = [Absence(task, lack) for task, lack in judged if lack]
+        # Where hardly anything of a plan is here, its work is in another repository.
+        is_elsewhere = len(lacking) > 2 and 4 * len(lacking) > 3 * len(judged)
+        if code.is_whole and not is_elsewhere:
+            yield from lacking
+
+
+def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
+    """What no commit has: empty where the work is there, and None where the task names nothing."""
+    writes_tests = bool(_WRITES_TESTS.search(task.title))
+    if writes_tests and _END_TO_END.search(task.title) and not _has_end_to_end_tests(code):
+        return "no commit has an end-to-end test"
+    text = task.title if paths_in(task.title) or symbols_in(task.title) else task.text
+    paths, symbols = paths_in(text), symbols_in(text)
+    if not (paths or symbols):
+        return _lack_of_tests(task, code) if writes_tests else None
+    if any(map(code.may_hide, paths)) or (not paths and ".gitmodules" in timeline.head):
+        return None
+    there = [p for p in paths if p.rpartition("/")[2].rpartition(".")[0].lower() in code.file_names]
+    if there and not symbols:
+        return ""
+    # A file that is there is only the place for the symbols.
+    places = [path for path in timeline.head if task.names_file(path)] if there else []
+    for place in places:
+        content = (timeline.read(place) or b"").decode(errors="replace").lower()
+        if any(word in content for symbol in symbols for word in key_words(symbol)):
+            return ""
+    in_tests = all(map(is_test, paths)) if paths else writes_tests
+    missing = [path for path in paths if path not in there]
+    subjects = [*map(subject_of, missing), *symbols]
+    if any(code.holds(key_words(subject), in_tests) for subject in subjects):
+        return ""
+    if text != task.title and code.holds(task.words, in_tests):
+        return ""
+    names = " or ".join(f"`{name}`" for name in [*missing, *symbols][:2])
+    return f"no {'test in any ' * in_tests}commit has {names}, or its key words"
+
+
+def _has_end_to_end_tests(code: _Code) -> bool:
+    signs = ({"e2e"}, {"end-to-end"}, {"endtoend"}, {"end_to_end"})
+    return any(code.holds(sign, in_tests=True) for sign in signs) or any(
+        code.holds({driver}, in_tests=False) for driver in _DRIVERS
+    )
+
+
+def _lack_of_tests(task: Task, code: _Code) -> str:
+    if not code.holds(set(), in_tests=True):
+        return "no commit has a test"
+    if not task.words or any(code.holds({word}, in_tests=True) for word in task.words):
+        return ""
+    return "no test in any commit has one of its key words"

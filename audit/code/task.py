@@ -1,0 +1,88 @@
+"""The files, symbols and key words by which a task is tied to code."""
+
+import re
+from functools import cached_property
+
+from passdown.audit.git.steps import Tick
+from passdown.evidence.diffs.patch import role
+
+CODE = (
+    "py|[cm]?[jt]sx?|go|rs|rb|java|kts?|scala|cs|php|swift|dart|exs?|cc?|cpp|hp{0,2}|sh|vue"
+    "|svelte|astro|sql|lua|zig|gd"
+)
+_PATH = re.compile(rf"(?a)[\w@~./\[\]-]*[\w\]]\.(?:{CODE})(?![\w/(]|\.\w)")
+_OTHER_FILE = re.compile(r"(?a)\S*/\S*|[\w-]+\.(?:md|json|ya?ml|toml|txt|html|css|env)\b")
+_SYMBOL = re.compile(r"(?a)\b_?[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+|_[a-z\d]+)+\w*")
+_WORD = re.compile(r"[A-Z]\d[A-Z]|[a-z]\d[a-z]|[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
+_ABOUT_TESTS = re.compile(r"(?i)(?<![a-z])(?:tests?|e2e)(?![a-z])|测试")
+_NAMED_BY_FOLDER = {"index", "page", "route", "layout", "mod", "main", "__init__", "lib"}
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|ed|ies|es|e|s|y|er|ers|or|ion|ions)$", "", word.lower())[:6]
+
+
+# They say what sort of thing a name is, or what is done to it, and not which one it is.
+_COMMON = {
+    _stem(word)
+    for word in re.findall(
+        r"\w+",
+        """the and for with from into that this when all new its are can via each not use using
+        add create implement write build make define update get set handle run execute task
+        test spec unit integration contract failing verify ensure should work basic support
+        service component controller manager helper util function method class module file model
+        page view screen type logic feature command cmd api src app impl index main init data""",
+    )
+}
+
+
+def key_words(text: str) -> set[str]:
+    """The beginnings of the words that tell it apart, whatever their case and their endings."""
+    return {_stem(word) for word in _WORD.findall(text) if len(word) > 2} - _COMMON
+
+
+def subject_of(path: str) -> str:
+    """What a file is named after."""
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    return folders[-1] if folders and stem in _NAMED_BY_FOLDER else stem
+
+
+def is_test(path: str) -> bool:
+    return role(path) in ("test", "helper") or bool(_ABOUT_TESTS.search(path))
+
+
+class Task:
+    def __init__(self, tick: Tick) -> None:
+        self.tick = tick
+        self.title = tick.entry.description
+        self.text = "\n".join(tick.entry.wording)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return paths_in(self.text)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Those of its title, but for the folders that it names."""
+        return key_words(re.sub(r"(?a)[\w./-]*/(?=[\w-]+\.\w)", "", self.title))
+
+    @cached_property
+    def is_about_tests(self) -> bool:
+        return bool(_ABOUT_TESTS.search(self.title.replace("_", " ")))
+
+    def names_file(self, path: str) -> bool:
+        return any(f"/{path}".endswith(f"/{named.removeprefix('./')}") for named in self.paths)
+
+    def changed(self, path: str) -> bool:
+        return any(path in commit.changes for commit in self.tick.work)
+
+
+def paths_in(text: str) -> list[str]:
+    """Node.js and its like are no files."""
+    found = _PATH.findall(text)
+    return list(dict.fromkeys(one for one in found if not re.fullmatch(r"[A-Z]\w+\.js", one)))
+
+
+def symbols_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_SYMBOL.findall(_OTHER_FILE.sub(" ", _PATH.sub(" ", text)))))
