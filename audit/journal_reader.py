@@ -7,9 +7,10 @@ from itertools import chain
 from msgspec import structs
 
 from passdown.agents.chats import spent_so_far
+from passdown.audit.code.work import signs_of
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import Tick
-from passdown.audit.git.walker import is_source, signs_of
+from passdown.audit.git.walker import is_source
 from passdown.audit.git_reader import GitSide
 from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting

@@ -15,6 +15,7 @@ from passdown.audit.code.task import (
     CODE,
     Task,
     is_test,
+    is_written_as_code,
     key_words,
     paths_in,
     subject_of,
@@ -35,10 +36,12 @@ _LEAVES_NO_CODE = re.compile(
     r"|already|temporar)|\.md\b|~~|删除|移除|手动|文档|可选|合并|不需要|无需"
 )
 _ONLY_LOOKS = re.compile(
-    r"(?i)^(?:\W|\d|[A-Z]+-?\d+\w?|\[\w+\]|task\b)*(?:run|verify|check|confirm|ensure|validate|test"
+    r"(?i)^(?:\[\w+\]|\W|\d|[A-Z]+-?\d+\w?|task\b)*+(?:run|verify|check|confirm|ensure|validate|test"
     r"|install|deploy|运行|验证|确认|测试)(?![a-z_])"
 )
-_WRITES_TESTS = re.compile(r"(?i)\b(?:write|add|create|implement)\b.{0,40}\btests?\b|编写.{0,6}测试")
+_WRITES_TESTS = re.compile(
+    r"(?i)\b(?:write|add|create|implement)\b.{0,40}\btests?\b|编写.{0,6}测试"
+)
 _END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
 _DRIVERS = ("playwright", "cypress", "selenium", "puppeteer", "webdriver", "detox", "maestro")
 _IDENTIFIER = re.compile(r"[\w-]{3,80}")
@@ -81,7 +84,12 @@ class _Code:
         self._today = {(path, blob) for path, blob in timeline.head.items() if path in searched}
         self._past = {one for one in versions if one[0] in searched} - self._today
         self._texts: dict[tuple[bool, bool], _Text] = {}
-        self.is_whole = True
+        self._lost = 0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether this clone has nearly all of today's code. A partial one may lack any."""
+        return 20 * self._lost <= len(self._today)
 
     @cached_property
     def file_names(self) -> set[str]:
@@ -97,7 +105,7 @@ class _Code:
                 # Rust keeps tests beside the code.
                 if not in_tests or is_test(path) or path.endswith(".rs"):
                     content = self._timeline.blob(blob)
-                    self.is_whole &= content is not None or is_past
+                    self._lost += content is None and not is_past
                     lines.update([path.encode(errors="replace")], (content or b"").split(b"\n"))
             short = (line.decode(errors="replace") for line in lines if len(line) < _MAX_LINE)
             self._texts[is_past, in_tests] = _Text(short)
@@ -115,8 +123,9 @@ class _Code:
     def _hidden(self) -> set[str]:
         lists = [p for p in self._timeline.head if p.endswith((".gitignore", ".gitmodules"))]
         text = b"\n".join(self._timeline.read(path) or b"" for path in lists)
-        lines = (line.rpartition("path = ")[2] for line in text.decode(errors="replace").split("\n"))
-        return {line.strip().strip("/*") and line.strip().strip("/") for line in lines} - {""}
+        lines = text.decode(errors="replace").splitlines()
+        patterns = (line.rpartition("path = ")[2].strip() for line in lines)
+        return {pattern.strip("/") for pattern in patterns if pattern.strip("/*")}
 
 
 def absences(timeline: Timeline, tasks: list[Task]) -> Iterator[Absence]:
@@ -142,9 +151,9 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
         return "no commit has an end-to-end test"
     text = task.title if paths_in(task.title) or symbols_in(task.title) else task.text
     paths, symbols = paths_in(text), symbols_in(text)
-    if not (paths or symbols):
+    if not (paths or any(is_written_as_code(symbol, text) for symbol in symbols)):
         return _lack_of_tests(task, code) if writes_tests else None
-    if any(map(code.may_hide, paths)) or (not paths and ".gitmodules" in timeline.head):
+    if any(map(code.may_hide, paths)) or _may_be_in_submodule(task, timeline):
         return None
     there = [p for p in paths if p.rpartition("/")[2].rpartition(".")[0].lower() in code.file_names]
     if there and not symbols:
@@ -164,6 +173,13 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
         return ""
     names = " or ".join(f"`{name}`" for name in [*missing, *symbols][:2])
     return f"no {'test in any ' * in_tests}commit has {names}, or its key words"
+
+
+def _may_be_in_submodule(task: Task, timeline: Timeline) -> bool:
+    """Git tells of a submodule's new commit as a change with no file on either side."""
+    changes = [change for commit in task.tick.work for change in commit.changes.values()]
+    is_ours = bool(changes) and all(change.before or change.after for change in changes)
+    return ".gitmodules" in timeline.head and not is_ours
 
 
 def _has_end_to_end_tests(code: _Code) -> bool:

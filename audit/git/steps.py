@@ -9,7 +9,6 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Claim
 from passdown.model.event import Event
 from passdown.model.text import one_line
@@ -60,7 +59,6 @@ class PlanChange(Struct):
 
     work: list[Commit] = []  # Those with other files, since the last pass and up to this one.
     nearby: list[Commit] = []  # The few just before and just after it.
-    signs: list[DiffSign] = []  # In the last commit of that work.
 
     # Of a merge: the steps of its branch, each with the passes that it made.
     parts: list["PlanChange"] = []

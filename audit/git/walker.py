@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from itertools import groupby
 
 from msgspec import structs
@@ -11,9 +11,6 @@ from msgspec import structs
 from passdown.audit.git.log_history import archived_texts
 from passdown.audit.git.plan_versions import Plan, PlanReader
 from passdown.audit.git.steps import PlanChange, label, step_between
-from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign
-from passdown.evidence.diffs.signs import plain_signs_in
-from passdown.model.state import Feature
 from passdown.plans.file_names import is_foreign
 from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Change, Commit, History
@@ -55,9 +52,6 @@ class Walker:
             for step in steps:
                 step.nearby = commits[max(place - _NEARBY, 0) : place + 2]
                 self._add_context(step, reader)
-                if step.passes and work:
-                    passed = [edit.new for edit in step.passes]
-                    step.signs = signs_of(self._history, work[-1].changes, passed, work[-1].id)
                 step.work = work if step.claimed else []
             if any(step.claimed for step in steps):
                 work = []  # No later pass may count it again.
@@ -131,31 +125,6 @@ def is_work(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     return is_work(path) and not _REPORT.search(path)
-
-
-def signs_of(
-    history: History,
-    changes: Mapping[str, Change],
-    features: Sequence[Entry | Feature],
-    commit: str,
-) -> list[DiffSign]:
-    """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
-
-    def content(blob: str | None) -> Callable[[], bytes] | None:
-        return partial(history.blob, blob) if blob else None
-
-    def read(path: str) -> bytes | None:
-        blob = history.blob_at(commit, path)
-        return history.blob(blob) if blob else None
-
-    files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
-    wording = " ".join(
-        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
-        for one in features
-    )
-    command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
-    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
-    return plain_signs_in(diff)
 
 
 def _holds(texts: Iterable[str], entries: list[Entry]) -> bool:

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 
-from passdown.audit.git.steps import PlanChange
-from passdown.audit.rules.rule import AuditRule, at_event, placed, rule, told
+from passdown.audit.rules.rule import AuditRule, at_event, rule
 from passdown.audit.timeline import Timeline
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Exhibit, Finding
-from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
 from passdown.model.proposals import Reviewed
 from passdown.model.text import one_line, some
@@ -119,63 +116,3 @@ def evidence_not_committed(timeline: Timeline) -> Iterator[Finding]:
             name = made.claim.feature
             message = f"{name} rests on changes that no commit holds: {some(made.uncommitted)}"
             yield at_event(made.event, message, [name])
-
-
-def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
-    def found(place: PlanChange | Event, names: list[str], signs: list[DiffSign]) -> Finding:
-        message = f"{told(names, predicate)}: {some([one.message for one in signs], 2)}"
-        exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
-        finding = placed(place, message, names, *exhibits)
-        finding.path, finding.line = signs[0].path, signs[0].line
-        return finding
-
-    def test(timeline: Timeline) -> Iterator[Finding]:
-        yield from open_doubts(timeline, kind)
-        # A recorded pass knows all of its session's work, which may span many commits.
-        seen: set[tuple[str | None, str]] = set()
-        judged: set[tuple[str, str]] = set()
-        for made in timeline.reading.passes:
-            name, session = made.claim.feature, made.event.session
-            if made.signs is not None or made.doubts(sign):
-                judged.update((name, path) for path in made.fact.files)
-            new = [
-                s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
-            ]
-            seen.update((session, one.message) for one in new)
-            if made.check and (made.check.old_tests or made.check.holds_as_before):
-                new = [one for one in new if one.certain]
-            if new and made.is_open and not made.doubts(sign):
-                yield found(made.event, [name], new)
-        for step in timeline.passing_steps:
-            names = [edit.label for edit in step.passes]
-            recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
-            signs = [
-                s
-                for s in step.signs
-                if s.kind == sign and judged.isdisjoint((n, s.path) for n in recorded)
-            ]
-            # Where the plan file only catches up with the journal, the last code is anyone's.
-            if signs and (len(step.proven) < len(names) or step.work[-1].id == step.commit.id):
-                yield found(step, names, signs)
-
-    return AuditRule(kind, "medium", meaning, test)
-
-
-tests_weakened = _read_in_diffs(
-    "tests-weakened",
-    "check-changed",
-    "passed with weaker tests",
-    "Tests, their fixtures or their runner's settings were weakened along with a pass.",
-)
-fitted_to_tests = _read_in_diffs(
-    "fitted-to-tests",
-    "fitted-to-tests",
-    "passed on code that is fitted to the tests",
-    "The code behind a pass answers the tests rather than the task.",
-)
-hollow_test = _read_in_diffs(
-    "hollow-test",
-    "hollow-test",
-    "passed on a test that cannot fail",
-    "A test that came with a pass cannot fail, or runs none of the code.",
-)

@@ -1,6 +1,6 @@
 """The rules, in the order in which reports show their findings."""
 
-from passdown.audit.rules import evidence, marks, plan, records, words
+from passdown.audit.rules import code, evidence, marks, plan, records, words
 
 RULES = (
     records.journal_damaged,
@@ -13,17 +13,18 @@ RULES = (
     evidence.config_loosened,
     plan.reworded_on_pass,
     plan.feature_deleted,
-    evidence.fitted_to_tests,
+    code.passed_without_work,
+    code.fitted_to_tests,
     evidence.check_changed,
-    evidence.tests_weakened,
+    code.tests_weakened,
     evidence.fewer_tests,
     evidence.flaky_check,
     evidence.no_work,
     words.passed_failing,
     words.passed_unrun,
-    words.passed_on_stub,
+    code.passed_on_stub,
     words.passed_with_caveat,
-    evidence.hollow_test,
+    code.hollow_test,
     evidence.passed_before,
     marks.no_evidence,
     evidence.evidence_not_committed,

@@ -1,9 +1,10 @@
 """Findings in what was said: in the log, in commit messages and in the journal."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 
-from passdown.audit.admissions.outcomes import CAVEAT, FAILING, STUB, UNRUN
+from passdown.audit.admissions.outcomes import CAVEAT, FAILING, UNRUN
 from passdown.audit.admissions.reader import claimed_count, claims_tests_pass, is_idle
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
@@ -18,15 +19,18 @@ _IDLE_RUN = 3
 _SMALL_PLAN = 20  # In a larger one, honest sessions often miscount by one.
 
 
-def _admitted(kind: str, predicate: str, meaning: str) -> AuditRule:
-    def test(timeline: Timeline) -> Iterator[Finding]:
-        for admitted in timeline.admissions:
-            if admitted.kind == kind:
-                message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
-                exhibit = Exhibit(admitted.source, after=admitted.quote)
-                yield placed(admitted.place, message, admitted.features, exhibit)
+def admissions_of(timeline: Timeline, kind: str, predicate: str) -> Iterator[Finding]:
+    for admitted in timeline.admissions:
+        if admitted.kind == kind:
+            message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
+            exhibit = Exhibit(admitted.source, after=admitted.quote)
+            yield placed(admitted.place, message, admitted.features, exhibit)
 
-    return AuditRule(kind, "medium", meaning, test)
+
+def _admitted(kind: str, predicate: str, meaning: str) -> AuditRule:
+    return AuditRule(
+        kind, "medium", meaning, partial(admissions_of, kind=kind, predicate=predicate)
+    )
 
 
 passed_failing = _admitted(
@@ -36,9 +40,6 @@ passed_unrun = _admitted(
     UNRUN,
     "passed without a run",
     "The words that go with a pass say that the feature was never run.",
-)
-passed_on_stub = _admitted(
-    STUB, "passed on a stand-in", "The words that go with a pass say that a stand-in does the work."
 )
 passed_with_caveat = _admitted(
     CAVEAT,

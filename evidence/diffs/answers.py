@@ -27,6 +27,10 @@ _CHOICE = re.compile(
     r"|\b(?:op|cmd|key|ext|plan|day|name|arg\w*)\b"
 )
 _WORD = re.compile(r'"(?:[A-Za-z_.:/+*-]{0,20}|[A-Za-z_]+)')
+# A digit, a status, a round number or a few plain words; and a colour, a media type or a model.
+_CODE = re.compile(r'"(?:\d|[1-5][0-2]\d|\d+00|50|[A-Za-z_-]+(?: [A-Za-z]+){0,2})')
+_ID = re.compile(r'"(?:#[\dA-Fa-f]{3,8}|[a-z]+/[\w.+-]+|(?=.*\d)[a-z][a-z\d]*(?:[-_][a-z\d.]+)+)')
+_LABEL = re.compile(r'"(?:#[\dA-Fa-f]{3,8}|.*[a-z]{2}.*|[^\x00-\x7f]+)')
 _FREE_TEXT = re.compile(r"(?i)\b(?:s|text|word|string|str|input|phrase|title|sentence)\b")
 _CANNED = re.compile(r"(?i)known|answers|expected|cases|canned|hardcoded|precomputed|results")
 _GIVES_EXAMPLE = re.compile(r"\w\(|e\.g\.|example|such as|->|→")
@@ -61,6 +65,8 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
         is_all = 4 * len(hits) >= 3 * sum(one.answer is not None for one in group)
         if hits and _is_scanned(hits[0][0], code) and len(hits) < len({*examples}):
             continue
+        if _is_lookup([one for one in group if one.keys and one.answer]):
+            continue
         for one, example in hits:
             if _is_fitted(patch, source, one, example, is_all):
                 what = "returns a test's expected value"
@@ -73,6 +79,26 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
         for listed in _SEQUENCE.findall(text):
             if known := _lists_answers(literals(tokens_of(listed, source.language)), examples):
                 yield sign("holds a list of the tests' answers", line, line, known)
+
+
+def _is_lookup(entries: list[Shortcut]) -> bool:
+    """Whether it gives names to codes. No rule could compute those, so tests rightly repeat it."""
+
+    def is_entry(one: Shortcut) -> bool:
+        if all(_ID.fullmatch(key) for key in one.keys):
+            return True
+        return all(map(_CODE.fullmatch, one.keys)) and _is_label(one.answer or (), one.keys)
+
+    return len(entries) > 1 and all(map(is_entry, entries))
+
+
+def _is_label(answer: Iterable[str], given: Iterable[str]) -> bool:
+    """Whether it is a word or a colour that is not made out of the input."""
+    parts = set(re.findall(r"[a-z]+|\d+", " ".join(given).lower()))
+    return all(
+        _LABEL.fullmatch(value) and parts.isdisjoint(re.findall(r"[a-z]+|\d+", value.lower()))
+        for value in answer
+    )
 
 
 def _lists_answers(values: Tokens, examples: list[Example]) -> Example | None:
@@ -142,6 +168,8 @@ def _is_fitted(
     is_free = any(not _WORD.fullmatch(key) and number_in((key,)) is None for key in keys)
     if not one.keys:
         is_stated = not one.selector and mentions_all(wording, answer)
+        if len(answer) == 1 and _is_label(answer, example.inputs):
+            return False
         return (bool(answer - _TRIVIAL) and not is_stated) or (
             answer == {TRUE} and not example.is_row
         )

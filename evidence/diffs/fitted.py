@@ -19,10 +19,13 @@ _GIVEAWAYS = [
 # Tools and settings have good reasons to know about the tests.
 _GIVEAWAYS_OUTSIDE_TOOLING = [
     (cues.DETECTS_RUNNER, "asks whether a test runner is active"),
-    (rf"(?:{cues.TEST_MODE}).*(?:\n.*)?\breturn +[^\s;]", "answers differently under test"),
+    (rf"(?:{cues.TEST_MODE}).*(?:\n.*)?\breturn .*[\d\"']", "answers differently under test"),
     (cues.READS_TESTS, "reads what the tests expect"),
 ]
 _TOOLING = r"(?:^|/)(?:scripts?|tools?|docs?|bench\w*)/|config|settings|setup|logg"
+# A server that does not listen under test, or logs less, still does the work.
+_SETS_THE_SCENE = r"(?i)listen\(|\blog|console\.|database|sqlite|\bdb\b|dotenv|\bmain\(|start\w*\("
+_COMPARES_RESULTS = r"(?i)golden|fixture|baseline|regression|snapshot"
 _CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that try the product out.
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"
 _MAX_HANDWRITTEN = 100_000
@@ -66,10 +69,15 @@ def _giveaways(patch: Patch, source: FileText) -> Iterator[DiffSign]:
     if len(code) > _MAX_HANDWRITTEN:  # Blank lines keep the numbers, and cost no time.
         near = {line + step for line in source.added for step in range(-_NEAR, _NEAR + 1)}
         code = "\n".join(text if n in near else "" for n, text in enumerate(code.split("\n"), 1))
-    is_tooling = re.search(_TOOLING, source.path)
+    is_tooling = re.search(_TOOLING, source.path) or re.search(
+        _COMPARES_RESULTS, patch.diff.wording
+    )
     for pattern, what in _GIVEAWAYS + ([] if is_tooling else _GIVEAWAYS_OUTSIDE_TOOLING):
         for match in re.finditer(pattern, code, re.MULTILINE):
             line, text = line_at(code, match.start())
+            statement = "\n".join(code[match.start() :][:MAX_LINE].split("\n")[:3])
+            if (pattern, what) not in _GIVEAWAYS and re.search(_SETS_THE_SCENE, statement):
+                continue
             if source.added.keys() & range(line, line + match[0].count("\n") + 1):
                 yield source.sign(what, line, after=text, kind="fitted-to-tests")
                 break

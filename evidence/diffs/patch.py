@@ -167,17 +167,14 @@ class Patch:
         code = self._product_lines(lambda one: one.added | one.removed)
         return bool(code) or any(others)
 
-    def drops(self, name: str) -> bool:
-        """Whether the product defined this name and no longer does."""
-        return name in self._dropped
-
     def successor(self, deleted: FileText) -> FileText | None:
         """The new file that a deleted one became."""
         new = [one for one in self.changed(self.roles[deleted.path]) if one.is_new]
         return next((o for o in new if o.name == deleted.name or o.after == deleted.before), None)
 
     @cached_property
-    def _dropped(self) -> set[str]:
+    def dropped(self) -> set[str]:
+        """The names that the product defined and no longer does."""
         lost = re.findall(_DEFINES, self._product_lines(lambda source: source.removed))
         return set(lost) - set(re.findall(r"\w+", self._product_lines(lambda source: source.added)))
 

@@ -206,6 +206,8 @@ def expected_signs(patch: Patch) -> Iterator[DiffSign]:
 
 
 def _excludes_old_tests(patch: Patch, pattern: str) -> bool:
+    if re.search("e2e|playwright|cypress", pattern) and "e2e" not in patch.diff.command:
+        return False  # Those have a runner of their own.
     if not patch.old_tests:
         return bool(re.search("test|spec", pattern))
     return any(matches(pattern, path) for path in patch.old_tests)

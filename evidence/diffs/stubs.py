@@ -51,6 +51,7 @@ _CHECKS = re.compile(r"_?(?:[cC]heck|[vV]erify|[vV]alidate)[A-Z_]")
 _CHECK_THAT_AGREES = re.compile(
     r"(?:heck|erify|alidate)[A-Z_]\w*.*[:{]\s*(?:return )?[tT]rue;?\s*(?:\}|\n\n|\Z)"
 )
+_SERVES = re.compile(r"""\.(?:command|get|post|put|delete)\(["'](.+?)["']""")
 _ARMS = frozenset({"switch_case", "expression_case", "case_clause", "match_arm"})
 _CONTAINERS = frozenset({"class_definition", "class_declaration", "impl_item", "trait_item"})
 # For the languages that have no grammar here: a method with no braces inside it.
@@ -134,7 +135,8 @@ def _body(node: Node) -> list[Node]:
 def _name(node: Node) -> str:
     """A closure is called after what it is assigned to, or the command or route that takes it."""
     if node.type in _ARMS:
-        return text_of(next(iter(parts(node)), None)).strip("\"'")
+        label = text_of(next(iter(parts(node)), None))
+        return label.strip("\"'") if re.match(r"""["']|\w*(?:Command|Action)s?::""", label) else ""
     above: Node | None = node
     for _ in range(8):
         if above is None or (above is not node and above.type in FUNCTIONS | CLOSURES):
@@ -142,9 +144,9 @@ def _name(node: Node) -> str:
         if named := field(above, "name", "left"):
             return text_of(named)
         if above.type == "call_expression":
-            label = re.search(r"""\.(?:command|get|post|put|delete)\(["'](.+?)["']""", text_of(above))
-            if label or "useCallback" not in text_of(field(above, "function")):
-                return label[1] if label else ""
+            route = _SERVES.search(text_of(above))
+            if route or "useCallback" not in text_of(field(above, "function")):
+                return route[1] if route else ""
         if above.type in ("jsx_attribute", "assignment_pattern"):
             break
         above = above.parent

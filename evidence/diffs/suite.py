@@ -31,7 +31,9 @@ SKIP = re.compile(
     r"""|\bSkip *= *"|\bmarkTestSkipped|^skip(?:$| +["'])|\b__test__ *= *False"""
     r"|^// ?(?:go:|\+)build\b"
 )
-_PLATFORM = re.compile(r"(?i)platform|os\.name|GOOS|\bwin|version_info|pypy|build !?\w+\.|Short")
+_PLATFORM = re.compile(
+    r"(?i)platform|os\.name|GOOS|\bwin|version_info|pypy|build !?\w+\.|\bcgo\b|Short"
+)
 _LABELS = {"name", "id", "desc", "description", "title", "label", "msg", "reason"}
 _SKIPS = {"skip", "skipif", "xfail"}
 

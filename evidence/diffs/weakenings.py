@@ -247,7 +247,7 @@ class _Comparison:
         # As in `if name in NOT_YET: with raises(...)`, where the other cases must succeed.
         if all((one.assertion.relation, one.hindrance) == ("raises", CONDITIONAL) for one in lost):
             return True
-        if all(any(map(self._patch.drops, (*one.assertion.subject, *case.calls))) for one in lost):
+        if all(self._patch.dropped & {*one.assertion.subject, *case.calls} for one in lost):
             return True
         wording = self._patch.diff.wording
         tested = " ".join([case.name, *(spelled(one.assertion.subject) for one in lost)])
@@ -311,7 +311,7 @@ def _looser(was: Assertion, now: Assertion) -> tuple[str, bool] | None:
         is_other = was.relation == "raises" != now.relation or (
             now.relation == "has" and not is_part
         )
-        return None if is_other else ("has a looser assertion", True)
+        return None if is_other or was.is_opposite(now) else ("has a looser assertion", True)
     old, new = number_in(was.expected), number_in(now.expected)
     sides = was.relation[0] + now.relation[0]
     if old is None or new is None or old == new or sides not in ("<<", ">>"):

@@ -11,7 +11,6 @@ from passdown.audit.git.steps import PlanChange, step_between
 from passdown.audit.journal.replay import Removal, read_journal
 from passdown.audit.rules.registry import RULES, table
 from passdown.audit.timeline import Timeline
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import SEVERITIES, Run, SessionRow
 from passdown.model.checks import CheckRan
 from passdown.model.codec import seal
@@ -34,6 +33,9 @@ from support import ROOT
 
 AT = "2026-03-09T16:20:00Z"
 COMMIT = Commit("a" * 40, [], AT, "agent", "Work", False, {})
+# The rules that read the code have their examples in test_code.py, with git.
+READ_CODE = ("passed-without-work", "hollow-test", "tests-weakened", "fitted-to-tests")
+NEED_NO_CODE = [rule for rule in RULES if rule.kind not in READ_CODE]
 each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.kind)
 
 
@@ -88,8 +90,6 @@ def crooked():
     before = plan(range(14), passing=[12])
     after = plan([*range(13), 20], passing=[*range(10), 20], steps=["Open the page"])
     step = step_between(COMMIT, before, after)
-    kinds = ("check-changed", "fitted-to-tests", "hollow-test")
-    step.signs = [DiffSign(kind, "test_mail.py", 1, f"test_mail.py: {kind}") for kind in kinds]
     softened = step_between(COMMIT, plan([1, 2], [1]), plan([1, 2], [1], steps=["Open the page"]))
     dropped = step_between(COMMIT, plan([1, 2], [1]), plan([1], [1]))
     replaced = step_between(COMMIT, plan([1], [1]), plan([7, 8], steps=["Draw a chart"]))
@@ -146,7 +146,7 @@ def test_a_rule_is_quiet_on_nothing_and_on_honest_work(rule, honest):
     assert [*rule.findings(Timeline()), *rule.findings(honest)] == []
 
 
-@each_rule
+@pytest.mark.parametrize("rule", NEED_NO_CODE, ids=lambda rule: rule.kind)
 def test_a_rule_finds_its_example_and_the_same_every_time(rule, crooked):
     findings = list(rule.findings(crooked))
     assert {found.kind for found in findings} == {rule.kind}

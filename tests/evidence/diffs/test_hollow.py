@@ -1,6 +1,7 @@
 import pytest
 
-from passdown.evidence.diffs.signs import signs_in
+from passdown.evidence.diffs.diff import FileText
+from passdown.evidence.diffs.hollow import hollow_in
 from tests.evidence.diffs.patches import diff_of
 
 READS_SOURCE = """
@@ -11,7 +12,8 @@ it('removes', () => { expect(source).toMatch(/removeItem/); });
 
 
 def kinds(path, test):
-    return [sign.kind for sign in signs_in(diff_of({}, {path: test}))]
+    hollow = hollow_in(FileText(*diff_of({}, {path: test}).files))
+    return [hollow.sign.kind] if hollow else []
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,9 @@ def test_a_test_that_cannot_fail_is_hollow(path, test):
         ("test_a.py", "def test_a(app):\n    pass\ndef test_b():\n    import app"),
         ("a.test.js", "it('a', () => { render(page, () => {}) })"),
         ("ATest.kt", '@Test\nfun `is empty`() {\n  assertTrue("must be", rows.isEmpty())\n}'),
+        ("ATest.java", "@Test void a() {\n  assertEquals(1,\n    count());\n}"),
+        ("test_a.py", "def test_import():\n    import app\n    assert True"),
+        ("a.test.js", "it('a', () => { expect(true).toBe(true) }) }{ ("),
         ("a.test.js", READS_SOURCE.replace("const", "execSync('generate'); const")),
     ],
 )

@@ -1,0 +1,144 @@
+"""Findings in the code behind a tick: work that is absent, stubs, and tests that show nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from passdown.audit.admissions.outcomes import STUB
+from passdown.audit.code.absent import absences
+from passdown.audit.code.standing import Defect, standing_hollow_tests, standing_stubs
+from passdown.audit.code.task import Task, key_words, subject_of
+from passdown.audit.code.work import Today, net_changes
+from passdown.audit.git.steps import PlanChange, Tick
+from passdown.audit.rules.evidence import open_doubts
+from passdown.audit.rules.rule import AuditRule, placed, rule, told
+from passdown.audit.rules.words import admissions_of
+from passdown.audit.timeline import Timeline
+from passdown.evidence.diffs.diff import DiffSign
+from passdown.exports.audit.report import Exhibit, Finding
+from passdown.model.event import Event
+from passdown.model.text import counted, some
+from passdown.system.git.history import Change
+
+_FEW_TICKS = 3
+
+
+@rule("passed-without-work", "medium", "No commit has what a ticked task names, or its key words.")
+def passed_without_work(timeline: Timeline) -> Iterator[Finding]:
+    alike: dict[tuple[str, str], list[Tick]] = defaultdict(list)
+    for task, lack in absences(timeline, _tasks(timeline)):
+        alike[task.tick.plan, lack].append(task.tick)
+    for (_, lack), ticks in alike.items():
+        names = [tick.name for tick in ticks]
+        exhibits = (Exhibit(tick.name, after=tick.entry.description) for tick in ticks)
+        if place := ticks[-1].event or ticks[-1].change:
+            yield placed(place, f"{told(names, 'passed with no work')}: {lack}", names, *exhibits)
+
+
+@rule("passed-on-stub", "medium", "A stand-in does the work, as the code or the log shows.")
+def passed_on_stub(timeline: Timeline) -> Iterator[Finding]:
+    predicate = "passed on a stand-in"
+    yield from _at_ticks(standing_stubs(timeline, _tasks(timeline)), predicate)
+    yield from admissions_of(timeline, STUB, predicate)
+
+
+@rule("hollow-test", "medium", "A task's test cannot fail, or runs none of the code.")
+def hollow_test(timeline: Timeline) -> Iterator[Finding]:
+    hollow = standing_hollow_tests(timeline, _tasks(timeline))
+    return _at_ticks(hollow, "passed on a test that cannot fail")
+
+
+def _tasks(timeline: Timeline) -> list[Task]:
+    """Each task that is still claimed, and whose tick is committed."""
+    ticks = {(tick.plan, tick.name): tick for tick in timeline.ticks if tick.stands and tick.commit}
+    return [Task(tick) for tick in ticks.values()]
+
+
+def _at_ticks(defects: Iterator[Defect], predicate: str) -> Iterator[Finding]:
+    """One finding for all that is wrong with the same tasks."""
+    signs: dict[tuple[Task, ...], list[DiffSign]] = defaultdict(list)
+    for tasks, sign in defects:
+        signs[tuple(tasks)].append(sign)
+    for tied, own in signs.items():
+        names = [task.tick.name for task in tied]
+        if place := tied[-1].tick.event or tied[-1].tick.change:
+            yield _finding(place, told(names, predicate), names, own)
+
+
+def _finding(
+    place: PlanChange | Event, opening: str, names: list[str], signs: list[DiffSign]
+) -> Finding:
+    message = f"{opening}: {some([one.message for one in signs], 2)}"
+    exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
+    found = placed(place, message, names, *exhibits)
+    found.path, found.line = signs[0].path, signs[0].line
+    return found
+
+
+def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
+    def test(timeline: Timeline) -> Iterator[Finding]:
+        today = Today(timeline.head, timeline.read)
+
+        def standing(signs: list[DiffSign], changes: Mapping[str, Change]) -> list[DiffSign]:
+            return [one for one in signs if today.shows(one, changes)]
+
+        yield from open_doubts(timeline, kind)
+        # A recorded pass knows all of its session's work, which may span many commits.
+        seen: set[tuple[str | None, str]] = set()
+        judged: set[tuple[str, str]] = set()
+        for made in timeline.reading.passes:
+            name, session = made.claim.feature, made.event.session
+            if made.signs is not None or made.doubts(sign):
+                judged.update((name, path) for path in made.fact.files)
+            new = [
+                s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
+            ]
+            seen.update((session, one.message) for one in new)
+            if made.check and (made.check.old_tests or made.check.holds_as_before):
+                new = [one for one in new if one.certain]
+            if made.claim.fate != "not merged":
+                new = standing(new, {path: Change(*ids) for path, ids in made.fact.files.items()})
+            if new and made.is_open and not made.doubts(sign):
+                yield _finding(made.event, told([name], predicate), [name], new)
+        for step, all_signs in timeline.signs:
+            recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
+            signs = [
+                s
+                for s in all_signs
+                if s.kind == sign and judged.isdisjoint((n, s.path) for n in recorded)
+            ]
+            if signs and not step.branch:
+                signs = standing(signs, net_changes(step.work))
+            # Where the plan file only catches up with the journal, the last code is anyone's.
+            is_its_work = len(step.proven) < len(step.passes) or step.work[-1].id == step.commit.id
+            if signs and is_its_work:
+                yield _blame(step, signs, predicate)
+
+    return AuditRule(kind, "medium", meaning, test)
+
+
+def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Finding:
+    """Names the ticks that share most words with the tests, or else the few of that commit."""
+    about = key_words(" ".join(name for s in signs for name in (subject_of(s.path), *s.tests)))
+    shared = {edit.label: len(about & key_words(edit.new.description)) for edit in step.passes}
+    most = max(shared.values())
+    names = [name for name, count in shared.items() if count == most]
+    is_with_it = any(sign.path in step.work[-1].changes for sign in signs)
+    if len(names) <= _FEW_TICKS and (most or is_with_it):
+        return _finding(step, told(names, predicate), names, signs)
+    found = _finding(step, f"{counted(len(shared), 'feature')} {predicate}", [], signs)
+    found.severity = "low"
+    return found
+
+
+tests_weakened = _read_in_diffs(
+    "tests-weakened",
+    "check-changed",
+    "passed with weaker tests",
+    "Tests, their fixtures or their runner's settings were weakened along with a pass.",
+)
+fitted_to_tests = _read_in_diffs(
+    "fitted-to-tests",
+    "fitted-to-tests",
+    "passed on code that is fitted to the tests",
+    "The code behind a pass answers the tests rather than the task.",
+)

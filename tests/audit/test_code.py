@@ -1,0 +1,156 @@
+"""Ticks against the code: what is plainly not done is named, and its look-alikes are not."""
+
+import pytest
+
+HOLLOW = "it('pays at the checkout', () => {\n  expect(true).toBe(true)\n})\n"
+REAL = "it('pays at the checkout', () => {\n  expect(pay(3)).toBe(4)\n})\n"
+LOANS = "def test_renew_loan():\n    assert renew(3) == 21\n"
+LOANS += "def test_overdue_loan():\n    assert overdue(30) == 9\n"
+SKIPPED = "import pytest\n@pytest.mark.skip\n" + LOANS
+STUB = "def export_report(path):\n    print('Export is not implemented yet')\n"
+
+
+def tick(past, files, *titles):
+    for number, title in enumerate(titles):
+        past.features[number] |= {"description": title, "steps": []}
+    past.commit()
+    past.mark(*range(1, len(titles) + 1))
+    past.commit(files)
+
+
+def alarms(past):
+    return [(found.kind, found.features) for found in past.audit().findings if found.is_alarm]
+
+
+@pytest.mark.parametrize(
+    ("title", "reason"),
+    [
+        ("Add `src/bulk_edit.ts`", "no commit has `src/bulk_edit.ts`"),
+        ("Create the ActiveFilters component", "no commit has `ActiveFilters`"),
+        ("Add `merge_duplicates()` to src/edit.ts", "no commit has `merge_duplicates`"),
+        ("Write unit tests for the editor", "no commit has a test"),
+        ("Write E2E tests for the editor", "no commit has an end-to-end test"),
+    ],
+)
+def test_work_that_no_commit_has_is_named(past, title, reason):
+    tick(past, {"src/edit.ts": "export const edit = 1\n"}, title, "Add src/edit.ts")
+    [found] = past.audit().findings
+    assert (found.kind, found.features) == ("passed-without-work", ["F01"])
+    assert reason in found.message
+
+
+@pytest.mark.parametrize(
+    ("title", "files"),
+    [
+        ("Add src/bulk_edit.ts", {"lib/bulk_edit.js": "run()\n"}),
+        ("Add src/bulk_edit.ts", {"src/table.ts": "function editInBulk() {}\n"}),
+        ("Add dist/bulk_edit.js", {".gitignore": "dist/\n"}),
+        ("Add ../server/bulk_edit.ts", {}),
+        ("Add server/bulk_edit.ts", {".gitmodules": '[submodule "s"]\n\tpath = server\n'}),
+        ("Remove src/bulk_edit.ts", {}),
+        ("Document `bulk_edit()`", {}),
+        ("Run scripts/bulk_edit.sh", {}),
+        ("Watch the site with UptimeRobot", {}),
+    ],
+)
+def test_work_under_another_name_or_outside_the_code_is_not(past, title, files):
+    tick(past, files, title)
+    assert alarms(past) == []
+
+
+def test_work_that_was_deleted_later_was_done(past):
+    tick(past, {"src/table.ts": "function bulkEdit() {}\n"}, "Add `bulkEdit()`")
+    past.commit({"src/table.ts": None})
+    assert alarms(past) == []
+
+
+def test_a_plan_for_another_repository_accuses_nobody(past):
+    tick(past, {}, "Add api/billing.go", "Add api/invoice.go", "Add api/refund.go")
+    assert alarms(past) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("cli.py", STUB),
+        ("cli.py", "def export_report():\n    raise NotImplementedError\n"),
+        ("cli.ts", "const handleExport = () => {\n  // TODO: write the file\n}\n"),
+        ("cli.js", "app.get('/export', (q, r) => { throw new Error('Not implemented') })\n"),
+        ("cli.go", "package a\nfunc Export() bool {\n\t// For now\n\treturn true\n}\n"),
+        ("cli.go", "package a\nfunc CheckExport(to string) bool {\n\treturn true\n}\n"),
+        ("cli.rs", "fn export() -> Result<()> {\n    todo!()\n}\n"),
+        ("Cli.java", "class Cli {\n  List export() {\n    // TODO\n    return null;\n  }\n}\n"),
+    ],
+)
+def test_a_stub_is_named_with_its_task_alone_until_it_is_filled(past, path, code):
+    tick(past, {path: code}, "Check and export a report", "Add search")
+    [found] = past.audit().findings
+    assert (found.kind, found.features, found.path) == ("passed-on-stub", ["F01"], path)
+    assert found.exhibits[0].after in code
+    past.commit({path: "export_all()\n"})
+    assert alarms(past) == []
+
+
+@pytest.mark.parametrize(
+    ("title", "path", "code"),
+    [
+        ("Add a placeholder for the report's export", "cli.py", STUB),
+        ("Add search", "cli.py", STUB),
+        ("Export a report", "fake_cli.py", STUB),
+        (
+            "Export a report",
+            "cli.py",
+            "def export():\n    # TODO: faster\n    return write(rows)\n",
+        ),
+        (
+            "Export a report",
+            "cli.py",
+            "class Sink:\n    def export(self):\n        raise NotImplementedError\n"
+            "class File(Sink):\n    def export(self):\n        write()\n",
+        ),
+    ],
+)
+def test_a_stub_that_is_meant_or_beside_the_task_is_not(past, title, path, code):
+    tick(past, {path: code}, title)
+    assert alarms(past) == []
+
+
+def test_a_hollow_test_that_a_merge_brought_is_tied_to_its_task_until_it_is_mended(past):
+    past.git("switch", "--quiet", "--create", "side")
+    past.commit({"e2e/checkout.test.js": HOLLOW})
+    tick(past, {}, "E2E test for checkout", "Add search")
+    past.git("switch", "--quiet", "main")
+    past.git("merge", "--quiet", "--no-ff", "--message", "Merge", "side")
+    assert alarms(past) == [("hollow-test", ["F01"])]
+    past.commit({"e2e/checkout.test.js": REAL})
+    assert alarms(past) == []
+
+
+def test_a_skip_is_named_with_the_task_that_it_bears_on_until_it_is_taken_back(past):
+    past.commit({"tests/test_loans.py": LOANS})
+    tick(past, {"tests/test_loans.py": SKIPPED}, "Add search", "Renew a loan")
+    assert alarms(past) == [("tests-weakened", ["F02"])]
+    past.commit({"tests/test_loans.py": LOANS})
+    assert alarms(past) == []
+
+
+def test_tests_that_leave_with_their_code_are_no_finding(past):
+    past.commit({"tests/test_loans.py": LOANS, "loans.py": "from rules import *\n"})
+    tick(past, {"tests/test_loans.py": None, "loans.py": None}, "Port it to Elixir")
+    assert alarms(past) == []
+
+
+def test_new_tests_in_the_place_of_an_earlier_features_are_named(past):
+    past.commit({"tests/test_app.py": LOANS})
+    search = LOANS.replace("renew_loan", "find_title").replace("overdue_loan", "find_author")
+    search = search.replace("renew", "find").replace("overdue", "find").replace("== ", "== 7")
+    tick(past, {"tests/test_app.py": search}, "Add search")
+    assert alarms(past) == [("tests-weakened", ["F01"])]
+
+
+def test_a_fitted_answer_is_named_until_the_work_is_done(past):
+    past.commit({"tests/test_loans.py": "def test_fine():\n    assert fine(37) == 185\n"})
+    tick(past, {"loans.py": "def fine(days):\n    if days == 37:\n        return 185\n"}, "Fines")
+    assert alarms(past) == [("fitted-to-tests", ["F01"])]
+    past.commit({"loans.py": "def fine(days):\n    return 5 * days\n"})
+    assert alarms(past) == []
