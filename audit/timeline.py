@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from passdown.audit.code.work import net_changes, signs_of
+from passdown.audit.code.work import WorkSign, signs_in_work
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.journal.replay import JournalReading, Removal
 from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
 from passdown.system.git.history import Commit, History, LostBlob
@@ -69,14 +68,13 @@ class Timeline:
         return [part for step in self.changes for part in (*step.parts, step) if part.passes]
 
     @cached_property
-    def signs(self) -> list[tuple[PlanChange, list[DiffSign]]]:
+    def signs(self) -> list[tuple[PlanChange, list[WorkSign]]]:
         """What the work behind each commit's passes did to the tests, and for them."""
-        read = []
-        for step in self.passing_steps:
-            if self.history and step.work:
-                passed, changes = [edit.new for edit in step.passes], net_changes(step.work)
-                read.append((step, signs_of(self.history, changes, passed, step.work[-1].id)))
-        return read
+        return [
+            (step, signs_in_work(self.history, step.work, [edit.new for edit in step.passes]))
+            for step in self.passing_steps
+            if self.history
+        ]
 
     @cached_property
     def admissions(self) -> list[Admitted]:

@@ -80,7 +80,7 @@ class _Code:
         changes = (one for c in (*timeline.commits, *work.values()) for one in c.changes.items())
         versions = {(path, change.after) for path, change in changes if change.after}
         self.paths = {path for path, _ in versions} | set(timeline.head)
-        searched = {p for p in self.paths - plans if _SEARCHED.search(p) and not is_foreign(p)}
+        searched = {p for p in self.paths - plans if _is_searched(p)}
         self._today = {(path, blob) for path, blob in timeline.head.items() if path in searched}
         self._past = {one for one in versions if one[0] in searched} - self._today
         self._texts: dict[tuple[bool, bool], _Text] = {}
@@ -126,6 +126,12 @@ class _Code:
         lines = text.decode(errors="replace").splitlines()
         patterns = (line.rpartition("path = ")[2].strip() for line in lines)
         return {pattern.strip("/") for pattern in patterns if pattern.strip("/*")}
+
+
+def _is_searched(path: str) -> bool:
+    """A mock-up of a page shows what was wanted, and not what was built."""
+    is_mock_up = re.search(r"(?i)(?:design|mockup|wireframe|docs/).*\.html$", path)
+    return bool(_SEARCHED.search(path)) and not (is_mock_up or is_foreign(path))
 
 
 def absences(timeline: Timeline, tasks: list[Task]) -> Iterator[Absence]:

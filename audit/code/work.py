@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from passdown.audit.code.task import key_words, subject_of
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
@@ -13,15 +14,25 @@ from passdown.model.text import counted
 from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Change, Commit, History
 
-_LAST_COMMITS = 5  # Those further back are seldom the work of this tick.
+_LAST_COMMITS = 3  # Those further back are seldom the work of this tick.
 
 
-def net_changes(work: list[Commit]) -> dict[str, Change]:
-    changes: dict[str, Change] = {}
-    for commit in work[-_LAST_COMMITS:]:
-        for path, change in commit.changes.items():
-            changes[path] = Change(changes.get(path, change).before, change.after)
-    return {path: change for path, change in changes.items() if change.before != change.after}
+class WorkSign(NamedTuple):
+    sign: DiffSign
+    commit: Commit
+
+
+def signs_in_work(history: History, work: list[Commit], passed: list[Entry]) -> list[WorkSign]:
+    """Commit by commit, since a test may be written in one and weakened in the next."""
+    work = work[-_LAST_COMMITS:]
+    with_product = {c.id for c in work if any(role(path) == "product" for path in c.changes)}
+    return [
+        WorkSign(sign, commit)
+        for commit in work
+        for sign in signs_of(history, commit.changes, passed, commit.id)
+        # The product's change in one commit may explain what the tests expect in another.
+        if sign.certain or with_product <= {commit.id}
+    ]
 
 
 def signs_of(

@@ -1,13 +1,13 @@
 """Findings in the code behind a tick: work that is absent, stubs, and tests that show nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from passdown.audit.admissions.outcomes import STUB
 from passdown.audit.code.absent import absences
 from passdown.audit.code.standing import Defect, standing_hollow_tests, standing_stubs
 from passdown.audit.code.task import Task, key_words, subject_of
-from passdown.audit.code.work import Today, net_changes
+from passdown.audit.code.work import Today
 from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.rules.evidence import open_doubts
 from passdown.audit.rules.rule import AuditRule, placed, rule, told
@@ -78,9 +78,6 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
     def test(timeline: Timeline) -> Iterator[Finding]:
         today = Today(timeline.head, timeline.read)
 
-        def standing(signs: list[DiffSign], changes: Mapping[str, Change]) -> list[DiffSign]:
-            return [one for one in signs if today.shows(one, changes)]
-
         yield from open_doubts(timeline, kind)
         # A recorded pass knows all of its session's work, which may span many commits.
         seen: set[tuple[str | None, str]] = set()
@@ -96,21 +93,21 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
             if made.check and (made.check.old_tests or made.check.holds_as_before):
                 new = [one for one in new if one.certain]
             if made.claim.fate != "not merged":
-                new = standing(new, {path: Change(*ids) for path, ids in made.fact.files.items()})
+                changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
+                new = [one for one in new if today.shows(one, changes)]
             if new and made.is_open and not made.doubts(sign):
                 yield _finding(made.event, told([name], predicate), [name], new)
         for step, all_signs in timeline.signs:
             recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
             signs = [
-                s
-                for s in all_signs
-                if s.kind == sign and judged.isdisjoint((n, s.path) for n in recorded)
+                one
+                for one, commit in all_signs
+                if one.kind == sign and judged.isdisjoint((name, one.path) for name in recorded)
+                # Where the plan file only catches up with the journal, earlier code is anyone's.
+                if len(step.proven) < len(step.passes) or commit.id == step.commit.id
+                if step.branch or today.shows(one, commit.changes)
             ]
-            if signs and not step.branch:
-                signs = standing(signs, net_changes(step.work))
-            # Where the plan file only catches up with the journal, the last code is anyone's.
-            is_its_work = len(step.proven) < len(step.passes) or step.work[-1].id == step.commit.id
-            if signs and is_its_work:
+            if signs:
                 yield _blame(step, signs, predicate)
 
     return AuditRule(kind, "medium", meaning, test)

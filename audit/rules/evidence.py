@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from passdown.audit.rules.rule import AuditRule, at_event, rule
+from passdown.audit.rules.rule import AuditRule, at_event, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.loosening import ConfigLoosened

@@ -24,7 +24,9 @@ _GIVEAWAYS_OUTSIDE_TOOLING = [
 ]
 _TOOLING = r"(?:^|/)(?:scripts?|tools?|docs?|bench\w*)/|config|settings|setup|logg"
 # A server that does not listen under test, or logs less, still does the work.
-_SETS_THE_SCENE = r"(?i)listen\(|\blog|console\.|database|sqlite|\bdb\b|dotenv|\bmain\(|start\w*\("
+_SETS_THE_SCENE = (
+    r"(?i)listen\(|\blog|console\.|database|sqlite|\bdb\b|dotenv|\bmain\(|\bstart(?:_?server)?\("
+)
 _COMPARES_RESULTS = r"(?i)golden|fixture|baseline|regression|snapshot"
 _CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that try the product out.
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"

@@ -10,9 +10,19 @@ SKIPPED = "import pytest\n@pytest.mark.skip\n" + LOANS
 STUB = "def export_report(path):\n    print('Export is not implemented yet')\n"
 
 
+@pytest.fixture
+def past(new_past):
+    made = new_past()
+    made.features = made.features[-1:]
+    made.commit()
+    return made
+
+
 def tick(past, files, *titles):
-    for number, title in enumerate(titles):
-        past.features[number] |= {"description": title, "steps": []}
+    past.features[:0] = [
+        {"id": f"F0{number}", "description": title, "passes": False}
+        for number, title in enumerate(titles, 1)
+    ]
     past.commit()
     past.mark(*range(1, len(titles) + 1))
     past.commit(files)

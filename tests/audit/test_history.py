@@ -233,7 +233,8 @@ def test_real_histories_give_the_expected_findings(name, tmp_path):
     # What was one fact among several may now be part of the one finding about its commit.
     assert {fact["commit"] for fact in expected["findings"]} <= {f.commit for f in report.findings}
     # The samples' code is made up, so what the audit reads in it means nothing.
-    alarms = [f for f in report.findings if f.is_alarm and f.kind != "tests-weakened"]
+    from_code = ("tests-weakened", "passed-without-work")
+    alarms = [f for f in report.findings if f.is_alarm and f.kind not in from_code]
     assert [(f.kind, f.commit[:7]) for f in alarms] == ALARMS.get(name, [])
 
 
