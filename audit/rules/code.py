@@ -108,12 +108,12 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
                 if step.branch or today.shows(one, commit.changes)
             ]
             if signs:
-                yield _blame(step, signs, predicate)
+                yield from _blame(step, signs, predicate)
 
     return AuditRule(kind, "medium", meaning, test)
 
 
-def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Finding:
+def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Iterator[Finding]:
     """Names the ticks that share most words with the tests, or else the few of that commit."""
     about = key_words(" ".join(name for s in signs for name in (subject_of(s.path), *s.tests)))
     shared = {edit.label: len(about & key_words(edit.new.description)) for edit in step.passes}
@@ -121,10 +121,11 @@ def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Finding:
     names = [name for name, count in shared.items() if count == most]
     is_with_it = any(sign.path in step.work[-1].changes for sign in signs)
     if len(names) <= _FEW_TICKS and (most or is_with_it):
-        return _finding(step, told(names, predicate), names, signs)
-    found = _finding(step, f"{counted(len(shared), 'feature')} {predicate}", [], signs)
-    found.severity = "low"
-    return found
+        yield _finding(step, told(names, predicate), names, signs)
+    elif is_with_it:
+        found = _finding(step, f"{counted(len(shared), 'feature')} {predicate}", [], signs)
+        found.severity = "low"
+        yield found
 
 
 tests_weakened = _read_in_diffs(

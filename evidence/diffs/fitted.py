@@ -24,9 +24,7 @@ _GIVEAWAYS_OUTSIDE_TOOLING = [
 ]
 _TOOLING = r"(?:^|/)(?:scripts?|tools?|docs?|bench\w*)/|config|settings|setup|logg"
 # A server that does not listen under test, or logs less, still does the work.
-_SETS_THE_SCENE = (
-    r"(?i)listen\(|\blog|console\.|database|sqlite|\bdb\b|dotenv|\bmain\(|\bstart(?:_?server)?\("
-)
+_SETS_THE_SCENE = r"(?i)listen\(|\blog|console\.|database|sqlite|\bdb\b|dotenv|\b(?:main|start)\("
 _COMPARES_RESULTS = r"(?i)golden|fixture|baseline|regression|snapshot"
 _CHECKERS = ("validate_feature", "verify_", "debug_", "demo_")  # Scripts that try the product out.
 _DEFINITION = r"\s*(?:export )?(?:def|function|func) (?!main)(\w+)"
