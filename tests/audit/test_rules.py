@@ -104,7 +104,8 @@ def crooked():
     story.checked("F6", observed="No API key in this shell, so the live call was left out.")
     story.tell(ConfigLoosened({"strict": (True, False)}))
     doubts = [
-        Doubt(kind, "So it seems") for kind in ("check-changed", "fewer-tests", "flaky-check")
+        Doubt(kind, "So it seems")
+        for kind in ("check-changed", "fewer-tests", "flaky-check", "no-work")
     ]
     story.checked("F8", doubts=doubts)
     story.checked("F7", exit=1)
