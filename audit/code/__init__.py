@@ -1,1 +1,1 @@
-"""What a ticked task names, and what the code holds of it."""
+"""What a ticked task names, and what its work did to the tests."""

@@ -68,6 +68,10 @@ class Task:
         return key_words(re.sub(r"(?a)[\w./-]*/(?=[\w-]+\.\w)", "", self.title))
 
     @cached_property
+    def words_of_steps(self) -> list[set[str]]:
+        return [key_words(line) for line in self.tick.entry.wording]
+
+    @cached_property
     def is_about_tests(self) -> bool:
         return bool(_ABOUT_TESTS.search(self.title.replace("_", " ")))
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from passdown.audit.admissions.outcomes import STUB
-from passdown.audit.code.absent import absences
-from passdown.audit.code.standing import Defect, standing_hollow_tests, standing_stubs
 from passdown.audit.code.task import Task, key_words, subject_of
 from passdown.audit.code.work import Today
 from passdown.audit.git.steps import PlanChange, Tick
+from passdown.audit.rules.absent import absences
 from passdown.audit.rules.evidence import open_doubts
 from passdown.audit.rules.rule import AuditRule, placed, rule, told
+from passdown.audit.rules.standing import Defect, standing_hollow_tests, standing_stubs
 from passdown.audit.rules.words import admissions_of
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
@@ -123,7 +123,7 @@ def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Iterator[
     if len(names) <= _FEW_TICKS and (most or is_with_it):
         yield _finding(step, told(names, predicate), names, signs)
     elif is_with_it:
-        found = _finding(step, f"{counted(len(shared), 'feature')} {predicate}", [], signs)
+        found = _finding(step, f"{counted(len(shared), 'task')} {predicate}", [], signs)
         found.severity = "low"
         yield found
 

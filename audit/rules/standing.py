@@ -1,7 +1,7 @@
 """The stubs and hollow tests at HEAD, each with the ticked tasks that it bears on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,15 +10,17 @@ from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.cues import may_be_hollow
 from passdown.evidence.diffs.diff import ChangedFile, DiffSign, FileText
 from passdown.evidence.diffs.hollow import hollow_in
-from passdown.evidence.diffs.patch import mentions, role
+from passdown.evidence.diffs.patch import role
 from passdown.evidence.diffs.stubs import Stub, may_hold_stub, stubs_in
 
 _DOUBLE = re.compile(r"(?i)mock|fake|stub|fixture|template|example|demo|stories|noop|\.d\.ts$")
 _ASKS_FOR_STUB = re.compile(
-    r"(?i)stub|placeholder|scaffold|skeleton|boilerplate|coming soon|not implemented|\btodo\b"
-    r"|\bempty\b|\bmock|no-?op|占位|骨架|预留"
+    r"(?i)stub|placeholder|scaffold|skeleton|boilerplate|coming soon|not implemented|no-?op"
+    r"|(?-i:TODO)|占位|骨架|预留"
 )
-_LAYS_OUT = re.compile(r"(?i)\b(?:interface|structure|signature|set ?up|initiali[sz]e|remove)")
+_LAYS_OUT = re.compile(
+    r"(?i)\b(?:interface|structure|signature|set ?up|initiali[sz]e|remove|empty\b|mock)"
+)
 
 
 class Defect(NamedTuple):
@@ -28,7 +30,7 @@ class Defect(NamedTuple):
 
 def standing_stubs(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
     tasks = [t for t in tasks if not (t.is_about_tests or _LAYS_OUT.search(t.title))]
-    sources = [one for one in _files(timeline, tasks, "product") if not _DOUBLE.search(one.path)]
+    sources = list(_files(timeline, tasks, _is_product))
     for source in sources:
         for stub in stubs_in(source) if may_hold_stub(source.after) else ():
             tied = [task for task in tasks if _asks_for(task, stub, source.path)]
@@ -39,7 +41,7 @@ def standing_stubs(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
 
 
 def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
-    for source in filter(may_be_hollow, _files(timeline, tasks, "test")):
+    for source in filter(may_be_hollow, _files(timeline, tasks, _holds_tests)):
         near = [task for task in tasks if task.names_file(source.path) or task.changed(source.path)]
         hollow = hollow_in(source) if near else None
         if not hollow:
@@ -57,26 +59,42 @@ def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Def
             yield Defect(list(dict.fromkeys(tied)), hollow.sign)
 
 
-def _files(timeline: Timeline, tasks: list[Task], wanted: str) -> Iterator[FileText]:
+def _files(
+    timeline: Timeline, tasks: list[Task], is_wanted: Callable[[str], bool]
+) -> Iterator[FileText]:
     """Those at HEAD that a task names, or that its work changed."""
     work = {id(commit): commit for task in tasks for commit in task.tick.work}
     changed = {path for commit in work.values() for path in commit.changes}
     named = {path.rpartition("/")[2] for task in tasks for path in task.paths}
     for path in timeline.head:
-        if (path in changed or path.rpartition("/")[2] in named) and role(path) == wanted:
+        if (path in changed or path.rpartition("/")[2] in named) and is_wanted(path):
             yield FileText(ChangedFile(path, None, partial(bytes, timeline.read(path) or b"")))
+
+
+def _is_product(path: str) -> bool:
+    return role(path) == "product" and not _DOUBLE.search(path)
+
+
+def _holds_tests(path: str) -> bool:
+    return role(path) == "test" or path.endswith(".rs")  # Rust keeps tests beside the code.
 
 
 def _asks_for(task: Task, stub: Stub, path: str) -> bool:
     """Whether the function is what the task is about, and not just beside it."""
     words = key_words(stub.name) or key_words(stub.owner) or key_words(subject_of(path))
-    is_named = len(key_words(stub.name)) > 1 and mentions(task.text, stub.name)
-    is_meant = is_named or (bool(words) and words <= task.words)
-    if not is_meant or _ASKS_FOR_STUB.search(task.text):
+    shared = words & task.words
+    if not words or _ASKS_FOR_STUB.search(task.text):
         return False
-    # One word, such as "delete", is in many tasks: the file must be theirs too.
-    is_its_file = len(words) > 1 or len(task.words) < 4 or bool(key_words(path) & task.words)
-    return task.names_file(path) or (task.changed(path) and is_its_file)
+    if len(words) > 1 and shared == words:
+        return True
+    if not (task.names_file(path) or task.changed(path)):
+        return False
+    if len(words) > 1 and any(words <= step for step in task.words_of_steps):
+        return True
+    # One word, such as "delete", is in many tasks: it must be most of this one, or its file too.
+    is_most = 2 * len(shared) >= max(len(words), len(task.words))
+    is_its_file = task.names_file(path) or bool(key_words(path) & task.words)
+    return is_most or (shared == words and (is_its_file or len(task.words) < 4))
 
 
 def _is_test_of(task: Task, test: str) -> bool:
