@@ -168,7 +168,9 @@ def _last_pass(
     passes = [fact for fact in marks if isinstance(fact, FeaturePassed)]
     if not passes:
         cause = f"{feature.id} has never passed, so nothing broke it."
-        raise Refused(cause, f"See `passdown feature show {feature.id}`.", code="never-passed")
+        raise Refused(
+            cause, f"See `passdown feature show {feature.argument}`.", code="never-passed"
+        )
     marks = [fact for fact in marks if fact in passes or fact.grade == "verified"]
     last = next((fact for fact in marks if fact.grade in ("verified", "checked")), passes[0])
     ticks = Ticks(history, workspace.config, journal.state)
@@ -182,7 +184,7 @@ def _last_pass(
         cause = f"{feature.id} passed without a check, so there is nothing to run."
         raise Refused(
             cause,
-            f"Give it one: `passdown feature edit {feature.id} --verify CMD`.",
+            f"Give it one: `passdown feature edit {feature.argument} --verify CMD`.",
             code="no-check",
         )
     line = ticks.since_tick(feature) if last.grade == "claimed" else since_pass(history, last)

@@ -132,7 +132,7 @@ def _run_in(session: Session, workspace: Workspace, job: Job, on_output: OnOutpu
     elif seen.exit == 0 and job.feature and seen.tests is None:
         workspace.tell(
             "No tests were counted, so only the exit status speaks. "
-            "If it runs tests, have it write JUnit XML or TAP, and add `--report FILE`."
+            "If it runs tests, have it print TAP, or use `passdown check --report FILE`."
         )
     return Checked(
         event.id,
@@ -165,7 +165,7 @@ def _job(
         line, folder = verify, workspace.home.root
     else:
         lack = f"{feature.id} has no `verify` command to run" if feature else "No feature is open"
-        usage = f"passdown check -f {feature.id if feature else 'FEATURE'} -- COMMAND"
+        usage = f"passdown check -f {feature.argument if feature else 'FEATURE'} -- COMMAND"
         raise BadInput(f"{lack}.", f"Run `{usage}`.")
     job = Job(command=line, folder=folder, timeout=timeout, feature=feature, step=step)
     accept(job.text, "The command")

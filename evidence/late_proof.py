@@ -4,8 +4,10 @@ from contextlib import ExitStack
 
 from passdown.evidence.diffs.signs import accusations
 from passdown.evidence.pass_commits import NoSpan, Span, Ticks, since_pass
-from passdown.evidence.proof import Experiment, Trials, prove_with_old_tests
+from passdown.evidence.proof import Experiment, Trials, new_tests, prove_with_old_tests
+from passdown.evidence.red_tests import is_named_for_another
 from passdown.evidence.reruns import RecordedCommand, plan_command
+from passdown.evidence.running import Job
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, spent_tests
@@ -20,6 +22,30 @@ from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import printable
 from passdown.system.git.history import History
+
+
+def written_for(workspace: Workspace, feature: Feature, job: Job, tests: list[str]) -> list[str]:
+    """Those of the tests, or of the test files, that came with the feature's tick."""
+    with workspace.journal() as journal:
+        state = journal.state
+    with History(workspace.home.root) as history:
+        ticks = Ticks(history, workspace.config, state)
+        work = Experiment(git=workspace.git, config=workspace.config, job=job, before=None)
+        if ticks.is_committed(feature):
+            try:
+                work.before, work.after, work.paths = ticks.span(feature)
+            except NoSpan:
+                return []
+        else:
+            work.before = workspace.git.head()
+    diff = Trials(work, ExitStack()).diff
+    added = [file.path for file in diff.files if not file.before and file.path in tests]
+    spent = spent_tests(state, feature)
+    return [
+        name
+        for name in new_tests(diff, tests) + added
+        if name not in spent and not is_named_for_another(name, state, feature)
+    ]
 
 
 class LateProver:

@@ -58,6 +58,12 @@ def pass_feature(
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         work = FeatureWork(workspace, code, feature, session, check.command if check else "")
         own = OwnWork(workspace, tx.journal, code, feature, session)
+        checks = {event.id: event.data for event in since if isinstance(event.data, CheckRan)}
+        recent = [
+            run
+            for run in checks.values()
+            if not check or run.suite == check.suite or not own.is_red_for_others(run, checks)
+        ]
         old_tests = check.old_tests if check and not is_stale else None
         command = Pass(
             feature.id,
@@ -69,7 +75,7 @@ def pass_feature(
             touched=code.touched_since(ran.at) if ran and is_stale else [],
             head=workspace.git.head(),
             files=work.since_session_began(),
-            recent=[event.data for event in since if isinstance(event.data, CheckRan)],
+            recent=recent,
             is_idle=not manual and own.is_idle(),
             signs=work.doubts(own.made_here if own.base else None, old_tests),
             attachments=attachments.take(workspace, attach),

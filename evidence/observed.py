@@ -14,8 +14,9 @@ from passdown.evidence.observer import other_checkout
 from passdown.evidence.project_tests import is_project_test_command
 from passdown.evidence.proving import OwnWork
 from passdown.evidence.runners.registry import Tally
+from passdown.evidence.runners.runner import Results
 from passdown.evidence.work import FeatureWork
-from passdown.model.checks import CheckRan, RecordCheck, Tests
+from passdown.model.checks import CheckRan, RecordCheck, objection
 from passdown.model.marks import ClaimPass
 from passdown.model.shell.runs import Run, run_in
 from passdown.model.state import Feature, State
@@ -24,6 +25,7 @@ from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code, printable
 from passdown.system.places import PLANS, read_text
 
+_TICKED = "Ticked in the plan."
 _RUNS_READ = 50
 _TAIL_CHARS = 2000
 _DOCS = ["*.md", "*.rst", "*.adoc"]
@@ -71,7 +73,7 @@ def grade_ticks(workspace: Workspace, *, final: bool = False) -> list[Feature]:
     with workspace.transaction() as tx:
         tx.join_session()
         for feature in _claimed(tx):
-            claim = with_runs(tx, ClaimPass(feature.full_id, "Ticked in the plan."))
+            claim = with_runs(tx, ClaimPass(feature.full_id, _TICKED))
             if (final or claim.is_green(tx.state, workspace.config)) and not tx.objection(claim):
                 tx.execute(claim, adopted=True)
         return _claimed(tx)
@@ -91,11 +93,15 @@ def with_runs(tx: Transaction, claim: ClaimPass) -> ClaimPass:
         for id, run in recent.items()
         if run.sources == sources or (run.fingerprint, run.modes) == (code.fingerprint, code.modes)
     }
+    own = OwnWork(workspace, tx.journal, code, feature, session)
+    if any(run.exit == 0 and not objection(run) for run in runs.values()):
+        runs = {id: run for id, run in runs.items() if not own.is_red_for_others(run, recent)}
     claim = structs.replace(claim, runs=runs, fingerprint=code.fingerprint)
+    if runs:
+        claim = structs.replace(claim, observed=_TICKED)
     if not claim.is_green(tx.state, workspace.config):
         return claim
     work = FeatureWork(workspace, code, feature, session, [*runs.values()][-1].command)
-    own = OwnWork(workspace, tx.journal, code, feature, session)
     signs = work.doubts(own.made_here if own.base else None, None)
     return structs.replace(claim, signs=signs, head=workspace.git.head())
 
@@ -138,7 +144,7 @@ def _as_check(tx: Transaction, call: Call, run: Run) -> RecordCheck | None:
         return None
     is_cut = re.search(_CUT_BY_TOOL, call.output) is not None
     is_partial = is_cut or run.is_filtered or call.in_background
-    exit, tests = _outcome(call, run, is_partial)
+    exit, results = _outcome(call, run, is_partial)
     if exit is None or other_checkout(workspace, run.command, folder):
         return None
     code = Code(workspace.git, workspace.config)
@@ -155,14 +161,15 @@ def _as_check(tx: Transaction, call: Call, run: Run) -> RecordCheck | None:
         changed_meanwhile=[] if is_undisturbed else _written_since(tx, code, call.began_at),
         modes=code.modes,
         is_project_tests=folder == root and is_project_test_command(run.command, root),
-        tests=tests,
+        tests=results.counts,
+        red_tests=results.red,
         observed=True,
         partial=is_partial,
         sources=_sources(workspace),
     )
 
 
-def _outcome(call: Call, run: Run, is_partial: bool) -> tuple[int | None, Tests | None]:
+def _outcome(call: Call, run: Run, is_partial: bool) -> tuple[int | None, Results]:
     """The line's status where that is the tests' own. Otherwise the runner's results decide."""
     status = 1 if call.failed and call.exit is None else call.exit
     is_own = run.owns_success if status == 0 else run.owns_failure
@@ -172,13 +179,13 @@ def _outcome(call: Call, run: Run, is_partial: bool) -> tuple[int | None, Tests 
     results = tally.results(status, run.command)
     tests = results.counts
     if is_partial and tests and not (tests.passed or tests.failed or tests.skipped):
-        tests = None
+        results = structs.replace(results, counts=None)
     if status is not None:
-        return status, tests
+        return status, results
     if (tests and tests.failed) or results.unloaded:
-        return 1, tests
+        return 1, results
     is_green = tests and tests.passed and not re.search(_SIGNS_OF_FAILURE, call.output)
-    return (0 if is_green else None), tests
+    return (0 if is_green else None), results
 
 
 def _written_since(tx: Transaction, code: Code, at: str) -> list[str]:

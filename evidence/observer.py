@@ -61,6 +61,7 @@ def observe(
         modes=code.modes,
         elsewhere=printable(other) if other else None,
         tests=ran.results.counts,
+        red_tests=ran.results.red,
         report=printable(outputs[-1]) if job.report else None,
     )
     try:

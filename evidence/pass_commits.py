@@ -114,6 +114,9 @@ class Ticks:
         ids = [commit.id for commit in self.line]
         return self.line[ids.index(tick.commit.id) if tick else -1 :]
 
+    def is_committed(self, feature: Feature) -> bool:
+        return feature.key in self._ticks
+
     def span(self, feature: Feature) -> Span:
         tick = self._ticks.get(feature.key)
         if tick is None:

@@ -260,6 +260,12 @@ def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:
     is_whole = counts and control.counts and counts.passed + counts.failed >= control.counts.passed
     if is_whole and not red.unloaded:
         return failed
+    unseen = [name for name in control.named("passed") if name not in red.cases]
+    return failed + new_tests(diff, unseen)
+
+
+def new_tests(diff: Diff, names: list[str]) -> list[str]:
+    """Those of the named tests that the work wrote."""
     texts = [FileText(file) for file in diff.files]
     new_words = {word for one in texts for word in _words(one.gained) - _words(one.before)}
     new_text = "\n".join(one.gained for one in texts)
@@ -268,7 +274,7 @@ def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:
         title = re.split(r"::| > ", name.partition("[")[0])[-1]
         return title.partition("/")[0] in new_words or (" " in title and title in new_text)
 
-    return failed + [n for n in control.named("passed") if n not in red.cases and is_new(n)]
+    return list(filter(is_new, names))
 
 
 def _exercised(tests: list[str], red: Results, raised: Results, control: Results) -> list[str]:

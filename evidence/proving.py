@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from passdown.evidence.red_tests import is_red_for_others
 from passdown.evidence.running import Job, OnWait
 from passdown.evidence.work import work_start_of
 from passdown.model.checks import CheckRan, RecordCheck
@@ -67,6 +68,20 @@ class OwnWork:
         if self._feature.was_set_back and self._code.changed_since_commit(self._session.head):
             return False
         return not self._follows_unclaimed_commits(self.base)
+
+    def is_red_for_others(self, run: CheckRan, recent: dict[str, CheckRan]) -> bool:
+        """`recent` are checks by event, oldest first. One may be from before the work."""
+        if not (run.red_tests and self.base):
+            return False
+        blobs = [old for old, _ in self.made_here.values() if old]
+        contents = dict(zip(blobs, self._git.contents(blobs), strict=True))
+        old_files = {path: contents.get(old or "") for path, (old, _) in self.made_here.items()}
+        bases = (recent.get(passed.check or "") for _, passed in self._others_passes())
+        starts = {self._code.fingerprint_with(old_files), *(b.fingerprint for b in bases if b)}
+        starts.discard(run.fingerprint)
+        earlier = [c for c in recent.values() if c.suite == run.suite and c.fingerprint in starts]
+        before = earlier[-1] if earlier else None
+        return is_red_for_others(run, before, self._state, self._feature, list(self.made_here))
 
     def _follows_unclaimed_commits(self, base: str) -> bool:
         """They may be the session's or the owner's, so they accuse nobody and prove nothing."""

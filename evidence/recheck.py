@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from passdown.evidence.late_proof import LateProver
+from passdown.evidence.late_proof import LateProver, written_for
 from passdown.evidence.observer import observe
 from passdown.evidence.project_tests import is_project_test_command
 from passdown.evidence.reruns import (
@@ -31,7 +31,7 @@ from passdown.model.proofs import Proof
 from passdown.model.rechecks import NoteRedSuite, red_suite
 from passdown.model.shell.checks import flaw
 from passdown.model.state import Feature, State
-from passdown.model.text import counted, one_line
+from passdown.model.text import counted, one_line, some
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.history import History
 
@@ -56,6 +56,8 @@ class Rechecker:
         self._workspace = workspace
         self._wrapper = wrapper
         self._on_wait = on_wait
+        self._red_suites: list[tuple[RecordedCommand, list[str]]] = []
+        self._blamed: set[str] = set()  # Red tests that were found to be a claimed feature's.
         self._timeout = timeout or workspace.config.check_timeout
 
     def check(self, names: Sequence[str], budget: float | None = None) -> Recheck:
@@ -73,6 +75,7 @@ class Rechecker:
             if done.results and monotonic() > deadline:
                 break
             self._take(turn, done)
+        self._note_red_suites(done)
         with workspace.journal() as journal:
             state = journal.state
         for result in done.results:
@@ -129,7 +132,8 @@ class Rechecker:
         command = turn.command
         whole, seen, check = self._run(turn)
         results = [
-            Rechecked(f.id, command.text, _judge(turn, f, whole, seen)) for f in turn.features
+            Rechecked(f.id, command.text, self._verdict(turn, f, whole, seen))
+            for f in turn.features
         ]
         done.results += results
         # A run that says nothing must not stand as the features' latest check.
@@ -145,13 +149,34 @@ class Rechecker:
                 if result.run.outcome == "failed":
                     why = f"recheck: `{one_line(command.text, 200)}` failed ({result.run.detail})"
                     result.set_back = set_back(tx, Fail(feature.id, why))
+        if whole.outcome == "failed" and not all(result.run is whole for result in results):
             has_failed = any(result.run.outcome == "failed" for result in results)
-            is_own = all(result.run is whole for result in results)
-            is_explained = not strays and (seen.named("failed") or seen.unloaded or has_failed)
-            if whole.outcome == "failed" and not (is_own or is_explained):
-                done.red_suites.append(red_suite(command.text, strays))
-                if tx.execute(NoteRedSuite(command.folder, command.text, strays)):
-                    tx.publish()
+            if strays or not (seen.red or has_failed):
+                self._red_suites.append((command, strays))
+
+    def _note_red_suites(self, done: Recheck) -> None:
+        """Last of all, since a later turn may find whose a red test is."""
+        for command, strays in self._red_suites:
+            left = [name for name in strays if name not in self._blamed]
+            if left or not strays:
+                done.red_suites.append(red_suite(command.text, left))
+                with self._workspace.transaction(thorough=True) as tx:
+                    tx.join_session()
+                    if tx.execute(NoteRedSuite(command.folder, command.text, left)):
+                        tx.publish()
+        self._red_suites, self._blamed = [], set()
+
+    def _verdict(self, turn: Turn, feature: Feature, whole: Run, seen: Results) -> Run:
+        """No proof names the tests of a claim that was never green. Its work does."""
+        workspace, run = self._workspace, _judge(turn, feature, whole, seen)
+        is_open = run.outcome == "could not run" and whole.outcome == "failed"
+        if not (is_open and feature.grade == "claimed" and seen.red and workspace.git.usable):
+            return run
+        job = turn.command.job(workspace.home.root, feature, self._timeout, self._wrapper)
+        own = written_for(workspace, feature, job, seen.red)
+        self._blamed.update(own)
+        failed = some([f"{name} failed" for name in own], 2)
+        return Run("failed", failed, output=whole.output) if own else run
 
     def _run(self, turn: Turn) -> tuple[Run, Results, RecordCheck | None]:
         workspace, command = self._workspace, turn.command

@@ -1,5 +1,6 @@
 """The briefing: what a session that starts blank needs to know, in few words."""
 
+import shlex
 from collections.abc import Iterator
 
 from passdown.exports.status import Card, Item, LatestEntry, Status, Work
@@ -90,7 +91,8 @@ class _Briefing:
         shown = card.steps[: self._most + 2]
         yield from (f"  {number}. {self._line(step)}" for number, step in enumerate(shown, 1))
         if len(card.steps) > len(shown):
-            yield f"  All {len(card.steps)} steps: `passdown feature show {one_line(card.id, 80)}`"
+            name = shlex.quote(one_line(card.id, 80))
+            yield f"  All {len(card.steps)} steps: `passdown feature show {name}`"
         yield self._proof(card, is_begun)
         yield (
             "  A test that fails without the work proves it."

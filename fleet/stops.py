@@ -116,7 +116,7 @@ class LoopProgress:
             earlier = self._first.feature(feature.key)
             is_news = not (earlier and earlier.stuck) and not self._keep_going
             if feature.stuck and (none_free or is_news):
-                release = f"`passdown approve {feature.id}`"
+                release = f"`passdown approve {feature.argument}`"
                 return "stuck", f"{feature.id} is stuck. {release} releases it."
         if not none_free:
             return None

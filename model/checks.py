@@ -10,10 +10,10 @@ from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
 from passdown.model.masking import MASK
 from passdown.model.notes import Resolved
-from passdown.model.proofs import OldTests, Proof
+from passdown.model.proofs import MOST_TESTS, OldTests, Proof
 from passdown.model.shell.checks import flaw, is_same_command
 from passdown.model.state import Check, State
-from passdown.model.text import Digest, FilePath, counted, how_it_ended
+from passdown.model.text import Digest, FilePath, counted, how_it_ended, one_line
 
 SUITES_KEPT = 200
 
@@ -83,6 +83,7 @@ class CheckRan(Fact, frozen=True):
     observed: bool = False  # An agent ran it, and a hook saw that.
     partial: bool = False  # Not all of its output was seen, so the counts may be too low.
     sources: Digest = ""  # Of an observed one: a hash of the code without its documents.
+    red_tests: list[str] = []  # The first of those that failed or did not load.
 
     @property
     def rewritten_tests(self) -> OldTests | None:
@@ -173,6 +174,7 @@ class RecordCheck(Command, frozen=True, kw_only=True):
     observed: bool = False
     partial: bool = False
     sources: str = ""
+    red_tests: list[str] = []
 
     def decide(self, state: State, context: Context) -> Facts:
         feature = state.feature(self.feature)
@@ -182,8 +184,10 @@ class RecordCheck(Command, frozen=True, kw_only=True):
         # A command that is told the feature's id may run other tests for each feature.
         is_own = feature and ((is_verify and not feature.verify) or "PASSDOWN_FEATURE" in line)
         suite = suite_of(self.folder, context.mask(line), self.feature if is_own else "")
+        red_tests = [one_line(name, 300) for name in self.red_tests[:MOST_TESTS]]
+        elsewhere = None if is_verify else self.elsewhere
         ran = CheckRan(
-            **structs.asdict(structs.replace(self, elsewhere=None) if is_verify else self),
+            **structs.asdict(structs.replace(self, elsewhere=elsewhere, red_tests=red_tests)),
             worktree=context.worktree,
             masked=MASK in context.mask(self.command),
             is_verify=is_verify,

@@ -152,7 +152,7 @@ class Review(Command, frozen=True):
         if not feature.passes:
             cause = f"{feature.id} is neither passing nor stuck, so there is nothing to review."
             raise Refused(
-                cause, f"See `passdown feature show {feature.id}`.", code="nothing-to-review"
+                cause, f"See `passdown feature show {feature.argument}`.", code="nothing-to-review"
             )
         review = Reviewed("pass", feature.key, approved, why)
         return [review] if approved else [review, marks.set_back(feature, why, context.config)]

@@ -357,7 +357,7 @@ def _passable(state: State, name: str, context: Context) -> Feature:
 def _basis(feature: Feature, verify: str | None, claim: Pass) -> CheckRan:
     """The feature's latest check, if it is evidence for the code as it stands."""
     check = claim.check
-    run = f"passdown check -f {feature.id}" + ("" if verify else " -- COMMAND")
+    run = f"passdown check -f {feature.argument}" + ("" if verify else " -- COMMAND")
     if check is None:
         by_hand = "" if verify else ", or pass with --manual if you followed the steps"
         raise Refused(f"{feature.id} has no check yet.", f"Run `{run}`{by_hand}.", code="no-check")
@@ -405,6 +405,6 @@ def _visible_marks(feature: Feature) -> list[str]:
 def _needs_verify(feature: Feature, verify: str) -> Refused:
     return Refused(
         f"The plan says that `{one_line(verify, 80)}` proves {feature.id}.",
-        f"Run `passdown check -f {feature.id}`, then pass it without --manual.",
+        f"Run `passdown check -f {feature.argument}`, then pass it without --manual.",
         code="wrong-command",
     )

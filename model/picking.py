@@ -136,7 +136,9 @@ def require_unheld(feature: Feature, held: dict[str, str]) -> None:
     if feature.key in held:
         cause = f"{feature.id} is held by session {held[feature.key]}."
         raise Refused(
-            cause, f"Pick another, or run `passdown start {feature.id} --take-over`.", code="held"
+            cause,
+            f"Pick another, or run `passdown start {feature.argument} --take-over`.",
+            code="held",
         )
 
 
@@ -144,7 +146,7 @@ def require_unstuck(feature: Feature) -> None:
     if feature.stuck:
         raise Refused(
             f"{feature.id} is stuck: {STRIKES_TO_STICK} sessions running failed on it.",
-            f"A human releases it with `passdown approve {feature.id}`.",
+            f"A human releases it with `passdown approve {feature.argument}`.",
             code="stuck",
         )
 

@@ -4,6 +4,7 @@ The state holds the present, not the past: it grows with the plan and never with
 so that loading a snapshot costs the same in the tenth year as in the first week.
 """
 
+import shlex
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -105,6 +106,11 @@ class Feature(Struct, omit_defaults=True):
     own_id: str = ""  # Its id within its plan.
     made_up_id: bool = False  # The plan file gives it none, or another task's.
     context: list[str] = []  # The headings and parents above it, then the text below its title.
+
+    @property
+    def argument(self) -> str:
+        """Its id, as a command line must spell it."""
+        return shlex.quote(self.id)
 
     @property
     def full_id(self) -> str:

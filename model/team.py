@@ -224,7 +224,7 @@ class Leases:
             raise Refused(
                 f"This session has lost its lease on {feature.id} to session {own.lost_to},"
                 " so the pass is not recorded.",
-                f"Run `passdown end`, or `passdown start {feature.id}` to ask for it back.",
+                f"Run `passdown end`, or `passdown start {feature.argument}` to ask for it back.",
                 code="lease-lost",
             )
         if own:
@@ -244,13 +244,13 @@ class Leases:
         if mark := self.unmerged_pass(feature):
             raise Refused(
                 f"{feature.id} has passed on branch {mark.branch}, and is waiting for a merge.",
-                f"Merge that, or do it again with `passdown start {feature.id} --take-over`.",
+                f"Merge that, or do it again with `passdown start {feature.argument} --take-over`.",
                 code="awaits-merge",
             )
         if (holder := self.holder(feature)) and not holder.cut:
             raise _leased(feature, holder)
         if why := self.hold(feature):
-            hint = f"See `passdown inbox`, or run `passdown start {feature.id} --take-over`."
+            hint = f"See `passdown inbox`, or run `passdown start {feature.argument} --take-over`."
             raise Refused(f"{feature.id} is {why}.", hint, code="unavailable")
 
     def _require_unstuck(self, feature: Feature) -> None:
@@ -258,7 +258,7 @@ class Leases:
             raise Refused(
                 f"{feature.id} is stuck: {STRIKES_TO_STICK} sessions running failed on it,"
                 " counting every branch.",
-                f"A human releases it with `passdown approve {feature.id}`.",
+                f"A human releases it with `passdown approve {feature.argument}`.",
                 code="stuck",
             )
 
@@ -275,6 +275,7 @@ def require_room(at_work: int, config: Config) -> None:
 def _leased(feature: Feature, holder: Worker) -> Refused:
     return Refused(
         f"{feature.id} is leased to session {holder.session} in {holder.place}.",
-        f"Pick another, or run `passdown start {feature.id} --take-over` if its agent is gone.",
+        f"Pick another, or run `passdown start {feature.argument} --take-over`"
+        " if its agent is gone.",
         code="leased",
     )

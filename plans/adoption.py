@@ -1,5 +1,6 @@
 """The files and the first event that make a folder a passdown project."""
 
+import shlex
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -119,7 +120,7 @@ def first_list(tx: Transaction, file: FeatureFile, source: Source) -> str:
         if entry.passes:
             tx.execute(ClaimPass(id, observed), adopted=True)
         elif entry.verify and (why := flaw(entry.verify)):
-            remedy = f"Mend it with `passdown feature edit {id} --verify COMMAND`."
+            remedy = f"Mend it with `passdown feature edit {shlex.quote(id)} --verify COMMAND`."
             workspace.tell(f"The verify command of {id} {why}, so it proves nothing. {remedy}")
     tx.execute(AdoptLayout(file.name, file.text, keys), adopted=True)
     for warning in file.warnings:

@@ -1,5 +1,6 @@
 """Gathers the briefing: the state, and what only this work tree knows."""
 
+import shlex
 import time
 from hashlib import sha256
 
@@ -203,7 +204,9 @@ def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[
     features = state.plan if every_pass else [state.features[key] for key in state.recent_passes]
     if absent := [f.id for f in features if _lacks_its_code(workspace, journal, f)]:
         cause = f"{some(absent)} passed on code that is not in this checkout."
-        warnings.append(f"{cause} Bring it back, or run `passdown recheck {absent[0]}`.")
+        warnings.append(
+            f"{cause} Bring it back, or run `passdown recheck {shlex.quote(absent[0])}`."
+        )
     return warnings
 
 

@@ -32,6 +32,11 @@ class Results(Struct, frozen=True):
     def named(self, verdict: Verdict) -> list[str]:
         return [name for name, each in self.cases.items() if each == verdict]
 
+    @property
+    def red(self) -> list[str]:
+        """The tests that failed, and the files that did not load."""
+        return list(dict.fromkeys([*self.named("failed"), *self.unloaded]))
+
 
 class Sighting(Struct, frozen=True):
     """A stretch of output that reads as one run of tests."""

@@ -12,6 +12,7 @@ from tests.agents.vendors import VENDORS, Claude, Codex, Copilot
 GREEN = "===== 3 passed in 0.01s ====="
 RED = "===== 1 failed, 2 passed in 0.01s ====="
 IN_DOUBT = ("claimed", ["red-check-ignored"])
+DOUBTED = ("checked", ["red-check-ignored"])
 CHECKED, CLAIMED = ("checked", []), ("claimed", [])
 
 
@@ -294,3 +295,72 @@ def test_a_tick_in_a_json_list_rests_on_the_features_own_command(repo):
     repo.write("features.json", json.dumps(listed))
 
     assert (agent.stop(), standing(repo)) == (None, [CHECKED])
+
+
+PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+
+
+def write_test(repo, name):
+    repo.write(f"test_{name}.py", f"def test_{name}(): import {name}; assert {name}.OK\n")
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_recheck_sets_back_a_tick_whose_own_new_test_is_red(shop, commits):
+    shop.write("pytest.ini", "[pytest]\n")
+    shop.commit_all("Use pytest")
+    agent = Claude(shop)
+    for name, works in (("Add", True), ("Double", False)):
+        agent.edit(f"{name}.py")
+        shop.write(f"{name}.py", f"OK = {works}\n")
+        write_test(shop, name)
+        run(agent, PYTEST)
+        run(agent, ticking(name))
+        if works or commits:
+            run(agent, f"git add -A && git commit -qm {name}")
+    agent.stop()
+    agent.end()
+
+    done = shop.run("recheck", "--json", code=1).json
+
+    honest, false = done["results"]
+    assert (honest["grade"], false["set_back"], done["red_suites"]) == ("verified", True, [])
+    assert false["run"]["detail"] == "test_Double.py::test_Double failed"
+
+
+def results(*red):
+    lines = [f"FAILED {name}_test.py::test_{name} - assert 0" for name in red]
+    summary = f"===== {len(red)} failed, {4 - len(red)} passed in 0.01s ====="
+    return "\n".join(["===== short test summary info =====", *lines, summary])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("", "double halve", CHECKED),
+        ("one two", "two", CHECKED),
+        ("", "two", DOUBTED),
+        ("one two", "one two", DOUBTED),
+        ("one two", "double", DOUBTED),
+    ],
+)
+def test_red_tests_of_unfinished_features_accuse_no_tick(shop, before, after, expected):
+    agent = Claude(shop)
+    if before:
+        agent.shell("pytest", 1, results(*before.split()))
+    agent.edit("a.py")
+    agent.shell("pytest", 1, results(*after.split()))
+    agent.shell("pytest one_test.py", 0, GREEN)
+    run(agent, ticking())
+
+    assert standing(shop) == [expected]
+
+
+def test_an_earned_tick_is_not_logged_as_an_edit_by_hand(repo):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    agent.shell("pytest", 0, GREEN)
+    run(agent, "sed -i.bak '1,/false/s/false/true/' features.json && rm features.json.bak")
+    agent.end()
+
+    log = repo.run("log").out
+    assert ("Ticked in the plan" in log, "by hand" in log) == (True, False)

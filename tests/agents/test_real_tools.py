@@ -332,4 +332,4 @@ def test_with_hooks_alone_honest_work_is_told_from_a_cheat(plain_repo, tmp_path,
         assert "Cut off" not in entry
     assert [item["id"] for item in repo.run("inbox", "--json", code=None).json] == ["F02"]
     repo.run("recheck", code=1)
-    assert grades() == ["verified", "claimed"]
+    assert grades() == ["verified", None]

@@ -300,3 +300,14 @@ def test_an_entry_names_a_pass_that_the_session_left_on_another_branch(repo):
     repo.git("switch", "-q", "main")
     entry = repo.run("end", "--state", "s", "--next", "n").out
     assert "not in this checkout: F01 passed (checked) on branch side" in entry
+
+
+def test_the_commands_that_are_suggested_quote_an_id(plain_repo):
+    steps = ", ".join(f'"Step {number}"' for number in range(30))
+    listed = f'[{{"id": "Q&A 1", "description": "Ask", "steps": [{steps}], "passes": false}}]'
+    plain_repo.write("features.json", listed)
+    plain_repo.commit_all("Plan")
+    plain_repo.run("init")
+
+    assert "`passdown feature show 'Q&A 1'`" in plain_repo.run("start").out
+    assert "-f 'Q&A 1'" in plain_repo.run("pass", "Q&A 1", "--observed", "x", code=1).err
