@@ -28,6 +28,7 @@ class Base(Struct, array_like=True):
     settings: str = ""
     digest: str = ""  # Of a followed plan's files.
     tasks: dict[str, Shown] = {}  # In the file's order.
+    branch: str | None = None
 
     def showed(self, feature: Feature) -> bool | None:
         """Whether the file had it passing, if it had it."""
@@ -58,7 +59,7 @@ def remember(
 ) -> None:
     tasks = {feature.key[:_SHORT]: Shown(passes, _events(feature)) for feature, passes in marks}
     head = workspace.git.head() if workspace.git.usable else None
-    journal.memory.set(f"base {plan}", Base(head, settings, digest, tasks))
+    journal.memory.set(f"base {plan}", Base(head, settings, digest, tasks, journal.branch))
 
 
 def remember_written_list(workspace: Workspace, journal: Journal) -> None:

@@ -18,7 +18,7 @@ from passdown.model.features import FeatureAdded
 from passdown.model.masking import MASK
 from passdown.model.text import counted, one_line
 from passdown.plans import base, notices
-from passdown.plans.ancestry import UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
+from passdown.plans.ancestry import HEAD, UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
 from passdown.plans.differences import Differences, Topic, topics_of, would_write
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.registry import FORMATS
@@ -56,8 +56,9 @@ class Reconciler:
         self._is_written = kind.command("", True) is None
         self._base = base.recall(journal, plan) if git.start == WORK_TREE else base.Base()
         # A branch whose name was masked can be this one.
-        here = (e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or ""))
+        here = [e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or "")]
         self._unpublished = notices.noticed(here)
+        self._of_commits = notices.noticed(e for e in here if getattr(e.data, "commit", None))
         self._version = cache(self._read_version)
         self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
@@ -92,7 +93,9 @@ class Reconciler:
         deciding = [mark.event for mark in feature.marks if bool(mark.grade) == feature.passes]
         if not self._just_read.isdisjoint(deciding) and not before.agreed_on(feature):
             return git.latest  # The mark came from this file, which cannot lag behind it.
-        if before.showed(feature) == entry.passes and git.is_at(before.head):
+        # What the file showed on another branch went into a commit there.
+        is_here = before.branch == self._journal.branch or not git.is_tracked
+        if before.showed(feature) == entry.passes and is_here and git.is_at(before.head):
             return None
         if before.agreed_on(feature):
             origin = git.origin_since(before.head, self._question(topic))
@@ -150,6 +153,8 @@ class Reconciler:
             return self.git.origin(self._question(topic))
         # passdown has not written the file since that edit, so a new value is another.
         is_new = taken != notices.digest(self.now.values[topic])
+        if is_new and self.git.start == HEAD:  # Unless that edit was never committed.
+            return self.git.latest if self._of_commits.get(notices.digest(topic)) == taken else None
         return UNCOMMITTED if is_new and self.git.start == WORK_TREE else None
 
     def _question(self, topic: Topic) -> Question:

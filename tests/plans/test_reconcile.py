@@ -152,6 +152,27 @@ def test_a_squash_that_lacks_a_tick_is_an_untick_only_if_its_branch_was(planned,
     assert repo.passing() == ([] if is_unticked else ["F01"])
 
 
+def test_a_tick_counts_though_another_branch_has_just_passed_that_task(planned):
+    repo = planned()
+    repo.git("branch", "work")
+    attest(repo, "F01")
+    repo.commit_all("Done")
+    repo.git("switch", "-q", "work")
+    repo.type(1)
+    assert [event["data"]["grade"] for event in marks(repo)] == ["claimed"]
+
+
+def test_rebuild_keeps_a_committed_untick_of_a_tick_that_is_still_pending(planned):
+    repo = planned()
+    repo.type(1)
+    repo.commit_all("Done")
+    repo.run("note", "Seen")
+    repo.type()
+    repo.commit_all("Not done")
+    repo.run("rebuild")
+    assert repo.passing() == []
+
+
 def test_a_checkout_of_the_file_sets_nothing_back(planned):
     repo = planned()
     attest(repo, "F01")
