@@ -34,6 +34,7 @@ from passdown.model.text import counted
 from passdown.plans.formats.registry import OWNED
 from passdown.store.outgoing import OutgoingMasker
 from passdown.store.workspace import Workspace
+from passdown.system.git.command import GitFailed
 from passdown.system.git.history import History
 from passdown.system.places import FOLDER
 
@@ -190,7 +191,20 @@ def _diffs(history: History, report: Report, without: list[str]) -> dict[str, st
     commits = [commit for commit in dict.fromkeys(named) if commit and history.has(commit)]
     least, most = _DIFF_BYTES_EACH
     each = min(max(_DIFF_BYTES // max(len(commits), 1), least), most)
-    return history.patches(commits, without=without, most=each)
+    try:
+        return history.patches(commits, without=without, most=each)
+    except GitFailed:
+        if not (history.absent and report.head):
+            raise
+    # An absent blob ends `git log --patch`, so the commits that need one are left out.
+    wanted, whole = set(commits), []
+    for commit in history.commits(report.head, first_parent=False):
+        if commit.id in wanted:
+            blobs = (blob for c in commit.changes.values() for blob in (c.before, c.after) if blob)
+            lacking = history.absent.intersection(blobs)
+            history.lost.update(lacking)
+            whole += [] if lacking else [commit.id]
+    return history.patches(whole, without=without, most=each)
 
 
 # From the rules' findings to the report's answer.

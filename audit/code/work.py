@@ -12,7 +12,7 @@ from passdown.evidence.diffs.signs import plain_signs_in
 from passdown.model.state import Feature
 from passdown.model.text import counted
 from passdown.plans.formats.entries import Entry
-from passdown.system.git.history import Change, Commit, History
+from passdown.system.git.history import Change, Commit, History, LostBlob
 
 _LAST_COMMITS = 3  # Those further back are seldom the work of this tick.
 
@@ -58,9 +58,12 @@ def signs_of(
     command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
     diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
     patch = Patch(diff)
-    signs = [sign for sign in plain_signs_in(diff) if not _left_with_code(sign, patch)]
-    told_of = {sign.path for sign in signs}
-    return signs + [sign for sign in _overwritten(patch) if sign.path not in told_of]
+    try:
+        signs = [sign for sign in plain_signs_in(diff) if not _left_with_code(sign, patch)]
+        told_of = {sign.path for sign in signs}
+        return signs + [sign for sign in _overwritten(patch) if sign.path not in told_of]
+    except LostBlob:
+        return []
 
 
 def _left_with_code(sign: DiffSign, patch: Patch) -> bool:

@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from typing import IO, TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 
@@ -22,6 +22,8 @@ _PLAIN = ("--no-ext-diff", "--no-textconv")
 _FIRST_PARENT_DIFF = ("--root", "--diff-merges=first-parent", "--relative")
 _MOST_COMMITS_NAMED = 200  # A command line is limited in length.
 _LONGEST_LINE = 400
+
+T = TypeVar("T")
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -67,7 +69,8 @@ class History(Git):
         return set()
 
     @cached_property
-    def _absent(self) -> set[str]:
+    def absent(self) -> set[str]:
+        """The objects that the clone lacks. It reads every tree, so ask only after a failure."""
         objects = self._words("rev-list", "--objects", "--quiet", "--missing=print", "--all")
         return {name.removeprefix("?") for name in objects}
 
@@ -127,7 +130,7 @@ class History(Git):
         if "\0" in path or path.startswith("/") or ".." in path.split("/"):
             return None  # No commit holds such a path, and git would give up on it.
         if path.isprintable():  # `git cat-file` takes each name as one line of text.
-            if blob := self._reader.object_id(f"{commit}:./{path}"):
+            if blob := self._look_up(self._reader.object_id, f"{commit}:./{path}"):
                 return blob
             # git says "missing" both of a file that was not there and of one whose blob is lost.
             folder, _, name = path.rpartition("/")
@@ -139,22 +142,27 @@ class History(Git):
         return self.files(commit, path).get(path)
 
     def has(self, blob: str) -> bool:
-        return blob.isalnum() and self.usable and self._reader.object_id(blob) is not None
+        return blob.isalnum() and self.usable and bool(self._look_up(self._reader.object_id, blob))
 
     def blob(self, blob: str) -> bytes:
         # In a partial clone git tries to fetch what is absent. One failure speaks for the rest.
-        if not (self.lost and blob in self._absent):
-            try:
-                content = self._reader.content(blob)
-                if content is not None:
-                    return content
-            except GitFailed:
-                self._reader.close()
-                if blob not in self._absent:
-                    raise
-        self.lost.add(blob)
-        error = unreadable(blob)
-        raise LostBlob(error.cause, error.hint)
+        is_hopeless = self.lost and blob in self.absent
+        content = None if is_hopeless else self._look_up(self._reader.content, blob)
+        if content is None:
+            self.lost.add(blob)
+            error = unreadable(blob)
+            raise LostBlob(error.cause, error.hint)
+        return content
+
+    def _look_up(self, ask: Callable[[str], T | None], name: str) -> T | None:
+        """Where a partial clone cannot fetch an object, git ends instead of saying "missing"."""
+        try:
+            return ask(name)
+        except GitFailed:
+            self._reader.close()
+            if not self.absent:
+                raise
+            return None
 
     def unmerged_branches(self) -> dict[str, str]:
         """The tip of each local or remote branch that HEAD does not contain, by name."""

@@ -1,0 +1,125 @@
+"""Every plan that a history ever had is read, and each pass counts once."""
+
+import json
+import subprocess
+
+import pytest
+
+from passdown.api import Project
+from passdown.exports.audit import html, summary
+
+SHOP = ["Send the receipt", "Refund an order", "Print an invoice"]
+SEARCH = ["Find a book", "Sort the results"]
+
+
+def boxes(titles, done):
+    return "".join(f"- [{'x' if n < done else ' '}] {title}\n" for n, title in enumerate(titles))
+
+
+def stories(titles, done):
+    return json.dumps(
+        [
+            {"id": f"US-{n}", "title": title, "steps": ["Typecheck passes"], "passes": n < done}
+            for n, title in enumerate(titles)
+        ]
+    )
+
+
+@pytest.fixture
+def history(new_past):
+    """Makes a commit of each of these sets of files, with some code."""
+
+    def history(*commits):
+        past = new_past()
+        for files in commits:
+            past.commit({past.path: None} | files)
+        return past
+
+    return history
+
+
+def claimed(past):
+    return [claim.description for claim in past.audit().claims]
+
+
+def test_a_change_that_arrives_archived_is_counted(history):
+    report = history({"openspec/changes/archive/2026-03-09-shop/tasks.md": boxes(SHOP, 3)}).audit()
+    assert summary.answer(report).startswith("Of 3 passes, read against the code but not run, ")
+    assert report.total == 0
+
+
+def test_plans_that_follow_each_other_in_one_file_count_once_with_their_archives(history):
+    past = history(
+        {"prd.json": stories(SHOP, 0)},
+        {"prd.json": stories(SHOP, 2)},
+        {"prd.json": stories(SEARCH, 0), "archive/shop/prd.json": stories(SHOP, 3)},
+        {"prd.json": stories(SEARCH, 1)},
+    )
+    assert claimed(past) == [*SHOP, SEARCH[0]]
+    assert (past.audit().passing, past.audit().total) == (1, 2)
+
+
+def test_a_plan_counts_once_however_it_is_moved_copied_and_removed(history):
+    past = history(
+        {"a/specs/shop/tasks.md": boxes(SHOP, 0)},
+        {"a/specs/shop/tasks.md": boxes(SHOP, 1)},
+        {"a/specs/shop/tasks.md": None, "b/specs/shop/tasks.md": boxes(SHOP, 2)},
+        {"TODO.md": boxes(SHOP, 2)},
+        {"TODO.md": boxes(SHOP, 3), "b/specs/shop/tasks.md": boxes(SHOP, 3)},
+        {"TODO.md": None, "b/specs/shop/tasks.md": None},
+    )
+    assert claimed(past) == SHOP
+
+
+def test_a_pass_that_was_set_back_is_not_counted(history):
+    past = history(*({"TODO.md": boxes(SHOP, done)} for done in (0, 3, 1, 2)))
+    assert claimed(past) == SHOP[:2]
+
+
+def test_a_plan_of_any_name_is_known_by_its_ticks_and_a_checklist_is_none(history):
+    still = {"docs/todo.md": boxes(SEARCH, 2), ".github/pull_request.md": boxes(SEARCH, 1)}
+    past = history(*(still | {"ROADMAP.md": boxes(SHOP, done)} for done in range(4)))
+    assert (past.audit().list_path, claimed(past)) == ("ROADMAP.md", SHOP)
+
+
+def test_a_log_with_no_plan_gets_a_report_and_a_prompt_is_no_log(history):
+    entries = [f"## Session {n}\n- Built part {n}\n\n" for n in (1, 2, 3)]
+    prompt = {".claude/commands/progress.md": "Say how far the work is.\n"}
+    past = history(*(prompt | {"docs/a/progress.md": "".join(entries[:n])} for n in (1, 2, 3)))
+    report = past.audit()
+    assert (report.log_path, len(report.sessions)) == ("docs/a/progress.md", 3)
+    assert summary.answer(report) == "No plan was found, so only the log was read"
+
+
+def test_the_journal_and_the_time_before_it_count_each_pass_once(history):
+    past = history(
+        {"prd.json": stories(SHOP, 3)},
+        {"prd.json": stories(SEARCH, 0)},
+        {"prd.json": stories(SEARCH, 1)},
+    )
+    Project.open(past.root).init()
+    assert claimed(past) == [*SHOP, SEARCH[0]]
+
+
+@pytest.mark.parametrize("limit", ["blob:none", "blob:limit=100"])
+def test_a_partial_clone_with_no_network_costs_one_note(history, tmp_path, limit):
+    past = history(
+        *(
+            {
+                "TODO.md": boxes(SHOP, n),
+                "progress.txt": "Built a part\n" * 10 * n,
+                "tests/test_shop.py": "def test_shop():\n" + f"    assert shop() == {n}\n" * 9,
+            }
+            for n in range(4)
+        )
+    )
+    past.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    command = ["git", "clone", "--quiet", f"--filter={limit}", past.root.as_uri(), clone]
+    subprocess.run(command, check=True)
+    past.root.rename(tmp_path / "gone")
+    report = Project.open(clone).audit(diffs=True)
+    assert [claim.description for claim in report.claims] == SHOP
+    [note] = report.notes
+    assert "this clone lacks" in note
+    assert "this clone lacks" in html.render(report)
