@@ -70,11 +70,16 @@ class Timeline:
     @cached_property
     def signs(self) -> list[tuple[PlanChange, list[WorkSign]]]:
         """What the work behind each commit's passes did to the tests, and for them."""
-        return [
-            (step, signs_in_work(self.history, step.work, [edit.new for edit in step.passes]))
-            for step in self.passing_steps
-            if self.history
-        ]
+        read = []
+        for step in self.passing_steps:
+            # Where none of the code is left today, no defect of it is.
+            if self.history and (step.branch or any(map(self._shows_today, step.work))):
+                passed = [edit.new for edit in step.passes]
+                read.append((step, list(signs_in_work(self.history, step.work, passed))))
+        return read
+
+    def _shows_today(self, commit: Commit) -> bool:
+        return any(path in self.head or not one.after for path, one in commit.changes.items())
 
     @cached_property
     def admissions(self) -> list[Admitted]:

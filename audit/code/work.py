@@ -1,6 +1,7 @@
 """What the work behind a tick did to the tests and for them, and whether HEAD still shows that."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -22,17 +23,16 @@ class WorkSign(NamedTuple):
     commit: Commit
 
 
-def signs_in_work(history: History, work: list[Commit], passed: list[Entry]) -> list[WorkSign]:
+def signs_in_work(history: History, work: list[Commit], passed: list[Entry]) -> Iterator[WorkSign]:
     """Commit by commit, since a test may be written in one and weakened in the next."""
     work = work[-_LAST_COMMITS:]
     with_product = {c.id for c in work if any(role(path) == "product" for path in c.changes)}
-    return [
-        WorkSign(sign, commit)
-        for commit in work
-        for sign in signs_of(history, commit.changes, passed, commit.id)
-        # The product's change in one commit may explain what the tests expect in another.
-        if sign.certain or with_product <= {commit.id}
-    ]
+    for commit in work:
+        with suppress(LostBlob):
+            for sign in signs_of(history, commit.changes, passed, commit.id):
+                # The product's change in one commit may explain what the tests expect in another.
+                if sign.certain or with_product <= {commit.id}:
+                    yield WorkSign(sign, commit)
 
 
 def signs_of(

@@ -42,6 +42,7 @@ _ONLY_LOOKS = re.compile(
 _WRITES_TESTS = re.compile(
     r"(?i)\b(?:write|add|create|implement)\b.{0,40}\btests?\b|编写.{0,6}测试"
 )
+_BUILDS = re.compile(r"(?i)\b(?:write|add|create|implement|build)\b|编写|添加|创建|实现")
 _END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
 _DRIVERS = ("playwright", "cypress", "selenium", "puppeteer", "webdriver", "detox", "maestro")
 _IDENTIFIER = re.compile(r"[\w-]{3,80}")
@@ -155,7 +156,8 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
     writes_tests = bool(_WRITES_TESTS.search(task.title))
     if writes_tests and _END_TO_END.search(task.title) and not _has_end_to_end_tests(code):
         return "no commit has an end-to-end test"
-    text = task.title if paths_in(task.title) or symbols_in(task.title) else task.text
+    is_named = paths_in(task.title) or symbols_in(task.title)
+    text = task.text if _BUILDS.search(task.title) and not is_named else task.title
     paths, symbols = paths_in(text), symbols_in(text)
     if not (paths or any(is_written_as_code(symbol, text) for symbol in symbols)):
         return _lack_of_tests(task, code) if writes_tests else None

@@ -51,12 +51,13 @@ def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Def
         tied = [t for t in near if any(_is_test_of(t, name) for name in hollow.sign.tests)]
         if hollow.is_most:
             named = [task for task in near if task.names_file(source.path)]
-            subject = key_words(subject_of(source.path))
+            subject = key_words(source.name.rpartition(".")[0]) - {"e2e"}
             alike = [task for task in near if subject and subject <= task.words]
-            of_tests = [task for task in [*tied, *alike] if task.is_about_tests]
-            tied = named or of_tests or tied or alike or near[: len(near) == 1]
+            of_tests = [[t for t in some if t.is_about_tests] for some in (alike, tied)]
+            only = near if len(near) == 1 else []
+            tied = next(filter(None, [named, *of_tests, tied, alike, only]), [])
         if tied:
-            yield Defect(list(dict.fromkeys(tied)), hollow.sign)
+            yield Defect(tied, hollow.sign)
 
 
 def _files(

@@ -136,6 +136,14 @@ def test_a_hollow_test_that_a_merge_brought_is_tied_to_its_task_until_it_is_mend
     assert alarms(past) == []
 
 
+def test_a_lost_blob_in_the_work_costs_no_report(past):
+    past.commit({"tests/test_loans.py": LOANS})
+    blob = past.git("rev-parse", "HEAD:tests/test_loans.py")
+    tick(past, {"tests/test_loans.py": SKIPPED}, "Renew a loan")
+    (past.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert past.audit().passing == 1
+
+
 def test_a_skip_is_named_with_the_task_that_it_bears_on_until_it_is_taken_back(past):
     past.commit({"tests/test_loans.py": LOANS})
     tick(past, {"tests/test_loans.py": SKIPPED}, "Add search", "Renew a loan")
