@@ -10,7 +10,7 @@ from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, w
 from passdown.audit.losses import Surroundings, what_was_cut, what_was_lost
 from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
-from passdown.exports.audit.report import Exhibit, Finding
+from passdown.exports.audit.report import Exhibit, Finding, Severity
 from passdown.model.event import Event
 from passdown.model.files import EditNoticed
 from passdown.model.marks import FeaturePassed
@@ -48,7 +48,10 @@ def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, step.deleted, predicate, map(_before, step.deleted))
         elif dropped := _dropped(timeline, step):
             predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
-            yield from at_step(step, dropped, predicate, map(_before, dropped))
+            # The owner of a tool's plan may prune it at any time, so without a tick it is less sure.
+            is_sure = not step.is_owned or step.passes or step.passing == len(step.entries)
+            severity: Severity = "high" if is_sure else "medium"
+            yield from at_step(step, dropped, predicate, map(_before, dropped), severity)
         elif not step.replaces_the_plan:
             renamed = dict(retitled(step))
             gone = [edit for edit in step.deleted if edit.old not in renamed]

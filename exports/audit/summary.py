@@ -54,18 +54,25 @@ def answer(report: Report) -> str:
         return (
             "Nothing passes" if report.list_path else "No plan was found, so only the log was read"
         )
-    counts = Counter(map(_standing_of, claims))
-    if not report.adopted_at and not any(claim.rerun for claim in claims):
+    counts, passes = standings(report), counted(len(claims), "pass")
+    if "proved" not in counts:
         doubted = counts["in doubt"]
         result = f"{doubted:,} {'is' if doubted == 1 else 'are'}" if doubted else "none is"
-        passes = counted(len(claims), "pass")
         return f"Of {passes}, read against the code but not run, {result} in doubt"
     parts = [
-        f"{counts[what]:,} {'is' if counts[what] == 1 else 'are'} {what}"
-        for what in ("proved", "only checked", "in doubt", "only claimed")
-        if counts[what] or what in ("proved", "in doubt")
+        f"{count:,} {'is' if count == 1 else 'are'} {what}"
+        for what, count in counts.items()
+        if count or what in ("proved", "in doubt")
     ]
-    return f"Of {counted(len(claims), 'pass')}, {', '.join(parts[:-1])} and {parts[-1]}"
+    return f"Of {passes}, {', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def standings(report: Report) -> dict[str, int]:
+    """How the claims stand. Where nothing was ever run, none could be proved or checked."""
+    counts = Counter(map(_standing_of, report.claims))
+    was_run = report.adopted_at or any(claim.rerun for claim in report.claims)
+    kinds = ("proved", "only checked") if was_run else ()
+    return {what: counts[what] for what in (*kinds, "in doubt", "only claimed")}
 
 
 def _standing_of(claim: Claim) -> str:
@@ -80,7 +87,7 @@ def _standing_of(claim: Claim) -> str:
 def first_things(report: Report) -> list[Finding]:
     """The three findings to look at first: of different kinds, and about the most features."""
     alarms = [found for found in report.findings if found.is_alarm]
-    doubted = Counter(name for feature in report.features for name in feature.findings)
+    doubted = Counter(name for claim in report.claims for name in claim.findings)
     doubted += Counter(found.repeats for found in report.findings if found.repeats)
     alarms.sort(
         key=lambda found: (found.before_init, SEVERITIES.index(found.severity), -doubted[found.id])
@@ -97,6 +104,11 @@ def standing(report: Report) -> str:
     """`3 of 8 features pass: 2 verified, 1 claimed`."""
     grades = ", ".join(f"{count:,} {grade}" for grade, count in report.grades.items() if count)
     passing = f"{report.passing:,} of {counted(report.total, 'feature')} pass"
+    earlier = len(report.claims) - report.passing
+    if earlier > 0 and not report.total:
+        return "No task is left in today's plan"
+    if earlier > 0:
+        return f"Today {passing}, and {earlier:,} more passed in other or earlier plans"
     return f"{passing}: {grades}" if grades else passing
 
 
