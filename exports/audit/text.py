@@ -11,8 +11,8 @@ from passdown.model.text import minute, one_line
 Paint = Callable[[str, str], str]  # Text, and a style: a severity, `good`, `strong` or `faint`.
 
 SCREEN_LINES = 24
-# From generous to terse: a finding's lines and its tasks, notices of each sort, and sessions.
-_LAYOUTS = ((2, 3, 3, 8), (2, 2, 2, 4), (2, 1, 1, 2), (2, 1, 1, 0), (1, 1, 1, 0))
+# From generous to terse: findings, the tasks of each, notices of each sort, and sessions.
+_LAYOUTS = ((3, 3, 3, 8), (3, 2, 2, 4), (3, 1, 1, 2), (3, 1, 1, 0), (2, 1, 1, 0), (1, 1, 1, 0))
 _INDENT = " " * 8
 
 
@@ -39,19 +39,19 @@ class _Screen:
         self.findings = {found.id: found for found in report.findings}
         self.names = summary.session_names(report)
 
-    def screen(self, lines: int, tasks: int, notices: int, sessions: int) -> Iterator[str]:
+    def screen(self, findings: int, tasks: int, notices: int, sessions: int) -> Iterator[str]:
         yield from self._head()
-        if first := summary.first_things(self.report):
+        if first := summary.first_things(self.report)[:findings]:
             yield ""
             yield self.paint("Look at first", "strong")
         for found in first:
-            yield from self._lead(found, lines)
+            yield from self._lead(found)
             yield from (self._line(_INDENT, task) for task in summary.tasks(found, tasks))
-            yield from (self.paint(line, "faint") for line in self._excerpt(found)[:lines])
+            yield from (self.paint(line, "faint") for line in self._excerpt(found))
         rest = Counter(f.kind for f in self.report.findings if f.is_alarm and f not in first)
         if rest:
             kinds = ", ".join(kind + _times(count) for kind, count in rest.items())
-            yield from self._wrapped("Also: ", kinds, lines)
+            yield from self._wrapped("Also: ", kinds)
         if rows := self.report.sessions[-sessions:] if sessions else []:
             is_all = len(rows) == len(self.report.sessions)
             latest = f"Latest {len(rows)} of {summary.rows(self.report)}"
@@ -82,7 +82,7 @@ class _Screen:
 
     def _head(self) -> Iterator[str]:
         sources = f"Audit of {self.report.project}: {summary.sources(self.report)}"
-        lines = self._wrapped("", sources, 2) if self.width else [one_line(sources)]
+        lines = self._wrapped("", sources) if self.width else [one_line(sources)]
         yield from (self.paint(line, "faint") for line in lines)
         yield self.paint(summary.answer(self.report), "strong")
         yield summary.standing(self.report)
@@ -112,17 +112,17 @@ class _Screen:
         style = "faint" if status == "accepted" else status
         return self.paint(f"{status} ".ljust(len(_INDENT)), style) + self.paint(kind, "strong")
 
-    def _lead(self, found: Finding, lines: int) -> Iterator[str]:
+    def _lead(self, found: Finding) -> Iterator[str]:
         yield f"{self._label(found.severity, found.kind)} {self.paint(f'[{found.id}]', 'faint')}"
-        yield from self._wrapped(_INDENT, summary.told(found), lines)
+        yield from self._wrapped(_INDENT, summary.told(found))
 
-    def _wrapped(self, lead: str, text: str, lines: int) -> list[str]:
+    def _wrapped(self, lead: str, text: str) -> list[str]:
         return wrap(
             one_line(text),
             self.width or 100,
             initial_indent=lead,
             subsequent_indent=" " * len(lead),
-            max_lines=lines,
+            max_lines=2,
             placeholder="…",
             break_on_hyphens=False,
         )
