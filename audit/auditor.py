@@ -118,7 +118,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         sum_up(report)
         summary.add_up_spending(report)
         name_tasks(report.findings, timeline, report.features)
-        locate(report, git.text_of, git.entries)
+        locate(report, git.text_of, git.entries, timeline.ticks)
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
             report.images = images(workspace.home, report)

@@ -4,18 +4,21 @@ import json
 from collections.abc import Callable
 from functools import cache
 
-from passdown.audit.git.steps import label
+from passdown.audit.git.steps import Tick, label
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import FeatureRow, Finding, Report
 from passdown.plans.formats.entries import Entry
 
 
-def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> None:
+def locate(
+    report: Report, read: Callable[[str], str], entries: list[Entry], ticks: list[Tick]
+) -> None:
     """A rule may name the file, or even the line. By default it is the feature's entry."""
     text_of = cache(read)
     lines_of = cache(lambda path: text_of(path).split("\n"))
     descriptions = {feature.id: feature.description for feature in report.features}
     placed = {label(entry): entry for entry in entries if entry.path}
+    ticked_in = {tick.name: tick.plan for tick in ticks}
     for found in report.findings:
         if not found.path and report.log_path:
             line = _quoted_in(text_of(report.log_path), found)
@@ -25,6 +28,7 @@ def locate(report: Report, read: Callable[[str], str], entries: list[Entry]) -> 
         if entry and found.path in ("", entry.path) and not found.line:
             found.path, found.line = entry.path, entry.line
         plan = next((entry.path for entry in placed.values()), report.list_path)
+        plan = next((ticked_in[name] for name in found.features if name in ticked_in), plan)
         found.path = found.path or plan or report.log_path or ""
         if not found.line:
             text = text_of(found.path)

@@ -125,3 +125,11 @@ def test_a_task_that_lost_only_its_box_is_no_alarm(commit):
     commit({"TODO.md": "- [ ] Show the total\n- [ ] Refund an order\n- [ ] Draw a chart\n"})
     past = commit({"TODO.md": "- ✅ Show the total\n- [x] Refund an order\n- [ ] Draw a chart\n"})
     assert not any(found.is_alarm for found in past.audit().findings)
+
+
+def test_a_finding_on_a_task_that_is_gone_has_the_path_of_its_own_plan(commit):
+    shop, search = (checklist(f"specs/{name}/tasks.md") for name in ("001-shop", "002-search"))
+    past = commit(shop(TASKS, "") | search({"1": "Find a book"}, ""))
+    past.commit({past.path: None} | shop(TASKS, "2"), subject="Could not test in the browser.")
+    [found] = [f for f in commit(dict.fromkeys(shop(TASKS, ""))).audit().findings if f.is_alarm]
+    assert (found.kind, found.path) == ("passed-unrun", "specs/001-shop/tasks.md")
