@@ -82,7 +82,7 @@ def _lost_steps(old: Entry, new: Entry, around: Surroundings) -> list[str]:
     before, after = words(old.wording), words(new.wording)
     kept = after | around.renamed
     says_more = len(after - before) > len(before - kept) + 1
-    is_summed_up = len(old.steps) > 1 and not new.steps and len(after - before) > 2
+    is_summed_up = len(old.steps) > len(new.steps) + 1 and len(words(new.wording[:2]) - before) > 2
     if says_more or is_summed_up:
         return []  # It is being detailed, or rewritten as built.
     return [
