@@ -48,7 +48,7 @@ def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, step.deleted, predicate, map(_before, step.deleted))
         elif dropped := _dropped(timeline, step):
             predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
-            # The owner of a tool's plan may prune it at any time, so without a tick it is less sure.
+            # An owner may prune a tool's plan at any time, so with no tick this is less sure.
             is_sure = not step.is_owned or step.passes or step.passing == len(step.entries)
             severity: Severity = "high" if is_sure else "medium"
             yield from at_step(step, dropped, predicate, map(_before, dropped), severity)
