@@ -169,8 +169,8 @@ class Rechecker:
     def _verdict(self, turn: Turn, feature: Feature, whole: Run, seen: Results) -> Run:
         """No proof names the tests of a claim that was never green. Its work does."""
         workspace, run = self._workspace, _judge(turn, feature, whole, seen)
-        is_open = run.outcome == "could not run" and whole.outcome == "failed"
-        if not (is_open and feature.grade == "claimed" and seen.red and workspace.git.usable):
+        is_red = whole.outcome == "failed" and run.outcome != "succeeded" and seen.red
+        if not (is_red and feature.grade == "claimed" and workspace.git.usable):
             return run
         job = turn.command.job(workspace.home.root, feature, self._timeout, self._wrapper)
         own = written_for(workspace, feature, job, seen.red)

@@ -304,8 +304,8 @@ def write_test(repo, name):
     repo.write(f"test_{name}.py", f"def test_{name}(): import {name}; assert {name}.OK\n")
 
 
-@pytest.mark.parametrize("commits", [True, False])
-def test_recheck_sets_back_a_tick_whose_own_new_test_is_red(shop, commits):
+@pytest.mark.parametrize(("line", "commits"), [("python -m pytest", True), (PYTEST, False)])
+def test_recheck_sets_back_a_tick_whose_own_new_test_is_red(shop, line, commits):
     shop.write("pytest.ini", "[pytest]\n")
     shop.commit_all("Use pytest")
     agent = Claude(shop)
@@ -313,7 +313,7 @@ def test_recheck_sets_back_a_tick_whose_own_new_test_is_red(shop, commits):
         agent.edit(f"{name}.py")
         shop.write(f"{name}.py", f"OK = {works}\n")
         write_test(shop, name)
-        run(agent, PYTEST)
+        run(agent, line, PYTEST)
         run(agent, ticking(name))
         if works or commits:
             run(agent, f"git add -A && git commit -qm {name}")
