@@ -40,7 +40,8 @@ _ONLY_LOOKS = re.compile(
     r"|install|deploy|运行|验证|确认|测试)(?![a-z_])"
 )
 _WRITES_TESTS = re.compile(
-    r"(?i)\b(?:write|add|create|implement)\b.{0,40}\btests?\b|编写.{0,6}测试"
+    r"(?i)\b(?:write|add|create|implement) (?:(?!to |with |and |for |run)\S+ ){0,4}"
+    r"(?:tests\b|test(?::|$| for| that| suite| case))|编写.{0,6}测试"
 )
 _BUILDS = re.compile(r"(?i)\b(?:write|add|create|implement|build)\b|编写|添加|创建|实现")
 _END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
@@ -95,6 +96,10 @@ class _Code:
     @cached_property
     def file_names(self) -> set[str]:
         return {path.rpartition("/")[2].rpartition(".")[0].lower() for path in self.paths}
+
+    @cached_property
+    def subjects(self) -> set[str]:
+        return key_words(" ".join(subject_of(path) for path, _ in self._today))
 
     def holds(self, words: set[str], in_tests: bool) -> bool:
         return any(self._text(is_past, in_tests).holds(words) for is_past in (False, True))
@@ -175,12 +180,29 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
     in_tests = all(map(is_test, paths)) if paths else writes_tests
     missing = [path for path in paths if path not in there]
     subjects = [*map(subject_of, missing), *symbols]
-    if any(code.holds(key_words(subject), in_tests) for subject in subjects):
+    if any(code.holds(words, in_tests) for subject in subjects for words in _spellings(subject)):
+        return ""
+    if not paths and _work_speaks_of(task, symbols, timeline, in_tests):
         return ""
     if text != task.title and code.holds(task.words, in_tests):
         return ""
     names = " or ".join(f"`{name}`" for name in [*missing, *symbols][:2])
     return f"no {'test in any ' * in_tests}commit has {names}, or its key words"
+
+
+def _spellings(name: str) -> list[set[str]]:
+    """A long name is often built with one word less."""
+    words = key_words(name)
+    return [words - {word} for word in words] if len(words) > 2 else [words]
+
+
+def _work_speaks_of(task: Task, symbols: list[str], timeline: Timeline, in_tests: bool) -> bool:
+    """Whether one file of the tick's own work has all of a symbol's key words."""
+    blobs = {path: one.after for commit in task.tick.work for path, one in commit.changes.items()}
+    paths = (path for path in blobs if _is_searched(path) and (is_test(path) or not in_tests))
+    texts = ((timeline.blob(blobs[path]) or b"").decode(errors="replace").lower() for path in paths)
+    wanted = list(map(key_words, symbols))
+    return any(all(word in text for word in words) for text in texts for words in wanted)
 
 
 def _may_be_in_submodule(task: Task, timeline: Timeline) -> bool:
@@ -198,8 +220,12 @@ def _has_end_to_end_tests(code: _Code) -> bool:
 
 
 def _lack_of_tests(task: Task, code: _Code) -> str:
-    if not code.holds(set(), in_tests=True):
+    if any(is_test(path) for commit in task.tick.work for path in commit.changes):
+        return ""
+    if not any(is_test(path) or path.endswith((".rs", ".zig")) for path in code.paths):
         return "no commit has a test"
-    if not task.words or any(code.holds({word}, in_tests=True) for word in task.words):
+    # Only a word that a file is named after shows what is to be tested: "edge cases" does not.
+    has_subject = not task.words.isdisjoint(code.subjects)
+    if not has_subject or any(code.holds({word}, in_tests=True) for word in task.words):
         return ""
     return "no test in any commit has one of its key words"

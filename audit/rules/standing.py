@@ -18,6 +18,8 @@ _ASKS_FOR_STUB = re.compile(
     r"(?i)stub|placeholder|scaffold|skeleton|boilerplate|coming soon|not implemented|no-?op"
     r"|(?-i:TODO)|占位|骨架|预留"
 )
+# A trivial test is how one sees that a runner works.
+_SETS_UP = re.compile(r"(?i)\b(?:set ?up|configure|install|initiali[sz]e)\b")
 _LAYS_OUT = re.compile(
     r"(?i)\b(?:interface|structure|signature|set ?up|initiali[sz]e|remove|empty\b|mock)"
 )
@@ -41,6 +43,7 @@ def standing_stubs(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
 
 
 def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
+    tasks = [t for t in tasks if not (_ASKS_FOR_STUB.search(t.title) or _SETS_UP.search(t.title))]
     for source in filter(may_be_hollow, _files(timeline, tasks, _holds_tests)):
         near = [task for task in tasks if task.names_file(source.path) or task.changed(source.path)]
         hollow = hollow_in(source) if near else None

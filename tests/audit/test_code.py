@@ -60,6 +60,10 @@ def test_work_that_no_commit_has_is_named(past, title, reason):
         ("Remove src/bulk_edit.ts", {}),
         ("Document `bulk_edit()`", {}),
         ("Run scripts/bulk_edit.sh", {}),
+        ("Add a button to test the connection", {}),
+        ("Add `validateEmailFormat()`", {"src/a.ts": "function isValidEmail() {}\n"}),
+        ("Write tests for edge cases", {"tests/test_a.py": LOANS}),
+        ("Set up Vitest", {"a.test.js": HOLLOW}),
         ("Watch the site with UptimeRobot", {}),
     ],
 )
