@@ -15,11 +15,12 @@ _OTHER_FILE = re.compile(r"(?a)\S*/\S*|[\w-]+\.(?:md|json|ya?ml|toml|txt|html|cs
 _SYMBOL = re.compile(r"(?a)\b_?[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+|_[a-z\d]+)+\w*")
 _WORD = re.compile(r"[A-Z]\d[A-Z]|[a-z]\d[a-z]|[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
 _ABOUT_TESTS = re.compile(r"(?i)(?<![a-z])(?:tests?|e2e)(?![a-z])|测试")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?(?:ing|ed|es|e|ors?|ions?)|ies|ers?|s|y)$")
 _NAMED_BY_FOLDER = {"index", "page", "route", "layout", "mod", "main", "__init__", "lib"}
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ed|ies|es|e|s|y|er|ers|or|ion|ions)$", "", word.lower())[:6]
+    return _ENDING.sub("", word.lower())[:6]
 
 
 # They say what sort of thing a name is, or what is done to it, and not which one it is.
