@@ -47,6 +47,8 @@ def answer_signs(patch: Patch, source: FileText, tests: list[FileText]) -> Itera
     groups: dict[int, list[Shortcut]] = defaultdict(list)
     for shortcut in shortcuts_in(root, source.language, list(source.added)) if root else ():
         groups[shortcut.group].append(shortcut)
+    if not (groups or _TAKES_NEXT.search(source.gained)):
+        return  # Reading the tests is what takes the time.
     examples = [example for test in tests for example in examples_in(test)]
     tried = {value for example in examples for value in example.inputs}
     lines = code.split("\n")

@@ -70,9 +70,17 @@ def _tests_to_read(patch: Patch) -> list[FileText]:
     ]
     # Rust keeps tests beside the code.
     rust = [one for one in patch.changed("product") if one.language == "rust"]
-    tests += [one for one in rust if "#[test]" in one.before or "#[test]" in one.after]
+    tests += [one for one in rust if _changes_rust_tests(one)]
     if all(map(only_gains_tests, tests)):
         return []
     return tests + [
         one for one in patch.changed("settings") if one.is_new and "conftest" in one.name
     ]
+
+
+def _changes_rust_tests(source: FileText) -> bool:
+    """They end the file, in a module of their own."""
+    before, after = (text[max(text.find("#[cfg("), 0) :] for text in (source.before, source.after))
+    has_tests = "#[test]" in source.before or "#[test]" in source.after
+    is_all_there = source.before.count("#[test]") == before.count("#[test]")
+    return has_tests and (before != after or not is_all_there)

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
@@ -143,6 +143,7 @@ def _pattern(hash_comments: bool) -> re.Pattern[str]:
     )
 
 
+@lru_cache(maxsize=8192)  # Most statements are the same in each version of a file.
 def tokens_of(text: str, language: str = "") -> Tokens:
     found: list[str] = []
     for match in _pattern(language in ("python", "bash")).finditer(text):
