@@ -97,7 +97,8 @@ def test_the_journal_and_the_time_before_it_count_each_pass_once(history):
         {"prd.json": stories(SEARCH, 0)},
         {"prd.json": stories(SEARCH, 1)},
     )
-    Project.open(past.root).init()
+    Project.init(past.root)
+    assert past.audit().adopted_at
     assert claimed(past) == [*SHOP, SEARCH[0]]
 
 
