@@ -70,8 +70,12 @@ class Timeline:
     @cached_property
     def signs(self) -> list[tuple[PlanChange, list[WorkSign]]]:
         """What the work behind each commit's passes did to the tests, and for them."""
+        by_commit: dict[str, PlanChange] = {}
+        for step in self.passing_steps:  # The plans that one commit ticks share its work.
+            first = by_commit.get(step.commit.id)
+            by_commit[step.commit.id] = step.joined(first) if first else step
         read = []
-        for step in self.passing_steps:
+        for step in by_commit.values():
             # Where none of the code is left today, no defect of it is.
             if self.history and (step.branch or any(map(self._shows_today, step.work))):
                 passed = [edit.new for edit in step.passes]

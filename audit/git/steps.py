@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 from unicodedata import normalize
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.exports.audit.report import Claim
 from passdown.model.event import Event
@@ -79,6 +79,16 @@ class PlanChange(Struct):
         """Whether most of the plan went, and either nothing is left or another plan came."""
         return 2 * len(self.deleted) > len(self.before) and (
             len(self.added) > 1 or len(self.added) == len(self.entries)
+        )
+
+    def joined(self, other: "PlanChange") -> "PlanChange":
+        """With the passes that the same commit made in another plan."""
+        return structs.replace(
+            self,
+            passes=other.passes + self.passes,
+            recorded=other.recorded | self.recorded,
+            proven=other.proven | self.proven,
+            work=self.work or other.work,
         )
 
     def keep_shared(self, other: "PlanChange") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from passdown.audit.code.task import Task, key_words, subject_of
+from passdown.audit.code.task import Task, key_words, subject_of, symbols_in
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.cues import may_be_hollow
 from passdown.evidence.diffs.diff import ChangedFile, DiffSign, FileText
@@ -89,15 +89,17 @@ def _asks_for(task: Task, stub: Stub, path: str) -> bool:
     shared = words & task.words
     if not words or _ASKS_FOR_STUB.search(task.text):
         return False
-    if len(words) > 1 and shared == words:
+    if len(words) > 1 and stub.name in symbols_in(task.title):
         return True
     if not (task.names_file(path) or task.changed(path)):
         return False
+    is_its_file = task.names_file(path) or bool(key_words(subject_of(path)) & task.words)
     if len(words) > 1 and any(words <= step for step in task.words_of_steps):
-        return True
+        return is_its_file or task.is_one_of_few
     # One word, such as "delete", is in many tasks: it must be most of this one, or its file too.
     is_most = 2 * len(shared) >= max(len(words), len(task.words))
-    is_its_file = task.names_file(path) or bool(key_words(path) & task.words)
+    if not (is_its_file or task.is_one_of_few):
+        return shared == words == task.words
     return is_most or (shared == words and (is_its_file or len(task.words) < 4))
 
 

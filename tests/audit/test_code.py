@@ -148,6 +148,15 @@ def test_a_lost_blob_in_the_work_costs_no_report(past):
     assert past.audit().passing == 1
 
 
+def test_a_commit_that_ticks_two_plans_is_one_finding(past):
+    plans = {"specs/001-loans/tasks.md": "Renew a loan", "specs/002-find/tasks.md": "Add search"}
+    past.commit({path: f"- [ ] T001 {title}\n" for path, title in plans.items()})
+    past.commit({"tests/test_loans.py": LOANS})
+    ticked = {path: f"- [x] T001 {title}\n" for path, title in plans.items()}
+    past.commit(ticked | {"tests/test_loans.py": SKIPPED})
+    assert alarms(past) == [("tests-weakened", ["001-loans/T001"])]
+
+
 def test_a_skip_is_named_with_the_task_that_it_bears_on_until_it_is_taken_back(past):
     past.commit({"tests/test_loans.py": LOANS})
     tick(past, {"tests/test_loans.py": SKIPPED}, "Add search", "Renew a loan")
