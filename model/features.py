@@ -145,8 +145,10 @@ class FeatureEdited(Fact, frozen=True):
                 if mark.grade == "verified":
                     mark.grade = "checked"
         if (feature.description, feature.steps) != wording:
-            feature.wording = event.id
+            feature.wording, feature.same_wordings = event.id, []
             feature.check_expired = True
+        elif feature.wording and (self.description, self.steps) != (None, None):
+            feature.same_wordings = [*feature.same_wordings, event.id]
         extra = feature.extra | self.extra
         feature.extra = {key: value for key, value in extra.items() if key not in self.dropped_keys}
         dropped = [key for key in feature.dropped_keys if key not in self.extra]

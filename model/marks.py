@@ -55,7 +55,8 @@ class FeaturePassed(Fact, frozen=True):
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
             return
-        mark = Mark(event.id, event.clock, self.grade, self.wording, self.doubts, self.proof)
+        wording = feature.wording if self.wording in feature.same_wordings else self.wording
+        mark = Mark(event.id, event.clock, self.grade, wording, self.doubts, self.proof)
         _mark(state, feature, mark, self.supersedes)
         if self.run:
             feature.check, feature.check_expired = self.run, False

@@ -90,6 +90,7 @@ class Feature(Struct, omit_defaults=True):
     extra: dict[str, Any] = {}
     dropped_keys: list[str] = []
     wording: str | None = None  # The event that last reworded it.
+    same_wordings: list[str] = []  # Later events, from other branches, that gave it the same words.
     marks: list[Mark] = []  # Several after a merge of branches that each marked it.
     check: Check | None = None
     check_expired: bool = False  # It was set back or reworded after that check.
