@@ -69,6 +69,7 @@ class Ancestry:
         self._edits_after = cache(self._git.commits_changing_after)
         self._made_on = cache(self._git.commits_made_on)
         self._commit_id = cache(self._git.commit_id)
+        self._branches_between = cache(lambda a, b: {e.branch for e in self._between(a, b)})
         self._steps: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
         self._spans: dict[tuple[str, str], Events] = {}
@@ -78,10 +79,13 @@ class Ancestry:
         origin = self._traced(question)
         return None if origin and any(text in question.text for text in self._redacted) else origin
 
-    def origin_since(self, head: str | None, question: Question) -> Origin | None:
+    def origin_since(
+        self, head: str | None, question: Question, took_marks: Callable[[str], bool]
+    ) -> Origin | None:
         """The same, for a difference that the work tree did not have when HEAD was at `head`.
 
         Its events are older than that, so they neither account for it nor overrule it.
+        `took_marks` says whether a commit took in other marks that the work tree had then.
         """
         if not (head and self._commit_id(head) and self.is_tracked):
             return UNCOMMITTED if self.is_at(head) else self.origin(question)
@@ -98,14 +102,22 @@ class Ancestry:
             has_its_events = question.is_overruled(self._between(head, commit))
             if has_its_events or self._home.is_local or question.is_overruled(self.pending):
                 return Origin(commit)
+            # The trunk writes a merged branch's marks later than their events. A stash or a reset
+            # drops all that was staged with such a mark, and an untick leaves it.
+            if self._stages_marks and (took_marks(commit) or self._took_events(head, commit)):
+                return Origin(commit)
         return self.origin(question)
 
-    def first_commit_without(self, mark: Event, question: Question) -> Origin | None:
+    def first_commit_without(
+        self, mark: Event, question: Question, *, was_typed: bool
+    ) -> Origin | None:
         """The commit that had a mark staged in the file, and took in only its event.
 
         A squash or a rebase may drop a mark in a conflict, so only the original commit counts.
         """
         trunk, branch = self.config.trunk, mark.branch
+        if was_typed and branch != trunk:
+            trunk = ""  # Off the trunk, only a mark that was typed is ever in the file.
         if not branch or trunk not in ("", branch) or not question.is_in(HEAD):
             return None
         paths = map(files.path_of, self._log.files_with(mark.id))
@@ -164,6 +176,12 @@ class Ancestry:
     @cached_property
     def _stages_marks(self) -> bool:
         return not (self.workspace.is_off_trunk or self._home.is_local)
+
+    def _took_events(self, parent: str, commit: str) -> bool:
+        """Whether a commit was made here, with events that were recorded on this branch."""
+        branch = self.journal.branch
+        is_made_here = branch and commit in self._made_on(branch)
+        return bool(is_made_here) and branch in self._branches_between(parent, commit)
 
     def _is_after(self, commit: str, head: str) -> bool:
         return commit != head and not self._count_commits(head, commit)

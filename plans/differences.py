@@ -85,6 +85,10 @@ class Differences:
         aspect, key = topic
         return aspect == "status" and self.entries[key].passes != self.ours[key].passes
 
+    def our_status(self, key: str) -> Any:
+        """What the journal says of a feature's status, in the form of `values`."""
+        return _aspects(self.ours[key])["status"]
+
     @property
     def is_next_plan(self) -> bool:
         return is_successor([*self.ours.values()], [*self.stored.values()])

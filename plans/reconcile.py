@@ -54,12 +54,18 @@ class Reconciler:
         self._is_followed = plan != base.LIST
         kind = FORMATS[journal.state.plans[plan].home.format if plan else "json"]
         self._is_written = kind.command("", True) is None
-        self._base = base.recall(journal, plan) if git.start == WORK_TREE else base.Base()
+        self._base = base.recall(journal, plan)
+        # The base is the work tree's. It holds for HEAD only while the file is as HEAD has it.
+        is_as_head = git.start == HEAD and self._base.branch == journal.branch and git.latest.commit
+        if not (git.start == WORK_TREE or (is_as_head and not git.is_at(self._base.head))):
+            self._base = base.Base()
         # A branch whose name was masked can be this one.
         here = [e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or "")]
         self._unpublished = notices.noticed(here)
         self._of_commits = notices.noticed(e for e in here if getattr(e.data, "commit", None))
         self._version = cache(self._read_version)
+        self._took_marks = cache(self._has_marks_of_base)
+        self._typed_in = cache(self._read_edits)
         self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
 
@@ -98,7 +104,7 @@ class Reconciler:
         if before.showed(feature) == entry.passes and is_here and git.is_at(before.head):
             return None
         if before.agreed_on(feature):
-            origin = git.origin_since(before.head, self._question(topic))
+            origin = git.origin_since(before.head, self._question(topic), self._took_marks)
         elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
@@ -115,7 +121,30 @@ class Reconciler:
         event, question = self._journal.events.get(mark), self._question(topic)
         if not (event and self._is_written):
             return None
-        return self.git.first_commit_without(event, question)
+        return self.git.first_commit_without(
+            event, question, was_typed=self._was_typed(topic, event)
+        )
+
+    def _was_typed(self, topic: Topic, mark: Event) -> bool:
+        """Whether the mark was read from the file. It is published together with that reading."""
+        ours = notices.digest(self.now.our_status(topic.subject))
+        return any(
+            (mark.branch, mark.clock) in places or noticed.get(notices.digest(topic)) == ours
+            for places, noticed in map(self._typed_in, self._journal.events.files_with(mark.id))
+        )
+
+    def _read_edits(self, name: str) -> tuple[set[tuple[str | None, int]], dict[str, str]]:
+        """What one journal file has read from a followed plan, and adopted from the list."""
+        events = [e for e in self._journal.events.in_file(name) if getattr(e.data, "adopted", True)]
+        return notices.read_from_file(events, self._plan), notices.noticed(events)
+
+    def _has_marks_of_base(self, commit: str) -> bool:
+        """Whether a commit on top of the base's has a mark that only the work tree had before."""
+        old, new = self._version(self._base.head or HEAD), self._version(commit)
+        if not (old and new):
+            return False
+        caught_up = (t.subject for t in old.values if old.flips(t) and t not in new.values)
+        return any(self._base.agreed_on(self._journal.state.features[key]) for key in caught_up)
 
     def _origin_in_settings(self, topic: Topic) -> Origin | None:
         """With no base, as in a fresh clone, git tells whether the status meant something else."""

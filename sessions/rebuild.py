@@ -177,8 +177,10 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
             result.done.append(f"Wrote {path}.")
         known_views.remember(journal, {path: contents[path]})
     known_views.hold(journal, False)
-    if settings.features not in kept:
+    if settings.features not in kept and workspace.is_off_trunk:
         base.forget(journal, base.LIST)
+    elif settings.features not in kept:
+        base.remember_written_list(workspace, journal)
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.
     is_unstaged = git.has_unstaged_changes(*committed)
     is_due = is_unstaged or journal.checkout.unstaged or marker.lags(workspace, journal)

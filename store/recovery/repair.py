@@ -178,6 +178,8 @@ class Repair:
                 table.add_pending(events[name], on_any_branch=on_any_branch)
             table.update_view(rows, self._survey.git.branch())
             memory.take_over(stored.memory, "view ", "publish_due")
+            if not stored.problems:  # What a plan's file last showed is in no other place.
+                memory.take_over(stored.memory, "base ", "grounds ")
             memory.set("branch", self._survey.git.branch() or DETACHED)
             pending_copy.rewrite(home, memory, table.pending())
             connection.commit()

@@ -173,6 +173,44 @@ def test_rebuild_keeps_a_committed_untick_of_a_tick_that_is_still_pending(planne
     assert repo.passing() == []
 
 
+@pytest.mark.parametrize("how", ["with a tick", "with an event", "stash"])
+def test_an_untick_of_a_merged_pass_counts_and_a_stash_does_not(planned, how):
+    repo = planned("--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    others = ["F02"] if how != "with an event" else []
+    attest(repo, "F01", *others)
+    end(repo)
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "work")
+    repo.run("rebuild")
+    if how == "stash":
+        repo.git("stash", "-q")
+        repo.type(3)
+    elif how == "with a tick":
+        repo.type(2)
+    else:
+        attest(repo, "F03")
+        repo.type()
+    repo.commit_all("Work")
+    repo.run("rebuild")
+    expected = {"with a tick": ["F02"], "with an event": [], "stash": ["F01", "F02", "F03"]}
+    assert repo.passing() == expected[how]
+
+
+def test_off_the_trunk_an_untick_counts_though_its_tick_was_never_committed(planned):
+    repo = planned("--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    repo.type(1)
+    attest(repo, "F02")
+    repo.type()
+    repo.commit_all("It does not work")
+    repo.git("switch", "-q", "main")
+    repo.git("commit", "-qm", "Meanwhile", "--allow-empty")
+    repo.git("rebase", "-q", "main", "work")
+    repo.run("import")
+    assert repo.passing() == ["F02"]
+
+
 def test_a_checkout_of_the_file_sets_nothing_back(planned):
     repo = planned()
     attest(repo, "F01")
@@ -221,6 +259,22 @@ def test_a_pass_meets_a_rewording_from_another_branch_as_on_one(project, options
     assert [event["data"]["grade"] for event in marks(repo)] == ["attested", *["claimed"] * by_hand]
     assert repo.passing() == ["F01"] * by_hand
     assert repo.read("TODO.md").startswith(f"- [{'x' if by_hand else ' '}] Lend a book out\n")
+
+
+def test_a_pass_stands_where_two_branches_read_the_same_rewording(planned):
+    repo = planned("--trunk", "main")
+    repo.configure(plan_changes="anyone")
+    repo.type(titles=["Lend a book to a member", *TITLES[1:]])
+    repo.commit_all("Reworded")
+    repo.git("branch", "work")
+    repo.run("import")
+    repo.commit_all("Seen")
+    repo.git("switch", "-q", "work")
+    attest(repo, "F01")
+    end(repo)
+    repo.git("merge", "-q", "--no-edit", "main")
+    assert [event["data"]["grade"] for event in marks(repo)] == ["attested"]
+    assert repo.passing() == ["F01"]
 
 
 def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):

@@ -184,6 +184,10 @@ class Walk:
         self.check_written(self.check_state())
 
     def end(self):
+        # `end` commits the plan, and a rebase can stop there. So its words must be on record.
+        if titles := self.git("ls-files", "--others", "typed/*.title.*").split():
+            self.git("add", *titles)
+            self.git("commit", "-qm", "Record", *titles)
         self.run("end", "--state", f"Step {next(self.numbers)}", "--next", "Go on")
 
     # A person's edits, and the owning tool's.
