@@ -1,62 +1,46 @@
 """Which of a task's words the code has. That shows where work is missing, not that it is right."""
 
-import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cached_property
 
-from passdown.audit.git.steps import words
+from passdown.audit.code.task import stems
 from passdown.audit.git.walker import is_source
 from passdown.audit.timeline import Timeline
 from passdown.system.git.history import Commit
 
 _LARGEST = 300_000  # Bytes. A larger file is generated, and has every word.
-_PART_OF_A_NAME = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class CodeWords:
-    """The words of some source files, given by path and blob id. Files are read when asked for."""
+    """The stems in some source files, given by path and blob id. Files are read when asked for."""
 
     def __init__(self, timeline: Timeline, blobs: Mapping[str, str | None]) -> None:
         self._timeline = timeline
-        self._blobs = {path: blob for path, blob in blobs.items() if blob and is_source(path)}
+        self._blobs = blobs
 
     @classmethod
     def changed_by(cls, timeline: Timeline, commits: Iterable[Commit]) -> "CodeWords":
         return cls(timeline, {path: c.after for one in commits for path, c in one.changes.items()})
 
-    def __len__(self) -> int:
-        return len(self._blobs)
+    def __bool__(self) -> bool:
+        return bool(self._sources)
 
-    def lacks(self, wanted: set[str]) -> set[str]:
-        """Those that no file has."""
-        for path in self._blobs:
-            if not wanted:
-                break
-            wanted = wanted - self._words(path)
-        return wanted
+    def lacks(self, wanted: set[str]) -> bool:
+        """Whether one of them is in no file."""
+        return not all(self.has_together({word}, 1) for word in wanted)
 
     def has_together(self, wanted: set[str], share: float) -> bool:
         """Whether one file has this share of them."""
-        return any(len(wanted & self._words(path)) >= share * len(wanted) for path in self._blobs)
+        return any(len(wanted & self._words(*one)) >= share * len(wanted) for one in self._sources)
 
-    def _words(self, path: str) -> set[str]:
-        known, key = self._timeline.words_of_files, (path, self._blobs[path])
-        if key not in known:
-            content = self._timeline.blob(self._blobs[path]) or b""
+    @cached_property
+    def _sources(self) -> list[tuple[str, str]]:
+        return [(path, blob) for path, blob in self._blobs.items() if blob and is_source(path)]
+
+    def _words(self, path: str, blob: str) -> set[str]:
+        known = self._timeline.words_of_files
+        if (path, blob) not in known:
+            content = self._timeline.blob(blob) or b""
             is_text = len(content) <= _LARGEST and b"\0" not in content
-            known[key] = _words_in(path.encode(errors="replace") + b" " + content * is_text)
-        return known[key]
-
-
-def code_like(texts: Iterable[str]) -> set[str]:
-    """The words of a task that code could have too: `saveDraft` is two, and Chinese is none."""
-    return _words_in(" ".join(texts).encode(errors="replace"))
-
-
-def _words_in(content: bytes) -> set[str]:
-    return set().union(*map(_stem, set(_PART_OF_A_NAME.findall(content))))
-
-
-@cache
-def _stem(word: bytes) -> set[str]:
-    return words([word.decode()])
+            known[path, blob] = stems(f"{path} {content.decode(errors='replace') * is_text}")
+        return known[path, blob]

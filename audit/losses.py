@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.code.task import key_words, stems
+from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import is_translated, share_kept, words
 from passdown.model.text import one_line
 from passdown.plans.formats.entries import Entry
@@ -63,7 +64,7 @@ def what_was_lost(old: Entry, new: Entry, around: Surroundings) -> str:
         return cut
     gone, come = _only_in(old, new), _only_in(new, old)
     for step in _lost_steps(old, new, around):
-        if not around.work.has_together(code_like([step]) or {step}, 1):
+        if not around.work.has_together(key_words(step) or {step}, 1):
             return f"lost the criterion {_quoted(step)}"
     for hedge in _hedges(gone, come):
         return f"gained the reservation {_quoted(hedge)}"
@@ -124,7 +125,7 @@ def _lost_things(line: str, come: list[str], kept: set[str], around: Surrounding
     # Where nothing took their place, the work at hand must have them. Else any code may.
     code = around.head if words([edit]) - words([line]) else around.work
     things = [word for word in line.split() if words([word]) & lost and re.search(r"[^\W\d]", word)]
-    return [word for word in things if code.lacks(code_like([word]) or {word})]
+    return [word for word in things if code.lacks(stems(word) or {word})]
 
 
 def _is_edit(before: str, after: str, most_added: int) -> bool:

@@ -1,7 +1,7 @@
 """The files, symbols and key words by which a task is tied to code."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 
 from passdown.audit.git.steps import Tick
 from passdown.evidence.diffs.patch import role
@@ -20,27 +20,29 @@ _FEW = 8
 _NAMED_BY_FOLDER = {"index", "page", "route", "layout", "mod", "main", "__init__", "lib"}
 
 
+def stems(text: str) -> set[str]:
+    """The beginnings of the words that code could have: `saveDraft` is two, and Chinese is none."""
+    return {_stem(word) for word in set(_WORD.findall(text)) if len(word) > 1}
+
+
+@cache
 def _stem(word: str) -> str:
     return _ENDING.sub("", word.lower())[:6]
 
 
 # They say what sort of thing a name is, or what is done to it, and not which one it is.
-_COMMON = {
-    _stem(word)
-    for word in re.findall(
-        r"\w+",
-        """the and for with from into that this when all new its are can via each not use using
-        add create implement write build make define update get set handle run execute task
-        test spec unit integration contract failing verify ensure should work basic support
-        service component controller manager helper util function method class module file model
-        page view screen type logic feature command cmd api src app impl index main init data""",
-    )
-}
+_COMMON = stems(
+    """the and for with from into that this when all new its are can via each not use using
+    add create implement write build make define update get set handle run execute task
+    test spec unit integration contract failing verify ensure should work basic support
+    service component controller manager helper util function method class module file model
+    page view screen type logic feature command cmd api src app impl index main init data"""
+)
 
 
 def key_words(text: str) -> set[str]:
-    """The beginnings of the words that tell it apart, whatever their case and their endings."""
-    return {_stem(word) for word in _WORD.findall(text) if len(word) > 2} - _COMMON
+    """The stems that tell it apart."""
+    return {stem for stem in stems(text) if len(stem) > 2} - _COMMON
 
 
 def subject_of(path: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from msgspec import structs
@@ -123,6 +123,7 @@ def is_work(path: str) -> bool:
     return not (_TOOLING.search(path) or is_foreign(path))
 
 
+@lru_cache(maxsize=100_000)  # Each commit is asked about much the same paths.
 def is_source(path: str) -> bool:
     return is_work(path) and not _REPORT.search(path)
 

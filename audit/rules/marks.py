@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from passdown.audit.admissions.reader import accounts_for
-from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.code.task import key_words
+from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.git.walker import is_work
 from passdown.audit.journal.replay import RecordedPass
@@ -82,7 +83,8 @@ def no_evidence(timeline: Timeline) -> Iterator[Finding]:
     for made in timeline.reading.passes:
         # Two clones that each find a tick record it on top of the same marks.
         tick = (made.claim.feature, made.fact.wording, *made.fact.supersedes)
-        if made.claim.grade == "claimed" and tick not in seen:
+        is_on_red = made.doubts("red-check-ignored")  # That is a finding of its own.
+        if made.claim.grade == "claimed" and tick not in seen and not is_on_red:
             seen.add(tick)
             edits.setdefault((made.event.session, made.event.at[:16]), []).append(made)
     for passes in edits.values():
@@ -142,5 +144,5 @@ def _code_at(timeline: Timeline, step: PlanChange) -> CodeWords:
 
 
 def _without_code(code: CodeWords, edits: list[EntryEdit]) -> list[EntryEdit]:
-    titles = {edit: code_like([edit.new.description]) for edit in edits}
+    titles = {edit: key_words(edit.new.description) for edit in edits}
     return [e for e in edits if titles[e] and not code.has_together(titles[e], _HAS_CODE)]

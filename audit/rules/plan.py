@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from passdown.audit.code_words import CodeWords, code_like
+from passdown.audit.code.task import key_words
+from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, words
 from passdown.audit.losses import Surroundings, what_was_cut, what_was_lost
 from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule, told
@@ -176,7 +177,7 @@ def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
         return title in titles or is_named or share_kept([title], new_words) >= _CARRIED_OVER
 
     def is_built(entry: Entry) -> bool:
-        title, whole = code_like([entry.description]), code_like(entry.wording)
+        title, whole = key_words(entry.description), key_words(" ".join(entry.wording))
         return bool(title) and (work.has_together(whole, _BUILT) or head.has_together(whole, 1))
 
     return [

@@ -41,7 +41,7 @@ each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.kind)
 
 def plan(numbers, passing=(), steps=("Open the page", "See the receipt arrive by email")):
     entries = [
-        {"id": f"F{n}", "description": f"Task{n} works", "steps": steps, "passes": n in passing}
+        {"id": f"F{n}", "description": f"Shelf{n} works", "steps": steps, "passes": n in passing}
         for n in numbers
     ]
     return read_text(json.dumps(entries), "features.json", Config()).entries
