@@ -17,6 +17,7 @@ from passdown.audit.admissions.statements import (
 )
 
 _CUES = (*chinese.CUES, *english.CHECK_CUES, *english.WORK_CUES)  # The first that fits decides.
+_FEW = 8  # Of more tasks, a remark is taken to bear only on those whose words it has.
 _SHORTFALL = Cue(FAILING, "", "")
 _QUOTED = r'"[^"]{1,80}"|“[^”]{1,80}”|「[^」]{1,80}」'
 _HOW_CHECKED = r"\W*(?:(?:verification|testing|test) (?:method|approach)|verification|testing)\W*"
@@ -222,6 +223,8 @@ def _accused(remark: _Remark, cue: Cue, passed: list[FeatureSubject]) -> list[Fe
         )
         if cue.kind in (CAVEAT, STUB) or not of_a_run or max(shared) > 2:
             least = max(least, *shared, 1)
+        elif len(among) > _FEW and any(shared):
+            least = max(least, 1)
     return [
         subject
         for subject, count in zip(among, shared, strict=True)

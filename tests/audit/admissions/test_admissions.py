@@ -151,6 +151,15 @@ def test_an_admission_is_tied_to_its_own_features(text, features):
     assert admitted(text, subjects=[RATES, EXPORT]) == [(UNRUN, *features)]
 
 
+def test_of_many_tasks_an_admission_names_those_whose_words_it_has():
+    tasks = [FeatureSubject(f"T{n}", f"Store table {n}") for n in range(20)]
+    tasks += [FeatureSubject("T20", "Frontend form"), FeatureSubject("T21", "Frontend menu")]
+
+    [found] = find_admissions(["I could not verify the frontend in a browser."], tasks)
+
+    assert found.features == ("T20", "T21")
+
+
 def test_what_is_said_of_an_open_feature_accuses_no_other():
     assert admitted("## F13\n- Could not be tested.\n## F12\n- Works.") == []
 
