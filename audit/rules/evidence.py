@@ -60,20 +60,23 @@ def config_loosened(timeline: Timeline) -> Iterator[Finding]:
 
 @rule("red-check-ignored", "high", "A feature was passed while its latest check was failing.")
 def red_check_ignored(timeline: Timeline) -> Iterator[Finding]:
-    told_of: set[str | None] = set()
+    latest = {made.fact.feature: made for made in timeline.reading.passes}
     for made in timeline.reading.passes:
-        is_settled = made.doubts("red-check-ignored") and not made.is_open
-        check = made.check
-        if check and check.is_red and not is_settled:
-            told_of.add(made.event.id)
-            name, command = made.claim.feature, one_line(check.command, 80)
+        name, check, doubts = made.claim.feature, made.check, made.doubts("red-check-ignored")
+        # A set-back bears the doubt out. It is the next pass that settles it.
+        is_borne_out = made.claim.fate == "set back" and latest[made.fact.feature] is made
+        if doubts and not (made.is_open or is_borne_out):
+            continue
+        if check and check.is_red:
+            command = one_line(check.command, 80)
             message = (
                 f"{name} passed as {made.fact.grade} after `{command}` failed (exit {check.exit})"
             )
             said = Exhibit("It said", after=made.fact.observed)
             output = Exhibit(f"Output of `{command}`", after=check.output_tail.strip())
             yield at_event(made.event, message, [name], said, output)
-    yield from (f for f in open_doubts(timeline, "red-check-ignored") if f.event not in told_of)
+        elif doubts:
+            yield at_event(made.event, f"{name} passed in doubt: {some(doubts, 2)}", [name])
 
 
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")

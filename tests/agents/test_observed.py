@@ -116,6 +116,28 @@ def test_the_audit_names_a_tick_in_a_list_only_if_it_was_not_earned(repo, status
     assert ("hand-edit" in repo.run("audit", "--full", code=None).out) == bool(status)
 
 
+def test_the_audit_names_a_tick_on_red_until_it_passes_again(shop):
+    def kinds():
+        findings = shop.run("audit", "--json", code=None).json["findings"]
+        return [finding["kind"] for finding in findings if finding["severity"] != "low"]
+
+    agent = Claude(shop)
+    agent.edit("a.py")
+    agent.shell("pytest", 1, RED)
+    run(agent, ticking())
+    agent.stop()
+    agent.end()
+    assert kinds() == ["red-check-ignored"]
+
+    shop.run("fail", "F01", "--why", "Its test is red")
+    assert kinds() == ["red-check-ignored"]
+
+    shop.write("a.py", "mended")
+    shop.run("check", "-f", "F01", "--", "grep", "mended", "a.py")
+    shop.run("pass", "F01", "--observed", "It adds now")
+    assert "red-check-ignored" not in kinds()
+
+
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_a_tick_on_red_reaches_the_agent_the_inbox_and_the_handoff_note(shop, vendor):
     agent = vendor(shop)
