@@ -89,8 +89,8 @@ class Ancestry:
         """
         if not (head and self._commit_id(head) and self.is_tracked):
             return UNCOMMITTED if self.is_at(head) else self.origin(question)
-        found = self._traced(Question(question.is_in, lambda _: False, lambda _: False))
-        if found and (found.commit is None or self._is_after(found.commit, head)):
+        found = self.typed_after(head, question)
+        if found:
             return found
         # What is left undoes a change that was never committed.
         if self.is_at(head):
@@ -107,6 +107,15 @@ class Ancestry:
             if self._stages_marks and (took_marks(commit) or self._took_events(head, commit)):
                 return Origin(commit)
         return self.origin(question)
+
+    def typed_after(self, commit: str, question: Question) -> Origin | None:
+        """The step after a commit that brought the difference in, whatever the events say."""
+        if not self._commit_id(commit):
+            return None
+        found = self._traced(Question(question.is_in, lambda _: False, lambda _: False))
+        return (
+            found if found and (not found.commit or self._is_after(found.commit, commit)) else None
+        )
 
     def first_commit_without(
         self, mark: Event, question: Question, *, was_typed: bool

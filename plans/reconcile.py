@@ -15,7 +15,9 @@ from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
 from passdown.model.features import FeatureAdded
+from passdown.model.files import EditNoticed
 from passdown.model.masking import MASK
+from passdown.model.plan_files import PlanRead
 from passdown.model.text import counted, one_line
 from passdown.plans import base, notices
 from passdown.plans.ancestry import HEAD, UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
@@ -65,7 +67,7 @@ class Reconciler:
         self._of_commits = notices.noticed(e for e in here if getattr(e.data, "commit", None))
         self._version = cache(self._read_version)
         self._took_marks = cache(self._has_marks_of_base)
-        self._typed_in = cache(self._read_edits)
+        self._readings = cache(self._readings_in)
         self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
 
@@ -110,33 +112,47 @@ class Reconciler:
         else:
             origin = self._traced(topic)
         if not origin and len(deciding) == 1:
-            origin = self._undone_at_once(topic, deciding[0])
+            origin = self._undoing(topic, deciding[0], is_alone=len(feature.marks) == 1)
         if not origin and before.showed(feature) is None:
             origin = self._origin_in_settings(topic)
         # No event ever marked it, so no tick can have been left behind.
         return origin or (git.latest if self._is_followed and not feature.marks else None)
 
-    def _undone_at_once(self, topic: Topic, mark: str) -> Origin | None:
-        """A mark that is written and taken back before the next commit leaves no diff."""
+    def _undoing(self, topic: Topic, mark: str, *, is_alone: bool) -> Origin | None:
+        """The commit that took a mark back, where the order of the events does not show it."""
         event, question = self._journal.events.get(mark), self._question(topic)
-        if not (event and self._is_written):
+        if not event:
             return None
-        return self.git.first_commit_without(
-            event, question, was_typed=self._was_typed(topic, event)
-        )
+        typed = self._where_typed(topic, event)
+        # One branch can read a tick long after another has committed its untick.
+        if typed and typed.commit and is_alone:
+            later = self.git.typed_after(typed.commit, question)
+            if later and later.commit:
+                return later
+        # A mark that is written and taken back before the next commit leaves no diff.
+        if not self._is_written:
+            return None
+        return self.git.first_commit_without(event, question, was_typed=typed is not None)
 
-    def _was_typed(self, topic: Topic, mark: Event) -> bool:
-        """Whether the mark was read from the file. It is published together with that reading."""
-        ours = notices.digest(self.now.our_status(topic.subject))
-        return any(
-            (mark.branch, mark.clock) in places or noticed.get(notices.digest(topic)) == ours
-            for places, noticed in map(self._typed_in, self._journal.events.files_with(mark.id))
-        )
+    def _where_typed(self, topic: Topic, mark: Event) -> Origin | None:
+        """Of a mark that was read from the file. It is published together with that reading."""
+        edit = notices.digest(topic), notices.digest(self.now.our_status(topic.subject))
+        for readings in map(self._readings, self._journal.events.files_with(mark.id)):
+            if origin := readings.get((mark.branch, mark.clock)) or readings.get(edit):
+                return origin
+        return None
 
-    def _read_edits(self, name: str) -> tuple[set[tuple[str | None, int]], dict[str, str]]:
-        """What one journal file has read from a followed plan, and adopted from the list."""
-        events = [e for e in self._journal.events.in_file(name) if getattr(e.data, "adopted", True)]
-        return notices.read_from_file(events, self._plan), notices.noticed(events)
+    def _readings_in(self, name: str) -> dict[object, Origin]:
+        """A journal file's edits: a followed plan's by their events, and the list's by digests."""
+        found: dict[object, Origin] = {}
+        for event in self._journal.events.in_file(name):
+            match event.data:
+                case PlanRead(commit=commit):
+                    places = notices.read_from_file([event], self._plan)
+                    found |= dict.fromkeys(places, Origin(commit))
+                case EditNoticed(adopted=True, commit=commit, changes=changes):
+                    found |= dict.fromkeys(changes.items(), Origin(commit))
+        return found
 
     def _has_marks_of_base(self, commit: str) -> bool:
         """Whether a commit on top of the base's has a mark that only the work tree had before."""

@@ -277,6 +277,21 @@ def test_a_pass_stands_where_two_branches_read_the_same_rewording(planned):
     assert repo.passing() == ["F01"]
 
 
+def test_an_untick_on_a_branch_outranks_a_later_reading_of_its_tick(planned):
+    repo = planned("--trunk", "main")
+    repo.type(1)
+    repo.commit_all("Done")
+    repo.git("switch", "-qc", "work")
+    repo.type()
+    repo.commit_all("Not done")
+    repo.git("switch", "-q", "main")
+    repo.run("start")
+    end(repo)
+    repo.git("switch", "-q", "work")
+    repo.git("merge", "-q", "--no-edit", "main")
+    assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
+
+
 def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
     repo = planned()
     repo.git("switch", "-qc", "work")
