@@ -135,20 +135,24 @@ class Ancestry:
         if trunk and len(carriers) > 1:
             return None
         if with_mark := [commit for commit in carriers if not question.is_in(commit)]:
-            is_squashed = len(with_mark) < len(carriers)
-            return self._undone_after(with_mark, question) if is_squashed else None
+            undoings = self._undoings_after(with_mark, question)
+            if len(with_mark) == len(
+                carriers
+            ):  # No squash, so only a commit that was merged counts.
+                merged = (c for c in undoings if not self._count_commits(c, HEAD))
+                undoings = (c for c in merged if not self.is_overruled_since(c, question))
+            return next(map(Origin, undoings), None)
         head = None if trunk else getattr(mark.data, "head", None)
         originals = (c for c in carriers if carriers[c] == head or c in self._made_on(branch))
         return next(map(Origin, originals), None)
 
-    def _undone_after(self, commits: list[str], question: Question) -> Origin | None:
-        """A mark and its undoing cancel out in a squash. The branch itself may still be here."""
+    def _undoings_after(self, commits: list[str], question: Question) -> Iterator[str]:
+        """A mark and its undoing cancel out in a merge or a squash. Their branch shows them."""
         for commit in commits:
             for later, parent in self._edits_after(commit, self._path).items():
                 is_undoing = question.is_in(later) and not question.is_in(parent)
                 if is_undoing and not question.is_explained(self._between(parent, later)):
-                    return Origin(later)
-        return None
+                    yield later
 
     def is_overruled_since(self, step: str, question: Question) -> bool:
         return step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE))
@@ -217,11 +221,16 @@ class Ancestry:
     def _typed_in(self, step: str, parents: list[str], question: Question) -> Origin | None:
         """The step that brought the difference in is an edit, unless events account for it."""
         explained = any(question.is_explained(self._between(p, step)) for p in parents)
-        if explained or (step == INDEX and self._was_checked_out):
+        if explained or (step == INDEX and self._was_checked_out and not self._is_picked(question)):
             return None
         if step in (WORK_TREE, INDEX):
             return UNCOMMITTED
         return None if question.is_overruled(self._since_authored(step)) else Origin(step)
+
+    def _is_picked(self, question: Question) -> bool:
+        """Whether a rebase or a cherry-pick is stopped at the commit that made the difference."""
+        picked = filter(None, map(self._commit_id, ("REBASE_HEAD", "CHERRY_PICK_HEAD")))
+        return any(question.is_in(c) and not question.is_in(f"{c}^") for c in picked)
 
     def age(self, origin: Origin) -> int:
         """How many commits lie between the edit and now."""

@@ -292,6 +292,35 @@ def test_an_untick_on_a_branch_outranks_a_later_reading_of_its_tick(planned):
     assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
 
 
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_an_untick_that_cancels_out_its_tick_counts_once_it_is_merged(planned, is_merged):
+    repo = planned()
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    end(repo)
+    repo.type()
+    repo.commit_all("It does not work")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "--no-commit", "work" if is_merged else "work^")
+    repo.git("checkout", "HEAD", "--", repo.plan)
+    repo.git("commit", "-qm", "Merged")
+    repo = repo.clone(repo.path.with_name("clone"))
+    repo.run("import")
+    assert repo.passing() == ([] if is_merged else ["F01"])
+
+
+def test_a_stopped_cherry_pick_of_a_tick_is_no_checkout_of_an_old_version(planned):
+    repo = planned()
+    repo.git("switch", "-qc", "work")
+    repo.type(1)
+    repo.commit_all("Done")
+    repo.git("switch", "-q", "main")
+    repo.git("cherry-pick", "--no-commit", "work")
+    repo.git("update-ref", "CHERRY_PICK_HEAD", "work")  # As a conflict in another file leaves it.
+    repo.run("import")
+    assert repo.passing() == ["F01"]
+
+
 def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
     repo = planned()
     repo.git("switch", "-qc", "work")
