@@ -136,10 +136,9 @@ class Ancestry:
             return None
         if with_mark := [commit for commit in carriers if not question.is_in(commit)]:
             undoings = self._undoings_after(with_mark, question)
-            if len(with_mark) == len(
-                carriers
-            ):  # No squash, so only a commit that was merged counts.
-                merged = (c for c in undoings if not self._count_commits(c, HEAD))
+            is_squashed = len(with_mark) < len(carriers)
+            if not is_squashed:
+                merged = filter(self.is_merged, undoings)
                 undoings = (c for c in merged if not self.is_overruled_since(c, question))
             return next(map(Origin, undoings), None)
         head = None if trunk else getattr(mark.data, "head", None)
@@ -168,12 +167,16 @@ class Ancestry:
         """Whether git can have brought no other commit's version since HEAD was there."""
         return not self.is_tracked or head == self._commit_id(HEAD)
 
+    def is_merged(self, commit: str) -> bool:
+        """Whether the commit leads to HEAD."""
+        return bool(self._commit_id(commit)) and not self._count_commits(commit, HEAD)
+
     def is_earlier(self, path: str, content: bytes) -> bool:
         """Whether a commit that leads to HEAD has these very bytes, and the index has not."""
         if not self.is_tracked or self.files(INDEX).get(path) == content:
             return False
         commits = self._git.commits_changing(path, hash_content(self._git, content, path))
-        return any(not self._count_commits(commit, HEAD) for commit in commits)
+        return any(map(self.is_merged, commits))
 
     @cached_property
     def latest(self) -> Origin:

@@ -64,7 +64,7 @@ class Reconciler:
         # A branch whose name was masked can be this one.
         here = [e for e in git.pending if e.branch == journal.branch or MASK in (e.branch or "")]
         self._unpublished = notices.noticed(here)
-        self._of_commits = notices.noticed(e for e in here if getattr(e.data, "commit", None))
+        self._pending_here = here
         self._version = cache(self._read_version)
         self._took_marks = cache(self._has_marks_of_base)
         self._readings = cache(self._readings_in)
@@ -201,6 +201,12 @@ class Reconciler:
         if is_new and self.git.start == HEAD:  # Unless that edit was never committed.
             return self.git.latest if self._of_commits.get(notices.digest(topic)) == taken else None
         return UNCOMMITTED if is_new and self.git.start == WORK_TREE else None
+
+    @cached_property
+    def _of_commits(self) -> dict[str, str]:
+        """The unpublished edits that HEAD is built on. Those of a stopped merge are newer."""
+        found = ((e, e.data.commit) for e in self._pending_here if isinstance(e.data, EditNoticed))
+        return notices.noticed(e for e, commit in found if commit and self.git.is_merged(commit))
 
     def _question(self, topic: Topic) -> Question:
         now, log = self.now, self._journal.events

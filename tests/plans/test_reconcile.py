@@ -321,6 +321,22 @@ def test_a_stopped_cherry_pick_of_a_tick_is_no_checkout_of_an_old_version(planne
     assert repo.passing() == ["F01"]
 
 
+def test_rebuild_keeps_a_rewording_that_a_stopped_merge_brings(project):
+    text = JsonList().text(dict.fromkeys(TITLES, False))
+    repo = project({"features.json": text})
+    repo.configure(plan_changes="anyone")
+    repo.git("switch", "-qc", "work")
+    repo.write("features.json", text.replace("a book", "a book out"))
+    repo.commit_all("Reworded")
+    repo.git("switch", "-q", "main")
+    attest(repo, "F02")
+    end(repo)
+    repo.git("merge", "-q", "--no-commit", "work")
+    repo.run("note", "Seen")
+    repo.run("rebuild")
+    assert "a book out" in repo.read("features.json")
+
+
 def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
     repo = planned()
     repo.git("switch", "-qc", "work")
