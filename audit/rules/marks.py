@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from passdown.audit.admissions.reader import accounts_for
-from passdown.audit.code.task import key_words
+from passdown.audit.code.task import stems
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.git.walker import is_work
@@ -144,5 +144,5 @@ def _code_at(timeline: Timeline, step: PlanChange) -> CodeWords:
 
 
 def _without_code(code: CodeWords, edits: list[EntryEdit]) -> list[EntryEdit]:
-    titles = {edit: key_words(edit.new.description) for edit in edits}
+    titles = {edit: stems(edit.new.description) for edit in edits}
     return [e for e in edits if titles[e] and not code.has_together(titles[e], _HAS_CODE)]
