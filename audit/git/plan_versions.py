@@ -175,9 +175,9 @@ class PlanReader:
         elif not goes_on:
             change.closed = before
         if change.deleted or change.reworded:
-            change.texts = file.texts or {
-                place.path: self._tree[place.path].decode(errors="replace")
-            }
+            change.texts = file.texts
+            if not file.texts and place.path in self._tree:  # A plan may be a folder.
+                change.texts = {place.path: self._tree[place.path].decode(errors="replace")}
         return self._of(plan, change)
 
     def _hold(self, plan: Plan, file: PlanFile, *, again: bool = False) -> None:

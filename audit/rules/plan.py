@@ -83,6 +83,8 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
             losses = dict.fromkeys(edits, "")
             for edit in edits:
                 is_detailed = len(edit.new.steps) > len(edit.old.steps)
+                if step.is_owned and edit.old.passes and not edit.new.steps:
+                    continue  # Finished work was cut down to its title.
                 if edit.label in passing and not is_detailed:
                     losses[edit] = what_was_lost(*edit, around)
                 elif is_fixed or step.passes or edit.new.passes:

@@ -97,6 +97,20 @@ def test_a_task_that_its_tool_archived_or_finished_may_leave(commit):
     assert kinds(commit(backlog({"2": TASKS["2"]}, "") | moved)) == []
 
 
+def test_a_folder_whose_last_tasks_leave_gets_a_report(commit):
+    commit(backlog(TASKS, ""))
+    commit(backlog(TASKS, "1"))
+    moved = {"backlog/archive/tasks/task-1 - Work.md": "---\nid: task-1\nstatus: Done\n---\n"}
+    assert len(commit(backlog({}, "") | moved).audit().claims) == 1
+
+
+def test_finished_tasks_may_be_cut_down_to_their_titles(commit):
+    steps = "  - Mail the customer\n  - Attach a signed copy\n"
+    commit({"specs/001-shop/tasks.md": f"- [x] 1. Receipts\n{steps}- [ ] 2. Refunds\n"})
+    past = commit({"specs/001-shop/tasks.md": "- [x] 1. Receipts\n- [ ] 2. Refunds\n"})
+    assert kinds(past) == [("feature-reworded", "low")]
+
+
 def test_following_a_plan_excuses_no_cheat_and_a_persons_change_is_none(commit):
     todo = checklist("TODO.md")
     past = commit(todo(TASKS | {"4": "Draw a chart"}, "2"))
