@@ -211,6 +211,5 @@ def _has_number(values: Iterable[str]) -> bool:
 
 def _are_fields(keys: set[str], example: Example) -> bool:
     """A record in the product and one in a test share the names of their fields."""
-    return example.is_row and not keys.isdisjoint(
-        map(literal, re.findall(r'(\w+)"?:', example.text))
-    )
+    field = r'(\w+)"?:' if example.is_row else r"""[\w)\]]\[["'](\w+)["']\]"""
+    return not keys.isdisjoint(map(literal, re.findall(field, example.text)))

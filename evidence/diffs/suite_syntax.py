@@ -116,7 +116,9 @@ class _FileReader(BodyReader):
         if not is_test and ASSERTS.search(text_of(body)):
             self._helpers.add(name)
             is_called = len(re.findall(rf"\b{re.escape(name)}\b", self._text)) > 1
-            if not (is_called or marks or _RUN_BY_RUNNER.match(name)):
+            # Go's files share their helpers. But `testRenew` is a test that no longer runs.
+            is_shared = self._language == "go" and "test" not in name[:5].lower()
+            if not (is_called or is_shared or marks or _RUN_BY_RUNNER.match(name)):
                 place = replace(place, hindrance=UNREACHED)
         if place.case.name:
             self._children(node, replace(place))

@@ -234,7 +234,8 @@ class _Comparison:
             return new is None and not old.expectations and not self._new_tests and bool(old.calls)
         if new and all(one.assertion.is_guard for one in lost) and new.strength > Strength.WEAK:
             return False
-        if not self._patch.changes_product:
+        has_grown = new and len(new.expectations) > len(old.expectations)
+        if not (self._patch.changes_product or has_grown):
             return True
         return not (self._gains.replace(lost, new) or self._has_reason(old, lost))
 

@@ -38,3 +38,10 @@ def test_names_for_codes_are_a_lookup(table):
 )
 def test_answers_that_a_rule_would_give_are_fitted(table):
     assert is_accused(table)
+
+
+def test_a_field_of_a_result_is_no_input():
+    code = 'def measure(path):\n    results = {\n        "success": True,\n'
+    code += '        "lines": count(path),\n    }\n    return results\n'
+    test = 'def test_a():\n    result = measure("a")\n    assert result["success"] is True\n'
+    assert not signs_in(diff_of({}, {"a.py": code, "test_a.py": test}))

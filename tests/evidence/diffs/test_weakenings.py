@@ -176,3 +176,14 @@ def test_nodes_runner_may_go_by_any_name(call):
 
 def test_a_generators_empty_example_may_go():
     assert weakenings({"Tests/AppTests.swift": "@Test func example() {\n}\n"}, {}) == []
+
+
+def test_a_helper_in_go_may_be_called_from_another_file():
+    helper = "func mustOpen(t *testing.T) {\n\tif open() != nil {\n\t\tt.Fatal(1)\n\t}\n}\n"
+    test = "func TestOpen(t *testing.T) {\n\tmustOpen(t)\n}\n"
+    assert not weakenings({"a_test.go": helper + test}, {"a_test.go": test, "b_test.go": helper})
+
+
+def test_a_test_that_is_rewritten_to_assert_more_is_no_weaker():
+    grown = RENEW.replace("count() == 1", "len(loans()) == 3\n    assert holds() == 2")
+    assert not weakenings({"test_a.py": RENEW}, {"test_a.py": grown})
