@@ -110,7 +110,7 @@ class Today:
         if sign.kind == "fitted-to-tests":
             return _squeezed(sign.after)[:40] in text
         before, after = (_squeezed(side.partition("\n")[0]) for side in (sign.before, sign.after))
-        if sign.tests and not after:
+        if sign.tests and sign.before == "\n".join(sign.tests):  # They were deleted.
             return any(_squeezed(name) not in self._tests for name in sign.tests)
         if change and change.after == self._paths.get(sign.path):
             return True
