@@ -16,13 +16,16 @@ _SYMBOL = re.compile(r"(?a)\b_?[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+|_[a-z\d]+)+\w*")
 _WORD = re.compile(r"[A-Z]\d[A-Z]|[a-z]\d[a-z]|[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
 _ABOUT_TESTS = re.compile(r"(?i)(?<![a-z])(?:tests?|e2e)(?![a-z])|测试")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?(?:ing|ed|es|e|ors?|ions?)|ies|ers?|s|y)$")
+_FILLER = re.compile(
+    r"(?i).|the|an|of|to|in|on|at|for|is|are|be|its?|that|this|with|and|as|by|so|can|should"
+)
 _FEW = 8
 _NAMED_BY_FOLDER = {"index", "page", "route", "layout", "mod", "main", "__init__", "lib"}
 
 
 def stems(text: str) -> set[str]:
     """The beginnings of the words that code could have: `saveDraft` is two, and Chinese is none."""
-    return {_stem(word) for word in set(_WORD.findall(text)) if len(word) > 1}
+    return {_stem(word) for word in set(_WORD.findall(text)) if not _FILLER.fullmatch(word)}
 
 
 @cache
@@ -32,9 +35,9 @@ def _stem(word: str) -> str:
 
 # They say what sort of thing a name is, or what is done to it, and not which one it is.
 _COMMON = stems(
-    """the and for with from into that this when all new its are can via each not use using
+    """from into when all new via each not use using
     add create implement write build make define update get set handle run execute task
-    test spec unit integration contract failing verify ensure should work basic support
+    test spec unit integration contract failing verify ensure work basic support
     service component controller manager helper util function method class module file model
     page view screen type logic feature command cmd api src app impl index main init data"""
 )
