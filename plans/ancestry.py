@@ -231,9 +231,12 @@ class Ancestry:
         return None if question.is_overruled(self._since_authored(step)) else Origin(step)
 
     def _is_picked(self, question: Question) -> bool:
-        """Whether a rebase or a cherry-pick is stopped at the commit that made the difference."""
-        picked = filter(None, map(self._commit_id, ("REBASE_HEAD", "CHERRY_PICK_HEAD")))
-        return any(question.is_in(c) and not question.is_in(f"{c}^") for c in picked)
+        """Whether a rebase, cherry-pick or squash has staged the commit that made it."""
+        return any(question.is_in(c) and not question.is_in(f"{c}^") for c in self._picked)
+
+    @cached_property
+    def _picked(self) -> list[str]:
+        return self._git.commits_being_picked()[:_MOST_STEPS]
 
     def age(self, origin: Origin) -> int:
         """How many commits lie between the edit and now."""

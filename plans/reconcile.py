@@ -67,6 +67,7 @@ class Reconciler:
         self._pending_here = here
         self._version = cache(self._read_version)
         self._took_marks = cache(self._has_marks_of_base)
+        self._pending_on = cache(self._noticed_on)
         self._readings = cache(self._readings_in)
         self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
@@ -132,7 +133,20 @@ class Reconciler:
         # A mark that is written and taken back before the next commit leaves no diff.
         if not self._is_written:
             return None
-        return self.git.first_commit_without(event, question, was_typed=typed is not None)
+        # Off the trunk the list is not staged with its events, so a commit may just lack a mark.
+        was_typed = typed is not None and (self._is_followed or self._has_left_file(topic, event))
+        return self.git.first_commit_without(event, question, was_typed=was_typed)
+
+    def _has_left_file(self, topic: Topic, mark: Event) -> bool:
+        """Whether the mark is gone from the file on its branch, by the base or by a notice."""
+        feature, before = self._journal.state.features[topic.subject], self._base
+        if before.agreed_on(feature) and before.branch == self._journal.branch:
+            return True
+        taken = self._pending_on(mark.branch).get(notices.digest(topic))
+        return taken == notices.digest(self.now.values[topic])
+
+    def _noticed_on(self, branch: str | None) -> dict[str, str]:
+        return notices.noticed(e for e in self._journal.events.pending() if e.branch == branch)
 
     def _where_typed(self, topic: Topic, mark: Event) -> Origin | None:
         """Of a mark that was read from the file. It is published together with that reading."""

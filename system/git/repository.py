@@ -144,6 +144,13 @@ class Repository(Git):
         rows = self._log(*search, "--full-history", "--", *literal([path]))
         return dict(row.partition(" ")[::2] for row in rows)
 
+    def commits_being_picked(self) -> list[str]:
+        """Those whose changes a stopped rebase, cherry-pick or squash has put in the index."""
+        file = self.path("SQUASH_MSG")
+        message = file.read_text("latin-1") if file.exists() else ""
+        squashed = re.findall(r"(?m)^commit ([0-9a-f]{40,})", message)
+        return [*filter(None, map(self.commit_id, ("REBASE_HEAD", "CHERRY_PICK_HEAD"))), *squashed]
+
     def commits_made_on(self, branch: str) -> set[str]:
         """By `git commit` in this clone, as far as the reflog goes."""
         rows = self._log("-g", "-n1000", "--format=%H %gs", f"refs/heads/{branch}", "--")

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from passdown.plans.copies import _line_changes
-from support import CLAUDE
+from support import CLAUDE, Repo
 
 TITLES = ["Lend a book", "Renew a loan", "Charge a fee"]
 
@@ -207,6 +207,10 @@ def test_off_the_trunk_an_untick_counts_though_its_tick_was_never_committed(plan
     repo.git("switch", "-q", "main")
     repo.git("commit", "-qm", "Meanwhile", "--allow-empty")
     repo.git("rebase", "-q", "main", "work")
+    repo.run("note", "Seen")
+    assert repo.passing() == ["F02"]
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "work")
     repo.run("import")
     assert repo.passing() == ["F02"]
 
@@ -277,7 +281,7 @@ def test_a_pass_stands_where_two_branches_read_the_same_rewording(planned):
     assert repo.passing() == ["F01"]
 
 
-def test_an_untick_on_a_branch_outranks_a_later_reading_of_its_tick(planned):
+def test_an_untick_on_a_branch_outranks_a_later_reading_of_its_tick(planned, tmp_path):
     repo = planned("--trunk", "main")
     repo.type(1)
     repo.commit_all("Done")
@@ -289,6 +293,7 @@ def test_an_untick_on_a_branch_outranks_a_later_reading_of_its_tick(planned):
     end(repo)
     repo.git("switch", "-q", "work")
     repo.git("merge", "-q", "--no-edit", "main")
+    repo = repo.clone(tmp_path / "clone")
     assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
 
 
@@ -335,6 +340,38 @@ def test_rebuild_keeps_a_rewording_that_a_stopped_merge_brings(project):
     repo.run("note", "Seen")
     repo.run("rebuild")
     assert "a book out" in repo.read("features.json")
+
+
+def test_a_staged_squash_keeps_what_was_typed_on_its_branch(planned):
+    repo = planned()
+    repo.git("switch", "-qc", "work")
+    repo.type(1, titles=[*TITLES, "Hold a title"])
+    repo.commit_all("Done")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--squash", "work")
+    attest(repo, "F02")
+    assert "Hold a title" in repo.read(repo.plan)
+    assert repo.passing() == ["F01", "F02"]
+
+
+@pytest.mark.parametrize("is_rebuilt", [True, False])
+def test_off_the_trunk_a_tick_counts_though_only_its_event_is_committed(
+    planned, tmp_path, is_rebuilt
+):
+    repo = planned("--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    repo.type(1)
+    repo.run("note", "Seen")
+    if is_rebuilt:
+        repo.write(repo.plan, "")
+        repo.run("rebuild")
+    end(repo)
+    repo.git("worktree", "add", "-q", str(tmp_path / "trunk"), "main")
+    trunk = Repo(tmp_path / "trunk")
+    trunk.git("merge", "-q", "work")
+    for each in (repo, trunk):
+        each.run("import")
+        assert each.passing() == ["F01"]
 
 
 def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
