@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, cached_property, partial
+from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -115,7 +116,8 @@ class Trials:
             if (earlier_files, earlier_job) == (files, job):
                 return ran
         place = self._place
-        todays = {path: self._read(path) for path in files}
+        # From the checkout, since a commit holds only a pointer for a file in Git LFS.
+        todays = {path: _content(place.root / path) for path in files}
         place.put(files)
         ran = run_check(job, place, on_wait=self.experiment.on_wait)
         place.put(todays)
@@ -169,12 +171,15 @@ class Trials:
         if self.experiment.after:
             is_inside = not path.startswith(("../", "/"))
             return self._git.file_at(self.experiment.after, path) if is_inside else None
-        file = self._git.root / path
-        return file.read_bytes() if os.path.isfile(file) else None
+        return _content(self._git.root / path)
 
     def _paths(self) -> list[str]:
         after = self.experiment.after
         return list(self._git.files_in(".", after)) if after else self._git.unignored_files()
+
+
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if os.path.isfile(file) else None
 
 
 def _proof(trials: Trials) -> Proof:

@@ -132,7 +132,7 @@ PLACES = {
     "a file's name": lambda repo: repo.write(f"dump-{SECRET}.sql", "select 1\n"),
     "a commit": lambda repo: (repo.write("db.py", f"'{SECRET}'\n"), repo.commit_all("Connect")),
     "a message": lambda repo: repo.git("commit", "-q", "--allow-empty", "-m", f"a\n\n{SECRET}"),
-    "an earlier note": lambda repo: repo.run("note", f"it is {SECRET}"),
+    "a published entry": lambda repo: repo.run("end", "--state", f"it is {SECRET}", "--next", "n"),
 }
 
 
