@@ -59,7 +59,9 @@ def add(made, closed, data, id):
 def change(feature, kind, data, id):
     if kind == "feature.edited":
         if any(data.get(key, feature[key]) != feature[key] for key in ("description", "steps")):
-            feature["wording"] = id
+            feature["wording"], feature["same"] = id, []
+        elif feature["wording"] and data.keys() & {"description", "steps"}:
+            feature["same"].append(id)
         if data.get("verify", feature["verify"]) != feature["verify"]:
             for mark in feature["marks"].values():
                 if mark.get("grade") == "verified":
@@ -70,7 +72,8 @@ def change(feature, kind, data, id):
     elif kind in ("feature.passed", "feature.failed"):
         for superseded in data.get("supersedes", []):
             feature["marks"].pop(superseded, None)
-        feature["marks"][id] = data
+        is_same = data.get("wording") in feature.get("same", [])
+        feature["marks"][id] = data | {"wording": feature["wording"]} if is_same else data
     elif kind == "proof.tried":
         mark = feature["marks"].get(data["mark"])
         if mark and mark.get("grade") != "verified":
