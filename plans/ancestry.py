@@ -139,7 +139,10 @@ class Ancestry:
             is_squashed = len(with_mark) < len(carriers)
             if not is_squashed:
                 merged = filter(self.is_merged, undoings)
-                undoings = (c for c in merged if not self.is_overruled_since(c, question))
+                standing = (c for c in merged if not self.is_overruled_since(c, question))
+                undoings = (
+                    c for c in standing if not question.is_overruled(self._since_authored(c))
+                )
             return next(map(Origin, undoings), None)
         head = None if trunk else getattr(mark.data, "head", None)
         originals = (c for c in carriers if carriers[c] == head or c in self._made_on(branch))
