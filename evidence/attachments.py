@@ -33,7 +33,7 @@ def take(workspace: Workspace, names: Files) -> list[Attachment]:
             raise BadInput(
                 f"There is no file {name} to attach.", "Check the path.", code="no-such-path"
             )
-        content = masked_file(file.read_bytes(), masker.mask_bytes)
+        content = masked_file(file.read_bytes(), masker.mask_bytes, printable(file.name))
         kept.append(attachments.keep(workspace.home, masker.mask(printable(file.name)), content))
     return kept
 

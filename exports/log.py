@@ -68,7 +68,7 @@ def log(
             LogEntry.of(journal.state, event, not everything or journal.events.is_visible(event))
             for event in islice(filter(query.test(workspace, journal), events), last)
         ]
-        return OutgoingMasker(workspace, journal).mask_result(found[::-1])
+        return _masked(found[::-1], OutgoingMasker(workspace, journal))
 
 
 def show(workspace: Workspace, name: str) -> LogEntry:
@@ -93,6 +93,12 @@ def activity(
         if (not session or is_session(session, entry["session"])) and _holds(entry, grep or "")
     )
     return OutgoingMasker(workspace).mask_result(list(islice(found, last))[::-1])
+
+
+def _masked(found: list[LogEntry], masker: OutgoingMasker) -> list[LogEntry]:
+    labels = {(e.type, e.session, e.actor, e.branch, e.feature) for e in found}
+    texts = labels, {e.summary for e in found}, [e.data for e in found]
+    return masker.mask_result(found) if masker.suspects(texts) else found
 
 
 def _with_cursors(stream: Stream, events: Iterable[Event]) -> Iterator[Event]:
@@ -151,7 +157,7 @@ def entries(
     masker = OutgoingMasker(workspace)
     found = starmap(LogEntry.of, feed(workspace, query, after, follow, backlog))
     while batch := list(islice(found, 1 if follow else _BATCH)):
-        yield from masker.mask_result(batch)
+        yield from _masked(batch, masker)
 
 
 @contextmanager

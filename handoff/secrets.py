@@ -15,7 +15,7 @@ from passdown.model.masking import MASK, Span
 from passdown.model.text import one_line
 from passdown.store import attachments
 from passdown.store.outgoing import OutgoingMasker
-from passdown.store.secrets.archives import masked_file
+from passdown.store.secrets.archives import is_packed, masked_file
 from passdown.store.secrets.known import REDACTED, is_surely_secret
 from passdown.store.workspace import Workspace
 from passdown.system.git.history import Commit
@@ -136,20 +136,25 @@ class SecretSearch:
 
     def _in_file(self, content: bytes, before: bytes = b"") -> str | None:
         """Only new lines count. The receiver has the others, or they are found where they came."""
-        if b"\0" in content:
-            return "a secret" if self._masked_binary(content) != content else None
+        if is_packed(content) or b"\0" in content:
+            return self._in_binary(content)
         known = set(before.splitlines())
         lines = (b"" if line in known else line for line in content.splitlines())
         return self._in_text(b"\n".join(lines).decode(errors="replace"))
 
-    def _masked_binary(self, content: bytes) -> bytes:
+    def _in_binary(self, content: bytes) -> str | None:
+        def masked(part: bytes) -> bytes:
+            """To lose its colours changes a text too, and that is no secret."""
+            is_suspect = b"\0" in part or self._in_text(part.decode(errors="replace"))
+            return self.masker.mask_bytes(part) if is_suspect else part
+
         try:
-            return masked_file(content, self.masker.mask_bytes)
-        except BadInput:  # It unpacks to more than can be searched.
-            return self.masker.mask_bytes(content)
+            return "a secret" if masked_file(content, masked) != content else None
+        except BadInput:
+            return "packed data that cannot be searched for secrets"
 
     def _in_text(self, text: str) -> str | None:
-        def is_variable(value: str) -> bool:
+        def is_variable(value: str, _before: str) -> bool:
             """In source code, `connect(password=db_pass)` passes a variable on."""
             name = re.match(r"[A-Za-z_][\w.]*", value)
             is_passed_on = name and re.search(rf"= *{re.escape(name[0])}[,()\[]", text)

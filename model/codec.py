@@ -37,7 +37,12 @@ class Envelope(Struct, frozen=True, gc=False, omit_defaults=True):
     was: tuple[str, ...] = ()
 
 
+class _OnlyData(Struct, gc=False):
+    data: Raw
+
+
 _envelopes = json.Decoder(Envelope)
+_only_data = json.Decoder(_OnlyData)
 
 
 class NotAnEvent(ValueError):
@@ -86,6 +91,11 @@ def decode(line: bytes) -> Event:
         line,
         was=head.was,
     )
+
+
+def stored_data(line: bytes) -> Raw:
+    """An event's data as it was written, with any fields that this version does not know."""
+    return _only_data.decode(line).data
 
 
 def decode_all(lines: Sequence[bytes]) -> list[Event]:

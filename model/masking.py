@@ -12,6 +12,9 @@ TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
+    # Whether to leave a secret as it is. It is also given the text before it, if only that tells.
+    Spare = Callable[[str, str], bool]
+
 MASK = "[masked]"
 
 # Kind, and the prefixes that an issuer puts before a long generated body.
@@ -128,6 +131,7 @@ PLACES = (
 _ALL_CUES = (*{cue for _, cues, _ in (*SHAPES, *PLACES) for cue in cues}, *CUES)
 _TERMINAL_CODE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[=>78M])"
 _SHORTEST_TOKEN = 20
+_SHORTEST_WORD = 15  # That a prefix and its body can make.
 
 # UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
 _WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
@@ -145,12 +149,12 @@ class Masker:
     def __init__(self, patterns: "Iterable[str]" = ()) -> None:
         self._patterns = list(patterns)
 
-    def mask(self, text: str, spare: "Callable[[str], bool] | None" = None) -> str:
+    def mask(self, text: str, spare: "Spare | None" = None) -> str:
         """The text without terminal codes, and with each secret replaced that is not spared."""
         text = without_terminal_codes(text)
         spans = self._spans(text)
         if spare:
-            spans = [(start, end) for start, end in spans if not spare(text[start:end])]
+            spans = [span for span in spans if not self._is_spared(text, span, spare)]
         parts, done = [], 0
         for start, end in sorted(spans):
             if start >= done:  # Spans that overlap become one mask.
@@ -180,16 +184,19 @@ class Masker:
                     masked[first : first + len(cover) * width : width] = cover
         return bytes(masked)
 
-    def find(
-        self, text: str, spare: "Callable[[str], bool] | None" = None
-    ) -> tuple[int, str] | None:
+    def find(self, text: str, spare: "Spare | None" = None) -> tuple[int, str] | None:
         """The line number and kind of a secret that is sure enough to refuse a file for."""
         text = without_terminal_codes(text)
         for (start, end), kind in self._sure(text):
-            secret = text[start:end]
-            if secret not in MASK and not (spare and spare(secret)):
+            is_spared = spare and self._is_spared(text, (start, end), spare)
+            if text[start:end] not in MASK and not is_spared:
                 return text.count("\n", 0, start) + 1, kind
         return None
+
+    def _is_spared(self, text: str, span: Span, spare: "Spare") -> bool:
+        start, end = span
+        secret = text[start:end]
+        return spare(secret, "" if self._spans(secret) else text[max(0, start - 100) : start])
 
     def _sure(self, text: str) -> "Iterator[tuple[Span, str]]":
         yield from secrets_in(text)
@@ -210,8 +217,9 @@ def without_terminal_codes(text: str) -> str:
 
 def secrets_in(text: str) -> "Iterator[tuple[Span, str]]":
     """Where each secret is that shows what it is, and its kind. The surest come first."""
-    if any(len(word) >= _SHORTEST_TOKEN for word in text.split()):
-        yield from _tokens(text)
+    long_words = " ".join({word for word in text.split() if len(word) >= _SHORTEST_WORD})
+    if any(len(word) >= _SHORTEST_TOKEN for word in long_words.split()):
+        yield from _tokens(text, long_words)
     lowered = text.lower()
     if not _holds(lowered, _ALL_CUES):
         return
@@ -233,16 +241,17 @@ def _holds(text: str, cues: tuple[str, ...]) -> bool:
     return any(map(text.__contains__, cues))
 
 
-def _tokens(text: str) -> "Iterator[tuple[Span, str]]":
+def _tokens(text: str, long_words: str) -> "Iterator[tuple[Span, str]]":
+    """Its long words are a small part of a text, so they are searched first."""
     for kind, prefixes in PREFIXES.items():
-        for prefix in filter(text.__contains__, prefixes.split()):
+        for prefix in filter(long_words.__contains__, prefixes.split()):
             start = (
                 rf"{re.escape(prefix)}(?:(?<![\w-].{{{len(prefix)}}})|(?<=\\n.{{{len(prefix)}}}))"
             )
             for match in re.finditer(start + r"([\w.+/=-]{12,}(?<!\.))", text):
                 if _is_token(prefix, match[1]):
                     yield match.span(), kind
-    if any(len(word) > 33 for word in text.split()):
+    if any(len(word) > 33 and re.search(WORDS, word) for word in long_words.split()):
         for match in re.finditer(rf"(?<![\w-])(?:{WORDS})(?![\w-])", text):
             if is_generated(match[0]):
                 yield match.span(), "an API key"

@@ -43,11 +43,11 @@ class Door:
     def __init__(self, masker: Masker) -> None:
         self.masker = masker
 
-    def is_in_files(self, secret: str) -> bool:
+    def is_in_files(self, secret: str, before: str = "") -> bool:
         """Whether the project's plans and logs hold it openly, so that to mask it hides nothing."""
         return False
 
-    def is_in_names(self, secret: str) -> bool:
+    def is_in_names(self, secret: str, before: str = "") -> bool:
         """The same, for the names of files."""
         return False
 
@@ -120,11 +120,18 @@ class Door:
 
     def _under(self, key: str, value: Any, field: _Field) -> Any:
         """In `{"password": "quince"}`, only the key says that the value is a secret."""
+
+        def within(item: Any) -> Any:
+            """In a plan, other words stand between the key and such an item."""
+            is_quoted = field.kept is Kept.QUOTED and not isinstance(item, list | dict)
+            is_spared = is_quoted and self.is_in_files(str(item))
+            return item if is_spared else self._under(key, item, field)
+
         if isinstance(value, list):
-            return [self._under(key, item, field) for item in value]
+            return list(map(within, value))
         if isinstance(value, dict):
             inner = value.keys() & {"value", "data"}
-            return value | {name: self._under(key, value[name], field) for name in inner}
+            return value | {name: within(value[name]) for name in inner}
         if value and (isinstance(value, str) or (type(value) is int and value > 999)):
             unlimited = field._replace(is_limited=False)
             for form in (f'{key}="{value}"', f"{key}: {value}"):

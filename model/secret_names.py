@@ -43,7 +43,7 @@ _SETTING = (
 def settings_in(text: str) -> "Iterator[tuple[int, int]]":
     """Where the text gives a secret's name a real value."""
     done = 0
-    for match in re.finditer(_SETTING, text):
+    for match in _settings(text):
         group, end = match.lastgroup or "", match.end("named")
         if end < done:
             continue
@@ -60,6 +60,25 @@ def settings_in(text: str) -> "Iterator[tuple[int, int]]":
             if group == "bare" and len(value) > 110:
                 done = (re.compile(r"""[^\s"'`;&]*""").match(text, done) or match).end()
             yield start, done
+
+
+def _settings(text: str) -> "Iterator[re.Match[str]]":
+    """The pattern is tried only where a cue stands, which is far quicker than a search by it."""
+    lowered = text.encode("ascii", "replace").lower()  # `str.lower` can change the length.
+    places = set()
+    for cue in map(str.encode, CUES):
+        place = lowered.find(cue)
+        while place >= 0:
+            places.add(place)
+            place = lowered.find(cue, place + 1)
+    setting = re.compile(_SETTING)
+    return filter(None, (setting.match(text, place) for place in sorted(places)))
+
+
+def is_short_secret(name: str, value: str) -> bool:
+    """Settings and words are short too, so both the name and the value must leave no doubt."""
+    is_mixed = re.search("[A-Za-z]", value) and re.search(r"[\d!@#$%^*]", value)
+    return bool(is_mixed) and _rank(_words(name), name) > 2 and not is_stand_in(value)
 
 
 def is_secret_name(name: str) -> bool:

@@ -1,11 +1,10 @@
 """`passdown export`: the journal in other forms."""
 
-from msgspec import json
-
 from passdown.exports import FORMATS
 from passdown.exports.handoff_note import write_handoff
 from passdown.exports.progress import write_progress
 from passdown.exports.schema import event_schema
+from passdown.model.codec import stored_data
 from passdown.model.errors import BadInput, Refused
 from passdown.plans import views
 from passdown.plans.formats.json_writer import plain_entries, plain_json
@@ -41,9 +40,7 @@ def _events(workspace: Workspace, at: str | None, allow_secrets: bool) -> str:
     with workspace.journal() as journal:
         events = list(journal.events.after() if at is None else events_at(workspace, journal, at))
         masker = OutgoingMasker(workspace, journal)
-    is_suspect = not allow_secrets and masker.secret_texts(
-        [json.decode(event.line)["data"] for event in events]
-    )
+    is_suspect = not allow_secrets and masker.suspects([stored_data(e.line) for e in events])
     for event in events if is_suspect else []:
         if kind := masker.find_in_event(event):
             raise Refused(

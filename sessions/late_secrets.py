@@ -52,6 +52,6 @@ def _masked_attachments(tx: Transaction, events: list[Event]) -> Iterator[tuple[
         from passdown.store.secrets.archives import masked_file
 
         content = attachments.read(home, attachment) or b""
-        masked = masked_file(content, tx.door.masker.mask_bytes)
+        masked = masked_file(content, tx.door.masker.mask_bytes, is_stored=True)
         if masked != content:
             yield attachment.sha256, attachments.keep(home, attachment.name, masked).sha256

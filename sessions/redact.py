@@ -47,7 +47,7 @@ class TextSearch:
         erase = partial(purge.masked, forms=purge.forms([text]))
         for attachment in attachments.of(self.events.values()):
             content = attachments.read(home, attachment) or b""
-            if (masked := masked_file(content, erase)) != content:
+            if (masked := masked_file(content, erase, is_stored=True)) != content:
                 self.contents[attachment] = masked
         self.attached = {a.sha256: sha256(new).hexdigest() for a, new in self.contents.items()}
         self.replacements = replacements(self.events.values(), [text], self.attached)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import filterfalse
 from typing import TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
@@ -45,12 +45,15 @@ class OutgoingMasker(KnownSecrets):
 
     def mask_result(self, result: T) -> T:
         """A copy with every text masked, however deep it lies."""
-        masked = {text: self.mask(text) for text in self.secret_texts(result)}
+        masked = {text: self.mask(text) for text in self._secret_texts(_texts_in(result))}
         return with_texts_changed(result, lambda t: masked.get(t, t)) if masked else result
 
-    def secret_texts(self, result: object) -> set[str]:
-        """The texts in a result that hold a secret. They are scanned many at once, for speed."""
-        texts = _texts_in(result)
+    def suspects(self, stored: object) -> bool:
+        """A quick look at many stored events. Only if it says yes need each one be read."""
+        return bool(self._secret_texts(_texts_in_json(json.encode(stored))))
+
+    def _secret_texts(self, texts: set[str]) -> set[str]:
+        """Those that hold a secret. They are scanned many at once, for speed."""
         # These patterns can be tied to the start of a text, and terminal codes can reach past it.
         suspects = {text for text in texts if "\x1b" in text or "PRIVATE KEY" in text}
         for pattern in self._patterns:
@@ -93,6 +96,13 @@ def _texts_in(result: object) -> set[str]:
 
     gather([result])
     return texts
+
+
+def _texts_in_json(content: bytes) -> set[str]:
+    """Its distinct strings, without the cost of building its objects."""
+    # With these two escapes respelled, every quote that is left begins or ends a string.
+    pieces = content.replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022").split(b'"')
+    return json.decode(b'["%b"]' % b'","'.join(set(pieces[1::2])), type=set[str])
 
 
 def _redacted_texts(workspace: Workspace, journal: Journal | None) -> RedactedTexts:

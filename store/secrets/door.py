@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache, partial
 
 from passdown.model.config import Config
 from passdown.model.errors import Refused
@@ -16,6 +17,7 @@ from passdown.system.home import Home
 from passdown.system.places import CONFIG, FOLDER
 
 _MOST_NAMED = 100  # Files on one command line.
+_ESCAPE = r"\\(?:u001b\[[\d;]*m|u[0-9a-fA-F]{4}|[nrt])"
 _MASK_SETTING = r"(?ms)^\s*mask\s*=.*?\]\s*(#[^\n]*)?$"
 
 
@@ -65,17 +67,15 @@ class ProjectDoor(Door):
         """A stored text, without the secrets that have become known since."""
         return self.quoted(text) if self.masker.own_secrets_in(text) else text
 
-    def is_in_files(self, secret: str) -> bool:
-        escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
-        forms = {secret, *escaped}
+    def is_in_files(self, secret: str, before: str = "") -> bool:
         texts = [*self._admitted, *map(self._in_git, self._tracked)]
-        return any(form in text for text in texts for form in forms)
+        return any(_holds(text, secret, before) for text in texts)
 
-    def is_in_names(self, secret: str) -> bool:
+    def is_in_names(self, secret: str, before: str = "") -> bool:
         if self._names is None:
             tracked = self._git.indexed() if self._git.usable else ()
             self._names = "\0".join([*tracked, *self._config.views])
-        return secret in self._names
+        return _holds(self._names, secret, before)
 
     def unfit_for_git(self, paths: Iterable[str]) -> dict[str, str]:
         """By path, why passdown must not stage a file as it now is."""
@@ -128,7 +128,7 @@ class ProjectDoor(Door):
         old = set(tracked.splitlines())
         # Lines that git has are blanked, not dropped, so that the others keep their numbers.
         new = "\n".join("" if line.rstrip("\r") in old else line for line in text.split("\n"))
-        return self.masker.find(new, tracked.__contains__)
+        return self.masker.find(new, partial(_holds, tracked))
 
     def _in_git(self, path: str) -> str:
         text = self._tracked.get(path)
@@ -139,6 +139,24 @@ class ProjectDoor(Door):
             if path in self._tracked:
                 self._tracked[path] = text
         return text
+
+
+def _holds(text: str, secret: str, before: str) -> bool:
+    """Whether the text gives a secret away. `loan` does so only after the word that named it.
+
+    Quotes and escapes do not count, since the words may have been read from JSON or YAML.
+    """
+    escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
+    if not any(form in text for form in (secret, *escaped)):
+        return False
+    named = _words(before + secret).split()[-len(_words(secret).split()) - 1 :]
+    return not before or f" {' '.join(named)} " in _words(text)
+
+
+@lru_cache(maxsize=32)  # A plan is asked about once for each secret in it.
+def _words(text: str) -> str:
+    words = re.findall("[A-Za-z0-9]+", re.sub(_ESCAPE, " ", text))
+    return f" {' '.join(words)} "
 
 
 def _text_of(content: bytes) -> str:

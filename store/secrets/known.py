@@ -6,9 +6,16 @@ module, so git is imported and asked only once a text holds such a value.
 
 import os
 import re
+from binascii import b2a_base64
 
 from passdown.model.masking import MASK, Masker, Span, secrets_in
-from passdown.model.secret_names import is_generated, is_secret_name, is_stand_in, is_stock_word
+from passdown.model.secret_names import (
+    is_generated,
+    is_secret_name,
+    is_short_secret,
+    is_stand_in,
+    is_stock_word,
+)
 from passdown.system.places import FOLDER, read_text
 
 TYPE_CHECKING = False  # Hooks import this module, and no more than they must.
@@ -19,9 +26,11 @@ if TYPE_CHECKING:
     from passdown.system.git.repository import Repository
 
 REDACTED = "a redacted text"
-SHORTEST = 8
+_SHORTEST = 6
+_LONG = 8  # A shorter value counts only as a whole word, since hashes hold it by chance.
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
 
+_SAFE_IN_URL = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 _CUES = ("PASS", "_PW", "_PSK", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
 _ASSIGNMENT = (
     r"""(?m)^[\ufeff \t]*(?:export +)?([\w.-]+) *= *"""
@@ -44,6 +53,7 @@ class KnownSecrets(Masker):
         super().__init__(patterns)
         self._root = root
         self._redacted = redacted
+        self._forms_of: dict[str, set[str]] = {}
         self._is_secret: dict[tuple[str, str, str], bool] = {}
         # Each value with its name, and its file if it has one.
         self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
@@ -82,14 +92,24 @@ class KnownSecrets(Masker):
     def _values_in(self, text: str) -> "Iterator[tuple[Span, str, bool]]":
         for known in self._known:
             value, name, _ = known
-            if value in text and self._counts(known):
-                for match in re.finditer(re.escape(value), text):
+            for form in filter(text.__contains__, self._forms(value)):
+                pattern = re.escape(form)
+                if len(value) < _LONG:
+                    pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+                for match in re.finditer(pattern, text) if self._counts(known) else ():
                     yield match.span(), name, is_surely_secret(name, value)
+
+    def _forms(self, value: str) -> set[str]:
+        if value not in self._forms_of:
+            self._forms_of[value] = {value, *_encoded(value)} if len(value) >= _LONG else {value}
+        return self._forms_of[value]
 
     def _counts(self, known: tuple[str, str, str]) -> bool:
         value, name, file = known
-        if len(value) >= SHORTEST and not is_stock_word(value) and known not in self._is_secret:
+        if len(value) >= _SHORTEST and not is_stock_word(value) and known not in self._is_secret:
             is_secret = is_secret_name(name) or (file and not _is_plain(value))
+            if len(value) < _LONG:
+                is_secret = is_short_secret(name, value)
             self._is_secret[known] = bool(is_secret) and not self._is_public(*known)
         return self._is_secret.get(known, False)
 
@@ -109,11 +129,21 @@ class KnownSecrets(Masker):
             return False  # In doubt, it is masked.
 
     def _is_in_git(self, git: "Repository", value: str, name: str) -> bool:
-        return git.mentions_in("", value, outside=FOLDER)
+        return git.mentions_in("", value, outside=FOLDER, as_word=len(value) < _LONG)
 
 
 def is_surely_secret(name: str, value: str) -> bool:
     return is_generated(value) or (is_secret_name(name) and not is_stand_in(value))
+
+
+def _encoded(value: str) -> "Iterator[str]":
+    """As programs print it: in a URL, in JSON, and in base64."""
+    data = value.encode(errors="replace")
+    yield "".join(chr(byte) if byte in _SAFE_IN_URL else f"%{byte:02X}" for byte in data)
+    yield value.replace("\\", "\\\\").replace('"', '\\"')
+    # Base64 goes by three bytes. These are the letters that no neighbouring byte has a part in.
+    for shift, first in enumerate((0, 2, 3)):
+        yield b2a_base64(bytes(shift) + data).decode()[first : (shift + len(data)) * 4 // 3]
 
 
 def _subfolders(*folders: str) -> list[str]:

@@ -277,11 +277,19 @@ class Repository(Git):
         paths = [".", *(f":(exclude){glob}" for glob in outside)]
         return self.ask("grep", "--untracked", "-qIF", "-e", text, "--", *paths) is not None
 
-    def mentions_in(self, revision: str, text: str, *, outside: str) -> bool:
+    def mentions_in(self, revision: str, text: str, *, outside: str, as_word: bool = False) -> bool:
         """Whether a commit's text files hold this, other than in one folder. "" is the index."""
         # By standard input, since the text may be a secret and anyone can list arguments.
         paths = (":/", f":(exclude,literal){outside}")
-        search = ("grep", "-IFl", "-f", "-", revision or "--cached", "--", *paths)
+        search = (
+            "grep",
+            "-IFlw" if as_word else "-IFl",
+            "-f",
+            "-",
+            revision or "--cached",
+            "--",
+            *paths,
+        )
         return bool(self.run(*search, stdin=os.fsencode(text), ok=(0, 1)))
 
     def tracks(self, path: str, *, any_case: bool = False) -> bool:

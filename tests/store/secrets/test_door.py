@@ -1,19 +1,13 @@
 """Nothing secret or ignored gets in: not into the journal, and not into git through passdown."""
 
-import bz2
-import gzip
 import json
-import lzma
-import zipfile
-from io import BytesIO
 
 import pytest
 
-from passdown.model.errors import BadInput, Refused
+from passdown.model.errors import Refused
 from passdown.model.files import ListAdopted
 from passdown.model.masking import MASK, Masker
 from passdown.model.screen import Door
-from passdown.store.secrets.archives import masked_file
 from support import Repo
 
 TOKEN = "ghp_" + "aB3dE5fG7hJ9" * 3
@@ -79,34 +73,6 @@ def test_binary_data_keeps_its_layout():
     assert Masker().mask_bytes(noise) == noise
     masked = Masker().mask_bytes(noise + TOKEN.encode() + noise)
     assert masked == noise + MASK.ljust(len(TOKEN), "*").encode() + noise
-
-
-def test_an_archive_is_masked_inside():
-    mask, packed = Masker().mask_bytes, BytesIO()
-    expected = LINE.replace(TOKEN, MASK).encode()
-    assert gzip.decompress(masked_file(gzip.compress(LINE.encode()), mask)) == expected
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("trace.log", LINE)
-    masked = masked_file(packed.getvalue(), mask)
-    assert zipfile.ZipFile(BytesIO(masked)).read("trace.log") == expected
-    assert masked_file(masked, mask) == masked
-
-
-@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
-def test_an_archive_within_an_archive_is_masked(packer):
-    mask, packed = Masker().mask_bytes, BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("trace", packer.compress(LINE.encode() * 9))
-    inner = zipfile.ZipFile(BytesIO(masked_file(packed.getvalue(), mask))).read("trace")
-    assert packer.decompress(inner) == LINE.replace(TOKEN, MASK).encode() * 9
-
-
-def test_an_archive_that_is_nested_too_deep_is_refused():
-    content = LINE.encode()
-    for _ in range(20):
-        content = gzip.compress(content)
-    with pytest.raises(BadInput):
-        masked_file(content, Masker().mask_bytes)
 
 
 def test_an_attachment_passes_the_projects_masker(repo):
@@ -307,3 +273,33 @@ def test_arriving_events_keep_their_bytes_and_are_reported(repo, tmp_path, way):
     assert "seems to hold a secret" in said
     assert in_journal(repo, "acme-4471")
     assert said.count("would not have been recorded") == 2
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD=loan", "mysql -ploan", "pg://app:Renew@db"])
+def test_a_password_is_not_spared_because_the_plan_has_the_same_letters(followed, line):
+    append(followed, "TODO.md", f"- [ ] Connect with {line}\n")
+    followed.run("note", "a")
+    followed.run(*END)
+    assert in_journal(followed, "Connect with")
+    assert not in_journal(followed, line)
+    assert not in_git(followed, line)
+
+
+def test_a_tracked_list_keeps_its_own_short_passwords(bare):
+    extra = {"token": "loan", "secret": ["book", "shelf"]}
+    entry = {"description": 'Set DB_PASSWORD="café"\nPASSWORD=\tlend', "passes": False} | extra
+    text = json.dumps([entry], indent=2)
+    bare.write("features.json", text)
+    bare.commit_all("Plan")
+    bare.run("init")
+    bare.run("pass", "F01", "--manual", "--observed", "seen")
+    assert bare.read("features.json") == text.replace("false", "true")
+    assert not in_journal(bare, MASK)
+
+
+def test_a_short_password_from_an_env_file_is_masked_as_a_whole_word(followed):
+    followed.write("lock.txt", "sha512-Ahunter2Zq")
+    followed.commit_all("Lock")
+    followed.write(".env", "DB_PASSWORD=hunter2\nAUTH_METHOD=oauth2\nADMIN_PASSWORD=member\n")
+    followed.run("note", "a member came in by oauth2 with hunter2, not hunter22")
+    assert in_journal(followed, f"a member came in by oauth2 with {MASK}, not hunter22")

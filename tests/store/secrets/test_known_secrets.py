@@ -1,3 +1,5 @@
+from base64 import b64encode
+
 import pytest
 
 from passdown.model.masking import MASK
@@ -15,7 +17,7 @@ def masked(repo, text):
         ("SHOP_API_TOKEN", "quincejam", True),
         ("DB_PASS", "two words.*", True),
         ("STRIPE_KEY_TEST", "quincejam", True),
-        ("SHOP_API_TOKEN", "quince7", False),  # Too short to tell from a word.
+        ("SHOP_API_TOKEN", "quin7", False),  # Too short to tell from a word.
         ("SHOP_API_TOKEN", "borrow a book", False),  # A tracked file holds it.
         ("GIT_AUTHOR_NAME", "Ada Lovelace", False),
         ("TOKEN_URL", "example.com/token", False),
@@ -86,3 +88,17 @@ def test_a_test_may_pass_test_data_as_a_password(repo):
 def test_a_pattern_that_does_not_compile_is_named(repo):
     repo.configure(mask=["acme-("])
     assert "`mask`" in repo.run("note", "hello", code=2).err
+
+
+@pytest.mark.parametrize("user", ["", "a", "al"])
+def test_a_known_value_is_masked_in_base64_wherever_it_starts(repo, monkeypatch, user):
+    monkeypatch.setenv("SHOP_API_TOKEN", "quince&jam/4471")
+    encoded = b64encode(f"{user}quince&jam/4471\n".encode()).decode()
+    left = masked(repo, encoded)
+    assert MASK in left
+    assert len(left.replace(MASK, "")) <= 7
+
+
+def test_a_known_value_is_masked_in_a_url_and_in_json(repo, monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", 'quince&"jam4471')
+    assert masked(repo, r"/?q=quince%26%22jam4471 quince&\"jam4471") == f"/?q={MASK} {MASK}"
