@@ -1,10 +1,8 @@
 """Opens the local SQLite database, and has it created or upgraded when it needs that."""
 
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,29 +38,6 @@ def connect(path: Path, *, scratch: bool = False) -> Iterator[sqlite3.Connection
             yield connection
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
-
-
-def create(path: Path) -> None:
-    """An empty database, for a caller that is short of memory."""
-    content = _empty()
-    remove(path)
-    path.write_bytes(content)
-
-
-@cache
-def _empty() -> bytes:
-    """Alembic is large, so another process loads it. If that fails, `connect` says why."""
-    import subprocess
-
-    code = f"from {__name__} import _print_empty; _print_empty()"
-    made = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, check=False)
-    return made.stdout if made.returncode == 0 else b""
-
-
-def _print_empty() -> None:
-    with closing(sqlite3.connect(":memory:", isolation_level="IMMEDIATE")) as connection:
-        _upgrade(connection)
-        sys.stdout.buffer.write(connection.serialize())
 
 
 def open_as_it_is(path: Path) -> sqlite3.Connection:

@@ -164,7 +164,7 @@ class Repair:
         if stored.problems or not stored.exists:
             self.done.append(f"Rebuilt the database, with {counted(len(events), 'event')}.")
         draft = home.local / "journal.db.draft"
-        database.create(draft)
+        database.remove(draft)
         with database.connect(draft) as connection:
             connection.execute("PRAGMA cache_size = -4096")  # In KB. Every event is in memory too.
             table, memory = EventTable(connection), database.Memory(connection)

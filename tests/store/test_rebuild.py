@@ -1,8 +1,6 @@
 """What `rebuild` and `verify` do about views, and about the past."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from durability_support import VIEWS, ids, list_says, saved, views
@@ -85,10 +83,3 @@ def test_a_branch_from_before_init_is_no_project(repo, command):
     repo.git("switch", "-q", "--detach", "HEAD~1")
     assert "passdown init" in repo.run(command, code=2).err
     assert not (repo.path / ".passdown/config.toml").exists()
-
-
-def test_a_rebuild_does_not_load_alembic_beside_the_events(repo):
-    code = "import sys, passdown.api as api; api.Project.open('.').rebuild(); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=repo.path, text=True).split()
-    assert "passdown.store.recovery.repair" in loaded
-    assert "alembic" not in loaded
