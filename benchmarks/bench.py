@@ -55,8 +55,11 @@ class Bench:
     @cached_property
     def programs(self) -> Path:
         """passdown as a user has it. An editable install would add its finder to every start."""
-        shutil.rmtree(ROOT / "build", ignore_errors=True)  # setuptools would keep removed modules.
-        return self.install("passdown", "--constraint", str(ROOT / "constraints.txt"), str(ROOT))
+        build = ROOT / "build"
+        shutil.rmtree(build, ignore_errors=True)  # setuptools would keep removed modules.
+        found = self.install("passdown", "--constraint", str(ROOT / "constraints.txt"), str(ROOT))
+        shutil.rmtree(build, ignore_errors=True)  # The tests would take it for source.
+        return found
 
     def passdown(self, *arguments: str) -> Command:
         return [self.programs / "passdown", *arguments]

@@ -55,7 +55,10 @@ def _prepare_process() -> None:
 
 
 def _import_libraries_lightly() -> None:
-    """Spares what these libraries import and we seldom need, which is slow to load."""
+    """Spares what these libraries import and we seldom need: a sixth of the work of `status`.
+
+    They import it as they load, and have no setting to leave it out.
+    """
     stand_ins = {
         "typing_extensions": None,  # msgspec does as well without it.
         "msgspec._json_schema": _Postponed("msgspec._json_schema"),

@@ -8,6 +8,7 @@ of passdown sees only today's shape of each type.
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from hashlib import sha256
+from importlib import import_module
 from itertools import repeat
 from operator import call, itemgetter
 from typing import Annotated, Any, Literal
@@ -159,10 +160,10 @@ def _decoder(kind: str, version: int) -> Callable[[Raw], Data]:
 
 
 def _fact_class(kind: str) -> type[Fact]:
-    """Importing every subject takes time, and most commands meet only those that they use."""
-    for fact in Fact.__subclasses__():
-        if kind == fact.TYPE:
-            return fact
-    from passdown.model.catalog import TYPES
-
-    return TYPES.get(kind, Unknown)
+    """Importing every subject takes time, so the commonest are tried first."""
+    for subject in ("notes", "sessions", "checks", "marks", "files", "catalog"):
+        import_module(f"passdown.model.{subject}")
+        for fact in Fact.__subclasses__():
+            if kind == fact.TYPE:
+                return fact
+    return Unknown

@@ -11,8 +11,8 @@ from passdown.model.state import Feature, State
 from passdown.model.text import MAX_NESTING
 
 NUMBER = r"\d{1,9}[a-z]?(?:\.\d{1,9}[a-zA-Z]?)*+"
-_DEPENDS = re.compile(r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})")
-_SPAN = re.compile(rf"(?<![\w.])([A-Z]*-?{NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{NUMBER}))?")
+_DEPENDS = r"(?i)[(\[][^()\[\]]{0,80}?\b(?:depends on|blocked by)\b([^()\[\]]{1,300})"
+_SPAN = rf"(?<![\w.])([A-Z]*-?{NUMBER})(?:\s*(?:-|–|\.\.)\s*([A-Z]*{NUMBER}))?"
 _LONGEST_SPAN = 100
 
 
@@ -65,7 +65,7 @@ class Ids:
     def needed_by(self, title: str, style: str = "") -> list[str]:
         """From `(depends on T012, T014-T016)`. `F02` is an id that passdown gave."""
         places, found = self._places, []
-        for first, last in _SPAN.findall(" ".join(_DEPENDS.findall(title))):
+        for first, last in re.findall(_SPAN, " ".join(re.findall(_DEPENDS, title))):
             if first in places and last in places:
                 found += self._names[places[first] : places[last] + 1]
             elif re.fullmatch(r"F\d{2,5} F\d{2,5}", f"{first} {last}"):

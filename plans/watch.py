@@ -7,7 +7,6 @@ from hashlib import sha256
 from msgspec import Struct
 
 from passdown.model.config import Config
-from passdown.model.files import EditNoticed
 from passdown.model.state import Feature, Plan, State
 from passdown.model.text import MAX_FILE_BYTES
 from passdown.plans import base
@@ -85,6 +84,8 @@ def may_read_otherwise(config: Config, journal: Journal, plan: str) -> bool:
     now.marks = digest_of_marks(journal.state.tasks(plan)) if is_moved else known.marks
     journal.memory.set(f"grounds {plan}", now)
     if known.branch != now.branch:
+        from passdown.model.files import EditNoticed
+
         hidden = (e for e in journal.events.pending() if not journal.events.is_visible(e))
         if any(e.data.CHANGES_FEATURE or isinstance(e.data, EditNoticed) for e in hidden):
             base.forget(journal, plan)

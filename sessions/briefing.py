@@ -23,11 +23,9 @@ from passdown.plans import known_views, watch
 from passdown.sessions import open_sessions, views
 from passdown.sessions.open_sessions import OpenSession
 from passdown.store.journal import Journal
-from passdown.store.local import running_checks
 from passdown.store.local.presence import has_tasks
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
-from passdown.system.git.hashes import blob_id
 from passdown.team import coordination
 
 _MOST_BEARING = 12
@@ -159,7 +157,7 @@ def _checks(journal: Journal, what: str, check: Check | None) -> list[Seen]:
 
 
 def _add_activity(workspace: Workspace, work: Work, session: str) -> None:
-    from passdown.store.local import activity
+    from passdown.store.local import activity, running_checks
 
     if partial := running_checks.unfinished(workspace.home, session):
         work.seen.append(Seen("check", partial.command, "did not finish", partial.output_tail))
@@ -317,6 +315,8 @@ def _lacks_its_code(workspace: Workspace, journal: Journal, feature: Feature) ->
 
 
 def _holds(workspace: Workspace, path: str, blob: str | None) -> bool:
+    from passdown.system.git.hashes import blob_id
+
     file = workspace.home.root / path
     if blob is None:
         return not file.exists() and not file.is_symlink()

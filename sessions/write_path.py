@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from passdown.agents.subagents import users_chat
 from passdown.model.errors import PassdownError, Refused
 from passdown.model.event import Event, Identity
-from passdown.model.marks import ClaimPass
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
 from passdown.plans import known_views, watch
@@ -17,6 +16,9 @@ from passdown.store.journal import Journal
 from passdown.store.local.presence import Presence
 from passdown.store.workspace import Transaction, Workspace
 from passdown.team import coordination
+
+if TYPE_CHECKING:
+    from passdown.model.marks import ClaimPass
 
 
 class ProjectWorkspace(Workspace):
@@ -27,6 +29,8 @@ class ProjectWorkspace(Workspace):
             self.end_finished_chats()
         with super().journal(thorough=thorough, damaged_ok=damaged_ok) as journal:
             if self.caller.conversation:
+                from passdown.agents.subagents import users_chat
+
                 chat = users_chat(self.local, self.caller.tool, self.caller.conversation)
                 self.caller = structs.replace(self.caller, conversation=chat)
             agent = open_sessions.named_agent(self, journal)
@@ -127,7 +131,7 @@ class _Transaction(Transaction):
 
         record_commits(self, session)
 
-    def with_runs(self, tick: ClaimPass) -> ClaimPass:
+    def with_runs(self, tick: "ClaimPass") -> "ClaimPass":
         from passdown.evidence.observed import with_runs
 
         return with_runs(self, tick)

@@ -17,7 +17,6 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from operator import attrgetter
-from pathlib import Path
 from typing import Protocol, TypeVar
 from zlib import crc32
 
@@ -171,6 +170,10 @@ def _checksum(body: bytes, position: Position) -> int:
 @cache
 def _code_stamp(file: str) -> int:
     """Of the model and a projection's own file, so that no release trusts another's checkpoints."""
-    model = Path(evolve.__file__).parent
-    sources = [model / name for name in sorted(os.listdir(model)) if name.endswith(".py")]
-    return crc32(b"".join(path.read_bytes() for path in [*sources, Path(file)]))
+    with os.scandir(os.path.dirname(evolve.__file__)) as entries:
+        sources = sorted(entry.path for entry in entries if entry.name.endswith(".py"))
+    stamp = 0
+    for path in [*sources, file]:
+        with open(path, "rb", buffering=0) as source:
+            stamp = crc32(source.read(), stamp)
+    return stamp

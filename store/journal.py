@@ -18,7 +18,7 @@ from passdown.model.redactions import TextRedacted
 from passdown.model.screen import Door
 from passdown.model.state import State
 from passdown.model.text import counted, some
-from passdown.store import attachments, database, files, pending_copy
+from passdown.store import database, files, pending_copy
 from passdown.store.checkout import JournalFolder
 from passdown.store.event_store import Checkpoints
 from passdown.store.table import DETACHED, Departure, EventTable
@@ -241,6 +241,8 @@ class Journal:
         If git will not stage them, the events stay pending and the file goes again: untracked,
         it would follow the user from branch to branch.
         """
+        from passdown.store import attachments
+
         names = self.checkout.holding_pending()  # Left by a publish that was killed.
         written = {event.id for name in names for event in self.events.in_file(name)}
         if events := [e for e in self.events.pending(in_view=True) if e.id not in written]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 from msgspec import structs
 
@@ -12,7 +12,6 @@ from passdown.model.config import Config
 from passdown.model.decide import Command, Context, decide
 from passdown.model.errors import BadInput, EnvironmentFailed, Refused
 from passdown.model.event import Data, Event, Identity
-from passdown.model.marks import ClaimPass, FeaturePassed
 from passdown.model.signatures import is_personal
 from passdown.model.state import Session, State
 from passdown.store import spare
@@ -26,6 +25,9 @@ from passdown.system.git.repository import Repository
 from passdown.system.home import Home
 from passdown.system.places import JOURNAL, REDACTED_HASHES, SIGNERS
 from passdown.system.progress import Track
+
+if TYPE_CHECKING:  # A note does without the rules for passes.
+    from passdown.model.marks import ClaimPass, FeaturePassed
 
 
 class Workspace(ABC):
@@ -209,8 +211,8 @@ class Transaction(ABC):
         """
         facts = decide(self.state, command, self._context(session or self.session, by_hand))
         for fact in facts:
-            if isinstance(fact, FeaturePassed) and not adopted:
-                self._require_lease(fact.feature)
+            if fact.TYPE == "feature.passed" and not adopted:
+                self._require_lease(cast("FeaturePassed", fact).feature)
         session = session or self.session
         return [self._append(fact, session, adopted or by_hand) for fact in facts]
 
@@ -271,7 +273,7 @@ class Transaction(ABC):
         """Records the commits that plain git has made since the session began."""
 
     @abstractmethod
-    def with_runs(self, tick: ClaimPass) -> ClaimPass:
+    def with_runs(self, tick: "ClaimPass") -> "ClaimPass":
         """The tick, with the runs on the present code by which the model grades it."""
 
     @abstractmethod

@@ -9,7 +9,6 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from passdown.model.marks import FeaturePassed
 from passdown.model.sessions import SessionEnded, SessionStarted
 
 if TYPE_CHECKING:
@@ -112,6 +111,8 @@ def amend(
 
 def _may_await_a_merge(journal: Journal) -> bool:
     """Whether a feature that does not pass here has a pass out of view."""
+    from passdown.model.marks import FeaturePassed
+
     keys = (getattr(event.data, "feature", None) for event in journal.events.hidden(FeaturePassed))
     return any(feature and not feature.passes for feature in map(journal.state.feature, keys))
 

@@ -10,9 +10,16 @@ from support import PASSDOWN
 
 # The libraries that any command needs, with all that they bring.
 LIBRARIES = "import fcntl, gc, hashlib, json, msgspec, pathlib, resource, shlex, sqlite3, zlib"
-SPARED = {"textwrap", "typing_extensions", "urllib.parse", "passdown.model.catalog"}
+SPARED = {
+    "textwrap",
+    "typing_extensions",
+    "urllib.parse",
+    "passdown.model.catalog",
+    "passdown.model.files",
+    "passdown.store.attachments",
+}
 UNUSED_SUBJECTS = ("passdown.audit", "passdown.evidence", "passdown.fleet", "passdown.handoff")
-MOST_MODULES = 90
+MOST_MODULES = 85
 
 
 def python(repo, *arguments):
@@ -39,6 +46,7 @@ def test_an_everyday_command_imports_little(repo, command):
     assert "passdown.store.journal" in ours
     assert len(ours) <= MOST_MODULES
     assert [name for name in ours if name.startswith(UNUSED_SUBJECTS)] == []
+    assert ("passdown.model.marks" in ours) == (command[0] == "status")
     assert loaded & SPARED == set()
     assert loaded - ours - imports(repo, "-c", f"import importlib; {LIBRARIES}") == set()
 
