@@ -135,6 +135,12 @@ def free_texts(event: Event) -> list[str]:
     return _taken_apart(event.type, msgspec.json.decode(event.line)["data"], {})[1]
 
 
+def texts_masked(old: Event, new: Event) -> set[str]:
+    """What stands in an event where its replacement has masks."""
+    gaps = map(_gaps, free_texts(old), free_texts(new))
+    return {text for found in gaps for text in found or () if len(text) >= SHORTEST}
+
+
 def _rewritten(kind: str, data: Any, edit: Callable[[str], str], names: Mapping[str, str]) -> Any:
     """The data with each free text edited, and each id renamed."""
     if kind == "signature.given":

@@ -10,13 +10,14 @@ from msgspec import json
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.replacements import free_texts, replacements, spellings
+from passdown.model.signatures import SignatureGiven
 from passdown.store import attachments
 from passdown.store.secrets.door import ProjectDoor
 from passdown.store.workspace import Transaction
 
 
 def mask_pending(tx: Transaction) -> list[Event]:
-    """Returns the replacements. Call this before the transaction adds an event."""
+    """Returns the replacements. Call this while no event waits to be committed."""
     journal = tx.journal
     pending = {e.id: e for e in journal.events.pending() if not journal.events.files_with(e.id)}
     # A kill can leave a replacement beside its old event. It is then made again.
@@ -28,7 +29,18 @@ def mask_pending(tx: Transaction) -> list[Event]:
         journal.memory.replace({old.encode(): new.id.encode() for old, new in swapped.items()})
         journal.forget(swapped)
         tx.workspace.tell("Masked a secret that became known after it was recorded.")
+        _name_lost_signatures(tx, swapped)
     return list(swapped.values())
+
+
+def _name_lost_signatures(tx: Transaction, swapped: dict[str, Event]) -> None:
+    """A signature covers an event's bytes, and only a signer can vouch for the masked ones."""
+    if tx.journal.events.ids(SignatureGiven):
+        from passdown.team.signatures import SignatureChecker
+
+        for breach in SignatureChecker(tx.workspace.git, tx.journal.events.after()).breaches():
+            if breach.event and breach.event.was and breach.event.was[-1] in swapped:
+                tx.workspace.tell(breach.message)
 
 
 def _secrets(door: ProjectDoor, events: list[Event]) -> set[str]:

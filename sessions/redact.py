@@ -133,7 +133,7 @@ def redact(
             return preview
         if confirm and not confirm(preview):
             raise Refused("Nothing was redacted.", code="not-confirmed")
-    with workspace.transaction() as tx:  # A thorough one could mask the text before it is found.
+    with workspace.transaction() as tx:  # A thorough one would mask the text before it is found.
         search = TextSearch(workspace, tx.journal, command.text, elsewhere)
         result = _summary(workspace, search)
         result.id = _record(tx, command, search).id
@@ -177,6 +177,6 @@ def _purge_hub(link: Link, project: str | None, text: str, swapped: Mapping[str,
         return
     try:
         with link.hub() as hub:
-            hub.erase(link.survey(project), swapped, spellings([text]))
+            hub.erase(link.survey(project), [*swapped.values()], [text])
     except HubFailed as error:
-        link.warn(f"{error.cause} It still holds the text: run this again when it is back.")
+        link.warn(f"{error.cause} It still holds the text: run `passdown sync` when it is back.")

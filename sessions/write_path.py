@@ -1,8 +1,10 @@
 """The way of every command that writes: lock, adopt hand edits, run, store, tell the hub."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from msgspec import structs
 
@@ -70,11 +72,9 @@ class ProjectWorkspace(Workspace):
             tx = _Transaction(self, journal)
             _write_back_missing_files(self, journal)
             _announce_new_names(self, journal)
+            if thorough or publish:
+                tx.mask_late_secrets()
             adopted = []
-            if thorough or publish or journal.memory.get("publish_due", bool, False):
-                from passdown.sessions.late_secrets import mask_pending
-
-                adopted += mask_pending(tx)
             if adopt:
                 adopted += _adopt_hand_edits(tx)
                 adopted += _follow_plans(tx, thorough or publish)
@@ -111,11 +111,17 @@ class ProjectWorkspace(Workspace):
         from passdown.team.signatures import trusted_redactions
 
         redactions = trusted_redactions(self.git, journal)
-        purge(self.home, self.git, self.config, journal, redactions, self.tell)
+        if not purge(self.home, self.git, self.config, journal, redactions, self.tell):
+            return
+        if {event.id for event in redactions} & {event.id for event in journal.events.pending()}:
+            # It must travel with the files that it vouches for. The views may hold hand edits.
+            _Transaction(self, journal).publish_now(with_views=False)
+        journal.finish_purge()
 
 
 class _Transaction(Transaction):
     keeps_handoff = False  # For a note that holds an edit, until a command adopts that.
+    _masked: list[Event] | None = None  # What `mask_late_secrets` replaced, once it has run.
 
     def enter_session(self) -> Session:
         return lifecycle.enter(self)
@@ -141,26 +147,57 @@ class _Transaction(Transaction):
         # The wish to publish is stored with the events, so the next command can finish the job.
         if self._publishes:
             self.journal.memory.set("publish_due", True)
+        is_due, stored = self.journal.memory.get("publish_due", bool, False), []
+        if self._masked is None and (is_due or self._knows_other_secrets()):
+            stored += self.journal.commit()
+            with self.journal.after_storing():
+                self.mask_late_secrets()
         handoff = (
             None if self.keeps_handoff else views.announce_handoff(self.workspace, self.journal)
         )
-        stored = self.journal.commit()
+        stored += self.journal.commit()
         with self.journal.after_storing():
             for action in self.once_stored:
                 action()
-            if self.journal.memory.get("publish_due", bool, False):
-                self.staged = views.publish(self.workspace, self.journal)
+            if is_due:
+                self.publish_now()
                 self.journal.memory.set("publish_due", False)
             if handoff is not None:
                 self.workspace.home.write(self.workspace.config.handoff, handoff, sync=False)
-        return stored
+        return [*(self._masked or ()), *stored]
+
+    def publish_now(self, *, with_views: bool = True) -> None:
+        """The one way by which pending events reach git."""
+        self.mask_late_secrets()
+        if with_views:
+            self.staged = views.publish(self.workspace, self.journal)
+        else:
+            self.staged = self.journal.publish([])
+
+    def mask_late_secrets(self) -> None:
+        """Once is enough: the events that the transaction makes later pass the same door."""
+        if self._masked is None:
+            from passdown.sessions.late_secrets import mask_pending
+
+            self._masked = mask_pending(self)
+            self.journal.memory.set("masked_for", self._secrets_at_hand())
+
+    def _knows_other_secrets(self) -> bool:
+        """A hub gets events before git does. A redaction that is under way masks first."""
+        is_same = self.journal.memory.get("masked_for", int, 0) == self._secrets_at_hand()
+        return not (is_same or self.journal.is_purge_due)
+
+    def _secrets_at_hand(self) -> int:
+        """A checksum of the masker's values and patterns, which is 0 for none."""
+        return crc32(os.fsencode("\0".join(self.door.masker.sources())))
 
     def _sign(self) -> None:
         """Where signing is on, signs what only a person may do, or refuses it."""
         if acts := self._acts:
-            from passdown.team.signatures import sign_acts
+            from passdown.team.signatures import sign_acts, signed_again
 
             self._acts = []
+            acts += signed_again(self.journal, acts)
             agent = self.actor.name if self.actor.agent else None
             if signature := sign_acts(self.workspace.git, agent, self.state.project or "", acts):
                 self.execute(signature)

@@ -114,6 +114,11 @@ class Tree(EventSource):
             "events NOT INDEXED WHERE type = 'result.stored' AND seq > ? ORDER BY seq", seq
         )
 
+    def replacements_after(self, seq: int) -> list[Event]:
+        """The events behind a row that took the place of others, when a text was masked."""
+        source = "events WHERE seq > ? AND instr(line, ?)"
+        return [event for event in self._events(source, seq, b'"was":') if event.was]
+
     def examine(self) -> None:
         """Reads the whole file, to find trouble where no query has been."""
         for (answer,) in self._rows("PRAGMA quick_check(1)"):

@@ -79,7 +79,7 @@ class Workspace(ABC):
         if (self.home.local / REDACTED_HASHES).exists():  # Most projects need not import this.
             from passdown.store.secrets.redacted import RedactedTexts
 
-            redacted = RedactedTexts.erased_here(self.home)
+            redacted = RedactedTexts.known_here(self.home)
         return KnownSecrets(str(self.home.root), config.mask, [str(self.folder)], redacted)
 
     def require_project(self) -> Config:
@@ -253,7 +253,7 @@ class Transaction(ABC):
         self.actor = structs.replace(self.actor, model=self.actor.model or model)
 
     def publish(self) -> None:
-        """Asks for a publish when the block ends. Only a `thorough` one has masked late secrets."""
+        """Asks for a publish when the block ends."""
         self._publishes = True
 
     @abstractmethod

@@ -213,7 +213,7 @@ def awaited(link: Link, journal: Journal) -> list[VerdictStub]:
         return feature is not None and not (feature.retired or feature.passes)
 
     def is_visible(name: str) -> bool:
-        event = journal.events.get(name)
+        event = journal.events.get(state.replaced.get(name, name))  # It may be masked by now.
         return event is not None and journal.events.is_visible(event)
 
     return [

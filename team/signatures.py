@@ -108,13 +108,7 @@ class SignatureChecker:
             actor = event.actor
             is_act = is_personal(state, event.data, by_agent=actor.agent, from_file=actor.from_file)
             if is_act and not self._is_signed(event, version):
-                how = (
-                    "has no valid signature of a listed key"
-                    if self._given_for(event)
-                    else "is not signed"
-                )
-                what = one_line(event.data.describe(), 80)
-                yield Breach(f"{event.type} by {one_line(actor.name, 40)} {how}: {what}", event)
+                yield Breach(self._complaint(event), event)
             evolve(state, event)
 
     def accepted(self, breaches: list[Breach]) -> set[str]:
@@ -122,6 +116,17 @@ class SignatureChecker:
         unsigned = {breach.event.id for breach in breaches if breach.event}
         said = (event.data for event in self._events if event.id not in unsigned)
         return {fact.finding for fact in said if isinstance(fact, FindingAccepted)}
+
+    def _complaint(self, act: Event) -> str:
+        who = f"{act.type} by {one_line(act.actor.name, 40)}"
+        what = one_line(act.data.describe(), 80)
+        if self._given_for(act):
+            return f"{who} has no valid signature of a listed key: {what}"
+        if self._signatures.keys().isdisjoint(act.was):
+            return f"{who} is not signed: {what}"
+        command = f"passdown audit --accept {act.id[:_ID_LENGTH]} --why TEXT"
+        lost = f"{who} lost its signature when it was rewritten, as to mask a secret: {what}."
+        return f"{lost} If it is right, a signer signs it again with `{command}`"
 
     def _names(self, event: Event) -> tuple[str, ...]:
         """A signature on an earlier form counts only where a signer made the new one."""
@@ -232,6 +237,19 @@ def sign_acts(git: Repository, tool: str | None, project: str, acts: list[Event]
     if signers.untrusted:
         hint = f"No signer signed the change in {signers.untrusted[-1].commit[:7]}. {hint}"
     raise Refused(f"{needs}, and yours is not listed.", hint, code="key-not-listed")
+
+
+def signed_again(journal: Journal, acts: list[Event]) -> list[Event]:
+    """The acts that lost their signature to a mask, and whose findings these acts accept."""
+    again = []
+    for fact in (act.data for act in acts):
+        if isinstance(fact, FindingAccepted):
+            given = (event.data for event in journal.events.select(SignatureGiven))
+            signed = {id for g in given if isinstance(g, SignatureGiven) for id in g.signed.split()}
+            named = journal.events.starting_with(fact.finding)
+            if len(named) == 1 and not signed.isdisjoint(named[0].was):
+                again += named
+    return again
 
 
 def credible(

@@ -44,18 +44,24 @@ def sync(workspace: Workspace) -> Synced:
     """Compares whole logs, where everyday writes trust their cursors."""
     from passdown.team.hub.hub import Hub
 
+    if workspace.home.is_writable():
+        with workspace.transaction(thorough=True):  # It masks the secrets that have become known.
+            pass
     with workspace.journal(thorough=True) as journal:
         project = journal.state.project
     link = Link(workspace, workspace.config.hub)
     survey = link.survey(project)
     link.clone.make_shared()
+    replacements = [event for tree in survey.trees for event in tree.replacements_after(0)]
     with link.hub() as hub:
+        hub.erase(survey, replacements)
         for tree in survey.trees:
             if tree.project:
                 hub.send_log(survey, tree, track=workspace.track)
         hub.send(survey, survey.spooled)
         if link.url and os.path.exists(link.clone.default_hub):
             with Hub(link.clone.default_hub) as earlier:  # It alone has removed work trees' events.
+                earlier.erase(survey, replacements)
                 hub.send(survey, earlier.events(survey.project).stored())
         link.exchange(survey, lambda board: None)
         done = Synced(hub.name, hub.sent, hub.count(survey.project))

@@ -10,7 +10,7 @@ from passdown.model.errors import Refused
 from passdown.model.masking import without_terminal_codes
 from passdown.model.screen import Door
 from passdown.model.text import some
-from passdown.store.secrets.known import KnownSecrets
+from passdown.store.secrets.known import REDACTED, KnownSecrets
 from passdown.system.charsets import encoding_of
 from passdown.system.git.repository import Repository
 from passdown.system.home import Home
@@ -46,9 +46,10 @@ class ProjectDoor(Door):
         self.expect([path])
         known = self.masker.find(text)
         if known and (new := self.find(text)):
+            way_out = "" if new[1] == REDACTED else " If it is no secret, `git add` the file first."
             raise Refused(
                 f"{path}, line {new[0]}, seems to hold {new[1]}, so the file is not stored.",
-                "Remove it and try again. If it is no secret, `git add` the file first.",
+                f"Remove it and try again.{way_out}",
                 code="secret-found",
             )
         self._admitted.append(without_terminal_codes(text))
@@ -68,6 +69,8 @@ class ProjectDoor(Door):
         return self.quoted(text) if self.masker.own_secrets_in(text) else text
 
     def is_in_files(self, secret: str, before: str = "") -> bool:
+        if self.masker.redacted_in(secret):  # git has it again once an old file is checked out.
+            return False
         texts = [*self._admitted, *map(self._in_git, self._tracked)]
         return any(_holds(text, secret, before) for text in texts)
 

@@ -71,10 +71,19 @@ class KnownSecrets(Masker):
         return known
 
     def own_secrets_in(self, text: str) -> set[str]:
-        """The project's values and patterns. Only these can have passed the door unknown."""
+        """The project's values, patterns and redacted texts. Only these become known late."""
         found = {text[start:end] for (start, end), _, _ in self._values_in(text)}
+        found |= self.redacted_in(text)
         found |= {match[0] for pattern in self._patterns for match in re.finditer(pattern, text)}
         return {secret for secret in found if secret not in MASK}
+
+    def redacted_in(self, text: str) -> set[str]:
+        spans = self._redacted.spans(text) if self._redacted else ()
+        return {text[start:end] for start, end in spans}
+
+    def sources(self) -> list[str]:
+        """The values and patterns at hand, to tell when they change."""
+        return [*sorted({known[0] for known in self._known}), *self._patterns]
 
     def _sure(self, text: str) -> "Iterator[tuple[Span, str]]":
         if self._redacted:

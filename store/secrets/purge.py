@@ -11,7 +11,7 @@ from passdown.model.replacements import Swaps, replacements, spellings, swaps
 from passdown.model.text import counted
 from passdown.store import attachments, files
 from passdown.store.journal import Journal
-from passdown.store.secrets.redacted import remember
+from passdown.store.secrets.redacted import learn_from_history, remember
 from passdown.store.table import rewritten_files
 from passdown.system.disk import read_if_there
 from passdown.system.git.command import GitFailed
@@ -84,12 +84,6 @@ def _is_plain(file: Path, home: Home) -> bool:
     return file.is_file() and not file.is_symlink() and not is_special
 
 
-# Carries out the redactions that are visible: the redactor's own, and those that a pull brought.
-#
-# The old events go last. Until then they tell what text is meant, so a rerun finishes after a
-# kill.
-
-
 def purge(
     home: Home,
     git: Repository,
@@ -97,7 +91,13 @@ def purge(
     journal: Journal,
     redactions: list[Event],
     tell: Callable[[str], None],
-) -> None:
+) -> bool:
+    """Carries out our own redactions and those that a pull brought. False if it must wait.
+
+    The old events go last. Until then they tell what text is meant, so a rerun finishes after a
+    kill.
+    """
+    learn_from_history(home, git, journal, redactions)
     due = swaps(redactions, journal.events.get)
     if due.events:
         left = _add_own_copies(journal, due)
@@ -105,14 +105,12 @@ def purge(
             _purge_files(home, git, config, journal, due)
         except GitFailed as error:
             tell(f"A redaction waits until git can stage it. {error.cause}")
-            return
+            return False
         journal.forget(due.events)
         if left:
             what = f"{counted(left, 'event')} that the redaction did not know"
             tell(f"A redacted text is still in {what}. Run `passdown redact` here too.")
-    if {event.id for event in redactions} & {event.id for event in journal.events.pending()}:
-        journal.publish([])  # It must travel with the files that it vouches for.
-    journal.finish_purge()
+    return True
 
 
 def _add_own_copies(journal: Journal, due: Swaps) -> int:

@@ -1,8 +1,8 @@
 """The texts that were redacted, so that nothing brings them back from git's history.
 
 No event names such a text, not even by a hash: anyone could test guesses against that. So a clone
-learns it from the old journal files in its own history. A text that was never committed there is
-known by a salted hash, which stays in the local folder of whoever erased it.
+learns it from the old journal files in its own history, or when it erases the text. From then on it
+knows the text by a salted hash, which stays in its local folder.
 """
 
 import os
@@ -13,6 +13,7 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
+from passdown.model.event import Event
 from passdown.model.masking import MASK, Span
 from passdown.model.redactions import TextRedacted
 from passdown.model.replacements import spellings, swaps
@@ -56,14 +57,11 @@ class RedactedTexts:
         redactions = list(journal.events.select(TextRedacted, everything=True))
         if not redactions:
             return cls()
-        old_files = in_git.sound_files(git, _files_only_in_git(git, journal))
-        old = {event.id: event for events in old_files.values() for event in events}
-        texts = swaps(redactions, lambda id: journal.events.get(id) or old.get(id)).texts
-        return cls(texts, _remembered(home))
+        return cls(_texts_in_history(git, journal, redactions), _remembered(home))
 
     @classmethod
-    def erased_here(cls, home: Home) -> "RedactedTexts":
-        """Those that this work tree has purged. It needs neither the journal nor git."""
+    def known_here(cls, home: Home) -> "RedactedTexts":
+        """Those that this work tree has purged or learned. It needs neither the journal nor git."""
         return cls(hashes=_remembered(home))
 
     def __bool__(self) -> bool:
@@ -98,6 +96,17 @@ class RedactedTexts:
                 self._texts = sorted({*self._texts, found}, key=len, reverse=True)
 
 
+def learn_from_history(
+    home: Home, git: Repository, journal: Journal, redactions: list[Event]
+) -> None:
+    """So that the door of a clone knows what was redacted before the clone was made."""
+    ids = [event.id for event in redactions]
+    if ids != journal.memory.get("redactions_learned", list[str], []):
+        remember(home, _texts_in_history(git, journal, redactions))
+        if not (git.usable and git.is_shallow):  # A later fetch can bring the old files.
+            journal.memory.set("redactions_learned", ids)
+
+
 def remember(home: Home, texts: Iterable[str]) -> None:
     hashes = _remembered(home)
     for text in spellings(texts):
@@ -116,6 +125,12 @@ def _slot(home: Home) -> PrivateSlot:
 
 def _digest(salt: str, text: str) -> str:
     return sha256((salt + text).encode(errors="replace")).hexdigest()
+
+
+def _texts_in_history(git: Repository, journal: Journal, redactions: list[Event]) -> set[str]:
+    old_files = in_git.sound_files(git, _files_only_in_git(git, journal))
+    old = {event.id: event for events in old_files.values() for event in events}
+    return swaps(redactions, lambda id: journal.events.get(id) or old.get(id)).texts
 
 
 def _files_only_in_git(git: Repository, journal: Journal) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """What can be asked of a hub. Heavy: it imports SQLAlchemy."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Self, TypeVar
@@ -85,6 +85,20 @@ class Hub:
                 ledger.add(new, survey.origin)
             self.sent += len(new)
 
+    def erase(self, survey: Survey, replacements: list[Event], texts: Collection[str] = ()) -> None:
+        """Puts replacements in the place of their events, and takes `texts` off the board.
+
+        Call it before other events are sent, so that no replaced one arrives.
+        """
+        self.send(survey, replacements)
+        has_erased = bool(texts)
+        for start in range(0, max(len(replacements), len(texts)), CHUNK):
+            with self._database.writing(survey.project) as connection:
+                chunk = replacements[start : start + CHUNK]
+                has_erased |= Ledger(connection, survey.project).erase(chunk, texts)
+        if has_erased:
+            self._database.vacuum()
+
     def dismiss(self, project: str, name: str) -> bool:
         """Stops watching a session or a loop, and frees its lease. False if there is none."""
         with self._database.writing(project) as connection:
@@ -99,14 +113,17 @@ class Hub:
     def _send_news(self, survey: Survey) -> dict[str, int]:
         with self._database.reading(may_create=True) as connection:
             cursors = Ledger(connection, survey.project).cursors() if connection else {}
-        self.send(survey, survey.spooled)
-        counted = {}
+        sent = {}
         for tree in survey.trees:
             seq, event = cursors.get(tree.name, (0, ""))
             # After a rebuild the rows are numbered anew, and the whole log is compared.
-            after = seq if seq and tree.has(seq, event) else 0
-            counted[tree.name] = self.send_log(survey, tree, after) if tree.project else 0
-        return counted
+            sent[tree] = seq if seq and tree.has(seq, event) else 0
+        self.erase(survey, [e for tree in sent for e in tree.replacements_after(sent[tree])])
+        self.send(survey, survey.spooled)
+        return {
+            tree.name: self.send_log(survey, tree, after) if tree.project else 0
+            for tree, after in sent.items()
+        }
 
     # Reading. These need no right to write.
 
@@ -133,12 +150,6 @@ class Hub:
 
     def events(self, project: str) -> "HubEvents":
         return HubEvents(self._database, project)
-
-    def erase(self, survey: Survey, swapped: Mapping[str, Event], spellings: list[str]) -> None:
-        """Takes a redacted text out, and puts the replacements in place of their events."""
-        with self._database.writing(survey.project) as connection:
-            Ledger(connection, survey.project).erase(swapped, spellings, survey.origin)
-        self._database.vacuum()
 
 
 class HubEvents(EventSource):

@@ -3,7 +3,7 @@
 The same SQL serves SQLite and PostgreSQL.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from passdown.model.files import ProjectCreated
 from passdown.model.masking import MASK
 from passdown.model.notes import BATCHES_KEPT, ResultStored
 from passdown.model.overview import OVERVIEW, QUESTION_FACTS, BranchMark, marks_of
+from passdown.model.replacements import spellings, texts_masked
 from passdown.model.state import Batch
 from passdown.model.team import (
     MERGE_SECONDS,
@@ -120,19 +121,24 @@ class Ledger(EventSource):
         if recounted:
             self._delete(schema.batches, schema.batches.c.done == 0)
 
-    def erase(self, swapped: Mapping[str, Event], spellings: list[str], origin: str) -> None:
-        """Takes a redacted text out. An old event's row stays, empty, so that it is not resent."""
-        for old, new in swapped.items():
-            self.add([new] if self.lacking([new.id]) else [], origin)
-            row = (events.project == self._project, events.id == old)
-            self.connection.execute(update(schema.events).where(*row).values(line=b""))
-            self._unindex([old])
-        for spelled in spellings:
+    def erase(self, replacements: Collection[Event], texts: Collection[str]) -> bool:
+        """Takes out the events that these replace, and the texts that were masked in them.
+
+        An old event's row stays, empty, so that it is not resent. Returns whether any was here.
+        """
+        replaced = {old: event for event in replacements for old in event.was}
+        rows = (events.project == self._project, events.id.in_(replaced), events.line != b"")
+        held = _lines(self.connection, select(events.id, events.line).where(*rows))
+        masked = [texts_masked(old, replaced[old.id]) for old in self.checked(held)]
+        self.connection.execute(update(schema.events).where(*rows).values(line=b""))
+        self._unindex([id for id, _ in held])
+        for spelled in spellings(set(texts).union(*masked)):
             for column in _FREE_TEXT:
                 holds = column.contains(spelled, autoescape=True)
-                masked = {column.name: func.replace(column, spelled, MASK)}
+                values = {column.name: func.replace(column, spelled, MASK)}
                 query = update(column.table).where(column.table.c.project == self._project, holds)
-                self.connection.execute(query.values(masked))
+                self.connection.execute(query.values(values))
+        return bool(held)
 
     def count(self) -> int:
         query = select(func.count()).where(events.project == self._project)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -203,6 +204,31 @@ def test_a_signed_redaction_keeps_the_signatures_that_it_rewrites(signed, lead, 
     assert "quincejelly" not in waiting.out and len(waiting.json) == 2
     shown = signed.run("handoff", "show", waiting.json[1]["id"], "--json").json
     assert (packet["signed_by"], shown["signed_by"]) == ("lead@example.com", None)
+
+
+def test_a_signature_that_a_mask_breaks_is_named_and_can_be_given_again(signed, lead, one):
+    proposal = propose(one)
+    lock = signed.write(".git/index.lock", "")  # A verdict stays pending while git cannot stage.
+    signed.run("reject", proposal, "--why", "ask for quincejam4471x", env=lead.env)
+    lock.unlink()
+    said = signed.run("note", "a", env=CLAUDE | {"SHOP_API_TOKEN": "quincejam4471x"}).err
+    findings = re.findall(r"passdown audit --accept (\w+)", said)
+    assert findings and all(name in signed.run("verify", code=1).out for name in findings)
+    for name in findings:
+        signed.run("audit", "--accept", name, "--why", "masked", env=lead.env, code=None)
+    signed.run("verify")
+    assert high(signed) == {}
+    assert one.run("inbox", "--json").json == []
+    assert one.status()["proposals"] == []
+
+
+def test_a_verdict_reaches_a_question_that_was_masked_after_it(signed, lead, one):
+    one.run("note", "is it quincejam4471x?", "--blocker", env=CLAUDE)
+    [blocker] = signed.run("inbox", "--json").json
+    signed.run("answer", blocker["id"], "use the other", env=lead.env)
+    one.run("note", "a", env=CLAUDE | {"SHOP_API_TOKEN": "quincejam4471x"})
+    assert one.status()["blockers"] == []
+    assert one.run("inbox", "--json").json == signed.run("inbox", "--json").json == []
 
 
 def test_a_clone_purges_nothing_for_an_unsigned_redaction(signed, tmp_path):

@@ -200,3 +200,37 @@ def test_verify_names_an_event_that_two_clones_have_each_redacted(repo, tmp_path
     )
     repo.commit_all("Both")
     assert "redacted on two branches" in repo.run("verify", code=1).out
+
+
+def test_a_redaction_publishes_no_secret_that_has_become_known(leak):
+    leak.run("note", f"{SECRET} or pearjam9988z")
+    redact(leak, env={"SHOP_API_TOKEN": "pearjam9988z"})
+    assert holders(leak) + holders(leak, "pearjam9988z") == []
+    assert_content(leak)
+
+
+def test_a_fresh_clone_does_not_store_a_redacted_text(leak, tmp_path):
+    redact(leak)
+    leak.commit_all("Redact")
+    fresh = leak.clone(tmp_path / "fresh")
+    fresh.run("note", f"it was {SECRET}")
+    assert holders(fresh) == []
+
+
+@pytest.mark.parametrize("plan", ["TODO.md", "features.json"])
+@pytest.mark.parametrize("is_fresh", [False, True])
+def test_a_plan_from_before_a_redaction_does_not_bring_the_text_back(
+    repo, tmp_path, plan, is_fresh
+):
+    repo.run("feature", "add", f"Sign in as {SECRET}")
+    repo.write("TODO.md", f"- [ ] Log in as {SECRET}\n- [ ] Log out\n")
+    repo.commit_all("Plan")
+    repo.run("plan", "add", "TODO.md")
+    repo.git("commit", "-qam", "Follow", "--allow-empty")
+    redact(repo)
+    repo.commit_all("Redact")
+    repo = repo.clone(tmp_path / "fresh") if is_fresh else repo
+    repo.git("checkout", "HEAD~", "--", plan)
+    repo.run("note", "a")
+    repo.run(*END)
+    assert SECRET not in repo.stored()
