@@ -25,7 +25,7 @@ def take(workspace: Workspace, names: Files) -> list[Attachment]:
     from passdown.store.secrets.archives import masked_file
 
     require_small(workspace, names)
-    masker = workspace.secrets().for_command("")
+    masker = workspace.secrets()
     kept = []
     for name in names:
         file = workspace.folder / name

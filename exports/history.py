@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from passdown.model.codec import stored_data
 from passdown.model.event import Actor, Event
 from passdown.model.features import FeatureAdded
 from passdown.model.proposals import Reviewed
@@ -38,7 +39,7 @@ class LogEntry(Struct):
             feature.id if feature else None,
             event.data.describe(),
             in_view,
-            msgspec.json.decode(event.line)["data"],
+            msgspec.json.decode(stored_data(event.line)),
             event.cursor,
         )
 

@@ -4,13 +4,12 @@ from passdown.exports import FORMATS
 from passdown.exports.handoff_note import write_handoff
 from passdown.exports.progress import write_progress
 from passdown.exports.schema import event_schema
-from passdown.model.codec import stored_data
+from passdown.model.codec import decode, stored_data
 from passdown.model.errors import BadInput, Refused
 from passdown.plans import views
 from passdown.plans.formats.json_writer import plain_entries, plain_json
 from passdown.plans.logs.claude_progress import write_claude_progress
 from passdown.plans.views import Views
-from passdown.store import files
 from passdown.store.outgoing import OutgoingMasker
 from passdown.store.points import events_at
 from passdown.store.workspace import Workspace
@@ -38,17 +37,20 @@ def export(workspace: Workspace, format: str, at: str | None, allow_secrets: boo
 def _events(workspace: Workspace, at: str | None, allow_secrets: bool) -> str:
     """An event's id is the hash of its bytes, so a secret in it cannot be masked."""
     with workspace.journal() as journal:
-        events = list(journal.events.after() if at is None else events_at(workspace, journal, at))
+        if at is None:
+            lines = journal.events.lines()
+        else:
+            lines = [event.line for event in events_at(workspace, journal, at)]
         masker = OutgoingMasker(workspace, journal)
-    is_suspect = not allow_secrets and masker.suspects([stored_data(e.line) for e in events])
-    for event in events if is_suspect else []:
+    is_suspect = not allow_secrets and masker.suspects(list(map(stored_data, lines)))
+    for event in map(decode, lines) if is_suspect else []:
         if kind := masker.find_in_event(event):
             raise Refused(
                 f"Nothing was exported: event {event.id[:7]} seems to hold {kind}.",
                 "Take it out with `passdown redact`, or export it anyway with `--allow-secrets`.",
                 code="secret-found",
             )
-    return files.content_of(events).decode()
+    return b"\n".join([*lines, b""]).decode()
 
 
 def projection_at(workspace: Workspace, point: str | None) -> Views:

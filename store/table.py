@@ -5,8 +5,9 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import starmap
+from itertools import chain, islice, starmap
 
+from passdown.model.codec import event_id
 from passdown.model.errors import Damaged
 from passdown.model.event import Event, Fact
 from passdown.model.masking import MASK
@@ -30,6 +31,11 @@ _BELONGS_IN_VIEW = """
     OR EXISTS (SELECT 1 FROM pending
                WHERE pending.seq = e.seq AND (only_on IS NULL OR only_on = ?))
 """
+_ONE_BY_ONE = 1000  # Rows.
+_VISIBLE_AFTER = (
+    "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
+    " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id"
+)
 _IS_IN_VIEW = "EXISTS (SELECT 1 FROM in_view v WHERE v.clock = e.clock AND v.id = e.id)"
 
 
@@ -64,9 +70,15 @@ class LocalEvents(EventSource):
             source, values = _behind(position, kinds)
             query = f"SELECT id, line FROM {source} ORDER BY clock, id"
             return self.checked(self._sql(query, values))
-        query = "SELECT v.id, line FROM in_view v LEFT JOIN events USING (seq)"
-        query += " WHERE (v.clock, v.id) > (?, ?) ORDER BY v.clock, v.id"
-        return self.checked(self._sql(query, position))
+        return self.checked(self._sql(_VISIBLE_AFTER, position))
+
+    def lines(self) -> list[bytes]:
+        """The visible events as they are stored, in replay order. A sound one is not decoded."""
+        return [
+            line
+            for id, line in self._sql(_VISIBLE_AFTER, START)
+            if (isinstance(line, bytes) and event_id(line) == id) or self.checked_row(id, line)
+        ]
 
     def select(
         self,
@@ -133,8 +145,10 @@ class LocalEvents(EventSource):
         return [name for (name,) in self._sql(query + " WHERE id = ? AND in_view", (event_id,))]
 
     def _read(self, query: str, values: Collection[object]) -> Iterator[Event]:
-        """Row by row, since many callers want only the first."""
-        return filter(None, starmap(self.checked_row, self._sql(query, tuple(values))))
+        """Row by row at first, since many callers want only a few. Then in quicker batches."""
+        rows = self._sql(query, tuple(values))
+        first = filter(None, starmap(self.checked_row, islice(rows, _ONE_BY_ONE)))
+        return chain(first, self.checked(rows))
 
 
 class EventTable(LocalEvents):

@@ -144,7 +144,7 @@ def fit(local: str, text: str, *, tail: bool = False) -> str:
 
 def _secrets(local: str) -> KnownSecrets:
     patterns = Slot(local, "config.json").fields().get("config", {}).get("mask", [])
-    return KnownSecrets(local.removesuffix(LOCAL), patterns)
+    return KnownSecrets(local.removesuffix(LOCAL), patterns, in_packages=False)
 
 
 def _fit(secrets: KnownSecrets, text: str, tail: bool) -> str:

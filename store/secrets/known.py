@@ -7,6 +7,7 @@ module, so git is imported and asked only once a text holds such a value.
 import os
 import re
 from binascii import b2a_base64
+from itertools import islice
 
 from passdown.model.masking import MASK, Masker, Span, secrets_in
 from passdown.model.secret_names import (
@@ -29,6 +30,7 @@ REDACTED = "a redacted text"
 _SHORTEST = 6
 _LONG = 8  # A shorter value counts only as a whole word, since hashes hold it by chance.
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
+_MOST_ENTRIES = 1000  # Of a folder down there. One with more holds data, and is slow to list.
 
 _SAFE_IN_URL = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 _CUES = ("PASS", "_PW", "_PSK", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
@@ -41,7 +43,10 @@ _PLAIN = r"[A-Za-z _-]+|[\d.:]+|[~.]*/[\w./-]*|(?:\w+://)?[a-z.-]+(?::\d+)?(?:/[
 
 
 class KnownSecrets(Masker):
-    """`folders` are searched for `.env` files, besides the root. `patterns` are the user's own."""
+    """`patterns` are the user's own.
+
+    `.env` files are read in the root, in `folders`, and with `in_packages` two levels down.
+    """
 
     def __init__(
         self,
@@ -49,23 +54,27 @@ class KnownSecrets(Masker):
         patterns: "Iterable[str]" = (),
         folders: "Iterable[str]" = (),
         redacted: "RedactedTexts | None" = None,
+        in_packages: bool = True,
     ) -> None:
         super().__init__(patterns)
         self._root = root
         self._redacted = redacted
         self._forms_of: dict[str, set[str]] = {}
         self._is_secret: dict[tuple[str, str, str], bool] = {}
+        packages = _subfolders(root) if in_packages else []
+        listed: dict[str, int | None] = dict.fromkeys(
+            [*packages, *_subfolders(*packages)], _MOST_ENTRIES
+        )
+        listed |= dict.fromkeys([root, *folders])
         # Each value with its name, and its file if it has one.
-        self._known = {found for folder in {root, *folders} for found in _in_env_files(folder)}
+        self._known = {found for place in listed.items() for found in _in_env_files(*place)}
         for name, value in os.environ.items():
             if any(cue in name.upper() for cue in _CUES) and not os.path.exists(value):
                 self._known |= {(line.strip(), name, "") for line in value.splitlines()}
 
     def for_command(self, command: str) -> "KnownSecrets":
-        """A command can load a package's `.env` too, and set variables as in `TOKEN=... make`."""
-        packages = _subfolders(self._root)
-        folders = packages + _subfolders(*packages)
-        known = KnownSecrets(self._root, self._patterns, folders, self._redacted)
+        """A command can set variables too, as in `TOKEN=... make`."""
+        known = KnownSecrets(self._root, self._patterns, (), self._redacted, in_packages=False)
         known._known |= self._known
         known._known |= {(command[a:b], "SECRET", "") for (a, b), _ in secrets_in(command)}
         return known
@@ -156,22 +165,24 @@ def _encoded(value: str) -> "Iterator[str]":
 
 
 def _subfolders(*folders: str) -> list[str]:
-    entries = (entry for folder in folders for entry in _entries(folder))
+    entries = (entry for folder in folders for entry in _entries(folder, _MOST_ENTRIES))
     found = (e.path for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False))
     return [path for path in found if not path.endswith("node_modules")][:_MOST_FOLDERS]
 
 
-def _entries(folder: str) -> "list[os.DirEntry[str]]":
+def _entries(folder: str, most: int | None) -> "list[os.DirEntry[str]]":
     try:
-        return list(os.scandir(folder))
+        with os.scandir(folder) as entries:
+            return list(islice(entries, most))
     except OSError:
         return []
 
 
-def _in_env_files(folder: str) -> "Iterator[tuple[str, str, str]]":
-    named = (e for e in _entries(folder) if e.name.startswith(".env") or e.name.endswith(".env"))
+def _in_env_files(folder: str, most: int | None) -> "Iterator[tuple[str, str, str]]":
+    names = {".env", *(entry.name for entry in _entries(folder, most))}
+    named = (name for name in names if name.startswith(".env") or name.endswith(".env"))
     # Some password managers put a pipe here, and reading that would wait.
-    for file in (entry.path for entry in named if entry.is_file()):
+    for file in filter(os.path.isfile, (os.path.join(folder, name) for name in named)):
         for name, *values in re.findall(_ASSIGNMENT, read_text(file)):
             value = "".join(values)
             yield from ((line.strip(), name, file) for line in re.split(r"\n|\\n", value))

@@ -102,3 +102,10 @@ def test_a_known_value_is_masked_in_base64_wherever_it_starts(repo, monkeypatch,
 def test_a_known_value_is_masked_in_a_url_and_in_json(repo, monkeypatch):
     monkeypatch.setenv("SHOP_API_TOKEN", 'quince&"jam4471')
     assert masked(repo, r"/?q=quince%26%22jam4471 quince&\"jam4471") == f"/?q={MASK} {MASK}"
+
+
+def test_a_note_loses_a_value_from_the_env_file_of_a_package(repo):
+    repo.write(".git/info/exclude", ".env\n")
+    repo.write("apps/api/.env", "DB_PASSWORD=quincejam4471\n")
+    repo.run("note", "logged in with quincejam4471")
+    assert f"logged in with {MASK}" in repo.stored()
