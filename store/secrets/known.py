@@ -6,7 +6,6 @@ module, so git is imported and asked only once a text holds such a value.
 
 import os
 import re
-from binascii import b2a_base64
 from itertools import islice
 
 from passdown.model.masking import MASK, Masker, Span, secrets_in
@@ -156,6 +155,8 @@ def is_surely_secret(name: str, value: str) -> bool:
 
 def _encoded(value: str) -> "Iterator[str]":
     """As programs print it: in a URL, in JSON, and in base64."""
+    from binascii import b2a_base64  # Needed only where a secret is known.
+
     data = value.encode(errors="replace")
     yield "".join(chr(byte) if byte in _SAFE_IN_URL else f"%{byte:02X}" for byte in data)
     yield value.replace("\\", "\\\\").replace('"', '\\"')
