@@ -41,6 +41,7 @@ class IgnoredFiles:
         self._relocation = relocation
         self._left_out = left_out
         self._links: list[Path] = []
+        self.linked: set[Path] = set()  # The user's folders into which the links lead.
         self._present: set[Path] = set()
 
     @property
@@ -137,6 +138,7 @@ class IgnoredFiles:
                         self._copy(source / name, target / name, may_link=may_link)
 
     def _link_packages(self, source: Path, target: Path) -> None:
+        self.linked.add(source.resolve())
         for entry in list(os.scandir(source)):
             place = target / entry.name
             is_folder = entry.is_dir(follow_symlinks=False) and entry.name not in _CACHES

@@ -52,6 +52,7 @@ class Scratch:
         self._prefix = git.prefix
         self._git = Git(git.top or git.root)
         self._others = scratch.other_work_trees(git)
+        self._neighbours: list[Path] = []
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup, _plain_errors():
@@ -133,6 +134,15 @@ class Scratch:
             variables["CARGO_TARGET_DIR"] = str(self.root / "target")
         return self._relocation.for_python(self._relocation.line(line), inherited | variables)
 
+    def shield(self, report: Path | None) -> str:
+        """A wrapper that keeps a command's writes from the user's folders, where the system can."""
+        store = self._tree.parent / f".{_PREFIX}writes"
+        store.mkdir(exist_ok=True)
+        # Those that hold the checkout, the report or the user's caches must take real writes.
+        written = [self._tree, Path.home() / ".cache", *([report] if report else [])]
+        folders = {self._git.root, *self._others, *self._ignored.linked, *self._neighbours}
+        return process.overlaid(folders.difference(*(p.resolve().parents for p in written)), store)
+
     def _link_neighbours(self) -> None:
         """A project may depend on `../library`."""
         above = self._git.root.parent
@@ -143,6 +153,8 @@ class Scratch:
             if name != self._tree.name and not name.startswith((".", _PREFIX)):
                 neighbour = self._relocation.path(os.path.realpath(above / name))
                 (self._tree.parent / name).symlink_to(neighbour)
+                if os.path.isdir(neighbour) and above != above.parent:  # Not `/run` or `/var`.
+                    self._neighbours.append(Path(neighbour))
 
     def end_processes(self, keep: int = 0) -> None:
         while len(self.groups) > keep:

@@ -13,6 +13,7 @@ from passdown.evidence.running import Job, run_check
 from passdown.evidence.scratch import Scratch
 from passdown.model.config import Config
 from passdown.model.errors import EnvironmentFailed
+from passdown.system import process
 from support import Repo
 
 FINDER = """
@@ -240,3 +241,15 @@ def test_what_a_kill_left_is_swept_and_what_is_in_use_is_not(project):
     left.mkdir(parents=True)
     with before(project) as first, before(project):
         assert first.root.exists() and not left.parent.exists()
+
+
+@pytest.mark.skipif(not process._has_overlays(), reason="needs mount namespaces")
+@pytest.mark.parametrize("folder", ["node_modules/one", "../a,library"])
+def test_a_write_through_a_link_is_seen_only_by_the_check(project, monkeypatch, folder):
+    monkeypatch.setattr(ignored, "FEW_FILES", 0)
+    project.write(f"{folder}/index.js", "mine")
+    with before(project) as place:
+        line = f"cd {folder} && echo theirs > index.js && mkdir .cache && cat index.js"
+        assert said(place, line) == "theirs"
+    assert project.read(f"{folder}/index.js") == "mine"
+    assert os.listdir(project.path / folder) == ["index.js"]
