@@ -8,6 +8,7 @@ new test. If it was red there as well, the test was changed to fit the code.
 import difflib
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import structs
 
@@ -25,6 +26,7 @@ Files = Mapping[str, bytes | None]
 Run = Callable[[Files, Sequence[str]], Ran]
 
 _UNNAMED = "the check"  # Stands for the tests where the runner names none.
+_SHARED_BY_IMPORT = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")
 _MOST_TESTS = 100
 _MOST_DIFFS = 20
 _MOST_DIFF_CHARACTERS = 4000
@@ -37,9 +39,31 @@ def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
         return None
     patch = Patch(diff)
     paths = sorted({sign.path for sign in signs})
-    # Any test may lean on a helper, a setting or an expected file.
-    focus = paths if all(s.tests and patch.roles[s.path] == "test" for s in signs) else []
+    return _experiment(patch, signs, paths, run, _bearing_on(patch, signs))
 
+
+def _bearing_on(patch: Patch, signs: list[DiffSign]) -> list[str]:
+    """The test files that the changes bear on. Empty for all."""
+    shared = {sign.path for sign in signs if not sign.tests}
+    # Any test may lean on a helper, a setting or an expected file, or in Go on a file beside it.
+    if any(patch.roles[sign.path] != "test" for sign in signs) or not all(
+        path.endswith(_SHARED_BY_IMPORT) for path in shared
+    ):
+        return []
+    # The proof ran these too, so its control serves again.
+    focus = {path for path, part in patch.roles.items() if part == "test"}
+    modules = [Path(path).stem.encode() for path in shared]
+    for path in patch.diff.paths() if modules else ():
+        if role(path) in ("test", "helper") and path not in focus:
+            content = patch.diff.read(path) or b""
+            if any(module in content for module in modules):
+                return []
+    return sorted(focus)
+
+
+def _experiment(
+    patch: Patch, signs: list[DiffSign], paths: list[str], run: Run, focus: list[str]
+) -> OldTests | None:
     on_new_code = run(_old_tests(patch, paths), focus)
     if on_new_code.outcome != "red":
         return OldTests() if on_new_code.outcome == "green" else None
@@ -47,9 +71,10 @@ def run_old_tests(diff: Diff, run: Run) -> OldTests | None:
     failing = _failing(on_new_code, signs)
     if control.outcome != "green":
         if not control.results.named("failed"):
-            return None
+            # A part may fail where the whole does not, as when one step is left with no test.
+            return _experiment(patch, signs, paths, run, []) if focus else None
         failing = [name for name in failing if control.results.cases.get(name) != "failed"]
-    on_old_code = run({file.path: _before(file) for file in diff.files}, focus)
+    on_old_code = run({file.path: _before(file) for file in patch.diff.files}, focus)
     if on_old_code.outcome == "could not run":
         return None
     were_red = {name for name in failing[:_MOST_TESTS] if _was_red(name, signs, on_old_code)}

@@ -133,8 +133,13 @@ class Trials:
 
         paths = [os.path.relpath(root / path, job.folder) for path in focus]
         there = [path for path in paths if not path.startswith("../") and read(path) is not None]
-        line, variables = focused(job.text, there, names, read, os.environ)
+        listed = (os.path.relpath(root / path, job.folder) for path in self._listed)
+        line, variables = focused(job.text, there, names, read, os.environ, listed)
         return structs.replace(job, command=line, variables=job.variables | variables)
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return [path for path in self._paths() if "test" in path]
 
     @cached_property
     def _place(self) -> Scratch:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct, json, structs
@@ -32,12 +32,13 @@ def focused(
     names: Sequence[str],
     read_file: ReadFile,
     environment: Mapping[str, str] = {},
+    paths: Iterable[str] = (),
 ) -> tuple[str, dict[str, str]]:
     """The same check, made to name every test and to go on after failures, and its variables.
 
     Where the runner and the line allow it, only the tests in `files`, or those with these `names`,
     are run. More may run than was asked for, but none that the check itself leaves out. A line that
-    cannot be adjusted comes back as it is.
+    cannot be adjusted comes back as it is. `paths` are the files in the folder where it runs.
     """
     wanted = sorted({*files, *(name.partition("::")[0] for name in names)})
     are_files = all(role_of(file) == "test" and read_file(file) for file in wanted)
@@ -47,13 +48,17 @@ def focused(
         if words[0] == "cd":
             call = Call([], [], call.names, lambda path: None)  # The paths no longer hold.
         steps.append(_rewritten(text, words, _adjusted(words, call)))
-    if steps and steps != [text for text, _ in _steps(command)]:
-        return " && ".join(steps), {}
-    if "no:terminal" in command:
-        return command, {}
+    is_adjusted = bool(steps) and steps != [text for text, _ in _steps(command)]
+    line = " && ".join(steps) if is_adjusted else command
     # A script or a Makefile may run pytest.
+    options = [] if is_adjusted or "no:terminal" in command else pytest.NAME_ALL
+    if not all(file in line for file in call.files):
+        whole = structs.replace(call, arguments=[command])
+        options = [*options, *pytest.ignoring_others(whole, paths)]
+    if not options:
+        return line, {}
     inherited = {**environment, **check_variables(environment)}.get("PYTEST_ADDOPTS", "")
-    return command, {"PYTEST_ADDOPTS": " ".join([inherited, *pytest.NAME_ALL]).strip()}
+    return line, {"PYTEST_ADDOPTS": f"{inherited} {shlex.join(options)}".strip()}
 
 
 def check_variables(environment: Mapping[str, str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """pytest."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from passdown.evidence.runners.runner import (
@@ -35,6 +35,7 @@ _VERDICTS: dict[str, Verdict] = {
 _WORD = "PASSED|XPASS|SKIPPED|XFAIL|FAILED|ERROR"
 _VALUED = r"-[kmnprWo]|--(?:tb|color|timeout|maxfail|durations|dist|cov|cov-report|import-mode)"
 _SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_MOST_IGNORED = 30_000  # Characters of paths. Linux allows a variable 128 KiB.
 NAME_ALL = ["-rfEp", "--maxfail=0", "--continue-on-collection-errors"]
 
 
@@ -73,7 +74,7 @@ def _focus(call: Call) -> list[str]:
     if "no:terminal" in settings:
         return call.arguments  # That plugin owns `-r`.
     # A file that is named runs even if the check leaves it out, and a part misses a coverage goal.
-    if re.search("norecursedirs|--ignore|collect_ignore|python_files|fail.under", settings):
+    if re.search(r"norecursedirs|--ignore\b|collect_ignore|python_files|fail.under", settings):
         return [*call.arguments, *NAME_ALL]
     operands = call.operands(_VALUED)
     paths = re.search(r"testpaths *[=:] *(\[[^]]*|.*(?:\n[ \t]+.*)*)", settings)
@@ -83,6 +84,17 @@ def _focus(call: Call) -> list[str]:
     if not inside or inside != call.files or (operands and not ends_with_folder):
         return [*call.arguments, *NAME_ALL]
     return [*(call.arguments[:-1] if operands else call.arguments), *NAME_ALL, *call.files]
+
+
+def ignoring_others(call: Call, paths: Iterable[str]) -> list[str]:
+    """Options that leave out the other test files. They hold whatever starts pytest."""
+    is_test = re.compile(rf"(?:^|/)(?:{'|'.join(PYTEST.tests)})\Z").search
+    if not (call.files and all(map(is_test, call.files))):
+        return []
+    if re.search("fail.under", call.settings(*_SETTINGS, ".coveragerc", "Makefile")):
+        return []
+    others = [path for path in paths if is_test(path) and path not in call.files]
+    return [f"--ignore={path}" for path in others] if len("".join(others)) < _MOST_IGNORED else []
 
 
 PYTEST = Runner(

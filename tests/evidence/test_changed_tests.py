@@ -137,3 +137,18 @@ def test_a_package_that_no_longer_builds_is_not_named_as_a_test():
         return SimpleNamespace(outcome="green", results=Results())
 
     assert run_old_tests(diff_of(before, after, "go test ./..."), run).changed == ["a_test.go"]
+
+
+def test_other_test_files_run_only_once_though_a_script_starts_pytest(repo, tmp_path):
+    runs = tmp_path / "runs"
+    write(repo, FEES, "DAYS = 4\n", LATE.replace("4", "DAYS"))
+    repo.write("test_slow.py", f"def test_slow():\n    open({str(runs)!r}, 'a').write('x')\n")
+    repo.write("go.sh", f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest\n")
+    repo.write(".gitignore", ".pytest_cache/\n")
+    repo.run("feature", "edit", "F03", "--verify", "sh go.sh")
+    repo.commit_all("Plan the fee")
+    repo.run("start", "F03", env=CODEX)
+    write(repo, DEARER, "DAYS = 8\n", LATE.replace("4", "DAYS").replace("2.0", "6.0"))
+    proof = repo.run("check", "--json", env=CODEX).json["proof"]
+    assert (proof["outcome"], proof["changed_tests"]) == ("proved", ["test_fees.py::test_late"])
+    assert runs.read_text() == "x"
