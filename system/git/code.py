@@ -94,16 +94,17 @@ class Code:
     def outside(self) -> "Code | None":
         """The rest of the repository, if the project is not at its top.
 
-        Projects beside it are left out, or their agents would keep making its checks stale.
+        A check may read the code of a project beside it, but that project's views are no code.
         """
         top, prefix = self._git.top, self._git.prefix
         if self._outside is None and top and prefix and self._git.usable:
             not_code = [os.path.normpath(prefix + glob) for glob in self._config.not_code]
             self._outside = Code(Repository(top), Config(not_code=not_code))
-            configs = Repository(top).run("ls-files", "-z", "--", f":(glob)*/**/{CONFIG}")
-            projects = (path.removesuffix(CONFIG) for path in split_paths(configs))
-            beside = [folder for folder in projects if not prefix.startswith(folder)]
-            self._outside.pathspec += [f":(exclude,literal){each}" for each in (prefix, *beside)]
+            options = ("-z", "--cached", "--others", "--exclude-standard")
+            configs = Repository(top).run("ls-files", *options, "--", f":(glob)**/{CONFIG}")
+            projects = {path.removesuffix(CONFIG) for path in split_paths(configs)} - {prefix}
+            views = [folder + view for folder in projects for view in _views_of(top / folder)]
+            self._outside.pathspec += [f":(exclude,literal){each}" for each in (prefix, *views)]
         return self._outside
 
     @property
@@ -305,6 +306,21 @@ class IndexListing:
                 )
                 rows[place] = [row] if row else []
         return sha256(b"\0".join(rows)).hexdigest()
+
+
+def _views_of(project: Path) -> list[str]:
+    """The files that passdown writes in another project. Its faults must not stop this one."""
+    import tomllib
+
+    try:
+        settings = tomllib.loads(read_text(str(project / CONFIG)))
+    except ValueError:
+        return []
+    named = [settings[key] for key in ("features", "progress", "handoff") if key in settings]
+    views = [*map(str, named), *read_text(str(project / PLANS)).splitlines()]
+    return [
+        view for view in map(os.path.normpath, views) if view.split("/")[0] not in ("", ".", "..")
+    ]
 
 
 def printable(path: str) -> str:

@@ -51,3 +51,18 @@ def test_a_check_may_write_its_output(repo):
     for _ in range(2):
         check(repo, "echo $$ >> run.log && echo $$ >> made.py && grep -q start app.txt")
     repo.run("pass", "F01", "--observed", "ok")
+
+
+def test_a_neighbouring_projects_code_counts_and_its_views_do_not(repo):
+    neighbour = Repo(repo.path / "fees")
+    neighbour.write("tasks.json", repo.read("features.json"))
+    neighbour.write("fee.txt", "5")
+    neighbour.run("init", "--here", "--features", "tasks.json")
+    inner = inner_project(repo)
+    check(inner, "grep -q 5 ../fees/fee.txt")
+    neighbour.run("pass", "F02", "--manual", "--observed", "ok")
+    neighbour.run("note", "Fees are in cents")
+    neighbour.write("fee.txt", "6")
+    assert "../fees/fee.txt" in inner.run("pass", "F01", "--observed", "ok", code=1).err
+    neighbour.write("fee.txt", "5")
+    inner.run("pass", "F01", "--observed", "ok")
