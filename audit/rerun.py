@@ -16,6 +16,7 @@ from passdown.evidence.proof import Experiment, prove
 from passdown.evidence.reruns import MASKED, RecordedCommand, by_whole_run, own_tests
 from passdown.evidence.running import Job, Ran, run_check
 from passdown.evidence.scratch import Scratch
+from passdown.evidence.work import wording_of
 from passdown.exports.audit.report import CheckSeen, Claim
 from passdown.exports.recheck import Run
 from passdown.model.config import Config
@@ -97,7 +98,7 @@ class Rerunner:
             job=job,
             before=before,
             after=commit,
-            wording="\n".join([feature.description, *feature.steps]) if feature else "",
+            wording=wording_of(feature) if feature else "",
             spent=frozenset(spent).difference(own_tests(claim.proof)),
         )
         proof = prove(experiment)

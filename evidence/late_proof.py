@@ -1,51 +1,54 @@
 """Proves a pass after the fact, by making the experiment on the commits that hold its work."""
 
-from contextlib import ExitStack
-
 from passdown.evidence.diffs.signs import accusations
-from passdown.evidence.pass_commits import NoSpan, Span, Ticks, since_pass
-from passdown.evidence.proof import Experiment, Trials, new_tests, prove_with_old_tests
-from passdown.evidence.red_tests import is_named_for_another
+from passdown.evidence.pass_commits import NoSpan, Sessions, Span, Ticks, since_pass
+from passdown.evidence.proof import Experiment, new_tests, prove_with_old_tests
+from passdown.evidence.red_tests import is_named_for_another, whose
 from passdown.evidence.reruns import RecordedCommand, plan_command
 from passdown.evidence.running import Job
+from passdown.evidence.work import as_doubts, wording_of
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, spent_tests
 from passdown.model.masking import MASK
 from passdown.model.proofs import Proof
 from passdown.model.rechecks import ProofTried, ProvePass, can_be_proved
-from passdown.model.sessions import SessionStarted
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.shell.checks import flaw, is_same_command
-from passdown.model.state import Doubt, Feature
-from passdown.model.text import one_line
+from passdown.model.state import Feature
+from passdown.model.text import some
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
-from passdown.system.git.code import printable
 from passdown.system.git.history import History
 
 
 def written_for(workspace: Workspace, feature: Feature, job: Job, tests: list[str]) -> list[str]:
     """Those of the tests, or of the test files, that came with the feature's tick."""
     with workspace.journal() as journal:
-        state = journal.state
+        state, sessions = journal.state, _sessions(journal)
     with History(workspace.home.root) as history:
         ticks = Ticks(history, workspace.config, state)
         work = Experiment(git=workspace.git, config=workspace.config, job=job, before=None)
+        if ticks.rivals(feature):
+            return []
         if ticks.is_committed(feature):
             try:
-                work.before, work.after, work.paths = ticks.span(feature)
+                work.before, work.after, work.paths = ticks.span(feature, sessions)
             except NoSpan:
                 return []
         else:
             work.before = workspace.git.head()
-    diff = Trials(work, ExitStack()).diff
-    added = [file.path for file in diff.files if not file.before and file.path in tests]
     spent = spent_tests(state, feature)
     return [
         name
-        for name in new_tests(diff, tests) + added
+        for name in new_tests(work.diff(), tests)
         if name not in spent and not is_named_for_another(name, state, feature)
     ]
+
+
+def _sessions(journal: Journal) -> Sessions:
+    facts = (event.data for event in journal.events.select(SessionStarted, SessionEnded))
+    return [fact for fact in facts if isinstance(fact, SessionStarted | SessionEnded)]
 
 
 class LateProver:
@@ -87,9 +90,11 @@ class LateProver:
     def prove(self, feature: Feature, timeout: float, wrapper: str) -> Proof:
         workspace, mark, command = self._workspace, self._marks[feature.key], self.due[feature.key]
         with workspace.journal() as journal:
-            spent = spent_tests(journal.state, feature)
+            state = journal.state
             try:
-                span = self._span(journal, feature, mark)
+                span = self._span_of_check(journal, mark)
+                rivals = [] if span else self._ticks.rivals(feature)
+                span = span or self._ticks.span(feature, _sessions(journal))
             except NoSpan as why:
                 return Proof("unknown", detail=str(why))
         experiment = Experiment(
@@ -99,14 +104,19 @@ class LateProver:
             before=span.before,
             after=span.after,
             paths=span.paths,
-            wording="\n".join([feature.description, *feature.steps]),
-            spent=spent,
+            wording=wording_of(feature),
+            spent=spent_tests(state, feature),
+            whose=lambda test: whose(test, state, feature),
+            needs_named_test=bool(rivals),
         )
         proof, old_tests = prove_with_old_tests(experiment)
+        if rivals and not proof.holds:
+            others = some([other.id for other in rivals], 3)
+            detail = f"it was ticked together with {others}, and no test of its own proves it"
+            return Proof("unknown", detail=detail)
         # Nobody has looked at what the commits of a tick did to the tests, as `pass` would have.
-        found = accusations(Trials(experiment, ExitStack()).diff, old_tests) if proof.holds else []
-        mask = workspace.secrets().mask
-        doubts = [Doubt(kind, one_line(mask(printable(said)), 300)) for _, kind, said in found]
+        found = accusations(experiment.diff(), old_tests) if proof.holds else []
+        doubts = as_doubts(workspace, found)
         earlier = self._tried.get((mark.id, command.text))
         if not (earlier and earlier.proof == proof):
             tried = ProvePass(
@@ -117,17 +127,17 @@ class LateProver:
                 tx.execute(tried)
         return proof
 
-    def _span(self, journal: Journal, feature: Feature, mark: Event) -> Span:
+    def _span_of_check(self, journal: Journal, mark: Event) -> Span | None:
         """A pass with a check names its files. Of any other, only the plan's ticks tell."""
         passed = mark.data
         starts = journal.events.select(SessionStarted, session=mark.session) if mark.session else ()
         start = next((e.data for e in starts if isinstance(e.data, SessionStarted)), None)
         if not (isinstance(passed, FeaturePassed) and passed.grade == "checked" and start):
-            return self._ticks.span(feature)
+            return None
         if not passed.files:
             if start.ritual and not passed.run:
                 raise NoSpan("its session changed no code")
-            return self._ticks.span(feature)  # The work came before the session opened.
+            return None  # The work came before the session opened.
         line = since_pass(self._history, passed)
         if not (line and start.head and self._history.commit_id(start.head)):
             raise NoSpan("this clone lacks the commit on which its work began")

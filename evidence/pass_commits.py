@@ -2,21 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import structs
 
+from passdown.evidence.diffs.patch import role
+from passdown.evidence.red_tests import whose
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.marks import FeaturePassed
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.state import Feature, State
-from passdown.model.text import one_line, some
+from passdown.model.text import one_line
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.registry import FORMATS, Place
 from passdown.system.git.history import Commit, CommitFiles, History
 from passdown.system.places import FOLDER
+
+Sessions = list[SessionStarted | SessionEnded]  # Oldest first.
 
 
 class Span(NamedTuple):
@@ -36,7 +41,7 @@ class Tick(NamedTuple):
 
     commit: Commit
     work: list[Commit]  # Those with code since the tick before, and since the feature was planned.
-    others: list[Feature]  # Ticked in the same commit.
+    others: list[Feature]  # Ticked on the same work.
 
 
 def since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
@@ -62,16 +67,21 @@ def since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
 
 
 def span_of(
-    commits: list[Commit], own_names: list[str], all_names: list[str], *, is_shared: bool
+    commits: list[Commit],
+    own_names: list[str],
+    all_names: list[str],
+    *,
+    is_shared: bool,
+    foreign: Collection[str] = (),
 ) -> Span:
     """A task's part of the commits that came with its tick. They list only their changes to code.
 
-    It is all but those that name only other tasks. Of a tick that `is_shared` with other tasks, it
-    is those that name the task, if any do.
+    It is all but those that are `foreign`, or name only other tasks. Of a tick that `is_shared`
+    with other tasks, it is those that name the task, if any do.
     """
     work = [commit for commit in commits if _has_name(commit, own_names)]
     if not (is_shared and work):
-        work = [c for c in commits if c in work or not _has_name(c, all_names)]
+        work = [c for c in commits if c in work or not (c.id in foreign or _has_name(c, all_names))]
     # Going back past another's change to the same files would count that change as its own.
     own = {path for commit in work for path in commit.changes}
     for place, commit in enumerate(commits):
@@ -117,19 +127,60 @@ class Ticks:
     def is_committed(self, feature: Feature) -> bool:
         return feature.key in self._ticks
 
-    def span(self, feature: Feature) -> Span:
+    def rivals(self, feature: Feature) -> list[Feature]:
+        """Those that were ticked on the same work, if no commit of it names this feature."""
+        tick = self._ticks.get(feature.key)
+        return tick.others if tick and not any(_names(c, feature) for c in tick.work) else []
+
+    def span(self, feature: Feature, sessions: Sessions) -> Span:
         tick = self._ticks.get(feature.key)
         if tick is None:
             raise NoSpan("no commit holds its tick yet")
-        if tick.others and not any(_names(commit, feature) for commit in tick.work):
-            others = some([other.id for other in tick.others], 3)
-            raise NoSpan(f"it was ticked together with {others}, and no commit names it")
         work = [
             structs.replace(commit, changes={p: commit.changes[p] for p in self._code(commit)})
             for commit in tick.work
         ]
         all_names = [name for other in self._state.plan for name in _names_of(other)]
-        return span_of(work, _names_of(feature), all_names, is_shared=bool(tick.others))
+        elsewhere = self._of_other_sessions(feature, tick, sessions)
+        foreign = {c.id for c in work if self._is_foreign(c, feature, tick, elsewhere)}
+        own_names, is_shared = _names_of(feature), bool(tick.others)
+        return span_of(work, own_names, all_names, is_shared=is_shared, foreign=foreign)
+
+    def _is_foreign(
+        self, commit: Commit, feature: Feature, tick: Tick, elsewhere: set[str]
+    ) -> bool:
+        """Whether a commit before the tick is someone else's work, which was never ticked."""
+        tests = [path for path in commit.changes if role(path) == "test"]
+        named = whose(" ".join([commit.subject, *tests]), self._state, feature)
+        if commit.id == tick.commit.id or named == "own":
+            return False
+        if commit.id in elsewhere or (named == "another's" and not tick.others):
+            return True
+        return self._authors(commit).isdisjoint(self._authors(tick.commit))
+
+    def _authors(self, commit: Commit) -> set[str]:
+        """A merge is the work of those whose commits it brought."""
+        if len(commit.parents) < 2:
+            return {commit.author}
+        brought = self._history.commits(commit.id, f"^{commit.parents[0]}", first_parent=False)
+        return {each.author for each in brought if len(each.parents) < 2}
+
+    def _of_other_sessions(self, feature: Feature, tick: Tick, sessions: Sessions) -> set[str]:
+        """The commits of sessions on other features, and those from before its own `start`."""
+        commits: set[str] = set()
+        heads = []
+        for session in sessions:
+            its = self._state.feature(session.feature)
+            is_ours = its is not None and its.key == feature.key
+            if isinstance(session, SessionStarted):
+                heads += [session.head] if session.ritual and is_ours else []
+            elif its and not is_ours and tick.commit.id not in session.commits:
+                commits.update(session.commits)
+        line = [commit.id for commit in self.line]
+        earlier = line[: line.index(tick.commit.id)]
+        if heads and heads[0] in earlier:
+            commits.update(earlier[: earlier.index(heads[0]) + 1])
+        return commits
 
     @cached_property
     def _ticks(self) -> dict[str, Tick]:
@@ -138,6 +189,8 @@ class Ticks:
         passes: dict[str, bool] = {}
         planned_at: dict[str, int] = {}
         unclaimed: list[tuple[int, Commit]] = []
+        last_work: list[tuple[int, Commit]] = []
+        last_ticked: list[Feature] = []
         for place, commit in enumerate(self.line):
             files.advance(commit)
             if commit.parents and self._code(commit):
@@ -148,9 +201,12 @@ class Ticks:
                 if entry.passes and not passes.get(feature.key):
                     ticked.append(feature)
                 passes[feature.key] = entry.passes
+            if ticked and unclaimed:
+                last_work, last_ticked = list(unclaimed), []
+            last_ticked += ticked  # Features that were written together may be ticked one by one.
             for feature in ticked:
-                work = [c for at, c in unclaimed if at > planned_at[feature.key] or c is commit]
-                others = [other for other in ticked if other is not feature]
+                work = [c for at, c in last_work if at > planned_at[feature.key] or c is commit]
+                others = [other for other in last_ticked if other is not feature]
                 ticks[feature.key] = Tick(commit, work, others)
             if ticked:  # Work that names a feature which is still open waits for that one's tick.
                 waiting = [f for f in self._state.plan if not passes.get(f.key)]

@@ -8,24 +8,27 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from passdown.evidence.changed_tests import run_old_tests
-from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText
+from passdown.evidence.diffs.diff import Diff, FileText, words_in
 from passdown.evidence.diffs.patch import role
+from passdown.evidence.raising import adds_names, raising
+from passdown.evidence.red_tests import Whose
 from passdown.evidence.runners.focus import focused
 from passdown.evidence.runners.registry import Tally
 from passdown.evidence.runners.runner import Results
 from passdown.evidence.running import Job, Ran, run_check
 from passdown.evidence.scratch import Scratch
 from passdown.evidence.without_work import is_code, without_work, work_in
+from passdown.evidence.work import Sides
 from passdown.model.checks import CheckRan
 from passdown.model.config import Config
 from passdown.model.errors import PassdownError
-from passdown.model.proofs import MOST_TESTS, OldTests, Proof
+from passdown.model.proofs import MOST_TESTS, OldTests, Outcome, Proof
 from passdown.model.text import one_line
 from passdown.system.git.authorship import changed_between
 from passdown.system.git.code import BlobPairs, Code, printable
@@ -33,12 +36,9 @@ from passdown.system.git.repository import Repository
 
 Files = Mapping[str, bytes | None]
 
-_DEFINED = re.compile(
-    r"(?m)\b(?:def|class|function\*?|fn|struct|type|func(?: \([^)]*\))?) (\w+)"
-    r"|^(?:export |pub )?(?:const |let |var )?(\w+)(?::[^=\n]+)? =|\bexports\.(\w+) ="
-)
 _GREEN = "the check is green without the work too"
 _RED = "red without the work, and green with it"
+_NOT_ITS_OWN = "its work is mixed with another feature's, and no test is named for it"
 
 
 class Experiment(Struct, kw_only=True):
@@ -54,9 +54,31 @@ class Experiment(Struct, kw_only=True):
     wording: str = ""  # What the feature asks for.
     spent: frozenset[str] = frozenset()  # Tests that prove other features.
     holds_other_work: bool = False  # So a red run that names no test may be for another's sake.
+    whose: Callable[[str], Whose] = lambda test: "unknown"  # By the words of its name.
+    needs_named_test: bool = False  # The work may be all another's, so only "own" tests count.
     # Finds a red run of this check on today's code with these files, if one is on record.
     recorded_red: Callable[[dict[str, bytes | None]], CheckRan | None] = lambda files: None
     on_wait: Callable[[str], None] | None = None
+
+    def diff(self) -> Diff:
+        changes, root = self.changes, self.git.root
+        if changes is None:
+            code = Code(self.git, self.config)
+            if self.before and self.after:
+                changes = changed_between(self.git, self.before, self.after, code.pathspec)
+            else:
+                changes = code.changed_since_commit(self.before)
+        changes = {
+            path: pair
+            for path, pair in changes.items()
+            if self.paths is None or path in self.paths
+            # A submodule or a link has no content to put back.
+            if not ((root / path).is_symlink() or (root / path / ".git").exists())
+        }
+        sides = Sides(self.git, changes, self.after)
+        if sides.lacks_old_files():
+            raise OSError("this clone lacks a file from before the work")
+        return sides.diff(self.job.text, self.wording)
 
 
 def prove(experiment: Experiment) -> Proof:
@@ -90,24 +112,10 @@ class Trials:
 
     def __init__(self, experiment: Experiment, cleanup: ExitStack) -> None:
         self.experiment = experiment
+        self.diff = experiment.diff()
         self._cleanup = cleanup
         self._git = experiment.git
         self._runs: list[tuple[Files, Job, Ran]] = []
-
-    @cached_property
-    def diff(self) -> Diff:
-        experiment, root = self.experiment, self._git.root
-        files = [
-            ChangedFile(
-                path,
-                partial(self._old_blob, old) if old else None,
-                cache(partial(self._today, path)) if new else None,
-            )
-            for path, (old, new) in self._changes.items()
-            # A submodule or a link has no content to put back.
-            if not ((root / path).is_symlink() or (root / path / ".git").exists())
-        ]
-        return Diff(files, experiment.job.text, experiment.wording, self._paths, self._read)
 
     def run(self, files: Files, focus: Sequence[str] = (), names: Sequence[str] = ()) -> Ran:
         """With these files over today's. Only the tests in `focus`, or of `names`, need to run."""
@@ -129,7 +137,7 @@ class Trials:
 
         def read(path: str) -> bytes | None:
             path = os.path.relpath(job.folder / path, root)
-            return files[path] if path in files else self._read(path)
+            return files[path] if path in files else self.diff.read(path)
 
         paths = [os.path.relpath(root / path, job.folder) for path in focus]
         there = [path for path in paths if not path.startswith("../") and read(path) is not None]
@@ -139,131 +147,167 @@ class Trials:
 
     @cached_property
     def _listed(self) -> list[str]:
-        return [path for path in self._paths() if "test" in path]
+        return [path for path in self.diff.paths() if "test" in path]
 
     @cached_property
     def _place(self) -> Scratch:
         place = Scratch(self._git.root, self.experiment.config, self.experiment.after)
         return self._cleanup.enter_context(place)
 
-    @cached_property
-    def _changes(self) -> BlobPairs:
-        experiment = self.experiment
-        if experiment.changes is not None:
-            return experiment.changes
-        code, paths = Code(self._git, experiment.config), experiment.paths
-        if experiment.before and experiment.after:
-            changes = changed_between(self._git, experiment.before, experiment.after, code.pathspec)
-        else:
-            changes = code.changed_since_commit(experiment.before)
-        return {path: pair for path, pair in changes.items() if paths is None or path in paths}
-
-    @cached_property
-    def _old_blobs(self) -> dict[str, bytes | None]:
-        blobs = [old for old, _ in self._changes.values() if old]
-        return dict(zip(blobs, self._git.contents(blobs), strict=True))
-
-    def _old_blob(self, blob: str) -> bytes:
-        content = self._old_blobs[blob]
-        if content is None:
-            raise OSError("this clone lacks a file from before the work")
-        return content
-
-    def _today(self, path: str) -> bytes:
-        return self._read(path) or b""
-
-    def _read(self, path: str) -> bytes | None:
-        if self.experiment.after:
-            is_inside = not path.startswith(("../", "/"))
-            return self._git.file_at(self.experiment.after, path) if is_inside else None
-        return _content(self._git.root / path)
-
-    def _paths(self) -> list[str]:
-        after = self.experiment.after
-        return list(self._git.files_in(".", after)) if after else self._git.unignored_files()
-
 
 def _content(file: Path) -> bytes | None:
     return file.read_bytes() if os.path.isfile(file) else None
+
+
+class _Unproved(Exception):
+    """Ends a comparison with this outcome."""
+
+    def __init__(self, outcome: Outcome, detail: str) -> None:
+        self.proof = Proof(outcome, detail=detail)
 
 
 def _proof(trials: Trials) -> Proof:
     experiment, diff = trials.experiment, trials.diff
     old_code = without_work(diff)
     if not old_code:
-        what = "only tests have changed" if diff.files else "nothing has changed"
+        what = "only tests or comments have changed" if diff.files else "nothing has changed"
         return Proof("green-before", detail=f"{what} since the work began")
-    adds_names = any(_defined(one.after) - _defined(one.before) for one in _code_in(diff))
-    recorded = None if adds_names else _failed_on_record(experiment.recorded_red(old_code))
+    if experiment.needs_named_test and "own" not in map(experiment.whose, _new_lines(diff)):
+        return Proof("unknown", detail=_NOT_ITS_OWN)
+    has_new_names = adds_names(diff)
+    recorded = None if has_new_names else _failed_on_record(experiment.recorded_red(old_code))
     if recorded and not experiment.spent.issuperset(recorded):
-        return Proof("proved", recorded, detail=_RED).without(experiment.spent)
+        return _proved_by(recorded, experiment)
 
     changed_tests = [file.path for file in diff.files if file.after and role(file.path) == "test"]
-    proof = _compare(trials, old_code, changed_tests, adds_names)
+    proof = _compare(trials, old_code, changed_tests, has_new_names)
     if changed_tests and proof.outcome in ("green-before", "unknown"):
         # An old test may be the one that the work turned green, or the tests may need each other.
-        proof = _compare(trials, old_code, [], adds_names)
+        proof = _compare(trials, old_code, [], has_new_names)
     return proof
 
 
-def _compare(trials: Trials, old_code: Files, focus: list[str], adds_names: bool) -> Proof:
-    experiment = trials.experiment
+def _compare(trials: Trials, old_code: Files, focus: list[str], has_new_names: bool) -> Proof:
+    """The runs without the work, with it and, where that matters, with only its names."""
+    try:
+        red = _red_run(trials, old_code, focus)
+        control, names = _control(trials, red, focus)
+        tests = _turned_green(trials.diff, red.results, control.results)
+        if red.results.missing_names or has_new_names:
+            raised = _raising_run(trials, red, control, focus, names)
+            tests = _exercised(tests, red.results, raised, control.results) if raised else tests
+    except _Unproved as ended:
+        return ended.proof
+    if control.outcome != "green" and not tests:
+        return Proof("green-before", detail="the same tests fail with the work and without it")
+    return _proved_by(tests, trials.experiment)
+
+
+def _red_run(trials: Trials, old_code: Files, focus: list[str]) -> Ran:
     red = trials.run(old_code, focus)
     if red.outcome == "green":
-        return Proof("green-before", detail=_GREEN)
+        raise _Unproved("green-before", _GREEN)
     if red.process.exit is None:
-        return Proof("unknown", detail=f"without the work, the check did not end ({red.detail})")
+        raise _Unproved("unknown", f"without the work, the check did not end ({red.detail})")
+    return red
+
+
+def _control(trials: Trials, red: Ran, focus: list[str]) -> tuple[Ran, list[str]]:
+    """The run with the work, and the names of the tests to which it could be narrowed."""
     # With no file to go by, the failures tell which tests matter.
     names = [] if focus or red.results.unloaded else red.results.named("failed")
-    names = names if len(names) <= MOST_TESTS and experiment.spent.isdisjoint(names) else []
-    control = trials.run({}, focus, names)
-    if names and (control.outcome != "green" or not control.results.cases.keys() >= set(names)):
-        names, control = [], trials.run({}, focus)
-    if control.outcome != "green":
+    if names and len(names) <= MOST_TESTS and trials.experiment.spent.isdisjoint(names):
+        control = trials.run({}, focus, names)
+        if control.outcome == "green" and control.results.cases.keys() >= set(names):
+            return control, names
+    control = trials.run({}, focus)
+    if control.outcome != "green" and not _fails_only_for_others(trials, control, red.results):
         why = f"even with the work, the check fails in a scratch checkout ({control.detail})"
-        return Proof("unknown", detail=why)
+        raise _Unproved("unknown", why)
+    return control, []
 
-    tests = _turned_green(trials.diff, red.results, control.results)
-    if (red.results.missing_names or adds_names) and _code_in(trials.diff):
-        from passdown.evidence.raising import raising
 
-        only_names = raising(trials.diff)
-        if only_names is None and red.results.missing_names:
-            why = "the check was red for a missing name, and the new code cannot be made to raise"
-            return Proof("unknown", detail=why)
-        if only_names is not None:
-            raised = trials.run(only_names, focus, names) if only_names else control
-            if _failed_before_the_tests(raised, control):
-                # The new code runs on import, so raising there tells nothing about the tests.
-                quiet = raising(trials.diff, quietly=True) or only_names
-                raised = trials.run(quiet, focus, names)
-                is_stuck = quiet != only_names and _failed_before_the_tests(raised, control)
-                if is_stuck and red.results.missing_names:
-                    why = "the check was red for a missing name, and the new code runs on import"
-                    return Proof("unknown", detail=why)
-            if raised.outcome == "green":
-                why = "the check is still green when the new code is made to raise"
-                return Proof("not-exercised", detail=why)
-            if raised.process.exit is None:
-                return Proof("unknown", detail=f"made to raise, the check {raised.detail}")
-            tests = _exercised(tests, red.results, raised.results, control.results)
+def _fails_only_for_others(trials: Trials, control: Ran, red: Results) -> bool:
+    """As with tests that were written in advance. The work must not have broken or written them."""
+    experiment, results = trials.experiment, control.results
+    counts, failing = results.counts, results.red
+    if not (failing and counts and counts.failed <= len(failing) and results.named("passed")):
+        return False
+    is_broken = any(red.cases.get(name) == "passed" for name in failing)
+    if control.outcome != "red" or is_broken or not set(results.unloaded) <= set(red.unloaded):
+        return False
+    unspent = [name for name in failing if name not in experiment.spent]
+    written = new_tests(trials.diff, unspent)
+    return all(
+        experiment.whose(name) == "another's"
+        if name in written
+        else experiment.whose(name) != "own"
+        for name in unspent
+    )
+
+
+def _raising_run(
+    trials: Trials, red: Ran, control: Ran, focus: list[str], names: list[str]
+) -> Results | None:
+    """With only the names left of the work. None where that cannot be tried, and need not be."""
+    if not any(map(is_code, work_in(trials.diff))):
+        return None
+    for_a_name = "the check was red for a missing name, and the new code"
+    only_names = raising(trials.diff)
+    if only_names is None:
+        if red.results.missing_names:
+            raise _Unproved("unknown", f"{for_a_name} cannot be made to raise")
+        return None
+    raised = trials.run(only_names, focus, names)
+    if _failed_before_the_tests(raised, control):
+        # The new code runs on import, so raising there tells nothing about the tests.
+        quiet = raising(trials.diff, quietly=True) or only_names
+        raised = trials.run(quiet, focus, names)
+        is_stuck = quiet != only_names and _failed_before_the_tests(raised, control)
+        if is_stuck and red.results.missing_names:
+            raise _Unproved("unknown", f"{for_a_name} runs on import")
+    if _is_as_green(raised, control):
+        raise _Unproved(
+            "not-exercised", "the check is still green when the new code is made to raise"
+        )
+    if raised.process.exit is None:
+        raise _Unproved("unknown", f"made to raise, the check {raised.detail}")
+    return raised.results
+
+
+def _proved_by(tests: list[str], experiment: Experiment) -> Proof:
+    """A test proves one feature only, so those that are named for another are left to it."""
     proof = Proof("proved", tests, detail=_RED).without(experiment.spent)
-    if proof.holds and not proof.tests and experiment.holds_other_work:
+    if not proof.holds:
+        return proof
+    if experiment.needs_named_test:
+        own = [name for name in proof.tests if experiment.whose(name) == "own"]
+        return structs.replace(proof, tests=own) if own else Proof("unknown", detail=_NOT_ITS_OWN)
+    if experiment.holds_other_work and not proof.tests:
         why = "no test is named, and another feature's work was not committed before this began"
         return Proof("unknown", detail=why)
-    return proof
+    own = [name for name in proof.tests if experiment.whose(name) != "another's"]
+    return structs.replace(proof, tests=own or proof.tests)
+
+
+def _is_as_green(ran: Ran, control: Ran) -> bool:
+    passed = set(control.results.named("passed"))
+    passes_as_many = control.outcome == "red" and passed <= set(ran.results.named("passed"))
+    return ran.outcome == "green" or passes_as_many
 
 
 def _failed_before_the_tests(ran: Ran, control: Ran) -> bool:
     passed = set(control.results.named("passed"))
-    if ran.outcome == "green" or not passed:
+    if _is_as_green(ran, control) or "[build failed]" in ran.output:  # Go ran nothing at all.
+        return False
+    if not passed:
         return bool(ran.results.unloaded)
     return passed.isdisjoint(ran.results.named("failed"))
 
 
 def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:
     """A crash, or a file that does not load, hides old tests too. Those did not turn green."""
-    failed = [name for name in red.named("failed") if control.cases.get(name) != "skipped"]
+    failed = [name for name in red.named("failed") if control.cases.get(name, "passed") == "passed"]
     names_passes = bool(control.named("passed"))  # Jasmine names only failures and skips.
     failed = [name for name in failed if name in control.cases or not names_passes]
     counts = red.counts
@@ -275,16 +319,18 @@ def _turned_green(diff: Diff, red: Results, control: Results) -> list[str]:
 
 
 def new_tests(diff: Diff, names: list[str]) -> list[str]:
-    """Those of the named tests that the work wrote."""
+    """Those of the named tests, or test files, that the work wrote."""
     texts = [FileText(file) for file in diff.files]
-    new_words = {word for one in texts for word in _words(one.gained) - _words(one.before)}
+    new_words = {word for one in texts for word in words_in(one.gained) - words_in(one.before)}
     new_text = "\n".join(one.gained for one in texts)
+
+    new_files = {one.path for one in texts if one.is_new}
 
     def is_new(name: str) -> bool:
         title = re.split(r"::| > ", name.partition("[")[0])[-1]
         return title.partition("/")[0] in new_words or (" " in title and title in new_text)
 
-    return list(filter(is_new, names))
+    return [name for name in names if name in new_files or is_new(name)]
 
 
 def _exercised(tests: list[str], red: Results, raised: Results, control: Results) -> list[str]:
@@ -306,13 +352,7 @@ def _failed_on_record(check: CheckRan | None) -> list[str]:
     return failed if is_plain else []
 
 
-def _code_in(diff: Diff) -> list[FileText]:
-    return list(filter(is_code, work_in(diff)))
-
-
-def _defined(code: str) -> set[str]:
-    return {"".join(groups) for groups in _DEFINED.findall(code)}
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+def _new_lines(diff: Diff) -> list[str]:
+    """With the files' paths. The name of a new test is made of these."""
+    texts = map(FileText, diff.files)
+    return [line for one in texts for line in (one.path, *one.added.values())]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from passdown.evidence.red_tests import is_red_for_others
+from passdown.evidence.red_tests import is_red_for_others, whose
 from passdown.evidence.running import Job, OnWait
-from passdown.evidence.work import work_start_of
+from passdown.evidence.work import wording_of, work_start_of
 from passdown.model.checks import CheckRan, RecordCheck
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, has_own_verify, spent_tests
@@ -111,9 +111,10 @@ class OwnWork:
             job=structs.replace(job, timeout=min(job.timeout, patience)),
             before=self.base,
             changes=changes,
-            wording="\n".join([feature.description, *feature.steps]),
+            wording=wording_of(feature),
             spent=spent_tests(self._state, feature),
             holds_other_work=is_mixed and not is_own,
+            whose=lambda test: whose(test, self._state, feature),
             recorded_red=lambda files: self._red_run(seen, files),
             on_wait=on_wait,
         )
@@ -127,6 +128,8 @@ class OwnWork:
             proof, old_tests = prove_with_old_tests(experiment)
             if proof.outcome == "green-before" and is_own and not feature.was_set_back:
                 proof = self._since_it_joined(experiment, proof)
+            if not proof.holds and experiment.spent and changes != self.made_here:
+                proof = self._beside_other_work(experiment, proof)
             if proof.outcome == "green-before" and not changes and self.made_here:
                 detail = "all that changed since the work began belongs to another feature's pass"
                 proof = structs.replace(proof, detail=detail)
@@ -205,6 +208,13 @@ class OwnWork:
             return proof
         detail = f"red at {joined!s:.7}, where the feature joined the plan, and green now"
         return structs.replace(proof, outcome="proved", tests=earlier.tests, detail=detail)
+
+    def _beside_other_work(self, experiment: "Experiment", proof: Proof) -> Proof:
+        """An earlier pass took all the files, but may have left tests that name this feature."""
+        from passdown.evidence.proof import prove
+
+        shared = prove(structs.replace(experiment, changes=self.made_here, needs_named_test=True))
+        return structs.replace(shared, changed_tests=proof.changed_tests) if shared.holds else proof
 
     def _checks(self) -> list[CheckRan]:
         checks = (event.data for event in self._events if isinstance(event.data, CheckRan))

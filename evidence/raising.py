@@ -3,6 +3,7 @@
 A test that is red without the work, for a missing name, may only ask whether the name exists. Such
 a test stays green here, where new functions raise, new constants have other values, and changed
 functions and data are as they were. A function whose old code no longer fits raises too.
+What only feeds a test of other code is left as it is.
 """
 
 import re
@@ -10,8 +11,19 @@ from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
-from passdown.evidence.diffs.diff import Diff, FileText
-from passdown.evidence.diffs.syntax import CLOSURES, FUNCTIONS, field, parse, parts, text_of
+from passdown.evidence.diffs.diff import Diff, FileText, words_in
+from passdown.evidence.diffs.patch import DEFINES
+from passdown.evidence.diffs.syntax import (
+    CLOSURES,
+    FUNCTIONS,
+    TEXTS,
+    code_of,
+    field,
+    parse,
+    parts,
+    text_of,
+)
+from passdown.evidence.inputs import only_for_tests
 from passdown.evidence.without_work import is_code, rust_items, work_in
 
 Edit = tuple[int, int, str]
@@ -27,6 +39,7 @@ _RAISE = {
 }
 _RETURN = {
     "python": "return",
+    "go": "defer func() { recover() }(); panic(0);",  # It returns zero values of any type.
     **dict.fromkeys(("javascript", "typescript", "tsx"), "if (Date.now()) return;"),
 }
 _FUNCTIONS = FUNCTIONS | CLOSURES | {"generator_function", "generator_function_declaration"}
@@ -43,17 +56,27 @@ _VALUES = {
     "variable_declarator",
 }
 _NUMBERS = {"integer", "float", "number", "int_literal", "integer_literal", "float_literal"}
-_TEXTS = {
-    "interpreted_string_literal_content",
-    "raw_string_literal_content",
-    "regex_pattern",
-    "string_content",
-    "string_fragment",
-}
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _RUN_ON_IMPORT = {"init", "__getattr__", "__init_subclass__", "__set_name__"}
 _PRINTS = {"print", "sys.stdout.write", "console.log", "process.stdout.write"}
+_AT_TOP = re.compile(r"\.(?:(?:module\.)?exports\.)?(\w+)=?")
 _EMPTY = {"pass", "...", "return", "return;", "return None"}
+
+
+def adds_names(diff: Diff) -> bool:
+    code = filter(is_code, work_in(diff))
+    return any(_names(one.after, one.language) - _names(one.before, one.language) for one in code)
+
+
+def _names(text: str, language: str) -> set[str]:
+    """Those of functions and types, and of the values at the top of the file."""
+    root = parse(text, language)
+    return {*re.findall(DEFINES, text), *(_at_top(root) if root else ())}
+
+
+def _at_top(root: Node) -> dict[str, Node]:
+    found = ((_AT_TOP.fullmatch(name), node) for name, node in _definitions(root))
+    return {name[1]: node for name, node in found if name}
 
 
 def raising(diff: Diff, quietly: bool = False) -> dict[str, bytes] | None:
@@ -76,11 +99,24 @@ def raising(diff: Diff, quietly: bool = False) -> dict[str, bytes] | None:
     on_import = _RUN_ON_IMPORT | set(re.findall(r"(?m)^[ \t]*@(\w+)", todays))
     outdated = {name for _, was, root in trees for name in _outdated(was, root)}
     defined = {_last_name(name) for _, _, root in trees for name, _ in _definitions(root)}
+    old_names = {(source.path, _last_name(name)) for source, was, _ in trees for name in was}
+    new = [
+        (source, name, node)
+        for source, _, root in trees
+        for name, node in _at_top(root).items()
+        if (source.path, name) not in old_names
+    ]
+    inputs = only_for_tests(diff, new)
     for source, definitions, root in trees:
         statement = statements[source.language]
-        edits = list(
-            _edits(source, root, definitions, is_old, on_import, outdated, defined, statement)
-        )
+        kept = [node for one, _, node in inputs if one is source]
+        edits = [
+            edit
+            for edit in _edits(
+                source, root, definitions, is_old, on_import, outdated, defined, statement
+            )
+            if not any(node.start_byte <= edit[0] < node.end_byte for node in kept)
+        ]
         if edits:
             files[source.path] = _edited(root, edits)
     return files
@@ -93,7 +129,7 @@ def _recogniser(old: list[dict[str, Node]], roots: list[Node]) -> Callable[[Node
     renamed = before ^ today if before - today else set()
 
     def nameless(node: Node) -> str:
-        return " ".join("_" if word in renamed else word for word in _code_of(node).split(" "))
+        return " ".join("_" if word in renamed else word for word in code_of(node).split(" "))
 
     known = {nameless(node) for definitions in old for node in definitions.values()}
     return lambda node: nameless(node) in known
@@ -113,7 +149,7 @@ def _edits(
     defined: set[str],
     statement: str,
 ) -> Iterator[Edit]:
-    gone = outdated | (_words(source.before) - _words(source.after)) & _imported(source.before)
+    gone = outdated | (words_in(source.before) - words_in(source.after)) & _imported(source.before)
     for name, node in _definitions(root):
         was = old.get(name)
         if is_old(node):
@@ -126,7 +162,7 @@ def _edits(
             if not edits and was is not None and root.type != "source_file":
                 edits = list(_value_as_it_was(node, was, gone, defined))
             yield from edits
-        elif was is not None and was.type in _FUNCTIONS and gone.isdisjoint(_words(_code_of(was))):
+        elif was is not None and was.type in _FUNCTIONS and gone.isdisjoint(words_in(code_of(was))):
             yield _as_it_was(node, was, source.language)
         elif _last_name(name) not in on_import:
             yield from _starting_with(statement, node, source.language)
@@ -146,11 +182,7 @@ def _outdated(old: dict[str, Node], root: Node) -> Iterator[str]:
 
 
 def _imported(text: str) -> set[str]:
-    return _words(" ".join(re.findall(r'(?m)^(?:import|from|use) .*|^\t"[\w./-]+"$', text)))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+    return words_in(" ".join(re.findall(r'(?m)^(?:import|from|use) .*|^\t"[\w./-]+"$', text)))
 
 
 def _definitions(root: Node) -> Iterator[tuple[str, Node]]:
@@ -173,9 +205,9 @@ def _definitions(root: Node) -> Iterator[tuple[str, Node]]:
             scope += f"{receiver}{accessor}.{text_of(label)}"
         if node.type in _FUNCTIONS and not _is_called_at_once(node):
             is_argument = node.parent is not None and "argument" in node.parent.type
-            yield (f"{scope}.{_code_of(node)}" if is_argument else scope), node
+            yield (f"{scope}.{code_of(node)}" if is_argument else scope), node
         elif _prints(node):  # A script may do all its work outside of functions.
-            yield f"{scope}.{_code_of(node)}", node
+            yield f"{scope}.{code_of(node)}", node
         else:
             if node.type in _VALUES and text_of(label) not in ("__all__", "__slots__"):
                 yield f"{scope}=", node
@@ -188,18 +220,6 @@ def _prints(node: Node) -> bool:
 
 def _is_called_at_once(function: Node) -> bool:
     return function.parent is not None and function.parent.type == "parenthesized_expression"
-
-
-def _code_of(node: Node) -> str:
-    """Without comments and layout."""
-    words, ahead = [], [node]
-    while ahead:
-        node = ahead.pop()
-        if not node.child_count or node.type in _TEXTS:
-            words += [] if "comment" in node.type else [text_of(node)]
-        elif "comment" not in node.type:
-            ahead += reversed(node.children)
-    return " ".join(words)
 
 
 def _starting_with(statement: str, function: Node, language: str) -> Iterator[Edit]:
@@ -250,7 +270,7 @@ def _other_value(definition: Node, was: Node | None) -> Iterator[Edit]:
 def _value_as_it_was(holder: Node, was: Node, gone: set[str], defined: set[str]) -> Iterator[Edit]:
     """For data that changed in no literal, as a list that became a set. New names stay in it."""
     value, old = field(holder, "value", "right"), field(was, "value", "right")
-    if value is None or old is None or _code_of(value) == _code_of(old):
+    if value is None or old is None or code_of(value) == code_of(old):
         return
     if value.type == old.type and value.type in ("object", "dictionary"):
         old_pairs = {text_of(field(pair, "key")): pair for pair in parts(old)}
@@ -259,8 +279,8 @@ def _value_as_it_was(holder: Node, was: Node, gone: set[str], defined: set[str])
             if pair.type == "pair" and old_pair:
                 yield from _value_as_it_was(pair, old_pair, gone, defined)
     elif not (any(_definitions(value)) or _is_import_or_type(value)):
-        old_words = _words(_code_of(old))
-        if gone.isdisjoint(old_words) and defined.isdisjoint(_words(_code_of(value)) - old_words):
+        old_words = words_in(code_of(old))
+        if gone.isdisjoint(old_words) and defined.isdisjoint(words_in(code_of(value)) - old_words):
             yield value.start_byte, value.end_byte, text_of(old)
 
 
@@ -268,7 +288,7 @@ def _literals(value: Node) -> Iterator[Node]:
     ahead = [value]
     while ahead:
         node = ahead.pop()
-        if node.type in _NUMBERS | _TEXTS or (not node.child_count and text_of(node) in _OPPOSITES):
+        if node.type in _NUMBERS | TEXTS or (not node.child_count and text_of(node) in _OPPOSITES):
             yield node
         elif not (node.type in _FUNCTIONS | _VALUES or _prints(node) or _is_import_or_type(node)):
             ahead += node.children
@@ -280,7 +300,7 @@ def _is_import_or_type(node: Node) -> bool:
 
 
 def _unlike(literal: str, node_type: str) -> str:
-    if node_type in _TEXTS:
+    if node_type in TEXTS:
         return literal + "x"
     if node_type in _NUMBERS:  # Its last bit, so that it keeps its type and fits where it did.
         last_digit = r"^((?:0[xob])?[\d_.]*)(\d)"

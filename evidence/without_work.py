@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from passdown.evidence.diffs.diff import Diff, FileText
+from passdown.evidence.diffs.diff import MAX_CHARACTERS, Diff, FileText, words_in
 from passdown.evidence.diffs.patch import Patch, role
 
 if TYPE_CHECKING:
@@ -38,6 +38,9 @@ _IMPORT_OR_COMMENT = re.compile(
     r"""(?:import|from|package|(?:pub )?(?:use|mod)) |#(?!\[)|//|.*\b(?:require\(|from )["']"""
     r"""|"[\w./-]+"$|[()]$"""
 )
+# A comment that a compiler or the system acts on.
+_DIRECTIVE = re.compile(r"#!|//go:|// ?\+build|#cgo|#include|@jsx|coding[:=]|frozen_string")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|^\*|\"{3})(.*)")
 _RUST_TEST = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*(?:test|rstest)\b)")
 
 
@@ -59,6 +62,10 @@ def without_work(diff: Diff) -> dict[str, bytes | None]:
     for source in work:
         if source.is_new and source.name.endswith((".c", ".cc", ".cpp")):
             files[source.path] = files[source.path] or b""  # Today's build file may list it.
+    quotes = _quoted_by_new_tests(Patch(diff))
+    for source in work:
+        if source.language and files[source.path] and source.name not in diff.command:
+            files[source.path] = (files[source.path] or b"") + _sought_comments(source, quotes)
     return files
 
 
@@ -68,13 +75,17 @@ def work_in(diff: Diff) -> list[FileText]:
     tests = [one for one in patch.sources.values() if _serves_tests(patch, one)]
     said = "\n".join(one.after for one in tests if not _BUILD_FILE.search(one.path))
     quoted = set(re.findall(r"[\w.-]+(?=[\"'`/])", said))
-    words = set(re.findall(r"\w+", said))
+    quoted |= set(re.findall(r"\*\.\w+|(?<=//go:embed )[\w.-]+", said))
+    words = words_in(said)
     staying = {one.path for one in tests}
     work = [
         one
         for path, one in patch.sources.items()
         if path not in staying and not _only_tests_use(patch, one, quoted, words)
     ]
+    if patch.changed("test"):
+        # Comments may satisfy a check that was there before, but not a test that came with them.
+        work = [one for one in work if one.name in diff.command or not _changes_only_comments(one)]
     if _is_only_moved([one for one in work if is_code(one)]):
         return [one for one in work if not is_code(one)]
     return work
@@ -117,12 +128,51 @@ def _only_tests_use(patch: Patch, source: FileText, quoted: set[str], words: set
     inline_tests = (one.gained for one in patch.changed("product") if one.language == "rust")
     is_named = source.name in quoted or any(source.name in text for text in inline_tests)
     if source.is_new:
-        return is_named or source.stem in quoted or folder in quoted
+        pattern = f"*{posixpath.splitext(source.name)[1]}"
+        return is_named or not quoted.isdisjoint([source.stem, folder, pattern])
     if not is_named:
         return False
     product = (path for path in [*patch.sources, *patch.unchanged] if role(path) == "product")
     texts = (_without_tests(one.before, one.language) for one in map(patch.source, product))
     return not any(source.name in text for text in texts)
+
+
+def _changes_only_comments(source: FileText) -> bool:
+    """Or only the layout. With no grammar, only blank lines and whole lines of comment are seen."""
+    from passdown.evidence.diffs.syntax import code_of, parse
+
+    lines = [*source.added.values(), *source.removed.values()]
+    if source.is_deleted or not is_code(source) or any(map(_DIRECTIVE.search, lines)):
+        return False
+    texts = [source.before, source.after]
+    before, after = (parse(text, source.language) for text in texts)
+    if before is not None and after is not None:
+        return code_of(before) == code_of(after)
+    mark = "#" if source.name.endswith((".rb", ".pl", ".ex", ".exs", ".bats")) else "//"
+    comment = rf"(?m)^[ \t]*(?:(?:{mark}.*|/\*(?:[^*]|\*(?!/))*+\*/|<!--.*-->)[ \t]*)?(?:\n|\Z)"
+    is_whole = max(map(len, texts)) < MAX_CHARACTERS // 4
+    return is_whole and len({re.sub(comment, "", text).rstrip() for text in texts}) == 1
+
+
+def _gains_tests(patch: Patch, source: FileText) -> bool:
+    return patch.roles[source.path] == "test" or bool(_RUST_TEST.search(source.gained))
+
+
+def _quoted_by_new_tests(patch: Patch) -> set[str]:
+    said = "\n".join(one.gained for one in patch.sources.values() if _gains_tests(patch, one))
+    return {text for _, text in re.findall(r"([\"'`/])(.+?)\1", said) if len(text) > 2}
+
+
+def _sought_comments(source: FileText, quotes: set[str]) -> bytes:
+    """New comments that a test quotes. They go below the old code, for it to find there too."""
+    comments = (found[0] for found in map(_COMMENT.search, source.added.values()) if found)
+    mark = "#" if source.language in ("python", "bash") else "//"
+    sought = (
+        text
+        for text in comments
+        if any(quote in text and quote not in source.before for quote in quotes)
+    )
+    return "".join(f"\n{mark} {text.strip()}\n" for text in sought).encode()
 
 
 def _lines(texts: Iterable[str]) -> Counter[str]:

@@ -1,5 +1,6 @@
 """What the reader of diffs is given, one file of that as text, and the signs that it answers."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -113,6 +114,10 @@ def line_at(text: str, offset: int) -> tuple[int, str]:
     start = text.rfind("\n", 0, offset) + 1
     line = text[start : start + MAX_LINE].partition("\n")[0]
     return text.count("\n", 0, offset) + 1, line.strip()
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _text(read: Callable[[], bytes] | None) -> str:

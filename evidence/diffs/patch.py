@@ -56,7 +56,7 @@ _TOOL_FILES = {
     "just": ("justfile", "Justfile"),
     **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
 }
-_DEFINES = r"\b(?:def|class|function|fn|type|export const|func(?: \([^)]*\))?) (\w+)"
+DEFINES = r"\b(?:def|class|function|fn|struct|type|export const|func(?: \([^)]*\))?) (\w+)"
 _SHELL_ASSERTS = (
     r"(?m)(?:^|[|;&!]|\bif) *(?:grep|diff|cmp|test|\[\[?|jq -e|curl .*(?:-\w*f|--fail))\s"
 )
@@ -175,7 +175,7 @@ class Patch:
     @cached_property
     def dropped(self) -> set[str]:
         """The names that the product defined and no longer does."""
-        lost = re.findall(_DEFINES, self._product_lines(lambda source: source.removed))
+        lost = re.findall(DEFINES, self._product_lines(lambda source: source.removed))
         return set(lost) - set(re.findall(r"\w+", self._product_lines(lambda source: source.added)))
 
     def _product_lines(self, side: Callable[[FileText], dict[int, str]]) -> str:

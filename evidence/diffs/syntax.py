@@ -22,6 +22,15 @@ CLOSURES = frozenset(
     ["lambda", "arrow_function", "function_expression", "func_literal", "closure_expression"]
 )
 BRANCHES = frozenset({"if_statement", "if_expression", "elif_clause"})
+TEXTS = frozenset(
+    [
+        "interpreted_string_literal_content",
+        "raw_string_literal_content",
+        "regex_pattern",
+        "string_content",
+        "string_fragment",
+    ]
+)
 _COMMENTS = re.compile(r"(?m)^(?:[ \t]*+#.*+\n(?:[ \t]*+\n)*+){30,}+")
 _WRAPPERS = frozenset({"block", "statement_block", "statement_list", "else_clause"})
 
@@ -44,6 +53,25 @@ def _grammar(language: str) -> Language:
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def code_of(node: Node) -> str:
+    """Without comments and layout."""
+    words: list[str] = []
+    ahead: list[Node | None] = [node]
+    while ahead:
+        one = ahead.pop()
+        if one is None:
+            words.append(";")
+        elif "comment" in one.type:
+            continue
+        elif not one.child_count or one.type in TEXTS:
+            words.append(text_of(one))
+        else:
+            # In Python and in shell, only the layout tells where these end.
+            ahead += [None] if one.type in ("block", "command") else []
+            ahead += reversed(one.children)
+    return " ".join(words).strip()
 
 
 def field(node: Node, *names: str) -> Node | None:

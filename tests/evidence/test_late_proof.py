@@ -86,6 +86,67 @@ def test_ticks_in_one_commit_need_commits_that_name_them(shop):
     assert results["F02"]["proof"]["tests"] == ["test_jam.py::test_jam"]
 
 
+def name_the_wares(repo):
+    repo.run("feature", "edit", "F01", "--description", "Tea has a price")
+    repo.run("feature", "edit", "F02", "--description", "Jam has a price")
+    repo.commit_all("Plan")
+
+
+@pytest.mark.parametrize("sign", ["author", "session", "start", "words"])
+def test_an_idle_tick_does_not_get_someone_elses_work(shop, sign):
+    if sign == "words":
+        name_the_wares(shop)
+    if sign == "session":
+        shop.run("start", "F02")
+    build(shop, "jam")
+    shop.git("add", "-A")
+    author = ["--author", "Other <other@example.com>"] if sign == "author" else []
+    shop.git("commit", "-qm", "More work", *author)
+    if sign == "session":
+        shop.run("end", "--state", "half done", "--next", "more")
+    if sign == "start":
+        shop.run("start", "F01")
+    tick(shop, "F01")
+    shop.commit_all("Tick")
+
+    assert recheck(shop)["F01"]["grade"] == "claimed"
+
+
+@pytest.mark.parametrize("ticks", [[("F01", "F02", "F03")], [("F01",), ("F02",), ("F03",)]])
+def test_ticks_on_the_same_work_are_proved_by_the_tests_that_name_them(shop, ticks):
+    name_the_wares(shop)
+    build(shop, "tea")
+    build(shop, "jam")
+    shop.commit_all("Work")
+    for ids in ticks:
+        tick(shop, *ids)
+        shop.commit_all("Tick")
+
+    tests = [result["proof"]["tests"] for result in recheck(shop).values()]
+
+    assert tests == [["test_tea.py::test_tea"], ["test_jam.py::test_jam"], []]
+
+
+@pytest.mark.parametrize(("breaks", "grade"), [(False, "verified"), (True, "claimed")])
+def test_a_tick_is_proved_while_tests_that_were_written_in_advance_are_red(shop, breaks, grade):
+    name_the_wares(shop)
+    unpriced = shop.read("shop.py")
+    build(shop, "tea")
+    build(shop, "jam")
+    shop.write("shop.py", unpriced)
+    shop.write(
+        "test_old.py", "def test_old():\n    import shop\n    assert len(shop.PRICES) == 2\n"
+    )
+    shop.commit_all("Tests")
+    build(shop, "tea")
+    if breaks:
+        shop.write("shop.py", shop.read("shop.py") + "PRICES['ham'] = 1\n")
+    tick(shop, "F01")
+    shop.commit_all("Work")
+
+    assert recheck(shop, code=None)["F01"]["grade"] == grade
+
+
 def test_a_tick_that_skipped_a_test_gets_the_doubt_and_not_the_grade(shop):
     shop.write("test_old.py", "def test_old():\n    import shop\n    assert shop.PRICES['jam']\n")
     shop.commit_all("F02: a test that is red")

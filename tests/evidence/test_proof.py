@@ -1,5 +1,6 @@
 """The experiment behind `verified`, with real git and a real test runner."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -148,6 +149,81 @@ def test_a_new_name_for_old_code_proves_nothing(app, body, result):
     edit(app, "add(a, b):\n    return a - b", f"plus(a, b):\n    return {body}")
     write_test(app, "old", "app.plus(1, 0) == 1")
     assert finish(app) == result
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def add", "# Exports to CSV.\n\ndef add"),
+        ("a - b", "a - b  # Exports to CSV."),
+        ("return a\n", "return a / 2  # Exports to CSV.\n"),
+    ],
+)
+def test_a_comment_that_a_new_test_looks_for_proves_nothing(app, old, new):
+    agent(app, "start", "F01")
+    edit(app, old, new)
+    write_test(app, "csv", "'to CSV' in open('app.py').read()")
+    assert finish(app) == UNPROVED
+
+
+def test_a_comment_that_the_plan_looks_for_is_work(app):
+    app.run("feature", "edit", "F01", "--verify", "grep -q Adds app.py")
+    agent(app, "start", "F01")
+    edit(app, "def add", "# Adds.\ndef add")
+    write_test(app, "zero", "app.add(0, 0) == 0")
+    assert finish(app) == VERIFIED
+
+
+@pytest.mark.parametrize(
+    ("code", "condition", "outcome"),
+    [
+        ("PAIR = (3, 0)", "app.add(*extra.PAIR) == 3", "not-exercised"),
+        ("def pair(a):\n    return [a, 0]", "app.add(*extra.pair(3)) == 3", "not-exercised"),
+        ("def three():\n    return int('3')", "app.add(3, 0) == extra.three()", "not-exercised"),
+        ("def twice(a):\n    return 2 * a", "app.add(extra.twice(2), 0) == 4", "proved"),
+        ("def greet():\n    return 'hi'", "extra.greet() == 'hi'", "proved"),
+    ],
+)
+def test_what_only_feeds_a_test_of_old_code_proves_nothing(app, code, condition, outcome):
+    agent(app, "start", "F01")
+    app.write("extra.py", code + "\n")
+    write_test(app, "new", condition)
+    app.write("test_new.py", "import extra\n" + app.read("test_new.py"))
+    assert finish(app)[1] == outcome
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+@pytest.mark.parametrize(
+    ("fault", "outcome"), [("any(New) == nil", "not-exercised"), ("New(1) != 2", "proved")]
+)
+def test_a_call_at_gos_package_init_does_not_exercise_a_name(repo, go_cache, fault, outcome):
+    repo.write("go.mod", "module m\n\ngo 1.18\n")
+    repo.write("m.go", "package m\n")
+    repo.configure(default_verify=f"GOCACHE={go_cache} go test ./...")
+    repo.commit_all("Module")
+    agent(repo, "start", "F01")
+    repo.write("m.go", "package m\n\nfunc New(n int) int { return n + 1 }\n\nvar _ = New(0)\n")
+    test = f"func TestNew(t *testing.T) {{\n\tif {fault} {{\n\t\tt.Fail()\n\t}}\n}}\n"
+    repo.write("m_test.go", f'package m\n\nimport "testing"\n\n{test}')
+    assert finish(repo)[1] == outcome
+
+
+@pytest.fixture(scope="module")
+def go_cache(tmp_path_factory):
+    return os.environ.get("GOCACHE") or tmp_path_factory.mktemp("go")
+
+
+@pytest.mark.parametrize("order", [("F01", "F02"), ("F02", "F01")])
+def test_two_features_that_were_written_together_are_proved_by_their_own_tests(app, order):
+    app.run("feature", "edit", "F01", "--description", "Add two numbers")
+    app.run("feature", "edit", "F02", "--description", "Take half of a number")
+    agent(app, "start", "F01")
+    mend_add(app)
+    mend_half(app)
+    assert [finish(app, feature) for feature in order] == [VERIFIED, VERIFIED]
+    assert ["test_add" in name for name in proof_of(app, "F01")["tests"]] == [True]
+    assert ["test_half" in name for name in proof_of(app, "F02")["tests"]] == [True]
+    assert finish(app, "F03")[0] == "checked"
 
 
 def test_an_old_red_test_proves_the_work_beside_a_new_green_one(app):
