@@ -15,9 +15,10 @@ def split(content: bytes) -> list[bytes]:
 
 def event_in(line: bytes) -> Event | None:
     try:
-        return decode(line)
+        event = decode(line)
     except NotAnEvent:
         return None
+    return event if all(len(parent) == len(event.id) for parent in event.parents) else None
 
 
 def compare(path: str, content: bytes, original: list[Event]) -> list[Problem]:
@@ -67,9 +68,9 @@ def judge_by_links(
     sequels = (e for e in known.values() if last and _comes_right_after(e, last))
 
     def is_vouched_for(event: Event) -> bool:
-        # Either half of the id will do, since the damage may be in the very line that names it.
-        halves = (event.id[:32].encode(), event.id[32:].encode())
-        return event.id in known or event.id in named or any(h in content for h in halves)
+        # Either end of the id will do, since the damage may be in the very line that names it.
+        ends = (event.id[:16].encode(), event.id[-16:].encode())
+        return event.id in known or event.id in named or any(end in content for end in ends)
 
     kept: list[Event] = []
     faults: list[Problem] = []
@@ -86,6 +87,8 @@ def judge_by_links(
             # An altered line may only seem to belong earlier.
             if after and after.position <= event.position and is_vouched_for(after):
                 faults.append(Problem.about(event, "reordered", path, number, "is out of place"))
+        elif lost is None and after is last and after.clock == event.clock:
+            kept.append(event)  # A file can end in two siblings, and neither names the other.
         elif lost is None:
             faults.append(Problem.about(event, "inserted", path, number, "was inserted"))
         elif after.clock > event.clock + 1:
@@ -96,11 +99,14 @@ def judge_by_links(
             faults.append(Problem("altered", path, what, number, lost, event.session))
     if faults:
         return kept, faults
-    if not kept or is_vouched_for(kept[-1]):
-        what = "lines are missing from the start or the end"
-        return kept, [Problem("dropped", path, what, len(kept) + 1)]
     what = "was altered, or lines were cut off; no later event vouches for it"
-    return kept[:-1], [Problem.about(kept[-1], "altered", path, len(kept), what)]
+    faults = [
+        Problem.about(event, "altered", path, number, what)
+        for number, event in enumerate(kept, 1)
+        if not is_vouched_for(event)
+    ]
+    shorter = Problem("dropped", path, "lines are missing from the start or the end", len(kept) + 1)
+    return list(filter(is_vouched_for, kept)), faults or [shorter]
 
 
 def _comes_right_after(later: Event, event: Event) -> bool:

@@ -107,6 +107,24 @@ def test_any_damage_to_a_journal_file_is_noticed_and_placed(merged, examples):
     check()
 
 
+@pytest.mark.parametrize(("cut", "new"), [(33, b""), (60, b""), (8, b"00000000")])
+def test_a_last_line_with_a_damaged_link_is_not_kept(merged, cut, new):
+    original = [event for event in merged[1] if event.branch != "b"][:8]
+    sound = files.content_of(original)
+    start = sound.rindex(original[-2].id.encode()) + (64 - cut) // 2
+    kept, _ = lines.judge_by_links("f", sound[:start] + new + sound[start + cut :], {}, set())
+    assert kept == original[:-1]
+
+
+def test_of_two_siblings_at_the_end_neither_is_vouched_for(merged):
+    at = next(n for n, (a, b) in enumerate(pairwise(merged[1])) if a.clock == b.clock)
+    *chain, first, second = merged[1][: at + 2]
+    altered = files.content_of([*chain, first]) + second.line.replace(b'"at":"2', b'"at":"1')
+    kept, faults = lines.judge_by_links("f", altered, {}, set())
+    assert kept == chain
+    assert [fault.kind for fault in faults] == ["altered", "altered"]
+
+
 def id_of(event):
     return event.id
 
