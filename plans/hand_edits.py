@@ -140,9 +140,7 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
     except TwoReadings:
         raise
     except BadInput as error:
-        if recovery.is_rewritten_list(workspace, source.path):
-            cause = f"A commit has left {source.path} with no features, so it stays as it is."
-            raise TwoReadings(cause, "Delete it to have the list written again.") from error
+        _leave_if_rewritten(tx, source.path)
         base.forget(journal, base.LIST)
         restored = trunk.gits_version(workspace, source.path)
         restored = restored or projection(journal).views(workspace.config)[source.path]
@@ -161,7 +159,15 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
         if not workspace.is_off_trunk and edits.loses_something():
             saved = home.save_aside(source.path, source.content)
             workspace.tell(f"{source.path} will be rewritten from the journal; yours is {saved}.")
+    if isinstance(edits, ListEdits) and not edits.file.entries:
+        _leave_if_rewritten(tx, source.path)
     return source.content
+
+
+def _leave_if_rewritten(tx: Transaction, path: str) -> None:
+    if recovery.is_rewritten_list(tx.workspace, tx.journal, path):
+        cause = f"A commit has left {path} with no features, so it stays as it is."
+        raise TwoReadings(cause, "Delete it to have the list written again.")
 
 
 def adopt_committed(tx: Transaction, source: Source, commit: str) -> None:

@@ -1,6 +1,7 @@
 """Gets back the files of followed plans that are missing or damaged, and leaves edits alone."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from posixpath import basename
 
 from passdown.model.errors import BadInput
@@ -8,11 +9,14 @@ from passdown.model.state import Plan
 from passdown.plans import conflicts, followed, watch
 from passdown.plans.copies import PlanCopies
 from passdown.plans.formats.format import NoTasks
+from passdown.plans.formats.json_reader import read_list
 from passdown.plans.formats.registry import FORMATS, Place
 from passdown.store.journal import Journal
 from passdown.store.recovery.problem import Problem
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.disk import read_if_there
+
+_VERSIONS_TRIED = 50
 
 
 def restore(tx: Transaction, done: list[str], saved: list[str]) -> list[Problem]:
@@ -46,9 +50,31 @@ def is_rewritten(workspace: Workspace, place: Place, path: str) -> bool:
     return False
 
 
-def is_rewritten_list(workspace: Workspace, path: str) -> bool:
+def is_rewritten_list(workspace: Workspace, journal: Journal, path: str) -> bool:
     place = Place(FORMATS["json"], path)
-    return path == workspace.config.features and is_rewritten(workspace, place, path)
+    return path == workspace.config.features and (
+        is_rewritten(workspace, place, path) or _is_emptied(workspace, journal, path)
+    )
+
+
+def _is_emptied(workspace: Workspace, journal: Journal, path: str) -> bool:
+    """Whether a commit left `[]` in place of features that the journal still lists.
+
+    passdown commits `[]` too, but only when all that was in the file has been retired.
+    """
+    git = workspace.git
+
+    def descriptions(content: bytes | None) -> set[str]:
+        entries = read_list(content or b"", path, workspace.config).entries
+        return {entry.description for entry in entries}
+
+    with suppress(BadInput):
+        if git.usable and not descriptions(read_if_there(workspace.home.inside(path))):
+            versions = [] if git.has_changes(path) else git.versions(path, _VERSIONS_TRIED)
+            earlier = (descriptions(git.file_at(commit, path)) for commit in versions)
+            removed = next(filter(None, earlier), set())
+            return any(feature.description in removed for feature in journal.state.listed)
+    return False
 
 
 def problems(workspace: Workspace, journal: Journal) -> Iterator[Problem]:

@@ -167,7 +167,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         if not is_sound and (content := trunk.gits_version(workspace, path)) is not None:
             contents[path] = content
             kept.remove(path)
-    if recovery.is_rewritten_list(workspace, settings.features):
+    if recovery.is_rewritten_list(workspace, journal, settings.features):
         kept.add(settings.features)
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept

@@ -124,7 +124,7 @@ def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
             ):
                 yield Problem("view", path, "is missing")
         elif found.replace(b"\r\n", b"\n") != wanted.replace(b"\r\n", b"\n"):
-            if recovery.is_rewritten_list(workspace, path):
+            if recovery.is_rewritten_list(workspace, journal, path):
                 continue
             yield _differing_view(workspace, journal, path, found, wanted)
 

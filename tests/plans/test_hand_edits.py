@@ -214,6 +214,29 @@ def test_a_corrupt_list_is_saved_and_restored(repo):
     assert (listed(repo), saved(repo)) == (FEATURES, ["[{"])
 
 
+@pytest.mark.parametrize("empty", ["[]\n", '{"features": []}'])
+def test_a_list_that_a_commit_emptied_stays_empty(repo, empty):
+    repo.write("features.json", empty)
+    repo.commit_all("Start over")
+    assert "stays as it is" in repo.run("import").err
+    publish(repo)
+    repo.run("rebuild")
+    repo.run("verify")
+    assert (repo.read("features.json"), repo.status()["total"]) == (empty, 4)
+    [proposal] = [event for event in repo.events() if event["type"] == "proposal.made"]
+    repo.run("approve", proposal["id"][:7])
+    repo.run("feature", "add", "A member can quit")
+    repo.run("rebuild")
+    assert "A member can quit" in repo.read("features.json")
+    assert repo.status()["total"] == 1
+
+
+def test_a_list_that_is_emptied_by_no_commit_comes_back(repo):
+    repo.write("features.json", "[]")
+    repo.run("import")
+    assert (listed(repo), saved(repo)) == (FEATURES, ["[]"])
+
+
 def test_a_typed_secret_stays_out_of_the_journal(repo):
     secret = "ghp_" + "a1" * 18
     edit(repo, 0, notes=secret, passes=True)
