@@ -16,7 +16,7 @@ from passdown.plans.ancestry import UNCOMMITTED, Ancestry
 from passdown.plans.copies import PlanCopies, WorkTree, project_paths, walk
 from passdown.plans.formats.format import Files, NoTasks, PlanFile
 from passdown.plans.formats.registry import FORMATS, Place, archived_as, place_of
-from passdown.plans.policy import FollowedPolicy
+from passdown.plans.policy import Policy
 from passdown.plans.reconcile import Reconciler, TwoReadings
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
@@ -167,13 +167,11 @@ def _look_at(tx: Transaction, path: str, plan: Plan | None, sight: watch.Sight) 
         and not differences.is_familiar(tx.state, current.name, file, tx.door.quoted)
     ):
         _close(tx, current, "an earlier plan is back in its file")
-    if not (current and current.is_open):
-        current = _open(tx, place, file, [])
-        _reconcile(tx, current, files, file, sight)
-        workspace.tell(f"Opened the plan {current.name} ({path}): {_tally(tx, current)}.")
-    else:
-        _reconcile(tx, current, files, file, sight)
-    return None
+    if current and current.is_open:
+        return _reconcile(tx, current, files, file, sight)
+    opened = _open(tx, place, file, [])
+    _reconcile(tx, opened, files, file, sight)
+    return workspace.tell(f"Opened the plan {opened.name} ({path}): {_tally(tx, opened)}.")
 
 
 def _is_next_plan(tx: Transaction, plan: Plan, file: PlanFile) -> bool:
@@ -200,14 +198,14 @@ def _reconcile(
     now = differences.of_followed(state, plan.name, file, tx.door.quoted, passing)
     git, is_first = Ancestry(workspace, tx.journal, path), not now.ours
     merge = Reconciler(git, plan.name, files, now, compare, marker.owners_settings(files, file))
-    policy = FollowedPolicy(tx, now, plan, is_first)
+    why = f"Passing in {path} when that was adopted." if is_first else f"Edited in {path}."
+    policy = Policy(tx, now, plan.name, why)
     edits = {} if is_first else merge.edits()
     tx.session = None
     for key in sorted(passing):
         policy.mark(key, True)
     if edits and config.hand_edits == "restore":
-        for origin, topics in edits.items():
-            policy.adopt_marks(origin, topics)
+        policy.adopt_all(edits)
         sight.is_stale = True
         return _save_aside(git, file, files)
 
@@ -215,17 +213,17 @@ def _reconcile(
     adopted, said = [], []
     latest = edits.pop(git.latest, []) if edits else []
     for origin in sorted(edits, key=git.age, reverse=True):
-        before, topics = state.events, policy.adopt_marks(origin, edits[origin])
+        before, topics = state.events, policy.adopt(origin, edits[origin])
         if topics:
             adopted += topics
             said.append(policy.summary(topics, "task"))
             reading = ReadPlan(plan.name, said[-1], {}, origin.commit, state.events - before)
             tx.execute(reading, adopted=True)
     before = state.events
-    latest = [*now.values] if is_first else policy.adopt_marks(git.latest, latest) if latest else []
+    latest = [*now.values] if is_first else policy.adopt(git.latest, latest) if latest else []
     summary = policy.summary(latest, "task")
     with notices.naming_new_problems(tx):
-        policy.adopt_words(adopted + latest)
+        policy.follow_words(adopted + latest)
     copies = _new_copies(tx, plan, files, file)
     if copies or summary:
         commit = None if is_first else git.latest.commit
@@ -239,7 +237,7 @@ def _reconcile(
 
     marks = policy.marks
     merge.settle(marks, sight.digest)
-    waits = config.plan_changes == "human" and any(t.aspect in ("wording", "gone") for t in latest)
+    waits = policy.words_wait and any(t.aspect in ("wording", "gone") for t in latest)
     if waits and not kind.editor:
         _save_aside(git, file, files)
     if not waits and all(state.features[key].passes == passes for key, passes in marks.items()):

@@ -23,11 +23,12 @@ from passdown.plans import (
 from passdown.plans.ancestry import INDEX, WORK_TREE, Ancestry, Events, Question
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.json_reader import FeatureFile, read_list
+from passdown.plans.formats.json_writer import Speller
 from passdown.plans.formats.registry import OWNED
 from passdown.plans.known_views import Contents
 from passdown.plans.log_edits import LogEdits
 from passdown.plans.logs.reader import letters
-from passdown.plans.policy import ListPolicy
+from passdown.plans.policy import Policy
 from passdown.plans.reconcile import Reconciler, TwoReadings
 from passdown.plans.sources import Source
 from passdown.plans.views import projection
@@ -36,7 +37,7 @@ from passdown.store.workspace import Transaction, Workspace
 
 
 class ListEdits:
-    """The JSON list, as `Reconciler` and `ListPolicy` take it. `found` holds its edits."""
+    """The JSON list, as `Reconciler` and `Policy` take it. `found` holds its edits."""
 
     def __init__(self, git: Ancestry, source: Source, ours: FeatureFile) -> None:
         self.git, self.content, self.ours = git, source.content, ours
@@ -47,8 +48,9 @@ class ListEdits:
         self.found = self._merge.edits()
 
     def adopt(self, tx: Transaction) -> None:
-        policy = ListPolicy(tx, self.now, self.ours, f"Edited by hand in {self.file.name}.")
-        policy.adopt(self.found)
+        why = f"Edited by hand in {self.file.name}."
+        policy = Policy(tx, self.now, base.LIST, why, speller=Speller(self.ours))
+        policy.adopt_all(self.found)
         if self.git.start == WORK_TREE:
             self._merge.settle(policy.marks)
         for warning in self.file.warnings if self.found else []:

@@ -19,6 +19,7 @@ from passdown.model.sessions import SessionEnded
 from passdown.model.text import counted, some
 from passdown.plans import (
     adoption,
+    base,
     differences,
     discovery,
     followed,
@@ -31,7 +32,7 @@ from passdown.plans.file_names import rank_handoffs, rank_logs
 from passdown.plans.formats.registry import Place, find_plans, place_of
 from passdown.plans.logs.claude_progress import write_claude_progress
 from passdown.plans.logs.reader import is_handoff, letters, log_adoption, new_prose, read_log
-from passdown.plans.policy import ListPolicy
+from passdown.plans.policy import Policy
 from passdown.plans.sources import Source
 from passdown.store.workspace import Transaction, Workspace
 
@@ -162,7 +163,7 @@ def _list(tx: Transaction, source: Source) -> list[str]:
         workspace.tell(warning)
     ours = differences.projected(tx.journal, workspace.config)
     comparison = differences.of_list(state, ours, file, trust_ids=False)
-    changes = ListPolicy(tx, comparison, ours, f"Passing in {source.path}.", by_hand=False)
+    changes = Policy(tx, comparison, base.LIST, f"Passing in {source.path}.", by_hand=False)
     proposals = [e.data for e in tx.journal.events.select(PlanProposed)]
     known = {added.description for p in proposals if isinstance(p, PlanProposed) for added in p.add}
     known.update(feature.description for feature in state.features.values())
