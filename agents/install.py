@@ -18,7 +18,7 @@ from passdown.exports.adoption import Initialized
 from passdown.model.errors import BadInput, PassdownError
 from passdown.model.files import EditNoticed
 from passdown.model.text import one_line
-from passdown.plans import hand_edits, known_views
+from passdown.plans import hand_edits, watch
 from passdown.store.local import activity
 from passdown.store.spare import Spare
 from passdown.store.workspace import Workspace
@@ -321,7 +321,7 @@ def _bring_views_up_to_date(workspace: Workspace) -> None:
         noticed = [e.data.path for e in journal.events.pending() if isinstance(e.data, EditNoticed)]
         edited = noticed + [
             path
-            for path, content in known_views.unfamiliar(workspace, journal).items()
+            for path, content in watch.unfamiliar(workspace, journal).items()
             if content and path in workspace.config.committed_views
             if hand_edits.judge(workspace, journal, path, content) != "stale"
         ]

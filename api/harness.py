@@ -20,7 +20,7 @@ from passdown.plans import adoption
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_reader import read_list
 from passdown.plans.formats.json_writer import plain_entries
-from passdown.plans.rendering import layout
+from passdown.plans.views import layout
 from passdown.sessions import closing
 from passdown.system.home import Home
 from passdown.system.places import FOLDER

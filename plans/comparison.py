@@ -5,11 +5,11 @@ of these is enough: many plans have no ids, lists get renumbered, and sections r
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress, product, starmap
 from operator import attrgetter, is_not
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_rows import in_order
@@ -43,20 +43,6 @@ class Changes(NamedTuple):
     def changed(self) -> list[Pair]:
         """The pairs that may differ. A reader hands back an unchanged entry as the same object."""
         return [*compress(self.pairs, starmap(is_not, self.pairs))]
-
-    @property
-    def reworded(self) -> list[Pair]:
-        return [(old, new) for old, new in self.changed if old.wording != new.wording]
-
-    @property
-    def marked(self) -> list[Pair]:
-        """Ticked or unticked."""
-        return [(old, new) for old, new in self.changed if old.passes != new.passes]
-
-    @property
-    def details(self) -> list[Pair]:
-        """Those that differ in anything but their words, their mark and their order."""
-        return [(old, new) for old, new in self.changed if _details(old) != _details(new)]
 
 
 def compare(before: list[Entry], after: list[Entry], *, trust_ids: bool = False) -> Changes:
@@ -124,6 +110,34 @@ def is_successor(before: list[Entry], after: list[Entry]) -> bool:
     shared = {entry.wording[0] for entry in before} & {entry.wording[0] for entry in after}
     is_other_work = len(shared) * 3 <= min(len(before), len(after))
     return is_other_work and sum(entry.passes for entry in after) * 2 <= len(after)
+
+
+def changed_lines(base: list[str], lines: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Each span of `base` that differs, and the span of `lines` in its place, in no order.
+
+    A patience diff. difflib takes quadratic time where every other line has changed.
+    """
+    gaps = [(0, len(base), 0, len(lines))]
+    while gaps:
+        start, end, first, last = gaps.pop()
+        while start < end and first < last and base[start] == lines[first]:
+            start, first = start + 1, first + 1
+        while start < end and first < last and base[end - 1] == lines[last - 1]:
+            end, last = end - 1, last - 1
+        old, new = _unique(base, start, end), _unique(lines, first, last)
+        anchors = sorted(in_order([old[line] for line in new if line in old]))
+        for anchor in anchors:
+            gaps.append((start, anchor, first, new[base[anchor]]))
+            start, first = anchor + 1, new[base[anchor]] + 1
+        if anchors:
+            gaps.append((start, end, first, last))
+        elif start < end or first < last:
+            yield start, end, first, last
+
+
+def _unique(lines: list[str], start: int, end: int) -> dict[str, int]:
+    counts = Counter(lines[start:end])
+    return {lines[at]: at for at in range(start, end) if counts[lines[at]] == 1}
 
 
 class _Matcher:
@@ -306,11 +320,6 @@ def _title(entry: Entry) -> Hashable:
 
 def _is_latin(entry: Entry) -> bool:
     return max(filter(str.isalpha, entry.wording[0]), default="") < "\u0370"
-
-
-def _details(entry: Entry) -> list[Any]:
-    names = ("id", "verify", "on_hold", "context", "unknown", *DETAILS)
-    return [getattr(entry, name) for name in names]
 
 
 def _moved(before: list[Entry], pairs: list[Pair]) -> list[Pair]:

@@ -1,8 +1,6 @@
 """The journal's copies of a plan's files, from which `rebuild` gets them back."""
 
 import os
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +10,7 @@ from passdown.model.errors import BadInput
 from passdown.model.plan_files import FileCopy, PlanRead
 from passdown.model.state import Plan, State
 from passdown.plans import differences, watch
+from passdown.plans.comparison import changed_lines
 from passdown.plans.file_names import is_foreign
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.registry import FORMATS, Place
@@ -69,29 +68,8 @@ class PlanCopies:
 
 
 def _line_changes(old: list[str], new: list[str]) -> list[tuple[int, int, str]]:
-    """The spans of `old` to replace, and their new text. Not always the fewest, but in one pass.
-
-    difflib takes quadratic time on a plan, most of whose lines are alike.
-    """
-    places = defaultdict(list)
-    for place, line in enumerate(old):
-        places[line].append(place)
-    changes, typed, at = [], list[str](), 0
-    for number, line in enumerate(new):
-        later = places.get(line, [])
-        index = bisect_left(later, at)
-        place = later[index] if index < len(later) else -1
-        # A unique line, with the next one in its place too, says where the texts meet again.
-        is_anchor = len(later) == 1 and old[place : place + 2] == new[number : number + 2]
-        if place < 0 or not (is_anchor or place - at <= len(typed)):
-            typed.append(line)
-            continue
-        if typed or place > at:
-            changes.append((at, place, "".join(typed)))
-        typed, at = [], place + 1
-    if typed or at < len(old):
-        changes.append((at, len(old), "".join(typed)))
-    return changes
+    spans = sorted(changed_lines(old, new))
+    return [(start, end, "".join(new[first:last])) for start, end, first, last in spans]
 
 
 def encoded(texts: dict[str, str], files: Files) -> dict[str, bytes]:

@@ -22,7 +22,7 @@ from passdown.plans.formats.format import PlanFile, Wanted
 from passdown.plans.formats.json_reader import FeatureFile, read_text
 from passdown.plans.formats.json_writer import write_list
 from passdown.plans.formats.tasks import task
-from passdown.plans.rendering import layout
+from passdown.plans.views import layout
 from passdown.store.journal import Journal
 
 KEY = "key "  # Before the name of a key that passdown does not know.

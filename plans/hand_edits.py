@@ -13,25 +13,25 @@ from passdown.plans import (
     adoption,
     base,
     differences,
-    known_views,
     log_edits,
     notices,
     recovery,
     sources,
     trunk,
+    watch,
 )
 from passdown.plans.ancestry import INDEX, WORK_TREE, Ancestry, Events, Question
 from passdown.plans.formats.format import Files
 from passdown.plans.formats.json_reader import FeatureFile, read_list
 from passdown.plans.formats.json_writer import Speller
 from passdown.plans.formats.registry import OWNED
-from passdown.plans.known_views import Contents
 from passdown.plans.log_edits import LogEdits
 from passdown.plans.logs.reader import letters
 from passdown.plans.policy import Policy
 from passdown.plans.reconcile import Reconciler, TwoReadings
 from passdown.plans.sources import Source
 from passdown.plans.views import projection
+from passdown.plans.watch import Contents
 from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 
@@ -97,7 +97,7 @@ def adopt(tx: Transaction, strange: Contents) -> None:
                 strange[source.path] = _adopt_or_restore(tx, source)
             except TwoReadings as question:
                 workspace.tell(f"{question.cause} {question.hint}")
-                known_views.hold(tx.journal, True)
+                watch.hold(tx.journal, True)
                 del strange[source.path]
 
 

@@ -23,9 +23,9 @@ from passdown.plans import (
     differences,
     discovery,
     followed,
-    known_views,
     log_edits,
     sources,
+    watch,
 )
 from passdown.plans.differences import Topic
 from passdown.plans.file_names import rank_handoffs, rank_logs
@@ -49,11 +49,11 @@ def import_files(workspace: Workspace, files: Sequence[str | os.PathLike[str]]) 
     workspace.door().require_not_private(others)
     with workspace.journal() as journal:
         # Even a file that passdown has seen is read again: the config may give it new meaning.
-        known_views.remember(journal, dict.fromkeys(views_paths))
+        watch.remember_views(journal, dict.fromkeys(views_paths))
         # The handoff note is adopted only on request, and no FILE is one.
         note = sources.found(workspace, config.handoff)
-        if note and (note in given or not (given or known_views.is_familiar(journal, *note[:2]))):
-            known_views.remember(journal, {note.path: note.content})
+        if note and (note in given or not (given or watch.is_familiar(journal, *note[:2]))):
+            watch.remember_views(journal, {note.path: note.content})
             given = given or [note]
         known = {event.id for event in journal.events.pending()}
     with workspace.transaction(publish=True) as tx:

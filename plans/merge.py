@@ -14,10 +14,9 @@ from typing import NamedTuple
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.plans import jsonc
-from passdown.plans.comparison import compare
+from passdown.plans.comparison import changed_lines, compare
 from passdown.plans.formats.entries import Dialect, Entry
 from passdown.plans.formats.format import Files, NoTasks
-from passdown.plans.formats.json_rows import in_order
 from passdown.plans.formats.registry import Place
 from passdown.plans.formats.tasks import OwnedFile, Spot, spliced
 from passdown.plans.merge_json import JsonMerge, Versions, chosen
@@ -115,7 +114,11 @@ def _merged_lines(versions: Versions, read: Callable[[str], Marks]) -> Versions:
     lines = [_LINE.findall(text) for text in texts]
     entries = [list(read(text)) for text in texts]
     tasks = {lines[side][entry.line - 1] for side in (1, 2) for entry in entries[side]}
-    hunks = [hunk for side in (1, 2) for hunk in _hunks(lines[0], lines[side], side)]
+    hunks = [
+        _Hunk(start, end, side, first, last)
+        for side in (1, 2)
+        for start, end, first, last in changed_lines(lines[0], lines[side])
+    ]
     merged: list[list[str]] = [[], [], []]
     at = 0
     for group in _overlapping(sorted(hunks)):
@@ -148,31 +151,6 @@ def _doubles_a_task(entries: list[list[Entry]], lines: list[list[str]], merged: 
             if [sum(count[line] for line in forms) for count in counts] == [1, 1, 2]:
                 return True
     return False
-
-
-def _hunks(base: list[str], lines: list[str], side: int) -> Iterator[_Hunk]:
-    """A patience diff. difflib takes quadratic time where every other line has changed."""
-    gaps = [(0, len(base), 0, len(lines))]
-    while gaps:
-        start, end, first, last = gaps.pop()
-        while start < end and first < last and base[start] == lines[first]:
-            start, first = start + 1, first + 1
-        while start < end and first < last and base[end - 1] == lines[last - 1]:
-            end, last = end - 1, last - 1
-        old, new = _unique(base, start, end), _unique(lines, first, last)
-        anchors = sorted(in_order([old[line] for line in new if line in old]))
-        for anchor in anchors:
-            gaps.append((start, anchor, first, new[base[anchor]]))
-            start, first = anchor + 1, new[base[anchor]] + 1
-        if anchors:
-            gaps.append((start, end, first, last))
-        elif start < end or first < last:
-            yield _Hunk(start, end, side, first, last)
-
-
-def _unique(lines: list[str], start: int, end: int) -> dict[str, int]:
-    counts = Counter(lines[start:end])
-    return {lines[at]: at for at in range(start, end) if counts[lines[at]] == 1}
 
 
 def _overlapping(hunks: list[_Hunk]) -> list[list[_Hunk]]:

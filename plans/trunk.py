@@ -1,8 +1,7 @@
 """Off the trunk, the committed views stay as git has them, so that branches never conflict."""
 
-from hashlib import sha256
-
 from passdown.model.errors import BadInput
+from passdown.plans.watch import view_digest
 from passdown.store import in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -34,7 +33,7 @@ def is_awaited(workspace: Workspace, path: str) -> bool:
 
 
 def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
-    journal.memory.set("view written", {p: sha256(c).hexdigest() for p, c in contents.items()})
+    journal.memory.set("view written", {p: view_digest(c) for p, c in contents.items()})
 
 
 def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
@@ -44,7 +43,7 @@ def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     # A merge's views are git's work. After a redaction, which removes files, HEAD's hold a secret.
     if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
         for path, digest in written.items():
-            is_ours = sha256(read_if_there(home.inside(path)) or b"").hexdigest() == digest
+            is_ours = view_digest(read_if_there(home.inside(path)) or b"") == digest
             if is_ours and (content := git.file_at("HEAD", path)) is not None:
                 restored[path] = content
                 home.write(path, content)

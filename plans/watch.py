@@ -1,4 +1,7 @@
-"""Which followed plans have changed. Every command asks, so this reads no more than file times."""
+"""Which views and followed plans are no longer as passdown last saw or wrote them.
+
+Every command asks, so this reads a file only when its times have changed.
+"""
 
 import os
 from contextlib import suppress
@@ -6,6 +9,7 @@ from hashlib import sha256
 
 from msgspec import Struct
 
+from passdown.exports.handoff_note import public
 from passdown.model.config import Config
 from passdown.model.state import Feature, Plan, State
 from passdown.model.text import MAX_FILE_BYTES
@@ -14,6 +18,10 @@ from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.disk import UNSETTLED, read_if_there, signature
 from passdown.system.places import PLANS
+
+Contents = dict[str, bytes | None]  # By path; None for a file that is not there.
+
+_ABSENT = "absent"
 
 
 class Sight(Struct, array_like=True):
@@ -36,6 +44,72 @@ class _Grounds(Struct, array_like=True):
     marks: str = ""  # A digest of them, as git last left them.
 
 
+# The views. passdown writes them whole, so it only needs to know its own work.
+
+
+def committed(config: Config, journal: Journal) -> list[str]:
+    """Until there is a list, an empty file would only be in the way of whoever writes one."""
+    return [p for p in config.committed_views if p != config.features or journal.state.has_list]
+
+
+def read_view(workspace: Workspace, path: str) -> bytes | None:
+    """A view as it is on disk, less the handoff note's private section."""
+    content = read_if_there(workspace.home.inside(path))
+    return public(content) if content and path == workspace.config.handoff else content
+
+
+def unfamiliar(workspace: Workspace, journal: Journal) -> Contents:
+    """The views that are not as passdown last wrote or examined them: stale, edited or damaged."""
+    found: Contents = {}
+    if _may_read_otherwise(workspace.config, journal, base.LIST):
+        remember_views(journal, {workspace.config.features: None})
+    for path in workspace.config.views:
+        file = workspace.home.inside(path)
+        known = journal.memory.get(f"view {path}", list[str], [])
+        seen = signature(file.stat()) if file.exists() else _ABSENT
+        if seen and seen in known:
+            continue
+        content = read_view(workspace, path)
+        if view_digest(content) not in known:
+            found[path] = content
+        elif seen and path != workspace.config.handoff:
+            # The signature spares the next read.
+            journal.memory.set(f"view {path}", [view_digest(content), seen])
+    return found
+
+
+def is_familiar(journal: Journal, path: str, content: bytes | None) -> bool:
+    return view_digest(content) in journal.memory.get(f"view {path}", list[str], [])
+
+
+def hold(journal: Journal, held: bool) -> None:
+    """While the list has two readings, it waits for a person, and no publish writes over it."""
+    if held != is_held(journal):
+        journal.memory.set("list held", held)
+
+
+def is_held(journal: Journal) -> bool:
+    return journal.memory.get("list held", bool, False)
+
+
+def is_known(journal: Journal, path: str) -> bool:
+    """Whether this database has ever written or examined that view."""
+    return bool(journal.memory.get(f"view {path}", list[str], []))
+
+
+def remember_views(journal: Journal, contents: Contents) -> None:
+    """From now on these contents are familiar, and may be overwritten."""
+    for path, content in contents.items():
+        journal.memory.set(f"view {path}", [view_digest(content)])
+
+
+def view_digest(content: bytes | None) -> str:
+    return _ABSENT if content is None else sha256(content).hexdigest()
+
+
+# The followed plans, which may have many files, and may come and go.
+
+
 def sights(journal: Journal) -> dict[str, Sight]:
     return journal.memory.get("plans", dict[str, Sight], {})
 
@@ -56,7 +130,7 @@ def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -
             continue
         version = plan.version if plan else ""
         if (
-            (plan and may_read_otherwise(workspace.config, journal, plan.name))
+            (plan and _may_read_otherwise(workspace.config, journal, plan.name))
             or not sight
             or (sight.version != version and not is_behind)
             or (thorough and sight.trouble)
@@ -72,7 +146,7 @@ def changed(workspace: Workspace, journal: Journal, *, thorough: bool = False) -
     return found
 
 
-def may_read_otherwise(config: Config, journal: Journal, plan: str) -> bool:
+def _may_read_otherwise(config: Config, journal: Journal, plan: str) -> bool:
     """Whether the same bytes may say something new. It says so once for each cause.
 
     The config may have new status words, or git may have brought marks. Or the branch has changed,

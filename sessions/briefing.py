@@ -19,7 +19,7 @@ from passdown.model.screen import with_texts_changed
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Check, Feature, Session, State
 from passdown.model.text import counted, some
-from passdown.plans import known_views, watch
+from passdown.plans import watch
 from passdown.sessions import open_sessions, views
 from passdown.sessions.open_sessions import OpenSession
 from passdown.store.journal import Journal
@@ -184,7 +184,7 @@ def _add_changes(workspace: Workspace, work: Work) -> None:
 def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
     """What would mislead a reader of the checkout: views that lag, and passes without code."""
     state, warnings = journal.state, _lagging_views(workspace, journal)
-    handoff = known_views.read_view(workspace, workspace.config.handoff)
+    handoff = watch.read_view(workspace, workspace.config.handoff)
     is_live = handoff is not None and not workspace.config.commit_handoff
     if is_live and handoff != write_handoff(state, workspace.config).encode():
         warnings.append(f"{workspace.config.handoff} disagrees with the journal; the journal wins.")
@@ -259,7 +259,7 @@ def _list_problem(
     from passdown.plans.formats.json_reader import read_list
 
     if not journal.state.has_list:
-        is_new = found and not known_views.is_familiar(journal, workspace.config.features, found)
+        is_new = found and not watch.is_familiar(journal, workspace.config.features, found)
         is_first = found and not journal.state.features
         return "is not adopted yet: run `passdown import`" if is_new or is_first else None
     if found is None:

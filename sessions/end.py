@@ -14,7 +14,7 @@ from passdown.model.notes import Note, NoteAdded
 from passdown.model.sessions import End
 from passdown.model.state import Session, State, session_number
 from passdown.model.text import accept
-from passdown.plans import known_views
+from passdown.plans import watch
 from passdown.sessions import closing, nested, open_sessions, views
 from passdown.store import commits
 from passdown.store.local import activity
@@ -79,7 +79,7 @@ def refresh_handoff(workspace: Workspace) -> None:
     """This adopts nothing, and leaves an edited note for the next command to deal with."""
     with suppress(PassdownError), workspace.journal() as journal:
         path = workspace.config.handoff
-        is_ours = not known_views.unfamiliar(workspace, journal).get(path)
+        is_ours = not watch.unfamiliar(workspace, journal).get(path)
         if is_ours and (note := views.announce_handoff(workspace, journal)):
             journal.commit()
             workspace.home.write(path, note, sync=False)

@@ -15,13 +15,12 @@ from passdown.model.text import counted
 from passdown.plans import (
     adoption,
     base,
-    conflicts,
     hand_edits,
-    known_views,
     marker,
     recovery,
     trunk,
     views,
+    watch,
 )
 from passdown.plans.copies import PlanCopies
 from passdown.plans.sources import Source
@@ -55,12 +54,12 @@ def rebuild(workspace: Workspace, restore: str | None) -> Rebuilt:
     spares = _spares(workspace) if restore else []
     features = workspace.config.features
     with workspace.journal(thorough=True) as journal:
-        merged = conflicts.settle(workspace, journal.state)
+        merged = recovery.settle_conflicts(workspace, journal.state)
     result.done += [f"Merged both sides of {path}." for path in merged]
     # What either side typed in a merged list is adopted before the list is written anew.
     with workspace.transaction(thorough=True, adopt=features in merged) as tx:
         contents = views.projection(tx.journal).views(workspace.config)
-        if conflict := conflicts.problem(workspace, features, contents[features]):
+        if conflict := recovery.conflict_in(workspace, features, contents[features]):
             result.lost.append(conflict)
             return result
         result.saved += _save_views_aside(tx, contents)
@@ -135,9 +134,9 @@ def _spares(workspace: Workspace) -> list[Event]:
 def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
     """Those that passdown did not write, has not dealt with, and git does not keep."""
     workspace, journal, saved = tx.workspace, tx.journal, []
-    for path in {*known_views.committed(workspace.config, journal), workspace.config.handoff}:
-        found = known_views.read_view(workspace, path)
-        if found and found != wanted[path] and not known_views.is_familiar(journal, path, found):
+    for path in {*watch.committed(workspace.config, journal), workspace.config.handoff}:
+        found = watch.read_view(workspace, path)
+        if found and found != wanted[path] and not watch.is_familiar(journal, path, found):
             committed = workspace.git.file_at("HEAD", path) or b""
             if found.splitlines() not in (committed.splitlines(), wanted[path].splitlines()):
                 saved.append(workspace.home.save_aside(path, found))
@@ -158,12 +157,12 @@ def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Ev
 def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     workspace, journal = tx.workspace, tx.journal
     home, git, settings = workspace.home, workspace.git, workspace.config
-    committed = known_views.committed(settings, journal)
+    committed = watch.committed(settings, journal)
     contents = views.projection(journal).views(settings)
     kept = workspace.kept_as_they_are(committed)
     for path in kept.copy():
         found = read_if_there(home.inside(path))
-        is_sound = found and known_views.is_familiar(journal, path, found)
+        is_sound = found and watch.is_familiar(journal, path, found)
         if not is_sound and (content := trunk.gits_version(workspace, path)) is not None:
             contents[path] = content
             kept.remove(path)
@@ -172,11 +171,11 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     for path in [
         path for path in dict.fromkeys([*committed, settings.handoff]) if path not in kept
     ]:
-        if known_views.read_view(workspace, path) != contents[path]:
+        if watch.read_view(workspace, path) != contents[path]:
             home.write(path, contents[path])
             result.done.append(f"Wrote {path}.")
-        known_views.remember(journal, {path: contents[path]})
-    known_views.hold(journal, False)
+        watch.remember_views(journal, {path: contents[path]})
+    watch.hold(journal, False)
     if settings.features not in kept and workspace.is_off_trunk:
         base.forget(journal, base.LIST)
     elif settings.features not in kept:

@@ -12,7 +12,7 @@ from passdown.model.evolve import replay
 from passdown.model.files import ProjectCreated
 from passdown.model.signatures import SignatureGiven
 from passdown.model.text import counted, some
-from passdown.plans import hand_edits, known_views, recovery, trunk, views
+from passdown.plans import hand_edits, recovery, trunk, views, watch
 from passdown.store.journal import Journal
 from passdown.store.recovery import diagnosis
 from passdown.store.recovery.copies import Copies
@@ -115,13 +115,11 @@ def _signatures(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
 def _views(workspace: Workspace, journal: Journal) -> Iterator[Problem]:
     settings = workspace.config
     for path, wanted in views.projection(journal).views(settings).items():
-        found = known_views.read_view(workspace, path)
+        found = watch.read_view(workspace, path)
         if path == settings.features and journal.state.plans and not journal.state.has_list:
             continue
         if found is None:
-            if path in known_views.committed(settings, journal) and not trunk.is_awaited(
-                workspace, path
-            ):
+            if path in watch.committed(settings, journal) and not trunk.is_awaited(workspace, path):
                 yield Problem("view", path, "is missing")
         elif found.replace(b"\r\n", b"\n") != wanted.replace(b"\r\n", b"\n"):
             if recovery.is_rewritten_list(workspace, journal, path):
@@ -136,13 +134,11 @@ def _differing_view(
     line = next((n for n, (a, b) in enumerate(pairs, 1) if a != b), wanted.count(b"\n") + 1)
     if not found.strip() and not trunk.is_awaited(workspace, path):
         return Problem("view", path, "is empty")
-    is_ours = known_views.is_familiar(journal, path, found)
+    is_ours = watch.is_familiar(journal, path, found)
     # git never held the live note, so once `local/` is gone nothing says who wrote it.
     is_live_note = path not in workspace.config.committed_views
     is_ours |= (
-        is_live_note
-        and found.startswith(b"# Handoff\n")
-        and not known_views.is_known(journal, path)
+        is_live_note and found.startswith(b"# Handoff\n") and not watch.is_known(journal, path)
     )
     verdict = "stale" if is_ours else hand_edits.judge(workspace, journal, path, found)
     if verdict == "stale":

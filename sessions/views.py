@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from passdown.exports.handoff_note import public, write_handoff
 from passdown.plans import base
-from passdown.plans.known_views import committed, is_held, remember, view_digest
+from passdown.plans.watch import committed, is_held, remember_views, view_digest
 from passdown.store.journal import Journal
 from passdown.store.local.presence import has_tasks
 from passdown.store.workspace import Workspace
@@ -13,12 +13,14 @@ from passdown.system.disk import read_if_there
 
 def current(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     """What each view should hold now, by path."""
-    from passdown.plans import rendering
+    from passdown.plans import views
 
     config, inside = workspace.config, workspace.home.inside
     return {
-        config.features: rendering.plan(journal, config, read_if_there(inside(config.features))),
-        config.progress: rendering.progress_log(journal),
+        config.features: views.list_content(
+            journal, config, read_if_there(inside(config.features))
+        ),
+        config.progress: views.progress_log(journal),
         config.handoff: write_handoff(journal.state, config).encode(),
     }
 
@@ -35,7 +37,7 @@ def publish(workspace: Workspace, journal: Journal) -> bool:
     for path in due:
         if path not in kept:
             home.write(path, contents[path])
-    remember(journal, {path: contents[path] for path in paths if path not in kept})
+    remember_views(journal, {path: contents[path] for path in paths if path not in kept})
     if config.features in paths and config.features not in kept:
         base.remember_written_list(workspace, journal)
     if config.trunk and not home.is_local:
@@ -56,7 +58,7 @@ def _for_this_branch(workspace: Workspace, journal: Journal, views: dict[str, by
         trunk.note_written(journal, views)
         return list(views)
     restored = trunk.put_back(workspace, journal)
-    remember(journal, {**restored})
+    remember_views(journal, {**restored})
     if workspace.config.features in restored:
         base.forget(journal, base.LIST)
     there = [path for path in views if workspace.home.inside(path).exists()]

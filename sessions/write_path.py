@@ -12,7 +12,7 @@ from passdown.model.errors import PassdownError, Refused
 from passdown.model.event import Event, Identity
 from passdown.model.state import Session
 from passdown.model.text import counted, one_line
-from passdown.plans import known_views, watch
+from passdown.plans import watch
 from passdown.sessions import lifecycle, open_sessions, views
 from passdown.store.journal import Journal
 from passdown.store.local.presence import Presence
@@ -58,7 +58,7 @@ class ProjectWorkspace(Workspace):
                 self.require_writable()
                 tx = _Transaction(self, journal)
                 end_finished(tx, for_new_chat)
-                if known_views.unfamiliar(self, journal).get(self.config.handoff):
+                if watch.unfamiliar(self, journal).get(self.config.handoff):
                     tx.keeps_handoff = True
                 ended = tx.store()
             coordination.after_write(self, ended)
@@ -100,7 +100,7 @@ class ProjectWorkspace(Workspace):
             followed = _follow_plans(tx, thorough=False) if is_writable else []
             # With a trunk, branches come and go between writes, and the note must follow them.
             is_due = followed or (self.config.trunk and is_writable)
-            if is_due and not known_views.unfamiliar(self, journal).get(self.config.handoff):
+            if is_due and not watch.unfamiliar(self, journal).get(self.config.handoff):
                 tx.store()  # For the handoff note.
             yield journal
         if followed:
@@ -244,15 +244,15 @@ def _write_back_missing_files(workspace: Workspace, journal: Journal) -> None:
 
 def _adopt_hand_edits(tx: Transaction) -> list[Event]:
     """Stored on their own, so that they stand even if the command is then refused."""
-    edited = known_views.unfamiliar(tx.workspace, tx.journal)
-    known_views.hold(tx.journal, False)
+    edited = watch.unfamiliar(tx.workspace, tx.journal)
+    watch.hold(tx.journal, False)
     if not edited:
         return []
     from passdown.plans import hand_edits
 
-    for path in known_views.committed(tx.workspace.config, tx.journal):
+    for path in watch.committed(tx.workspace.config, tx.journal):
         if edited.get(path, b"") is None and tx.state.project and not tx.workspace.config.trunk:
             tx.workspace.tell(f"{path} is missing; the next publish writes it again.")
     hand_edits.adopt(tx, edited)
-    known_views.remember(tx.journal, edited)
+    watch.remember_views(tx.journal, edited)
     return tx.journal.commit()

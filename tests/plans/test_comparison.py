@@ -53,8 +53,8 @@ def test_twins_that_nothing_tells_apart_are_named():
 def test_each_kind_of_change_is_listed():
     found = changes("Lend a book|Renew|Fee|Old", "Fee|Lend a rare book|- [x] Renew|Something new")
     assert lines(found.moved) == {3: 1}
-    assert lines(found.reworded) == {1: 2}
-    assert lines(found.marked) == {2: 3}
+    assert lines((old, new) for old, new in found.changed if old.wording != new.wording) == {1: 2}
+    assert lines((old, new) for old, new in found.changed if old.passes != new.passes) == {2: 3}
     assert [entry.description for entry in found.removed + found.added] == ["Old", "Something new"]
 
 
