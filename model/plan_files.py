@@ -27,6 +27,14 @@ class PlanOpened(Fact, frozen=True):
     plan: str
     home: PlanHome
 
+    def upcast(self) -> "PlanOpened":
+        """Version 0.1 knew only of Task Master's `state.json`, and not of the config beside it."""
+        if self.home.format != "taskmaster" or len(self.home.companions) != 1:
+            return self
+        [state] = self.home.companions
+        companions = [state, state.removesuffix("state.json") + "config.json"]
+        return structs.replace(self, home=structs.replace(self.home, companions=companions))
+
     def describe(self) -> str:
         return f"{self.plan}: {self.home.path}"
 

@@ -18,23 +18,38 @@ if TYPE_CHECKING:
 _BULLET = r"(?:[-*+]|\d{1,9}[.)])[ \t\xa0]++"
 _SYMBOL = r"[^\w\[\]\r\n](?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d.)*+"
 _STAR = r"(?P<star>\\?\*(?=\s|$))?"
-BOX = rf"\[(?P<mark>[xX_]|{_SYMBOL})\]{_STAR}(?:[ \t\xa0]++|(?=\s|$))"
+# Words that can only be a task's state. `[NEW]`, `[Testing]` and `[P1]` are tags.
+_DONE = "done|completed?|finished"
+_HELD = (
+    "blocked|deferred|postponed|waiting|on[-_ ]?hold|skip(?:ped)?|cancell?ed|won'?t[-_ ]?(?:do|fix)"
+)
+_OPEN = (
+    "wip|to[-_ ]?do|doing|open|pending|planned|partial|incomplete|(?:not[-_ ]?)?started"
+    "|not[-_ ]?done|in[-_ ]?(?:progress|review)"
+)
+_STATE = f"(?i:{_DONE}|{_HELD}|{_OPEN})"
+# A task follows it. `- [WIP] means begun` is a legend.
+_WORD = rf"{_STATE}(?=\s*+\][*:]*+\s*+(?!=|(?:is|means|marks|indicates)\s)\S)"
+TICK = re.compile(rf"x|{_DONE}", re.IGNORECASE)
+HOLD = re.compile(_HELD, re.IGNORECASE)
+BOX = rf"\[(?P<mark>[xX_]|{_SYMBOL}|{_WORD})\]{_STAR}(?:[ \t\xa0]++|(?=\s|$))"
 _MARGIN = r"\ufeff?(?P<margin>[ \t\xa0>]*+)"
 _ITEM = re.compile(rf"{_MARGIN}(?P<bullet>(?:{_BULLET})++)(?:{BOX})?")
-# A box with a slip in it: `- []`, `- [ x]`, `-[ ]`, `- [x]1.6`. `[x](url)` is a link.
+# A box with a slip in it: `- []`, `- [ x]`, `-[ ]`, `- [x]1.6`, `- **[x]**`. `[x](url)` is a link.
 _SLIP = (
-    _MARGIN + r"(?P<bullet>(?:[-*+]|\d{1,9}[.)])[ \t\xa0]*+)"
-    r"\[(?P<mark>[ \t\xa0]*+(?:%s)?[ \t\xa0]*+)\](?![(\[])" + _STAR + r"[ \t\xa0]*+"
+    _MARGIN + r"(?P<bullet>(?:[-*+]|\d{1,9}[.)])[ \t\xa0]*+)(?P<bold>\*\*)?"
+    r"\[(?P<mark>[ \t\xa0]*+(?:%s)?[ \t\xa0]*+)\](?![(\[])(?(bold)\*\*)" + _STAR + r"[ \t\xa0]*+"
 )
-_WITH_SLIP = re.compile(r"(?![^\[]*+\[\]\w)" + _SLIP % "[xX]")  # `[]string` is a type.
-_WITH_ANY_MARK = re.compile(_SLIP % rf"\w|{_SYMBOL}")
-# Also `- [WIP]`, `[ ] Task`, `## [ ] Task` and `| [ ] |`. spec-kit's notes have a `- [P] `.
+_WITH_SLIP = re.compile(r"(?![^\[]*+\[\]\w)" + _SLIP % f"[xX]|{_WORD}")  # `[]string` is a type.
+_WITH_ANY_MARK = re.compile(_SLIP % rf"\w|{_SYMBOL}|{_WORD}")
+# Also `[ ] Task`, `## [WIP] Task` and `| [ ] |`. spec-kit's notes have a `- [P] `.
 _LIKE_A_TASK = re.compile(
-    r"[\s>#|\ufeff]*+(?:[-*+]|\d++[.)])?\s*+\\?"
-    r"(?:\[\s*+(?:[a-zX✓✔]|(?i:wip|todo|done|blocked))?\s*+\\?\](?![(\[:])|[☐☑☒⬜])"
+    r"[\s>#|\ufeff]*+(?:[-*+]|\d++[.)])?\s*+(?:\*\*)?\\?"
+    rf"(?:\[\s*+(?:[a-zX✓✔]|{_STATE})?\s*+\\?\](?![(\[:])|[☐☑☒⬜])"
     r"|\s*+\|.*\|\s*+\[[ xX]\]\s*+\|"
 )
-_HEADING = re.compile(r"\ufeff?[ \t]*(#{1,6})[ \t]+(.*)")
+_LINK_TARGET = re.compile(r" {0,3}\[(\w[\w -]+)\]:[ \t]*+\S+\s*$")
+_HEADING = re.compile(r"\ufeff?[ \t\xa0]*(#{1,6})[ \t\xa0]+(.*)")
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]++")
 # Code comes first, since a `<!--` inside it opens nothing. Amid a line, it ends with its paragraph.
 _COMMENT = re.compile(
@@ -164,6 +179,11 @@ def _list_items(lines: list[str], any_mark: bool) -> list[re.Match[str] | None]:
         for line, match in zip(section, matches, strict=True):
             is_settled = not has_tasks or (match and match["mark"])
             found.append(match if is_settled else slip.match(line) or match)
+    # `[todo]` is a link where the text says what it points to.
+    links = {target[1].lower() for target in map(_LINK_TARGET.match, lines) if target}
+    for place, match in enumerate(found):
+        if match and match["mark"] and match["mark"].lower() in links:
+            found[place] = _ITEM.match(match.string, endpos=match.end("bullet"))
     return found
 
 

@@ -14,7 +14,7 @@ from passdown.model.config import Config
 from passdown.model.outline import NUMBER, Ids
 from passdown.model.state import Feature
 from passdown.model.text import MAX_FEATURES, one_line
-from passdown.plans.formats.checkboxes import BOX, Checkbox, checkboxes
+from passdown.plans.formats.checkboxes import BOX, HOLD, TICK, Checkbox, checkboxes
 from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.format import Files, PlanFile, Wanted
 from passdown.plans.formats.json_rows import in_order
@@ -49,7 +49,7 @@ class Checklist(OwnedFormat):
     name = "markdown"
     usual = rf"(?:docs/|\.ralph/)?(?i:(?:{'|'.join(_NAMES)})\.md)"
     suffixes = (".md", ".markdown", ".mdx", ".txt")
-    holds = ("optional",)
+    holds = ("optional", "on_hold")
     tick = "x"
     any_mark = False  # Whether a letter or a digit makes a box too.
 
@@ -316,13 +316,16 @@ def _entry(item: Checkbox, text: str, path: str, label: re.Match[str] | None, id
         title = title[label.end() :]
         if label["bold"] and not label["close"]:  # The bold text goes on past the id.
             title = f"**{title}"
-    parents = [parent.text for parent in _lineage(item)[1:]]
+    lineage = _lineage(item)
+    marks = [text[slice(*one.mark)].strip() for one in lineage]
+    parents = [parent.text for parent in lineage[1:]]
     return task(
         label and label["id"],
         title,
-        text[slice(*item.mark)].strip() in ("x", "X"),
+        bool(TICK.fullmatch(marks[0])),
         item.details,
         depends_on=ids.needed_by(title, label["style"] if label else ""),
+        on_hold=any(map(HOLD.fullmatch, marks)),
         optional=item.is_optional,
         context=[*item.headings[-2:], *reversed(parents)],
         path=path,

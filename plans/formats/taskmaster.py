@@ -56,7 +56,7 @@ class TaskMaster(OwnedFormat):
         return is_ours and b'"passes"' not in content
 
     def companions(self, path: str) -> list[str]:
-        return [_state_path(path)]
+        return [_beside(path, "state.json"), _beside(path, "config.json")]
 
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
         text = text_of(files, path)
@@ -87,15 +87,25 @@ class TaskMaster(OwnedFormat):
         )
 
 
-def _state_path(path: str) -> str:
-    return re.sub(r"(\.taskmaster/)?(tasks/)?[^/]*$", ".taskmaster/state.json", path, count=1)
+def _beside(path: str, name: str) -> str:
+    return re.sub(r"(\.taskmaster/)?(tasks/)?[^/]*$", f".taskmaster/{name}", path, count=1)
 
 
 def _chosen_tag(files: Files, path: str) -> str:
-    with suppress(BadInput):  # Task Master itself goes on without a readable state.
-        state, _ = jsonc.parse(text_of(files, _state_path(path)), path)
-        return text_in(state.get("currentTag")) if type(state) is dict else _MASTER
-    return _MASTER
+    return (
+        _setting(files, _beside(path, "state.json"), "currentTag")
+        or _setting(files, _beside(path, "config.json"), "global", "defaultTag")
+        or _MASTER
+    )
+
+
+def _setting(files: Files, path: str, *keys: str) -> str:
+    with suppress(BadInput):  # Task Master itself goes on without readable settings.
+        value, _ = jsonc.parse(text_of(files, path), path)
+        for key in keys:
+            value = value.get(key) if type(value) is dict else None
+        return text_in(value)
+    return ""
 
 
 def _current(document: Any, chosen: str) -> tuple[str, jsonc.Route, list[Any]]:

@@ -238,3 +238,25 @@ def test_rebuild_is_not_advised_for_a_file_that_the_journal_has_no_copy_of(proje
     (repo.path / SAMPLES["beads"][0]).unlink()
     [warning] = repo.status()["warnings"]
     assert "its own tool or git restores it" in warning
+
+
+def test_a_plan_of_status_words_is_open_and_is_handed_out_by_them(project):
+    text = "- [x] Lend\n- [blocked] Renew\n- [WIP] Return\n"
+    repo = project({"TODO.md": text})
+    assert (repo.status()["total"], repo.passing()) == (3, ["F01"])
+    assert repo.run("start", "--json").json["feature"] == "F03"
+    for name in ("F02", "F03"):
+        repo.run("pass", name, "--manual", "--observed", "It is on the sheet")
+    assert repo.read("TODO.md") == "- [x] Lend\n- [x] Renew\n- [x] Return\n"
+    repo.run("fail", "F03", "--why", "It crashes")
+    assert repo.read("TODO.md") == "- [x] Lend\n- [x] Renew\n- [WIP] Return\n"
+
+
+def test_a_change_of_task_masters_default_tag_is_followed(project):
+    tasks = (
+        '{"master": {"tasks": [{"title": "a"}]}, "b": {"tasks": [{"title": "b"}, {"title": "c"}]}}'
+    )
+    repo = project({".taskmaster/tasks/tasks.json": tasks})
+    assert repo.status()["total"] == 1
+    repo.write(".taskmaster/config.json", '{"global": {"defaultTag": "b"}}')
+    assert repo.status()["total"] == 2

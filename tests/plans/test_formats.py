@@ -1,13 +1,15 @@
 """What is particular to each owned format."""
 
 import json
+import re
 
 import pytest
 from msgspec import structs
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
-from passdown.model.state import Feature, Mark
+from passdown.model.plan_files import PlanOpened
+from passdown.model.state import Feature, Mark, PlanHome
 from passdown.plans.formats.registry import archived_as, family, find_plans, place_of
 from support import SAMPLES
 
@@ -58,12 +60,89 @@ SLIPS = "- [x] a\n- [] b\n-[ ] c\n- [ x] d\n- [  ] e\n- [x]f\n- [o] g\n"
 
 
 def test_a_line_that_looks_like_a_task_is_counted_or_named():
-    file = read(SLIPS + "- [WIP] h\n- [P] note\n## [ ] i\n- [] j\n```\n- [ ] k\n")
+    file = read(SLIPS + "[ ] h\n- [P] note\n## [ ] i\n- [] j\n```\n- [ ] k\n")
     assert [entry.passes for entry in file.entries] == [True, False, False, True, False, True]
     assert "line 7, line 8, line 10, line 11" in file.warnings[0]
     assert "line 13" in file.warnings[0]
     file = read(SLIPS, "openspec/changes/a/tasks.md")
     assert (len(file.entries), sum(e.passes for e in file.entries), file.warnings) == (7, 3, [])
+
+
+WORDS = """\
+- [DONE] a
+- [WIP] b
+1. [To Do] c
+* [blocked] d
+  - [in-progress] e
+- **[TODO]** f
+- [WIP]: g
+- [x] h
+"""
+NO_TASKS = """\
+- [WIP](https://example.com) link
+- [todo][1] link
+- [Pending] link
+- [WIP] means begun
+- [blocked] = waits for someone
+- [P1] tag
+- [NEW] tag
+- [TODO]
+
+Prose with [TODO] in it.
+
+[pending]: https://example.com
+"""
+
+
+def test_a_box_may_hold_a_status_word():
+    entries = read(WORDS + NO_TASKS).entries
+    assert "".join(entry.description[-1] for entry in entries[:7]) == "abcdefg"
+    assert [place for place, entry in enumerate(entries) if entry.passes] == [0, 7]
+    assert [entry.description for entry in entries if entry.on_hold] == ["d", "e"]
+    assert len(entries) == 8
+
+
+@pytest.mark.parametrize(("tick", "place"), [("x", 1), ("x", 5), ("x", 6), ("DONE", 3)])
+def test_a_pass_changes_only_the_word_in_the_box(tick, place):
+    text = WORDS.replace("[DONE]", "[x]").replace("[x]", f"[{tick}]")
+    file = read(text)
+    wanted = [
+        (
+            Feature(
+                "", "", e.description, marks=[Mark("", 0, "claimed")] * (e.passes or n == place)
+            ),
+            e,
+        )
+        for n, e in enumerate(file.entries)
+    ]
+    patched = place_of(file.name, {}).format.patch(file, wanted)[file.name]
+    lines = text.splitlines(True)
+    lines[place] = re.sub(r"\[.*\]", f"[{tick}]", lines[place])
+    assert patched == "".join(lines)
+    assert sum(entry.passes for entry in read(patched).entries) == 3
+
+
+@pytest.mark.parametrize(
+    ("state", "config", "tag"),
+    [
+        (None, {"global": {"defaultTag": "b"}}, "b"),
+        ({"currentTag": ""}, {"global": {"defaultTag": "b"}}, "b"),
+        ([], {"global": {"defaultTag": "b"}}, "b"),
+        ({"currentTag": "a"}, {"global": {"defaultTag": "b"}}, "a"),
+        (None, {"global": "b"}, "master"),
+    ],
+)
+def test_task_masters_tag_is_the_current_one_or_else_the_default(state, config, tag):
+    tags = {name: {"tasks": [{"id": 1, "title": name}]} for name in ("a", "master", "b")}
+    others = {".taskmaster/state.json": state, ".taskmaster/config.json": config}
+    others = {path: json.dumps(it).encode() for path, it in others.items() if it is not None}
+    assert read(json.dumps(tags), ".taskmaster/tasks/tasks.json", **others).part == tag
+
+
+def test_a_task_master_plan_of_an_older_release_watches_the_config_too():
+    home = PlanHome("a/tasks/tasks.json", "taskmaster", companions=["a/.taskmaster/state.json"])
+    companions = PlanOpened("master", home).upcast().home.companions
+    assert companions == place_of(home.path, {}).format.companions(home.path)
 
 
 def test_a_dependency_may_name_an_id_that_passdown_gave():
@@ -87,6 +166,10 @@ def test_a_task_has_its_context_steps_and_dependencies():
     entry = read(text + "    - One\n      step\n").entries[-1]
     assert (entry.context, entry.steps, entry.line) == (["Set up", "T002 b"], ["One step"], 4)
     assert entry.depends_on == ["T001", "T002", "T009"]
+
+
+def test_a_no_break_space_ends_a_headings_marks():
+    assert read("#\xa0Set\xa0up\n- [ ] a").entries[0].context[0].split() == ["Set", "up"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
