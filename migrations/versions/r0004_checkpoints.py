@@ -22,3 +22,5 @@ def upgrade() -> None:
     op.drop_index("events_by_type", "events")
     op.create_index("events_by_type", "events", ["type", "clock"])
     op.execute("UPDATE compatibility SET oldest_reader = 4")
+    # Followed plans are read anew, since an unchanged file may hold tasks that 0.1 did not count.
+    op.execute("DELETE FROM memory WHERE key = 'plans'")

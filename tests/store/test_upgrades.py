@@ -87,6 +87,14 @@ def test_a_migration_takes_a_backup_and_keeps_events_and_triggers(golden):
         assert backup.execute("SELECT * FROM events").fetchall() == rows
 
 
+def test_a_migration_forgets_how_followed_plans_were_read(golden):
+    with closing(sqlite3.connect(golden.path / DATABASE)) as database, database:
+        seen = b'{"TODO.md": ["stamp", "digest"]}'
+        database.execute("REPLACE INTO memory VALUES ('plans', ?)", [seen])
+    golden.run("status")
+    assert "TODO.md" not in str(sql(golden, "SELECT value FROM memory WHERE key = 'plans'"))
+
+
 @pytest.mark.parametrize("project", ["golden", "repo"])
 def test_the_migrations_lead_to_the_schema(project, request):
     repo = request.getfixturevalue(project)
