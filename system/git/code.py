@@ -94,7 +94,8 @@ class Code:
     def outside(self) -> "Code | None":
         """The rest of the repository, if the project is not at its top.
 
-        A check may read the code of a project beside it, but that project's views are no code.
+        A project beside it counts only if this one's files name its folder. Otherwise two agents
+        would keep making each other's checks stale. Its views never count.
         """
         top, prefix = self._git.top, self._git.prefix
         if self._outside is None and top and prefix and self._git.usable:
@@ -104,8 +105,17 @@ class Code:
             configs = Repository(top).run("ls-files", *options, "--", f":(glob)**/{CONFIG}")
             projects = {path.removesuffix(CONFIG) for path in split_paths(configs)} - {prefix}
             views = [folder + view for folder in projects for view in _views_of(top / folder)]
-            self._outside.pathspec += [f":(exclude,literal){each}" for each in (prefix, *views)]
+            beside = (folder for folder in projects if not prefix.startswith(folder))
+            left_out = [prefix, *views, *(folder for folder in beside if not self._names(folder))]
+            self._outside.pathspec += [f":(exclude,literal){each}" for each in left_out]
         return self._outside
+
+    def _names(self, folder: str) -> bool:
+        name, skipped = Path(folder).name, (FOLDER, self._config.progress, self._config.handoff)
+        paths = [".", *(f":(exclude,literal){path}" for path in skipped)]
+        return bool(
+            self._git.run("grep", "--untracked", "-IlFw", "-e", name, "--", *paths, ok=(0, 1))
+        )
 
     @property
     def overlooked(self) -> BlobPairs:
