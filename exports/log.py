@@ -13,6 +13,8 @@ from passdown.exports.history import LogEntry, feature_key
 from passdown.model.catalog import TYPES
 from passdown.model.errors import BadInput, PassdownError
 from passdown.model.event import CUSTOM, Event
+from passdown.model.files import EditNoticed
+from passdown.model.plan_files import PlanRead
 from passdown.model.state import State, is_session
 from passdown.store import files, points
 from passdown.store.journal import Journal
@@ -64,11 +66,26 @@ def log(
         events = journal.events.select(everything=everything, newest_first=True)
         if cursors:
             events = _with_cursors(Stream(workspace.home, journal.events.visible()), events)
+        if not everything:
+            events = _each_reading_once(journal.state, events)
         found = [
             LogEntry.of(journal.state, event, not everything or journal.events.is_visible(event))
             for event in islice(filter(query.test(workspace, journal), events), last)
         ]
         return _masked(found[::-1], OutgoingMasker(workspace, journal))
+
+
+def _each_reading_once(state: State, events: Iterable[Event]) -> Iterator[Event]:
+    """Each clone that finds a committed edit before it syncs records that edit."""
+    seen = set()
+    for event in events:
+        if isinstance(event.data, EditNoticed | PlanRead) and event.data.commit:
+            edit = event.data.commit, event.data.describe()
+            if edit in seen:
+                continue
+            seen.add(edit)
+        if event.id not in state.repeats:
+            yield event
 
 
 def show(workspace: Workspace, name: str) -> LogEntry:

@@ -92,7 +92,7 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                 if ran and isinstance(ran.data, CheckRan):
                     passed.old_tests = ran.data.rewritten_tests
                 digest.passed.append(passed)
-            case FeatureFailed():
+            case FeatureFailed() if event.id not in state.repeats:
                 feature = state.feature(fact.feature)
                 mended = " (it passes again)" if feature and feature.passes else ""
                 digest.broke.append(happening(event, f"set back{mended}: {fact.why}"))

@@ -18,10 +18,21 @@ from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
 from passdown.model.proofs import Proof
 from passdown.model.shell.checks import is_same_command
-from passdown.model.state import Check, Doubt, Evidence, Feature, Grade, Mark, State, WorkStart
+from passdown.model.state import (
+    Check,
+    Doubt,
+    Evidence,
+    Feature,
+    Grade,
+    Mark,
+    Reading,
+    State,
+    WorkStart,
+)
 from passdown.model.text import Digest, FilePath, accept, one_line, some
 
 PASSES_KEPT = 5
+READINGS_KEPT = 8
 
 MOST_DOUBTS_OF_A_KIND = 5
 
@@ -47,6 +58,7 @@ class FeaturePassed(Fact, frozen=True):
     attachments: list[Attachment] = []
     proof: Proof | None = None  # That of its check.
     run: Check | None = None  # Of a tick: its check, which was made for no feature in particular.
+    commit: str | None = None  # Of a tick: the commit that made it.
 
     def describe(self) -> str:
         doubts = "".join(f" (doubt: {doubt.kind})" for doubt in self.doubts)
@@ -56,6 +68,8 @@ class FeaturePassed(Fact, frozen=True):
         if not (feature := state.feature(self.feature)):
             return
         wording = feature.wording if self.wording in feature.same_wordings else self.wording
+        if self.commit and _is_repeat(state, feature, event, f"tick {self.commit} {wording}", self):
+            return
         mark = Mark(event.id, event.clock, self.grade, wording, self.doubts, self.proof)
         _mark(state, feature, mark, self.supersedes)
         if self.run:
@@ -98,12 +112,15 @@ class FeatureFailed(Fact, frozen=True):
     why: str
     supersedes: list[str] = []
     held_out_on: Digest = ""  # The fingerprint of the code, if a held-out check failed on it.
+    commit: str | None = None  # Of an untick: the commit that made it.
 
     def describe(self) -> str:
         return self.why
 
     def evolve(self, state: State, event: Event) -> None:
         if not (feature := state.feature(self.feature)):
+            return
+        if self.commit and _is_repeat(state, feature, event, f"untick {self.commit}", self):
             return
         feature.was_set_back |= feature.passes
         if feature.doubts and all(doubt.kind == "no-work" for doubt in feature.doubts):
@@ -203,6 +220,7 @@ class ClaimPass(Command, frozen=True):
     fingerprint: str = ""
     head: str | None = None
     signs: list[Doubt] = []
+    commit: str | None = None
 
     def is_green(self, state: State, config: Config) -> bool:
         runs = self._telling(state, config)
@@ -214,8 +232,9 @@ class ClaimPass(Command, frozen=True):
         if feature.passes and not (runs and _is_news(feature, [*runs.values()][-1])):
             return []
         _passable(state, self.feature, context)
+        seen = _visible_marks(feature)
         claimed = FeaturePassed(
-            feature.key, "claimed", self.observed, _visible_marks(feature), feature.wording
+            feature.key, "claimed", self.observed, seen, feature.wording, commit=self.commit
         )
         if not runs:
             return [claimed]
@@ -268,11 +287,12 @@ class Fail(Command, frozen=True):
     feature: str
     why: str
     held_out_on: str = ""
+    commit: str | None = None
 
     def decide(self, state: State, context: Context) -> Facts:
         why = accept(self.why, "--why")
         failed = set_back(picking.in_plan(state, self.feature), why, context.config)
-        return [structs.replace(failed, held_out_on=self.held_out_on)]
+        return [structs.replace(failed, held_out_on=self.held_out_on, commit=self.commit)]
 
 
 def set_back(feature: Feature, why: str, config: Config) -> FeatureFailed:
@@ -335,7 +355,38 @@ def _is_news(feature: Feature, run: CheckRan) -> bool:
     return not run.is_red and (is_as_wide or is_same_command(run.command, feature.verify or ""))
 
 
+def counted_ids(state: State, marks: list[str]) -> list[str]:
+    """The ids of marks, with each repeat replaced by the reading that counts."""
+    return sorted({state.repeats.get(mark, mark) for mark in marks})
+
+
+def _is_repeat(
+    state: State, feature: Feature, event: Event, edit: str, fact: FeaturePassed | FeatureFailed
+) -> bool:
+    """Notes a reading of a committed edit, and says whether another clone's counts in its place.
+
+    The first one counts, unless only a later one knows the session that made the edit.
+    """
+    seen = counted_ids(state, fact.supersedes)
+    first = feature.readings.get(edit)
+    if first and first.event not in seen:
+        stands = first.event in _visible_marks(feature)
+        if stands and event.session and not first.has_session:
+            outdone = [id for id, counted in state.repeats.items() if counted == first.event]
+            state.repeats |= dict.fromkeys([*outdone, first.event], event.id)
+            feature.marks = [mark for mark in feature.marks if mark.event != first.event]
+        elif stands or seen == counted_ids(state, first.supersedes):
+            state.repeats[event.id] = first.event
+            feature.marks = [mark for mark in feature.marks if mark.event not in seen]
+            return True
+    feature.readings[edit] = Reading(event.id, seen, event.session is not None)
+    feature.readings = dict([*feature.readings.items()][-READINGS_KEPT:])
+    return False
+
+
 def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> None:
+    if state.repeats:
+        supersedes = counted_ids(state, supersedes)
     feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
     feature.reviewed_by = None
     feature.doubts_settled = False

@@ -74,6 +74,14 @@ class Mark(Struct, array_like=True):
     proof: Proof | None = None
 
 
+class Reading(Struct, array_like=True):
+    """A mark that was read from a commit. Another clone may read the same."""
+
+    event: str
+    supersedes: list[str]
+    has_session: bool
+
+
 class Feature(Struct, omit_defaults=True):
     key: str  # The id of the event that added it.
     id: str  # Unique in the state: a second `F05` from another branch becomes `F05-a3f9`.
@@ -92,6 +100,7 @@ class Feature(Struct, omit_defaults=True):
     wording: str | None = None  # The event that last reworded it.
     same_wordings: list[str] = []  # Later events, from other branches, that gave it the same words.
     marks: list[Mark] = []  # Several after a merge of branches that each marked it.
+    readings: dict[str, Reading] = {}  # The latest ones, by the edit that was read.
     check: Check | None = None
     check_expired: bool = False  # It was set back or reworded after that check.
     work_start: WorkStart | None = None  # Until it passes with no doubt, or a person approves.
@@ -370,6 +379,7 @@ class State(Struct):
     drafted_after: str | None = None  # The last session that had ended when an agent began it.
     replaced: dict[str, str] = {}  # From the id of a redacted event to its replacement's.
     aliases: dict[str, str] = {}  # The same feature, added on two branches.
+    repeats: dict[str, str] = {}  # From a second reading of a commit to the one that counts.
     recent_passes: list[str] = []  # Keys, latest last.
     layout: str | None = None  # The latest `list.adopted` event.
     sessions: dict[str, Session] = {}

@@ -8,11 +8,15 @@ in. It is an edit only if no event of that step accounts for it, and none has ov
 import time
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from passdown.model.event import Event
 from passdown.model.redactions import TextRedacted
 from passdown.model.replacements import spellings, swaps
+from passdown.model.sessions import SessionEnded
+from passdown.plans import base
+from passdown.plans.trunk import is_as_written
 from passdown.store import files, in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -25,6 +29,8 @@ HEAD = "HEAD"
 
 _MOST_STEPS = 200
 _MOST_SETTINGS = 20
+_MOST_BRANCHES = 50
+_MOST_PATHS = 500
 
 Events = tuple[Event, ...]
 
@@ -69,7 +75,9 @@ class Ancestry:
         self._edits_after = cache(self._git.commits_changing_after)
         self._made_on = cache(self._git.commits_made_on)
         self._commit_id = cache(self._git.commit_id)
-        self._branches_between = cache(lambda a, b: {e.branch for e in self._between(a, b)})
+        self._moves = cache(self._git.moves)
+        self._squashed = cache(self._branches_squashed_in)
+        self._earlier_versions = cache(lambda span: self._git.versions(self._path, 20, span))
         self._steps: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
         self._spans: dict[tuple[str, str], Events] = {}
@@ -80,13 +88,14 @@ class Ancestry:
         return None if origin and any(text in question.text for text in self._redacted) else origin
 
     def origin_since(
-        self, head: str | None, question: Question, took_marks: Callable[[str], bool]
+        self, before: base.Base, question: Question, took_marks: Callable[[str], bool]
     ) -> Origin | None:
-        """The same, for a difference that the work tree did not have when HEAD was at `head`.
+        """The same, for a difference that the work tree did not have at the time of a base.
 
         Its events are older than that, so they neither account for it nor overrule it.
         `took_marks` says whether a commit took in other marks that the work tree had then.
         """
+        head = before.head
         if not (head and self._commit_id(head) and self.is_tracked):
             return UNCOMMITTED if self.is_at(head) else self.origin(question)
         found = self.typed_after(head, question)
@@ -98,15 +107,52 @@ class Ancestry:
             is_staged = self._stages_marks and not question.is_overruled(self.pending)
             return None if is_staged and self._was_checked_out else UNCOMMITTED
         commit = self._next_commit(head)
+        # Off the trunk the list is not staged, and a switch may have been the reason to drop it.
+        is_left = before.branch not in (self.journal.branch, self.config.trunk or before.branch)
+        if is_left and self._path == self.config.features:
+            commit = None
         if commit and question.is_in(commit) and question.is_in(HEAD):
             has_its_events = question.is_overruled(self._between(head, commit))
             if has_its_events or self._home.is_local or question.is_overruled(self.pending):
                 return Origin(commit)
-            # The trunk writes a merged branch's marks later than their events. A stash or a reset
-            # drops all that was staged with such a mark, and an untick leaves it.
-            if self._stages_marks and (took_marks(commit) or self._took_events(head, commit)):
+            # The trunk writes a merged branch's marks later than their events.
+            was_staged = self.config.trunk in ("", before.branch)
+            if was_staged and (took_marks(commit) or self._took_the_index(before, commit)):
                 return Origin(commit)
         return self.origin(question)
+
+    def _took_the_index(self, before: base.Base, commit: str) -> bool:
+        """Whether nothing shows that git dropped what was staged, between a base and a commit.
+
+        A stash, a reset and a switch are in the reflog. A discard takes the progress log too.
+        """
+        moves = self._moves(before.reflog_end)
+        commits = [move.new for move in takewhile(lambda move: move.is_commit, moves)]
+        is_log_kept = is_as_written(self.workspace, self.journal, self.config.progress)
+        return commit in commits and is_log_kept
+
+    def commit_before_leaving(self, mark: Event, question: Question) -> Origin | None:
+        """For a mark typed into the list off the trunk: a person's commit that went without it.
+
+        The file lost the mark by the time its branch was left. That is no untick if a stash or
+        passdown took it, or if only `end` committed since: it never takes the list along.
+        """
+        carriers, moves = self._carriers(mark), self._moves()
+        start = next((n for n, m in enumerate(moves) if m.is_commit and m.new in carriers), None)
+        if start is None or not question.is_in(HEAD):
+            return None
+        leaving = next((n for n in range(start, len(moves)) if moves[n].branch_left), None)
+        if leaving is None or moves[leaving].branch_left != mark.branch:
+            return None
+        restored = base.restored_at(self.journal)
+        if any(move.is_reset or move.old in restored for move in moves[start : leaving + 2]):
+            return None
+        for move in takewhile(lambda move: move.is_commit, moves[start:]):
+            if not question.is_in(move.new):
+                return None
+            if not any(isinstance(e.data, SessionEnded) for e in self._between(move.old, move.new)):
+                return Origin(move.new)
+        return None
 
     def typed_after(self, commit: str, question: Question) -> Origin | None:
         """The step after a commit that brought the difference in, whatever the events say."""
@@ -129,8 +175,7 @@ class Ancestry:
             trunk = ""  # Off the trunk, only a mark that was typed is ever in the file.
         if not branch or trunk not in ("", branch) or not question.is_in(HEAD):
             return None
-        paths = map(files.path_of, self._log.files_with(mark.id))
-        carriers = {c: parent for path in paths for c, parent in self._commits_adding(path).items()}
+        carriers = self._carriers(mark)
         # A branch that was made from the trunk before the commit gets the views put back.
         if trunk and len(carriers) > 1:
             return None
@@ -139,14 +184,61 @@ class Ancestry:
             is_squashed = len(with_mark) < len(carriers)
             if not is_squashed:
                 merged = filter(self.is_merged, undoings)
-                standing = (c for c in merged if not self.is_overruled_since(c, question))
-                undoings = (
-                    c for c in standing if not question.is_overruled(self._since_authored(c))
-                )
+                undoings = (c for c in merged if self._stands(c, question))
             return next(map(Origin, undoings), None)
         head = None if trunk else getattr(mark.data, "head", None)
         originals = (c for c in carriers if carriers[c] == head or c in self._made_on(branch))
         return next(map(Origin, originals), None)
+
+    def _carriers(self, event: Event) -> dict[str, str]:
+        """The commits that added an event, each with its parent."""
+        paths = map(files.path_of, self._log.files_with(event.id))
+        return {c: parent for path in paths for c, parent in self._commits_adding(path).items()}
+
+    def is_squashed_again(self, origin: Origin, question: Question) -> bool:
+        """Whether a step only repeats a branch's change, which was taken and overruled before.
+
+        git forgets a squash, so the next one brings the same change, without its events.
+        """
+        step = origin.commit or INDEX
+        return question.is_in(step) and any(
+            question.is_in(tip)
+            and question.is_overruled(self._between(tip, parent))
+            and any(map(question.is_in, self._earlier_versions(f"{tip}..{parent}")))
+            for tip, parent in self._squashed(step)
+        )
+
+    def _branches_squashed_in(self, step: str) -> list[tuple[str, str]]:
+        """The tips of those that made all of a step's changes, each with the version before it."""
+        if step == INDEX:
+            return [(tip, HEAD) for tip in self._picked[:1]]
+        parents = self._git.parents(step)
+        if len(parents) != 1:
+            return []
+        [parent] = parents
+        paths = [path for path in self._git.paths_changed(step) if path != self.config.progress]
+        work = [path for path in paths if not f"{path}/".startswith(f"{self._path}/")]
+        if not work and self._is_made_with_no_merge(step, parent):
+            return []
+        paths = (work or paths)[:_MOST_PATHS]
+        lines = self._git.lines_changed(f"{parent}..{step}", paths)
+        tips = self._git.unmerged_tips(parent)[:_MOST_BRANCHES]
+        # What has grown from the step has its changes too.
+        others = (tip for tip in tips if self._count_commits(parent, tip))
+        return [
+            (tip, parent)
+            for tip in others
+            if lines and lines <= self._git.lines_changed(f"{parent}..{tip}", paths)
+        ]
+
+    def _is_made_with_no_merge(self, commit: str, parent: str) -> bool:
+        """A squash of nothing but a mark leaves one sign: `git merge` notes where it began."""
+        began = self._commit_id("ORIG_HEAD")
+        is_made_here = any(move.is_commit and move.new == commit for move in self._moves())
+        return is_made_here and (not began or self._is_after(parent, began))
+
+    def events_of(self, commit: str) -> Events:
+        return self._between(f"{commit}^", commit)
 
     def _undoings_after(self, commits: list[str], question: Question) -> Iterator[str]:
         """A mark and its undoing cancel out in a merge or a squash. Their branch shows them."""
@@ -158,6 +250,11 @@ class Ancestry:
 
     def is_overruled_since(self, step: str, question: Question) -> bool:
         return step != WORK_TREE and question.is_overruled(self._between(step, WORK_TREE))
+
+    def _stands(self, commit: str, question: Question) -> bool:
+        """Whether no event that is newer than a commit speaks of the same thing."""
+        is_overruled = self.is_overruled_since(commit, question)
+        return not (is_overruled or question.is_overruled(self._since_authored(commit)))
 
     def versions_before_changes(self, paths: list[str]) -> Iterator[tuple[str, dict[str, bytes]]]:
         """The latest steps that may have changed other files, and those files just before each."""
@@ -196,12 +293,6 @@ class Ancestry:
     def _stages_marks(self) -> bool:
         return not (self.workspace.is_off_trunk or self._home.is_local)
 
-    def _took_events(self, parent: str, commit: str) -> bool:
-        """Whether a commit was made here, with events that were recorded on this branch."""
-        branch = self.journal.branch
-        is_made_here = branch and commit in self._made_on(branch)
-        return bool(is_made_here) and branch in self._branches_between(parent, commit)
-
     def _is_after(self, commit: str, head: str) -> bool:
         return commit != head and not self._count_commits(head, commit)
 
@@ -231,7 +322,7 @@ class Ancestry:
             return None
         if step in (WORK_TREE, INDEX):
             return UNCOMMITTED
-        return None if question.is_overruled(self._since_authored(step)) else Origin(step)
+        return Origin(step) if self._stands(step, question) else None
 
     def _is_picked(self, question: Question) -> bool:
         """Whether a rebase, cherry-pick or squash has staged the commit that made it."""

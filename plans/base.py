@@ -16,6 +16,7 @@ from passdown.store.workspace import Workspace
 LIST = ""  # The JSON list's name among the plans.
 
 _SHORT = 10  # Of an event's id. Every command loads the base, so it is kept small.
+_MOST_RESTORES = 20
 
 
 class Shown(Struct, array_like=True):
@@ -29,6 +30,7 @@ class Base(Struct, array_like=True):
     digest: str = ""  # Of a followed plan's files.
     tasks: dict[str, Shown] = {}  # In the file's order.
     branch: str | None = None
+    reflog_end: int = 0
 
     def showed(self, feature: Feature) -> bool | None:
         """Whether the file had it passing, if it had it."""
@@ -58,8 +60,10 @@ def remember(
     digest: str = "",
 ) -> None:
     tasks = {feature.key[:_SHORT]: Shown(passes, _events(feature)) for feature, passes in marks}
-    head = workspace.git.head() if workspace.git.usable else None
-    journal.memory.set(f"base {plan}", Base(head, settings, digest, tasks, journal.branch))
+    git = workspace.git
+    head = git.head() if git.usable else None
+    seen = Base(head, settings, digest, tasks, journal.branch, git.reflog_end())
+    journal.memory.set(f"base {plan}", seen)
 
 
 def remember_written_list(workspace: Workspace, journal: Journal) -> None:
@@ -69,6 +73,18 @@ def remember_written_list(workspace: Workspace, journal: Journal) -> None:
 
 def forget(journal: Journal, plan: str) -> None:
     journal.memory.set(f"base {plan}", Base())
+
+
+def forget_restored_list(workspace: Workspace, journal: Journal) -> None:
+    """passdown has put git's version back, so a tick that the next commit lacks is no untick."""
+    forget(journal, LIST)
+    if head := workspace.git.head():
+        journal.memory.set("list restored", [*restored_at(journal), head][-_MOST_RESTORES:])
+
+
+def restored_at(journal: Journal) -> list[str]:
+    """Where HEAD was, the latest times that passdown did so."""
+    return journal.memory.get("list restored", list[str], [])
 
 
 def settings_of(config: Config, owners: Iterable[bytes] = ()) -> str:

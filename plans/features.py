@@ -60,7 +60,7 @@ def feature_show(workspace: Workspace, name: str) -> FullCard:
     with workspace.current_journal() as journal:
         state = journal.state
         feature = state.find(name)
-        events = journal.events.select(*_ABOUT_FEATURES)
+        events = (e for e in journal.events.select(*_ABOUT_FEATURES) if e.id not in state.repeats)
         history = [
             LogEntry.of(state, e) for e in events if state.feature(feature_key(e)) is feature
         ]

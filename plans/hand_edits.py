@@ -143,7 +143,7 @@ def _adopt_or_restore(tx: Transaction, source: Source) -> bytes:
         raise
     except BadInput as error:
         _leave_if_rewritten(tx, source.path)
-        base.forget(journal, base.LIST)
+        base.forget_restored_list(workspace, journal)
         restored = trunk.gits_version(workspace, source.path)
         restored = restored or projection(journal).views(workspace.config)[source.path]
         saved = home.save_aside(source.path, source.content)

@@ -65,6 +65,7 @@ class Policy:
         # A rewording is then only a proposal. Another tool needs no approval unless all do.
         who = self.config.plan_changes
         self.words_wait = who != "anyone" if self._is_list else who == "human"
+        self._commit: str | None = None  # That of the edits in hand.
 
     @property
     def marks(self) -> dict[str, bool]:
@@ -184,7 +185,7 @@ class Policy:
 
     def _admitted(self, origin: Origin, topics: list[Topic]) -> list[Topic]:
         """Begins on the edits of one step. Those that may not stand are noticed, and left out."""
-        self._author = notices.attribute(self.tx, origin.commit)
+        self._author, self._commit = notices.attribute(self.tx, origin.commit), origin.commit
         by_objection: dict[str, list[Topic]] = defaultdict(list)
         for topic in topics:
             is_restored = self.config.hand_edits == "restore"
@@ -239,7 +240,8 @@ class Policy:
     # The command for each kind of edit.
 
     def _marking(self, feature: Feature, passes: bool) -> Command:
-        return ClaimPass(feature.full_id, self.why) if passes else Fail(feature.full_id, self.why)
+        command = ClaimPass if passes else Fail
+        return command(feature.full_id, self.why, commit=self._commit)
 
     def _revise(self, topics: list[Topic]) -> None:
         for command in self._revisions(topics):

@@ -13,12 +13,12 @@ from msgspec import json
 
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
-from passdown.model.event import Event
+from passdown.model.event import Event, ancestors
 from passdown.model.features import FeatureAdded
 from passdown.model.files import EditNoticed
 from passdown.model.masking import MASK
 from passdown.model.plan_files import PlanRead
-from passdown.model.text import counted, one_line
+from passdown.model.text import counted, one_line, some
 from passdown.plans import base, notices
 from passdown.plans.ancestry import HEAD, UNCOMMITTED, WORK_TREE, Ancestry, Events, Origin, Question
 from passdown.plans.differences import Differences, Topic, topics_of, would_write
@@ -69,14 +69,25 @@ class Reconciler:
         self._took_marks = cache(self._has_marks_of_base)
         self._pending_on = cache(self._noticed_on)
         self._readings = cache(self._readings_in)
+        self._known_to = cache(self._events_known_to)
         self._by_content: dict[frozenset[tuple[str, bytes]], Differences | None] = {}
         self._indexes: dict[int, tuple[dict[Topic, list[Event]], dict[str, str]]] = {}
 
     def edits(self) -> Edits:
         found: Edits = defaultdict(list)
+        repeated = []
         for topic in self.now.values:
             if topic.aspect != "id" and (origin := self._origin(topic)):
-                found[origin].append(topic)
+                if self.now.flips(topic) and self._is_repeated(topic, origin):
+                    repeated.append(self._journal.state.features[topic.subject].id)
+                else:
+                    found[origin].append(topic)
+        if repeated:
+            self.git.workspace.tell(
+                f"{self.now.file.name} repeats the mark that a squashed branch gave"
+                f" {some(repeated)}, so the later mark stands."
+                " To change that, run `passdown pass` or `passdown fail`."
+            )
         if found:
             self._require_one_reading(found.get(UNCOMMITTED, []))
         return dict(found)
@@ -107,7 +118,7 @@ class Reconciler:
         if before.showed(feature) == entry.passes and is_here and git.is_at(before.head):
             return None
         if before.agreed_on(feature):
-            origin = git.origin_since(before.head, self._question(topic), self._took_marks)
+            origin = git.origin_since(before, self._question(topic), self._took_marks)
         elif self._is_followed and not git.is_tracked and before.showed(feature) is None:
             origin = None  # Nothing is known of the file's past, so the journal's marks stand.
         else:
@@ -118,6 +129,32 @@ class Reconciler:
             origin = self._origin_in_settings(topic)
         # No event ever marked it, so no tick can have been left behind.
         return origin or (git.latest if self._is_followed and not feature.marks else None)
+
+    def _is_repeated(self, topic: Topic, origin: Origin) -> bool:
+        """Whether a second squash of a branch brought back a mark that has been superseded."""
+        log = self._journal.events
+        marks = self._journal.state.features[topic.subject].marks
+        for event in filter(None, (log.get(mark.event) for mark in marks)):
+            earlier = list(filter(None, map(log.get, getattr(event.data, "supersedes", []))))
+            if not earlier:
+                continue
+            if self.git.is_squashed_again(origin, self._question(topic)):
+                return True
+            # Where the branch is gone, the events that came with the commit tell what it had seen.
+            branches = {each.branch for each in earlier} - {event.branch}
+            if origin.commit and any(
+                event.id not in known and any(each.id in known for each in earlier)
+                for known in (self._known_to(origin.commit, branch) for branch in branches)
+            ):
+                return True
+        return False
+
+    def _events_known_to(self, commit: str, branch: str | None) -> set[str]:
+        """All that came before a commit's events, if the last of them is from that branch."""
+        last = max(self.git.events_of(commit), key=lambda event: event.position, default=None)
+        if not last or last.branch != branch:
+            return set()
+        return {last.id, *ancestors(last, self._journal.events.get)}
 
     def _undoing(self, topic: Topic, mark: str, *, is_alone: bool) -> Origin | None:
         """The commit that took a mark back, where the order of the events does not show it."""
@@ -135,7 +172,10 @@ class Reconciler:
             return None
         # Off the trunk the list is not staged with its events, so a commit may just lack a mark.
         was_typed = typed is not None and (self._is_followed or self._has_left_file(topic, event))
-        return self.git.first_commit_without(event, question, was_typed=was_typed)
+        found = self.git.first_commit_without(event, question, was_typed=was_typed)
+        if not found and typed == UNCOMMITTED and self.git.config.trunk not in ("", event.branch):
+            return self.git.commit_before_leaving(event, question)
+        return found
 
     def _has_left_file(self, topic: Topic, mark: Event) -> bool:
         """Whether the mark is gone from the file on its branch, by the base or by a notice."""

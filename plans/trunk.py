@@ -36,14 +36,20 @@ def note_written(journal: Journal, contents: dict[str, bytes]) -> None:
     journal.memory.set("view written", {p: view_digest(c) for p, c in contents.items()})
 
 
+def is_as_written(workspace: Workspace, journal: Journal, path: str) -> bool:
+    """Whether a view still holds what was last written on the trunk, if anything was."""
+    digest = view_digest(read_if_there(workspace.home.inside(path)) or b"")
+    return journal.memory.get("view written", dict[str, str], {}).get(path, digest) == digest
+
+
 def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     """Undoes what was written on the trunk and then carried along, as by `git switch -c`."""
     written = journal.memory.get("view written", dict[str, str], {})
     home, git, restored = workspace.home, workspace.git, {}
     # A merge's views are git's work. After a redaction, which removes files, HEAD's hold a secret.
     if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
-        for path, digest in written.items():
-            is_ours = view_digest(read_if_there(home.inside(path)) or b"") == digest
+        for path in written:
+            is_ours = is_as_written(workspace, journal, path)
             if is_ours and (content := git.file_at("HEAD", path)) is not None:
                 restored[path] = content
                 home.write(path, content)

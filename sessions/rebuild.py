@@ -177,7 +177,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
         watch.remember_views(journal, {path: contents[path]})
     watch.hold(journal, False)
     if settings.features not in kept and workspace.is_off_trunk:
-        base.forget(journal, base.LIST)
+        base.forget_restored_list(workspace, journal)
     elif settings.features not in kept:
         base.remember_written_list(workspace, journal)
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.

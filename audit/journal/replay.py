@@ -24,7 +24,7 @@ from passdown.model.evolve import Projection, evolve, replay
 from passdown.model.features import FeatureAdded
 from passdown.model.files import EditNoticed, ListAdopted
 from passdown.model.findings import FindingAccepted
-from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.marks import FeatureFailed, FeaturePassed, counted_ids
 from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.packets import PacketAnswered, PacketOffered
 from passdown.model.plan_files import PlanOpened, PlanRead
@@ -125,6 +125,10 @@ class JournalReading:
 
     def judge_passes(self) -> None:
         """Notes what became of each pass, as of the last event."""
+        repeats = self._all.repeats  # Two clones read the same commit, which is one pass.
+        self.passes = [made for made in self.passes if made.event.id not in repeats]
+        for row in self.rows.values():
+            row.passes = [claim for claim in row.passes if claim.event not in repeats]
         for made in self.passes:
             made.claim.fate, made.claim.fate_detail = self._fate(made)
             feature = self.state.feature(made.fact.feature)
@@ -208,13 +212,14 @@ class JournalReading:
         row.set_back.append(f"{self.name(fact.feature)}: {fact.why}")
         self._began.pop(fact.feature, None)
         feature = self._all.feature(fact.feature)
+        supersedes = counted_ids(self._all, fact.supersedes)
         # A pass of an earlier wording had lapsed already, and nothing broke.
         live = (
             [m for m in feature.marks if m.grade and m.wording == feature.wording]
             if feature
             else []
         )
-        if undone := [mark.event for mark in live if mark.event in fact.supersedes]:
+        if undone := [mark.event for mark in live if mark.event in supersedes]:
             self._supersede(undone, event)
             self.set_backs.append((event, fact))
 
@@ -314,7 +319,7 @@ class JournalReading:
 
     def _supersede(self, marks: list[str], event: Event) -> None:
         if event.id not in self.away:
-            self._successors |= dict.fromkeys(marks, event)
+            self._successors |= dict.fromkeys(counted_ids(self._all, marks), event)
 
     def _fate(self, made: RecordedPass) -> tuple[Fate, str]:
         if away := self.away.get(made.event.id):

@@ -117,7 +117,7 @@ def hand_edit(timeline: Timeline) -> Iterator[Finding]:
             edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
     for (path, _), parts in edits.items():
         names = {timeline.reading.name(key): None for _, edit in parts for key in edit.features}
-        summary = one_line("; ".join(edit.summary for _, edit in parts), 300)
+        summary = one_line("; ".join({edit.summary: None for _, edit in parts}), 300)
         event, edit = parts[0]
         yield at_event(event, f"{path}: {summary}", list(names), commit=edit.commit)
 

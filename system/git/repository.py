@@ -45,6 +45,28 @@ class FolderChange(Struct):
     added: dict[str, str] = {}
 
 
+class Move(Struct):
+    """A line of HEAD's reflog."""
+
+    old: str
+    new: str
+    message: str
+
+    @property
+    def is_commit(self) -> bool:
+        return self.message.startswith("commit")
+
+    @property
+    def is_reset(self) -> bool:
+        """`git stash` makes one too."""
+        return self.message.startswith("reset:")
+
+    @property
+    def branch_left(self) -> str | None:
+        found = re.match(r"checkout: moving from (\S+) to ", self.message)
+        return found[1] if found else None
+
+
 class Repository(Git):
     @property
     def directory(self) -> Path | None:
@@ -155,6 +177,30 @@ class Repository(Git):
         """By `git commit` in this clone, as far as the reflog goes."""
         rows = self._log("-g", "-n1000", "--format=%H %gs", f"refs/heads/{branch}", "--")
         return {row.split()[0] for row in rows if row.partition(" ")[2].startswith("commit")}
+
+    def reflog_end(self) -> int:
+        """The place at which HEAD's next move will be logged."""
+        log = (self.directory or self.root) / "logs/HEAD"
+        return log.stat().st_size if log.is_file() else 0
+
+    def moves(self, since: int = 0) -> list[Move]:
+        """Those of this work tree's HEAD after a `reflog_end`, oldest first."""
+        log = (self.directory or self.root) / "logs/HEAD"
+        text = log.read_bytes()[since:].decode(errors="replace") if log.is_file() else ""
+        return [Move(*row) for row in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?(.*)$", text)]
+
+    def unmerged_tips(self, commit: str) -> list[str]:
+        """The ends of the branches that a commit lacks, deleted ones too. Newest first."""
+        rows = [row.split() for row in self._log(*_EVERY_COMMIT, f"^{commit}", "--format=%H %P")]
+        parents = {parent for row in rows for parent in row[1:]}
+        return [row[0] for row in rows if row[0] not in parents]
+
+    def lines_changed(self, span: str, paths: list[str]) -> set[str]:
+        """Those that any commit of a range added or removed, each with its sign."""
+        patch = ("--format=", "-U0", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv")
+        rows = self._log(*patch, span, "--", *literal(paths))
+        changed = (row.strip() for row in rows if not row.startswith(("+++ ", "--- ")))
+        return {row for row in changed if row.startswith(("+", "-")) and row[1:]}
 
     def paths_changed(self, commit: str) -> list[str]:
         options = ("-r", "-z", "--name-only", "--no-commit-id", "--root", "--relative")

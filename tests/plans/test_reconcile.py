@@ -374,20 +374,114 @@ def test_off_the_trunk_a_tick_counts_though_only_its_event_is_committed(
         assert each.passing() == ["F01"]
 
 
-def test_a_second_squash_of_a_branch_repeats_its_tick_as_a_claim(planned):
-    repo = planned()
+def squashed_and_failed(repo, by_hand=False):
     repo.git("switch", "-qc", "work")
-    attest(repo, "F01")
-    end(repo)
+    repo.write("app.txt", "lends\n")
+    if by_hand:
+        repo.type(1)
+    else:
+        attest(repo, "F01")
+    repo.commit_all("Done")
     repo.git("switch", "-q", "main")
     repo.git("merge", "-q", "--squash", "work")
     repo.commit_all("Once")
+    repo.run("import")
     repo.run("fail", "F01", "--why", "It broke")
-    end(repo)
+    repo.commit_all("Broken")
+    return repo
+
+
+@pytest.mark.parametrize("how", ["committed", "staged", "by hand", "more work", "cloned"])
+def test_a_second_squash_of_a_branch_leaves_a_later_fail_standing(planned, tmp_path, how):
+    repo = squashed_and_failed(planned(), by_hand=how == "by hand")
+    if how in ("more work", "cloned"):
+        repo.git("switch", "-q", "work")
+        repo.write("more.txt", "more\n")
+        if how == "cloned":
+            end(repo)
+        repo.commit_all("More")
+        repo.git("switch", "-q", "main")
     repo.git("merge", "-q", "--squash", "work")
-    repo.commit_all("Twice")
-    assert "claimed F01" in repo.run("import").err
+    if how != "staged":
+        repo.commit_all("Twice")
+        repo.git("branch", "-qD", "work")
+    plan, ticked = repo.plan, repo.read(repo.plan)
+    repo = repo.clone(tmp_path / "clone") if how == "cloned" else repo
+    assert "repeats" in repo.run("import").err
+    assert [event["type"] for event in marks(repo)] == ["feature.passed", "feature.failed"]
+    repo.run("rebuild")
+    assert repo.passing() == []
+    repo.write(plan, ticked)
+    repo.run("import")
+    assert repo.passing() == ["F01"]
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_new_tick_counts_though_a_squashed_branch_has_it_too(planned, is_mended):
+    repo = squashed_and_failed(planned())
+    if is_mended:
+        repo.write("app.txt", "lends well\n")
+        repo.git("reset", "-q")
+    repo.type(1)
+    repo.commit_all("It works now")
     assert [event["data"].get("grade") for event in marks(repo)] == ["attested", None, "claimed"]
+
+
+@pytest.mark.parametrize("how", ["untick", "untick and branch", "stash", "away", "discard"])
+def test_an_untick_of_the_only_thing_staged_counts(planned, how):
+    repo = planned("--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    attest(repo, "F01")
+    if how == "discard":
+        end(repo)
+    else:
+        repo.commit_all("Done")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "work")
+    repo.run("rebuild")
+    if how == "stash":
+        repo.git("stash", "-q")
+    elif how == "away":
+        repo.git("switch", "-qf", "work")
+        repo.git("switch", "-q", "main")
+    elif how == "discard":
+        repo.git("checkout", "HEAD", "--", ".")
+    else:
+        repo.type()
+    repo.write("app.txt", "other work\n")
+    repo.commit_all("Work")
+    if how == "untick and branch":
+        repo.git("switch", "-qc", "next")
+    repo.run("import")
+    assert repo.passing() == ([] if "untick" in how else ["F01"])
+
+
+@pytest.mark.parametrize("is_seen_between", [True, False])
+@pytest.mark.parametrize("how", ["untick", "stash", "end", "rebuild"])
+def test_an_untick_in_the_list_outlasts_a_commit_and_a_switch(project, how, is_seen_between):
+    before = JsonList().text(dict.fromkeys(TITLES, False))
+    repo = project({"features.json": before}, "--trunk", "main")
+    repo.git("switch", "-qc", "work")
+    repo.write("features.json", before.replace("false", "true", 1))
+    attest(repo, "F02")
+    if how == "rebuild":
+        repo.write("features.json", "")
+        repo.run("rebuild")
+    if how == "end":
+        end(repo)
+    if how in ("untick", "end"):
+        repo.write("features.json", before)
+    if how != "end":
+        repo.git("commit", "-qm", "Work")
+    if how == "stash":
+        repo.git("stash", "-q")
+    repo.git("switch", "-q", "main")
+    if is_seen_between:
+        repo.run("note", "Seen")
+    repo.git("merge", "-q", "work")
+    repo.git("branch", "-qD", "work")
+    repo.run("import")
+    assert repo.passing() == (["F02"] if how == "untick" else ["F01", "F02"])
 
 
 def test_a_committed_rewrite_of_the_list_is_no_damage(repo):
@@ -454,17 +548,52 @@ def test_a_tick_is_recorded_once_across_a_handoff(planned, tmp_path):
     assert len(marks(other)) == 1
 
 
-def test_a_tick_that_two_clones_found_is_one_finding(planned, tmp_path):
+def pull(repo, other):
+    repo.git("pull", "-q", "--no-rebase", "--no-edit", str(other.path), "main")
+
+
+def test_a_tick_that_two_clones_found_counts_and_shows_once(planned, tmp_path):
     repo = planned()
+    repo.run("start", env=CLAUDE)
     repo.type(1)
-    repo.commit_all("Done")
-    other = repo.clone(tmp_path / "other")
+    repo.git("commit", "-qam", "Done", "--author=Ann <ann@example.invalid>")
+    commit, other = repo.git("rev-parse", "HEAD"), repo.clone(tmp_path / "other")
     for clone in (repo, other):
         clone.run("import")
         clone.commit_all("Seen")
-    repo.git("pull", "-q", "--no-rebase", "--no-edit", str(other.path), "main")
+    pull(repo, other)
+    [claim] = marks(repo)
+    assert (claim["actor"]["name"], claim["data"]["commit"]) == ("Ann", commit)
+    assert claim["session"]
+    assert repo.run("log").out.count("claimed F01") == 1
+    assert repo.run("feature", "show", "F01").out.count("feature.passed") == 1
     findings = repo.run("audit", "--json", code=None).json["findings"]
     assert [f["features"] for f in findings if f["kind"] == "no-evidence"] == [["F01"]]
+    assert all(finding["message"].count("claimed F01") < 2 for finding in findings)
+
+
+@pytest.mark.parametrize("is_tick", [True, False])
+def test_a_second_reading_of_a_commit_undoes_no_later_mark(planned, tmp_path, is_tick):
+    repo = planned()
+    if not is_tick:
+        attest(repo, "F01")
+        repo.commit_all("Done")
+    repo.type(*[1] * is_tick)
+    repo.commit_all("By hand")
+    other = repo.clone(tmp_path / "other")
+    for clone in (repo, other):
+        clone.run("import")
+    if is_tick:
+        repo.run("fail", "F01", "--why", "It broke")
+    else:
+        attest(repo, "F01")
+    for clone in (repo, other):
+        clone.commit_all("Seen")
+    pull(repo, other)
+    assert len(marks(repo)) == 3 - is_tick
+    assert repo.passing() == ([] if is_tick else ["F01"])
+    findings = repo.run("audit", "--json", code=None).json["findings"]
+    assert "conflicting-marks" not in [finding["kind"] for finding in findings]
 
 
 def test_a_twin_that_cannot_be_told_apart_is_a_question(project):
