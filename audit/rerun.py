@@ -1,18 +1,18 @@
 """Runs the checks behind passes again on their own code, and makes the experiment of a proof."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import structs
 
-from passdown.audit.git.steps import PlanChange, Tick, words
+from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.journal.replay import JournalReading, RecordedPass
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.patch import role
 from passdown.evidence.pass_commits import NoSpan, Span, span_of, task_names
 from passdown.evidence.proof import Experiment, prove
+from passdown.evidence.red_tests import whose
 from passdown.evidence.reruns import MASKED, RecordedCommand, by_whole_run, own_tests
 from passdown.evidence.running import Job, Ran, run_check
 from passdown.evidence.scratch import Scratch
@@ -177,12 +177,13 @@ class TickProver:
         if run.outcome != "failed":
             return run
         failed, counts = _failures(ran), ran.results.counts
-        owners = {name: _owner(name, together) for name in failed}
-        if any(owners[name] is tick for name in failed - self._held_against):
+        plan = _as_features(together)
+        owners = {name: whose(name, plan.values(), plan[tick]) for name in failed}
+        if any(owners[name] == "own" for name in failed - self._held_against):
             return run
         if counts and not (counts.passed or counts.failed or failed):
             why = "no test ran"
-        elif failed and all(owner not in (None, tick) for owner in owners.values()):
+        elif set(owners.values()) == {"another's"}:
             why = "the tests that fail are another task's"
         elif self._was_red_before(tick, failed):
             why = "the check was red before the work too"
@@ -223,11 +224,11 @@ class TickProver:
             wording="\n".join(text for tick in sharing for text in tick.entry.wording),
             spent=frozenset(self._spent),
         )
-        proof = prove(experiment)
-        for tick in sharing:
+        proof, plan = prove(experiment), _as_features(sharing)
+        for tick, feature in plan.items():
             own = proof
             if proof.holds and len(sharing) > 1:
-                tests = [name for name in proof.tests if _owner(name, sharing) is tick]
+                tests = [t for t in proof.tests if whose(t, plan.values(), feature) == "own"]
                 own = structs.replace(proof, tests=tests) if tests else _NOT_ITS_OWN
             _note_proof(tick.claim, own, span.before)
             self._spent.update(own_tests(own))
@@ -266,17 +267,11 @@ def _failures(ran: Ran) -> set[str]:
     return {*ran.results.named("failed"), *ran.results.unloaded}
 
 
-def _owner(test: str, ticks: list[Tick]) -> Tick | None:
-    """The one task whose own words the test's name has: two of them, or half."""
-    said = words([re.sub(r"(?<=[a-z])(?=[A-Z])", " ", test)]) - {"test", "spec"}
-    titles = {tick: words([tick.entry.description]) for tick in ticks}
-    uses = Counter(word for title in titles.values() for word in title)
-    owners = []
-    for tick, title in titles.items():
-        own = {word for word in title if uses[word] == 1}
-        if own and len(own & said) >= min(2, len(own) / 2):
-            owners.append(tick)
-    return owners[0] if len(owners) == 1 else None
+def _as_features(ticks: list[Tick]) -> dict[Tick, Feature]:
+    return {
+        tick: Feature(str(number), tick.entry.id or "", tick.entry.description)
+        for number, tick in enumerate(ticks)
+    }
 
 
 def _run_at(commit: str, job: Job, workspace: Workspace, config: Config) -> Ran:

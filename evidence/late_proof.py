@@ -106,7 +106,7 @@ class LateProver:
             paths=span.paths,
             wording=wording_of(feature),
             spent=spent_tests(state, feature),
-            whose=lambda test: whose(test, state, feature),
+            whose=lambda test: whose(test, state.plan, feature),
             needs_named_test=bool(rivals),
         )
         proof, old_tests = prove_with_old_tests(experiment)

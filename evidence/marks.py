@@ -58,11 +58,11 @@ def pass_feature(
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         work = FeatureWork(workspace, code, feature, session, check.command if check else "")
         own = OwnWork(workspace, tx.journal, code, feature, session)
-        checks = {event.id: event.data for event in since if isinstance(event.data, CheckRan)}
+        checks = [event.data for event in since if isinstance(event.data, CheckRan)]
         recent = [
             run
-            for run in checks.values()
-            if not check or run.suite == check.suite or not own.is_red_for_others(run, checks)
+            for run in checks
+            if not check or run.suite == check.suite or not own.is_red_for_others(run, tx.journal)
         ]
         old_tests = check.old_tests if check and not is_stale else None
         command = Pass(

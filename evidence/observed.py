@@ -95,7 +95,7 @@ def with_runs(tx: Transaction, claim: ClaimPass) -> ClaimPass:
     }
     own = OwnWork(workspace, tx.journal, code, feature, session)
     if any(run.exit == 0 and not objection(run) for run in runs.values()):
-        runs = {id: run for id, run in runs.items() if not own.is_red_for_others(run, recent)}
+        runs = {id: run for id, run in runs.items() if not own.is_red_for_others(run, tx.journal)}
     claim = structs.replace(claim, runs=runs, fingerprint=code.fingerprint)
     if runs:
         claim = structs.replace(claim, observed=_TICKED)

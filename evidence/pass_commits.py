@@ -151,7 +151,7 @@ class Ticks:
     ) -> bool:
         """Whether a commit before the tick is someone else's work, which was never ticked."""
         tests = [path for path in commit.changes if role(path) == "test"]
-        named = whose(" ".join([commit.subject, *tests]), self._state, feature)
+        named = whose(" ".join([commit.subject, *tests]), self._state.plan, feature)
         if commit.id == tick.commit.id or named == "own":
             return False
         if commit.id in elsewhere or (named == "another's" and not tick.others):

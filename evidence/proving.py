@@ -1,14 +1,17 @@
 """Proves a feature after its green check: finds its work in the journal and in git."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from passdown.evidence.red_tests import is_red_for_others, whose
+from passdown.evidence.diffs.patch import role
+from passdown.evidence.red_tests import is_red_for_others, shows_green, whose
 from passdown.evidence.running import Job, OnWait
 from passdown.evidence.work import wording_of, work_start_of
 from passdown.model.checks import CheckRan, RecordCheck
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 # Old code may hang where the new does not. It gets this many times as long, and a start's time.
 _SLOWER, _SECONDS_TO_START = 10, 120
+_RUNS_READ = 500
 
 
 class OwnWork:
@@ -40,6 +44,7 @@ class OwnWork:
         self._state = journal.state
         self._code, self._feature, self._session = code, feature, session
         self._start = work_start_of(feature, session)
+        self._changed_since: dict[str, BlobPairs] = {}  # By commit.
         kinds = (SessionStarted, SessionEnded, FeaturePassed, CheckRan)
         self._events = list(journal.events.after((self._start.clock, ""), *kinds))
         self._joined = journal.events.get(feature.key)
@@ -69,19 +74,52 @@ class OwnWork:
             return False
         return not self._follows_unclaimed_commits(self.base)
 
-    def is_red_for_others(self, run: CheckRan, recent: dict[str, CheckRan]) -> bool:
-        """`recent` are checks by event, oldest first. One may be from before the work."""
+    def is_red_for_others(self, run: CheckRan, journal: Journal) -> bool:
+        """Recorded runs decide where they can, and only then the names of the tests."""
         if not (run.red_tests and self.base):
             return False
+        events = list(islice(journal.events.select(CheckRan, newest_first=True), _RUNS_READ))
+        recent = {e.id: e.data for e in reversed(events) if isinstance(e.data, CheckRan)}
         blobs = [old for old, _ in self.made_here.values() if old]
         contents = dict(zip(blobs, self._git.contents(blobs), strict=True))
         old_files = {path: contents.get(old or "") for path, (old, _) in self.made_here.items()}
-        bases = (recent.get(passed.check or "") for _, passed in self._others_passes())
+        # An older pass is not the code before the work: tests may have been committed since.
+        bases = (
+            recent.get(passed.check or "")
+            for event, passed in self._others_passes()
+            if event.clock >= self._start.clock or passed.head == self.base
+        )
         starts = {self._code.fingerprint_with(old_files), *(b.fingerprint for b in bases if b)}
         starts.discard(run.fingerprint)
         earlier = [c for c in recent.values() if c.suite == run.suite and c.fingerprint in starts]
         before = earlier[-1] if earlier else None
-        return is_red_for_others(run, before, self._state, self._feature, list(self.made_here))
+        if not is_red_for_others(run, before, self._state, self._feature, list(self.made_here)):
+            return False
+        return not any(self._was_green(test, run, events) for test in run.red_tests)
+
+    def _was_green(self, test: str, run: CheckRan, newest_first: list[Event]) -> bool:
+        """Then it was not written in advance. Of a test that changed since, a run says nothing."""
+        for event in newest_first:
+            if isinstance(event.data, CheckRan) and shows_green(event.data, test, run):
+                return not self._has_changed(test, event.data, event)
+        return False
+
+    def _has_changed(self, test: str, check: CheckRan, event: Event) -> bool:
+        """Since that check. Where the runner names no file, any test file may be the one."""
+        if not (check.head and self._git.commit_id(check.head)):
+            return True
+        if check.head not in self._changed_since:
+            self._changed_since[check.head] = self._code.changed_since_commit(check.head)
+        changed, root = self._changed_since[check.head], self._git.root
+        file = test.partition("::")[0]
+        if os.path.isfile(root / check.folder / file):
+            paths = [path for path in changed if root / path == root / check.folder / file]
+        else:
+            paths = [path for path in changed if role(path) == "test" or path.endswith(file)]
+        # The check also ran on what was uncommitted, which only the files' times still tell.
+        is_here = check.worktree == self._workspace.home.worktree
+        times = [(root / path).stat().st_mtime for path in paths if (root / path).is_file()]
+        return any(not is_here or time > _seconds(event) for time in times)
 
     def _follows_unclaimed_commits(self, base: str) -> bool:
         """They may be the session's or the owner's, so they accuse nobody and prove nothing."""
@@ -114,7 +152,7 @@ class OwnWork:
             wording=wording_of(feature),
             spent=spent_tests(self._state, feature),
             holds_other_work=is_mixed and not is_own,
-            whose=lambda test: whose(test, self._state, feature),
+            whose=lambda test: whose(test, self._state.plan, feature),
             recorded_red=lambda files: self._red_run(seen, files),
             on_wait=on_wait,
         )
