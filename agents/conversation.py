@@ -65,6 +65,7 @@ class Conversation:
         self._prompts: list[_Prompt] = []
         self._main = self  # For a subagent, the conversation that has the user.
         self._trouble: ShellCall | None = None
+        self._jobs: dict[str, str] = {}  # The call that began each command in the background.
         self._usage: dict[int, bytes] = {}
 
     @property
@@ -169,6 +170,15 @@ class Conversation:
             self._trouble = call
         if "passdown resume" in call.command and not self.files:
             self.follows = self.follows or predecessor(output)
+
+    def send_to_background(self, id: str, job: str | None) -> None:
+        if job and id in self.commands:
+            self._jobs[job] = id
+
+    def job_result(self, job: str | None, exit: int | None, output: str) -> None:
+        """What a later call read of a command in the background."""
+        if job in self._jobs:
+            self.result(self._jobs[job], exit, output)
 
     def edit(self, paths: list[str]) -> None:
         for path in filter(None, paths):

@@ -102,11 +102,8 @@ class Claude(Vendor):
                 moment.exit, moment.output = _failure(text(payload.get("error")))
             moment.job = label(fields(payload.get("tool_response")).get("backgroundTaskId"))
         elif tool in _JOB_READERS:
-            given, response = fields(moment.arguments), fields(payload.get("tool_response"))
-            job = fields(response.get("task")) or response
-            moment.job = label(given.get("task_id") or given.get("bash_id"))
-            moment.exit = number(job.get("exitCode"))
-            moment.output = text(job.get("output")) or printed(job)
+            read = _job_read(moment.arguments, payload.get("tool_response"))
+            moment.job, moment.exit, moment.output = read
         elif tool in _EDITORS and not failed:
             moment.paths = edited_paths(payload.get("tool_input"))
         elif failed:
@@ -213,7 +210,7 @@ class Claude(Vendor):
                 into.ended = "unfinished"
                 if tool in _SHELLS:
                     into.run(id, text(fields(block.get("input")).get("command")))
-                elif tool in (*_EDITORS, *self.todo_tools, "AskUserQuestion"):
+                elif tool in (*_EDITORS, *_JOB_READERS, *self.todo_tools, "AskUserQuestion"):
                     calls[id] = block
 
     def _api_error(self, record: Payload, message: str, into: Conversation) -> None:
@@ -235,6 +232,9 @@ class Claude(Vendor):
             if id in into.commands:
                 output = words(block.get("content"))
                 into.result(id, *(_failure(output) if failed else (_success(result)[0], output)))
+                into.send_to_background(id, label(fields(result).get("backgroundTaskId")))
+            elif call and not failed and call["name"] in _JOB_READERS:
+                into.job_result(*_job_read(call.get("input"), result))
             elif call and not failed and call["name"] in _EDITORS:
                 into.edit(edited_paths(call.get("input")))
             elif call and call["name"] == "AskUserQuestion":
@@ -268,6 +268,13 @@ def _success(result: object) -> tuple[int | None, str]:
     response = fields(result)
     unsure = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
     return (None if any(map(response.get, unsure)) else 0), printed(response)
+
+
+def _job_read(arguments: object, result: object) -> tuple[str | None, int | None, str]:
+    """The id, the status and the output of a command in the background."""
+    given, job = fields(arguments), fields(fields(result).get("task")) or fields(result)
+    id = label(given.get("task_id") or given.get("bash_id"))
+    return id, number(job.get("exitCode")), text(job.get("output")) or printed(job)
 
 
 def _failure(error: str) -> tuple[int | None, str]:

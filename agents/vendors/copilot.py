@@ -27,6 +27,7 @@ from passdown.agents.vendors.vendor import (
 from passdown.store.local.presence import USAGE_LIMIT
 
 _USAGE = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
+_JOB_READERS = ("read_bash", "read_powershell")
 _EDITORS = ("create", "edit", "write", "apply_patch", "str_replace_editor")
 
 
@@ -84,10 +85,9 @@ class Copilot(Vendor):
             moment.command = text(fields(arguments).get("command"))
             moment.exit, moment.output = _result(payload)
             moment.failed = event == "postToolUseFailure"
-            if moment.exit is None and "shellId: " in moment.output:
-                moment.job = moment.output.rpartition("shellId: ")[2].split(" ")[0].strip(">.,\n")
-        elif tool in ("read_bash", "read_powershell"):
-            moment.job = label(str(fields(arguments).get("shellId")))
+            moment.job = _job_begun(moment.exit, moment.output)
+        elif tool in _JOB_READERS:
+            moment.job = _job_read(arguments)
             moment.exit, moment.output = _result(payload)
         elif event == "sessionStart":
             moment.prompt = text(payload.get("initialPrompt"))
@@ -125,6 +125,7 @@ class Copilot(Vendor):
         main = into
         side = into.subagent()
         edits: dict[str, list[str]] = {}
+        reads: dict[str, str | None] = {}
         questions: dict[str, object] = {}
         has_requests = False  # Older versions tell what was spent only when they shut down.
         for record in transcript.records():
@@ -143,6 +144,8 @@ class Copilot(Vendor):
                     into.ended = "unfinished"
                     if data.get("toolName") in ("bash", "powershell"):
                         into.run(id, text(fields(data.get("arguments")).get("command")))
+                    elif data.get("toolName") in _JOB_READERS:
+                        reads[id] = _job_read(data.get("arguments"))
                     elif data.get("toolName") in _EDITORS:
                         edits[id] = _edited(data.get("arguments"))
                     elif data.get("toolName") == "ask_user":
@@ -153,7 +156,10 @@ class Copilot(Vendor):
                     paths = edits.pop(id, [])
                     if data.get("success"):
                         into.edit(paths)
-                    into.result(id, *_completion(data), failed=data.get("success") is False)
+                    status, output = _completion(data)
+                    into.result(id, status, output, failed=data.get("success") is False)
+                    into.send_to_background(id, _job_begun(status, output))
+                    into.job_result(reads.pop(id, None), status, output)
                 case "session.error":
                     error = text(data.get("message"))
                     ending = self.ending_of(f"{data.get('errorType')} {error}")
@@ -200,6 +206,16 @@ def _result(payload: Payload) -> tuple[int | None, str]:
     result = fields(payload.get("toolResult", payload.get("tool_result")))
     shown = result.get("textResultForLlm", result.get("text_result_for_llm"))
     return _status(text(shown or payload.get("error")))
+
+
+def _job_begun(status: int | None, output: str) -> str | None:
+    if status is not None or "shellId: " not in output:
+        return None
+    return output.rpartition("shellId: ")[2].split(" ")[0].strip(">.,\n")
+
+
+def _job_read(arguments: object) -> str | None:
+    return label(str(fields(arguments).get("shellId")))
 
 
 def _status(output: str) -> tuple[int | None, str]:

@@ -110,6 +110,35 @@ def test_copilots_words_todos_and_tokens_before_it_shuts_down(home, app):
     assert found["todos"] == [{"text": "Write it", "status": "completed"}]
 
 
+def test_copilots_background_command_gets_its_result_from_a_later_call(home, app):
+    def exchange(id, tool, said, **arguments):
+        yield "tool.execution_start", {"toolCallId": id, "toolName": tool, "arguments": arguments}
+        yield "tool.execution_complete", {"toolCallId": id, "result": {"content": said}}
+
+    events = [
+        ("session.start", {"context": {"cwd": str(app.path)}}),
+        ("user.message", {"content": "Export"}),
+        *exchange("a", "bash", "<command started in background with shellId: 7>", command="tox"),
+        *exchange("b", "read_bash", "<shellId: 8 completed with exit code 0>", shellId="8"),
+        *exchange("c", "read_bash", "Red\n<shellId: 7 completed with exit code 5>", shellId="7"),
+    ]
+    records = [{"type": kind, "data": data} for kind, data in events]
+    transcripts.save(home / ".copilot/session-state/one/events.jsonl", records)
+    assert [(each["command"], each["exit"]) for each in resumed(app)["commands"]] == [("tox", 5)]
+
+
+def test_claudes_background_command_gets_its_result_from_a_later_call(home, app):
+    records = [
+        user("Export", cwd=str(app.path)),
+        call("a", "Bash", command="tox"),
+        result("a", "Running", toolUseResult={"backgroundTaskId": "7"}),
+        call("b", "TaskOutput", task_id="7"),
+        result("b", "", toolUseResult={"task": {"exitCode": 5, "output": "Red"}}),
+    ]
+    transcripts.claude(home, app.path, records)
+    assert [(each["command"], each["exit"]) for each in resumed(app)["commands"]] == [("tox", 5)]
+
+
 def test_geminis_slash_commands_and_answers(home, app):
     output = {"output": json.dumps({"answers": {"0": "semicolons"}})}
     asked = {"id": "q", "name": "ask_user", "args": QUESTIONS}
