@@ -1,8 +1,8 @@
 """Sends what is pending along with an agent's own `git commit`.
 
 Hooks stage nothing in a clean tree, where it would stop `git pull --rebase`. They stage the
-journal just before a commit that will take it. A commit by path would not, so the events stay
-pending then.
+journal just before a commit that will take it. A commit by path would not, so its events get a
+commit of their own. That waits for the end of the turn, since until then the agent may amend.
 """
 
 import re
@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from passdown.cli.hooks.site import Site
 from passdown.model.errors import PassdownError
+from passdown.sessions.end import publish_left_over
 from passdown.store import commits
 from passdown.store.local import activity
 from passdown.store.workspace import Workspace
@@ -43,12 +44,26 @@ def after(workspace: Workspace) -> None:
     git, slot = workspace.git, _head_before(workspace)
     head = slot.text()
     slot.remove()
-    if not head or head == (git.head() or "none") or not git.branch():
-        return
-    if own := commits.staged_paths(workspace):  # The commit left them, and they would stop a pull.
+    if head and head != (git.head() or "none"):
+        _last_commit(workspace).write(git.head() or "")
+        _commit_staged(workspace)  # The commit left them, and they would stop a pull.
+
+
+def at_turns_end(workspace: Workspace) -> None:
+    """In a clean tree: a pass or an entry that the agent's commit did not take follows it."""
+    slot = _last_commit(workspace)
+    commit = slot.text()
+    slot.remove()
+    git = workspace.git
+    if commit and commit == git.head() and git.branch() and publish_left_over(workspace):
+        _commit_staged(workspace)
+
+
+def _commit_staged(workspace: Workspace) -> None:
+    if workspace.git.branch() and (own := commits.staged_paths(workspace)):
         subject = commits.own_subjects("log: journal", workspace.config.commit_format)[0]
         with suppress(PassdownError):
-            git.commit_without_hooks(subject, own)
+            workspace.git.commit_without_hooks(subject, own)
 
 
 def _takes_the_index(workspace: Workspace, command: str) -> bool:
@@ -77,3 +92,7 @@ def _publish(workspace: Workspace) -> None:
 
 def _head_before(workspace: Workspace) -> Slot:
     return activity.of_chat(workspace.local, workspace.caller.conversation, "commit")
+
+
+def _last_commit(workspace: Workspace) -> Slot:
+    return activity.of_chat(workspace.local, workspace.caller.conversation, "committed")

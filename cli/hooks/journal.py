@@ -185,6 +185,8 @@ def _publish_with_work(site: Site, moment: Moment) -> None:
     git = workspace.git
     if not git.usable or git.staged(".") or git.unstaged("."):
         Project(workspace).publish_left_over()
+    else:
+        commits.at_turns_end(workspace)
 
 
 def _notice_cut_offs(site: Site, moment: Moment) -> None:

@@ -377,6 +377,88 @@ def test_red_tests_of_unfinished_features_accuse_no_tick(shop, before, after, ex
     assert standing(shop) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("line", "red", "test_is", "expected"),
+    [
+        ("pytest -q", [], "committed", DOUBTED),
+        ("python -m pytest double_test.py", [], "committed", DOUBTED),
+        ("pytest -v", ["halve"], "committed", DOUBTED),
+        ("pytest -q", [], "uncommitted", DOUBTED),
+        ("pytest -q", [], "written later", CHECKED),
+        ("pytest -q", ["double"], "committed", CHECKED),
+        ("pytest -x", ["halve"], "committed", CHECKED),
+        ("pytest one_test.py", [], "committed", CHECKED),
+    ],
+)
+def test_a_test_that_was_seen_green_is_not_anothers(shop, line, red, test_is, expected):
+    first, agent = Claude(shop), Claude(shop, "chat-2")
+    if test_is != "written later":
+        shop.write("double_test.py", "def test_double(): ...\n")
+    if test_is == "committed":
+        shop.commit_all("Test")
+    first.edit("old.py")
+    first.shell(line, len(red), results(*red) if red else GREEN)
+    first.edit("other.py")
+    if test_is == "written later":
+        shop.write("double_test.py", "def test_double(): ...\n")
+    run(first, "git add -A && git commit -qm Old")
+    first.stop()
+    first.end()
+
+    agent.edit("a.py")
+    agent.shell("pytest", 1, results("double"))
+    agent.shell("pytest one_test.py", 0, GREEN)
+    run(agent, ticking())
+
+    assert standing(shop) == [expected]
+
+
+def test_tests_that_the_owner_wrote_after_a_green_pass_accuse_no_tick(shop):
+    first, agent = Claude(shop), Claude(shop, "chat-2")
+    first.edit("old.py")
+    first.shell("pytest", 0, GREEN)
+    run(first, ticking("Halve"))
+    run(first, "git add -A && git commit -qm Halve")
+    first.stop()
+    first.end()
+    shop.write("double_test.py", "def test_double(): ...\n")
+    shop.commit_all("Tests in advance")
+
+    agent.edit("a.py")
+    agent.shell("pytest", 1, results("double"))
+    agent.shell("pytest one_test.py", 0, GREEN)
+    run(agent, ticking())
+
+    assert standing(shop) == [CHECKED, CHECKED]
+
+
+def test_a_test_whose_file_did_not_load_was_red_before_the_work(shop):
+    agent = Claude(shop)
+    unloaded = "===== short test summary info =====\nERROR double_test.py\n"
+    agent.shell("pytest", 2, f"{unloaded}===== 1 error in 0.01s =====")
+    agent.edit("a.py")
+    agent.shell("pytest", 1, results("double"))
+    agent.shell("pytest one_test.py", 0, GREEN)
+    run(agent, ticking())
+
+    assert standing(shop) == [CHECKED]
+
+
+def test_a_pass_follows_a_commit_by_path_into_git_when_the_turn_ends(shop):
+    agent = Claude(shop)
+    agent.edit("a.py")
+    agent.shell("pytest", 0, GREEN)
+    run(agent, ticking())
+    run(agent, "git add a.py && git commit -m Ad a.py TODO.md")
+    run(agent, "git commit --amend --only -m Add")
+    agent.stop()
+    agent.end()
+
+    assert shop.git("log", "-2", "--format=%s").split("\n") == ["log: journal", "Add"]
+    assert shop.git("grep", "-l", "feature.passed", "HEAD")
+    assert shop.git("status", "--porcelain") == ""
+
+
 def test_an_earned_tick_is_not_logged_as_an_edit_by_hand(repo):
     agent = Claude(repo)
     agent.edit("a.py")
