@@ -256,6 +256,15 @@ def _setup(tool: str, read: Callable[[str], str]) -> Setup:
     return setup
 
 
+def have_hooks_kept_silent(workspace: Workspace, tool: str, since: float) -> bool:
+    """Whether the project has hooks for a tool, and none has fired since that time."""
+    hooks_file = vendor_named(tool).hooks_file if tool in TOOLS else ""
+    if not (hooks_file and "passdown" in Slot(str(workspace.home.root), hooks_file).text()):
+        return False
+    times = (activity.fired(workspace.local, tool, moment).touched_at() for moment in _MOMENTS)
+    return not any(at and at >= since for at in times)
+
+
 def _is_in_use(tool: str, root: Path) -> bool:
     """An editor puts no program on PATH, but keeps a folder in the project or the home."""
     has_folder = any((place / f".{tool}").is_dir() for place in (root, Path.home()))

@@ -4,12 +4,14 @@
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable
 
 from msgspec import Struct, structs
 
 from passdown.agents.caller import Caller
+from passdown.agents.install import have_hooks_kept_silent
 from passdown.agents.limits import Setback
 from passdown.agents.vendors import TOOLS
 from passdown.fleet import agent_process
@@ -32,6 +34,7 @@ class AgentCommand(Struct):
     name: str
     setback: Setback | None = None  # Since the last wait, or the last session that got to work.
     back_at: float = 0  # When its limit resets, where it said so.
+    skips_hooks: bool = False
 
     @classmethod
     def of(cls, command: str) -> "AgentCommand":
@@ -137,7 +140,7 @@ class Round:
         before = self._open_session()
         code = agent_process.fingerprint(workspace)
         variables = {"PASSDOWN_SESSION": self.session, "PASSDOWN_AGENT": self._agent.name}
-        why = "the loop was stopped"
+        why, began = "the loop was stopped", time.time()
         try:
             with agent_process.started(
                 self._agent.command, prompt, workspace.home.root, variables, echo
@@ -150,6 +153,8 @@ class Round:
                 why = agent_process.cut_reason(setback)
         finally:
             self._cut_off_all_but(known, why)
+        if not setback:
+            self._notice_skipped_hooks(began)
         if after and after.evidence:  # The feature is marked, so there is nothing to hand on.
             self.close(f"Closed by `passdown run`: {why}.")
         cut = why if after and not after.evidence else None
@@ -159,6 +164,17 @@ class Round:
     def close(self, state: str) -> None:
         next_step = "See `passdown status`."
         end.end(self._workspace, state, next_step, "", commit=False, base_check=False)
+
+    def _notice_skipped_hooks(self, since: float) -> None:
+        """Headless, a tool may leave them out with no word, as `claude --bare` does."""
+        agent = self._agent
+        if not agent.skips_hooks and have_hooks_kept_silent(self._workspace, agent.name, since):
+            agent.skips_hooks = True
+            self._workspace.tell(
+                f"{agent.name} ran none of its hooks, so its own test runs are not recorded and"
+                " its edits are not guarded. Its options may turn them off, or they are not yet"
+                " trusted: see `passdown install --check`."
+            )
 
     def _open_session(self) -> Session | None:
         """A write, so that it adopts what the agent edited by hand."""

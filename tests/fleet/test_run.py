@@ -171,3 +171,15 @@ def test_changes_that_no_session_accounts_for_are_refused(repo):
 def test_bad_input_is_named_before_anything_is_set_up(plain_repo, options, cause):
     assert cause in plain_repo.run("run", *options, code=2).err
     assert not (plain_repo.path / ".passdown").exists()
+
+
+@pytest.mark.parametrize("fires", [False, True])
+def test_an_agent_that_skips_its_hooks_is_named_once(repo, fires):
+    repo.run("install", "claude")
+    repo.commit_all("Install")
+    hook = "echo {} | passdown hook claude PreToolUse" if fires else "true"
+    repo.write("../claude", f"sleep 0.02; {hook}\n")
+
+    result = run(repo, "sh ../claude", options=["--max-sessions", "2"])
+
+    assert result["log"].count("claude ran none of its hooks") == (0 if fires else 1)
