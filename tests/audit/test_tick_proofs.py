@@ -62,7 +62,7 @@ def test_an_older_failure_is_not_held_against_later_ticks(past):
     report, results = rerun(past)
     assert (results["F01"], results["F03"]) == ("failing", "unknown")
     assert results["F02"] != "failing"
-    assert "red before the work too; even with the work" in text.render(report, full=True)
+    assert "still green when the new code is made to raise" in text.render(report, full=True)
     assert failures(report) == [(["F01"], "high")]
 
 
