@@ -76,7 +76,7 @@ def _take_up(tx: Transaction, origin: Origin, found: list[Prose], text: str) -> 
     summary = counted(sum(len(_lines(prose.text)) for prose in found), "new line")
     names = {_name(prose): "" for prose in found}
     notice = NoticeEdit(config.progress, summary, origin.commit, names, [], objection)
-    notices.record(tx, notice, notices.attribute(tx, origin.commit))
+    notices.record(tx, notice, notices.attribute(tx, origin.commit, config.progress))
     if objection:
         return
     # A write cannot stop for a secret as `init` does, so one that git has not seen is masked.

@@ -43,16 +43,21 @@ def read_from_file(events: Iterable[Event], plan: str) -> set[tuple[str | None, 
     }
 
 
-def attribute(tx: Transaction, commit: str | None) -> Actor:
+def attribute(tx: Transaction, commit: str | None, path: str) -> Actor:
     """Puts the events that follow into the session that made an edit, and returns its author.
 
     Whoever runs the command that finds an edit need not be the one who made it.
     """
     tx.session = None
     here = [s for s in tx.state.sessions.values() if s.worktree == tx.workspace.home.worktree]
-    # An agent's own edits were adopted at its stop, so a later one is somebody else's.
-    waiting = {each.session for each in Presence.all(tx.workspace.local) if each.stopped}
-    here = [session for session in here if session.id not in waiting]
+    presences = Presence.all(tx.workspace.local)
+    made_at = _made_at(tx.workspace, commit, path) if presences else 0
+    away = [each for each in presences if each.stopped or made_at > each.at_work_until()]
+    caller = tx.workspace.caller
+    # A hook that finds the edit speaks for the agent, which has stopped or is gone.
+    if not commit and any(p.session == caller.session and (p.stopped or p.cut_off()) for p in away):
+        return Actor(caller.user)
+    here = [session for session in here if all(each.session != session.id for each in away)]
     makers = [session for session in here if not commit or _made(tx, session, commit)]
     if not commit or len(makers) > 1:
         tx.join_session()
@@ -64,6 +69,14 @@ def attribute(tx: Transaction, commit: str | None) -> Actor:
         name = one_line(tx.workspace.git.author_of(commit), 80) or tx.actor.name
         return Actor(name, agent=bool(worker and worker.agent))
     return worker or tx.actor
+
+
+def _made_at(workspace: Workspace, commit: str | None, path: str) -> float:
+    if commit:
+        return workspace.git.commit_times(commit)[0]
+    place = workspace.home.root / path  # A plan may be a folder.
+    files = [place, *place.rglob("*")] if place.exists() else []
+    return max((file.lstat().st_ctime for file in files), default=0)
 
 
 def _made(tx: Transaction, session: Session, commit: str) -> bool:

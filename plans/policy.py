@@ -185,7 +185,8 @@ class Policy:
 
     def _admitted(self, origin: Origin, topics: list[Topic]) -> list[Topic]:
         """Begins on the edits of one step. Those that may not stand are noticed, and left out."""
-        self._author, self._commit = notices.attribute(self.tx, origin.commit), origin.commit
+        self._author = notices.attribute(self.tx, origin.commit, self.now.file.name)
+        self._commit = origin.commit
         by_objection: dict[str, list[Topic]] = defaultdict(list)
         for topic in topics:
             is_restored = self.config.hand_edits == "restore"

@@ -23,7 +23,7 @@ from passdown.plans import watch
 from passdown.sessions import open_sessions, views
 from passdown.sessions.open_sessions import OpenSession
 from passdown.store.journal import Journal
-from passdown.store.local.presence import has_tasks
+from passdown.store.local.presence import Presence, has_tasks
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
 from passdown.team import coordination
@@ -35,6 +35,10 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
     with workspace.current_journal() as journal:
         state = journal.state
         here = open_sessions.here(workspace, journal)
+        if all(opened.cut_off(workspace.caller) for opened in here):
+            from passdown.sessions.own_work import before_work
+
+            before_work(workspace, journal)
         own = [] if as_stranger else open_sessions.callers(workspace, journal, here)
         focus = next(
             reversed(own or here or open_sessions.elsewhere(workspace, journal, here)), None
@@ -143,7 +147,7 @@ def _work(workspace: Workspace, journal: Journal, opened: OpenSession, standing:
         work.changed = list(state.uncommitted)
     if standing in ("cut off", "quiet", "live"):
         _add_activity(workspace, work, opened.id)
-        _add_changes(workspace, work)
+        _add_changes(workspace, journal, work, session, opened.presence)
     elif work.took_over:
         _add_activity(workspace, work, work.took_over)
     return work
@@ -173,11 +177,14 @@ def _add_activity(workspace: Workspace, work: Work, session: str) -> None:
     work.changed = list(dict.fromkeys([*summary.edited, *work.changed]))
 
 
-def _add_changes(workspace: Workspace, work: Work) -> None:
+def _add_changes(
+    workspace: Workspace, journal: Journal, work: Work, session: Session, presence: Presence | None
+) -> None:
     """Hooks see only the edit tools. git also sees what a shell command changed."""
-    from passdown.system.git.code import Code, printable
+    from passdown.sessions.own_work import NOW, present_look
 
-    changed = map(printable, Code(workspace.git, workspace.config).uncommitted)
+    look = present_look(workspace, journal, session, presence.at_work_until() if presence else NOW)
+    changed = look.without_others(look.files)
     work.changed = list(dict.fromkeys([*work.changed, *changed]))
 
 

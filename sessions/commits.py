@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from passdown.model.errors import BadInput, Refused
 from passdown.model.text import accept
-from passdown.sessions.closing import record_commits
+from passdown.sessions.own_work import record_commits
 from passdown.store.commits import commit_paths, own_paths
 from passdown.store.workspace import Workspace
 from passdown.system.git.command import GitFailed

@@ -20,13 +20,14 @@ from passdown.model.text import accept, one_line, some
 from passdown.sessions import briefing, commits, open_sessions
 from passdown.sessions.commits import Committed
 from passdown.sessions.end import Ended, commit_entry, end
-from passdown.sessions.own_files import sort_changes
+from passdown.sessions.own_work import sort_changes
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code
 from passdown.system.git.command import GitFailed
 from passdown.system.places import JOURNAL, git_directory, work_tree_top
 
 _SUBJECT_CHARS = 72
+_FILES_SHOWN = 30
 
 
 class Done(Struct):
@@ -36,10 +37,13 @@ class Done(Struct):
     passed: Marked | None
     committed: Committed | None
     ended: Ended
+    files: list[str] = []  # Those that it committed.
     left: list[str] = []  # Uncommitted files that are not known to be the session's.
 
     def render(self) -> str:
         lines = [step.render() for step in (self.passed, self.committed) if step]
+        if self.files:
+            lines.append(f"Files: {some(self.files, _FILES_SHOWN)}")
         if self.left:
             lines.append(f"Left uncommitted, as not known to be this session's: {some(self.left)}.")
         return "\n".join([*lines, f"Session {session_number(self.ended.session)} has ended."])
@@ -69,13 +73,13 @@ def done(
     if feature and checked and not named:
         _require_tie(feature, checked)
     _require_green_base(workspace)
-    own, left = _files(workspace)
+    own, left = _files(workspace, feature)
     passed = (
         pass_feature(workspace, feature.id, said, False) if feature and not has_passed else None
     )
     committed = _commit(workspace, message, own) if own else None
     ended = end(workspace, said, next_step or _what_is_next(workspace), "", True, base_check=False)
-    return Done(checked, passed, committed, _require_committed(workspace, ended), left)
+    return Done(checked, passed, committed, _require_committed(workspace, ended), own, left)
 
 
 def _ended_already(workspace: Workspace, said: str) -> Ended | None:
@@ -189,18 +193,21 @@ def _require_green_base(workspace: Workspace) -> None:
         )
 
 
-def _files(workspace: Workspace) -> tuple[list[str], list[str]]:
+def _files(workspace: Workspace, feature: Feature | None) -> tuple[list[str], list[str]]:
     """Those to commit, and those to leave."""
     with workspace.transaction() as tx:
         session = tx.enter_session()
         tx.record_commits(session)
-        changes = sort_changes(tx, session)
+        changes = sort_changes(tx, session, feature.key if feature else None)
     hint = "Commit what is yours with `passdown commit -m MSG PATH...`, then run this again."
     if changes.mixed:
         cause = f"Not all of the changes in {some(changes.mixed)} are this session's."
         raise Refused(cause, hint, code="mixed-changes")
     if changes.unknown and not (changes.own or session.commits):
         cause = f"Another session is open here, and may have changed {some(changes.unknown)}."
+        raise Refused(cause, hint, code="mixed-changes")
+    if feature and changes.others and not (session.ritual or changes.own or session.commits):
+        cause = f"The only changes, in {some(changes.others)}, are older than this session."
         raise Refused(cause, hint, code="mixed-changes")
     if changes.own:
         commits.require_no_secret(workspace, changes.own)

@@ -103,9 +103,12 @@ def new_id(tx: Transaction) -> str:
 
 def begin(tx: Transaction, start: Start) -> Session:
     """Records the start of `tx.session`, or of a new session."""
+    from passdown.sessions import own_work
+
     tx.session = tx.session or new_id(tx)
     tx.execute(structs.replace(start, head=tx.workspace.git.head()))
     session = tx.state.sessions[tx.session]
+    own_work.begin(tx, session)
     tx.once_stored.append(_presence(tx, session).save)
     return session
 

@@ -12,9 +12,9 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.sessions import SessionEnded, Start, require_explained
 from passdown.model.state import Feature, Session
 from passdown.model.text import accept
-from passdown.sessions import briefing, closing, lifecycle, open_sessions, own_files
+from passdown.sessions import briefing, closing, lifecycle, open_sessions, own_work
 from passdown.sessions.open_sessions import OpenSession
-from passdown.store.local import activity, running_checks
+from passdown.store.local import running_checks
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system.git.code import Code
 from passdown.team import coordination
@@ -121,8 +121,8 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
     task = options.task if is_new_work else (left and left.task) or None
     feature = _pick(tx, named, before or session, held, options.take_over) if task is None else None
     key = feature.key if feature else None
-    if is_first_look:
-        own_files.remember_earlier(tx, session, goes_on=_goes_on(tx, key))
+    if session is None:
+        own_work.before_work(workspace, tx.journal)
     command = Start(
         ritual=True,
         feature=key,
@@ -133,15 +133,6 @@ def _open(tx: Transaction, options: StartOptions) -> tuple[Session, Session | No
         kept_changes=kept,
     )
     return lifecycle.begin(tx, command), before
-
-
-def _goes_on(tx: Transaction, feature: str | None) -> bool:
-    """Whether the last session worked on this feature too, or was cut off in a task."""
-    last = next(tx.journal.events.select(SessionEnded, newest_first=True), None)
-    entry = last.data if last else None
-    return (
-        isinstance(entry, SessionEnded) and entry.feature == feature and bool(feature or entry.cut)
-    )
 
 
 def _named_feature(tx: Transaction, name: str) -> Feature:
@@ -200,8 +191,7 @@ def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) 
     owned_up_to = state.uncommitted
     paths = [p for p, blob in changes.items() if owned_up_to.get(tx.door.path(p), "") != blob]
     if paths and informal:
-        edited = activity.summary(tx.workspace.local, informal.id).edited
-        own = {*edited, *code.touched_since(informal.started_at)}
+        own = own_work.look_again(tx, informal, since=own_work.started_at(informal)).own
         paths = [path for path in paths if path not in own]
     if not paths or (state.fingerprint and state.fingerprint == code.fingerprint):
         return []

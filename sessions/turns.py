@@ -6,7 +6,6 @@ to be over. What anybody does in between is then none of its work.
 """
 
 import re
-from datetime import datetime
 
 from msgspec import json, structs
 
@@ -16,18 +15,14 @@ from passdown.model import picking
 from passdown.model.event import Actor
 from passdown.model.sessions import End, Start
 from passdown.model.state import Feature, Session
-from passdown.sessions import closing, open_sessions
-from passdown.store.local import activity
+from passdown.sessions import closing, open_sessions, own_work
 from passdown.store.local.presence import Presence, unfinished_start
 from passdown.store.workspace import Transaction, Workspace
-from passdown.system.git.code import Code, printable
-
-_CALLS_READ = 400
 
 
 def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> None:
     """Keeps how a session's agent leaves the checkout, at a stop or a cut."""
-    left = None
+    left, until = None, presence.at_work_until()
     with workspace.transaction() as tx:
         here = open_sessions.here(workspace, tx.journal)
         for opened in (each for each in here if each.id == presence.session):
@@ -37,7 +32,7 @@ def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> Non
             if feature:
                 tx.execute(Start(ritual=False, feature=feature.key))
             entry = End(said=[], next=[], last_words=fit_last_words(workspace, last_words))
-            left = _without_others_changes(tx, session, closing.with_checkout(tx, session, entry))
+            left = closing.with_checkout(tx, session, entry, until)
     now = presence_of(workspace.local, presence.session)
     if left and now:
         if presence.cut:  # Adopting its agent's edit of a plan has counted as a sign of life.
@@ -45,25 +40,13 @@ def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> Non
         now.left.write(json.encode(left))
 
 
-def edited_by_shell(workspace: Workspace) -> list[str]:
-    """The uncommitted files that were written while a command of the caller's chat ran."""
-    spans, end = [], None
-    for seen in activity.read(workspace.local, last=_CALLS_READ)[::-1]:
-        if seen.get("conversation") != workspace.caller.conversation:
-            continue
-        if seen["session"]:
-            break
-        at = datetime.fromisoformat(seen["at"]).timestamp()
-        if seen["kind"] == "finished":
-            end = end or at
-        elif end:
-            spans.append((at, end))
-            end = None
-    if not spans:
-        return []
-    changes = Code(workspace.git, workspace.config).uncommitted
-    times = {p: (workspace.home.root / p).lstat().st_mtime for p, blob in changes.items() if blob}
-    return [p for p, time in times.items() if any(start <= time <= end for start, end in spans)]
+def come_back(workspace: Workspace, presence: Presence) -> None:
+    """Before a chat goes on, sets apart what others have done since its agent was last at work."""
+    until = presence.at_work_until()
+    with workspace.transaction() as tx:
+        if session := tx.state.sessions.get(presence.session):
+            own_work.record_commits(tx, session, until)
+            own_work.look_again(tx, session, until)
 
 
 def end_finished(tx: Transaction, for_new_chat: bool) -> None:
@@ -95,20 +78,6 @@ def _end(tx: Transaction, session: Session, presence: Presence) -> None:
     start = Start(ritual=False, feature=session.feature, task=session.task or None)
     unfinished_start(tx.workspace.local, presence.conversation).write(json.encode(start))
     tx.once_stored.append(lambda: end_everywhere(tx.workspace, session.id))
-
-
-def _without_others_changes(tx: Transaction, session: Session, entry: End) -> End:
-    """Leaves out what was uncommitted before the session, and no session accounted for."""
-    if not entry.uncommitted:
-        return entry
-    local, code = tx.workspace.local, Code(tx.workspace.git, tx.workspace.config)
-    began = min([session.started_at, *(seen["at"] for seen in activity.read(local, session.id))])
-    touched = [*activity.summary(local, session.id).edited, *code.touched_since(began)]
-    own = {*map(printable, touched), *tx.state.uncommitted}
-    if session.ritual or own.issuperset(entry.uncommitted):
-        return entry
-    changes = {path: blob for path, blob in entry.uncommitted.items() if path in own}
-    return structs.replace(entry, uncommitted=changes, fingerprint=None)
 
 
 def _in_hand(tx: Transaction, session: Session) -> Feature | None:

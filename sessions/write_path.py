@@ -133,7 +133,7 @@ class _Transaction(Transaction):
         lifecycle.reenter(self, session)
 
     def record_commits(self, session: Session) -> None:
-        from passdown.sessions.closing import record_commits
+        from passdown.sessions.own_work import record_commits
 
         record_commits(self, session)
 

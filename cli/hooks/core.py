@@ -23,6 +23,7 @@ def react(site: Site, moment: Moment) -> str:
         from passdown.cli.hooks import journal
 
         journal.close_earlier_chats(site, moment)
+        journal.before_turn(site, moment, _own_presence(site, moment))
     presence = _own_presence(site, moment)
     if moment.kind == "cut":
         # A chat that only looked on while a person held the session does not take it along.
@@ -52,7 +53,7 @@ def react(site: Site, moment: Moment) -> str:
     if moment.kind == "stop":
         from passdown.cli.hooks import journal
 
-        edited = [] if presence else journal.edited_by_shell(site, moment)
+        edited = [] if presence else journal.written_by_chat(site, moment)
         if edited:
             presence = _claim_session(site, moment, None)
             _record(site, moment, presence, "edited", path=edited[0])

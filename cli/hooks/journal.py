@@ -12,7 +12,7 @@ from passdown.api import Caller, PassdownError, Project
 from passdown.cli.hooks import commits, observing
 from passdown.cli.hooks.site import Site
 from passdown.model.text import harmless
-from passdown.sessions import turns
+from passdown.sessions import own_work, turns
 from passdown.sessions.end import refresh_handoff
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.local import activity
@@ -81,6 +81,17 @@ def close_earlier_chats(site: Site, moment: Moment) -> None:
         _notice_cut_offs(site, moment)
 
 
+def before_turn(site: Site, moment: Moment, presence: Presence | None) -> None:
+    """What has changed while the agent was not at work is somebody else's."""
+    workspace = _workspace(site, moment, presence)
+    with suppress(PassdownError):
+        if presence is None:
+            with workspace.journal() as journal:
+                own_work.before_work(workspace, journal)
+        elif presence.tool:
+            turns.come_back(workspace, presence)
+
+
 def open_session(site: Site, moment: Moment) -> Presence | None:
     close_earlier_chats(site, moment)
     session = _project(site, moment, None).open_session()
@@ -124,8 +135,8 @@ def _list_plan_commands(site: Site, workspace: ProjectWorkspace) -> None:
     observing.plan_commands(site).write("\n".join(filter(None, lines)))
 
 
-def edited_by_shell(site: Site, moment: Moment) -> list[str]:
-    return turns.edited_by_shell(_workspace(site, moment, None))
+def written_by_chat(site: Site, moment: Moment) -> list[str]:
+    return own_work.written_by_chat(_workspace(site, moment, None))
 
 
 def at_stop(site: Site, moment: Moment, presence: Presence | None) -> str:

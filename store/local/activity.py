@@ -35,6 +35,7 @@ MAX_FILE_BYTES = 1024 * 1024  # There are two files: the present one and the one
 MAX_FIELD_CHARS = 2000
 _MASKED_CHARS = 10_000  # Wider than what is kept, so that no cut hides a secret's first half.
 _BLOCK_BYTES = 64 * 1024
+_COMMAND_SECONDS = 600  # Tools stop a command by then, so one with no known end is over.
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -111,6 +112,25 @@ def summary(local: str, session: str | None) -> Summary:
             elif command.failed and command.command not in mended:
                 result.failed = result.failed or command
     return result
+
+
+def seconds(entry: "Entry") -> float:
+    from datetime import datetime
+
+    return datetime.fromisoformat(entry["at"]).timestamp()
+
+
+def command_spans(entries: "list[Entry]") -> list[tuple[float, float]]:
+    """From when to when these entries show a command running. The last may still run."""
+    spans, start = [], None
+    for entry in entries:
+        if entry["kind"] == "started":
+            start = seconds(entry)
+        elif entry["kind"] == "finished" and start:
+            spans.append((start, seconds(entry) + 0.001))  # Times are cut to milliseconds.
+    if start and entries[-1]["kind"] == "started":
+        spans.append((start, start + _COMMAND_SECONDS))
+    return spans
 
 
 def _is_bookkeeping(command: str) -> bool:

@@ -30,7 +30,7 @@ class Heartbeat:
     pid_space: str | None = None  # The namespace in which `pid` means that process.
 
     def __init__(self, local: str, name: str) -> None:
-        self._name = name
+        self._local, self._name = local, name
         self._slot = Slot(local, self.folder, f"{name}.json")
 
     @classmethod
@@ -84,6 +84,18 @@ class Presence(Heartbeat):
     def is_between_turns(self) -> bool:
         """If so, the end of its chat or its process is a finish, and no cut."""
         return self.stopped and self.cut in (None, CHAT_ENDED, PROCESS_GONE)
+
+    def at_work_until(self) -> float:
+        """The time after which a change is not its agent's. Infinite if nobody can tell."""
+        from passdown.store.local import activity
+
+        if self.stopped:  # The stop has recorded its work. git rounds a later commit's time down.
+            return (self.left.touched_at() or 0) - 1
+        latest = activity.read(self._local, self.session, last=1)
+        running = [end for _, end in activity.command_spans(latest)]
+        if not latest or (running and not self.cut_off()):
+            return float("inf")  # With no hooks, an agent works without any sign of life.
+        return max([self._slot.touched_at() or 0, *running])
 
     def remove(self) -> None:
         super().remove()

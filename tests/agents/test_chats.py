@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+import time
+from contextlib import contextmanager
 
 import pytest
 
+from support import CLAUDE, CODEX
 from tests.agents.vendors import VENDORS, Claude, Copilot, Cursor
 
 SECRET = "ghp_" + "q" * 36
@@ -250,3 +253,99 @@ def test_a_ticked_feature_is_in_the_entry_and_not_in_the_next_briefing(repo):
     briefing = Claude(repo, "chat-2").start()
     assert "Next feature F02" in briefing
     assert "\n! " not in briefing
+
+
+def owner_works(repo):
+    """Edits, commits and ticks. git counts in seconds, so the commit is dated a little later."""
+    time.sleep(0.02)
+    repo.write("owner.py", "x")
+    repo.git("add", "owner.py")
+    repo.git("commit", "-m", "The owner's", f"--date=@{int(time.time()) + 2}", "owner.py")
+    repo.write("draft.py", "x")
+    repo.write("features.json", repo.read("features.json").replace("false", "true", 1))
+    time.sleep(0.02)
+
+
+@contextmanager
+def killed_afterwards(repo, monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        monkeypatch.setenv("CLAUDE_PID", str(process.pid))
+        yield Claude(repo)
+    monkeypatch.delenv("CLAUDE_PID")
+
+
+def assert_only_charged_with(repo, files, commits):
+    [entry] = entries(repo)
+    assert (list(entry["uncommitted"]), len(entry.get("commits", []))) == (files, commits)
+    [passed] = repo.events("--type", "feature.passed")
+    assert not passed.get("session")
+    assert not passed["actor"].get("agent")
+
+
+@pytest.mark.parametrize("finder", ["hook", "command"])
+def test_a_killed_agent_is_not_charged_with_later_work(repo, monkeypatch, finder):
+    with killed_afterwards(repo, monkeypatch) as agent:
+        agent.edit("owner.py")
+        sh(agent, "git add owner.py && git commit -m Mine owner.py && echo x > shell.py")
+        agent.edit("a.py")
+    owner_works(repo)
+    repo.write("owner.py", "the owner's again")
+    repo.write("a.py", "both")
+
+    if finder == "hook":
+        Cursor(repo, "chat-2").start()
+    assert "draft.py" not in repo.status()["work"]["changed"]
+    repo.run("start", "--task", "Go on")
+
+    assert_only_charged_with(repo, ["a.py", "shell.py"], commits=1)
+
+
+def test_what_a_killed_agents_running_command_writes_is_its_work(repo, monkeypatch):
+    with killed_afterwards(repo, monkeypatch) as agent:
+        agent.edit("a.py")
+        agent.send("PreToolUse", **agent.call("Bash", command="make"))
+    time.sleep(0.02)
+    repo.write("built.py", "x")
+
+    repo.run("start")
+
+    assert list(entries(repo)[0]["uncommitted"]) == ["a.py", "built.py"]
+
+
+def test_a_successor_with_no_hooks_commits_its_work_and_what_it_took_over(repo, monkeypatch):
+    with killed_afterwards(repo, monkeypatch) as agent:
+        agent.edit("a.py")
+    time.sleep(0.02)
+    repo.write("b.py", "x")
+
+    assert repo.run("--json", "done", "Built", env=CODEX).json["files"] == ["a.py", "b.py"]
+
+
+@pytest.mark.parametrize("pause", ["stop", "kill"])
+def test_a_chat_that_goes_on_is_not_charged_with_what_happened_meanwhile(repo, monkeypatch, pause):
+    with killed_afterwards(repo, monkeypatch) as agent:
+        agent.edit("a.py")
+        if pause == "stop":
+            agent.stop()
+            owner_works(repo)
+            agent.send("UserPromptSubmit", prompt="and b")
+    if pause == "kill":
+        owner_works(repo)
+        agent.start("resume")
+    agent.edit("b.py")
+    sh(agent, "git add b.py && git commit -m 'Add b' b.py")
+    finish(agent)
+
+    assert_only_charged_with(repo, ["a.py"], commits=1)
+
+
+def test_done_leaves_what_the_owner_changed_between_turns(repo):
+    agent = Claude(repo)
+    agent.edit("a.py")
+    agent.stop()
+    repo.write("draft.py", "x")
+    agent.send("UserPromptSubmit", prompt="finish")
+
+    done = repo.run("--json", "done", "Built", env=CLAUDE).json
+
+    assert (done["files"], done["left"]) == (["a.py"], ["draft.py"])

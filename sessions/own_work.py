@@ -1,0 +1,255 @@
+"""Which changes and commits are a session's own.
+
+Each session keeps its last look at the checkout. What has changed by the next look is its own,
+unless it happened while its agent was known to be away. The first look is inherited: it is what
+passdown last saw before the session, so all in it is older than the work.
+"""
+
+import math
+import os
+import time
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct, structs
+
+from passdown.model.sessions import RecordCommits, SessionEnded
+from passdown.model.state import Session
+from passdown.sessions import open_sessions
+from passdown.store.journal import Journal
+from passdown.store.local import activity
+from passdown.store.workspace import Transaction, Workspace
+from passdown.system.git.code import BlobPairs, Code, printable
+
+NOW = math.inf  # For `until`: the agent has been at work all along.
+
+_LOOKS = "looks"
+_ENDED, _IDLE = "ended", "idle"  # Beside the sessions: the last one's, and one between sessions.
+_CALLS_READ = 400
+
+
+class Look(Struct):
+    """The uncommitted files at one time. One that is in both `own` and `others` is mixed."""
+
+    at: float = 0
+    files: BlobPairs = {}
+    own: set[str] = set()
+    others: set[str] = set()
+    unexplained: set[str] = set()  # Those of the others' that no session's entry owns up to.
+    left: set[str] = set()  # By the last session. They are this one's if it goes on with that work.
+    left_of: str | None = None  # That work: a feature, or "" for a task that was cut off.
+    others_commits: set[tuple[int, str]] = set()  # Time and subject, which a rebase keeps.
+
+    def without_others(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if path in self.own or path not in self.unexplained]
+
+
+class Changes(Struct):
+    own: list[str] = []
+    others: list[str] = []  # They were there before the session, or somebody else made them.
+    mixed: list[str] = []  # Both this session and somebody else changed them.
+    unknown: list[str] = []  # Sessions work side by side, and no hook saw who changed them.
+
+
+def before_work(workspace: Workspace, journal: Journal) -> None:
+    """What is uncommitted now is older than the work of any session that opens later."""
+    idle = Look(time.time(), _by_name(_uncommitted(workspace)))
+    if idle.files or _kept(journal, _IDLE).files or _kept(journal, _ENDED).files:
+        _keep(journal, _IDLE, idle)
+
+
+def begin(tx: Transaction, session: Session) -> None:
+    """Gives a session its first look. With `start`, it answers for all that it finds."""
+    look = _looks(tx.journal).get(session.id) or _inherited(tx, session)
+    if session.ritual:
+        look.unexplained = set()
+    _keep(tx.journal, session.id, look)
+
+
+def end(tx: Transaction, session: Session) -> None:
+    looks = _looks(tx.journal)
+    looks[_ENDED] = looks.pop(session.id, Look())
+    _go_on(looks[_ENDED], session, session.feature)
+    tx.journal.memory.set(_LOOKS, looks)
+
+
+def look_again(
+    tx: Transaction, session: Session, until: float = NOW, since: float | None = None
+) -> Look:
+    """Brings a session's look up to date. Its agent was at work from `since` to `until`."""
+    look = present_look(tx.workspace, tx.journal, session, until, since)
+    _keep(tx.journal, session.id, look)
+    return look
+
+
+def present_look(
+    workspace: Workspace,
+    journal: Journal,
+    session: Session,
+    until: float,
+    since: float | None = None,
+) -> Look:
+    last, now = _kept(journal, session.id), time.time()
+    calls = activity.read(workspace.local, session.id)
+    began = _first_call(workspace, session, calls) or since or 0
+    edited = {call.get("path") for call in calls if activity.seconds(call) >= last.at}
+    if edited and until != NOW:  # An edit that is committed says nothing of a later change.
+        edited -= {path for each in session.commits for path in workspace.git.paths_changed(each)}
+    files = _uncommitted(workspace)
+    look = structs.replace(last, at=max(last.at, min(now, until)), files=_by_name(files))
+    # What is known of a file holds until it is committed or restored.
+    known = {name for name, blobs in look.files.items() if _overlap(last.files.get(name), blobs)}
+    look.own, look.others = last.own & known, last.others & known
+    look.unexplained, look.left = last.unexplained & known, last.left & known
+    for path, (_, blob) in files.items():
+        name = printable(path)
+        if name in known and last.files[name][1] == blob:
+            continue
+        at = _changed_at(workspace, path)
+        if path in edited or began <= at <= until:
+            look.own.add(name)
+        if at > until or name not in look.own:
+            look.others.add(name)
+            look.unexplained.add(name)
+    return look
+
+
+def sort_changes(tx: Transaction, session: Session, feature: str | None) -> Changes:
+    """For a session that commits its work on that feature."""
+    workspace, look = tx.workspace, look_again(tx, session)
+    _go_on(look, session, feature)
+    beside = [s.id for s in open_sessions.here(workspace, tx.journal) if s.id != session.id]
+    ours = _edited(workspace, session.id) | _edited(workspace, session.takes_over)
+    theirs = {path for other in beside for path in _edited(workspace, other)}
+    found = Changes()
+    for path in _uncommitted(workspace):
+        name = printable(path)
+        if name not in look.own or path in theirs - ours:
+            found.others.append(path)
+        elif path in theirs or name in look.others or name in look.left:
+            found.mixed.append(path)
+        elif beside and path not in ours:
+            found.unknown.append(path)
+        else:
+            found.own.append(path)
+    return found
+
+
+def record_commits(tx: Transaction, session: Session, until: float = NOW) -> None:
+    """Those that plain git made count too, unless they were written while the agent was away."""
+    git, look = tx.workspace.git, _kept(tx.journal, session.id)
+    subjects = git.commits_since(session.head, started_at(session))
+    if until != NOW or look.others_commits:
+        marks = {
+            commit: (git.commit_times(commit)[0], tx.door.masker.mask(subject))
+            for commit, subject in subjects.items()
+            if commit not in session.commits
+        }
+        look.others_commits |= {mark for mark in marks.values() if mark[0] > until}
+        subjects = {c: subjects[c] for c, mark in marks.items() if mark not in look.others_commits}
+        _keep(tx.journal, session.id, look)
+    tx.execute(RecordCommits(subjects), session=session.id)
+
+
+def written_by_chat(workspace: Workspace) -> list[str]:
+    """The uncommitted files that the caller's chat has written by commands, with no session."""
+    spans = activity.command_spans(_calls_with_no_session(workspace))
+    files = _uncommitted(workspace) if spans else {}
+    times = {path: _changed_at(workspace, path) for path, (_, blob) in files.items() if blob}
+    return [path for path, at in times.items() if any(start <= at <= end for start, end in spans)]
+
+
+def started_at(session: Session) -> float:
+    return datetime.fromisoformat(session.started_at).timestamp()
+
+
+def _inherited(tx: Transaction, session: Session) -> Look:
+    workspace, ended, idle = tx.workspace, _kept(tx.journal, _ENDED), _kept(tx.journal, _IDLE)
+    files = dict(max(ended, idle, key=lambda look: look.at).files)
+    if not files:
+        return Look()
+    if ended.at >= idle.at:  # What followed a kill may be the work of the one who finds it.
+        for name in ended.unexplained - ended.own:
+            if _changed_at(workspace, name) > ended.at:
+                del files[name]
+    elif not session.ritual:
+        for path in written_by_chat(workspace):
+            if _changed_at(workspace, path) <= idle.at:
+                files.pop(printable(path), None)
+    accounted = {name for name in files if tx.door.path(name) in tx.state.uncommitted}
+    not_its_own = ended.others | ended.left
+    look = Look(files=files, left=(accounted - not_its_own) | ended.own.intersection(files))
+    look.others = (files.keys() - look.left) | not_its_own.intersection(files)
+    if workspace.caller.tool and _has_hooks(workspace):
+        look.unexplained = look.others - accounted
+    last = next(tx.journal.events.select(SessionEnded, newest_first=True), None)
+    if last and isinstance(last.data, SessionEnded) and (last.data.feature or last.data.cut):
+        look.left_of = last.data.feature or ""
+    return look
+
+
+def _go_on(look: Look, session: Session, feature: str | None) -> None:
+    if session.takes_over or look.left_of == (feature or ""):
+        look.own, look.left = look.own | look.left, set()
+
+
+def _has_hooks(workspace: Workspace) -> bool:
+    return activity.fired(workspace.local, workspace.caller.tool or "", "before").age() < math.inf
+
+
+def _first_call(workspace: Workspace, session: Session, calls: list["activity.Entry"]) -> float:
+    """When hooks first saw its agent at work, or 0. With no `start`, nothing else tells that."""
+    if session.ritual or session.takes_over:
+        return 0
+    times = [activity.seconds(call) for call in calls or _calls_with_no_session(workspace)]
+    return min(*times, started_at(session)) if times else 0
+
+
+def _calls_with_no_session(workspace: Workspace) -> list["activity.Entry"]:
+    """The latest ones of the caller's chat, oldest first."""
+    chat = workspace.caller.conversation
+    calls: list[activity.Entry] = []
+    for call in activity.read(workspace.local, last=_CALLS_READ) if chat else []:
+        if call.get("conversation") == chat:
+            calls = [] if call["session"] else [*calls, call]
+    return calls
+
+
+def _uncommitted(workspace: Workspace) -> BlobPairs:
+    """Each file's blob in HEAD and now. What is no code, such as a changelog, is work too."""
+    if not workspace.git.usable:
+        return {}
+    code = Code(workspace.git, structs.replace(workspace.config, not_code=[]))
+    pairs = code.changed_since_commit(None) if code.uncommitted else {}
+    return {path: pairs.get(path, (blob, blob)) for path, blob in code.uncommitted.items()}
+
+
+def _by_name(files: BlobPairs) -> BlobPairs:
+    return {printable(path): blobs for path, blobs in files.items()}
+
+
+def _overlap(before: tuple[str | None, str | None] | None, now: tuple[str | None, ...]) -> bool:
+    """Whether a file has the same version in HEAD as before, or the same content."""
+    return before is not None and (before[0] == now[0] or before[1] == now[1])
+
+
+def _edited(workspace: Workspace, session: str | None) -> set[str]:
+    return set(activity.summary(workspace.local, session).edited) if session else set()
+
+
+def _changed_at(workspace: Workspace, path: str) -> float:
+    """A rename keeps a file's mtime, and only its folder tells when one was deleted."""
+    file = workspace.home.root / path
+    return next(each for each in (file, *file.parents) if os.path.lexists(each)).lstat().st_ctime
+
+
+def _looks(journal: Journal) -> dict[str, Look]:
+    return journal.memory.get(_LOOKS, dict[str, Look], {})
+
+
+def _kept(journal: Journal, name: str) -> Look:
+    return _looks(journal).get(name) or Look()
+
+
+def _keep(journal: Journal, name: str, look: Look) -> None:
+    journal.memory.set(_LOOKS, _looks(journal) | {name: look})
