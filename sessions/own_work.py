@@ -10,6 +10,7 @@ import os
 import time
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import PurePath
 
 from msgspec import Struct, structs
 
@@ -92,7 +93,9 @@ def present_look(
     last, now = _kept(journal, session.id), time.time()
     calls = activity.read(workspace.local, session.id)
     began = _first_call(workspace, session, calls) or since or 0
-    edited = {call.get("path") for call in calls if activity.seconds(call) >= last.at}
+    calls = [call for call in calls if activity.seconds(call) >= last.at]
+    edited = {call["path"] for call in calls if "path" in call}
+    named = {os.path.normpath(w.strip("'\";")) for c in calls for w in c.get("command", "").split()}
     if edited and until != NOW:  # An edit that is committed says nothing of a later change.
         edited -= {path for each in session.commits for path in workspace.git.paths_changed(each)}
     files = _uncommitted(workspace)
@@ -106,6 +109,8 @@ def present_look(
         if name in known and last.files[name][1] == blob:
             continue
         at = _changed_at(workspace, path)
+        if blob is None and named.intersection(map(str, [path, *PurePath(path).parents[:-1]])):
+            at = min(at, until)  # Anything may have changed its folder since that command.
         if path in edited or began <= at <= until:
             look.own.add(name)
         if at > until or name not in look.own:

@@ -22,7 +22,8 @@ from passdown.store.workspace import Transaction, Workspace
 
 def leave(workspace: Workspace, presence: Presence, last_words: str = "") -> None:
     """Keeps how a session's agent leaves the checkout, at a stop or a cut."""
-    left, until = None, presence.at_work_until()
+    left = None
+    until = presence.at_work_until() if presence.cut or presence.stopped else own_work.NOW
     with workspace.transaction() as tx:
         here = open_sessions.here(workspace, tx.journal)
         for opened in (each for each in here if each.id == presence.session):

@@ -287,6 +287,7 @@ def test_a_killed_agent_is_not_charged_with_later_work(repo, monkeypatch, finder
     with killed_afterwards(repo, monkeypatch) as agent:
         agent.edit("owner.py")
         sh(agent, "git add owner.py && git commit -m Mine owner.py && echo x > shell.py")
+        sh(agent, "rm app.txt")
         agent.edit("a.py")
     owner_works(repo)
     repo.write("owner.py", "the owner's again")
@@ -297,7 +298,7 @@ def test_a_killed_agent_is_not_charged_with_later_work(repo, monkeypatch, finder
     assert "draft.py" not in repo.status()["work"]["changed"]
     repo.run("start", "--task", "Go on")
 
-    assert_only_charged_with(repo, ["a.py", "shell.py"], commits=1)
+    assert_only_charged_with(repo, ["a.py", "app.txt", "shell.py"], commits=1)
 
 
 def test_what_a_killed_agents_running_command_writes_is_its_work(repo, monkeypatch):
