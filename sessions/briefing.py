@@ -35,10 +35,6 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
     with workspace.current_journal() as journal:
         state = journal.state
         here = open_sessions.here(workspace, journal)
-        if all(opened.cut_off(workspace.caller) for opened in here):
-            from passdown.sessions.own_work import before_work
-
-            before_work(workspace, journal)
         own = [] if as_stranger else open_sessions.callers(workspace, journal, here)
         focus = next(
             reversed(own or here or open_sessions.elsewhere(workspace, journal, here)), None

@@ -4,7 +4,6 @@ from msgspec import Struct, structs
 
 from passdown.model.event import CUSTOM, Event
 from passdown.model.notes import DECISION_FACTS, Decide, Note, RecordOwn, Resolve, standing
-from passdown.store.local.presence import Presence
 from passdown.store.workspace import Workspace
 
 
@@ -20,10 +19,6 @@ class Recorded(Struct):
 
 def note(workspace: Workspace, command: Note, resolves: str | None) -> Recorded:
     with workspace.transaction() as tx:
-        if not Presence.all(workspace.local):
-            from passdown.sessions.own_work import before_work
-
-            before_work(workspace, tx.journal)
         tx.enter_session()
         if resolves:
             tx.execute(Resolve(resolves, tx.journal.events.starting_with(resolves)))

@@ -159,26 +159,27 @@ def test_install_brings_an_older_rules_block_up_to_date(repo):
     assert "\nold\n" not in rules
 
 
-@pytest.mark.parametrize(
-    "earlier",
-    [("status",), ("note", "Looking"), ("end", "--state", "Drafted", "--next", "none")],
-)
-def test_with_no_start_and_no_hooks_what_is_known_to_be_older_stays_out(repo, earlier):
+def test_with_no_start_and_no_hooks_what_is_known_to_be_older_stays_out(repo):
     repo.write("draft.txt", "a person's\n")
     (repo.path / "app.txt").unlink()
-    repo.run(*earlier)
+    repo.run("end", "--state", "Drafted", "--next", "none")
     repo.write("F01.txt", "works\n")
-    if "note" in earlier:  # Once the session is open, its work has begun.
-        repo.run("note", "Written")
-        repo.run("status")
 
     assert "Files: F01.txt\n" in repo.run(*DONE).out
     assert (repo.passing(), dirty(repo)) == (["F01"], ["app.txt", "draft.txt"])
 
 
+@pytest.mark.parametrize("between", [("status",), ("note", "It is written")])
+def test_with_no_start_a_look_or_a_note_after_the_work_leaves_it_the_sessions(repo, between):
+    repo.write("F01.txt", "works\n")
+    repo.run(*between)
+    repo.run(*DONE)
+    assert (repo.passing(), dirty(repo)) == (["F01"], [])
+
+
 def test_with_no_start_no_feature_passes_while_all_of_its_work_would_stay_out(repo):
     repo.write("F01.txt", "works\n")
-    repo.run("status")
+    repo.run("end", "--state", "Drafted", "--next", "none")
     assert repo.refusal(*DONE) == "mixed-changes"
     repo.run("commit", "-m", "It works", "F01.txt")
     repo.run(*DONE)
