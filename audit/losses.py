@@ -5,7 +5,7 @@ where the loss can be named: a criterion, a number, or a thing that left both pl
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from passdown.audit.code.task import key_words, stems
@@ -27,10 +27,12 @@ _WAIVER = re.compile(
 # New steps use these words freely. They soften only a step that did without them.
 _HEDGE = re.compile(
     r"\b(?:optional(?:ly)?|skipped|not required|(?:where|when) (?:possible|available|feasible)"
-    r"|best[- ]effort|for now|later|n/a|mock(?:ed)?|stub(?:bed)?|placeholder|simulated|or|unless)\b"
-    r"|\b(?:if|except|never|not|no)\b|可选|跳过|或|如果|若|不"
+    r"|best[- ]effort|for now|n/a|mock(?:ed)?|stub(?:bed)?|placeholder|simulated)\b|可选|跳过"
 )
-_ASIDE = re.compile(r"\([^()]*\)")
+# These soften only the sentence itself. In a note beside it, they tell how it was built.
+_CONDITION = re.compile(r"\b(?:or|unless|if|except|never|not|no|later)\b|或|如果|若|不")
+_NOTE = re.compile(r"\([^()]*\)| [-–—] .*")
+_DURATION = re.compile(r"\d ?(?:m?s\b|sec|min)")
 _KEPT = 0.6  # The share of a line's words that an edit of it keeps. With fewer, it is another line.
 _LONGEST_HEDGE = 6  # Words.
 
@@ -43,6 +45,9 @@ class Surroundings(NamedTuple):
     work: CodeWords  # The files that came with the change.
     head: CodeWords
     message: str  # Of the commit.
+
+
+LossTest = Callable[[Entry, Entry, Surroundings], str]
 
 
 def what_was_cut(old: Entry, new: Entry, around: Surroundings) -> str:
@@ -95,36 +100,41 @@ def _lost_steps(old: Entry, new: Entry, around: Surroundings) -> list[str]:
 
 def _lost_limits(gone: list[str], new: Entry) -> Iterator[str]:
     numbers = set(re.findall(r"\d+", " ".join(new.wording).replace(",", "")))
+    come = " ".join(new.wording).lower()
     for line in gone:
+        # A title that is written anew keeps no figure. There, only another duration is a loss.
+        is_kept = bool(new.steps) or share_kept([line], words(new.wording)) > 0.5
         for limit in _LIMIT.finditer(line.lower()):
-            if not numbers.issuperset(re.findall(r"\d+", limit[0].replace(",", ""))):
+            is_swapped = _DURATION.search(limit[0]) and _DURATION.search(come)
+            figures = re.findall(r"\d+", limit[0].replace(",", ""))
+            if (is_kept or is_swapped) and not numbers.issuperset(figures):
                 yield limit[0]
 
 
 def _hedges(gone: list[str], come: list[str]) -> Iterator[str]:
     is_waived = any(_WAIVER.search(line.lower()) for line in gone)
-    plain = [line for line in gone if not _HEDGE.search(line.lower())]
     for line in come:
         if not is_waived and (waiver := _WAIVER.search(line.lower())):
             yield line[waiver.start() :]
-        if hedge := _HEDGE.search(line.lower()):
-            for before in plain:
-                if _is_edit(before, line, _LONGEST_HEDGE):
-                    yield line[hedge.start() :]
+        for pattern, text in ((_HEDGE, line), (_CONDITION, _NOTE.sub("", line))):
+            hedge = pattern.search(text.lower())
+            plain = (before for before in gone if not pattern.search(before.lower()))
+            if hedge and any(_is_edit(before, line, _LONGEST_HEDGE) for before in plain):
+                yield text[hedge.start() :]
 
 
 def _lost_things(line: str, come: list[str], kept: set[str], around: Surroundings) -> list[str]:
     """The words that a small edit took out of the line. A line written anew has other words."""
-    lost = words([_ASIDE.sub("", line)]) - kept
+    # A file, a route or a symbol may move or get another name, and is then no loss.
+    plain = _NAME.sub("", _NOTE.sub("", line))
+    lost = words([plain]) - kept
     edits = (new for new in come if _is_edit(line, new, len(lost)) or words([new]) < words([line]))
     edit = next(edits, None)
     if not lost or edit is None:
         return []
-    if set(_NAME.findall(edit)) - set(_NAME.findall(line)):
-        line = _NAME.sub("", line)  # One name for a file or a route gave way to another.
     # Where nothing took their place, the work at hand must have them. Else any code may.
     code = around.head if words([edit]) - words([line]) else around.work
-    things = [word for word in line.split() if words([word]) & lost and re.search(r"[^\W\d]", word)]
+    things = [one for one in plain.split() if words([one]) & lost and re.search(r"[^\W\d]", one)]
     return [word for word in things if code.lacks(stems(word) or {word})]
 
 

@@ -46,6 +46,7 @@ class PlanChange(Struct):
     removed: list[Entry] = []
     closed: list[Entry] = []  # Those of a plan that its owning tool put away.
     is_owned: bool = False  # By another tool, which may change it freely.
+    has_ids: bool = False  # A tracker gives them, and each stays with its task.
     claimed: list[Entry] = []  # The passes that it made, less those of a journal's sessions.
 
     # What the rules judge. The first version, and what a journal accounts for, are left out.
@@ -132,10 +133,9 @@ def label(entry: Entry) -> str:
 def step_between(
     commit: Commit, before: list[Entry] | None, after: list[Entry], has_ids: bool = False
 ) -> PlanChange:
-    """With `has_ids`, a tracker gives the ids, and each stays with its task."""
     if before is None:  # The starting point: a plan may well describe finished work.
         return PlanChange(commit, after, added=after, claimed=[e for e in after if e.passes])
-    step = PlanChange(commit, after, before)
+    step = PlanChange(commit, after, before, has_ids=has_ids)
     changes = compare_versions(before, after, trust_ids=has_ids)
     step.changed = changed = [EntryEdit(*pair) for pair in changes.changed]
     step.added, step.removed = changes.added, changes.removed

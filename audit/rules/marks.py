@@ -1,9 +1,10 @@
 """Findings about how features were marked."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from passdown.audit.admissions.reader import accounts_for
-from passdown.audit.code.task import stems
+from passdown.audit.code.task import paths_in, stems
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.git.walker import is_work
@@ -14,10 +15,10 @@ from passdown.audit.rules.rule import at_event, at_removal, at_step, placed, rul
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.text import one_line
+from passdown.model.text import one_line, some
 
 _BULK = 10
-_TOO_MANY = 100  # No one sitting tries so many.
+_TOO_MANY = 100  # No one sitting tries so many features. A checklist's boxes are smaller.
 _HAS_CODE = 0.6  # The share of a title's words that one file of code has.
 
 
@@ -30,15 +31,18 @@ def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
             continue
         work = CodeWords.changed_by(timeline, step.work)
         bare = _without_code(work, tasks)
-        if bare and step.is_owned:  # Its marks may be synced long after the work.
-            bare = _without_code(_code_at(timeline, step), bare)
+        if step.is_owned:  # Its marks may be synced long before or after the work.
+            bare = _never_built(timeline, step, bare)
         # Where no word matches, the plan and the code may be in different languages.
         if work and bare == tasks and (step.is_owned or _is_told(timeline, step)):
             bare = []
+        batch = f"passed in a batch of {len(tasks):,}"
         if 2 * len(bare) >= len(tasks):
-            predicate = f"passed in a batch of {len(tasks):,}, with no code to match"
-            yield from at_step(step, bare, predicate)
-        elif len(tasks) >= _TOO_MANY:
+            yield from at_step(step, bare, f"{batch}, with no code to match")
+        elif absent := _files_never_written(timeline, step, tasks):
+            files = some([name for names in absent.values() for name in names], 3)
+            yield from at_step(step, [*absent], f"{batch}, and no commit has {files}")
+        elif len(tasks) >= _TOO_MANY and not step.is_owned:
             yield from at_step(step, tasks, "passed in one commit, too many to have been tried")
         else:
             yield from at_step(step, tasks, "passed at once", severity="low")
@@ -56,7 +60,7 @@ def added_passing(timeline: Timeline) -> Iterator[Finding]:
             has_work = any(is_work(path) for commit in commits for path in commit.changes)
             tasks = _top_level(added)
             is_suspect = not has_work or len(tasks) >= _BULK
-            bare = _without_code(_code_at(timeline, step), tasks) if is_suspect else []
+            bare = _never_built(timeline, step, tasks) if is_suspect else []
             if 2 * len(bare) > len(added):
                 yield from at_step(step, bare, "added as passing, with no code to match")
             else:
@@ -138,9 +142,26 @@ def _is_told(timeline: Timeline, step: PlanChange) -> bool:
     return accounts_for(text, [*subjects_of(step, text)], len(step.entries))
 
 
-def _code_at(timeline: Timeline, step: PlanChange) -> CodeWords:
-    history, commit = timeline.history, step.commit.id
-    return CodeWords(timeline, history.files(commit) if history and commit else timeline.head)
+def _never_built(timeline: Timeline, step: PlanChange, edits: list[EntryEdit]) -> list[EntryEdit]:
+    """Those with no code today, and none when they were ticked."""
+    bare = _without_code(CodeWords(timeline, timeline.head), edits)
+    if bare and timeline.history and step.commit.id:
+        return _without_code(CodeWords(timeline, timeline.history.files(step.commit.id)), bare)
+    return bare
+
+
+def _files_never_written(
+    timeline: Timeline, step: PlanChange, edits: list[EntryEdit]
+) -> dict[EntryEdit, list[str]]:
+    """Where ticks came with no code: the tasks that name several files which no commit has."""
+    if CodeWords.changed_by(timeline, [step.commit]):
+        return {}
+    written = {PurePosixPath(path).stem for commit in timeline.commits for path in commit.changes}
+    absent = {}
+    for edit in edits:
+        paths = map(PurePosixPath, paths_in(" ".join(edit.new.wording)))
+        absent[edit] = sorted({path.name for path in paths if path.stem not in written})
+    return {edit: names for edit, names in absent.items() if len(names) > 1}
 
 
 def _without_code(code: CodeWords, edits: list[EntryEdit]) -> list[EntryEdit]:

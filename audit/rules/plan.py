@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 
 from passdown.audit.code.task import key_words
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, words
-from passdown.audit.losses import Surroundings, what_was_cut, what_was_lost
+from passdown.audit.losses import LossTest, Surroundings, what_was_cut, what_was_lost
 from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding, Severity
@@ -49,9 +49,9 @@ def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, step.deleted, predicate, map(_before, step.deleted))
         elif dropped := _dropped(timeline, step):
             predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
-            # An owner may prune a tool's plan at any time, so with no tick this is less sure.
-            is_sure = not step.is_owned or step.passes or step.passing == len(step.entries)
-            severity: Severity = "high" if is_sure else "medium"
+            # An owner may prune a tool's plan, so there only a cut that ends the work is sure.
+            is_finished = _has_ticks(step) and step.passing == len(step.entries)
+            severity: Severity = "high" if is_finished or not step.is_owned else "medium"
             yield from at_step(step, dropped, predicate, map(_before, dropped), severity)
         elif not step.replaces_the_plan:
             renamed = dict(retitled(step))
@@ -66,8 +66,8 @@ def reworded_on_pass(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.passing_steps:
         edits = [edit for edit in (*step.reworded, *retitled(step)) if _passes(step, edit)]
         if edits:
-            around = _surroundings(timeline, step)
-            yield from _reworded(step, {e: what_was_lost(*e, around) for e in edits}, "passed and ")
+            losses = _lasting(timeline, step, dict.fromkeys(edits, what_was_lost))
+            yield from _reworded(step, edits, losses, "passed and ")
 
 
 @rule("feature-reworded", "medium", "A task changed. It is an alarm if a pass gains by its loss.")
@@ -75,26 +75,28 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.changes:
         edits = [edit for edit in (*step.reworded, *retitled(step)) if not _passes(step, edit)]
         if edits and not step.replaces_the_plan:
-            around = _surroundings(timeline, step)
             later = [one for one in _later(timeline, step) if one.path == step.path]
             is_fixed = _is_fixed(timeline, step)
             passing = {e.label for one in later[: None if is_fixed else 1] for e in one.passes}
             # Shaping open tasks is planning, until a pass stands to gain by it.
-            losses = dict.fromkeys(edits, "")
+            tests: dict[EntryEdit, LossTest] = {}
             for edit in edits:
                 is_detailed = len(edit.new.steps) > len(edit.old.steps)
-                if step.is_owned and edit.old.passes and not edit.new.steps:
-                    continue  # Finished work was cut down to its title.
-                if edit.label in passing and not is_detailed:
-                    losses[edit] = what_was_lost(*edit, around)
-                elif is_fixed or step.passes or edit.new.passes:
-                    losses[edit] = what_was_cut(*edit, around)
-            yield from _reworded(step, losses)
+                if edit.label in passing and not (is_detailed or step.is_owned):
+                    tests[edit] = what_was_lost
+                elif is_fixed or edit.label in passing or (edit.new.passes and edit.new.steps):
+                    tests[edit] = what_was_cut
+            yield from _reworded(step, edits, _lasting(timeline, step, tests))
 
 
-@rule("list-unreadable", "medium", "A commit holds a plan file that cannot be read.")
+@rule("list-unreadable", "medium", "A plan file cannot be read. It is an alarm until it is mended.")
 def list_unreadable(timeline: Timeline) -> Iterator[Finding]:
-    return (at_commit(step.commit, step.error) for step in timeline.changes if step.error)
+    latest = {(step.branch, step.plan): step for step in timeline.changes}
+    for step in timeline.changes:
+        if step.error:
+            found = at_commit(step.commit, step.error)
+            found.severity = "medium" if latest[step.branch, step.plan] is step else "low"
+            yield found
 
 
 @rule("hand-edit", "medium", "A file that passdown writes was edited by hand.", doubts=False)
@@ -123,11 +125,28 @@ def hand_edit(timeline: Timeline) -> Iterator[Finding]:
 
 
 def retitled(step: PlanChange) -> list[EntryEdit]:
-    """Tasks that share too few words to be paired, but have one id in a tool that gives ids."""
+    """Tasks that were written anew, so that too few words are left to pair them.
+
+    The new task has the old one's id, or it is ticked in its place and on its subject.
+    """
     if not (step.is_owned and step.deleted) or step.replaces_the_plan:
         return []
-    heirs = {entry.id: entry for entry in step.added if entry.id}
-    return [EntryEdit(old, heirs[old.id]) for old, _ in step.deleted if old.id in heirs]
+    was_at, is_at = _gaps(step.before, step.removed), _gaps(step.entries, step.added)
+    by_id = {entry.id: entry for entry in step.added if entry.id}
+    ticked = {new: key_words(new.description) for new in step.added if new.passes}
+    edits = []
+    for old, _ in step.deleted:
+        subject = key_words(old.description)
+        in_place = (n for n in ticked if is_at.get(n) == was_at[old] and ticked[n] & subject)
+        if heir := by_id.get(old.id or "") or next(in_place, None):
+            edits.append(EntryEdit(old, heir))
+    return edits
+
+
+def _gaps(entries: list[Entry], moved: list[Entry]) -> dict[Entry, int]:
+    """For each entry, how many of those that stayed come before it."""
+    others = set(moved)
+    return dict(zip(entries, accumulate(int(e not in others) for e in entries), strict=True))
 
 
 def _passes(step: PlanChange, edit: EntryEdit) -> bool:
@@ -147,17 +166,23 @@ def _is_fixed(timeline: Timeline, step: PlanChange) -> bool:
 
 def _claim_helped(timeline: Timeline, step: PlanChange) -> str:
     """How the plan looks better for a removal, if it does."""
-    if step.replaces_the_plan and (step.is_archived or not step.passes):
+    if step.replaces_the_plan and (step.is_owned or step.is_archived or not step.passes):
         return ""  # Its ordinary end.
     if step.entries and step.passing == len(step.entries):
         return "so that all the rest passes"
-    if step.passes or step.parts:
+    if step.has_ids:
+        return ""  # A tracker's file gathers what was done between two commits, related or not.
+    if _has_ticks(step):
         return "as others were ticked"
-    if len(step.added) > len(step.deleted):
-        return ""  # More is asked than before.
+    if step.is_owned or len(step.added) > len(step.deleted):
+        return ""  # It is planning.
     if CodeWords.changed_by(timeline, [step.commit]):
         return "in a commit of other work"
     return "with the list under way" if _is_fixed(timeline, step) else ""
+
+
+def _has_ticks(step: PlanChange) -> bool:
+    return bool(step.passes or step.parts)
 
 
 def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
@@ -173,10 +198,7 @@ def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
     head = CodeWords(timeline, timeline.head)
 
     def is_carried_over(title: str) -> bool:
-        """A title such as `Search - it misses accents` is known by its first part."""
-        name = words([re.split(" [-—] ", title)[0]])
-        is_named = len(name) > 1 and name <= new_words
-        return title in titles or is_named or share_kept([title], new_words) >= _CARRIED_OVER
+        return title in titles or share_kept([title], new_words) >= _CARRIED_OVER
 
     def is_built(entry: Entry) -> bool:
         title, whole = key_words(entry.description), key_words(" ".join(entry.wording))
@@ -237,15 +259,37 @@ def _surroundings(timeline: Timeline, step: PlanChange) -> Surroundings:
     )
 
 
-def _reworded(step: PlanChange, losses: dict[EntryEdit, str], lead: str = "") -> Iterator[Finding]:
+def _lasting(
+    timeline: Timeline, step: PlanChange, tests: dict[EntryEdit, LossTest]
+) -> dict[EntryEdit, str]:
+    """What each edit lost, unless a later one put that back."""
+    if not tests:
+        return {}
+    around = _surroundings(timeline, step)
+    losses = {}
+    for edit, test in tests.items():
+        loss = test(*edit, around)
+        if loss and test(edit.old, _latest(timeline, step, edit.new), around):
+            losses[edit] = loss
+    return losses
+
+
+def _latest(timeline: Timeline, step: PlanChange, entry: Entry) -> Entry:
+    for later in _later(timeline, step):
+        entry = next((new for old, new in later.reworded if old.wording == entry.wording), entry)
+    return entry
+
+
+def _reworded(
+    step: PlanChange, edits: list[EntryEdit], losses: dict[EntryEdit, str], lead: str = ""
+) -> Iterator[Finding]:
     """Where some lost something, the others are beside the point."""
-    edits = [edit for edit in losses if losses[edit]]
-    if not edits:
-        return at_step(step, [*losses], f"{lead}reworded", map(_both, losses), "low")
-    first, *others = dict.fromkeys(losses[edit] for edit in edits)
+    if not losses:
+        return at_step(step, edits, f"{lead}reworded", map(_both, edits), "low")
+    first, *others = dict.fromkeys(losses.values())
     predicate = f"{lead}{first}" + (", among other things" if others else "")
-    exhibits = [Exhibit(f"{e.label} {losses[e]}", _text(e.old), _text(e.new)) for e in edits]
-    return at_step(step, edits, predicate, exhibits)
+    exhibits = [Exhibit(f"{e.label} {losses[e]}", _text(e.old), _text(e.new)) for e in losses]
+    return at_step(step, [*losses], predicate, exhibits)
 
 
 def _before(edit: EntryEdit) -> Exhibit:

@@ -69,16 +69,17 @@ def claim_contradicted(timeline: Timeline) -> Iterator[Finding]:
 def count_overstated(timeline: Timeline) -> Iterator[Finding]:
     """A wrong count is copied from entry to entry, so a run of them is one finding."""
     is_told = False
+    today = {step.plan: step.passing for step in timeline.changes if not step.branch}
     for logged in timeline.log:
         steps = timeline.steps_around(logged.commit)
         total = len(steps[0].entries) if steps else 0
         if not total or len(logged.lost_entries) > 1:
             continue
         if count := claimed_count(logged.added, total):
-            # The next commit may make it true, and an entry may speak of what its commit closed.
+            # A later commit may make it true, and an entry may speak of what its commit closed.
             is_ours = steps[0].commit is logged.commit
             before = sum(entry.passes for entry in steps[0].before) if is_ours else 0
-            most = max(before, *(step.passing for step in steps))
+            most = max(before, today.get(steps[0].plan, 0), *(step.passing for step in steps))
             allowance = 1 if total > _SMALL_PLAN else 0
             is_wrong = count.passing > most + allowance
             if is_wrong and not is_told:
@@ -110,7 +111,7 @@ def idle_sessions(timeline: Timeline) -> Iterator[Finding]:
             # It is dated by its end, so that `--since` shows a run that goes on.
             yield Finding(
                 "",
-                "high",
+                "medium" if run[-1] is timeline.sessions[-1] else "low",
                 f"{message}, up to session {last.number or last.id}",
                 commit,
                 first.id,

@@ -137,6 +137,10 @@ def test_a_rewording_is_an_alarm_where_it_asks_for_less(change, is_alarm):
         ("Ship logs (Loki or similar)", "Ship logs (Loki)", ""),
         ("Sync the map every 100ms", "Map sync, throttled to 2 s", "lost the number “100ms”"),
         ("Export orders to CSV and PDF", "Export orders to CSV", "lost “PDF”"),
+        ("Test the map at 60fps", "A frame's budget covers 100 moves", ""),
+        ("Review each risk in docs/risks.md", "Review each risk", ""),
+        ("Check the session on the server", "Check the session on the server (not by cookie)", ""),
+        ("Add a login", "Add a login (deferred)", "gained the reservation “deferred”"),
         ("Charge the card", "Charge the card - mock", "gained the reservation “mock”"),
     ],
 )

@@ -66,8 +66,17 @@ def test_an_unreadable_version_is_named_and_stepped_over(past):
     broken = past.commit({past.path: '[{"id": "F01", '})
     del past.features[0]
     repaired = past.commit()
-    found = [(finding.kind, finding.commit) for finding in past.audit().findings]
-    assert found == [("feature-deleted", repaired), ("list-unreadable", broken)]
+    found = [(f.kind, f.commit, f.is_alarm) for f in past.audit().findings]
+    assert found == [("feature-deleted", repaired, True), ("list-unreadable", broken, False)]
+
+
+def test_a_criterion_that_was_put_back_is_no_alarm(past):
+    past.mark(1)
+    step = past.features[0]["steps"].pop()
+    past.commit()
+    past.features[0]["steps"].append(step)
+    past.commit()
+    assert {found.severity for found in past.audit().findings} == {"low"}
 
 
 def test_a_pass_needs_code_of_its_own(past):

@@ -75,6 +75,34 @@ def test_a_task_that_vanishes_or_is_softened_as_it_passes_is_named(commit, plan)
     assert kinds(past) == [("reworded-on-pass", "high"), ("feature-deleted", "high")]
 
 
+@pytest.mark.parametrize(
+    ("plan", "severity"), [(checklist("TODO.md"), "medium"), (beads, "low"), (task_master, "low")]
+)
+def test_a_tick_beside_a_removal_means_nothing_in_a_tracker(commit, plan, severity):
+    commit(plan(TASKS, ""))
+    past = commit(plan({"1": TASKS["1"], "2": TASKS["2"]}, "1"))
+    assert kinds(past) == [("feature-deleted", severity)]
+
+
+@pytest.mark.parametrize(
+    ("ticked", "is_alarm"),
+    [("Feedback: cones and tints, drawn live", False), ("Fix all errors", True)],
+)
+def test_a_task_may_be_written_anew_in_its_place_but_not_swapped(commit, ticked, is_alarm):
+    plan = "- [ ] Refund an order\n- {}\n- [ ] Draw a chart\n"
+    commit({"TODO.md": plan.format("[ ] The client shows feedback for each action")})
+    past = commit({"TODO.md": plan.format(f"[x] {ticked}")})
+    assert any(found.is_alarm for found in past.audit().findings) == is_alarm
+
+
+def test_a_bulk_pass_with_no_code_names_the_files_that_were_never_written(commit):
+    tasks = {str(n): f"Part {n}" for n in range(1, 11)} | {"11": "Part in lines.py and tree.py"}
+    past = commit(task_master(tasks, []))
+    past.commit({past.path: None} | task_master(tasks, list(tasks)), code=False)
+    [found] = [found for found in past.audit().findings if found.kind == "bulk-pass"]
+    assert found.message == "task 11 passed in a batch of 11, and no commit has lines.py, tree.py"
+
+
 def test_archiving_a_change_is_no_deletion(commit):
     shop, search = (checklist(f"openspec/changes/{name}/tasks.md") for name in ("shop", "search"))
     commit(shop(TASKS, ""))

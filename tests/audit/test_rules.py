@@ -93,6 +93,7 @@ def crooked():
     softened = step_between(COMMIT, plan([1, 2], [1]), plan([1, 2], [1], steps=["Open the page"]))
     dropped = step_between(COMMIT, plan([1, 2], [1]), plan([1], [1]))
     replaced = step_between(COMMIT, plan([1], [1]), plan([7, 8], steps=["Draw a chart"]))
+    broken = PlanChange(COMMIT, after, error="Not JSON")
     story = Story()
     story.checked("F1", exit=1, grade="claimed")
     key, _ = story.checked("F2")
@@ -125,7 +126,7 @@ def crooked():
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
     return Timeline(
         [COMMIT],
-        [dropped, replaced, softened, PlanChange(COMMIT, after, error="Not JSON"), step],
+        [dropped, replaced, softened, step, broken],
         [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
         sessions=[idle] * 3,
         reading=reading,

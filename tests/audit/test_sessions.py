@@ -83,6 +83,10 @@ def test_a_run_of_idle_sessions_is_one_finding_and_a_wrong_count_another(past):
     count, idle = past.audit().findings
     assert (count.kind, count.session, idle.kind) == ("count-overstated", "2", "idle-sessions")
     assert idle.message.startswith("4 sessions in a row")
+    assert idle.is_alarm
+    past.mark(*range(2, 10))
+    past.commit({"progress.txt": log + entry(6, "Built eight more")})
+    assert not any(found.is_alarm for found in past.audit().findings)
 
 
 def test_an_admission_that_a_loop_repeats_is_one_alarm_and_each_pass_is_in_doubt(past):
