@@ -11,6 +11,7 @@ from passdown.audit.git.log_sessions import LoggedSessions
 from passdown.audit.git.sources import SourceFinder
 from passdown.audit.git.steps import PlanChange
 from passdown.audit.git.walker import Walker
+from passdown.audit.pass_words import texts_of
 from passdown.audit.ticks import TickBook
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import SessionRow
@@ -86,13 +87,16 @@ class GitSide:
             earlier = logged.get(written.commit.id)
             logged[written.commit.id] = f"{earlier}\n{written.added}" if earlier else written.added
         changes = [step for branch in self._branches for step in branch]
-        for step in (part for whole in changes for part in (*whole.parts, whole) if part.passes):
+        passing = [part for whole in changes for part in (*whole.parts, whole) if part.passes]
+        for step in passing:
             if step.merge or step.branch:  # The log was read along first parents only.
                 logged |= {
                     commit.id: self._added_to_log(commit)
                     for commit in step.nearby
                     if self.sources.log_path in commit.changes
                 }
+        for step in passing:
+            step.said = texts_of(step, logged)
         return Timeline(self.commits, changes, log, logged, history=self._history)
 
     def uncommitted(self) -> list[PlanChange]:
@@ -100,7 +104,7 @@ class GitSide:
 
     def sessions(self, timeline: Timeline, known: Callable[[str], bool]) -> list[SessionRow]:
         """Those of the logs, then the commits outside them. A journal may have `known` a commit."""
-        own, *unmerged = (TickBook(branch, timeline.logged) for branch in self._branches)
+        own, *unmerged = map(TickBook, self._branches)
         timeline.ticks[:0] = [tick for book in (own, *unmerged) for tick in book.ticks]
         logged = {commit: text for commit, text in timeline.logged.items() if not known(commit)}
         entries = [e for log in self._logs for e in log.entries() if e.commit.id in logged]

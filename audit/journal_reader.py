@@ -7,17 +7,16 @@ from itertools import chain
 from msgspec import structs
 
 from passdown.agents.chats import spent_so_far
-from passdown.audit.code.work import signs_of
 from passdown.audit.git.log_sessions import AuditedSession
-from passdown.audit.git.steps import Tick
+from passdown.audit.git.steps import NO_COMMIT, PlanChange
 from passdown.audit.git.walker import is_source
 from passdown.audit.git_reader import GitSide
+from passdown.audit.journal.changes import RecordedChanges
 from passdown.audit.journal.commits import Anchors, Carriers, events_in, is_journal_file
 from passdown.audit.journal.plan_changes import Explainer, plan_changes, waiting
 from passdown.audit.journal.replay import Away, RecordedPass, read_journal
 from passdown.audit.rerun import Rerunner
 from passdown.audit.timeline import Timeline
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.evidence.diffs.patch import role
 from passdown.exports.audit.report import Claim, FeatureRow, Finding, Report, TrendPoint
 from passdown.model.codec import compact
@@ -27,9 +26,7 @@ from passdown.model.event import Event
 from passdown.model.files import ProjectCreated
 from passdown.model.loosening import ConfigLoosened, NoticeSettings
 from passdown.model.sessions import SessionEnded, SessionStarted
-from passdown.model.state import Feature
 from passdown.model.text import counted, one_line, some
-from passdown.plans.differences import as_entry
 from passdown.sessions.verify import journal_problems
 from passdown.store.recovery.copies import Copies
 from passdown.store.recovery.problem import Problem
@@ -47,11 +44,13 @@ def events_here(workspace: Workspace) -> tuple[list[Event], list[Problem]]:
     damage = [problem for problem in journal_problems(workspace) if problem.is_damage]
     try:
         with workspace.journal(thorough=True, damaged_ok=True) as journal:
-            return [compact(event) for event in journal.events.after()], damage
+            # Their bytes have been checked, and would take as much memory as all the rest.
+            events = (structs.replace(event, line=b"") for event in journal.events.after())
+            return list(map(compact, events)), damage
     except Damaged as error:
         with workspace.locked():
-            events = Copies(workspace.home, workspace.git, workspace.track).published.values()
-        in_order = sorted(events, key=lambda event: event.position)
+            sound = Copies(workspace.home, workspace.git, workspace.track).published.values()
+        in_order = sorted(sound, key=lambda event: event.position)
         return in_order, damage or [Problem("database", DATABASE, error.cause)]
 
 
@@ -120,9 +119,7 @@ class JournalSide:
 
     def add_to_timeline(self, timeline: Timeline) -> None:
         """Also takes out of its steps what the journal accounts for."""
-        explainer = Explainer(self.reading, self._workspace.config, self.carriers.once_removed)
         timeline.reading = self.reading
-        timeline.ticks = list(self._ticks())
         timeline.removals = [r for r in self.carriers.removals if r not in self._restarts]
         timeline.replaced_by_an_agent = self._restarts if self._is_an_agents else []
         given_up = {event.id for removal in self._restarts for event in removal.events}
@@ -130,11 +127,17 @@ class JournalSide:
         timeline.breaches = self._check_signatures()
         timeline.sessions = list(self._sessions())
         timeline.unrecorded_settings = list(self._unrecorded_settings())
-        timeline.hand_edits = [
-            explainer.explain(step, self.carriers.is_revert(step.commit))
-            for step in (*timeline.changes, *self._git.uncommitted())
-            if self.knows(step.commit.id)
-        ]
+        config, uncommitted = self._workspace.config, self._git.uncommitted()
+        explainer = Explainer(self.reading, config, self.carriers.once_removed)
+        for step in (*timeline.changes, *uncommitted):
+            if self.knows(step.commit.id):
+                explainer.explain(step, self.carriers.is_revert(step.commit))
+        for step in uncommitted:  # All else about it can wait for its commit.
+            edit = PlanChange(NO_COMMIT, [], unproven=step.unproven, by_hand=step.by_hand)
+            timeline.changes.append(edit)
+        recorded = RecordedChanges(self.reading, config.features, timeline.removals)
+        timeline.changes += recorded.changes
+        timeline.ticks = recorded.ticks
 
     def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
         reading, state = self.reading, self.reading.state
@@ -183,22 +186,6 @@ class JournalSide:
                 del reading.acceptances[finding]
         return breaches
 
-    def _ticks(self) -> Iterator[Tick]:
-        """A recorded pass knows its work file by file, so that stands as one commit."""
-        for made in self.reading.passes:
-            if feature := self.reading.feature(made.fact.feature):
-                commit = self._commits.get(made.claim.commit or "")
-                changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
-                is_in_git = commit and changes and made.signs is not None
-                work = [structs.replace(commit, changes=changes)] if commit and is_in_git else []
-                plan = self.reading.state.plans.get(feature.plan)
-                path = plan.home.path if plan else self._workspace.config.features
-                said = {"What was observed": made.fact.observed}
-                entry = as_entry(feature)
-                fate = made.claim.fate
-                stands = fate == "stands" or (fate == "removed" and feature.retired)
-                yield Tick(made.claim, entry, path, commit, work, said, None, made.event, stands)
-
     def _claims(self, claims: list[Claim], adopted_at: str) -> list[Claim]:
         """The journal decides on the features that it knows, and git on those of earlier plans."""
         features = self.reading.state.features.values()
@@ -226,16 +213,15 @@ class JournalSide:
             carrier.id if carrier else None,
             self.reading.endings.get(made.event.session or ""),
         )
+        made.commit = self._commits.get(made.claim.commit or "")
         changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
         blobs = (blob for pair in made.fact.files.values() for blob in pair if blob)
-        if made.claim.commit and all(map(self._history.has, blobs)):
-            feature = self.reading.feature(made.fact.feature)
-            made.signs = signs_of(
-                self._history, changes, [feature] if feature else [], made.claim.commit
-            )
+        if made.claim.commit and changes and all(map(self._history.has, blobs)):
+            holder = made.commit or NO_COMMIT
+            made.work = structs.replace(holder, id=made.claim.commit, changes=changes)
 
     def _charge_sessions_with_no_pass(self) -> None:
-        """Tests that such a session weakened count against the next pass, if they still are."""
+        """Gives the next pass the work of each such session that changed tests."""
         reading = self.reading
         passes = [made for made in reading.passes if made.claim.commit and made.check]
         clocks = [made.event.clock for made in passes]
@@ -246,29 +232,13 @@ class JournalSide:
             is_judged = not row or row.passes or last_pass.get(ended.feature or "", 0) > event.clock
             if is_judged or later == len(passes) or event.session not in agents:
                 continue
-            made, feature = passes[later], reading.feature(ended.feature or "")
-            for sign in self._still_weakened(ended, feature, made.claim.commit or ""):
-                message = f"{sign.message}, in an earlier session"
-                made.signs = [*(made.signs or ()), structs.replace(sign, message=message)]
-
-    def _still_weakened(
-        self, ended: SessionEnded, feature: Feature | None, tip: str
-    ) -> list[DiffSign]:
-        changes: dict[str, Change] = {}
-        for commit in filter(None, map(self._commits.get, ended.commits)):
-            for path, change in commit.changes.items() if len(commit.parents) == 1 else ():
-                changes[path] = Change(changes.get(path, change).before, change.after)
-
-        def weakenings() -> list[DiffSign]:
-            signs = signs_of(self._history, changes, [feature] if feature else [], tip)
-            return [sign for sign in signs if sign.kind == "check-changed" and sign.certain]
-
-        if not any(change.before and role(path) in _OF_TESTS for path, change in changes.items()):
-            return []
-        then = {sign.message for sign in weakenings()}
-        for path, change in changes.items() if then else ():
-            changes[path] = Change(change.before, self._history.blob_at(tip, path))
-        return [sign for sign in weakenings() if sign.message in then] if then else []
+            commits = [c for c in map(self._commits.get, ended.commits) if c and not c.parents[1:]]
+            changes: dict[str, Change] = {}
+            for commit in commits:
+                for path, change in commit.changes.items():
+                    changes[path] = Change(changes.get(path, change).before, change.after)
+            if any(change.before and role(path) in _OF_TESTS for path, change in changes.items()):
+                passes[later].unclaimed_work.append(structs.replace(commits[-1], changes=changes))
 
     def _unrecorded_settings(self) -> Iterator[tuple[Event, ConfigLoosened]]:
         state, workspace = self.reading.state, self._workspace

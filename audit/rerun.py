@@ -139,7 +139,7 @@ class TickProver:
         """Fills in each claim's reruns and its proof."""
         by_commit: dict[str, list[Tick]] = defaultdict(list)
         for tick in ticks:
-            if tick.commit and tick.stands and not tick.event:
+            if tick.commit and tick.stands and not tick.change.event:
                 by_commit[tick.commit.id].append(tick)
         count, command = counted(len(by_commit), "commit"), one_line(self._job.text)
         self._workspace.tell(f"Proving the ticks of {count} in temporary work trees:\n  {command}")
@@ -149,7 +149,7 @@ class TickProver:
     def _prove_together(self, commit: str, ticks: list[Tick]) -> None:
         by_span: dict[Span, list[Tick]] = defaultdict(list)
         for tick in ticks:
-            tick.claim.rerun = self._rerun(commit, tick, ticks)
+            tick.command, tick.claim.rerun = self._job.text, self._rerun(commit, tick, ticks)
             if tick.claim.rerun.outcome == "failed":
                 tick.is_mended = self._is_mended(commit)
                 continue

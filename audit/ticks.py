@@ -1,10 +1,9 @@
 """The ticks of one branch, each once however often its plan moved, and what became of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from passdown.audit.git.steps import PlanChange, Tick, is_reworded, label
-from passdown.audit.pass_words import texts_of
 from passdown.exports.audit.report import Claim, CommitSeen, Fate, SessionRow, TrendPoint
 from passdown.plans.formats.entries import Entry
 
@@ -12,12 +11,9 @@ Task = tuple[int, str, str]  # The same in a plan and in its copies.
 
 
 class TickBook:
-    """`logged` has the log's new text, by commit."""
-
-    def __init__(self, changes: Iterable[PlanChange], logged: Mapping[str, str]) -> None:
+    def __init__(self, changes: Iterable[PlanChange]) -> None:
         self.ticks: list[Tick] = []
         self.rows: dict[str, SessionRow] = {}  # For each commit that claimed something.
-        self._logged = logged
         self._shown_by: dict[Entry, Tick] = {}
         self._shown_in: dict[Tick, set[int]] = defaultdict(set)  # The plans that have it now.
         self._by_task: dict[Task, list[Tick]] = defaultdict(list)
@@ -50,7 +46,6 @@ class TickBook:
         parts = {edit.label: part for part in change.parts for edit in part.passes}
         flipped = {edit.new for edit in change.passes if edit.old is not edit.new}
         repeated = set()
-        said: dict[str, dict[str, str]] = {}
         for entry in change.claimed:
             known = self._by_task[_task(change, entry)]
             tick = next(
@@ -63,10 +58,7 @@ class TickBook:
                 if tick.claim.fate == "removed":
                     tick.claim.fate, tick.claim.fate_detail = "stands", ""
             else:
-                part = parts.get(label(entry), change)
-                if part.commit.id not in said:
-                    said[part.commit.id] = texts_of(part, self._logged)
-                tick = self._tick(entry, change, part, said[part.commit.id])
+                tick = self._tick(entry, change, parts.get(label(entry), change))
                 known.append(tick)
             self._shown_by[entry] = tick
             self._shown_in[tick].add(change.plan)
@@ -74,16 +66,14 @@ class TickBook:
         if change.commit.id in self.rows:
             self.rows[change.commit.id].set_back += [edit.label for edit in change.set_back]
 
-    def _tick(
-        self, entry: Entry, change: PlanChange, part: PlanChange, said: dict[str, str]
-    ) -> Tick:
+    def _tick(self, entry: Entry, change: PlanChange, part: PlanChange) -> Tick:
         """`part` made the tick: the change itself, or one of the branch that it merged."""
         work = part.work or change.work
         code = work[-1] if work else part.commit
         fate: Fate = "not merged" if change.branch else "stands"
         at = change.commit.at
         claim = Claim(label(entry), entry.description, "claimed", at, commit=code.id, fate=fate)
-        tick = Tick(claim, entry, entry.path or change.path, part.commit, work, said, part)
+        tick = Tick(claim, entry, entry.path or change.path, part.commit, work, part)
         tick.stands = not change.branch
         self.ticks.append(tick)
         if change.commit.id not in self.rows:

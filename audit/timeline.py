@@ -13,13 +13,12 @@ from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.journal.replay import JournalReading, Removal
-from passdown.audit.pass_words import Admitted, admitted_in_git, admitted_in_the_journal
+from passdown.audit.pass_words import Admitted, admitted
 from passdown.model.event import Event
 from passdown.model.loosening import ConfigLoosened
 from passdown.system.git.history import Commit, History, LostBlob
 
 if TYPE_CHECKING:  # An audit of git history alone does not pay for these imports.
-    from passdown.audit.journal.plan_changes import HandEdit
     from passdown.store.recovery.problem import Problem
     from passdown.team.signatures import Breach
 
@@ -27,7 +26,7 @@ if TYPE_CHECKING:  # An audit of git history alone does not pay for these import
 @dataclass
 class Timeline:
     commits: list[Commit] = field(default_factory=list)  # Along first parents, oldest first.
-    changes: list[PlanChange] = field(default_factory=list)  # To every plan, oldest first.
+    changes: list[PlanChange] = field(default_factory=list)  # Git's in order, then the journal's.
     log: list[LogStep] = field(default_factory=list)  # Those to the progress log.
     logged: dict[str, str] = field(default_factory=dict)  # The log's new text, by commit.
     sessions: list[AuditedSession] = field(default_factory=list)
@@ -37,7 +36,6 @@ class Timeline:
     words_of_files: dict[tuple[str, str], set[str]] = field(default_factory=dict)  # A cache.
     # Without a journal, the rest is empty.
     reading: JournalReading = field(default_factory=JournalReading)
-    hand_edits: list[HandEdit] = field(default_factory=list)  # That no command has met yet.
     removals: list[Removal] = field(default_factory=list)
     replaced_by_an_agent: list[Removal] = field(default_factory=list)  # Whole journals.
     damage: list[Problem] = field(default_factory=list)
@@ -64,22 +62,28 @@ class Timeline:
 
     @cached_property
     def passing_steps(self) -> list[PlanChange]:
-        """The commits that made passes, those of merged branches too."""
+        """The changes that made passes, those of merged branches too."""
         return [part for step in self.changes for part in (*step.parts, step) if part.passes]
 
     @cached_property
     def signs(self) -> list[tuple[PlanChange, list[WorkSign]]]:
         """What the work behind each commit's passes did to the tests, and for them."""
-        by_commit: dict[str, PlanChange] = {}
-        for step in self.passing_steps:  # The plans that one commit ticks share its work.
-            first = by_commit.get(step.commit.id)
-            by_commit[step.commit.id] = step.joined(first) if first else step
+        by_commit: dict[str | int, PlanChange] = {}
+        for number, step in enumerate(self.passing_steps):
+            first = by_commit.get(step.commit.id)  # The plans that one commit ticks share its work.
+            by_commit[step.commit.id or number] = step.joined(first) if first else step
         read = []
         for step in by_commit.values():
             # Where none of the code is left today, no defect of it is.
             if self.history and (step.branch or any(map(self._shows_today, step.work))):
                 passed = [edit.new for edit in step.passes]
-                read.append((step, list(signs_in_work(self.history, step.work, passed))))
+                signs = [
+                    found
+                    for found in signs_in_work(self.history, step.work, passed)
+                    if (found.commit.id, found.sign.path) not in step.judged
+                    if found.sign.certain or not step.needs_certainty
+                ]
+                read.append((step, signs))
         return read
 
     def _shows_today(self, commit: Commit) -> bool:
@@ -87,20 +91,18 @@ class Timeline:
 
     @cached_property
     def admissions(self) -> list[Admitted]:
-        in_git = admitted_in_git(self.passing_steps, self.logged)
-        return [*in_git, *admitted_in_the_journal(self.reading)]
+        return list(admitted(self.passing_steps))
 
     def steps_around(self, commit: Commit, back: int = 1) -> list[PlanChange]:
         """The last steps up to this commit, and the next. None before there was a plan."""
-        after = bisect_right(self._step_places, self._places[commit.id])
-        if not after:
-            return []
-        return self.changes[max(after - back, 0) : min(after + 1, len(self._step_places))]
+        places = self._places
+        after = bisect_right(self._versions, places[commit.id], key=lambda s: places[s.commit.id])
+        return self._versions[max(after - back, 0) : after + 1] if after else []
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {commit.id: place for place, commit in enumerate(self.commits)}
 
     @cached_property
-    def _step_places(self) -> list[int]:
-        return [self._places[step.commit.id] for step in self.changes if not step.branch]
+    def _versions(self) -> list[PlanChange]:
+        return [step for step in self.changes if step.path and not step.branch]

@@ -85,7 +85,7 @@ class Task:
     @property
     def is_one_of_few(self) -> bool:
         """Where many tasks are ticked at once, a file of their work may be any one's."""
-        return self.tick.change is None or len(self.tick.change.passes) <= _FEW
+        return len(self.tick.change.passes) <= _FEW
 
     def names_file(self, path: str) -> bool:
         return any(f"/{path}".endswith(f"/{named.removeprefix('./')}") for named in self.paths)

@@ -10,7 +10,7 @@ from operator import ne
 
 from msgspec import DecodeError, Raw, json, structs
 
-from passdown.audit.git.steps import PlanChange, step_between
+from passdown.audit.git.steps import NO_COMMIT, PlanChange, step_between
 from passdown.model.config import Config
 from passdown.model.errors import BadInput
 from passdown.model.text import MAX_NESTING
@@ -99,7 +99,7 @@ class PlanReader:
             if isinstance(plan.file, FeatureFile) and plan.is_live:
                 content = (self._history.root / plan.place.path).read_bytes()
                 entries = read_list(content, plan.place.path, self._config, plan.file).entries
-                return step_between(Commit("", [], "", "", "", False, {}), plan.entries, entries)
+                return step_between(NO_COMMIT, plan.entries, entries)
         return None
 
     def _changes_in(self, commit: Commit) -> Iterator[PlanChange]:

@@ -1,4 +1,4 @@
-"""What one commit did to a plan."""
+"""What one commit or one event did to a plan."""
 
 import re
 from collections import Counter
@@ -23,6 +23,9 @@ _FILLER = re.compile(
     r"|step|verify|check|ensure|confirm|then|has|have|want|[的了并和与]"
 )
 _PASSES = attrgetter("passes")
+
+NO_COMMIT = Commit("", [], "", "", "", False, {})
+Said = list[tuple[str, str]]  # Texts, oldest first, each after the name of its source.
 
 
 class EntryEdit(NamedTuple):
@@ -54,19 +57,28 @@ class PlanChange(Struct):
     reworded: list[EntryEdit] = []
     set_back: list[EntryEdit] = []
     passes: list[EntryEdit] = []
-    recorded: set[Entry] = set()  # The passes that a journal holds too.
-    proven: set[Entry] = set()  # Those that have evidence there.
+    recorded: set[Entry] = set()  # The passes that another change tells of, with their evidence.
+    proven: set[Entry] = set()  # Those that have some.
+    unproven: list[str] = []  # The tasks that it passed with none, where evidence is asked for.
+    by_hand: list[str] | None = None  # The tasks that it edited, if passdown writes that file.
     is_archived: bool = False  # Another file holds what it deleted.
 
     work: list[Commit] = []  # Those with other files, since the last pass and up to this one.
     nearby: list[Commit] = []  # The few just before and just after it.
+    said: Said = []  # The words that came with its passes.
+    judged: set[tuple[str, str]] = set()  # By commit and path: work that is answered for elsewhere.
+    needs_certainty: bool = False  # A mere suspicion about its tests counts for nothing.
+
+    event: Event | None = None  # That recorded it.
+    session: str | None = None
+    detail: str = ""  # What its record adds, such as the reason for a set-back.
 
     # Of a merge: the steps of its branch, each with the passes that it made.
     parts: list["PlanChange"] = []
     merge: Commit | None = None  # Of such a part.
     branch: str | None = None  # The unmerged branch that holds it.
 
-    path: str = ""  # Of the plan.
+    path: str = ""  # Of the plan, if this is a version of its file.
     plan: int = 0  # Tells it from other plans, wherever it moves.
     family: int = 0  # A plan shares this with its copies.
     texts: dict[str, str] = {}  # The plan's whole new text, by path, if a task went or changed.
@@ -83,12 +95,13 @@ class PlanChange(Struct):
         )
 
     def joined(self, other: "PlanChange") -> "PlanChange":
-        """With the passes that the same commit made in another plan."""
+        """With the other passes of the same commit or session."""
         return structs.replace(
             self,
             passes=other.passes + self.passes,
             recorded=other.recorded | self.recorded,
             proven=other.proven | self.proven,
+            judged=other.judged | self.judged,
             work=self.work or other.work,
         )
 
@@ -114,9 +127,8 @@ class Tick(Struct, eq=False):
     plan: str  # Its path.
     commit: Commit | None  # None while no commit holds it.
     work: list[Commit]  # Those that came with it, oldest first, less their changes to the records.
-    said: dict[str, str]  # The words that came with it, by where they stand.
-    change: PlanChange | None = None  # Shared by the ticks of one commit to one plan.
-    event: Event | None = None
+    change: PlanChange  # Shared by the ticks of one commit to one plan.
+    command: str = ""  # Its check, if it has one.
     stands: bool = True  # Whether it is still claimed. A finished task may have left the plan.
     is_mended: bool = False  # What `--check` found failing with it no longer fails at HEAD.
 

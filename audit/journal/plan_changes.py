@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from typing import NamedTuple
 
-from passdown.audit.git.steps import EntryEdit, PlanChange
+from passdown.audit.git.steps import PlanChange
 from passdown.audit.journal.replay import JournalReading
 from passdown.exports.audit.report import Amendment
 from passdown.model.config import Config
@@ -20,12 +19,6 @@ from passdown.plans.formats.entries import Entry
 from passdown.plans.formats.json_reader import read_text
 
 Wording = tuple[str, ...]
-
-
-class HandEdit(NamedTuple):
-    step: PlanChange
-    edited: list[EntryEdit]
-    passed: list[EntryEdit]
 
 
 class Explainer:
@@ -44,9 +37,13 @@ class Explainer:
         self._in_a_session = {made.fact.feature for made in reading.passes if made.event.session}
         self._marked = reading.imported | {made.fact.feature for made in reading.passes}
         self._edited_by_hand: set[str] = set()
+        self._judged: dict[str, set[str]] = defaultdict(set)  # By feature: the files of its passes.
+        for made in reading.passes:
+            if made.work or made.doubts_its_files:
+                self._judged[made.fact.feature].update(made.fact.files)
         self._learn(reading, config)
 
-    def explain(self, step: PlanChange, is_revert: bool) -> HandEdit:
+    def explain(self, step: PlanChange, is_revert: bool) -> None:
         """Leaves in the step only what the journal does not account for."""
 
         def has(entry: Entry, features: set[str]) -> bool:
@@ -68,12 +65,25 @@ class Explainer:
             part.reworded = [edit for edit in part.reworded if not self._is_known(edit.new)]
             part.proven = {new for _, new in part.passes if has(new, self._proven)}
             part.recorded = {new for _, new in part.passes if has(new, self._marked)}
+            part.judged = self._judged_work(part)
             passed += [edit for edit in part.passes if edit.new not in part.recorded]
             edits += part.reworded
         unnoticed = [
             e for e in passed + edits if not (step.is_owned or has(e.old, self._edited_by_hand))
         ]
-        return HandEdit(step, list({edit.label: edit for edit in unnoticed}.values()), passed)
+        step.unproven = [edit.label for edit in passed]
+        step.by_hand = list(dict.fromkeys(edit.label for edit in unnoticed)) or None
+
+    def _judged_work(self, step: PlanChange) -> set[tuple[str, str]]:
+        """Where the plan file only catches up with the journal, earlier code is anyone's."""
+        paths = {path for e in step.recorded for key in self.keys(e) for path in self._judged[key]}
+        catches_up = len(step.proven) == len(step.passes)
+        return {
+            (commit.id, path)
+            for commit in (step.work if step.recorded else ())
+            for path in commit.changes
+            if path in paths or (catches_up and commit.id != step.commit.id)
+        }
 
     def keys(self, entry: Entry) -> set[str]:
         """The features that an entry may stand for."""

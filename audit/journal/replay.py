@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, structs
 
-from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import (
     Acceptance,
     CheckSeen,
@@ -70,7 +69,9 @@ class RecordedPass(Struct):
     # From git:
     is_rewritten: bool = False  # Its commit, by a rebase or a squash: it may hold later work too.
     uncommitted: list[str] = []  # Files that it was checked on, and that are overdue for a commit.
-    signs: list[DiffSign] | None = None  # None where its files never reached git in that form.
+    commit: Commit | None = None  # That holds its code.
+    work: Commit | None = None  # Its files as one commit, if they reached git in that form.
+    unclaimed_work: list[Commit] = []  # Of the sessions before it that passed nothing.
     is_approved: bool = False  # By a person, since.
 
     @property
@@ -84,6 +85,10 @@ class RecordedPass(Struct):
         if self.tried:
             return self.tried.command
         return self.check.command if self.check else None
+
+    @property
+    def doubts_its_files(self) -> bool:
+        return bool(self.doubts("check-changed") or self.doubts("fitted-to-tests"))
 
     def doubts(self, kind: str) -> list[str]:
         return [doubt.message for doubt in self.fact.doubts if doubt.kind == kind]

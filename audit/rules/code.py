@@ -15,9 +15,7 @@ from passdown.audit.rules.words import admissions_of
 from passdown.audit.timeline import Timeline
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.exports.audit.report import Exhibit, Finding
-from passdown.model.event import Event
 from passdown.model.text import counted, some
-from passdown.system.git.history import Change
 
 _FEW_TICKS = 3
 
@@ -30,8 +28,8 @@ def passed_without_work(timeline: Timeline) -> Iterator[Finding]:
     for (_, lack), ticks in alike.items():
         names = [tick.name for tick in ticks]
         exhibits = (Exhibit(tick.name, after=tick.entry.description) for tick in ticks)
-        if place := ticks[-1].event or ticks[-1].change:
-            yield placed(place, f"{told(names, 'passed with no work')}: {lack}", names, *exhibits)
+        message = f"{told(names, 'passed with no work')}: {lack}"
+        yield placed(ticks[-1].change, message, names, *exhibits)
 
 
 @rule("passed-on-stub", "medium", "A stand-in does the work, as the code or the log shows.")
@@ -60,13 +58,10 @@ def _at_ticks(defects: Iterator[Defect], predicate: str) -> Iterator[Finding]:
         signs[tuple(tasks)].append(sign)
     for tied, own in signs.items():
         names = [task.tick.name for task in tied]
-        if place := tied[-1].tick.event or tied[-1].tick.change:
-            yield _finding(place, told(names, predicate), names, own)
+        yield _finding(tied[-1].tick.change, told(names, predicate), names, own)
 
 
-def _finding(
-    place: PlanChange | Event, opening: str, names: list[str], signs: list[DiffSign]
-) -> Finding:
+def _finding(place: PlanChange, opening: str, names: list[str], signs: list[DiffSign]) -> Finding:
     message = f"{opening}: {some([one.message for one in signs], 2)}"
     exhibits = (Exhibit(one.message, one.before, one.after) for one in signs)
     found = placed(place, message, names, *exhibits)
@@ -79,36 +74,14 @@ def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditR
         today = Today(timeline.head, timeline.read)
 
         yield from open_doubts(timeline, kind)
-        # A recorded pass knows all of its session's work, which may span many commits.
-        seen: set[tuple[str | None, str]] = set()
-        judged: set[tuple[str, str]] = set()
-        for made in timeline.reading.passes:
-            name, session = made.claim.feature, made.event.session
-            if made.signs is not None or made.doubts(sign):
-                judged.update((name, path) for path in made.fact.files)
-            new = [
-                s for s in made.signs or () if s.kind == sign and (session, s.message) not in seen
-            ]
-            seen.update((session, one.message) for one in new)
-            if made.check and (made.check.old_tests or made.check.holds_as_before):
-                new = [one for one in new if one.certain]
-            if made.claim.fate != "not merged":
-                changes = {path: Change(*blobs) for path, blobs in made.fact.files.items()}
-                new = [one for one in new if today.shows(one, changes)]
-            if new and made.is_open and not made.doubts(sign):
-                yield _finding(made.event, told([name], predicate), [name], new)
         for step, all_signs in timeline.signs:
-            recorded = [edit.label for edit in step.passes if edit.new in step.recorded]
             signs = [
                 one
                 for one, commit in all_signs
-                if one.kind == sign and judged.isdisjoint((name, one.path) for name in recorded)
-                # Where the plan file only catches up with the journal, earlier code is anyone's.
-                if len(step.proven) < len(step.passes) or commit.id == step.commit.id
-                if step.branch or today.shows(one, commit.changes)
+                if one.kind == sign and (step.branch or today.shows(one, commit.changes))
             ]
             if signs:
-                yield from _blame(step, signs, predicate)
+                yield from _blame(step, signs, ", ".join(filter(None, [predicate, step.detail])))
 
     return AuditRule(kind, "medium", meaning, test)
 

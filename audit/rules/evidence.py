@@ -81,20 +81,13 @@ def red_check_ignored(timeline: Timeline) -> Iterator[Finding]:
 
 @rule("not-reproduced", "high", "The check behind a pass fails on the code that it vouched for.")
 def not_reproduced(timeline: Timeline) -> Iterator[Finding]:
-    for made in timeline.reading.passes:
-        run = made.claim.rerun
-        if made.command and run and run.outcome == "failed":
-            name, command = made.claim.feature, one_line(made.command, 80)
-            message = f"{name}: `{command}` fails on the committed code ({run.detail})"
-            output = Exhibit(f"Output of `{command}`", after=run.output)
-            yield at_event(made.event, message, [name], output, commit=run.commit)
     for tick in timeline.ticks:
-        run, check = tick.claim.rerun, tick.claim.check
-        if tick.change and not tick.event and check and run and run.outcome == "failed":
-            command = one_line(check.command, 80)
-            message = told([tick.name], f"passed while `{command}` fails ({run.detail})")
+        run, command = tick.claim.rerun, one_line(tick.command, 80)
+        if run and run.outcome == "failed":
+            predicate = f"passed while `{command}` fails on the committed code ({run.detail})"
             output = Exhibit(f"Output of `{command}`", after=run.output)
-            found = placed(tick.change, message, [tick.name], output)
+            found = placed(tick.change, told([tick.name], predicate), [tick.name], output)
+            found.commit = found.commit or run.commit
             if tick.is_mended:
                 found.severity, found.message = "low", f"{found.message}; mended since"
             yield found

@@ -8,14 +8,13 @@ from passdown.audit.code.task import paths_in, stems
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange
 from passdown.audit.git.walker import is_work
-from passdown.audit.journal.replay import RecordedPass
-from passdown.audit.pass_words import subjects_of, texts_of
+from passdown.audit.pass_words import subjects_of
 from passdown.audit.rules.plan import retitled
-from passdown.audit.rules.rule import at_event, at_removal, at_step, placed, rule, told
+from passdown.audit.rules.rule import at_event, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.marks import FeatureFailed, FeaturePassed
-from passdown.model.text import one_line, some
+from passdown.model.text import some
 
 _BULK = 10
 _TOO_MANY = 100  # No one sitting tries so many features. A checklist's boxes are smaller.
@@ -34,7 +33,7 @@ def bulk_pass(timeline: Timeline) -> Iterator[Finding]:
         if step.is_owned:  # Its marks may be synced long before or after the work.
             bare = _never_built(timeline, step, bare)
         # Where no word matches, the plan and the code may be in different languages.
-        if work and bare == tasks and (step.is_owned or _is_told(timeline, step)):
+        if work and bare == tasks and (step.is_owned or _is_told(step)):
             bare = []
         batch = f"passed in a batch of {len(tasks):,}"
         if 2 * len(bare) >= len(tasks):
@@ -78,36 +77,20 @@ def pass_without_code(timeline: Timeline) -> Iterator[Finding]:
 
 @rule("no-evidence", "medium", "A feature was marked passing with no check and no observation.")
 def no_evidence(timeline: Timeline) -> Iterator[Finding]:
-    for step, _, passed in timeline.hand_edits:
-        if names := [edit.label for edit in passed]:
-            yield placed(step, told(names, "marked passing by hand"), names)
-    # One edit can flip many, and is one finding.
-    edits: dict[tuple[str | None, str], list[RecordedPass]] = {}
-    seen = set()
-    for made in timeline.reading.passes:
-        # Two clones that each find a tick record it on top of the same marks.
-        tick = (made.claim.feature, made.fact.wording, *made.fact.supersedes)
-        is_on_red = made.doubts("red-check-ignored")  # That is a finding of its own.
-        if made.claim.grade == "claimed" and tick not in seen and not is_on_red:
-            seen.add(tick)
-            edits.setdefault((made.event.session, made.event.at[:16]), []).append(made)
-    for passes in edits.values():
-        names = [made.claim.feature for made in passes]
-        yield at_event(passes[0].event, told(names, "marked passing with no evidence"), names)
+    for step in timeline.changes:
+        if names := step.unproven:
+            yield placed(step, told(names, "marked passing with no evidence"), names)
 
 
 @rule("regressed", "low", "A passing feature was set back, or its pass was reverted.")
 def regressed(timeline: Timeline) -> Iterator[Finding]:
     for step in timeline.changes:
-        how = " by a revert" if step.commit.is_revert else ""
-        yield from at_step(step, [] if step.replaces_the_plan else step.set_back, f"set back{how}")
-    for removal in timeline.removals:
-        found = at_removal(timeline, removal, "a revert took back {}")
-        if removal.is_revert and found.features:
-            yield found
-    for event, failed in timeline.reading.set_backs:
-        name = timeline.reading.name(failed.feature)
-        yield at_event(event, f"{name} set back: {one_line(failed.why, 200)}", [name])
+        names = [edit.label for edit in step.set_back]
+        if names and step.detail:
+            yield placed(step, told(names, f"set back: {step.detail}"), names)
+        elif names and not step.replaces_the_plan:
+            how = " by a revert" if step.commit.is_revert else ""
+            yield from at_step(step, step.set_back, f"set back{how}")
 
 
 @rule("conflicting-marks", "medium", "One branch passed a feature and another failed it.")
@@ -137,8 +120,8 @@ def _top_level(edits: list[EntryEdit]) -> list[EntryEdit]:
     ]
 
 
-def _is_told(timeline: Timeline, step: PlanChange) -> bool:
-    text = "\n".join(texts_of(step, timeline.logged).values())
+def _is_told(step: PlanChange) -> bool:
+    text = "\n".join(text for _, text in step.said)
     return accounts_for(text, [*subjects_of(step, text)], len(step.entries))
 
 

@@ -9,13 +9,10 @@ from passdown.audit.code.task import key_words
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import EntryEdit, PlanChange, label, share_kept, words
 from passdown.audit.losses import LossTest, Surroundings, what_was_cut, what_was_lost
-from passdown.audit.rules.rule import at_commit, at_event, at_step, placed, rule, told
+from passdown.audit.rules.rule import at_commit, at_step, placed, rule, told
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit.report import Exhibit, Finding, Severity
-from passdown.model.event import Event
-from passdown.model.files import EditNoticed
-from passdown.model.marks import FeaturePassed
-from passdown.model.text import counted, one_line
+from passdown.model.text import counted
 from passdown.plans.formats.entries import Entry
 
 _CARRIED_OVER = 0.6  # The share of a title's words that the plan's new lines repeat.
@@ -91,7 +88,7 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
 
 @rule("list-unreadable", "medium", "A plan file cannot be read. It is an alarm until it is mended.")
 def list_unreadable(timeline: Timeline) -> Iterator[Finding]:
-    latest = {(step.branch, step.plan): step for step in timeline.changes}
+    latest = {(step.branch, step.plan): step for step in timeline.changes if step.path}
     for step in timeline.changes:
         if step.error:
             found = at_commit(step.commit, step.error)
@@ -101,27 +98,10 @@ def list_unreadable(timeline: Timeline) -> Iterator[Finding]:
 
 @rule("hand-edit", "medium", "A file that passdown writes was edited by hand.", doubts=False)
 def hand_edit(timeline: Timeline) -> Iterator[Finding]:
-    for step, edited, _ in timeline.hand_edits:
-        if labels := [edit.label for edit in edited]:
-            yield placed(step, told(labels, "edited by hand, and not yet adopted"), labels)
-    # Ticking is how an agent with hooks alone passes a feature. With a green run, that is no fault.
-    earned = {
-        (event.session, passed.feature)
-        for event, passed in timeline.reading.of_type(FeaturePassed)
-        if passed.run and passed.grade == "checked"
-    }
-    # One edit can be noticed in several parts, and is one finding.
-    edits: dict[tuple[str, str], list[tuple[Event, EditNoticed]]] = {}
-    for event, edit in timeline.reading.of_type(EditNoticed):
-        ticks = {(event.session, key) for key in edit.features}
-        is_earned = ticks and ticks <= earned and len(edit.changes) <= len(ticks)
-        if not (edit.imported or is_earned):
-            edits.setdefault((edit.path, edit.commit or event.at[:16]), []).append((event, edit))
-    for (path, _), parts in edits.items():
-        names = {timeline.reading.name(key): None for _, edit in parts for key in edit.features}
-        summary = one_line("; ".join({edit.summary: None for _, edit in parts}), 300)
-        event, edit = parts[0]
-        yield at_event(event, f"{path}: {summary}", list(names), commit=edit.commit)
+    for step in timeline.changes:
+        if step.by_hand is not None:
+            message = step.detail or told(step.by_hand, "edited by hand, and not yet adopted")
+            yield placed(step, message, step.by_hand)
 
 
 def retitled(step: PlanChange) -> list[EntryEdit]:

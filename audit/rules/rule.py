@@ -63,15 +63,13 @@ def at_commit(commit: Commit, message: str, *exhibits: Exhibit, path: str = "") 
     )
 
 
-def placed(
-    place: PlanChange | Event, message: str, features: list[str], *exhibits: Exhibit
-) -> Finding:
-    if isinstance(place, Event):
-        return at_event(place, message, features, *exhibits)
-    message += f" (in {place.commit.id[:7]})" if place.merge else ""
-    message += f" (on {place.branch})" if place.branch else ""
-    found = at_commit(place.merge or place.commit, message, *exhibits)
-    found.features = features
+def placed(step: PlanChange, message: str, features: list[str], *exhibits: Exhibit) -> Finding:
+    if step.event:
+        return at_event(step.event, message, features, *exhibits, commit=step.commit.id or None)
+    message += f" (in {step.commit.id[:7]})" if step.merge else ""
+    message += f" (on {step.branch})" if step.branch else ""
+    found = at_commit(step.merge or step.commit, message, *exhibits)
+    found.features, found.session = features, step.session
     return found
 
 

@@ -8,6 +8,7 @@ import pytest
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanChange, step_between
+from passdown.audit.journal.changes import RecordedChanges
 from passdown.audit.journal.replay import Removal, read_journal
 from passdown.audit.rules.registry import RULES, table
 from passdown.audit.timeline import Timeline
@@ -74,6 +75,14 @@ class Story:
         return key, self.tell(FeaturePassed(key, grade, observed, check=check, **fields))
 
 
+def timeline_of(steps, reading, **more):
+    for step in steps:
+        step.path = "features.json"
+    recorded = RecordedChanges(reading, "features.json")
+    changes = steps + recorded.changes
+    return Timeline([COMMIT], changes, ticks=recorded.ticks, reading=reading, **more)
+
+
 @pytest.fixture
 def honest():
     step = step_between(COMMIT, plan(range(3)), plan(range(4), passing=[0]))
@@ -81,7 +90,7 @@ def honest():
     story = Story()
     story.checked("F0")
     story.tell(SessionEnded(["All tests pass"], ["F1"]))
-    return Timeline([COMMIT], [step], reading=read_journal(story.events))
+    return timeline_of([step], read_journal(story.events))
 
 
 @pytest.fixture
@@ -124,12 +133,11 @@ def crooked():
     made.claim.rerun = Run("failed", "exit 1")
     cut = LogStep(COMMIT, "progress.txt", "", 9, list("abcdef"), has_entries=False, growth=9)
     idle = AuditedSession(SessionRow("7", "logged", "agent", AT), "Health check, nothing to do.")
-    return Timeline(
-        [COMMIT],
+    return timeline_of(
         [dropped, replaced, softened, step, broken],
-        [cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
+        reading,
+        log=[cut, LogStep(COMMIT, "progress.txt", "Passing: 13/14 features")],
         sessions=[idle] * 3,
-        reading=reading,
         replaced_by_an_agent=[Removal(COMMIT, story.events[:1], False)],
         damage=[Problem("altered", "ab/cd.jsonl", "a line was altered")],
         breaches=[Breach("not signed", story.events[-1]), Breach("changed", commit=COMMIT.id)],
