@@ -107,7 +107,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
             commits=len(git.commits),
         )
         if journal:
-            journal.add_to_report(report, is_a_gate=scope.is_a_range_of_commits)
+            journal.add_to_report(report, timeline.ticks, is_a_gate=scope.is_a_range_of_commits)
         else:
             report.notes += git.remarks(request.everywhere)
             report.notes += [_NO_CHECKS] if request.rerun and not request.check else []
@@ -144,16 +144,12 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
         cause = f"{root} is neither a git repository nor a passdown project."
         raise BadInput(cause, "Name one with `passdown -C DIR audit`.")
     config = workspace.config if adopted else Config()
-    plan = _followed_plan(workspace) if adopted else None
-    features, progress = (
-        _named(workspace, given or str(root / view)) if given or adopted else None
-        for given, view in (
-            (request.features, plan or config.features),
-            (request.progress, config.progress),
-        )
-    )
-    folder = workspace.folder.relative_to(root).as_posix()
-    git = GitSide(history, config, features, progress, folder, workspace.track)
+    features = request.features and _named(workspace, request.features)
+    progress = request.progress or (str(root / config.progress) if adopted else None)
+    progress = progress and _named(workspace, progress)
+    plans = [features] if features else _kept_plans(workspace) if adopted else []
+    folder = "." if adopted else workspace.folder.relative_to(root).as_posix()
+    git = GitSide(history, config, plans, progress, folder, workspace.track, only=bool(features))
     if not git.sources.plans and (request.features or not (adopted or git.sources.logs)):
         if not git.head:
             cause = "This repository has no commit yet."
@@ -165,12 +161,14 @@ def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> 
     return git
 
 
-def _followed_plan(workspace: Workspace) -> str | None:
-    """Where the plans lie that another tool owns, if the project has no list of its own."""
+def _kept_plans(workspace: Workspace) -> list[str]:
+    """Where the journal's plans lie. The main one is its own list, or else the latest other."""
+    own = [_named(workspace, str(workspace.home.root / workspace.config.features))]
     with suppress(Damaged), workspace.journal(damaged_ok=True) as journal:
         homes = [plan.home for plan in journal.state.plans.values() if plan.home.format in OWNED]
-        return homes[-1].folder or homes[-1].path if homes and not journal.state.has_list else None
-    return None
+        followed = list(dict.fromkeys(home.folder or home.path for home in reversed(homes)))
+        return own + followed if journal.state.has_list or not followed else followed
+    return own
 
 
 def _named(workspace: Workspace, path: str) -> str:

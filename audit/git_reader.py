@@ -49,16 +49,18 @@ class GitSide:
         self,
         history: History,
         config: Config,
-        list_name: str | None,
+        plans: list[str],
         log_name: str | None,
         folder: str,
         track: Track,
+        *,
+        only: bool,
     ) -> None:
         self._history = history
         self.head = history.commit_id("HEAD")
         self.commits = history.commits(self.head) if self.head else []
         finder = SourceFinder(history, self.commits, config, folder)
-        self.sources = finder.find(list_name, log_name, track)
+        self.sources = finder.find(plans, log_name, track, only=only)
         self.inherited: dict[str, str] = {}
         self._walker = Walker(history, self._is_record, self.inherited)
         self._branches = [self.sources.changes]  # Then those of unmerged branches.
@@ -98,9 +100,6 @@ class GitSide:
         for step in passing:
             step.said = texts_of(step, logged)
         return Timeline(self.commits, changes, log, logged, history=self._history)
-
-    def uncommitted(self) -> list[PlanChange]:
-        return list(filter(None, map(self.sources.reader.uncommitted, self.sources.main)))
 
     def sessions(self, timeline: Timeline, known: Callable[[str], bool]) -> list[SessionRow]:
         """Those of the logs, then the commits outside them. A journal may have `known` a commit."""
@@ -171,7 +170,8 @@ class GitSide:
         notes = [warning for file in lists for warning in file.warnings][:3]
         if steps[-1].error:
             notes = ["The latest list cannot be read; the counts are from the one before."]
-        others = [p.place.path for p in sources.plans if p.is_live and p not in sources.main]
+        beside = (p for p in sources.plans if p.is_live and p not in sources.main)
+        others = [f"{p.place.path} ({p.part})" if p.part else p.place.path for p in beside]
         if others:
             notes.append(f"Also read: {some(others, 3)}. For one plan alone, see --features.")
         if not everywhere and (count := self._history.unmerged_changes(sources.list_path)):

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from passdown.agents.chats import spent_so_far
 from passdown.audit.git.log_sessions import AuditedSession
-from passdown.audit.git.steps import NO_COMMIT, PlanChange
+from passdown.audit.git.plan_versions import Plan
+from passdown.audit.git.steps import NO_COMMIT, PlanChange, Tick
 from passdown.audit.git.walker import is_source
 from passdown.audit.git_reader import GitSide
 from passdown.audit.journal.changes import RecordedChanges
@@ -113,6 +114,17 @@ class JournalSide:
             made.started_from = made.started_from or init
             self._tie_to_git(made)
         self._charge_sessions_with_no_pass()
+        self._families = {plan.family for plan in git.sources.plans if self._keeps(plan)}
+
+    def _keeps(self, plan: Plan) -> bool:
+        """Any other plan is judged as in a repository with no journal."""
+        state = self.reading.state
+        homes = [kept.home for kept in state.plans.values()]
+        return plan.has_lain_in(self._workspace.config.features) or any(
+            plan.has_lain_in(home.folder or home.path) and plan.paths.isdisjoint(home.passed_over)
+            for home in homes
+            if home.part == plan.part
+        )
 
     def knows(self, commit: str) -> bool:
         return commit not in self._before_init
@@ -127,9 +139,12 @@ class JournalSide:
         timeline.breaches = self._check_signatures()
         timeline.sessions = list(self._sessions())
         timeline.unrecorded_settings = list(self._unrecorded_settings())
-        config, uncommitted = self._workspace.config, self._git.uncommitted()
+        config, sources = self._workspace.config, self._git.sources
+        main = (plan for plan in sources.main if plan.family in self._families)
+        uncommitted = list(filter(None, map(sources.reader.uncommitted, main)))
         explainer = Explainer(self.reading, config, self.carriers.once_removed)
-        for step in (*timeline.changes, *uncommitted):
+        ours = (step for step in timeline.changes if step.family in self._families)
+        for step in (*ours, *uncommitted):
             if self.knows(step.commit.id):
                 explainer.explain(step, self.carriers.is_revert(step.commit))
         for step in uncommitted:  # All else about it can wait for its commit.
@@ -139,7 +154,7 @@ class JournalSide:
         timeline.changes += recorded.changes
         timeline.ticks = recorded.ticks
 
-    def add_to_report(self, report: Report, *, is_a_gate: bool) -> None:
+    def add_to_report(self, report: Report, ticks: list[Tick], *, is_a_gate: bool) -> None:
         reading, state = self.reading, self.reading.state
         self._place_in_time(report)
         if is_a_gate and self._is_an_agents:  # Or an agent could settle its findings with `init`.
@@ -157,7 +172,7 @@ class JournalSide:
             FeatureRow(f.id, f.description, f.steps, f.passes, f.grade, proof=f.proof)
             for f in state.plan
         ]
-        report.claims = self._claims(report.claims, report.adopted_at)
+        report.claims = self._claims(ticks, report.adopted_at)
         now = sum(feature.passes for feature in state.plan), len(state.plan)
         if reading.events and now not in [(t.passing, t.total) for t in report.trend[-1:]]:
             report.trend.append(TrendPoint(reading.events[-1].at, *now))
@@ -186,22 +201,29 @@ class JournalSide:
                 del reading.acceptances[finding]
         return breaches
 
-    def _claims(self, claims: list[Claim], adopted_at: str) -> list[Claim]:
-        """The journal decides on the features that it knows, and git on those of earlier plans."""
+    def _claims(self, ticks: list[Tick], adopted_at: str) -> list[Claim]:
+        """The journal decides on the features that it knows, and git on those of other plans."""
         features = self.reading.state.features.values()
         ids, titles = {f.id for f in features}, {f.description for f in features}
+        passing = {f.description for f in features if f.passes}
         counted_once, latest = [], {}
-        for claim in claims:
+        for tick in (tick for tick in ticks if tick.stands):
+            claim = tick.claim
             is_known = claim.feature in ids and claim.fate != "removed"
-            if claim.event or is_known or claim.description in titles:
+            if not (claim.event or tick.change.family in self._families):
+                counted_once += [] if claim.description in passing else [claim]
+            elif claim.event or is_known or claim.description in titles:
                 latest[claim.feature] = claim
             else:
                 counted_once.append(claim)
-        for feature in (feature for feature in features if feature.passes):
-            adopted = Claim(feature.id, feature.description, feature.grade or "claimed", adopted_at)
-            claim = latest.get(feature.id, adopted)
-            claim.description = feature.description
-            counted_once.append(claim)
+        for feature in features:
+            last = latest.get(feature.id)
+            # A task that was archived as it was finished never passed in the journal.
+            if feature.passes or (feature.retired and last and not last.event):
+                grade = feature.grade or "claimed"
+                claim = last or Claim(feature.id, feature.description, grade, adopted_at)
+                claim.description = feature.description
+                counted_once.append(claim)
         return counted_once
 
     def _tie_to_git(self, made: RecordedPass) -> None:

@@ -26,18 +26,14 @@ class TickBook:
             if tick := self._shown_by.pop(entry, None):
                 self._shown_in[tick].discard(change.plan)
                 _settle(tick, "removed", change)
-        if not change.before:  # It starts afresh, as when a tool turns to another tag.
-            for entry in change.closed:
-                if tick := self._shown_by.get(entry):
-                    self._shown_in[tick].discard(change.plan)
         for edit in change.changed:
             tick = self._shown_by.pop(edit.old, None)
             if tick and not edit.new.passes:
                 _settle(tick, "set back", change)
             elif tick:
                 self._shown_by[edit.new] = tick
-                tick.claim.feature, tick.claim.description = edit.label, edit.new.description
                 if edit.old.wording[0] != edit.new.wording[0] or edit.old.id != edit.new.id:
+                    tick.claim.feature, tick.claim.description = edit.label, edit.new.description
                     self._by_task[_task(change, edit.new)].append(tick)
                 if is_reworded(*edit):
                     _settle(tick, "reworded", change)

@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.audit.admissions.statements import FeatureSubject, named
 from passdown.audit.git.log_history import WrittenEntry
@@ -16,6 +17,8 @@ from passdown.plans.logs.reader import ProgressEntry, brief
 from passdown.system.git.history import Commit
 
 _PAUSE = timedelta(hours=8)  # No session holds a commit that is further from its entry.
+_TASK_ID = re.compile(r"\b[A-Z][A-Z\d]*(?:-[A-Z\d]+)*-\d+\b")
+_HABIT = 3
 
 
 class AuditedSession(Struct):
@@ -38,6 +41,7 @@ class LoggedSessions:
     ) -> None:
         self._claims = claims
         self._added = added
+        entries = _joined(entries)
         self.sessions = list(_sessions(entries, journaled))
         self.rows = [session.row for session in self.sessions]  # And those of stray commits.
         self._written: dict[str, list[AuditedSession]] = defaultdict(list)
@@ -103,6 +107,32 @@ class LoggedSessions:
     def _passes(self, commit: Commit) -> list[Claim]:
         row = self._claims.get(commit.id)
         return row.passes if row else []
+
+
+def _joined(entries: list[WrittenEntry]) -> list[WrittenEntry]:
+    """A loop may add an entry of its own after each of its agent's. The two are one session."""
+    pairs = enumerate(pairwise(written.entry for written in entries), 1)
+    echoes = {place for place, pair in pairs if _is_echo(*pair)}
+    if len(echoes) < _HABIT:
+        return entries
+    joined: list[WrittenEntry] = []
+    for place, written in enumerate(entries):
+        if place in echoes:
+            commit, own = joined.pop()
+            whole = structs.replace(own, text=own.text + written.entry.text)
+            joined.append(WrittenEntry(commit, whole))
+        else:
+            joined.append(written)
+    return joined
+
+
+def _is_echo(agents: ProgressEntry, loops: ProgressEntry) -> bool:
+    """The agent's heading names its task. The loop's only counts, and its text has that task."""
+    task = _TASK_ID.search(agents.title)
+    is_counted = agents.number is None and loops.number is not None
+    if not (task and is_counted) or _TASK_ID.search(loops.title):
+        return False
+    return task[0] in _TASK_ID.findall(loops.text)
 
 
 def _sessions(entries: list[WrittenEntry], journaled: list[int | None]) -> Iterator[AuditedSession]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import compress
 from operator import ne
+from pathlib import PurePosixPath
 
 from msgspec import DecodeError, Raw, json, structs
 
@@ -17,7 +18,7 @@ from passdown.model.text import MAX_NESTING
 from passdown.plans.formats.entries import Entry, read_entry
 from passdown.plans.formats.format import NoTasks, PlanFile
 from passdown.plans.formats.json_reader import FeatureFile, read_list
-from passdown.plans.formats.registry import Place, archived_as
+from passdown.plans.formats.registry import OWNED, Place, archived_as
 from passdown.system.git.history import Commit, CommitFiles, History, LostBlob
 
 ARCHIVE = re.compile(r"(?i)(?<![^/])[._]?(?:archived?s?|completed|done)/")
@@ -31,6 +32,8 @@ class Plan:
     number: int
     family: int
     place: Place
+    part: str = ""  # Which one it is, where a file holds several.
+    is_current: bool = True  # Whether it is the one there that its tool works on.
     prefix: str = ""  # Before each id, where a tool keeps several plans side by side.
     file: PlanFile | None = None  # The latest version that could be read.
     removed_in: Commit | None = None
@@ -49,6 +52,9 @@ class Plan:
     def is_live(self) -> bool:
         return not (self.removed_in or self.is_archived)
 
+    def has_lain_in(self, file_or_folder: str) -> bool:
+        return any(PurePosixPath(path).is_relative_to(file_or_folder) for path in self.paths)
+
 
 class PlanReader:
     """`sources` has the files that each place was ever read from."""
@@ -62,7 +68,10 @@ class PlanReader:
         self._has_siblings = len({_name(place) for place in sources if place.folder}) > 1
         self._tree = CommitFiles(history, {})
         self._lists: dict[Place, _ListReader] = defaultdict(lambda: _ListReader(config))
-        self._at: dict[Place, Plan] = {}
+        self._at: dict[Place, dict[str, Plan]] = defaultdict(dict)  # Then by part.
+        self._originals: dict[tuple[str, str], Plan] = {}  # Given to `at`, by path and part.
+        self._passed_over: set[tuple[str, str]] = set()  # Those that were not.
+        self._first_family = 0
         self.plans: list[Plan] = []
 
     def changes(self, commits: Iterable[Commit]) -> list[PlanChange]:
@@ -79,18 +88,21 @@ class PlanReader:
 
     def at(self, commit: str, plans: list[Plan]) -> "PlanReader":
         """A reader of only these plans, to go on from another commit."""
-        prefixes = {path: plan.prefix for plan in plans for path in plan.paths}
-        sources = {place: own for place, own in self.sources.items() if place.path in prefixes}
+        homes = {path for plan in plans for path in plan.paths}
+        sources = {place: own for place, own in self.sources.items() if place.path in homes}
         reader = PlanReader(self._history, self._config, sources)
         reader._has_siblings = self._has_siblings
+        reader._first_family = self._first_family + len(self.plans)
+        reader._originals = {(path, plan.part): plan for plan in plans for path in plan.paths}
+        known = {(path, plan.part) for plan in self.plans for path in plan.paths}
+        reader._passed_over = known - reader._originals.keys()
         if self._history.commit_id(commit):
             paths = [p for place in sources for p in (place.path, *_companions(place))]
             reader._tree.blobs = self._history.files(commit, *paths)
         for place in filter(reader._is_there, sources):
             with suppress(BadInput, LostBlob):
-                file, opened = reader._read(place), reader._open(place, None)
-                opened.prefix = prefixes[place.path]
-                reader._hold(opened, file)
+                for file in reader._read(place):
+                    reader._hold(reader._open(place, file.part), file)
         return reader
 
     def uncommitted(self, plan: Plan) -> PlanChange | None:
@@ -108,20 +120,48 @@ class PlanReader:
         touched = dict.fromkeys(place for path in own for place in self._places_of[path])
         present = list(filter(self._is_there, touched))
         for place in touched.keys() - present:
-            if place in self._at:
-                self._at[place].removed_in = self._at[place].removed_in or commit
+            self._note_removals(place, set(), commit)
         for place in present:
             try:
-                file = self._read(place)
+                files = self._read(place)
             except BadInput as error:
-                plan = self._at.get(place) or self._open(place, None)
+                plans = list(self._at[place].values()) or [self._open(place, "")]
+                plan = max(plans, key=lambda plan: plan.is_current)
                 plan.removed_in = None
                 yield self._of(plan, PlanChange(commit, plan.entries, error=error.cause))
             except LostBlob:
                 continue
             else:
-                plan = self._at.get(place) or self._arrival(place, file, commit)
-                yield self._change(plan, place, file, commit)
+                added = [path for path, change in own.items() if not change.before]
+                yield from self._changes_at(place, files, self._finished(place, added), commit)
+
+    def _changes_at(
+        self, place: Place, files: list[PlanFile], finished: list[Entry], commit: Commit
+    ) -> Iterator[PlanChange]:
+        here = self._at[place]
+        if files and "" in here:  # Until now it could not be read, so its part was not known.
+            here[files[0].part] = here.pop("")
+        self._note_removals(place, {file.part for file in files}, commit)
+        for file in files:
+            plan = here.get(file.part) or self._arrival(place, file, commit)
+            plan.part, plan.is_current = file.part, file is files[0]
+            if finished:  # They were ticked, and then they left.
+                whole = structs.replace(file, entries=[*file.entries, *finished])
+                yield self._change(plan, place, whole, commit)
+            yield self._change(plan, place, file, commit)
+
+    def _note_removals(self, place: Place, remaining: set[str], commit: Commit) -> None:
+        for part, plan in self._at[place].items():
+            if part not in remaining:
+                plan.removed_in = plan.removed_in or commit
+
+    def _finished(self, place: Place, added: list[str]) -> list[Entry]:
+        """The tasks that a commit put into the archive as done."""
+        with suppress(BadInput, LostBlob):
+            if added and place.format.owned:
+                kind = OWNED[place.format.name]
+                return kind.finished_in(added, self._tree, place.path, self._config)
+        return []
 
     def _arrival(self, place: Place, file: PlanFile, commit: Commit) -> Plan:
         """The plan that moved here, or else a new one."""
@@ -141,22 +181,26 @@ class PlanReader:
 
         origin = max(filter(is_origin, self.plans), key=likelihood, default=None)
         if origin and origin.removed_in:
-            self._at[place] = self._at.pop(origin.place)
+            self._at[place][file.part] = self._at[origin.place].pop(origin.part)
             return origin
-        return self._open(place, origin)
+        return self._open(place, file.part, origin)
 
-    def _open(self, place: Place, origin: Plan | None) -> Plan:
+    def _open(self, place: Place, part: str, origin: Plan | None = None) -> Plan:
         number = len(self.plans)
-        prefix = f"{_name(place)}/" if place.folder and self._has_siblings else ""
-        plan = Plan(number, origin.family if origin else number, place, prefix, paths={place.path})
-        self._at[place] = plan
+        family = origin.family if origin else self._first_family + number
+        plan = Plan(number, family, place, part, paths={place.path})
+        if original := self._originals.get((place.path, part)):
+            plan.family, plan.prefix = original.family, original.prefix
+        elif place.folder and self._has_siblings:
+            plan.prefix = f"{_name(place)}/"
+        elif any(other.titles for other in self._at[place].values()):
+            plan.prefix = f"{part}/"
+        self._at[place][part] = plan
         self.plans.append(plan)
         return plan
 
     def _change(self, plan: Plan, place: Place, file: PlanFile, commit: Commit) -> PlanChange:
-        old, was_archived = plan.file, plan.is_archived
-        goes_on = bool(old and plan.titles and old.part == file.part)
-        before = plan.entries
+        before, goes_on, was_archived = plan.entries, bool(plan.titles), plan.is_archived
         plan.place, plan.removed_in = place, None
         self._hold(plan, file, again=goes_on)
         has_ids = place.format.owned and bool(place.format.editor)
@@ -166,14 +210,12 @@ class PlanReader:
             change.deleted = [
                 edit
                 for edit in change.deleted
-                if edit.old.id not in file.shelved
+                if (edit.old.id or "").removeprefix(plan.prefix) not in file.shelved
                 if change.replaces_the_plan or not edit.old.passes
             ]
         if plan.is_archived:
             change.closed, change.entries = [] if was_archived else plan.entries, []
             change.deleted = [] if was_archived else change.deleted
-        elif not goes_on:
-            change.closed = before
         if change.deleted or change.reworded:
             change.texts = file.texts
             if not file.texts and place.path in self._tree:  # A plan may be a folder.
@@ -209,14 +251,14 @@ class PlanReader:
         companions = _companions(place)
         return any(path in self._tree and path not in companions for path in self.sources[place])
 
-    def _read(self, place: Place) -> PlanFile:
+    def _read(self, place: Place) -> list[PlanFile]:
         if not place.format.owned:
-            return self._lists[place].read(self._tree[place.path], place.path)
+            return [self._lists[place].read(self._tree[place.path], place.path)]
         try:
-            return place.format.read(self._tree, place.path, self._config)
+            files = OWNED[place.format.name].read_all(self._tree, place.path, self._config)
         except NoTasks:
-            known = self._at[place].file if place in self._at else None
-            return PlanFile(name=place.path, entries=[], part=known.part if known else "")
+            return [PlanFile(name=place.path, entries=[])]
+        return [file for file in files if (place.path, file.part) not in self._passed_over]
 
 
 def _companions(place: Place) -> list[str]:

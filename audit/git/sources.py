@@ -75,20 +75,27 @@ class SourceFinder:
             for end in (-1, 0)
         )
 
-    def find(self, features: str | None, progress: str | None, track: Track) -> Sources:
-        places = places_in(features, self._files) if features else self._named_like_plans()
-        reader = self._reader([*places, *self._archives(places, everywhere=not features)])
+    def find(self, named: list[str], progress: str | None, track: Track, *, only: bool) -> Sources:
+        """The first of the `named` paths holds the main plan. With `only`, no other is sought."""
+        places = [place for path in named for place in places_in(path, self._files)]
+        reader = self._reader([*places, *self._archives(places, everywhere=False)])
+        asked_for = set(reader.sources)
+        if not only:
+            places = self._named_like_plans()
+            archives = self._archives(places, everywhere=True)
+            reader = self._reader([*reader.sources, *places, *archives])
         changes = reader.changes(track(self._commits, "Reading history", len(self._commits)))
-        plans = reader.plans if features else _behaving(reader.plans, changes)
-        if others := [] if features else self._busier_checklists(reader, changes):
+        if others := [] if only else self._busier_checklists(reader, changes):
             reader = self._reader([*reader.sources, *others])
             changes = reader.changes(self._commits)
-            plans = _behaving(reader.plans, changes)
+        behaving = _behaving(reader.plans, changes)
+        plans = [plan for plan in reader.plans if plan in behaving or plan.place in asked_for]
+        leading = [plan for plan in plans if only or not named or plan.has_lain_in(named[0])]
         numbers = {plan.number for plan in plans}
         changes = [change for change in changes if change.plan in numbers]
         homes = {path for plan in plans for path in plan.paths}
         paths = {p for place, own in reader.sources.items() if place.path in homes for p in own}
-        sources = Sources(reader, changes, plans, _main(plans, changes), [], paths)
+        sources = Sources(reader, changes, plans, _main(plans, leading, changes), [], paths)
         sources.logs = self._logs(progress, sources)
         sources.paths |= {version.path for log in sources.logs for version in log}
         return sources
@@ -235,8 +242,10 @@ def _behaving(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
     )
 
 
-def _main(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
+def _main(plans: list[Plan], candidates: list[Plan], changes: list[PlanChange]) -> list[Plan]:
     def group(plan: Plan) -> str | int:
+        if plan.part:
+            return plan.place.path
         return ARCHIVE.sub("", f"{plan.place.folder}/") if plan.place.folder else plan.number
 
     groups = {plan.number: group(plan) for plan in plans}
@@ -247,18 +256,19 @@ def _main(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
     last_tick = {groups[c.plan]: place for place, c in enumerate(changes) if c.passes}
     latest = max(last_tick.values(), default=0)
 
-    def merits(plan: Plan) -> tuple[bool, bool, int, bool, int]:
+    def merits(plan: Plan) -> tuple[bool, bool, int, bool, int, bool]:
         key = group(plan)
         is_in_use = 3 * ticking[key] + 2 > most or last_tick.get(key) == latest
         is_list, depth = not plan.place.format.owned, plan.place.path.count("/")
         is_live = plan.is_live or (bool(plan.place.folder) and is_in_use)
-        return is_live, is_in_use, ticking[key], is_list, -depth
+        return is_live, is_in_use, ticking[key], is_list, -depth, plan.is_current
 
-    best = max(plans, key=merits, default=None)
+    best = max(candidates, key=merits, default=None)
     if not best:
         return []
     forerunners = [plan for plan in plans if plan.removed_in and plan.family == best.family]
-    return [*dict.fromkeys([best, *(p for p in plans if group(p) == group(best)), *forerunners])]
+    siblings = [plan for plan in plans if group(plan) == group(best) and not plan.part]
+    return [*dict.fromkeys([best, *siblings, *forerunners])]
 
 
 class Tracker:

@@ -110,6 +110,12 @@ class Backlog(OwnedFormat):
             missed=uncounted(path, missed, "A task has an `id` in its front matter."),
         )
 
+    def finished_in(self, names: list[str], files: Files, path: str, config: Config) -> list[Entry]:
+        archived = (name for name in names if name.startswith(f"{path}/archive/"))
+        found = list(filter(None, (_task_file(files, name) for name in archived)))
+        board = _board(files, self.companions(path), config)
+        return [_entry(file, {}, set(), board) for file in found if board.passes(file)]
+
 
 def _task_file(files: Files, path: str) -> _TaskFile | None:
     text = text_of(files, path)

@@ -1,4 +1,4 @@
-"""Task Master: the tasks and subtasks of the current tag in `tasks.json`."""
+"""Task Master: the tasks and subtasks of each tag in `tasks.json`."""
 
 import re
 from collections.abc import Iterator
@@ -59,19 +59,46 @@ class TaskMaster(OwnedFormat):
         return [_beside(path, "state.json"), _beside(path, "config.json")]
 
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
-        text = text_of(files, path)
-        document, strict = jsonc.parse(text, path)
+        tagged = _Tagged(files, path)
+        file = tagged.read(tagged.current)
+        require_tasks(len(file.entries) or len(file.shelved), path, _LOOKED_FOR)
+        return file
+
+    def read_all(self, files: Files, path: str, config: Config) -> list[OwnedFile]:
+        tagged = _Tagged(files, path)
+        return [tagged.read(tag) for tag in dict.fromkeys([tagged.current, *tagged.tags])]
+
+
+class _Tagged:
+    """The file. For each tag, `tags` has the way to its tasks, and those."""
+
+    def __init__(self, files: Files, path: str) -> None:
+        self._path, self._text = path, text_of(files, path)
+        document, self._strict = jsonc.parse(self._text, path)
         jsonc.check_nesting(document, path)
-        tag, route, listed = _current(document, _chosen_tag(files, path))
-        require_tasks(len(listed), path, _LOOKED_FOR)
-        if any(type(raw) is dict and "passes" in raw for raw in listed):
+        self.tags: dict[str, tuple[jsonc.Route, list[Any]]] = {}
+        for key, value in document.items() if type(document) is dict else ():
+            if type(value) is dict and type(value.get("tasks")) is list:
+                self.tags[key] = (key, "tasks"), value["tasks"]
+            elif type(value) is list:
+                self.tags.setdefault(_MASTER if key == "tasks" else key, ((key,), value))
+        wanted = (_chosen_tag(files, path), _MASTER, *self.tags)
+        self.current = next((tag for tag in wanted if tag in self.tags), _MASTER)
+        starts = jsonc.locate(self._strict, [route for route, _ in self.tags.values()])
+        self._starts = dict(zip(self.tags, starts, strict=True))
+        self._line_of = line_finder(self._text)
+
+    def read(self, tag: str) -> OwnedFile:
+        path, strict = self._path, self._strict
+        _, listed = self.tags.get(tag, ((), []))
+        if tag == self.current and any(type(raw) is dict and "passes" in raw for raw in listed):
             raise BadInput(f"{path} is not Task Master's: it has `passes`.", "Use --features FILE.")
-        tasks = [*_tasks(strict, jsonc.locate(strict, [route])[0], None)]
-        require_tasks(len(tasks), path, _LOOKED_FOR)
+        tasks = [*_tasks(strict, self._starts[tag], None)] if listed else []
+        if tasks:  # A tag may be empty, but not too large.
+            require_tasks(len(tasks), path, _LOOKED_FOR)
         shelved = frozenset(t.id for t in tasks if t.status in ("cancelled", "canceled"))
-        line_of = line_finder(text)
         spots = {
-            _entry(t, shelved, path, line_of(t.start)): _spot(strict, t.start)
+            _entry(t, shelved, path, self._line_of(t.start)): _spot(strict, t.start)
             for t in tasks
             if t.status not in ("cancelled", "canceled")
         }
@@ -80,7 +107,7 @@ class TaskMaster(OwnedFormat):
             entries=[*spots],
             shelved=shelved,
             part=tag,
-            texts={path: text},
+            texts={path: self._text},
             spots=spots,
             words=("pending", "done"),
             missed=uncounted(path, [*_strays(listed, tasks)], _WHAT_COUNTS),
@@ -106,18 +133,6 @@ def _setting(files: Files, path: str, *keys: str) -> str:
             value = value.get(key) if type(value) is dict else None
         return text_in(value)
     return ""
-
-
-def _current(document: Any, chosen: str) -> tuple[str, jsonc.Route, list[Any]]:
-    """The tag, the way to its tasks, and those."""
-    tags: dict[str, tuple[jsonc.Route, list[Any]]] = {}
-    for key, value in document.items() if type(document) is dict else ():
-        if type(value) is dict and type(value.get("tasks")) is list:
-            tags[key] = (key, "tasks"), value["tasks"]
-        elif type(value) is list:
-            tags.setdefault(_MASTER if key == "tasks" else key, ((key,), value))
-    tag = next((name for name in (chosen, _MASTER, *tags) if name in tags), _MASTER)
-    return tag, *tags.get(tag, ((), []))
 
 
 def _tasks(strict: str, start: int, parent: _Task | None) -> Iterator[_Task]:

@@ -72,6 +72,14 @@ class OwnedFormat:
     def read(self, files: Files, path: str, config: Config) -> OwnedFile:
         raise NotImplementedError
 
+    def read_all(self, files: Files, path: str, config: Config) -> Sequence[OwnedFile]:
+        """Every plan that the file holds. The one that its tool works on comes first."""
+        return [self.read(files, path, config)]
+
+    def finished_in(self, names: list[str], files: Files, path: str, config: Config) -> list[Entry]:
+        """The tasks that are done, in those of these files that lie in the plan's own archive."""
+        return []
+
     def patch(self, file: PlanFile, wanted: Wanted) -> dict[str, str]:
         assert isinstance(file, OwnedFile)
         edits = defaultdict(list)

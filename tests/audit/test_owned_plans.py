@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from passdown.api import Project
 from support import Repo
 
 TASKS = {"1": "Send the receipt by email", "2": "Refund an order", "3": "Print an invoice"}
@@ -175,3 +176,36 @@ def test_a_finding_on_a_task_that_is_gone_has_the_path_of_its_own_plan(commit):
     past.commit({past.path: None} | shop(TASKS, "2"), subject="Could not test in the browser.")
     [found] = [f for f in commit(dict.fromkeys(shop(TASKS, ""))).audit().findings if f.is_alarm]
     assert (found.kind, found.path) == ("passed-unrun", "specs/001-shop/tasks.md")
+
+
+@pytest.mark.parametrize("has_journal", [False, True])
+def test_a_task_that_is_finished_and_archived_at_once_is_a_pass(commit, has_journal):
+    def archived(number):
+        name = f"tasks/task-{number} - Work.md"
+        return {f"backlog/archive/{name}": backlog(TASKS, number)[f"backlog/{name}"]}
+
+    past = commit(backlog(TASKS, "1"))
+    if has_journal:
+        Project.init(past.root)
+    commit(backlog({"3": TASKS["3"]}, "") | archived("1") | archived("2"))
+    if has_journal:
+        Repo(past.root).run("import")
+    report = past.audit()
+    assert (sorted(claim.feature for claim in report.claims), report.total) == (
+        ["task-1", "task-2"],
+        1,
+    )
+    assert "feature-deleted" not in [found.kind for found in report.findings]
+
+
+def test_every_tag_of_task_master_is_read_and_a_copy_counts_once(commit):
+    def tags(**plans):
+        tagged = {tag: {"tasks": rows(*plan, "pending", "done")} for tag, plan in plans.items()}
+        return {".taskmaster/tasks/tasks.json": json.dumps(tagged)}
+
+    search = {"1": "Find a book", "2": "Sort the results"}
+    commit(tags(master=(TASKS, "1"), search=(search, "")))
+    commit(tags(master=(TASKS, "1"), search=(search, "1"), copy=(TASKS, "1")))
+    report = commit(tags(master=(TASKS, "1"), find=(search, "12"), copy=(TASKS, "1"))).audit()
+    assert [claim.feature for claim in report.claims] == ["1", "search/1", "search/2"]
+    assert (report.passing, report.total, report.findings) == (1, 3, [])

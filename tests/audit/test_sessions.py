@@ -130,3 +130,14 @@ def test_a_number_means_the_journals_session_before_a_counted_one(past):
     logged, recorded = past.audit().sessions
     assert past.audit(session=str(recorded.number)).sessions == [recorded]
     assert past.audit(session=logged.id).sessions == [logged]
+
+
+def test_a_loops_entry_and_its_agents_are_one_session(past):
+    log = ""
+    for n in (1, 2, 3):
+        log += f"## 2026-03-09 - US-00{n}\n- Built it\n\n"
+        log += f"## Iteration {n} - 2026-03-09\nUS-00{n} is complete.\n\n"
+        past.mark(n)
+        past.commit({"progress.txt": log})
+    past.commit({"progress.txt": log + "## Iteration 4 - 2026-03-09\nOut of credit.\n"})
+    assert [len(row.passes) for row in past.audit().sessions] == [1, 1, 1, 0]

@@ -124,3 +124,15 @@ def test_a_partial_clone_with_no_network_costs_one_note(history, tmp_path, limit
     [note] = report.notes
     assert "this clone lacks" in note
     assert "this clone lacks" in html.render(report)
+
+
+def test_a_journal_hides_no_other_plan_and_asks_no_evidence_of_it(history):
+    old, other = "shop/prd.json", "specs/search/tasks.md"
+    past = history({old: stories(SHOP, 0)}, {old: stories(SHOP, 2)}, {old: None})
+    past.commit({other: boxes(SEARCH, 0)})
+    Project.init(past.root, features=past.path)
+    past.commit({other: boxes(SEARCH, 1)})
+    report = past.audit()
+    assert [claim.description for claim in report.claims] == [*SHOP[:2], SEARCH[0]]
+    assert (report.list_path, report.total) == (past.path, 15)
+    assert not any(found.is_alarm for found in report.findings)
