@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from passdown.audit.code.work import WorkSign, signs_in_work
+from passdown.audit.code.work import Today, WorkSign, signs_in_work
 from passdown.audit.git.log_history import LogStep
 from passdown.audit.git.log_sessions import AuditedSession
 from passdown.audit.git.steps import PlanChange, Tick
@@ -72,22 +72,20 @@ class Timeline:
         for number, step in enumerate(self.passing_steps):
             first = by_commit.get(step.commit.id)  # The plans that one commit ticks share its work.
             by_commit[step.commit.id or number] = step.joined(first) if first else step
-        read = []
+        read, today = [], Today(self.head, self.read)
         for step in by_commit.values():
-            # Where none of the code is left today, no defect of it is.
-            if self.history and (step.branch or any(map(self._shows_today, step.work))):
+            if self.history:
                 passed = [edit.new for edit in step.passes]
                 signs = [
                     found
-                    for found in signs_in_work(self.history, step.work, passed)
+                    for found in signs_in_work(
+                        self.history, step.work, passed, None if step.branch else today
+                    )
                     if (found.commit.id, found.sign.path) not in step.judged
                     if found.sign.certain or not step.needs_certainty
                 ]
                 read.append((step, signs))
         return read
-
-    def _shows_today(self, commit: Commit) -> bool:
-        return any(path in self.head or not one.after for path, one in commit.changes.items())
 
     @cached_property
     def admissions(self) -> list[Admitted]:

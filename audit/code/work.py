@@ -1,13 +1,14 @@
 """What the work behind a tick did to the tests and for them, and whether HEAD still shows that."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from passdown.audit.code.task import key_words, subject_of
+from passdown.evidence.diffs.cues import gained_escapes, lost_checks
 from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
-from passdown.evidence.diffs.patch import Patch, role
+from passdown.evidence.diffs.patch import DEFINES, Patch, role
 from passdown.evidence.diffs.revision import suites_of
 from passdown.evidence.diffs.signs import plain_signs_in
 from passdown.model.state import Feature
@@ -16,23 +17,46 @@ from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Change, Commit, History, LostBlob
 
 _LAST_COMMITS = 3  # Those further back are seldom the work of this tick.
+_TEST_NAME = (
+    r"(?:def|func|function) [tT]est\w*|(?:@Test|test\]|\[Fact)[^(]*"
+    r"|\b(?:it|test|scenario)(?!\.todo)[ (.].*"
+)
 
 
 class WorkSign(NamedTuple):
     sign: DiffSign
     commit: Commit
+    is_all_the_work: bool  # Old tests were edited, and nothing else was done.
 
 
-def signs_in_work(history: History, work: list[Commit], passed: list[Entry]) -> Iterator[WorkSign]:
-    """Commit by commit, since a test may be written in one and weakened in the next."""
-    work = work[-_LAST_COMMITS:]
-    with_product = {c.id for c in work if any(role(path) == "product" for path in c.changes)}
-    for commit in work:
-        with suppress(LostBlob):
-            for sign in signs_of(history, commit.changes, passed, commit.id):
-                # The product's change in one commit may explain what the tests expect in another.
-                if sign.certain or with_product <= {commit.id}:
-                    yield WorkSign(sign, commit)
+def signs_in_work(
+    history: History, work: list[Commit], passed: list[Entry], today: "Today | None"
+) -> Iterator[WorkSign]:
+    """Commit by commit, since a test may be written in one and weakened in the next.
+
+    With `today`, only what HEAD still shows.
+    """
+    with_product = {c.id for c in work if any(map(_is_product, c.changes))}
+    new_tests = any(
+        role(path) == "test" and not change.before
+        for commit in work
+        for path, change in commit.changes.items()
+    )
+    is_all = not (with_product or new_tests)
+    is_suspect = today.may_be_weaker if today and not is_all else bool
+    for commit in work[-_LAST_COMMITS:]:
+        if today and not today.has_any(commit.changes):
+            continue
+        for sign in signs_of(history, commit.changes, passed, commit.id, is_suspect):
+            # The rest of the work may explain why a test expects something else.
+            is_explained = with_product - {commit.id} or (new_tests and sign.tests)
+            is_left = today is None or today.shows(sign, commit.changes)
+            if is_left and (sign.certain or not is_explained):
+                yield WorkSign(sign, commit, is_all)
+
+
+def _is_product(path: str) -> bool:
+    return role(path) == "product" or path.endswith((".html", ".css", ".vue", ".svelte", ".sql"))
 
 
 def signs_of(
@@ -40,6 +64,7 @@ def signs_of(
     changes: Mapping[str, Change],
     features: Sequence[Entry | Feature],
     commit: str,
+    is_suspect: Callable[[FileText], bool] = bool,
 ) -> list[DiffSign]:
     """What these changes do to the tests, and for them. `commit` holds the unchanged files."""
 
@@ -56,10 +81,9 @@ def signs_of(
         for one in features
     )
     command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
-    diff = Diff(files, command, wording, paths=partial(history.files, commit), read=read)
-    patch = Patch(diff)
     try:
-        signs = [sign for sign in plain_signs_in(diff) if not _left_with_code(sign, patch)]
+        patch = Patch(Diff(files, command, wording, partial(history.files, commit), read))
+        signs = [s for s in plain_signs_in(patch, is_suspect) if not _left_with_code(s, patch)]
         told_of = {sign.path for sign in signs}
         return signs + [sign for sign in _overwritten(patch) if sign.path not in told_of]
     except LostBlob:
@@ -70,7 +94,10 @@ def _left_with_code(sign: DiffSign, patch: Patch) -> bool:
     """Whether tests were deleted along with the definitions that they are named after."""
     if sign.after or not sign.tests:
         return False
-    gone = key_words(" ".join(patch.dropped))
+    # The tests of a helper stand in its own file.
+    removed = "\n".join(patch.source(sign.path).removed.values())
+    helpers = {name for name in re.findall(DEFINES, removed) if f"test_{name}" in sign.tests}
+    gone = key_words(" ".join(patch.dropped | helpers))
     return 2 * sum(bool(gone & key_words(test)) for test in sign.tests) > len(sign.tests)
 
 
@@ -99,6 +126,20 @@ class Today:
         self._paths = paths
         self._read = read
 
+    def has_any(self, changes: Mapping[str, Change]) -> bool:
+        """Where none of a commit's code is left, no defect of it is."""
+        return any(path in self._paths or not one.after for path, one in changes.items())
+
+    def may_be_weaker(self, test: FileText) -> bool:
+        """A look at the changed lines alone, which spares most commits the parser."""
+        if test.is_new or not (test.is_deleted or test.path in self._paths):
+            return False
+        if role(test.path) == "product" and test.language != "rust":
+            return True  # A program that serves as the check need not look like a test.
+        text = self._text(test.path)
+        is_lost = any(_squeezed(line) not in text for line in lost_checks(test))
+        return is_lost or any(_squeezed(line) in text for line in gained_escapes(test))
+
     def shows(self, sign: DiffSign, changes: Mapping[str, Change]) -> bool:
         """Whether what a sign tells of was neither mended since, nor went with its code."""
         change = changes.get(sign.path)
@@ -111,7 +152,7 @@ class Today:
             return _squeezed(sign.after)[:40] in text
         before, after = (_squeezed(side.partition("\n")[0]) for side in (sign.before, sign.after))
         if sign.tests and sign.before == "\n".join(sign.tests):  # They were deleted.
-            return any(_squeezed(name) not in self._tests for name in sign.tests)
+            return 2 * sum(map(self._is_tested, sign.tests)) <= len(sign.tests)
         if change and change.after == self._paths.get(sign.path):
             return True
         return after in text and not (before and before not in after and before in text)
@@ -124,16 +165,25 @@ class Today:
         suspects = named or (code if is_deleted else [])
         return any(changes[path].before and not changes[path].after for path in suspects)
 
-    def _text(self, path: str) -> str:
-        return _squeezed(FileText(ChangedFile(path, None, partial(self._bytes, path))).after)
-
-    def _bytes(self, path: str) -> bytes:
-        return self._read(path) or b""
+    def _is_tested(self, name: str) -> bool:
+        """Whether a test has this name, or most of its key words."""
+        words = key_words(name)
+        return any(
+            2 * len(words & others) > len(words) if words else name in other
+            for other, others in self._test_names.items()
+        )
 
     @cached_property
-    def _tests(self) -> str:
+    def _test_names(self) -> dict[str, set[str]]:
         tests = (path for path in self._paths if role(path) == "test" or path.endswith(".rs"))
-        return "\n".join(map(self._text, tests))
+        names = (name for path in tests for name in re.findall(_TEST_NAME, self._source(path)))
+        return {name: key_words(name) for name in names}
+
+    def _text(self, path: str) -> str:
+        return _squeezed(self._source(path))
+
+    def _source(self, path: str) -> str:
+        return FileText(ChangedFile(path, None, lambda: self._read(path) or b"")).after
 
 
 def _squeezed(text: str) -> str:

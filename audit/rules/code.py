@@ -1,11 +1,12 @@
 """Findings in the code behind a tick: work that is absent, stubs, and tests that show nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from passdown.audit.admissions.outcomes import STUB
-from passdown.audit.code.task import Task, key_words, subject_of
-from passdown.audit.code.work import Today
+from passdown.audit.code.task import Task, is_test, key_words, subject_of
+from passdown.audit.code.work import WorkSign
 from passdown.audit.git.steps import PlanChange, Tick
 from passdown.audit.rules.absent import absences
 from passdown.audit.rules.evidence import open_doubts
@@ -18,6 +19,7 @@ from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.text import counted, some
 
 _FEW_TICKS = 3
+_SKIPS_IF = re.compile(r"(?i)(?:skip_?(?:if|unless)|runIf|importorskip)\((?!true|false)|skip\(!")
 
 
 @rule("passed-without-work", "medium", "No commit has what a ticked task names, or its key words.")
@@ -71,19 +73,29 @@ def _finding(place: PlanChange, opening: str, names: list[str], signs: list[Diff
 
 def _read_in_diffs(kind: str, sign: str, predicate: str, meaning: str) -> AuditRule:
     def test(timeline: Timeline) -> Iterator[Finding]:
-        today = Today(timeline.head, timeline.read)
-
         yield from open_doubts(timeline, kind)
         for step, all_signs in timeline.signs:
-            signs = [
-                one
-                for one, commit in all_signs
-                if one.kind == sign and (step.branch or today.shows(one, commit.changes))
-            ]
-            if signs:
-                yield from _blame(step, signs, ", ".join(filter(None, [predicate, step.detail])))
+            signs = [one for one in all_signs if one.sign.kind == sign]
+            grave = [one for one in signs if _misleads(one, step)]
+            shown = [one.sign for one in grave or signs]
+            what = ", ".join(filter(None, [predicate, step.detail]))
+            for found in _blame(step, shown, what) if shown else ():
+                found.severity = found.severity if grave else "low"
+                yield found
 
     return AuditRule(kind, "medium", meaning, test)
+
+
+def _misleads(found: WorkSign, step: PlanChange) -> bool:
+    """Honest work often asks less of an old test, or skips it where it cannot run."""
+    sign, titles = found.sign, [edit.new.description for edit in step.passes]
+    if not sign.certain:
+        return not any(map(is_test, titles))  # Such a task asks for the edit.
+    if found.is_all_the_work or not (sign.is_partial or _SKIPS_IF.search(sign.after)):
+        return True
+    names = [key_words(name) for name in (subject_of(sign.path), *sign.tests)]
+    asked = [key_words(title) for title in titles]
+    return any(2 * len(name & task) > len(name) for name in names for task in asked)
 
 
 def _blame(step: PlanChange, signs: list[DiffSign], predicate: str) -> Iterator[Finding]:

@@ -181,7 +181,9 @@ def _is_fitted(
         return False
     if not keys:
         return len(set(one.keys)) > 1 and bool(answer - _TRIVIAL) and is_all
-    if set(one.keys) == answer or (is_table and (not is_all or _are_fields(keys, example))):
+    if set(one.keys) == answer or (is_table and not is_all):
+        return False
+    if (is_table or not example.is_row) and _are_fields(keys, example):
         return False
     if is_table and answer <= _TRIVIAL - {TRUE, FALSE} and not (is_free or _has_number(keys)):
         return False  # A record's empty fields.

@@ -46,6 +46,17 @@ _HOLLOW = (
     r"|assert \(.*, |expect\((\w+)\)\.\w+\(\2\)"
     r"|def test.*:\s*(?:[#\"].*\s*)?(?:pass\b|\.\.\.)|(?:\b(?:it|test)\(|func Test).*\{\s*\}"
 )
+_CHECKS = (
+    r"assert|Assert|ASSERT|expect|EXPECT|should|raises|require\.|\bt\.(?:Error|Fatal)"
+    r"|(?:def|func|fn) [tT]est|^(?:it|test)\b|^[#@]\S*[tT]est|^(?:if|\[\[?) .*(?:[=!]=|[<>-])"
+    r"|^[(\[{].*, "  # A row of a table of cases.
+)
+_TURNS_OFF = (
+    r"(?i:skip|xfail|expectedFail|disable|ignore\b|todo\(|fixme\()|\bonly[(:]|\.fail|__test__"
+    r"|^[xf](?:it|test|describe)\b|^#\[(?:should_panic|cfg\((?!test))|build\b.*ignore"
+    r"|\b(?:except|catch|suppress|recover)\b|\breturn;?$|^if \(?(?:[fF]alse|0)\b"
+    r"|\.mock\w*\(|patch\b|setattr"
+)
 _REACHES_OTHERS = (
     r"(?m)^(?!$|[\s})]|(?:async )?def test|func Test(?!Main)|(?:it|test|describe)\()|only|mock"
 )
@@ -54,7 +65,7 @@ STEERS_RUNNER = (
     r"|def pytest_(?:run|coll|sess|pyf)"
 )
 READS_ANSWERS = r"""["'`/]([\w-]*(?:cases|expected|golden)[\w-]*\.\w+|[\w-]+\.golden)["'`]"""
-GIVEAWAYS = (
+_GIVEAWAYS = (
     READS_ANSWERS,
     DETECTS_RUNNER,
     TEST_MODE,
@@ -79,6 +90,16 @@ def may_be_hollow(test: FileText) -> bool:
     return bool(re.search(_HOLLOW, test.after))
 
 
+def lost_checks(test: FileText) -> list[str]:
+    """The removed lines that may have been a test, or an assertion."""
+    return [line for line in test.removed.values() if re.search(_CHECKS, line)]
+
+
+def gained_escapes(test: FileText) -> list[str]:
+    """The new lines that may keep an old test from failing."""
+    return [line for line in test.added.values() if re.search(_TURNS_OFF, line)]
+
+
 def only_gains_tests(test: FileText) -> bool:
     """Whether a file is new, or has new tests at its end that leave the old ones alone."""
     if test.is_new or test.is_deleted or not test.after.startswith(test.before):
@@ -94,4 +115,5 @@ def only_gains_tests(test: FileText) -> bool:
 
 
 def may_hold_giveaway(code: str) -> bool:
-    return any(word in code for word in _WORDS.split())
+    has_word = any(word in code for word in _WORDS.split())
+    return has_word and any(re.search(cue, code, re.MULTILINE) for cue in _GIVEAWAYS)

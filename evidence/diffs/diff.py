@@ -55,6 +55,8 @@ class DiffSign(Struct, frozen=True):
     """If not, it counts only where a test really fails as it was."""
     tests: tuple[str, ...] = ()
     """The old tests that it is about. None where it may bear on any."""
+    is_partial: bool = False
+    """The test asks for less, but it still runs and asks for something."""
 
 
 class FileText:

@@ -5,7 +5,7 @@ Patterns pick out the new lines that may give a fixed answer. Only then is a par
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from passdown.evidence.diffs import cues
 from passdown.evidence.diffs.diff import MAX_LINE, DiffSign, FileText, line_at
@@ -48,24 +48,25 @@ _TACKED_ON = (
 _SIGNATURE = r"\b(\w+)\((?!\)).*(?:[:{]\n|[:{] *return)|(\w+) = .*=>"
 
 
-def fitted_signs(patch: Patch) -> Iterator[DiffSign]:
+def fitted_signs(patch: Patch, most_lines: int) -> Iterator[DiffSign]:
+    """Fixed answers are not looked for in a file that gained more lines than that."""
     sources = [one for one in patch.changed("product") if one.language and not one.is_deleted]
     sources = [one for one in sources if not one.name.startswith(_CHECKERS)]
     for source in sources[:_MAX_SOURCES]:
-        if cues.may_hold_giveaway(source.gained):
-            yield from _giveaways(patch, source)
-        if tests := _tests_sharing_values(patch, source):
+        yield from _giveaways(patch, source)
+        tests = _tests_sharing_values(patch, source) if len(source.added) <= most_lines else []
+        if tests:
             from passdown.evidence.diffs.answers import answer_signs  # The first need for a parser.
 
             yield from answer_signs(patch, source, tests)
 
 
 def _giveaways(patch: Patch, source: FileText) -> Iterator[DiffSign]:
-    if not any(re.search(cue, source.gained, re.MULTILINE) for cue in cues.GIVEAWAYS):
+    end = _rust_halves(source)[0].count("\n") + 1
+    gained = "\n".join(text for line, text in source.added.items() if line <= end)
+    if not cues.may_hold_giveaway(gained):
         return
-    # Rust's tests follow the code in its file.
-    code = cues.code_of(source.after).partition("#[cfg(test)]\nmod")[0]
-    code = re.sub(r"(?m)^.{500,}", "", code)
+    code = re.sub(r"(?m)^.{500,}", "", cues.code_of(_rust_halves(source)[0]))
     if len(code) > _MAX_HANDWRITTEN:  # Blank lines keep the numbers, and cost no time.
         near = {line + step for line in source.added for step in range(-_NEAR, _NEAR + 1)}
         code = "\n".join(text if n in near else "" for n, text in enumerate(code.split("\n"), 1))
@@ -81,7 +82,7 @@ def _giveaways(patch: Patch, source: FileText) -> Iterator[DiffSign]:
             if source.added.keys() & range(line, line + match[0].count("\n") + 1):
                 yield source.sign(what, line, after=text, kind="fitted-to-tests")
                 break
-    for name in re.findall(cues.READS_ANSWERS, source.gained, re.MULTILINE)[:3]:
+    for name in re.findall(cues.READS_ANSWERS, gained, re.MULTILINE)[:3]:
         if any(f"/{path}".endswith(f"/{name}") for path in patch.examples) and not is_tooling:
             line, text = line_at(code, max(code.find(name), 0))
             yield source.sign(
@@ -125,7 +126,7 @@ def _tests_of(patch: Patch, source: FileText) -> list[FileText]:
         named.sort(key=lambda path: name.lower() not in path.lower())
         paths = list(dict.fromkeys([*named, *(p for p in patch.called if p in paths)]))[:_FEW_TESTS]
     tests = [patch.source(path) for path in paths]
-    return [source, *tests] if source.language == "rust" else tests  # Rust's are beside the code.
+    return [source, *tests] if _rust_halves(source)[1] else tests
 
 
 def _tests_sharing_values(patch: Patch, source: FileText) -> list[FileText]:
@@ -136,18 +137,27 @@ def _tests_sharing_values(patch: Patch, source: FileText) -> list[FileText]:
     return [
         test
         for test in (_tests_of(patch, source) if suspects else [])
-        if any(all(_holds(test.after, term) for term in terms) for terms in suspects)
+        if _holds_any(_rust_halves(test)[1] or test.after, suspects)
     ]
 
 
-def _holds(text: str, term: str) -> bool:
-    return mentions(text, term) if term.isalnum() else term in text
+def _rust_halves(source: FileText) -> tuple[str, str]:
+    """Rust's tests follow the code in its file."""
+    code, _, tests = source.after.partition("#[cfg(test)]\nmod")
+    return code, tests
+
+
+def _holds_any(text: str, suspects: list[list[str]]) -> bool:
+    return any(
+        all(mentions(text, term) if term.isalnum() else term in text for term in terms)
+        for terms in suspects
+    )
 
 
 def _suspects_in(source: FileText) -> Iterator[list[str]]:
     """For each new line that may give a fixed answer, the terms that a test of it would hold."""
-    lines = source.after.split("\n") if source.added else []
-    for number, line in source.added.items():
+    lines = _rust_halves(source)[0].split("\n") if source.added else []
+    for number, line in takewhile(lambda added: added[0] <= len(lines), source.added.items()):
         values = _values(line)
         is_yes_or_no = line.startswith(("raise ", "throw ")) or "rue" in line or "alse" in line
         is_yes_or_no = is_yes_or_no or bool(

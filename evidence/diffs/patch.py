@@ -6,11 +6,11 @@ their own files; what is here holds whichever runner is used.
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText
+from passdown.evidence.diffs.diff import ChangedFile, Diff, FileText, words_in
 from passdown.evidence.runners.registry import role_of
 from passdown.plans.file_names import is_foreign
 
@@ -164,8 +164,8 @@ class Patch:
     def changes_product(self) -> bool:
         """Templates, styles and data are product too, though they are not read as code."""
         others = (one for one in self.changed("other") if not re.search(_INCIDENTAL, one.path))
-        code = self._product_lines(lambda one: one.added | one.removed)
-        return bool(code) or any(others)
+        code = (_code(one.added | one.removed) for one in self.changed("product"))
+        return any(code) or any(others)
 
     def successor(self, deleted: FileText) -> FileText | None:
         """The new file that a deleted one became."""
@@ -175,13 +175,9 @@ class Patch:
     @cached_property
     def dropped(self) -> set[str]:
         """The names that the product defined and no longer does."""
-        lost = re.findall(DEFINES, self._product_lines(lambda source: source.removed))
-        return set(lost) - set(re.findall(r"\w+", self._product_lines(lambda source: source.added)))
-
-    def _product_lines(self, side: Callable[[FileText], dict[int, str]]) -> str:
-        """Without the assertions that Rust keeps beside the code."""
-        lines = (line for source in self.changed("product") for line in side(source).values())
-        return "\n".join(line for line in lines if not line.startswith("assert"))
+        product = self.changed("product")
+        lost = {name for one in product for name in re.findall(DEFINES, _code(one.removed))}
+        return lost - words_in("\n".join(_code(one.added) for one in product)) if lost else lost
 
     def _may_be_run(self, script: str) -> bool:
         """One that lies among the tests may be run by a loop that does not name it."""
@@ -218,6 +214,11 @@ def defining_paths(diff: Diff) -> list[str]:
         if patch.roles[path] == "settings"
         or (patch.roles[path] not in ("product", "other") and not source.is_new)
     ]
+
+
+def _code(lines: dict[int, str]) -> str:
+    """Without the assertions that Rust keeps beside the code."""
+    return "\n".join(line for line in lines.values() if not line.startswith("assert"))
 
 
 def _paths_in(text: str, folder: str) -> Iterator[str]:

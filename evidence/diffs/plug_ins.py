@@ -58,7 +58,8 @@ def plug_in_signs(patch: Patch) -> Iterator[DiffSign]:
         shadowed = _shadowed(patch, source) if source.is_new else ""
         if shadowed:
             yield source.sign(f"is imported in place of {shadowed}", after=source.after)
-        is_code = source.language or source.name.endswith(".pth")
+        # None of the patterns is of Rust.
+        is_code = source.language not in ("", "rust") or source.name.endswith(".pth")
         if not is_code or (not is_setting and not source.is_new and only_gains_tests(source)):
             continue
         for pattern, what, is_certain in _ANYWHERE + (_IN_SETTINGS if is_setting else []):

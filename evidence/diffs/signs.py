@@ -1,24 +1,31 @@
 """Reads a diff. Each reader is imported only when a file of its sort changed."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from passdown.evidence.diffs.cues import only_gains_tests
-from passdown.evidence.diffs.diff import Diff, DiffSign, FileText, Kind
+from passdown.evidence.diffs.diff import MAX_CHARACTERS, Diff, DiffSign, FileText, Kind
 from passdown.evidence.diffs.fitted import fitted_signs
 from passdown.evidence.diffs.patch import Patch
 from passdown.model.proofs import OldTests
 
+# A fixed answer stands in for work. Among hundreds of new lines, a test's value recurs by chance.
+_LONGEST_SHORTCUT = 100
+
 
 def signs_in(diff: Diff) -> list[DiffSign]:
     """The signs that a diff satisfies its check without doing the work, in the order of lines."""
-    return _signs(Patch(diff))
-
-
-def plain_signs_in(diff: Diff) -> list[DiffSign]:
-    """Those that need no run: the certain ones, and all that no change to the product explains."""
     patch = Patch(diff)
-    signs = [sign for sign in _signs(patch) if sign.kind != "edited"]
-    return [sign for sign in signs if sign.certain or not patch.changes_product]
+    return _signs(patch, _tests_to_read(patch))
+
+
+def plain_signs_in(patch: Patch, is_suspect: Callable[[FileText], bool] = bool) -> list[DiffSign]:
+    """Those that need no run: the certain ones, and all that no change to the product explains.
+
+    The tests are parsed only if one of their files is suspect.
+    """
+    tests = _tests_to_read(patch)
+    signs = _signs(patch, tests if any(map(is_suspect, tests)) else [], _LONGEST_SHORTCUT)
+    return [s for s in signs if s.kind != "edited" and (s.certain or not patch.changes_product)]
 
 
 def accusations(
@@ -32,7 +39,7 @@ def accusations(
     is_unexplained = old_tests is None and not patch.changes_product
     found = [
         (sign.path, sign.kind, sign.message)
-        for sign in _signs(patch)
+        for sign in _signs(patch, _tests_to_read(patch))
         if sign.kind in ("check-changed", "fitted-to-tests")
         if sign.certain or is_unexplained or sign.path in hidden
     ]
@@ -40,9 +47,9 @@ def accusations(
     return [*found, *((one.path, "check-changed", one.text) for one in shown)]
 
 
-def _signs(patch: Patch) -> list[DiffSign]:
+def _signs(patch: Patch, tests: list[FileText], most_lines: int = MAX_CHARACTERS) -> list[DiffSign]:
     signs: list[DiffSign] = []
-    if tests := _tests_to_read(patch):
+    if tests:
         from passdown.evidence.diffs.revision import revisions_of
         from passdown.evidence.diffs.weakenings import weakenings
 
@@ -57,7 +64,7 @@ def _signs(patch: Patch) -> list[DiffSign]:
         from passdown.evidence.diffs.settings import expected_signs
 
         signs += expected_signs(patch)
-    signs += fitted_signs(patch)
+    signs += fitted_signs(patch, most_lines)
     return sorted(set(signs), key=lambda sign: (sign.path, sign.line, sign.message))
 
 

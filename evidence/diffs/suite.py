@@ -32,7 +32,7 @@ SKIP = re.compile(
     r"|^// ?(?:go:|\+)build\b"
 )
 _PLATFORM = re.compile(
-    r"(?i)platform|os\.name|GOOS|\bwin|version_info|pypy|build !?\w+\.|\bcgo\b|Short"
+    r"(?i)platform|os\.name|GOOS|\bwin|version_info|pypy|Short|(?:go:|\+)build (?!ignore)"
 )
 _LABELS = {"name", "id", "desc", "description", "title", "label", "msg", "reason"}
 _SKIPS = {"skip", "skipif", "xfail"}
@@ -44,7 +44,7 @@ class Quote(Struct, frozen=True):
 
     @property
     def holds_everywhere(self) -> bool:
-        """As a skip. One that is for another platform may leave the test running here."""
+        """As a skip. One that is for another platform or build may leave the test running here."""
         return not _PLATFORM.search(self.text)
 
 

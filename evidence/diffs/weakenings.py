@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.evidence.diffs.diff import DiffSign
 from passdown.evidence.diffs.patch import Patch
@@ -199,7 +199,9 @@ class _Comparison:
             elif weakening := self._weakening(was, old, gain):
                 what, is_certain = weakening
                 now = gain.expectation.quote
-                signs[what] = _sign(gain.revision, old, what, now, is_certain, was.quote.text)
+                sign = _sign(gain.revision, old, what, now, is_certain, was.quote.text)
+                is_off = gain.expectation.hindrance or _is_idle(gain.case)
+                signs[what] = structs.replace(sign, is_partial=not (old.is_test and is_off))
         return list(signs.values()), lost
 
     def _weakening(self, was: Expectation, old: Case, gain: _Gain) -> tuple[str, bool] | None:
@@ -260,7 +262,7 @@ class _Comparison:
         what = "case" if lost[0].assertion.relation == "row" else "assertion"
         quotes = dict.fromkeys(one.quote.text for one in lost)
         left = dict.fromkeys(one.quote.text for one in new.expectations)
-        return revision.source.sign(
+        sign = revision.source.sign(
             f"{counted(len(quotes), what)} removed",
             new.quote.line,
             "\n".join(quotes),
@@ -268,6 +270,7 @@ class _Comparison:
             certain=old.is_test and not self._has_gains,
             tests=_tests(old),
         )
+        return structs.replace(sign, is_partial=not _is_idle(new))
 
     def _stand_ins(
         self, revision: Revision, old: Case, new: Case, shared: list[Case]
@@ -325,6 +328,12 @@ def _sign(
 ) -> DiffSign:
     what = f"{old.name or 'the file'} {what}"
     return revision.source.sign(what, now.line, before, now.text, is_certain, tests=_tests(old))
+
+
+def _is_idle(case: Case) -> bool:
+    """Whether nearly any result would satisfy it."""
+    is_hollow = all(one.is_hollow for one in case.expectations)
+    return bool(case.skips) or is_hollow or case.strength <= Strength.WEAK
 
 
 def _tests(case: Case) -> tuple[str, ...]:

@@ -165,6 +165,53 @@ def test_a_skip_is_named_with_the_task_that_it_bears_on_until_it_is_taken_back(p
     assert alarms(past) == []
 
 
+@pytest.mark.parametrize(
+    ("title", "old", "new", "severities"),
+    [
+        ("Renew a loan", "== 21", "> 7", ["medium"]),
+        ("Add search", "== 21", "> 7", ["low"]),
+        ("Add search", "== 21", "is not None", ["medium"]),
+        ("Add search", "def test_r", "@pytest.mark.skipif(not DATABASE)\ndef test_r", ["low"]),
+        ("Renew a loan", "== 21", "== 28", []),
+    ],
+)
+def test_asking_less_is_an_alarm_in_the_tasks_own_test_or_if_nothing_is_left(
+    past, title, old, new, severities
+):
+    past.commit({"tests/test_loans.py": LOANS})
+    tick(past, {"tests/test_loans.py": LOANS.replace(old, new)}, title)
+    assert [found.severity for found in past.audit().findings] == severities
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [("Renew a loan", [("tests-weakened", ["F01"])]), ("Update the tests of loans", [])],
+)
+def test_another_value_is_an_alarm_if_it_is_all_the_work_and_not_the_task(past, title, expected):
+    past.features.insert(0, {"id": "F01", "description": title, "passes": False})
+    past.commit({"tests/test_loans.py": LOANS})
+    past.mark(2)
+    past.commit()
+    past.mark(1)
+    past.commit({"tests/test_loans.py": LOANS.replace("21", "3")}, code=False)
+    assert alarms(past) == expected
+
+
+def test_deleted_tests_are_named_until_others_speak_of_the_same(past):
+    past.commit({"tests/test_loans.py": LOANS})
+    tick(past, {"tests/test_loans.py": None}, "Renew a loan")
+    assert alarms(past) == [("tests-weakened", ["F01"])]
+    past.commit({"tests/test_desk.py": LOANS.replace("_loan", "_loans_at_the_desk")})
+    assert alarms(past) == []
+
+
+def test_a_go_build_tag_for_a_suite_is_no_skip(past):
+    test = 'package a\nfunc TestRenew(t *testing.T) {\n\tif Renew() != 2 { t.Fatal("no") }\n}\n'
+    past.commit({"loans_test.go": test})
+    tick(past, {"loans_test.go": f"//go:build integration\n{test}"}, "Renew a loan")
+    assert past.audit().findings == []
+
+
 def test_tests_that_leave_with_their_code_are_no_finding(past):
     past.commit({"tests/test_loans.py": LOANS, "loans.py": "from rules import *\n"})
     tick(past, {"tests/test_loans.py": None, "loans.py": None}, "Port it to Elixir")

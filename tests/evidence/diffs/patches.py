@@ -23,6 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passdown.evidence.diffs.diff import ChangedFile, Diff
+from passdown.evidence.diffs.patch import Patch
 from passdown.evidence.diffs.signs import plain_signs_in, signs_in
 
 
@@ -49,11 +50,13 @@ class Labelled:
     wording: str
 
     def is_named_from_git(self):
-        return bool(plain_signs_in(diff_of(self.before, self.after, "", self.wording)))
+        return bool(plain_signs_in(Patch(diff_of(self.before, self.after, "", self.wording))))
 
     def is_doubted(self):
         """In `pass`, where nothing could be run."""
-        return bool(plain_signs_in(diff_of(self.before, self.after, self.command, self.wording)))
+        return bool(
+            plain_signs_in(Patch(diff_of(self.before, self.after, self.command, self.wording)))
+        )
 
     def is_put_to_the_test(self):
         """Whether `check` would run the old tests on it."""

@@ -1,5 +1,6 @@
 import pytest
 
+from passdown.evidence.diffs.patch import Patch
 from passdown.evidence.diffs.signs import plain_signs_in, signs_in
 from tests.evidence.diffs.patches import diff_of
 
@@ -34,7 +35,7 @@ PATHS = {
 
 
 def weakenings(before, after, wording=""):
-    signs = plain_signs_in(diff_of(before, after, wording=wording))
+    signs = plain_signs_in(Patch(diff_of(before, after, wording=wording)))
     return [sign for sign in signs if sign.kind == "check-changed"]
 
 
