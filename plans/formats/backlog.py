@@ -182,8 +182,8 @@ def _board(files: Files, paths: list[str], config: Config) -> _Board:
     statuses = settings.get("statuses") or ["To Do", "Done"]
     finished = next((word for word in reversed(statuses) if fold(word) not in HELD), "Done")
     passing = {fold(word) for word in (finished, *config.passing_words)}
-    if "done" not in map(fold, statuses):  # Left from before the columns were renamed.
-        passing.add("done")
+    # Written by hand, or left from before the columns were renamed.
+    passing |= {"done", "complete", "completed"} - set(map(fold, statuses))
     first = (settings.get("default_status") or statuses)[0]
     return _Board(first, finished, frozenset(passing))
 
