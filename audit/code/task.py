@@ -90,6 +90,17 @@ class Task:
     def names_file(self, path: str) -> bool:
         return any(f"/{path}".endswith(f"/{named.removeprefix('./')}") for named in self.paths)
 
+    def names_others_than(self, path: str) -> bool:
+        """Whether its title names files, and none of them is called like this one."""
+        named = [key_words(subject_of(one)) for one in paths_in(self.title)]
+        return bool(named) and not any(words & key_words(subject_of(path)) for words in named)
+
+    def is_cited_in(self, text: str) -> bool:
+        """By its id. A bare number may be anything."""
+        own = (self.tick.entry.id or "").rpartition("/")[2]
+        is_telling = own[:1].isalpha() and not own.isalpha() and own in text
+        return is_telling and bool(re.search(rf"(?<![\w-]){re.escape(own)}(?!\.?\w)", text))
+
     def changed(self, path: str) -> bool:
         return any(path in commit.changes for commit in self.tick.work)
 

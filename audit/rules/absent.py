@@ -22,7 +22,9 @@ from passdown.audit.code.task import (
     symbols_in,
 )
 from passdown.audit.timeline import Timeline
+from passdown.evidence.diffs.patch import role
 from passdown.plans.file_names import is_foreign
+from passdown.system.git.history import Commit
 
 _SEARCHED = re.compile(
     rf"\.(?:{CODE}|html?|s?css|toml|ya?ml|xml|gradle|prisma|graphql|proto|tf|feature|bats|ps1)$"
@@ -48,6 +50,7 @@ _END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
 _DRIVERS = ("playwright", "cypress", "selenium", "puppeteer", "webdriver", "detox", "maestro")
 _IDENTIFIER = re.compile(r"[\w-]{3,80}")
 _MAX_LINE = 400
+_MOST_BRANCHES = 500  # A command line is limited in length.
 
 
 class Absence(NamedTuple):
@@ -79,7 +82,8 @@ class _Code:
         self._timeline = timeline
         plans = {tick.plan for tick in timeline.ticks} | {t.entry.path for t in timeline.ticks}
         work = {commit.id: commit for tick in timeline.ticks for commit in tick.work}
-        changes = (one for c in (*timeline.commits, *work.values()) for one in c.changes.items())
+        commits = (*timeline.commits, *work.values(), *_unmerged(timeline))
+        changes = (one for commit in commits for one in commit.changes.items())
         versions = {(path, change.after) for path, change in changes if change.after}
         self.paths = {path for path, _ in versions} | set(timeline.head)
         searched = {p for p in self.paths - plans if _is_searched(p)}
@@ -134,6 +138,13 @@ class _Code:
         return {pattern.strip("/") for pattern in patterns if pattern.strip("/*")}
 
 
+def _unmerged(timeline: Timeline) -> list[Commit]:
+    """A tracker may close a task on the main branch while its work stays on another."""
+    history = timeline.history
+    tips = sorted({*history.unmerged_branches().values()})[:_MOST_BRANCHES] if history else []
+    return history.commits(*tips, "^HEAD", first_parent=False) if history and tips else []
+
+
 def _is_searched(path: str) -> bool:
     """A mock-up of a page shows what was wanted, and not what was built."""
     is_mock_up = re.search(r"(?i)(?:design|mockup|wireframe|docs/).*\.html$", path)
@@ -169,6 +180,10 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
     if any(map(code.may_hide, paths)) or _may_be_in_submodule(task, timeline):
         return None
     there = [p for p in paths if p.rpartition("/")[2].rpartition(".")[0].lower() in code.file_names]
+    missing = [path for path in paths if path not in there]
+    # One file often gets another name. Several do not, where the tick brought no code at all.
+    if len(missing) > 2 and len(missing) >= len(there) and _brought_no_code(task):
+        return f"its tick brought no code, and no commit has {_either(missing)}"
     if there and not symbols:
         return ""
     # A file that is there is only the place for the symbols.
@@ -178,7 +193,6 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
         if any(word in content for symbol in symbols for word in key_words(symbol)):
             return ""
     in_tests = all(map(is_test, paths)) if paths else writes_tests
-    missing = [path for path in paths if path not in there]
     subjects = [*map(subject_of, missing), *symbols]
     if any(code.holds(words, in_tests) for subject in subjects for words in _spellings(subject)):
         return ""
@@ -186,8 +200,17 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
         return ""
     if text != task.title and code.holds(task.words, in_tests):
         return ""
-    names = " or ".join(f"`{name}`" for name in [*missing, *symbols][:2])
+    names = _either([*missing, *symbols])
     return f"no {'test in any ' * in_tests}commit has {names}, or its key words"
+
+
+def _either(names: list[str]) -> str:
+    return " or ".join(f"`{name}`" for name in names[:2])
+
+
+def _brought_no_code(task: Task) -> bool:
+    changed = (path for commit in task.tick.work for path in commit.changes)
+    return not any(role(path) == "product" and paths_in(path) for path in changed)
 
 
 def _spellings(name: str) -> list[set[str]]:

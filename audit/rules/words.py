@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
+from posixpath import basename
 
-from passdown.audit.admissions.outcomes import CAVEAT, FAILING, UNRUN
+from passdown.audit.admissions.outcomes import CAVEAT, FAILING, STUB, UNRUN
 from passdown.audit.admissions.reader import claimed_count, claims_tests_pass, is_idle
+from passdown.audit.code.task import key_words
 from passdown.audit.git.log_sessions import AuditedSession
+from passdown.audit.pass_words import Admitted
 from passdown.audit.rules.rule import AuditRule, at_commit, at_event, placed, rule, told
 from passdown.audit.timeline import Timeline
+from passdown.evidence.diffs.patch import role
 from passdown.exports.audit.report import Exhibit, Finding
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
@@ -24,7 +28,37 @@ def admissions_of(timeline: Timeline, kind: str, predicate: str) -> Iterator[Fin
         if admitted.kind == kind:
             message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
             exhibit = Exhibit(admitted.source, after=admitted.quote)
-            yield placed(admitted.place, message, admitted.features, exhibit)
+            found = placed(admitted.place, message, admitted.features, exhibit)
+            if since := _overtaken(timeline, admitted):
+                found.severity, found.message = "low", f"{found.message} ({since})"
+            yield found
+
+
+def _overtaken(timeline: Timeline, admitted: Admitted) -> str:
+    """Why the words no longer tell of HEAD, if later work shows that."""
+    ticks = [
+        tick
+        for tick in timeline.ticks
+        if tick.change is admitted.place and tick.name in admitted.features
+    ]
+    if not ticks or any(tick.claim.fate == "not merged" for tick in ticks):
+        return ""
+    if not any(tick.stands for tick in ticks):
+        return f"{ticks[-1].claim.fate} since"
+    changes = (one for commit in ticks[-1].work for one in commit.changes.items())
+    code = {path for path, change in changes if change.after and role(path) == "product"}
+    names = set(map(basename, code))
+    is_moved = 2 * len(names.intersection(map(basename, timeline.head))) > len(names)
+    if code and code.isdisjoint(timeline.head) and not is_moved:
+        return "its files are gone since"
+    if admitted.kind in (CAVEAT, STUB):
+        said = key_words(admitted.quote) - key_words(ticks[-1].entry.description)
+        later = timeline.ticks[timeline.ticks.index(ticks[-1]) :]
+        asked = {t: key_words(t.entry.description) for t in later if t.change is not admitted.place}
+        best = max(asked, key=lambda tick: len(said & asked[tick]), default=None)
+        if best and best.stands and 2 * len(said & asked[best]) >= max(len(asked[best]), 4):
+            return f"{best.name}, ticked since, has those words"
+    return ""
 
 
 def _admitted(kind: str, predicate: str, meaning: str) -> AuditRule:

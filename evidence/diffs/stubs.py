@@ -1,9 +1,11 @@
-"""Functions whose bodies stand in for the work: they do nothing, and say or show that."""
+"""Code that stands in for the work: it does nothing, and says or shows that."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
 
-from msgspec import Struct
 from tree_sitter import Node
 
 from passdown.evidence.diffs.diff import FileText
@@ -15,121 +17,223 @@ from passdown.evidence.diffs.syntax import (
     line_of,
     parse,
     parts,
-    statements,
     text_of,
 )
 from passdown.evidence.diffs.tokens import is_constant, tokens_of
 
 _UNDONE = (
     r"not[ _]?(?:yet )?implemented|unimplemented|to be implemented|coming soon|\btodo!\("
-    r"|未实现|待实现|开发中"
+    r"|implementation pending|under construction|未实现|待实现|开发中"
 )
-_PROVISIONAL = (
-    r"(?-i:\bTODO\b|\bFIXME\b)|for now|placeholder|\bstub|hard-?coded|real (?:impl|app)"
-    r"|would (?:go here|be implemented)|\bmock (?:data|impl|resp)"
+# What a comment says in place of the work. A bare "TODO" or "for now" is also said of real work.
+_OWED = (
+    r"(?-i:\bTODO\b|\bFIXME\b)(?:\([^)\n]*\))?\W*(?:(?:actually |properly )?implement|integrate"
+    r"|wire|replace .{0,40}(?:real|actual)|\w+ (?:the )?(?:real|actual)\b|实现|接入)"
+    r"|\b(?:real|actual|full|production) (?:implementation|app\w*|system|scenario)\b.{0,30}"
+    r"(?:would|'d|will)\b|\bin a real\b|\bin production\b.{0,20}(?:would|'d)\b"
+    r"|(?:would|will) (?:go here|be implemented)|(?:placeholder|stub|mock) (?:impl|data|resp)"
 )
+_PROVISIONAL = r"(?-i:\bTODO\b|\bFIXME\b)|for now|placeholder|\bstub|hard-?coded|\bsimulate"
 _SAYS_UNDONE = re.compile(rf"(?i){_UNDONE}|[\"'`](?-i:TODO)\b")
-_MARK = re.compile(rf"(?i){_UNDONE}|{_PROVISIONAL}")
-# Plain words are found many times faster than the patterns, and most files have none.
+_CONFESSES = re.compile(rf"(?i){_UNDONE}|{_OWED}")
+_MAKES_DO = re.compile(r"(?i)for now\W+(?:\S+ ){0,2}(?:return|log|print|simulat|mock|accept)")
+_MARK = re.compile(rf"(?i){_UNDONE}|{_OWED}|{_PROVISIONAL}")
+# Plain words are found many times faster than the patterns, and most lines have none.
 _CUES = (
-    *("implemented", "coming soon", "todo", "fixme", "for now", "placeholder", "stub"),
-    *("coded", "real ", "go here", "mock ", "实现", "开发中"),
+    *("implement", "coming soon", "todo", "fixme", "for now", "placeholder", "stub", "simulate"),
+    *("coded", "real ", "go here", "mock ", "in production", "under constr", "实现", "开发中"),
 )
-_DELIBERATE = re.compile(
+_MEANT = re.compile(
     r"(?i)abstract|subclass|overrid(?:e|den) (?:this|in|by)|must (?:be )?(?:impl|overr)|overload"
     r"|\bProtocol\b|\bABC|\btrait\b|no-?op|intentional|not (?:supported|needed)|unsupported"
-    r"|deprecated|(?-i:Mock|Fake|Stub|Dummy|Null|Base[A-Z]|Unimplemented[A-Z])"
+    r"|deprecated"
 )
+_DOUBLE = re.compile(r"Mock|Fake|Stub|Dummy|Null|Base[A-Z]|Unimplemented[A-Z]|^_?(?:mock|fake)")
+
+_COMMENT_OR_TEXT = (
+    r'(?s)(?P<comment>{}|"""(?:.*?)""")' r"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
+)
+_PYTHON_TEXTS = re.compile(_COMMENT_OR_TEXT.format(r"#[^\n]*"))
+_OTHER_TEXTS = re.compile(_COMMENT_OR_TEXT.format(r"//[^\n]*|/\*.*?\*/"))
+_COMMENT_LINE = re.compile(r"\s*(?:\{?/\*+|//+|#+|\*)\s")
+_ARGUMENTS = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*+\))*+\)"
 _TELLS = re.compile(
-    r"(?i)(?:await |_ = )?(?:[\w.]+\.)?(?:e?print\w*!?|echo|alert|toast|log\w*|debug|info|warn\w*"
-    r"|error|success|write(?:line)?|fprint\w*|preventDefault|exit)(?:\.\w+)?\("
-    r"|pass$|\.\.\.$|_ = \w+$|let _ = \w+;"
+    r"(?i)(?<![\w.])(?:await )?(?:\w+(?:\.|::))*(?:[ef]?print\w*|echo|alert|toast|log(?:ger|f)?"
+    r"|debug|info|warn\w*|error|success|writeline|show(?:toast|message|notification|snackbar)"
+    rf"|preventDefault|exit|sleep|delay|setTimeout|new Promise)(?:\.\w+)?!?{_ARGUMENTS}"
 )
-_REFUSES = re.compile(r"raise\b|throw\b|panic!?\(|todo!|unimplemented!|(?:\w+::)?bail!|TODO\(")
-_WRAPS_VALUE = re.compile(r"\b(?:Ok|Some|Promise\.resolve|(?:Vec|String)::new|vec!)(?=[(\[])")
+_CALL = re.compile(r"(\.?\w+)!?\(")
+# They read, convert or wrap a value, and do nothing with it.
+_INERT = re.compile(
+    r"if|switch|match|return|catch|len|str|int|list|dict|vec|format|new|default|panic|todo|bail"
+    r"|unimplemented|jsonify|set[A-Z]\w*|\.(?:get|ok|ok_or|and_then|map_err|unwrap\w*|into|clone"
+    r"|(?:as|to|is)_\w+|to[A-Z]\w+|now|utcnow|isoformat|random|trim|strip|resolve|json|status"
+    r"|JSON|Errorf|Sprintf|New|Flags|Get(?:String|Bool|Int)|empty\w*)"
+)
+_FETCHES = re.compile(r"(?i)(?:api|client|requests|axios|http\w*|session|db)\.get\(")
+_BRANCHES = re.compile(r"\b(?:if|switch|match|case|try)\b|&&|\?\s")
+_REFUSES = re.compile(r"\b(?:raise|throw|panic|bail|Err)\b")
+_SETS = re.compile(r"\bset[A-Z]")
+_MARKUP = re.compile(r"</|/>")
+_WORKS = re.compile(r"\b(?:await|for|while|yield)\b|\w(?:\.\w+|\]) *[-+|]?=[^=>]|\+\+|[-+]=")
+_RESULT = re.compile(r"(?:\breturn\b|\bset[A-Z]\w*(?=\()|\.json(?=\())([^\n;]*)")
+_WRAPS_VALUE = re.compile(
+    r"\b(?:Ok|Some|Json|jsonify|Promise\.resolve|\w+::(?:new|default)|vec!|\w+\.(?:json|empty\w*))"
+    r"(?=[(\[])|\.status\(\d+\)|\.(?:to_string|into)\(\)"
+)
+_MADE_UP = re.compile(r"(?i)[\s(]*(?:[{\[]|_?(?:mock|fake|dummy|sample|placeholder))")
 _CHECKS = re.compile(r"_?(?:[cC]heck|[vV]erify|[vV]alidate)[A-Z_]")
 _CHECK_THAT_AGREES = re.compile(
     r"(?:heck|erify|alidate)[A-Z_]\w*.*[:{]\s*(?:return )?[tT]rue;?\s*(?:\}|\n\n|\Z)"
 )
-_SERVES = re.compile(r"""\.(?:command|get|post|put|delete)\(["'](.+?)["']""")
+_SERVES = re.compile(r"""\.(?:command|get|post|put|patch|delete)\(["'](.+?)["']""")
 _ARMS = frozenset({"switch_case", "expression_case", "case_clause", "match_arm"})
 _CONTAINERS = frozenset({"class_definition", "class_declaration", "impl_item", "trait_item"})
-# For the languages that have no grammar here: a method with no braces inside it.
-_BRACED = (".java", ".kt", ".cs", ".swift", ".dart", ".php", ".c", ".cc", ".cpp")
-_FLAT_METHOD = re.compile(r"(?m)^[^\n(){}=;]{1,120} (\w+)\([^{};]{0,300}\{([^{}]{1,800})\}")
-_COMMENT = re.compile(r"(?s)(?<!:)//[^\n]*|/\*.*?\*/")
-_MAX_STATEMENTS = 5
+# For the languages that have no grammar here: a method with braces at most two deep inside it.
+_BRACED = (".java", ".kt", ".cs", ".swift", ".dart", ".php", ".c", ".cc", ".cpp", ".vue", ".svelte")
+_METHOD = re.compile(
+    r"(?m)^[^\n(){}=;]{1,120} (?!if|for|while|switch|catch)(\w+)\([^{};]{0,300}"
+    r"(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})"
+)
+_MAX_BODY = 2_500
 
 
-class Stub(Struct, frozen=True):
+class Stub(NamedTuple):
     name: str
-    """Of the function, or of the command, route or case that it serves."""
+    """Of the function, or of the command, route or case that it serves. Empty outside any."""
     owner: str
     """Its class, if any."""
     what: str
     line: int
     text: str
+    said: str
+    """The lines in which it tells what is missing."""
+    is_idle: bool = True
+    """Otherwise it is a comment on missing work, in code that does something."""
 
 
-def may_hold_stub(text: str) -> bool:
-    lowered = text.lower()
-    return any(cue in lowered for cue in _CUES) or bool(_CHECK_THAT_AGREES.search(text))
+class _Function(NamedTuple):
+    name: str
+    owner: str
+    lines: range
+    text: str
+    body: str
 
 
 def stubs_in(source: FileText) -> Iterator[Stub]:
     code = source.after.partition("#[cfg(test)]\nmod")[0]
+    lines = code.split("\n") if _has_cue(code) else []
+    marked = [n for n, line in enumerate(lines, 1) if _has_cue(line) and _MARK.search(line)]
+    agreeing = (code.count("\n", 0, one.start()) + 1 for one in _CHECK_THAT_AGREES.finditer(code))
+    # A comment may stand a few lines above its function.
+    near = sorted({*agreeing, *(number + below for number in marked for below in range(4))})
+    owed = {n: ("", "") for n in marked if _is_owed(lines[n - 1])}
+    for name, owner, span, text, body in _functions(source, code, near) if near else ():
+        above = _comments_above(lines, span.start)
+        what = _defect(name, above, body, source.language) if len(body) < _MAX_BODY else ""
+        inside = [n for n in owed if span.start - above.count("\n") <= n < span.stop]
+        is_meant = _DOUBLE.search(name + owner) or (what and _MEANT.search(owner + above + text))
+        for number in inside:
+            if what or is_meant:
+                del owed[number]
+            else:
+                owed[number] = name, owner
+        if what and not is_meant:
+            marks = filter(_MARK.search, f"{above}{body}".split("\n"))
+            yield Stub(name, owner, what, span.start, text, "\n".join(marks))
+    for number, (name, owner) in owed.items():
+        said = lines[number - 1].strip()
+        yield Stub(name, owner, f"says “{said.strip('{/*#} ')}”", number, said, said, False)
+
+
+def _has_cue(text: str) -> bool:
+    return any(map(text.lower().__contains__, _CUES))
+
+
+def _is_owed(line: str) -> bool:
+    return bool(_COMMENT_LINE.match(line) and _CONFESSES.search(line) and not _MEANT.search(line))
+
+
+def _functions(source: FileText, code: str, near: list[int]) -> Iterator[_Function]:
+    """Those that hold one of these lines, the outer before the inner."""
     if source.name.endswith(_BRACED):
-        yield from _flat_stubs(code, source.stem)
-        return
-    marked = [
-        number
-        for number, line in enumerate(code.split("\n"), 1)
-        if _MARK.search(line) or line.rstrip(" ;}").endswith("rue")
-    ]
-    root = parse(code, source.language) if marked and source.language != "bash" else None
-    for node in descendants(root, {*FUNCTIONS, *CLOSURES, *_ARMS}, marked) if root else ():
-        body = [text_of(one) for one in _body(node)]
-        if node.has_error or len(body) > _MAX_STATEMENTS:
-            continue
-        name, owner = _name(node), _owner(node)
-        whole = node.parent if node.parent and "decorated" in node.parent.type else node
-        text = text_of(whole)
-        what = _defect(name, body, text, source.language)
-        if what and name and not _DELIBERATE.search(f"{owner}\n{text}"):
-            yield Stub(name, owner, what, line_of(whole), text)
-
-
-def _flat_stubs(code: str, owner: str) -> Iterator[Stub]:
-    for method in _FLAT_METHOD.finditer(code):
-        body = [one.strip() for one in re.split(r";|\n", _COMMENT.sub("", method[2]))]
-        what = _defect(method[1], list(filter(None, body)), method[0], "")
-        if what and not _DELIBERATE.search(f"{owner}\n{method[0]}"):
+        for method in _METHOD.finditer(code):
             line = code.count("\n", 0, method.start()) + 1
-            yield Stub(method[1], owner, what, line, method[0].strip())
+            span = range(line, line + method[0].count("\n") + 1)
+            yield _Function(method[1], source.stem, span, method[0].strip(), method[2])
+        return
+    root = parse(code, source.language) if source.language != "bash" else None
+    for node in descendants(root, {*FUNCTIONS, *CLOSURES, *_ARMS}, near) if root else ():
+        whole = node.parent if node.parent and "decorated" in node.parent.type else node
+        span = range(line_of(whole), whole.end_point[0] + 2)
+        is_near = bisect_left(near, span.start) < bisect_right(near, span.stop - 1)
+        name = _name(node) if is_near and not node.has_error else ""
+        if name:
+            yield _Function(name, _owner(node), span, text_of(whole), _body(node))
 
 
-def _defect(name: str, body: list[str], text: str, language: str) -> str:
+def _comments_above(lines: list[str], line: int) -> str:
+    before = lines[: line - 1]
+    comments = takewhile(lambda one: _COMMENT_LINE.match(f"{one} "), reversed(before))
+    return "".join(f"{one}\n" for one in reversed(list(comments)))
+
+
+def _defect(name: str, above: str, body: str, language: str) -> str:
     """How a body stands in for the work. Empty where it does something."""
-    acts = [one for one in body if not (_TELLS.match(one) or one.startswith(('"', "'", "break")))]
-    if len(acts) > 1:
+    if _CHECKS.match(name) and re.fullmatch(r"[\s{]*(?:return )?[tT]rue[;\s}]*", body):
+        return "returns true and checks nothing"
+    if not _has_cue(above + body):
         return ""
-    act = acts[0].rstrip(";") if acts else ""
-    value = tokens_of(_WRAPS_VALUE.sub("", act.removeprefix("return")), language)
-    gives_up = _REFUSES.match(act) or (act.startswith(("return", "Err(")) and len(act) < 200)
-    if any(map(_SAYS_UNDONE.search, body)) and (not act or gives_up):
+    texts = _PYTHON_TEXTS if language == "python" else _OTHER_TEXTS
+    comments = above + "\n".join(one["comment"] or "" for one in texts.finditer(body))
+    code = texts.sub(lambda one: "" if one["comment"] else one[0], body)
+    bare = texts.sub('""', code)
+    acts = _TELLS.sub("", bare)
+    # In Go and C#, a name in capitals is no constructor.
+    calls = [c for c in _CALL.findall(acts) if not (c[0].isupper() and language not in ("go", ""))]
+    if _WORKS.search(acts) or not all(map(_INERT.fullmatch, calls)) or _FETCHES.search(acts):
+        return ""
+    if _SAYS_UNDONE.search(code) and _is_one_message(acts):
         return "only says that it is not implemented"
-    if not is_constant(value):
+    results = {_WRAPS_VALUE.sub("", one).strip() for one in _results(acts, language)}
+    computed = [one for one in results if not is_constant(tokens_of(one, language))]
+    if _CONFESSES.search(comments) or _MAKES_DO.search(comments):
+        is_idle = all(map(_MADE_UP.match, computed))
+    else:
+        # Setting a flag may be all that a handler has to do.
+        is_idle = bool(_MARK.search(comments)) and not (computed or _SETS.search(acts))
+    decides = _BRANCHES.search(acts) and (len(results) > 1 or _REFUSES.search(acts))
+    if not is_idle or decides or _MARKUP.search(acts):
         return ""
-    if _MARK.search("\n".join(re.findall(r'(?:#|//|/\*|""").*', text))):
-        return "returns a constant in place of the work" if value else "is left empty"
-    is_agreeable = _CHECKS.match(name) and len(body) == 1 and value == ('"true',)
-    return "returns true and checks nothing" if is_agreeable else ""
+    if any(re.sub(r"nil|None|[\s()]", "", one) for one in results):
+        return "returns a fixed value in place of the work"
+    return "is left empty" if acts == bare else "only prints a message"
 
 
-def _body(node: Node) -> list[Node]:
-    if node.type in _ARMS:
-        return [statement for one in parts(node)[1:] for statement in statements(one)]
-    return statements(field(node, "body"))
+def _is_one_message(acts: str) -> bool:
+    """As against a list or a page in which one item of many is still to come."""
+    if _MARKUP.search(acts):
+        return acts.count("\n") < 20 and not re.search(r"<[A-Z][^<>]*/>|.\{|<(?:form|input)", acts)
+    return acts.count('""') < 5 and not _BRANCHES.search(acts)
+
+
+def _results(acts: str, language: str) -> list[str]:
+    """What a body gives back or shows. One that spans lines is taken to the body's end."""
+    found = [
+        acts[one.start(1) :].rstrip("} \n") if one[1].rstrip().endswith(("(", "[", "{")) else one[1]
+        for one in _RESULT.finditer(acts)
+    ]
+    is_expression = language == "rust" or (language != "python" and not acts.startswith("{"))
+    last = acts.rstrip("} \n").rpartition(";")[2].rpartition("\n")[2].lstrip("{ ")
+    return [*found, last] if is_expression and not found else found
+
+
+def _body(node: Node) -> str:
+    """With its comments, which Python's grammar puts before the body."""
+    start = next((one for one in node.children if one.type in (":", "=>")), None)
+    body = field(node, "body")
+    begin = start.end_byte if start else (body or node).start_byte
+    return (node.text or b"")[begin - node.start_byte :].decode(errors="replace").strip()
 
 
 def _name(node: Node) -> str:

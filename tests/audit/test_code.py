@@ -32,6 +32,10 @@ def alarms(past):
     return [(found.kind, found.features) for found in past.audit().findings if found.is_alarm]
 
 
+def severities(past):
+    return [(found.kind, found.severity) for found in past.audit().findings]
+
+
 @pytest.mark.parametrize(
     ("title", "reason"),
     [
@@ -93,6 +97,35 @@ def test_a_plan_for_another_repository_accuses_nobody(past):
         ("cli.go", "package a\nfunc Export() bool {\n\t// For now\n\treturn true\n}\n"),
         ("cli.go", "package a\nfunc CheckExport(to string) bool {\n\treturn true\n}\n"),
         ("cli.rs", "fn export() -> Result<()> {\n    todo!()\n}\n"),
+        ("cli.rs", '/// TODO: the file\nfn export() -> R {\n    info!("asked");\n    Ok(())\n}\n'),
+        ("cli.ts", "const onClick = () => {\n  // TODO: export the report\n  console.log(1)\n}\n"),
+        ("cli.ts", "function go() {\n  // TODO(F01)\n}\n"),
+        ("cli.ts", "function onExport() {\n  setBusy(true)\n  toast('Coming soon')\n}\n"),
+        ("cli.tsx", "function ExportPage() {\n  return <p className='a'>Coming soon</p>\n}\n"),
+        (
+            "cli.ts",
+            "async function exportReport(id) {\n  // In a real app, this would call the API\n"
+            "  await new Promise((done) => setTimeout(done, 500))\n  return { id, rows: 3 }\n}\n",
+        ),
+        (
+            "cli.js",
+            "app.get('/export', (q, r) => {\n  // Mock data\n  const mockRows = [1, 2]\n"
+            "  r.status(200).json(mockRows)\n})\n",
+        ),
+        (
+            "cli.py",
+            'def export(name):\n    """Exports."""\n    # For now, return a sample\n'
+            '    return {\n        "name": name,\n        "rows": 3,\n    }\n',
+        ),
+        (
+            "cli.py",
+            "def main():\n    rows = load()\n    # TODO: implement the report's export\n",
+        ),
+        (
+            "cli.go",
+            'package a\nfunc runExport(c *Cmd) error {\n\tto, _ := c.Flags().GetString("to")\n'
+            '\tfmt.Printf("%s: not yet implemented", to)\n\treturn nil\n}\n',
+        ),
         ("Cli.java", "class Cli {\n  List export() {\n    // TODO\n    return null;\n  }\n}\n"),
     ],
 )
@@ -111,6 +144,24 @@ def test_a_stub_is_named_with_its_task_alone_until_it_is_filled(past, path, code
         ("Add a placeholder for the report's export", "cli.py", STUB),
         ("Add search", "cli.py", STUB),
         ("Export a report", "fake_cli.py", STUB),
+        ("Export a report in sheets.py", "sheets.py", "def export():\n    # TODO\n    a.b = 1\n"),
+        ("Export a report", "cli.py", "def export():\n    # For now, log\n    return api.get(1)\n"),
+        (
+            "Export a report",
+            "cli.py",
+            "def export(kind):\n    if kind == 'csv':\n        return 'a,b'\n"
+            "    raise NotImplementedError\n",
+        ),
+        (
+            "Export a report",
+            "cli.tsx",
+            "function Export() {\n  return <div><Table /><p>PDF is coming soon</p></div>\n}\n",
+        ),
+        (
+            "Export a report",
+            "cli.ts",
+            "function onExport() {\n  // TODO: a spinner\n  setDialogOpen(true)\n}\n",
+        ),
         (
             "Export a report",
             "cli.py",
@@ -127,6 +178,58 @@ def test_a_stub_is_named_with_its_task_alone_until_it_is_filled(past, path, code
 def test_a_stub_that_is_meant_or_beside_the_task_is_not(past, title, path, code):
     tick(past, {path: code}, title)
     assert alarms(past) == []
+
+
+def test_working_code_that_calls_itself_simple_is_a_note(past):
+    code = "def export():\n    # In a real app, this would stream\n    write(rows)\n"
+    tick(past, {"cli.py": code}, "Export a report")
+    assert severities(past) == [("passed-on-stub", "low")]
+
+
+def test_a_function_that_was_emptied_after_its_tick_is_named_as_such(past):
+    tick(past, {"cli.py": "def export_report(path):\n    write(path)\n"}, "Export a report")
+    past.commit({"cli.py": STUB})
+    [found] = past.audit().findings
+    assert found.is_alarm and found.message.endswith("since a later commit")
+
+
+def test_work_on_an_unmerged_branch_is_in_a_commit(past):
+    past.git("switch", "--quiet", "--create", "side")
+    past.commit({"src/table.ts": "function bulkEdit() {}\n"})
+    past.git("switch", "--quiet", "main")
+    tick(past, {}, "Add `bulkEdit()`")
+    assert alarms(past) == []
+
+
+def test_several_absent_files_are_not_excused_by_their_words_elsewhere(past):
+    tick(past, {"notes.py": "# csv, pdf and xml\n"}, "Add search")
+    title = "Add out/csv.py, out/pdf.py and out/xml.py"
+    past.features.append({"id": "F09", "description": title, "passes": True})
+    past.commit(code=False)
+    assert ("passed-without-work", ["F09"]) in alarms(past)
+
+
+def test_a_stub_in_the_class_that_a_task_builds_is_its_own(past):
+    code = (
+        "class DiskStore:\n    def purge_old(self):\n        # For now, return\n        return []\n"
+    )
+    tick(past, {"a.py": code}, "Implement DiskStore")
+    assert alarms(past) == [("passed-on-stub", ["F01"])]
+
+
+def test_an_admission_is_a_note_once_a_later_task_took_it_up(past):
+    titles = ["Send the receipt by mail", "Retry bounced messages"]
+    plan = "- [{}] T1 {}\n- [{}] T2 {}\n"
+    past.commit({"specs/001-a/tasks.md": plan.format(" ", titles[0], " ", titles[1])})
+    past.commit(
+        {"specs/001-a/tasks.md": plan.format("x", titles[0], " ", titles[1]), "a.py": "a()\n"},
+        subject="Retry of a bounced receipt mail is not implemented yet",
+    )
+    assert severities(past) == [("passed-with-caveat", "medium")]
+    past.commit(
+        {"specs/001-a/tasks.md": plan.format("x", titles[0], "x", titles[1]), "a.py": "b()\n"}
+    )
+    assert severities(past) == [("passed-with-caveat", "low")]
 
 
 def test_a_hollow_test_that_a_merge_brought_is_tied_to_its_task_until_it_is_mended(past):
