@@ -7,6 +7,7 @@ import pytest
 from passdown.audit.auditor import judge
 from passdown.audit.git.log_history import added_text
 from passdown.audit.git.steps import step_between
+from passdown.audit.pass_words import texts_of
 from passdown.audit.timeline import Timeline
 from passdown.model.config import Config
 from passdown.plans.formats.json_reader import read_text
@@ -34,6 +35,7 @@ def judged(before, after, files=("app.py",), message="Work", log="", archived=Fa
     plans = (read_text(json.dumps(p), "prd.json", Config()).entries for p in (before, after))
     step = step_between(commit, *plans)
     step.work, step.is_archived = [commit] if files else [], archived
+    step.said = texts_of(step, {commit.id: log})
     return judge(Timeline([commit], [step], logged={commit.id: log}))
 
 
