@@ -11,7 +11,6 @@ from passdown.evidence.diffs.diff import ChangedFile, Diff, DiffSign, FileText
 from passdown.evidence.diffs.patch import DEFINES, Patch, role
 from passdown.evidence.diffs.revision import suites_of
 from passdown.evidence.diffs.signs import plain_signs_in
-from passdown.model.state import Feature
 from passdown.model.text import counted
 from passdown.plans.formats.entries import Entry
 from passdown.system.git.history import Change, Commit, History, LostBlob
@@ -62,7 +61,7 @@ def _is_product(path: str) -> bool:
 def signs_of(
     history: History,
     changes: Mapping[str, Change],
-    features: Sequence[Entry | Feature],
+    features: Sequence[Entry],
     commit: str,
     is_suspect: Callable[[FileText], bool] = bool,
 ) -> list[DiffSign]:
@@ -76,10 +75,7 @@ def signs_of(
         return history.blob(blob) if blob else None
 
     files = [ChangedFile(path, content(c.before), content(c.after)) for path, c in changes.items()]
-    wording = " ".join(
-        " ".join(one.wording if isinstance(one, Entry) else [one.description, *one.steps])
-        for one in features
-    )
+    wording = " ".join(text for one in features for text in one.wording)
     command = " && ".join(dict.fromkeys(one.verify for one in features if one.verify))
     try:
         patch = Patch(Diff(files, command, wording, partial(history.files, commit), read))

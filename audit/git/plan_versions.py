@@ -145,8 +145,10 @@ class PlanReader:
         for file in files:
             plan = here.get(file.part) or self._arrival(place, file, commit)
             plan.part, plan.is_current = file.part, file is files[0]
-            if finished:  # They were ticked, and then they left.
-                whole = structs.replace(file, entries=[*file.entries, *finished])
+            if finished:  # They were ticked first, and then they left with any others.
+                ids = {entry.id for entry in (*file.entries, *finished)}
+                leaving = [entry for entry in plan.entries if entry.id not in ids]
+                whole = structs.replace(file, entries=[*file.entries, *finished, *leaving])
                 yield self._change(plan, place, whole, commit)
             yield self._change(plan, place, file, commit)
 

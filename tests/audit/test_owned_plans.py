@@ -130,7 +130,8 @@ def test_a_folder_whose_last_tasks_leave_gets_a_report(commit):
     commit(backlog(TASKS, ""))
     commit(backlog(TASKS, "1"))
     moved = {"backlog/archive/tasks/task-1 - Work.md": "---\nid: task-1\nstatus: Done\n---\n"}
-    assert len(commit(backlog({}, "") | moved).audit().claims) == 1
+    report = commit(backlog({}, "") | moved).audit()
+    assert (len(report.claims), [found for found in report.findings if found.is_alarm]) == (1, [])
 
 
 def test_finished_tasks_may_be_cut_down_to_their_titles(commit):
