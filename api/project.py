@@ -755,11 +755,16 @@ class Project:
         held_out: str | None = None,
         max_tokens: int | None = None,
         keep_going: bool = False,
+        workers: int | None = None,
+        remote: str | None = None,
+        reviewer: str | None = None,
+        notify: str | None = None,
     ) -> api.RunResult:
         """Runs one fresh agent after another, until there is a reason to stop.
 
-        `agents` and `held_out` are shell lines. The goal and the prompts are files, and times are
-        in seconds.
+        With `workers`, that many work at once, and a queue lands their work on the trunk.
+        `agents`, `held_out`, `reviewer` and `notify` are shell lines. The goal and the prompts are
+        files, and times are in seconds.
         """
         from passdown.fleet.supervisor import RunOptions, run
 
@@ -779,6 +784,10 @@ class Project:
             held_out=held_out,
             max_tokens=max_tokens,
             keep_going=keep_going,
+            workers=workers,
+            remote=remote,
+            reviewer=reviewer,
+            notify=notify,
         )
         return run(self._workspace, options)
 

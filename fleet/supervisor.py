@@ -81,6 +81,10 @@ class RunOptions(Struct, kw_only=True):
     held_out: str | None
     max_tokens: int | None
     keep_going: bool
+    workers: int | None
+    remote: str | None
+    reviewer: str | None
+    notify: str | None
 
 
 def run(workspace: Workspace, options: RunOptions) -> RunResult:
