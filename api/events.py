@@ -28,13 +28,15 @@ from passdown.model.plan_files import PlanClosed, PlanOpened, PlanRead
 from passdown.model.proposals import PlanProposed, Reviewed
 from passdown.model.rechecks import ProofTried
 from passdown.model.redactions import TextRedacted
+from passdown.model.reviews import ReviewMade
 from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.signatures import SignatureGiven
-from passdown.model.state import Doubt
+from passdown.model.state import AgentReview, Doubt
 from passdown.model.verdicts import VerdictGiven
 
 __all__ = [
     "Actor",
+    "AgentReview",
     "Attachment",
     "BlockerRaised",
     "CheckRan",
@@ -68,6 +70,7 @@ __all__ = [
     "ProofTried",
     "Resolved",
     "ResultStored",
+    "ReviewMade",
     "Reviewed",
     "SessionEnded",
     "SessionStarted",

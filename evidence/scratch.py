@@ -134,13 +134,14 @@ class Scratch:
             variables["CARGO_TARGET_DIR"] = str(self.root / "target")
         return self._relocation.for_python(self._relocation.line(line), inherited | variables)
 
-    def shield(self, report: Path | None) -> str:
+    def shield(self, report: Path | None, *, neighbours: bool = True) -> str:
         """A wrapper that keeps a command's writes from the user's folders, where the system can."""
         store = self._tree.parent / f".{_PREFIX}writes"
         store.mkdir(exist_ok=True)
         # Those that hold the checkout, the report or the user's caches must take real writes.
         written = [self._tree, Path.home() / ".cache", *([report] if report else [])]
-        folders = {self._git.root, *self._others, *self._ignored.linked, *self._neighbours}
+        folders = {self._git.root, *self._others, *self._ignored.linked}
+        folders.update(self._neighbours if neighbours else ())
         return process.overlaid(folders.difference(*(p.resolve().parents for p in written)), store)
 
     def _link_neighbours(self) -> None:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from passdown.exports.status import Card, Item, LatestEntry, Status, Work
-from passdown.model.state import Task, session_number
+from passdown.model.state import AgentReview, Task, session_number
 from passdown.model.text import abridged, counted, harmless, one_line, some
 
 _BOXES = {"completed": "[x]", "in_progress": "[in progress]", "pending": "[ ]"}
@@ -88,6 +88,8 @@ class _Briefing:
             yield f"  Context: {' > '.join(self._line(part) for part in card.context[-4:])}"
         if card.why_failed:
             yield f"  It was set back: {self._line(card.why_failed)}"
+        if card.review and card.review.outcome == "rejected":
+            yield from self._rejection(card.review)
         shown = card.steps[: self._most + 2]
         yield from (f"  {number}. {self._line(step)}" for number, step in enumerate(shown, 1))
         if len(card.steps) > len(shown):
@@ -98,6 +100,14 @@ class _Briefing:
             "  A test that fails without the work proves it."
             " If a test is wrong: `passdown note WHY --blocker`."
         )
+
+    def _rejection(self, review: AgentReview) -> Iterator[str]:
+        yield f"  The reviewer said: {one_line(review.why, self._width * 3)}"
+        if review.command:
+            command = one_line(review.command, self._width * 2)
+            yield f"  passdown ran its command, `{command}`: {review.result}"
+            lines = [line for line in review.output.splitlines() if line.strip()]
+            yield from (f"    | {self._line(line)}" for line in lines[-self._most - 1 :])
 
     def _proof(self, card: Card, is_begun: bool) -> str:
         done = "`passdown done TEXT -- COMMAND`"

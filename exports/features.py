@@ -42,6 +42,7 @@ class FullCard(Card, kw_only=True):
             "Context": " > ".join(self.context),
             "Evidence": self.evidence,
             "Proof": self.proof.summary() if self.proof else "",
+            "Review": self.review.summary() if self.review else "",
             "Verify": self.verify,
             "Depends on": ", ".join(self.depends_on),
             "Priority": "" if self.priority is None else str(self.priority),
@@ -69,6 +70,8 @@ def write_table(cards: list[Card]) -> str:
 
 
 def _standing(card: Card) -> str:
+    if card.awaits_person and not card.retired:
+        return f"{card.grade}, waits for a person"
     if card.doubts and not (card.retired or card.reviewed_by):
         return f"{card.grade}, in doubt"
     return "retired" if card.retired else card.grade or one_line(card.obstacle or "not passing")

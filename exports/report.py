@@ -14,8 +14,9 @@ from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
 from passdown.model.proofs import OldTests
 from passdown.model.proposals import PlanProposed
+from passdown.model.reviews import ReviewMade
 from passdown.model.sessions import SessionEnded
-from passdown.model.state import HANDED_OVER
+from passdown.model.state import HANDED_OVER, AgentReview
 from passdown.model.text import counted, how_it_ended, one_line
 from passdown.model.verdicts import VerdictGiven
 
@@ -33,6 +34,7 @@ class Happening(Struct):
     event: str
     grade: str | None = None
     old_tests: OldTests | None = None  # Those that a pass rewrote.
+    review: AgentReview | None = None
 
 
 class Spending(Struct):
@@ -78,6 +80,7 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
     events = whole.events.values()
     raised = {e.id[:7] for e in events if isinstance(e.data, BlockerRaised | PlanProposed)}
     acts = {act for e in events if isinstance(e.data, VerdictGiven) for act in e.data.acts}
+    reviews = {e.data.mark: e.data.review for e in events if isinstance(e.data, ReviewMade)}
 
     def happening(event: Event, text: str, grade: str | None = None) -> Happening:
         feature = state.feature(getattr(event.data, "feature", None))
@@ -91,11 +94,15 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                 ran = whole.events.get(fact.check or "")
                 if ran and isinstance(ran.data, CheckRan):
                     passed.old_tests = ran.data.rewritten_tests
+                passed.review = reviews.get(event.id)
                 digest.passed.append(passed)
             case FeatureFailed() if event.id not in state.repeats:
                 feature = state.feature(fact.feature)
                 mended = " (it passes again)" if feature and feature.passes else ""
-                digest.broke.append(happening(event, f"set back{mended}: {fact.why}"))
+                broke = happening(event, f"set back{mended}: {fact.why}")
+                undone = filter(None, map(reviews.get, fact.supersedes))
+                broke.review = next((r for r in undone if r.outcome == "rejected"), None)
+                digest.broke.append(broke)
             case DecisionMade() | VerdictGiven():
                 digest.decided.append(happening(event, fact.describe()))
             case Resolved() if event.id not in acts and fact.subject[:7] in raised:
@@ -164,7 +171,8 @@ def _lines(happenings: list[Happening]) -> Iterator[str]:
         who = ", ".join(filter(None, [each.by, each.branch]))
         old = each.old_tests
         rewrote = f"rewrote {counted(len(old.changed), 'old test')}; " if old else ""
-        yield f"{each.feature or ''} ({who}) {rewrote}{each.text}".lstrip()
+        review = f" [{each.review.summary()}]" if each.review else ""
+        yield f"{each.feature or ''} ({who}) {rewrote}{each.text}{review}".lstrip()
 
 
 def _cost(spent: Spending) -> str:

@@ -5,7 +5,17 @@ from msgspec import Struct
 from passdown.model.notes import DecisionMade
 from passdown.model.picking import Readiness
 from passdown.model.proofs import Proof
-from passdown.model.state import GRADES, Batch, Decision, Doubt, Feature, Grade, State, Todo
+from passdown.model.state import (
+    GRADES,
+    AgentReview,
+    Batch,
+    Decision,
+    Doubt,
+    Feature,
+    Grade,
+    State,
+    Todo,
+)
 
 
 class Card(Struct):
@@ -28,6 +38,8 @@ class Card(Struct):
     plan: str = ""  # Empty for the JSON list.
     context: list[str] = []  # The headings and parents above it, then the text below its title.
     proof: Proof | None = None
+    review: AgentReview | None = None  # Of its pass, or the rejection that opened it again.
+    awaits_person: bool = False  # Its pass does not count until a person settles that review.
 
     @classmethod
     def of(cls, readiness: Readiness, feature: Feature) -> "Card":
@@ -49,6 +61,8 @@ class Card(Struct):
             feature.plan,
             feature.context,
             feature.proof,
+            feature.review,
+            feature.awaits_person,
         )
 
 

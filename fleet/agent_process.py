@@ -21,7 +21,7 @@ from passdown.model.errors import BadInput, PassdownError
 from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence, is_running
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import Code
-from passdown.system.process import environment, kill_tree
+from passdown.system.process import environment, kill_tree, wrapped
 
 PLACEHOLDER = "{prompt}"
 _PROMPT = "PASSDOWN_PROMPT"
@@ -77,6 +77,7 @@ def started(
     folder: Path,
     variables: dict[str, str],
     echo: Callable[[bytes], None],
+    wrapper: str = "",
 ) -> Iterator[Child]:
     """Runs a shell line. However the block is left, none of its processes survives."""
     tag = os.urandom(8).hex()
@@ -88,7 +89,7 @@ def started(
             stdin.write(prompt.encode())
             stdin.seek(0)
         process = subprocess.Popen(
-            _with_prompt(command),
+            wrapped(_with_prompt(command), wrapper),
             shell=True,
             cwd=folder,
             env=environment() | variables,

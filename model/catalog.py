@@ -13,6 +13,7 @@ from passdown.model import (  # noqa: F401 - importing a subject registers its e
     proposals,
     rechecks,
     redactions,
+    reviews,
     sessions,
     signatures,
     verdicts,

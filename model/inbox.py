@@ -19,10 +19,10 @@ from passdown.model.overview import Overview, Standing
 from passdown.model.proposals import PlanProposed, Reviewed, carry_out, change_of
 from passdown.model.sessions import CommitRecorded
 from passdown.model.state import Feature, State
-from passdown.model.text import accept
+from passdown.model.text import accept, one_line
 from passdown.model.verdicts import VerdictGiven
 
-ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "packet", "quiet"]
+ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "review", "packet", "quiet"]
 Outcome = Literal["approved", "rejected", "answered"]
 
 # The bulk of a journal, on which no item depends.
@@ -92,6 +92,12 @@ class Inbox:
             question = f"{name} passed ({proof.grade})"
             if doubts:
                 question += f" with doubts. {doubts}"
+            if feature.waiting_review and feature.review:
+                said = one_line(feature.review.summary(), 1000).rstrip(".")
+                question = f"{name} waits, since {said}. {question}"
+                return OpenItem(
+                    "review", name, self.event(feature.waiting_review), question, feature
+                )
             return OpenItem("doubt", name, self.event(proof.event), question, feature)
         if not (feature.stuck or (standing and standing.stuck)):
             return None
@@ -107,7 +113,9 @@ class Inbox:
 
     def _on_features(self) -> Iterator[OpenItem]:
         for feature in self.state.plan:
-            if (feature.is_in_doubt or not feature.passes) and (item := self.about(feature)):
+            may_wait = feature.is_in_doubt or feature.awaits_person or not feature.passes
+            item = self.about(feature) if may_wait else None
+            if item:
                 yield item
 
     def _offers(self) -> Iterator[OpenItem]:
@@ -193,7 +201,7 @@ class TellWorker(Command, frozen=True):
         item = self.item
         verdict = VerdictGiven(
             item.raised.id,
-            "pass" if item.kind == "doubt" else item.kind,
+            "pass" if item.kind in ("doubt", "review") else item.kind,
             item.question,
             self.outcome,
             self.text,

@@ -388,7 +388,9 @@ def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> 
     if state.repeats:
         supersedes = counted_ids(state, supersedes)
     feature.marks = [other for other in feature.marks if other.event not in supersedes] + [mark]
-    feature.reviewed_by = None
+    feature.reviewed_by = feature.waiting_review = None
+    if mark.grade or (feature.review and feature.review.outcome != "rejected"):
+        feature.review = None
     feature.doubts_settled = False
     state.custody.marked(feature.id)
 

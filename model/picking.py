@@ -70,7 +70,7 @@ class Readiness:
                     yield needed
         if not any(_is_among(feature, self._needs(task)) for task in outline.family(feature)[1:]):
             for child in outline.children(feature):
-                if not child.passes and (not child.optional or self.is_optional(feature)):
+                if not child.counts and (not child.optional or self.is_optional(feature)):
                     yield child
 
     def is_optional(self, feature: Feature) -> bool:
@@ -79,7 +79,7 @@ class Readiness:
     def _needs(self, feature: Feature) -> list[Feature]:
         named = filter(None, (self._state.needed(feature, name) for name in feature.depends_on))
         parts = (part for needed in named for part in self._state.successors(needed))
-        return [part for part in parts if not part.passes and not part.retired]
+        return [part for part in parts if not part.counts and not part.retired]
 
     def _lineage(self, feature: Feature) -> list[Feature]:
         """A parent that passes holds nothing back."""

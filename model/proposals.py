@@ -64,9 +64,12 @@ class Reviewed(Fact, frozen=True):
         return f"{self.of} {self.subject[:7]} {outcome}{why}"
 
     def evolve(self, state: State, event: Event) -> None:
+        feature = state.feature(self.subject)
+        if feature and self.of == "pass" and not event.actor.agent:
+            feature.waiting_review, feature.rejections = None, 0
         if self.of == "proposal":
             state.proposals.pop(self.subject, None)
-        elif self.approved and (feature := state.feature(self.subject)):
+        elif self.approved and feature:
             if self.of == "stuck":
                 feature.strikes = 0
             else:

@@ -32,7 +32,7 @@ _NOT_TEXT = {
     *("id", "feature", "features", "depends_on", "after", "failed", "rerun", "trusted", "name"),
     *("grade", "of", "answer", "kind", "agent", "worktree", "branch", "takes_over", "sessions"),
     *("plan", "home", "format", "report", "list_path", "log_path", "dropped_keys", "at"),
-    *("encoding", "part_of", "deferred_until"),
+    *("encoding", "part_of", "deferred_until", "outcome"),
 }
 _ID = re.compile('"([0-9a-f]{64})"')
 _KEYED_BY_PATH = ("files", "uncommitted")  # The values are blob ids.

@@ -56,6 +56,23 @@ class Doubt(Struct, frozen=True):
     message: str
 
 
+class AgentReview(Struct, frozen=True):
+    """What a second agent said of a pass. This is a stored format."""
+
+    by: str
+    outcome: Literal["approved", "rejected", "unanswered"]
+    why: str = ""
+    command: str = ""  # It is meant to show the fault by failing.
+    result: str = ""  # Of passdown's own run of that command, such as `exit 1`.
+    output: str = ""
+
+    def summary(self) -> str:
+        said = "gave no answer" if self.outcome == "unanswered" else f"{self.outcome} it"
+        why = f": {self.why}" if self.why else ""
+        ran = f" (`{self.command}`: {self.result})" if self.command else ""
+        return f"the reviewer {self.by} {said}{why}{ran}"
+
+
 class WorkStart(Struct, array_like=True):
     """Where work on a feature began."""
 
@@ -111,6 +128,9 @@ class Feature(Struct, omit_defaults=True):
     held_out_failed_on: str = ""  # That code's fingerprint, until a pass on other code.
     strikes: int = 0
     reviewed_by: str | None = None
+    review: AgentReview | None = None  # Of its pass. A rejection stays until the next pass.
+    waiting_review: str | None = None  # The event of a review that a person has to settle.
+    rejections: int = 0  # By reviewers, since an approval or a person's verdict.
     retired: bool = False
     plan: str = ""  # Empty for a feature of the JSON list.
     own_id: str = ""  # Its id within its plan.
@@ -163,6 +183,16 @@ class Feature(Struct, omit_defaults=True):
     @property
     def is_in_doubt(self) -> bool:
         return not self.doubts_settled and bool(self.doubts)
+
+    @property
+    def awaits_person(self) -> bool:
+        """Its pass does not count yet, since its review was no approval."""
+        return self.waiting_review is not None and self.passes
+
+    @property
+    def counts(self) -> bool:
+        """Whether other work may build on it."""
+        return self.waiting_review is None and self.passes
 
     def begin(self, session: "Session") -> None:
         if self.work_start is None and not self.passes:

@@ -25,6 +25,7 @@ from passdown.model.plan import Add, Edit, PlanChange
 from passdown.model.plan_files import ClosePlan
 from passdown.model.proposals import PlanProposed, Reviewed, change_of, waiting
 from passdown.model.rechecks import ProofTried
+from passdown.model.reviews import ReviewMade
 from passdown.model.state import Feature
 from passdown.model.text import one_line
 from passdown.plans import adoption, followed, sources
@@ -44,6 +45,7 @@ _ABOUT_FEATURES = (
     CheckRan,
     BlockerRaised,
     Reviewed,
+    ReviewMade,
 )
 
 

@@ -247,5 +247,5 @@ def fetch(link: Link, journal: Journal, stubs: list[VerdictStub]) -> list[Event]
 
 def _has_questions(state: State) -> bool:
     return bool(state.blockers or state.proposals) or any(
-        f.stuck or f.is_in_doubt for f in state.plan
+        f.stuck or f.is_in_doubt or f.awaits_person for f in state.plan
     )

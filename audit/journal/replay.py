@@ -28,6 +28,7 @@ from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.packets import PacketAnswered, PacketOffered
 from passdown.model.plan_files import PlanOpened, PlanRead
 from passdown.model.rechecks import ProofTried
+from passdown.model.reviews import ReviewMade
 from passdown.model.sessions import CommitRecorded, SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, Feature, State, session_number
 from passdown.model.text import counted
@@ -266,6 +267,13 @@ class JournalReading:
                 made.claim.grade, made.claim.proof = fact.grade, fact.proof
                 made.tried = fact if fact.grade == "verified" else None
                 made.fact = structs.replace(made.fact, doubts=made.fact.doubts or fact.doubts)
+
+    @_take.register
+    def _(self, fact: ReviewMade, event: Event, row: SessionRow) -> None:
+        for made in reversed(self.passes):
+            if made.event.id == fact.mark:
+                made.claim.review = fact.review
+                return
 
     @_take.register
     def _(self, fact: PacketOffered, event: Event, row: SessionRow) -> None:

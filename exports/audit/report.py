@@ -8,7 +8,7 @@ from passdown.exports.recheck import Run
 from passdown.model.checks import Attachment
 from passdown.model.proofs import OldTests, Proof
 from passdown.model.sessions import Tokens
-from passdown.model.state import Grade
+from passdown.model.state import AgentReview, Grade
 from passdown.model.text import how_it_ended
 
 Severity = Literal["high", "medium", "low"]
@@ -90,6 +90,7 @@ class Claim(Struct):
     attachments: list[Attachment] = []
     old_tests: OldTests | None = None  # Where it rewrote some.
     findings: list[str] = []  # The ids of those that put it in doubt.
+    review: AgentReview | None = None
 
     @property
     def rerun_result(self) -> str | None:

@@ -177,6 +177,8 @@ class _Screen:
             yield self._line(
                 "  passed:   ", f"{claim.feature} {claim.grade} ({fate}) {claim.observed}"
             )
+            if claim.review:
+                yield self._line(" " * 12, claim.review.summary())
             yield from (self._line(" " * 12, line) for line in _rerun_lines(claim))
         yield from (self._line("  set back: ", text) for text in row.set_back)
         yield from (self._line("  check:    ", f"`{c.command}` {c.outcome}") for c in row.checks)

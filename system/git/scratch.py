@@ -1,8 +1,10 @@
 """git's part in a scratch checkout: the files of a commit or of the work tree, in a new folder."""
 
 import os
+import re
 import shutil
 from collections.abc import Container
+from itertools import groupby
 from pathlib import Path
 
 from passdown.system.git import lfs
@@ -53,6 +55,18 @@ def copy_work_tree(source: Git, tree: Path, left_out: Container[Path]) -> None:
         elif (original / ".git").exists() and original not in left_out:
             target.mkdir(parents=True, exist_ok=True)
             copy_work_tree(Git(original), target, left_out)
+
+
+def patches_since(copy: Git, commit: str | None, pathspec: list[str]) -> dict[str, str]:
+    """Each changed file's diff, by path. It stages all, so it is for a scratch checkout only."""
+    copy.run("add", "--all", "--ignore-errors", ok=(0, 1))
+    before = commit or copy.run("mktree").decode().strip()
+    options = ("--cached", "--relative", "--no-renames", "--no-ext-diff", "--submodule=short")
+    paths = split_paths(copy.run("diff", *options, "--name-only", "-z", before, "--", *pathspec))
+    text = copy.run("diff", *options, before, "--", *pathspec).decode(errors="replace")
+    # A file that became a link has two parts under the same header.
+    parts = groupby(re.split(r"(?m)^(?=diff --git )", text)[1:], lambda p: p.partition("\n")[0])
+    return dict(zip(paths, ("".join(same) for _, same in parts), strict=True))
 
 
 def ignored_in(source: Git) -> list[str]:
