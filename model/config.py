@@ -49,6 +49,8 @@ class Config(Struct, frozen=True):
     hub: str = ""
     max_workers: Annotated[int, Meta(gt=0)] = 18
     heartbeat_interval: Seconds = 300
+    worker_setup: str = ""
+    gate: str = ""  # At a landing, it stands in for the checks of the landed features.
 
     def verify_of(self, own: str | None) -> str | None:
         """The command that proves a feature whose own `verify` is this."""

@@ -28,6 +28,7 @@ _IS_LOOSENED: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(("not_code", "passing_words"), _gains),
     # Switched off, `allow_set_back` keeps a broken feature passing.
     **dict.fromkeys(("allow_set_back", "default_verify", "check_wrapper", "rerun_setup"), _differs),
+    **dict.fromkeys(("worker_setup", "gate"), _differs),
     # A file that is named as a view drops out of the fingerprint.
     **dict.fromkeys(("status_key", "features", "progress", "handoff"), _differs),
 }

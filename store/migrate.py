@@ -1,6 +1,7 @@
 """Brings a database to the newest schema. Heavy: import it only when that is needed."""
 
 import sqlite3
+from threading import Lock
 
 from alembic import command
 from alembic.config import Config
@@ -9,12 +10,15 @@ from sqlalchemy.exc import DBAPIError
 
 from passdown import migrations
 
+_ONE_AT_A_TIME = Lock()  # Alembic keeps the connection in globals, which threads would share.
+
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
     """Migrates inside the caller's transaction, which must hold the database's write lock."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", migrations.__path__[0].replace("%", "%%"))
-    command.upgrade(config, revision)
+    with _ONE_AT_A_TIME:
+        command.upgrade(config, revision)
     if connection.dialect.name == "sqlite":
         # Everyday commands read this number, to learn without Alembic that they need none.
         reached = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one()

@@ -42,6 +42,12 @@ def common_directory(top: str) -> str:
     return os.path.realpath(os.path.join(own, read_text(os.path.join(own, "commondir"))))
 
 
+def state_folder() -> str:
+    """passdown's own among the user's, for what belongs in no project."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "passdown")
+
+
 def read_text(path: str) -> str:
     """A small file, such as one that holds a name or a path. Empty if it is not there."""
     try:

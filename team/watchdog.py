@@ -22,6 +22,7 @@ from passdown.store.local.presence import Loop, Presence
 from passdown.store.workspace import Workspace
 from passdown.system import clock, config, process
 from passdown.system.disk import locked
+from passdown.system.places import state_folder
 from passdown.system.slot import Slot
 from passdown.team import elsewhere, sync
 from passdown.team.hub.link import Link
@@ -148,8 +149,7 @@ def _state_file(link: Link, command: str) -> Path:
         home.make_local()
         folder, watched = home.local / "watchdog", ""
     else:
-        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-        folder, watched = Path(state, "passdown"), str(home.root) if home.is_set_up() else ""
+        folder, watched = Path(state_folder()), str(home.root) if home.is_set_up() else ""
     folder.mkdir(parents=True, exist_ok=True)
     hub = link.url.rpartition("@")[2].partition("?")[0]
     name = sha256(os.fsencode(f"{watched}\0{hub or home.root}\0{command}")).hexdigest()[:16]

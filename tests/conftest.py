@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 INHERITED = (
     *("AGENT", "AI_AGENT", "ANTHROPIC", "CLAUDE", "CODEX", "COPILOT", "CURSOR", "GEMINI"),
-    *("GIT_", "OPENAI", "OPENCODE", "PASSDOWN", "XDG_CONFIG", "XDG_DATA", "AIDER"),
+    *("GIT_", "OPENAI", "OPENCODE", "PASSDOWN", "XDG_CONFIG", "XDG_DATA", "XDG_STATE", "AIDER"),
 )
 
 

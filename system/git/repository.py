@@ -26,6 +26,7 @@ from passdown.system.git.command import (
 from passdown.system.places import CONFIG, FOLDER
 
 INDEX_LOCK_RETRIES = 20
+IN_HAND = "passdown-in-hand"  # In the git directory of a worker's tree.
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
 _UNTRACKED = ("--others", "--exclude-standard")
@@ -67,6 +68,13 @@ class Move(Struct):
         return found[1] if found else None
 
 
+class InHand(Struct):
+    """What `run --workers` has put a tree on. All that differs from `trunk` is one feature's."""
+
+    branch: str
+    trunk: str  # A commit.
+
+
 class Repository(Git):
     @property
     def directory(self) -> Path | None:
@@ -75,6 +83,14 @@ class Repository(Git):
     @property
     def common_directory(self) -> Path | None:
         return Path(places.common_directory(str(top))) if (top := self.top) else None
+
+    @property
+    def is_merging(self) -> bool:
+        return self.directory is not None and (self.directory / "MERGE_HEAD").exists()
+
+    def in_hand(self) -> InHand | None:
+        words = places.read_text(str(self.directory / IN_HAND)).split() if self.directory else []
+        return InHand(*words) if len(words) == 2 else None
 
     def branch(self) -> str | None:
         """None on a detached HEAD, and without git."""

@@ -1,0 +1,194 @@
+"""git's part in a work tree that passdown owns: making it, moving it about, and saving its work.
+
+Each step may be killed, and can then be run again. Paths count from the top of the tree.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from passdown.system import places
+from passdown.system.git import merging
+from passdown.system.git.command import Git, GitFailed, join_paths, split_paths
+from passdown.system.git.repository import Repository
+
+UNFINISHED = "refs/passdown/unfinished"  # Work that could not go on its branch.
+
+_PAUSED = ("rebase-merge", "rebase-apply", "sequencer")
+_LOCK_SECONDS = 2  # A git that outlived a kill gets this long to finish.
+
+
+class LinkedTree:
+    """`owner` is git at the top of the checkout that the tree is linked to."""
+
+    def __init__(self, owner: Repository, top: Path) -> None:
+        self._owner = owner
+        self.git = Repository(top)
+        self.top = top
+
+    @staticmethod
+    def all_in(git: Repository, folder: Path) -> list[Path]:
+        """The tops of the trees in a folder, as git knows them. They may have been deleted."""
+        return sorted(top for top in _records(git) if top.parent == folder)
+
+    @property
+    def directory(self) -> Path:
+        return Path(places.git_directory(str(self.top)))
+
+    def recover(self) -> bool:
+        """Whether the tree exists. A deleted folder comes back with all that was staged in it."""
+        record = _records(self._owner).get(self.top)
+        if record is None or not (record / "index").exists():
+            return False
+        if not places.read_text(str(self.top / ".git")):
+            self.top.mkdir(parents=True, exist_ok=True)
+            git = Git(self.top, {"GIT_DIR": str(record), "GIT_WORK_TREE": str(self.top)})
+            git.run("checkout-index", "--all", "--quiet", ok=(0, 1))  # It keeps what is there.
+            (self.top / ".git").write_bytes(b"gitdir: " + bytes(record) + b"\n")
+        return self.directory.resolve() == record
+
+    def make(self, commit: str) -> Path | None:
+        """Makes it anew, with no files yet. Returns where those that were in the way now are."""
+        record = _records(self._owner).get(self.top)
+        if record:  # `git worktree prune` would also take the owner's.
+            shutil.rmtree(record)
+        aside = None
+        if self.top.exists() and set(os.listdir(self.top)) - {".git"}:
+            aside = self.top.rename(f"{self.top}-old-{time.time_ns()}")
+        (self.top / ".git").unlink(missing_ok=True)
+        self._owner.run("worktree", "add", "--detach", "--no-checkout", str(self.top), commit)
+        return aside
+
+    def unlock(self, branch: str | None = None) -> None:
+        """Removes the locks that a killed git left on the tree, and on its branch."""
+        locks = [*self.directory.glob("*.lock"), self.directory / "locked"]
+        if branch:
+            locks.append(Path(places.common_directory(str(self.top)), f"refs/heads/{branch}.lock"))
+        for lock in locks:
+            with suppress(FileNotFoundError):
+                while abs(time.time() - lock.stat().st_mtime) < _LOCK_SECONDS:
+                    time.sleep(0.05)
+                lock.unlink()
+
+    def clean_at(self, commit: str, kept: Collection[str]) -> None:
+        """Detaches at a commit. Of the untracked files, `kept` and the ignored ones stay."""
+        for name in _PAUSED:
+            shutil.rmtree(self.directory / name, ignore_errors=True)
+        self.git.run("checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit)
+        for file in (self.top / path for path in self.untracked().difference(kept)):
+            file.unlink()
+            with suppress(OSError):  # Python would import an empty folder as a package.
+                os.removedirs(file.parent)
+        self._update_submodules()
+
+    def untracked(self) -> set[str]:
+        """Files that git does not ignore. A repository inside the tree is none."""
+        listing = split_paths(self.git.run("ls-files", "-z", "--others", "--exclude-standard"))
+        return {path for path in listing if not path.endswith("/")}
+
+    def unstaged(self) -> set[str]:
+        return self.untracked() | self.git.unstaged()
+
+    def merge(self, commit: str, message: str) -> None:
+        """A conflict is left showing."""
+        options = ("--ff", "--commit", "--no-squash", "--no-edit", "--no-verify-signatures")
+        try:
+            self.git.run("merge", *options, "--no-autostash", "--message", message, commit)
+        except GitFailed:
+            if not self.git.is_merging:
+                raise
+        self._update_submodules()
+
+    def holder_of(self, branch: str) -> str | None:
+        """The checkout that is on a branch."""
+        for entry in os.fsdecode(self.git.run("worktree", "list", "--porcelain")).split("\n\n"):
+            if f"branch refs/heads/{branch}" in entry.split("\n"):
+                return entry.split("\n")[0].removeprefix("worktree ")
+        return None
+
+    def attach(self, branch: str) -> None:
+        """Moves the branch to HEAD, and goes on it. Unlike `git switch`, it works in a merge."""
+        self.git.run("update-ref", "-m", "reset: by passdown", f"refs/heads/{branch}", "HEAD")
+        self.git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+
+    def save(self, branch: str, paths: list[str], message: str) -> str | None:
+        """Commits the index and these files on a branch, with no hook to refuse them.
+
+        Returns the ref that keeps what could not go there: a merge that is not resolved, or work
+        on top of another commit. The tree's own files and index stay as they are.
+        """
+        # First, so that moving the branch does not move HEAD under files that are not clean yet.
+        self.git.run("update-ref", "--no-deref", "-m", "checkout: by passdown", "HEAD", "HEAD")
+        index = self.directory / "passdown-index"
+        shutil.copy2(self.directory / "index", index)
+        draft = Git(self.top, {"GIT_INDEX_FILE": str(index)})
+        listed = ("-z", "--stdin")
+        draft.run(
+            "update-index", "--add", "--remove", "--replace", *listed, stdin=join_paths(paths)
+        )
+        left_out = sorted({*self.git.unmerged()}.difference(paths))
+        self._put_back(draft, left_out)
+        parents = ["HEAD", "MERGE_HEAD"] if self.git.is_merging else ["HEAD"]
+        commit, kept = self._commit(draft, parents, message), None
+        unresolved = [*merging.unresolved(self.git), *left_out]
+        if unresolved:
+            # On the branch, this merge would count as done. The next session gets it afresh.
+            kept = self._keep(commit)
+            self._put_back(draft, [*merging.incoming(self.git), *unresolved])
+            commit = self._commit(draft, ["HEAD"], message)
+        ref = f"refs/heads/{branch}"
+        tip = self.git.commit_id(ref)
+        if tip and self.git.count_commits(tip, since=commit):
+            return self._keep(commit)
+        self.git.run("update-ref", "-m", f"commit: {message}", ref, commit, tip or "")
+        return kept
+
+    def _put_back(self, draft: Git, paths: list[str]) -> None:
+        if paths:
+            listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            draft.run(
+                "--literal-pathspecs", "reset", "-q", "HEAD", *listed, stdin=join_paths(paths)
+            )
+
+    def _commit(self, draft: Git, parents: list[str], message: str) -> str:
+        """HEAD itself, where there is nothing to commit."""
+        tree = draft.run("write-tree").decode().strip()
+        head, heads_tree = self.git.run("rev-parse", "HEAD", "HEAD^{tree}").decode().split()
+        if tree == heads_tree and len(parents) == 1:
+            return head
+        options = [word for parent in parents for word in ("-p", parent)]
+        if self.git.ask("config", "--type=bool", "commit.gpgSign") == "true":
+            options.append("--gpg-sign")
+        return self.git.run("commit-tree", *options, "-m", message, tree).decode().strip()
+
+    def _keep(self, commit: str) -> str:
+        ref = f"{UNFINISHED}/{commit[:12]}"
+        self.git.run("update-ref", ref, commit)
+        return ref
+
+    def _update_submodules(self) -> None:
+        """Those that the set-up fetched. One that lagged would be committed as a change."""
+        if (self.top / ".gitmodules").is_file():
+            rows = split_paths(self.git.run("ls-files", "--stage", "-z"))
+            folders = [row.split("\t", 1)[1] for row in rows if row.startswith("160000")]
+            if fetched := [each for each in folders if (self.top / each / ".git").exists()]:
+                self.git.run("submodule", "update", "--force", "--recursive", "--", *fetched)
+
+
+def listed_and_ignored(git: Repository, patterns: Path) -> set[str]:
+    """The files that git ignores, and that a file in the syntax of `.gitignore` matches."""
+    listing = git.run("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
+    files = [path for path in split_paths(listing) if not path.endswith("/")]
+    return git.ignored(files) if files else set()
+
+
+def _records(git: Repository) -> dict[Path, Path]:
+    """By the top of each linked tree: git's folder for it, which outlives the tree's own."""
+    common = git.common_directory or git.root
+    return {
+        Path(os.path.normpath(file.parent / places.read_text(str(file)))).parent: file.parent
+        for file in common.glob("worktrees/*/gitdir")
+    }
