@@ -265,7 +265,8 @@ def code_spans(text: str) -> list[str]:
 
 def _worth(claim: Claim) -> str:
     fate = "" if claim.fate == "stands" else f" ({claim.fate})"
-    return (claim.grade if claim.event else claim.rerun_result or claim.grade) + fate
+    review = f" (review: {claim.review.outcome})" if claim.review else ""
+    return (claim.grade if claim.event else claim.rerun_result or claim.grade) + review + fate
 
 
 def add_up_spending(report: Report) -> None:
