@@ -1,4 +1,4 @@
-"""Tells a usage limit or an overload from an agent's last output, and when a limit resets."""
+"""Tells a usage limit or an outage from an agent's last output, and when a limit resets."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from passdown.agents.vendors import VENDORS, vendor_named
 
-# A message opens its line, after the tool's own marks, or is a value in a line of JSON.
-_OPENING = (
-    r'(?m)(?:^(?:\[[\dT:.Z -]+\])?[^\w\n"*-]*|"(?:message|result|text|error)": ?")'
-    r"(?:(?i:(?:api |stream )?error): *)*"
-)
+# A message opens its line, after the tool's own marks.
+_OPENING = r'^(?:\[[\dT:.Z -]+\])?[^\w\n"*-]*'
+# Or it is a value in the tool's own JSON for an error. An app's answer has no such marks.
+_JSON_ERROR = r'"is_error": ?true|"type": ?"(?:\w*[eE]rror|turn\.failed)"'
+_JSON_VALUE = r'"(?:message|result|text|error)": ?"'
+_LABELS = r"(?:(?i:(?:api |stream )?error): *)*"
 _ENDS = r"(?= *(?:$|[^\w\s]|for |on ))"  # Not so in an agent's own sentence about such an error.
 # What the providers' APIs say, whichever tool passes it on.
 _ANY_LIMIT = (
@@ -26,6 +27,10 @@ _ANY_LIMIT = (
 _ANY_OVERLOAD = (
     rf"(?<=Error: )(?:5[02][39](?:{_ENDS}| (?i:overloaded|service|bad gateway))|Overloaded)"
     r"|Overloaded\.?$"
+    # An outage. An app fails to connect too, so the line must say that it is the model's API.
+    r"|(?<=API Error: )(?:5\d\d\b|Connection (?:error|refused|closed|lost)|Request timed out"
+    r"|Unable to connect|Internal server error|.*fetch failed)"
+    r"|(?:Unable to|Cannot) connect to API"
 )
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _DAYS = "mon tue wed thu fri sat sun"
@@ -43,7 +48,7 @@ _JUST_PAST = timedelta(minutes=5)  # Messages round to the minute, so this is no
 
 
 class Setback(Struct, frozen=True):
-    kind: Literal["limit", "overload"]
+    kind: Literal["limit", "overload"]  # An outage of the network or the server is the latter.
     message: str
     resets_at: datetime | None
 
@@ -54,7 +59,9 @@ def setback(output: str, now: datetime) -> Setback | None:
     vendors = list(map(vendor_named, VENDORS))
     limit = "|".join(filter(None, [_ANY_LIMIT, *(v.limit_messages for v in vendors)]))
     overload = "|".join(filter(None, [_ANY_OVERLOAD, *(v.overload_messages for v in vendors)]))
-    found = list(re.finditer(f"{_OPENING}(?:(?P<overload>{overload})|(?P<limit>{limit}))", output))
+    opening = f"(?:{_OPENING}|{_JSON_VALUE})" if re.search(_JSON_ERROR, output) else _OPENING
+    message = f"(?m){opening}{_LABELS}(?:(?P<overload>{overload})|(?P<limit>{limit}))"
+    found = list(re.finditer(message, output))
     if not found:
         return None
     kind: Literal["limit", "overload"] = "limit" if found[-1]["limit"] else "overload"

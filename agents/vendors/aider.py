@@ -14,7 +14,9 @@ _SCALES = {"": 1, "k": 1000, "M": 1_000_000}
 
 class Aider(Vendor):
     limit_messages = r"litellm\.RateLimitError"
-    overload_messages = r"litellm\.(?:ServiceUnavailableError|InternalServerError.*Overloaded)"
+    overload_messages = (
+        r"litellm\.(?:(?:ServiceUnavailable|InternalServer|BadGateway|APIConnection)Error|Timeout)"
+    )
     signature = rb"(?m)^(?:\xef\xbb\xbf)?# aider chat started at "
     writes_json_lines = False
     program = "aider"

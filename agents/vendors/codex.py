@@ -56,8 +56,9 @@ class Codex(Vendor):
     )
     overload_messages = (
         r"Selected model is at capacity|Policy-restricted capacity is unavailable"
-        r"|We're currently experiencing high demand|exceeded retry limit, last status: 5[02][39]"
-        r"|server_overloaded"
+        r"|We're currently experiencing high demand|exceeded retry limit, last status: 5\d\d"
+        r"|server_overloaded|stream disconnected before completion|unexpected status 5\d\d"
+        r"|Connection failed: error sending request"
     )
     signature = rb'"type": ?"session_meta"'
     supersedes_files = True  # A thread that is reverted gets a new one.

@@ -58,8 +58,11 @@ class Copilot(Vendor):
     }
     limit_messages = (
         r"Sorry, you(?:'ve| have) (?:hit a rate limit|exceeded your|been rate-limited)"
-        r"|You have no quota"
+        r"|You have no quota|You've run out of your (?:included )?AI credits"
+        r"|You've used all your Copilot|You've hit the rate limit for this model"
+        r"|402 .*(?i:quota|credit|balance|billing|payment)"  # From a custom provider.
     )
+    overload_messages = r"Failed to get response from the AI model; retried"
     signature = rb'"type": ?"(?:session\.start|user\.message)"'
     program = "copilot"
     interactive = ("-i",)

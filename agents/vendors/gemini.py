@@ -59,6 +59,8 @@ class Gemini(Vendor):
     overload_messages = (
         r"(?:An unexpected critical error occurred: ?)?(?:The model is overloaded"
         r"|This model is currently experiencing high demand|No capacity available for model)"
+        r"|(?:An unexpected critical error occurred: ?)?(?:Error: )?"
+        r"exception TypeError: fetch failed"
     )
     signature = rb'"projectHash":'
     mention = r"(?<!\\)@"

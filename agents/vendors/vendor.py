@@ -38,6 +38,7 @@ _LIMIT_ERROR = (
     r"(?i)(?:usage|rate|session|weekly|hour|spend)[ _-]?limit|hit your (?:\w+ )?(?:limit|spend cap)"
     r"|(?<!disk )quota|too many requests|resource[ _]exhausted|exhausted your capacity"
     r"|credit balance|out of credits|billing[ _]error|\b429\b"
+    r"|out of your (?:included )?AI credits|used all your Copilot"
 )
 _OVERLOAD_ERROR = r"(?i)overloaded|at capacity|high demand|\b(?:503|529)\b"
 

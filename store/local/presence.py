@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 CHAT_ENDED = "its conversation ended"
 PROCESS_GONE = "its agent's process is gone"
 USAGE_LIMIT = "it hit a usage limit"
-OVERLOAD = "its model was overloaded"
+OVERLOAD = "its model was overloaded or out of reach"
 
 
 class Heartbeat:

@@ -34,12 +34,26 @@ HTTP 429
 [2026-12-25T10:00:00] ERROR: You've hit your usage limit. Try again in 4 days
 stream error: exceeded retry limit, last status: 429 Too Many Requests
 ERROR: exceeded retry limit, last status: 429 Too Many Requests
-litellm.RateLimitError: slow down"""
+litellm.RateLimitError: slow down
+You've run out of your AI credits for this month.
+You've run out of your included AI credits.
+You've used all your Copilot Free chat requests for the month.
+You've hit the rate limit for this model.
+402 You exceeded your quota"""
 OVERLOADS = """\
 API Error: Repeated 529 Overloaded errors
 API Error: 529 {"type":"error","error":{"type":"overloaded_error"}}
 ERROR: Selected model is at capacity. Please try a different model.
-The model is overloaded. Please try again later."""
+The model is overloaded. Please try again later.
+API Error: Connection error.
+API Error: Request timed out.
+API Error: Unable to connect to API (ECONNRESET)
+API Error: 500 {"type":"error","error":{"type":"api_error"}}
+{"type":"result","is_error":true,"result":"API Error: Connection error."}
+ERROR: stream disconnected before completion: error sending request for url
+ERROR: unexpected status 502 Bad Gateway
+[API Error: exception TypeError: fetch failed sending request]
+litellm.APIConnectionError: Connection error."""
 NEITHER = """\
 Context limit reached · /compact or /clear to continue
   File "app.py", line 429, in main
@@ -49,6 +63,13 @@ You've reached your goal: F01 passes
 Too many requests test passes
 Error: 503 returned by my test server
 429 passed
+402 passed in 3.1s
+  "error": "Rate limit exceeded. Try again in 24 hours."
+{"error": "Too many requests"}
+{"type":"result","is_error":false,"result":"Rate limit exceeded: that is what it answers now."}
+Error: connect ECONNREFUSED 127.0.0.1:3000
+Error: Connection refused
+TypeError: fetch failed
 529 passed in 3.1s
 OSError: [Errno 122] Disk quota exceeded
 Disk quota exceeded
