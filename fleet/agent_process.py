@@ -1,6 +1,5 @@
 """An agent's process under `run`: started with a prompt, watched, and ended with all it began."""
 
-import os
 import re
 import shlex
 import signal
@@ -11,28 +10,28 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Thread
+from threading import Event, Thread
 
-import psutil
 from msgspec import Struct
 
 from passdown.agents.limits import Setback, setback
+from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, PassdownError
-from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence, is_running
+from passdown.store.local.presence import OVERLOAD, USAGE_LIMIT, Presence
 from passdown.store.workspace import Workspace
+from passdown.system import clock, keeper
 from passdown.system.git.code import Code
-from passdown.system.process import environment, kill_tree, wrapped
+from passdown.system.process import environment, wrapped
 
 PLACEHOLDER = "{prompt}"
 _PROMPT = "PASSDOWN_PROMPT"
-_TAG = "PASSDOWN_RUN"  # Inherited, so it still marks a server that has left its parent.
 _INNER_SHELL = re.compile(r"sh +-\w*c +$")  # What follows is read as code once more.
 _TAIL_BYTES = 4096
 _GRACE_SECONDS = 2
 
 _TICK_SECONDS = 1.0
 _LIMIT_GRACE_SECONDS = 60  # Some tools retry a limit for ever; a short one may pass.
-_LAST_LINES = 5
+_LAST_LINES = 8  # A tool may print its usage figures after the error.
 
 
 class Timeouts(Struct, frozen=True):
@@ -41,24 +40,29 @@ class Timeouts(Struct, frozen=True):
 
 
 class Child:
-    """A running agent. A thread echoes its output, and keeps the end of that."""
+    """A running agent. One thread echoes its output, and another waits for its exit."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", echo: Callable[[bytes], None]) -> None:
         self.process = process
+        self.started_at = clock.now()
         self.bytes_written = 0
         self._tail = b""
         self._echo = echo
         self.reader = Thread(target=self._read, daemon=True)
         self.reader.start()
+        self._exited = Event()
+        Thread(target=self._wait, daemon=True).start()
 
     @property
     def tail(self) -> str:
         return self._tail.decode(errors="replace").strip()
 
     def exits_within(self, seconds: float) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(seconds)
-        return self.process.returncode is not None
+        return self._exited.wait(seconds)
+
+    def _wait(self) -> None:
+        self.process.wait()
+        self._exited.set()
 
     def _read(self) -> None:
         assert self.process.stdout is not None
@@ -80,8 +84,8 @@ def started(
     wrapper: str = "",
 ) -> Iterator[Child]:
     """Runs a shell line. However the block is left, none of its processes survives."""
-    tag = os.urandom(8).hex()
-    variables = {**variables, _TAG: tag}
+    tag, tags = keeper.new_tag()
+    variables = variables | tags
     with TemporaryFile() as stdin:  # Unlike a pipe, a file waits for no reader.
         if PLACEHOLDER in command:
             variables[_PROMPT] = prompt
@@ -99,13 +103,17 @@ def started(
             bufsize=0,
             start_new_session=True,
         )
-    child = Child(process, echo)
-    try:
-        yield child
-    finally:
-        with on_stop_signals(signal.SIG_IGN):  # A second Ctrl-C must not leave processes behind.
-            _end_all(process, tag)
-        child.reader.join(_GRACE_SECONDS)
+    with keeper.keeping_session(process.pid):
+        child = Child(process, echo)
+        try:
+            yield child
+        finally:
+            # A second Ctrl-C must not leave processes behind. Other threads' children would
+            # inherit SIG_IGN, so the handler is one that does nothing.
+            with on_stop_signals(lambda number, frame: None):
+                keeper.end_all(tag, [process.pid])
+    child.exits_within(_GRACE_SECONDS)
+    child.reader.join(_GRACE_SECONDS)
 
 
 def words_of(command: str) -> list[str]:
@@ -121,7 +129,7 @@ def words_of(command: str) -> list[str]:
 
 @contextmanager
 def on_stop_signals(handler: "signal._HANDLER") -> Iterator[None]:
-    """Sets what the signals that ask us to stop do. Only the main thread may."""
+    """Sets what the signals that ask us to stop do. In any thread but the main one, nothing."""
     previous = {}
     with suppress(ValueError):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -180,14 +188,34 @@ def watch(
     return f"its agent exited with status {status}"
 
 
-def setback_of(child: Child, presence: Presence | None, worked: bool) -> Setback | None:
-    """The limit or the overload that stopped the agent, by its last words or by its hooks."""
-    last_words = [line for line in child.tail.splitlines() if line.strip()][-_LAST_LINES:]
-    said = setback("\n".join(last_words), datetime.now().astimezone())
+def setback_of(workspace: Workspace, session: str, child: Child, worked: bool) -> Setback | None:
+    """The limit or the outage that stopped the agent, by its tool's hooks or last words.
+
+    `worked` says that the code has changed.
+    """
+    presence = presence_of(workspace, session)
+    said = setback_in_last_words(child)
     if presence and presence.cut in (USAGE_LIMIT, OVERLOAD):
         return said or Setback("limit" if presence.cut == USAGE_LIMIT else "overload", "", None)
-    # An agent that worked and exited well may merely be telling of the rate limit it built.
-    return said if child.process.returncode != 0 or not worked else None
+    if said is None:
+        return None
+    with workspace.journal() as journal:
+        opened = journal.state.sessions.get(session)
+        latest = next(journal.events.select(CheckRan, session=session, newest_first=True), None)
+    # An agent that got as far as its verdict was not stopped. If its tool is at a limit all the
+    # same, the next session finds that out at once.
+    if opened is None or opened.evidence:
+        return None
+    if latest and isinstance(latest.data, CheckRan) and said.message in latest.data.output_tail:
+        return None  # The app printed it.
+    # Some tools exit well at a limit, but so does an agent that tells of the limit it has built.
+    was_active = worked or opened.last_at > child.started_at
+    return None if child.process.returncode == 0 and was_active else said
+
+
+def setback_in_last_words(child: Child) -> Setback | None:
+    lines = [line for line in child.tail.splitlines() if line.strip()][-_LAST_LINES:]
+    return setback("\n".join(lines), datetime.now().astimezone())
 
 
 def cut_reason(setback: Setback) -> str:
@@ -221,33 +249,6 @@ def _with_prompt(command: str) -> str:
         return match[0].replace(PLACEHOLDER, around.format(f"${{{_PROMPT}}}"))
 
     return re.sub(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|\{prompt\}""", replace, command)
-
-
-def _end_all(process: "subprocess.Popen[bytes]", tag: str) -> None:
-    """Agents give their commands process groups of their own, which ending the agent's misses."""
-    family = _family(process.pid, tag)
-    _signal(family, signal.SIGTERM)
-    kill_tree(process)
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while any(is_running(member.pid) for member in family) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    _signal(family | _family(None, tag), signal.SIGKILL)
-
-
-def _signal(family: set[psutil.Process], number: int) -> None:
-    for member in family:
-        with suppress(psutil.Error):
-            member.send_signal(number)
-
-
-def _family(root: int | None, tag: str) -> set[psutil.Process]:
-    """`root` and the processes that carry the tag, with their descendants."""
-    family: set[psutil.Process] = set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.pid == root or process.environ().get(_TAG) == tag:
-                family.update([process, *process.children(recursive=True)])
-    return family
 
 
 def _signs_of_life(workspace: Workspace, session: str, child: Child) -> list[int]:

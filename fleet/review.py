@@ -181,7 +181,7 @@ class Reviewer:
         answer = answer_in(text, prompt)
         if answer and status is not None and (status == 0 or not answer.approves):
             return answer
-        setback = agent_process.setback_of(child, None, worked=False)
+        setback = agent_process.setback_in_last_words(child)
         return setback or (ending if status != 0 else "its last JSON object was no review")
 
     def _with_result(

@@ -148,8 +148,7 @@ class Round:
                 why = agent_process.watch(workspace, self.session, process, timeouts, tick)
             after = self._open_session()
             changed = code != agent_process.fingerprint(workspace)
-            presence = agent_process.presence_of(workspace, self.session)
-            if setback := agent_process.setback_of(process, presence, worked=changed):
+            if setback := agent_process.setback_of(workspace, self.session, process, changed):
                 why = agent_process.cut_reason(setback)
         finally:
             self._cut_off_all_but(known, why)

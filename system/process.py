@@ -29,6 +29,8 @@ _TICK_SECONDS = 0.1
 _OVERLAY = (sys.executable, "-IS", os.path.join(os.path.dirname(__file__), "overlay.py"))
 _NEEDS_BASH = r"pipefail|PIPESTATUS|\[\[ |<\(|<<<|&>|\|&|(?:^|[;&] *)(?:source|pushd) "
 
+added_variables: dict[str, str] = {}  # For every command. The keeper puts its tag here.
+
 
 class Outcome(Struct, frozen=True):
     exit: int | None  # None after a time-out.
@@ -112,7 +114,8 @@ def _has_overlays() -> bool:
 
 def environment() -> dict[str, str]:
     """Ours, less what git exports to its hooks: that would point a command at their repository."""
-    return {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
+    ours = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
+    return ours | added_variables
 
 
 def require_program(program: str, folder: Path, hide: Mask) -> None:
