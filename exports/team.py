@@ -35,7 +35,7 @@ class Trouble(Struct):
 class Alert(Struct):
     """What `watchdog --exec` gets."""
 
-    status: str  # alarm, recovered or inbox.
+    status: str  # alarm, recovered or inbox; or stopped, from `run --notify`.
     at: str
     text: str  # Under the key that chat webhooks read.
     problems: list[Trouble]

@@ -33,6 +33,14 @@ EXEC_SECONDS = 60
 _SETTLED_KEPT = 1000
 
 
+class Recipient(Struct, frozen=True):
+    """A user's command that gets alerts."""
+
+    command: str
+    option: str = "--exec"
+    seconds: float = EXEC_SECONDS
+
+
 class Incident(Struct):
     told: list[str] = []  # The problems that an alert has covered, and that still stand.
     horizon: float = 0  # Whoever fell silent before this time was part of the same cut.
@@ -57,12 +65,12 @@ def follow(link: Link, problems: list[Trouble], command: str) -> str | None:
 
 
 def announce(
-    link: Link, items: dict[str, InboxItem], command: str | None
+    link: Link, items: dict[str, InboxItem], to: Recipient | None
 ) -> tuple[list[InboxItem], str | None]:
     """The inbox's items that were not told before, by a lasting key, and how their alert went."""
     with ExitStack() as stack:
         try:
-            path = _state_file(link, command or "").with_suffix(".inbox")
+            path = _state_file(link, to.command if to else "").with_suffix(".inbox")
             stack.enter_context(locked(path.with_suffix(".lock")))
         except OSError as error:
             cause = f"Cannot remember which items were told: {error}."
@@ -74,24 +82,24 @@ def announce(
         message = Alert(
             "inbox", clock.now(), f"passdown: {write_inbox([*new.values()])}", [], [*new.values()]
         )
-        if command and not _deliver(link, command, message):
+        if to and not deliver(link.workspace, to, message):
             return message.inbox, "failed"
         # Those that are out of sight stay on the list, since a hub that is down hides some.
         gone = [key for key in told if key not in items][-_SETTLED_KEPT:]
         Slot(path).write(" ".join([*gone, *items]))
-        return message.inbox, "inbox" if command else None
+        return message.inbox, "inbox" if to else None
 
 
 def _advance(link: Link, incident: Incident, problems: list[Trouble], command: str) -> str | None:
     if problems:
         return _raise_alarm(link, incident, problems, command)
     if missed := incident.undelivered:  # It came and went while nobody could be reached.
-        if not _deliver(link, command, missed):
+        if not deliver(link.workspace, Recipient(command), missed):
             return "failed"
         incident.told, incident.undelivered = [problem.key for problem in missed.problems], None
     if not incident.told:
         return None
-    if not _deliver(link, command, alert([], clock.now())):
+    if not deliver(link.workspace, Recipient(command), alert([], clock.now())):
         return "failed"
     incident.told, incident.horizon = [], 0
     return "recovery"
@@ -110,7 +118,7 @@ def _raise_alarm(
         p.heartbeat_age is None or now - p.heartbeat_age > incident.horizon for p in new
     ):
         incident.undelivered = alert(problems, clock.now())
-        if not _deliver(link, command, incident.undelivered):
+        if not deliver(link.workspace, Recipient(command), incident.undelivered):
             return "failed"
         overdue = [
             now - p.heartbeat_age + 2 * p.interval
@@ -125,20 +133,21 @@ def _raise_alarm(
     return outcome
 
 
-def _deliver(link: Link, command: str, message: Alert) -> bool:
+def deliver(workspace: Workspace, to: Recipient, message: Alert) -> bool:
     """The alert goes to stdin alone: it holds agents' words, which must never meet a shell."""
-    folder = link.workspace.folder if link.workspace.folder.is_dir() else None
+    folder = workspace.folder if workspace.folder.is_dir() else None
     with subprocess.Popen(
-        command, shell=True, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True
+        to.command, shell=True, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True
     ) as child:
         try:
-            child.communicate(json.encode(message) + b"\n", EXEC_SECONDS)
+            child.communicate(json.encode(message) + b"\n", to.seconds)
             failure = f"exited with {child.returncode}" if child.returncode else None
         except subprocess.TimeoutExpired:
             process.kill_tree(child)
-            failure = f"did not finish in {EXEC_SECONDS} seconds"
+            failure = f"did not finish in {to.seconds:g} seconds"
     if failure:
-        link.workspace.tell(f"The --exec command {failure}. The next pass tries again.")
+        again = "" if message.status == "stopped" else " The next pass tries again."
+        workspace.tell(f"The {to.option} command {failure}.{again}")
     return failure is None
 
 
@@ -185,7 +194,8 @@ def watchdog(
     if command:
         watch.delivery = follow(link, problems, command)
     if inbox:
-        watch.inbox, delivery = announce(link, dict(_waiting(link, in_project)), command)
+        to = Recipient(command) if command else None
+        watch.inbox, delivery = announce(link, waiting(link, in_project), to)
         watch.delivery = delivery if delivery == "failed" else watch.delivery or delivery
     if watch.inbox:
         watch.text = f"{watch.text}\n{write_inbox(watch.inbox)}".lstrip()
@@ -220,7 +230,7 @@ def dismiss(workspace: Workspace, name: str, url: str | None) -> str:
     return found[0][1]
 
 
-def _waiting(link: Link, in_project: bool) -> Iterator[tuple[str, InboxItem]]:
+def waiting(link: Link, in_project: bool = True) -> dict[str, InboxItem]:
     """The inbox, less its quiet workers: those are problems, as a hub that fails is."""
     projects = []
     if in_project:
@@ -231,10 +241,12 @@ def _waiting(link: Link, in_project: bool) -> Iterator[tuple[str, InboxItem]]:
             projects += [
                 list(hub.events(project).stored(*INBOX.types)) for project in hub.projects()
             ]
+    items = {}
     for whole in map(Inbox.of, projects):
         for item in whole.open_items():
             key = item.raised.id + (item.feature.key[:7] if item.feature else "")
-            yield key, item_of(whole, item)
+            items[key] = item_of(whole, item)
+    return items
 
 
 def _on_hub(link: Link, interval: float | None) -> Iterator[Trouble]:
