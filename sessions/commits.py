@@ -31,12 +31,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
 def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> Committed:
     message = workspace.secrets().mask(message)
     git = workspace.git
-    if git.commit_id("MERGE_HEAD"):
-        raise Refused(
-            "A merge is under way.",
-            "Conclude it with `git commit`, which is recorded too.",
-            code="merge-under-way",
-        )
+    _require_no_merge(workspace)
     if not git.has_changes(*chosen):
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
@@ -48,13 +43,23 @@ def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> C
         feature = next(filter(None, map(tx.state.feature, keys)), None)
     if feature:
         message = with_feature(message, feature.id)
+    made = commit_files(workspace, [message], chosen)
+    with workspace.transaction() as tx:
+        record_commits(tx, tx.enter_session())
+    return Committed(made, message)
+
+
+def commit_files(workspace: Workspace, messages: list[str], chosen: list[str]) -> str:
+    """With passdown's own, under the first message that the hooks take. This opens no session."""
+    git = workspace.git
+    _require_no_merge(workspace)
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
     # `git add` fails on a path whose deletion is staged already.
     root = workspace.home.root
     if addable := [path for path in chosen if os.path.lexists(root / path) or git.tracks(path)]:
         git.add(addable)
     try:
-        made = commit_paths(git, [message], chosen, own_paths(workspace))
+        made = commit_paths(git, messages, chosen, own_paths(workspace))
     except GitFailed:
         if reformatted := git.unstaged(*chosen):  # By a hook, before it or the next one refused.
             git.stage(sorted(reformatted))
@@ -63,19 +68,26 @@ def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> C
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
-    with workspace.transaction() as tx:
-        record_commits(tx, tx.enter_session())
-    return Committed(made, message)
+    return made
+
+
+def _require_no_merge(workspace: Workspace) -> None:
+    if workspace.git.commit_id("MERGE_HEAD"):
+        raise Refused(
+            "A merge is under way.",
+            "Conclude it with `git commit`, which is recorded too.",
+            code="merge-under-way",
+        )
 
 
 def _exists(workspace: Workspace, path: str) -> bool:
     return os.path.lexists(workspace.folder / path)
 
 
-def require_no_secret(workspace: Workspace, chosen: list[str]) -> None:
-    """What the user has staged is their own decision."""
+def require_no_secret(workspace: Workspace, chosen: list[str], staged_too: bool = False) -> None:
+    """As a rule, what the user has staged is their own decision."""
     files = workspace.git.unignored_files(*chosen)
-    if unfit := workspace.door().unfit_for_git(files):
+    if unfit := workspace.door().unfit_for_git(files, staged_too):
         raise Refused(
             f"{next(iter(unfit.values()))} Nothing was committed.",
             "Remove it and try again. If it is no secret, `git add` the file first.",

@@ -40,6 +40,10 @@ class Look(Struct):
     left: set[str] = set()  # By the last session. They are this one's if it goes on with that work.
     left_of: str | None = None  # That work: a feature, or "" for a task that was cut off.
     others_commits: set[tuple[int, str]] = set()  # Time and subject, which a rebase keeps.
+    # For `run`, which commits what agents left. These two pass from each session to the next.
+    authors: dict[str, str] = {}  # By file: the last agent's session that changed it.
+    by_people: set[str] = set()  # Changed while no agent was at work.
+    agent_left: float | None = None  # When `run` saw its agent exit.
 
     def without_others(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path in self.own or path not in self.unexplained]
@@ -62,6 +66,9 @@ def before_work(workspace: Workspace, journal: Journal) -> None:
 def begin(tx: Transaction, session: Session) -> None:
     """Gives a session its first look. With `start`, it answers for all that it finds."""
     look = _looks(tx.journal).get(session.id) or _inherited(tx, session)
+    if look.agent_left:  # `run` gives the session to another agent.
+        look = present_look(tx.workspace, tx.journal, session, NOW)
+        look.agent_left = None
     if session.ritual:
         look.unexplained = set()
     _keep(tx.journal, session.id, look)
@@ -104,6 +111,9 @@ def present_look(
     known = {name for name, blobs in look.files.items() if _overlap(last.files.get(name), blobs)}
     look.own, look.others = last.own & known, last.others & known
     look.unexplained, look.left = last.unexplained & known, last.left & known
+    look.authors = {name: author for name, author in last.authors.items() if name in known}
+    look.by_people = last.by_people & known
+    is_agents = session.settings is not None
     for path, (_, blob) in files.items():
         name = printable(path)
         if name in known and last.files[name][1] == blob:
@@ -116,6 +126,10 @@ def present_look(
         if at > until or name not in look.own:
             look.others.add(name)
             look.unexplained.add(name)
+        if is_agents and name in look.own and at <= min(until, last.agent_left or NOW):
+            look.authors[name] = session.id
+        else:
+            look.by_people.add(name)
     return look
 
 
@@ -138,6 +152,39 @@ def sort_changes(tx: Transaction, session: Session, feature: str | None) -> Chan
         else:
             found.own.append(path)
     return found
+
+
+def left_by_agents(tx: Transaction, just_left: str | None) -> tuple[dict[str, str], set[str]]:
+    """By uncommitted file that agents changed, its last session; and those that people changed too.
+
+    `just_left` is the session whose agent has exited this moment, if any has.
+    """
+    workspace = tx.workspace
+    here = open_sessions.here(workspace, tx.journal)
+    gone = [each for each in here if each.id == just_left or each.cut_off(workspace.caller)]
+    session = next((each.session for each in reversed(gone) if each.session), None)
+    if session and just_left:
+        look = present_look(workspace, tx.journal, session, NOW)
+        look.agent_left = look.at
+        _keep(tx.journal, session.id, look)
+    elif session:  # Nobody saw it go, so only what came before its last record is surely its own.
+        last_record = datetime.fromisoformat(session.last_at).timestamp()
+        look = present_look(workspace, tx.journal, session, last_record)
+    else:
+        look = _kept(tx.journal, _ENDED)
+    beside = {path for each in here if each not in gone for path in _edited(workspace, each.id)}
+    if beside and just_left:
+        beside_only = beside - _edited(workspace, just_left)
+        look.authors = {name: by for name, by in look.authors.items() if name not in beside_only}
+    authors, mixed = {}, set()
+    for path, blobs in (_uncommitted(workspace) if look.authors else {}).items():
+        name = printable(path)
+        if name in look.authors and _overlap(look.files.get(name), blobs):
+            authors[path] = look.authors[name]
+            changed_since = not just_left and look.files[name][1] != blobs[1]
+            if name in look.by_people or path in beside or changed_since:
+                mixed.add(path)
+    return authors, mixed
 
 
 def record_commits(tx: Transaction, session: Session, until: float = NOW) -> None:
@@ -185,12 +232,20 @@ def _inherited(tx: Transaction, session: Session) -> Look:
     not_its_own = ended.others | ended.left
     look = Look(files=files, left=(accounted - not_its_own) | ended.own.intersection(files))
     look.others = (files.keys() - look.left) | not_its_own.intersection(files)
+    look.authors = {n: by for n, by in ended.authors.items() if _is_carried(n, ended, files)}
+    untouched = {name for name in look.authors if ended.files[name][1] == files[name][1]}
+    look.by_people = files.keys() - (untouched - ended.by_people)
     if workspace.caller.tool and _has_hooks(workspace):
         look.unexplained = look.others - accounted
     last = next(tx.journal.events.select(SessionEnded, newest_first=True), None)
     if last and isinstance(last.data, SessionEnded) and (last.data.feature or last.data.cut):
         look.left_of = last.data.feature or ""
     return look
+
+
+def _is_carried(name: str, ended: Look, files: BlobPairs) -> bool:
+    """Whether a file's change has stayed uncommitted since the last session ended."""
+    return name in files and _overlap(ended.files.get(name), files[name])
 
 
 def _go_on(look: Look, session: Session, feature: str | None) -> None:

@@ -80,15 +80,15 @@ class ProjectDoor(Door):
             self._names = "\0".join([*tracked, *self._config.views])
         return _holds(self._names, secret, before)
 
-    def unfit_for_git(self, paths: Iterable[str]) -> dict[str, str]:
+    def unfit_for_git(self, paths: Iterable[str], staged_too: bool = False) -> dict[str, str]:
         """By path, why passdown must not stage a file as it now is."""
         unfit: dict[str, str] = {}
-        for path in self._changed(paths):
+        for path in paths if staged_too else self._changed(paths):
             file = self._home.root / path
             if why := self._secret_in_name(path):
                 unfit[path] = why
             elif file.is_file() and not file.is_symlink():
-                secret = self._new_secret(path, _text_of(file.read_bytes()))
+                secret = self._new_secret(path, _text_of(file.read_bytes()), staged_too)
                 if secret:
                     unfit[path] = f"{path}, line {secret[0]}, seems to hold {secret[1]}."
         return unfit
@@ -124,14 +124,19 @@ class ProjectDoor(Door):
         secret = self.masker.find(path, self.is_in_names)
         return f"The name of {self.path(path)} seems to hold {secret[1]}." if secret else ""
 
-    def _new_secret(self, path: str, text: str) -> tuple[int, str] | None:
+    def _new_secret(self, path: str, text: str, staged_too: bool = False) -> tuple[int, str] | None:
         if path == CONFIG:  # A pattern can match its own spelling.
             text = re.sub(_MASK_SETTING, lambda match: "\n" * match[0].count("\n"), text)
-        tracked = self._in_git(path)
+        tracked = self._in_head(path) if staged_too else self._in_git(path)
         old = set(tracked.splitlines())
         # Lines that git has are blanked, not dropped, so that the others keep their numbers.
         new = "\n".join("" if line.rstrip("\r") in old else line for line in text.split("\n"))
         return self.masker.find(new, partial(_holds, tracked))
+
+    def _in_head(self, path: str) -> str:
+        """With what a merge brings in, which is no more new than the rest."""
+        versions = (self._git.file_at(commit, path) for commit in ("HEAD", "MERGE_HEAD"))
+        return without_terminal_codes(_text_of(b"\n".join(filter(None, versions))))
 
     def _in_git(self, path: str) -> str:
         text = self._tracked.get(path)
