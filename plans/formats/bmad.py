@@ -20,6 +20,7 @@ from passdown.plans.formats.tasks import (
 from passdown.plans.formats.yaml_fields import YamlField, check_limits, fields
 
 _LOOKED_FOR = "stories under `development_status`"
+_FINISHED = ("done", "complete", "completed")  # BMAD writes the first, and agents also the others.
 _LIKE_A_STORY = re.compile(rf"{LINE_START}[ \t-]*+\d++-\d++[a-z]?-[^\s:]++(?!:\s++status:)")
 
 
@@ -58,7 +59,7 @@ class Bmad(OwnedFormat):
             held = word in (*HELD, "awaitingoperator")
             line = line_of(status.start)
             entry = task(
-                key, key, word == "done", on_hold=held, context=[epic], path=path, line=line
+                key, key, word in _FINISHED, on_hold=held, context=[epic], path=path, line=line
             )
             spots[entry] = status.spot
         require_tasks(len(spots), path, _LOOKED_FOR)

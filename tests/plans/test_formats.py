@@ -237,6 +237,13 @@ def test_bmad_stories_may_be_nested_or_aliased():
     assert [(e.id, e.passes) for e in entries] == [("1-1-a", True), ("1-2-b", True)]
 
 
+def test_a_bmad_story_that_is_completed_passes():
+    words = ["done", "completed", "Complete", "review", "incomplete"]
+    stories = "".join(f"  1-{number}-a: {word}\n" for number, word in enumerate(words))
+    entries = read(f"development_status:\n{stories}", "sprint-status.yaml").entries
+    assert [entry.passes for entry in entries] == [True, True, True, False, False]
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
 
