@@ -92,7 +92,8 @@ _CONTAINERS = frozenset({"class_definition", "class_declaration", "impl_item", "
 # For the languages that have no grammar here: a method with braces at most two deep inside it.
 _BRACED = (".java", ".kt", ".cs", ".swift", ".dart", ".php", ".c", ".cc", ".cpp", ".vue", ".svelte")
 _METHOD = re.compile(
-    r"(?m)^[^\n(){}=;]{1,120} (?!if|for|while|switch|catch)(\w+)\([^{};]{0,300}"
+    r"(?m)^[^\n(){}=;]{1,120} (?!if|for|while|switch|catch)(\w+)"
+    rf"{_ARGUMENTS}[^{{}};]{{0,300}}"  # Dart has its named parameters in braces.
     r"(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})"
 )
 _MAX_BODY = 2_500

@@ -126,6 +126,7 @@ def test_a_plan_for_another_repository_accuses_nobody(past):
             'package a\nfunc runExport(c *Cmd) error {\n\tto, _ := c.Flags().GetString("to")\n'
             '\tfmt.Printf("%s: not yet implemented", to)\n\treturn nil\n}\n',
         ),
+        ("cli.dart", "bool export({int? rows}) {\n  // TODO\n  return true;\n}\n"),
         ("Cli.java", "class Cli {\n  List export() {\n    // TODO\n    return null;\n  }\n}\n"),
     ],
 )
@@ -144,6 +145,7 @@ def test_a_stub_is_named_with_its_task_alone_until_it_is_filled(past, path, code
         ("Add a placeholder for the report's export", "cli.py", STUB),
         ("Add search", "cli.py", STUB),
         ("Export a report", "fake_cli.py", STUB),
+        ("Export a report", "cli.dart", "// TODO: faster\nvoid export({int n}) {\n  save(n);\n}\n"),
         ("Export a report in sheets.py", "sheets.py", "def export():\n    # TODO\n    a.b = 1\n"),
         ("Export a report", "cli.py", "def export():\n    # For now, log\n    return api.get(1)\n"),
         (
