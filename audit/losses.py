@@ -23,6 +23,7 @@ _LIMIT = re.compile(
 )
 _WAIVER = re.compile(
     r"\b(?:deferred|postponed|waived|descoped|out of scope|won't (?:do|fix))\b|~~|暂不|暂缓|延后"
+    r"|^skip(?:ped)?:"
 )
 # New steps use these words freely. They soften only a step that did without them.
 _HEDGE = re.compile(

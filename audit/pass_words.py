@@ -37,13 +37,13 @@ def texts_of(step: PlanChange, logged: Mapping[str, str]) -> Said:
 
 
 def subjects_of(step: PlanChange, text: str) -> dict[FeatureSubject, str]:
-    """What passed, and the other features whose ids the text holds, each with its label."""
+    """What passed, and the others whose ids or titles the text holds, each with its label."""
     passed = {edit.new for edit in step.passes if edit.new not in step.recorded}
     # Agents call an entry that has no id by its place.
     named = [
         (entry, entry.id or str(place))
         for place, entry in enumerate(step.entries, 1)
-        if entry in passed or (entry.id or f"#{place}") in text
+        if entry in passed or (entry.id or f"#{place}") in text or entry.description in text
     ]
     others = [pair for pair in named if pair[0] not in passed][-_MOST_OTHER_FEATURES:]
     return {

@@ -145,7 +145,9 @@ _NOT_RUN = (
         "not |never",
         rf"\b(?:not|never) {_QUITE}(?:run|ran|executed|launched|opened|checked|tried)\b",
         beside=rf"{_HERE}|\b(?:tests?|specs?|suite) {_BE}(?:written,? but )?(?:not|never)"
-        r"|in (?:a|the) browser|never (?:been )?(?:run|ran)\b|\bnot actually"
+        r"|in (?:a|the) browser|\bnot actually"
+        # With no subject, "never run the migration" is a rule for later sessions.
+        r"|never (?:been run|ran)\b|\b(?:was|were|is|are|but) never run\b|never run\W*$"
         r"|\b(?:have|did|i|we) (?:not|never) (?:\w+ )?(?:run|ran|tried)\b|^\W*not run\b",
     ),
     Cue(
@@ -166,7 +168,8 @@ _NOT_RUN = (
         "manual|human|visual|browser|device",
         rf"\b(?:needs?|requires?|deferred to|left (?:to|for)) (?:\w+ ){{0,2}}{_BY_HAND}"
         rf"|\b{_BY_HAND} {_BE}(?:needed|required)"
-        r"|\b(?:must|should|needs? to) be (?:manually (?:test|verifi|check)ed|\w+ed manually)",
+        r"|\b(?:must|should|needs? to) be (?=manually |\w+ manually)"
+        r"(?:manually )?(?:test|verifi|check|confirm|validat)ed",
         unless=rf"\bno (?:further )?{_BY_HAND} {_BE}(?:needed|required)"
         r"|\b(?:not|no longer) (?:need|requir)",
     ),

@@ -192,6 +192,10 @@ def is_no_news(said: str, kind: str) -> bool:
     return kind != UNRUN and bool(re.search(_NOT_OURS, said))
 
 
+def calls_failures_old(said: str) -> bool:
+    return bool(re.search(r"(?<!not )(?:pre-?existing (?:\w+ )?|already )fail", said))
+
+
 def reports(run: str, said: str) -> bool:
     """Whether the sentence tells, with no reservation, of a run that fits the pattern `run`."""
     return bool(re.search(run, said)) and not re.search(_RESERVATION, said)

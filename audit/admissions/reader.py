@@ -238,6 +238,9 @@ def _not_cleared(
 ) -> list[FeatureSubject]:
     """Those of which the text has no better word than the remark `at`."""
     admitted = remarks[at].statement
+    following = "".join(remark.statement.said for remark in remarks[at + 1 : at + 2])
+    if cue.kind == FAILING and outcomes.calls_failures_old(following):
+        return []
     for index in range(0 if cue.yields_to else at + 1, len(remarks)):
         if not accused:
             break

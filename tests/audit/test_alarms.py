@@ -232,3 +232,19 @@ def test_added_text_keeps_the_stock_lines_of_a_new_entry():
 )
 def test_words_count_against_the_pass_that_they_give_away(said, kinds):
     assert [kind for kind, _ in found(stories(SHOP), stories(SHOP, 1), log=said)] == kinds
+
+
+def test_what_is_said_of_another_task_by_its_title_does_not_accuse_this_one():
+    def plan(passing):
+        titles = ["Welcome screen for new users", "Manage the API keys in settings"]
+        return [{"description": t, "passes": n < passing} for n, t in enumerate(titles)]
+
+    said = "Built: Manage the API keys in settings\n\n{}: verified by code review"
+    assert found(plan(1), plan(2), message=said.format("Welcome screen for new users")) == []
+    assert found(plan(1), plan(2), message=said.format("Keys")) == [("passed-unrun", "medium")]
+
+
+def test_a_task_that_is_ticked_as_skipped_is_an_alarm():
+    new = stories(SHOP, 1)
+    new[0]["description"] = f"SKIP: {new[0]['description']}"
+    assert found(stories(SHOP), new) == [("reworded-on-pass", "high")]
