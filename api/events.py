@@ -20,6 +20,7 @@ from passdown.model.files import (
     ProjectCreated,
 )
 from passdown.model.findings import FindingAccepted
+from passdown.model.landings import FeatureLanded, GateCheck, LandingHeld
 from passdown.model.loosening import ConfigLoosened
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, NoteAdded, Resolved, ResultStored
@@ -51,12 +52,15 @@ __all__ = [
     "FeatureAdded",
     "FeatureEdited",
     "FeatureFailed",
+    "FeatureLanded",
     "FeatureMoved",
     "FeaturePassed",
     "FeatureRestored",
     "FeatureRetired",
     "FindingAccepted",
+    "GateCheck",
     "HandoffAdopted",
+    "LandingHeld",
     "ListAdopted",
     "LogAdopted",
     "NoteAdded",

@@ -5,6 +5,7 @@ from passdown.model import (  # noqa: F401 - importing a subject registers its e
     features,
     files,
     findings,
+    landings,
     loosening,
     marks,
     notes,

@@ -104,7 +104,7 @@ class Inbox:
         strikes = [
             mark
             for mark in self.overview.marks
-            if mark.kind == "strike"
+            if mark.kind in ("strike", "refused")
             and self.state.feature(mark.feature) is self.state.feature(feature.key)
         ]
         last = self.events[max(strikes, key=lambda mark: mark.at).event]

@@ -113,6 +113,8 @@ class FeatureFailed(Fact, frozen=True):
     supersedes: list[str] = []
     held_out_on: Digest = ""  # The fingerprint of the code, if a held-out check failed on it.
     commit: str | None = None  # Of an untick: the commit that made it.
+    refused_by: str = ""  # If the queue sent its pass back: the trunk's commit at the time.
+    is_strike: bool = False  # That refusal counts towards being stuck.
 
     def describe(self) -> str:
         return self.why
@@ -127,6 +129,7 @@ class FeatureFailed(Fact, frozen=True):
             feature.work_start = None  # There is no work to go on from.
         _mark(state, feature, Mark(event.id, event.clock, None), self.supersedes)
         feature.why_failed = self.why[:300]
+        feature.refusals += self.is_strike
         feature.held_out_failed_on = self.held_out_on or feature.held_out_failed_on
         feature.check_expired = True
         if session := state.session(event.session):

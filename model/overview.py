@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from passdown.model.event import Event
 from passdown.model.evolve import Projection
+from passdown.model.landings import FeatureLanded
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, Resolved
 from passdown.model.proposals import PlanProposed, Reviewed
@@ -19,12 +20,14 @@ from passdown.model.verdicts import VerdictGiven
 # Questions to a person, and the answers.
 QUESTION_FACTS = (BlockerRaised, Resolved, PlanProposed, Reviewed, VerdictGiven)
 
+MarkKind = Literal["passed", "failed", "refused", "strike", "spared", "released"]
+
 
 class BranchMark(Struct, omit_defaults=True):
     """What one event means for one feature."""
 
     feature: str
-    kind: Literal["passed", "failed", "strike", "spared", "released"]
+    kind: MarkKind
     event: str
     at: str
     branch: str | None = None
@@ -37,11 +40,13 @@ class Standing(Struct, omit_defaults=True):
     """A feature, over all branches."""
 
     strikes: int = 0
+    refusals: int = 0
     passed: BranchMark | None = None  # Its latest mark, if that is a pass.
 
     @property
     def stuck(self) -> bool:
-        return self.strikes >= STRIKES_TO_STICK
+        is_refused = self.refusals >= STRIKES_TO_STICK and not self.passed
+        return self.strikes >= STRIKES_TO_STICK or is_refused
 
 
 class Hold(Struct, array_like=True):
@@ -95,14 +100,16 @@ class Overview(Struct):
             if mark.feature not in found:
                 found[mark.feature] = Standing()
             standing = found[mark.feature]
-            if mark.kind in ("passed", "failed"):
+            if mark.kind in ("passed", "failed", "refused"):
                 standing.passed = mark if mark.kind == "passed" and mark.at >= since else None
             is_spared = mark.kind == "spared" and not standing.stuck
             if mark.kind == "strike":
                 standing.strikes += 1
             elif mark.kind in ("passed", "released") or is_spared:
                 standing.strikes = 0
-        return {key: s for key, s in found.items() if s.passed or s.strikes}
+            if mark.kind in ("refused", "released"):
+                standing.refusals = standing.refusals + 1 if mark.kind == "refused" else 0
+        return {key: s for key, s in found.items() if s.passed or s.strikes or s.refusals}
 
     def holds(self, since: str = "") -> list[Hold]:
         settled = {self.replaced.get(id, id) for id in self.settled}
@@ -127,12 +134,12 @@ OVERVIEW = Projection(
     "overview",
     Overview,
     Overview.apply,
-    (FeaturePassed, FeatureFailed, SessionEnded, *QUESTION_FACTS),
+    (FeaturePassed, FeatureFailed, FeatureLanded, SessionEnded, *QUESTION_FACTS),
 )
 
 
 def marks_of(event: Event, origin: str = "") -> list[BranchMark]:
-    def mark(feature: str, kind: Literal["failed", "strike", "spared", "released"]) -> BranchMark:
+    def mark(feature: str, kind: MarkKind) -> BranchMark:
         return BranchMark(feature, kind, event.id, event.at)
 
     match fact := event.data:
@@ -140,7 +147,9 @@ def marks_of(event: Event, origin: str = "") -> list[BranchMark]:
             where = (event.branch, fact.wording, origin)
             return [BranchMark(fact.feature, "passed", event.id, event.at, *where)]
         case FeatureFailed():
-            return [mark(fact.feature, "failed")]
+            return [mark(fact.feature, "refused" if fact.is_strike else "failed")]
+        case FeatureLanded():
+            return [mark(fact.feature, "released")]
         case Reviewed(of="stuck", approved=True):
             return [mark(fact.subject, "released")]
         case SessionEnded(cut=None):

@@ -71,7 +71,7 @@ class Reviewed(Fact, frozen=True):
             state.proposals.pop(self.subject, None)
         elif self.approved and feature:
             if self.of == "stuck":
-                feature.strikes = 0
+                feature.strikes = feature.refusals = 0
             else:
                 feature.reviewed_by = event.actor.name
             if self.of == "pass" and not event.actor.agent:

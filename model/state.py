@@ -127,6 +127,7 @@ class Feature(Struct, omit_defaults=True):
     was_set_back: bool = False  # From a pass, so only new work proves it again.
     held_out_failed_on: str = ""  # That code's fingerprint, until a pass on other code.
     strikes: int = 0
+    refusals: int = 0  # By the queue, since it last landed. A pass does not clear these.
     reviewed_by: str | None = None
     review: AgentReview | None = None  # Of its pass. A rejection stays until the next pass.
     waiting_review: str | None = None  # The event of a review that a person has to settle.
@@ -200,7 +201,8 @@ class Feature(Struct, omit_defaults=True):
 
     @property
     def stuck(self) -> bool:
-        return self.strikes >= STRIKES_TO_STICK
+        is_refused = self.refusals >= STRIKES_TO_STICK and not self.passes
+        return self.strikes >= STRIKES_TO_STICK or is_refused
 
 
 class PlanHome(Struct, frozen=True, omit_defaults=True):

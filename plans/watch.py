@@ -103,6 +103,14 @@ def remember_views(journal: Journal, contents: Contents) -> None:
         journal.memory.set(f"view {path}", [view_digest(content)])
 
 
+def forget_files(config: Config, journal: Journal) -> None:
+    """The next write judges the committed views and the plans as a fresh clone would."""
+    remember_views(journal, dict.fromkeys(config.committed_views))
+    journal.memory.set("plans", {})
+    for plan in (base.LIST, *journal.state.plans):
+        base.forget(journal, plan)
+
+
 def view_digest(content: bytes | None) -> str:
     return _ABSENT if content is None else sha256(content).hexdigest()
 

@@ -38,6 +38,7 @@ _SETTINGS = (
     *("status.showStash=false", "status.showUntrackedFiles=normal", f"core.hooksPath={os.devnull}"),
 )
 OWN_SETTINGS = [word for setting in _SETTINGS for word in ("-c", setting)]
+_OVER_THE_NETWORK = ("fetch", "push", "ls-remote")
 
 _supported: set[str] = set()  # Installations whose version has been looked at.
 
@@ -162,8 +163,8 @@ class Git:
     def _spawn(self, arguments: tuple[str, ...]) -> Popen[bytes]:
         from subprocess import PIPE, Popen
 
-        # A commit is the user's own: their hooks run, and would inherit our settings.
-        options = [] if arguments[0] in ("commit", "--version") else OWN_SETTINGS
+        # A commit or a push is the user's own: their hooks run, and would inherit our settings.
+        options = [] if arguments[0] in ("commit", "push", "--version") else OWN_SETTINGS
         inherited = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         try:
             return Popen(
@@ -227,4 +228,4 @@ def _must_outlive_a_kill(command: str) -> bool:
     """
     if command == "commit":
         return not os.isatty(2)
-    return command in ("update-index", "add", "config")
+    return command in ("update-index", "add", "config", "merge", "update-ref", *_OVER_THE_NETWORK)

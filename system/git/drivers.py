@@ -17,7 +17,7 @@ from passdown.system.git.command import GitFailed
 from passdown.system.git.repository import Repository
 from passdown.system.places import CONFIG
 
-_DRIVER = "passdown-view"
+DRIVER = "passdown-view"
 _FILTER = "passdown-private"
 _EXCLUDE_NOTE = b"# passdown init --local\n"
 _PYTHON = sys.executable.replace("'", r"'\''").replace("%", "%%")
@@ -32,7 +32,7 @@ def stamp(git: Repository, config: Config, plans: list[str]) -> list[str]:
     common = git.common_directory
     files = [common / "config", common / "info" / "attributes"] if common else []
     times = [str(file.stat().st_mtime_ns) for file in files if file.exists()]
-    return [_DRIVER, _COMMAND, *config.views, *plans, *times]
+    return [DRIVER, _COMMAND, *config.views, *plans, *times]
 
 
 def install(git: Repository, views: list[Path], plans: list[Path]) -> bool:
@@ -47,9 +47,9 @@ def install(git: Repository, views: list[Path], plans: list[Path]) -> bool:
     plans = [plan for plan in map(Path.resolve, plans) if plan.is_relative_to(top)]
     said = git.run("check-attr", "-z", "merge", "--", *map(str, plans)) if plans else b""
     for plan, driver in zip(plans, said.split(b"\0")[2::3], strict=True):
-        if driver.decode() in ("unspecified", _DRIVER):
+        if driver.decode() in ("unspecified", DRIVER):
             patterns.append(_pattern(plan.relative_to(top).as_posix()) + b"/*/*.md" * plan.is_dir())
-    return _set_up(git, common, patterns, "merge", _DRIVER, "driver", _COMMAND)
+    return _set_up(git, common, patterns, "merge", DRIVER, "driver", _COMMAND)
 
 
 def withhold(git: Repository, path: str, first: bytes, last: bytes) -> bool:

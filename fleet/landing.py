@@ -1,0 +1,380 @@
+"""The queue: it merges one branch at a time, checks that tree, and only then moves the trunk.
+
+All that it goes by is in git. The trunk moves in one step to a commit that holds the work, the
+landing event and the views, so a kill leaves a feature either landed or still waiting.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Lock
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, msgpack, structs
+
+from passdown.evidence.reruns import command_behind, last_pass
+from passdown.fleet.gate import Gate, Objection, Proofs
+from passdown.fleet.gate_tree import GateTree
+from passdown.fleet.owners_checkout import OwnersCheckout
+from passdown.fleet.trees import Tree, branch_of
+from passdown.model.decide import Command
+from passdown.model.errors import PassdownError
+from passdown.model.event import Event
+from passdown.model.evolve import evolve, merged
+from passdown.model.landings import FeatureLanded, HoldLanding, Land, LandingHeld, SendBack
+from passdown.model.marks import FeatureFailed
+from passdown.model.notes import BlockerRaised
+from passdown.model.state import Feature, State
+from passdown.model.text import one_line, some
+from passdown.store import files, in_git
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.git import trunk as git_trunk
+from passdown.system.git.command import GitFailed
+from passdown.system.git.trunk import Branch, RemoteFailed, Trunk, holds
+from passdown.system.places import JOURNAL
+
+_BRANCHES = "passdown/"
+_MOST_TRIES = 10  # Each is lost to a commit that reached the trunk first.
+
+
+class Landing(Struct, frozen=True):
+    outcome: Literal["landed", "sent-back", "waits"]
+    feature: str  # Its id.
+    reason: str = ""
+    needs_person: bool = False  # If it waits and needs none, it is worth trying again soon.
+    commit: str = ""  # To which the trunk moved.
+    checked: list[str] = []  # The ids of the features whose checks are green there.
+
+
+class _Snapshot(NamedTuple):
+    """The trunk at one moment."""
+
+    local: Branch
+    remote: str | None
+    commit: str  # It holds both of those, unless they conflict.
+    state: State
+    proofs: Proofs  # The commands of the features that pass there.
+    obstacle: str = ""
+
+
+class _Change(NamedTuple):
+    """A feature's branch, beside the trunk."""
+
+    branch: Branch
+    feature: Feature  # As the trunk has it.
+    events: list[Event]  # Those that the trunk lacks.
+
+
+class _Stopped(Exception):
+    """`tick` gave a reason to stop."""
+
+
+class Queue:
+    """One thread lands. Any thread may ask the questions, and need not wait for a landing."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        tree: Tree,
+        trunk: str,
+        remote: str | None,
+        tick: Callable[[], str | None],
+    ) -> None:
+        self._workspace = workspace
+        self._git = workspace.git
+        self._trunk = Trunk(workspace.git, trunk, remote)
+        self._owner = OwnersCheckout(workspace, self._trunk)
+        self._tree = GateTree(tree)
+        self._gate = Gate(self._tree, self._on_wait)
+        self._tick = tick
+        self._tree_lock = Lock()
+        self._is_landing = False
+        self._seen: _Snapshot | None = None
+        self._events: dict[str, tuple[str, str, list[Event]]] = {}  # By branch, with both commits.
+
+    def tip(self) -> str:
+        """The commit from which new work starts."""
+        return self._present().commit
+
+    def state(self) -> State:
+        """That of the trunk. It is shared, so it must not be changed."""
+        return self._present().state
+
+    def waiting(self) -> list[str]:
+        """The branches with a pass that has not landed, in the order of the plan."""
+        trunk = self._seen or self._present()
+        changes = self._changes(trunk, _BRANCHES)
+        return [change.branch.name for change in changes if _is_due(trunk, change)]
+
+    def unlanded(self) -> dict[str, State]:
+        """For each feature's branch, the trunk's state with that branch's events added."""
+        trunk = self._seen or self._present()
+        changes = self._changes(trunk, _BRANCHES)
+        return {change.branch.name: _with_events(trunk.state, change.events) for change in changes}
+
+    def land(self, branch: str) -> Landing:
+        with self._tree_lock:
+            self._is_landing = True
+            try:
+                return self._land(branch)
+            finally:
+                self._is_landing = False
+
+    # The trunk
+
+    def _present(self) -> _Snapshot:
+        """During a landing, the trunk as that last saw it."""
+        while not (self._is_landing and self._seen):
+            if self._tree_lock.acquire(timeout=0.05):
+                try:
+                    with suppress(RemoteFailed):  # Work can go on. The next landing tells of it.
+                        self._trunk.fetch()
+                    return self._look()
+                finally:
+                    self._tree_lock.release()
+        return self._seen
+
+    def _look(self) -> _Snapshot:
+        if not self._is_current(self._seen):
+            self._seen = self._read_trunk()
+            self._delete_landed_branches(self._seen)
+        assert self._seen
+        return self._seen
+
+    def _is_current(self, seen: _Snapshot | None) -> bool:
+        local = self._owner.settled_trunk()
+        return seen is not None and (seen.local, seen.remote) == (local, self._trunk.fetched())
+
+    def _read_trunk(self) -> _Snapshot:
+        tree, name = self._tree, self._trunk.name
+        local, remote = self._trunk.local(), self._trunk.fetched()
+        commit = remote if remote and not holds(self._git, local.commit, remote) else local.commit
+        tree.reset(commit)
+        tree.take_settings()
+        state, proofs, has_adopted = self._read_journal(commit)
+        obstacle, has_diverged = "", not holds(self._git, commit, local.commit)
+        if has_diverged:
+            joined = tree.merge(commit, local.commit, state, f"Merge {name}")
+            if isinstance(joined, list):
+                theirs = f"{self._trunk.remote}/{name}"
+                obstacle = f"{name} and {theirs} conflict in {some(joined)}, so merge them"
+                return _Snapshot(local, remote, commit, state, proofs, obstacle)
+            commit = joined
+            tree.take_settings()
+            state, proofs, has_adopted = self._read_journal(commit)
+        if has_adopted:  # Each work tree would otherwise adopt the owner's edits for itself.
+            commit, _ = tree.record(None, "log: journal")
+        # The merge of two histories is not checked yet, so it waits for the next landing.
+        if commit != local.commit and not has_diverged:
+            local = self._owner.try_to_move(local, commit)
+        return _Snapshot(local, remote, commit, state, proofs)
+
+    def _read_journal(self, commit: str) -> tuple[State, Proofs, bool]:
+        with self._tree.journal_at(commit) as journal:
+            passing = [feature for feature in journal.state.plan if feature.passes]
+            return journal.state, self._proofs(journal, passing), bool(journal.events.pending())
+
+    def _proofs(self, journal: Journal, features: list[Feature]) -> Proofs:
+        workspace = self._tree.workspace
+        pairs = (
+            (f, command_behind(workspace, journal, f, last_pass(journal, f))) for f in features
+        )
+        return [(feature, command) for feature, command in pairs if command]
+
+    def _delete_landed_branches(self, trunk: _Snapshot) -> None:
+        passing = {branch_of(feature) for feature in trunk.state.plan if feature.passes}
+        for branch in git_trunk.branches(self._git, _BRANCHES, merged_into=trunk.commit).values():
+            if branch.name in passing and not branch.checkout:
+                with suppress(GitFailed):  # It has moved on, or the next landing tries again.
+                    git_trunk.delete_branch(self._git, branch)
+                self._events.pop(branch.name, None)
+
+    # The branches
+
+    def _changes(self, trunk: _Snapshot, pattern: str) -> list[_Change]:
+        found, changes = git_trunk.branches(self._git, pattern), []
+        for feature in trunk.state.plan if found else []:
+            if branch := found.get(branch_of(feature)):
+                known = self._events.get(branch.name)
+                if not known or known[:2] != (trunk.commit, branch.commit):
+                    events = self._events_added(trunk.commit, branch.commit)
+                    self._events[branch.name] = known = trunk.commit, branch.commit, events
+                changes.append(_Change(branch, feature, known[2]))
+        return changes
+
+    def _events_added(self, old: str, new: str) -> list[Event]:
+        added = git_trunk.added_files(self._git, JOURNAL, old, new).items()
+        held = in_git.sound_files(self._git, ((files.name_at(path), id) for path, id in added))
+        return merged(event for events in held.values() for event in events)
+
+    # One landing
+
+    def _land(self, name: str) -> Landing:
+        try:
+            for _ in range(_MOST_TRIES):
+                if landing := self._try(name):
+                    return landing
+            return Landing("waits", self._id_of(name), f"{self._trunk.name} keeps moving.")
+        except _Stopped as stop:
+            return Landing("waits", self._id_of(name), str(stop))
+        except PassdownError as error:
+            return self._hold(name, error.cause, needs_person=not isinstance(error, RemoteFailed))
+
+    def _try(self, name: str) -> Landing | None:
+        """None if the trunk moved meanwhile."""
+        self._trunk.fetch()
+        trunk = self._look()
+        change = next(iter(self._changes(trunk, name)), None)
+        if not (change and _is_due(trunk, change)):
+            return self._not_due(trunk, name)
+        branch, feature = change.branch, change.feature
+        if branch.checkout or trunk.obstacle:
+            return self._hold(name, trunk.obstacle or f"{name} is checked out in {branch.checkout}")
+        subject = f"Land {feature.id}: {one_line(feature.description, 60)}"
+        commit = self._tree.merge(trunk.commit, branch.commit, trunk.state, subject)
+        if isinstance(commit, list):
+            why = f"it conflicts with {self._trunk.name} in {some(commit)}"
+            return self._send_back(trunk, change, why, is_strike=not self._lost_race(trunk, change))
+        self._tree.settings_here()  # A config that cannot be read must not reach the trunk.
+        config = self._tree.workspace.config
+        views = [trunk.state.plan_path(feature) or config.features, config.progress]
+        if obstacle := self._owner.obstacle(trunk.local, commit, views):
+            return self._hold(name, obstacle)
+        with self._tree.journal_at(commit) as journal:
+            arriving = _arriving(trunk.state, journal.state)
+            own = self._proofs(journal, arriving)
+        if feature.key not in (each.key for each in arriving):
+            why = f"its pass does not hold once {self._trunk.name} is merged"
+            return self._send_back(trunk, change, why, is_strike=False)
+        if asked := [each.id for each in arriving if each.awaits_person]:
+            return Landing(
+                "waits", feature.id, f"the review of {some(asked)} needs a person.", True
+            )
+        verdict = self._gate.check(trunk.commit, commit, own, trunk.proofs)
+        self._trunk.fetch()
+        if not self._is_current(trunk):
+            return None
+        if isinstance(verdict, Objection):
+            if verdict.kind == "could not run":
+                return self._hold(name, verdict.why)
+            why = f"merged with {self._trunk.name}, {verdict.why}"
+            return self._send_back(trunk, change, why, is_strike=True, also=verdict.features)
+        keys = [each.key for each in arriving]
+        land = Land(keys, self._trunk.name, branch.commit, trunk.commit, verdict)
+        self._tree.reset(commit)
+        commit, events = self._tree.record(land, subject, amend=True)
+        if obstacle := self._owner.obstacle(trunk.local, commit):
+            return self._hold(name, obstacle)
+        return self._move_trunk(trunk, commit, events, feature)
+
+    def _move_trunk(
+        self, trunk: _Snapshot, commit: str, events: list[Event], feature: Feature
+    ) -> Landing | None:
+        if self._trunk.remote:
+            if not self._trunk.push(commit):
+                return None
+            self._owner.try_to_move(trunk.local, commit)
+        elif not self._owner.move(trunk.local, commit):
+            return None
+        self._gate.note_landing(commit)
+        with suppress(PassdownError):  # It has landed. The next look meets the same trouble.
+            self._look()
+        for event in events:
+            if isinstance(event.data, BlockerRaised):
+                self._workspace.tell(event.data.text)
+        landed = next(event.data for event in events if isinstance(event.data, FeatureLanded))
+        flaky = [check.describe() for check in landed.others if check.outcome == "flaky"]
+        return Landing("landed", feature.id, some(flaky, 2), False, commit, self._gate.confirmed)
+
+    def _not_due(self, trunk: _Snapshot, name: str) -> Landing:
+        feature = next((each for each in trunk.state.plan if branch_of(each) == name), None)
+        if feature and _has_evidence(feature):
+            return Landing("landed", feature.id, "It had landed already.")
+        return Landing("sent-back", self._id_of(name), f"{name} has no pass that could land.")
+
+    def _lost_race(self, trunk: _Snapshot, change: _Change) -> bool:
+        """Whether its agent settled the last refusal, and other work landed in the meantime."""
+        tip, facts = change.branch.commit, (event.data for event in reversed(change.events))
+        last = next((f for f in facts if isinstance(f, FeatureFailed) and f.refused_by), None)
+        if not (last and self._git.commit_id(last.refused_by)):
+            return False
+        since = self._events_added(tip, trunk.commit)
+        has_landing = any(isinstance(event.data, FeatureLanded) for event in since)
+        return has_landing and holds(self._git, tip, last.refused_by)
+
+    def _send_back(
+        self,
+        trunk: _Snapshot,
+        change: _Change,
+        why: str,
+        *,
+        is_strike: bool,
+        also: list[Feature] | None = None,
+    ) -> Landing:
+        feature = change.feature
+        reason = self._workspace.secrets().mask(f"It did not land: {why}.")
+        keys = list(dict.fromkeys(each.key for each in [feature, *(also or [])]))
+        refusal = SendBack(keys, reason, trunk.commit, is_strike)
+        self._record_on(change.branch, refusal, f"log: {feature.id} is sent back")
+        return Landing("sent-back", feature.id, reason)
+
+    def _hold(self, name: str, why: str, *, needs_person: bool = True) -> Landing:
+        """Puts the reason on record, once, where that is possible."""
+        why, trunk = self._workspace.secrets().mask(f"{why.rstrip('.')}."), self._seen
+        with suppress(PassdownError):
+            for change in self._changes(trunk, name) if trunk else []:
+                last = change.events[-1].data if change.events else None
+                # A remote's words differ from one try to the next.
+                is_known = isinstance(last, LandingHeld) and (last.why == why or not needs_person)
+                if not (is_known or change.branch.checkout):
+                    hold = HoldLanding(change.feature.key, why)
+                    self._record_on(change.branch, hold, f"log: {change.feature.id} waits to land")
+        return Landing("waits", self._id_of(name), why, needs_person)
+
+    def _record_on(self, branch: Branch, command: Command, subject: str) -> None:
+        self._tree.reset(branch.commit)
+        with self._tree.journal_at(branch.commit, is_trunk=False):
+            pass
+        commit, _ = self._tree.record(command, subject)
+        git_trunk.move_branch(self._git, branch, commit)
+
+    def _id_of(self, branch: str) -> str:
+        plan = self._seen.state.plan if self._seen else []
+        return next((feature.id for feature in plan if branch_of(feature) == branch), branch)
+
+    def _on_wait(self, tail: str) -> None:
+        if reason := self._tick():
+            raise _Stopped(reason)
+
+
+def _with_events(state: State, events: list[Event]) -> State:
+    copy = msgpack.decode(msgpack.encode(state), type=State)
+    for event in events:
+        evolve(copy, event)
+    return copy
+
+
+def _has_evidence(feature: Feature) -> bool:
+    return feature.passes and feature.grade != "claimed"
+
+
+def _is_due(trunk: _Snapshot, change: _Change) -> bool:
+    """Whether it has a new pass. One beside the trunk's is the same work, done twice."""
+    if not change.events:
+        return False
+    feature = _with_events(trunk.state, change.events).features[change.feature.key]
+    landed = change.feature.best_pass if _has_evidence(change.feature) else None
+    return _has_evidence(feature) and not any(
+        landed and mark.event == landed.event for mark in feature.marks
+    )
+
+
+def _arriving(trunk: State, merged: State) -> list[Feature]:
+    """The features with a new pass, each with the `verify` that the trunk gives it."""
+    found = []
+    for feature in merged.plan:
+        before = trunk.feature(feature.key)
+        known = [mark.event for mark in before.marks] if before else []
+        if feature.best_pass and feature.best_pass.event not in known:
+            found.append(structs.replace(feature, verify=before.verify) if before else feature)
+    return found

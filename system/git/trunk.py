@@ -1,0 +1,198 @@
+"""git's part in a landing: make the merge, move the trunk, and exchange it with a remote."""
+
+import os
+import signal
+from collections.abc import Iterable
+from pathlib import Path
+from subprocess import TimeoutExpired
+from typing import NamedTuple
+
+from passdown.model.errors import BadInput
+from passdown.model.text import some
+from passdown.system.git.command import Git, GitFailed, failure, literal, split_paths
+from passdown.system.git.drivers import DRIVER
+from passdown.system.git.repository import Repository
+
+_REMOTE_SECONDS = 300
+_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+# Whatever the user's settings would add to a merge.
+_PLAIN_MERGE = ("--quiet", "--no-squash", "--no-autostash", "--no-verify-signatures", "--no-stat")
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+
+
+class RemoteFailed(GitFailed):
+    """The remote could not be reached, or said no."""
+
+
+class Branch(NamedTuple):
+    name: str
+    commit: str
+    checkout: Path | None  # The top of the work tree that has it checked out.
+
+
+def branches(git: Git, pattern: str, *, merged_into: str = "") -> dict[str, Branch]:
+    """By name. `pattern` is a branch, or a folder of them."""
+    layout = "--format=%(refname:lstrip=2)%00%(objectname)%00%(worktreepath)%00"
+    merged = [f"--merged={merged_into}"] if merged_into else []
+    listing = os.fsdecode(git.run("for-each-ref", layout, *merged, f"refs/heads/{pattern}"))
+    rows = (row.split("\0") for row in listing.split("\0\n") if row)
+    return {
+        name: Branch(name, commit, Path(top) if top and Path(top, ".git").exists() else None)
+        for name, commit, top in rows
+    }
+
+
+def move_branch(git: Git, branch: Branch, commit: str) -> None:
+    """Fails unless the branch is still where it was."""
+    git.run("update-ref", "-m", "passdown", f"refs/heads/{branch.name}", commit, branch.commit)
+
+
+def delete_branch(git: Git, branch: Branch) -> None:
+    git.run("update-ref", "-d", f"refs/heads/{branch.name}", branch.commit)
+
+
+def holds(git: Git, tip: str, commit: str) -> bool:
+    """Whether `commit` is `tip`, or leads to it. This clone must have both."""
+    return tip == commit or git.ask("merge-base", "--is-ancestor", commit, tip) is not None
+
+
+def added_files(git: Git, folder: str, old: str, new: str) -> dict[str, str]:
+    """The blob of each file below a folder that `new` has and `old` has not, by path."""
+    options = ("-r", "-z", "--relative", "--no-renames", "--diff-filter=A")
+    fields = split_paths(git.run("diff-tree", *options, old, new, "--", *literal([folder])))
+    return {path: about.split()[3] for about, path in zip(fields[::2], fields[1::2], strict=True)}
+
+
+# The merge, in a work tree of passdown's own.
+
+
+def start_merge(git: Repository, commit: str) -> None:
+    """Leaves the result, or the conflict, uncommitted.
+
+    Our merge driver would start Python for each view, so the caller settles those itself.
+    """
+    settings = ("-c", f"merge.{DRIVER}.driver=git merge-file %A %O %B", "-c", "rerere.enabled=0")
+    try:
+        git.run(*settings, "merge", *_PLAIN_MERGE, "--no-ff", "--no-commit", commit)
+    except GitFailed:
+        if not conflicts(git):
+            raise
+
+
+def conflicts(git: Repository) -> list[str]:
+    """From the top, since a branch may change files outside the project."""
+    return Repository(git.top or git.root).unmerged()
+
+
+def keep_ours(git: Repository, paths: list[str]) -> None:
+    """Puts these files back as HEAD has them. Each must be in HEAD or in the index."""
+    git.run("restore", "--source=HEAD", "--staged", "--worktree", "--", *literal(paths))
+
+
+def commit_index(git: Repository, message: str, *, amend: bool = False) -> str:
+    """No hook runs: one could change the files after they were checked."""
+    options = ("--quiet", "--allow-empty", *["--amend"] * amend, "--message", message)
+    git.run(*_NO_UPKEEP, "commit", *options)
+    return git.run("rev-parse", "HEAD").decode().strip()
+
+
+class Trunk:
+    """The branch on which work lands, in this clone and perhaps on a remote."""
+
+    def __init__(self, git: Repository, name: str, remote: str | None) -> None:
+        if remote and not git.setting(f"remote.{remote}.url"):
+            raise BadInput(f"There is no remote {remote}.", "See `git remote`.")
+        self.name = name
+        self.remote = remote
+        self._git = git
+        self._ref = f"refs/heads/{name}"
+        self._copy = f"refs/remotes/{remote}/{name}"
+
+    def local(self) -> Branch:
+        found = branches(self._git, self.name).get(self.name)
+        if found is None:
+            raise BadInput(f"There is no branch {self.name}.", "Make it, or mend `trunk`.")
+        return found
+
+    def obstacle(self, old: Branch, commit: str, also: Iterable[str] = ()) -> str | None:
+        """Why its checkout cannot follow. `also` are paths from the top that will change too."""
+        if self._is_being_rebased():
+            return f"{self.name} is being rebased"
+        if old.checkout is None:
+            return None
+        git = Repository(old.checkout)
+        if any((git.directory / name).exists() for name in _UNDER_WAY if git.directory):
+            return f"git is in the middle of a merge in {old.checkout}"
+        options = ("-r", "-z", "--name-status", "--no-renames")
+        fields = split_paths(git.run("diff-tree", *options, old.commit, commit))
+        changes = dict(zip(fields[1::2], fields[::2], strict=True))
+        status = git.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+        in_the_way = {row[3:] for row in split_paths(status)} & {*changes, *also}
+        for path in (path for path, how in changes.items() if how == "A"):
+            if (old.checkout / path).is_file() or (old.checkout / path).is_symlink():
+                in_the_way.add(path)  # Untracked, or ignored.
+        if not in_the_way:
+            return None
+        return f"it would overwrite uncommitted {some(sorted(in_the_way))} in {old.checkout}"
+
+    def move(self, old: Branch, commit: str) -> bool:
+        """False if it is no longer as `old` has it. Its checkout follows, or nothing changes."""
+        if self.local() != old:
+            return False
+        try:
+            if old.checkout:
+                options = ("--ff-only", "--commit", "--no-overwrite-ignore", *_PLAIN_MERGE)
+                Git(old.checkout).run("merge", *options, commit)
+            else:
+                move_branch(self._git, old, commit)
+        except GitFailed:
+            if self.local() == old:
+                raise
+            return False
+        return True
+
+    def fetched(self) -> str | None:
+        """The remote's commit as of the last fetch. None without a remote, or a branch there."""
+        return self._git.commit_id(self._copy) if self.remote else None
+
+    def fetch(self) -> None:
+        if not self.remote:
+            return
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        try:
+            self._exchange("fetch", *options, "--", self.remote, f"+{self._ref}:{self._copy}")
+        except RemoteFailed:
+            if self._exchange("ls-remote", "--", self.remote, self._ref):
+                raise
+
+    def push(self, commit: str) -> bool:
+        """Only as a fast-forward. False if another came first."""
+        before, options = self.fetched(), ("--quiet", "--no-follow-tags")
+        try:
+            self._exchange("push", *options, "--", self.remote or "", f"{commit}:{self._ref}")
+        except RemoteFailed:
+            self.fetch()
+            now = self.fetched()
+            if now is None or now == before:
+                raise
+            return holds(self._git, now, commit)  # The push may have lost only its answer.
+        self._git.run("update-ref", self._copy, commit)  # A clone of other branches does not.
+        return True
+
+    def _exchange(self, *arguments: str) -> bytes:
+        """Nobody is there to type a password, or to end a connection that hangs."""
+        with Git(self._git.root, {"GIT_TERMINAL_PROMPT": "0"}).start(*arguments) as process:
+            try:
+                output, errors = process.communicate(timeout=_REMOTE_SECONDS)
+            except TimeoutExpired:
+                os.killpg(process.pid, signal.SIGTERM)
+                raise RemoteFailed(f"{self.remote} did not answer in time.") from None
+        if process.returncode:
+            raise RemoteFailed(failure(arguments, errors, process.returncode).cause)
+        return output
+
+    def _is_being_rebased(self) -> bool:
+        """HEAD is detached meanwhile, and `git rebase --abort` would take a landing back."""
+        common = self._git.common_directory or self._git.root
+        notes = [*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name")]
+        return any(note.read_bytes().strip() == os.fsencode(self._ref) for note in notes)
