@@ -15,7 +15,7 @@ from pathlib import PurePath
 from msgspec import Struct, structs
 
 from passdown.model.sessions import RecordCommits, SessionEnded
-from passdown.model.state import Session
+from passdown.model.state import Session, session_number
 from passdown.sessions import open_sessions
 from passdown.store.journal import Journal
 from passdown.store.local import activity
@@ -161,8 +161,7 @@ def left_by_agents(tx: Transaction, just_left: str | None) -> tuple[dict[str, st
     """
     workspace = tx.workspace
     here = open_sessions.here(workspace, tx.journal)
-    gone = [each for each in here if each.id == just_left or each.cut_off(workspace.caller)]
-    session = next((each.session for each in reversed(gone) if each.session), None)
+    session = _last_at_work(workspace, here, just_left)
     if session and just_left:
         look = present_look(workspace, tx.journal, session, NOW)
         look.agent_left = look.at
@@ -172,7 +171,8 @@ def left_by_agents(tx: Transaction, just_left: str | None) -> tuple[dict[str, st
         look = present_look(workspace, tx.journal, session, last_record)
     else:
         look = _kept(tx.journal, _ENDED)
-    beside = {path for each in here if each not in gone for path in _edited(workspace, each.id)}
+    others = [each.id for each in here if not (session and each.id == session.id)]
+    beside = {path for other in others for path in _edited(workspace, other)}
     if beside and just_left:
         beside_only = beside - _edited(workspace, just_left)
         look.authors = {name: by for name, by in look.authors.items() if name not in beside_only}
@@ -184,7 +184,7 @@ def left_by_agents(tx: Transaction, just_left: str | None) -> tuple[dict[str, st
             changed_since = not just_left and look.files[name][1] != blobs[1]
             if name in look.by_people or path in beside or changed_since:
                 mixed.add(path)
-    return authors, mixed
+    return authors, set() if workspace.git.in_hand() else mixed  # No person has a worker's tree.
 
 
 def record_commits(tx: Transaction, session: Session, until: float = NOW) -> None:
@@ -213,6 +213,19 @@ def written_by_chat(workspace: Workspace) -> list[str]:
 
 def started_at(session: Session) -> float:
     return datetime.fromisoformat(session.started_at).timestamp()
+
+
+def _last_at_work(
+    workspace: Workspace, here: list[open_sessions.OpenSession], just_left: str | None
+) -> Session | None:
+    """The open session of an agent that is gone. One that ended `run`'s may have opened another."""
+    if just_left:
+        sessions = [each.session for each in here if each.session]
+        later = [s for s in sessions if session_number(s.id) > session_number(just_left)]
+        found = [s for s in sessions if s.id == just_left] or later
+    else:
+        found = [each.session for each in here if each.session and each.cut_off(workspace.caller)]
+    return found[-1] if found else None
 
 
 def _inherited(tx: Transaction, session: Session) -> Look:

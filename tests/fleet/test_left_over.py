@@ -64,6 +64,17 @@ def test_work_waits_for_its_pass_even_if_other_sessions_come_between(repo):
     assert (commit(repo, third), uncommitted(repo)) == (None, [])
 
 
+def test_an_agent_that_goes_on_to_further_features_has_all_of_them_committed(repo):
+    session = start(repo)
+    repo.implement("F01", env=AGENT)
+    for feature in ("F02", "F03"):
+        end(repo)
+        start(repo, feature)
+        repo.implement(feature, env=AGENT)
+
+    assert (commit(repo, session), uncommitted(repo)) == (None, [])
+
+
 def test_a_file_that_the_owner_changed_too_needs_a_person_until_it_is_committed(repo):
     repo.write("F01.txt", "the owner's\n")
     session = start(repo)
