@@ -759,14 +759,17 @@ class Project:
         remote: str | None = None,
         reviewer: str | None = None,
         notify: str | None = None,
+        on_terminal: bool = False,
     ) -> api.RunResult:
         """Runs one fresh agent after another, until there is a reason to stop.
 
         With `workers`, that many work at once, and a queue lands their work on the trunk.
         `agents`, `held_out`, `reviewer` and `notify` are shell lines. The goal and the prompts are
-        files, and times are in seconds.
+        files, and times are in seconds. `on_terminal` says that `on_output` writes to a terminal,
+        where a line for each worker is then kept up to date.
         """
-        from passdown.fleet.supervisor import RunOptions, run
+        from passdown.fleet.options import RunOptions
+        from passdown.fleet.supervisor import run
 
         options = RunOptions(
             agents=list(agents),
@@ -788,6 +791,7 @@ class Project:
             remote=remote,
             reviewer=reviewer,
             notify=notify,
+            on_terminal=on_terminal,
         )
         return run(self._workspace, options)
 

@@ -6,8 +6,10 @@ from passdown.evidence.held_out import HeldOut
 from passdown.evidence.recheck import Rechecker
 from passdown.exports.recheck import Recheck, Rechecked
 from passdown.fleet.agent_process import fingerprint
+from passdown.fleet.options import RunOptions
 from passdown.fleet.stops import Reason
 from passdown.model.checks import CheckRan, objection
+from passdown.model.config import Config
 from passdown.model.state import Feature, State
 from passdown.model.text import some
 from passdown.store.workspace import Workspace
@@ -21,16 +23,17 @@ class LoopChecks:
         self,
         workspace: Workspace,
         first: State,
-        held_out: HeldOut | None,
-        recheck: bool,
+        options: RunOptions,
+        config: Config,
         tick: Callable[[], None],
     ) -> None:
+        """`config` is as it was before any agent could edit it."""
         self.regressions: list[str] = []  # What it has set back, by id.
         self._workspace = workspace
-        self._held_out = held_out
-        self._recheck = recheck
+        self._held_out = None if options.held_out is None else HeldOut(workspace, options.held_out)
+        self._recheck = options.recheck
         self._on_wait: Callable[[str], None] = lambda _: tick()
-        self._config = workspace.config  # As it was before any agent could edit it.
+        self._config = config
         # By pass: the fingerprint of the code at its latest held-out check. The passes from
         # before the loop have "", so they wait for the final check.
         self._held_out_at: dict[str, str | None] = {
@@ -107,6 +110,12 @@ class LoopChecks:
             if result.run.outcome != "succeeded" and not result.set_back
         ]
         return ("ask", f"a check needs a human: that of {some(troubles, 3)}.") if troubles else None
+
+
+def current_state(workspace: Workspace) -> State:
+    """A write, so that it adopts what an agent edited by hand, and takes in verdicts."""
+    with workspace.transaction(thorough=True) as tx:
+        return tx.state
 
 
 def unchecked(workspace: Workspace, state: State) -> list[Feature]:

@@ -122,14 +122,14 @@ class Reviewer:
         """A usage limit uses up no attempt."""
         attempts, said = 0, ""
         while attempts < _ATTEMPTS:
-            self._wait_for_turn(workspace, go_on)
+            agent, began = self._wait_for_turn(workspace, go_on), time.time()
             try:
                 answer = self._ask(workspace, feature, base, go_on)
             except EnvironmentFailed as error:
                 answer = error.cause
             with self._lock:
                 setback = answer if isinstance(answer, Setback) else None
-                self._roster.end_turn(setback, cut_off=False, now=time.time())
+                self._roster.end_turn(agent, setback, cut=False, began=began, now=time.time())
             if isinstance(answer, Answer):
                 outcome: Literal["approved", "rejected"]
                 outcome = "approved" if answer.approves else "rejected"
@@ -141,16 +141,18 @@ class Reviewer:
                 attempts, said = attempts + 1, answer
         return AgentReview(self._agent.name, "unanswered", _storable(workspace, said))
 
-    def _wait_for_turn(self, workspace: Workspace, go_on: Callable[[], None]) -> None:
-        with self._lock:
-            _, seconds = self._roster.take_turn(time.time())
-        deadline = time.time() + seconds
-        if seconds:
+    def _wait_for_turn(self, workspace: Workspace, go_on: Callable[[], None]) -> AgentCommand:
+        while True:
+            with self._lock:
+                seconds = self._roster.wait(time.time())
+                if not seconds:
+                    return self._roster.take_turn(time.time())
+            deadline = time.time() + seconds
             at = agent_process.local_time(datetime.fromtimestamp(deadline))
             workspace.tell(f"The reviewer is at its limit or overloaded; trying again at {at}.")
-        while time.time() < deadline:
-            go_on()
-            time.sleep(min(seconds, 0.5))
+            while time.time() < deadline:
+                go_on()
+                time.sleep(min(seconds, 0.5))
 
     def _ask(
         self, workspace: Workspace, feature: Feature, base: str | None, go_on: Callable[[], None]

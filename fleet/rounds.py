@@ -3,6 +3,7 @@
 `run` stands outside every sandbox, so it leaves even the base check to the agent.
 """
 
+import math
 import os
 import time
 from collections import deque
@@ -16,6 +17,7 @@ from passdown.agents.limits import Setback
 from passdown.agents.vendors import TOOLS
 from passdown.fleet import agent_process
 from passdown.fleet.agent_process import words_of
+from passdown.fleet.left_over import commit_left_over
 from passdown.model.errors import BadInput
 from passdown.model.sessions import Start
 from passdown.model.state import Session
@@ -26,14 +28,16 @@ from passdown.store.workspace import Workspace
 
 LONGEST_BACKOFF_SECONDS = 1800
 _MARGIN_SECONDS = 60  # A stated time is rounded to the minute.
+_STAGGER_SECONDS = 5  # Between workers that come back from one wait.
 _LAUNCHERS = ("bash", "env", "node", "npx", "python", "python3", "sh", "uv", "uvx")
 
 
 class AgentCommand(Struct):
     command: str
     name: str
-    setback: Setback | None = None  # Since the last wait, or the last session that got to work.
-    back_at: float = 0  # When its limit resets, where it said so.
+    setback: Setback | None = None  # The one that it is waiting out.
+    setback_at: float = 0  # When its latest one became known.
+    back_at: float = 0  # When it may start again. Infinite until a backoff has begun.
     skips_hooks: bool = False
 
     @classmethod
@@ -56,45 +60,56 @@ class Roster:
         self._backoff = backoff
         self._waits = 0
 
-    def take_turn(self, now: float) -> tuple[AgentCommand, float]:
-        """The next agent, and the seconds to wait before it starts."""
-        waits = [self._wait_for(agent, now) for agent in self.agents]
-        wait = min(waits)
-        self.agents.rotate(-waits.index(wait))
-        if wait:
+    def wait(self, now: float) -> float:
+        """The seconds until some agent may start. All workers get the same end."""
+        if all(agent.back_at > now for agent in self.agents) and self._without_a_time():
+            doubled: float = self._backoff * 2 ** min(self._waits, 30)
             self._waits += 1
-            self._forget_setbacks()
-        return self.agents[0], wait
+            for agent in self._without_a_time():
+                agent.back_at = now + min(doubled, max(self._backoff, LONGEST_BACKOFF_SECONDS))
+        waits = [max(agent.back_at - now, 0) for agent in self.agents]
+        self.agents.rotate(-waits.index(min(waits)))
+        return min(waits)
 
-    def end_turn(self, setback: Setback | None, *, cut_off: bool, now: float) -> None:
+    def take_turn(self, now: float) -> AgentCommand:
+        """The next agent, once `wait` has said that there is none."""
         agent = self.agents[0]
-        agent.setback = setback
-        agent.back_at = 0
-        if setback is None:
+        stagger = min(self._backoff, _STAGGER_SECONDS)
+        is_just_back = now - agent.back_at < stagger  # Other workers may be waiting for it too.
+        agent.back_at = now + stagger if is_just_back else 0
+        agent.setback = None
+        return agent
+
+    def end_turn(
+        self, agent: AgentCommand, setback: Setback | None, *, cut: bool, began: float, now: float
+    ) -> None:
+        resets_at = setback.resets_at.timestamp() if setback and setback.resets_at else 0
+        if began < agent.setback_at and resets_at <= now:
+            return  # Another worker met the limit meanwhile. This session has no later news.
+        if setback:
+            margin = min(self._backoff, _MARGIN_SECONDS)
+            agent.setback, agent.setback_at = setback, now
+            agent.back_at = resets_at + margin if resets_at > now else math.inf
+        else:
             self._waits = 0
-            self._forget_setbacks()
-        elif setback.resets_at and setback.resets_at.timestamp() > now:
-            agent.back_at = setback.resets_at.timestamp() + min(self._backoff, _MARGIN_SECONDS)
-        if setback or cut_off:
+            for rested in [agent, *self._without_a_time()]:
+                rested.setback, rested.back_at = None, 0
+        if (setback or cut) and self.agents[0] is agent:
             self.agents.rotate(-1)
 
-    def _wait_for(self, agent: AgentCommand, now: float) -> float:
-        if agent.back_at:
-            return max(agent.back_at - now, 0)
-        doubled: float = self._backoff * 2 ** min(self._waits, 30)
-        return min(doubled, max(self._backoff, LONGEST_BACKOFF_SECONDS)) if agent.setback else 0
-
-    def _forget_setbacks(self) -> None:
-        for agent in self.agents:
-            agent.setback = None
+    def _without_a_time(self) -> list[AgentCommand]:
+        return [agent for agent in self.agents if agent.back_at == math.inf]
 
 
 class RoundResult(Struct):
+    agent: AgentCommand
+    began: float
     session: str
     cut: str | None  # Why the session is left open and cut off.
     setback: Setback | None
     changed_code: bool
     wasted: bool  # It took over a cut-off session, and was cut off itself before doing anything.
+    uncommitted: str | None  # Why the work of its pass could not be committed.
 
 
 class Round:
@@ -131,6 +146,7 @@ class Round:
     def run(
         self,
         prompt: str,
+        variables: dict[str, str],
         timeouts: agent_process.Timeouts,
         echo: Callable[[bytes], None],
         tick: Callable[[], str | None],
@@ -139,7 +155,10 @@ class Round:
         known = {presence.session for presence in Presence.all(workspace.local)} - {self.session}
         before = self._open_session()
         code = agent_process.fingerprint(workspace)
-        variables = {"PASSDOWN_SESSION": self.session, "PASSDOWN_AGENT": self._agent.name}
+        variables = variables | {
+            "PASSDOWN_SESSION": self.session,
+            "PASSDOWN_AGENT": self._agent.name,
+        }
         why, began = "the loop was stopped", time.time()
         try:
             with agent_process.started(
@@ -150,19 +169,23 @@ class Round:
             changed = code != agent_process.fingerprint(workspace)
             if setback := agent_process.setback_of(workspace, self.session, process, changed):
                 why = agent_process.cut_reason(setback)
+            uncommitted = commit_left_over(workspace, self.session)
         finally:
             self._cut_off_all_but(known, why)
         if not setback:
             self._notice_skipped_hooks(began)
         if after and after.evidence:  # The feature is marked, so there is nothing to hand on.
-            self.close(f"Closed by `passdown run`: {why}.")
+            self.close(f"Closed by `passdown run`: {why}.", commit=not uncommitted)
         cut = why if after and not after.evidence else None
         idle = bool(before and after and after.takes_over and after.last_at == before.last_at)
-        return RoundResult(self.session, cut, setback, changed, idle and not changed)
+        wasted = idle and not changed
+        return RoundResult(
+            self._agent, began, self.session, cut, setback, changed, wasted, uncommitted
+        )
 
-    def close(self, state: str) -> None:
+    def close(self, state: str, *, commit: bool) -> None:
         next_step = "See `passdown status`."
-        end.end(self._workspace, state, next_step, "", commit=False, base_check=False)
+        end.end(self._workspace, state, next_step, "", commit=commit, base_check=False)
 
     def _notice_skipped_hooks(self, since: float) -> None:
         """Headless, a tool may leave them out with no word, as `claude --bare` does."""

@@ -1,5 +1,7 @@
 """When `run` stops and why, and what it reports then."""
 
+from pathlib import Path
+from threading import Lock
 from time import monotonic
 from typing import Literal
 
@@ -14,6 +16,7 @@ from passdown.store.workspace import Workspace
 
 Stop = Literal["done", "stuck", "ask", "no-progress", "max-sessions", "max-tokens", "interrupted"]
 
+# Both are for each worker.
 IDLE_ROUNDS = 3  # In a row, with no change to the code or the score.
 ROUNDS_WITHOUT_A_PASS = 10
 
@@ -32,10 +35,16 @@ class RunResult(Struct):
     claimed: list[str] = []  # Features that were marked as passing meanwhile, with no evidence.
     doubted: list[str] = []  # Passes with a doubt that no person has settled.
     tokens: int | None = None  # Counted only under `--max-tokens`.
+    landed: list[str] = []  # With `--workers`: what this run moved the trunk for, in that order.
+    waiting: dict[str, str] = {}  # Work that is finished and does not count yet, each with why.
 
     def render(self) -> str:
         score = f"{self.passing} of {self.total} passing"
         parts = [f"Stopped after {counted(self.sessions, 'session')}, {score}: {self.reason}"]
+        if self.landed:
+            parts.append(f"Landed: {some(self.landed, 5)}.")
+        if self.waiting:
+            parts.append(f"Passed, but waiting: {some(list(self.waiting), 3)}.")
         if self.claimed:
             parts.append(f"Only claimed, with no evidence: {some(self.claimed, 3)}.")
         if self.doubted:
@@ -50,14 +59,21 @@ class RunResult(Struct):
 class LoopProgress:
     """How the work has gone since the loop began."""
 
-    def __init__(self, first: State, *, keep_going: bool, agents: int) -> None:
+    def __init__(self, first: State, *, keep_going: bool, agents: int, workers: int) -> None:
         self._first = first
         self._keep_going = keep_going
-        self._most_idle_rounds = max(IDLE_ROUNDS, agents)
+        self._most_idle_rounds = max(IDLE_ROUNDS, agents) * workers
+        self._most_rounds_without_a_pass = ROUNDS_WITHOUT_A_PASS * workers
         self._best_score = self._score(first)
         self._idle_rounds = self._rounds_without_a_pass = 0
         self._last_cut: str | None = None
         self._set_aside = _set_aside(first)
+        self._old_troubles: set[str] = set()  # Blockers by event, and stuck features by key.
+        self.take_as_known(first)
+
+    def take_as_known(self, state: State) -> None:
+        """What was blocked or stuck before the loop began is gone round, as no news."""
+        self._old_troubles |= {*state.blockers, *(f.key for f in state.plan if f.stuck)}
 
     def claims(self, state: State) -> list[Feature]:
         """The passes since the loop began that have no evidence, as after an edit by hand."""
@@ -78,10 +94,11 @@ class LoopProgress:
         claims = [claim for claim in self.claims(state) if not obstacle(claim)]
         return [*picking.candidates(state), *claims]
 
-    def count(self, result: RoundResult, state: State) -> None:
+    def count(self, result: RoundResult, state: State, *, has_work_to_land: bool) -> None:
         # To leave a feature to a person is a step too, where the loop goes on with the others.
         aside = _set_aside(state) if self._keep_going else set()
         scored = self._score(state) > self._best_score or not aside <= self._set_aside
+        scored |= has_work_to_land
         self._set_aside |= aside
         self._best_score = max(self._best_score, self._score(state))
         if not result.setback:  # A limit says nothing about the work.
@@ -93,28 +110,30 @@ class LoopProgress:
             self._rounds_without_a_pass = 0
         self._last_cut = result.cut
 
-    def reason_to_stop(self, state: State) -> Reason | None:
+    def reason_to_stop(self, state: State, *, is_idle: bool, waits: list[Reason]) -> Reason | None:
+        """`is_idle`: nothing is free or under way. `waits` says why some work cannot go on."""
+        waits = [*(ask_for_review(f) for f in state.plan if f.awaits_person), *waits]
         if not self.is_complete(state):
-            return self._obstacle(state) or self._lack_of_progress(state)
+            return self._obstacle(state, is_idle, waits) or self._lack_of_progress(state)
+        if not is_idle:
+            return None
         if state.proposals:
             return "ask", _proposals(state)
-        return "done", "every feature passes."
+        return waits[0] if waits else ("done", "every feature passes.")
 
-    def _obstacle(self, state: State) -> Reason | None:
+    def _obstacle(self, state: State, none_free: bool, waits: list[Reason]) -> Reason | None:
         """What the loop can go round stops it only once nothing else is free."""
-        none_free = bool(state.plan) and not self.free(state)
         for event, blocker in state.blockers.items():
             if blocker.suite:  # The next agent may mend it.
                 continue
-            is_news = event not in self._first.blockers and not self._keep_going
+            is_news = event not in self._old_troubles and not self._keep_going
             if is_news or blocker.feature is None or none_free:
                 mend = f'`passdown answer {event[:7]} "TEXT"`'
                 text = one_line(blocker.text, 300)
                 return "ask", f"a blocker needs a human: {text} (then {mend})."
         open_ones = [*(f for f in state.plan if not f.passes), *self.claims(state)]
         for feature in open_ones:
-            earlier = self._first.feature(feature.key)
-            is_news = not (earlier and earlier.stuck) and not self._keep_going
+            is_news = feature.key not in self._old_troubles and not self._keep_going
             if feature.stuck and (none_free or is_news):
                 release = f"`passdown approve {feature.argument}`"
                 return "stuck", f"{feature.id} is stuck. {release} releases it."
@@ -122,6 +141,8 @@ class LoopProgress:
             return None
         if state.proposals:
             return "ask", _proposals(state)
+        if waits:
+            return waits[0]
         obstacle = picking.Readiness(state).obstacle
         reasons = [f"{feature.id} {obstacle(feature)}" for feature in open_ones]
         return "stuck", f"no feature is free to start: {some(reasons, 3)}."
@@ -129,8 +150,8 @@ class LoopProgress:
     def _lack_of_progress(self, state: State) -> Reason | None:
         if self._idle_rounds >= self._most_idle_rounds:
             lack = f"no progress in {self._idle_rounds} sessions running."
-        elif self._rounds_without_a_pass >= ROUNDS_WITHOUT_A_PASS:
-            lack = f"no new pass in {ROUNDS_WITHOUT_A_PASS} sessions running."
+        elif self._rounds_without_a_pass >= self._most_rounds_without_a_pass:
+            lack = f"no new pass in {self._rounds_without_a_pass} sessions running."
         else:
             return None
         if state.proposals:  # The agents may well be waiting for that.
@@ -144,23 +165,34 @@ class LoopProgress:
 
 
 class TokenBudget:
-    """The tokens that a loop may spend."""
+    """The tokens that a loop may spend, in all its work trees together. Any thread may ask."""
 
     def __init__(self, workspace: Workspace, limit: int | None) -> None:
         self._limit = limit
         self._tell = workspace.tell
-        self._meter = Meter(workspace.home.root) if limit else None
+        self._meters: dict[Path, Meter] = {}
+        self._lock = Lock()
+        self._spent = 0
         self._read_at = monotonic()
         self._has_warned = False
 
+    def cover(self, root: Path) -> None:
+        """Counts what agents spend in this folder from now on."""
+        with self._lock:
+            if self._limit and root not in self._meters:
+                self._meters[root] = Meter(root)
+
     def spent(self) -> int | None:
         """None without a limit, since nothing is counted then."""
-        self._read_at = monotonic()
-        return self._meter.spent() if self._meter else None
+        with self._lock:
+            self._read_at = monotonic()
+            self._spent = sum(meter.spent() for meter in self._meters.values())
+        return self._spent if self._limit else None
 
     def reason_to_cut(self) -> str | None:
-        is_due = monotonic() - self._read_at > _READING_SECONDS
-        return "the loop's tokens ran out" if is_due and self.reason_to_stop(worked=False) else None
+        if monotonic() - self._read_at > _READING_SECONDS:
+            self.spent()
+        return "the loop's tokens ran out" if self._limit and self._spent >= self._limit else None
 
     def reason_to_stop(self, *, worked: bool) -> Reason | None:
         """`worked` says that an agent has been at work, so that some tokens should show."""
@@ -173,6 +205,12 @@ class TokenBudget:
         if spent < self._limit:
             return None
         return "max-tokens", f"{spent:,} tokens are spent, and --max-tokens is {self._limit:,}."
+
+
+def ask_for_review(feature: Feature) -> Reason:
+    said = one_line(feature.review.summary(), 300) if feature.review else ""
+    settle = f"`passdown approve {feature.argument}`"
+    return "ask", f"the review of {feature.id} needs a human: {said} (then {settle})."
 
 
 def _set_aside(state: State) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -197,7 +198,11 @@ def run(call: Call, **options: Any) -> int:
     for name in ("goal", "initializer_prompt", "coding_prompt"):
         if options[name] not in (None, "-"):
             options[name] = call.path(options[name])
-    done = call.project().run(on_output=lambda chunk: send(sys.stderr, chunk), **options)
+    done = call.project().run(
+        on_output=lambda chunk: send(sys.stderr, chunk),
+        on_terminal=sys.stderr.isatty() and os.environ.get("TERM") != "dumb",
+        **options,
+    )
     call.show(done)
     return {"done": 0, "interrupted": Interrupted.exit_code}.get(done.stop, 1)
 

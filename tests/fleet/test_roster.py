@@ -14,9 +14,10 @@ def turns(commands, *setbacks):
     """Who plays, and after which wait, when the turns end so. A turn takes no time."""
     roster, now, taken = Roster(list(commands), backoff=60), 1000, []
     for setback in [*setbacks, None]:
-        agent, wait = roster.take_turn(now)
+        wait = roster.wait(now)
         now += wait
-        roster.end_turn(setback, cut_off=True, now=now)
+        agent = roster.take_turn(now)
+        roster.end_turn(agent, setback, cut=True, began=now, now=now)
         taken.append((agent.command, wait))
     return taken
 
@@ -37,3 +38,17 @@ def test_an_agent_is_left_alone_until_its_limit_resets():
 
 def test_a_reset_that_has_passed_gets_the_usual_wait():
     assert turns("a", limit(999)) == [("a", 0), ("a", 60)]
+
+
+def test_workers_share_one_wait_and_come_back_one_after_another():
+    roster = Roster(["a"], backoff=60)
+    agent = roster.agents[0]
+    roster.end_turn(agent, OVERLOAD, cut=True, began=900, now=1000)
+    assert roster.wait(1000) == 60
+
+    roster.end_turn(agent, OVERLOAD, cut=True, began=900, now=1010)
+    roster.end_turn(agent, None, cut=False, began=900, now=1020)
+
+    assert (roster.wait(1020), roster.wait(1060)) == (40, 0)
+    roster.take_turn(1060)
+    assert (roster.wait(1060), roster.wait(1065)) == (5, 0)
