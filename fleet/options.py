@@ -56,14 +56,14 @@ class Prompts(Struct, frozen=True):
             _read(coding) or template("coding.md"),
         )
 
-    def write(self, status: Status, config: Config, loop_rechecks: bool) -> str:
+    def write(self, status: Status, config: Config, options: RunOptions) -> str:
         """The initializer's prompt until there is a feature, and then the coder's."""
         prompt = Template(self.coding if status.feature else self.initializer).safe_substitute(
             goal=self.goal,
             briefing=status.briefing,
             feature=status.feature.id if status.feature else "",
             list=config.features,
-            recheck="" if loop_rechecks else _RECHECK,
+            recheck="" if options.recheck or options.workers else _RECHECK,
         )
         return harmless(prompt)
 

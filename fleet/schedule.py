@@ -18,6 +18,7 @@ from passdown.fleet.options import Prompts, RunOptions
 from passdown.fleet.review import Reviewer
 from passdown.fleet.rounds import AgentCommand, Roster, RoundResult
 from passdown.fleet.stops import LoopProgress, Reason, TokenBudget, ask_for_review
+from passdown.model import picking
 from passdown.model.config import Config
 from passdown.model.marks import Fail
 from passdown.model.state import Blocker, Feature, Proposal, State
@@ -153,6 +154,11 @@ class Schedule:
                 blockers={e: b for e, b in branch.blockers.items() if e not in trunk.blockers},
                 proposals={e: p for e, p in branch.proposals.items() if e not in trunk.proposals},
             )
+
+    def is_held_back(self, feature: Feature) -> bool:
+        with self._changed:
+            state = self._state()
+            return bool(picking.obstacle(state, state.feature(feature.key) or feature))
 
     def set_aside(self, feature: Feature, why: Reason) -> None:
         """The loop goes round it, and stops for it once nothing else is free."""

@@ -44,7 +44,7 @@ class RunResult(Struct):
         if self.landed:
             parts.append(f"Landed: {some(self.landed, 5)}.")
         if self.waiting:
-            parts.append(f"Passed, but waiting: {some(list(self.waiting), 3)}.")
+            parts.append(f"Still waiting: {some(list(self.waiting), 3)}.")
         if self.claimed:
             parts.append(f"Only claimed, with no evidence: {some(self.claimed, 3)}.")
         if self.doubted:

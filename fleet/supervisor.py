@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from threading import Lock, Thread
 
 from passdown.agents.caller import marking_children
@@ -63,17 +62,18 @@ class Supervisor:
         self._schedule = Schedule(
             current_state(workspace), options, self._workers, roster, budget, self._report
         )
+        reviewer = self._reviewer()
+        self._loop = _register_loop(workspace)
         self._shared = Shared(
             owner=self._workspace,
             config=config,
             options=options,
             prompts=prompts,
             schedule=self._schedule,
-            reviewer=self._reviewer(),
+            reviewer=reviewer,
             notifier=Notifier(self._workspace, options.notify),
             report=self._report,
         )
-        self._loop = _register_loop(workspace)
         self._loop_lock = Lock()
         self._trunk: Trunk | None = None
         self._error: BaseException | None = None
@@ -149,9 +149,12 @@ class Supervisor:
         if options.reviewer is None:
             return None
         timeouts = Timeouts(options.hang_timeout, options.session_timeout)
-        echo = partial(self._board.echo, "review") if options.workers else options.on_output
+        echo = self._echo_review if options.workers else options.on_output
         wrapper = self._config.check_wrapper
         return Reviewer(options.reviewer, timeouts, echo, options.backoff, wrapper)
+
+    def _echo_review(self, output: bytes) -> None:
+        self._board.echo("review", output.removesuffix(b"\n") + b"\n")
 
     def _report(self, state: str, detail: str) -> None:
         with self._loop_lock:

@@ -17,7 +17,7 @@ from passdown.model.text import some
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.work_trees import HOST
 from passdown.store.workspace import Workspace
-from passdown.system.git.trunk import branches, delete_branch
+from passdown.system.git.trunk import branches, delete_branch, fork_point
 from passdown.system.progress import untracked
 from passdown.team.hub.link import Link
 from passdown.team.sync import latest_board
@@ -52,11 +52,12 @@ class Trunk:
         self._look_around()
 
     def check_out(self, tree: Tree, feature: Feature) -> str:
-        """Puts a tree on a feature's branch, and returns the trunk's commit."""
-        branch, tip = branch_of(feature), self._queue.tip()
-        # A pass is reviewed as it was made. To merge it is the queue's job.
-        tree.take(branch, branch if branch in self._queue.waiting() else tip)
-        return tip
+        """Puts a tree on a feature's branch, and returns the trunk's commit that it builds on."""
+        branch, base = branch_of(feature), self._queue.tip()
+        if branch in self._queue.waiting():  # A pass is reviewed as it was made, with no merge.
+            base = fork_point(self._owner.git, branch, base)
+        tree.take(branch, base)
+        return base
 
     def land_all(self) -> None:
         while True:

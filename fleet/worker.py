@@ -15,12 +15,12 @@ from passdown.fleet.checks import LoopChecks, current_state
 from passdown.fleet.left_over import commit_left_over
 from passdown.fleet.rounds import Round, RoundResult
 from passdown.fleet.schedule import Shared
-from passdown.fleet.stops import ask_for_review
+from passdown.fleet.stops import Reason, ask_for_review
 from passdown.fleet.trees import Tree
 from passdown.fleet.trunk import Trunk
 from passdown.model import picking
 from passdown.model.errors import Refused
-from passdown.model.state import Feature, session_number
+from passdown.model.state import Feature, State, session_number
 from passdown.plans import init
 from passdown.sessions.start import Started
 from passdown.sessions.write_path import ProjectWorkspace
@@ -88,7 +88,7 @@ class Worker(ABC):
             return None
         number = str(session_number(round.session))
         self._announce(number, agent.name, started.feature or "the plan")
-        prompt = self._shared.prompts.write(started.status, workspace.config, options.recheck)
+        prompt = self._shared.prompts.write(started.status, workspace.config, options)
         timeouts = Timeouts(options.hang_timeout, options.session_timeout)
         self._last = result = round.run(prompt, self._variables, timeouts, self._echo, self._tick)
         self._schedule.end_turn(result)
@@ -219,8 +219,8 @@ class FleetWorker(Worker):
             return False
         state = current_state(self._workspace)
         self._schedule.see_branch(feature, state)
-        own = state.feature(feature.key)
-        return own is not None and not (self._has_new_pass(own) or picking.obstacle(state, own))
+        has_passed = self._has_new_pass(state.feature(feature.key) or feature)
+        return not (has_passed or self._schedule.is_held_back(feature))
 
     def _take(self, feature: Feature) -> None:
         self._board.set_row(self.name, f"{feature.id}: getting the work tree ready")
@@ -269,18 +269,12 @@ class FleetWorker(Worker):
 
     def _judge(self, feature: Feature, uncommitted: str | None) -> bool:
         """Whether the branch has a pass that may land."""
-        workspace, reviewer = self._workspace, self._shared.reviewer
-        trouble = self._checks.after_session(current_state(workspace))
-        if uncommitted:
-            trouble = "ask", uncommitted
-        elif reviewer and not trouble:
-            for passed in filter(self._has_new_pass, current_state(workspace).plan):
-                if reviewer.is_due(current_state(workspace), passed):
-                    self._board.set_row(self.name, f"{passed.id}: under review")
-                    if reviewer.review(workspace, passed, self._tick, self._base) == "stopped":
-                        self._schedule.stop_for(self._schedule.budget.reason_to_stop(worked=False))
-                        return False
-        state = current_state(workspace)
+        state = current_state(self._workspace)
+        trouble: Reason | None = ("ask", uncommitted) if uncommitted else None
+        if self._shared.options.held_out or self._shared.reviewer:
+            trouble = trouble or self._checks.after_session(state)
+            trouble = trouble or self._review(current_state(self._workspace))
+            state = current_state(self._workspace)
         self._schedule.see_branch(feature, state)
         own = state.feature(feature.key) or feature
         if own.awaits_person:
@@ -289,6 +283,16 @@ class FleetWorker(Worker):
             self._unfinished = None
             self._schedule.set_aside(feature, trouble)
         return not trouble and self._has_new_pass(own)
+
+    def _review(self, state: State) -> Reason | None:
+        """Each new pass, since an agent may have gone on to other features."""
+        reviewer = self._shared.reviewer
+        for passed in filter(self._has_new_pass, state.plan):
+            if reviewer and reviewer.is_due(state, passed):
+                self._board.set_row(self.name, f"{passed.id}: under review")
+                if reviewer.review(self._workspace, passed, self._tick, self._base) == "stopped":
+                    return self._schedule.budget.reason_to_stop(worked=False)
+        return None
 
     def _has_new_pass(self, feature: Feature) -> bool:
         """One with evidence, which the trunk lacks."""

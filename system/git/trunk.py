@@ -21,7 +21,7 @@ _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 class RemoteFailed(GitFailed):
-    """The remote could not be reached, or said no."""
+    """The remote could not be reached."""
 
 
 class Branch(NamedTuple):
@@ -54,6 +54,11 @@ def delete_branch(git: Git, branch: Branch) -> None:
 def holds(git: Git, tip: str, commit: str) -> bool:
     """Whether `commit` is `tip`, or leads to it. This clone must have both."""
     return tip == commit or git.ask("merge-base", "--is-ancestor", commit, tip) is not None
+
+
+def fork_point(git: Git, branch: str, tip: str) -> str:
+    """The latest commit on the way to `tip` that the branch holds."""
+    return git.run("merge-base", f"refs/heads/{branch}", tip).decode().strip()
 
 
 def added_files(git: Git, folder: str, old: str, new: str) -> dict[str, str]:
@@ -170,11 +175,11 @@ class Trunk:
         before, options = self.fetched(), ("--quiet", "--no-follow-tags")
         try:
             self._exchange("push", *options, "--", self.remote or "", f"{commit}:{self._ref}")
-        except RemoteFailed:
+        except RemoteFailed as error:
             self.fetch()
             now = self.fetched()
-            if now is None or now == before:
-                raise
+            if now is None or now == before:  # It is up and said no, so waiting would not help.
+                raise GitFailed(error.cause) from None
             return holds(self._git, now, commit)  # The push may have lost only its answer.
         self._git.run("update-ref", self._copy, commit)  # A clone of other branches does not.
         return True

@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -238,3 +239,21 @@ def test_a_terminal_has_a_line_for_each_worker_and_the_queue(tmp_path):
 
     assert re.search(rb"1  .*\n +2  .*\nqueue  checking A", shown)
     assert b"A: agent.sh is at work" in shown and b"\x1b[2J" not in shown
+
+
+def test_two_clones_share_a_plan_and_each_waits_for_the_other(tmp_path):
+    origin = project(tmp_path, feature("A"), feature("B"), feature("C", depends_on=["A", "B"]))
+    remote = origin.clone(tmp_path / "remote.git", "--bare")
+    clones = [remote.clone(tmp_path / name) for name in ("one", "two")]
+    arguments = [*command(origin, BOTH_BEGUN, BUILD, DONE, workers=1), "--remote", "origin"]
+    hub = {"PASSDOWN_HUB": f"sqlite:///{tmp_path}/team.db"}
+
+    def work(clone):
+        return clone.spawn(*arguments, env=hub, timeout=120).json
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(work, clones))
+
+    assert sorted(results[0]["landed"] + results[1]["landed"]) == list("ABC")
+    assert sorted(origin.read("../order").split()) == list("ABC")
+    assert {clone.git("rev-parse", "main") for clone in clones} == {remote.git("rev-parse", "main")}
