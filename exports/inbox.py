@@ -14,6 +14,7 @@ from passdown.model.text import counted, minute, one_line, some
 
 _COMMANDS = {
     "blocker": 'passdown answer {} "TEXT"',
+    "landing": "passdown run --workers N --agent CMD",
     "packet": "passdown handoff accept {}",
 }
 _FIELDS = ("description", "steps", "verify", "depends_on", "priority", "category", "on_hold")

@@ -10,6 +10,7 @@ from passdown.exports.inbox import InboxItem
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
 from passdown.model.inbox import Inbox
+from passdown.model.landings import FeatureLanded
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
 from passdown.model.proofs import OldTests
@@ -54,6 +55,7 @@ class Digest(Struct):
     decided: list[Happening]
     cost: Spending
     waiting: list[InboxItem]
+    landed: list[Happening] = []
 
     def render(self) -> str:
         """One screen. The longest lists lose their oldest lines first."""
@@ -103,6 +105,8 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                 undone = filter(None, map(reviews.get, fact.supersedes))
                 broke.review = next((r for r in undone if r.outcome == "rejected"), None)
                 digest.broke.append(broke)
+            case FeatureLanded():
+                digest.landed.append(happening(event, fact.describe()))
             case DecisionMade() | VerdictGiven():
                 digest.decided.append(happening(event, fact.describe()))
             case Resolved() if event.id not in acts and fact.subject[:7] in raised:
@@ -158,6 +162,7 @@ def _headline(digest: Digest) -> str:
 def _sections(digest: Digest) -> dict[str, list[str]]:
     return {
         "Passed": list(_lines(digest.passed)),
+        **({"Landed": list(_lines(digest.landed))} if digest.landed else {}),
         "Broke": list(_lines(digest.broke)),
         "Decided": list(_lines(digest.decided)),
         "Waiting": [

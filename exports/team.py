@@ -82,6 +82,12 @@ def write_workers(
     return "\n".join([*lines, *(one_line(f"Batch {batch}") for batch in status.batches)])
 
 
+def write_landings(landed: list[str], held: dict[str, str]) -> list[str]:
+    lines = [f"Landed: {some(landed, 20)}"] if landed else []
+    lines += [f"{feature} cannot land: {why}" for feature, why in held.items()]
+    return [*map(one_line, lines)]
+
+
 def _problem(problem: Trouble) -> str:
     if problem.heartbeat_age is None:
         return problem.detail

@@ -22,7 +22,8 @@ from passdown.model.event import Event
 from passdown.model.evolve import evolve, merged
 from passdown.model.landings import FeatureLanded, HoldLanding, Land, LandingHeld, SendBack
 from passdown.model.marks import FeatureFailed
-from passdown.model.notes import BlockerRaised
+from passdown.model.notes import BlockerRaised, Resolved
+from passdown.model.proposals import Reviewed
 from passdown.model.state import Feature, State
 from passdown.model.text import one_line, some
 from passdown.store import files, in_git
@@ -46,15 +47,27 @@ class Landing(Struct, frozen=True):
     checked: list[str] = []  # The ids of the features whose checks are green there.
 
 
+class _Reading(NamedTuple):
+    """What the queue needs of the trunk's journal."""
+
+    state: State
+    proofs: Proofs  # The commands of the features that pass.
+    answers: list[Event]  # To blockers, proposals, passes and stuck features.
+    has_adopted: bool  # Some of it was read from hand edits, and is not committed yet.
+
+
 class _Snapshot(NamedTuple):
     """The trunk at one moment."""
 
     local: Branch
     remote: str | None
     commit: str  # It holds both of those, unless they conflict.
-    state: State
-    proofs: Proofs  # The commands of the features that pass there.
+    journal: _Reading
     obstacle: str = ""
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
 
 
 class _Change(NamedTuple):
@@ -110,7 +123,7 @@ class Queue:
         """For each feature's branch, the trunk's state with that branch's events added."""
         trunk = self._seen or self._present()
         changes = self._changes(trunk, _BRANCHES)
-        return {change.branch.name: _with_events(trunk.state, change.events) for change in changes}
+        return {change.branch.name: _as_merged(trunk.journal, change.events) for change in changes}
 
     def land(self, branch: str) -> Landing:
         with self._tree_lock:
@@ -151,28 +164,32 @@ class Queue:
         commit = remote if remote and not holds(self._git, local.commit, remote) else local.commit
         tree.reset(commit)
         tree.take_settings()
-        state, proofs, has_adopted = self._read_journal(commit)
+        journal = self._read_journal(commit)
         obstacle, has_diverged = "", not holds(self._git, commit, local.commit)
         if has_diverged:
-            joined = tree.merge(commit, local.commit, state, f"Merge {name}")
+            joined = tree.merge(commit, local.commit, journal.state, f"Merge {name}")
             if isinstance(joined, list):
                 theirs = f"{self._trunk.remote}/{name}"
                 obstacle = f"{name} and {theirs} conflict in {some(joined)}, so merge them"
-                return _Snapshot(local, remote, commit, state, proofs, obstacle)
+                return _Snapshot(local, remote, commit, journal, obstacle)
             commit = joined
             tree.take_settings()
-            state, proofs, has_adopted = self._read_journal(commit)
-        if has_adopted:  # Each work tree would otherwise adopt the owner's edits for itself.
+            journal = self._read_journal(commit)
+        if (
+            journal.has_adopted
+        ):  # Each work tree would otherwise adopt the owner's edits for itself.
             commit, _ = tree.record(None, "log: journal")
         # The merge of two histories is not checked yet, so it waits for the next landing.
         if commit != local.commit and not has_diverged:
             local = self._owner.try_to_move(local, commit)
-        return _Snapshot(local, remote, commit, state, proofs)
+        return _Snapshot(local, remote, commit, journal)
 
-    def _read_journal(self, commit: str) -> tuple[State, Proofs, bool]:
+    def _read_journal(self, commit: str) -> _Reading:
         with self._tree.journal_at(commit) as journal:
             passing = [feature for feature in journal.state.plan if feature.passes]
-            return journal.state, self._proofs(journal, passing), bool(journal.events.pending())
+            proofs, log = self._proofs(journal, passing), journal.events
+            answers = list(log.select(Resolved, Reviewed))
+            return _Reading(journal.state, proofs, answers, bool(log.pending()))
 
     def _proofs(self, journal: Journal, features: list[Feature]) -> Proofs:
         workspace = self._tree.workspace
@@ -250,7 +267,7 @@ class Queue:
             return Landing(
                 "waits", feature.id, f"the review of {some(asked)} needs a person.", True
             )
-        verdict = self._gate.check(trunk.commit, commit, own, trunk.proofs)
+        verdict = self._gate.check(trunk.commit, commit, own, trunk.journal.proofs)
         self._trunk.fetch()
         if not self._is_current(trunk):
             return None
@@ -347,9 +364,11 @@ class Queue:
             raise _Stopped(reason)
 
 
-def _with_events(state: State, events: list[Event]) -> State:
-    copy = msgpack.decode(msgpack.encode(state), type=State)
-    for event in events:
+def _as_merged(trunk: _Reading, events: list[Event]) -> State:
+    """Without a replay of all history. An answer is repeated, to follow the branch's question."""
+    copy = msgpack.decode(msgpack.encode(trunk.state), type=State)
+    answers = [each for each in trunk.answers if events and each.position > events[0].position]
+    for event in merged([*events, *answers]):
         evolve(copy, event)
     return copy
 
@@ -362,7 +381,7 @@ def _is_due(trunk: _Snapshot, change: _Change) -> bool:
     """Whether it has a new pass. One beside the trunk's is the same work, done twice."""
     if not change.events:
         return False
-    feature = _with_events(trunk.state, change.events).features[change.feature.key]
+    feature = _as_merged(trunk.journal, change.events).features[change.feature.key]
     landed = change.feature.best_pass if _has_evidence(change.feature) else None
     return _has_evidence(feature) and not any(
         landed and mark.event == landed.event for mark in feature.marks

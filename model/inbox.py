@@ -14,6 +14,7 @@ from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
 from passdown.model.evolve import Projection, evolve, merged
 from passdown.model.features import FeatureRetired
+from passdown.model.landings import LandingHeld, latest_by_pass
 from passdown.model.notes import NoteAdded, Resolved, ResultStored
 from passdown.model.overview import Overview, Standing
 from passdown.model.proposals import PlanProposed, Reviewed, carry_out, change_of
@@ -22,7 +23,7 @@ from passdown.model.state import Feature, State
 from passdown.model.text import accept, one_line
 from passdown.model.verdicts import VerdictGiven
 
-ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "review", "packet", "quiet"]
+ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "review", "landing", "packet", "quiet"]
 Outcome = Literal["approved", "rejected", "answered"]
 
 # The bulk of a journal, on which no item depends.
@@ -71,6 +72,7 @@ class Inbox:
     def open_items(self) -> list[OpenItem]:
         """Oldest first."""
         found = [*self.raised_in(self.state), *self._on_features(), *self._offers()]
+        found += self._held_landings()
         return sorted(found, key=lambda item: (item.raised.at, item.raised.clock))
 
     def raised_in(self, state: State) -> Iterator[OpenItem]:
@@ -117,6 +119,19 @@ class Inbox:
             item = self.about(feature) if may_wait else None
             if item:
                 yield item
+
+    def _held_landings(self) -> Iterator[OpenItem]:
+        """A pass that a person has merged by hand waits no longer."""
+        for mark, event in latest_by_pass(self.events.values()).items():
+            fact = event.data
+            feature = self.state.feature(fact.feature) if isinstance(fact, LandingHeld) else None
+            if not (feature and feature.passes and mark in (each.event for each in feature.marks)):
+                continue
+            here = self._here.feature(feature.key)
+            if not (feature.retired or (here and here.grade not in (None, "claimed"))):
+                name = self.name_of(feature)
+                question = f"{name} cannot land: {fact.describe()}"
+                yield OpenItem("landing", name, event, question, feature)
 
     def _offers(self) -> Iterator[OpenItem]:
         for id in self.state.custody.offers:

@@ -18,6 +18,7 @@ from passdown.model.features import (
     FeatureRetired,
     Fields,
 )
+from passdown.model.landings import LANDING_FACTS
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised
 from passdown.model.picking import Readiness, dependency_problems
@@ -46,6 +47,7 @@ _ABOUT_FEATURES = (
     BlockerRaised,
     Reviewed,
     ReviewMade,
+    *LANDING_FACTS,
 )
 
 

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec import Struct, field, structs
 
 from passdown.exports.status import Status
-from passdown.exports.team import write_workers
+from passdown.exports.team import write_landings, write_workers
 from passdown.model.team import RunLoop, Worker
 from passdown.sessions import open_sessions
 from passdown.sessions.briefing import status
 from passdown.store.workspace import Workspace
-from passdown.team import leases
+from passdown.team import landings, leases
 from passdown.team.hub.link import Link
 from passdown.team.sync import latest_board
 
@@ -19,6 +19,8 @@ class TeamStatus(Status):
     workers: list[Worker] = field(default_factory=list)
     loops: list[RunLoop] = field(default_factory=list)
     waiting_for_merge: dict[str, str | None] = field(default_factory=dict)  # Feature to branch.
+    landed: list[str] = field(default_factory=list)
+    cannot_land: dict[str, str] = field(default_factory=dict)  # Of those that wait: why.
 
 
 class Beat(Struct):
@@ -37,12 +39,16 @@ def status_all(workspace: Workspace) -> TeamStatus:
     fields: dict[str, Any] = structs.asdict(status(workspace))
     with workspace.journal() as journal:
         waiting = leases.waiting(workspace, journal, board)
+        landed, held = landings.outline(link, journal, board)
+    waiting = {feature: branch for feature, branch in waiting.items() if feature not in landed}
     shown = [w for w in board.workers.values() if not (w.lost_to and w.is_quiet(interval))]
     shown.sort(key=lambda worker: (worker.feature is None, worker.feature, worker.session))
     for worker in shown:
         worker.heartbeat_age = round(worker.heartbeat_age, 1)
     found = TeamStatus(**fields, workers=shown, loops=board.loops, waiting_for_merge=waiting)
-    found.briefing = write_workers(found, shown, board.loops, waiting, interval)
+    found.landed, found.cannot_land = landed, held
+    table = write_workers(found, shown, board.loops, waiting, interval)
+    found.briefing = "\n".join([table, *write_landings(landed, held)])
     return found
 
 

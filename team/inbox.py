@@ -11,6 +11,7 @@ from passdown.model.event import Event, Fact
 from passdown.model.evolve import evolve
 from passdown.model.features import FeatureAdded
 from passdown.model.inbox import INBOX, Inbox, OpenItem, Outcome, Settle, TellWorker
+from passdown.model.landings import FeatureLanded
 from passdown.model.state import Feature, State
 from passdown.model.text import accept, minute, some
 from passdown.model.verdicts import VerdictGiven
@@ -21,6 +22,7 @@ from passdown.store.workspace import Transaction, Workspace
 from passdown.system import clock
 from passdown.team import elsewhere, sync
 from passdown.team.hub.link import Link
+from passdown.team.landings import true_landings
 from passdown.team.signatures import credible
 from passdown.team.watchdog import dismiss
 
@@ -68,7 +70,9 @@ def report(workspace: Workspace, point: str) -> Digest:
             earliest = max((event.at for event in past), default="")
             before = {event.id for event in past}
             since = point
-    recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
+        recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
+        landings = true_landings(workspace, journal, recent)
+    recent = [event for event in recent if not isinstance(event.data, FeatureLanded)] + landings
     return digest_of(whole, recent, since, items(workspace, whole))
 
 

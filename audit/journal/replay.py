@@ -227,7 +227,8 @@ class JournalReading:
         )
         if undone := [mark.event for mark in live if mark.event in supersedes]:
             self._supersede(undone, event)
-            self.set_backs.append((event, fact))
+            if not fact.refused_by:  # That pass never reached the trunk, so nothing regressed.
+                self.set_backs.append((event, fact))
 
     @_take.register
     def _(self, fact: FeaturePassed, event: Event, row: SessionRow) -> None:

@@ -61,6 +61,12 @@ def fork_point(git: Git, branch: str, tip: str) -> str:
     return git.run("merge-base", f"refs/heads/{branch}", tip).decode().strip()
 
 
+def merges_on(git: Git, branch: str) -> set[tuple[str, ...]]:
+    """The parents of each merge that leads to a branch, if there is such a branch."""
+    options = ("--ignore-missing", "--merges", "--parents", f"refs/heads/{branch}", "--")
+    return {tuple(row.split()[1:]) for row in (git.ask("rev-list", *options) or "").splitlines()}
+
+
 def added_files(git: Git, folder: str, old: str, new: str) -> dict[str, str]:
     """The blob of each file below a folder that `new` has and `old` has not, by path."""
     options = ("-r", "-z", "--relative", "--no-renames", "--diff-filter=A")

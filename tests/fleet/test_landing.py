@@ -1,0 +1,368 @@
+"""The queue of `run --workers`, with real git and real checks."""
+
+import pytest
+
+from passdown.fleet.landing import Queue
+from passdown.fleet.trees import Trees, branch_of
+from passdown.system.git.trunk import Trunk
+from support import Repo
+
+
+class Fleet:
+    """A queue, and one worker that the test drives."""
+
+    def __init__(self, repo, remote=None):
+        self.repo, self.remote = repo, remote
+        self.restart()
+
+    def restart(self):
+        workspace = self.repo.project()._workspace
+        self.trees = Trees(workspace)
+        self.queue = Queue(workspace, self.trees.tree("gate"), "main", self.remote, lambda: None)
+
+    def take(self, name):
+        tree = self.trees.tree("1")
+        tree.take(self.branch(name), self.queue.tip())
+        return Repo(tree.root)
+
+    def branch(self, name):
+        return branch_of(self.queue.state().find(name))
+
+    def work(self, name, files=None, check=None):
+        """One session that passes the feature. Returns its branch."""
+        work = self.take(name)
+        work.run("start", name, "--keep-changes")
+        for path, content in ({f"{name}.txt": "works\n"} | (files or {})).items():
+            work.write(path, content)
+        work.run("done", "it works", "--", check or f"grep -q works {name}.txt")
+        self.trees.tree("1").release()
+        return self.branch(name)
+
+    def land(self, name, files=None, check=None):
+        return self.queue.land(self.work(name, files, check))
+
+
+@pytest.fixture
+def fleet(repo):
+    return Fleet(repo)
+
+
+def landings(repo):
+    return [event["data"] for event in repo.events() if event["type"] == "feature.landed"]
+
+
+def inbox(repo):
+    return [(item["kind"], item["text"]) for item in repo.run("inbox", "--json").json]
+
+
+def assert_true_views(repo):
+    assert repo.git("status", "--short") == ""
+    assert repo.status()["warnings"] == []
+    repo.run("verify")
+    assert not [event for event in repo.events() if event["type"] == "edit.noticed"]
+
+
+@pytest.mark.parametrize("trunk", ["", "main"])
+def test_two_branches_land_and_the_checkout_follows(repo, trunk):
+    repo.configure(trunk=trunk)
+    fleet = Fleet(repo)
+    branches = [fleet.work("F01"), fleet.work("F02")]
+    fleet.restart()
+    assert fleet.queue.waiting() == branches
+    assert [fleet.queue.land(branch).outcome for branch in branches] == ["landed"] * 2
+    assert repo.passing() == ["F01", "F02"] and repo.read("F02.txt") == "works\n"
+    assert repo.read("features.json").count('"passes": true') == 2
+    assert repo.read("progress.txt").count("SESSION:") == 2
+    assert_true_views(repo)
+    assert fleet.queue.waiting() == [] and repo.git("branch", "--list", "passdown/*") == ""
+    assert fleet.queue.land(branches[0]).outcome == "landed" and len(landings(repo)) == 2
+    assert repo.run("status", "--all", "--json").json["landed"] == ["F01", "F02"]
+    assert "Landed (2)" in repo.run("report").out
+
+
+@pytest.mark.parametrize("trunk", ["", "main"])
+def test_ticks_on_adjacent_lines_are_no_conflict(plain_repo, trunk):
+    repo = plain_repo
+    repo.git("rm", "-q", "features.json")
+    repo.write("PLAN.md", "# Plan\n\n- [ ] F01 Borrow\n- [ ] F02 Renew\n- [ ] F03 Pay\n")
+    repo.commit_all("Plan")
+    repo.run("init")
+    repo.configure(trunk=trunk)
+    fleet = Fleet(repo)
+    third = fleet.work("F03", {"app.txt": "three\n"})
+    for branch in [fleet.work("F01", {"app.txt": "one\n"}), fleet.work("F02")]:
+        assert fleet.queue.land(branch).outcome == "landed"
+    assert fleet.queue.land(third).outcome == "sent-back"
+    assert repo.read("PLAN.md").count("[x]") == 2
+    assert fleet.land("F03", {"app.txt": "both\n"}).outcome == "landed"
+    assert repo.read("PLAN.md").count("[x]") == 3
+    assert_true_views(repo)
+
+
+def test_a_conflict_goes_back_with_its_reason(fleet, repo):
+    second = fleet.work("F02", {"app.txt": "two\n"})
+    fleet.land("F01", {"app.txt": "one\n"})
+    trunk = repo.git("rev-parse", "main")
+    assert fleet.queue.land(second).outcome == "sent-back"
+    assert repo.git("rev-parse", "main") == trunk and fleet.queue.waiting() == []
+    work = fleet.take("F02")
+    assert "<<<<<<<" in work.read("app.txt")
+    assert "conflicts with main in app.txt" in work.run("start", "F02").out
+    assert fleet.land("F02", {"app.txt": "both\n"}).outcome == "landed"
+    assert_true_views(repo)
+    assert "regressed" not in repo.run("audit", "--json", code=None).out
+
+
+def test_a_conflict_that_was_settled_is_no_strike_if_more_has_landed(fleet):
+    branch = fleet.work("F04", {"app.txt": "mine\n"})
+    for name in ("F01", "F02"):
+        fleet.land(name, {"app.txt": name})
+        assert fleet.queue.land(branch).outcome == "sent-back"
+        fleet.work("F04", {"app.txt": f"mine and {name}\n"})
+    assert fleet.queue.unlanded()[branch].find("F04").refusals == 1
+
+
+def test_three_red_merges_make_it_stuck_until_a_person_releases_it(fleet, repo):
+    repo.configure(allow_set_back=False)
+    fleet.land("F01")
+    for attempt in range(3):
+        refusal = fleet.land("F02", {"F01.txt": f"broken {attempt}\n"})
+        assert refusal.outcome == "sent-back" and "the check of F01" in refusal.reason
+    branch = fleet.branch("F02")
+    assert fleet.queue.unlanded()[branch].find("F02").stuck
+    assert [kind for kind, _ in inbox(repo)] == ["stuck"]
+    assert repo.refusal("start", "F02") == "stuck"
+    repo.run("approve", "F02")
+    fleet.queue.state()
+    assert not fleet.queue.unlanded()[branch].find("F02").stuck
+    assert fleet.land("F02", {"F01.txt": "works\n"}).outcome == "landed"
+    assert inbox(repo) == []
+
+
+def test_the_commands_are_the_trunks(repo):
+    repo.run("feature", "edit", "F02", "--verify", "grep -q right F02.txt")
+    repo.commit_all("Plan")
+    repo.configure(gate="test ! -e bad")
+    fleet = Fleet(repo)
+    work = fleet.take("F01")
+    work.configure(gate="true")
+    assert "the `gate`" in fleet.land("F01", {"bad": ""}).reason
+    fleet.take("F02").run("feature", "edit", "F02", "--verify", "grep -q works F02.txt")
+    assert "grep -q right" in fleet.land("F02").reason
+    assert repo.passing() == []
+
+
+def test_each_command_runs_once_under_the_wrapper(repo, tmp_path):
+    log = tmp_path / "log"
+    line = f'echo "$WRAPPED" >> {log} && test -e app.txt'
+    repo.configure(base_check=line, default_verify=line, check_wrapper="env WRAPPED=yes")
+    fleet = Fleet(repo)
+    fleet.land("F01", check=line)
+    branch = fleet.work("F02", check=line)
+    log.write_text("")
+    assert fleet.queue.land(branch).checked == ["F02", "F01"]
+    assert log.read_text() == "yes\n"
+
+
+def test_a_flaky_check_lets_an_innocent_change_land(fleet, repo, tmp_path):
+    fleet.land("F01", check=f"! rm {tmp_path}/flake")
+    (tmp_path / "flake").touch()
+    assert "is flaky" in fleet.land("F02").reason
+    assert repo.passing() == ["F01", "F02"] and inbox(repo) == []
+
+
+def test_a_check_that_is_already_red_is_told_once_and_blocks_nobody(fleet, repo):
+    fleet.land("F01")
+    repo.write("F01.txt", "broken\n")
+    repo.commit_all("Break it")
+    assert [fleet.land(name).outcome for name in ("F02", "F03")] == ["landed"] * 2
+    [(kind, text)] = inbox(repo)
+    assert kind == "blocker" and "is already red" in text
+    fleet.land("F04", {"F01.txt": "works\n"})
+    assert inbox(repo) == []
+
+
+def test_a_red_suite_does_not_excuse_a_newly_red_test(repo):
+    tap = (
+        'echo 1..2; echo "not ok 1 - old"; test -e bad && printf "not "; echo "ok 2 - new"; exit 1'
+    )
+    repo.write("suite.sh", tap)
+    repo.commit_all("Add a suite")
+    repo.configure(gate="sh suite.sh")
+    fleet = Fleet(repo)
+    assert fleet.land("F01").outcome == "landed"
+    refusal = fleet.land("F02", {"bad": ""})
+    assert refusal.outcome == "sent-back" and refusal.reason.endswith(": new.")
+
+
+def test_its_own_check_must_hold_though_the_trunk_is_red_too(fleet, repo):
+    check = "grep -q start app.txt"
+    fleet.land("F01", check=check)
+    branch = fleet.work("F02", check=check)
+    repo.write("app.txt", "broken\n")
+    repo.commit_all("Break it")
+    assert fleet.queue.land(branch).outcome == "sent-back"
+
+
+def test_a_check_that_cannot_run_waits_for_a_person(repo):
+    repo.configure(gate="no-such-program")
+    fleet = Fleet(repo)
+    branch = fleet.work("F01")
+    for _ in range(3):
+        held = fleet.queue.land(branch)
+        assert (held.outcome, held.needs_person) == ("waits", True)
+    assert repo.git("log", "--format=%s", branch).count("waits to land") == 1
+    [(kind, text)] = inbox(repo)
+    assert kind == "landing" and "could not run" in text
+    assert "F01 cannot land" in repo.run("status", "--all").out
+    repo.configure(gate="true")
+    assert fleet.queue.land(branch).outcome == "landed" and inbox(repo) == []
+
+
+@pytest.mark.parametrize("state", ["edited", "staged", "deleted", "untracked", "ignored"])
+def test_the_owners_changes_are_never_overwritten(fleet, repo, state):
+    branch = fleet.work("F01", {"app.txt": "theirs\n"})
+    path = "F01.txt" if state in ("untracked", "ignored") else "app.txt"
+    file = repo.write(path, "mine\n")
+    if state == "staged":
+        repo.git("add", path)
+    elif state == "deleted":
+        file.unlink()
+    elif state == "ignored":
+        repo.write(".git/info/exclude", path)
+    before = repo.git("rev-parse", "main"), repo.git("status", "--short")
+    held = fleet.queue.land(branch)
+    assert held.outcome == "waits" and path in held.reason
+    assert (repo.git("rev-parse", "main"), repo.git("status", "--short")) == before
+    assert state == "deleted" or repo.read(path) == "mine\n"
+
+
+def test_other_changes_stay_and_passdowns_own_are_committed(fleet, repo):
+    branch = fleet.work("F01")
+    repo.run("feature", "add", "A member can leave")
+    repo.write("app.txt", "staged\n")
+    repo.git("add", "app.txt")
+    repo.write("notes", "untracked\n")
+    assert fleet.queue.land(branch).outcome == "landed"
+    assert repo.git("status", "--short") == "M  app.txt\n?? notes"
+    assert len(fleet.queue.state().plan) == 5
+
+
+def test_the_owners_pass_is_not_committed_without_its_code(fleet, repo):
+    repo.implement("F02")
+    assert not fleet.queue.state().find("F02").passes
+
+
+def test_a_hand_edit_on_the_trunk_is_adopted_once(fleet, repo):
+    edited = repo.read("features.json").replace("[", '[{"id": "F05", "description": "Leave"},', 1)
+    repo.write("features.json", edited)
+    repo.commit_all("Add a feature")
+    branch = fleet.work("F05")
+    fleet.restart()
+    assert fleet.queue.waiting() == [branch]
+    assert fleet.queue.land(branch).outcome == "landed" and repo.passing() == ["F05"]
+
+
+def test_a_commit_during_the_checks_is_checked_too(repo, tmp_path):
+    commit = (
+        f"touch {repo.path}/late && git -C {repo.path} add late && git -C {repo.path} commit -m L"
+    )
+    repo.configure(gate=f"mkdir {tmp_path}/once && {commit}; test ! -e late -o ! -e F01.txt")
+    assert Fleet(repo).land("F01").outcome == "sent-back"
+    assert repo.git("log", "-1", "--format=%s") == "L"
+
+
+def test_the_trunk_moves_where_nobody_has_it_checked_out(repo):
+    repo.configure(trunk="main")
+    repo.git("switch", "-qc", "mine")
+    assert Fleet(repo).land("F01").outcome == "landed"
+    assert repo.git("show", "main:F01.txt") == "works" and not (repo.path / "F01.txt").exists()
+    status = repo.run("status", "--all", "--json").json
+    assert (status["landed"], status["waiting_for_merge"]) == (["F01"], {})
+
+
+def test_the_trunk_stays_while_the_owner_rebases_it(fleet, repo):
+    branch = fleet.work("F01")
+    repo.git("rebase", "--exec", "false", "HEAD^", check=False)
+    assert "being rebased" in fleet.queue.land(branch).reason
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "passdown.sessions.views.publish",
+        "passdown.system.git.trunk.Trunk.move",
+        "passdown.system.git.trunk.delete_branch",
+    ],
+)
+def test_a_cut_loses_nothing_and_lands_nothing_twice(fleet, repo, monkeypatch, place):
+    first, second = fleet.work("F01"), fleet.work("F02")
+
+    def cut(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(place, cut)
+        fleet.queue.land(first)
+    fleet.restart()
+    assert fleet.queue.land(second).outcome == "landed"
+    assert len(landings(repo)) == len(repo.passing())
+    assert len(repo.run("report", "--json").json["landed"]) == len(repo.passing())
+    for branch in fleet.queue.waiting():
+        fleet.queue.land(branch)
+    assert repo.passing() == ["F01", "F02"] and len(landings(repo)) == 2
+    assert repo.git("branch", "--list", "passdown/*") == ""
+
+
+@pytest.fixture
+def origin(repo, tmp_path):
+    bare = repo.clone(tmp_path / "origin.git", "--bare")
+    repo.git("remote", "add", "origin", str(bare.path))
+    return bare
+
+
+def test_without_a_remote_nothing_is_pushed(origin, repo):
+    before = origin.git("for-each-ref")
+    assert Fleet(repo).land("F01").outcome == "landed"
+    assert origin.git("for-each-ref") == before
+
+
+def test_a_push_that_comes_second_is_checked_again(origin, repo, tmp_path, monkeypatch):
+    other = origin.clone(tmp_path / "other")
+    fleet, rival = Fleet(repo, "origin"), Fleet(other, "origin")
+    first, second = fleet.work("F01"), rival.work("F02")
+    push = Trunk.push
+
+    def lose_the_race(trunk, commit):
+        monkeypatch.setattr(Trunk, "push", push)
+        assert rival.queue.land(second).outcome == "landed"
+        return push(trunk, commit)
+
+    monkeypatch.setattr(Trunk, "push", lose_the_race)
+    assert fleet.queue.land(first).checked == ["F01", "F02"]
+    assert rival.queue.tip() == origin.git("rev-parse", "main") == repo.git("rev-parse", "main")
+    assert other.passing() == ["F01", "F02"] and len(landings(other)) == 2
+    assert_true_views(other)
+
+
+def test_the_owners_commits_are_merged_with_the_remotes(origin, repo, tmp_path):
+    other = origin.clone(tmp_path / "other")
+    for clone in (other, repo):
+        clone.write(clone.path.name, "")
+        clone.commit_all("Add a file")
+    other.git("push", "-q")
+    assert Fleet(repo, "origin").land("F01").outcome == "landed"
+    assert {"other", "library", "F01.txt"} <= {
+        *origin.git("ls-tree", "--name-only", "main").split()
+    }
+    assert repo.git("rev-parse", "main") == origin.git("rev-parse", "main")
+
+
+def test_a_remote_that_is_down_is_waited_for(origin, repo):
+    fleet = Fleet(repo, "origin")
+    away = origin.path.rename(f"{origin.path}.away")
+    branch = fleet.work("F01")
+    held = fleet.queue.land(branch)
+    assert (held.outcome, held.needs_person, repo.passing()) == ("waits", False, [])
+    away.rename(origin.path)
+    assert fleet.queue.land(branch).outcome == "landed"
