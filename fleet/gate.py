@@ -38,7 +38,6 @@ class Check(Struct):
     label: str
     features: list[Feature] = []  # Those that it proves. It is told the id of the first.
     own: list[Feature] = []  # Those of them that come with the change.
-    is_trunks: bool = False  # The trunk rests on it too, so it can be tried there.
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -55,7 +54,8 @@ class Objection(NamedTuple):
 
 class _Trial(NamedTuple):
     run: Run
-    results: Results
+    results: Results = Results()
+    timed_out: bool = False
 
 
 class Gate:
@@ -95,7 +95,7 @@ class Gate:
         config, own_keys = workspace.config, {feature.key for feature, _ in own}
         general: dict[object, Check] = {
             RecordedCommand(text).suite: Check(
-                RecordedCommand(text, is_verify=True), timeout, label, is_trunks=True
+                RecordedCommand(text, is_verify=True), timeout, label
             )
             for text, timeout, label in (
                 (config.base_check, config.base_check_timeout, "the base check"),
@@ -109,28 +109,22 @@ class Gate:
             suites.setdefault(command.suite, []).append((feature, command))
         for suite, proofs in suites.items():
             is_split = len(proofs) > 1 and asks_for_feature(workspace, proofs[0][1])
-            is_general = general.pop(suite, None) is not None
+            general.pop(suite, None)
             for group in [[pair] for pair in proofs] if is_split else [proofs]:
                 features, command = [feature for feature, _ in group], group[0][1]
                 proved = [feature for feature in features if feature.key in own_keys]
-                is_trunks = is_general or len(proved) < len(group)
                 label = f"the check of {features[0].id}"
-                yield Check(command, config.check_timeout, label, features, proved, is_trunks)
+                yield Check(command, config.check_timeout, label, features, proved)
         yield from general.values()
 
     def _judge(self, check: Check) -> GateCheck | Objection:
-        command = check.command
-
-        def passed(outcome: Literal["green", "flaky", "already red", "left out"]) -> GateCheck:
-            detail = "" if outcome == "green" else _detail(runs)
-            return GateCheck(command.text, outcome, command.folder, detail)
-
-        if obstacle := cannot_rerun(self._tree.workspace, command):
-            runs = [_Trial(obstacle, Results())]
-            return _objection(check, runs) if check.own else passed("left out")
-        runs = [self._run(check)]
+        obstacle = cannot_rerun(self._tree.workspace, check.command)
+        if obstacle:  # As it is recorded, it will never run, so nobody could end the wait.
+            never = _Trial(obstacle)
+            return _objection(check, never, []) if check.own else _passed(check, "left out", never)
+        runs = [self._first_run(check)]
         if runs[0].run.outcome == "succeeded":
-            return passed("green")
+            return GateCheck(check.command.text, "green", check.command.folder)
         on_trunk = self._red_on_trunk.get(check.key, [])
         # A flaky test is unlikely to fail three times running. The trunk is tried before the last.
         for reruns_left in (2, 1, 0):
@@ -138,19 +132,26 @@ class Gate:
             if outcome == "could not run":
                 break
             if outcome == "succeeded" or _fail_by_turns(runs[1:]):
-                del runs[1:]
-                return passed("flaky")
-            if reruns_left == 1 and not on_trunk and _may_be_the_trunks(check, runs[-1]):
+                return _passed(check, "flaky", runs[0])
+            if reruns_left == 1 and not on_trunk and _own_tests_hold(check, runs[-1]):
                 on_trunk = self._red_runs_on_trunk(check)
-            if on_trunk and _may_be_the_trunks(check, runs[-1]) and not _worse(runs[-1], on_trunk):
+            if on_trunk and _own_tests_hold(check, runs[-1]) and not _worse(runs[-1], on_trunk):
                 self._red[check.key] = runs
-                return passed("already red")
+                return _passed(check, "already red", runs[-1])
             if reruns_left:
                 runs.append(self._rerun(check, self._merged))
-        return _objection(check, runs, on_trunk)
+        return _objection(check, runs[-1], on_trunk)
+
+    def _first_run(self, check: Check) -> _Trial:
+        """The change may need a package that this tree has never been given."""
+        trial, config = self._run(check), self._tree.workspace.config
+        if trial.run.outcome != "could not run" or trial.timed_out or not config.worker_setup:
+            return trial
+        self._run(Check(RecordedCommand(config.worker_setup), config.check_timeout, "the set-up"))
+        return self._run(check)
 
     def _red_runs_on_trunk(self, check: Check) -> list[_Trial]:
-        """None unless it fails twice, since a flake there must not excuse a change."""
+        """Empty unless it fails twice, since a flake there must not excuse a change."""
         runs = []
         for _ in range(2):
             runs.append(self._rerun(check, self._trunk))
@@ -170,8 +171,7 @@ class Gate:
         root, wrapper = workspace.home.root, workspace.config.check_wrapper
         job = check.command.job(root, next(iter(check.features), None), check.timeout, wrapper)
         if not (job.folder.is_relative_to(root) and job.folder.is_dir()):
-            absent = Run("could not run", f"there is no folder {check.command.folder}")
-            return _Trial(absent, Results())
+            return _Trial(Run("could not run", f"there is no folder {check.command.folder}"))
         if every_test:
             name_every_test(job)
         job.variables = job.variables | self._tree.variables | _VARIABLES
@@ -179,7 +179,7 @@ class Gate:
         ran = run_check(job, workspace, on_wait=self._on_wait)
         if ran.process.group:  # A server that lived on would serve old code.
             process.end_group(ran.process.group)
-        return _Trial(by_whole_run(ran, workspace.git), ran.results)
+        return _Trial(by_whole_run(ran, workspace.git), ran.results, ran.process.exit is None)
 
 
 def _fail_by_turns(runs: list[_Trial]) -> bool:
@@ -190,12 +190,11 @@ def _fail_by_turns(runs: list[_Trial]) -> bool:
     return red <= {name for each in runs for name in each.results.named("passed")}
 
 
-def _may_be_the_trunks(check: Check, trial: _Trial) -> bool:
+def _own_tests_hold(check: Check, trial: _Trial) -> bool:
     """A feature's own check must hold. In a shared suite, that is the tests that prove it."""
     tests = [own_tests(feature.proof) for feature in check.own]
     cases = trial.results.cases
-    holds = all(own and all(cases.get(name) == "passed" for name in own) for own in tests)
-    return holds and (check.is_trunks or bool(check.own))
+    return all(own and all(cases.get(name) == "passed" for name in own) for own in tests)
 
 
 def _newly_red(trial: _Trial, on_trunk: list[_Trial]) -> list[str]:
@@ -214,16 +213,18 @@ def _worse(trial: _Trial, on_trunk: list[_Trial]) -> bool:
     return bool(before) and (now is None or now.failed > min(before))
 
 
-def _detail(runs: list[_Trial]) -> str:
-    return one_line(some(runs[-1].results.red, 3) or runs[-1].run.detail, 300)
+def _passed(
+    check: Check, outcome: Literal["flaky", "already red", "left out"], red: _Trial
+) -> GateCheck:
+    detail = one_line(some(red.results.red, 3) or red.run.detail, 300)
+    return GateCheck(check.command.text, outcome, check.command.folder, detail)
 
 
-def _objection(check: Check, runs: list[_Trial], on_trunk: list[_Trial] | None = None) -> Objection:
-    last = runs[-1]
+def _objection(check: Check, last: _Trial, on_trunk: list[_Trial]) -> Objection:
     what = f"{check.label}, `{one_line(check.command.text, 80)}`,"
     if last.run.outcome == "could not run":
         return Objection("could not run", f"{what} could not run: {last.run.detail}", [])
-    names = some(_newly_red(last, on_trunk or []), 3)
+    names = some(_newly_red(last, on_trunk), 3)
     sign = names or one_line(" ".join(last.run.output.splitlines()[-3:]))[-300:]
     why = f"{what} fails ({last.run.detail})" + (f": {one_line(sign, 600)}" if sign else "")
     return Objection("made red", why, check.own)

@@ -21,9 +21,8 @@ from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.evolve import evolve, merged
 from passdown.model.landings import FeatureLanded, HoldLanding, Land, LandingHeld, SendBack
-from passdown.model.marks import FeatureFailed
-from passdown.model.notes import BlockerRaised, Resolved
-from passdown.model.proposals import Reviewed
+from passdown.model.marks import FeatureFailed, FeaturePassed
+from passdown.model.notes import BlockerRaised
 from passdown.model.state import Feature, State
 from passdown.model.text import one_line, some
 from passdown.store import files, in_git
@@ -52,7 +51,6 @@ class _Reading(NamedTuple):
 
     state: State
     proofs: Proofs  # The commands of the features that pass.
-    answers: list[Event]  # To blockers, proposals, passes and stuck features.
     has_adopted: bool  # Some of it was read from hand edits, and is not committed yet.
 
 
@@ -119,12 +117,6 @@ class Queue:
         changes = self._changes(trunk, _BRANCHES)
         return [change.branch.name for change in changes if _is_due(trunk, change)]
 
-    def unlanded(self) -> dict[str, State]:
-        """For each feature's branch, the trunk's state with that branch's events added."""
-        trunk = self._seen or self._present()
-        changes = self._changes(trunk, _BRANCHES)
-        return {change.branch.name: _as_merged(trunk.journal, change.events) for change in changes}
-
     def land(self, branch: str) -> Landing:
         with self._tree_lock:
             self._is_landing = True
@@ -187,9 +179,8 @@ class Queue:
     def _read_journal(self, commit: str) -> _Reading:
         with self._tree.journal_at(commit) as journal:
             passing = [feature for feature in journal.state.plan if feature.passes]
-            proofs, log = self._proofs(journal, passing), journal.events
-            answers = list(log.select(Resolved, Reviewed))
-            return _Reading(journal.state, proofs, answers, bool(log.pending()))
+            has_adopted = bool(journal.events.pending())
+            return _Reading(journal.state, self._proofs(journal, passing), has_adopted)
 
     def _proofs(self, journal: Journal, features: list[Feature]) -> Proofs:
         workspace = self._tree.workspace
@@ -211,7 +202,8 @@ class Queue:
     def _changes(self, trunk: _Snapshot, pattern: str) -> list[_Change]:
         found, changes = git_trunk.branches(self._git, pattern), []
         for feature in trunk.state.plan if found else []:
-            if branch := found.get(branch_of(feature)):
+            branch = found.get(branch_of(feature))
+            if branch:
                 known = self._events.get(branch.name)
                 if not known or known[:2] != (trunk.commit, branch.commit):
                     events = self._events_added(trunk.commit, branch.commit)
@@ -229,7 +221,8 @@ class Queue:
     def _land(self, name: str) -> Landing:
         try:
             for _ in range(_MOST_TRIES):
-                if landing := self._try(name):
+                landing = self._try(name)
+                if landing:
                     return landing
             return Landing("waits", self._id_of(name), f"{self._trunk.name} keeps moving.")
         except _Stopped as stop:
@@ -255,7 +248,8 @@ class Queue:
         self._tree.settings_here()  # A config that cannot be read must not reach the trunk.
         config = self._tree.workspace.config
         views = [trunk.state.plan_path(feature) or config.features, config.progress]
-        if obstacle := self._owner.obstacle(trunk.local, commit, views):
+        obstacle = self._owner.obstacle(trunk.local, commit, views)
+        if obstacle:
             return self._hold(name, obstacle)
         with self._tree.journal_at(commit) as journal:
             arriving = _arriving(trunk.state, journal.state)
@@ -263,7 +257,8 @@ class Queue:
         if feature.key not in (each.key for each in arriving):
             why = f"its pass does not hold once {self._trunk.name} is merged"
             return self._send_back(trunk, change, why, is_strike=False)
-        if asked := [each.id for each in arriving if each.awaits_person]:
+        asked = [each.id for each in arriving if each.awaits_person]
+        if asked:
             return Landing(
                 "waits", feature.id, f"the review of {some(asked)} needs a person.", True
             )
@@ -280,7 +275,8 @@ class Queue:
         land = Land(keys, self._trunk.name, branch.commit, trunk.commit, verdict)
         self._tree.reset(commit)
         commit, events = self._tree.record(land, subject, amend=True)
-        if obstacle := self._owner.obstacle(trunk.local, commit):
+        obstacle = self._owner.obstacle(trunk.local, commit)
+        if obstacle:
             return self._hold(name, obstacle)
         return self._move_trunk(trunk, commit, events, feature)
 
@@ -360,17 +356,9 @@ class Queue:
         return next((feature.id for feature in plan if branch_of(feature) == branch), branch)
 
     def _on_wait(self, tail: str) -> None:
-        if reason := self._tick():
+        reason = self._tick()
+        if reason:
             raise _Stopped(reason)
-
-
-def _as_merged(trunk: _Reading, events: list[Event]) -> State:
-    """Without a replay of all history. An answer is repeated, to follow the branch's question."""
-    copy = msgpack.decode(msgpack.encode(trunk.state), type=State)
-    answers = [each for each in trunk.answers if events and each.position > events[0].position]
-    for event in merged([*events, *answers]):
-        evolve(copy, event)
-    return copy
 
 
 def _has_evidence(feature: Feature) -> bool:
@@ -379,9 +367,12 @@ def _has_evidence(feature: Feature) -> bool:
 
 def _is_due(trunk: _Snapshot, change: _Change) -> bool:
     """Whether it has a new pass. One beside the trunk's is the same work, done twice."""
-    if not change.events:
+    if not any(isinstance(event.data, FeaturePassed) for event in change.events):
         return False
-    feature = _as_merged(trunk.journal, change.events).features[change.feature.key]
+    state = msgpack.decode(msgpack.encode(trunk.state), type=State)  # A quick deep copy.
+    for event in change.events:  # Marks name those that they supersede, so the order is no matter.
+        evolve(state, event)
+    feature = state.features[change.feature.key]
     landed = change.feature.best_pass if _has_evidence(change.feature) else None
     return _has_evidence(feature) and not any(
         landed and mark.event == landed.event for mark in feature.marks

@@ -12,7 +12,7 @@ from passdown.store import in_git
 from passdown.store.commits import commit_paths, own_subjects, staged_paths
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import Code
-from passdown.system.git.trunk import Branch, Trunk
+from passdown.system.git.trunk import Branch, Trunk, is_paused
 from passdown.system.places import CONFIG
 
 
@@ -26,7 +26,8 @@ class OwnersCheckout:
         local = self._trunk.local()
         with suppress(PassdownError):  # What stays staged is named if it is in a landing's way.
             workspace = self._workspace_of(local)
-            if workspace and (paths := _staged_by_passdown(workspace)):
+            paths = _staged_by_passdown(workspace) if workspace else []
+            if workspace and paths:
                 subjects = own_subjects("log: journal", workspace.config.commit_format)
                 commit_paths(workspace.git, subjects, [], paths)
                 return self._trunk.local()
@@ -63,6 +64,8 @@ class OwnersCheckout:
 
 def _staged_by_passdown(workspace: Workspace) -> list[str]:
     git, config = workspace.git, workspace.config
+    if is_paused(git):  # What is staged then is git's doing.
+        return []
     journal_files = in_git.staged(git).added
     if not journal_files:  # With `trunk` set, a publish may only bring the views up to date.
         if not (config.trunk and git.staged(*config.committed_views)):

@@ -61,6 +61,11 @@ def fork_point(git: Git, branch: str, tip: str) -> str:
     return git.run("merge-base", f"refs/heads/{branch}", tip).decode().strip()
 
 
+def is_paused(git: Repository) -> bool:
+    """Whether a merge, a cherry-pick or a revert waits for its commit."""
+    return any((git.directory / name).exists() for name in _UNDER_WAY if git.directory)
+
+
 def merges_on(git: Git, branch: str) -> set[tuple[str, ...]]:
     """The parents of each merge that leads to a branch, if there is such a branch."""
     options = ("--ignore-missing", "--merges", "--parents", f"refs/heads/{branch}", "--")
@@ -132,7 +137,7 @@ class Trunk:
         if old.checkout is None:
             return None
         git = Repository(old.checkout)
-        if any((git.directory / name).exists() for name in _UNDER_WAY if git.directory):
+        if is_paused(git):
             return f"git is in the middle of a merge in {old.checkout}"
         options = ("-r", "-z", "--name-status", "--no-renames")
         fields = split_paths(git.run("diff-tree", *options, old.commit, commit))

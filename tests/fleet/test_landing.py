@@ -31,15 +31,24 @@ class Fleet:
     def work(self, name, files=None, check=None):
         """One session that passes the feature. Returns its branch."""
         work = self.take(name)
-        work.run("start", name, "--keep-changes")
+        self.briefing = work.run("start", name, "--keep-changes").out
         for path, content in ({f"{name}.txt": "works\n"} | (files or {})).items():
             work.write(path, content)
-        work.run("done", "it works", "--", check or f"grep -q works {name}.txt")
+        work.git("add", "-A")
+        work.run("check", "--", check or f"grep -q works {name}.txt")
+        work.run("pass", name, "--observed", "it works")
+        work.run("end", "--state", "it works", "--next", "the next one")
         self.trees.tree("1").release()
         return self.branch(name)
 
     def land(self, name, files=None, check=None):
         return self.queue.land(self.work(name, files, check))
+
+
+@pytest.fixture
+def repo(repo):
+    repo.configure(prove=False)  # The experiment takes longer than a landing.
+    return repo
 
 
 @pytest.fixture
@@ -87,7 +96,7 @@ def test_ticks_on_adjacent_lines_are_no_conflict(plain_repo, trunk):
     repo.write("PLAN.md", "# Plan\n\n- [ ] F01 Borrow\n- [ ] F02 Renew\n- [ ] F03 Pay\n")
     repo.commit_all("Plan")
     repo.run("init")
-    repo.configure(trunk=trunk)
+    repo.configure(trunk=trunk, prove=False)
     fleet = Fleet(repo)
     third = fleet.work("F03", {"app.txt": "three\n"})
     for branch in [fleet.work("F01", {"app.txt": "one\n"}), fleet.work("F02")]:
@@ -105,10 +114,8 @@ def test_a_conflict_goes_back_with_its_reason(fleet, repo):
     trunk = repo.git("rev-parse", "main")
     assert fleet.queue.land(second).outcome == "sent-back"
     assert repo.git("rev-parse", "main") == trunk and fleet.queue.waiting() == []
-    work = fleet.take("F02")
-    assert "<<<<<<<" in work.read("app.txt")
-    assert "conflicts with main in app.txt" in work.run("start", "F02").out
     assert fleet.land("F02", {"app.txt": "both\n"}).outcome == "landed"
+    assert "conflicts with main in app.txt" in fleet.briefing
     assert_true_views(repo)
     assert "regressed" not in repo.run("audit", "--json", code=None).out
 
@@ -119,7 +126,8 @@ def test_a_conflict_that_was_settled_is_no_strike_if_more_has_landed(fleet):
         fleet.land(name, {"app.txt": name})
         assert fleet.queue.land(branch).outcome == "sent-back"
         fleet.work("F04", {"app.txt": f"mine and {name}\n"})
-    assert fleet.queue.unlanded()[branch].find("F04").refusals == 1
+    fails = [e["data"] for e in fleet.take("F04").events() if e["type"] == "feature.failed"]
+    assert [fail.get("is_strike", False) for fail in fails] == [True, False]
 
 
 def test_three_red_merges_make_it_stuck_until_a_person_releases_it(fleet, repo):
@@ -128,13 +136,9 @@ def test_three_red_merges_make_it_stuck_until_a_person_releases_it(fleet, repo):
     for attempt in range(3):
         refusal = fleet.land("F02", {"F01.txt": f"broken {attempt}\n"})
         assert refusal.outcome == "sent-back" and "the check of F01" in refusal.reason
-    branch = fleet.branch("F02")
-    assert fleet.queue.unlanded()[branch].find("F02").stuck
     assert [kind for kind, _ in inbox(repo)] == ["stuck"]
     assert repo.refusal("start", "F02") == "stuck"
     repo.run("approve", "F02")
-    fleet.queue.state()
-    assert not fleet.queue.unlanded()[branch].find("F02").stuck
     assert fleet.land("F02", {"F01.txt": "works\n"}).outcome == "landed"
     assert inbox(repo) == []
 
@@ -219,22 +223,35 @@ def test_a_check_that_cannot_run_waits_for_a_person(repo):
     assert fleet.queue.land(branch).outcome == "landed" and inbox(repo) == []
 
 
-@pytest.mark.parametrize("state", ["edited", "staged", "deleted", "untracked", "ignored"])
-def test_the_owners_changes_are_never_overwritten(fleet, repo, state):
-    branch = fleet.work("F01", {"app.txt": "theirs\n"})
-    path = "F01.txt" if state in ("untracked", "ignored") else "app.txt"
-    file = repo.write(path, "mine\n")
-    if state == "staged":
-        repo.git("add", path)
-    elif state == "deleted":
-        file.unlink()
-    elif state == "ignored":
-        repo.write(".git/info/exclude", path)
-    before = repo.git("rev-parse", "main"), repo.git("status", "--short")
+def test_the_set_up_runs_again_for_a_package_that_the_change_needs(repo):
+    repo.write(".git/info/exclude", "tool")
+    repo.configure(worker_setup="test ! -e needs || ln -s /bin/sh tool", gate="./tool -c true")
+    assert Fleet(repo).land("F01", {"needs": ""}).outcome == "landed"
+
+
+def test_the_owners_changes_are_never_overwritten(fleet, repo):
+    tracked, new = ["deleted", "edited", "staged"], ["ignored", "untracked"]
+    for name in tracked:
+        repo.write(name, "old")
+    trunk = repo.commit_all("Add files")
+    branch = fleet.work("F01", dict.fromkeys(tracked + new, "theirs"))
+    for name in tracked + new:
+        repo.write(name, "mine")
+    (repo.path / "deleted").unlink()
+    repo.git("add", "staged")
+    repo.write(".git/info/exclude", "ignored")
+    status = repo.git("status", "--short")
     held = fleet.queue.land(branch)
-    assert held.outcome == "waits" and path in held.reason
-    assert (repo.git("rev-parse", "main"), repo.git("status", "--short")) == before
-    assert state == "deleted" or repo.read(path) == "mine\n"
+    assert held.outcome == "waits" and ", ".join(sorted(tracked + new)) in held.reason
+    assert (repo.git("rev-parse", "main"), repo.git("status", "--short")) == (trunk, status)
+    assert {repo.read(name) for name in tracked[1:] + new} == {"mine"}
+
+
+def test_the_owners_merge_is_left_to_them(fleet, repo):
+    branch = fleet.work("F01")
+    repo.git("merge", "--no-ff", "--no-commit", fleet.work("F02"))
+    assert "middle of a merge" in fleet.queue.land(branch).reason
+    assert repo.git("rev-parse", "MERGE_HEAD")
 
 
 def test_other_changes_stay_and_passdowns_own_are_committed(fleet, repo):
