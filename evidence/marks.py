@@ -13,6 +13,7 @@ from passdown.model.marks import Fail, Pass
 from passdown.model.proofs import Proof
 from passdown.model.state import Doubt, Feature, Grade, Session, State
 from passdown.store.workspace import Workspace
+from passdown.system.git import merging
 from passdown.system.git.code import Code
 
 _NEVER_RUN = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".webm", ".mp4", ".pdf", ".txt", ".log")
@@ -58,6 +59,7 @@ def pass_feature(
         since = tx.journal.events.after((work_start_of(feature, session).clock, ""))
         work = FeatureWork(workspace, code, feature, session, check.command if check else "")
         own = OwnWork(workspace, tx.journal, code, feature, session)
+        merging.require_no_markers(workspace.git, own.base)
         checks = [event.data for event in since if isinstance(event.data, CheckRan)]
         recent = [
             run

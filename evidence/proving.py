@@ -44,6 +44,7 @@ class OwnWork:
         self._state = journal.state
         self._code, self._feature, self._session = code, feature, session
         self._start = work_start_of(feature, session)
+        self._in_hand = workspace.git.in_hand()
         self._changed_since: dict[str, BlobPairs] = {}  # By commit.
         kinds = (SessionStarted, SessionEnded, FeaturePassed, CheckRan)
         self._events = list(journal.events.after((self._start.clock, ""), *kinds))
@@ -60,7 +61,9 @@ class OwnWork:
 
     @cached_property
     def base(self) -> str | None:
-        """The commit on which the work began."""
+        """The commit on which the work began. For a worker, the trunk as it was last merged in."""
+        if self._in_hand:
+            return self._in_hand.trunk
         # The first may have been rebased away, or never fetched.
         known = filter(None, [self._start.commit, self._session.head])
         return next(filter(None, map(self._git.commit_id, known)), None)
@@ -70,7 +73,9 @@ class OwnWork:
         if self.base is None or self._without(self._passed_before_start())[0]:
             return False
         # Mending what was broken since may bring the code back to where the work began.
-        if self._feature.was_set_back and self._code.changed_since_commit(self._session.head):
+        # So may resolving a conflict.
+        is_mending = self._feature.was_set_back or self._in_hand or self._git.is_merging
+        if is_mending and self._code.changed_since_commit(self._session.head):
             return False
         return not self._follows_unclaimed_commits(self.base)
 
@@ -177,6 +182,8 @@ class OwnWork:
     def made_here(self) -> BlobPairs:
         """Each file that was changed here: as it would be with only others' changes, and now."""
         changed = self._code.changed_since_commit(self.base)
+        if self._in_hand:  # The branch moves between trees, so no reflog tells who made what.
+            return self._code.overlooked | changed
         ours, theirs = set(self._session.commits), set[str]()
         for ended in (e.data for e in self._events if isinstance(e.data, SessionEnded)):
             other = self._state.feature(ended.feature)

@@ -101,14 +101,16 @@ class FeatureWork:
         self._feature = feature
         self._session = session
         self._command = command
-        self._commit = work_start_of(feature, session).commit
+        self._in_hand = in_hand = workspace.git.in_hand()
+        self._commit = in_hand.trunk if in_hand else work_start_of(feature, session).commit
         if self._commit != session.head and not workspace.git.commit_id(self._commit or ""):
             self._commit = session.head  # It was rebased away, or never fetched.
         self.changed = code.changed_since_commit(self._commit)
         self.blobs: BlobPairs = code.overlooked | self.changed
 
     def since_session_began(self) -> BlobPairs:
-        is_same = self._commit == self._session.head
+        """In a worker's tree, all of the feature's work, and none that the trunk brought."""
+        is_same = self._in_hand or self._commit == self._session.head
         changed = self.changed if is_same else self.code.changed_since_commit(self._session.head)
         return {printable(path): blobs for path, blobs in changed.items()}
 

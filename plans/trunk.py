@@ -47,7 +47,7 @@ def put_back(workspace: Workspace, journal: Journal) -> dict[str, bytes]:
     written = journal.memory.get("view written", dict[str, str], {})
     home, git, restored = workspace.home, workspace.git, {}
     # A merge's views are git's work. After a redaction, which removes files, HEAD's hold a secret.
-    if written and not (git.commit_id("MERGE_HEAD") or in_git.staged(git).removed):
+    if written and not (git.is_merging or in_git.staged(git).removed):
         for path in written:
             is_ours = is_as_written(workspace, journal, path)
             if is_ours and (content := git.file_at("HEAD", path)) is not None:

@@ -26,6 +26,7 @@ from passdown.store.journal import Journal
 from passdown.store.local.presence import Presence, has_tasks
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
+from passdown.system.git import merging
 from passdown.team import coordination
 
 _MOST_BEARING = 12
@@ -186,7 +187,7 @@ def _add_changes(
 
 def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[str]:
     """What would mislead a reader of the checkout: views that lag, and passes without code."""
-    state, warnings = journal.state, _lagging_views(workspace, journal)
+    state, warnings = journal.state, [*_merge_news(workspace), *_lagging_views(workspace, journal)]
     handoff = watch.read_view(workspace, workspace.config.handoff)
     is_live = handoff is not None and not workspace.config.commit_handoff
     if is_live and handoff != write_handoff(state, workspace.config).encode():
@@ -209,6 +210,15 @@ def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[
             f"{cause} Bring it back, or run `passdown recheck {shlex.quote(absent[0])}`."
         )
     return warnings
+
+
+def _merge_news(workspace: Workspace) -> list[str]:
+    git, in_hand = workspace.git, workspace.git.in_hand()
+    committed = merging.with_markers(git, in_hand.trunk) if in_hand else []
+    if files := sorted({*merging.unresolved(git), *committed}):
+        how = "Keep what both sides meant, then finish as usual."
+        return [f"A merge left a conflict in {some(files, 10)}. {how}"]
+    return ["A merge is under way. The next commit concludes it."] if git.is_merging else []
 
 
 def _lagging_views(workspace: Workspace, journal: Journal) -> list[str]:

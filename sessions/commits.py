@@ -10,6 +10,7 @@ from passdown.model.text import accept
 from passdown.sessions.own_work import record_commits
 from passdown.store.commits import commit_paths, own_paths
 from passdown.store.workspace import Workspace
+from passdown.system.git import merging
 from passdown.system.git.command import GitFailed
 
 
@@ -31,8 +32,7 @@ def commit(workspace: Workspace, message: str, paths: list[str]) -> Committed:
 def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> Committed:
     message = workspace.secrets().mask(message)
     git = workspace.git
-    _require_no_merge(workspace)
-    if not git.has_changes(*chosen):
+    if not (git.is_merging or git.has_changes(*chosen)):
         raise Refused(
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
@@ -52,7 +52,7 @@ def commit_from_root(workspace: Workspace, message: str, chosen: list[str]) -> C
 def commit_files(workspace: Workspace, messages: list[str], chosen: list[str]) -> str:
     """With passdown's own, under the first message that the hooks take. This opens no session."""
     git = workspace.git
-    _require_no_merge(workspace)
+    merging.require_no_markers(git)  # Before `git add` takes the conflict for resolved.
     # The user's hooks may take long, or call passdown, so no lock is held meanwhile.
     # `git add` fails on a path whose deletion is staged already.
     root = workspace.home.root
@@ -69,15 +69,6 @@ def commit_files(workspace: Workspace, messages: list[str], chosen: list[str]) -
             "Those paths hold no change to commit.", "See `git status`.", code="nothing-to-commit"
         )
     return made
-
-
-def _require_no_merge(workspace: Workspace) -> None:
-    if workspace.git.commit_id("MERGE_HEAD"):
-        raise Refused(
-            "A merge is under way.",
-            "Conclude it with `git commit`, which is recorded too.",
-            code="merge-under-way",
-        )
 
 
 def _exists(workspace: Workspace, path: str) -> bool:

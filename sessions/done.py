@@ -22,6 +22,7 @@ from passdown.sessions.commits import Committed
 from passdown.sessions.end import Ended, commit_entry, end
 from passdown.sessions.own_work import sort_changes
 from passdown.store.workspace import Transaction, Workspace
+from passdown.system.git import merging
 from passdown.system.git.code import Code
 from passdown.system.git.command import GitFailed
 from passdown.system.places import JOURNAL, git_directory, work_tree_top
@@ -69,6 +70,7 @@ def done(
         has_passed = feature is not None and _has_passed(session, feature)
         needs_check = bool(command) or _needs_check(tx, session, feature, has_passed)
     workspace = workspace.in_session(session.id)
+    merging.require_no_markers(workspace.git)
     checked = _check(workspace, feature, command, on_output) if needs_check else None
     if feature and checked and not named:
         _require_tie(feature, checked)
@@ -77,7 +79,8 @@ def done(
     passed = (
         pass_feature(workspace, feature.id, said, False) if feature and not has_passed else None
     )
-    committed = _commit(workspace, message, own) if own else None
+    paths = own or sorted(merging.incoming(workspace.git))  # A resolution may change no file.
+    committed = _commit(workspace, message, paths) if paths else None
     ended = end(workspace, said, next_step or _what_is_next(workspace), "", True, base_check=False)
     return Done(checked, passed, committed, _require_committed(workspace, ended), own, left)
 

@@ -20,6 +20,7 @@ from passdown.sessions import open_sessions
 from passdown.store.journal import Journal
 from passdown.store.local import activity
 from passdown.store.workspace import Transaction, Workspace
+from passdown.system.git import merging
 from passdown.system.git.code import BlobPairs, Code, printable
 
 NOW = math.inf  # For `until`: the agent has been at work all along.
@@ -230,7 +231,9 @@ def _last_at_work(
 
 def _inherited(tx: Transaction, session: Session) -> Look:
     workspace, ended, idle = tx.workspace, _kept(tx.journal, _ENDED), _kept(tx.journal, _IDLE)
-    files = dict(max(ended, idle, key=lambda look: look.at).files)
+    merged = set(map(printable, merging.incoming(workspace.git)))  # For this session to finish.
+    latest = max(ended, idle, key=lambda look: look.at)
+    files = {name: blobs for name, blobs in latest.files.items() if name not in merged}
     if not files:
         return Look()
     if ended.at >= idle.at:  # What followed a kill may be the work of the one who finds it.

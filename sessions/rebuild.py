@@ -145,7 +145,7 @@ def _save_views_aside(tx: Transaction, wanted: dict[str, bytes]) -> list[str]:
 
 def _adopt_committed_edits(tx: Transaction, wanted: dict[str, bytes]) -> list[Event]:
     workspace, journal = tx.workspace, tx.journal
-    for commit in ("HEAD", "MERGE_HEAD") if workspace.git.commit_id("MERGE_HEAD") else ("HEAD",):
+    for commit in ("HEAD", "MERGE_HEAD") if workspace.git.is_merging else ("HEAD",):
         for path in workspace.config.committed_views:
             content = workspace.git.file_at(commit, path)
             if content is not None and content != wanted[path]:

@@ -16,7 +16,8 @@ from passdown.sessions import briefing, closing, lifecycle, open_sessions, own_w
 from passdown.sessions.open_sessions import OpenSession
 from passdown.store.local import running_checks
 from passdown.store.workspace import Transaction, Workspace
-from passdown.system.git.code import Code
+from passdown.system.git import merging
+from passdown.system.git.code import Code, printable
 from passdown.team import coordination
 
 RECHECK_SECONDS = 120
@@ -187,7 +188,8 @@ def _take_over(
 def _unexplained_changes(tx: Transaction, informal: Session | None, keep: bool) -> list[str]:
     """`informal` is the caller's session, if a record or an edit has opened it already."""
     state, code = tx.state, Code(tx.workspace.git, tx.workspace.config)
-    changes = code.changes
+    merged = set(map(printable, merging.incoming(tx.workspace.git)))
+    changes = {path: blob for path, blob in code.changes.items() if path not in merged}
     owned_up_to = state.uncommitted
     paths = [p for p, blob in changes.items() if owned_up_to.get(tx.door.path(p), "") != blob]
     if paths and informal:

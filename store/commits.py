@@ -3,6 +3,7 @@
 import re
 
 from passdown.store.workspace import Workspace
+from passdown.system.git import merging
 from passdown.system.git.command import GitFailed
 from passdown.system.git.repository import MessageRefused, Repository
 from passdown.system.places import CONFIG, FOLDER, JOURNAL, PLANS, read_text
@@ -15,6 +16,9 @@ _CONVENTIONAL = ("chore: {subject}", "chore(passdown): {subject}", "docs: {subje
 def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] = ()) -> str | None:
     """Commits passdown's files alone. Where git will not, they wait for the next commit."""
     if workspace.git.top is None or workspace.home.is_local:
+        return None
+    if workspace.git.is_merging:
+        workspace.tell("Recorded. A merge is under way, and its commit will take this along.")
         return None
     try:
         paths = [*own_paths(workspace), *also]
@@ -68,6 +72,8 @@ def commit_paths(
 ) -> str | None:
     """Commits under the first message that the hooks take. They are never skipped."""
     message, *others = messages
+    if git.is_merging:
+        merging.settle(git)
     try:
         return git.commit(message, users + own)
     except MessageRefused:

@@ -16,10 +16,13 @@ class Sides(NamedTuple):
     theirs: Blobs  # Each file that others changed, as their latest commit left it.
 
 
-def sides_since(git: Git, commit: str, ours: Container[str], theirs: Container[str]) -> Sides:
+def sides_since(
+    git: Repository, commit: str, ours: Container[str], theirs: Container[str]
+) -> Sides:
     """`ours` and `theirs` hold the commits whose side is known. The reflog tells of the rest."""
     options = ("--no-merges", "--topo-order", "--cherry-mark", "--right-only", "--format=%m%H")
-    log = git.run("log", *options, *_RAW, f"{commit}...HEAD", "--")
+    stopped_merge = ["MERGE_HEAD"] if git.is_merging else []
+    log = git.run("log", *options, *_RAW, f"{commit}...HEAD", *stopped_merge, "--")
     made = _made_here(git) if log else None
     sides = Sides(set(), {})
     for header, path, (_, blob) in _rows(log):

@@ -6,7 +6,7 @@ so those outside it begin with `../`.
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from passdown.model.errors import Refused
 from passdown.model.text import some
@@ -14,6 +14,7 @@ from passdown.system.git.command import split_paths
 from passdown.system.git.repository import Repository
 
 _MARKER = "^(<{7,}|>{7,}) "
+_MOST_MERGES = 10
 
 
 def incoming(git: Repository) -> set[str]:
@@ -35,41 +36,38 @@ def unresolved(git: Repository) -> list[str]:
 
 
 def with_markers(git: Repository, since: str | None = None) -> list[str]:
-    """The files with markers of the stopped merge, or else of the latest one after a commit.
-
-    A line that either side has is no marker: tests and manuals may show one.
-    """
-    if git.is_merging:
-        sides = ["HEAD", "MERGE_HEAD"]
-    else:
-        latest = ("log", "-1", "--first-parent", "--merges", "--format=%P")
-        sides = (git.ask(*latest, f"{since}..HEAD", "--") or "").split() if since else []
-    if not sides:
-        return []
+    """The files that hold markers of the stopped merge, or of one that followed a commit."""
+    merges = [["HEAD", "MERGE_HEAD"]] if git.is_merging else []
+    if since:
+        latest = ("log", f"-n{_MOST_MERGES}", "--first-parent", "--merges", "--format=%P")
+        merges += map(str.split, (git.ask(*latest, f"{since}..HEAD", "--") or "").splitlines())
     top = Repository(git.top or git.root)
-    options = ("--no-textconv", "--find-renames", "--diff-filter=a", f"-G{_MARKER}")
-    suspects = set.intersection(*({*_differing(top, *options, side)} for side in sides))
-    found = [
-        path
-        for path in sorted(suspects)
-        if _markers(_content(top, path)).difference(
-            *(_markers(top.file_at(side, path) or b"") for side in sides)
-        )
-    ]
-    return _from_root(git, found)
+    return _from_root(git, sorted({path for sides in merges for path in _marked(top, sides)}))
 
 
-def settle(git: Repository, since: str | None = None) -> None:
-    """Tells git that the files which it could not merge are resolved as they now stand."""
+def require_no_markers(git: Repository, since: str | None = None) -> None:
     if marked := with_markers(git, since):
-        raise Refused(
-            f"There are conflict markers in {some(marked)}.",
-            "Resolve the conflict, and run this again.",
-            code="conflict",
-        )
-    if git.is_merging:
-        top = Repository(git.top or git.root)
-        top.stage(top.unmerged())
+        cause = f"There are conflict markers in {some(marked)}."
+        raise Refused(cause, "Resolve the conflict, and run this again.", code="conflict")
+
+
+def settle(git: Repository) -> None:
+    """Tells git that the files which it could not merge are resolved as they now stand."""
+    require_no_markers(git)
+    top = Repository(git.top or git.root)
+    top.stage(top.unmerged())
+
+
+def _marked(top: Repository, sides: list[str]) -> Iterator[str]:
+    """A manual may show a marker. So only a new one counts, where both sides made changes."""
+    options = ("--no-textconv", "--find-renames", "--diff-filter=a", f"-G{_MARKER}")
+    for path in set.intersection(*({*_differing(top, *options, side)} for side in sides)):
+        base = top.ask("merge-base", *sides)
+        before = top.file_at(base, path) if base else None
+        versions = [top.file_at(side, path) for side in sides]
+        known = _markers(b"\n".join(filter(None, versions)))
+        if (before is None or before not in versions) and _markers(_content(top, path)) - known:
+            yield path
 
 
 def _differing(top: Repository, *arguments: str) -> list[str]:

@@ -405,13 +405,16 @@ class Repository(Git):
         return set(split_paths(found))
 
     def commit(self, message: str, paths: list[str]) -> str | None:
-        """Commits these paths alone, leaving what else is staged. None if they hold no change."""
-        if not self.staged(*paths):
+        """Commits these paths alone, leaving what else is staged. None if they hold no change.
+
+        git commits a stopped merge only as a whole, so then all that is staged goes in.
+        """
+        if not (self.is_merging or self.staged(*paths)):
             return None
         drafted = self._message_drafted_at()
-        options = ("--quiet", "--only", "--message", message)
+        which = [] if self.is_merging else ["--only", "--", *literal(paths)]
         try:
-            self._change_index("commit", *options, "--", *literal(paths))
+            self._change_index("commit", "--quiet", "--message", message, *which)
         except GitFailed as error:
             if self._message_drafted_at() != drafted:
                 raise MessageRefused(error.cause) from None
