@@ -16,7 +16,7 @@ from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.commits import own_subjects
 from passdown.store.journal import Journal
 from passdown.system import config
-from passdown.system.git import trunk
+from passdown.system.git import merging, trunk
 from passdown.system.git.command import GitFailed
 from passdown.system.progress import untracked
 
@@ -58,6 +58,7 @@ class GateTree:
         workspace = self.workspace
         git, settings = workspace.git, workspace.config
         self.reset(onto)
+        merging.make_room(git, commit)
         trunk.start_merge(git, commit)
         if trunk.conflicts(git):
             settle_conflicts(workspace, state)

@@ -94,6 +94,7 @@ class LinkedTree:
 
     def merge(self, commit: str, message: str) -> None:
         """A conflict is left showing."""
+        merging.make_room(self.git, commit)
         options = ("--ff", "--commit", "--no-squash", "--no-edit", "--no-verify-signatures")
         try:
             self.git.run("merge", *options, "--no-autostash", "--message", message, commit)

@@ -17,6 +17,17 @@ _MARKER = "^(<{7,}|>{7,}) "
 _MOST_MERGES = 10
 
 
+def make_room(git: Repository, commit: str) -> None:
+    """In a tree of passdown's own, removes the untracked files that would stop a merge.
+
+    Those are what the tree's set-up made, where an agent has committed another tree's.
+    """
+    top = Repository(git.top or git.root)
+    untracked = split_paths(top.run("ls-files", "-z", "--others", "--exclude-standard"))
+    for path in top.files_in(".", commit).keys() & untracked if untracked else ():
+        (top.root / path).unlink()
+
+
 def incoming(git: Repository) -> set[str]:
     """The files that the stopped merge changes, or could not merge."""
     if not git.is_merging:

@@ -157,6 +157,15 @@ def test_the_set_up_runs_once_from_the_trunk_and_again_after_a_failure(repo, tmp
     assert repo.git("diff", "--name-only", "main", BRANCH) == ""
 
 
+def test_a_file_of_the_set_up_that_another_worker_committed_stops_no_merge(repo):
+    repo.configure(worker_setup="touch made")
+    tree, work = on_branch(repo)
+    work.write("half.txt", "half\n")
+    repo.write("made", "by another worker")
+    tree.take(BRANCH, repo.commit_all("Everything"))
+    assert work.read("made") == "by another worker"
+
+
 def test_reset_cleans_all_but_ignored_files(repo):
     tree = trees_of(repo).tree("gate")
     gate = Repo(tree.root)
