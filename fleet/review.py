@@ -34,6 +34,7 @@ Tick = Callable[[], str | None]
 
 _ATTEMPTS = 2
 _OUTPUT_BYTES = 2**18  # The end of the output, in which the answer is looked for.
+_FEW_LINES = 20  # A tool that is refused prints no more: its banner, and the message.
 _TEXT_CHARS = 4000
 _SINCE = "reviews_since"
 
@@ -183,7 +184,9 @@ class Reviewer:
         answer = answer_in(text, prompt)
         if answer and status is not None and (status == 0 or not answer.approves):
             return answer
-        setback = agent_process.setback_in_last_words(child)
+        # Some tools exit well at a limit, but so does a reviewer that quotes the app's own.
+        has_worked = status == 0 and len(text.replace(prompt, "").splitlines()) > _FEW_LINES
+        setback = None if has_worked else agent_process.setback_in_last_words(child)
         return setback or (ending if status != 0 else "its last JSON object was no review")
 
     def _with_result(

@@ -101,7 +101,9 @@ def test_a_mended_pass_is_shown_whole_and_without_the_work_of_others(passed):
     assert "Changed test files: tests/test_due.py" in prompt and len(prompt) < 100_000
 
 
-@pytest.mark.parametrize("ending", ["true", "{0}; exit 1", "{0}; sleep 60"])
+@pytest.mark.parametrize(
+    "ending", ["seq 30; echo Error 429: rate limit exceeded", "{0}; exit 1", "{0}; sleep 60"]
+)
 def test_silence_a_crash_or_a_time_out_is_tried_once_more_and_then_waits(passed, ending):
     assert review(passed, ending.format(says("approve")), seconds=0.3) == "waits"
     assert attempts(passed) == 2
