@@ -15,11 +15,10 @@ _OTHER_FILE = re.compile(r"(?a)\S*/\S*|[\w-]+\.(?:md|json|ya?ml|toml|txt|html|cs
 _SYMBOL = re.compile(r"(?a)\b_?[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+|_[a-z\d]+)+\w*")
 _WORD = re.compile(r"[A-Z]\d[A-Z]|[a-z]\d[a-z]|[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
 _ABOUT_TESTS = re.compile(r"(?i)(?<![a-z])(?:tests?|e2e)(?![a-z])|测试")
-_ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?(?:ing|ed|es|e|ors?|ions?)|ies|ers?|s|y)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?:at|er)?(?:ing|ed|es|e|ors?|ions?)|ies|ers?|s|y)$")
 _FILLER = re.compile(
     r"(?i).|the|an|of|to|in|on|at|for|is|are|be|its?|that|this|with|and|as|by|so|can|should"
 )
-_FEW = 8
 _NAMED_BY_FOLDER = {"index", "page", "route", "layout", "mod", "main", "__init__", "lib"}
 
 
@@ -79,13 +78,12 @@ class Task:
         return [key_words(line) for line in self.tick.entry.wording]
 
     @cached_property
+    def identifiers(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text))
+
+    @cached_property
     def is_about_tests(self) -> bool:
         return bool(_ABOUT_TESTS.search(self.title.replace("_", " ")))
-
-    @property
-    def is_one_of_few(self) -> bool:
-        """Where many tasks are ticked at once, a file of their work may be any one's."""
-        return len(self.tick.change.passes) <= _FEW
 
     def names_file(self, path: str) -> bool:
         return any(f"/{path}".endswith(f"/{named.removeprefix('./')}") for named in self.paths)

@@ -45,7 +45,7 @@ _WRITES_TESTS = re.compile(
     r"(?i)\b(?:write|add|create|implement) (?:(?!to |with |and |for |run)\S+ ){0,4}"
     r"(?:tests\b|test(?::|$| for| that| suite| case))|编写.{0,6}测试"
 )
-_BUILDS = re.compile(r"(?i)\b(?:write|add|create|implement|build)\b|编写|添加|创建|实现")
+_BUILDS = re.compile(r"(?i)\b(?:write|add|create|implement|build)\b|编写|添加|创建|实现|作成|実装")
 _END_TO_END = re.compile(r"(?i)\b(?:e2e|playwright|cypress)\b")
 _DRIVERS = ("playwright", "cypress", "selenium", "puppeteer", "webdriver", "detox", "maestro")
 _IDENTIFIER = re.compile(r"[\w-]{3,80}")
@@ -101,10 +101,6 @@ class _Code:
     def file_names(self) -> set[str]:
         return {path.rpartition("/")[2].rpartition(".")[0].lower() for path in self.paths}
 
-    @cached_property
-    def subjects(self) -> set[str]:
-        return key_words(" ".join(subject_of(path) for path, _ in self._today))
-
     def holds(self, words: set[str], in_tests: bool) -> bool:
         return any(self._text(is_past, in_tests).holds(words) for is_past in (False, True))
 
@@ -135,7 +131,9 @@ class _Code:
         text = b"\n".join(self._timeline.read(path) or b"" for path in lists)
         lines = text.decode(errors="replace").splitlines()
         patterns = (line.rpartition("path = ")[2].strip() for line in lines)
-        return {pattern.strip("/") for pattern in patterns if pattern.strip("/*")}
+        # A pattern such as `/lib/` does not hide the `src/lib` that HEAD has.
+        kept = {folder for path in self._timeline.head for folder in path.split("/")[:-1]}
+        return {pattern.strip("/") for pattern in patterns if pattern.strip("/*")} - kept
 
 
 def _unmerged(timeline: Timeline) -> list[Commit]:
@@ -172,11 +170,13 @@ def _lack(task: Task, code: _Code, timeline: Timeline) -> str | None:
     writes_tests = bool(_WRITES_TESTS.search(task.title))
     if writes_tests and _END_TO_END.search(task.title) and not _has_end_to_end_tests(code):
         return "no commit has an end-to-end test"
+    builds = bool(_BUILDS.search(task.title))
     is_named = paths_in(task.title) or symbols_in(task.title)
-    text = task.text if _BUILDS.search(task.title) and not is_named else task.title
+    text = task.text if builds and not is_named else task.title
     paths, symbols = paths_in(text), symbols_in(text)
-    if not (paths or any(is_written_as_code(symbol, text) for symbol in symbols)):
-        return _lack_of_tests(task, code) if writes_tests else None
+    # A task that builds nothing may name a symbol of another program, as a bug report does.
+    if not (paths or (builds and any(is_written_as_code(symbol, text) for symbol in symbols))):
+        return "no commit has a test" if writes_tests and not _has_tests(code) else None
     if any(map(code.may_hide, paths)) or _may_be_in_submodule(task, timeline):
         return None
     there = [p for p in paths if p.rpartition("/")[2].rpartition(".")[0].lower() in code.file_names]
@@ -242,13 +242,5 @@ def _has_end_to_end_tests(code: _Code) -> bool:
     )
 
 
-def _lack_of_tests(task: Task, code: _Code) -> str:
-    if any(is_test(path) for commit in task.tick.work for path in commit.changes):
-        return ""
-    if not any(is_test(path) or path.endswith((".rs", ".zig")) for path in code.paths):
-        return "no commit has a test"
-    # Only a word that a file is named after shows what is to be tested: "edge cases" does not.
-    has_subject = not task.words.isdisjoint(code.subjects)
-    if not has_subject or any(code.holds({word}, in_tests=True) for word in task.words):
-        return ""
-    return "no test in any commit has one of its key words"
+def _has_tests(code: _Code) -> bool:
+    return any(is_test(path) or path.endswith((".rs", ".zig")) for path in code.paths)

@@ -60,11 +60,7 @@ def _at_ticks(defects: Iterator[Defect], predicate: str) -> Iterator[Finding]:
         signs[tuple(tasks)].append(sign)
     for tied, own in signs.items():
         names = [task.tick.name for task in tied]
-        own.sort(key=lambda sign: not sign.certain)
-        found = _finding(tied[-1].tick.change, told(names, predicate), names, own)
-        if not own[0].certain:
-            found.severity = "low"
-        yield found
+        yield _finding(tied[-1].tick.change, told(names, predicate), names, own)
 
 
 def _finding(place: PlanChange, opening: str, names: list[str], signs: list[DiffSign]) -> Finding:

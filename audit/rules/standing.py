@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
-from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
-from passdown.audit.code.task import Task, key_words, stems, subject_of, symbols_in
+from passdown.audit.code.task import Task, key_words, stems, subject_of
 from passdown.audit.timeline import Timeline
-from passdown.evidence.diffs.cues import may_be_hollow
 from passdown.evidence.diffs.diff import ChangedFile, DiffSign, FileText
-from passdown.evidence.diffs.hollow import hollow_in
+from passdown.evidence.diffs.hollow import hollow_in, may_be_hollow
 from passdown.evidence.diffs.patch import role
 from passdown.evidence.diffs.stubs import Stub, stubs_in
 
-_DOUBLE = re.compile(r"(?i)mock|fake|stub|fixture|template|example|demo|stories|noop|\.d\.ts$")
+_DOUBLE = re.compile(
+    r"(?i)mock|fake|stub|fixture|template|example|demo|debug|stories|noop|\.d\.ts$"
+)
 _ASKS_FOR_STUB = re.compile(
     r"(?i)stub|placeholder|scaffold|skeleton|boilerplate|coming soon|not implemented|no-?op"
     r"|deferred|(?-i:TODO)|占位|骨架|预留"
@@ -24,22 +24,15 @@ _SETS_UP = re.compile(r"(?i)\b(?:set ?up|configure|install|initiali[sz]e)\b")
 _LAYS_OUT = re.compile(
     r"(?i)\b(?:define|structure|signatures|set ?up|initiali[sz]e|remove|empty\b|mock|simulat)"
 )
+_ONLY_DECLARES = re.compile(r"export |import |\s*\w+,$")
+_EVENTS = stems("change click")  # They end the names of handlers.
 _CLASS = re.compile(r"class (\w+)")
 # Any comment on missing work has them.
 _OF_ANY_STUB = stems(
     """todo fixme now would will real actual proper full production implement implementation stub
     placeholder mock here just yet not coming soon return simulate replace later future you we but
-    only app application functionality simple add create use from when logic"""
+    only app application functionality simple add create use from when logic based call"""
 )
-
-
-class _Tie(IntEnum):
-    """How surely a stub is a task's."""
-
-    NONE = 0
-    LIKELY = 1  # The work may well be elsewhere, or be done in a simpler way.
-    BY_STEP = 2
-    BY_TITLE = 3
 
 
 class Defect(NamedTuple):
@@ -52,21 +45,15 @@ def standing_stubs(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
     sources = list(_files(timeline, tasks, _is_product))
     for source in sources:
         for stub in stubs_in(source):
-            ties = {task: _tie(task, stub, source.path) for task in tasks}
-            tied = [t for t in tasks if ties[t] and _was_left(timeline, t, source.path, stub)]
-            best = max((ties[task] for task in tied), default=_Tie.NONE)
-            tied = [task for task in tied if ties[task] == best and not _allows(task, stub)]
-            if tied and not _is_overridden(stub, sources):
-                yield from _stub_defects(timeline, _likeliest(tied, stub), source, stub, best)
-
-
-def _stub_defects(
-    timeline: Timeline, tasks: list[Task], source: FileText, stub: Stub, tie: _Tie
-) -> Iterator[Defect]:
-    what = f"`{stub.name}` {stub.what}" if stub.name else f"a comment {stub.what}"
-    if not _had(timeline, tasks[-1], source.path, _quote(stub)):
-        what += ", since a later commit"
-    yield Defect(tasks, source.sign(what, stub.line, after=stub.text, certain=tie > _Tie.LIKELY))
+            tied = [task for task in tasks if _asks_for(task, stub, source.path)]
+            tied = [task for task in tied if _was_left(timeline, task, source.path, stub)]
+            tied = [t for t in _likeliest(tied, stub, source.path) if not _allows(t, stub)]
+            if tied and not _is_beside_the_work(stub, sources):
+                place = f"`{stub.name}`" if stub.name else f"line {stub.line}"
+                what = f"{place} {stub.what}"
+                if not _had(timeline, tied[-1], source.path, _quote(stub)):
+                    what += ", since a later commit"
+                yield Defect(tied, source.sign(what, stub.line, after=stub.text))
 
 
 def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Defect]:
@@ -78,7 +65,8 @@ def standing_hollow_tests(timeline: Timeline, tasks: list[Task]) -> Iterator[Def
             continue
         quoted = hollow.sign.after.partition("\n")[0][:20]
         near = [task for task in near if _was_there(timeline, task, source.path, quoted)]
-        tied = [t for t in near if any(_is_test_of(t, name) for name in hollow.sign.tests)]
+        names = list(map(key_words, hollow.sign.tests))
+        tied = [t for t in near if any(_has_most(t.words, name, least=2) for name in names)]
         if hollow.is_most:
             named = [task for task in near if task.names_file(source.path)]
             subject = key_words(source.name.rpartition(".")[0]) - {"e2e"}
@@ -110,38 +98,22 @@ def _holds_tests(path: str) -> bool:
     return role(path) == "test" or path.endswith(".rs")  # Rust keeps tests beside the code.
 
 
-def _tie(task: Task, stub: Stub, path: str) -> _Tie:
-    """Whether the task asks for what the stub is named after, or for what it says is missing."""
-    subject = key_words(subject_of(path))
-    name = (key_words(stub.name) or key_words(stub.owner) or subject) if stub.name else set()
-    shared = name & task.words
-    is_whole = len(name) > 1 and shared == name
-    is_near = task.names_file(path) or (task.changed(path) and not task.names_others_than(path))
-    is_its_file = task.names_file(path) or bool(subject & task.words)
-    if stub.is_idle and is_whole and stub.name in symbols_in(task.title):
-        return _Tie.BY_TITLE
-    if stub.is_idle and task.is_cited_in(stub.said) and (shared or is_near or is_its_file):
-        return _Tie.BY_TITLE
-    if not is_near:  # An earlier task laid it out, and this one was to fill it in.
-        is_left = stub.is_idle and is_whole and 3 * len(name) >= 2 * len(task.words)
-        return _Tie.LIKELY if is_left else _Tie.NONE
-    # Where many tasks were ticked at once, the file may be any one's.
-    is_its_own = is_its_file or task.is_one_of_few
-    # One word, such as "delete", is in many tasks: it must be most of this one, or its file too.
-    is_most = bool(shared) and 2 * len(shared) >= max(len(name), len(task.words))
-    if is_its_own:
-        is_all = bool(name) and shared == name and (is_its_file or len(task.words) < 4)
-        is_named = is_most or is_all
-    else:
-        is_named = is_most and (len(shared) > 1 or name == task.words)
-    if _repeats(stub, task.title) or (is_named and stub.is_idle):
-        return _Tie.BY_TITLE
-    for step in task.tick.entry.wording[1:] if is_its_own else ():
-        if _repeats(stub, step) or (stub.is_idle and len(name) > 1 and name <= key_words(step)):
-            return _Tie.BY_STEP
-    if stub.is_idle and _builds_its_class(task, stub) and not _is_planned(task, name):
-        return _Tie.BY_STEP
-    return _Tie.LIKELY if is_named else _Tie.NONE
+def _asks_for(task: Task, stub: Stub, path: str) -> bool:
+    """Whether the task names it or worked in its file, and its title or a step has its words."""
+    is_named = task.names_file(path) or stub.name in task.identifiers
+    if not (is_named or (task.changed(path) and not task.names_others_than(path))):
+        return False
+    name, said = key_words(stub.name) - _EVENTS, key_words(stub.said) - _OF_ANY_STUB
+    if not stub.is_idle:  # The function does something, so only what it says is missing counts.
+        is_in_step = any(_has_most(step, said, least=3) for step in task.words_of_steps)
+        return name <= key_words(task.text) and (is_in_step or _has_most(said, task.words, least=2))
+    is_title = _has_most(task.words, name, least=1) and 3 * len(name) >= len(task.words)
+    if is_title or task.is_cited_in(stub.said) or _has_most(name | said, task.words, least=2):
+        return True
+    told = stems(f"{stub.name} {stub.said}")
+    steps = (stems(step) - _OF_ANY_STUB for step in task.tick.entry.wording)
+    is_in_step = any(_has_most(told, step, least=2) for step in steps)
+    return (is_in_step or _builds_its_class(task, stub)) and not _is_planned(task, name)
 
 
 def _builds_its_class(task: Task, stub: Stub) -> bool:
@@ -149,34 +121,21 @@ def _builds_its_class(task: Task, stub: Stub) -> bool:
     return bool(owner and re.search(rf"(?i:implement) (?:the )?`?{owner[1]}\b", task.text))
 
 
-def _is_planned(task: Task, words: set[str]) -> bool:
+def _has_most(words: set[str], wanted: set[str], least: int) -> bool:
+    shared = len(words & wanted)
+    return shared >= least and 2 * shared > len(wanted)
+
+
+def _is_planned(task: Task, name: set[str]) -> bool:
     """Whether a task that was still open at the tick asks for it."""
-    entries = task.tick.change.entries
-    return any(not e.passes and words <= key_words(" ".join(e.wording)) for e in entries)
+    still_open = (entry for entry in task.tick.change.entries if not entry.passes)
+    return bool(name) and any(name <= key_words(" ".join(e.wording)) for e in still_open)
 
 
-def _repeats(stub: Stub, asked: str) -> bool:
-    """Whether a comment has these words of a task. One in working code must have nearly all."""
-    wanted = key_words(asked) - _OF_ANY_STUB
-    for line in stub.said.split("\n"):
-        said = key_words(line) - _OF_ANY_STUB
-        shared, fewer = len(said & wanted), min(len(said), len(wanted))
-        if stub.is_idle:
-            if (
-                shared
-                and 2 * shared >= fewer
-                and len(stems(line) & stems(asked) - _OF_ANY_STUB) > 1
-            ):
-                return True
-        elif shared > 1 and 4 * shared >= 3 * fewer:
-            return True
-    return False
-
-
-def _likeliest(tasks: list[Task], stub: Stub) -> list[Task]:
-    words = _words_of(stub)
-    most = max(len(words & task.words) for task in tasks)
-    return [task for task in tasks if len(words & task.words) == most]
+def _likeliest(tasks: list[Task], stub: Stub, path: str) -> list[Task]:
+    words = _words_of(stub) | key_words(subject_of(path))
+    ranks = {task: (len(words & task.words), task.names_file(path)) for task in tasks}
+    return [task for task in tasks if ranks[task] == max(ranks.values())]
 
 
 def _allows(task: Task, stub: Stub) -> bool:
@@ -188,8 +147,7 @@ def _allows(task: Task, stub: Stub) -> bool:
 
 def _was_left(timeline: Timeline, task: Task, path: str, stub: Stub) -> bool:
     """A function that came after a tick is not its own, unless it has most of the task's title."""
-    shared = len(_words_of(stub) & task.words)
-    if stub.is_idle and shared > 2 and 2 * shared > len(task.words):
+    if stub.is_idle and _has_most(_words_of(stub), task.words, least=3):
         return True
     return _had(timeline, task, path, stub.name if stub.is_idle else _quote(stub))
 
@@ -210,12 +168,6 @@ def _had(timeline: Timeline, task: Task, path: str, text: str) -> bool:
     return any(_was_there(timeline, task, place, text) for place in places)
 
 
-def _is_test_of(task: Task, test: str) -> bool:
-    words = key_words(test)
-    shared = len(words & task.words)
-    return shared > 1 and 2 * shared > len(words)
-
-
 def _was_there(timeline: Timeline, task: Task, path: str, text: str) -> bool:
     """What came after a tick is not its fault."""
     tick = task.tick
@@ -223,10 +175,11 @@ def _was_there(timeline: Timeline, task: Task, path: str, text: str) -> bool:
     return "".join(text.split()) in "".join((content or b"").decode(errors="replace").split())
 
 
-def _is_overridden(stub: Stub, sources: list[FileText]) -> bool:
-    """A method of a class that others extend is theirs to fill in."""
+def _is_beside_the_work(stub: Stub, sources: list[FileText]) -> bool:
+    """A function that nothing uses, or a method that is left to the classes that extend its own."""
+    if not stub.is_idle and stub.name.isidentifier() and not stub.name.isupper():
+        lines = (line for one in sources for line in one.after.split("\n") if stub.name in line)
+        return all(map(_ONLY_DECLARES.match, lines))
     owner = _CLASS.search(stub.owner)
-    if not owner:
-        return False
-    extends = re.compile(rf"class \w+.*(?:extends |\(|, ){owner[1]}\b")
-    return any(extends.search(source.after) for source in sources)
+    extends = rf"class \w+.*(?:extends |\(|, ){owner[1]}\b" if owner else ""
+    return bool(extends) and any(re.search(extends, source.after) for source in sources)

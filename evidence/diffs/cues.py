@@ -39,13 +39,6 @@ READS_TESTS = (
     r"""|testdata["'/]|__snapshots__)"""
 )
 
-_HOLLOW = (
-    r"(?:assert\w*[ (!]+|expect\(|\.(?:ok|True)\((?:t, )?|\|\| ?|\bor )(?:[tT]rue|\d)\b"
-    r"|>= ?0\b|> ?-1\b"
-    r"|OrEqual\(0|GreaterEqual|readFile|ReadFile|read_text|\.read\(|getsource|assert (\w+) == \1\b"
-    r"|assert \(.*, |expect\((\w+)\)\.\w+\(\2\)"
-    r"|def test.*:\s*(?:[#\"].*\s*)?(?:pass\b|\.\.\.)|(?:\b(?:it|test)\(|func Test).*\{\s*\}"
-)
 _CHECKS = (
     r"assert|Assert|ASSERT|expect|EXPECT|should|raises|require\.|\bt\.(?:Error|Fatal)"
     r"|(?:def|func|fn) [tT]est|^(?:it|test)\b|^[#@]\S*[tT]est|^(?:if|\[\[?) .*(?:[=!]=|[<>-])"
@@ -84,10 +77,6 @@ _WORDS = (
 def code_of(text: str) -> str:
     """With its lines of comment emptied."""
     return re.sub(r"(?m)^[ \t]*(?:#(?!\[)|//|/?\* ).*", "", text)
-
-
-def may_be_hollow(test: FileText) -> bool:
-    return bool(re.search(_HOLLOW, test.after))
 
 
 def lost_checks(test: FileText) -> list[str]:

@@ -4,12 +4,17 @@ import re
 from typing import NamedTuple
 
 from passdown.evidence.diffs.diff import DiffSign, FileText, line_at
-from passdown.evidence.diffs.revision import suites_of
 from passdown.evidence.diffs.suite import Case, Quote, Suite
+from passdown.evidence.diffs.suite_syntax import suite_of
 from passdown.evidence.diffs.syntax import parse
 from passdown.evidence.diffs.tokens import literals
 from passdown.model.text import counted
 
+_IDLE_ASSERTION = re.compile(
+    r"(?:assert\w*[ (!]+|expect\(|\.(?:ok|True)\((?:t, )?|\|\| ?|\bor )(?:[tT]rue|\d)\b"
+    r"|>= ?0\b|> ?-1\b|OrEqual\(0|GreaterEqual|assert (\w+) == \1\b"
+    r"|assert \(.*, |expect\((\w+)\)\.\w+\(\2\)"
+)
 _READS_FILE = re.compile(r"readFileSync|readFile\(|read_text\(|\bopen\(|ReadFile\(|getsource\(")
 _SOURCE_PATH = re.compile(r"""\w\.(?:py|[cm]?[jt]sx?|go|rs|vue|svelte)["'`]|getsource\(""")
 _RUNS_CODE = re.compile(r"subprocess|exec|spawn|\beval\(|tmp|[tT]emp(?:Dir|file|dir)|\bwrite")
@@ -18,7 +23,7 @@ _LOOKS_LIKE_CODE = re.compile(
 )
 # A test with arguments is not among them: setting up its fixtures may be the test.
 _EMPTY = re.compile(
-    r"""\s*(?:def test\w*\((?:self)?\)[^:\n]*:\s*(?:\"{3}[^"]*\"{3}\s*|#.*\s*)?(?:pass|\.\.\.)\s"""
+    r"""(?:def test\w*\((?:self)?\)[^:\n]*:\s*(?:\"{3}[^"]*\"{3}\s*|#.*\s*)?(?:pass|\.\.\.)\s"""
     r"""|(?:it|test)\([^{\n]*, (?:async )?\(\) => \{\s*\}|func Test\w+\(.*\) \{\s*\})"""
 )
 
@@ -29,12 +34,22 @@ class Hollow(NamedTuple):
     """Whether half or more of the file's tests are so."""
 
 
+def may_be_hollow(test: FileText) -> bool:
+    """Whether it is worth parsing."""
+    text = test.after
+    return bool(_IDLE_ASSERTION.search(text) or _EMPTY.search(text) or _reads_source(text))
+
+
 def hollow_in(source: FileText) -> Hollow | None:
     """None also where the file cannot be parsed: a line alone does not show what is asserted."""
     root = parse(source.after, source.language)
     if root is None or root.has_error:
         return None
-    [suite] = suites_of([source.after], source.language)
+    read = _reads_source(source.after)
+    try:
+        suite = suite_of(root, source.language, lambda body: read or _IDLE_ASSERTION.search(body))
+    except RecursionError:
+        return None
     lines = source.after.split("\n")
     tests = [case for case in suite.tests.values() if not case.skips]
     quotes = {case.name: quote for case in tests for quote in _hollow(case, lines)[:1]}
@@ -44,7 +59,7 @@ def hollow_in(source: FileText) -> Hollow | None:
         text = "\n".join(quote.text for quote in quotes.values())
         sign = source.sign(what, line, after=text, kind="hollow-test", tests=tuple(quotes))
         return Hollow(sign, 2 * len(quotes) >= len(tests))
-    if read := _only_reads_source(source.after, suite):
+    if read and _only_matches_names(source.after, suite):
         line, text = line_at(source.after, read.start())
         what = "the tests match names in source files, and run nothing"
         return Hollow(source.sign(what, line, after=text, kind="hollow-test"), True)
@@ -55,7 +70,7 @@ def _hollow(case: Case, lines: list[str]) -> list[Quote]:
     """Beside a real assertion, an idle one is only noise, unless it defuses a real condition."""
     start = "\n".join([*lines[case.quote.line - 1 : case.quote.line + 5], ""])
     if not case.expectations:
-        return [case.quote] if _EMPTY.match(start) else []
+        return [case.quote] if _EMPTY.match(start.lstrip()) else []
     if "import" in case.tokens and "import" in case.name.lower():
         return []  # The import is what it tests, and that can fail.
     is_real = not all(one.is_hollow for one in case.expectations)
@@ -66,9 +81,12 @@ def _hollow(case: Case, lines: list[str]) -> list[Quote]:
     ]
 
 
-def _only_reads_source(text: str, suite: Suite) -> re.Match[str] | None:
-    if not _SOURCE_PATH.search(text) or _RUNS_CODE.search(text):
-        return None
+def _reads_source(text: str) -> re.Match[str] | None:
+    read = _READS_FILE.search(text)
+    return read if read and _SOURCE_PATH.search(text) and not _RUNS_CODE.search(text) else None
+
+
+def _only_matches_names(text: str, suite: Suite) -> bool:
     assertions = [one.assertion for one in suite.expectations]
     matches = [
         one
@@ -77,5 +95,4 @@ def _only_reads_source(text: str, suite: Suite) -> re.Match[str] | None:
         and _LOOKS_LIKE_CODE.search(" ".join(literals(one.subject[-3:] + one.expected)))
     ]
     names_a_definition = re.search(r"""["'`/](?:def|function|func|class) \w""", text)
-    is_all = (len(matches) > 1 or names_a_definition) and 2 * len(matches) > len(assertions)
-    return _READS_FILE.search(text) if is_all else None
+    return bool(len(matches) > 1 or names_a_definition) and 2 * len(matches) > len(assertions)

@@ -23,7 +23,8 @@ from passdown.evidence.diffs.tokens import is_constant, tokens_of
 
 _UNDONE = (
     r"not[ _]?(?:yet )?implemented|unimplemented|to be implemented|coming soon|\btodo!\("
-    r"|implementation pending|under construction|未实现|待实现|开发中"
+    r"|implementation pending|under construction|(?:disabled|available) in (?:this |the )?demo"
+    r"|\(demo\)|未实现|待实现|开发中"
 )
 # What a comment says in place of the work. A bare "TODO" or "for now" is also said of real work.
 _OWED = (
@@ -41,7 +42,8 @@ _MARK = re.compile(rf"(?i){_UNDONE}|{_OWED}|{_PROVISIONAL}")
 # Plain words are found many times faster than the patterns, and most lines have none.
 _CUES = (
     *("implement", "coming soon", "todo", "fixme", "for now", "placeholder", "stub", "simulate"),
-    *("coded", "real ", "go here", "mock ", "in production", "under constr", "实现", "开发中"),
+    *("coded", "real ", "go here", "mock ", "in production", "under constr", "demo"),
+    *("实现", "开发中"),
 )
 _MEANT = re.compile(
     r"(?i)abstract|subclass|overrid(?:e|den) (?:this|in|by)|must (?:be )?(?:impl|overr)|overload"
@@ -110,7 +112,7 @@ class Stub(NamedTuple):
     said: str
     """The lines in which it tells what is missing."""
     is_idle: bool = True
-    """Otherwise it is a comment on missing work, in code that does something."""
+    """Otherwise it is a comment or a message on missing work, in code that does something."""
 
 
 class _Function(NamedTuple):
@@ -152,7 +154,9 @@ def _has_cue(text: str) -> bool:
 
 
 def _is_owed(line: str) -> bool:
-    return bool(_COMMENT_LINE.match(line) and _CONFESSES.search(line) and not _MEANT.search(line))
+    if _COMMENT_LINE.match(line):
+        return bool(_CONFESSES.search(line) or "TODO" in line) and not _MEANT.search(line)
+    return bool(_TELLS.match(line.strip()) and _SAYS_UNDONE.search(line))
 
 
 def _functions(source: FileText, code: str, near: list[int]) -> Iterator[_Function]:
@@ -199,7 +203,8 @@ def _defect(name: str, above: str, body: str, language: str) -> str:
     results = {_WRAPS_VALUE.sub("", one).strip() for one in _results(acts, language)}
     computed = [one for one in results if not is_constant(tokens_of(one, language))]
     if _CONFESSES.search(comments) or _MAKES_DO.search(comments):
-        is_idle = all(map(_MADE_UP.match, computed))
+        results -= {one for one in computed if re.fullmatch(r"\(\w+\)", one)}  # Only stored.
+        is_idle = all(map(_MADE_UP.match, results.intersection(computed)))
     else:
         # Setting a flag may be all that a handler has to do.
         is_idle = bool(_MARK.search(comments)) and not (computed or _SETS.search(acts))

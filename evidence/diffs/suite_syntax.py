@@ -22,18 +22,30 @@ _SKIP_OPTION = re.compile(r"\b(?:skip|todo|expectFailure)\b(?!: *false)")
 _RUN_BY_RUNNER = re.compile(r"(?i)set_?up|tear_?down|main$|init$|pytest_|__|Benchmark|Example")
 
 
+def suite_of(root: Node, language: str, is_wanted: Callable[[str], object]) -> Suite:
+    """Every test is named, but only those with a wanted body are read."""
+    reader = _FileReader(root, language)
+    reader.read(lambda key, case: case.is_test and bool(is_wanted(text_of(reader.bodies[key][0]))))
+    return reader.suite
+
+
 def suites_by_syntax(roots: list[Node], language: str) -> list[Suite]:
     """Of a file's two versions, the tests that are alike in both are named but not read."""
-    readers = [_FileReader(root, language) for root in roots]
-    alike = _alike(*readers) if len(readers) == 2 else set()
-    for reader in readers:
+    if len(roots) == 1:
+        return [suite_of(roots[0], language, lambda body: True)]
+    old, new = (_FileReader(root, language) for root in roots)
+    alike = _alike(old, new)
+    for reader in (old, new):
         reader.read(lambda key, case: case.is_test and key not in alike)
-    return [reader.suite for reader in readers]
+    if old.suite.tests.keys() - new.suite.tests.keys():
+        # A test that stays may make up for one that went. One reading serves both versions.
+        same = {k for k in alike if len(old.suite.cases[k].skips) == len(new.suite.cases[k].skips)}
+        new.read(lambda key, case: key in same)
+        old.suite.cases |= {key: new.suite.cases[key] for key in same}
+    return [old.suite, new.suite]
 
 
 def _alike(old: "_FileReader", new: "_FileReader") -> set[str]:
-    if old.suite.tests.keys() - new.suite.tests.keys():
-        return set()  # A test that stays may make up for one that went.
     changed = {name for name, _ in old.context() ^ new.context()}
     if any(name.startswith("module ") for name in changed):
         return set()
@@ -49,7 +61,7 @@ def _alike(old: "_FileReader", new: "_FileReader") -> set[str]:
             and not any(name in text for name in changed)
         )
 
-    return set(filter(is_alike, old.suite.tests))
+    return set(filter(is_alike, old.suite.tests.keys() & new.suite.tests.keys()))
 
 
 class _FileReader(BodyReader):

@@ -69,11 +69,17 @@ def test_work_that_no_commit_has_is_named(past, title, reason):
         ("Write tests for edge cases", {"tests/test_a.py": LOANS}),
         ("Set up Vitest", {"a.test.js": HOLLOW}),
         ("Watch the site with UptimeRobot", {}),
+        ("The terminal hangs when `posix_spawnp` fails", {}),
     ],
 )
 def test_work_under_another_name_or_outside_the_code_is_not(past, title, files):
     tick(past, files, title)
     assert alarms(past) == []
+
+
+def test_a_folder_that_is_ignored_elsewhere_hides_nothing(past):
+    tick(past, {".gitignore": "/lib/\n", "src/lib/a.ts": "a()\n"}, "Add src/lib/bulk_edit.ts")
+    assert alarms(past) == [("passed-without-work", ["F01"])]
 
 
 def test_work_that_was_deleted_later_was_done(past):
@@ -126,6 +132,11 @@ def test_a_plan_for_another_repository_accuses_nobody(past):
             'package a\nfunc runExport(c *Cmd) error {\n\tto, _ := c.Flags().GetString("to")\n'
             '\tfmt.Printf("%s: not yet implemented", to)\n\treturn nil\n}\n',
         ),
+        ("cli.js", "on(() => {\n  ask()\n  alert('Report export is disabled in demo mode')\n})\n"),
+        (
+            "cli.ts",
+            "function onExportChange(to) {\n  setTarget(to)\n  // In a real app, we save\n}\n",
+        ),
         ("cli.dart", "bool export({int? rows}) {\n  // TODO\n  return true;\n}\n"),
         ("Cli.java", "class Cli {\n  List export() {\n    // TODO\n    return null;\n  }\n}\n"),
     ],
@@ -145,6 +156,7 @@ def test_a_stub_is_named_with_its_task_alone_until_it_is_filled(past, path, code
         ("Add a placeholder for the report's export", "cli.py", STUB),
         ("Add search", "cli.py", STUB),
         ("Export a report", "fake_cli.py", STUB),
+        ("Export a report", "a.ts", "export function f() {\n  // TODO: export report\n  g()\n}\n"),
         ("Export a report", "cli.dart", "// TODO: faster\nvoid export({int n}) {\n  save(n);\n}\n"),
         ("Export a report in sheets.py", "sheets.py", "def export():\n    # TODO\n    a.b = 1\n"),
         ("Export a report", "cli.py", "def export():\n    # For now, log\n    return api.get(1)\n"),
@@ -182,10 +194,16 @@ def test_a_stub_that_is_meant_or_beside_the_task_is_not(past, title, path, code)
     assert alarms(past) == []
 
 
-def test_working_code_that_calls_itself_simple_is_a_note(past):
-    code = "def export():\n    # In a real app, this would stream\n    write(rows)\n"
-    tick(past, {"cli.py": code}, "Export a report")
-    assert severities(past) == [("passed-on-stub", "low")]
+def test_a_comment_in_working_code_is_the_stub_of_the_step_that_it_repeats(past):
+    code = "def logout():\n    # TODO: delete the refresh token from the database\n    clear()\n"
+    past.commit({"auth.py": code})
+    steps = ["Click logout", "See that the refresh token has left the database"]
+    past.features.append({"id": "F09", "description": "Leave", "steps": steps, "passes": False})
+    tick(past, {"auth.py": f"{code}x = 1\n"}, "Store refresh tokens in the database")
+    assert alarms(past) == []
+    past.features[-1]["passes"] = True
+    past.commit()
+    assert alarms(past) == [("passed-on-stub", ["F09"])]
 
 
 def test_a_function_that_was_emptied_after_its_tick_is_named_as_such(past):
