@@ -68,6 +68,6 @@ def heartbeat(workspace: Workspace) -> Beat:
             tx.enter_session()
     link = Link(workspace, workspace.config.hub)
     if link.url:
-        link.deliver(project)
+        link.deliver(project, refresh=False)
     link.tell_if_replaced(project, own.id)
     return Beat(own.id)

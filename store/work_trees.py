@@ -20,6 +20,7 @@ from passdown.system.home import Home
 
 HOST = os.uname().nodename
 CHUNK = 900  # Events at a time. Older SQLite takes no more than 999 values in a statement.
+Cursor = tuple[int, str]  # A row of a work tree's log, and the event in it.
 
 # Spelled as in the index `events_by_result`, or SQLite would not use it.
 _BATCH, _KEY = (
@@ -64,7 +65,7 @@ class Tree(EventSource):
         rows = self._rows(f"SELECT id FROM events WHERE type = 'project.created' {order}")
         return rows[0][0] if rows and str(rows[0][0]).isalnum() else None
 
-    def ids_after(self, seq: int) -> Iterator[list[tuple[int, str]]]:
+    def ids_after(self, seq: int) -> Iterator[list[Cursor]]:
         """Row numbers and ids."""
         return self._chunks("id", seq)
 

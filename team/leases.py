@@ -202,7 +202,7 @@ def awaited(link: Link, journal: Journal) -> list[VerdictStub]:
     """The verdicts on what this checkout has raised, works on, or would hand out in vain."""
     state = journal.state
     if link.url and _has_questions(state):  # Within a clone, the person's command left the board.
-        link.deliver(state.project)
+        link.deliver(state.project, refresh=False)
     worktree = link.workspace.home.worktree
     at_work = [s.feature for s in state.sessions.values() if s.feature and s.worktree == worktree]
     stuck = {feature.key for feature in state.plan if feature.stuck}

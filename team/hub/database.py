@@ -1,12 +1,13 @@
 """Connects to a hub. All that differs between SQLite and PostgreSQL is in this module."""
 
+import math
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from socket import SHUT_RDWR, socket
-from threading import Timer
+from threading import Thread
 from typing import Any
 from zlib import crc32
 
@@ -24,7 +25,7 @@ ANSWER_SECONDS = 10  # For one transaction, besides its wait for the lock.
 
 _FIRST_HUB = 2  # The revision that makes the hub's tables.
 _FORMS = "Write it as postgresql://USER@HOST/DATABASE or sqlite:///PATH."
-# These find a dead network. A server that is alive and silent is left to `_hang_up`.
+# These find a dead network. A server that is alive and silent is left to `_hang_up_when_late`.
 _POSTGRESQL = {
     "connect_timeout": CONNECT_SECONDS,
     "tcp_user_timeout": 5000,
@@ -34,6 +35,13 @@ _POSTGRESQL = {
     "application_name": "passdown",
 }
 _READ_ONLY = ("25006", "42501", "SQLITE_READONLY")  # SQLSTATE codes, and SQLite's own name.
+_NOW = "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+# A holder that freezes is cut off by the server, and so cannot stop the whole team.
+_LIMITS = (
+    f"set_config('lock_timeout', '{LOCK_SECONDS}s', true),"
+    f" set_config('idle_in_transaction_session_timeout', '{LOCK_SECONDS // 2}s', true)"
+)
+_PREPARE_AFTER = 2  # Uses of a statement. Most commands hang up before preparing would pay.
 
 
 class Database:
@@ -46,11 +54,12 @@ class Database:
         server = f"postgresql://{host}{port}/{url.database or ''}"
         self.name = self._scrubbed(str(url.database) if self._is_file else server)
         self._is_ready = False
+        self._deadline = math.inf  # Of the transaction that is open.
         # We begin SQLite's transactions ourselves: the driver would not take the lock in time.
         settings: dict[str, object] = {"isolation_level": None, "timeout": LOCK_SECONDS}
         if not self._is_file:
             settings = {key: value for key, value in _POSTGRESQL.items() if key not in url.query}
-            settings["prepare_threshold"] = None  # Connection poolers lose prepared statements.
+            settings["prepare_threshold"] = None  # Until `lock` has seen that there is no pooler.
         try:
             self._engine = create_engine(url, connect_args=settings)
         except ImportError:
@@ -72,19 +81,34 @@ class Database:
             yield connection if self._is_ready or self._version(connection) >= _FIRST_HUB else None
 
     @contextmanager
-    def writing(self, project: str) -> Iterator[Connection]:
-        """A transaction that no other writer of this project runs beside."""
+    def writing(self) -> Iterator[Connection]:
+        """On PostgreSQL it keeps no other writer out until `lock` is called."""
         if not self._is_ready:
             self._prepare()
         with self._transaction("BEGIN IMMEDIATE") as connection:
-            self._lock(connection, project)
             yield connection
+
+    def lock(self, connection: Connection, name: str, *, sharing: str = "") -> float:
+        """Holds `name` alone, and `sharing` with others, until the transaction ends.
+
+        Returns the time at which it got them. SQLite has one writer at a time anyway.
+        """
+        if self._is_file:
+            return time.time()
+        locks, names = "pg_advisory_xact_lock(%s::bigint)", [name]
+        if sharing:
+            locks, names = f"pg_advisory_xact_lock_shared(%s::bigint), {locks}", [sharing, name]
+        query = f"SELECT {_LIMITS}, {locks}, pg_backend_pid(), {_NOW}"
+        keys = tuple(crc32(name.encode()) for name in names)
+        *_, process, now = connection.exec_driver_sql(query, keys).one()
+        # A pooler may lose prepared statements. It greets us with a process id that it made up.
+        if process == self._driver.info.backend_pid:
+            self._driver.prepare_threshold = _PREPARE_AFTER
+        return float(now)
 
     def now(self, connection: Connection) -> float:
         """The hub's clock, which times every lease."""
-        if self._is_file:
-            return time.time()
-        return float(connection.scalar(text("SELECT extract(epoch FROM clock_timestamp())")))
+        return time.time() if self._is_file else float(connection.scalar(text(f"SELECT {_NOW}")))
 
     def vacuum(self) -> None:
         """Writes the tables anew, without what was deleted from them."""
@@ -104,7 +128,7 @@ class Database:
         from passdown.store.migrate import upgrade
 
         with self._transaction("BEGIN IMMEDIATE") as connection:
-            self._lock(connection, "schema")
+            self.lock(connection, "schema")
             if self._version(connection) < NEWEST:
                 upgrade(connection)
         self._is_ready = True
@@ -123,45 +147,35 @@ class Database:
         self._is_ready = version >= NEWEST
         return version
 
-    def _lock(self, connection: Connection, name: str) -> None:
-        if self._is_file:
-            return
-        # A holder that freezes is cut off by the server, and so cannot stop the whole team.
-        limits = "".join(
-            f"SET LOCAL {limit} = '{seconds}s'; "
-            for limit, seconds in (
-                ("lock_timeout", LOCK_SECONDS),
-                ("idle_in_transaction_session_timeout", LOCK_SECONDS // 2),
-            )
-        )
-        connection.exec_driver_sql(f"{limits}SELECT pg_advisory_xact_lock({crc32(name.encode())})")
-
     @contextmanager
     def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
         seconds = ANSWER_SECONDS + (LOCK_SECONDS if sqlite_begin == "BEGIN IMMEDIATE" else 0)
-        alarm, began = Timer(seconds, self._hang_up), time.monotonic()
-        alarm.start()
+        self._deadline = time.monotonic() + seconds
         try:
             with self._engine.begin() as connection:
                 if self._is_file:
                     connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except SQLAlchemyError as error:
-            if not self._is_file and time.monotonic() - began >= seconds:
+            if not self._is_file and time.monotonic() >= self._deadline:
                 raise HubFailed(f"The hub at {self.name} gave no answer in {seconds} s.") from None
             raise self._explained(error) from None  # A chained error could show the password.
         finally:
-            alarm.cancel()
+            self._deadline = math.inf
 
     def _connect(self, dialect: Dialect, _: object, words: Any, settings: Any) -> Any:
         self._driver = dialect.connect(*words, **settings)
+        Thread(target=self._hang_up_when_late, args=[self._driver], daemon=True).start()
         return self._driver
 
-    def _hang_up(self) -> None:
+    def _hang_up_when_late(self, driver: Any) -> None:
         """psycopg waits for an answer without limit, but it notices a closed socket."""
-        if self._driver is not None and not self._driver.closed:
-            with suppress(OSError), socket(fileno=os.dup(self._driver.fileno())) as line:
-                line.shutdown(SHUT_RDWR)
+        while not driver.closed:
+            if time.monotonic() >= self._deadline:
+                with suppress(OSError), socket(fileno=os.dup(driver.fileno())) as line:
+                    line.shutdown(SHUT_RDWR)
+                return
+            time.sleep(1)
 
     def _explained(self, error: SQLAlchemyError) -> HubFailed:
         cause = error.orig if isinstance(error, DBAPIError) else error

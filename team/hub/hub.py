@@ -1,12 +1,16 @@
-"""What can be asked of a hub. Heavy: it imports SQLAlchemy."""
+"""What can be asked of a hub. Heavy: it imports SQLAlchemy.
+
+Whatever may move a lease has the project to itself. Reports of different clones run side by side.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from itertools import islice
 from typing import Self, TypeVar
 
 from passdown.model.errors import Refused
 from passdown.model.event import Event, Fact
+from passdown.model.notes import ResultStored
 from passdown.model.team import DISMISSED, Board
 from passdown.store.event_store import EventSource, Row
 from passdown.store.work_trees import CHUNK, Tree
@@ -22,7 +26,7 @@ class Hub:
     def __init__(self, address: str, base: str = ".") -> None:
         self._database = Database(address, base)
         self.name = self._database.name
-        self.sent = 0  # Events that the hub lacked and now has.
+        self.sent = 0  # Events that the hub lacked, and that `send` or `send_log` brought.
 
     def __enter__(self) -> Self:
         return self
@@ -35,28 +39,30 @@ class Hub:
 
     # Writing
 
+    def report(self, survey: Survey) -> None:
+        """Sends a clone's news. Heartbeats and steps touch only that clone's own rows."""
+        if self._report_beside_others(survey):
+            survey.empty_spool()
+        else:
+            self.exchange(survey, lambda board: None)
+
     def exchange(self, survey: Survey, decide: Callable[[Board], T]) -> T:
         """Sends a clone's news, and lets `decide` change the board while nobody else can.
 
         The events go first, so no lease is seen to end before the pass that ended it is seen.
         """
-        counted, reports = self._send_news(survey), survey.workers
+        counted, sessions = self._send_news(survey), survey.sessions
         refusal = None
-        with self._database.writing(survey.project) as connection:
-            ledger, now = Ledger(connection, survey.project), self._database.now(connection)
-            board = ledger.board(now, without_loops_of=survey.origin)
-            board.counted = counted
-            survey.update(board, ledger.ended({*board.workers, *(w.session for w in reports)}))
-            survey.forget_abandoned_passes(board)
+        with self._alone(survey.project) as (ledger, now):
+            board = _whole_board(ledger, survey, sessions, counted, now)
             try:
                 decision = decide(board)
             except Refused as error:  # The news stands all the same.
                 refusal = error
             ledger.save_workers(board, now)
             ledger.save_loops(survey.origin, survey.loops, now)
-            survey.remember(board)
-        with suppress(OSError):
-            survey.spool.drop_what_was_read()
+            survey.remember(board, ledger.questions)
+        survey.empty_spool()
         if refusal:
             raise refusal
         return decision
@@ -64,14 +70,13 @@ class Hub:
     def send_log(self, survey: Survey, tree: Tree, after: int = 0, track: Track = untracked) -> int:
         """Each chunk is stored with its cursor, so a send that is cut resumes. Returns that row."""
         for rows in track(tree.ids_after(after), f"Sending {tree.home.root.name}", None):
-            with self._database.writing(survey.project) as connection:
-                ledger = Ledger(connection, survey.project)
+            with self._alone(survey.project) as (ledger, _):
                 lacking = ledger.lacking([id for _, id in rows])
                 new = tree.get(lacking)
                 ledger.add(new, survey.origin)
                 if tree.trouble:  # What could not be read is tried again next time.
                     continue
-                ledger.set_cursor(tree.name, rows[-1])
+                ledger.set_cursors({tree.name: rows[-1]})
             self.sent += len(new)
             after = rows[-1][0]
         return after
@@ -79,8 +84,7 @@ class Hub:
     def send(self, survey: Survey, events: Iterable[Event]) -> None:
         remaining = iter(events)
         while chunk := {event.id: event for event in islice(remaining, CHUNK)}:
-            with self._database.writing(survey.project) as connection:
-                ledger = Ledger(connection, survey.project)
+            with self._alone(survey.project) as (ledger, _):
                 new = [chunk[id] for id in ledger.lacking(chunk.keys())]
                 ledger.add(new, survey.origin)
             self.sent += len(new)
@@ -93,16 +97,14 @@ class Hub:
         self.send(survey, replacements)
         has_erased = bool(texts)
         for start in range(0, max(len(replacements), len(texts)), CHUNK):
-            with self._database.writing(survey.project) as connection:
-                chunk = replacements[start : start + CHUNK]
-                has_erased |= Ledger(connection, survey.project).erase(chunk, texts)
+            with self._alone(survey.project) as (ledger, _):
+                has_erased |= ledger.erase(replacements[start : start + CHUNK], texts)
         if has_erased:
             self._database.vacuum()
 
     def dismiss(self, project: str, name: str) -> bool:
         """Stops watching a session or a loop, and frees its lease. False if there is none."""
-        with self._database.writing(project) as connection:
-            ledger, now = Ledger(connection, project), self._database.now(connection)
+        with self._alone(project) as (ledger, now):
             board = ledger.board(now)
             if name not in board.workers:
                 return ledger.dismiss_loop(name)
@@ -110,14 +112,51 @@ class Hub:
             ledger.save_workers(board, now)
             return True
 
+    @contextmanager
+    def _alone(self, project: str) -> Iterator[tuple[Ledger, float]]:
+        """A transaction that no other writer of this project runs beside, and the hub's time."""
+        with self._database.writing() as connection:
+            yield Ledger(connection, project), self._database.lock(connection, project)
+
+    def _report_beside_others(self, survey: Survey) -> bool:
+        """False, with nothing written, if the news bears on others and so takes an exchange."""
+        project, sessions = survey.project, survey.sessions
+        sources = [tree.name for tree in survey.trees]
+        with self._database.writing() as connection:
+            now = self._database.lock(connection, f"{project} {survey.origin}", sharing=project)
+            ledger = Ledger(connection, project)
+            own = ledger.own_rows(survey.origin, sessions, sources, now)
+            claims = _claims(own.board)
+            if _claims(survey.update(own.board, ended=())) != claims:
+                return False
+            if (unsent := survey.unsent(own.cursors)) is None:
+                return False
+            events, cursors = unsent
+            # Storing a step twice does no harm, so the hub is asked only about the others.
+            results = {id for id, event in events.items() if isinstance(event.data, ResultStored)}
+            milestones = {id for id, event in events.items() if event.data.MILESTONE}
+            if ledger.lacking(milestones):
+                return False
+            if results:
+                self._database.lock(connection, f"{project} batches")  # All clones add to these.
+            held = milestones | (results - ledger.lacking(results))
+            ledger.add([event for id, event in events.items() if id not in held], survey.origin)
+            ledger.set_cursors(cursors)
+            ledger.save_workers(own.board, now)
+            if survey.loops or own.has_loops:
+                ledger.save_loops(survey.origin, survey.loops, now)
+            if survey.is_behind(own.board, ledger.questions):
+                reached = own.cursors | cursors
+                counted = {name: reached.get(name, (0, ""))[0] for name in sources}
+                board = _whole_board(ledger, survey, sessions, counted, now)
+                survey.remember(board, ledger.questions)
+        return True
+
     def _send_news(self, survey: Survey) -> dict[str, int]:
+        sources = [tree.name for tree in survey.trees]
         with self._database.reading(may_create=True) as connection:
-            cursors = Ledger(connection, survey.project).cursors() if connection else {}
-        sent = {}
-        for tree in survey.trees:
-            seq, event = cursors.get(tree.name, (0, ""))
-            # After a rebuild the rows are numbered anew, and the whole log is compared.
-            sent[tree] = seq if seq and tree.has(seq, event) else 0
+            cursors = Ledger(connection, survey.project).cursors(sources) if connection else {}
+        sent = survey.sent_rows(cursors)
         self.erase(survey, [e for tree in sent for e in tree.replacements_after(sent[tree])])
         self.send(survey, survey.spooled)
         return {
@@ -150,6 +189,20 @@ class Hub:
 
     def events(self, project: str) -> "HubEvents":
         return HubEvents(self._database, project)
+
+
+def _whole_board(
+    ledger: Ledger, survey: Survey, sessions: set[str], counted: dict[str, int], now: float
+) -> Board:
+    board = ledger.board(now, without_loops_of=survey.origin)
+    board.counted = counted
+    survey.update(board, ledger.ended(sessions | board.workers.keys()))
+    survey.forget_abandoned_passes(board)
+    return board
+
+
+def _claims(board: Board) -> dict[str, tuple[str | None, str | None]]:
+    return {id: (worker.feature_key, worker.lost_to) for id, worker in board.workers.items()}
 
 
 class HubEvents(EventSource):

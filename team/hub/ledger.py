@@ -4,20 +4,22 @@ The same SQL serves SQLite and PostgreSQL.
 """
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from itertools import groupby
 from typing import Any, TypeVar
 
-from msgspec import json, structs
+from msgspec import Struct, json, structs
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
     Row,
     Table,
+    bindparam,
     delete,
     func,
-    insert,
     select,
+    text,
     update,
 )
 
@@ -37,12 +39,11 @@ from passdown.model.team import (
     Worker,
 )
 from passdown.store.event_store import EventSource, Row as EventRow
-from passdown.store.work_trees import CHUNK
+from passdown.store.work_trees import CHUNK, Cursor
 from passdown.system import clock
 from passdown.team.hub import schema
 
 T = TypeVar("T")
-Cursor = tuple[int, str]  # A row of a work tree's log, and the event in it.
 
 MAX_NAME_BYTES = 1000  # PostgreSQL indexes no row of more than some 2,700.
 _SAME_BEAT = 0.25  # Seconds. Reports of one heartbeat differ by the time that they took.
@@ -55,6 +56,28 @@ _FREE_TEXT = (
     schema.marks.c.marks,
     schema.batches.c.last_key,
 )
+
+# Every report runs this. It is built once, since building it costs more than running it.
+_OWN_ROWS = text(
+    """
+    SELECT 'worker', session, beat_at, details FROM hub_workers
+        WHERE project = :project AND session IN :sessions
+    UNION ALL SELECT 'cursor', source, seq, event FROM hub_cursors
+        WHERE project = :project AND source IN :sources
+    UNION ALL SELECT 'loops', clone, 0, '' FROM hub_loops
+        WHERE project = :project AND clone = :clone
+    UNION ALL SELECT 'questions', '', count(*), '' FROM hub_events
+        WHERE project = :project AND type IN :questions
+    """
+).bindparams(*(bindparam(name, expanding=True) for name in ("sessions", "sources", "questions")))
+
+
+class OwnRows(Struct):
+    """What the hub has on one clone."""
+
+    board: Board  # With that clone's workers, and nothing else.
+    cursors: dict[str, Cursor] = {}
+    has_loops: bool = False
 
 
 def projects(connection: Connection) -> dict[str, str]:
@@ -77,7 +100,8 @@ class Ledger(EventSource):
     def __init__(self, connection: Connection, project: str) -> None:
         self.connection = connection
         self._project = project
-        self._stored: dict[str, tuple[float, str]] = {}  # Each worker's row, as `board` read it.
+        self._stored: dict[str, tuple[str | None, float, str]] = {}  # Each worker's row, as read.
+        self.questions = 0  # How many questions and answers there were, at the last read.
 
     # Events
 
@@ -90,30 +114,32 @@ class Ledger(EventSource):
     def found_damaged(self, id: str) -> None:
         """The row of an event that a redaction replaced is empty, and that is no trouble."""
 
-    def cursors(self) -> dict[str, Cursor]:
-        return {row.source: (row.seq, row.event) for row in self._rows(schema.cursors)}
+    def cursors(self, sources: Collection[str]) -> dict[str, Cursor]:
+        rows = self._rows(schema.cursors, schema.cursors.c.source.in_(sources))
+        return {row.source: (row.seq, row.event) for row in rows}
 
-    def set_cursor(self, source: str, cursor: Cursor) -> None:
-        self._delete(schema.cursors, schema.cursors.c.source == source)
-        self._insert(schema.cursors, [{"source": source, "seq": cursor[0], "event": cursor[1]}])
+    def set_cursors(self, cursors: dict[str, Cursor]) -> None:
+        rows = [{"source": name, "seq": seq, "event": id} for name, (seq, id) in cursors.items()]
+        self._put(schema.cursors, rows)
 
     def lacking(self, ids: Collection[str]) -> set[str]:
+        if not ids:
+            return set()
         query = select(events.id).where(events.project == self._project, events.id.in_(ids))
         return set(ids) - set(self.connection.scalars(query))
 
     def add(self, new: Collection[Event], origin: str) -> None:
         """Takes events that the hub lacks. Each takes the place of those that it replaces."""
         replaced = {old: event for event in new for old in event.was}
-        new = [event for event in new if event.id not in replaced]
-        self._insert(schema.events, [_event_row(event.id, event, event.line) for event in new])
+        # Two clones may bring the same events at once. In one order, they cannot deadlock.
+        new = sorted((event for event in new if event.id not in replaced), key=lambda e: e.id)
+        self._put(schema.events, [_event_row(event.id, event, event.line) for event in new])
         # An empty row keeps a clone that still has the old event from sending it later.
-        absent = self.lacking(replaced.keys()) if replaced else ()
-        self._insert(schema.events, [_event_row(old, replaced[old], b"") for old in absent])
+        absent = self.lacking(replaced.keys())
+        self._put(schema.events, [_event_row(old, replaced[old], b"") for old in absent])
         recounted = self._unindex(replaced.keys())
         marks = {event.id: marks_of(event, origin) for event in new}
-        self._insert(
-            schema.marks, [{"event": e, "marks": _encode(m)} for e, m in marks.items() if m]
-        )
+        self._put(schema.marks, [{"event": e, "marks": _encode(m)} for e, m in marks.items() if m])
         stored = [(e, e.data) for e in new if isinstance(e.data, ResultStored)]
         stored.sort(key=lambda pair: (pair[1].batch, pair[0].at, pair[0].clock))
         for batch, items in groupby(stored, lambda pair: pair[1].batch):
@@ -178,7 +204,7 @@ class Ledger(EventSource):
         keys = {_name(fact.key) for _, fact in items}
         known = self._rows(schema.results, results.batch == batch, results.key.in_(keys))
         rows = [{"batch": batch, "key": _name(f.key), "event": e.id} for e, f in items]
-        self._insert(schema.results, rows)
+        self._put(schema.results, rows)
         this_batch = schema.batches.c.batch == batch
         old = next(iter(self._rows(schema.batches, this_batch)), None)
         last_at, last_key = _name(items[-1][0].at), _name(items[-1][1].key)
@@ -193,27 +219,49 @@ class Ledger(EventSource):
             "last_key": last_key,
             "last_at": last_at,
         }
-        self._delete(schema.batches, this_batch)
-        self._insert(schema.batches, [summary])
+        self._put(schema.batches, [summary])
 
     # The board
 
     def board(self, now: float, without_loops_of: str = "") -> Board:
-        overview = OVERVIEW.fold(merged(self.stored(*QUESTION_FACTS)))
+        questions = self.rows(QUESTION_FACTS)
+        self.questions = len(questions)
+        overview = OVERVIEW.fold(merged(self.checked(questions)))
         overview.marks = self._marks()  # Indexed on arrival, which spares decoding every session.
         board = Board.of(overview, clock.ago(MERGE_SECONDS))
         board.batches = self._batches()
         query = select(workers.session, workers.beat_at, workers.details)
         query = query.where(workers.project == self._project)
         for session, beat_at, details in self.connection.execute(query):
-            self._stored[session] = (beat_at, details)
-            board.workers[session] = worker = _decode(details, Worker)
-            worker.heartbeat_age = max(0, now - beat_at)
+            board.workers[session] = self._worker(session, beat_at, details, now)
         for row in self._rows(schema.loops, schema.loops.c.clone != without_loops_of):
             for loop in _decode(row.loops, list[RunLoop]):
                 loop.heartbeat_age += max(0, now - row.reported_at)
                 board.loops.append(loop)
         return board
+
+    def own_rows(
+        self, clone: str, sessions: Collection[str], sources: Collection[str], now: float
+    ) -> OwnRows:
+        """One round trip, whose cost does not depend on the other workers."""
+        values = {
+            "project": self._project,
+            "clone": clone,
+            "sessions": list(sessions),
+            "sources": list(sources),
+            "questions": [kind.TYPE for kind in QUESTION_FACTS],
+        }
+        own = OwnRows(Board())
+        for kind, name, number, content in self.connection.execute(_OWN_ROWS, values):
+            if kind == "worker":
+                own.board.workers[name] = self._worker(name, number, content, now)
+            elif kind == "cursor":
+                own.cursors[name] = (int(number), content)
+            elif kind == "loops":
+                own.has_loops = True
+            else:
+                self.questions = int(number)
+        return own
 
     def ended(self, sessions: Collection[str]) -> set[str]:
         query = select(events.session).where(events.project == self._project)
@@ -221,26 +269,28 @@ class Ledger(EventSource):
         return set(self.connection.scalars(query))
 
     def save_workers(self, board: Board, now: float) -> None:
-        """Writes the rows that differ from those that `board` read."""
-        stale, rows = self._stored.keys() - board.workers.keys(), []
+        """Writes the rows that differ from those that `board` or `own_rows` read."""
+        released, rows = self._stored.keys() - board.workers.keys(), []
         for session, worker in board.workers.items():
             beat_at = now - worker.heartbeat_age
             details = _encode(structs.replace(worker, heartbeat_age=0))
-            old_beat, old_details = self._stored.get(session, (0, ""))
+            old_lease, old_beat, old_details = self._stored.get(session, (None, 0, ""))
+            if old_lease and old_lease != worker.lease:
+                released.add(session)
             if details != old_details or abs(beat_at - old_beat) > _SAME_BEAT:
-                stale.add(session)
                 lease = worker.lease and _name(worker.lease)
                 rows.append(
                     {"session": session, "lease": lease, "beat_at": beat_at, "details": details}
                 )
-        if stale:
-            self._delete(schema.workers, workers.session.in_(stale))
-        self._insert(schema.workers, rows)
+        if released:  # First, since the database refuses a second holder even for a moment.
+            self._delete(schema.workers, workers.session.in_(released))
+        self._put(schema.workers, rows)
 
     def save_loops(self, clone: str, loops: list[RunLoop], now: float) -> None:
-        self._delete(schema.loops, schema.loops.c.clone == clone)
-        row = {"clone": clone, "reported_at": now, "loops": _encode(loops)}
-        self._insert(schema.loops, [row] if loops else [])
+        if loops:
+            self._put(schema.loops, [{"clone": clone, "reported_at": now, "loops": _encode(loops)}])
+        else:
+            self._delete(schema.loops, schema.loops.c.clone == clone)
 
     def dismiss_loop(self, id: str) -> bool:
         for row in self._rows(schema.loops):
@@ -249,6 +299,12 @@ class Ledger(EventSource):
                 self.save_loops(row.clone, [x for x in loops if x.id != id], row.reported_at)
                 return True
         return False
+
+    def _worker(self, session: str, beat_at: float, details: str, now: float) -> Worker:
+        worker = _decode(details, Worker)
+        worker.heartbeat_age = max(0, now - beat_at)
+        self._stored[session] = (worker.lease, beat_at, details)
+        return worker
 
     def _marks(self) -> list[BranchMark]:
         marks = schema.marks.c
@@ -266,12 +322,26 @@ class Ledger(EventSource):
         query = select(table).where(table.c.project == self._project, *tests)
         return list(self.connection.execute(query).all())
 
-    def _insert(self, table: Table, rows: list[dict[str, Any]]) -> None:
+    def _put(self, table: Table, rows: list[dict[str, Any]]) -> None:
         if rows:
-            self.connection.execute(insert(table), [r | {"project": self._project} for r in rows])
+            self.connection.execute(_upsert(table), [r | {"project": self._project} for r in rows])
 
     def _delete(self, table: Table, test: ColumnElement[bool]) -> None:
         self.connection.execute(delete(table).where(table.c.project == self._project, test))
+
+
+@cache
+def _upsert(table: Table) -> Executable:
+    """Inserts a row, or replaces the one with its key. Both databases spell that alike."""
+    names = [column.name for column in table.columns]
+    key = [column.name for column in table.primary_key]
+    changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
+    # An event's row is never replaced: it may have been emptied by a redaction.
+    action = f"UPDATE SET {changes}" if changes and table is not schema.events else "NOTHING"
+    return text(
+        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES (:{', :'.join(names)})"
+        f" ON CONFLICT ({', '.join(key)}) DO {action}"
+    )
 
 
 def _event_row(id: str, event: Event, line: bytes) -> dict[str, Any]:

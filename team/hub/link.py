@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -58,16 +58,8 @@ class Link:
 
     def exchange(self, survey: Survey, decide: Callable[[Board], T]) -> T:
         """Sends the clone's news and decides on the hub's board. Raises `HubFailed`."""
-        with suppress(OSError):  # A named hub can do without.
-            self.clone.make_shared()
-        try:
-            with self.hub() as hub:
-                decision = hub.exchange(survey, decide)
-        except HubFailed as error:
-            self._note_contact(str(error))
-            raise
-        self._note_contact("")
-        return decision
+        with self._contact() as hub:
+            return hub.exchange(survey, decide)
 
     def settle(self, project: str | None, decide: Callable[[Board], T], risk: str) -> T:
         """The same, but without the hub it decides on what this clone can see, and names `risk`."""
@@ -78,13 +70,20 @@ class Link:
             self.warn(f"{error} {risk}")
             return decide(survey.update(survey.remembered()))
 
-    def deliver(self, project: str | None) -> None:
-        """Sends the clone's news and waits for that, unless the hub was last seen down."""
+    def deliver(self, project: str | None, *, refresh: bool = True) -> None:
+        """Sends the clone's news and waits for that, unless the hub was last seen down.
+
+        Without `refresh`, the board comes back only if it has something for this clone.
+        """
         if self.url and self._signal.outage():
             self.nudge()
             return
         try:
-            self.exchange(self.survey(project), lambda board: None)
+            with self._contact() as hub:
+                if refresh:
+                    hub.exchange(self.survey(project), lambda board: None)
+                else:
+                    hub.report(self.survey(project))
         except HubFailed as error:
             self.warn_once(str(error))
 
@@ -124,6 +123,18 @@ class Link:
     @cached_property
     def _signal(self) -> SenderSignal:
         return SenderSignal(self.clone, self.url)
+
+    @contextmanager
+    def _contact(self) -> Iterator[Hub]:
+        with suppress(OSError):  # A named hub can do without.
+            self.clone.make_shared()
+        try:
+            with self.hub() as hub:
+                yield hub
+        except HubFailed as error:
+            self._note_contact(str(error))
+            raise
+        self._note_contact("")
 
     def _note_contact(self, outage: str) -> None:
         with suppress(OSError):

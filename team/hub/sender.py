@@ -38,7 +38,7 @@ def _serve(clone: Clone, url: str, signal: SenderSignal) -> None:
             projects = {Tree(root).project for root in clone.roots()} | {*Spool.projects(clone)}
             try:
                 for project in filter(None, projects):
-                    hub.exchange(Survey(clone, project), lambda board: None)
+                    hub.report(Survey(clone, project))
                 signal.note_contact()
             except HubFailed as error:
                 signal.note_contact(str(error))

@@ -20,10 +20,10 @@ from passdown.model.text import one_line
 from passdown.store.clone import Clone
 from passdown.store.local import activity
 from passdown.store.local.presence import Loop, Presence
-from passdown.store.work_trees import HOST, Spool, Tree
+from passdown.store.work_trees import CHUNK, HOST, Cursor, Spool, Tree
 from passdown.system.git.command import GitFailed
 from passdown.system.git.repository import Repository
-from passdown.system.places import JOURNAL
+from passdown.system.places import JOURNAL, LOCAL
 from passdown.system.slot import Slot
 from passdown.team.hub.nudge import cached_config, heartbeat_interval
 
@@ -39,6 +39,7 @@ class Survey:
         self.project = project
         self.spool = Spool(clone, project)
         self._board = Slot(clone.shared, f"{project}.board")
+        self._questions = Slot(clone.shared, f"{project}.questions")  # How many that board knew.
 
     @cached_property
     def trees(self) -> list[Tree]:
@@ -63,6 +64,44 @@ class Survey:
     @cached_property
     def loops(self) -> list[RunLoop]:
         return [loop for tree in self.trees for loop in _loops_in(tree)]
+
+    @property
+    def sessions(self) -> set[str]:
+        """Those that this clone has news of."""
+        spooled = {event.session for event in self.spooled if event.session}
+        return spooled | {worker.session for worker in self.workers}
+
+    def sent_rows(self, cursors: dict[str, Cursor]) -> dict[Tree, int]:
+        """The row of each log up to which the hub has it."""
+        sent = {}
+        for tree in self.trees:
+            seq, event = cursors.get(tree.name, (0, ""))
+            # After a rebuild the rows are numbered anew, and the whole log is compared.
+            sent[tree] = seq if seq and tree.has(seq, event) else 0
+        return sent
+
+    def unsent(
+        self, cursors: dict[str, Cursor]
+    ) -> tuple[dict[str, Event], dict[str, Cursor]] | None:
+        """The events behind the cursors, by id, and the cursors that they move.
+
+        None if they are too many for one transaction, or if any is damaged or replaces another.
+        """
+        events, moved = {event.id: event for event in self.spooled}, {}
+        for tree, after in self.sent_rows(cursors).items():
+            if tree.project and (rows := next(tree.ids_after(after), None)):
+                events |= {event.id: event for event in tree.get([id for _, id in rows])}
+                moved[tree.name] = rows[-1]
+                if tree.trouble:
+                    return None
+        if len(events) >= CHUNK or any(event.was for event in events.values()):
+            return None
+        return events, moved
+
+    def empty_spool(self) -> None:
+        """Call it once the hub has stored what was spooled."""
+        with suppress(OSError):
+            self.spool.drop_what_was_read()
 
     def update(self, board: Board, ended: Collection[str] | None = None) -> Board:
         """Puts this clone's news on a board. Without `ended`, the work trees are asked."""
@@ -92,7 +131,7 @@ class Survey:
             for event in unseen and unseen - self._on_other_branches:
                 passes[event].passed = None
 
-    def remember(self, board: Board) -> None:
+    def remember(self, board: Board, questions: int) -> None:
         """Leaves the board for the commands that must not wait for the hub."""
         with suppress(OSError):
             content = json.encode(_Remembered(time.time(), structs.replace(board, loops=[])))
@@ -100,6 +139,20 @@ class Survey:
             replaced = " ".join(sorted(id for id, w in board.workers.items() if w.lost_to))
             if replaced != (slot := self.clone.replaced(self.project)).text():
                 slot.write(replaced, make_folder=False)
+            if str(questions) != self._questions.text():
+                self._questions.write(str(questions), make_folder=False)
+
+    def is_behind(self, own: Board, questions: int) -> bool:
+        """Whether the remembered board misses a lost lease, a question or a verdict, or is old.
+
+        After more than an interval, the workers on it would begin to look quiet.
+        """
+        replaced = self.clone.replaced(self.project).text().split()
+        if any(bool(worker.lost_to) != (id in replaced) for id, worker in own.workers.items()):
+            return True
+        interval = heartbeat_interval(cached_config(os.path.join(self.clone.root, LOCAL)))
+        age = abs(time.time() - (self._board.touched_at() or 0))
+        return age > interval or str(questions) != self._questions.text()
 
     def remembered(self) -> Board:
         if (saved := self._board.load(_Remembered)) is None:

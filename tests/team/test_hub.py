@@ -52,6 +52,61 @@ def test_a_late_pass_from_another_clone_is_refused(named_hub, no_sender, repo, t
     assert far.refusal("pass", "F01", "--manual", "--observed", "ok") == "lease-lost"
 
 
+def test_a_report_brings_its_steps_and_reads_no_board(named_hub, no_sender, repo, monkeypatch):
+    session = repo.run("start", "--json").json["session"]
+    fall_silent(repo)
+    repo.run("sync")
+    note = repo.run("note", "the form is written", "--json").json["id"]
+    with monkeypatch.context() as patch:
+        patch.delattr(ledger.Ledger, "board")
+        repo.run("heartbeat")
+        for key in "aba":
+            repo.run("result", "put", "pages", key)
+            repo.run("heartbeat")
+    found = board(named_hub)
+    assert note in {event.id for event in on_hub(named_hub)}
+    assert found.workers[session].last_step == "result a of batch pages"
+    assert not found.workers[session].is_quiet() and found.batches["pages"].count == 2
+
+
+def test_a_report_waits_for_no_other_clones(postgres, no_sender, repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSDOWN_HUB", postgres)
+    far = repo.clone(tmp_path / "far")
+    for clone in (repo, far):
+        clone.run("start")
+        clone.run("note", "a step")
+    save, said = ledger.Ledger.save_workers, []
+
+    def let_the_other_report_meanwhile(self, *arguments):
+        save(self, *arguments)
+        said.append(far.spawn("heartbeat").err)
+
+    monkeypatch.setattr(ledger.Ledger, "save_workers", let_the_other_report_meanwhile)
+    assert (repo.run("heartbeat").err, said) == ("", [""])
+    assert [worker.last_step for worker in board(postgres).workers.values()] == ["a step"] * 2
+
+
+def test_a_report_learns_of_a_lost_lease_and_a_blocker(named_hub, no_sender, repo, tmp_path):
+    far = repo.clone(tmp_path / "far")
+    far.run("start")
+    successor = repo.run("start", "F01", "--take-over", "--json").json["session"]
+    assert successor in far.run("heartbeat").err
+    assert board(named_hub).holders().popitem()[1].session == successor
+    repo.run("block", "Which provider?", "--feature", "F02")
+    far.run("heartbeat")
+    assert "Held for all workers: F02" in far.status()["briefing"]
+
+
+def test_a_report_renews_a_board_that_has_grown_old(named_hub, no_sender, repo, tmp_path):
+    far = repo.clone(tmp_path / "far")
+    far.run("start")
+    repo.session("F02")
+    [remembered] = far.path.glob(".passdown/local/hub/*.board")
+    os.utime(remembered, (0, 0))
+    far.run("heartbeat")
+    assert "waiting for a merge: F02" in far.status()["briefing"]
+
+
 def test_projects_on_one_hub_keep_apart(named_hub, no_sender, repo, plain_repo):
     plain_repo.run("init")
     repo.run("result", "put", "pages", "a")
