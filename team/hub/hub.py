@@ -13,7 +13,7 @@ from passdown.model.event import Event, Fact
 from passdown.model.notes import ResultStored
 from passdown.model.team import DISMISSED, Board
 from passdown.store.event_store import EventSource, Row
-from passdown.store.work_trees import CHUNK, Tree
+from passdown.store.work_trees import CHUNK, Cursor, Tree
 from passdown.system.progress import Track, untracked
 from passdown.team.hub.database import Database
 from passdown.team.hub.ledger import Ledger, project_of, projects
@@ -26,7 +26,7 @@ class Hub:
     def __init__(self, address: str, base: str = ".") -> None:
         self._database = Database(address, base)
         self.name = self._database.name
-        self.sent = 0  # Events that the hub lacked, and that `send` or `send_log` brought.
+        self.sent = 0  # Events that the hub lacked and now has. `report` does not count them.
 
     def __enter__(self) -> Self:
         return self
@@ -51,10 +51,17 @@ class Hub:
 
         The events go first, so no lease is seen to end before the pass that ended it is seen.
         """
-        counted, sessions = self._send_news(survey), survey.sessions
-        refusal = None
+        cursors = self._cursors(survey)
+        if (unsent := survey.unsent(cursors)) is None:
+            self._send_in_chunks(survey, cursors)
+            cursors = self._cursors(survey)
+        events, moved = unsent or ({}, {})
+        sessions, refusal = survey.sessions, None  # Read from the disk before others must wait.
         with self._alone(survey.project) as (ledger, now):
-            board = _whole_board(ledger, survey, sessions, counted, now)
+            new = [events[id] for id in ledger.lacking(events.keys())]
+            ledger.add(new, survey.origin)
+            ledger.set_cursors(moved)
+            board = _whole_board(ledger, survey, sessions, cursors | moved, now)
             try:
                 decision = decide(board)
             except Refused as error:  # The news stands all the same.
@@ -62,13 +69,16 @@ class Hub:
             ledger.save_workers(board, now)
             ledger.save_loops(survey.origin, survey.loops, now)
             survey.remember(board, ledger.questions)
+        self.sent += len(new)
         survey.empty_spool()
         if refusal:
             raise refusal
         return decision
 
-    def send_log(self, survey: Survey, tree: Tree, after: int = 0, track: Track = untracked) -> int:
-        """Each chunk is stored with its cursor, so a send that is cut resumes. Returns that row."""
+    def send_log(
+        self, survey: Survey, tree: Tree, after: int = 0, track: Track = untracked
+    ) -> None:
+        """Each chunk is stored with its cursor, so a send that is cut resumes."""
         for rows in track(tree.ids_after(after), f"Sending {tree.home.root.name}", None):
             with self._alone(survey.project) as (ledger, _):
                 lacking = ledger.lacking([id for _, id in rows])
@@ -78,8 +88,6 @@ class Hub:
                     continue
                 ledger.set_cursors({tree.name: rows[-1]})
             self.sent += len(new)
-            after = rows[-1][0]
-        return after
 
     def send(self, survey: Survey, events: Iterable[Event]) -> None:
         remaining = iter(events)
@@ -131,7 +139,7 @@ class Hub:
                 return False
             if (unsent := survey.unsent(own.cursors)) is None:
                 return False
-            events, cursors = unsent
+            events, moved = unsent
             # Storing a step twice does no harm, so the hub is asked only about the others.
             results = {id for id, event in events.items() if isinstance(event.data, ResultStored)}
             milestones = {id for id, event in events.items() if event.data.MILESTONE}
@@ -140,29 +148,29 @@ class Hub:
             if results:
                 self._database.lock(connection, f"{project} batches")  # All clones add to these.
             held = milestones | (results - ledger.lacking(results))
-            ledger.add([event for id, event in events.items() if id not in held], survey.origin)
-            ledger.set_cursors(cursors)
-            ledger.save_workers(own.board, now)
-            if survey.loops or own.has_loops:
-                ledger.save_loops(survey.origin, survey.loops, now)
+            with ledger.in_one_trip():
+                ledger.add([events[id] for id in events.keys() - held], survey.origin)
+                ledger.set_cursors(moved)
+                ledger.save_workers(own.board, now)
+                if survey.loops or own.has_loops:
+                    ledger.save_loops(survey.origin, survey.loops, now)
             if survey.is_behind(own.board, ledger.questions):
-                reached = own.cursors | cursors
-                counted = {name: reached.get(name, (0, ""))[0] for name in sources}
-                board = _whole_board(ledger, survey, sessions, counted, now)
+                board = _whole_board(ledger, survey, sessions, own.cursors | moved, now)
                 survey.remember(board, ledger.questions)
         return True
 
-    def _send_news(self, survey: Survey) -> dict[str, int]:
+    def _cursors(self, survey: Survey) -> dict[str, Cursor]:
         sources = [tree.name for tree in survey.trees]
         with self._database.reading(may_create=True) as connection:
-            cursors = Ledger(connection, survey.project).cursors(sources) if connection else {}
+            return Ledger(connection, survey.project).cursors(sources) if connection else {}
+
+    def _send_in_chunks(self, survey: Survey, cursors: dict[str, Cursor]) -> None:
         sent = survey.sent_rows(cursors)
         self.erase(survey, [e for tree in sent for e in tree.replacements_after(sent[tree])])
         self.send(survey, survey.spooled)
-        return {
-            tree.name: self.send_log(survey, tree, after) if tree.project else 0
-            for tree, after in sent.items()
-        }
+        for tree, after in sent.items():
+            if tree.project:
+                self.send_log(survey, tree, after)
 
     # Reading. These need no right to write.
 
@@ -192,10 +200,10 @@ class Hub:
 
 
 def _whole_board(
-    ledger: Ledger, survey: Survey, sessions: set[str], counted: dict[str, int], now: float
+    ledger: Ledger, survey: Survey, sessions: set[str], cursors: dict[str, Cursor], now: float
 ) -> Board:
     board = ledger.board(now, without_loops_of=survey.origin)
-    board.counted = counted
+    board.counted = {tree.name: cursors.get(tree.name, (0, ""))[0] for tree in survey.trees}
     survey.update(board, ledger.ended(sessions | board.workers.keys()))
     survey.forget_abandoned_passes(board)
     return board

@@ -4,7 +4,7 @@ The same SQL serves SQLite and PostgreSQL.
 """
 
 from collections.abc import Collection, Iterator
-from functools import cache
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -102,6 +102,22 @@ class Ledger(EventSource):
         self._project = project
         self._stored: dict[str, tuple[str | None, float, str]] = {}  # Each worker's row, as read.
         self.questions = 0  # How many questions and answers there were, at the last read.
+        self._held_back: list[tuple[Table, list[tuple[object, ...]]]] | None = None
+
+    @contextmanager
+    def in_one_trip(self) -> Iterator[None]:
+        """Sends the rows that are put meanwhile as one statement. None can be read until then."""
+        if self.connection.dialect.name == "sqlite":  # It has no trips, and no such statement.
+            yield
+            return
+        self._held_back = []
+        yield
+        puts, self._held_back = self._held_back, None
+        parts = [
+            f"put{n} AS ({_upsert(table, '%s', len(rows))})" for n, (table, rows) in enumerate(puts)
+        ]
+        if values := tuple(value for _, rows in puts for row in rows for value in row):
+            self.connection.exec_driver_sql(f"WITH {', '.join(parts)} SELECT", values)
 
     # Events
 
@@ -323,23 +339,30 @@ class Ledger(EventSource):
         return list(self.connection.execute(query).all())
 
     def _put(self, table: Table, rows: list[dict[str, Any]]) -> None:
-        if rows:
-            self.connection.execute(_upsert(table), [r | {"project": self._project} for r in rows])
+        if not rows:
+            return
+        names = table.columns.keys()[1:]
+        values = [(self._project, *(row[name] for name in names)) for row in rows]
+        if self._held_back is None:
+            mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+            self.connection.exec_driver_sql(_upsert(table, mark), values)
+        else:
+            self._held_back.append((table, values))
 
     def _delete(self, table: Table, test: ColumnElement[bool]) -> None:
         self.connection.execute(delete(table).where(table.c.project == self._project, test))
 
 
-@cache
-def _upsert(table: Table) -> Executable:
-    """Inserts a row, or replaces the one with its key. Both databases spell that alike."""
-    names = [column.name for column in table.columns]
+def _upsert(table: Table, mark: str, count: int = 1) -> str:
+    """Inserts rows, or replaces those with their keys. Both databases spell that alike."""
+    names = table.columns.keys()
+    rows = ", ".join([f"({', '.join([mark] * len(names))})"] * count)
     key = [column.name for column in table.primary_key]
     changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
     # An event's row is never replaced: it may have been emptied by a redaction.
     action = f"UPDATE SET {changes}" if changes and table is not schema.events else "NOTHING"
-    return text(
-        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES (:{', :'.join(names)})"
+    return (
+        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES {rows}"
         f" ON CONFLICT ({', '.join(key)}) DO {action}"
     )
 

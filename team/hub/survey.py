@@ -92,7 +92,7 @@ class Survey:
             if tree.project and (rows := next(tree.ids_after(after), None)):
                 events |= {event.id: event for event in tree.get([id for _, id in rows])}
                 moved[tree.name] = rows[-1]
-                if tree.trouble:
+                if tree.trouble or len(events) >= CHUNK:
                     return None
         if len(events) >= CHUNK or any(event.was for event in events.values()):
             return None

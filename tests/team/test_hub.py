@@ -60,12 +60,12 @@ def test_a_report_brings_its_steps_and_reads_no_board(named_hub, no_sender, repo
     with monkeypatch.context() as patch:
         patch.delattr(ledger.Ledger, "board")
         repo.run("heartbeat")
-        for key in "aba":
+        for key in "ab":
             repo.run("result", "put", "pages", key)
             repo.run("heartbeat")
     found = board(named_hub)
     assert note in {event.id for event in on_hub(named_hub)}
-    assert found.workers[session].last_step == "result a of batch pages"
+    assert found.workers[session].last_step == "result b of batch pages"
     assert not found.workers[session].is_quiet() and found.batches["pages"].count == 2
 
 
@@ -92,7 +92,7 @@ def test_a_report_learns_of_a_lost_lease_and_a_blocker(named_hub, no_sender, rep
     successor = repo.run("start", "F01", "--take-over", "--json").json["session"]
     assert successor in far.run("heartbeat").err
     assert board(named_hub).holders().popitem()[1].session == successor
-    repo.run("block", "Which provider?", "--feature", "F02")
+    repo.run("note", "Which provider?", "--blocker", "--feature", "F02")
     far.run("heartbeat")
     assert "Held for all workers: F02" in far.status()["briefing"]
 
