@@ -15,6 +15,7 @@ from sqlalchemy import (
     Executable,
     Row,
     Table,
+    Text,
     bindparam,
     delete,
     func,
@@ -69,7 +70,9 @@ _OWN_ROWS = text(
     UNION ALL SELECT 'questions', '', count(*), '' FROM hub_events
         WHERE project = :project AND type IN :questions
     """
-).bindparams(*(bindparam(name, expanding=True) for name in ("sessions", "sources", "questions")))
+).bindparams(
+    *(bindparam(name, type_=Text, expanding=True) for name in ("sessions", "sources", "questions"))
+)
 
 
 class OwnRows(Struct):

@@ -13,11 +13,13 @@ from sqlalchemy import make_url
 from team_support import add_tree, changed, eventually, fall_silent, sender_is_alive, sql, workers
 
 from passdown.store import work_trees
+from passdown.store.clone import Clone
 from passdown.store.local.presence import Presence
 from passdown.system.disk import locked
 from passdown.team import elsewhere
 from passdown.team.hub import ledger
 from passdown.team.hub.hub import Hub
+from passdown.team.hub.survey import Survey
 from support import CLAUDE, PASSDOWN
 
 
@@ -92,9 +94,16 @@ def test_a_report_learns_of_a_lost_lease_and_a_blocker(named_hub, no_sender, rep
     successor = repo.run("start", "F01", "--take-over", "--json").json["session"]
     assert successor in far.run("heartbeat").err
     assert board(named_hub).holders().popitem()[1].session == successor
-    repo.run("note", "Which provider?", "--blocker", "--feature", "F02")
+    repo.run("note", "Which provider?", "--blocker")
     far.run("heartbeat")
-    assert "Held for all workers: F02" in far.status()["briefing"]
+    assert "Held for all workers: F01" in far.status()["briefing"]
+
+
+def test_a_clone_with_no_session_can_report(named_hub, no_sender, repo):
+    clone = Clone.around(str(repo.path))
+    with Hub(named_hub) as hub:
+        hub.report(Survey(clone, work_trees.Tree(clone.root).project))
+    assert len(on_hub(named_hub)) == len(repo.events())
 
 
 def test_a_report_renews_a_board_that_has_grown_old(named_hub, no_sender, repo, tmp_path):
