@@ -9,7 +9,7 @@ from passdown.plans import watch
 from passdown.sessions.end import refresh_handoff
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store import in_git
-from passdown.store.commits import commit_paths, own_subjects, staged_paths
+from passdown.store.commits import own_subjects, staged_paths
 from passdown.store.workspace import Workspace
 from passdown.system.git.code import Code
 from passdown.system.git.trunk import Branch, Trunk, is_paused
@@ -28,8 +28,9 @@ class OwnersCheckout:
             workspace = self._workspace_of(local)
             paths = _staged_by_passdown(workspace) if workspace else []
             if workspace and paths:
-                subjects = own_subjects("log: journal", workspace.config.commit_format)
-                commit_paths(workspace.git, subjects, [], paths)
+                # A hook may stash the files that the person is editing, or refuse for their sake.
+                subject = own_subjects("log: journal", workspace.config.commit_format)[0]
+                workspace.git.commit_without_hooks(subject, paths)
                 return self._trunk.local()
         return local
 

@@ -26,6 +26,8 @@ from passdown.system.git.command import (
 from passdown.system.places import CONFIG, FOLDER
 
 INDEX_LOCK_RETRIES = 20
+# These turn off what the user's settings would add to a merge.
+PLAIN_MERGE = ("--quiet", "--no-squash", "--no-autostash", "--no-verify-signatures", "--no-stat")
 IN_HAND = "passdown-in-hand"  # In the git directory of a worker's tree.
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
@@ -423,9 +425,14 @@ class Repository(Git):
         return self.head()
 
     def commit_without_hooks(self, message: str, paths: list[str]) -> None:
-        """For an agent tool's hook, which is outside the sandbox and runs none of the project's."""
+        """For the queue, and for an agent tool's hook, which is outside the sandbox."""
         options = ("--quiet", "--only", "--message", message)
         self._change_index(*OWN_SETTINGS, "commit", *options, "--", *literal(paths))
+
+    def fast_forward(self, commit: str) -> None:
+        """Fails, and changes nothing, if that would overwrite a file that is not committed."""
+        options = ("--ff-only", "--commit", "--no-overwrite-ignore", *PLAIN_MERGE)
+        self._change_index("merge", *options, commit)
 
     def add(self, paths: list[str]) -> None:
         self._change_index("add", "--all", "--", *literal(paths))

@@ -11,12 +11,10 @@ from passdown.model.errors import BadInput
 from passdown.model.text import some
 from passdown.system.git.command import Git, GitFailed, failure, literal, split_paths
 from passdown.system.git.drivers import DRIVER
-from passdown.system.git.repository import Repository
+from passdown.system.git.repository import PLAIN_MERGE, Repository
 
 _REMOTE_SECONDS = 300
 _NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
-# Whatever the user's settings would add to a merge.
-_PLAIN_MERGE = ("--quiet", "--no-squash", "--no-autostash", "--no-verify-signatures", "--no-stat")
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
@@ -89,7 +87,7 @@ def start_merge(git: Repository, commit: str) -> None:
     """
     settings = ("-c", f"merge.{DRIVER}.driver=git merge-file %A %O %B", "-c", "rerere.enabled=0")
     try:
-        git.run(*settings, "merge", *_PLAIN_MERGE, "--no-ff", "--no-commit", commit)
+        git.run(*settings, "merge", *PLAIN_MERGE, "--no-ff", "--no-commit", commit)
     except GitFailed:
         if not conflicts(git):
             raise
@@ -157,8 +155,7 @@ class Trunk:
             return False
         try:
             if old.checkout:
-                options = ("--ff-only", "--commit", "--no-overwrite-ignore", *_PLAIN_MERGE)
-                Git(old.checkout).run("merge", *options, commit)
+                Repository(old.checkout).fast_forward(commit)
             else:
                 move_branch(self._git, old, commit)
         except GitFailed:

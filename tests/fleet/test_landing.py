@@ -117,7 +117,8 @@ def test_a_conflict_goes_back_with_its_reason(fleet, repo):
     assert fleet.land("F02", {"app.txt": "both\n"}).outcome == "landed"
     assert "conflicts with main in app.txt" in fleet.briefing
     assert_true_views(repo)
-    assert "regressed" not in repo.run("audit", "--json", code=None).out
+    findings = repo.run("audit", "--json", code=None).json["findings"]
+    assert "regressed" not in [finding["rule"] for finding in findings]
 
 
 def test_a_conflict_that_was_settled_is_no_strike_if_more_has_landed(fleet):
@@ -260,9 +261,36 @@ def test_other_changes_stay_and_passdowns_own_are_committed(fleet, repo):
     repo.write("app.txt", "staged\n")
     repo.git("add", "app.txt")
     repo.write("notes", "untracked\n")
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
     assert fleet.queue.land(branch).outcome == "landed"
     assert repo.git("status", "--short") == "M  app.txt\n?? notes"
     assert len(fleet.queue.state().plan) == 5
+
+
+def test_an_editors_lock_on_the_index_is_waited_out(fleet, repo, monkeypatch):
+    branch = fleet.work("F01")
+    lock = repo.write(".git/index.lock", "")
+    monkeypatch.setattr("time.sleep", lambda _: lock.unlink(missing_ok=True))
+    monkeypatch.setattr("passdown.fleet.gate.Gate.check", lambda *_: [])  # It would sleep too.
+    assert fleet.queue.land(branch).outcome == "landed" and not lock.exists()
+
+
+def test_a_project_in_a_folder_lands_with_its_committed_note(plain_repo):
+    project = Repo(plain_repo.path / "app")
+    project.write("features.json", plain_repo.read("features.json"))
+    plain_repo.git("rm", "-q", "features.json")
+    plain_repo.commit_all("Move the list")
+    (project.path / ".passdown").mkdir()
+    project.run("init")
+    project.configure(commit_handoff=True, prove=False)
+    project.run("rebuild")
+    plain_repo.git("add", "-f", "app/HANDOFF.md")
+    plain_repo.commit_all("Keep the note")
+    fleet = Fleet(project)
+    for branch in [fleet.work("F01"), fleet.work("F02")]:
+        assert fleet.queue.land(branch).outcome == "landed"
+    assert project.passing() == ["F01", "F02"]
+    assert_true_views(project)
 
 
 def test_the_owners_pass_is_not_committed_without_its_code(fleet, repo):
