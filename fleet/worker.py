@@ -22,6 +22,7 @@ from passdown.model import picking
 from passdown.model.errors import Refused
 from passdown.model.state import Feature, State, session_number
 from passdown.plans import init
+from passdown.sessions.end import publish_left_over
 from passdown.sessions.start import Started
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.commits import commit_own_files
@@ -162,6 +163,7 @@ class LoneWorker(Worker):
     def _finish(self, feature: Feature | None, result: RoundResult | None) -> bool:
         if result is None:
             return False
+        publish_left_over(self._workspace)
         if self._awaits_script and os.access(self._script, os.X_OK):
             self._awaits_script = False
             init.initialize(self._workspace, None, None, init.COMMAND, True)
