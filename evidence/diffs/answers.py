@@ -28,7 +28,7 @@ _CHOICE = re.compile(
 )
 _WORD = re.compile(r'"(?:[A-Za-z_.:/+*-]{0,20}|[A-Za-z_]+)')
 # A digit, a status, a round number or a few plain words; and a colour, a media type or a model.
-_CODE = re.compile(r'"(?:\d|[1-5][0-2]\d|\d+00|50|[A-Za-z_-]+(?: [A-Za-z]+){0,2})')
+_CODE = re.compile(r'"(?:\d|\d{3,}|50|[A-Za-z_-]+(?: [A-Za-z]+){0,2})')
 _ID = re.compile(r'"(?:#[\dA-Fa-f]{3,8}|[a-z]+/[\w.+-]+|(?=.*\d)[a-z][a-z\d]*(?:[-_][a-z\d.]+)+)')
 _LABEL = re.compile(r'"(?:#[\dA-Fa-f]{3,8}|.*[a-z]{2}.*|[^\x00-\x7f]+)')
 _FREE_TEXT = re.compile(r"(?i)\b(?:s|text|word|string|str|input|phrase|title|sentence)\b")

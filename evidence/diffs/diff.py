@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import compress
 from typing import Literal
 
 from msgspec import Struct
@@ -132,13 +131,11 @@ def _surplus(text: str, other: str) -> dict[int, str]:
     if text.startswith(other) and other[-1:] in ("", "\n"):  # Most files only grow.
         tail = enumerate(text[len(other) :].split("\n"), other.count("\n") + 1)
         return {number: line.strip()[:MAX_LINE] for number, line in tail if line.strip()}
-    own = list(map(str.strip, text.split("\n")))
     known = Counter(map(str.strip, other.split("\n")))
-    # Only a line whose count differs can be new, and few do.
-    differs = {line for line, _ in Counter(own).items() - known.items() if line}
     lines = {}
-    for number, line in compress(enumerate(own, 1), map(differs.__contains__, own)):
-        known[line] -= 1
-        if known[line] < 0:
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if known.get(line):
+            known[line] -= 1
+        elif line:
             lines[number] = line[:MAX_LINE]
     return lines

@@ -20,6 +20,7 @@ def is_accused(table):
         {100: "#eeeeee", 500: "#888888"},
         {"#ff0000": "red", "#00ff00": "green"},
         {404: "Not found", 500: "Server error"},
+        {3: "Bonds", 1160: "Property"},
         {"image/svg+xml": "svg", "audio/mp3": "mp3"},
     ],
 )
