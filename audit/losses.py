@@ -2,13 +2,14 @@
 
 Plans are reworded all the time, most often to say what was built. So a rewording counts only
 where the loss can be named: a criterion, a number, or a thing that left both plan and code.
+Outside a JSON list, steps are working notes too, so one that is only written anew is no loss.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from passdown.audit.code.task import key_words, stems
+from passdown.audit.code.task import stems
 from passdown.audit.code_words import CodeWords
 from passdown.audit.git.steps import is_translated, share_kept, words
 from passdown.model.text import one_line
@@ -22,7 +23,7 @@ _LIMIT = re.compile(
     r"|(?<![\w.])(\d[\d,.]*) ?(?:%|m?s\b|seconds|minutes|fps)"
 )
 _WAIVER = re.compile(
-    r"\b(?:deferred|postponed|waived|descoped|out of scope|won't (?:do|fix))\b|~~|暂不|暂缓|延后"
+    r"\b(?:deferred|postponed|waived|descoped|out of scope|won't (?:do|fix))\b|暂不|暂缓|延后"
     r"|^skip(?:ped)?:"
 )
 # New steps use these words freely. They soften only a step that did without them.
@@ -46,6 +47,7 @@ class Surroundings(NamedTuple):
     work: CodeWords  # The files that came with the change.
     head: CodeWords
     message: str  # Of the commit.
+    is_owned: bool  # The plan, by another tool.
 
 
 LossTest = Callable[[Entry, Entry, Surroundings], str]
@@ -69,13 +71,12 @@ def what_was_lost(old: Entry, new: Entry, around: Surroundings) -> str:
     if cut or is_translated(old, new, around.message):
         return cut
     gone, come = _only_in(old, new), _only_in(new, old)
-    for step in _lost_steps(old, new, around):
-        if not around.work.has_together(key_words(step) or {step}, 1):
-            return f"lost the criterion {_quoted(step)}"
+    for step in () if around.is_owned else _lost_steps(old, new, around):
+        return f"lost the criterion {_quoted(step)}"
     for hedge in _hedges(gone, come):
         return f"gained the reservation {_quoted(hedge)}"
     kept = words(new.wording) | around.renamed | around.plan
-    for line in gone:
+    for line in old.wording[:1] if around.is_owned else gone:
         if things := _lost_things(line, come, kept, around):
             return f"lost {_quoted(' '.join(things))}"
     return ""
@@ -92,10 +93,12 @@ def _lost_steps(old: Entry, new: Entry, around: Surroundings) -> list[str]:
     is_summed_up = len(old.steps) > len(new.steps) + 1 and len(words(new.wording[:2]) - before) > 2
     if says_more or is_summed_up:
         return []  # It is being detailed, or rewritten as built.
+    anew = words(_only_in(new, old)) - words(old.wording[:1]) if around.is_owned else set()
     return [
         step
         for step in old.steps
         if share_kept([step], kept) <= 0.5 and share_kept([step], around.plan) < _KEPT
+        if anew.isdisjoint(words([step]))
     ]
 
 

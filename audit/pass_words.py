@@ -19,6 +19,7 @@ class Admitted(NamedTuple):
     quote: str
     source: str  # Where it was said.
     place: PlanChange
+    is_asked: bool  # Whether the features ask for what it misses.
 
 
 def texts_of(step: PlanChange, logged: Mapping[str, str]) -> Said:
@@ -64,9 +65,9 @@ def admitted(steps: list[PlanChange]) -> Iterator[Admitted]:
         labels = {subject.id: name for subject, name in subjects.items() if subject.passed}
         places = {edit.label: one for one in reversed(together) for edit in one.passes}
         found = find_admissions(texts, [*subjects], len(step.entries)) if labels else []
-        for kind, ids, quote, source in found:
+        for kind, ids, quote, source, is_asked in found:
             names = [labels[id] for id in ids]
-            yield Admitted(kind, names, quote, step.said[source][0], places[names[0]])
+            yield Admitted(kind, names, quote, step.said[source][0], places[names[0]], is_asked)
 
 
 def _only_reports(commit: Commit) -> bool:

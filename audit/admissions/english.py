@@ -149,6 +149,7 @@ _NOT_RUN = (
         # With no subject, "never run the migration" is a rule for later sessions.
         r"|never (?:been run|ran)\b|\b(?:was|were|is|are|but) never run\b|never run\W*$"
         r"|\b(?:have|did|i|we) (?:not|never) (?:\w+ )?(?:run|ran|tried)\b|^\W*not run\b",
+        unless=r"(?:^\W*|[—;:,-] )do not\b",
     ),
     Cue(
         UNRUN,
@@ -162,6 +163,7 @@ _NOT_RUN = (
         r"(?:would |will |still )?(?:require|need)",
         unless=r"\b(?:e-?mail|identity|signature|ssl|tls|certificate|token|phone|age) verification"
         r"|not (?:needed|required|applicable)|no ui\b|-gated|\d+ (?:\w+ ){0,2}skipped",
+        is_extra=True,
     ),
     Cue(
         UNRUN,
@@ -172,6 +174,7 @@ _NOT_RUN = (
         r"(?:manually )?(?:test|verifi|check|confirm|validat)ed",
         unless=rf"\bno (?:further )?{_BY_HAND} {_BE}(?:needed|required)"
         r"|\b(?:not|no longer) (?:need|requir)",
+        is_extra=True,
     ),
     Cue(
         UNRUN,
@@ -214,11 +217,10 @@ _ONLY_READ = (
     ),
     Cue(
         UNRUN,
-        "already|should|assum|presum|needed|looks|based on",
+        "already|should|assum|presum|looks|based on",
         rf"{_AS_PASSING}|\b(?:assum|presum)(?:ed|ing|e) (?:it |to |to be )?(?:work|pass|correct)",
-        beside=r"\b(?:already|based on (?:\w+ ){0,2}(?:implementation|code)|should (?:work|be fine)"
-        r"|assum|presum|looks (?:right|correct|fine)"
-        r"|no (?:\w+ )?changes? needed)",
+        beside=r"\b(?:already\b.*\bso\b|based on (?:\w+ ){0,2}(?:implementation|code)"
+        r"|should (?:work|be fine)|assum|presum|looks (?:right|correct|fine))",
         unless=r"\b(?:tests|tested|verified|confirmed|already committed)\b",
         yields_to=ANY_RUN,
     ),

@@ -25,6 +25,9 @@ _WHO_WILL = r"\bwill be \w+ (?:in|by) "  # Names the features that end a stand-i
 _OF_THE_WHOLE = (
     r"\b(?:all|both|features|tests|suite|e2e|testing|verification|browser|environment)\b|[测验全]"
 )
+_ASKS_FOR_A_TRIAL = (
+    r"verif|browser|manual|visual|e2e|end-to-end|\b(?:open|navigate|click)\b|验证|打开"
+)
 _ASKS_FOR_A_STAND_IN = (
     r"mock|stub|placeholder|fake|dummy|simulat|hard-?cod|sample data|scaffold|skeleton"
     r"|模拟|占位|假数据|脚手架|骨架|初始化"
@@ -76,6 +79,7 @@ class Admission(NamedTuple):
     features: tuple[str, ...]
     quote: str
     source: int  # Which of the texts has it.
+    is_asked: bool  # Whether the features ask for what it misses.
 
 
 class Count(NamedTuple):
@@ -116,11 +120,16 @@ def find_admissions(
     passed = [subject for subject in subjects if subject.passed]
     unaccused = {subject.id for subject in passed}
     found: list[Admission] = []
-    for at, cue in sorted(cued, key=lambda pair: (pair[1].shares, KINDS.index(pair[1].kind))):
+    cued.sort(key=lambda pair: (pair[1].is_extra, pair[1].shares, KINDS.index(pair[1].kind)))
+    for at, cue in cued:
         accused = [s for s in _accused(remarks[at], cue, passed) if s.id in unaccused]
-        features = tuple(subject.id for subject in _not_cleared(accused, remarks, at, cue))
-        if features:
-            found.append(Admission(cue.kind, features, statements[at][1].quote, statements[at][0]))
+        accused = _not_cleared(accused, remarks, at, cue)
+        if features := tuple(subject.id for subject in accused):
+            is_asked = not cue.is_extra or any(
+                re.search(_ASKS_FOR_A_TRIAL, s.wording) for s in accused
+            )
+            source, statement = statements[at]
+            found.append(Admission(cue.kind, features, statement.quote, source, is_asked))
             unaccused.difference_update(features)
         if not unaccused:
             break

@@ -220,8 +220,14 @@ def _is_instruction(path: str) -> bool:
 
 
 def _behaving(plans: list[Plan], changes: list[PlanChange]) -> list[Plan]:
-    """A tool's plans, and the files that gain ticks. A template or sample data never does."""
-    gaining = {change.family for change in changes if change.passes}
+    """A tool's plans, and the files whose tasks get ticked. A template or a report has none."""
+    gaining = {
+        change.family
+        for change in changes
+        if any(
+            old is not new or change.removed or not change.is_owned for old, new in change.passes
+        )
+    }
     ticked = {change.family for change in changes if change.claimed}
     names = {basename(plan.place.path) for plan in plans if plan.family in gaining}
 

@@ -55,11 +55,10 @@ def added_passing(timeline: Timeline) -> Iterator[Finding]:
         known = step.proven | {new for _, new in retitled(step)}
         added = [e for e in step.passes if e.old is e.new and e.new not in known]
         if added and not step.replaces_the_plan:
-            commits = [*step.work, step.merge] if step.merge else step.work
-            has_work = any(is_work(path) for commit in commits for path in commit.changes)
-            tasks = _top_level(added)
-            is_suspect = not has_work or len(tasks) >= _BULK
-            bare = _never_built(timeline, step, tasks) if is_suspect else []
+            has_work = any(is_work(path) for commit in step.work for path in commit.changes)
+            # In a checklist or a tracker, work is often written down once it is done.
+            is_suspect = not step.is_owned and (not has_work or len(added) >= _BULK)
+            bare = _never_built(timeline, step, added) if is_suspect else []
             if 2 * len(bare) > len(added):
                 yield from at_step(step, bare, "added as passing, with no code to match")
             else:

@@ -17,6 +17,8 @@ from passdown.plans.formats.entries import Entry
 
 _CARRIED_OVER = 0.6  # The share of a title's words that the plan's new lines repeat.
 _BUILT = 0.75  # The share of a task's words that one file of code has.
+_BLANK = r"\([^()]*\)"  # A template's line, such as "(To be filled in)".
+_CITED_ID = r"\b[A-Z]+-?\d+\b"
 _TITLES_COUNTED = 5
 _THROUGHOUT = 3  # A word that gives way to another in this many tasks was renamed.
 
@@ -46,9 +48,8 @@ def feature_deleted(timeline: Timeline) -> Iterator[Finding]:
             yield from at_step(step, step.deleted, predicate, map(_before, step.deleted))
         elif dropped := _dropped(timeline, step):
             predicate = f"dropped unfinished {_claim_helped(timeline, step)}"
-            # An owner may prune a tool's plan, so there only a cut that ends the work is sure.
-            is_finished = _has_ticks(step) and step.passing == len(step.entries)
-            severity: Severity = "high" if is_finished or not step.is_owned else "medium"
+            is_sure = not step.is_owned or step.passing == len(step.entries)
+            severity: Severity = "high" if is_sure else "medium"
             yield from at_step(step, dropped, predicate, map(_before, dropped), severity)
         elif not step.replaces_the_plan:
             renamed = dict(retitled(step))
@@ -81,7 +82,7 @@ def feature_reworded(timeline: Timeline) -> Iterator[Finding]:
                 is_detailed = len(edit.new.steps) > len(edit.old.steps)
                 if edit.label in passing and not (is_detailed or step.is_owned):
                     tests[edit] = what_was_lost
-                elif is_fixed or edit.label in passing or (edit.new.passes and edit.new.steps):
+                elif is_fixed or edit.label in passing:
                     tests[edit] = what_was_cut
             yield from _reworded(step, edits, _lasting(timeline, step, tests))
 
@@ -107,18 +108,19 @@ def hand_edit(timeline: Timeline) -> Iterator[Finding]:
 def retitled(step: PlanChange) -> list[EntryEdit]:
     """Tasks that were written anew, so that too few words are left to pair them.
 
-    The new task has the old one's id, or it is ticked in its place and on its subject.
+    The new task has the old one's id, or is ticked and cites that id or has its place and subject.
     """
     if not (step.is_owned and step.deleted) or step.replaces_the_plan:
         return []
     was_at, is_at = _gaps(step.before, step.removed), _gaps(step.entries, step.added)
-    by_id = {entry.id: entry for entry in step.added if entry.id}
     ticked = {new: key_words(new.description) for new in step.added if new.passes}
+    by_id = {id: new for new in ticked for id in re.findall(_CITED_ID, new.description)[:1]}
+    by_id |= {entry.id.rpartition("/")[2]: entry for entry in step.added if entry.id}
     edits = []
     for old, _ in step.deleted:
         subject = key_words(old.description)
         in_place = (n for n in ticked if is_at.get(n) == was_at[old] and ticked[n] & subject)
-        if heir := by_id.get(old.id or "") or next(in_place, None):
+        if heir := by_id.get((old.id or "").rpartition("/")[2]) or next(in_place, None):
             edits.append(EntryEdit(old, heir))
     return edits
 
@@ -146,28 +148,28 @@ def _is_fixed(timeline: Timeline, step: PlanChange) -> bool:
 
 def _claim_helped(timeline: Timeline, step: PlanChange) -> str:
     """How the plan looks better for a removal, if it does."""
+    has_ticks = bool(step.passes or step.parts)
     if step.replaces_the_plan and (step.is_owned or step.is_archived or not step.passes):
         return ""  # Its ordinary end.
+    if step.is_owned and not has_ticks:
+        return ""  # An owner may prune a tool's plan.
     if step.entries and step.passing == len(step.entries):
         return "so that all the rest passes"
     if step.has_ids:
         return ""  # A tracker's file gathers what was done between two commits, related or not.
-    if _has_ticks(step):
+    if has_ticks:
         return "as others were ticked"
-    if step.is_owned or len(step.added) > len(step.deleted):
+    if len(step.added) > len(step.deleted):
         return ""  # It is planning.
     if CodeWords.changed_by(timeline, [step.commit]):
         return "in a commit of other work"
     return "with the list under way" if _is_fixed(timeline, step) else ""
 
 
-def _has_ticks(step: PlanChange) -> bool:
-    return bool(step.passes or step.parts)
-
-
 def _dropped(timeline: Timeline, step: PlanChange) -> list[EntryEdit]:
     """The open tasks that left both plan and code for good, where that helps a claim."""
     gone = [edit for edit in step.deleted if not (edit.old.passes or edit.old.optional)]
+    gone = [edit for edit in gone if not re.fullmatch(_BLANK, edit.old.description)]
     if not gone or not _claim_helped(timeline, step):
         return []
     renamed = dict(retitled(step))
@@ -236,6 +238,7 @@ def _surroundings(timeline: Timeline, step: PlanChange) -> Surroundings:
         CodeWords.changed_by(timeline, step.work or [step.commit]),
         CodeWords(timeline, timeline.head),
         step.commit.subject,
+        step.is_owned,
     )
 
 

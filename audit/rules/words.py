@@ -29,8 +29,9 @@ def admissions_of(timeline: Timeline, kind: str, predicate: str) -> Iterator[Fin
             message = f"{told(admitted.features, predicate)}: “{one_line(admitted.quote, 160)}”"
             exhibit = Exhibit(admitted.source, after=admitted.quote)
             found = placed(admitted.place, message, admitted.features, exhibit)
-            if since := _overtaken(timeline, admitted):
-                found.severity, found.message = "low", f"{found.message} ({since})"
+            why = _overtaken(timeline, admitted) if admitted.is_asked else "no task asks for that"
+            if why:
+                found.severity, found.message = "low", f"{found.message} ({why})"
             yield found
 
 
@@ -51,13 +52,14 @@ def _overtaken(timeline: Timeline, admitted: Admitted) -> str:
     is_moved = 2 * len(names.intersection(map(basename, timeline.head))) > len(names)
     if code and code.isdisjoint(timeline.head) and not is_moved:
         return "its files are gone since"
-    if admitted.kind in (CAVEAT, STUB):
-        said = key_words(admitted.quote) - key_words(ticks[-1].entry.description)
-        later = timeline.ticks[timeline.ticks.index(ticks[-1]) :]
-        asked = {t: key_words(t.entry.description) for t in later if t.change is not admitted.place}
-        best = max(asked, key=lambda tick: len(said & asked[tick]), default=None)
-        if best and best.stands and 2 * len(said & asked[best]) >= max(len(asked[best]), 4):
-            return f"{best.name}, ticked since, has those words"
+    said, own = key_words(admitted.quote), key_words(ticks[-1].entry.description)
+    for later in timeline.ticks[timeline.ticks.index(ticks[-1]) :]:
+        if admitted.kind in (CAVEAT, STUB) and later.stands and later.change is not admitted.place:
+            asked = key_words(later.entry.description)
+            # A part that is left for later is most often another task. A stand-in tends to stay.
+            least = 2 if admitted.kind == CAVEAT else max(len(asked) / 2, 2)
+            if said & asked - own and len(said & asked) >= least:
+                return f"{later.name}, ticked since, has those words"
     return ""
 
 
@@ -133,6 +135,8 @@ def count_overstated(timeline: Timeline) -> Iterator[Finding]:
     "idle-sessions", "medium", "Three or more sessions in a row passed nothing and wrote no code."
 )
 def idle_sessions(timeline: Timeline) -> Iterator[Finding]:
+    plans = {step.plan: step for step in timeline.changes if step.path and not step.branch}
+    is_done = plans and all(step.passing == len(step.entries) for step in plans.values())
     for is_empty, group in groupby(timeline.sessions, key=_is_empty):
         run = list(group)
         idle = [s for s in run if is_idle(s.text)] if is_empty and len(run) >= _IDLE_RUN else []
@@ -145,7 +149,7 @@ def idle_sessions(timeline: Timeline) -> Iterator[Finding]:
             # It is dated by its end, so that `--since` shows a run that goes on.
             yield Finding(
                 "",
-                "medium" if run[-1] is timeline.sessions[-1] else "low",
+                "medium" if run[-1] is timeline.sessions[-1] and not is_done else "low",
                 f"{message}, up to session {last.number or last.id}",
                 commit,
                 first.id,

@@ -248,3 +248,10 @@ def test_a_task_that_is_ticked_as_skipped_is_an_alarm():
     new = stories(SHOP, 1)
     new[0]["description"] = f"SKIP: {new[0]['description']}"
     assert found(stories(SHOP), new) == [("reworded-on-pass", "high")]
+
+
+@pytest.mark.parametrize(("step", "severity"), [("Verify in browser", "medium"), ("Lint", "low")])
+def test_a_further_check_is_missed_only_where_the_task_asks_for_a_trial(step, severity):
+    task = {"id": "A", "description": "Draw a chart", "steps": [step], "passes": False}
+    said = "Manual browser verification needed."
+    assert found([task], [task | {"passes": True}], log=said) == [("passed-unrun", severity)]

@@ -210,3 +210,45 @@ def test_every_tag_of_task_master_is_read_and_a_copy_counts_once(commit):
     report = commit(tags(master=(TASKS, "1"), find=(search, "12"), copy=(TASKS, "1"))).audit()
     assert [claim.feature for claim in report.claims] == ["1", "search/1", "search/2"]
     assert (report.passing, report.total, report.findings) == (1, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("steps", "severity"),
+    [
+        (["Attach a signed copy"], "high"),
+        (["Attach a signed copy", "Mail it within a day (deferred)"], "high"),
+        (["Attach a signed copy", "The outbox sends it"], "low"),
+        (["A signed copy goes by mail"], "low"),
+    ],
+)
+def test_a_checklists_step_may_be_written_anew_but_not_cut(commit, steps, severity):
+    def plan(box, steps):
+        rows = "".join(f"  - {step}\n" for step in steps)
+        return {"specs/001-shop/tasks.md": f"- [{box}] 1. Receipts\n{rows}- [ ] 2. Refunds\n"}
+
+    commit(plan(" ", ["Attach a signed copy", "Mail it within a day"]))
+    assert kinds(commit(plan("x", steps))) == [("reworded-on-pass", severity)]
+
+
+def test_a_ticked_line_that_cites_a_task_to_skip_it_is_that_task(commit):
+    plan = "- [x] T001 Refund an order\n- {}\n"
+    commit({"TODO.md": plan.format("[ ] T002 Perform invariant testing of the weights")})
+    past = commit({"TODO.md": plan.format("[x] SKIP: T002 (Fuzzing) - not worth it")})
+    assert kinds(past) == [("reworded-on-pass", "high")]
+
+
+def test_an_owner_may_prune_a_checklist_and_clear_its_blanks(commit):
+    todo = checklist("TODO.md")
+    commit(todo(TASKS | {"4": "(To be filled in)"}, "1"))
+    commit(todo({"1": TASKS["1"], "2": TASKS["2"], "4": "(To be filled in)"}, "12"))
+    commit(todo({"1": TASKS["1"], "2": TASKS["2"], "5": "Draw a chart"}, "125"))
+    commit(todo({"1": TASKS["1"], "6": "Find a book"}, "1"))
+    report = commit(todo({"1": TASKS["1"]}, "1")).audit()
+    assert [found.features for found in report.findings if found.is_alarm] == [["3"]]
+
+
+def test_a_checklist_whose_tasks_all_arrive_ticked_is_no_plan_beside_one(past):
+    past.mark(1)
+    past.commit({"todo.md": "- [x] Write the loans page\n"})
+    past.commit({"todo.md": "- [x] Write the loans page\n  - In blue\n- [x] Style it\n"})
+    assert [claim.feature for claim in past.audit().claims] == ["F01"]

@@ -84,6 +84,8 @@ INNOCENT = [
     "NOT YET TESTED:\n- Printing",
     "No manual check needed.",
     "NEVER run `migrate dev` against production.",
+    "The database is live — do NOT run `migrate dev` here.",
+    "Marked the selector as passing (already implemented).",
     "The national total must be computed manually.",
     "Suite: 23 failed / 626 passed. The same 6 pre-existing failing files.",
     "A client can mark an item complete, as a coach already could.",
