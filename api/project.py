@@ -388,9 +388,9 @@ class Project:
 
     def inbox(self) -> list[api.InboxItem]:
         """Everything that waits for a person, oldest first."""
-        from passdown.team.inbox import inbox
+        from passdown.team.present import present
 
-        return inbox(self._workspace)
+        return present(self._workspace).inbox
 
     def approve(self, id: str, *more: str) -> api.Changed:
         """Accepts proposals, endorses passes, or releases stuck features."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from passdown.model.features import FeatureAdded, FeatureEdited
 from passdown.model.inbox import Inbox, ItemKind, OpenItem
+from passdown.model.present import Condition, FeatureNow, OpenFinding, Tally
 from passdown.model.proposals import PlanProposed
 from passdown.model.state import Feature
 from passdown.model.team import Worker
@@ -33,6 +34,16 @@ class InboxItem(Struct):
         return self.text.partition("\n")[0]
 
 
+class Present(Struct):
+    """What is true now, in all work trees."""
+
+    project: str
+    features: list[FeatureNow]
+    counts: dict[Condition, int]
+    tally: Tally
+    inbox: list[InboxItem]  # Oldest first.
+
+
 def item_of(inbox: Inbox, item: OpenItem) -> InboxItem:
     event, lines = item.raised, [item.question]
     if isinstance(event.data, PlanProposed):
@@ -54,6 +65,15 @@ def quiet_item(worker: Worker, since: str) -> InboxItem:
     text = "\n".join(map(one_line, [*lines, f"In {worker.place}."]))
     command = f"passdown watchdog --dismiss {shlex.quote(worker.session)}"
     return InboxItem("quiet", worker.session, text, command)
+
+
+def finding_item(found: OpenFinding) -> InboxItem:
+    lines = [
+        f"{found.kind}: {found.message}",
+        "Holds up: `passdown audit`, which fails until this is undone or approved.",
+    ]
+    text = "\n".join(map(one_line, lines))
+    return InboxItem("finding", found.id, text, f"passdown approve {found.id}")
 
 
 def write_inbox(items: list[InboxItem]) -> str:

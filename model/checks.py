@@ -16,6 +16,7 @@ from passdown.model.state import Check, State
 from passdown.model.text import Digest, FilePath, counted, how_it_ended, one_line
 
 SUITES_KEPT = 200
+_NOT_RUN = (126, 127)  # The shell could not start the command, which says nothing of the code.
 
 
 class Tests(Struct, frozen=True):
@@ -133,6 +134,10 @@ class CheckRan(Fact, frozen=True):
             if not (is_hollow and feature.check and feature.check.red):
                 feature.check = check
                 feature.check_expired = False
+            if is_green and not is_hollow:
+                feature.red_since_pass = None
+            elif self.is_red and feature.passes and not (self.elsewhere or self.exit in _NOT_RUN):
+                feature.red_since_pass = check
             if session and feature.work_start is None:
                 feature.begin(session)
             if self.worktree == state.custody.worktree and is_green and not is_hollow:

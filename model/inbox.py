@@ -23,7 +23,9 @@ from passdown.model.state import Feature, State
 from passdown.model.text import accept, one_line
 from passdown.model.verdicts import VerdictGiven
 
-ItemKind = Literal["blocker", "proposal", "stuck", "doubt", "review", "landing", "packet", "quiet"]
+ItemKind = Literal[
+    "blocker", "proposal", "stuck", "doubt", "review", "landing", "packet", "quiet", "finding"
+]
 Outcome = Literal["approved", "rejected", "answered"]
 
 # The bulk of a journal, on which no item depends.

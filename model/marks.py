@@ -395,6 +395,7 @@ def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> 
     if mark.grade or (feature.review and feature.review.outcome != "rejected"):
         feature.review = None
     feature.doubts_settled = False
+    feature.red_since_pass = None
     state.custody.marked(feature.id)
 
 

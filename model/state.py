@@ -120,6 +120,7 @@ class Feature(Struct, omit_defaults=True):
     readings: dict[str, Reading] = {}  # The latest ones, by the edit that was read.
     check: Check | None = None
     check_expired: bool = False  # It was set back or reworded after that check.
+    red_since_pass: Check | None = None  # Until a green check, or a new mark.
     work_start: WorkStart | None = None  # Until it passes with no doubt, or a person approves.
     doubts_settled: bool = False  # A person has approved its pass.
     why_failed: str = ""  # The reason of its latest fail, until it passes.

@@ -3,57 +3,26 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from passdown.exports.inbox import InboxItem, item_of, quiet_item
 from passdown.exports.report import Digest, digest_of
 from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput, Refused
-from passdown.model.event import Event, Fact
+from passdown.model.event import Event
 from passdown.model.evolve import evolve
 from passdown.model.features import FeatureAdded
-from passdown.model.inbox import INBOX, Inbox, OpenItem, Outcome, Settle, TellWorker
+from passdown.model.inbox import Inbox, OpenItem, Outcome, Settle, TellWorker
 from passdown.model.landings import FeatureLanded
 from passdown.model.state import Feature, State
 from passdown.model.text import accept, minute, some
 from passdown.model.verdicts import VerdictGiven
 from passdown.plans.features import Changed
 from passdown.store import points
-from passdown.store.journal import Journal
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system import clock
-from passdown.team import elsewhere, sync
-from passdown.team.hub.link import Link
 from passdown.team.landings import true_landings
-from passdown.team.signatures import credible
+from passdown.team.present import gather, present_of
 from passdown.team.watchdog import dismiss
 
 _SHORTEST_ID = 4
-
-
-def inbox(workspace: Workspace) -> list[InboxItem]:
-    with workspace.journal() as journal:
-        whole = gather(workspace, journal)
-    return items(workspace, whole)
-
-
-def gather(workspace: Workspace, journal: Journal, *more: type[Fact]) -> Inbox:
-    """With the events that the items rest on, and those of `more` kinds."""
-    kinds = [*INBOX.types, *more]
-    link = Link(workspace, workspace.config.hub)
-    others = [] if link.is_alone else elsewhere.events_of(link, journal.state.project, kinds)
-    events = [*others, *journal.events.stored(*kinds)]
-    return Inbox.of(credible(workspace.git, events, journal.events.is_visible), journal.state)
-
-
-def items(workspace: Workspace, whole: Inbox) -> list[InboxItem]:
-    """Oldest first."""
-    dated = [(item.raised.at, item_of(whole, item)) for item in whole.open_items()]
-    link = Link(workspace, workspace.config.hub)
-    board = sync.latest_board(link, link.survey(elsewhere.project_of(link)))
-    for worker in board.workers.values():
-        if worker.is_quiet(workspace.config.heartbeat_interval) and not worker.lost_to:
-            since = clock.ago(int(worker.heartbeat_age))
-            dated.append((since, quiet_item(worker, since)))
-    return [item for _, item in sorted(dated, key=lambda pair: pair[0])]
 
 
 def report(workspace: Workspace, point: str) -> Digest:
@@ -73,7 +42,7 @@ def report(workspace: Workspace, point: str) -> Digest:
         recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
         landings = true_landings(workspace, journal, recent)
     recent = [event for event in recent if not isinstance(event.data, FeatureLanded)] + landings
-    return digest_of(whole, recent, since, items(workspace, whole))
+    return digest_of(whole, recent, since, present_of(workspace, whole).inbox)
 
 
 def settle(

@@ -1,0 +1,59 @@
+"""What the last audit found, kept for the commands that cannot afford an audit of their own."""
+
+from hashlib import sha256
+
+from passdown.model.event import Event
+from passdown.model.findings import AcceptFindings
+from passdown.model.present import LastAudit
+from passdown.model.state import State
+from passdown.store.journal import Journal
+from passdown.store.workspace import Workspace
+from passdown.system.places import CONFIG
+
+_KEY = "last audit"
+_MOST_EVENTS = 5000  # An audit of more takes seconds, which nobody expects of `inbox`.
+
+
+def last_audit(workspace: Workspace, journal: Journal) -> LastAudit:
+    """A later commit may have mended what put a pass in doubt, so it ends that doubt."""
+    audit = journal.memory.get(_KEY, LastAudit, LastAudit())
+    if any(found.passes for found in audit.findings) and audit.head != workspace.git.head():
+        for found in audit.findings:
+            found.passes = []
+    return audit
+
+
+def keep(workspace: Workspace, audit: LastAudit) -> None:
+    with workspace.journal() as journal:
+        journal.memory.set(_KEY, audit)
+
+
+def grounds(workspace: Workspace, state: State) -> str:
+    """A hash of what an audit reads beside the commits: the events, and files edited by hand."""
+    config = workspace.config
+    names = [CONFIG, config.features, config.progress, *(p.home.path for p in state.open_plans)]
+    digest = sha256(repr(sorted(state.heads)).encode())
+    for path in (workspace.home.root / name for name in names):
+        digest.update(sha256(path.read_bytes() if path.is_file() else b"").digest())
+    return digest.hexdigest()
+
+
+def is_audit_due(workspace: Workspace) -> bool:
+    """Whether anything has changed since the last audit, and a new one would be quick."""
+    with workspace.journal() as journal:
+        audit, state = journal.memory.get(_KEY, LastAudit, LastAudit()), journal.state
+    if (audit.head, audit.grounds) == (workspace.git.head(), grounds(workspace, state)):
+        return False
+    if state.events > _MOST_EVENTS:
+        workspace.tell("The latest work is not audited yet. `passdown audit` adds its findings.")
+    return state.events <= _MOST_EVENTS
+
+
+def accept_findings(workspace: Workspace, kinds: dict[str, str], why: str) -> list[Event]:
+    """`kinds` is by the id of the finding."""
+    with workspace.transaction(publish=True) as tx:
+        events = tx.execute(AcceptFindings(kinds, why))
+        audit = tx.journal.memory.get(_KEY, LastAudit, LastAudit())
+        audit.findings = [found for found in audit.findings if found.id not in kinds]
+        tx.journal.memory.set(_KEY, audit)
+    return events
