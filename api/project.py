@@ -498,6 +498,12 @@ class Project:
 
         return export(self._workspace, format, at, allow_secrets)
 
+    def export_sqlite(self, file: File, *, at: str | None = None) -> None:
+        """Writes the journal as plain tables. Of existing files, it replaces only an export."""
+        from passdown.sessions.export import export_sqlite
+
+        export_sqlite(self._workspace, Path(file), at)
+
     # Finding damage and repairing it.
 
     def verify(self) -> api.Verified:
@@ -603,6 +609,12 @@ class Project:
         from passdown.evidence.blame import blame
 
         return self._masked(blame(self._workspace, feature, timeout))
+
+    def why(self, place: File) -> api.Why:
+        """The work behind `FILE:LINE`, or each line of `FILE`. It needs no set-up."""
+        from passdown.audit.why.answer import why
+
+        return why(self._workspace, os.fspath(place))
 
     # Packets that transfer ownership. A `packet` is named by its id or by its file.
 

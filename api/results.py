@@ -55,6 +55,7 @@ from passdown.exports.status import (
     Work as Work,
 )
 from passdown.exports.team import Trouble as Trouble
+from passdown.exports.why import Choice as Choice, Origin as Origin, Reason as Reason, Why as Why
 from passdown.fleet.stops import RunResult as RunResult
 from passdown.handoff.packer import Portable as Portable
 from passdown.model.proofs import Proof as Proof

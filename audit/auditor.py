@@ -60,7 +60,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         _require_sound(request.check, request.rerun)
     root, masker = workspace.home.root, OutgoingMasker(workspace)
     with History(root) as history, RedactedHistory(root, masker.redacted) as redacted_history:
-        git = _git_side(workspace, redacted_history if masker.redacted else history, request)
+        git = _requested_side(workspace, redacted_history if masker.redacted else history, request)
         journal = None
         if workspace.home.is_set_up():
             from passdown.audit.journal_reader import JournalSide  # Its imports are many.
@@ -138,25 +138,35 @@ def _require_sound(check: str, rerun: bool) -> None:
         raise BadInput(f"The command of --check {why}.", "Give one that runs the tests.")
 
 
-def _git_side(workspace: Workspace, history: History, request: AuditRequest) -> GitSide:
+def git_side(
+    workspace: Workspace, history: History, features: str | None = None, progress: str | None = None
+) -> GitSide:
+    """`features` and `progress` name the plan and the log, which are otherwise looked for."""
+    adopted, root = workspace.home.is_set_up(), workspace.home.root
+    config = workspace.config if adopted else Config()
+    features = features and _named(workspace, features)
+    progress = progress or (str(root / config.progress) if adopted else None)
+    progress = progress and _named(workspace, progress)
+    plans = [features] if features else _kept_plans(workspace) if adopted else []
+    folder = "." if adopted else workspace.folder.relative_to(root).as_posix()
+    return GitSide(history, config, plans, progress, folder, workspace.track, only=bool(features))
+
+
+def _requested_side(workspace: Workspace, history: History, request: AuditRequest) -> GitSide:
     adopted, root = workspace.home.is_set_up(), workspace.home.root
     if not (adopted or workspace.git.top):
         cause = f"{root} is neither a git repository nor a passdown project."
         raise BadInput(cause, "Name one with `passdown -C DIR audit`.")
-    config = workspace.config if adopted else Config()
-    features = request.features and _named(workspace, request.features)
-    progress = request.progress or (str(root / config.progress) if adopted else None)
-    progress = progress and _named(workspace, progress)
-    plans = [features] if features else _kept_plans(workspace) if adopted else []
-    folder = "." if adopted else workspace.folder.relative_to(root).as_posix()
-    git = GitSide(history, config, plans, progress, folder, workspace.track, only=bool(features))
+    git = git_side(workspace, history, request.features, request.progress)
     if not git.sources.plans and (request.features or not (adopted or git.sources.logs)):
         if not git.head:
             cause = "This repository has no commit yet."
             raise BadInput(cause, "An audit reads git history.")
+        features = request.features and _named(workspace, request.features)
         lack = features or "a plan, such as features.json, prd.json or TODO.md"
         raise BadInput(f"No commit on this branch holds {lack}.", "Name it with --features FILE.")
     if request.progress and not git.sources.logs:
+        progress = _named(workspace, request.progress)
         raise BadInput(f"No commit on this branch holds {progress}.", "Check --progress.")
     return git
 

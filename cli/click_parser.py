@@ -20,6 +20,7 @@ from passdown.cli.declaration import (
 )
 from passdown.model.errors import BadInput
 
+_EVERYDAY = ("init", "start", "note", "done", "status", "audit")
 _PATHS = {
     "path": click.Path(readable=False),
     "file": click.Path(dir_okay=False),
@@ -95,11 +96,15 @@ class _Program(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        headings = {"Every day": list(_EVERYDAY)}
+        summaries = {}
         for section in commands.sections():
-            members = section.members.items()
-            rows = [(name, to_click(member).get_short_help_str(66)) for name, member in members]
-            with formatter.section(section.help):
-                formatter.write_dl(rows)
+            headings[section.help] = [name for name in section.members if name not in _EVERYDAY]
+            for name, member in section.members.items():
+                summaries[name] = to_click(member).get_short_help_str(66)
+        for heading, names in headings.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, summaries[name]) for name in names])
 
 
 def _parameter(declared: Parameter, **settings: Any) -> click.Parameter:

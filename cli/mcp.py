@@ -41,11 +41,12 @@ class Request(msgspec.Struct):
 
 
 class Server:
-    def __init__(self, folder: str, commands: Group) -> None:
+    def __init__(self, folder: str, sections: Iterable[Group]) -> None:
         self._folder = folder
         self._tools = {
             name: _Tool(command, command.tool)
-            for name, command in commands.members.items()
+            for section in sections
+            for name, command in section.members.items()
             if isinstance(command, Command) and command.tool
         }
         self._client = Caller.from_environment().tool or "mcp"
@@ -168,7 +169,7 @@ class _ToolCall(Call):
 
 
 class _Tool:
-    """A command of the session loop, as the server offers it."""
+    """A command, as the server offers it."""
 
     def __init__(self, command: Command, declared: Tool) -> None:
         self._command = command

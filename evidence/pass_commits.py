@@ -66,14 +66,14 @@ def since_pass(history: History, passed: FeaturePassed) -> list[Commit]:
     return line[gaps.index(min(gaps)) :]
 
 
-def span_of(
+def own_commits(
     commits: list[Commit],
     own_names: list[str],
     all_names: list[str],
     *,
     is_shared: bool,
     foreign: Collection[str] = (),
-) -> Span:
+) -> list[Commit]:
     """A task's part of the commits that came with its tick. They list only their changes to code.
 
     It is all but those that are `foreign`, or name only other tasks. Of a tick that `is_shared`
@@ -82,6 +82,19 @@ def span_of(
     work = [commit for commit in commits if _has_name(commit, own_names)]
     if not (is_shared and work):
         work = [c for c in commits if c in work or not (c.id in foreign or _has_name(c, all_names))]
+    return work
+
+
+def span_of(
+    commits: list[Commit],
+    own_names: list[str],
+    all_names: list[str],
+    *,
+    is_shared: bool,
+    foreign: Collection[str] = (),
+) -> Span:
+    """The stretch of a task's `own_commits`."""
+    work = own_commits(commits, own_names, all_names, is_shared=is_shared, foreign=foreign)
     # Going back past another's change to the same files would count that change as its own.
     own = {path for commit in work for path in commit.changes}
     for place, commit in enumerate(commits):

@@ -96,20 +96,31 @@ def first_text(config: Config) -> str:
 
     return f"""\
 # passdown's settings. Commented-out lines show the defaults.
+
+# The command that proves a feature which names none. Empty means the project's own tests.
+# default_verify = ""
+# Runs at `start` and `end`. Empty means off; "./init.sh" turns it on.
+base_check = {quoted(config.base_check)}
+# The branch that pull requests are merged into.
+{f"trunk = {quoted(config.trunk)}" if config.trunk else '# trunk = ""'}
+# Prepares each work tree of `run --workers`, such as "npm ci".
+# worker_setup = ""
+# Patterns of files that tests rewrite, and that are no code.
+# not_code = []
+# Whether to refuse an agent's pass that has a doubt.
+# strict = false
+# check_timeout = 1800
+
+# The files that passdown writes.
 features = {quoted(config.features)}
 progress = {quoted(config.progress)}
 handoff = {quoted(config.handoff)}
 # commit_handoff = false
 
-# Runs at `start` and `end`. Empty means off; "./init.sh" turns it on.
-base_check = {quoted(config.base_check)}
 # base_check_timeout = 300
-# check_timeout = 1800
-
 # allow_set_back = true
 # plan_changes = "human"  # or "anyone"; left out, plans of other tools are followed
 # hand_edits = "adopt"  # or "restore"
-{f"trunk = {quoted(config.trunk)}" if config.trunk else '# trunk = ""'}
 # max_workers = 18
 # heartbeat_interval = 300
 """

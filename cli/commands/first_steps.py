@@ -26,7 +26,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "faint": {"dim": True},
 }
 
-section = Group("Start here")
+section = Group("First steps")
 
 
 @section.command(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from passdown.cli.commands.loop import AT
-from passdown.cli.declaration import TEXT, Argument, Flag, Group, Integer, Option
+from passdown.cli.declaration import PATH, TEXT, Argument, Flag, Group, Integer, Option, Tool
 from passdown.cli.terminal import Call, confirm, json_text, send, tell, write
 from passdown.exports import FORMATS
 from passdown.model.text import counted, harmless, one_line
@@ -83,6 +83,23 @@ def log(
             return
 
 
+@section.command(
+    "why",
+    Argument("file", kind=PATH, metavar="FILE[:LINE]"),
+    example="passdown why src/loans.py:42\npassdown why src/loans.py",
+    tool=Tool(
+        "The feature, decisions, dead ends and check behind code. file is PATH or PATH:LINE.",
+        read_only=True,
+    ),
+)
+def why(call: Call, file: str) -> None:
+    """Show the feature, session, decisions and check behind a line.
+
+    With no journal, it answers from the plan's history.
+    """
+    call.show(call.project().why(file))
+
+
 @section.command("show", Argument("id"), example="passdown show 3f2a9c1")
 def show(call: Call, id: str) -> None:
     """Show one event whole, such as a check with its output."""
@@ -106,11 +123,12 @@ def record(call: Call, type: str, data: str) -> None:
 
 @section.command(
     "export",
-    Argument("format", kind=FORMATS, metavar="FORMAT"),
+    Argument("format", kind=(*FORMATS, "sqlite"), metavar="FORMAT"),
     AT,
     Option("-o --output", "Write to this file.", "file"),
     Flag("--allow-secrets", "Export events though one seems to hold a secret."),
-    example="passdown export features --at HEAD~3 -o features-then.json",
+    example="passdown export features --at HEAD~3 -o features-then.json\n"
+    "passdown export sqlite -o journal.db",
 )
 def export(
     call: Call, format: str, at: str | None, output: str | None, allow_secrets: bool
@@ -118,8 +136,15 @@ def export(
     """Print the journal in another form.
 
     FORMAT is features, features-wrapped, progress, claude-progress, handoff, events or schema.
+    With -o it can be sqlite, for plain tables.
     """
-    call.write_output(call.project().export(format, at=at, allow_secrets=allow_secrets), output)
+    if format != "sqlite":
+        text = call.project().export(format, at=at, allow_secrets=allow_secrets)
+        call.write_output(text, output)
+    elif output and output != "-":
+        call.project().export_sqlite(output, at=at)
+    else:
+        raise call.usage_error("sqlite is written to a file, so it needs -o FILE.")
 
 
 @section.command("verify", example="passdown verify")

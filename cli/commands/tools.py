@@ -40,10 +40,10 @@ def hook(call: Call, arguments: tuple[str, ...]) -> None:
 )
 def mcp(call: Call) -> None:
     """Serve the session loop over MCP, on stdio. Tools call this."""
-    from passdown.cli.commands import loop
+    from passdown.cli.commands import journal, loop
     from passdown.cli.mcp import Server
 
-    for response in Server(call.folder, loop.section).serve(sys.stdin.buffer):
+    for response in Server(call.folder, [loop.section, journal.section]).serve(sys.stdin.buffer):
         send(sys.stdout, response)
 
 

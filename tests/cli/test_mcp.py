@@ -54,6 +54,18 @@ def test_the_official_client_runs_a_session_in_which_no_command_runs(repo):
     assert repo.events()[-1]["actor"]["agent"]
 
 
+def test_why_is_a_tool_that_only_reads(repo):
+    repo.session("F01")
+    repo.configure(base_check="touch ran")
+    before = repo.stored()
+
+    found, missing = exchange(repo, call("why", file="F01.txt:1"), call("why", file="no\0file"))
+
+    assert "F01: A member can borrow a book" in found["result"]["content"][0]["text"]
+    assert missing["result"]["structuredContent"]["code"] == "no-such-path"
+    assert (repo.stored(), repo.git("status", "--porcelain")) == (before, "")
+
+
 def test_a_take_over_reruns_nothing(repo):
     repo.run("start", env={"PASSDOWN_AGENT": "codex"})
     repo.run("check", "--", "mkdir", "ran")

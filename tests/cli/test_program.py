@@ -24,6 +24,13 @@ def test_every_command_has_help_and_an_example_of_itself():
         assert "Example:" in command.get_help(click.Context(command))
 
 
+def test_help_begins_with_the_everyday_commands_and_lists_each_command_once(plain_repo):
+    rows = plain_repo.run("--help").out.partition("Every day:")[2].splitlines()
+    names = [row.split()[0] for row in rows if row.startswith("  ") and row[2] != " "]
+    assert names[:6] == ["init", "start", "note", "done", "status", "audit"]
+    assert sorted(names) == sorted(passdown.list_commands(click.Context(passdown)))
+
+
 def test_the_command_reference_is_up_to_date():
     assert (ROOT / "docs/commands.md").read_text() == reference(), "run `make docs`"
 

@@ -67,6 +67,8 @@ def test_a_feature_starts_from_the_trunk_once_what_it_needs_has_landed(tmp_path)
     assert (result["stop"], result["passing"], result["unchecked"]) == ("done", 3, [])
     assert (sorted(result["landed"]), repo.passing()) == (list("ABC"), list("ABC"))
     assert {"A.txt", "B.txt"} <= set(repo.read("../files-C").split())
+    [origin] = repo.project().why("B.txt:1").origins
+    assert [(reason.feature, reason.condition) for reason in origin.reasons] == [("B", "works")]
     assert len({*repo.read("../place-A").split(), *repo.read("../place-B").split()}) == 4
     assert result["log"].count("commands that agents wrote") == 1
     assert all(re.match(r"passdown: |\[[12]\] ", line) for line in result["log"].splitlines())
