@@ -3,13 +3,15 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
-from passdown.audit.git.steps import Tick
+from passdown.audit.git.steps import Tick, words
 from passdown.audit.git_reader import GitSide
 from passdown.evidence.pass_commits import own_commits, task_names
 from passdown.exports.audit.report import SessionRow
 from passdown.system.git.history import History
 from passdown.system.git.lines import Source
 from passdown.system.progress import Track
+
+_NEARBY = 3  # A commit further before a tick must speak of its task.
 
 
 class InferredWork:
@@ -54,13 +56,15 @@ class InferredWork:
             for each in tick.work
             if each.id == ticked.id or self._places.get(each.id, planned + 1) > planned
         ]
+        names = task_names(tick.entry.id, tick.entry.description)
         own = own_commits(
             work,
-            task_names(tick.entry.id, tick.entry.description),
+            names,
             self._all_names,
             is_shared=self._sharers[ticked.id] > 1,
             foreign={c.id for c in work if c.author != ticked.author and len(c.parents) < 2},
         )
+        own = [c for c in own if c in own[-_NEARBY:] or words([c.subject]) & words(names)]
         # The records of the work, such as the plan itself, are not among a commit's changes here.
         is_merged = commit != source.commit
         return any(each.id == commit and (is_merged or source.path in each.changes) for each in own)

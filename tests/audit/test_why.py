@@ -159,6 +159,16 @@ def test_with_no_journal_the_plans_history_answers_and_nothing_is_written(plain_
     assert features(repo, "loans.py") == [["F01"], ["F02"]]
 
 
+def test_a_commit_long_before_a_tick_must_speak_of_its_task(plain_repo):
+    for number, subject in enumerate(["Seed the data", "Begin borrowing", "One", "Two", "Three"]):
+        plain_repo.write(f"{number}.py", subject)
+        plain_repo.commit_all(subject)
+    tick(plain_repo, "F01")
+    plain_repo.commit_all("Tick")
+
+    assert [features(plain_repo, f"{n}.py") for n in range(3)] == [[[]], [["F01"]], [["F01"]]]
+
+
 def test_with_no_plan_the_commit_is_still_named(tmp_path):
     repo = Repo(tmp_path)
     repo.git("init", "-q")
