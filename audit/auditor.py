@@ -13,7 +13,6 @@ from passdown.audit.git_reader import GitSide, RedactedHistory
 from passdown.audit.locations import locate, name_tasks
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
-from passdown.audit.screenshots import images
 from passdown.audit.ticks import trend
 from passdown.audit.timeline import Timeline
 from passdown.exports.audit import summary
@@ -26,6 +25,7 @@ from passdown.exports.audit.report import (
     Report,
     SessionRow,
 )
+from passdown.exports.pages.screenshots import images
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Damaged
 from passdown.model.findings import AcceptFindings
@@ -121,7 +121,7 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         locate(report, git.text_of, git.entries, timeline.ticks)
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
-            report.images = images(workspace.home, report)
+            report.images = images([workspace.home], report.passes)
         if lost := len(history.lost | redacted_history.lost):
             left_out = f"Left out: {counted(lost, 'file version')} that this clone lacks."
             report.notes.append(f"{left_out} Use a full clone to read them.")

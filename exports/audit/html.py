@@ -1,18 +1,15 @@
 """The report as one self-contained page."""
 
 import re
-from base64 import b64encode
 from collections import defaultdict
 from difflib import SequenceMatcher
-from hashlib import sha256
-from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from passdown.exports.audit import chart, summary
+from passdown.exports.audit import summary
 from passdown.exports.audit.report import SEVERITIES, Claim, Exhibit, Finding, Report, SessionRow
-from passdown.model.text import counted, harmless, minute, one_line
+from passdown.exports.pages.chart import chart
+from passdown.exports.pages.environment import asset, environment, policy_source
 
 GRADE_MEANINGS = {
     "verified": "the plan's own command was red without the work, and green with it",
@@ -26,28 +23,19 @@ Pieces = list[tuple[str, bool]]  # Text, and whether the other side lacks it.
 
 
 def render(report: Report) -> str:
-    environment = Environment(
-        loader=PackageLoader("passdown.exports.audit"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: harmless(value) if type(value) is str else value,
-    )
-    environment.filters.update(counted=counted, one_line=one_line, minute=minute)
-    script = _asset("page.js")
-    return environment.get_template("page.html").render(
+    script = asset("audit.js")
+    template = environment().get_template("audit.html")
+    return template.render(
         report=report,
-        summary=summary,
-        chart=chart.chart(report),
-        frame=chart,
+        chart=chart(report.trend, report.findings),
+        images=report.images,
         index=_Index(report),
         compare=_compare,
         severities=SEVERITIES,
         grade_meanings=GRADE_MEANINGS,
-        style=Markup(_asset("page.css")),
-        script=Markup(script),
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        style=asset("page.css"),
+        script=script,
+        script_source=Markup(policy_source(script)),
     )
 
 
@@ -83,7 +71,3 @@ def _compare(exhibit: Exhibit) -> tuple[Pieces, Pieces]:
         [("".join(old[start:end]), tag != "equal") for tag, start, end, _, _ in spans],
         [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in spans],
     )
-
-
-def _asset(name: str) -> str:
-    return files("passdown.exports.audit").joinpath("templates", name).read_text(encoding="utf-8")

@@ -1,8 +1,9 @@
-"""The screenshots that the page shows."""
+"""The screenshots that a page shows."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 
-from passdown.exports.audit.report import Report
+from passdown.exports.audit.report import Claim
 from passdown.store import attachments
 from passdown.system.home import Home
 
@@ -11,13 +12,14 @@ _MOST_BYTES = 8_000_000  # For all together, so that the page stays easy to send
 _TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
 
 
-def images(home: Home, report: Report) -> dict[str, str]:
+def images(homes: Sequence[Home], passes: Sequence[Claim]) -> dict[str, str]:
     """Data URIs by hash. Where there is no room for all, the latest passes have theirs."""
     found: dict[str, str] = {}
     room = _MOST_BYTES
-    named = (each for claim in reversed(report.passes) for each in claim.attachments)
+    named = (each for claim in reversed(passes) for each in claim.attachments)
     for attached in (each for each in named if each.sha256.isalnum()):  # It becomes a path.
-        content = b"" if attached.sha256 in found else attachments.read(home, attached) or b""
+        copies = filter(None, (attachments.read(home, attached) for home in homes))
+        content = b"" if attached.sha256 in found else next(copies, b"")
         for start, kind in _TYPES.items():
             if content.startswith(start) and len(content) <= room:
                 room -= len(content)

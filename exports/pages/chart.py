@@ -6,11 +6,12 @@ hundred commits into one pixel, beside an empty weekend.
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import accumulate, count
 
 from msgspec import Struct
 
-from passdown.exports.audit.report import Finding, Report, Severity, TrendPoint
+from passdown.exports.audit.report import Finding, Severity, TrendPoint
 from passdown.model.text import minute
 
 WIDTH, HEIGHT = 1000, 280
@@ -36,44 +37,53 @@ class Chart(Struct):
     steps: list[tuple[float, TrendPoint]]
 
 
-def chart(report: Report) -> Chart | None:
-    if not (trend := report.trend):
+def chart(trend: list[TrendPoint], findings: Sequence[Finding] = ()) -> Chart | None:
+    if not trend:
         return None
     most = max(tally.total for tally in trend)
     unit: int = next(
         n for power in count() for base in (1, 2, 5) if (n := base * 10**power) * 5 >= most
     )
     top = max(-(-most // unit), 1) * unit
-    xs = [round(LEFT + (RIGHT - LEFT) * step / len(trend), 1) for step in range(len(trend))]
-
-    def y(value: int) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * value / top, 1)
-
-    def stairs(values: list[int]) -> str:
-        steps = "".join(f"H{x}V{y(value)}" for x, value in zip(xs, values, strict=True))
-        return f"M{LEFT} {y(values[0])}{steps}H{RIGHT}"
-
+    xs = _places(len(trend))
     marks = [
-        Pin(xs[step], y(trend[step].passing), findings[0].severity, findings)
-        for step, findings in _findings_by_step(report, xs).items()
+        Pin(xs[step], _height(trend[step].passing, top), found[0].severity, found)
+        for step, found in _findings_by_step(trend, findings, xs).items()
     ]
     return Chart(
-        passing=stairs([tally.passing for tally in trend]),
-        total=stairs([tally.total for tally in trend]),
+        passing=stairs([tally.passing for tally in trend], top),
+        total=stairs([tally.total for tally in trend], top),
         floor=f"V{BOTTOM}H{LEFT}Z",
-        levels=[(y(value), value) for value in range(0, top + 1, unit)],
+        levels=[(_height(value, top), value) for value in range(0, top + 1, unit)],
         dates=_dates(trend, xs),
         marks=marks[::-1],  # The worst are drawn last, on top.
         steps=list(zip(xs, trend, strict=True)),
     )
 
 
-def _findings_by_step(report: Report, xs: list[float]) -> dict[int, list[Finding]]:
-    by_commit = {tally.commit: step for step, tally in enumerate(report.trend) if tally.commit}
-    times = list(accumulate((tally.at for tally in report.trend), max))
+def stairs(values: Sequence[float], top: float) -> str:
+    """An SVG path with a step for each value. `top` is the value of the chart's upper edge."""
+    heights = [_height(value, top) for value in values]
+    steps = "".join(f"H{x}V{y}" for x, y in zip(_places(len(values)), heights, strict=True))
+    return f"M{LEFT} {heights[0]}{steps}H{RIGHT}"
+
+
+def _places(steps: int) -> list[float]:
+    return [round(LEFT + (RIGHT - LEFT) * step / steps, 1) for step in range(steps)]
+
+
+def _height(value: float, top: float) -> float:
+    return round(BOTTOM - (BOTTOM - TOP) * value / top, 1)
+
+
+def _findings_by_step(
+    trend: list[TrendPoint], findings: Sequence[Finding], xs: list[float]
+) -> dict[int, list[Finding]]:
+    by_commit = {tally.commit: step for step, tally in enumerate(trend) if tally.commit}
+    times = list(accumulate((tally.at for tally in trend), max))
     leaders: dict[int, int] = {}
     found = defaultdict(list)
-    for finding in (found for found in report.findings if found.is_alarm):
+    for finding in (found for found in findings if found.is_alarm):
         by_time = max(bisect_right(times, finding.at or times[-1]) - 1, 0)
         step = by_commit.get(finding.commit or "", by_time)
         found[leaders.setdefault(int(xs[step] // _MARK_ROOM), step)].append(finding)

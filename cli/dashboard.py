@@ -1,0 +1,96 @@
+"""The dashboard's server. It only reads, since an agent can reach loopback too."""
+
+import logging
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from threading import Thread
+from urllib.parse import parse_qsl
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from waitress.server import create_server
+
+from passdown.exports.pages import dashboard
+from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError
+from passdown.team.dashboard import Reader
+
+_ADDRESS = "127.0.0.1"
+_LAST_PORT = 65535
+_HEADERS = [
+    ("Content-Type", "text/html; charset=utf-8"),
+    ("Cache-Control", "no-store"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("Allow", "GET"),
+]
+
+
+class Site:
+    """The WSGI application."""
+
+    def __init__(self, reader: Reader, port: int) -> None:
+        self._reader = reader
+        self._token = secrets.token_hex(16)
+        # Any other name that leads here is a foreign site's, which has pointed it at loopback.
+        self._hosts = {f"{_ADDRESS}:{port}", f"localhost:{port}"}
+        self._headers = [*_HEADERS, ("Content-Security-Policy", dashboard.content_policy())]
+        self.url = f"http://{_ADDRESS}:{port}/?token={self._token}"
+
+    def __call__(self, request: WSGIEnvironment, start: StartResponse) -> list[bytes]:
+        status, html = self._answer(request)
+        start(f"{status.value} {status.phrase}", self._headers)
+        return [html.encode(errors="backslashreplace")]
+
+    def _answer(self, request: WSGIEnvironment) -> tuple[HTTPStatus, str]:
+        query = dict(parse_qsl(request.get("QUERY_STRING", "")))
+        has_token = secrets.compare_digest(query.get("token", "").encode(), self._token.encode())
+        if not has_token or request.get("HTTP_HOST", "").lower() not in self._hosts:
+            return HTTPStatus.FORBIDDEN, "Open the whole address that passdown printed."
+        if request["REQUEST_METHOD"] != "GET":
+            return HTTPStatus.METHOD_NOT_ALLOWED, "The dashboard only reads."
+        try:
+            return self._read(request["PATH_INFO"], dashboard.Query.of(query))
+        except (PassdownError, OSError) as error:
+            is_asked_badly = isinstance(error, BadInput) and error.code == "usage"
+            status = HTTPStatus.BAD_REQUEST if is_asked_badly else HTTPStatus.SERVICE_UNAVAILABLE
+            return status, dashboard.write_trouble(self._reader.mask(str(error)))
+
+    def _read(self, path: str, query: dashboard.Query) -> tuple[HTTPStatus, str]:
+        match path:
+            case "/":
+                return HTTPStatus.OK, dashboard.write_page(self._reader.screen(query))
+            case "/changes":
+                screen = self._reader.screen(query)
+                is_new = screen.version != query.seen
+                return (HTTPStatus.OK, screen.html) if is_new else (HTTPStatus.NO_CONTENT, "")
+            case "/feature":
+                return HTTPStatus.OK, self._reader.feature(query)
+            case "/session":
+                return HTTPStatus.OK, self._reader.session(query)
+        return HTTPStatus.NOT_FOUND, "There is no such page."
+
+
+@contextmanager
+def serving(reader: Reader, port: int) -> Iterator[str]:
+    """Serves in the background for as long as the block runs. It gives the address."""
+    if port > _LAST_PORT:
+        raise BadInput(f"There is no port {port}.", f"Give one from 0 to {_LAST_PORT}.")
+    try:
+        listener = socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        cause = f"Cannot listen on port {port}: {error.strerror}."
+        raise EnvironmentFailed(cause, "Give another, or `--port 0` for a free one.") from None
+    site = Site(reader, listener.getsockname()[1])
+    # One thread reads, so the reader needs no lock. Another does all the waiting for slow clients.
+    server = create_server(site, sockets=[listener], threads=1, max_request_body_size=2**16)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests are meant to queue.
+    thread = Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield site.url
+    finally:
+        server.task_dispatcher.shutdown()
+        server.close()
