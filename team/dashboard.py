@@ -1,0 +1,180 @@
+"""Reads all work trees and the hub for the dashboard, and again only when they have changed."""
+
+import re
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from msgspec import structs
+
+from passdown.exports.log import signs_of_change
+from passdown.exports.pages import dashboard
+from passdown.exports.pages.dashboard import Moment, Query, Rendered
+from passdown.exports.pages.screenshots import images
+from passdown.model.errors import HubFailed
+from passdown.model.event import Event
+from passdown.model.evolve import merged
+from passdown.model.inbox import INBOX, Inbox
+from passdown.model.team import Board
+from passdown.store.local.presence import Loop, Presence
+from passdown.store.outgoing import OutgoingMasker
+from passdown.store.workspace import Workspace
+from passdown.system.disk import UNSETTLED, signature_of
+from passdown.system.git.history import History
+from passdown.system.home import Home
+from passdown.system.places import FOLDER
+from passdown.team import elsewhere, findings, sync
+from passdown.team.hub.link import Link
+from passdown.team.present import gather, present_of, present_then
+
+if TYPE_CHECKING:
+    from passdown.team.hub.hub import Hub
+
+_OLDEST_SECONDS = 60  # Workers fall silent and code is edited without any event.
+_SCREENS_KEPT = 8
+_PATCH_BYTES = 60_000
+
+
+class Reader:
+    """Gives the dashboard's HTML. It holds nothing locked between calls, and is for one thread.
+
+    `told` is where the workspace puts its warnings, which the page then shows.
+    """
+
+    def __init__(self, workspace: Workspace, told: list[str]) -> None:
+        self._workspace = workspace
+        self._told = told
+        self._signs: list[object] = []
+        self._reading: _Reading | None = None
+        self._known: dict[str, Event] = {}  # Decoded for an earlier reading.
+        self._hub: Hub | None = None
+        self._hub_failed_at = 0.0
+
+    @property
+    def is_audit_due(self) -> bool:
+        return self._reading is not None and self._reading.is_audit_due
+
+    def screen(self, query: Query) -> Rendered:
+        return self._current().screen(structs.replace(query, seen=""))
+
+    def feature(self, query: Query) -> str:
+        reading, workspace = self._current(), self._workspace
+        moment = reading.moment(query.until)
+        if query.id not in moment.features:
+            return "<p>It is not in the plan.</p>"
+        opened = dashboard.opened_feature(moment, query.id, reading.events_until(query.until))
+        opened.patches = self._patches([made.commit for made in opened.commits])
+        homes = [Home(Path(root)) for root in Link(workspace, "").clone.roots()]
+        shown = reading.masker.mask_result(opened)
+        return dashboard.write_feature(shown, images(homes, opened.passes))
+
+    def session(self, query: Query) -> str:
+        reading = self._current()
+        events = [e for e in reading.events_until(query.until) if e.session == query.id]
+        return dashboard.write_session(reading.masker.mask_result(dashboard.steps(events)))
+
+    def mask(self, text: str) -> str:
+        masker = self._reading.masker if self._reading else OutgoingMasker(self._workspace)
+        return masker.mask(text)
+
+    def close(self) -> None:
+        if self._hub:
+            self._hub.close()
+
+    def _current(self) -> "_Reading":
+        signs = self._look()  # Before reading, so that a change meanwhile is seen next time.
+        reading = self._reading
+        is_recent = reading and time.monotonic() - reading.made_at < _OLDEST_SECONDS
+        if not (reading and is_recent and signs == self._signs and UNSETTLED not in signs):
+            self._told.clear()
+            reading = _Reading(self._workspace, self._told, self._known)
+            self._reading, self._signs = reading, signs
+        return reading
+
+    def _look(self) -> list[object]:
+        """Values of which one changes with any event, session or loop. They are quick to take."""
+        link = Link(self._workspace, self._workspace.config.hub)
+        paths = [Path(link.clone.default_hub)]
+        for home in (Home(Path(root)) for root in link.clone.roots()):
+            paths += [home.database, home.local / Presence.folder, home.local / Loop.folder]
+        on_hub = self._count_on_hub(link) if link.url else None
+        return [*signs_of_change(self._workspace), *map(signature_of, paths), on_hub]
+
+    def _count_on_hub(self, link: Link) -> int | None:
+        """A hub that is down is slow to say so, and is left alone for a while."""
+        if time.time() - self._hub_failed_at > _OLDEST_SECONDS:
+            try:
+                self._hub = self._hub or link.hub()
+                project = self._reading.project if self._reading else elsewhere.project_of(link)
+                return self._hub.count(project or "")
+            except HubFailed:
+                self._hub_failed_at = time.time()
+        return None
+
+    def _patches(self, commits: list[str]) -> dict[str, str]:
+        """An event from elsewhere may name anything, or a commit that this clone lacks."""
+        ids = [commit for commit in commits if re.fullmatch("[0-9a-f]{40,64}", commit)]
+        if not (ids and self._workspace.git.usable):
+            return {}
+        without = [FOLDER, *self._workspace.config.views]
+        with History(self._workspace.home.root) as history:
+            return history.patches([*filter(history.has, ids)], without=without, most=_PATCH_BYTES)
+
+
+class _Reading:
+    """One look at the project. The bulk of the journal is read only if a question needs it."""
+
+    def __init__(self, workspace: Workspace, told: list[str], known: dict[str, Event]) -> None:
+        self.made_at = time.monotonic()
+        self._link = link = Link(workspace, workspace.config.hub)
+        self._known = known
+        with workspace.journal() as journal:
+            whole = gather(workspace, journal)
+            self.project, self._events_here = journal.state.project, journal.state.events
+            self.masker = OutgoingMasker(workspace, journal)
+        self._now = Moment(present_of(workspace, whole, board := self._board()), whole, board)
+        self.is_audit_due = findings.is_audit_due(workspace)
+        self._notices = list(dict.fromkeys(told))
+        self._past: tuple[int, Moment] | None = None
+        self._screens: dict[Query, Rendered] = {}
+
+    def screen(self, query: Query) -> Rendered:
+        if query not in self._screens:
+            if len(self._screens) == _SCREENS_KEPT:
+                self._screens.clear()
+            last = self.events_until(query.until)[-1] if query.until else None
+            picked = dashboard.screen_of(self.moment(query.until), query, self._notices, last)
+            count = len(self._events) if query.until or query.counting else self._events_here
+            version = f"{self.made_at}-{crc32(repr(query).encode())}"
+            shown = self.masker.mask_result(picked)
+            self._screens[query] = dashboard.write_screen(shown, query, version, count)
+        return self._screens[query]
+
+    def moment(self, until: int) -> Moment:
+        if not until:
+            return self._now
+        if not (self._past and self._past[0] == until):
+            past = Inbox.of(self.events_until(until))
+            self._past = until, Moment(present_then(past), past, dashboard.board_then(past))
+        return self._past[1]
+
+    def events_until(self, count: int) -> list[Event]:
+        return self._events[:count] if count else self._events
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        """All of them, by time. Those that the present has left out as unsigned stay out."""
+        known, counted = self._known, self._now.whole.events
+        for _, event in elsewhere.gather(self._link, self.project, lambda s: s.stored(known=known)):
+            known[event.id] = event
+        bulk = (event for event in known.values() if type(event.data) not in INBOX.types)
+        return sorted(merged([*counted.values(), *bulk]), key=lambda event: event.at)
+
+    def _board(self) -> Board:
+        survey = self._link.survey(self.project)
+        with suppress(HubFailed):  # Gathering the events has warned of it.
+            return sync.look(self._link, survey)
+        return survey.update(survey.remembered())
