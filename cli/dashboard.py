@@ -1,23 +1,27 @@
 """The dashboard's server. It only reads, since an agent can reach loopback too."""
 
 import logging
+import os
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
-from threading import Thread
+from threading import Event, Thread
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from waitress.server import create_server
 
+from passdown.api.project import Project
 from passdown.exports.pages import dashboard
 from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError
 from passdown.team.dashboard import Reader
+from passdown.team.findings import is_audit_due
 
 _ADDRESS = "127.0.0.1"
 _LAST_PORT = 65535
+_AUDIT_SECONDS = 20
 _HEADERS = [
     ("Content-Type", "text/html; charset=utf-8"),
     ("Cache-Control", "no-store"),
@@ -74,23 +78,51 @@ class Site:
 
 
 @contextmanager
-def serving(reader: Reader, port: int) -> Iterator[str]:
-    """Serves in the background for as long as the block runs. It gives the address."""
+def serving(folder: str, port: int, *, read_first: bool) -> Iterator[str]:
+    """Serves in the background for as long as the block runs. It gives the address.
+
+    With `read_first`, a project that cannot be read is an error here, and not only on the page.
+    """
+    told: list[str] = []
+    reader = Reader(Project.open(folder, tell=told.append)._workspace, told)
+    auditor, has_ended = Project.open(folder, tell=lambda _: None), Event()
+    with _listener(port) as listener, closing(reader):
+        if read_first:
+            auditor._workspace.require_project()
+            _audit_if_due(auditor)
+            reader.screen(dashboard.Query())
+        site = Site(reader, listener.getsockname()[1])
+        # One thread reads, so the reader needs no lock. Another does all the waiting for clients.
+        server = create_server(site, sockets=[listener], threads=1, max_request_body_size=2**16)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests are meant to queue.
+        Thread(target=server.run, daemon=True).start()
+        Thread(target=_keep_audited, args=(auditor, reader, has_ended), daemon=True).start()
+        try:
+            yield site.url
+        finally:
+            has_ended.set()
+            server.task_dispatcher.shutdown()
+            server.close()
+
+
+def _listener(port: int) -> socket.socket:
     if port > _LAST_PORT:
         raise BadInput(f"There is no port {port}.", f"Give one from 0 to {_LAST_PORT}.")
     try:
-        listener = socket.create_server((_ADDRESS, port))
+        return socket.create_server((_ADDRESS, port))
     except OSError as error:
-        cause = f"Cannot listen on port {port}: {error.strerror}."
+        cause = f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}."
         raise EnvironmentFailed(cause, "Give another, or `--port 0` for a free one.") from None
-    site = Site(reader, listener.getsockname()[1])
-    # One thread reads, so the reader needs no lock. Another does all the waiting for slow clients.
-    server = create_server(site, sockets=[listener], threads=1, max_request_body_size=2**16)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests are meant to queue.
-    thread = Thread(target=server.run, daemon=True)
-    thread.start()
-    try:
-        yield site.url
-    finally:
-        server.task_dispatcher.shutdown()
-        server.close()
+
+
+def _keep_audited(project: Project, reader: Reader, has_ended: Event) -> None:
+    """The audit's findings belong in the inbox, but no update of the page can wait for one."""
+    while not has_ended.wait(_AUDIT_SECONDS):
+        if reader.is_audit_due:
+            _audit_if_due(project)
+
+
+def _audit_if_due(project: Project) -> None:
+    with suppress(PassdownError):  # As while git switches branches. The next turn tries again.
+        if is_audit_due(project._workspace):
+            project.audit()

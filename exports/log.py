@@ -22,7 +22,7 @@ from passdown.store.local.activity import newest_first
 from passdown.store.outgoing import OutgoingMasker
 from passdown.store.stream import Stream
 from passdown.store.workspace import Workspace
-from passdown.system.disk import UNSETTLED, signature
+from passdown.system.disk import UNSETTLED, signature_of
 
 Test = Callable[[Event], bool]
 
@@ -150,7 +150,7 @@ def feed(
     """
     test = None
     while True:
-        signs = _database_sign(workspace), _checkout_signs(workspace)
+        signs = signature_of(workspace.home.database), checkout_signs(workspace)
         with _settled(workspace) if test else workspace.journal() as journal:
             test = test or query.test(workspace, journal)
             state, stream = journal.state, Stream(workspace.home, journal.events.visible())
@@ -199,19 +199,13 @@ def _wait(workspace: Workspace, database: str, checkout: list[str | None]) -> No
     """Until a command has written, or git has changed the journal's files or the branch."""
     for tick in count(1):
         time.sleep(_TICK_SECONDS)
-        if database == UNSETTLED or database != _database_sign(workspace):
+        if database == UNSETTLED or database != signature_of(workspace.home.database):
             return
         is_due = tick % _TICKS_A_LOOK_AT_GIT == 0
-        if is_due and (UNSETTLED in checkout or checkout != _checkout_signs(workspace)):
+        if is_due and (UNSETTLED in checkout or checkout != checkout_signs(workspace)):
             return
 
 
-def _database_sign(workspace: Workspace) -> str:
-    try:
-        return signature(workspace.home.database.stat())
-    except OSError:
-        return "absent"
-
-
-def _checkout_signs(workspace: Workspace) -> list[str | None]:
+def checkout_signs(workspace: Workspace) -> list[str | None]:
+    """They change when git changes the journal's files or the branch."""
     return [workspace.git.branch(), *files.folders(workspace.home).values()]

@@ -44,6 +44,23 @@ class Spending(Struct):
     tokens: int = 0
     cost: float | None = None  # In dollars, as far as vendors stated it.
 
+    def add(self, ended: SessionEnded) -> None:
+        self.sessions += 1
+        self.measured += ended.tokens is not None or ended.cost is not None
+        self.tokens += ended.tokens.total if ended.tokens else 0
+        if ended.cost is not None:
+            self.cost = (self.cost or 0) + ended.cost
+
+    def describe(self) -> str:
+        sessions = counted(self.sessions, "ended session")
+        if not self.measured:
+            return f"Cost: {sessions}; no tokens were recorded."
+        cost = f", ${self.cost:,.2f}" if self.cost is not None else ""
+        partly = (
+            f" in the {self.measured} that recorded them" if self.measured < self.sessions else ""
+        )
+        return f"Cost: {sessions}; {counted(self.tokens, 'token')}{cost}{partly}."
+
 
 class Digest(Struct):
     project: str
@@ -66,7 +83,7 @@ class Digest(Struct):
                 is_cut = f", of which {most} shown" if len(lines) > most else ""
                 text += [f"{title} ({len(lines):,}{is_cut})"]
                 text += [f"  {one_line(line, 2 * _WIDTH)}" for line in lines[:most]]
-            text.append(_cost(self.cost))
+            text.append(self.cost.describe())
             if sum(-(-len(line) // _WIDTH) for line in text) < SCREEN_LINES:
                 break
         if any(len(lines) > most for lines in sections.values()):
@@ -115,12 +132,12 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
             case SessionEnded():
                 if troubles := _troubles(fact, raised):
                     digest.broke.append(happening(event, "; ".join(troubles)))
-                _spend(digest.cost, fact)
+                digest.cost.add(fact)
     return digest
 
 
 def write_markdown(digest: Digest) -> str:
-    text = [f"## {inert(_headline(digest))}", "", _cost(digest.cost)]
+    text = [f"## {inert(_headline(digest))}", "", digest.cost.describe()]
     for title, lines in _sections(digest).items():
         text += ["", f"### {title}", "", *(f"- {inert(line)}" for line in lines or ["nothing"])]
     for passed in digest.passed:
@@ -144,14 +161,6 @@ def _troubles(ended: SessionEnded, raised: set[str]) -> list[str]:
     """Less the lines that name a blocker or a proposal: those wait, or were decided."""
     cut = [f"cut off: {ended.cut}"] if ended.cut and not ended.cut.startswith(HANDED_OVER) else []
     return cut + [line for line in ended.broken if raised.isdisjoint(re.findall(r"\w+", line))]
-
-
-def _spend(total: Spending, ended: SessionEnded) -> None:
-    total.sessions += 1
-    total.measured += ended.tokens is not None or ended.cost is not None
-    total.tokens += ended.tokens.total if ended.tokens else 0
-    if ended.cost is not None:
-        total.cost = (total.cost or 0) + ended.cost
 
 
 def _headline(digest: Digest) -> str:
@@ -178,14 +187,3 @@ def _lines(happenings: list[Happening]) -> Iterator[str]:
         rewrote = f"rewrote {counted(len(old.changed), 'old test')}; " if old else ""
         review = f" [{each.review.summary()}]" if each.review else ""
         yield f"{each.feature or ''} ({who}) {rewrote}{each.text}{review}".lstrip()
-
-
-def _cost(spent: Spending) -> str:
-    sessions = counted(spent.sessions, "ended session")
-    if not spent.measured:
-        return f"Cost: {sessions}; no tokens were recorded."
-    cost = f", ${spent.cost:,.2f}" if spent.cost is not None else ""
-    partly = (
-        f" in the {spent.measured} that recorded them" if spent.measured < spent.sessions else ""
-    )
-    return f"Cost: {sessions}; {counted(spent.tokens, 'token')}{cost}{partly}."

@@ -67,6 +67,14 @@ def signature(stat: os.stat_result) -> str:
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 
+def signature_of(path: Path) -> str:
+    """For a file or a folder that may not be there yet."""
+    try:
+        return signature(path.stat())
+    except OSError:
+        return "absent"
+
+
 @contextmanager
 def locked(path: Path, *, create: bool = True) -> Iterator[None]:
     """Waits for an exclusive lock. The system drops it when its holder dies.

@@ -1,6 +1,5 @@
 """Reads all work trees and the hub for the dashboard, and again only when they have changed."""
 
-import re
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -10,7 +9,7 @@ from zlib import crc32
 
 from msgspec import structs
 
-from passdown.exports.log import signs_of_change
+from passdown.exports.log import checkout_signs
 from passdown.exports.pages import dashboard
 from passdown.exports.pages.dashboard import Moment, Query, Rendered
 from passdown.exports.pages.screenshots import images
@@ -101,7 +100,7 @@ class Reader:
         for home in (Home(Path(root)) for root in link.clone.roots()):
             paths += [home.database, home.local / Presence.folder, home.local / Loop.folder]
         on_hub = self._count_on_hub(link) if link.url else None
-        return [*signs_of_change(self._workspace), *map(signature_of, paths), on_hub]
+        return [*checkout_signs(self._workspace), *map(signature_of, paths), on_hub]
 
     def _count_on_hub(self, link: Link) -> int | None:
         """A hub that is down is slow to say so, and is left alone for a while."""
@@ -116,12 +115,10 @@ class Reader:
 
     def _patches(self, commits: list[str]) -> dict[str, str]:
         """An event from elsewhere may name anything, or a commit that this clone lacks."""
-        ids = [commit for commit in commits if re.fullmatch("[0-9a-f]{40,64}", commit)]
-        if not (ids and self._workspace.git.usable):
-            return {}
         without = [FOLDER, *self._workspace.config.views]
         with History(self._workspace.home.root) as history:
-            return history.patches([*filter(history.has, ids)], without=without, most=_PATCH_BYTES)
+            held = [commit for commit in commits if history.has(commit)]
+            return history.patches(held, without=without, most=_PATCH_BYTES)
 
 
 class _Reading:
@@ -129,13 +126,14 @@ class _Reading:
 
     def __init__(self, workspace: Workspace, told: list[str], known: dict[str, Event]) -> None:
         self.made_at = time.monotonic()
-        self._link = link = Link(workspace, workspace.config.hub)
+        self._link = Link(workspace, workspace.config.hub)
         self._known = known
         with workspace.journal() as journal:
             whole = gather(workspace, journal)
             self.project, self._events_here = journal.state.project, journal.state.events
             self.masker = OutgoingMasker(workspace, journal)
-        self._now = Moment(present_of(workspace, whole, board := self._board()), whole, board)
+        board = self._board()
+        self._now = Moment(present_of(workspace, whole, board), whole, board)
         self.is_audit_due = findings.is_audit_due(workspace)
         self._notices = list(dict.fromkeys(told))
         self._past: tuple[int, Moment] | None = None

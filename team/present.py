@@ -66,11 +66,15 @@ def present_of(workspace: Workspace, whole: Inbox, board: Board | None = None) -
 
 
 def _past(whole: Inbox, last: Event | None) -> Present:
-    """No audit, checkout or heartbeat speaks for the past, so the events alone do."""
     if last is None:
         raise BadInput("There is no such event.", "See `passdown log`.")
     by_time = sorted(whole.events.values(), key=lambda event: (event.at, event.clock))
-    past = Inbox.of(takewhile(lambda e: (e.at, e.clock) <= (last.at, last.clock), by_time))
+    earlier = takewhile(lambda e: (e.at, e.clock) <= (last.at, last.clock), by_time)
+    return present_then(Inbox.of(earlier))
+
+
+def present_then(past: Inbox) -> Present:
+    """No audit, checkout or heartbeat speaks for the past, so the events alone do."""
     state = past.state
     landings = [event for event in past.events.values() if isinstance(event.data, FeatureLanded)]
     green = {f.key: past.event(f.check.event) for f in state.plan if f.check and f.check.green}

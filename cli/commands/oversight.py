@@ -1,10 +1,11 @@
 """For the person in charge: settle what waits, read what happened, and check it again."""
 
 import sys
+import time
 from typing import Any
 
 from passdown.cli.commands.loop import WHY
-from passdown.cli.declaration import TEXT, Argument, Flag, Group, Option, Seconds
+from passdown.cli.declaration import TEXT, Argument, Flag, Group, Integer, Option, Seconds
 from passdown.cli.terminal import Call, prompt, tell
 from passdown.model.errors import BadInput, Refused
 
@@ -83,6 +84,21 @@ def report(call: Call, since: str, format: str | None) -> None:
         call.as_json = True
     digest = call.project().report(since=since)
     call.report(digest, write_markdown(digest) if format == "markdown" else digest.render())
+
+
+@section.command(
+    "dashboard",
+    Option("--port", "By default 0, which picks a free one.", Integer(least=0), "N", default=0),
+    example="passdown dashboard\npassdown dashboard --port 8400 --json",
+)
+def dashboard(call: Call, port: int) -> None:
+    """Serve a live page of the project, until interrupted. It only reads."""
+    from passdown.cli.dashboard import serving
+
+    with serving(call.folder, port, read_first=True) as url:
+        call.report({"url": url}, f"The dashboard is at {url}\nPress Ctrl-C to stop it.")
+        while True:
+            time.sleep(3600)
 
 
 @section.command(

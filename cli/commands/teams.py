@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from passdown.cli.commands.loop import KEEP_CHANGES, TAKE_OVER
@@ -176,6 +177,7 @@ def _time_limit(flag: str, help: str, default: int) -> Option:
     Option("--remote", "With --workers, land by pushing the trunk there.", metavar="NAME"),
     Option("--reviewer", "A second agent, which reviews each pass.", metavar="CMD"),
     Option("--notify", "Gets JSON when a person is needed, and at the stop.", metavar="CMD"),
+    Flag("--dashboard", "Serve the live page while it runs."),
     Option("--max-sessions", "Stop after N agents.", Integer(least=1), metavar="N"),
     Option("--max-tokens", "Stop after N tokens.", Integer(least=1), metavar="N"),
     Flag("--keep-going", "Go round a blocked or stuck feature."),
@@ -190,7 +192,7 @@ def _time_limit(flag: str, help: str, default: int) -> Option:
     TAKE_OVER,
     example="passdown run --goal goal.md --agent 'claude -p' --agent 'codex exec {prompt}'",
 )
-def run(call: Call, **options: Any) -> int:
+def run(call: Call, dashboard: bool, **options: Any) -> int:
     """Work through the plan unattended, one fresh agent a session.
 
     Exits 0 when every feature passes, and otherwise 1, with the reason.
@@ -198,11 +200,17 @@ def run(call: Call, **options: Any) -> int:
     for name in ("goal", "initializer_prompt", "coding_prompt"):
         if options[name] not in (None, "-"):
             options[name] = call.path(options[name])
-    done = call.project().run(
-        on_output=lambda chunk: send(sys.stderr, chunk),
-        on_terminal=sys.stderr.isatty() and os.environ.get("TERM") != "dumb",
-        **options,
-    )
+    with ExitStack() as stack:
+        if dashboard:
+            from passdown.cli.dashboard import serving
+
+            url = stack.enter_context(serving(call.folder, 0, read_first=False))
+            tell(f"The dashboard is at {url}")
+        done = call.project().run(
+            on_output=lambda chunk: send(sys.stderr, chunk),
+            on_terminal=sys.stderr.isatty() and os.environ.get("TERM") != "dumb",
+            **options,
+        )
     call.show(done)
     return {"done": 0, "interrupted": Interrupted.exit_code}.get(done.stop, 1)
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import Generic, Self, TypeVar
+from typing import Annotated, Generic, Self, TypeVar
 
 import msgspec
 from markupsafe import Markup, escape
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from passdown.exports.audit.report import CheckSeen, Claim, TrendPoint
+from passdown.exports.audit.report import CheckSeen, Claim, Spent, TrendPoint
+from passdown.exports.audit.summary import amount
 from passdown.exports.history import feature_key
 from passdown.exports.inbox import InboxItem, Present
 from passdown.exports.pages.chart import chart, stairs
@@ -43,7 +44,8 @@ class Query(Struct, frozen=True):
     """What a browser asks for."""
 
     words: str = ""
-    until: int = 0  # How many events to replay. With none, it asks for the present.
+    # How many events to replay. With none, it asks for the present.
+    until: Annotated[int, Meta(ge=0)] = 0
     everything: bool = False  # No list is cut.
     counting: bool = False  # The slider is in use, so it needs the exact number of events.
     id: str = ""  # The feature's key or the session that is opened.
@@ -89,7 +91,9 @@ class SessionLine(Struct):
     agent: str
     at: str
     feature: str = ""
-    ended: SessionEnded | None = None
+    said: str = "No end is recorded."
+    is_cut: bool = False
+    spent: str = ""
 
 
 class Progress(Struct):
@@ -170,7 +174,7 @@ def screen_of(moment: Moment, query: Query, notices: list[str], last: Event | No
         return f"{now.id} {now.description} {now.condition} {now.grade or ''} {now.why}"
 
     def of_session(line: SessionLine) -> str:
-        return f"{line.id} {line.agent} {line.feature} {line.ended and line.ended.describe()}"
+        return f"{line.id} {line.agent} {line.feature} {line.said}"
 
     worst_first = ("broken", "doubted", "claimed")
     doubts = [now for worst in worst_first for now in present.features if now.condition == worst]
@@ -226,13 +230,15 @@ def opened_feature(moment: Moment, key: str, events: Iterable[Event]) -> OpenedF
     standing = {mark.event for mark in feature.marks if feature.passes}
     passes = []
     for event in history:
-        if isinstance(fact := event.data, FeaturePassed):
+        fact = event.data
+        if isinstance(fact, FeaturePassed):
             claim = _claim(now, event, fact, checks.get(fact.check))
             claim.review = reviews.get(event.id)
             claim.fate = "stands" if event.id in standing else "set back"
             passes.append(claim)
             commits += [CommitRecorded(fact.commit, "its tick")] if fact.commit else []
-    return OpenedFeature(now, feature, passes[-_MOST_PASSES:], commits[-_MOST_RECENT:], steps(history))
+    latest = passes[-_MOST_PASSES:], commits[-_MOST_RECENT:]
+    return OpenedFeature(now, feature, *latest, steps(history))
 
 
 def steps(events: list[Event]) -> Rows[Step]:
@@ -252,13 +258,17 @@ def _sessions(whole: Inbox) -> list[SessionLine]:
     """The latest first."""
     lines: dict[str, SessionLine] = {}
     for event in whole.events.values():
-        if event.session and isinstance(fact := event.data, SessionStarted | SessionEnded):
-            if isinstance(fact, SessionStarted):
-                lines.setdefault(event.session, SessionLine(event.session, fact.agent, event.at))
-            if line := lines.get(event.session):
-                feature = whole.state.feature(fact.feature)
-                line.feature = whole.name_of(feature) if feature else line.feature
-                line.ended = fact if isinstance(fact, SessionEnded) else line.ended
+        fact, id = event.data, event.session
+        if not (id and isinstance(fact, SessionStarted | SessionEnded)):
+            continue
+        agent = fact.agent if isinstance(fact, SessionStarted) else event.actor.name
+        line = lines.setdefault(id, SessionLine(id, agent, event.at))
+        if feature := whole.state.feature(fact.feature):
+            line.feature = whole.name_of(feature)
+        if isinstance(fact, SessionEnded):
+            line.said = f"Cut off: {fact.cut}" if fact.cut else " ".join(fact.state)
+            line.is_cut = bool(fact.cut)
+            line.spent = amount(Spent(fact.tokens, fact.cost)) if fact.tokens else ""
     return sorted(lines.values(), key=lambda line: line.at, reverse=True)
 
 
@@ -266,9 +276,11 @@ def _landings(whole: Inbox, features: dict[str, FeatureNow]) -> list[Landing]:
     """The latest first. Work that no queue took in has landed when it passes here."""
     latest = {}
     for event in whole.events.values():
-        if isinstance(fact := event.data, FeatureLanded | FeaturePassed):
+        fact = event.data
+        if isinstance(fact, FeatureLanded | FeaturePassed):
             now = features.get(whole.state.aliases.get(fact.feature, fact.feature))
-            if now and (now.landed or (now.condition == "works" and isinstance(fact, FeaturePassed))):
+            is_passed = isinstance(fact, FeaturePassed)
+            if now and (now.landed or (is_passed and now.condition == "works")):
                 latest[now.key] = Landing(now, event.at, fact.describe())
     return sorted(latest.values(), key=lambda landing: landing.at, reverse=True)
 

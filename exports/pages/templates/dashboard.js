@@ -6,7 +6,7 @@ const main = document.querySelector("main");
 const search = document.querySelector("#search");
 const slider = document.querySelector("#slider");
 const link = document.querySelector("#link");
-const wanted = { words: "", until: "", everything: "" };
+const wanted = { words: "", until: 0, everything: false, counting: false };
 let wake = () => {};
 
 async function get(path, more) {
@@ -118,12 +118,15 @@ async function copy(button) {
 }
 
 search.addEventListener("input", () => want({ words: search.value }));
-slider.addEventListener("input", () => want({ until: slider.value === slider.max ? "" : slider.value }));
+slider.addEventListener("input", () => want({ until: slider.value === slider.max ? 0 : slider.value }));
+for (const name of ["focus", "blur", "pointerenter", "pointerleave"]) {
+  slider.addEventListener(name, () => want({ counting: slider.matches(":hover, :focus") }));
+}
 main.addEventListener("toggle", ({ target }) => target.open && target.dataset.opens && fill(target), true);
 main.addEventListener("click", ({ target }) => {
   if (target.matches(".copy")) copy(target);
-  if (target.matches(".everything")) want({ everything: "true" });
-  if (target.matches(".now")) want({ until: "" });
+  if (target.matches(".everything")) want({ everything: true });
+  if (target.matches(".now")) want({ until: 0 });
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== search) {
