@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import (
     audit,
     checking,
+    dashboard,
     follow,
     growth,
     hub,
@@ -33,6 +34,7 @@ def main() -> None:
         "untracked": untracked.measure,
         "memory": memory.measure,
         "follow": follow.measure,
+        "dashboard": dashboard.measure,
         "sizes": sizes.measure,
         "plans": plans.measure,
         "audit": lambda bench: audit.measure(bench.scratch),

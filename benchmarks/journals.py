@@ -24,7 +24,7 @@ OPEN_FEATURES = 50  # Left for the sessions that the benchmarks time.
 STEPS_A_SESSION = 15  # Three events each.
 
 
-def feature_list() -> list[dict[str, object]]:
+def feature_list(features: int = FEATURES) -> list[dict[str, object]]:
     return [
         {
             "id": f"F{number:03}",
@@ -33,13 +33,13 @@ def feature_list() -> list[dict[str, object]]:
             "steps": [f"Open page {number}", "Fill in the form and press Save", "See the result"],
             "passes": False,
         }
-        for number in range(1, FEATURES + 1)
+        for number in range(1, features + 1)
     ]
 
 
-def build(folder: Path, events: int) -> Path:
+def build(folder: Path, events: int, features: int = FEATURES) -> Path:
     folder.mkdir()
-    (folder / "features.json").write_text(json.dumps(feature_list(), indent=2) + "\n")
+    (folder / "features.json").write_text(json.dumps(feature_list(features), indent=2) + "\n")
     (folder / "app.txt").write_text("works\n")
     (folder / ".gitignore").write_text("/HANDOFF.md\n")
     Project.init(folder, commit=False)
@@ -59,7 +59,8 @@ def _session(tx: Transaction) -> None:
 
     state = tx.state
     number = state.last_number + 1
-    feature = state.plan[number % (FEATURES - OPEN_FEATURES)]
+    plan = state.plan
+    feature = plan[number % (len(plan) - OPEN_FEATURES)]
     digest = sha256(b"%d" % number).hexdigest()
     tx.session = f"{number}-{digest[:6]}"
     record(SessionStarted("claude", digest[:12], feature.key, digest[:40]))

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import subprocess
 from contextlib import suppress
 from html import unescape
@@ -12,6 +11,7 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
+from browser import BROWSER, needs_browser
 from passdown.audit.rules.registry import RULES
 from passdown.exports.audit import html, markdown, text
 from passdown.exports.audit.report import (
@@ -28,11 +28,6 @@ from passdown.exports.audit.report import (
 )
 from passdown.model.state import GRADES
 from support import PASSDOWN
-
-BROWSER = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-needs_browser = pytest.mark.skipif(BROWSER is None, reason="Chromium is not installed")
 
 HOSTILE = (
     '</template></pre>"><script>document.title="run"</script><img src=x>\x1b[2J\n```\n| [a](b) @all'

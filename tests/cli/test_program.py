@@ -59,6 +59,7 @@ def test_everyday_commands_import_nothing_heavy(repo, arguments):
         "sqlalchemy",
         "subprocess",
         "tomllib",
+        "waitress",
     }
 
 

@@ -96,7 +96,7 @@ async function follow() {
     try {
       const fresh = await get("changes", { seen: main.firstElementChild.dataset.version });
       if (fresh) show(fresh);
-      say(...(wanted.until ? ["medium", "Replay"] : ["verified", "Live"]));
+      say(...(wanted.until ? ["medium", "Past"] : ["verified", "Live"]));
     } catch (error) {
       say("high", error instanceof TypeError ? "Not live: the server has stopped" : `Not live: ${error.message}`);
     }
