@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from threading import Event, Thread
+from typing import Any
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+from waitress import wasyncore
 from waitress.server import create_server
 
 from passdown.api.project import Project
@@ -22,6 +24,7 @@ from passdown.team.findings import is_audit_due
 _ADDRESS = "127.0.0.1"
 _LAST_PORT = 65535
 _AUDIT_SECONDS = 20
+_LONGEST_WAIT_SECONDS = 0.25
 _HEADERS = [
     ("Content-Type", "text/html; charset=utf-8"),
     ("Cache-Control", "no-store"),
@@ -92,17 +95,33 @@ def serving(folder: str, port: int, *, read_first: bool) -> Iterator[str]:
             _audit_if_due(auditor)
             reader.screen(dashboard.Query())
         site = Site(reader, listener.getsockname()[1])
-        # One thread reads, so the reader needs no lock. Another does all the waiting for clients.
-        server = create_server(site, sockets=[listener], threads=1, max_request_body_size=2**16)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests are meant to queue.
-        Thread(target=server.run, daemon=True).start()
         Thread(target=_keep_audited, args=(auditor, reader, has_ended), daemon=True).start()
-        try:
+        with _answering(site, listener, has_ended):
             yield site.url
-        finally:
-            has_ended.set()
-            server.task_dispatcher.shutdown()
-            server.close()
+
+
+@contextmanager
+def _answering(site: Site, listener: socket.socket, has_ended: Event) -> Iterator[None]:
+    """One thread reads, so the reader needs no lock. Another does all the waiting for clients."""
+    channels: dict[int, Any] = {}
+    server = create_server(
+        site, channels, sockets=[listener], threads=1, max_request_body_size=2**16
+    )
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests are meant to queue.
+
+    def attend() -> None:  # `server.run` has no way to be stopped from another thread.
+        while not has_ended.is_set():
+            wasyncore.loop(_LONGEST_WAIT_SECONDS, use_poll=True, map=channels, count=1)
+
+    thread = Thread(target=attend, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()
+        server.task_dispatcher.shutdown()
+        wasyncore.close_all(channels)
 
 
 def _listener(port: int) -> socket.socket:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from passdown.team.hub.hub import Hub
 
 _OLDEST_SECONDS = 60  # Workers fall silent and code is edited without any event.
+_PATIENCE = 20
 _SCREENS_KEPT = 8
 _PATCH_BYTES = 60_000
 
@@ -50,7 +51,7 @@ class Reader:
         self._reading: _Reading | None = None
         self._known: dict[str, Event] = {}  # Decoded for an earlier reading.
         self._hub: Hub | None = None
-        self._hub_failed_at = 0.0
+        self._hub_left_until = 0.0
 
     @property
     def is_audit_due(self) -> bool:
@@ -103,14 +104,15 @@ class Reader:
         return [*checkout_signs(self._workspace), *map(signature_of, paths), on_hub]
 
     def _count_on_hub(self, link: Link) -> int | None:
-        """A hub that is down is slow to say so, and is left alone for a while."""
-        if time.time() - self._hub_failed_at > _OLDEST_SECONDS:
+        """The longer a hub took to fail, the longer it is left alone."""
+        began = time.monotonic()
+        if began >= self._hub_left_until:
             try:
                 self._hub = self._hub or link.hub()
                 project = self._reading.project if self._reading else elsewhere.project_of(link)
                 return self._hub.count(project or "")
             except HubFailed:
-                self._hub_failed_at = time.time()
+                self._hub_left_until = began + _PATIENCE * (time.monotonic() - began)
         return None
 
     def _patches(self, commits: list[str]) -> dict[str, str]:
