@@ -220,9 +220,9 @@ def _in_format(report: Report, format: str) -> str:
 
     match format:
         case "html":
-            from passdown.exports.audit import html  # Only this needs Jinja2.
+            from passdown.exports.pages import audit as page  # Only this needs Jinja2.
 
-            return html.render(report)
+            return page.render(report)
         case "sarif":
             return sarif.render(report)
         case "json":

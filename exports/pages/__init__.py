@@ -1,1 +1,1 @@
-"""What the audit's page and the dashboard are made of: templates, styles, the chart."""
+"""The two web pages, the audit and the dashboard, with the templates that they share."""

@@ -4,7 +4,8 @@ import zipfile
 
 import pytest
 
-from passdown.exports.audit import html, markdown, text
+from passdown.exports.audit import markdown, text
+from passdown.exports.pages import audit as html
 from support import CODEX
 from tests.agents.resume import transcripts
 from tests.agents.resume.transcripts import CLAUDE_ID, COMMAND, CORRECTION, TASK

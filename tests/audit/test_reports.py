@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from browser import BROWSER, needs_browser
 from passdown.audit.rules.registry import RULES
-from passdown.exports.audit import html, markdown, text
+from passdown.exports.audit import markdown, text
 from passdown.exports.audit.report import (
     CheckSeen,
     Claim,
@@ -26,6 +26,7 @@ from passdown.exports.audit.report import (
     Transfer,
     TrendPoint,
 )
+from passdown.exports.pages import audit as html
 from passdown.model.state import GRADES
 from support import PASSDOWN
 

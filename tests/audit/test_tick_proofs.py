@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from passdown.exports.audit import html, markdown, text
+from passdown.exports.audit import markdown, text
+from passdown.exports.pages import audit as html
 from passdown.model.errors import BadInput
 
 CHECK = f"{shlex.quote(sys.executable)} -S -m unittest -v"

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from passdown.api import Project
-from passdown.exports.audit import html, summary
+from passdown.exports.audit import summary
+from passdown.exports.pages import audit as html
 
 SHOP = ["Send the receipt", "Refund an order", "Print an invoice"]
 SEARCH = ["Find a book", "Sort the results"]

@@ -1,4 +1,4 @@
-"""The report as one self-contained page."""
+"""The audit's report as one self-contained page."""
 
 import re
 from collections import defaultdict
