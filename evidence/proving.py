@@ -189,7 +189,7 @@ class OwnWork:
             other = self._state.feature(ended.feature)
             if other and other.key == self._feature.key:
                 ours.update(ended.commits)
-            elif other and other.grade not in (None, "claimed") and other.work_start is None:
+            elif other and other.has_evidence and other.work_start is None:
                 theirs.update(ended.commits)
         sides = authorship.sides_since(self._git, self.base or "HEAD", ours, theirs)
         own = {

@@ -76,10 +76,6 @@ class _Change(NamedTuple):
     events: list[Event]  # Those that the trunk lacks.
 
 
-class _Stopped(Exception):
-    """`tick` gave a reason to stop."""
-
-
 class Queue:
     """One thread lands. Any thread may ask the questions, and need not wait for a landing."""
 
@@ -89,15 +85,15 @@ class Queue:
         tree: Tree,
         trunk: str,
         remote: str | None,
-        tick: Callable[[], str | None],
+        tick: Callable[[], None],
     ) -> None:
+        """`tick` is called while a check runs, and can stop it by raising."""
         self._workspace = workspace
         self._git = workspace.git
         self._trunk = Trunk(workspace.git, trunk, remote)
         self._owner = OwnersCheckout(workspace, self._trunk)
         self._tree = GateTree(tree)
-        self._gate = Gate(self._tree, self._on_wait)
-        self._tick = tick
+        self._gate = Gate(self._tree, lambda _: tick())
         self._tree_lock = Lock()
         self._is_landing = False
         self._seen: _Snapshot | None = None
@@ -225,8 +221,6 @@ class Queue:
                 if landing:
                     return landing
             return Landing("waits", self._id_of(name), f"{self._trunk.name} keeps moving.")
-        except _Stopped as stop:
-            return Landing("waits", self._id_of(name), str(stop))
         except PassdownError as error:
             return self._hold(name, error.cause, needs_person=not isinstance(error, RemoteFailed))
 
@@ -301,7 +295,7 @@ class Queue:
 
     def _not_due(self, trunk: _Snapshot, name: str) -> Landing:
         feature = next((each for each in trunk.state.plan if branch_of(each) == name), None)
-        if feature and _has_evidence(feature):
+        if feature and feature.has_evidence:
             return Landing("landed", feature.id, "It had landed already.")
         return Landing("sent-back", self._id_of(name), f"{name} has no pass that could land.")
 
@@ -355,15 +349,6 @@ class Queue:
         plan = self._seen.state.plan if self._seen else []
         return next((feature.id for feature in plan if branch_of(feature) == branch), branch)
 
-    def _on_wait(self, tail: str) -> None:
-        reason = self._tick()
-        if reason:
-            raise _Stopped(reason)
-
-
-def _has_evidence(feature: Feature) -> bool:
-    return feature.passes and feature.grade != "claimed"
-
 
 def _is_due(trunk: _Snapshot, change: _Change) -> bool:
     """Whether it has a new pass. One beside the trunk's is the same work, done twice."""
@@ -373,8 +358,8 @@ def _is_due(trunk: _Snapshot, change: _Change) -> bool:
     for event in change.events:  # Marks name those that they supersede, so the order is no matter.
         evolve(state, event)
     feature = state.features[change.feature.key]
-    landed = change.feature.best_pass if _has_evidence(change.feature) else None
-    return _has_evidence(feature) and not any(
+    landed = change.feature.best_pass if change.feature.has_evidence else None
+    return feature.has_evidence and not any(
         landed and mark.event == landed.event for mark in feature.marks
     )
 

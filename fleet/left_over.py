@@ -75,7 +75,7 @@ def _started_features(tx: Transaction, session: str) -> list[str]:
 
 def _proved(tx: Transaction, keys: list[str]) -> list[Feature]:
     features = filter(None, map(tx.state.feature, keys))
-    return [feature for feature in features if feature.passes and feature.grade != "claimed"]
+    return [feature for feature in features if feature.has_evidence]
 
 
 def _commit(workspace: Workspace, owed: _Owed, session: str | None) -> None:

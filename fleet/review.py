@@ -21,7 +21,7 @@ from passdown.fleet.review_prompt import write_prompt
 from passdown.fleet.rounds import AgentCommand, Roster
 from passdown.model import reviews
 from passdown.model.errors import BadInput, EnvironmentFailed
-from passdown.model.state import AgentReview, Feature, State
+from passdown.model.state import AgentReview, Feature
 from passdown.model.text import abridged, harmless, one_line
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.commits import commit_own_files
@@ -64,10 +64,6 @@ class Reviewer:
         self._wrapper = wrapper
         self._roster = Roster([command], backoff)
         self._lock = Lock()
-
-    def is_due(self, state: State, feature: Feature) -> bool:
-        current = state.feature(feature.key)
-        return current is not None and reviews.is_due(current)
 
     def due(self, workspace: Workspace) -> list[Feature]:
         """For a lone `run`. The passes from before the first call are left alone.

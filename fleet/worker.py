@@ -18,7 +18,7 @@ from passdown.fleet.schedule import Shared
 from passdown.fleet.stops import Reason, ask_for_review
 from passdown.fleet.trees import Tree
 from passdown.fleet.trunk import Trunk
-from passdown.model import picking
+from passdown.model import picking, reviews
 from passdown.model.errors import Refused
 from passdown.model.state import Feature, State, session_number
 from passdown.plans import init
@@ -290,7 +290,7 @@ class FleetWorker(Worker):
         """Each new pass, since an agent may have gone on to other features."""
         reviewer = self._shared.reviewer
         for passed in filter(self._has_new_pass, state.plan):
-            if reviewer and reviewer.is_due(state, passed):
+            if reviewer and reviews.is_due(passed):
                 self._board.set_row(self.name, f"{passed.id}: under review")
                 if reviewer.review(self._workspace, passed, self._tick, self._base) == "stopped":
                     return self._schedule.budget.reason_to_stop(worked=False)
@@ -300,7 +300,7 @@ class FleetWorker(Worker):
         """One with evidence, which the trunk lacks."""
         landed = self._schedule.trunk.feature(feature.key)
         is_new = not (landed and landed.best_pass == feature.best_pass)
-        return is_new and feature.grade not in (None, "claimed")
+        return is_new and feature.has_evidence
 
     def _release(self) -> None:
         tree, self._tree = self._tree, None

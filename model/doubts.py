@@ -66,7 +66,7 @@ def of_settings(state: State, context: Context) -> Iterator[Doubt]:
 
 def of_idleness(state: State, feature: Feature) -> Iterator[Doubt]:
     """For an agent's pass on a check, with no proof and no change to the code."""
-    is_done = feature.grade not in (None, "claimed") and feature.work_start is None
+    is_done = feature.has_evidence and feature.work_start is None
     if not is_done and not any(map(_did_work, Outline(state, feature.plan).family(feature)[1:])):
         yield Doubt("no-work", f"the code has not changed since work on {feature.id} began")
 

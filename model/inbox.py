@@ -130,7 +130,7 @@ class Inbox:
             if not (feature and feature.passes and mark in (each.event for each in feature.marks)):
                 continue
             here = self._here.feature(feature.key)
-            if not (feature.retired or (here and here.grade not in (None, "claimed"))):
+            if not (feature.retired or (here and here.has_evidence)):
                 name = self.name_of(feature)
                 question = f"{name} cannot land: {fact.describe()}"
                 yield OpenItem("landing", name, event, question, feature)

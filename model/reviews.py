@@ -55,5 +55,4 @@ class RecordReview(Command, frozen=True):
 
 def is_due(feature: Feature) -> bool:
     """Whether it has a pass with evidence that neither a reviewer nor a person has judged."""
-    has_evidence = feature.grade not in (None, "claimed")
-    return has_evidence and feature.review is None and not feature.doubts_settled
+    return feature.has_evidence and feature.review is None and not feature.doubts_settled

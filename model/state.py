@@ -173,6 +173,11 @@ class Feature(Struct, omit_defaults=True):
         return best.grade if best else None
 
     @property
+    def has_evidence(self) -> bool:
+        """Whether it passes, on more than a claim."""
+        return self.grade not in (None, "claimed")
+
+    @property
     def doubts(self) -> list[Doubt]:
         best = self.best_pass
         return best.doubts if best else []

@@ -122,7 +122,7 @@ def _next_feature(tx: Transaction) -> Feature | None:
 
 def _has_passed(session: Session, feature: Feature) -> bool:
     is_ours = session.takes_over or any(item.feature == feature.key for item in session.evidence)
-    return bool(is_ours) and feature.passes and feature.grade != "claimed"
+    return bool(is_ours) and feature.has_evidence
 
 
 def _needs_check(
