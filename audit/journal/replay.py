@@ -112,6 +112,7 @@ class JournalReading:
         self.passes: list[RecordedPass] = []  # Without those that came with an adopted list.
         self.imported: set[str] = set()  # The features that did.
         self.set_backs: list[tuple[Event, FeatureFailed]] = []
+        self._rejected: set[str] = set()  # The passes that a reviewer did not approve.
         self.acceptances: dict[str, Acceptance] = {}  # By finding.
         self.custody: list[Transfer] = []
         self.endings: dict[str, SessionEnded] = {}
@@ -227,7 +228,8 @@ class JournalReading:
         )
         if undone := [mark.event for mark in live if mark.event in supersedes]:
             self._supersede(undone, event)
-            if not fact.refused_by:  # That pass never reached the trunk, so nothing regressed.
+            # A pass that the queue or a reviewer turned down never counted, so nothing regressed.
+            if not (fact.refused_by or self._rejected.issuperset(undone)):
                 self.set_backs.append((event, fact))
 
     @_take.register
@@ -271,6 +273,8 @@ class JournalReading:
 
     @_take.register
     def _(self, fact: ReviewMade, event: Event, row: SessionRow) -> None:
+        if fact.review.outcome != "approved":
+            self._rejected.add(fact.mark)
         for made in reversed(self.passes):
             if made.event.id == fact.mark:
                 made.claim.review = fact.review

@@ -117,8 +117,7 @@ def test_a_conflict_goes_back_with_its_reason(fleet, repo):
     assert fleet.land("F02", {"app.txt": "both\n"}).outcome == "landed"
     assert "conflicts with main in app.txt" in fleet.briefing
     assert_true_views(repo)
-    findings = repo.run("audit", "--json", code=None).json["findings"]
-    assert "regressed" not in [finding["rule"] for finding in findings]
+    assert repo.run("audit", "--json").json["findings"] == []
 
 
 def test_a_conflict_that_was_settled_is_no_strike_if_more_has_landed(fleet):
