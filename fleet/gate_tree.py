@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import structs
+
 from passdown.agents.caller import Caller
 from passdown.fleet.trees import Tree
 from passdown.model.config import Config
 from passdown.model.decide import Command
 from passdown.model.event import Event
+from passdown.model.loosening import for_the_gate
 from passdown.model.state import State
 from passdown.plans import watch
 from passdown.plans.recovery import settle_conflicts
@@ -37,8 +40,10 @@ class _GateWorkspace(ProjectWorkspace):
 
 
 class GateTree:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, wrapper: str) -> None:
+        """`wrapper` is the owner's `check_wrapper`, for when the trunk has none."""
         self._tree = tree
+        self._wrapper = wrapper
         self.variables = tree.variables
         # Events come into view and leave it at every step here, which is no news to anyone.
         self.workspace = _GateWorkspace(Path(tree.root), Caller(tool="queue"), _ignore, untracked)
@@ -46,9 +51,15 @@ class GateTree:
     def reset(self, commit: str) -> None:
         self._tree.reset(commit)
 
-    def take_settings(self) -> None:
-        """For when the trunk is checked out."""
+    @contextmanager
+    def trunk_at(self, commit: str) -> Iterator[Journal]:
+        """Takes the settings of the trunk, which is checked out, and gives its journal."""
         self.workspace.settings = self.settings_here()
+        with self.journal_at(commit) as journal:
+            trusted = for_the_gate(self.workspace.settings, journal.state)
+            wrapper = trusted.check_wrapper or self._wrapper
+            self.workspace.settings = structs.replace(trusted, check_wrapper=wrapper)
+            yield journal
 
     def settings_here(self) -> Config:
         return config.load(self.workspace.home, _ignore)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, msgpack, structs
 
-from passdown.evidence.reruns import command_behind, last_pass
+from passdown.evidence.reruns import RecordedCommand, command_behind, last_pass
 from passdown.fleet.gate import Gate, Objection, Proofs
 from passdown.fleet.gate_tree import GateTree
 from passdown.fleet.owners_checkout import OwnersCheckout
@@ -20,11 +20,13 @@ from passdown.model.decide import Command
 from passdown.model.errors import PassdownError
 from passdown.model.event import Event
 from passdown.model.evolve import evolve, merged
+from passdown.model.features import FeatureEdited
 from passdown.model.landings import FeatureLanded, HoldLanding, Land, LandingHeld, SendBack
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised
 from passdown.model.state import Feature, State
 from passdown.model.text import one_line, some
+from passdown.model.verdicts import VerdictGiven
 from passdown.store import files, in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -92,7 +94,7 @@ class Queue:
         self._git = workspace.git
         self._trunk = Trunk(workspace.git, trunk, remote)
         self._owner = OwnersCheckout(workspace, self._trunk)
-        self._tree = GateTree(tree)
+        self._tree = GateTree(tree, workspace.config.check_wrapper)
         self._gate = Gate(self._tree, lambda _: tick())
         self._tree_lock = Lock()
         self._is_landing = False
@@ -151,7 +153,6 @@ class Queue:
         local, remote = self._trunk.local(), self._trunk.fetched()
         commit = remote if remote and not holds(self._git, local.commit, remote) else local.commit
         tree.reset(commit)
-        tree.take_settings()
         journal = self._read_journal(commit)
         obstacle, has_diverged = "", not holds(self._git, commit, local.commit)
         if has_diverged:
@@ -161,11 +162,8 @@ class Queue:
                 obstacle = f"{name} and {theirs} conflict in {some(joined)}, so merge them"
                 return _Snapshot(local, remote, commit, journal, obstacle)
             commit = joined
-            tree.take_settings()
             journal = self._read_journal(commit)
-        if (
-            journal.has_adopted
-        ):  # Each work tree would otherwise adopt the owner's edits for itself.
+        if journal.has_adopted:  # Or else each work tree would adopt the owner's edits.
             commit, _ = tree.record(None, "log: journal")
         # The merge of two histories is not checked yet, so it waits for the next landing.
         if commit != local.commit and not has_diverged:
@@ -173,7 +171,7 @@ class Queue:
         return _Snapshot(local, remote, commit, journal)
 
     def _read_journal(self, commit: str) -> _Reading:
-        with self._tree.journal_at(commit) as journal:
+        with self._tree.trunk_at(commit) as journal:
             passing = [feature for feature in journal.state.plan if feature.passes]
             has_adopted = bool(journal.events.pending())
             return _Reading(journal.state, self._proofs(journal, passing), has_adopted)
@@ -246,7 +244,8 @@ class Queue:
         if obstacle:
             return self._hold(name, obstacle)
         with self._tree.journal_at(commit) as journal:
-            arriving = _arriving(trunk.state, journal.state)
+            approved = _approved_edits(change)
+            arriving = _arriving(trunk.state, journal.state, approved)
             own = self._proofs(journal, arriving)
         if feature.key not in (each.key for each in arriving):
             why = f"its pass does not hold once {self._trunk.name} is merged"
@@ -256,7 +255,13 @@ class Queue:
             return Landing(
                 "waits", feature.id, f"the review of {some(asked)} needs a person.", True
             )
-        verdict = self._gate.check(trunk.commit, commit, own, trunk.journal.proofs)
+        landed = [
+            (each, RecordedCommand(approved[each.key], is_verify=True))
+            if each.key in approved
+            else (each, command)
+            for each, command in trunk.journal.proofs
+        ]
+        verdict = self._gate.check(trunk.commit, commit, own, landed)
         self._trunk.fetch()
         if not self._is_current(trunk):
             return None
@@ -364,12 +369,24 @@ def _is_due(trunk: _Snapshot, change: _Change) -> bool:
     )
 
 
-def _arriving(trunk: State, merged: State) -> list[Feature]:
-    """The features with a new pass, each with the `verify` that the trunk gives it."""
+def _approved_edits(change: _Change) -> dict[str, str]:
+    """By feature, the `verify` that a person approved.
+
+    A verdict that was given away from the trunk gets there only with the branch that asked for it.
+    """
+    verdicts = (event.data for event in change.events if not event.actor.agent)
+    acts = {act for fact in verdicts if isinstance(fact, VerdictGiven) for act in fact.acts}
+    facts = (event.data for event in change.events if event.id in acts)
+    return {f.feature: f.verify for f in facts if isinstance(f, FeatureEdited) and f.verify}
+
+
+def _arriving(trunk: State, merged: State, approved: dict[str, str]) -> list[Feature]:
+    """The features with a new pass, each with the `verify` that the trunk or a person gives it."""
     found = []
     for feature in merged.plan:
         before = trunk.feature(feature.key)
         known = [mark.event for mark in before.marks] if before else []
         if feature.best_pass and feature.best_pass.event not in known:
-            found.append(structs.replace(feature, verify=before.verify) if before else feature)
+            verify = approved.get(feature.key, (before or feature).verify)
+            found.append(structs.replace(feature, verify=verify))
     return found

@@ -19,6 +19,7 @@ from msgspec import Struct, json, structs
 from passdown.evidence.relocation import Relocation
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, EnvironmentFailed, Refused
+from passdown.model.loosening import for_the_gate
 from passdown.model.state import Feature
 from passdown.model.text import one_line
 from passdown.plans.recovery import settle_conflicts
@@ -49,13 +50,15 @@ class Trees:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._trunk, self._config = _trunk_of(workspace)
+        self._trunk, settings = _trunk_of(workspace)
+        if settings != workspace.config:
+            workspace.tell(f"Workers go by the trunk's committed {places.CONFIG}, and yours differs.")
         self.folder = _folder_for(workspace)
         self._trees: dict[str, Tree] = {}
         self._ports: set[int] = set()
         self._lock = Lock()
-        with workspace.journal():  # This installs the merge drivers, which a fresh clone lacks.
-            pass
+        with workspace.journal() as journal:  # It also installs the merge drivers in a fresh clone.
+            self._config = for_the_gate(settings, journal.state)
         for top in LinkedTree.all_in(workspace.git, self.folder):
             Tree(workspace, top, {}).release()
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import structs
+
 from passdown.model.config import Config, describe_change
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
@@ -33,6 +35,10 @@ _IS_LOOSENED: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(("status_key", "features", "progress", "handoff"), _differs),
 }
 _DEFAULTS = {key: getattr(Config(), key) for key in _IS_LOOSENED}
+_OF_THE_GATE = (
+    *("base_check", "base_check_timeout", "default_verify"),
+    *("check_wrapper", "worker_setup", "gate"),
+)
 
 
 class ConfigLoosened(Fact, frozen=True):
@@ -94,3 +100,12 @@ def still_loose(state: State, settings: dict[str, Any]) -> dict[str, tuple[Any, 
         for key, (old, _) in state.loosened.items()
         if key in now and _IS_LOOSENED[key](old, now[key])
     }
+
+
+def for_the_gate(config: Config, state: State) -> Config:
+    """The settings of a fleet's commands, without what agents changed and no person approved."""
+    loose = still_loose(state, guarded(config, str))
+    trusted = {key: old for key, (old, _) in loose.items() if key in _OF_THE_GATE}
+    # Whoever named a sandbox, it is safer than none.
+    trusted["check_wrapper"] = trusted.get("check_wrapper") or config.check_wrapper
+    return structs.replace(config, **trusted)

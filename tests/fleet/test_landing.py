@@ -5,7 +5,7 @@ import pytest
 from passdown.fleet.landing import Queue
 from passdown.fleet.trees import Trees, branch_of
 from passdown.system.git.trunk import Trunk
-from support import Repo
+from support import CODEX, Repo
 
 
 class Fleet:
@@ -154,6 +154,39 @@ def test_the_commands_are_the_trunks(repo):
     fleet.take("F02").run("feature", "edit", "F02", "--verify", "grep -q works F02.txt")
     assert "grep -q right" in fleet.land("F02").reason
     assert repo.passing() == []
+
+
+def test_a_setting_that_an_agent_landed_waits_for_a_person_to_approve_it(fleet, repo):
+    work = fleet.take("F01")
+    work.run("start", "F01", env=CODEX)
+    work.configure(gate="true")
+    work.implement("F01", env=CODEX)
+    fleet.trees.tree("1").release()
+    assert fleet.queue.land(fleet.branch("F01")).outcome == "landed"
+    fleet.restart()
+    assert "the check of F01" in fleet.land("F02", {"F01.txt": "broken"}).reason
+    repo.run("approve", "F01")
+    assert fleet.land("F02").checked == ["F02"]
+
+
+def test_the_owners_wrapper_holds_before_it_is_committed(repo):
+    repo.configure(gate='test -n "$WRAPPED"')
+    config = ".passdown/config.toml"
+    repo.write(config, repo.read(config) + 'check_wrapper = "env WRAPPED=yes"\n')
+    Fleet(repo).land("F01")
+    assert landings(repo)[0]["green"] == 2
+
+
+def test_a_verify_that_a_person_approved_away_from_the_trunk_counts(repo):
+    repo.run("feature", "edit", "F01", "--verify", "grep -q wroks F01.txt")
+    repo.commit_all("Plan")
+    repo.configure(trunk="main")
+    repo.git("switch", "-qc", "mine")
+    fleet = Fleet(repo)
+    fleet.take("F01").run("feature", "edit", "F01", "--verify", "grep -q works F01.txt", env=CODEX)
+    fleet.trees.tree("1").release()
+    repo.run("approve", repo.run("inbox", "--json").json[0]["id"])
+    assert fleet.land("F01").outcome == "landed"
 
 
 def test_each_command_runs_once_under_the_wrapper(repo, tmp_path):
