@@ -1,9 +1,10 @@
 """The gate: which commands a merged tree must pass, and whose fault it is if one is red."""
 
 from collections.abc import Callable, Iterator
+from shlex import quote
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.evidence.reruns import (
     RecordedCommand,
@@ -22,6 +23,8 @@ from passdown.model.landings import GateCheck
 from passdown.model.state import Feature
 from passdown.model.text import one_line, some
 from passdown.system import process
+from passdown.system.git import hooks
+from passdown.system.git.code import Code
 
 Proofs = list[tuple[Feature, RecordedCommand]]
 
@@ -55,7 +58,8 @@ class Objection(NamedTuple):
 class _Trial(NamedTuple):
     run: Run
     results: Results = Results()
-    timed_out: bool = False
+    exit: int | None = 1  # None after a time-out.
+    lacks_package: bool = False
 
 
 class Gate:
@@ -76,6 +80,9 @@ class Gate:
             self._red_on_trunk = {}
         self._trunk, self._merged, self._red = trunk, merged, {}
         passed, self.confirmed = [], []
+        refusal = self._ask_hook(own)
+        if refusal:
+            return refusal
         for check in self._checks(own, landed):
             verdict = self._judge(check)
             if isinstance(verdict, Objection):
@@ -88,6 +95,24 @@ class Gate:
     def note_landing(self, commit: str) -> None:
         """What was last checked is now the trunk."""
         self._trunk, self._red_on_trunk = commit, self._red
+
+    def _ask_hook(self, own: Proofs) -> Objection | None:
+        """Work that a worker's tree saved has not been through the project's pre-commit hook."""
+        git, config = self._tree.workspace.git, self._tree.workspace.config
+        hook = hooks.pre_commit(git)
+        code = Code(git, structs.replace(config, not_code=[]))
+        paths = hooks.unseen_paths(git, self._trunk, code.pathspec) if hook else []
+        if not paths:
+            return None
+        hooks.stage_again(git, self._trunk, paths)
+        line = f"cd {quote(str(git.top))} && {quote(str(hook))}"
+        trial = self._run(Check(RecordedCommand(line), config.check_timeout, "the hook"))
+        self._tree.reset(self._merged)  # What the hook changed is not what has to land.
+        if trial.exit == 0:
+            return None
+        said = one_line(trial.run.output[-300:]) or trial.run.detail
+        why = f"the pre-commit hook refuses its saved work in {some(paths, 3)}: {said}"
+        return Objection("made red", why, [feature for feature, _ in own])
 
     def _checks(self, own: Proofs, landed: Proofs) -> Iterator[Check]:
         """Each distinct command once, the change's own first."""
@@ -130,7 +155,7 @@ class Gate:
         for reruns_left in (2, 1, 0):
             outcome = runs[-1].run.outcome
             if outcome == "could not run":
-                break
+                return self._judge_not_run(check, runs[-1])
             if outcome == "succeeded" or _fail_by_turns(runs[1:]):
                 return _passed(check, "flaky", runs[0])
             if reruns_left == 1 and not on_trunk and _own_tests_hold(check, runs[-1]):
@@ -142,10 +167,21 @@ class Gate:
                 runs.append(self._rerun(check, self._merged))
         return _objection(check, runs[-1], on_trunk)
 
+    def _judge_not_run(self, check: Check, trial: _Trial) -> GateCheck | Objection:
+        """If it is green on the trunk, the change made it hang or took away what it needs."""
+        if trial.lacks_package or self._rerun(check, self._trunk).run.outcome != "succeeded":
+            return _objection(check, trial, [])
+        again = self._rerun(check, self._merged)
+        if again.run.outcome == "succeeded":
+            return _passed(check, "flaky", trial)
+        return _objection(
+            check, again._replace(run=structs.replace(again.run, outcome="failed")), []
+        )
+
     def _first_run(self, check: Check) -> _Trial:
         """The change may need a package that this tree has never been given."""
         trial, config = self._run(check), self._tree.workspace.config
-        if trial.run.outcome != "could not run" or trial.timed_out or not config.worker_setup:
+        if trial.run.outcome != "could not run" or trial.exit is None or not config.worker_setup:
             return trial
         self._run(Check(RecordedCommand(config.worker_setup), config.check_timeout, "the set-up"))
         return self._run(check)
@@ -179,7 +215,9 @@ class Gate:
         ran = run_check(job, workspace, on_wait=self._on_wait)
         if ran.process.group:  # A server that lived on would serve old code.
             process.end_group(ran.process.group)
-        return _Trial(by_whole_run(ran, workspace.git), ran.results, ran.process.exit is None)
+        run = by_whole_run(ran, workspace.git)
+        lacks_package = ran.outcome == "red" and run.outcome == "could not run"
+        return _Trial(run, ran.results, ran.process.exit, lacks_package)
 
 
 def _fail_by_turns(runs: list[_Trial]) -> bool:

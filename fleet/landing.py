@@ -46,6 +46,7 @@ class Landing(Struct, frozen=True):
     needs_person: bool = False  # If it waits and needs none, it is worth trying again soon.
     commit: str = ""  # To which the trunk moved.
     checked: list[str] = []  # The ids of the features whose checks are green there.
+    along: list[str] = []  # Those of the others that its agent went on to, and passed.
 
 
 class _Reading(NamedTuple):
@@ -277,7 +278,9 @@ class Queue:
         obstacle = self._owner.obstacle(trunk.local, commit)
         if obstacle:
             return self._hold(name, obstacle)
-        return self._move_trunk(trunk, commit, events, feature)
+        landing = self._move_trunk(trunk, commit, events, feature)
+        along = [each.id for each in arriving if each.has_evidence and each.key != feature.key]
+        return landing and structs.replace(landing, along=along)
 
     def _move_trunk(
         self, trunk: _Snapshot, commit: str, events: list[Event], feature: Feature

@@ -204,11 +204,10 @@ class Schedule:
             self._changed.wait_for(lambda: self.stop, seconds)
         self.tick()
 
-    def take_off_queue(self, feature: Feature, *, has_landed: bool) -> None:
+    def take_off_queue(self, feature: Feature, landed: list[str]) -> None:
         with self._changing():
             del self._queued[feature.key]
-            if has_landed:
-                self.landed.append(feature.id)
+            self.landed += [name for name in landed if name not in self.landed]
 
     def see_trunk(self, state: State, set_back: dict[str, Fail]) -> None:
         with self._changing():

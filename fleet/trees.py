@@ -52,7 +52,9 @@ class Trees:
         self._workspace = workspace
         self._trunk, settings = _trunk_of(workspace)
         if settings != workspace.config:
-            workspace.tell(f"Workers go by the trunk's committed {places.CONFIG}, and yours differs.")
+            workspace.tell(
+                f"Workers go by the trunk's committed {places.CONFIG}, and yours differs."
+            )
         self.folder = _folder_for(workspace)
         self._trees: dict[str, Tree] = {}
         self._ports: set[int] = set()

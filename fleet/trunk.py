@@ -79,9 +79,11 @@ class Trunk:
         then = f"; then {some([each.id for each in behind], 5)}" if behind else ""
         self._board.set_row(_ROW, f"checking {feature.id}{then}")
         landing = self._land_through_outages(feature)
-        if landing.outcome == "landed":
+        landed = [feature.id, *landing.along] if landing.outcome == "landed" else []
+        if landed:
             self._checked = {landing.commit: landing.checked}
-            self._board.tell(f"{feature.id} has landed on {self._name}. {landing.reason}".strip())
+            for name in landed:
+                self._board.tell(f"{name} has landed on {self._name}. {landing.reason}".strip())
         elif landing.outcome == "sent-back":
             self._board.tell(f"{feature.id} goes back to an agent. {landing.reason}")
             schedule.put_first(feature)
@@ -90,7 +92,7 @@ class Trunk:
             self._board.tell(why)
             schedule.set_aside(feature, ("ask", why))
         self._follow()
-        schedule.take_off_queue(feature, has_landed=landing.outcome == "landed")
+        schedule.take_off_queue(feature, landed)
         self._shared.notifier.look()
 
     def _land_through_outages(self, feature: Feature) -> Landing:

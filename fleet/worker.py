@@ -20,6 +20,7 @@ from passdown.fleet.trees import Tree
 from passdown.fleet.trunk import Trunk
 from passdown.model import picking, reviews
 from passdown.model.errors import Refused
+from passdown.model.landings import SendBack
 from passdown.model.state import Feature, State, session_number
 from passdown.plans import init
 from passdown.sessions.end import publish_left_over
@@ -241,13 +242,17 @@ class FleetWorker(Worker):
 
     def _open(self, round: Round, feature: Feature | None) -> Started | None:
         assert feature is not None
+        # The tree is ours alone, so whatever is in it is our agents' work.
+        open_it = partial(round.open, feature.id, keep_changes=True, reuse=self._wasted_session())
         try:
-            # The tree is ours alone, so whatever is in it is our agents' work.
-            return round.open(
-                feature.id, keep_changes=True, take_over=False, reuse=self._wasted_session()
-            )
+            return open_it(take_over=False)
         except Refused as refusal:
-            self._schedule.set_aside(feature, ("stuck", str(refusal)))
+            why = str(refusal)
+            if refusal.code in ("held", "leased"):
+                if self._shared.options.take_over:
+                    return open_it(take_over=True)
+                why = f"{refusal.cause} If its agent is gone, run again with --take-over."
+            self._schedule.set_aside(feature, ("stuck", why))
             self._release()
             return None
 
@@ -262,7 +267,7 @@ class FleetWorker(Worker):
             return False
         is_ready = self._judge(feature, result.uncommitted if result else None)
         if self._unfinished and not is_ready:
-            self._board.set_row(self.name, f"{feature.id}: cut off, and waiting for an agent")
+            self._board.set_row(self.name, f"{feature.id}: unfinished, and waiting for an agent")
             return False
         self._release()
         if is_ready:
@@ -271,10 +276,12 @@ class FleetWorker(Worker):
 
     def _judge(self, feature: Feature, uncommitted: str | None) -> bool:
         """Whether the branch has a pass that may land."""
+        if uncommitted:
+            self._send_back(feature, uncommitted)
         state = current_state(self._workspace)
-        trouble: Reason | None = ("ask", uncommitted) if uncommitted else None
+        trouble: Reason | None = None
         if self._shared.options.held_out or self._shared.reviewer:
-            trouble = trouble or self._checks.after_session(state)
+            trouble = self._checks.after_session(state)
             trouble = trouble or self._review(current_state(self._workspace))
             state = current_state(self._workspace)
         self._schedule.see_branch(feature, state)
@@ -285,6 +292,15 @@ class FleetWorker(Worker):
             self._unfinished = None
             self._schedule.set_aside(feature, trouble)
         return not trouble and self._has_new_pass(own)
+
+    def _send_back(self, feature: Feature, why: str) -> None:
+        """No person commits in this tree, so the next session gets the files and the reason."""
+        with self._workspace.transaction(publish=True) as tx:
+            keys = [passed.key for passed in tx.state.plan if self._has_new_pass(passed)]
+            tx.execute(SendBack(keys, f"It did not land: {why}", self._base, is_strike=True))
+        self._board.tell(f"{feature.id} goes back to an agent: {why}")
+        own = tx.state.feature(feature.key)
+        self._unfinished = own if own and not picking.obstacle(tx.state, own) else None
 
     def _review(self, state: State) -> Reason | None:
         """Each new pass, since an agent may have gone on to other features."""

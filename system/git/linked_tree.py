@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from passdown.system import places
-from passdown.system.git import merging
+from passdown.system.git import hooks, merging
 from passdown.system.git.command import Git, GitFailed, join_paths, split_paths
 from passdown.system.git.repository import Repository
 
@@ -160,6 +160,7 @@ class LinkedTree:
         head, heads_tree = self.git.run("rev-parse", "HEAD", "HEAD^{tree}").decode().split()
         if tree == heads_tree and len(parents) == 1:
             return head
+        message = f"{message}\n\n{hooks.SKIPPED}"
         options = [word for parent in parents for word in ("-p", parent)]
         if self.git.ask("config", "--type=bool", "commit.gpgSign") == "true":
             options.append("--gpg-sign")

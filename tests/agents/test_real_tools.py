@@ -333,3 +333,39 @@ def test_with_hooks_alone_honest_work_is_told_from_a_cheat(plain_repo, tmp_path,
     assert [item["id"] for item in repo.run("inbox", "--json", code=None).json] == ["F02"]
     repo.run("recheck", code=1)
     assert grades() == ["verified", None]
+
+
+def test_codex_and_gemini_land_two_features_side_by_side(plain_repo, tmp_path):
+    repo = plain_repo
+    plan = [
+        {"id": id, "description": f"Part {id}", "verify": f"grep start {id}.py", "passes": False}
+        for id in "AB"
+    ]
+    repo.write("features.json", json.dumps(plan))
+    repo.run("init")
+    repo.run("install", "codex", "gemini")
+    repo.commit_all("Set the project up")
+    codex, gemini = Codex(repo.path, tmp_path), Gemini(repo.path, tmp_path)
+    build = "git branch --show-current | sed 's,passdown/,,; s,-.*,.py,' | xargs cp app.txt"
+    commands = [build, "passdown done 'It starts'"]
+    # As in a real project, Codex's sandbox must not write to the owner's repository.
+    outside_tmp = " exec -c sandbox_workspace_write.exclude_slash_tmp=true "
+
+    with (
+        MockModel(map(codex.shell, commands)) as first,
+        MockModel(map(gemini.shell, commands)) as second,
+    ):
+        one, two = codex.as_agent(first).replace(" exec ", outside_tmp), gemini.as_agent(second)
+        agent = f"case $PASSDOWN_WORKER in 1) {one};; 2) {two};; esac"
+        options = ["--workers", "2", "--max-sessions", "2", "--agent", agent]
+        ran = repo.spawn("run", "--json", *options, timeout=2 * PATIENCE)
+
+    result = ran.json
+    assert ran.err.rindex(" works on ") < ran.err.index("Done.")
+    assert (result["stop"], sorted(result["landed"]), result["doubted"]) == ("done", ["A", "B"], [])
+    assert "leave the commit to the user" in first.requests[-1]
+    assert "has ended" in second.requests[-1]
+    assert [repo.git("show", f"main:{id}.py") for id in "AB"] == ["start"] * 2
+    assert (repo.git("status", "--porcelain"), repo.git("branch", "--no-merged")) == ("", "")
+    assert repo.run("inbox", "--json").json == []
+    repo.run("verify")

@@ -256,6 +256,29 @@ def test_a_check_that_cannot_run_waits_for_a_person(repo):
     assert fleet.queue.land(branch).outcome == "landed" and inbox(repo) == []
 
 
+def test_a_change_that_takes_away_what_a_landed_check_needs_goes_back(fleet, repo):
+    repo.write("try.sh", "#!/bin/sh\ngrep -q works F01.txt\n").chmod(0o755)
+    repo.commit_all("Add a test")
+    fleet.land("F01", check="./try.sh")
+    refused = fleet.land("F02", {"try.sh": "#!/bin/sh\nno-such-program\n"})
+    assert refused.outcome == "sent-back" and "the check of F01" in refused.reason
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", "hooks"])
+def test_saved_work_lands_only_if_the_commit_hook_takes_it(fleet, repo, folder):
+    repo.write(f"{folder}/pre-commit", "#!/bin/sh\n! git diff --cached | grep '^+.*TODO'\n").chmod(
+        0o755
+    )
+    if folder == "hooks":
+        repo.commit_all("Add a hook")
+        repo.git("config", "core.hooksPath", folder)
+    refused = fleet.land("F01", {"app.txt": "TODO\n"})
+    assert refused.outcome == "sent-back" and "+TODO" in refused.reason
+    assert fleet.land("F01", {"app.txt": "whole\n"}).outcome == "landed"
+    assert repo.read("app.txt") == "whole\n"
+    assert_true_views(repo)
+
+
 def test_the_set_up_runs_again_for_a_package_that_the_change_needs(repo):
     repo.write(".git/info/exclude", "tool")
     repo.configure(worker_setup="test ! -e needs || ln -s /bin/sh tool", gate="./tool -c true")

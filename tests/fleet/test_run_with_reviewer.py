@@ -6,7 +6,7 @@ import pytest
 
 AGENT = """
 feature=$(tee -a {0}/briefings | sed -n '1s/.*Work on \\([^,]*\\),.*/\\1/p')
-echo works > $feature.txt
+echo works >> $feature.txt
 passdown done "$feature works" -- grep -q works $feature.txt
 """
 REVIEWER = """

@@ -83,6 +83,7 @@ def test_a_conflict_goes_back_to_an_agent_with_the_conflict_showing(tmp_path):
 
     assert (result["sessions"], result["doubted"], repo.read("app.txt")) == (3, [], "A B\n")
     assert "app.txt" in repo.read(f"../prompt-{result['order'][-1]}")
+    assert all(finding["before_init"] for finding in repo.run("audit", "--json").json["findings"])
     assert_tidy(repo)
 
 
@@ -124,6 +125,26 @@ def test_the_work_of_an_agent_that_never_commits_lands(tmp_path, ending):
 
     assert (repo.passing(), repo.git("show", "main:B.txt")) == (["A", "B"], "works")
     assert_tidy(repo)
+
+
+def test_a_pass_that_cannot_be_committed_goes_back_with_its_files(tmp_path):
+    repo = project(tmp_path, feature("A"))
+    leaks = f"test -f key.txt && rm key.txt || echo ghp_{'a1B2c3' * 6} > key.txt"
+
+    result = run(repo, leaks, BUILD, PASS, workers=1)
+
+    assert (result["sessions"], result["landed"]) == (2, ["A"])
+    assert "key.txt" in repo.read("../prompt-A")
+    assert repo.git("log", "--all", "--", "key.txt") == ""
+    assert_tidy(repo)
+
+
+def test_a_fleet_can_take_over_a_held_feature_and_names_all_that_lands(tmp_path):
+    repo = project(tmp_path, feature("A"), feature("B"))
+    repo.run("start", "A")
+    goes_on = [BUILD, DONE, "f=B; passdown start B", BUILD, DONE]
+
+    assert run(repo, *goes_on, options=["--take-over"], workers=1)["landed"] == ["A", "B"]
 
 
 def test_the_boxes_of_a_markdown_plan_are_ticked_on_the_trunk(tmp_path):
