@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from passdown import api
 from passdown.agents.caller import Caller
-from passdown.model.errors import BadInput
+from passdown.model.errors import BadInput, PassdownError
 from passdown.model.event import Event, Fact
 from passdown.model.notes import Decide, Note, RecordOwn
 from passdown.sessions.write_path import ProjectWorkspace
@@ -386,11 +386,16 @@ class Project:
 
     # For the person in charge. These cover every work tree, and open no session.
 
-    def inbox(self) -> list[api.InboxItem]:
-        """Everything that waits for a person, oldest first."""
+    def present(self) -> api.Present:
+        """Whether each feature works now, the counts, and the inbox."""
         from passdown.team.present import present
 
-        return present(self._workspace).inbox
+        self._update_findings()
+        return present(self._workspace)
+
+    def inbox(self) -> list[api.InboxItem]:
+        """Everything that waits for a person, oldest first."""
+        return self.present().inbox
 
     def approve(self, id: str, *more: str) -> api.Changed:
         """Accepts proposals, endorses passes, or releases stuck features."""
@@ -417,6 +422,7 @@ class Project:
         """What passed, broke, was decided and was spent after a point, and what waits."""
         from passdown.team.inbox import report
 
+        self._update_findings()
         return self._masked(report(self._workspace, since))
 
     # Reading the past. A point is an event id, `session:N`, a git revision or a time.
@@ -582,7 +588,9 @@ class Project:
         from passdown.audit.auditor import accept_finding
 
         self._workspace.require_project()
-        return accept_finding(self._workspace, report or self.audit(), id, why)
+        settled = accept_finding(self._workspace, report or self.audit(), id, why)
+        self._update_findings()
+        return settled
 
     # Whether what passed still works, and what broke it.
 
@@ -879,6 +887,15 @@ class Project:
         from passdown.team.watchdog import dismiss
 
         return dismiss(self._workspace, session, hub)
+
+    def _update_findings(self) -> None:
+        from passdown.team.findings import is_audit_due
+
+        if is_audit_due(self._workspace):
+            try:
+                self.audit()
+            except PassdownError as error:  # All else that waits must still be shown.
+                self._workspace.tell(f"The audit's findings are left out. {error}")
 
     def _masked(self, report: T) -> T:
         from passdown.store.outgoing import OutgoingMasker

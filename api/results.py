@@ -29,7 +29,7 @@ from passdown.exports.audit.report import (
 )
 from passdown.exports.features import FullCard as FullCard, PlanRow as PlanRow
 from passdown.exports.history import LogEntry as LogEntry
-from passdown.exports.inbox import InboxItem as InboxItem
+from passdown.exports.inbox import InboxItem as InboxItem, Present as Present
 from passdown.exports.packets import (
     Answered as Answered,
     Applied as Applied,
@@ -58,6 +58,7 @@ from passdown.exports.team import Trouble as Trouble
 from passdown.exports.why import Choice as Choice, Origin as Origin, Reason as Reason, Why as Why
 from passdown.fleet.stops import RunResult as RunResult
 from passdown.handoff.packer import Portable as Portable
+from passdown.model.present import Action as Action, FeatureNow as FeatureNow, Tally as Tally
 from passdown.model.proofs import Proof as Proof
 from passdown.model.sessions import Tokens as Tokens
 from passdown.model.state import Task as Task, Todo as Todo

@@ -11,6 +11,7 @@ from msgspec import json
 from passdown.audit.git.steps import label
 from passdown.audit.git_reader import GitSide, RedactedHistory
 from passdown.audit.locations import locate, name_tasks
+from passdown.audit.present import add_conditions, open_findings
 from passdown.audit.rules.registry import RULES
 from passdown.audit.scope import Scope
 from passdown.audit.ticks import trend
@@ -28,7 +29,6 @@ from passdown.exports.audit.report import (
 from passdown.exports.pages.screenshots import images
 from passdown.model.config import Config
 from passdown.model.errors import BadInput, Damaged
-from passdown.model.findings import AcceptFindings
 from passdown.model.state import GRADES
 from passdown.model.text import counted
 from passdown.plans.formats.registry import OWNED
@@ -37,6 +37,7 @@ from passdown.store.workspace import Workspace
 from passdown.system.git.command import GitFailed
 from passdown.system.git.history import History
 from passdown.system.places import FOLDER
+from passdown.team.findings import accept_findings, keep
 
 _DIFF_BYTES = 3_000_000  # For all commits together, so that the page stays easy to send.
 _DIFF_BYTES_EACH = (1_500, 40_000)
@@ -53,6 +54,11 @@ class AuditRequest(NamedTuple):
     timeout: float | None
     diffs: bool
     check: str | None
+
+    @property
+    def is_of_this_checkout(self) -> bool:
+        """Of all of it and no more, so that its findings are those of the inbox."""
+        return not any((self.session, self.since, self.everywhere, self.features, self.progress))
 
 
 def audit(workspace: Workspace, request: AuditRequest) -> Report:
@@ -118,6 +124,12 @@ def audit(workspace: Workspace, request: AuditRequest) -> Report:
         sum_up(report)
         summary.add_up_spending(report)
         name_tasks(report.findings, timeline, report.features)
+        if journal:
+            state = journal.reading.state
+            last = masker.mask_result(open_findings(report, state))
+            add_conditions(report, state, last)
+            if request.is_of_this_checkout:
+                keep(workspace, state, last)
         locate(report, git.text_of, git.entries, timeline.ticks)
         if request.diffs:
             report.diffs = _diffs(history, report, [FOLDER, *git.sources.paths])
@@ -331,8 +343,7 @@ def accept_finding(workspace: Workspace, report: Report, name: str, why: str) ->
         )
     findings = [found for found in report.findings if named[0] in (found.id, found.repeats)]
     unsettled = [found for found in findings if not found.accepted]
-    with workspace.transaction(publish=True) as tx:
-        events = tx.execute(AcceptFindings({found.id: found.kind for found in unsettled}, why))
+    events = accept_findings(workspace, {found.id: found.kind for found in unsettled}, why)
     for found, event in zip(unsettled, events, strict=True):
         found.accepted = Acceptance(event.actor.name, getattr(event.data, "why", why), event.at)
     return findings

@@ -28,11 +28,6 @@ def write_briefing(status: Status) -> str:
     return text
 
 
-def tally(status: Status) -> str:
-    grades = ", ".join(f"{count} {grade}" for grade, count in status.grades.items() if count)
-    return f"{status.passing} of {status.total} passing" + (f" ({grades})" if grades else "")
-
-
 class _Briefing:
     def __init__(self, width: int, most_items: int) -> None:
         self._width = width
@@ -40,8 +35,7 @@ class _Briefing:
 
     def lines(self, status: Status) -> Iterator[str]:
         phase = f" Phase: {one_line(status.phase, 60)}." if status.phase else ""
-        plans = f" in {status.plans} plans" if status.plans > 1 else ""
-        yield f"{one_line(status.project, 40)}: {tally(status)}{plans}.{phase}"
+        yield f"{one_line(status.project, 40)}: {status.tally.summary(status.plans)}.{phase}"
         yield from (f"! {one_line(warning, 300)}" for warning in status.warnings[: self._most + 2])
         if status.base_check == "red":
             yield "! The base check fails. Repair it first, then run `passdown check --base`."

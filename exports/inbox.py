@@ -43,6 +43,15 @@ class Present(Struct):
     tally: Tally
     inbox: list[InboxItem]  # Oldest first.
 
+    def render(self) -> str:
+        """The inbox, the passes that a later check contradicts, and then the counts."""
+        red = [f.action for f in self.features if f.condition == "broken" and f.grade and f.action]
+        parts = [write_inbox(self.inbox)] if self.inbox or not red else []
+        parts += [f"{one_line(action.text)}\n  $ {one_line(action.command)}" for action in red]
+        if self.inbox or self.tally.broken or self.tally.doubted or self.tally.waiting_to_land:
+            parts.append(f"{one_line(self.project, 40)}: {self.tally.summary()}.")
+        return "\n\n".join(parts)
+
 
 def item_of(inbox: Inbox, item: OpenItem) -> InboxItem:
     event, lines = item.raised, [item.question]

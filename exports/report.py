@@ -3,20 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from passdown.exports.audit.markdown import inert
-from passdown.exports.inbox import InboxItem
+from passdown.exports.inbox import InboxItem, Present
 from passdown.model.checks import CheckRan
 from passdown.model.event import Event
 from passdown.model.inbox import Inbox
 from passdown.model.landings import FeatureLanded
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised, DecisionMade, Resolved
+from passdown.model.present import Tally
 from passdown.model.proofs import OldTests
 from passdown.model.proposals import PlanProposed
 from passdown.model.reviews import ReviewMade
-from passdown.model.sessions import SessionEnded
+from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.model.state import HANDED_OVER, AgentReview
 from passdown.model.text import counted, how_it_ended, one_line
 from passdown.model.verdicts import VerdictGiven
@@ -73,6 +74,7 @@ class Digest(Struct):
     cost: Spending
     waiting: list[InboxItem]
     landed: list[Happening] = []
+    tally: Tally = field(default_factory=Tally)
 
     def render(self) -> str:
         """One screen. The longest lists lose their oldest lines first."""
@@ -91,11 +93,14 @@ class Digest(Struct):
         return "\n".join(text)
 
 
-def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[InboxItem]) -> Digest:
-    state = whole.state
-    passing = sum(feature.passes for feature in state.plan)
-    digest = Digest(state.name, since, len(state.plan), passing, [], [], [], Spending(), waiting)
-    marks = {mark.event for feature in state.plan for mark in feature.marks}
+def digest_of(whole: Inbox, recent: list[Event], since: str, now: Present) -> Digest:
+    state, tally = whole.state, now.tally
+    passing = tally.passing + len(tally.waiting_to_land)
+    digest = Digest(state.name, since, tally.total, passing, [], [], [], Spending(), now.inbox)
+    digest.tally, mended = tally, _Mended(whole, now)
+    broken = {each.key: each.why for each in now.features if each.condition == "broken"}
+    marks = {mark.event for f in state.plan if f.key not in broken for mark in f.marks}
+    red = {f.red_since_pass.event: f.key for f in state.plan if f.red_since_pass}
     events = whole.events.values()
     raised = {e.id[:7] for e in events if isinstance(e.data, BlockerRaised | PlanProposed)}
     acts = {act for e in events if isinstance(e.data, VerdictGiven) for act in e.data.acts}
@@ -115,13 +120,13 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                     passed.old_tests = ran.data.rewritten_tests
                 passed.review = reviews.get(event.id)
                 digest.passed.append(passed)
-            case FeatureFailed() if event.id not in state.repeats:
-                feature = state.feature(fact.feature)
-                mended = " (it passes again)" if feature and feature.passes else ""
-                broke = happening(event, f"set back{mended}: {fact.why}")
+            case FeatureFailed() if not (event.id in state.repeats or mended.fail(event, fact)):
+                broke = happening(event, f"set back: {fact.why}")
                 undone = filter(None, map(reviews.get, fact.supersedes))
                 broke.review = next((r for r in undone if r.outcome == "rejected"), None)
                 digest.broke.append(broke)
+            case CheckRan() if red.get(event.id) in broken:
+                digest.broke.append(happening(event, broken[red[event.id]]))
             case FeatureLanded():
                 digest.landed.append(happening(event, fact.describe()))
             case DecisionMade() | VerdictGiven():
@@ -130,7 +135,7 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, waiting: list[Inbox
                 blocker = whole.event(fact.subject).data.describe()
                 digest.decided.append(happening(event, f"lifted a blocker with a note: {blocker}"))
             case SessionEnded():
-                if troubles := _troubles(fact, raised):
+                if troubles := mended.troubles_left(event, fact, raised):
                     digest.broke.append(happening(event, "; ".join(troubles)))
                 digest.cost.add(fact)
     return digest
@@ -157,15 +162,69 @@ def _evidence(whole: Inbox, fact: FeaturePassed) -> str:
     return f"{fact.grade}{doubts}: {ran}{fact.observed}"
 
 
-def _troubles(ended: SessionEnded, raised: set[str]) -> list[str]:
-    """Less the lines that name a blocker or a proposal: those wait, or were decided."""
-    cut = [f"cut off: {ended.cut}"] if ended.cut and not ended.cut.startswith(HANDED_OVER) else []
-    return cut + [line for line in ended.broken if raised.isdisjoint(re.findall(r"\w+", line))]
+class _Mended:
+    """Tells what broke and still is from what later work has put right."""
+
+    def __init__(self, whole: Inbox, now: Present) -> None:
+        self._state = whole.state
+        self._passing = {each.key for each in now.features if each.grade}
+        # When each last happened: by feature key, by command, and by branch.
+        self._passed: dict[str, str] = {}
+        self._green: dict[str, str] = {}
+        self._clean_end: dict[str | None, str] = {}
+        self._finished: set[str | None] = set()  # Sessions whose work somebody brought to an end.
+        took_over: dict[str | None, str] = {}
+        for event in sorted(whole.events.values(), key=lambda event: event.at):
+            match fact := event.data:
+                case FeaturePassed() if feature := self._state.feature(fact.feature):
+                    self._passed[feature.key] = event.at
+                case CheckRan(exit=0, cannot_fail=False) if not fact.is_red:
+                    self._green[fact.command] = event.at
+                case SessionStarted(takes_over=str(earlier)):
+                    took_over[event.session] = earlier
+                case SessionEnded(cut=None):
+                    if not fact.uncommitted:
+                        self._clean_end[event.branch] = event.at
+                    session = event.session
+                    while session in took_over:
+                        session = took_over.pop(session)
+                        self._finished.add(session)
+
+    def fail(self, event: Event, fact: FeatureFailed) -> bool:
+        return self._passes(fact.feature) or self._was_done_after(event, fact.feature)
+
+    def troubles_left(self, event: Event, ended: SessionEnded, raised: set[str]) -> list[str]:
+        """Less the lines that name a blocker or a proposal: those wait, or were decided."""
+        if self._was_done_after(event, ended.feature):
+            return []
+        is_finished = event.session in self._finished
+        if ended.feature:
+            is_finished = self._passes(ended.feature) and (is_finished or not ended.uncommitted)
+        is_cut = ended.cut and not (is_finished or ended.cut.startswith(HANDED_OVER))
+        return ([f"cut off: {ended.cut}"] if is_cut else []) + [
+            line
+            for line in ended.broken
+            if raised.isdisjoint(re.findall(r"\w+", line)) and not self._is_over(event, line)
+        ]
+
+    def _is_over(self, event: Event, line: str) -> bool:
+        """A stored entry has its loose ends only as the lines that `End` wrote."""
+        if line.startswith("uncommitted: "):
+            return self._clean_end.get(event.branch, "") > event.at
+        ran = re.match(r"(?:failing|base check \w+): `(.*)`", line, re.DOTALL)
+        return ran is not None and self._green.get(ran[1], "") > event.at
+
+    def _passes(self, key: str) -> bool:
+        feature = self._state.feature(key)
+        return feature is not None and feature.key in self._passing
+
+    def _was_done_after(self, event: Event, key: str | None) -> bool:
+        feature = self._state.feature(key)
+        return bool(feature and (feature.retired or self._passed.get(feature.key, "") > event.at))
 
 
 def _headline(digest: Digest) -> str:
-    name, passing = one_line(digest.project, 40), f"{digest.passing} of {digest.total} passing"
-    return f"{name} since {digest.since}: {passing}, counting every branch."
+    return f"{one_line(digest.project, 40)} since {digest.since}: {digest.tally.summary()}."
 
 
 def _sections(digest: Digest) -> dict[str, list[str]]:

@@ -1,12 +1,12 @@
 """The facts of a briefing. `passdown status --json` prints them as they are."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from passdown.model.notes import DecisionMade
 from passdown.model.picking import Readiness
+from passdown.model.present import Conditions, LastAudit, Tally
 from passdown.model.proofs import Proof
 from passdown.model.state import (
-    GRADES,
     AgentReview,
     Batch,
     Decision,
@@ -148,19 +148,20 @@ class Status(Struct):
     prompt: str | None = None  # The user's first, which is the task unless `start` was given one.
     amendments: list[str] = []
     todos: list[Todo] = []
+    tally: Tally = field(default_factory=Tally)
 
     @classmethod
-    def of(cls, state: State) -> "Status":
-        """All that the events alone can tell."""
-        plan = state.plan
-        proofs = [(f, proof) for f in plan if f.marks and (proof := f.best_pass)]
-        grades = [proof.grade for _, proof in proofs]
+    def of(cls, state: State, audit: LastAudit | None = None) -> "Status":
+        """All that the events and the last audit can tell."""
+        plan, conditions = state.plan, Conditions(audit or LastAudit())
+        tally = conditions.tally(state)
+        doubts = {id: conditions.doubts(state.find(id)) for id in (*tally.broken, *tally.doubted)}
         return cls(
             project=state.name,
-            total=len(plan),
+            total=tally.total,
             plans=len(state.open_plans) + any(not feature.plan for feature in plan),
-            passing=len(grades),
-            grades={grade: grades.count(grade) for grade in GRADES},
+            passing=tally.passing,
+            grades=tally.grades,
             phase=state.notes.phase,
             next_step=state.notes.next_step,
             last_entry=_last_entry(state),
@@ -174,7 +175,8 @@ class Status(Struct):
             verdicts=_verdicts(state),
             batches=open_batches(state.batches),
             ownership=state.custody.summary(),
-            doubts={f.id: proof.doubts for f, proof in proofs if proof.doubts and f.is_in_doubt},
+            doubts={id: found for id, found in doubts.items() if found},
+            tally=tally,
         )
 
     def render(self) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from passdown.exports.briefing import tally
 from passdown.exports.inbox import InboxItem
 from passdown.exports.status import Status
 from passdown.model.team import RunLoop, Worker
@@ -67,7 +66,8 @@ def write_workers(
     waiting: dict[str, str | None],
     interval: float,
 ) -> str:
-    lines = [f"{one_line(status.project, 40)}: {tally(status)}; {counted(len(workers), 'worker')}."]
+    headline = f"{one_line(status.project, 40)}: {status.tally.summary()}"
+    lines = [f"{headline}; {counted(len(workers), 'worker')}."]
     if workers:
         heading = ["SESSION", "AGENT", "BRANCH", "FEATURE", "HEARTBEAT", "LAST STEP"]
         lines += _table([heading, *(_row(worker, interval) for worker in workers)])

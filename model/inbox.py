@@ -74,7 +74,7 @@ class Inbox:
     def open_items(self) -> list[OpenItem]:
         """Oldest first."""
         found = [*self.raised_in(self.state), *self._on_features(), *self._offers()]
-        found += self._held_landings()
+        found += self.held_landings()
         return sorted(found, key=lambda item: (item.raised.at, item.raised.clock))
 
     def raised_in(self, state: State) -> Iterator[OpenItem]:
@@ -122,7 +122,7 @@ class Inbox:
             if item:
                 yield item
 
-    def _held_landings(self) -> Iterator[OpenItem]:
+    def held_landings(self) -> Iterator[OpenItem]:
         """A pass that a person has merged by hand waits no longer."""
         for mark, event in latest_by_pass(self.events.values()).items():
             fact = event.data

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.model.proofs import Proof
-from passdown.model.state import GRADES, Feature, Grade, State
+from passdown.model.state import GRADES, Doubt, Feature, Grade, State
 
 Condition = Literal[
     "works",
@@ -85,10 +85,11 @@ class Tally(Struct):
     def passing(self) -> int:
         return sum(self.grades.values())
 
-    def summary(self) -> str:
+    def summary(self, plans: int = 1) -> str:
         """`3 of 5 passing (2 verified, 1 claimed); 1 broken, 1 in doubt`."""
         grades = ", ".join(f"{count} {grade}" for grade, count in self.grades.items() if count)
         passing = f"{self.passing} of {self.total} passing" + (f" ({grades})" if grades else "")
+        passing += f" in {plans} plans" if plans > 1 else ""
         lists = {
             "broken": self.broken,
             "in doubt": self.doubted,
@@ -107,22 +108,29 @@ class Conditions:
 
     def of(self, feature: Feature) -> Condition:
         """All work that is still to do is `open`. Who has it, or what holds it, is added later."""
-        grade = feature.grade
-        if grade is None:
+        mark = feature.best_pass
+        if mark is None:
             is_broken = feature.was_set_back and feature.why_failed
             return "broken" if is_broken else "stuck" if feature.stuck else "open"
         if feature.red_since_pass:
             return "broken"
-        if feature.awaits_person or self.has_doubts(feature) or self.finding_on(feature):
+        if feature.waiting_review or ((mark.doubts or self._findings) and self.doubts(feature)):
             return "doubted"
-        return "claimed" if grade == "claimed" else "works"
+        return "claimed" if mark.grade == "claimed" else "works"
+
+    def doubts(self, feature: Feature) -> list[Doubt]:
+        """The open ones: those that were recorded with its pass, or else the audit's."""
+        if self.has_doubts(feature):
+            return feature.doubts
+        found = self.finding_on(feature)
+        return [Doubt(found.kind, found.message)] if found else []
 
     def has_doubts(self, feature: Feature) -> bool:
         """Whether doubts were recorded with its pass, and nobody has settled them."""
         return feature.is_in_doubt and pass_name(feature) not in self._cleared
 
     def finding_on(self, feature: Feature) -> OpenFinding | None:
-        return self._findings.get(pass_name(feature)) if self._findings else None
+        return self._findings.get(pass_name(feature))
 
     def why(self, feature: Feature) -> str:
         """What is wrong with it, if anything."""
@@ -132,10 +140,7 @@ class Conditions:
             return f"after its pass, `{check.command}` {check.outcome}"
         if feature.awaits_person and feature.review:
             return feature.review.summary()
-        if self.has_doubts(feature):
-            return "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in feature.doubts)
-        found = self.finding_on(feature)
-        return f"{found.kind}: {found.message}" if found else ""
+        return "; ".join(f"{doubt.kind}: {doubt.message}" for doubt in self.doubts(feature))
 
     def tally(self, state: State) -> Tally:
         """Of one checkout."""

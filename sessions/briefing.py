@@ -15,6 +15,7 @@ from passdown.model.errors import BadInput
 from passdown.model.evolve import replay
 from passdown.model.marks import FeaturePassed
 from passdown.model.notes import DECISION_FACTS, bearing_on, standing
+from passdown.model.present import LastAudit
 from passdown.model.screen import with_texts_changed
 from passdown.model.sessions import SessionEnded
 from passdown.model.state import Check, Feature, Session, State
@@ -28,6 +29,7 @@ from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
 from passdown.system.git import merging
 from passdown.team import coordination
+from passdown.team.findings import last_audit
 
 _MOST_BEARING = 12
 
@@ -43,7 +45,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         is_local = focus is not None and (focus in here or focus in own)
         held = held_by_others(workspace, journal, here, focus.id if focus and is_local else None)
         session = focus.session if focus and is_local else None
-        result = outline(state, session, held)
+        result = outline(state, session, held, last_audit(workspace, journal))
         result.warnings = _warnings(workspace, journal, every_pass)
         coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
@@ -87,8 +89,10 @@ def status_at(workspace: Workspace, point: str) -> Status:
     return status
 
 
-def outline(state: State, session: Session | None, held: dict[str, str]) -> Status:
-    result = Status.of(state)
+def outline(
+    state: State, session: Session | None, held: dict[str, str], audit: LastAudit | None = None
+) -> Status:
+    result = Status.of(state, audit)
     upcoming = picking.upcoming(state, held)
     feature = state.feature(session.feature if session else None) or upcoming
     result.next = upcoming.id if upcoming else None
@@ -203,6 +207,9 @@ def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[
     if state.unknown:
         skipped = counted(sum(state.unknown.values()), "event")
         warnings.append(f"Skipped {skipped} of a newer passdown ({some(list(state.unknown), 3)}).")
+    if red := [f.id for f in state.plan if f.red_since_pass and f.passes]:
+        cause = f"{some(red)} passed, but a later check failed."
+        warnings.append(f"{cause} Mend that, or run `passdown recheck {shlex.quote(red[0])}`.")
     features = state.plan if every_pass else [state.features[key] for key in state.recent_passes]
     if absent := [f.id for f in features if _lacks_its_code(workspace, journal, f)]:
         cause = f"{some(absent)} passed on code that is not in this checkout."

@@ -10,8 +10,9 @@ from passdown.model.team import RunLoop, Worker
 from passdown.sessions import open_sessions
 from passdown.sessions.briefing import status
 from passdown.store.workspace import Workspace
-from passdown.team import landings, leases
+from passdown.team import leases
 from passdown.team.hub.link import Link
+from passdown.team.present import gather, present_of
 from passdown.team.sync import latest_board
 
 
@@ -39,14 +40,17 @@ def status_all(workspace: Workspace) -> TeamStatus:
     fields: dict[str, Any] = structs.asdict(status(workspace))
     with workspace.journal() as journal:
         waiting = leases.waiting(workspace, journal, board)
-        landed, held = landings.outline(link, journal, board)
+        whole = gather(workspace, journal)
+    now = present_of(workspace, whole, board)
+    landed = [feature.id for feature in now.features if feature.landed]
+    held = {item.name: item.raised.data.describe() for item in whole.held_landings()}
     waiting = {feature: branch for feature, branch in waiting.items() if feature not in landed}
     shown = [w for w in board.workers.values() if not (w.lost_to and w.is_quiet(interval))]
     shown.sort(key=lambda worker: (worker.feature is None, worker.feature, worker.session))
     for worker in shown:
         worker.heartbeat_age = round(worker.heartbeat_age, 1)
     found = TeamStatus(**fields, workers=shown, loops=board.loops, waiting_for_merge=waiting)
-    found.landed, found.cannot_land = landed, held
+    found.landed, found.cannot_land, found.tally = landed, held, now.tally
     table = write_workers(found, shown, board.loops, waiting, interval)
     found.briefing = "\n".join([table, *write_landings(landed, held)])
     return found

@@ -1,7 +1,9 @@
 """What the last audit found, kept for the commands that cannot afford an audit of their own."""
 
+from contextlib import suppress
 from hashlib import sha256
 
+from passdown.model.errors import Damaged
 from passdown.model.event import Event
 from passdown.model.findings import AcceptFindings
 from passdown.model.present import LastAudit
@@ -23,12 +25,14 @@ def last_audit(workspace: Workspace, journal: Journal) -> LastAudit:
     return audit
 
 
-def keep(workspace: Workspace, audit: LastAudit) -> None:
-    with workspace.journal() as journal:
+def keep(workspace: Workspace, state: State, audit: LastAudit) -> None:
+    """`state` is what the audit read. It also reads a damaged journal, which keeps nothing."""
+    audit.grounds = _grounds(workspace, state)
+    with suppress(Damaged), workspace.journal() as journal:
         journal.memory.set(_KEY, audit)
 
 
-def grounds(workspace: Workspace, state: State) -> str:
+def _grounds(workspace: Workspace, state: State) -> str:
     """A hash of what an audit reads beside the commits: the events, and files edited by hand."""
     config = workspace.config
     names = [CONFIG, config.features, config.progress, *(p.home.path for p in state.open_plans)]
@@ -42,7 +46,7 @@ def is_audit_due(workspace: Workspace) -> bool:
     """Whether anything has changed since the last audit, and a new one would be quick."""
     with workspace.journal() as journal:
         audit, state = journal.memory.get(_KEY, LastAudit, LastAudit()), journal.state
-    if (audit.head, audit.grounds) == (workspace.git.head(), grounds(workspace, state)):
+    if (audit.head, audit.grounds) == (workspace.git.head(), _grounds(workspace, state)):
         return False
     if state.events > _MOST_EVENTS:
         workspace.tell("The latest work is not audited yet. `passdown audit` adds its findings.")

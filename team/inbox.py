@@ -1,4 +1,4 @@
-"""The inbox of all work trees and the hub: list it, report on it, and settle its items."""
+"""The inbox of all work trees and the hub: report on it, and settle its items."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,6 +11,7 @@ from passdown.model.evolve import evolve
 from passdown.model.features import FeatureAdded
 from passdown.model.inbox import Inbox, OpenItem, Outcome, Settle, TellWorker
 from passdown.model.landings import FeatureLanded
+from passdown.model.present import LastAudit, OpenFinding
 from passdown.model.state import Feature, State
 from passdown.model.text import accept, minute, some
 from passdown.model.verdicts import VerdictGiven
@@ -18,6 +19,7 @@ from passdown.plans.features import Changed
 from passdown.store import points
 from passdown.store.workspace import Transaction, Workspace
 from passdown.system import clock
+from passdown.team.findings import accept_findings, last_audit
 from passdown.team.landings import true_landings
 from passdown.team.present import gather, present_of
 from passdown.team.watchdog import dismiss
@@ -42,7 +44,7 @@ def report(workspace: Workspace, point: str) -> Digest:
         recent = [e for e in whole.events.values() if e.at >= earliest and e.id not in before]
         landings = true_landings(workspace, journal, recent)
     recent = [event for event in recent if not isinstance(event.data, FeatureLanded)] + landings
-    return digest_of(whole, recent, since, present_of(workspace, whole).inbox)
+    return digest_of(whole, recent, since, present_of(workspace, whole))
 
 
 def settle(
@@ -57,16 +59,32 @@ def settle(
     text = accept(text, label, required=outcome != "approved")
     with workspace.journal() as journal:
         whole = gather(workspace, journal)
+        audit = last_audit(workspace, journal)
+    findings = {name: found for name in names if (found := _finding(whole, audit, name))}
     packets = {name: offer for name in names if (offer := _offer(whole, name))}
     sessions = [name for name in names if name in whole.state.sessions]
-    rest = [name for name in names if name not in (*packets, *sessions)]
+    rest = [name for name in names if name not in (*packets, *sessions, *findings)]
+    if findings and outcome != "approved":
+        cause = f"{names[0]} is a finding of the audit, which asks no question."
+        raise BadInput(cause, f"Undo what it found, or run `passdown approve {names[0]}`.")
     if outcome == "answered" and (packets or sessions):
         cause = f"{names[0]} is a packet or a session, which asks no question."
         raise BadInput(cause, "Use `passdown approve` or `passdown reject`.")
     done = _record(workspace, rest, outcome, text) if rest else Changed("", [])
     said = [answer_offer(workspace, offer, outcome, text) for offer in packets.values()]
     said += [f"session {dismiss(workspace, name, None)} given up" for name in sessions]
+    if kinds := {found.id: found.kind for found in findings.values()}:
+        accept_findings(workspace, kinds, "approved in the inbox")
+        said += [f"finding {id} ({kind}) accepted" for id, kind in kinds.items()]
     return Changed("; ".join(filter(None, [done.summary, *said])), done.features)
+
+
+def _finding(whole: Inbox, audit: LastAudit, name: str) -> OpenFinding | None:
+    is_id = len(name) >= _SHORTEST_ID and name not in whole.state.keys
+    matches = [found for found in audit.findings if is_id and found.id.startswith(name)]
+    # A finding about an unsigned act has the id of that event, which may be an item too.
+    is_item = name in (item.name for item in whole.raised_in(whole.state))
+    return matches[0] if len(matches) == 1 and not is_item else None
 
 
 def _offer(whole: Inbox, name: str) -> Event | None:

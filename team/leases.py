@@ -157,6 +157,8 @@ def amend(
         if feature and not feature.passes:
             lines += [line for w in board.predecessors(worker)[:2] for line in _left(w)]
     if unmerged := waiting(workspace, journal, board):
+        status.tally.waiting_to_land = sorted(unmerged)
+        status.tally.broken = [id for id in status.tally.broken if id not in unmerged]
         names = [f"{id} ({branch or 'detached'})" for id, branch in unmerged.items()]
         lines.append(f"Passed elsewhere, waiting for a merge: {some(names)}.")
     holds = {feature.id: leases.hold(feature) for feature in state.plan if not feature.passes}

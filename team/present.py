@@ -2,7 +2,8 @@
 
 import shlex
 from collections import Counter
-from itertools import takewhile
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import get_args
 
 from passdown.exports.inbox import InboxItem, Present, finding_item, item_of, quiet_item
@@ -13,7 +14,15 @@ from passdown.model.inbox import INBOX, Inbox, OpenItem
 from passdown.model.landings import FeatureLanded, latest_by_pass
 from passdown.model.marks import FeaturePassed
 from passdown.model.picking import Readiness
-from passdown.model.present import Action, Condition, Conditions, FeatureNow, LastAudit, tally
+from passdown.model.present import (
+    Action,
+    Condition,
+    Conditions,
+    FeatureNow,
+    LastAudit,
+    OpenFinding,
+    tally,
+)
 from passdown.model.state import Feature, State
 from passdown.model.team import Board
 from passdown.store.journal import Journal
@@ -52,7 +61,7 @@ def present_of(workspace: Workspace, whole: Inbox, board: Board | None = None) -
         board = sync.latest_board(link, link.survey(elsewhere.project_of(link)))
     with workspace.journal() as journal:
         here, audit = journal.state, last_audit(workspace, journal)
-        landings = true_landings(workspace, journal, whole.events.values())
+        landed = latest_by_pass(true_landings(workspace, journal, whole.events.values()))
         checks = {f.key: _green_check(journal, f) for f in here.plan if f.passes}
     green = {key: check for key, check in checks.items() if check}
     workers = {key: worker.session for key, worker in board.holders().items() if not worker.cut}
@@ -62,24 +71,24 @@ def present_of(workspace: Workspace, whole: Inbox, board: Board | None = None) -
         if worker.is_quiet(workspace.config.heartbeat_interval) and not worker.lost_to:
             since = clock.ago(int(worker.heartbeat_age))
             quiet.append((since, quiet_item(worker, since)))
-    return _Survey(whole, here, audit, landings, green, workers, code).present(quiet)
+    may_land = {key for key, standing in board.standings.items() if standing.passed}
+    return _Survey(whole, here, audit, landed, green, workers, code, may_land).present(quiet)
 
 
 def _past(whole: Inbox, last: Event | None) -> Present:
     if last is None:
         raise BadInput("There is no such event.", "See `passdown log`.")
-    by_time = sorted(whole.events.values(), key=lambda event: (event.at, event.clock))
-    earlier = takewhile(lambda e: (e.at, e.clock) <= (last.at, last.clock), by_time)
+    earlier = (e for e in whole.events.values() if (e.at, e.clock) <= (last.at, last.clock))
     return present_then(Inbox.of(earlier))
 
 
 def present_then(past: Inbox) -> Present:
     """No audit, checkout or heartbeat speaks for the past, so the events alone do."""
     state = past.state
-    landings = [event for event in past.events.values() if isinstance(event.data, FeatureLanded)]
+    landed = {e.data.mark for e in past.events.values() if isinstance(e.data, FeatureLanded)}
     green = {f.key: past.event(f.check.event) for f in state.plan if f.check and f.check.green}
     workers = {each.feature: each.id for each in state.sessions.values() if each.feature}
-    return _Survey(past, state, LastAudit(), landings, green, workers, "").present([])
+    return _Survey(past, state, LastAudit(), landed, green, workers).present([])
 
 
 def _green_check(journal: Journal, feature: Feature) -> Event | None:
@@ -93,29 +102,25 @@ def _green_check(journal: Journal, feature: Feature) -> Event | None:
     return None
 
 
+@dataclass
 class _Survey:
     """Sets the rule's answer for each feature beside what the other branches and workers add."""
 
-    def __init__(
-        self,
-        whole: Inbox,
-        here: State,
-        audit: LastAudit,
-        landings: list[Event],
-        green: dict[str, Event],
-        workers: dict[str, str],
-        code: str,
-    ) -> None:
-        self._whole, self._here, self._audit = whole, here, audit
-        self._landed = latest_by_pass(landings)
-        self._green = green  # By feature key, the latest green check in this checkout.
-        self._workers = workers  # By feature key, the session.
-        self._code = code  # Its fingerprint.
-        self._conditions = Conditions(audit)
-        self._readiness = Readiness(whole.state)
+    whole: Inbox
+    here: State
+    audit: LastAudit
+    landed: Collection[str]  # The events of those passes.
+    green: dict[str, Event]  # By feature key, the latest green check in this checkout.
+    workers: dict[str, str]  # By feature key, the session.
+    code: str = ""  # The checkout's fingerprint.
+    may_land: Collection[str] = ()  # The features whose pass elsewhere has not waited too long.
+
+    def __post_init__(self) -> None:
+        self._conditions = Conditions(self.audit)
+        self._readiness = Readiness(self.whole.state)
 
     def present(self, quiet: list[tuple[str, InboxItem]]) -> Present:
-        whole, conditions = self._whole, self._conditions
+        whole, conditions = self.whole, self._conditions
         items = [(item, item_of(whole, item)) for item in whole.open_items() if self._waits(item)]
         actions = {
             item.feature.key: Action(shown.headline, shown.command)
@@ -123,13 +128,13 @@ class _Survey:
             if item.feature
         }
         dated = [*((item.raised.at, shown) for item, shown in items), *quiet]
-        dated += [(f.at, finding_item(f)) for f in self._audit.findings if f.needs_person]
+        dated += [(f.at, finding_item(f)) for f in self.audit.findings if f.needs_person]
         features, waiting = [], set()
         for merged in whole.state.plan:
             feature = self._as_it_counts(merged)
             now = self._now(feature, merged)
-            now.action = actions.get(merged.key) or _action(now, feature, conditions)
-            own = self._here.feature(merged.key)
+            now.action = _action(now, actions.get(merged.key), conditions.finding_on(feature))
+            own = self.here.feature(merged.key)
             if feature.passes and not (now.landed or (own and own.passes)):
                 waiting.add(now.id)
                 now.condition = "doubted" if now.condition == "doubted" else "waiting to land"
@@ -150,16 +155,19 @@ class _Survey:
 
     def _as_it_counts(self, merged: Feature) -> Feature:
         """Only this checkout's checks speak of its code. Another branch's set-back counts too."""
-        own = self._here.feature(merged.key)
+        own = self.here.feature(merged.key)
         merged.red_since_pass = own.red_since_pass if own else None
-        if own is None or not own.passes or merged.passes:
+        if own is None or own.passes == merged.passes:
             return merged
-        fails = [self._whole.event(mark.event).at for mark in merged.marks if mark.grade is None]
-        green = self._green.get(own.key)
+        if merged.best_pass:
+            is_coming = merged.key in self.may_land or merged.best_pass.event in self.landed
+            return merged if is_coming else own
+        fails = [self.whole.event(mark.event).at for mark in merged.marks if mark.grade is None]
+        green = self.green.get(own.key)
         return merged if max(fails, default="") > (green.at if green else "") else own
 
     def _now(self, feature: Feature, merged: Feature) -> FeatureNow:
-        whole, mark = self._whole, feature.best_pass
+        whole, mark = self.whole, feature.best_pass
         now = FeatureNow(
             whole.name_of(merged),
             merged.key,
@@ -168,13 +176,13 @@ class _Survey:
             self._conditions.why(feature),
             feature.grade,
             feature.proof,
-            worker=self._workers.get(merged.key),
-            landed=mark is not None and mark.event in self._landed,
+            worker=self.workers.get(merged.key),
+            landed=mark is not None and mark.event in self.landed,
         )
-        green = self._green.get(merged.key)
+        green = self.green.get(merged.key)
         if mark and green and isinstance(green.data, CheckRan):
             now.checked_at = green.at
-            now.is_stale = bool(self._code) and green.data.fingerprint != self._code
+            now.is_stale = bool(self.code) and green.data.fingerprint != self.code
         elif mark and mark.grade in ("verified", "checked"):
             now.checked_at = whole.event(mark.event).at
         if now.condition == "open":
@@ -188,13 +196,13 @@ class _Survey:
         return now
 
 
-def _action(now: FeatureNow, feature: Feature, conditions: Conditions) -> Action | None:
-    """For a feature that has no item in the inbox. Open work needs an agent, not a person."""
+def _action(now: FeatureNow, waiting: Action | None, found: OpenFinding | None) -> Action | None:
+    """`waiting` is its oldest item in the inbox. Open work needs an agent, and not a person."""
     recheck = f"passdown recheck {shlex.quote(now.id)}"
-    if now.condition == "broken" and feature.passes:
-        return Action(f"{now.id} still counts as passing, though {now.why}.", recheck)
-    if found := conditions.finding_on(feature):
+    if now.condition == "broken" and now.grade:
+        return Action(f"{now.id} is broken: {now.why}.", recheck)
+    if waiting:
+        return waiting
+    if found:
         return Action(f"{found.kind}: {found.message}", f"passdown approve {found.id}")
-    if now.condition == "claimed":
-        return Action(f"Nothing has checked {now.id}.", recheck)
-    return None
+    return Action(f"Nothing has checked {now.id}.", recheck) if now.condition == "claimed" else None

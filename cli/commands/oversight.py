@@ -22,13 +22,14 @@ section = Group("The person in charge")
 )
 def inbox(call: Call, review: bool) -> None:
     """List what waits for a person, in every work tree."""
-    from passdown.exports.inbox import write_inbox, write_item
+    from passdown.exports.inbox import write_item
 
     if review and (call.as_json or not sys.stdin.isatty()):
         raise call.usage_error("--review asks questions, so it needs a terminal and no --json.")
-    items = call.project().inbox()
+    now = call.project().present()
+    items = now.inbox
     if not (review and items):
-        call.report(items, write_inbox(items))
+        call.report(items, now.render())
         return
     for number, item in enumerate(items, 1):
         call.report(item, f"\n{number} of {len(items)}. {write_item(item)}")

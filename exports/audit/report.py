@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from passdown.exports.recheck import Run
 from passdown.model.checks import Attachment
+from passdown.model.present import Condition
 from passdown.model.proofs import OldTests, Proof
 from passdown.model.sessions import Tokens
 from passdown.model.state import AgentReview, Grade
@@ -91,6 +92,7 @@ class Claim(Struct):
     old_tests: OldTests | None = None  # Where it rewrote some.
     findings: list[str] = []  # The ids of those that put it in doubt.
     review: AgentReview | None = None
+    condition: Condition | None = None  # Of its feature now, where a journal tells.
 
     @property
     def rerun_result(self) -> str | None:
@@ -196,6 +198,7 @@ class Report(Struct, kw_only=True):
     on_evidence: int = 0  # Passes with a check or an observation, and not in doubt.
     proved: int = 0  # Those of them whose check was red without the work.
     in_doubt: int = 0
+    broken: list[str] = []  # Features that were set back, or whose check has failed since.
     grades: dict[Grade, int] = {}
     sessions: list[SessionRow]
     findings: list[Finding]  # Worst first.

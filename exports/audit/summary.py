@@ -49,6 +49,14 @@ def groups(report: Report) -> list[FindingGroup]:
 
 def answer(report: Report) -> str:
     """`Of 9 passes, 4 are proved, 2 are only checked, 1 is in doubt and 2 are only claimed`."""
+    others = len(report.broken) - standings(report).get("broken", 0)
+    if others <= 0:
+        return _of_passes(report)
+    what = counted(others, "other feature" if report.claims else "feature")
+    return f"{_of_passes(report)}; {what} {'is' if others == 1 else 'are'} broken"
+
+
+def _of_passes(report: Report) -> str:
     claims = report.claims
     if not claims:
         return (
@@ -72,11 +80,14 @@ def standings(report: Report) -> dict[str, int]:
     counts = Counter(map(_standing_of, report.claims))
     was_run = report.adopted_at or any(claim.rerun for claim in report.claims)
     kinds = ("proved", "only checked") if was_run else ()
-    return {what: counts[what] for what in (*kinds, "in doubt", "only claimed")}
+    broken = ("broken",) if counts["broken"] else ()
+    return {what: counts[what] for what in (*kinds, *broken, "in doubt", "only claimed")}
 
 
 def _standing_of(claim: Claim) -> str:
-    if claim.findings:
+    if claim.condition == "broken":
+        return "broken"
+    if claim.findings or claim.condition == "doubted":
         return "in doubt"
     if claim.grade == "claimed":
         return "only claimed"

@@ -7,10 +7,12 @@ import pytest
 from rules_support import Story
 from team_support import fall_silent
 
+from passdown.exports.inbox import Present
 from passdown.exports.report import digest_of
 from passdown.model.inbox import Inbox
 from passdown.model.marks import Fail
 from passdown.model.notes import Decide
+from passdown.model.present import Tally
 from passdown.model.sessions import End, Tokens
 from passdown.team.hub import ledger
 from support import CLAUDE, CODEX
@@ -196,7 +198,8 @@ def test_the_report_adds_up_the_cost_and_fits_one_screen():
         story.given(Fail("F01", "no"))
         story.given(End(said=["s"], next=["n"], cut="a limit", tokens=Tokens.of(100), cost=0.5))
     events = list(story.events.values())
-    text = digest_of(Inbox.of(events), events, "then", []).render()
+    now = Present("library", [], {}, Tally(), [])
+    text = digest_of(Inbox.of(events), events, "then", now).render()
     assert "30 ended sessions; 3,000 tokens, $15.00." in text and "Broke (60, of which" in text
     assert sum(len(line) // 100 + 1 for line in text.splitlines()) <= 24
 
