@@ -10,6 +10,7 @@ from benchmarks import (
     audit,
     checking,
     dashboard,
+    fleet,
     follow,
     growth,
     hub,
@@ -38,6 +39,7 @@ def main() -> None:
         "sizes": sizes.measure,
         "plans": plans.measure,
         "audit": lambda bench: audit.measure(bench.scratch),
+        "fleet": fleet.measure,
         "hub": lambda bench: hub.measure(bench.scratch),
     }
     parser = argparse.ArgumentParser(description="Prints figures measured in one run.")
