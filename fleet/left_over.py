@@ -79,8 +79,9 @@ def _proved(tx: Transaction, keys: list[str]) -> list[Feature]:
 
 
 def _commit(workspace: Workspace, owed: _Owed, session: str | None) -> None:
-    # An agent's `git add -A` is nobody's decision that a file holds no secret.
-    commits.require_no_secret(workspace, owed.paths, staged_too=True)
+    if owed.paths:  # To git, no path at all means every file.
+        # An agent's `git add -A` is nobody's decision that a file holds no secret.
+        commits.require_no_secret(workspace, owed.paths, staged_too=True)
     with workspace.transaction(publish=True):
         pass
     messages = own_subjects(_subject(workspace, owed, session), workspace.config.commit_format)

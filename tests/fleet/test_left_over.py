@@ -140,3 +140,13 @@ def test_a_hook_that_refuses_the_commit_is_the_reason(repo):
     (repo.path / ".git/hooks/pre-commit").unlink()
     cut_off(repo)
     assert (commit(repo, None), uncommitted(repo)) == (None, [])
+
+
+def test_the_owners_secret_does_not_hold_back_the_journal_of_committed_work(repo):
+    repo.write("keys.py", f"TOKEN = 'ghp_{'aB3dE6gH9' * 4}'\n")
+    session = start(repo)
+    repo.implement("F01", env=AGENT)
+    repo.git("add", "F01.txt")
+    repo.git("commit", "-q", "-m", "Make it work", "F01.txt")
+
+    assert (commit(repo, session), uncommitted(repo)) == (None, ["keys.py"])
