@@ -22,7 +22,12 @@ def land_plan(bench: Bench, workers: int) -> tuple[float, float]:
     folder.mkdir()
     ids = [f"F{number:02}" for number in range(FEATURES)]
     plan = [
-        {"id": id, "description": f"Part {id}", "verify": f"grep -q works {id}.txt", "passes": False}
+        {
+            "id": id,
+            "description": f"Part {id}",
+            "verify": f"grep -q works {id}.txt",
+            "passes": False,
+        }
         for id in ids
     ]
     (folder / "features.json").write_text(json.dumps(plan, indent=2))

@@ -25,10 +25,12 @@ class Relocation:
         ordered = sorted(moves, key=lambda folder: -len(str(folder)))
         self._moves = {str(folder): str(moves[folder]) for folder in ordered}
         spellings = dict(self._moves)
+        home = str(Path.home())
+        real_home = os.path.realpath(home) + "/"
         for old, new in self._moves.items():
-            if old.startswith(home := os.path.realpath(Path.home()) + "/"):
-                for name in ("~", "$HOME", "${HOME}", str(Path.home())):
-                    spellings[f"{name}/{old.removeprefix(home)}"] = new
+            if old.startswith(real_home):
+                for name in ("~", "$HOME", "${HOME}", home):
+                    spellings[f"{name}/{old.removeprefix(real_home)}"] = new
         self._spellings = {os.fsencode(old): os.fsencode(new) for old, new in spellings.items()}
         any_of = b"|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True)))
         self._pattern = re.compile(rb"%s(%s)(?![\w.-])(/[\w.-]+|)" % (_STARTS_A_PATH, any_of))

@@ -22,6 +22,7 @@ from passdown.model.errors import BadInput, Refused
 from passdown.plans.init import initialize
 from passdown.store.local.presence import Loop
 from passdown.store.workspace import Workspace
+from passdown.system.git.trunk import finish_move
 from passdown.system.keeper import keeping
 from passdown.team.hub.nudge import nudge
 
@@ -36,6 +37,8 @@ def run(workspace: Workspace, options: RunOptions) -> RunResult:
         raise BadInput("Only a fleet lands on a remote.", "Add --workers N.", code="usage")
     roster = Roster(options.agents, options.backoff)
     prompts = Prompts.read(options.goal, options.initializer_prompt, options.coding_prompt)
+    if options.workers:  # Before the journal is read from files that may be half written.
+        finish_move(workspace.git)
     if options.held_out is not None:
         HeldOut(workspace, options.held_out)
     if options.goal is not None and not workspace.home.is_set_up():

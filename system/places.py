@@ -42,6 +42,19 @@ def common_directory(top: str) -> str:
     return os.path.realpath(os.path.join(own, read_text(os.path.join(own, "commondir"))))
 
 
+def linked_trees(common: str) -> dict[str, str]:
+    """By the top of each linked work tree: git's folder for it, which outlives the tree's own.
+
+    `git worktree list` can fail while a tree is being added.
+    """
+    folder, found = os.path.join(common, "worktrees"), {}
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
+        record = os.path.join(folder, name)
+        if entry := read_text(os.path.join(record, "gitdir")):
+            found[os.path.dirname(os.path.normpath(os.path.join(record, entry)))] = record
+    return found
+
+
 def state_folder() -> str:
     """passdown's own among the user's, for what belongs in no project."""
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")

@@ -14,11 +14,11 @@ from passdown.system import places
 from passdown.system.git import hooks, merging
 from passdown.system.git.command import Git, GitFailed, join_paths, split_paths
 from passdown.system.git.repository import Repository
+from passdown.system.git.trunk import remove_locks
 
 UNFINISHED = "refs/passdown/unfinished"  # Work that could not go on its branch.
 
 _PAUSED = ("rebase-merge", "rebase-apply", "sequencer")
-_LOCK_SECONDS = 2  # A git that outlived a kill gets this long to finish.
 
 
 class LinkedTree:
@@ -32,7 +32,8 @@ class LinkedTree:
     @staticmethod
     def all_in(git: Repository, folder: Path) -> list[Path]:
         """The tops of the trees in a folder, as git knows them. They may have been deleted."""
-        return sorted(top for top in _records(git) if top.parent == folder)
+        tops = map(Path, places.linked_trees(str(git.common_directory)))
+        return [top for top in tops if top.parent == folder]
 
     @property
     def directory(self) -> Path:
@@ -40,7 +41,7 @@ class LinkedTree:
 
     def recover(self) -> bool:
         """Whether the tree exists. A deleted folder comes back with all that was staged in it."""
-        record = _records(self._owner).get(self.top)
+        record = self._record()
         if record is None or not (record / "index").exists():
             return False
         if not places.read_text(str(self.top / ".git")):
@@ -52,7 +53,7 @@ class LinkedTree:
 
     def make(self, commit: str) -> Path | None:
         """Makes it anew, with no files yet. Returns where those that were in the way now are."""
-        record = _records(self._owner).get(self.top)
+        record = self._record()
         if record:  # `git worktree prune` would also take the owner's.
             shutil.rmtree(record)
         aside = None
@@ -67,11 +68,7 @@ class LinkedTree:
         locks = [*self.directory.glob("*.lock"), self.directory / "locked"]
         if branch:
             locks.append(Path(places.common_directory(str(self.top)), f"refs/heads/{branch}.lock"))
-        for lock in locks:
-            with suppress(FileNotFoundError):
-                while abs(time.time() - lock.stat().st_mtime) < _LOCK_SECONDS:
-                    time.sleep(0.05)
-                lock.unlink()
+        remove_locks(locks)
 
     def clean_at(self, commit: str, kept: Collection[str]) -> None:
         """Detaches at a commit. Of the untracked files, `kept` and the ignored ones stay."""
@@ -147,6 +144,11 @@ class LinkedTree:
         self.git.run("update-ref", "-m", f"commit: {message}", ref, commit, tip or "")
         return kept
 
+    def _record(self) -> Path | None:
+        """git's folder for it, found also when the tree's own is gone."""
+        record = places.linked_trees(str(self._owner.common_directory)).get(str(self.top))
+        return Path(record) if record else None
+
     def _put_back(self, draft: Git, paths: list[str]) -> None:
         if paths:
             listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -185,12 +187,3 @@ def listed_and_ignored(git: Repository, patterns: Path) -> set[str]:
     listing = git.run("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
     files = [path for path in split_paths(listing) if not path.endswith("/")]
     return git.ignored(files) if files else set()
-
-
-def _records(git: Repository) -> dict[Path, Path]:
-    """By the top of each linked tree: git's folder for it, which outlives the tree's own."""
-    common = git.common_directory or git.root
-    return {
-        Path(os.path.normpath(file.parent / places.read_text(str(file)))).parent: file.parent
-        for file in common.glob("worktrees/*/gitdir")
-    }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from passdown.system.git import lfs
 from passdown.system.git.command import Git, GitFailed, split_paths
-from passdown.system.places import common_directory
+from passdown.system.places import common_directory, linked_trees
 
 _SUBMODULE = "160000"
 _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.fsmonitor=")
@@ -95,11 +95,12 @@ def links_in(checkout: Git) -> list[Path]:
 def other_work_trees(git: Git) -> list[Path]:
     """The tops of the repository's other checkouts."""
     top = git.top
-    if not (top and git.usable and Path(common_directory(str(top)), "worktrees").is_dir()):
+    if not (top and git.usable):
         return []
-    lines = os.fsdecode(git.run("worktree", "list", "--porcelain")).split("\n")
-    tops = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
-    return [each for each in tops if each != top and (each / ".git").exists()]
+    common = common_directory(str(top))
+    linked = linked_trees(common)
+    tops = [common.removesuffix("/.git"), *linked] if linked else []
+    return [Path(each) for each in tops if each != str(top) and os.path.exists(f"{each}/.git")]
 
 
 def _borrowing_repository(source: Git, head: str | None, tree: Path) -> Git:

@@ -1,19 +1,24 @@
 """git's part in a landing: make the merge, move the trunk, and exchange it with a remote."""
 
+import fcntl
 import os
 import signal
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from passdown.model.errors import BadInput
 from passdown.model.text import some
-from passdown.system.git.command import Git, GitFailed, failure, literal, split_paths
+from passdown.system.git.command import Git, GitFailed, failure, join_paths, literal, split_paths
 from passdown.system.git.drivers import DRIVER
 from passdown.system.git.repository import PLAIN_MERGE, Repository
 
 _REMOTE_SECONDS = 300
+_LOCK_SECONDS = 2  # A git that outlived a kill gets this long to finish.
+_MOVE_NOTE = "passdown-move"  # While the trunk moves: its name, and the commits from and to.
 _NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
@@ -110,6 +115,71 @@ def commit_index(git: Repository, message: str, *, amend: bool = False) -> str:
     return git.run("rev-parse", "HEAD").decode().strip()
 
 
+# After a kill that reached git too, as when a container is stopped.
+
+
+def remove_locks(locks: Iterable[Path]) -> None:
+    for lock in locks:
+        with suppress(FileNotFoundError):
+            while abs(time.time() - lock.stat().st_mtime) < _LOCK_SECONDS:
+                time.sleep(0.05)
+            lock.unlink()
+
+
+def finish_move(git: Repository) -> None:
+    """Completes a move of the trunk that was cut short, and left its checkout between commits."""
+    if not (git.common_directory and (git.common_directory / _MOVE_NOTE).exists()):
+        return
+    with _move_note(git) as note:
+        words = os.fsdecode(note.read()).split()
+        if len(words) != 3:
+            return
+        name, old, new = words
+        trunk = branches(git, name).get(name)
+        if not (trunk and trunk.commit in (old, new) and git.commit_id(new)):
+            return
+        there = Repository(trunk.checkout or git.root)
+        locked = [f"refs/heads/{name}", "HEAD", "ORIG_HEAD"]
+        if trunk.checkout and trunk.commit == old:
+            locked.append("index")
+        remove_locks(there.path(f"{each}.lock") for each in locked)
+        if git.commit_id(f"refs/heads/{name}") == old and not is_paused(there):
+            if trunk.checkout:
+                _finish_checkout(there, old, new)
+            move_branch(git, trunk, new)
+
+
+def _finish_checkout(git: Repository, old: str, new: str) -> None:
+    """git removes a file, makes it anew and then fills it. One edited since stays as it is."""
+
+    def run_on(paths: list[str], *arguments: str) -> None:
+        if paths:
+            listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            git.run("--literal-pathspecs", *arguments, *listed, stdin=join_paths(paths))
+
+    def is_unwritten(file: Path) -> bool:
+        return not (os.path.lexists(file) and file.lstat().st_size)
+
+    paths = split_paths(git.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new))
+    run_on(paths, "reset", "-q", old)
+    as_before = git.indexed() - git.unstaged()
+    due = [path for path in paths if path in as_before or is_unwritten(git.root / path)]
+    run_on(due, "restore", f"--source={new}", "--staged", "--worktree")
+    run_on(paths, "reset", "-q", new)
+
+
+@contextmanager
+def _move_note(git: Repository) -> Iterator[BinaryIO]:
+    """Locked, so that a move under way is never taken for one cut short. Empty afterwards."""
+    with open((git.common_directory or git.root) / _MOVE_NOTE, "a+b", buffering=0) as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
+        note.seek(0)
+        try:
+            yield note
+        finally:
+            note.truncate(0)
+
+
 class Trunk:
     """The branch on which work lands, in this clone and perhaps on a remote."""
 
@@ -121,6 +191,8 @@ class Trunk:
         self._git = git
         self._ref = f"refs/heads/{name}"
         self._copy = f"refs/remotes/{remote}/{name}"
+        if remote:  # A killed fetch would make every later one fail.
+            remove_locks([git.path(f"{self._copy}.lock")])
 
     def local(self) -> Branch:
         found = branches(self._git, self.name).get(self.name)
@@ -154,10 +226,12 @@ class Trunk:
         if self.local() != old:
             return False
         try:
-            if old.checkout:
-                Repository(old.checkout).fast_forward(commit)
-            else:
-                move_branch(self._git, old, commit)
+            with _move_note(self._git) as note:
+                note.write(os.fsencode(f"{old.name} {old.commit} {commit}"))
+                if old.checkout:
+                    Repository(old.checkout).fast_forward(commit)
+                else:
+                    move_branch(self._git, old, commit)
         except GitFailed:
             if self.local() == old:
                 raise

@@ -1,10 +1,13 @@
 """The queue of `run --workers`, with real git and real checks."""
 
+import os
+
 import pytest
 
 from passdown.fleet.landing import Queue
 from passdown.fleet.trees import Trees, branch_of
-from passdown.system.git.trunk import Trunk
+from passdown.system.git.repository import Repository
+from passdown.system.git.trunk import Trunk, finish_move
 from support import CODEX, Repo
 
 
@@ -466,3 +469,27 @@ def test_a_remote_that_is_down_is_waited_for(origin, repo):
     assert (held.outcome, held.needs_person, repo.passing()) == ("waits", False, [])
     away.rename(origin.path)
     assert fleet.queue.land(branch).outcome == "landed"
+
+
+def test_a_move_in_which_git_was_killed_is_finished_and_keeps_later_edits(repo, fleet, monkeypatch):
+    files = {"app.txt": "new\n", "whole.txt": "whole\n", "mine.txt": "theirs\n"}
+    branch, note, noted = fleet.work("F01", files), repo.path / ".git/passdown-move", []
+
+    def die_half_way(git, commit):
+        noted.append(note.read_bytes())
+        (repo.path / "app.txt").unlink()
+        repo.write("F01.txt", "")
+        repo.write("whole.txt", "whole\n")
+        os.utime(repo.write(".git/index.lock", ""), (0, 0))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Repository, "fast_forward", die_half_way)
+        fleet.queue.land(branch)
+    note.write_bytes(*noted)  # A kill leaves no time to empty it.
+    repo.write("mine.txt", "the owner's\n")
+
+    finish_move(Repository(repo.path))
+
+    assert (repo.git("status", "--short"), repo.read("mine.txt")) == ("M mine.txt", "the owner's\n")
+    assert (repo.read("app.txt"), repo.passing(), len(landings(repo))) == ("new\n", ["F01"], 1)

@@ -2,9 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
-from collections import Counter
 from contextlib import suppress
 
 import psutil
@@ -97,7 +97,8 @@ def kill_everything(loops):
         found = {child for loop in alive for child in loop.children(recursive=True)} - stopped
     for process in stopped:
         with suppress(psutil.NoSuchProcess):
-            process.kill()
+            is_the_remotes = process.cwd().endswith("remote.git")  # It stands for another machine.
+            process.send_signal(signal.SIGCONT if is_the_remotes else signal.SIGKILL)
     for loop in loops:
         loop.communicate()
 
@@ -144,12 +145,24 @@ def assert_always_green(repo, scratch):
     assert len(passed) == FEATURES
 
 
+def work_on(repo, *branches):
+    """The lines that sessions wrote."""
+    return repo.git("grep", "-h", "works", *branches, "--", "[A-F][0-9].txt").splitlines()
+
+
+def assert_nothing_lost(clones):
+    """What another machine took over after a kill stays on its branch."""
+    kept = set()
+    for clone in clones:
+        kept.update(work_on(clone, *clone.git("branch", "--format=%(refname)").split()))
+    assert set(clones[0].read("../written").splitlines()) <= kept
+
+
 def assert_all_landed_once(repo):
-    assert (repo.git("status", "--porcelain"), repo.git("branch", "--no-merged")) == ("", "")
+    assert repo.git("status", "--porcelain") == ""
     repo.run("verify")
-    lines = Counter(repo.git("grep", "-h", "works", "--", "[A-F][0-9].txt").splitlines())
-    assert set(repo.read("../written").splitlines()) <= lines.keys()
-    assert set(lines.values()) == {1}
+    lines = work_on(repo, "main")
+    assert len(lines) == len(set(lines))
     events = [json.loads(line) for line in repo.stored().splitlines()]
     landed = [event["data"] for event in events if event["type"] == "feature.landed"]
     assert len(landed) == len({each["feature"] for each in landed}) == FEATURES
@@ -169,6 +182,8 @@ def test_a_fleet_lands_everything_once_and_the_trunk_stays_green(origin, tmp_pat
 
     assert_always_green(origin, tmp_path / "scratch")
     assert_all_landed_once(origin)
+    assert_nothing_lost([origin])
+    assert origin.git("branch", "--no-merged") == ""
 
 
 def test_two_clones_do_so_through_postgresql_and_a_remote(origin, tmp_path, monkeypatch):
@@ -181,6 +196,7 @@ def test_two_clones_do_so_through_postgresql_and_a_remote(origin, tmp_path, monk
         land_through_two_kills(clones, "--workers", str(WORKERS // 2), "--remote", "origin")
 
         assert_always_green(remote, tmp_path / "scratch")
+        assert_nothing_lost(clones)
         for clone in clones:
             assert " has landed on " in log_of(clone)
             assert clone.git("rev-parse", "main") == remote.git("rev-parse", "main")
