@@ -16,20 +16,17 @@ passdown done "$feature works"
 """
 
 
+def _feature(id: str) -> dict[str, object]:
+    check = f"grep -q works {id}.txt"
+    return {"id": id, "description": f"Part {id}", "verify": check, "passes": False}
+
+
 def land_plan(bench: Bench, workers: int) -> tuple[float, float]:
     """The seconds until all has landed, by the clock and of CPU time."""
     folder = bench.scratch / f"fleet-{workers}"
     folder.mkdir()
     ids = [f"F{number:02}" for number in range(FEATURES)]
-    plan = [
-        {
-            "id": id,
-            "description": f"Part {id}",
-            "verify": f"grep -q works {id}.txt",
-            "passes": False,
-        }
-        for id in ids
-    ]
+    plan = [_feature(id) for id in ids]
     (folder / "features.json").write_text(json.dumps(plan, indent=2))
     for git in (["init"], ["add", "-A"], ["commit", "-q", "-m", "Start"]):
         run(["git", *git], folder)

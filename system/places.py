@@ -48,7 +48,11 @@ def linked_trees(common: str) -> dict[str, str]:
     `git worktree list` can fail while a tree is being added.
     """
     folder, found = os.path.join(common, "worktrees"), {}
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return {}
+    for name in names:
         record = os.path.join(folder, name)
         if entry := read_text(os.path.join(record, "gitdir")):
             found[os.path.dirname(os.path.normpath(os.path.join(record, entry)))] = record

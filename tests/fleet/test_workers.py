@@ -103,6 +103,7 @@ def test_work_that_is_green_alone_and_red_together_is_mended_before_it_lands(tmp
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 def test_three_refusals_make_a_feature_stuck_until_a_person_releases_it(tmp_path):
     repo = project(tmp_path, exclusive("A", "B"), feature("B", depends_on=["A"]))
     work = ["echo works >> $f.txt", "test -f $OUT/hint && touch both.txt", DONE]
@@ -117,6 +118,7 @@ def test_three_refusals_make_a_feature_stuck_until_a_person_releases_it(tmp_path
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("ending", ["", "passdown end --state ok --next none"])
 def test_the_work_of_an_agent_that_never_commits_lands(tmp_path, ending):
     repo = project(tmp_path, feature("A"), feature("B"), trunk="main")
@@ -127,6 +129,7 @@ def test_the_work_of_an_agent_that_never_commits_lands(tmp_path, ending):
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 def test_a_pass_that_cannot_be_committed_goes_back_with_its_files(tmp_path):
     repo = project(tmp_path, feature("A"))
     leaks = f"test -f key.txt && rm key.txt || echo ghp_{'a1B2c3' * 6} > key.txt"
@@ -139,6 +142,7 @@ def test_a_pass_that_cannot_be_committed_goes_back_with_its_files(tmp_path):
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 def test_a_fleet_can_take_over_a_held_feature_and_names_all_that_lands(tmp_path):
     repo = project(tmp_path, feature("A"), feature("B"))
     repo.run("start", "A")
@@ -147,6 +151,7 @@ def test_a_fleet_can_take_over_a_held_feature_and_names_all_that_lands(tmp_path)
     assert run(repo, *goes_on, options=["--take-over"], workers=1)["landed"] == ["A", "B"]
 
 
+@pytest.mark.stress
 def test_the_boxes_of_a_markdown_plan_are_ticked_on_the_trunk(tmp_path):
     repo = Repo.create(tmp_path / "project")
     repo.git("rm", "-q", "features.json")
@@ -160,7 +165,9 @@ def test_the_boxes_of_a_markdown_plan_are_ticked_on_the_trunk(tmp_path):
     assert_tidy(repo)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.stress)]
+)
 def test_after_a_kill_the_same_command_goes_on_with_nothing_lost(tmp_path, number):
     repo = project(tmp_path, feature("A"), feature("B"))
     hangs = "test -f $OUT/killed || { echo $$ >> $OUT/pids; echo ready; exec sleep 600; }"
@@ -193,6 +200,7 @@ def test_a_limit_is_one_wait_for_all_workers_and_no_strike(tmp_path):
     assert (result["sessions"], result["log"].count("trying again")) == (4, 1)
 
 
+@pytest.mark.stress
 def test_the_budget_of_sessions_covers_all_workers_and_what_they_finish_lands(tmp_path):
     repo = project(tmp_path, *map(feature, "ABC"), max_workers=2)
 
@@ -202,6 +210,7 @@ def test_the_budget_of_sessions_covers_all_workers_and_what_they_finish_lands(tm
     assert "allows 2 at once" in result["log"]
 
 
+@pytest.mark.stress
 def test_a_blocker_on_a_branch_stops_the_run_and_its_answer_gets_there(tmp_path):
     repo = project(tmp_path, feature("A"))
     blocks = "grep -q sesame $OUT/prompt-$f || exec passdown note 'needs a key' --blocker"
@@ -213,6 +222,7 @@ def test_a_blocker_on_a_branch_stops_the_run_and_its_answer_gets_there(tmp_path)
     assert run(repo, blocks, BUILD, DONE)["landed"] == ["A"]
 
 
+@pytest.mark.stress
 def test_a_pass_that_the_reviewer_rejects_twice_waits_for_a_person(tmp_path):
     repo = project(tmp_path, feature("A"))
     options = ["--reviewer", """echo '{"verdict": "reject", "why": "thin", "command": "false"}'"""]
@@ -224,6 +234,7 @@ def test_a_pass_that_the_reviewer_rejects_twice_waits_for_a_person(tmp_path):
     assert run(repo, "exit 1", options=options)["landed"] == ["A"]
 
 
+@pytest.mark.stress
 def test_what_the_last_held_out_check_finds_broken_is_mended(tmp_path):
     repo = project(tmp_path, feature("A"), feature("B", depends_on=["A"]))
     spoils = "test $f = A || echo works badly > A.txt"
@@ -235,6 +246,7 @@ def test_what_the_last_held_out_check_finds_broken_is_mended(tmp_path):
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 def test_a_goal_gets_its_plan_first_and_then_its_workers(tmp_path):
     repo = Repo(tmp_path / "new")
     repo.write("../goal.md", "Greet and wave.")
@@ -247,6 +259,7 @@ def test_a_goal_gets_its_plan_first_and_then_its_workers(tmp_path):
     assert_tidy(repo)
 
 
+@pytest.mark.stress
 def test_a_terminal_has_a_line_for_each_worker_and_the_queue(tmp_path):
     repo = project(tmp_path, feature("A"))
     screen, terminal = pty.openpty()
