@@ -5,7 +5,7 @@ Tool-call hooks use this module, so it imports next to nothing and never starts 
 
 import os
 
-from passdown.system.places import LOCAL, common_directory, read_text, work_tree_top
+from passdown.system.places import LOCAL, common_directory, linked_trees, read_text, work_tree_top
 from passdown.system.slot import Slot
 
 
@@ -16,7 +16,7 @@ class Clone:
         self.inner = inner  # From the top of a work tree to the project's root.
         self.main: str | None = root
         if os.path.basename(common) == ".git":
-            self.main = self._root_beside(common)
+            self.main = os.path.normpath(os.path.join(os.path.dirname(common), inner))
         elif common and os.path.isdir(os.path.join(common, "worktrees")):
             self.main = None  # A bare repository, a submodule or a separate git directory.
         self.base = self.main or os.path.normpath(os.path.join(common, "passdown", inner))
@@ -57,19 +57,8 @@ class Clone:
 
     def _known_roots(self) -> list[str]:
         found = [self.main or read_text(os.path.join(self.shared, "main"))]
-        for folder in self._linked():
-            if entry := read_text(os.path.join(folder, "gitdir")):
-                found.append(self._root_beside(os.path.join(folder, entry)))
+        found += [os.path.join(top, self.inner) for top in self._linked()]
         return [os.path.realpath(root) for root in found if root]
 
     def _linked(self) -> list[str]:
-        if not self.common:
-            return []
-        folder = os.path.join(self.common, "worktrees")
-        try:
-            return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-        except OSError:
-            return []
-
-    def _root_beside(self, git_entry: str) -> str:
-        return os.path.normpath(os.path.join(os.path.dirname(git_entry), self.inner))
+        return list(linked_trees(self.common)) if self.common else []
