@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from passdown.evidence import checks
 from passdown.evidence.checks import Checked
@@ -42,7 +42,10 @@ class Done(Struct):
     left: list[str] = []  # Uncommitted files that are not known to be the session's.
 
     def render(self) -> str:
-        lines = [step.render() for step in (self.passed, self.committed) if step]
+        passed = self.passed
+        if passed and self.checked:  # The check has told of the proof already.
+            passed = structs.replace(passed, proof=None)
+        lines = [step.render() for step in (passed, self.committed) if step]
         if self.files:
             lines.append(f"Files: {some(self.files, _FILES_SHOWN)}")
         if self.left:

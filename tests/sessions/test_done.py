@@ -184,3 +184,10 @@ def test_with_no_start_no_feature_passes_while_all_of_its_work_would_stay_out(re
     repo.run("commit", "-m", "It works", "F01.txt")
     repo.run(*DONE)
     assert (repo.passing(), dirty(repo)) == (["F01"], [])
+
+
+def test_a_proof_that_does_not_hold_is_told_once(repo):
+    repo.run("start")
+    repo.write("F01.txt", "works\n")
+    done = repo.run("done", "It works", "--", "grep", "-q", "start", "app.txt")
+    assert (done.out + done.err).count("Proof, green-before") == 1
