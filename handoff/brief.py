@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct, structs
 
@@ -17,12 +18,14 @@ from passdown.model.packets import Brief, PacketOffered, Probe, Sent
 from passdown.model.sessions import SessionStarted
 from passdown.model.state import Check, Feature, Session, State
 from passdown.model.text import counted, one_line, some
+from passdown.model.verdicts import VerdictGiven
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system import clock
 
 MOST_ITEMS = 12
 MOST_CHARACTERS = 500
+MOST_ANSWERS = 3
 PASSES_PROBED = 2
 
 _ALWAYS_ALLOWED = "Work on the next action: edit, run checks and commit locally."
@@ -71,7 +74,7 @@ class Composer:
             total=status.total,
             passing=status.passing,
             grades=status.grades,
-            standing=[_short(line) for line in self._standing(uncommitted)],
+            standing=[_short(line) for line in self._standing(uncommitted, words.next)],
             changed_since=list(self._changes(returns)) if returns else [],
             decisions=decisions[-MOST_ITEMS:],
             decision_count=len(decisions),
@@ -109,7 +112,7 @@ class Composer:
         features = (self._state.feature(session.feature) for session in sessions)
         return next((f for f in features if f and not f.passes), None)
 
-    def _standing(self, uncommitted: list[str]) -> Iterator[str]:
+    def _standing(self, uncommitted: list[str], next_action: str) -> Iterator[str]:
         notes, code = self._state.notes, self._code
         if notes.phase:
             yield f"Phase: {notes.phase}"
@@ -118,12 +121,26 @@ class Composer:
         yield from (f"Task: {session.task}" for session in self._sessions if session.task)
         if notes.last_step:
             yield f"Last step: {notes.last_step}"
+        if notes.next_step and notes.next_step != next_action:
+            yield f"Next step, as last noted: {notes.next_step}"
+        yield from islice(self._answers(), MOST_ANSWERS)
         if code.head:
             branch = f" on `{code.branch}`" if code.branch else ""
             base = f" You need commit {code.base[:7]}; the zip has the rest." if code.base else ""
             yield f"Code: commit {code.head[:7]}{branch}.{base}"
         if uncommitted:
             yield f"Uncommitted: {some(uncommitted)}."
+
+    def _answers(self) -> Iterator[str]:
+        """What people said of unfinished work, newest first. Their words lead, as ends get cut."""
+        for event in self._journal.events.select(VerdictGiven, newest_first=True):
+            said = event.data
+            if not (isinstance(said, VerdictGiven) and said.text):
+                continue
+            feature = self._state.feature(said.feature)
+            if not (feature and (feature.passes or feature.retired)):
+                about = f"{said.kind} on {feature.id}" if feature else said.kind
+                yield f"A person {said.outcome} the {about}: {said.text} (It was: {said.question})"
 
     def _decisions(self) -> list[DecisionMade]:
         made = standing(self._journal.events.select(*DECISION_FACTS)).values()

@@ -38,7 +38,7 @@ def give_back(
             if back and not portable:
                 workspace.tell(f"The work is offered back already. {_ANEW.format(back.id[:7])}")
                 return back.packet(journal)
-        words.next = words.next or "Check the returned work with the commands above."
+        words.next = words.next or "Check the returned work with `passdown recheck`."
         words.return_when = words.return_when or "None: the work is back with its earlier owner."
         return offer(workspace, words, sender, found.offer.sender, portable, found)
 

@@ -171,7 +171,7 @@ class Pass(Command, frozen=True):
             )
         verify = context.config.verify_of(feature.verify)
         if self.manual and verify:
-            raise _needs_verify(feature, verify)
+            raise _needs_verify(feature, verify, " without --manual")
         basis = None if self.manual else _basis(feature, verify, self)
         same_code = list(filter(self.is_on_this_code, self.recent))
         proof = _proof(state, feature, basis, same_code) if basis else None
@@ -439,7 +439,7 @@ def _basis(feature: Feature, verify: str | None, claim: Pass) -> CheckRan:
         cause = f"The code has changed since the latest check of {feature.id}{which}."
         raise Refused(
             cause,
-            f"Run `{run}` again. If that is no code, have git ignore it.",
+            f"Run `{run}` again. If that is no code, list it under `not_code` in the config.",
             code="code-changed",
         )
     if check.changed_meanwhile:
@@ -460,9 +460,9 @@ def _visible_marks(feature: Feature) -> list[str]:
     return [mark.event for mark in feature.marks]
 
 
-def _needs_verify(feature: Feature, verify: str) -> Refused:
+def _needs_verify(feature: Feature, verify: str, how: str = "") -> Refused:
     return Refused(
         f"The plan says that `{one_line(verify, 80)}` proves {feature.id}.",
-        f"Run `passdown check -f {feature.argument}`, then pass it without --manual.",
+        f"Run `passdown check -f {feature.argument}`, then pass it{how}.",
         code="wrong-command",
     )

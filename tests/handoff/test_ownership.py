@@ -196,3 +196,12 @@ def test_a_plain_recheck_also_ends_the_trust(sent):
     sent.accept("--apply")
     sent.receiver.run("recheck")
     assert sent.receiver.status()["ownership"] == ["owner: night"]
+
+
+def test_a_check_whose_only_test_is_skipped_has_not_held(pair):
+    pair.sender.write("t.sh", "echo '1 passed in 0.1s'")
+    pair.sender.run("check", "-f", "F01", "--", "sh", "t.sh")
+    pair.sender.run("pass", "F01", "--observed", "green")
+    pair.sender.write("t.sh", "echo '1 skipped in 0.1s'")
+    pair.export()
+    assert "held" not in pair.accept("--apply", "--recheck", code=1).out

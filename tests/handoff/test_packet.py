@@ -63,6 +63,16 @@ def test_a_packet_tells_a_newcomer_everything_and_ends_with_the_action_and_the_r
     assert list(found.items())[-2:] == last
 
 
+def test_a_packet_has_the_answer_to_a_blocker_and_the_next_step_last_noted(repo):
+    repo.run("start", "F02")
+    blocker = repo.run("note", "which mail server?", "--blocker", "--json").json["id"]
+    repo.run("answer", blocker[:7], "use the one in staging")
+    repo.run("end", "--state", "half done", "--next", "wire up the mail")
+    standing = sections(export(repo).out)["Where the work stands"]
+    assert "on F02: use the one in staging (It was: which mail server?)" in standing
+    assert "Next step, as last noted: wire up the mail" in standing
+
+
 def test_the_packets_commands_give_what_it_says_in_the_receivers_clone(pair):
     pair.half_finish().sender.run("check", "--", "grep", "-q", "all done", "app.txt", code=1)
     probes = pair.export("--json").json["probes"]

@@ -2,7 +2,7 @@ import pytest
 from rules_support import AGENT, PERSON, Story, refused, types
 
 from passdown.model.checks import RecordCheck
-from passdown.model.errors import BadInput
+from passdown.model.errors import BadInput, Refused
 from passdown.model.inbox import Review
 from passdown.model.marks import ClaimPass, Fail, Pass
 from passdown.model.plan import Retire
@@ -46,6 +46,19 @@ def test_no_check_is_no_pass_unless_it_is_attested():
     assert story.when(PASSES[0])[0].grade == "attested"
     with refused("wrong-command"):
         story.when(Pass("F03", "seen", manual=True))
+
+
+def test_a_refusal_names_the_remedy_that_fits():
+    def hint(manual=False, **check):
+        story = Story()
+        story.check("F03", **check)
+        with pytest.raises(Refused) as refusal:
+            story.when(Pass("F03", "seen", manual=True) if manual else story.pass_of("F03"))
+        return refusal.value.hint
+
+    assert "without --manual" in hint(manual=True)
+    assert "--manual" not in hint(command="./other")
+    assert "`not_code`" in hint(fingerprint="earlier")
 
 
 def test_a_red_base_check_comes_first():
