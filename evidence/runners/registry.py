@@ -45,6 +45,7 @@ KEPT_BYTES = 8 * 2**20  # At each end of the output.
 MAX_REPORT_BYTES = 64 * 2**20
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"
 _CHOOSES = r"--test-(?:name-pattern|skip-pattern|only)"  # Then a file without tests is no script.
+_ARGUMENTS = r"(?: [^;&|\n]*)?"
 _REMEDY = "Have the runner write JUnit XML or TAP to it."
 
 Role = Literal["test", "settings", "expected"]
@@ -110,7 +111,7 @@ def _names() -> dict[Role, re.Pattern[str]]:
 def _results_in(output: str, exit: int | None = 0, command: str = "") -> Results:
     output = re.sub(_ESCAPES, "", output).replace("\r\n", "\n").replace("\r", "\n") + "\n"
     texts = [output]
-    runs = _own_runs(output, exit)
+    runs = _own_runs(output, exit, _starts_one_run(command, output))
     if tasks.all_replayed(output) and not (runs and tasks.labels_replays(output)):
         return Results(NO_TESTS, replayed=True)
     if not runs:
@@ -138,7 +139,15 @@ def _results_in(output: str, exit: int | None = 0, command: str = "") -> Results
     )
 
 
-def _own_runs(output: str, exit: int | None) -> list[tuple[Sighting, Runner]]:
+def _starts_one_run(command: str, output: str) -> bool:
+    """Whether the exit status is that of one run of Jest or Mocha. npm prints what it starts."""
+    is_script = re.fullmatch(rf"(?:npm|pnpm){_ARGUMENTS}", command)
+    started = re.findall(r"(?m)^> \S+ \S+.*\n> (.*)", output) if is_script else [command]
+    call = rf"(?:\w+=\w* )*(?:npx |[\w./]*/)?(?:{JEST.program}|{MOCHA.program}){_ARGUMENTS}"
+    return len(started) == 1 and bool(re.fullmatch(call, started[0]))
+
+
+def _own_runs(output: str, exit: int | None, is_one: bool = False) -> list[tuple[Sighting, Runner]]:
     """The command's own runs, without those that their tests printed."""
     seen = {
         run: runner
@@ -148,9 +157,8 @@ def _own_runs(output: str, exit: int | None) -> list[tuple[Sighting, Runner]]:
     }
     runs = _outermost(list(seen))
     if exit == 0:  # The status vouches for a run that may be a test's own doing.
-        vouched = max(
-            (r.start for r in runs if r.start_unknown and not r.tests.objection), default=0
-        )
+        outer = [run for run in runs if run.start_unknown or (is_one and run is runs[-1])]
+        vouched = max((run.start for run in outer if not run.tests.objection), default=0)
         runs = [run for run in runs if run.start >= vouched or not run.tests.objection]
     whole = [run for run in runs if not run.lone]
     if not any(run.tests != NO_TESTS or run.scripts for run in whole):

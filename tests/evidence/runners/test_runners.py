@@ -88,6 +88,24 @@ def test_real_output_is_counted_however_it_arrives(case):
     assert tally(b"> app test\n\xff\n", output, b"Done.\n", exit=0) == expected(case)
 
 
+@pytest.mark.parametrize("runner", ["jest", "mocha"])
+@pytest.mark.parametrize(
+    ("command", "script", "is_nested"),
+    [
+        ("npx {} --ci", "", True),
+        ("npm test", "{}", True),
+        ("npm test", "{0} unit; {0} e2e", False),
+        ("{0} unit; {0} e2e", "", False),
+        ("./test.sh", "{}", False),
+    ],
+)
+def test_a_red_run_before_a_commands_only_run_is_a_tests_own(runner, command, script, is_nested):
+    counter = Tally()
+    counter.feed(f"\n> shop@1.0.0 test\n> {script.format(runner)}\n\n".encode() if script else b"")
+    counter.feed(sample(f"{runner}/red") + sample(f"{runner}/green"))
+    assert (counter.results(0, command.format(runner)).counts.failed == 0) == is_nested
+
+
 @pytest.mark.parametrize("first", GREEN + RED)
 def test_runs_in_a_row_add_up_so_a_green_one_hides_no_failure(first):
     for second in GREEN:
