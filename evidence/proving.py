@@ -18,7 +18,7 @@ from passdown.model.checks import CheckRan, RecordCheck
 from passdown.model.event import Event
 from passdown.model.marks import FeaturePassed, has_own_verify, spent_tests
 from passdown.model.proofs import Proof
-from passdown.model.sessions import SessionEnded, SessionStarted
+from passdown.model.sessions import MOST_UNCOMMITTED, SessionEnded, SessionStarted
 from passdown.model.shell.checks import is_same_command
 from passdown.model.state import Feature, Session
 from passdown.store.journal import Journal
@@ -197,15 +197,50 @@ class OwnWork:
             for path, (old, new) in changed.items()
             if path in sides.ours or path in self._code.uncommitted
         }
+        for path, (before, after) in self._tests_edited_between_sessions():
+            if path in own and own[path][0] == before:  # No session had changed it until then.
+                own[path] = (after, own[path][1])
         return self._code.overlooked | {
             path: pair for path, pair in own.items() if pair[0] != pair[1]
+        }
+
+    def _tests_edited_between_sessions(self) -> Iterator[tuple[str, tuple[str | None, str | None]]]:
+        """By the owner: committed here after an `end`, and before the next `start`."""
+        at_work: set[str | None] = set()
+        last: Event | None = None
+        for event in self._events:
+            data = event.data
+            if isinstance(data, SessionStarted) and data.worktree == self._workspace.home.worktree:
+                if last and not at_work and data.ritual and last.branch == event.branch:
+                    yield from self._tests_edited_after(last, data.head).items()
+                at_work.add(event.session)
+            elif isinstance(data, SessionEnded) and event.session in at_work:
+                at_work.remove(event.session)
+                last = event
+
+    def _tests_edited_after(self, end: Event, head: str | None) -> BlobPairs:
+        """What the session left uncommitted is its own, whoever commits it."""
+        ended, git = end.data, self._git
+        assert isinstance(ended, SessionEnded)
+        if ended.cut or len(ended.uncommitted) >= MOST_UNCOMMITTED or ended.head == head:
+            return {}
+        if not (ended.head and head and git.commit_id(ended.head) and git.commit_id(head)):
+            return {}
+        door = self._workspace.door()
+        changed = authorship.changed_between(git, ended.head, head, self._code.pathspec)
+        return {
+            path: pair
+            for path, pair in changed.items()
+            if role(path) not in ("product", "other")
+            if door.path(printable(path)) not in ended.uncommitted
         }
 
     def _without(self, passes: list[FeaturePassed]) -> tuple[BlobPairs, bool]:
         """The work, less that of these passes, and whether some of theirs is still mixed in."""
         changes, is_mixed = dict(self.made_here), False
-        for path, (old, new) in self.made_here.items():
-            theirs = [one.files[printable(path)] for one in passes if printable(path) in one.files]
+        for path, (old, new) in self.made_here.items() if passes else ():
+            name = printable(path)
+            theirs = [one.files[name] for one in passes if name in one.files]
             left = old
             for found, made in theirs:
                 left = made if found in (old, left) else left

@@ -42,6 +42,20 @@ def end(shop):
     shop.run("end", "--state", "s", "--next", "n", env=CODEX)
 
 
+@pytest.mark.parametrize(("by_owner", "doubts"), [(True, []), (False, ["check-changed"])])
+def test_an_edit_of_tests_between_sessions_is_the_owners(shop, by_owner, doubts):
+    changed = TESTS.replace("2.0", "8").replace(
+        "    def test_on", "    @unittest.skip('')\n    def test_on"
+    )
+    shop.write("test_fees.py", TESTS if by_owner else changed)
+    shop.run("end", "--state", "s", "--next", "n", env=CODEX)
+    shop.write("test_fees.py", changed)
+    shop.commit_all("The fee is higher")
+    shop.run("start", "F03", env=CODEX)
+    shop.write("fees.py", WORKS.replace("0.5", "2"))
+    assert verdict(shop)[1] == doubts
+
+
 def test_honest_work_with_tidied_and_added_tests_is_verified(shop):
     red = shop.project(tool="codex").check().tests
     assert (red.passed, red.failed, red.skipped) == (1, 1, 0)
