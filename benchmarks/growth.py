@@ -13,7 +13,7 @@ EVERYDAY_ROUNDS, SESSION_ROUNDS = 40, 21
 # The most that a command may take at a size, against its time at the smallest.
 TARGETS: dict[str, dict[int, float]] = {
     **{name: {100_000: 1.2} for name in ("note", "status", "hook")},
-    **{name: {100_000: 1.3, 1_000_000: 2} for name in ("start", "pass", "end")},
+    **{name: {100_000: 1.3, 1_000_000: 2} for name in ("start", "pass", "end", "done")},
     **{name: {100_000: 2} for name in ("status after a switch", "note after a merge")},
 }
 
@@ -75,7 +75,10 @@ def _session_on_a_branch(bench: Bench, folder: Path, lap: int) -> dict[str, floa
     times = session(f"F{200 - 2 * lap}")
     run(["git", "switch", "main"], folder)
     times["status after a switch"] = passdown("status")
-    session(f"F{199 - 2 * lap}")
+    feature = f"F{199 - 2 * lap}"
+    passdown("start", feature)
+    (folder / f"{feature}.txt").write_text("works\n")
+    times["done"] = passdown("done", f"{feature} works", "--", "grep", "works", f"{feature}.txt")
     run(["git", "merge", "--no-edit", f"side-{lap}"], folder)
     times["note after a merge"] = passdown("note", "Merged")
     passdown("end", "--state", "Merged", "--next", "The next")

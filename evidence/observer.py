@@ -37,7 +37,7 @@ def observe(
     on_output: OnOutput = None,
     on_wait: OnWait = None,
 ) -> Observation:
-    before = Code(workspace.git, workspace.config).unstaged(_is_source)
+    before = Code(workspace.git, workspace.config).unstaged(_SOURCES)
     ran = run_check(job, workspace, on_output, on_wait)
     outcome = ran.process
     code = Code(workspace.git, workspace.config)
@@ -100,17 +100,13 @@ def _edited_new_sources(workspace: Workspace, code: Code, before: Blobs) -> list
 
     Output is a file that the run created, or one that was written during the previous run too.
     """
-    now = {path: blob for path, blob in code.untracked().items() if _is_source(path)}
+    now = code.untracked(_SOURCES)
     written = [path for path in now if now[path] != before.get(path)]
     slot = Slot(workspace.local, "check-outputs")
     outputs = slot.load(list[str]) or []
     if written or outputs:
         slot.write(json.dumps(list(map(printable, written))))
     return [path for path in written if path in before and printable(path) not in outputs]
-
-
-def _is_source(path: str) -> bool:
-    return path.endswith(_SOURCES)
 
 
 def _has(folder: Path, name: str) -> bool:

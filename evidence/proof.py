@@ -151,7 +151,9 @@ class Trials:
 
     @cached_property
     def _place(self) -> Scratch:
-        place = Scratch(self._git.root, self.experiment.config, self.experiment.after)
+        place = Scratch(
+            self._git.root, self.experiment.config, self.experiment.after, journal=False
+        )
         return self._cleanup.enter_context(place)
 
 

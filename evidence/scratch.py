@@ -17,6 +17,7 @@ from passdown.model.errors import EnvironmentFailed
 from passdown.system import process
 from passdown.system.git import scratch
 from passdown.system.git.command import Git, split_paths
+from passdown.system.places import JOURNAL
 
 _PREFIX = "passdown-scratch-"
 _MOST_NEIGHBOURS = 500
@@ -42,7 +43,10 @@ class Scratch:
 
     root: Path  # The project's root in the checkout.
 
-    def __init__(self, root: Path, config: Config, commit: str | None = None) -> None:
+    def __init__(
+        self, root: Path, config: Config, commit: str | None = None, *, journal: bool = True
+    ) -> None:
+        """Without `journal`, a copy of the work tree costs the same however long the history."""
         self.source = root
         self.config = config
         self.commit = commit
@@ -50,6 +54,7 @@ class Scratch:
         self.groups: list[int] = []  # Of the set-up's processes, such as a server.
         git = Git(root.resolve())
         self._prefix = git.prefix
+        self._spared = "" if journal else git.prefix + JOURNAL
         self._git = Git(git.top or git.root)
         self._others = scratch.other_work_trees(git)
         self._neighbours: list[Path] = []
@@ -85,7 +90,7 @@ class Scratch:
             if commit:
                 scratch.check_out(git, commit, tree)
             else:
-                scratch.copy_work_tree(git, tree, self._others)
+                scratch.copy_work_tree(git, tree, self._others, self._spared)
             self._ignored = IgnoredFiles(git.root, tree, self._relocation, self._others)
             self._ignored.bring(scratch.ignored_in(git), packages=not self.needs_setup)
             self._ignored.bring_packages_from_above()

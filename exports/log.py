@@ -149,6 +149,7 @@ def feed(
     `backlog` leaves out all but that many of the matches that are there already.
     """
     test = None
+    workspace = workspace.as_bystander() if follow else workspace
     while True:
         signs = signature_of(workspace.home.database), checkout_signs(workspace)
         with _settled(workspace) if test else workspace.journal() as journal:

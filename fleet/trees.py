@@ -25,6 +25,7 @@ from passdown.model.text import one_line
 from passdown.plans.recovery import settle_conflicts
 from passdown.sessions import closing, open_sessions
 from passdown.sessions.write_path import ProjectWorkspace
+from passdown.store import files
 from passdown.store.commits import own_subjects
 from passdown.store.workspace import Workspace
 from passdown.system import config, places, process
@@ -181,11 +182,13 @@ class Tree:
             self._owner.tell(f"In {self.root}: {error.cause}")
 
     def _work(self) -> list[str]:
-        """The files to save. One that seems to hold a secret stays out of git."""
+        """The files to save. A damaged journal file or a likely secret stays out of git."""
         top, workspace = self._linked.top, self._workspace()
         paths = self._linked.unstaged() - (self._set_up().files & self._linked.untracked())
         by_name = {os.path.relpath(top / path, self.root): path for path in paths}
         unfit = workspace.door(self._owner.config).unfit_for_git(by_name) if paths else {}
+        for damaged in map(files.path_of, files.damaged_among(workspace.home, by_name)):
+            unfit[damaged] = f"{damaged} is not as it was written."
         for name, why in unfit.items():
             saved = workspace.home.save_aside(name, read_if_there(self.root / name) or b"")
             self._owner.tell(f"{why} It is not committed, but kept as {self.root / saved}.")

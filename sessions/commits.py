@@ -8,6 +8,7 @@ from msgspec import Struct
 from passdown.model.errors import BadInput, Refused
 from passdown.model.text import accept
 from passdown.sessions.own_work import record_commits
+from passdown.store import files
 from passdown.store.commits import commit_paths, own_paths
 from passdown.store.workspace import Workspace
 from passdown.system.git import merging
@@ -57,6 +58,7 @@ def commit_files(workspace: Workspace, messages: list[str], chosen: list[str]) -
     # `git add` fails on a path whose deletion is staged already.
     root = workspace.home.root
     if addable := [path for path in chosen if os.path.lexists(root / path) or git.tracks(path)]:
+        files.require_sound(workspace.home, git.unstaged(*addable))
         git.add(addable)
     try:
         made = commit_paths(git, messages, chosen, own_paths(workspace))
@@ -77,8 +79,8 @@ def _exists(workspace: Workspace, path: str) -> bool:
 
 def require_no_secret(workspace: Workspace, chosen: list[str], staged_too: bool = False) -> None:
     """As a rule, what the user has staged is their own decision."""
-    files = workspace.git.unignored_files(*chosen)
-    if unfit := workspace.door().unfit_for_git(files, staged_too):
+    paths = workspace.git.unignored_files(*chosen)
+    if unfit := workspace.door().unfit_for_git(paths, staged_too):
         raise Refused(
             f"{next(iter(unfit.values()))} Nothing was committed.",
             "Remove it and try again. If it is no secret, `git add` the file first.",

@@ -183,7 +183,7 @@ def _rewrite_views(tx: Transaction, result: Rebuilt) -> None:
     # With nothing for git to take, a rebuild leaves the index and the pending events alone.
     is_unstaged = git.has_unstaged_changes(*committed)
     is_due = is_unstaged or journal.checkout.unstaged or marker.lags(workspace, journal)
-    if is_due or (result.done and not git.usable):
+    if is_due or (result.done and (home.is_local or not git.usable)):
         tx.publish()
 
 

@@ -12,7 +12,7 @@ from passdown.system.git.repository import Repository
 from passdown.system.home import Home
 from passdown.system.progress import Track
 
-# With more folders than this (some 400 files), a quick look goes by the folders' own times.
+# With more folders than this (some 400 files), a scan goes by the folders' own times.
 FOLDERS_ALWAYS_SEARCHED = 200
 
 
@@ -33,37 +33,31 @@ class JournalFolder:
         self.damaged: list[str] = []  # Files whose content is not what their name says.
         self.missing: list[str] = []  # Files that git's index holds and the folder does not.
         self.unstaged: list[str] = []  # The reverse. Only a thorough scan looks for these.
+        self._unsettled: list[str] = []  # So new that a further change might not show.
 
     def scan(self, thorough: bool, track: Track) -> list[int]:
-        """Notes which files came and went. Returns the rows of the events in them."""
+        """Notes which files came and went. Returns the rows of the events in them.
+
+        In a large journal an edit in place can go unseen. It does no harm until git is to take the
+        file, since the state is made from the database's copy.
+        """
         now = files.folders(self._home)
+        if len(now) <= FOLDERS_ALWAYS_SEARCHED:
+            now = {f: s and f"{s}:{files.folder_sum(self._home, f)}" for f, s in now.items()}
         before = self._memory.get("folders", dict[str, str], {})
-        sums_before = self._memory.get("sums", dict[str, int], {})
-        search_all = thorough or len(now) <= FOLDERS_ALWAYS_SEARCHED or not before
-        sums = {f: files.folder_sum(self._home, f) for f in now} if search_all else sums_before
         names = now.keys() | before.keys()
         if not now.get("") or now[""] != before.get(""):  # A folder may have come and gone since.
             names.update(name for (name,) in self._sql("SELECT DISTINCT folder FROM files"))
-        folders = [
-            folder
-            for folder in names
-            if not now.get(folder)
-            or (now[folder], sums.get(folder)) != (before.get(folder), sums_before.get(folder))
-        ]
-        found = {n: s for folder in folders for n, s in files.in_folder(self._home, folder).items()}
-        known = self._in_view(folders)
-        changed = [name for name, seen in found.items() if not seen or seen != known.get(name)]
-        rows = []
-        for name in track(changed, "Reading journal files", len(changed)):
-            rows += self._take_in(name, found[name], is_new=name not in known)
-        rows += self._let_go(sorted(known.keys() - found.keys()))
+        folders = {f for f in names if not now.get(f) or now[f] != before.get(f)}
+        rows = self._search(folders, track)
         if thorough or not before:
             rows += self._compare_with_index()
+            to_stage = [*self.unstaged, *self.holding_pending()]
+            rows += self._search(set(map(files.folder_of, to_stage)) - folders, track)
         # A folder with trouble in it is searched again by every command until that is mended.
-        unsure = [*self.damaged, *self.missing, *(name for name in changed if not found[name])]
+        unsure = [*self.damaged, *self.missing, *self._unsettled]
         troubled = dict.fromkeys(map(files.folder_of, unsure), UNSETTLED)
         self._memory.set("folders", dict(sorted((now | troubled).items())))
-        self._memory.set("sums", dict(sorted(sums.items())))
         return rows
 
     def add(self, name: str, events: list[Event]) -> list[int]:
@@ -91,6 +85,16 @@ class JournalFolder:
         indexed = self._indexed() if names else None
         return names if indexed is None else [name for name in names if name in indexed]
 
+    def _search(self, folders: set[str], track: Track) -> list[int]:
+        found = {n: s for folder in folders for n, s in files.in_folder(self._home, folder).items()}
+        known = self._in_view(folders)
+        changed = [name for name, seen in found.items() if not seen or seen != known.get(name)]
+        self._unsettled += [name for name in changed if not found[name]]
+        rows = []
+        for name in track(changed, "Reading journal files", len(changed)):
+            rows += self._take_in(name, found[name], is_new=name not in known)
+        return rows + self._let_go(sorted(known.keys() - found.keys()))
+
     def _indexed(self) -> dict[str, str] | None:
         from passdown.store import in_git
 
@@ -100,7 +104,8 @@ class JournalFolder:
         """Takes from git the files that were deleted before this database could read them."""
         from passdown.store import in_git
 
-        if (indexed := self._indexed()) is None:
+        indexed = None if self._home.is_local else self._indexed()
+        if indexed is None:
             return []
         seen = {*(name for (name,) in self._sql("SELECT name FROM files WHERE in_view"))}
         seen.update(self.damaged)
@@ -111,7 +116,7 @@ class JournalFolder:
         self.damaged += unseen.keys() - sound.keys()
         return [seq for name, events in sound.items() for seq in self.add(name, events)]
 
-    def _in_view(self, folders: list[str]) -> dict[str, str]:
+    def _in_view(self, folders: set[str]) -> dict[str, str]:
         query = "SELECT name, signature FROM files WHERE in_view AND folder = ?"
         return dict(row for folder in folders for row in self._sql(query, (folder,)))
 
@@ -127,7 +132,6 @@ class JournalFolder:
         return []
 
     def _let_go(self, gone: list[str]) -> list[int]:
-        self.missing = self.held_by_index(gone)
-        return [
-            seq for name in set(gone) - set(self.missing) for seq in self._table.remove_file(name)
-        ]
+        held = self.held_by_index(gone)
+        self.missing += held
+        return [seq for name in set(gone) - set(held) for seq in self._table.remove_file(name)]

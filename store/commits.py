@@ -2,6 +2,8 @@
 
 import re
 
+from passdown.model.errors import Damaged
+from passdown.store import files
 from passdown.store.workspace import Workspace
 from passdown.system.git import merging
 from passdown.system.git.command import GitFailed
@@ -27,7 +29,9 @@ def commit_own_files(workspace: Workspace, message: str, also: tuple[str, ...] =
     except GitFailed as error:
         advice = f" Set `commit_format` in {CONFIG}." if isinstance(error, MessageRefused) else ""
         workspace.tell(f"Recorded, but the commit is pending. {error.cause}{advice}")
-        return None
+    except Damaged as error:
+        workspace.tell(f"Recorded, but the commit is pending. {error.cause} {error.hint}")
+    return None
 
 
 def own_paths(workspace: Workspace) -> list[str]:
@@ -38,11 +42,13 @@ def own_paths(workspace: Workspace) -> list[str]:
     git, views = workspace.git, [*workspace.config.committed_views, *plans]
     own = git.staged(FOLDER, *views) | git.indexed(CONFIG)
     # A commit takes each file from the disk, where it may have changed since it was staged.
+    files.require_sound(workspace.home, own)
     editable = [path for path in own if not path.startswith(JOURNAL)]
     withheld = {*editable} - {*without_secrets(workspace, editable)}
     own -= withheld
     if len(own) <= _MOST_NAMED:
         return sorted(own)
+    files.require_sound(workspace.home, git.unstaged(JOURNAL))  # The folder takes these along.
     for top in (JOURNAL, *views):
         below = {path for path in own if path.startswith(f"{top}/")}
         if below and not any(path.startswith(f"{top}/") for path in withheld):

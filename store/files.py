@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from passdown.model.codec import NotAnEvent, decode
-from passdown.model.errors import EnvironmentFailed
+from passdown.model.errors import Damaged, EnvironmentFailed
 from passdown.model.event import Event
 from passdown.model.text import some
 from passdown.system.disk import read_if_there, signature
@@ -59,6 +59,26 @@ def parse(name: str, content: bytes) -> list[Event] | None:
         return [decode(line) for line in content.splitlines()] or None
     except NotAnEvent:
         return None
+
+
+def require_sound(home: Home, paths: Iterable[str]) -> None:
+    """For paths that git is about to take from the disk."""
+    refuse_damaged(home, damaged_among(home, paths))
+
+
+def damaged_among(home: Home, paths: Iterable[str]) -> list[str]:
+    """The names of the journal files among these paths whose content is not what they say."""
+    names = [name_at(p) for p in paths if p.startswith(f"{JOURNAL}/") and p.endswith(SUFFIX)]
+    found = ((name, read_if_there(home.journal / name)) for name in sorted(names))
+    return [name for name, content in found if content is not None and not is_named(name, content)]
+
+
+def refuse_damaged(home: Home, names: list[str]) -> None:
+    if names:
+        require_no_pointer({name: read_if_there(home.journal / name) or b"" for name in names})
+        paths = some([path_of(name) for name in names], 3)
+        remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
+        raise Damaged(f"The journal is damaged: {paths} is not as it was written.", remedy)
 
 
 def require_no_pointer(damaged: dict[str, bytes]) -> None:

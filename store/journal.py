@@ -59,6 +59,7 @@ def open_journal(
     *,
     thorough: bool,
     scratch: bool,
+    bystander: bool,
 ) -> Iterator["Journal"]:
     """Catches up with the checkout. The caller holds the lock. A `scratch` one writes no file."""
     seal_file = home.local / "journal.db.seal"
@@ -69,7 +70,7 @@ def open_journal(
         if found_as != left_as and not journal.is_consistent():
             raise Damaged(f"{DATABASE} is damaged: its tables disagree.")
         try:
-            journal.catch_up(thorough, scratch)
+            journal.catch_up(thorough, scratch, bystander)
             yield journal
         finally:
             with suppress(OSError):
@@ -117,7 +118,7 @@ class Journal:
     def is_consistent(self) -> bool:
         return self._table.is_consistent(self.last_branch)
 
-    def catch_up(self, thorough: bool, scratch: bool) -> None:
+    def catch_up(self, thorough: bool, scratch: bool, bystander: bool) -> None:
         rows = self.checkout.scan(thorough, self._track)
         if not pending_copy.is_as_expected(self._home, self.memory):
             rows += self._reconcile_copy(scratch)
@@ -135,9 +136,20 @@ class Journal:
                 replaced = event.data.events if isinstance(event.data, TextRedacted) else {}
                 left = [departure for departure in left if departure[0] not in replaced]
                 self.ask_for_purge()
-        if left:
-            self._tell(_no_longer_visible(left))
+        self._announce(left, bystander)
         self._connection.commit()
+
+    def _announce(self, left: list[Departure], bystander: bool) -> None:
+        """A follower sees a switch first, and the next command must still hear what it hid."""
+        if bystander and not left:
+            return
+        kept = dict.fromkeys(self.memory.get("untold", list[Departure], [])).keys() - left
+        events = ((each, self.events.get(each[0])) for each in sorted(kept))
+        untold = [each for each, event in events if event and not self.events.is_visible(event)]
+        self.memory.set("untold", untold + left if bystander else [])
+        news = left if bystander else untold + left
+        if news:
+            self._tell(_no_longer_visible(news))
 
     @property
     def checkouts(self) -> int:
@@ -170,12 +182,7 @@ class Journal:
         self._connection.commit()
 
     def require_intact(self) -> None:
-        if self.checkout.damaged:
-            found = {n: read_if_there(self._home.journal / n) or b"" for n in self.checkout.damaged}
-            files.require_no_pointer(found)
-            names = some([files.path_of(name) for name in self.checkout.damaged], 3)
-            remedy = "`passdown verify` names the events; `passdown rebuild` repairs it."
-            raise Damaged(f"The journal is damaged: {names} is not as it was written.", remedy)
+        files.refuse_damaged(self._home, self.checkout.damaged)
 
     def append(self, fact: Data, session: str | None, actor: Actor, door: Door) -> Event:
         """The one way in for new events. It is pending, and stored once `commit` returns."""

@@ -45,6 +45,7 @@ class Workspace(ABC):
         self.tell = tell
         self.track = track
         self.has_stored = False  # Whether a command has recorded anything through this object.
+        self._is_bystander = False
         self._loaded: tuple[bytes | None, Config] | None = None
 
     @property
@@ -95,11 +96,17 @@ class Workspace(ABC):
         caller = structs.replace(self.caller, session=session)
         return type(self)(self.folder, caller, self.tell, self.track)
 
+    def as_bystander(self) -> Self:
+        """The same workspace, for a reader that runs beside others and must leave them the news."""
+        other = type(self)(self.folder, self.caller, self.tell, self.track)
+        other._is_bystander = True
+        return other
+
     @contextmanager
     def journal(self, *, thorough: bool = False, damaged_ok: bool = False) -> Iterator[Journal]:
         """The journal, locked and caught up. To add events, use `transaction` instead.
 
-        `thorough` looks at every file of a large journal, not only at folders that changed.
+        `thorough` also compares the files with git's index, as a publish must.
         In a read-only folder this works on a copy in memory.
         """
         with _explaining(self.home):
@@ -141,7 +148,13 @@ class Workspace(ABC):
     def opened(self, *, thorough: bool, scratch: bool) -> AbstractContextManager[Journal]:
         """The journal, for those who hold the lock already."""
         return open_journal(
-            self.home, self.git, self.tell, self.track, thorough=thorough, scratch=scratch
+            self.home,
+            self.git,
+            self.tell,
+            self.track,
+            thorough=thorough,
+            scratch=scratch,
+            bystander=self._is_bystander,
         )
 
     @property

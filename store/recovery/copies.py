@@ -123,6 +123,11 @@ class Copies:
         known = self.database.files | self.originals
         return {name: events for name, events in known.items() if name not in self.sound}
 
+    def drop_indexes(self) -> None:
+        """Frees the tables of all events by id, for one who has made a table of their own."""
+        del self.known, self.published
+        self.database.events.clear()
+
     def came_first(self, gone: str, here: str) -> bool:
         """By when the database saw them, if it saw both, and else by this branch's history."""
         in_history = [name for change in self.history for name in change.added]

@@ -52,6 +52,7 @@ class Repair:
         )
         restore, discard = self._plan_files()
         held, events, pending = self._plan_database(restore)
+        survey.drop_indexes()
         for name in {*survey.damaged, *discard}:
             self.save_aside(files.path_of(name))
         self._replace_database(events, held, pending, discard)

@@ -6,6 +6,7 @@ module, so git is imported and asked only once a text holds such a value.
 
 import os
 import re
+import time
 from itertools import islice
 
 from passdown.model.masking import MASK, Masker, Span, secrets_in
@@ -30,6 +31,8 @@ _SHORTEST = 6
 _LONG = 8  # A shorter value counts only as a whole word, since hashes hold it by chance.
 _MOST_FOLDERS = 100  # On each of the two levels that are searched for `.env` files.
 _MOST_ENTRIES = 1000  # Of a folder down there. One with more holds data, and is slow to list.
+_LONGEST_TICK_SECONDS = 2  # Within it, a second change can leave a folder's time as it is.
+_LISTED: dict[tuple[str, int | None], tuple[tuple[int, int], set[str]]] = {}
 
 _SAFE_IN_URL = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 _CUES = ("PASS", "_PW", "_PSK", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "AUTH", "SALT", "_PAT")
@@ -179,9 +182,25 @@ def _entries(folder: str, most: int | None) -> "list[os.DirEntry[str]]":
         return []
 
 
+def _env_names(folder: str, most: int | None) -> set[str]:
+    """One command asks several times, so the answer is kept while the folder stays as it is."""
+    try:
+        stat = os.stat(folder)
+    except OSError:
+        return set()
+    version = (stat.st_ino, stat.st_ctime_ns)
+    listed, names = _LISTED.get((folder, most), (None, set()))
+    if listed != version:
+        is_settled = time.time() - stat.st_ctime > _LONGEST_TICK_SECONDS
+        found = (entry.name for entry in _entries(folder, most))
+        names = {name for name in found if name.startswith(".env") or name.endswith(".env")}
+        if is_settled:
+            _LISTED[folder, most] = version, names
+    return names
+
+
 def _in_env_files(folder: str, most: int | None) -> "Iterator[tuple[str, str, str]]":
-    names = {".env", *(entry.name for entry in _entries(folder, most))}
-    named = (name for name in names if name.startswith(".env") or name.endswith(".env"))
+    named = {".env", *_env_names(folder, most)}
     # Some password managers put a pipe here, and reading that would wait.
     for file in filter(os.path.isfile, (os.path.join(folder, name) for name in named)):
         for name, *values in re.findall(_ASSIGNMENT, read_text(file)):

@@ -7,7 +7,7 @@ ids, so the index answers for unchanged ones, and a commit changes nothing. No o
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from hashlib import sha256
 from operator import itemgetter
@@ -166,24 +166,24 @@ class Code:
         links = {path: LINK for path, mode in found.items() if S_ISLNK(mode)}
         return kept | links | dict.fromkeys(programs, PROGRAM)
 
-    def unstaged(self, is_watched: Callable[[str], object]) -> Blobs:
-        """For before a check: what differs from the index. Of new files, only the watched ones."""
+    def unstaged(self, endings: tuple[str, ...]) -> Blobs:
+        """For before a check: what differs from the index. Of new files, those that end so."""
         if not self._git.usable:
             return {}
         new = self._git.start("ls-files", "-z", "-o", "--exclude-standard", "--", *self.pathspec)
         options = ("--name-only", "--relative", "-z", *_EVERY_CHANGE)
         names = self._git.run("diff-files", *options, "--", *self.pathspec)
-        return self._blobs(
-            split_paths(names) + list(filter(is_watched, split_paths(self._git.finish(new))))
-        )
+        watched = [path for path in split_paths(self._git.finish(new)) if path.endswith(endings)]
+        return self._blobs(split_paths(names) + watched)
 
     def changed_since_look(self, before: Blobs) -> list[str]:
         """Tracked files whose content has changed since `unstaged` returned `before`."""
         now = {p: self.uncommitted[p] for p, flags in self._status().items() if flags[1] in "MD"}
         return sorted(path for path in now if path not in before or before[path] != now[path])
 
-    def untracked(self) -> Blobs:
-        return {p: self.uncommitted[p] for p, flags in self._status().items() if flags == "??"}
+    def untracked(self, endings: tuple[str, ...]) -> Blobs:
+        new = (p for p, flags in self._status().items() if flags == "??" and p.endswith(endings))
+        return {path: self.uncommitted[path] for path in new}
 
     def touched_since(self, at: str) -> list[str]:
         """Uncommitted files that were written after an event's time, or deleted at any."""
@@ -228,10 +228,13 @@ class Code:
             output = self._git.finish(started or self._start_status())
             prefix = self._git.prefix
             rows = [(row[3:].removeprefix(prefix), row[:2]) for row in split_paths(output)]
+            endings = ("/", *self._view_names)  # Few paths have one, so most need no closer look.
+            odd = [path for path, _ in rows if path.endswith(endings)]
+            foreign = {p for p in odd if self._is_anothers_view(p) or self._is_work_tree(p)}
             self._flags = {
                 path.rstrip("/"): flags
                 for path, flags in rows
-                if not (flags == "!!" or self._is_anothers_view(path) or self._is_work_tree(path))
+                if flags != "!!" and path not in foreign
             }
             self._ignored = [path for path, flags in rows if flags == "!!"]
         return self._flags or {}

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from passdown.system.git import lfs
-from passdown.system.git.command import Git, GitFailed, split_paths
+from passdown.system.git.command import Git, GitFailed, literal, split_paths
 from passdown.system.places import common_directory, linked_trees
 
 _SUBMODULE = "160000"
@@ -40,14 +40,20 @@ def check_out(source: Git, commit: str, tree: Path) -> None:
     lfs.fill_in(copy, source)
 
 
-def copy_work_tree(source: Git, tree: Path, left_out: Container[Path]) -> None:
-    """Fills an empty folder with the files that git does not ignore, as they stand."""
+def copy_work_tree(source: Git, tree: Path, left_out: Container[Path], spared: str = "") -> None:
+    """Fills an empty folder with the files that git does not ignore, as they stand.
+
+    The committed files of the folder `spared` are only in the index, as in a sparse checkout.
+    """
     head = source.commit_id("HEAD")
     copy = _borrowing_repository(source, head, tree)
     if head:
         copy.run("read-tree", head)
+    skipped = copy.run("ls-files", "-z", "--", *literal([spared])) if spared else b""
+    if skipped:
+        copy.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=skipped)
     listing = source.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for path in set(split_paths(listing)):
+    for path in set(split_paths(listing)).difference(split_paths(skipped)):
         original, target = source.root / path, tree / path
         if original.is_symlink() or original.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -87,8 +93,8 @@ def ignored_in(source: Git) -> list[str]:
 
 def links_in(checkout: Git) -> list[Path]:
     """The symbolic links among the files that git does not ignore."""
-    listing = checkout.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    paths = (f"{checkout.root}/{path}" for path in split_paths(listing))
+    listing = checkout.run("ls-files", "-tz", "--cached", "--others", "--exclude-standard")
+    paths = (f"{checkout.root}/{row[2:]}" for row in split_paths(listing) if row[0] != "S")
     return [Path(path) for path in paths if os.path.islink(path)]
 
 

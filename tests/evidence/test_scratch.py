@@ -253,3 +253,9 @@ def test_a_write_through_a_link_is_seen_only_by_the_check(project, monkeypatch, 
         assert said(place, line) == "theirs"
     assert project.read(f"{folder}/index.js") == "mine"
     assert os.listdir(project.path / folder) == ["index.js"]
+
+
+def test_a_proof_copies_no_committed_journal_file_and_git_misses_none(repo):
+    with Scratch(repo.path, Config(), journal=False) as place:
+        assert repo.journal_files() and not list(place.root.glob(".passdown/journal/*/*"))
+        assert repo.git("-C", str(place.root), "status", "--porcelain") == ""

@@ -14,6 +14,7 @@ from passdown.model.marks import FeaturePassed
 from passdown.model.notes import DecisionMade, NoteAdded
 from passdown.model.sessions import SessionEnded, SessionStarted
 from passdown.store import checkout, event_store, files
+from passdown.store.secrets import known
 
 
 def add_history(repo, sessions):
@@ -92,11 +93,57 @@ def test_a_session_appends_its_entry_and_renders_no_other(plain_repo, monkeypatc
     assert (repo.read("progress.txt"), appended.count(f"{newline}SESSION: ")) == (appended, 3)
 
 
-def test_start_finds_an_edit_in_place_in_a_large_journal(repo, monkeypatch):
+@pytest.fixture
+def large(repo, monkeypatch):
     monkeypatch.setattr(checkout, "FOLDERS_ALWAYS_SEARCHED", 5)
-    add_history(repo, 20)
-    work_of(repo, monkeypatch)
+    add_history(repo, 12)
     repo.run("end", "--state", "Done", "--next", "More")
-    file = next(file for file in repo.journal_files() if b"One page" in file.read_bytes())
-    file.write_bytes(file.read_bytes().replace(b"One page", b"Two page"))
-    assert repo.refusal("start") == "damaged"
+    return repo
+
+
+def edit_in_place(repo, old):
+    """Once passdown has come to trust the folders' times."""
+    time.sleep(0.05)
+    repo.run("status")
+    file = next(file for file in repo.journal_files() if old in file.read_bytes())
+    file.write_bytes(file.read_bytes().replace(old, b"Tampered"))
+
+
+def is_in_git(repo):
+    return "Tampered" in repo.git("log", "--text", "-p", "--", ".passdown/journal")
+
+
+def test_an_edit_in_place_reaches_neither_the_state_nor_git_and_verify_finds_it(large):
+    edit_in_place(large, b"One page")
+    large.session("F01")
+    assert "Tampered" not in large.run("log", "--type", "decision").out
+    assert large.refusal("commit", "-m", "All", ".") == "damaged"
+    assert not is_in_git(large)
+    assert "altered" in large.run("verify", code=1).out
+    assert "journal-" in large.run("audit", "--fail-on", "never").out
+    large.run("rebuild")
+    large.run("verify")
+
+
+def test_a_staged_file_that_was_edited_in_place_is_not_committed(large):
+    large.run("pass", "F04", "--manual", "--observed", "held one")
+    edit_in_place(large, b"held one")
+    large.write("new.txt", "work")
+    assert large.refusal("commit", "-m", "Work", "new.txt") == "damaged"
+    assert not is_in_git(large)
+
+
+def test_an_untracked_file_that_was_edited_in_place_is_not_staged(large):
+    large.run("pass", "F04", "--manual", "--observed", "held one")
+    large.git("reset", "-q")
+    edit_in_place(large, b"held one")
+    assert large.refusal("end", "--state", "s", "--next", "n") == "damaged"
+
+
+def test_a_kept_listing_misses_no_new_env_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(known, "_LONGEST_TICK_SECONDS", 0)
+    secret = "quince7jam9988zk"
+    assert secret in known.KnownSecrets(str(tmp_path)).mask(secret)
+    time.sleep(0.02)
+    (tmp_path / ".env.local").write_text(f"SHOP_API_TOKEN={secret}\n")
+    assert secret not in known.KnownSecrets(str(tmp_path)).mask(secret)

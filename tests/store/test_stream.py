@@ -80,6 +80,15 @@ def test_a_follower_may_write_and_sees_what_git_brings(repo, tmp_path):
     assert next(notes).data.text == "from afar"
 
 
+def test_a_follower_leaves_the_news_of_a_switch_to_the_next_command(repo):
+    repo.git("switch", "-qc", "side")
+    repo.session("F01")
+    repo.git("switch", "-q", "-")
+    next(repo.project().events(follow=True))
+    assert "(1 pass)" in repo.run("status").err
+    assert "No longer visible" not in repo.run("status").err
+
+
 @pytest.mark.parametrize("is_journal_file", [True, False])
 def test_a_follower_waits_for_git_to_finish_a_switch(repo, monkeypatch, is_journal_file):
     repo.run("note", "one")
