@@ -151,6 +151,9 @@ class Feature(Struct, omit_defaults=True):
     @property
     def best_pass(self) -> Mark | None:
         """The best pass of the present wording, unless a fail stands beside it."""
+        if len(self.marks) == 1:  # Nearly always, and `status` asks of every feature.
+            only = self.marks[0]
+            return only if only.grade and only.wording == self.wording else None
         best, best_rank = None, len(GRADES)
         for mark in self.marks:
             if mark.grade is None:
