@@ -44,6 +44,7 @@ class GateTree:
         """`wrapper` is the owner's `check_wrapper`, for when the trunk has none."""
         self._tree = tree
         self._wrapper = wrapper
+        self.trunks_settings = Config()  # As they are committed.
         self.variables = tree.variables
         # Events come into view and leave it at every step here, which is no news to anyone.
         self.workspace = _GateWorkspace(Path(tree.root), Caller(tool="queue"), _ignore, untracked)
@@ -54,7 +55,7 @@ class GateTree:
     @contextmanager
     def trunk_at(self, commit: str) -> Iterator[Journal]:
         """Takes the settings of the trunk, which is checked out, and gives its journal."""
-        self.workspace.settings = self.settings_here()
+        self.workspace.settings = self.trunks_settings = self.settings_here()
         with self.journal_at(commit) as journal:
             trusted = for_the_gate(self.workspace.settings, journal.state)
             wrapper = trusted.check_wrapper or self._wrapper

@@ -22,6 +22,7 @@ from passdown.model.event import Event
 from passdown.model.evolve import evolve, merged
 from passdown.model.features import FeatureEdited
 from passdown.model.landings import FeatureLanded, HoldLanding, Land, LandingHeld, SendBack
+from passdown.model.loosening import unnoticed
 from passdown.model.marks import FeatureFailed, FeaturePassed
 from passdown.model.notes import BlockerRaised
 from passdown.model.state import Feature, State
@@ -238,7 +239,7 @@ class Queue:
         if isinstance(commit, list):
             why = f"it conflicts with {self._trunk.name} in {some(commit)}"
             return self._send_back(trunk, change, why, is_strike=not self._lost_race(trunk, change))
-        self._tree.settings_here()  # A config that cannot be read must not reach the trunk.
+        settings = self._tree.settings_here()  # One that cannot be read must not reach the trunk.
         config = self._tree.workspace.config
         views = [trunk.state.plan_path(feature) or config.features, config.progress]
         obstacle = self._owner.obstacle(trunk.local, commit, views)
@@ -272,7 +273,9 @@ class Queue:
             why = f"merged with {self._trunk.name}, {verdict.why}"
             return self._send_back(trunk, change, why, is_strike=True, also=verdict.features)
         keys = [each.key for each in arriving]
-        land = Land(keys, self._trunk.name, branch.commit, trunk.commit, verdict)
+        facts, mask = (event.data for event in change.events), self._workspace.secrets().mask
+        loosened = unnoticed(self._tree.trunks_settings, settings, facts, mask)
+        land = Land(keys, self._trunk.name, branch.commit, trunk.commit, verdict, loosened)
         self._tree.reset(commit)
         commit, events = self._tree.record(land, subject, amend=True)
         obstacle = self._owner.obstacle(trunk.local, commit)

@@ -1,13 +1,14 @@
 """What becomes of a pass in the queue: it lands, it is sent back, or it waits."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from passdown.model.checks import suite_of
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.event import Event, Fact
+from passdown.model.loosening import ConfigLoosened
 from passdown.model.marks import FeatureFailed
 from passdown.model.notes import BlockerRaised, Resolved
 from passdown.model.state import State
@@ -79,6 +80,7 @@ class Land(Command, frozen=True):
     commit: str
     onto: str
     checks: list[GateCheck]
+    loosened: dict[str, tuple[Any, Any]] = {}  # The settings that no session has owned up to.
 
     def decide(self, state: State, context: Context) -> Facts:
         others = [check for check in self.checks if check.outcome != "green"]
@@ -88,6 +90,10 @@ class Land(Command, frozen=True):
             for feature in map(state.feature, self.features)
             if feature and feature.best_pass
         ]
+        if self.loosened:
+            trusted = self.loosened | state.loosened
+            changes = {key: (trusted[key][0], new) for key, (_, new) in self.loosened.items()}
+            facts.append(ConfigLoosened(changes))
         blockers = {blocker.suite: id for id, blocker in state.blockers.items()}
         suites: dict[str, list[GateCheck]] = {}  # A command may have run once for each feature.
         for check in self.checks:

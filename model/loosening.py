@@ -1,6 +1,6 @@
 """The settings that guard the evidence, and noticing when an agent's session loosens them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec import structs
@@ -100,6 +100,19 @@ def still_loose(state: State, settings: dict[str, Any]) -> dict[str, tuple[Any, 
         for key, (old, _) in state.loosened.items()
         if key in now and _IS_LOOSENED[key](old, now[key])
     }
+
+
+def unnoticed(
+    before: Config, after: Config, facts: Iterable[object], mask: Mask
+) -> dict[str, tuple[Any, Any]]:
+    """What a branch loosens with no such fact, as by an edit after its session had ended."""
+    old, new = _DEFAULTS | guarded(before, mask), _DEFAULTS | guarded(after, mask)
+    for fact in facts:
+        if isinstance(fact, ConfigLoosened):
+            old |= {
+                key: new[key] for key, (_, noticed) in fact.changes.items() if noticed == new[key]
+            }
+    return {key: (old[key], new[key]) for key in old if _IS_LOOSENED[key](old[key], new[key])}
 
 
 def for_the_gate(config: Config, state: State) -> Config:

@@ -172,6 +172,14 @@ def test_a_setting_that_an_agent_landed_waits_for_a_person_to_approve_it(fleet, 
     assert fleet.land("F02").checked == ["F02"]
 
 
+def test_so_does_one_that_was_changed_once_the_session_had_ended(fleet):
+    branch = fleet.work("F01")
+    fleet.take("F01").configure(gate="true")
+    fleet.trees.tree("1").release()
+    assert fleet.queue.land(branch).outcome == "landed"
+    assert "the check of F01" in fleet.land("F02", {"F01.txt": "broken"}).reason
+
+
 def test_the_owners_wrapper_holds_before_it_is_committed(repo):
     repo.configure(gate='test -n "$WRAPPED"')
     config = ".passdown/config.toml"
