@@ -19,7 +19,6 @@ from passdown.api.project import Project
 from passdown.exports.pages import dashboard
 from passdown.model.errors import BadInput, EnvironmentFailed, PassdownError
 from passdown.team.dashboard import Reader
-from passdown.team.findings import is_audit_due
 
 _ADDRESS = "127.0.0.1"
 _LAST_PORT = 65535
@@ -92,7 +91,7 @@ def serving(folder: str, port: int, *, read_first: bool) -> Iterator[str]:
     with _listener(port) as listener, closing(reader):
         if read_first:
             auditor._workspace.require_project()
-            _audit_if_due(auditor)
+            auditor._update_findings()
             reader.screen(dashboard.Query())
         site = Site(reader, listener.getsockname()[1])
         Thread(target=_keep_audited, args=(auditor, reader, has_ended), daemon=True).start()
@@ -138,10 +137,5 @@ def _keep_audited(project: Project, reader: Reader, has_ended: Event) -> None:
     """The audit's findings belong in the inbox, but no update of the page can wait for one."""
     while not has_ended.wait(_AUDIT_SECONDS):
         if reader.is_audit_due:
-            _audit_if_due(project)
-
-
-def _audit_if_due(project: Project) -> None:
-    with suppress(PassdownError):  # As while git switches branches. The next turn tries again.
-        if is_audit_due(project._workspace):
-            project.audit()
+            with suppress(PassdownError):  # As while git switches branches. It is tried again.
+                project._update_findings()

@@ -65,4 +65,13 @@ def evolve(state: State, event: Event) -> None:
         state.aliases |= dict.fromkeys(event.was, feature.key)
 
 
+def evolve_over_gaps(state: State, event: Event) -> None:
+    """For a fold that leaves some types out. Its `heads` mean nothing.
+
+    Each gap would leave a head behind, and every later event would have to look through them all.
+    """
+    state.heads = []
+    evolve(state, event)
+
+
 STATE = Projection("state", State, evolve)

@@ -12,7 +12,7 @@ from passdown.model.checks import CheckRan
 from passdown.model.decide import Command, Context, Facts
 from passdown.model.errors import BadInput, Refused
 from passdown.model.event import Event
-from passdown.model.evolve import Projection, evolve, merged
+from passdown.model.evolve import Projection, evolve_over_gaps, merged
 from passdown.model.features import FeatureRetired
 from passdown.model.landings import LandingHeld, latest_by_pass
 from passdown.model.notes import NoteAdded, Resolved, ResultStored
@@ -58,7 +58,7 @@ class Inbox:
 
     def apply(self, event: Event) -> None:
         self.events[event.id] = event
-        evolve(self.state, event)
+        evolve_over_gaps(self.state, event)
         self.overview.apply(event)
 
     @cached_property

@@ -8,7 +8,6 @@ from typing import get_args
 
 from passdown.exports.inbox import InboxItem, Present, finding_item, item_of, quiet_item
 from passdown.model.checks import CheckRan
-from passdown.model.errors import BadInput
 from passdown.model.event import Event, Fact
 from passdown.model.inbox import INBOX, Inbox, OpenItem
 from passdown.model.landings import FeatureLanded, latest_by_pass
@@ -36,12 +35,9 @@ from passdown.team.landings import true_landings
 from passdown.team.signatures import credible
 
 
-def present(workspace: Workspace, until: str | None = None) -> Present:
-    """`until` is the id of an event: the project as it was just after that."""
+def present(workspace: Workspace) -> Present:
     with workspace.journal() as journal:
-        whole = gather(workspace, journal, *([CheckRan] if until else []))
-        if until:
-            return _past(whole, journal.events.get(until) or whole.events.get(until))
+        whole = gather(workspace, journal)
     return present_of(workspace, whole)
 
 
@@ -73,13 +69,6 @@ def present_of(workspace: Workspace, whole: Inbox, board: Board | None = None) -
             quiet.append((since, quiet_item(worker, since)))
     may_land = {key for key, standing in board.standings.items() if standing.passed}
     return _Survey(whole, here, audit, landed, green, workers, code, may_land).present(quiet)
-
-
-def _past(whole: Inbox, last: Event | None) -> Present:
-    if last is None:
-        raise BadInput("There is no such event.", "See `passdown log`.")
-    earlier = (e for e in whole.events.values() if (e.at, e.clock) <= (last.at, last.clock))
-    return present_then(Inbox.of(earlier))
 
 
 def present_then(past: Inbox) -> Present:

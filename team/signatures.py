@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from passdown.model.errors import EnvironmentFailed, Refused
 from passdown.model.event import Event
-from passdown.model.evolve import evolve
+from passdown.model.evolve import evolve_over_gaps
 from passdown.model.files import ProjectCreated
 from passdown.model.findings import FindingAccepted
 from passdown.model.redactions import TextRedacted
@@ -109,7 +109,7 @@ class SignatureChecker:
             is_act = is_personal(state, event.data, by_agent=actor.agent, from_file=actor.from_file)
             if is_act and not self._is_signed(event, version):
                 yield Breach(self._complaint(event), event)
-            evolve(state, event)
+            evolve_over_gaps(state, event)
 
     def accepted(self, breaches: list[Breach]) -> set[str]:
         """The ids of the findings that were accepted, by acts that are no breach themselves."""

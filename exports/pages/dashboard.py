@@ -19,7 +19,7 @@ from passdown.exports.report import Spending
 from passdown.model.checks import CheckRan
 from passdown.model.errors import BadInput
 from passdown.model.event import Event
-from passdown.model.evolve import evolve
+from passdown.model.evolve import evolve_over_gaps
 from passdown.model.features import FeatureAdded
 from passdown.model.inbox import Inbox
 from passdown.model.landings import FeatureLanded
@@ -296,9 +296,10 @@ def _progress(events: list[Event]) -> Progress:
     sampled = {*changes[:: len(changes) // _CHART_POINTS + 1], *(e.id for e in events[-1:])}
     state, total, trend, dollars, tokens = State(), Spending(), [], [], []
     for event in events:
-        evolve(state, event)
         if isinstance(event.data, SessionEnded):
             total.add(event.data)
+        elif not isinstance(event.data, SessionStarted):
+            evolve_over_gaps(state, event)
         if event.id in sampled:
             plan = state.plan
             trend.append(TrendPoint(event.at, sum(f.passes for f in plan if f.marks), len(plan)))

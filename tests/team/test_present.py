@@ -1,7 +1,8 @@
 """`status`, `report`, `inbox` and the audit give one answer about the present."""
 
+from passdown.model.inbox import INBOX, Inbox
 from passdown.team import findings
-from passdown.team.present import present
+from passdown.team.present import present_then
 from support import CLAUDE
 
 
@@ -45,15 +46,20 @@ def test_all_four_give_the_same_counts(repo):
 
 def test_staleness_the_worker_and_the_past(repo):
     repo.session("F01")
-    [passed] = repo.events("--type", "feature.passed")
+    earlier = list(repo.project().events())
     assert not repo.project().present().features[0].is_stale
     repo.run("start", "F02")
     break_it(repo, "F01")
     first, second, *_ = repo.project().present().features
     assert (first.is_stale, first.action.command) == (True, "passdown recheck F01")
     assert first.checked_at and second.condition == "in progress" and second.worker
-    then = present(repo.project()._workspace, until=passed["id"])
+    then = present_then(Inbox.of(earlier))
     assert [feature.condition for feature in then.features[:2]] == ["works", "open"]
+
+
+def test_the_events_that_the_inbox_leaves_out_make_no_work_for_later_ones(repo):
+    repo.session("F01")
+    assert len(Inbox.of(repo.project().events(types=INBOX.types)).state.heads) == 1
 
 
 def test_a_pass_on_another_branch_waits_to_land(repo, one):
