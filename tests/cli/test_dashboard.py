@@ -13,6 +13,8 @@ import pytest
 import browser
 from passdown.cli.dashboard import serving
 from passdown.exports.pages import dashboard
+from passdown.model.sessions import SessionEnded, Tokens
+from passdown.store.local.presence import Loop
 from support import PASSDOWN, Repo
 from tests.fleet.test_workers import BUILD, DONE, command, feature, project
 
@@ -139,6 +141,22 @@ def test_a_feature_opens_to_its_evidence_and_the_slider_goes_back(repo, tmp_path
     for part in ("Open /loans", "grep -q works", "+F01 works", "data:image/png", "feature.added"):
         assert part in opened
     assert "0 of 4 passing" in past and "Halfway there" in section(past, "working")
+
+
+def test_it_shows_what_is_broken_a_limits_reset_and_the_cost(repo):
+    repo.session("F01")
+    repo.run("fail", "F01", "--why", "The fee is wrong")
+    workspace = repo.project()._workspace
+    ended = SessionEnded(["Looked"], [], tokens=Tokens.of(input=1200), cost=0.5)
+    with workspace.transaction() as tx:
+        tx.journal.append(ended, "9-abcdef", tx.actor, tx.door)
+    Loop(workspace.local, "night").report("waiting", "trying again at 05:00")
+    with served(repo) as client:
+        page = client.get().text
+    assert "The fee is wrong" in section(page, "doubts")
+    assert "trying again at 05:00" in section(page, "working")
+    assert "1,200 tokens, $0.50" in section(page, "progress")
+    assert '<path class="cost" d="M' in page
 
 
 @pytest.mark.parametrize("query", [{"words": "HOLD book"}, {"everything": "true"}])
