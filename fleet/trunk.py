@@ -12,7 +12,7 @@ from passdown.fleet.trees import Tree, Trees, branch_of
 from passdown.model.errors import Refused
 from passdown.model.marks import Fail
 from passdown.model.state import Feature, State
-from passdown.model.team import RunLoop, Worker
+from passdown.model.team import Board as TeamBoard, RunLoop, Worker
 from passdown.model.text import some
 from passdown.sessions.write_path import ProjectWorkspace
 from passdown.store.work_trees import HOST
@@ -44,6 +44,7 @@ class Trunk:
         self._moved_at = time.monotonic()
         self._is_waiting_for_others = False
         schedule.start_from(self._queue.state())
+        self._give_up_old_leases()
         self._follow()
         begun = set(owner.git.branch_names())
         for feature in schedule.trunk.plan:
@@ -73,6 +74,17 @@ class Trunk:
         """The passes whose checks this run has not seen green on the trunk as it now is."""
         checked = self._checked.get(self._tip, ())
         return [f for f in self._schedule.trunk.plan if f.passes and f.id not in checked]
+
+    def _give_up_old_leases(self) -> None:
+        """A kill can come between a lease and its session's start. No tree has a session now."""
+
+        def give_up(board: TeamBoard) -> None:
+            old = [id for id, worker in board.workers.items() if self._is_in_our_trees(worker)]
+            board.take_in([], old)
+
+        link = Link(self._owner, self._shared.config.hub)
+        if link.has_hub:
+            link.settle(self._schedule.trunk.project, give_up, "An old lease may hold work back.")
 
     def _land(self, feature: Feature, *behind: Feature) -> None:
         schedule = self._schedule
@@ -184,9 +196,11 @@ class Trunk:
         return leased | {mark.feature for mark in passes if mark.origin != survey.origin}
 
     def _is_ours(self, one: Worker | RunLoop) -> bool:
-        path = Path(one.path)
-        is_here = path == self._owner.home.root or path.is_relative_to(self.trees.folder)
-        return one.host == HOST and is_here
+        is_owners = one.host == HOST and Path(one.path) == self._owner.home.root
+        return is_owners or self._is_in_our_trees(one)
+
+    def _is_in_our_trees(self, one: Worker | RunLoop) -> bool:
+        return one.host == HOST and Path(one.path).is_relative_to(self.trees.folder)
 
 
 def _trunk_name(owner: Workspace) -> str:

@@ -12,7 +12,9 @@ from contextlib import suppress
 
 import pytest
 
+from passdown.fleet.trees import Trees
 from passdown.store.local.presence import is_running
+from passdown.team import leases
 from support import PASSDOWN, Repo
 
 # Finds its feature in the prompt, and keeps that beside the project.
@@ -189,6 +191,22 @@ def test_after_a_kill_the_same_command_goes_on_with_nothing_lost(tmp_path, numbe
     assert (result["sessions"], sorted(result["landed"])) == (1, ["A", "B"])
     assert (repo.read("A.txt"), repo.read("B.txt")) == ("works\n", "works\nworks\n")
     assert_tidy(repo)
+
+
+@pytest.mark.stress
+def test_a_lease_whose_session_never_began_holds_nothing_back(tmp_path, monkeypatch):
+    repo, claim = project(tmp_path, feature("A")), leases.claim
+    tree = Trees(repo.project()._workspace).tree("2")
+
+    def claim_and_die(*arguments):
+        claim(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(leases, "claim", claim_and_die)
+        Repo(tree.root).run("start", "A", code=130)
+
+    assert run(repo, BUILD, DONE, workers=1)["landed"] == ["A"]
 
 
 def test_a_limit_is_one_wait_for_all_workers_and_no_strike(tmp_path):
