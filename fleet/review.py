@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
+from pathlib import Path
 from threading import Lock
 from typing import Literal
 
@@ -53,7 +54,9 @@ class Reviewer:
         echo: Callable[[bytes], None],
         backoff: float,
         wrapper: str,
+        counting: Callable[[Path], AbstractContextManager[object]] = nullcontext,
     ) -> None:
+        """`counting` adds the tokens that are spent in a folder to the run's."""
         try:
             self._agent = AgentCommand.of(command)
         except BadInput as error:
@@ -62,6 +65,7 @@ class Reviewer:
         self._timeouts = timeouts
         self._echo = echo
         self._wrapper = wrapper
+        self._counting = counting
         self._roster = Roster([command], backoff)
         self._lock = Lock()
 
@@ -161,7 +165,7 @@ class Reviewer:
             output.extend(chunk)
             del output[:-_OUTPUT_BYTES]
 
-        with Scratch(workspace.home.root, workspace.config) as place:
+        with Scratch(workspace.home.root, workspace.config) as place, self._counting(place.root):
             prompt = write_prompt(workspace, feature, place, base)
             # With no project there, its commands reach no hub, and no hook opens a session for it.
             remove(place.root / FOLDER)

@@ -97,6 +97,15 @@ class Roster:
         if (setback or cut) and self.agents[0] is agent:
             self.agents.rotate(-1)
 
+    def limits(self, now: float) -> str:
+        """Which agents cannot work now, and why."""
+        resting = [
+            f"{agent.name}: {agent_process.cut_reason(agent.setback)}"
+            for agent in self.agents
+            if agent.setback and agent.back_at > now
+        ]
+        return "; ".join(sorted(resting))
+
     def _without_a_time(self) -> list[AgentCommand]:
         return [agent for agent in self.agents if agent.back_at == math.inf]
 

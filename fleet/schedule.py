@@ -235,6 +235,10 @@ class Schedule:
         with self._changing():
             self.stop = self.stop or reason
 
+    def limits(self) -> str:
+        with self._changed:
+            return self._roster.limits(time.time())
+
     def halt(self) -> None:
         with self._changing():
             self.stop = "interrupted", "interrupted. Run it again to go on."

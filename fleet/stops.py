@@ -1,5 +1,7 @@
 """When `run` stops and why, and what it reports then."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from time import monotonic
@@ -172,7 +174,7 @@ class TokenBudget:
         self._tell = workspace.tell
         self._meters: dict[Path, Meter] = {}
         self._lock = Lock()
-        self._spent = 0
+        self._spent = self._spent_in_scratch = 0
         self._read_at = monotonic()
         self._has_warned = False
 
@@ -182,11 +184,22 @@ class TokenBudget:
             if self._limit and root not in self._meters:
                 self._meters[root] = Meter(root)
 
+    @contextmanager
+    def counting(self, root: Path) -> Iterator[None]:
+        """The same for a folder that lasts only as long as the block."""
+        self.cover(root)
+        try:
+            yield
+        finally:
+            with self._lock:
+                if root in self._meters:
+                    self._spent_in_scratch += self._meters.pop(root).spent()
+
     def spent(self) -> int | None:
         """None without a limit, since nothing is counted then."""
         with self._lock:
             self._read_at = monotonic()
-            self._spent = sum(meter.spent() for meter in self._meters.values())
+            self._spent = self._spent_in_scratch + sum(m.spent() for m in self._meters.values())
         return self._spent if self._limit else None
 
     def reason_to_cut(self) -> str | None:

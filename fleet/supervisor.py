@@ -129,8 +129,9 @@ class Supervisor:
                 thread.join(_BEAT_SECONDS)
                 if self._is_interrupted:
                     self._schedule.halt()
+                limits = self._schedule.limits()
                 with self._loop_lock:
-                    self._loop.beat()
+                    self._loop.beat(limits)
                 nudge(self._workspace.local)
 
     def _guarded(self, task: Callable[[], None]) -> None:
@@ -154,7 +155,8 @@ class Supervisor:
         timeouts = Timeouts(options.hang_timeout, options.session_timeout)
         echo = self._echo_review if options.workers else options.on_output
         wrapper = self._config.check_wrapper
-        return Reviewer(options.reviewer, timeouts, echo, options.backoff, wrapper)
+        counting = self._schedule.budget.counting
+        return Reviewer(options.reviewer, timeouts, echo, options.backoff, wrapper, counting)
 
     def _echo_review(self, output: bytes) -> None:
         self._board.echo("review", output.removesuffix(b"\n") + b"\n")

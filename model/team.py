@@ -83,6 +83,7 @@ class RunLoop(Struct):
     host: str
     path: str
     interval: float
+    limits: str = ""  # Which of its agents cannot work, and until when.
 
 
 class Board(Struct):

@@ -142,6 +142,7 @@ class Loop(Heartbeat):
     folder = "loops"
     state: str = "working"  # Or `waiting`, while every agent is at its limit.
     detail: str = ""
+    limits: str = ""
 
     def __init__(self, local: str, id: str) -> None:
         super().__init__(local, id)
@@ -157,8 +158,9 @@ class Loop(Heartbeat):
         self.detail = detail
         self.save()
 
-    def beat(self) -> None:
-        if not self._slot.touch():
+    def beat(self, limits: str = "") -> None:
+        has_changed, self.limits = limits != self.limits, limits
+        if has_changed or not self._slot.touch():
             self.save()
 
 

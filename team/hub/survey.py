@@ -206,7 +206,8 @@ def _loops_in(tree: Tree) -> Iterator[RunLoop]:
                 "dead" if loop.dead else _phrase(tree, loop.state),
                 _phrase(tree, loop.detail),
             )
-            yield RunLoop(loop.id, state, detail, age, HOST, path_of(tree), _interval(tree))
+            limits = _phrase(tree, loop.limits)
+            yield RunLoop(loop.id, state, detail, age, HOST, path_of(tree), _interval(tree), limits)
 
 
 def path_of(tree: Tree) -> str:

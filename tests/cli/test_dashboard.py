@@ -5,14 +5,17 @@ import re
 import socket
 import subprocess
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 import browser
+from passdown.agents.limits import Setback
 from passdown.cli.dashboard import serving
 from passdown.exports.pages import dashboard
+from passdown.fleet.rounds import Roster
 from passdown.model.sessions import SessionEnded, Tokens
 from passdown.store.local.presence import Loop
 from support import PASSDOWN, Repo
@@ -210,3 +213,14 @@ def watch(tab, folder):
     tab.press("End", 35)
     tab.wait_for("#top", "1 of 2 passing")
     assert tab.complaints == []
+
+
+def test_one_agents_limit_shows_while_another_works(repo):
+    roster, reset = Roster(["claude -p", "codex exec"], 1), datetime(2040, 1, 15, tzinfo=UTC)
+    limit = Setback("limit", "", reset)
+    roster.end_turn(roster.take_turn(1), limit, cut=True, began=1, now=2)
+    Loop(repo.project()._workspace.local, "night").beat(roster.limits(3))
+    with served(repo) as client:
+        working = section(client.get().text, "working")
+    assert re.search("claude: .*usage limit, until .*2040-01", working) and "codex" not in working
+    assert roster.limits(reset.timestamp() + 2) == ""

@@ -56,3 +56,22 @@ def test_a_pass_that_is_rejected_twice_waits_until_a_person_settles_it(plain_rep
     assert (repo.passing(), repo.git("status", "--porcelain")) == (["F01", "F02"], "")
     findings = repo.run("audit", "--json").json["findings"]
     assert [finding["message"] for finding in findings if not finding["before_init"]] == []
+
+
+def test_the_reviewers_tokens_count_towards_the_budget(repo):
+    usage = {"input_tokens": 700, "output_tokens": 500}
+    records = [
+        {"type": "user", "message": {"role": "user", "content": "Review it"}},
+        {"type": "assistant", "message": {"id": "m1", "content": [], "usage": usage}},
+    ]
+    where = {"cwd": "HERE", "sessionId": "s1"}
+    chat = repo.write("../chat", "".join(json.dumps(each | where) + "\n" for each in records))
+    agent = repo.write("../agent.sh", AGENT.format(repo.path.parent))
+    reviewer = repo.write(
+        "../reviewer.sh",
+        f"""folder=~/.claude/projects/$(pwd | sed 's/[^A-Za-z0-9]/-/g'); mkdir -p $folder
+        sed "s|HERE|$(pwd)|" {chat} > $folder/s1.jsonl; echo '{{"verdict": "approve"}}'""",
+    )
+    agents = ["--agent", f"sh {agent}", "--reviewer", f"sh {reviewer}"]
+    result = repo.run("run", "--json", "--max-tokens", "1000", *agents, code=1).json
+    assert (result["stop"], result["sessions"], result["tokens"]) == ("max-tokens", 1, 1200)
