@@ -880,7 +880,10 @@ class Project:
         """
         from passdown.team.watchdog import watchdog
 
-        return watchdog(self._workspace, interval, exec, hub, inbox)
+        def audit() -> None:  # Quietly, since cron mails whatever a pass prints.
+            Project.open(self._workspace.folder, tell=lambda _: None)._update_findings()
+
+        return watchdog(self._workspace, interval, exec, hub, inbox, audit)
 
     def dismiss(self, session: str, *, hub: str | None = None) -> str:
         """Gives up a session or a loop that is gone for good, and returns its full id."""

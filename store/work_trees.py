@@ -120,6 +120,11 @@ class Tree(EventSource):
         source = "events WHERE seq > ? AND instr(line, ?)"
         return [event for event in self._events(source, seq, b'"was":') if event.was]
 
+    def remembered(self, key: str) -> bytes | None:
+        """A value of its `Memory`."""
+        rows = self._rows("SELECT value FROM memory WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
     def examine(self) -> None:
         """Reads the whole file, to find trouble where no query has been."""
         for (answer,) in self._rows("PRAGMA quick_check(1)"):

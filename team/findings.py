@@ -3,12 +3,15 @@
 from contextlib import suppress
 from hashlib import sha256
 
+from msgspec import json
+
 from passdown.model.errors import Damaged
 from passdown.model.event import Event
 from passdown.model.findings import AcceptFindings
-from passdown.model.present import LastAudit
+from passdown.model.present import LastAudit, OpenFinding
 from passdown.model.state import State
 from passdown.store.journal import Journal
+from passdown.store.work_trees import Tree
 from passdown.store.workspace import Workspace
 from passdown.system.places import CONFIG
 
@@ -23,6 +26,14 @@ def last_audit(workspace: Workspace, journal: Journal) -> LastAudit:
         for found in audit.findings:
             found.passes = []
     return audit
+
+
+def findings_for_a_person(workspace: Workspace) -> list[OpenFinding]:
+    """Read with no lock, for the watchdog."""
+    with suppress(ValueError):
+        audit = json.decode(Tree(workspace.home.root).remembered(_KEY) or b"{}", type=LastAudit)
+        return [found for found in audit.findings if found.needs_person]
+    return []
 
 
 def keep(workspace: Workspace, state: State, audit: LastAudit) -> None:

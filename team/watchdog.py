@@ -3,14 +3,14 @@
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 
 from msgspec import Struct, json
 
-from passdown.exports.inbox import InboxItem, item_of, write_inbox
+from passdown.exports.inbox import InboxItem, finding_item, item_of, write_inbox
 from passdown.exports.team import Alert, Trouble, alert, write_problems
 from passdown.model.errors import BadInput, EnvironmentFailed, HubFailed, PassdownError
 from passdown.model.inbox import INBOX, Inbox
@@ -25,6 +25,7 @@ from passdown.system.disk import locked
 from passdown.system.places import state_folder
 from passdown.system.slot import Slot
 from passdown.team import elsewhere, sync
+from passdown.team.findings import findings_for_a_person
 from passdown.team.hub.link import Link
 from passdown.team.hub.survey import Survey
 from passdown.team.signatures import credible
@@ -183,8 +184,10 @@ def watchdog(
     interval: float | None,
     command: str | None,
     url: str | None,
-    inbox: bool = False,
+    inbox: bool,
+    audit: Callable[[], None],
 ) -> Watch:
+    """`audit` updates the inbox's findings. It needs the lock, so the alarm goes out first."""
     if interval is not None and not interval > 0:
         raise BadInput("The interval must be above zero.", "Give it in seconds.")
     link = Link(workspace, elsewhere.configured_hub(workspace), url)
@@ -194,6 +197,9 @@ def watchdog(
     if command:
         watch.delivery = follow(link, problems, command)
     if inbox:
+        if workspace.home.is_set_up():
+            with suppress(PassdownError, OSError):
+                audit()
         to = Recipient(command) if command else None
         watch.inbox, delivery = announce(link, waiting(link, in_project), to)
         watch.delivery = delivery if delivery == "failed" else watch.delivery or delivery
@@ -241,7 +247,8 @@ def waiting(link: Link, in_project: bool = True) -> dict[str, InboxItem]:
             projects += [
                 list(hub.events(project).stored(*INBOX.types)) for project in hub.projects()
             ]
-    items = {}
+    findings = findings_for_a_person(link.workspace) if in_project else []
+    items = {f"finding-{found.id}": finding_item(found) for found in findings}
     for whole in map(Inbox.of, projects):
         for item in whole.open_items():
             key = item.raised.id + (item.feature.key[:7] if item.feature else "")
