@@ -32,6 +32,7 @@ from passdown.store import files, in_git
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
 from passdown.system.git import trunk as git_trunk
+from passdown.system.git.code import Code
 from passdown.system.git.command import GitFailed
 from passdown.system.git.trunk import Branch, RemoteFailed, Trunk, holds
 from passdown.system.places import JOURNAL
@@ -275,8 +276,19 @@ class Queue:
         keys = [each.key for each in arriving]
         facts, mask = (event.data for event in change.events), self._workspace.secrets().mask
         loosened = unnoticed(self._tree.trunks_settings, settings, facts, mask)
-        land = Land(keys, self._trunk.name, branch.commit, trunk.commit, verdict, loosened)
         self._tree.reset(commit)
+        confirmed = self._gate.confirmed
+        land = Land(
+            keys,
+            self._trunk.name,
+            branch.commit,
+            trunk.commit,
+            verdict,
+            loosened,
+            Code(self._tree.workspace.git, config).fingerprint,
+            confirmed,
+            checked_all={each.id for each, _ in [*own, *landed]} <= set(confirmed),
+        )
         commit, events = self._tree.record(land, subject, amend=True)
         obstacle = self._owner.obstacle(trunk.local, commit)
         if obstacle:

@@ -12,7 +12,7 @@ from passdown.model.masking import MASK
 from passdown.model.notes import Resolved
 from passdown.model.proofs import MOST_TESTS, OldTests, Proof
 from passdown.model.shell.checks import flaw, is_same_command
-from passdown.model.state import Check, State
+from passdown.model.state import Check, Feature, State
 from passdown.model.text import Digest, FilePath, counted, how_it_ended, one_line
 
 SUITES_KEPT = 200
@@ -94,6 +94,27 @@ class CheckRan(Fact, frozen=True):
     def is_red(self) -> bool:
         return self.exit not in (0, None) or bool(self.tests and self.tests.failed)
 
+    def is_check_of(self, feature: Feature) -> bool:
+        """Any command may run in a feature's name. Only these say whether its pass still holds."""
+        if self.is_verify or (self.is_project_tests and feature.grade != "checked"):
+            return True
+        return bool(feature.passed_by) and is_same_command(self.command, feature.passed_by)
+
+    def _breaks(self, feature: Feature, state: State) -> bool:
+        """A shared suite is red too while the tests of the next feature wait for their code."""
+        if not (self.is_red and feature.passes) or self.elsewhere or self.exit in _NOT_RUN:
+            return False
+        if not self.is_check_of(feature):
+            return False
+        is_its_verify = self.is_verify and feature.verify
+        if is_its_verify and sum(each.verify == feature.verify for each in state.plan) == 1:
+            return True
+        own = feature.proof.tests if feature.proof and feature.proof.outcome == "proved" else []
+        if own and 0 < len(self.red_tests) < MOST_TESTS:
+            did_not_load = tuple(name + joint for name in self.red_tests for joint in ("::", "."))
+            return any(name in self.red_tests or name.startswith(did_not_load) for name in own)
+        return not self.observed  # A hook only guesses which feature a run is for.
+
     def describe(self) -> str:
         return f"{'base check ' if self.base else ''}`{self.command}` {how_it_ended(self.exit)}"
 
@@ -134,9 +155,9 @@ class CheckRan(Fact, frozen=True):
             if not (is_hollow and feature.check and feature.check.red):
                 feature.check = check
                 feature.check_expired = False
-            if is_green and not is_hollow:
+            if feature.red_since_pass and is_green and not is_hollow and self.is_check_of(feature):
                 feature.red_since_pass = None
-            elif self.is_red and feature.passes and not (self.elsewhere or self.exit in _NOT_RUN):
+            elif self._breaks(feature, state):
                 feature.red_since_pass = check
             if session and feature.work_start is None:
                 feature.begin(session)

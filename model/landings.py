@@ -45,6 +45,8 @@ class FeatureLanded(Fact, frozen=True):
     onto: str  # The commit of the trunk that it was merged with.
     green: int = 0  # How many commands were.
     others: list[GateCheck] = []
+    fingerprint: str = ""  # Of the merged code, if the feature's own check was green on it.
+    checked_all: bool = False  # So were the checks of all that had landed before.
 
     def describe(self) -> str:
         checks = [f"{self.green} green", *(check.describe() for check in self.others)]
@@ -81,12 +83,22 @@ class Land(Command, frozen=True):
     onto: str
     checks: list[GateCheck]
     loosened: dict[str, tuple[Any, Any]] = {}  # The settings that no session has owned up to.
+    fingerprint: str = ""
+    confirmed: list[str] = []  # The ids of the features whose checks were green.
+    checked_all: bool = False
 
     def decide(self, state: State, context: Context) -> Facts:
         others = [check for check in self.checks if check.outcome != "green"]
         rest = (self.trunk, self.commit, self.onto, len(self.checks) - len(others))
         facts: list[Fact] = [
-            FeatureLanded(feature.key, feature.best_pass.event, *rest, others[:_MOST_NAMED])
+            FeatureLanded(
+                feature.key,
+                feature.best_pass.event,
+                *rest,
+                others[:_MOST_NAMED],
+                self.fingerprint if feature.id in self.confirmed else "",
+                self.checked_all,
+            )
             for feature in map(state.feature, self.features)
             if feature and feature.best_pass
         ]

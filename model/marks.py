@@ -396,6 +396,8 @@ def _mark(state: State, feature: Feature, mark: Mark, supersedes: list[str]) -> 
         feature.review = None
     feature.doubts_settled = False
     feature.red_since_pass = None
+    is_checked = mark.grade in ("verified", "checked")
+    feature.passed_by = feature.check.command if feature.check and is_checked else ""
     state.custody.marked(feature.id)
 
 

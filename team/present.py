@@ -22,7 +22,7 @@ from passdown.model.present import (
     OpenFinding,
     tally,
 )
-from passdown.model.state import Feature, State
+from passdown.model.state import Feature, Mark, State
 from passdown.model.team import Board
 from passdown.store.journal import Journal
 from passdown.store.workspace import Workspace
@@ -74,16 +74,18 @@ def present_of(workspace: Workspace, whole: Inbox, board: Board | None = None) -
 def present_then(past: Inbox) -> Present:
     """No audit, checkout or heartbeat speaks for the past, so the events alone do."""
     state = past.state
-    landed = {e.data.mark for e in past.events.values() if isinstance(e.data, FeatureLanded)}
+    landed = {e.data.mark: e for e in past.events.values() if isinstance(e.data, FeatureLanded)}
     green = {f.key: past.event(f.check.event) for f in state.plan if f.check and f.check.green}
     workers = {each.feature: each.id for each in state.sessions.values() if each.feature}
     return _Survey(past, state, LastAudit(), landed, green, workers).present([])
 
 
 def _green_check(journal: Journal, feature: Feature) -> Event | None:
-    """Its latest check, or else the one behind its pass."""
+    """Its latest check, if that is its own, or else the one behind its pass."""
     if feature.check and feature.check.green and not feature.check_expired:
-        return journal.events.get(feature.check.event)
+        latest = journal.events.get(feature.check.event)
+        if latest and isinstance(latest.data, CheckRan) and latest.data.is_check_of(feature):
+            return latest
     passed = journal.events.get(feature.best_pass.event) if feature.best_pass else None
     if passed and isinstance(passed.data, FeaturePassed):
         is_checked = passed.data.grade in ("verified", "checked")
@@ -98,7 +100,7 @@ class _Survey:
     whole: Inbox
     here: State
     audit: LastAudit
-    landed: Collection[str]  # The events of those passes.
+    landed: dict[str, Event]  # By the event of the pass.
     green: dict[str, Event]  # By feature key, the latest green check in this checkout.
     workers: dict[str, str]  # By feature key, the session.
     code: str = ""  # The checkout's fingerprint.
@@ -107,6 +109,12 @@ class _Survey:
     def __post_init__(self) -> None:
         self._conditions = Conditions(self.audit)
         self._readiness = Readiness(self.whole.state)
+        thorough = [
+            event
+            for event in self.landed.values()
+            if isinstance(event.data, FeatureLanded) and event.data.checked_all
+        ]
+        self._last_check_of_all = max(thorough, key=lambda event: event.position, default=None)
 
     def present(self, quiet: list[tuple[str, InboxItem]]) -> Present:
         whole, conditions = self.whole, self._conditions
@@ -168,10 +176,9 @@ class _Survey:
             worker=self.workers.get(merged.key),
             landed=mark is not None and mark.event in self.landed,
         )
-        green = self.green.get(merged.key)
-        if mark and green and isinstance(green.data, CheckRan):
-            now.checked_at = green.at
-            now.is_stale = bool(self.code) and green.data.fingerprint != self.code
+        if mark and (checked := self._green_runs(merged.key, mark)):
+            now.checked_at = max(checked.values())
+            now.is_stale = bool(self.code) and self.code not in checked
         elif mark and mark.grade in ("verified", "checked"):
             now.checked_at = whole.event(mark.event).at
         if now.condition == "open":
@@ -183,6 +190,18 @@ class _Survey:
             elif obstacle := self._readiness.obstacle(merged):
                 now.condition, now.why = "blocked", obstacle
         return now
+
+    def _green_runs(self, key: str, mark: Mark) -> dict[str, str]:
+        """When its check was green, by the fingerprint of the code. The queue's runs count too."""
+        runs = [self.green.get(key), self.landed.get(mark.event)]
+        last = self._last_check_of_all
+        if key in self.green and last and last.clock > mark.clock:
+            runs.append(last)
+        return {
+            run.data.fingerprint: run.at
+            for run in sorted(filter(None, runs), key=lambda run: run.at)
+            if isinstance(run.data, CheckRan | FeatureLanded) and run.data.fingerprint
+        }
 
 
 def _action(now: FeatureNow, waiting: Action | None, found: OpenFinding | None) -> Action | None:

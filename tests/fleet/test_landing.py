@@ -501,3 +501,17 @@ def test_a_move_in_which_git_was_killed_is_finished_and_keeps_later_edits(repo, 
 
     assert (repo.git("status", "--short"), repo.read("mine.txt")) == ("M mine.txt", "the owner's\n")
     assert (repo.read("app.txt"), repo.passing(), len(landings(repo))) == ("new\n", ["F01"], 1)
+
+
+@pytest.mark.parametrize(("gate", "stale"), [("", []), ("test -f app.txt", ["F01"])])
+def test_what_the_queue_has_just_checked_is_not_stale(repo, gate, stale):
+    def stale_ones():
+        return [now.id for now in repo.project().present().features if now.is_stale]
+
+    repo.configure(gate=gate)
+    fleet = Fleet(repo)
+    for branch in [fleet.work("F01"), fleet.work("F02")]:
+        fleet.queue.land(branch)
+    assert stale_ones() == stale
+    repo.write("app.txt", "later\n")
+    assert stale_ones() == ["F01", "F02"]

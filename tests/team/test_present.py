@@ -1,6 +1,11 @@
 """`status`, `report`, `inbox` and the audit give one answer about the present."""
 
+import pytest
+from msgspec import structs
+
+from passdown.model.checks import CheckRan
 from passdown.model.inbox import INBOX, Inbox
+from passdown.model.proofs import Proof
 from passdown.team import findings
 from passdown.team.present import present_then
 from support import CLAUDE
@@ -114,3 +119,46 @@ def test_what_was_mended_is_not_under_broke(repo):
     repo.session("F02")
     repo.implement("F01")
     assert broke(repo) == []
+
+
+def test_only_its_own_check_breaks_mends_or_refreshes_a_feature(repo):
+    repo.session("F01")
+    repo.write("app.txt", "later\n")
+    repo.run("check", "-f", "F01", "--", "grep", "-q", "nothing", "app.txt", code=1)
+    assert conditions(repo)["F01"] == "works"
+    break_it(repo, "F01")
+    repo.run("check", "-f", "F01", "--", "grep", "-q", "later", "app.txt")
+    repo.write("F01.txt", "no more\n")
+    first = repo.project().present().features[0]
+    assert (first.condition, first.is_stale) == ("broken", True)
+    repo.write("F01.txt", "works\n")
+    repo.run("check", "-f", "F01", "--", "grep", "-q", "works", "F01.txt")
+    assert conditions(repo)["F01"] == "works"
+
+
+@pytest.mark.parametrize(
+    ("red", "observed", "is_broken"),
+    [
+        (["b.py::next"], False, False),
+        (["a.py::own"], True, True),
+        (["a.py"], False, True),
+        ([], True, False),
+        ([], False, True),
+    ],
+)
+def test_a_shared_suite_breaks_a_feature_by_its_own_tests(repo, red, observed, is_broken):
+    repo.session("F01")
+    with repo.project()._workspace.journal() as journal:
+        state, event = journal.state, next(iter(journal.events.stored(CheckRan)))
+    feature = state.find("F01")
+    feature.best_pass.proof = Proof("proved", tests=["a.py::own"])
+    run = structs.replace(event.data, exit=1, red_tests=red, observed=observed, is_verify=False)
+    run.evolve(state, event)
+    assert bool(feature.red_since_pass) == is_broken
+
+
+def test_the_watchdog_tells_of_a_finding_once(repo):
+    loosen(repo)
+    [item] = repo.run("watchdog", "--inbox", "--json").json["inbox"]
+    assert [item] == repo.run("inbox", "--json").json and item["kind"] == "finding"
+    assert repo.run("watchdog", "--inbox").out == ""
