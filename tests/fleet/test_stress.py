@@ -167,14 +167,13 @@ def assert_all_landed_once(repo):
     landed = [event["data"] for event in events if event["type"] == "feature.landed"]
     assert len(landed) == len({each["feature"] for each in landed}) == FEATURES
 
-    refusals = [event["data"]["why"] for event in events if event["type"] == "feature.failed"]
-    troubles = {
-        "conflicts": sum("it conflicts with" in why for why in refusals),
-        "red merges": sum("merged with main" in why for why in refusals),
-        "flakes": sum(c["outcome"] == "flaky" for each in landed for c in each.get("others", [])),
-    }
-    print(f"{len(landed)} features landed after {len(lines)} sessions, with {troubles}")
-    assert all(troubles.values())
+
+def assert_met_every_trouble(clones):
+    """By the logs, since a refusal stays on its branch if another machine does the work anew."""
+    logs = "".join(map(log_of, clones))
+    met = {sign: logs.count(sign) for sign in ("it conflicts with", "merged with main", "is flaky")}
+    print(met)
+    assert all(met.values())
 
 
 def test_a_fleet_lands_everything_once_and_the_trunk_stays_green(origin, tmp_path):
@@ -183,6 +182,7 @@ def test_a_fleet_lands_everything_once_and_the_trunk_stays_green(origin, tmp_pat
     assert_always_green(origin, tmp_path / "scratch")
     assert_all_landed_once(origin)
     assert_nothing_lost([origin])
+    assert_met_every_trouble([origin])
     assert origin.git("branch", "--no-merged") == ""
 
 
@@ -197,6 +197,7 @@ def test_two_clones_do_so_through_postgresql_and_a_remote(origin, tmp_path, monk
 
         assert_always_green(remote, tmp_path / "scratch")
         assert_nothing_lost(clones)
+        assert_met_every_trouble(clones)
         for clone in clones:
             assert " has landed on " in log_of(clone)
             assert clone.git("rev-parse", "main") == remote.git("rev-parse", "main")
