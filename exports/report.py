@@ -98,6 +98,7 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, now: Present) -> Di
     passing = tally.passing + len(tally.waiting_to_land)
     digest = Digest(state.name, since, tally.total, passing, [], [], [], Spending(), now.inbox)
     digest.tally, mended = tally, _Mended(whole, now)
+    working = {each.id for each in now.features if each.condition == "works"}
     broken = {each.key: each.why for each in now.features if each.condition == "broken"}
     marks = {mark.event for f in state.plan if f.key not in broken for mark in f.marks}
     red = {f.red_since_pass.event: f.key for f in state.plan if f.red_since_pass}
@@ -136,7 +137,10 @@ def digest_of(whole: Inbox, recent: list[Event], since: str, now: Present) -> Di
                 digest.decided.append(happening(event, f"lifted a blocker with a note: {blocker}"))
             case SessionEnded():
                 if troubles := mended.troubles_left(event, fact, raised):
-                    digest.broke.append(happening(event, "; ".join(troubles)))
+                    left = happening(event, "; ".join(troubles))
+                    if left.feature in working:  # What the session left is not its feature's fault.
+                        left.feature = None
+                    digest.broke.append(left)
                 digest.cost.add(fact)
     return digest
 

@@ -1,5 +1,6 @@
 """`passdown export`: the journal in other forms."""
 
+import os
 from pathlib import Path
 
 from passdown.exports import FORMATS, tables
@@ -59,6 +60,8 @@ def _require_replaceable(workspace: Workspace, file: Path) -> None:
         raise BadInput(f"{file} is among passdown's own files.", "Name another file.")
     if not file.parent.is_dir():
         raise BadInput(f"There is no folder {file.parent}.", "Check the path.", code="no-such-path")
+    if not os.access(file.parent, os.W_OK):
+        raise BadInput(f"The folder {file.parent} is read-only.", "Name a file in another.")
     if not file.exists():
         return
     if not file.is_file():

@@ -162,3 +162,13 @@ def test_the_watchdog_tells_of_a_finding_once(repo):
     [item] = repo.run("watchdog", "--inbox", "--json").json["inbox"]
     assert [item] == repo.run("inbox", "--json").json and item["kind"] == "finding"
     assert repo.run("watchdog", "--inbox").out == ""
+
+
+def test_what_a_session_left_red_is_not_laid_to_its_feature_that_works(repo):
+    repo.run("start", "F01")
+    repo.implement("F01")
+    repo.run("commit", "-m", "Make it work", "F01.txt")
+    repo.run("check", "--", "grep", "-q", "nothing", "app.txt", code=1)
+    repo.run("end", "--state", "s", "--next", "n")
+    assert conditions(repo)["F01"] == "works"
+    assert [feature for feature, _ in broke(repo)] == [None]
