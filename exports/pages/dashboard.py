@@ -138,11 +138,16 @@ class Rendered(Struct):
     events: int
 
 
+class CommitLine(Struct):
+    commit: str
+    subject: str
+
+
 class OpenedFeature(Struct):
     now: FeatureNow
     feature: Feature
     passes: list[Claim]
-    commits: list[CommitRecorded]
+    commits: list[CommitLine]
     history: Rows[Step]
     patches: dict[str, str] = {}  # By commit.
 
@@ -223,7 +228,7 @@ def opened_feature(moment: Moment, key: str, events: Iterable[Event]) -> OpenedF
         if isinstance(fact, SessionStarted) or (is_about_it and isinstance(fact, FeaturePassed)):
             on_it[event.session] = is_about_it
         elif isinstance(fact, CommitRecorded) and on_it.get(event.session):
-            commits.append(fact)
+            commits.append(CommitLine(fact.commit, fact.subject))
         elif isinstance(fact, CheckRan):
             checks[event.id] = fact
     reviews = {e.data.mark: e.data.review for e in history if isinstance(e.data, ReviewMade)}
@@ -236,7 +241,7 @@ def opened_feature(moment: Moment, key: str, events: Iterable[Event]) -> OpenedF
             claim.review = reviews.get(event.id)
             claim.fate = "stands" if event.id in standing else "set back"
             passes.append(claim)
-            commits += [CommitRecorded(fact.commit, "its tick")] if fact.commit else []
+            commits += [CommitLine(fact.commit, "its tick")] if fact.commit else []
     latest = passes[-_MOST_PASSES:], commits[-_MOST_RECENT:]
     return OpenedFeature(now, feature, *latest, steps(history))
 
