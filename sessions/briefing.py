@@ -27,7 +27,6 @@ from passdown.store.journal import Journal
 from passdown.store.local.presence import Presence, has_tasks
 from passdown.store.workspace import Workspace
 from passdown.system.disk import read_if_there, signature
-from passdown.system.git import merging
 from passdown.team import coordination
 from passdown.team.findings import last_audit
 
@@ -221,6 +220,10 @@ def _warnings(workspace: Workspace, journal: Journal, every_pass: bool) -> list[
 
 def _merge_news(workspace: Workspace) -> list[str]:
     git, in_hand = workspace.git, workspace.git.in_hand()
+    if not (in_hand or git.is_merging):
+        return []
+    from passdown.system.git import merging
+
     committed = merging.with_markers(git, in_hand.trunk) if in_hand else []
     if files := sorted({*merging.unresolved(git), *committed}):
         how = "Keep what both sides meant, then finish as usual."

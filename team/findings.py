@@ -1,4 +1,7 @@
-"""What the last audit found, kept for the commands that cannot afford an audit of their own."""
+"""What the last audit found, kept for the commands that cannot afford an audit of their own.
+
+`status` loads this module, so what it does not need is imported late.
+"""
 
 from contextlib import suppress
 from hashlib import sha256
@@ -7,11 +10,9 @@ from msgspec import json
 
 from passdown.model.errors import Damaged
 from passdown.model.event import Event
-from passdown.model.findings import AcceptFindings
 from passdown.model.present import LastAudit, OpenFinding
 from passdown.model.state import State
 from passdown.store.journal import Journal
-from passdown.store.work_trees import Tree
 from passdown.store.workspace import Workspace
 from passdown.system.places import CONFIG
 
@@ -30,6 +31,8 @@ def last_audit(workspace: Workspace, journal: Journal) -> LastAudit:
 
 def findings_for_a_person(workspace: Workspace) -> list[OpenFinding]:
     """Read with no lock, for the watchdog."""
+    from passdown.store.work_trees import Tree
+
     with suppress(ValueError):
         audit = json.decode(Tree(workspace.home.root).remembered(_KEY) or b"{}", type=LastAudit)
         return [found for found in audit.findings if found.needs_person]
@@ -66,6 +69,8 @@ def is_audit_due(workspace: Workspace) -> bool:
 
 def accept_findings(workspace: Workspace, kinds: dict[str, str], why: str) -> list[Event]:
     """`kinds` is by the id of the finding."""
+    from passdown.model.findings import AcceptFindings
+
     with workspace.transaction(publish=True) as tx:
         events = tx.execute(AcceptFindings(kinds, why))
         audit = tx.journal.memory.get(_KEY, LastAudit, LastAudit())
