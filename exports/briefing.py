@@ -188,6 +188,8 @@ def _standing(work: Work) -> str:
 def _nothing_to_do(status: Status) -> str:
     if status.total == 0:
         return "There are no features yet. Add one with `passdown feature add DESCRIPTION`."
+    if status.passing == status.total and status.uncounted:
+        return f"The plan may not be finished. {one_line(status.uncounted[0], 300)}"
     if status.passing == status.total:
         return "Every feature passes."
     return "No feature is free to start; `passdown feature list` says why."

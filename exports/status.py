@@ -148,6 +148,7 @@ class Status(Struct):
     prompt: str | None = None  # The user's first, which is the task unless `start` was given one.
     amendments: list[str] = []
     todos: list[Todo] = []
+    uncounted: list[str] = []  # Sentences that name lines of a plan which look like tasks.
     tally: Tally = field(default_factory=Tally)
 
     @classmethod

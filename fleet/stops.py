@@ -39,10 +39,13 @@ class RunResult(Struct):
     tokens: int | None = None  # Counted only under `--max-tokens`.
     landed: list[str] = []  # With `--workers`: what this run moved the trunk for, in that order.
     waiting: dict[str, str] = {}  # Work that is finished and does not count yet, each with why.
+    uncounted: list[str] = []  # Sentences that name lines of a plan which look like tasks.
 
     def render(self) -> str:
         score = f"{self.passing} of {self.total} passing"
         parts = [f"Stopped after {counted(self.sessions, 'session')}, {score}: {self.reason}"]
+        if self.uncounted:
+            parts.append(f"The plan may not be finished. {one_line(self.uncounted[0], 300)}")
         if self.landed:
             parts.append(f"Landed: {some(self.landed, 5)}.")
         if self.waiting:

@@ -19,6 +19,7 @@ from passdown.fleet.stops import RunResult, TokenBudget
 from passdown.fleet.trunk import Trunk
 from passdown.fleet.worker import FleetWorker, LoneWorker
 from passdown.model.errors import BadInput, Refused
+from passdown.plans import watch
 from passdown.plans.init import initialize
 from passdown.store.local.presence import Loop
 from passdown.store.workspace import Workspace
@@ -171,6 +172,8 @@ class Supervisor:
         schedule, trunk = self._schedule, self._trunk
         state = schedule.trunk if trunk else current_state(self._workspace)
         not_checked = trunk.unchecked() if trunk else unchecked(self._workspace, state)
+        with self._workspace.current_journal() as journal:
+            uncounted = watch.uncounted(journal)
         return RunResult(
             *schedule.outcome(),
             sessions=schedule.rounds,
@@ -182,6 +185,7 @@ class Supervisor:
             tokens=schedule.budget.spent(),
             landed=schedule.landed,
             waiting=schedule.waiting(),
+            uncounted=uncounted,
         )
 
 

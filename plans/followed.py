@@ -188,6 +188,7 @@ def _reconcile(
     """Adopts the edits of one plan. Leaves in `sight` what the next publish has to put right."""
     workspace, state, path = tx.workspace, tx.state, plan.home.path
     config, kind = workspace.config, FORMATS[plan.home.format]
+    sight.missed = file.missed
     tx.door.expect(file.texts)
     passing = _reworded_since_their_pass(tx.journal, plan)
 

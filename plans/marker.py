@@ -74,7 +74,7 @@ def _write(workspace: Workspace, journal: Journal, plan: Plan, sight: watch.Sigh
     if commands:
         workspace.tell(f"{path} is only an export. Run {some([f'`{c}`' for c in commands])}.")
     written = watch.look(workspace, path, plan)
-    written.version = plan.version
+    written.version, written.missed = plan.version, file.missed
     written.marks = watch.digest_of_marks(state.tasks(plan.name)) if ticks and not kept else ""
     watch.remember(journal, path, written)
 

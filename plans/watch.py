@@ -33,6 +33,7 @@ class Sight(Struct, array_like=True):
     marks: str = ""  # A digest of them, if the files said the same.
     trouble: str = ""  # Why the files could not be followed.
     is_stale: bool = False  # They hold nothing new, and the next publish puts the plan back.
+    missed: list[str] = []  # Sentences that name what looks like a task, and is not counted.
 
 
 class _Grounds(Struct, array_like=True):
@@ -120,6 +121,13 @@ def view_digest(content: bytes | None) -> str:
 
 def sights(journal: Journal) -> dict[str, Sight]:
     return journal.memory.get("plans", dict[str, Sight], {})
+
+
+def uncounted(journal: Journal) -> list[str]:
+    """While an open plan has such lines, it may not be finished though all of its tasks pass."""
+    seen = sights(journal)
+    paths = (plan.home.path for plan in journal.state.open_plans)
+    return [sentence for path in paths if path in seen for sentence in seen[path].missed]
 
 
 def remember(journal: Journal, path: str, sight: Sight) -> None:

@@ -46,6 +46,7 @@ def status(workspace: Workspace, *, every_pass: bool = False, as_stranger: bool 
         session = focus.session if focus and is_local else None
         result = outline(state, session, held, last_audit(workspace, journal))
         result.warnings = _warnings(workspace, journal, every_pass)
+        result.uncounted = watch.uncounted(journal)
         coordination.amend(workspace, journal, result, session, held)
         base_check = (focus and focus.session and focus.session.base_check) or state.base_check
         if workspace.config.base_check and base_check:

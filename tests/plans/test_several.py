@@ -182,3 +182,13 @@ def test_setting_up_before_git_init_ends_the_same(tmp_path):
     repo.commit_all("First")
     repo.run("note", "Hello")
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_plan_with_lines_that_are_not_counted_never_reads_as_finished(project):
+    repo = project({"TODO.md": "- [ ] Dig\n- [o] Sow\n"}, "--features", "TODO.md")
+    repo.run("pass", "F01", "--manual", "--observed", "Dug")
+    caveat = "The plan may not be finished. Not counted in TODO.md: line 2."
+    assert caveat in repo.run("status").out
+    assert caveat in repo.run("run", "--agent", "true").out
+    repo.write("TODO.md", "- [x] Dig\n- [x] Sow\n")
+    assert "Every feature passes." in repo.run("status").out
