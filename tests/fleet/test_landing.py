@@ -327,7 +327,7 @@ def test_other_changes_stay_and_passdowns_own_are_committed(fleet, repo):
     repo.write("app.txt", "staged\n")
     repo.git("add", "app.txt")
     repo.write("notes", "untracked\n")
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    repo.write(".git/hooks/commit-msg", "#!/bin/sh\nexit 1\n").chmod(0o755)
     assert fleet.queue.land(branch).outcome == "landed"
     assert repo.git("status", "--short") == "M  app.txt\n?? notes"
     assert len(fleet.queue.state().plan) == 5
