@@ -9,6 +9,7 @@ import re
 import tarfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -110,7 +111,19 @@ class _Unpacker:
         # A zip is read from its end, and a script or a program can stand before it.
         if content.startswith(b"PK\3\4") or (b"PK\1\2" in content and is_zipfile(BytesIO(content))):
             return self._zip(content, depth)
+        if content.startswith(b"%PDF-"):
+            self._require_clean_pdf(content, depth)
         return self._mask(content)
+
+    def _require_clean_pdf(self, content: bytes, depth: int) -> None:
+        """A PDF finds its parts by their offsets, so a packed one cannot be written anew."""
+        for part in re.split(rb"stream\r?\n", content)[1:]:
+            plain = b""
+            with suppress(zlib.error):  # Only some parts are packed.
+                plain = zlib.decompressobj().decompress(part, max(self._room, 0) + 1)
+            self._count(len(plain))
+            if self.masked(plain, depth) != plain:
+                raise _Unsearchable("a PDF with a secret in it, which cannot be masked")
 
     def _stream(self, content: bytes, stream: _Stream, depth: int) -> bytes:
         parts, place, start = [], 0, re.compile(stream.start)

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import tarfile
 import zipfile
+import zlib
 from io import BytesIO
 from itertools import product
 
@@ -101,6 +102,15 @@ def test_what_cannot_be_opened_is_refused_unless_it_is_stored_already(content):
         masked(content)
     assert refusal.value.code == "unsearchable"
     assert masked(content, is_stored=True) == Masker().mask_bytes(content)
+
+
+def test_a_pdf_with_a_secret_in_its_packed_text_is_refused():
+    def pdf(text):
+        return b"%PDF-1.4\n1 0 obj\nstream\n" + zlib.compress(text) + b"\nendstream\nendobj\n"
+
+    assert masked(pdf(MASKED)) == pdf(MASKED)
+    with pytest.raises(BadInput, match="a PDF with a secret"):
+        masked(pdf(LOG))
 
 
 def test_depth_and_total_size_are_bounded(monkeypatch):
